@@ -1,0 +1,127 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#   make         build build/rdmasnoop
+#   make demo    install what is missing, boot the lab and show the tool on perftest
+#   make test    install what is missing and run every test
+#   make lint    install the linters and run them
+
+VERSION := 0.1.0
+
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell PATH=$$PATH:/usr/sbin:/sbin command -v bpftool) bpftool)
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+# Debian's own Python, which has its packaged pytest and flake8.
+PYTHON ?= /usr/bin/python3
+
+LIBRARIES := libbpf libelf zlib libmnl json-c
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
+USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' $(WARNINGS) -pthread \
+	-Iuser -Ibpf -isystem build/skeleton $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+USER_LIBS = -pthread $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+
+BPF_ARCH := $(subst aarch64,arm64,$(subst x86_64,x86,$(shell uname -m)))
+BPF_FLAGS = -target bpf -O2 -g -std=gnu11 -Wall -Wextra -Werror -Wno-unused-parameter \
+	-D__TARGET_ARCH_$(BPF_ARCH) -Ibpf -Ivmlinux $(shell $(PKG_CONFIG) --cflags libbpf) \
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+
+BPF_SOURCES := $(wildcard bpf/*.bpf.c)
+USER_SOURCES := $(wildcard user/*.c user/*/*.c)
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c)
+SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=build/skeleton/%.skel.h)
+OBJECTS := $(USER_SOURCES:%.c=build/%.o)
+SANITIZED := $(USER_SOURCES:%.c=build/sanitized/%.o)
+UNITS := $(UNIT_SOURCES:tests/%.c=build/%)
+
+.PHONY: all demo test test-programs test-unit test-cli test-lab lint run-linters format clean \
+	dependencies
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: build/rdmasnoop
+
+dependencies:
+	@CC='$(CC)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' PKG_CONFIG='$(PKG_CONFIG)' \
+		scripts/check-dependencies
+
+build/bpf/%.o: bpf/%.bpf.c | dependencies
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
+
+# Linking drops the DWARF, which would otherwise be embedded in the program.
+build/skeleton/%.skel.h: build/bpf/%.o
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen object $(<:.o=.linked.o) $<
+	$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $*_bpf >$@
+
+# -MD, as skeletons count as system headers, to which the warnings do not apply.
+build/user/%.o: user/%.c | $(SKELETONS)
+	@mkdir -p $(@D)
+	$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c $< -o $@
+
+build/rdmasnoop: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(USER_LIBS) -o $@
+
+build/sanitized/%.o: %.c | $(SKELETONS)
+	@mkdir -p $(@D)
+	$(CC) $(USER_FLAGS) $(SANITIZE) -MD -MP -c $< -o $@
+
+build/sanitized/rdmasnoop: $(SANITIZED)
+	$(CC) $(SANITIZE) $^ $(USER_LIBS) -o $@
+
+build/unit/%: build/sanitized/tests/unit/%.o $(filter-out %/main.o,$(SANITIZED))
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) $^ $(USER_LIBS) -lcmocka -o $@
+
+build/workload: $(WORKLOAD_SOURCES) $(wildcard tests/workloads/*.h)
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) -pthread $(WORKLOAD_SOURCES) -libverbs -lmlx5 -o $@
+
+demo:
+	scripts/setup build lab
+	$(MAKE) -j$$(nproc) all
+	scripts/lab scripts/guest/demo
+
+test:
+	scripts/setup build lab test
+	$(MAKE) -j$$(nproc) test-programs
+	$(MAKE) -j1 test-unit test-cli test-lab
+
+test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload $(UNITS)
+
+test-unit: $(UNITS)
+	@set -e; for unit in $(UNITS); do $$unit; done
+
+PYTEST := $(PYTHON) -B -m pytest
+
+test-cli: build/sanitized/rdmasnoop
+	$(PYTEST) tests/cli
+
+test-lab: test-programs
+	scripts/lab -k 6.12 $(PYTEST) tests/lab -m 'not no_btf'
+	scripts/lab -k 6.1 $(PYTEST) tests/lab -m every_kernel
+	scripts/lab -k 6.12 --no-btf $(PYTEST) tests/lab -m 'no_btf or every_stack'
+
+C_FILES := $(wildcard bpf/*.[ch] vmlinux/*.h user/*.c user/*/*.[ch] tests/*/*.[ch])
+
+lint:
+	scripts/setup build lab lint
+	$(MAKE) run-linters
+
+run-linters: $(SKELETONS)
+	clang-format --dry-run -Werror $(C_FILES)
+	shellcheck .ci/run $(filter-out scripts/guest,$(wildcard scripts/* scripts/guest/*))
+	$(PYTHON) -m flake8 tests
+	printf '%s\n' $(USER_SOURCES) $(UNIT_SOURCES) $(WORKLOAD_SOURCES) | \
+		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(USER_FLAGS)
+	clang-tidy --quiet $(BPF_SOURCES) -- $(BPF_FLAGS)
+	scripts/tidy-standin
+
+format:
+	clang-format -i $(C_FILES)
+
+clean:
+	rm -rf build
+
+-include $(wildcard build/bpf/*.d $(OBJECTS:.o=.d) $(SANITIZED:.o=.d) build/sanitized/tests/unit/*.d)

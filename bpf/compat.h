@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Ways around what differs between kernels and their verifiers. */
+#ifndef BPF_COMPAT_H
+#define BPF_COMPAT_H
+
+#include "maps.h"
+
+/*
+ * A global function is verified once, on its own, however often a loop calls it. Nesting such
+ * loops gives long walks on kernels that lack bpf_loop(). Its pointers must be checked for NULL.
+ */
+#define __verified_alone __attribute__((noinline))
+
+#define MAX_ERRNO 4095
+
+static inline bool is_error_pointer(__u64 pointer)
+{
+	return pointer >= (__u64)-MAX_ERRNO;
+}
+
+/*
+ * Word `index` of an fentry or fexit context: the arguments, then the return value. Verifiers
+ * refuse to load an argument that points to a pointer, so the context is read as plain memory.
+ */
+static inline __u64 traced_word(const void *ctx, __u32 index)
+{
+	__u64 word = 0;
+
+	bpf_probe_read_kernel(&word, sizeof(word), (const __u64 *)ctx + index);
+	return word;
+}
+
+#endif

@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Identity from ib_core, by its own types: who owns each QP, and where it is connected.
+ * Blind to DEVX queues, which are not ib_qp objects. control_untyped.bpf.c stands in where the
+ * modules have no BTF.
+ */
+#include "lifecycle.h"
+#include "rdma.h"
+
+#define S_IFMT 0170000
+#define S_IFCHR 0020000
+
+/* A file's objects, memory regions among them, are walked in three nested loops of this length. */
+#define WALK_STRIDE 96
+
+/* A QP outlives the thread that made it, and with a forked child even the process. */
+static struct task_struct *live_creator(struct ib_qp *qp)
+{
+	struct task_struct *task = BPF_CORE_READ(qp, res.task);
+
+	return BPF_CORE_READ(task, signal, live.counter) > 0 ? task : NULL;
+}
+
+static void binding_describe(struct qp_binding *binding, struct ib_qp *qp,
+			     struct task_struct *owner)
+{
+	struct ib_device *device = BPF_CORE_READ(qp, device);
+
+	binding->id.address = (__u64)qp;
+	binding->type = BPF_CORE_READ(qp, qp_type);
+	binding->user = BPF_CORE_READ(qp, res.task) != NULL;
+	if (!binding->user)
+		return;
+	binding->by_handle.scope = process_pid((__u64)owner);
+	binding->by_handle.name = BPF_CORE_READ(qp, uobject, uevent.uobject.user_handle);
+	/* rxe's completions for user space name their QP by number alone. */
+	if (BPF_CORE_READ(device, ops.driver_id) == RDMA_DRIVER_RXE) {
+		binding->by_number.scope = (__u64)device;
+		binding->by_number.name = BPF_CORE_READ(qp, qp_num);
+	}
+}
+
+static void event_add_identity(struct event *event, struct ib_qp *qp, struct task_struct *owner)
+{
+	struct ib_device *device = BPF_CORE_READ(qp, device);
+	const char *name;
+
+	event->has |= HAS_IDENTITY;
+	if (BPF_CORE_READ_BITFIELD_PROBED(&qp->res, no_track))
+		event->has |= HAS_UNTRACKED;
+	event->device = BPF_CORE_READ(device, index);
+	event->driver = BPF_CORE_READ(device, ops.driver_id);
+	BPF_CORE_READ_STR_INTO(&event->device_name, device, name);
+	event->port = BPF_CORE_READ(qp, port);
+	event->qpn = BPF_CORE_READ(qp, qp_num);
+	BPF_CORE_READ_INTO(&event->local_gid, qp, av_sgid_attr, gid.raw);
+	if (event->binding.user) {
+		process_describe(&event->owner, owner);
+		return;
+	}
+	/* The connection manager signs the QPs it makes; the PD has the real owner's name. */
+	name = BPF_CORE_READ(qp, pd, res.kern_name) ?: BPF_CORE_READ(qp, res.kern_name);
+	bpf_probe_read_kernel_str(event->kernel_name, sizeof(event->kernel_name), name);
+}
+
+static void event_add_attributes(struct event *event, struct ib_qp_attr *attr, int mask)
+{
+	if (mask & IB_QP_STATE) {
+		event->has |= HAS_STATE;
+		event->state = BPF_CORE_READ(attr, qp_state);
+	}
+	if (mask & IB_QP_SQ_PSN) {
+		event->has |= HAS_FIRST_PSN;
+		event->first_psn = BPF_CORE_READ(attr, sq_psn);
+	}
+	if (mask & IB_QP_DEST_QPN) {
+		event->has |= HAS_PEER_QPN;
+		event->peer_qpn = BPF_CORE_READ(attr, dest_qp_num);
+	}
+	if (mask & IB_QP_AV) {
+		event->has |= HAS_PEER_ADDRESS;
+		if (BPF_CORE_READ(attr, ah_attr.ah_flags) & IB_AH_GRH)
+			BPF_CORE_READ_INTO(&event->peer_gid, attr, ah_attr.grh.dgid.raw);
+		if (BPF_CORE_READ(attr, ah_attr.type) == RDMA_AH_ATTR_TYPE_IB)
+			event->peer_lid = BPF_CORE_READ(attr, ah_attr.ib.dlid);
+	}
+}
+
+__verified_alone int report_qp(__u32 kind, __u64 address, __u64 owner, __u64 attr, int mask)
+{
+	struct qp_binding binding = {};
+	struct ib_qp *qp = (void *)address;
+	struct event *event;
+
+	binding_describe(&binding, qp, (void *)owner);
+	if (kind == EVENT_CREATE)
+		binding_add(&binding);
+	else
+		binding_recall(&binding);
+
+	event = event_start(kind);
+	if (!event)
+		return 0;
+	event->binding = binding;
+	event_add_identity(event, qp, (void *)owner);
+	event_add_attributes(event, (void *)attr, mask);
+	event_add_verbs(event);
+	event_send(event);
+	return 0;
+}
+
+/* An XRC target is reached through handles that stand for the real QP. */
+static struct ib_qp *real_qp(__u64 qp)
+{
+	return BPF_CORE_READ((struct ib_qp *)qp, real_qp);
+}
+
+static int created(__u64 result)
+{
+	if (!is_error_pointer(result))
+		report_qp(EVENT_CREATE, (__u64)real_qp(result), bpf_get_current_task(), 0, 0);
+	return 0;
+}
+
+static int changed(__u32 kind, const void *ctx, int mask, int result)
+{
+	struct ib_qp *qp = real_qp(traced_word(ctx, 0));
+
+	if (!result)
+		report_qp(kind, (__u64)qp, (__u64)live_creator(qp), traced_word(ctx, 1), mask);
+	return 0;
+}
+
+SEC("fexit/ib_create_qp_user")
+int create_user(void *ctx)
+{
+	return created(traced_word(ctx, 6));
+}
+
+SEC("fexit/ib_create_qp_kernel")
+int create_kernel(void *ctx)
+{
+	return created(traced_word(ctx, 3));
+}
+
+SEC("fexit/ib_modify_qp_with_udata")
+int modify_user(void *ctx)
+{
+	return changed(EVENT_MODIFY, ctx, (int)traced_word(ctx, 2), (int)traced_word(ctx, 4));
+}
+
+SEC("fexit/ib_modify_qp")
+int modify_kernel(void *ctx)
+{
+	return changed(EVENT_MODIFY, ctx, (int)traced_word(ctx, 2), (int)traced_word(ctx, 3));
+}
+
+/* Netlink queries each QP that it lists, and drivers fill in the peer, which it does not pass on.
+ */
+SEC("fexit/ib_query_qp")
+int query(void *ctx)
+{
+	if (!current_is_reader())
+		return 0;
+	return changed(EVENT_FOUND, ctx, IB_QP_STATE | IB_QP_DEST_QPN | IB_QP_AV,
+		       (int)traced_word(ctx, 4));
+}
+
+SEC("fentry/ib_destroy_qp_user")
+int destroy(void *ctx)
+{
+	lifecycle_destroy(traced_word(ctx, 0));
+	return 0;
+}
+
+SEC("fexit/ib_destroy_qp_user")
+int destroy_done(void *ctx)
+{
+	if ((int)traced_word(ctx, 2))
+		event_ask_rescan();
+	return 0;
+}
+
+struct walk {
+	__u64 head;
+	__u64 at;
+	__u64 holder;
+};
+
+/* These return nonzero when the walk is over. No lock is held, so a node can vanish under it. */
+__verified_alone int walk_object(struct walk *walk)
+{
+	struct task_struct *creator, *holder;
+	struct ib_uobject *object;
+	struct list_head *node;
+	struct ib_qp *qp;
+	__u64 next;
+
+	if (!walk)
+		return 1;
+	node = (void *)walk->at;
+	next = (__u64)BPF_CORE_READ(node, next);
+	if (!next || (next == walk->at && next != walk->head))
+		return 1;
+	walk->at = next;
+	if (next == walk->head)
+		return 1;
+
+	/* Only a QP points both at itself and back at its object. */
+	object = (void *)next - bpf_core_field_offset(struct ib_uobject, list);
+	qp = BPF_CORE_READ(object, object);
+	if (!qp || BPF_CORE_READ(qp, real_qp) != qp || (void *)BPF_CORE_READ(qp, uobject) != object)
+		return 0;
+
+	/* Forked children hold the file too; the QP is theirs only once its creator has gone. */
+	creator = live_creator(qp);
+	holder = (void *)walk->holder;
+	if (!creator || BPF_CORE_READ(creator, signal) == BPF_CORE_READ(holder, signal))
+		report_qp(EVENT_FOUND, (__u64)qp, walk->holder, 0, 0);
+	return 0;
+}
+
+__verified_alone int walk_some(struct walk *walk)
+{
+	for (int i = 0; i < WALK_STRIDE; i++)
+		if (walk_object(walk))
+			return 1;
+	return 0;
+}
+
+__verified_alone int walk_many(struct walk *walk)
+{
+	for (int i = 0; i < WALK_STRIDE; i++)
+		if (walk_some(walk))
+			return 1;
+	return 0;
+}
+
+/* Finds the QPs that exist already, with no query to any device's firmware. */
+SEC("iter/task_file")
+int walk_file(struct bpf_iter__task_file *ctx)
+{
+	struct task_struct *task = ctx->task;
+	struct ib_uverbs_device *device;
+	struct file *file = ctx->file;
+	struct ib_uverbs_file *verbs;
+	struct inode *inode;
+	struct walk walk;
+
+	if (!task || !file)
+		return 0;
+	inode = BPF_CORE_READ(file, f_inode);
+	if ((BPF_CORE_READ(inode, i_mode) & S_IFMT) != S_IFCHR)
+		return 0;
+	/* A uverbs file is one whose private data leads back to the device node that was opened. */
+	verbs = BPF_CORE_READ(file, private_data);
+	device = BPF_CORE_READ(verbs, device);
+	if (!device || &device->cdev != BPF_CORE_READ(inode, i_cdev))
+		return 0;
+
+	walk.head = (__u64)&verbs->uobjects;
+	walk.at = walk.head;
+	walk.holder = (__u64)BPF_CORE_READ(task, group_leader);
+	for (int i = 0; i < WALK_STRIDE; i++)
+		if (walk_many(&walk))
+			break;
+	if (walk.at != walk.head)
+		event_ask_rescan();
+	return 0;
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The one place where counts are added, whatever saw the request. */
+#ifndef BPF_COUNT_H
+#define BPF_COUNT_H
+
+#include "compat.h"
+
+#define ATOMIC_BYTES 8
+
+static inline __u32 size_bucket(__u64 size)
+{
+	__u32 bucket = 0;
+
+	/* A binary search for the highest bit; BPF has no instruction for it. */
+#pragma unroll
+	for (__u32 shift = 32; shift; shift /= 2) {
+		if (size >> shift) {
+			size >>= shift;
+			bucket += shift;
+		}
+	}
+	bucket += size;
+	return bucket < SIZE_BUCKETS ? bucket : SIZE_BUCKETS - 1;
+}
+
+__verified_alone int count_add(const struct qp_id *qp, __u32 kind, __u32 index, __u64 count,
+			       __u64 bytes)
+{
+	struct cell_key key = { .kind = kind, .index = index };
+	struct cell *cell, empty = {};
+
+	if (!qp)
+		return 0;
+	key.qp = *qp;
+	cell = bpf_map_lookup_elem(&counts, &key);
+	if (!cell) {
+		/* Losing the race to another CPU is fine: the lookup finds its cell. */
+		bpf_map_update_elem(&counts, &key, &empty, BPF_NOEXIST);
+		cell = bpf_map_lookup_elem(&counts, &key);
+	}
+	if (!cell) {
+		lose_count();
+		return 0;
+	}
+	if (kind == CELL_ERROR)
+		cell->bytes = bpf_ktime_get_ns();
+	else
+		__sync_fetch_and_add(&cell->bytes, bytes);
+	__sync_fetch_and_add(&cell->count, count);
+	return 0;
+}
+
+#endif

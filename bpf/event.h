@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Sending events, and describing processes in them. Needs no types of the RDMA modules. */
+#ifndef BPF_EVENT_H
+#define BPF_EVENT_H
+
+#include "compat.h"
+#include "core.h"
+#include <bpf/bpf_core_read.h>
+
+/* The kernel's own limit on nested pid namespaces. */
+#define MAX_PID_NS_LEVEL 32
+
+/* The task as the reader numbers it, or zero if the reader cannot see it. */
+__verified_alone __u32 thread_pid(__u64 task)
+{
+	struct pid *pid = BPF_CORE_READ((struct task_struct *)task, thread_pid);
+	unsigned int levels = BPF_CORE_READ(pid, level);
+	struct shared_state *shared = state_get();
+
+	for (unsigned int i = 0; shared && i <= levels && i <= MAX_PID_NS_LEVEL; i++) {
+		struct upid *number = (void *)pid->numbers + i * bpf_core_type_size(struct upid);
+
+		if (BPF_CORE_READ(number, ns, ns.inum) == shared->reader_pidns)
+			return BPF_CORE_READ(number, nr);
+	}
+	return 0;
+}
+
+static inline __u32 process_pid(__u64 task)
+{
+	return thread_pid((__u64)BPF_CORE_READ((struct task_struct *)task, group_leader));
+}
+
+static inline void process_describe(struct process_info *info, struct task_struct *task)
+{
+	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+
+	info->pid = thread_pid((__u64)leader);
+	info->start_ns = BPF_CORE_READ(leader, start_boottime);
+	info->uid = BPF_CORE_READ(leader, real_cred, uid.val);
+	BPF_CORE_READ_STR_INTO(&info->comm, leader, comm);
+}
+
+static inline bool current_is_reader(void)
+{
+	struct shared_state *shared = state_get();
+
+	return shared && process_pid(bpf_get_current_task()) == shared->reader_pid;
+}
+
+static inline struct event *event_start(enum event_kind kind)
+{
+	struct event *event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
+
+	if (!event) {
+		lose_event();
+		return NULL;
+	}
+	__builtin_memset(event, 0, sizeof(*event));
+	event->kind = kind;
+	event->time_ns = bpf_ktime_get_ns();
+	return event;
+}
+
+static inline void event_send(struct event *event)
+{
+	bpf_ringbuf_submit(event, 0);
+}
+
+static inline void event_ask_rescan(void)
+{
+	struct event *event = event_start(EVENT_RESCAN);
+
+	if (event)
+		event_send(event);
+}
+
+#endif

@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What the BPF programs and user space share: keys, values, events and probe cookies. */
+#ifndef BPF_SHARED_H
+#define BPF_SHARED_H
+
+#include <linux/types.h>
+
+#include "verbs_abi.h"
+
+#define COMM_SIZE 16
+#define KERNEL_NAME_SIZE 32
+#define DEVICE_NAME_SIZE 64
+#define GID_SIZE 16
+
+/* The single value of the `state` map. */
+struct shared_state {
+	__u64 lost_counts; /* a map was full */
+	__u64 lost_events; /* the ring was full, or a walk was cut short */
+	__u32 reader_pidns;
+	__u32 reader_pid;
+};
+
+/* Names one QP for good: addresses and QP numbers are reused, but not in the same instant. */
+struct qp_id {
+	__u64 address; /* of the kernel's ib_qp */
+	__u64 born_ns;
+};
+
+/* Another name for a QP: its pid and ibv_qp address, or its ib_device address and number. */
+struct qp_alias {
+	__u64 scope; /* zero: no alias */
+	__u64 name;
+};
+
+/* The value of the `qps` map, keyed by ib_qp address, and of the `aliases` map. */
+struct qp_binding {
+	struct qp_id id;
+	struct qp_alias by_handle;
+	struct qp_alias by_number;
+	__u32 type;
+	__u32 user;
+};
+
+enum op {
+	OP_WRITE,
+	OP_READ,
+	OP_SEND,
+	OP_ATOMIC,
+	OP_RECV,
+	OP_OTHER,
+	OP_COUNT,
+};
+
+/* Bucket 0 holds empty requests, bucket N the sizes from 2^(N-1) to 2^N - 1. */
+#define SIZE_BUCKETS 41
+
+/* Cells that count something other than requests, and what their `index` then is. */
+enum {
+	CELL_ERROR = OP_COUNT, /* the completion status */
+	CELL_MISSED,	       /* an enum miss */
+};
+
+enum miss {
+	MISS_NONE,
+	MISS_TOO_LONG,
+	MISS_UNREADABLE,
+	MISS_BEGUN_EARLIER,
+	MISS_COUNT,
+};
+
+/* The `counts` map has a cell for each QP, kind of request and size bucket. Cells only grow. */
+struct cell_key {
+	struct qp_id qp;
+	__u32 kind; /* an enum op, or CELL_* */
+	__u32 index;
+};
+
+struct cell {
+	__u64 count;
+	__u64 bytes; /* for CELL_ERROR, the time of the latest */
+};
+
+struct process_info {
+	__u64 start_ns;
+	__u32 pid; /* in the reader's namespace; zero if it has none there */
+	__u32 uid;
+	char comm[COMM_SIZE];
+};
+
+enum event_kind {
+	EVENT_CREATE,
+	EVENT_MODIFY,
+	EVENT_DESTROY,
+	EVENT_FOUND,	   /* by the walk of open files, or by one of our own queries */
+	EVENT_RESCAN,	   /* some QP exists that the programs cannot describe */
+	EVENT_FORK,	   /* only `owner` is set */
+	EVENT_THREAD_EXIT, /* only `owner` and `thread` are set */
+};
+
+/* Which parts of an event are filled in. */
+enum event_has {
+	HAS_IDENTITY = 1 << 0, /* from `device` to `kernel_name` */
+	HAS_STATE = 1 << 1,
+	HAS_PEER_QPN = 1 << 2,
+	HAS_PEER_ADDRESS = 1 << 3,
+	HAS_FIRST_PSN = 1 << 4,
+	HAS_UNTRACKED = 1 << 5, /* netlink does not list this QP */
+};
+
+/* Sent for steps in a QP's life, never for its requests. */
+struct event {
+	__u32 kind;
+	__u32 has;
+	__u64 time_ns;
+	struct qp_binding binding; /* id.born_ns is zero if the maps do not hold it */
+	struct process_info owner;
+	struct verbs_qp verbs;
+	__u32 thread;
+
+	__u32 device;
+	__u32 driver;
+	__u32 port;
+	__u32 qpn;
+	__u8 local_gid[GID_SIZE];
+	char device_name[DEVICE_NAME_SIZE];
+	char kernel_name[KERNEL_NAME_SIZE];
+
+	__u32 state;
+	__u32 first_psn;
+	__u32 peer_qpn;
+	__u32 peer_lid;
+	__u8 peer_gid[GID_SIZE];
+};
+
+/* Without kernel types, what our latest query showed of its ib_qp. */
+#define PEEK_WORDS 64
+struct qp_peek {
+	__u64 address;
+	__u64 targets[PEEK_WORDS]; /* what each of its first words points to */
+};
+
+/* What a probed function of a provider does. */
+enum probe_role {
+	ROLE_NONE,
+	ROLE_POST_SEND,
+	ROLE_START,
+	ROLE_COMPLETE,
+	ROLE_ABORT,
+	ROLE_SET_SGE,
+	ROLE_SET_INLINE,
+	ROLE_SET_LIST,
+	ROLE_BUILD, /* plus an enum op */
+};
+
+/* A uprobe's cookie: the role, these flags, and the pid in the upper half. */
+#define COOKIE_ROLE_MASK 0xff
+#define COOKIE_NO_RETURN_PROBE 0x100
+#define COOKIE_PID_SHIFT 32
+
+/* Requests that a thread has built or posted, and the provider has not yet accepted. */
+struct batch_key {
+	__u32 pid;
+	__u32 thread;
+	__u64 handle; /* zero: the call that the thread is in */
+};
+
+/* No device takes more in one request; the bound is for the verifier, and against garbage. */
+#define MAX_SGES 128
+/* A chain is walked in two nested loops of this length, which keeps verification short. */
+#define CHAIN_STRIDE 64
+#define MAX_CHAIN (CHAIN_STRIDE * CHAIN_STRIDE)
+
+#endif

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The fields of the core kernel's types that bpf/ reads. CO-RE finds where they really are. */
+#ifndef VMLINUX_CORE_H
+#define VMLINUX_CORE_H
+
+#include <linux/types.h>
+
+#define PF_EXITING 0x4
+#define SIGNAL_GROUP_EXIT 0x4
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct list_head {
+	struct list_head *next;
+};
+
+typedef struct {
+	int counter;
+} atomic_t;
+
+typedef struct {
+	__u32 val;
+} kuid_t;
+
+struct ns_common {
+	unsigned int inum;
+};
+
+struct pid_namespace {
+	struct ns_common ns;
+};
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+
+struct cred {
+	kuid_t uid;
+};
+
+struct signal_struct {
+	atomic_t live;
+	unsigned int flags;
+};
+
+struct task_struct {
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	struct signal_struct *signal;
+	const struct cred *real_cred;
+	unsigned int flags;
+	__u64 start_boottime;
+	char comm[16];
+};
+
+struct cdev {
+	unsigned int count;
+};
+
+struct inode {
+	unsigned short i_mode;
+	struct cdev *i_cdev;
+};
+
+struct file {
+	struct inode *f_inode;
+	void *private_data;
+};
+
+struct bpf_iter__task_file {
+	struct task_struct *task;
+	struct file *file;
+};
+
+#pragma clang attribute pop
+
+#endif

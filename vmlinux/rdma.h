@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The fields of the RDMA modules' types that bpf/ reads. These need the modules' BTF. */
+#ifndef VMLINUX_RDMA_H
+#define VMLINUX_RDMA_H
+
+#include "core.h"
+
+/* CO-RE matches an enum field only with an enum. The values are those of the user-space ABI. */
+enum rdma_driver_id {
+	RDMA_DRIVER_RXE = 14,
+};
+
+enum ib_qp_type {
+	IB_QPT_SMI,
+};
+
+enum ib_qp_state {
+	IB_QPS_RESET,
+};
+
+enum ib_wr_opcode {
+	IB_WR_RDMA_READ_WITH_INV = 11,
+};
+
+enum ib_wc_status {
+	IB_WC_SUCCESS,
+};
+
+enum ib_wc_opcode {
+	IB_WC_RECV = 1 << 7,
+};
+
+enum rdma_ah_attr_type {
+	RDMA_AH_ATTR_TYPE_IB = 1,
+};
+
+#define IB_QP_STATE (1 << 0)
+#define IB_QP_AV (1 << 7)
+#define IB_QP_SQ_PSN (1 << 16)
+#define IB_QP_DEST_QPN (1 << 20)
+#define IB_AH_GRH 1
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct rdma_restrack_entry {
+	__u8 no_track : 1;
+	struct task_struct *task;
+	const char *kern_name;
+};
+
+struct ib_device_ops {
+	enum rdma_driver_id driver_id;
+};
+
+struct ib_device {
+	struct ib_device_ops ops;
+	char name[64];
+	__u32 index;
+};
+
+struct ib_uobject {
+	__u64 user_handle;
+	void *object;
+	struct list_head list;
+};
+
+struct ib_uevent_object {
+	struct ib_uobject uobject;
+};
+
+struct ib_uqp_object {
+	struct ib_uevent_object uevent;
+};
+
+struct ib_uverbs_device {
+	struct cdev cdev;
+};
+
+struct ib_uverbs_file {
+	struct ib_uverbs_device *device;
+	struct list_head uobjects;
+};
+
+struct ib_pd {
+	struct rdma_restrack_entry res;
+};
+
+struct ib_cq {
+	struct ib_device *device;
+	struct ib_ucq_object *uobject;
+};
+
+union ib_gid {
+	__u8 raw[16];
+};
+
+struct ib_gid_attr {
+	union ib_gid gid;
+};
+
+struct ib_qp {
+	struct ib_device *device;
+	struct ib_pd *pd;
+	struct ib_qp *real_qp;
+	struct ib_uqp_object *uobject;
+	const struct ib_gid_attr *av_sgid_attr;
+	__u32 qp_num;
+	enum ib_qp_type qp_type;
+	__u32 port;
+	struct rdma_restrack_entry res;
+};
+
+struct ib_global_route {
+	union ib_gid dgid;
+};
+
+struct ib_ah_attr {
+	__u16 dlid;
+};
+
+struct rdma_ah_attr {
+	struct ib_global_route grh;
+	__u8 ah_flags;
+	enum rdma_ah_attr_type type;
+	struct ib_ah_attr ib;
+};
+
+struct ib_qp_attr {
+	enum ib_qp_state qp_state;
+	__u32 sq_psn;
+	__u32 dest_qp_num;
+	struct rdma_ah_attr ah_attr;
+};
+
+struct ib_sge {
+	__u32 length;
+};
+
+struct ib_send_wr {
+	struct ib_send_wr *next;
+	struct ib_sge *sg_list;
+	int num_sge;
+	enum ib_wr_opcode opcode;
+};
+
+struct ib_wc {
+	enum ib_wc_status status;
+	enum ib_wc_opcode opcode;
+	__u32 byte_len;
+	struct ib_qp *qp;
+};
+
+struct rxe_cq {
+	struct ib_cq ibcq;
+};
+
+#pragma clang attribute pop
+
+#endif
