@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The commands. Each explains its own failures. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "cli/options.h"
+
+int command_table(const struct options *options, struct view *view);
+int command_hist(const struct options *options, struct view *view);
+int command_qps(const struct options *options, struct view *view);
+int command_help(const struct options *options, struct view *view);
+int command_version(const struct options *options, struct view *view);
+
+#endif

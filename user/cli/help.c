@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* rdmasnoop --help, and --version */
+#include "cli/commands.h"
+#include "cli/run.h"
+
+static const char help[] =
+	"Show which process, queue pair and container moves which RDMA traffic.\n"
+	"\n"
+	"Usage:\n"
+	"  rdmasnoop [OPTIONS] [INTERVAL [COUNT]]  traffic, every INTERVAL seconds (1)\n"
+	"  rdmasnoop hist [OPTIONS] [SECONDS]      request sizes, printed at the end\n"
+	"  rdmasnoop qps [OPTIONS]                 the QPs that exist now; needs no root\n"
+	"\n"
+	"What to watch:\n"
+	"  -p, --pid PID[,PID]      these processes; ends when they all have\n"
+	"      --children           with -p: their descendants too, present and future\n"
+	"      --comm NAME          processes or kernel users of this name, now or later\n"
+	"  -d, --device DEV[/PORT]  one device or port\n"
+	"      --state STATE        for qps: only those in this state, such as RTS\n"
+	"\n"
+	"Output:\n"
+	"      --by KEY[,KEY]       a row for each qp, process, container, peer or device\n"
+	"                           (default: process; qp for the table with -p)\n"
+	"      --sort COLUMN        by this heading (default: bytes, highest first)\n"
+	"  -a, --all                show idle rows in the table too\n"
+	"      --format FORMAT      text, json (an object a line) or csv\n"
+	"  -j, --json, --csv        short for those\n"
+	"\n"
+	"Tracing:\n"
+	"      --duration SECONDS   stop after this long\n"
+	"      --ready-file PATH    create this file once tracing has begun\n"
+	"      --source auto|probe  both probe every post, which slows fast senders\n"
+	"      --no-return-probes   use no uretprobes; refused posts are then counted too\n"
+	"      --max-qps N          make room for this many QPs (default: 16384)\n"
+	"  -v, --verbose            say what is loaded and probed, and why it fails\n"
+	"  -h, --help, -V, --version\n"
+	"\n"
+	"Examples:\n"
+	"  sudo rdmasnoop                       every process on this host\n"
+	"  sudo rdmasnoop -p 4121               each QP of one process\n"
+	"  sudo rdmasnoop -p 4100 --children    a launcher's workers\n"
+	"  sudo rdmasnoop --by container 5      each container, every 5 seconds\n"
+	"  sudo rdmasnoop hist -p 4121 10       request sizes over 10 seconds\n"
+	"  sudo rdmasnoop -j -d mlx5_0/1 1 60   a minute of JSON for one port\n"
+	"  rdmasnoop qps --state RTS            who is connected\n";
+
+int command_help(const struct options *options, struct view *view)
+{
+	(void)options;
+	fputs(help, view->out);
+	return run_flush(view);
+}
+
+int command_version(const struct options *options, struct view *view)
+{
+	(void)options;
+	fputs("rdmasnoop " VERSION "\n", view->out);
+	return run_flush(view);
+}

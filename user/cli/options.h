@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The command line. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "trace/tracer.h"
+#include "view/view.h"
+
+enum command {
+	COMMAND_TABLE,
+	COMMAND_HIST,
+	COMMAND_QPS,
+	COMMAND_HELP,
+	COMMAND_VERSION,
+};
+
+struct options {
+	enum command command;
+	struct trace_settings trace;
+	enum format format;
+	struct grouping by;
+	enum column sort;
+	bool all;
+	uint64_t interval_ns;
+	uint64_t duration_ns; /* zero: no limit */
+	uint64_t count;	      /* likewise */
+	const char *ready_file;
+	const char *state;
+};
+
+/* Returns -EINVAL, having said why in one line, for a usage error. Free the options either way. */
+int options_parse(struct options *options, int argc, char **argv);
+void options_free(struct options *options);
+
+#endif

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "cli/run.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/util.h"
+
+static int refuse_ready_file(const char *path, int number)
+{
+	log_line("cannot create the ready file %s: %s; choose another path", path,
+		 strerror(number));
+	return -number;
+}
+
+/* A file left by an earlier run would signal too soon. One with anything in it is not ours. */
+static int clear_ready_file(const char *path)
+{
+	char directory[PATH_MAX];
+	struct stat status;
+
+	string_copy(directory, path);
+	if (access(dirname(directory), W_OK | X_OK))
+		return refuse_ready_file(path, errno);
+	if (lstat(path, &status))
+		return errno == ENOENT ? 0 : refuse_ready_file(path, errno);
+	if (!S_ISREG(status.st_mode) || status.st_size)
+		return refuse_ready_file(path, EEXIST);
+	return unlink(path) ? refuse_ready_file(path, errno) : 0;
+}
+
+static int create_ready_file(const char *path)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+
+	if (fd < 0)
+		return refuse_ready_file(path, errno);
+	close(fd);
+	return 0;
+}
+
+static int open_signals(void)
+{
+	sigset_t signals;
+	int fd;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	fd = signalfd(-1, &signals, SFD_CLOEXEC);
+	if (fd < 0) {
+		log_line("cannot watch for signals: %s", strerror(errno));
+		return -errno;
+	}
+	return fd;
+}
+
+static int run_intervals(const struct options *options, struct tracer *tracer, int signals,
+			 run_report_fn *report, void *context)
+{
+	uint64_t deadline_ns = clock_ns(), done = 0;
+	uint64_t end_ns = options->duration_ns ? deadline_ns + options->duration_ns : UINT64_MAX;
+	bool last = false;
+	int err = 0;
+
+	while (!last && !err) {
+		struct snapshot snapshot = {};
+
+		/* After a stall, such as a full pipe, there is no burst of reports to catch up. */
+		deadline_ns += options->interval_ns;
+		if (deadline_ns < clock_ns())
+			deadline_ns = clock_ns() + options->interval_ns;
+		last = tracer_wait(tracer, MIN(deadline_ns, end_ns), signals) != WAKE_DEADLINE ||
+		       deadline_ns >= end_ns || ++done == options->count;
+		err = tracer_snapshot(tracer, &snapshot) ?: report(context, &snapshot, last);
+		snapshot_clear(&snapshot);
+	}
+	return err;
+}
+
+int run_trace(const struct options *options, const char *banner, run_report_fn *report,
+	      void *context)
+{
+	int signals = open_signals(), err = 0;
+	struct tracer *tracer = NULL;
+
+	if (signals < 0)
+		return signals;
+	if (options->ready_file)
+		err = clear_ready_file(options->ready_file);
+	if (!err)
+		err = tracer_start(&tracer, &options->trace);
+	if (!err && options->ready_file)
+		err = create_ready_file(options->ready_file);
+	if (!err && banner && isatty(STDERR_FILENO))
+		log_line("%s", banner);
+	if (!err)
+		err = run_intervals(options, tracer, signals, report, context);
+	if (tracer)
+		tracer_stop(tracer);
+	close(signals);
+	return err;
+}
+
+int run_flush(const struct view *view)
+{
+	int number;
+
+	if (!fflush(view->out) && !ferror(view->out))
+		return 0;
+	number = errno ?: EIO;
+	if (number != EPIPE)
+		log_line("cannot write the output: %s", strerror(number));
+	return -number;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What the tracing commands share: the ready file, signals, the schedule, and flushing. */
+#ifndef CLI_RUN_H
+#define CLI_RUN_H
+
+#include "cli/options.h"
+
+/* Takes each interval, and may keep its rows. A negative errno ends the run. */
+typedef int run_report_fn(void *context, struct snapshot *snapshot, bool last);
+
+/* Traces until the options or a signal say to stop. `banner`, if any, says that it has begun. */
+int run_trace(const struct options *options, const char *banner, run_report_fn *report,
+	      void *context);
+
+/* Says what went wrong, unless the reader has merely gone away (-EPIPE). */
+int run_flush(const struct view *view);
+
+#endif

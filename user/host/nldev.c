@@ -1,0 +1,327 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "host/nldev.h"
+
+#include <errno.h>
+#include <libmnl/libmnl.h>
+#include <rdma/rdma_netlink.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "model/names.h"
+#include "util/util.h"
+
+/* The kernel fills no more than this into one part of a dump. */
+#define BUFFER_SIZE 32768
+
+struct nldev {
+	struct mnl_socket *socket;
+	uint32_t sequence;
+	_Alignas(struct nlmsghdr) char buffer[BUFFER_SIZE];
+};
+
+/* The attributes of one message or nest, by type. */
+struct attributes {
+	const struct nlattr *of[RDMA_NLDEV_ATTR_MAX];
+};
+
+/* Turns each message, or each entry of its `table` attribute, into an item of a list. */
+struct collector {
+	void (*parse)(void *item, const struct attributes *attributes);
+	size_t item_size;
+	int table;
+	char *items;
+	size_t count;
+	size_t capacity;
+};
+
+int nldev_open(struct nldev **nldev)
+{
+	struct mnl_socket *socket;
+
+	/* Opening the socket would load the modules on a host that does without. */
+	if (access("/sys/class/infiniband", F_OK))
+		return -ENODEV;
+	socket = mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC);
+	if (!socket)
+		return -errno;
+	if (mnl_socket_bind(socket, 0, MNL_SOCKET_AUTOPID)) {
+		int err = -errno;
+
+		mnl_socket_close(socket);
+		return err;
+	}
+	*nldev = must_alloc(sizeof(**nldev));
+	(*nldev)->socket = socket;
+	return 0;
+}
+
+void nldev_close(struct nldev *nldev)
+{
+	if (nldev)
+		mnl_socket_close(nldev->socket);
+	free(nldev);
+}
+
+static int keep_attribute(const struct nlattr *attribute, void *attributes)
+{
+	if (mnl_attr_get_type(attribute) < RDMA_NLDEV_ATTR_MAX)
+		((struct attributes *)attributes)->of[mnl_attr_get_type(attribute)] = attribute;
+	return MNL_CB_OK;
+}
+
+static int64_t number(const struct attributes *attributes, int type)
+{
+	const struct nlattr *attribute = attributes->of[type];
+
+	switch (attribute ? mnl_attr_get_payload_len(attribute) : 0) {
+	case sizeof(uint8_t):
+		return mnl_attr_get_u8(attribute);
+	case sizeof(uint32_t):
+		return mnl_attr_get_u32(attribute);
+	case sizeof(uint64_t):
+		return (int64_t)mnl_attr_get_u64(attribute);
+	default:
+		return UNKNOWN;
+	}
+}
+
+static const char *text(const struct attributes *attributes, int type)
+{
+	const struct nlattr *attribute = attributes->of[type];
+
+	if (!attribute || mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING))
+		return "";
+	return mnl_attr_get_str(attribute);
+}
+
+static void address(char *to, const struct nlattr *attribute)
+{
+	uint8_t gid[GID_SIZE] = {};
+	union {
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+	} socket = {};
+
+	if (attribute && mnl_attr_get_payload_len(attribute) >= sizeof(socket))
+		memcpy(&socket, mnl_attr_get_payload(attribute), sizeof(socket));
+	if (socket.v6.sin6_family == AF_INET6) {
+		memcpy(gid, &socket.v6.sin6_addr, GID_SIZE);
+	} else if (socket.v4.sin_family == AF_INET && socket.v4.sin_addr.s_addr) {
+		memset(gid + 10, 0xff, 2);
+		memcpy(gid + 12, &socket.v4.sin_addr, 4);
+	}
+	name_gid(to, gid);
+}
+
+static void collect_item(struct collector *collector, const struct attributes *attributes)
+{
+	if (collector->count == collector->capacity) {
+		collector->capacity = collector->capacity * 2 + 1;
+		collector->items =
+			must_resize(collector->items, collector->capacity, collector->item_size);
+	}
+	collector->parse(collector->items + collector->count++ * collector->item_size, attributes);
+}
+
+static int collect(const struct nlmsghdr *message, void *context)
+{
+	struct collector *collector = context;
+	struct attributes attributes = {};
+	const struct nlattr *entry;
+
+	mnl_attr_parse(message, 0, keep_attribute, &attributes);
+	if (!collector->table) {
+		collect_item(collector, &attributes);
+	} else if (attributes.of[collector->table]) {
+		mnl_attr_for_each_nested(entry, attributes.of[collector->table]) {
+			struct attributes inner = {};
+
+			mnl_attr_parse_nested(entry, keep_attribute, &inner);
+			collect_item(collector, &inner);
+		}
+	}
+	return MNL_CB_OK;
+}
+
+/* A dump that breaks off says why in its last message, which libmnl would take for success. */
+static int end_of_reply(const struct nlmsghdr *message, void *unused)
+{
+	int err = 0;
+
+	(void)unused;
+	if (mnl_nlmsg_get_payload_len(message) >= sizeof(err))
+		memcpy(&err, mnl_nlmsg_get_payload(message), sizeof(err));
+	errno = -err;
+	return err < 0 ? MNL_CB_ERROR : MNL_CB_STOP;
+}
+
+static struct nlmsghdr *request(struct nldev *nldev, int command, int flags, int64_t device)
+{
+	struct nlmsghdr *message = mnl_nlmsg_put_header(nldev->buffer);
+
+	message->nlmsg_type = RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command);
+	message->nlmsg_flags = NLM_F_REQUEST | flags;
+	message->nlmsg_seq = ++nldev->sequence;
+	if (device != UNKNOWN)
+		mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_DEV_INDEX, device);
+	return message;
+}
+
+static int talk(struct nldev *nldev, const struct nlmsghdr *message, struct collector *collector)
+{
+	mnl_cb_t control[NLMSG_DONE + 1] = {
+		[NLMSG_ERROR] = end_of_reply, [NLMSG_DONE] = end_of_reply
+	};
+	bool dump = message->nlmsg_flags & NLM_F_DUMP;
+	int result;
+
+	if (mnl_socket_sendto(nldev->socket, message, message->nlmsg_len) < 0)
+		return -errno;
+	do {
+		ssize_t length = mnl_socket_recvfrom(nldev->socket, nldev->buffer, BUFFER_SIZE);
+
+		if (length < 0)
+			return -errno;
+		result = mnl_cb_run2(nldev->buffer, length, nldev->sequence, 0, collect, collector,
+				     control, ARRAY_SIZE(control));
+	} while (dump && result == MNL_CB_OK);
+	return result == MNL_CB_ERROR ? -errno : 0;
+}
+
+static int get_one(struct nldev *nldev, const struct nlmsghdr *message,
+		   void (*parse)(void *, const struct attributes *), void *item, size_t size)
+{
+	struct collector collector = { .parse = parse, .item_size = size };
+	int err = talk(nldev, message, &collector);
+
+	if (!err && collector.items)
+		memcpy(item, collector.items, size);
+	else if (!err)
+		err = -ENODATA;
+	free(collector.items);
+	return err;
+}
+
+/* The attributes point into the socket's buffer, and last until the next request. */
+static void parse_raw(void *item, const struct attributes *attributes)
+{
+	*(struct attributes *)item = *attributes;
+}
+
+static void parse_device(void *item, const struct attributes *attributes)
+{
+	const char *protocol = text(attributes, RDMA_NLDEV_ATTR_DEV_PROTOCOL);
+	struct nldev_device *device = item;
+
+	device->index = number(attributes, RDMA_NLDEV_ATTR_DEV_INDEX);
+	device->ports = number(attributes, RDMA_NLDEV_ATTR_PORT_INDEX);
+	string_copy(device->name, text(attributes, RDMA_NLDEV_ATTR_DEV_NAME));
+	device->addressed_by_ip = !strcmp(protocol, "roce") || !strcmp(protocol, "iw");
+}
+
+static void parse_resource(void *item, const struct attributes *attributes)
+{
+	struct nldev_resource *resource = item;
+
+	resource->port = number(attributes, RDMA_NLDEV_ATTR_PORT_INDEX);
+	resource->qpn = number(attributes, RDMA_NLDEV_ATTR_RES_LQPN);
+	resource->type = number(attributes, RDMA_NLDEV_ATTR_RES_TYPE);
+	resource->state = number(attributes, RDMA_NLDEV_ATTR_RES_STATE);
+	resource->peer_qpn = number(attributes, RDMA_NLDEV_ATTR_RES_RQPN);
+	resource->sq_psn = number(attributes, RDMA_NLDEV_ATTR_RES_SQ_PSN);
+	resource->pd = number(attributes, RDMA_NLDEV_ATTR_RES_PDN);
+	resource->context = number(attributes, RDMA_NLDEV_ATTR_RES_CTXN);
+	resource->thread = number(attributes, RDMA_NLDEV_ATTR_RES_PID);
+	string_copy(resource->kernel_name, text(attributes, RDMA_NLDEV_ATTR_RES_KERN_NAME));
+	address(resource->local_address, attributes->of[RDMA_NLDEV_ATTR_RES_SRC_ADDR]);
+	address(resource->peer_address, attributes->of[RDMA_NLDEV_ATTR_RES_DST_ADDR]);
+}
+
+int nldev_devices(struct nldev *nldev, struct nldev_device **devices, size_t *count)
+{
+	struct collector collector = { .parse = parse_device, .item_size = sizeof(**devices) };
+	int err = talk(nldev, request(nldev, RDMA_NLDEV_CMD_GET, NLM_F_DUMP, UNKNOWN), &collector);
+
+	*devices = (struct nldev_device *)collector.items;
+	*count = collector.count;
+	return err;
+}
+
+static int dump_resources(struct nldev *nldev, int command, int table, uint32_t device,
+			  struct nldev_resource **resources, size_t *count)
+{
+	struct collector collector = { parse_resource, sizeof(**resources), table, NULL, 0, 0 };
+	int err = talk(nldev, request(nldev, command, NLM_F_DUMP, device), &collector);
+
+	*resources = (struct nldev_resource *)collector.items;
+	*count = collector.count;
+	return err;
+}
+
+int nldev_qps(struct nldev *nldev, uint32_t device, struct nldev_resource **qps, size_t *count)
+{
+	return dump_resources(nldev, RDMA_NLDEV_CMD_RES_QP_GET, RDMA_NLDEV_ATTR_RES_QP, device, qps,
+			      count);
+}
+
+int nldev_cm_ids(struct nldev *nldev, uint32_t device, struct nldev_resource **ids, size_t *count)
+{
+	return dump_resources(nldev, RDMA_NLDEV_CMD_RES_CM_ID_GET, RDMA_NLDEV_ATTR_RES_CM_ID,
+			      device, ids, count);
+}
+
+int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn, bool management,
+	     struct nldev_resource *qp)
+{
+	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_RES_QP_GET, 0, device);
+
+	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port);
+	/* Every port has a QP 0 and a QP 1, so the kernel files those under the port too. */
+	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_LQPN, management ? port << 24 | qpn : qpn);
+	return get_one(nldev, message, parse_resource, qp, sizeof(*qp));
+}
+
+int64_t nldev_pd_thread(struct nldev *nldev, uint32_t device, uint32_t pd)
+{
+	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_RES_PD_GET, 0, device);
+	struct nldev_resource found = {};
+
+	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_PDN, pd);
+	if (get_one(nldev, message, parse_resource, &found, sizeof(found)))
+		return UNKNOWN;
+	if (found.thread != UNKNOWN || found.context == UNKNOWN)
+		return found.thread;
+	message = request(nldev, RDMA_NLDEV_CMD_RES_CTX_GET, 0, device);
+	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_CTXN, found.context);
+	return get_one(nldev, message, parse_resource, &found, sizeof(found)) ? UNKNOWN :
+										found.thread;
+}
+
+int64_t nldev_port_lid(struct nldev *nldev, uint32_t device, uint32_t port)
+{
+	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_PORT_GET, 0, device);
+	struct attributes reply = {};
+
+	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port);
+	get_one(nldev, message, parse_raw, &reply, sizeof(reply));
+	return number(&reply, RDMA_NLDEV_ATTR_LID);
+}
+
+int nldev_chardev(struct nldev *nldev, uint32_t device, char *name, size_t size, uint32_t *driver)
+{
+	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_GET_CHARDEV, 0, device);
+	struct attributes reply = {};
+	int err;
+
+	/* Asking would load ib_uverbs. */
+	if (access("/sys/class/infiniband_verbs", F_OK))
+		return -ENODEV;
+	mnl_attr_put_strz(message, RDMA_NLDEV_ATTR_CHARDEV_TYPE, "uverbs");
+	err = get_one(nldev, message, parse_raw, &reply, sizeof(reply));
+	if (err)
+		return err;
+	string_copy_sized(name, size, text(&reply, RDMA_NLDEV_ATTR_CHARDEV_NAME));
+	*driver = number(&reply, RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID);
+	return 0;
+}

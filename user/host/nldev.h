@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The kernel's RDMA netlink interface, read-only. It needs no privilege. */
+#ifndef HOST_NLDEV_H
+#define HOST_NLDEV_H
+
+#include <sys/types.h>
+
+#include "model/snapshot.h"
+
+struct nldev;
+
+struct nldev_device {
+	uint32_t index;
+	uint32_t ports;
+	char name[DEVICE_NAME_SIZE];
+	bool addressed_by_ip; /* RoCE or iWARP: a GID is an IP address */
+};
+
+/* A QP, or a connection-manager id with its QP's number. Missing numbers are UNKNOWN. */
+struct nldev_resource {
+	int64_t port;
+	int64_t qpn;
+	int64_t type;
+	int64_t state;
+	int64_t peer_qpn;
+	int64_t sq_psn;
+	int64_t pd;
+	int64_t context;
+	int64_t thread; /* the creator, if it is alive */
+	char kernel_name[KERNEL_NAME_SIZE];
+	char local_address[INET6_ADDRSTRLEN];
+	char peer_address[INET6_ADDRSTRLEN];
+};
+
+/* Returns -ENODEV if the kernel has no RDMA core loaded. */
+int nldev_open(struct nldev **nldev);
+void nldev_close(struct nldev *nldev);
+
+/* Lists are the caller's to free. If a dump fails midway, they hold what came before. */
+int nldev_devices(struct nldev *nldev, struct nldev_device **devices, size_t *count);
+int nldev_qps(struct nldev *nldev, uint32_t device, struct nldev_resource **qps, size_t *count);
+int nldev_cm_ids(struct nldev *nldev, uint32_t device, struct nldev_resource **ids, size_t *count);
+
+/* Each QP listed or queried costs a firmware command on most cards. */
+int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn, bool management,
+	     struct nldev_resource *qp);
+/* The live thread that made a PD, or else the context it is in; UNKNOWN if neither is left. */
+int64_t nldev_pd_thread(struct nldev *nldev, uint32_t device, uint32_t pd);
+int64_t nldev_port_lid(struct nldev *nldev, uint32_t device, uint32_t port);
+/* The device's node under /dev/infiniband, and its enum rdma_driver_id. */
+int nldev_chardev(struct nldev *nldev, uint32_t device, char *name, size_t size, uint32_t *driver);
+
+#endif

@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "host/proc.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "host/cgroup.h"
+#include "util/util.h"
+
+#define PATH_SIZE 96
+#define PF_EXITING 0x4
+
+/* Fields of /proc/PID/stat, as proc(5) numbers them. */
+enum {
+	STAT_STATE = 3,
+	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
+	STAT_THREADS = 20,
+	STAT_START = 22,
+};
+
+static const char *path_of(char path[PATH_SIZE], pid_t pid, const char *name)
+{
+	snprintf(path, PATH_SIZE, "/proc/%d/%s", pid, name);
+	return path;
+}
+
+/* Returns the whole of a file, to be freed, or NULL. */
+static char *read_text(pid_t pid, const char *name)
+{
+	char path[PATH_SIZE], *text = NULL;
+	FILE *file = fopen(path_of(path, pid, name), "re");
+	size_t size = 0;
+
+	if (!file)
+		return NULL;
+	if (getdelim(&text, &size, '\0', file) <= 0) {
+		free(text);
+		text = NULL;
+	}
+	fclose(file);
+	return text;
+}
+
+int proc_parse_stat(const char *text, struct proc_stat *stat)
+{
+	/* The name may hold anything, brackets and spaces too. */
+	const char *open = strchr(text, '('), *at = strrchr(text, ')');
+	long long fields[STAT_START + 1];
+	char state, *end;
+
+	if (!open || !at || at < open || at[1] != ' ' || !at[2])
+		return -EINVAL;
+	snprintf(stat->comm, sizeof(stat->comm), "%.*s", (int)(at - open - 1), open + 1);
+	state = at[2];
+	at += 3;
+	for (int i = STAT_STATE + 1; i <= STAT_START; i++, at = end) {
+		fields[i] = strtoll(at, &end, 10);
+		if (end == at)
+			return -EINVAL;
+	}
+	stat->parent = (pid_t)fields[STAT_PARENT];
+	stat->start = fields[STAT_START];
+	stat->exiting = fields[STAT_FLAGS] & PF_EXITING;
+	stat->ended = (state == 'Z' || state == 'X') && fields[STAT_THREADS] <= 1;
+	return 0;
+}
+
+int proc_stat(pid_t pid, struct proc_stat *stat)
+{
+	char *text = read_text(pid, "stat");
+	int err = text ? proc_parse_stat(text, stat) : -ESRCH;
+
+	free(text);
+	return err;
+}
+
+int64_t proc_start_ticks(uint64_t start_ns)
+{
+	return (int64_t)(start_ns / (NS_PER_SECOND / sysconf(_SC_CLK_TCK)));
+}
+
+/* The kernel escapes newlines in the one field that a process controls. */
+static const char *status_field(const char *text, const char *line_start)
+{
+	const char *line = text ? strstr(text, line_start) : NULL;
+
+	return line ? line + strlen(line_start) : NULL;
+}
+
+int proc_thread_group(pid_t thread, pid_t *pid, int64_t *uid)
+{
+	char *text = read_text(thread, "status");
+	const char *group = status_field(text, "\nTgid:"), *user = status_field(text, "\nUid:");
+	int err = -ESRCH;
+
+	if (group && user) {
+		*pid = (pid_t)strtol(group, NULL, 10);
+		*uid = strtoll(user, NULL, 10);
+		err = 0;
+	}
+	free(text);
+	return err;
+}
+
+bool proc_has_shadow_stack(pid_t thread)
+{
+	char *text = read_text(thread, "status");
+	bool has = status_field(text, "\nx86_Thread_features:\tshstk");
+
+	free(text);
+	return has;
+}
+
+int proc_container(pid_t thread, struct container *container)
+{
+	char *text = read_text(thread, "cgroup");
+
+	if (!text)
+		return -ESRCH;
+	cgroup_container(container, text);
+	free(text);
+	return 0;
+}
+
+/* Returns the number of the entry at which `visit` returned true, or 0. */
+static pid_t each_number(const char *path, bool (*visit)(pid_t, void *), void *context)
+{
+	DIR *directory = opendir(path);
+	struct dirent *entry;
+	pid_t found = 0;
+
+	if (!directory)
+		return 0;
+	while (!found && (entry = readdir(directory))) {
+		pid_t number = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (number > 0 && visit(number, context))
+			found = number;
+	}
+	closedir(directory);
+	return found;
+}
+
+void proc_each(bool (*visit)(pid_t pid, void *context), void *context)
+{
+	each_number("/proc", visit, context);
+}
+
+static bool is_running(pid_t thread, void *unused)
+{
+	struct proc_stat stat;
+
+	(void)unused;
+	return !proc_stat(thread, &stat) && !stat.exiting;
+}
+
+pid_t proc_live_thread(pid_t pid)
+{
+	char path[PATH_SIZE];
+
+	return is_running(pid, NULL) ? pid :
+				       each_number(path_of(path, pid, "task"), is_running, NULL);
+}
+
+static bool is_uverbs(const char *name, const char *chardev)
+{
+	return chardev ? !strcmp(name, chardev) : !strncmp(name, "uverbs", strlen("uverbs"));
+}
+
+/* Goes by the links' text, since a stat() of each file could hang on a dead file server. */
+bool proc_has_open(pid_t thread, const char *chardev)
+{
+	char path[PATH_SIZE], target[256];
+	DIR *directory = opendir(path_of(path, thread, "fd"));
+	struct dirent *entry;
+	bool found = false;
+
+	if (!directory)
+		return false;
+	while (!found && (entry = readdir(directory))) {
+		ssize_t length =
+			readlinkat(dirfd(directory), entry->d_name, target, sizeof(target) - 1);
+		const char *name;
+
+		target[length > 0 ? length : 0] = '\0';
+		name = strstr(target, "/infiniband/");
+		found = name && is_uverbs(name + strlen("/infiniband/"), chardev);
+	}
+	closedir(directory);
+	return found;
+}
+
+bool proc_sees_device(pid_t thread)
+{
+	char path[PATH_SIZE];
+	DIR *directory = opendir(path_of(path, thread, "root/dev/infiniband"));
+	struct dirent *entry;
+	bool found = false;
+
+	if (!directory)
+		return false;
+	while (!found && (entry = readdir(directory)))
+		found = is_uverbs(entry->d_name, NULL);
+	closedir(directory);
+	return found;
+}
+
+int proc_read_memory(pid_t thread, void *to, size_t size, uint64_t address)
+{
+	struct iovec local = { to, size }, remote = { (void *)address, size };
+	ssize_t length = process_vm_readv(thread, &local, 1, &remote, 1, 0);
+
+	if (length < 0)
+		return -errno;
+	return (size_t)length == size ? 0 : -EFAULT;
+}
+
+/* A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
+static bool parse_code(const char *line, struct proc_code *code)
+{
+	char *at;
+
+	code->start = strtoull(line, &at, 16);
+	code->end = strtoull(at + (*at == '-'), &at, 16);
+	if (strncmp(at, " r-xp ", 6) != 0)
+		return false;
+	code->offset = strtoull(at + 6, NULL, 16);
+	return true;
+}
+
+int proc_find_code(pid_t thread, uint64_t address, struct proc_code *code)
+{
+	char path[PATH_SIZE], *line = NULL;
+	FILE *file = fopen(path_of(path, thread, "maps"), "re");
+	int err = -EFAULT;
+	size_t size = 0;
+
+	if (!file)
+		return -errno;
+	while (err && getline(&line, &size, file) > 0) {
+		bool is_code = parse_code(line, code);
+
+		if (code->start > address)
+			break;
+		err = is_code && address < code->end ? 0 : -EFAULT;
+	}
+	free(line);
+	fclose(file);
+	return err;
+}
+
+int proc_open_code(pid_t thread, const struct proc_code *code)
+{
+	char path[PATH_SIZE];
+	struct stat status;
+	int place, fd = -ENOEXEC;
+
+	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, thread, code->start,
+		 code->end);
+	/* Merely opening a device can have effects, so look at what it is first. */
+	place = open(path, O_PATH | O_CLOEXEC);
+	if (place < 0)
+		return -errno;
+	if (!fstat(place, &status) && S_ISREG(status.st_mode)) {
+		snprintf(path, sizeof(path), "/proc/self/fd/%d", place);
+		fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+		if (fd < 0)
+			fd = -errno;
+	}
+	close(place);
+	return fd;
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Reading about processes under /proc. Any of them may vanish at any moment. */
+#ifndef HOST_PROC_H
+#define HOST_PROC_H
+
+#include <sys/types.h>
+
+#include "model/snapshot.h"
+
+struct proc_stat {
+	char comm[COMM_SIZE];
+	pid_t parent;
+	int64_t start; /* in clock ticks since boot */
+	bool exiting;  /* this thread */
+	bool ended;    /* all threads */
+};
+
+int proc_stat(pid_t pid, struct proc_stat *stat);
+int proc_parse_stat(const char *text, struct proc_stat *stat);
+/* From the kernel's nanoseconds since boot. */
+int64_t proc_start_ticks(uint64_t start_ns);
+
+/* The process that a thread belongs to, and its real user. */
+int proc_thread_group(pid_t thread, pid_t *pid, int64_t *uid);
+/* The main thread unless that has exited, else another; 0 if none is left. */
+pid_t proc_live_thread(pid_t pid);
+int proc_container(pid_t thread, struct container *container);
+bool proc_has_shadow_stack(pid_t thread);
+
+/* Calls `visit` for each process, until it returns true. */
+void proc_each(bool (*visit)(pid_t pid, void *context), void *context);
+
+/* Whether the process has this uverbs device open, or any if `chardev` is NULL. */
+bool proc_has_open(pid_t thread, const char *chardev);
+/* Whether its /dev has a uverbs device. */
+bool proc_sees_device(pid_t thread);
+
+/* Returns 0 only if it read everything. Never stops or changes the process. */
+int proc_read_memory(pid_t thread, void *to, size_t size, uint64_t address);
+
+/* An executable, private mapping of a file. */
+struct proc_code {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+};
+
+int proc_find_code(pid_t thread, uint64_t address, struct proc_code *code);
+/* Opens the very file that is mapped, in whatever namespace, and even if it was deleted. */
+int proc_open_code(pid_t thread, const struct proc_code *code);
+
+#endif

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "host/system.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "host/proc.h"
+#include "util/util.h"
+
+bool system_is_privileged(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {};
+
+	return !syscall(SYS_capget, &header, data) &&
+	       data[0].effective & CAP_TO_MASK(CAP_SYS_ADMIN);
+}
+
+static bool exists(const char *before, const char *name, const char *after)
+{
+	char path[128];
+
+	snprintf(path, sizeof(path), "%s%s%s", before, name, after);
+	return !access(path, F_OK);
+}
+
+bool system_has_kernel_btf(void)
+{
+	return exists("/sys/kernel/btf/", "vmlinux", "");
+}
+
+bool system_has_module(const char *name)
+{
+	return exists("/sys/module/", name, "");
+}
+
+bool system_module_lacks_btf(const char *name)
+{
+	return exists("/sys/module/", name, "/initstate") && !exists("/sys/kernel/btf/", name, "");
+}
+
+#ifdef __x86_64__
+
+/*
+ * From Linux 6.11 a uretprobe makes the probed process issue a system call of this number. Until
+ * that was exempted from seccomp, a filter could refuse it, which kills the process.
+ * Distributions backport both changes, so a child of ours tries the call.
+ */
+#define SYSCALL_URETPROBE 335
+
+enum trampoline {
+	TRAMPOLINE_UNKNOWN,
+	TRAMPOLINE_TRAP,
+	TRAMPOLINE_EXEMPT_CALL,
+	TRAMPOLINE_FILTERED_CALL,
+};
+
+/* The child's exit codes, apart from any that a crash or a sanitizer would give. */
+enum {
+	CALL_REACHED = 70,
+	CALL_MISSING,
+	CALL_REFUSED
+};
+
+/* The kernel answers the call with SIGILL when it does not come from a trampoline. */
+static void on_sigill(int number)
+{
+	(void)number;
+	_exit(CALL_REACHED);
+}
+
+static _Noreturn void try_call(bool filtered)
+{
+	struct sock_filter refuse[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYSCALL_URETPROBE, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { ARRAY_SIZE(refuse), refuse };
+
+	signal(SIGILL, on_sigill);
+	if (filtered && (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+			 prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program)))
+		_exit(CALL_REFUSED);
+	syscall(SYSCALL_URETPROBE);
+	_exit(errno == ENOSYS ? CALL_MISSING : CALL_REFUSED);
+}
+
+static int call_in_child(bool filtered)
+{
+	/* A launcher may have left SIGCHLD ignored, which discards the child's status. */
+	void (*previous)(int) = signal(SIGCHLD, SIG_DFL);
+	pid_t child = fork();
+	int status = 0;
+	bool exited;
+
+	if (!child)
+		try_call(filtered);
+	exited = child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status);
+	signal(SIGCHLD, previous);
+	return exited ? WEXITSTATUS(status) : CALL_REFUSED;
+}
+
+static bool kernel_predates_call(void)
+{
+	struct utsname system;
+	long major;
+	char *at;
+
+	if (uname(&system))
+		return false;
+	major = strtol(system.release, &at, 10);
+	return major < 6 || (major == 6 && strtol(at + 1, NULL, 10) < 11);
+}
+
+static enum trampoline find_trampoline(void)
+{
+	if (call_in_child(true) == CALL_REACHED)
+		return TRAMPOLINE_EXEMPT_CALL;
+	/* A filter on this very process can feign a missing call; then only the version tells. */
+	if (prctl(PR_GET_SECCOMP) ? kernel_predates_call() : call_in_child(false) == CALL_MISSING)
+		return TRAMPOLINE_TRAP;
+	return TRAMPOLINE_FILTERED_CALL;
+}
+
+bool system_return_probes_are_safe(pid_t thread)
+{
+	static enum trampoline trampoline;
+
+	if (trampoline == TRAMPOLINE_UNKNOWN)
+		trampoline = find_trampoline();
+	/* Kernels learnt to keep a shadow stack in step when they gained the call. */
+	if (trampoline == TRAMPOLINE_TRAP)
+		return !proc_has_shadow_stack(thread);
+	return trampoline == TRAMPOLINE_EXEMPT_CALL;
+}
+
+#else
+
+bool system_return_probes_are_safe(pid_t thread)
+{
+	(void)thread;
+	return true;
+}
+
+#endif

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "loader/maps.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/util.h"
+
+/* Most QPs carry a few sizes of one or two kinds; busier ones use what idle ones leave. */
+#define CELLS_PER_QP 8
+#define LEAST_RING_BYTES (1U << 20)
+
+static const char *const names[MAP_COUNT] = { "state", "qps", "aliases", "counts", "events" };
+
+/* The walk of open files reports every QP before user space reads the first. */
+static uint32_t ring_size(uint32_t max_qps)
+{
+	uint32_t size = LEAST_RING_BYTES;
+
+	while (size < max_qps * (sizeof(struct event) + BPF_RINGBUF_HDR_SZ))
+		size *= 2;
+	return size;
+}
+
+static int introduce_reader(const struct maps *maps)
+{
+	struct shared_state state = { .reader_pid = getpid() };
+	struct stat namespace;
+	uint32_t zero = 0;
+
+	if (stat("/proc/self/ns/pid", &namespace))
+		return -errno;
+	state.reader_pidns = namespace.st_ino;
+	return bpf_map_update_elem(maps->fds[MAP_STATE], &zero, &state, BPF_ANY);
+}
+
+int maps_create(struct maps **created, uint32_t max_qps)
+{
+	const struct {
+		enum bpf_map_type type;
+		uint32_t key, value, entries;
+	} shapes[MAP_COUNT] = {
+		{ BPF_MAP_TYPE_ARRAY, sizeof(uint32_t), sizeof(struct shared_state), 1 },
+		{ BPF_MAP_TYPE_HASH, sizeof(uint64_t), sizeof(struct qp_binding), max_qps },
+		{ BPF_MAP_TYPE_HASH, sizeof(struct qp_alias), sizeof(struct qp_binding),
+		  2 * max_qps },
+		{ BPF_MAP_TYPE_HASH, sizeof(struct cell_key), sizeof(struct cell),
+		  CELLS_PER_QP * max_qps },
+		{ BPF_MAP_TYPE_RINGBUF, 0, 0, ring_size(max_qps) },
+	};
+	struct maps *maps = must_alloc(sizeof(*maps));
+	int err = 0;
+
+	maps->cells = shapes[MAP_COUNTS].entries;
+	for (int i = 0; i < MAP_COUNT; i++) {
+		maps->fds[i] = bpf_map_create(shapes[i].type, names[i], shapes[i].key,
+					      shapes[i].value, shapes[i].entries, NULL);
+		if (maps->fds[i] < 0)
+			err = maps->fds[i];
+	}
+	if (!err)
+		err = introduce_reader(maps);
+	if (err)
+		maps_destroy(maps);
+	else
+		*created = maps;
+	return err;
+}
+
+void maps_destroy(struct maps *maps)
+{
+	for (int i = 0; maps && i < MAP_COUNT; i++)
+		if (maps->fds[i] >= 0)
+			close(maps->fds[i]);
+	free(maps);
+}
+
+int maps_find(const struct maps *maps, const char *name)
+{
+	for (int i = 0; i < MAP_COUNT; i++)
+		if (!strcmp(name, names[i]))
+			return maps->fds[i];
+	return -ENOENT;
+}
+
+struct shared_state maps_state(const struct maps *maps)
+{
+	struct shared_state state = {};
+	uint32_t zero = 0;
+
+	bpf_map_lookup_elem(maps->fds[MAP_STATE], &zero, &state);
+	return state;
+}
+
+static int add_alias(const struct maps *maps, const struct qp_alias *alias,
+		     const struct qp_binding *binding)
+{
+	if (!alias->scope)
+		return 0;
+	return bpf_map_update_elem(maps->fds[MAP_ALIASES], alias, binding, BPF_NOEXIST);
+}
+
+int maps_bind(const struct maps *maps, const struct qp_binding *binding)
+{
+	int err =
+		bpf_map_update_elem(maps->fds[MAP_QPS], &binding->id.address, binding, BPF_NOEXIST);
+
+	if (!err)
+		err = add_alias(maps, &binding->by_handle, binding);
+	if (!err)
+		err = add_alias(maps, &binding->by_number, binding);
+	if (err)
+		maps_unbind(maps, binding);
+	return err;
+}
+
+static void remove_entry(int fd, const void *key, const struct qp_id *id)
+{
+	struct qp_binding found;
+
+	if (!bpf_map_lookup_elem(fd, key, &found) && !memcmp(&found.id, id, sizeof(*id)))
+		bpf_map_delete_elem(fd, key);
+}
+
+void maps_unbind(const struct maps *maps, const struct qp_binding *binding)
+{
+	remove_entry(maps->fds[MAP_ALIASES], &binding->by_handle, &binding->id);
+	remove_entry(maps->fds[MAP_ALIASES], &binding->by_number, &binding->id);
+	remove_entry(maps->fds[MAP_QPS], &binding->id.address, &binding->id);
+}

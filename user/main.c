@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <errno.h>
+#include <limits.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+
+#define EXIT_USAGE 2
+#define LEAST_WIDTH 80
+
+static int (*const commands[])(const struct options *, struct view *) = {
+	[COMMAND_TABLE] = command_table,     [COMMAND_HIST] = command_hist,
+	[COMMAND_QPS] = command_qps,	     [COMMAND_HELP] = command_help,
+	[COMMAND_VERSION] = command_version,
+};
+
+static int output_width(void)
+{
+	const char *columns = getenv("COLUMNS");
+	long width = columns ? strtol(columns, NULL, 10) : 0;
+	struct winsize terminal;
+
+	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal))
+		width = terminal.ws_col;
+	return width > LEAST_WIDTH && width <= USHRT_MAX ? (int)width : LEAST_WIDTH;
+}
+
+static int run(const struct options *options)
+{
+	bool names_processes = filter_names_processes(&options->trace.filter);
+	char host[HOST_NAME_MAX + 1] = "";
+	struct view view = {
+		.out = stdout,
+		.format = options->format,
+		.by = options->by,
+		.sort = options->sort,
+		.show_idle = options->all || names_processes,
+		.names_processes =
+			options->trace.filter.pid_count == 1 && !options->trace.filter.children,
+		.width = output_width(),
+		.host = host,
+	};
+
+	gethostname(host, sizeof(host) - 1);
+	return commands[options->command](options, &view);
+}
+
+int main(int argc, char **argv)
+{
+	struct options options;
+	int status = EXIT_USAGE;
+
+	/* Only for the width of characters: numbers are written the same everywhere. */
+	setlocale(LC_CTYPE, "");
+	signal(SIGPIPE, SIG_IGN);
+	if (!options_parse(&options, argc, argv)) {
+		int err = run(&options);
+
+		/* A reader such as head(1) has had enough. */
+		status = err && err != -EPIPE ? EXIT_FAILURE : EXIT_SUCCESS;
+	}
+	options_free(&options);
+	return status;
+}

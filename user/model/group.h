@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Folding rows into groups, and intervals into totals. */
+#ifndef MODEL_GROUP_H
+#define MODEL_GROUP_H
+
+#include "model/snapshot.h"
+
+enum group_key {
+	BY_QP,
+	BY_PROCESS,
+	BY_CONTAINER,
+	BY_PEER,
+	BY_DEVICE,
+	GROUP_KEYS,
+};
+
+/* Each key at most once, in the order that the user gave. */
+struct grouping {
+	enum group_key keys[GROUP_KEYS];
+	size_t count;
+};
+
+const char *group_key_name(enum group_key key);
+bool grouping_has(const struct grouping *by, enum group_key key);
+
+/* Leaves one row for each group, in the order of the keys. */
+void group_rows(struct snapshot *snapshot, const struct grouping *by);
+
+/*
+ * Moves an interval's rows into a grouped total, and clears the interval. Rows of QPs are taken
+ * unless idle. A process's lack of QPs is taken from the `last` interval alone, if it has no rows.
+ */
+void group_accumulate(struct snapshot *total, struct snapshot *interval, const struct grouping *by,
+		      bool last);
+
+#endif

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "model/names.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+
+#include "util/util.h"
+
+#define LOOK_UP(names, number) \
+	((uint64_t)(number) < ARRAY_SIZE(names) ? (names)[number] : "UNKNOWN")
+
+static const char *const qp_states[] = { "RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR" };
+
+const char *name_of_op(enum op op)
+{
+	static const char *const names[] = { "write", "read", "send", "atomic", "recv", "other" };
+
+	return names[op];
+}
+
+const char *name_of_accuracy(enum accuracy accuracy)
+{
+	static const char *const names[] = { "exact", "estimated", "partial", "unseen" };
+
+	return names[accuracy];
+}
+
+const char *name_of_status(unsigned int status)
+{
+	static const char *const names[] = {
+		"SUCCESS",	    "LOC_LEN_ERR",	 "LOC_QP_OP_ERR",     "LOC_EEC_OP_ERR",
+		"LOC_PROT_ERR",	    "WR_FLUSH_ERR",	 "MW_BIND_ERR",	      "BAD_RESP_ERR",
+		"LOC_ACCESS_ERR",   "REM_INV_REQ_ERR",	 "REM_ACCESS_ERR",    "REM_OP_ERR",
+		"RETRY_EXC_ERR",    "RNR_RETRY_EXC_ERR", "LOC_RDD_VIOL_ERR",  "REM_INV_RD_REQ_ERR",
+		"REM_ABORT_ERR",    "INV_EECN_ERR",	 "INV_EEC_STATE_ERR", "FATAL_ERR",
+		"RESP_TIMEOUT_ERR", "GENERAL_ERR",
+	};
+
+	return LOOK_UP(names, status);
+}
+
+const char *name_of_qp_type(int64_t type)
+{
+	static const char *const names[] = {
+		"SMI",		 "GSI",	    "RC",	  "UC",	     "UD",	"RAW_IPV6",
+		"RAW_ETHERTYPE", "UNKNOWN", "RAW_PACKET", "XRC_INI", "XRC_TGT",
+	};
+
+	if (type == UNKNOWN)
+		return NULL;
+	return type >= QP_TYPE_DRIVER ? "DRIVER" : LOOK_UP(names, type);
+}
+
+const char *name_of_qp_state(int64_t state)
+{
+	return state == UNKNOWN ? NULL : LOOK_UP(qp_states, state);
+}
+
+const char *name_find_qp_state(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(qp_states); i++)
+		if (!strcasecmp(name, qp_states[i]))
+			return qp_states[i];
+	return NULL;
+}
+
+void name_gid(char text[INET6_ADDRSTRLEN], const uint8_t gid[GID_SIZE])
+{
+	struct in6_addr address;
+
+	memcpy(&address, gid, sizeof(address));
+	if (IN6_IS_ADDR_UNSPECIFIED(&address))
+		text[0] = '\0';
+	else if (IN6_IS_ADDR_V4MAPPED(&address))
+		inet_ntop(AF_INET, &address.s6_addr32[3], text, INET6_ADDRSTRLEN);
+	else
+		inet_ntop(AF_INET6, &address, text, INET6_ADDRSTRLEN);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The words for the numbers of RDMA, spelt as iproute2 and libibverbs spell them. */
+#ifndef MODEL_NAMES_H
+#define MODEL_NAMES_H
+
+#include "model/snapshot.h"
+
+const char *name_of_op(enum op op);
+const char *name_of_accuracy(enum accuracy accuracy);
+const char *name_of_status(unsigned int status);
+/* These two give NULL for UNKNOWN. */
+const char *name_of_qp_type(int64_t type);
+const char *name_of_qp_state(int64_t state);
+/* The state's own spelling, from any letter case, or NULL. */
+const char *name_find_qp_state(const char *name);
+
+/* An IPv4-mapped GID becomes the IPv4 address, and the zero GID the empty text. */
+void name_gid(char text[INET6_ADDRSTRLEN], const uint8_t gid[GID_SIZE]);
+
+#endif

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "model/snapshot.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/util.h"
+
+/* A process may change its name; a kernel user has nothing else. */
+int owner_identity_compare(const struct owner_identity *a, const struct owner_identity *b)
+{
+	if (a->pid == UNKNOWN && b->pid == UNKNOWN)
+		return strcmp(a->comm, b->comm);
+	return COMPARE(a->pid, b->pid) ?: COMPARE(a->start, b->start);
+}
+
+struct row *snapshot_add_row(struct snapshot *snapshot)
+{
+	static const struct row blank = {
+		.owner = { .pid = UNKNOWN, .start = UNKNOWN, .uid = UNKNOWN },
+		.qp = QP_IDENTITY_UNKNOWN,
+	};
+
+	if (snapshot->count == snapshot->capacity) {
+		snapshot->capacity = snapshot->capacity * 2 + 16;
+		snapshot->rows = must_resize(snapshot->rows, snapshot->capacity, sizeof(blank));
+	}
+	snapshot->rows[snapshot->count] = blank;
+	return &snapshot->rows[snapshot->count++];
+}
+
+void snapshot_clear(struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->count; i++)
+		free(snapshot->rows[i].buckets);
+	free(snapshot->rows);
+	*snapshot = (struct snapshot){};
+}
+
+void row_count(struct row *row, enum op op, unsigned int bucket, uint64_t wrs, uint64_t bytes)
+{
+	if (!wrs && !bytes)
+		return;
+	if (!row->buckets)
+		row->buckets = must_alloc(OP_COUNT * sizeof(*row->buckets));
+	row->buckets[op][bucket] += wrs;
+	row->ops[op].wrs += wrs;
+	row->ops[op].bytes += bytes;
+}
+
+const struct quality *row_quality(const struct row *row, enum op op)
+{
+	return op == OP_RECV ? &row->receives : &row->sends;
+}
+
+uint64_t row_tx_bytes(const struct row *row)
+{
+	return row->ops[OP_WRITE].bytes + row->ops[OP_SEND].bytes;
+}
+
+uint64_t row_rx_bytes(const struct row *row)
+{
+	return row->ops[OP_READ].bytes + row->ops[OP_RECV].bytes;
+}
+
+bool row_has_rx(const struct row *row)
+{
+	return row->receives.accuracy != ACCURACY_UNSEEN || row_rx_bytes(row);
+}
+
+struct tally row_posted(const struct row *row)
+{
+	struct tally sum = {};
+
+	for (int op = 0; op < OP_COUNT; op++) {
+		if (op != OP_RECV) {
+			sum.wrs += row->ops[op].wrs;
+			sum.bytes += row->ops[op].bytes;
+		}
+	}
+	return sum;
+}
+
+bool row_is_idle(const struct row *row)
+{
+	return !row->buckets && !row->errors && row->sends.accuracy == ACCURACY_EXACT &&
+	       row->receives.accuracy != ACCURACY_PARTIAL;
+}
+
+uint64_t bucket_min(unsigned int bucket)
+{
+	return bucket ? 1ULL << (bucket - 1) : 0;
+}
+
+uint64_t bucket_max(unsigned int bucket)
+{
+	return (1ULL << bucket) - 1;
+}

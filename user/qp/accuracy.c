@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "qp/accuracy.h"
+
+#include <sys/param.h>
+
+static const char *const miss_notes[MISS_COUNT] = {
+	[MISS_TOO_LONG] =
+		"a chain was too long to read to its end (4096 requests); shorter chains are counted whole",
+	[MISS_UNREADABLE] = "a request, or the outcome of posting it, could not be read",
+	[MISS_BEGUN_EARLIER] = "a batch was begun before counting was; later intervals are whole",
+};
+
+/* `active_ns` is the earliest that there can have been anything to count; zero if never. */
+static struct quality judge(const struct qp *qp, const struct watch *watch, uint64_t active_ns,
+			    const struct interval_facts *facts)
+{
+	uint64_t since_ns = watch->since_ns ? MAX(watch->since_ns, qp->bound_ns) : UINT64_MAX;
+
+	if (watch->blind)
+		return (struct quality){ ACCURACY_UNSEEN, watch->blind };
+	if (!active_ns || qp->provisional)
+		return (struct quality){ ACCURACY_EXACT, NULL };
+	if (!qp->bound_ns)
+		return (struct quality){ ACCURACY_UNSEEN,
+					 "the maps have no room for this QP; raise --max-qps" };
+	if (facts->lost)
+		return (struct quality){ ACCURACY_PARTIAL,
+					 "a map was full and updates were lost; raise --max-qps" };
+	if (facts->skipped)
+		return (struct quality){ ACCURACY_PARTIAL,
+					 "the kernel skipped a probe that interrupted itself" };
+	if (since_ns > MAX(active_ns, facts->start_ns))
+		return (struct quality){
+			ACCURACY_PARTIAL,
+			"the QP was in use before its probes were in place; later intervals are whole"
+		};
+	if (watch->doubt)
+		return (struct quality){ ACCURACY_ESTIMATED, watch->doubt };
+	return (struct quality){ ACCURACY_EXACT, NULL };
+}
+
+static bool has_posted(const struct qp *qp)
+{
+	for (size_t i = 0; i < qp->cell_count; i++)
+		if (qp->cells[i].kind != OP_RECV && qp->cells[i].kind != CELL_ERROR)
+			return true;
+	return false;
+}
+
+struct quality accuracy_of_sends(const struct qp *qp, const struct interval_facts *facts)
+{
+	/* A QP whose state is not known may be in any. */
+	uint64_t ready_ns = qp->state == UNKNOWN ? qp->created_ns : qp->ready_ns;
+	struct quality quality =
+		judge(qp, &qp->sends, ready_ns ? MAX(ready_ns, qp->quiet_until_ns) : 0, facts);
+
+	if (quality.accuracy >= ACCURACY_PARTIAL)
+		return quality;
+	/* A report later, since the call that moved it may not have returned by the first. */
+	if (qp->psn_had_moved && !has_posted(qp))
+		return (struct quality){
+			ACCURACY_UNSEEN,
+			"the QP sends packets, but no post was seen: its owner may write the queue itself"
+		};
+	for (size_t i = 0; i < qp->cell_count; i++) {
+		const struct qp_cell *cell = &qp->cells[i];
+
+		if (cell->kind == CELL_MISSED && cell->total.count != cell->reported.count)
+			return (struct quality){ ACCURACY_PARTIAL, miss_notes[cell->index] };
+	}
+	return quality;
+}
+
+struct quality accuracy_of_receives(const struct qp *qp, const struct interval_facts *facts)
+{
+	bool idle = !qp->ready_ns && qp->state != UNKNOWN && qp->state < QP_STATE_RTR;
+
+	if (!qp->receives.source)
+		return (struct quality){
+			ACCURACY_UNSEEN,
+			"receives and errors bypass the kernel on this device, and are not counted"
+		};
+	return judge(qp, &qp->receives, idle ? 0 : qp->created_ns, facts);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* How good a QP's counts are for one interval, and why. No I/O. */
+#ifndef QP_ACCURACY_H
+#define QP_ACCURACY_H
+
+#include "qp/qp.h"
+
+/* What went wrong in the interval, beyond this QP. */
+struct interval_facts {
+	uint64_t start_ns;
+	bool lost;    /* a map or the ring was full */
+	bool skipped; /* the kernel skipped a program of the source that counts it */
+};
+
+struct quality accuracy_of_sends(const struct qp *qp, const struct interval_facts *facts);
+struct quality accuracy_of_receives(const struct qp *qp, const struct interval_facts *facts);
+
+#endif

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The BPF programs that follow QPs in the kernel, and the ring on which they report. */
+#ifndef QP_CONTROL_H
+#define QP_CONTROL_H
+
+#include "qp/registry.h"
+
+struct control {
+	struct registry *registry;
+	struct control_bpf *typed; /* one of these two is loaded */
+	struct control_untyped_bpf *untyped;
+	struct ring_buffer *ring;
+	unsigned int allowance;
+	bool scanning; /* see update_from_event() */
+};
+
+/* Uses the modules' types if they have BTF and the programs load, else does without. */
+int control_start(struct control *control, struct registry *registry);
+void control_stop(struct control *control);
+
+/* Readable when there are events. */
+int control_fd(const struct control *control);
+/* Applies the waiting events to the registry. */
+void control_drain(struct control *control);
+/* Events that were dropped or never made, since the start. */
+uint64_t control_lost(const struct control *control);
+
+/* With types: reports every QP of every open uverbs file. */
+int control_walk_files(struct control *control);
+/* Without: what the latest query showed. The address is zero if it showed nothing. */
+struct qp_peek control_take_peek(struct control *control);
+
+#endif

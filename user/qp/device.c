@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "qp/device.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/util.h"
+
+static struct device *find(const struct devices *devices, uint32_t index)
+{
+	struct device *device;
+
+	LIST_FOREACH(device, &devices->list, link)
+		if (device->info.index == index)
+			break;
+	return device;
+}
+
+static struct device *update(struct devices *devices, const struct nldev_device *info)
+{
+	struct device *device = find(devices, info->index);
+
+	if (!device) {
+		device = must_alloc(sizeof(*device));
+		LIST_INSERT_HEAD(&devices->list, device, link);
+	}
+	device->info = *info;
+	if (!devices->wanted || !strcasecmp(devices->wanted, info->name))
+		device->wanted = true;
+	return device;
+}
+
+int devices_refresh(struct devices *devices)
+{
+	struct nldev_device *infos;
+	struct device *device;
+	size_t count;
+	int err = nldev_devices(devices->nldev, &infos, &count);
+
+	LIST_FOREACH(device, &devices->list, link)
+		device->listed &= err != 0;
+	for (size_t i = 0; i < count; i++) {
+		device = update(devices, &infos[i]);
+		device->listed = true;
+		if (!device->chardev[0])
+			nldev_chardev(devices->nldev, infos[i].index, device->chardev,
+				      sizeof(device->chardev), &device->driver);
+	}
+	free(infos);
+	return err;
+}
+
+void devices_clear(struct devices *devices)
+{
+	struct device *device = LIST_FIRST(&devices->list), *next;
+
+	for (; device; device = next) {
+		next = LIST_NEXT(device, link);
+		free(device);
+	}
+	LIST_INIT(&devices->list);
+}
+
+struct device *devices_get(struct devices *devices, uint32_t index, const char *name,
+			   uint32_t driver)
+{
+	struct device *device = find(devices, index);
+
+	if (!device) {
+		devices_refresh(devices);
+		device = find(devices, index);
+	}
+	if (!device || !device->listed) {
+		struct nldev_device info = { .index = index };
+
+		string_copy(info.name, name);
+		device = update(devices, &info);
+	}
+	device->driver = driver;
+	return device;
+}
+
+struct device *devices_find_chardev(struct devices *devices, const char *chardev)
+{
+	struct device *device;
+
+	LIST_FOREACH(device, &devices->list, link)
+		if (device->listed && chardev[0] && !strcmp(device->chardev, chardev))
+			break;
+	return device;
+}
+
+int64_t devices_port_lid(struct devices *devices, struct device *device, int64_t port)
+{
+	uint16_t *lid;
+
+	if (!device->listed || port < 1 || port > DEVICE_CACHED_PORTS)
+		return UNKNOWN;
+	lid = &device->lids[port - 1];
+	if (!*lid) {
+		int64_t found = nldev_port_lid(devices->nldev, device->info.index, port);
+
+		*lid = found > 0 ? found : 0;
+	}
+	return *lid ?: UNKNOWN;
+}

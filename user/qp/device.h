@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The RDMA devices seen so far. Entries last for the whole run, as ended QPs refer to them. */
+#ifndef QP_DEVICE_H
+#define QP_DEVICE_H
+
+#include <sys/queue.h>
+
+#include "host/nldev.h"
+
+/* Only switches have more. */
+#define DEVICE_CACHED_PORTS 8
+
+struct device {
+	LIST_ENTRY(device) link;
+	struct nldev_device info;
+	char chardev[16];
+	uint32_t driver; /* enum rdma_driver_id */
+	bool listed;	 /* netlink has it now: it is neither gone nor in another namespace */
+	bool wanted;	 /* -d named it; this survives a rename */
+	uint16_t lids[DEVICE_CACHED_PORTS];
+};
+
+struct devices {
+	LIST_HEAD(, device) list;
+	struct nldev *nldev;
+	const char *wanted; /* NULL: all */
+};
+
+int devices_refresh(struct devices *devices);
+void devices_clear(struct devices *devices);
+
+/* Makes an entry if netlink has none. */
+struct device *devices_get(struct devices *devices, uint32_t index, const char *name,
+			   uint32_t driver);
+struct device *devices_find_chardev(struct devices *devices, const char *chardev);
+int64_t devices_port_lid(struct devices *devices, struct device *device, int64_t port);
+
+#endif

@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Two routes. With the modules' types, BPF describes each QP itself: in a walk of the open files,
+ * and when our netlink dump queries it. Without, netlink describes it, and the kernel's object is
+ * searched for the way to the process's own.
+ */
+#include "qp/discover.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "host/proc.h"
+#include "qp/update.h"
+#include "qp/verbs.h"
+#include "util/util.h"
+
+/* One QP of a dump, on the route without types. */
+struct search {
+	struct registry *registry;
+	struct device *device;
+	const struct nldev_resource *listed;
+	const struct nldev_resource *cm_id; /* or NULL */
+	struct qp_peek peek;
+	struct owner *owner;
+	uint64_t handle;
+};
+
+/* The right word is the one that leads to an ibv_qp of this number on this device. */
+static uint64_t find_handle(const struct search *search, const struct owner *owner)
+{
+	struct verbs_qp verbs;
+
+	for (int i = 0; i < PEEK_WORDS; i++) {
+		/* Kernel addresses have the top bit set. */
+		if ((int64_t)search->peek.targets[i] > 0 &&
+		    verbs_read(&verbs, owner, search->peek.targets[i]) &&
+		    verbs.qpn == search->listed->qpn &&
+		    !strcmp(verbs.chardev, search->device->chardev))
+			return search->peek.targets[i];
+	}
+	return 0;
+}
+
+/* Forked children have a copy of the object too, so the oldest process that has it wins. */
+static bool try_holder(pid_t pid, void *context)
+{
+	struct search *search = context;
+	struct owner *owner;
+	uint64_t handle;
+
+	if (!proc_has_open(proc_live_thread(pid), search->device->chardev))
+		return false;
+	owner = owners_get_thread(&search->registry->owners, pid);
+	handle = owner ? find_handle(search, owner) : 0;
+	if (handle && (!search->handle || owner->identity.start < search->owner->identity.start)) {
+		search->owner = owner;
+		search->handle = handle;
+	}
+	return false;
+}
+
+/* NULL if the threads that made the QP, its PD and its context have all gone. */
+static struct owner *listed_owner(const struct search *search)
+{
+	const struct nldev_resource *listed = search->listed;
+	struct registry *registry = search->registry;
+	int64_t thread = listed->thread;
+
+	/* The connection manager signs the QPs it makes; its id has the real owner's name. */
+	if (listed->kernel_name[0])
+		return owners_get_kernel(&registry->owners,
+					 search->cm_id && search->cm_id->kernel_name[0] ?
+						 search->cm_id->kernel_name :
+						 listed->kernel_name);
+	if (thread == UNKNOWN && listed->pd != UNKNOWN)
+		thread = nldev_pd_thread(registry->devices.nldev, search->device->info.index,
+					 listed->pd);
+	return thread == UNKNOWN ? NULL : owners_get_thread(&registry->owners, (pid_t)thread);
+}
+
+/* Queries this one QP, so that the kprobe shows its kernel object and no other. */
+static int peek(struct search *search, struct control *control)
+{
+	const struct nldev_resource *listed = search->listed;
+	struct nldev_resource answer;
+	int err;
+
+	/* A QP has no port until it leaves RESET, and that change prompts another scan. */
+	if (!control->untyped || listed->port == UNKNOWN)
+		return 0;
+	control_take_peek(control);
+	err = nldev_qp(search->registry->devices.nldev, search->device->info.index, listed->port,
+		       listed->qpn, listed->type <= QP_TYPE_GSI, &answer);
+	search->peek = control_take_peek(control);
+	control_drain(control);
+	return err;
+}
+
+static struct qp *add_listed(struct search *search)
+{
+	struct registry *registry = search->registry;
+	struct qp_binding binding = {
+		/* No kernel object is at so low an address. */
+		.id.address = search->peek.address ?: (uint64_t)registry->serial,
+		.user = !search->listed->kernel_name[0],
+	};
+	struct qp *qp;
+
+	if (binding.user && search->peek.address) {
+		search->handle = search->owner ? find_handle(search, search->owner) : 0;
+		if (!search->handle)
+			proc_each(try_holder, search);
+		if (search->handle)
+			binding.by_handle =
+				(struct qp_alias){ search->owner->identity.pid, search->handle };
+	}
+	qp = registry_add(registry, &binding,
+			  search->owner ?: owners_get_kernel(&registry->owners, ""));
+	qp->provisional = !search->peek.address;
+	return qp;
+}
+
+/* Whether an event has announced a QP that has no port yet, and so cannot be peeked at. */
+static bool is_announced(const struct search *search)
+{
+	const struct qp *qp;
+
+	LIST_FOREACH(qp, &search->registry->qps, link)
+		if (qp->claimed && !qp->ended && qp->owner == search->owner &&
+		    (qp->identity.local.qpn == UNKNOWN ||
+		     (qp->identity.local.qpn == search->listed->qpn &&
+		      qp->device == search->device)))
+			return true;
+	return false;
+}
+
+static void take_listed(struct search *search, struct control *control, uint64_t asked_ns)
+{
+	struct qp *qp = NULL;
+
+	search->owner = listed_owner(search);
+	if (search->owner && !search->owner->selected) {
+		search->owner->has_unlisted_qps = true;
+		return;
+	}
+	if (peek(search, control) ||
+	    (control->untyped && !search->peek.address && is_announced(search)))
+		return;
+	if (search->peek.address)
+		qp = registry_find_live(search->registry, search->peek.address);
+	if (!qp)
+		qp = add_listed(search);
+	qp->device = search->device;
+	update_from_query(qp, search->listed, asked_ns);
+	if (search->cm_id && search->device->info.addressed_by_ip) {
+		string_copy(qp->identity.local.gid, search->cm_id->local_address);
+		string_copy(qp->identity.peer.gid, search->cm_id->peer_address);
+	}
+	registry_changed(search->registry, qp);
+}
+
+static int compare_qpn(const void *a, const void *b)
+{
+	return COMPARE(((const struct nldev_resource *)a)->qpn,
+		       ((const struct nldev_resource *)b)->qpn);
+}
+
+static int dump_device(struct registry *registry, struct control *control, struct device *device)
+{
+	struct nldev_resource *qps, *ids = NULL;
+	uint64_t asked_ns = clock_ns();
+	size_t count, id_count = 0;
+	int err = nldev_qps(registry->devices.nldev, device->info.index, &qps, &count);
+
+	control_drain(control);
+	if (!control->typed)
+		nldev_cm_ids(registry->devices.nldev, device->info.index, &ids, &id_count);
+	if (ids)
+		qsort(ids, id_count, sizeof(*ids), compare_qpn);
+	for (size_t i = 0; i < count && !control->typed; i++) {
+		struct search search = { .registry = registry,
+					 .device = device,
+					 .listed = &qps[i] };
+
+		if (ids)
+			search.cm_id = bsearch(&qps[i], ids, id_count, sizeof(*ids), compare_qpn);
+		take_listed(&search, control, asked_ns);
+	}
+	free(qps);
+	free(ids);
+	return err;
+}
+
+static void drop_provisional(struct registry *registry)
+{
+	struct qp *qp = LIST_FIRST(&registry->qps), *next;
+
+	for (; qp; qp = next) {
+		next = LIST_NEXT(qp, link);
+		if (qp->provisional)
+			registry_remove(registry, qp);
+	}
+}
+
+int discover_all(struct registry *registry, struct control *control)
+{
+	/* The walk finds all that processes hold. Only the dump finds kernel users. */
+	bool dump = registry->rescan_wanted || !registry->filter->pid_count;
+	struct device *device;
+	int err = 0;
+
+	registry->rescan_wanted = false;
+	drop_provisional(registry);
+	control->scanning = true;
+	if (!control->typed || control_walk_files(control) || registry->rescan_wanted)
+		dump = true;
+	else
+		log_debug("found %zu QPs in open files", registry->count);
+	registry->rescan_wanted = false;
+
+	LIST_FOREACH(device, &registry->devices.list, link) {
+		int failed = dump && device->listed && device->wanted ?
+				     dump_device(registry, control, device) :
+				     0;
+
+		if (failed) {
+			log_line("could not list every QP of %s: %s", device->info.name,
+				 strerror(-failed));
+			err = failed;
+		}
+	}
+	control->scanning = false;
+	return err;
+}

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The processes and kernel modules that hold QPs or that the filter names. */
+#ifndef QP_OWNER_H
+#define QP_OWNER_H
+
+#include <sys/queue.h>
+
+#include "model/snapshot.h"
+#include "qp/filter.h"
+#include "util/index.h"
+
+struct owner {
+	LIST_ENTRY(owner) link;
+	struct owner_identity identity;
+	pid_t thread;  /* a live one, through which the process is read and probed */
+	size_t qps;    /* in the registry, ended ones too */
+	bool named;    /* by -p, or a descendant under --children */
+	bool selected; /* the filter matched it once, and so for good */
+	bool ended;
+	bool lost_thread;      /* `thread` was replaced, and the probes have yet to follow */
+	bool has_unlisted_qps; /* passed over, as it was not selected then */
+	bool has_rows;	       /* in the snapshot being made */
+	bool hinted;	       /* the user has been told that this descendant holds QPs */
+	struct probed *probed; /* the probe source's */
+};
+
+struct owners {
+	LIST_HEAD(, owner) list;
+	struct index index;
+	const struct filter *filter;
+};
+
+void owners_init(struct owners *owners, const struct filter *filter);
+void owners_remove(struct owners *owners, struct owner *owner);
+
+/* These three make the owner if it is new. An unknown owner is a kernel user with no name. */
+struct owner *owners_get_process(struct owners *owners, const struct process_info *info);
+struct owner *owners_get_kernel(struct owners *owners, const char *name);
+/* NULL if the thread has gone. */
+struct owner *owners_get_thread(struct owners *owners, pid_t thread);
+struct owner *owners_find(const struct owners *owners, const struct process_info *info);
+
+/* Marks a process that -p covers. */
+void owners_name(struct owners *owners, struct owner *owner);
+/* Brings an owner's name, container and life up to date. Returns whether it lives. */
+bool owners_refresh(struct owners *owners, struct owner *owner);
+/* Refreshes all, and adds the processes that --comm has come to match. */
+void owners_scan(struct owners *owners);
+bool owners_named_have_ended(struct owners *owners);
+/* Whether some ancestor of the process is named. */
+bool owners_is_descendant(const struct owners *owners, pid_t pid);
+
+static inline bool owner_is_process(const struct owner *owner)
+{
+	return owner->identity.pid != UNKNOWN;
+}
+
+#endif

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "qp/registry.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "util/util.h"
+
+static int compare_address(const void *a, const void *b)
+{
+	return COMPARE(((const struct qp *)a)->binding.id.address,
+		       ((const struct qp *)b)->binding.id.address);
+}
+
+static int compare_id(const void *a, const void *b)
+{
+	return compare_address(a, b) ?:
+				       COMPARE(((const struct qp *)a)->binding.id.born_ns,
+					       ((const struct qp *)b)->binding.id.born_ns);
+}
+
+void registry_init(struct registry *registry, const struct filter *filter)
+{
+	*registry = (struct registry){
+		.filter = filter,
+		.devices.wanted = filter->device,
+		.by_id.compare = compare_id,
+		.by_address.compare = compare_address,
+	};
+	owners_init(&registry->owners, filter);
+}
+
+void registry_clear(struct registry *registry)
+{
+	struct qp *qp = LIST_FIRST(&registry->qps), *next;
+
+	/* The maps go too, and need no tidying. */
+	registry->maps = NULL;
+	for (; qp; qp = next) {
+		next = LIST_NEXT(qp, link);
+		registry_remove(registry, qp);
+	}
+	while (!LIST_EMPTY(&registry->owners.list))
+		owners_remove(&registry->owners, LIST_FIRST(&registry->owners.list));
+	devices_clear(&registry->devices);
+}
+
+struct qp *registry_find_id(const struct registry *registry, const struct qp_id *id)
+{
+	struct qp like = { .binding.id = *id };
+
+	return index_find(&registry->by_id, &like);
+}
+
+struct qp *registry_find_live(const struct registry *registry, uint64_t address)
+{
+	struct qp like = { .binding.id.address = address };
+
+	return index_find(&registry->by_address, &like);
+}
+
+struct qp *registry_add(struct registry *registry, const struct qp_binding *binding,
+			struct owner *owner)
+{
+	struct qp *qp = registry_find_live(registry, binding->id.address);
+
+	if (qp)
+		registry_end(registry, qp);
+	qp = must_alloc(sizeof(*qp));
+	*qp = (struct qp){
+		.binding = *binding,
+		.bound_ns = binding->id.born_ns,
+		.owner = owner,
+		.identity = QP_IDENTITY_UNKNOWN,
+		.type = UNKNOWN,
+		.state = UNKNOWN,
+		.created_ns = LONG_AGO,
+		.first_psn = UNKNOWN,
+		.watched_psn = UNKNOWN,
+	};
+	if (!qp->bound_ns || registry_find_id(registry, &binding->id)) {
+		qp->bound_ns = 0;
+		qp->binding.id.born_ns = clock_ns();
+	}
+	qp->identity.serial = registry->serial++;
+	owner->qps++;
+	registry->count++;
+	LIST_INSERT_HEAD(&registry->qps, qp, link);
+	index_add(&registry->by_id, qp);
+	index_add(&registry->by_address, qp);
+	return qp;
+}
+
+void registry_end(struct registry *registry, struct qp *qp)
+{
+	if (qp->ended)
+		return;
+	qp->ended = true;
+	index_remove(&registry->by_address, qp);
+	/* Needed if it was entered from here just as it was being destroyed. */
+	if (registry->maps && qp->bound_ns)
+		maps_unbind(registry->maps, &qp->binding);
+}
+
+void registry_remove(struct registry *registry, struct qp *qp)
+{
+	registry_end(registry, qp);
+	registry_schedule(registry, qp, 0);
+	index_remove(&registry->by_id, qp);
+	LIST_REMOVE(qp, link);
+	registry->count--;
+	qp->owner->qps--;
+	free(qp->cells);
+	free(qp);
+}
+
+void registry_schedule(struct registry *registry, struct qp *qp, uint64_t when_ns)
+{
+	if (!qp->due_ns && when_ns)
+		LIST_INSERT_HEAD(&registry->due, qp, due_link);
+	else if (qp->due_ns && !when_ns)
+		LIST_REMOVE(qp, due_link);
+	if (!qp->due_ns || when_ns < qp->due_ns)
+		qp->due_ns = when_ns;
+}
+
+static bool matches(const struct registry *registry, const struct qp *qp)
+{
+	return qp->owner->selected && (qp->device ? qp->device->wanted : !registry->filter->device);
+}
+
+bool registry_is_shown(const struct registry *registry, const struct qp *qp)
+{
+	uint32_t port = registry->filter->port;
+
+	if (!qp->selected || !matches(registry, qp))
+		return false;
+	return !port || qp->identity.port == port || (qp->identity.port == UNKNOWN && qp->ready_ns);
+}
+
+static void bind_to_maps(struct registry *registry, struct qp *qp)
+{
+	int err;
+
+	if (qp->bound_ns || qp->ended || qp->provisional || !registry->maps)
+		return;
+	err = maps_bind(registry->maps, &qp->binding);
+	if (!err)
+		qp->bound_ns = clock_ns();
+	else if (err == -E2BIG)
+		registry->refused++;
+}
+
+void registry_changed(struct registry *registry, struct qp *qp)
+{
+	qp->selected |= matches(registry, qp);
+	if (!qp->selected)
+		return;
+	bind_to_maps(registry, qp);
+	qp->retries = 0;
+	registry_schedule(registry, qp, LONG_AGO);
+}
+
+void registry_review(struct registry *registry)
+{
+	struct owner *owner;
+	struct qp *qp;
+
+	LIST_FOREACH(qp, &registry->qps, link)
+		if (!qp->selected || (!qp->bound_ns && !qp->provisional))
+			registry_changed(registry, qp);
+	LIST_FOREACH(owner, &registry->owners.list, link) {
+		if (owner->selected && owner->has_unlisted_qps) {
+			owner->has_unlisted_qps = false;
+			registry->rescan_wanted = true;
+		}
+	}
+}

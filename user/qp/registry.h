@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Every QP that exists, or that ended since the last report. */
+#ifndef QP_REGISTRY_H
+#define QP_REGISTRY_H
+
+#include "loader/maps.h"
+#include "qp/qp.h"
+
+struct registry {
+	const struct filter *filter;
+	const struct maps *maps; /* NULL without BPF */
+	struct devices devices;
+	struct owners owners;
+	LIST_HEAD(, qp) qps;
+	LIST_HEAD(, qp) due;
+	struct index by_id;
+	struct index by_address; /* the live ones */
+	size_t count;
+	int64_t serial;
+	uint64_t refused; /* QPs for which the maps had no room */
+	bool rescan_wanted;
+};
+
+void registry_init(struct registry *registry, const struct filter *filter);
+/* Frees the QPs, owners and devices. */
+void registry_clear(struct registry *registry);
+
+/* Ends any live QP at the same address. A binding with no time of birth is not in the maps. */
+struct qp *registry_add(struct registry *registry, const struct qp_binding *binding,
+			struct owner *owner);
+/* An ended QP stays until it has been reported and removed. */
+void registry_end(struct registry *registry, struct qp *qp);
+void registry_remove(struct registry *registry, struct qp *qp);
+
+struct qp *registry_find_id(const struct registry *registry, const struct qp_id *id);
+struct qp *registry_find_live(const struct registry *registry, uint64_t address);
+
+/* After a change: selects the QP if the filter matches now, and has the sources look at it. */
+void registry_changed(struct registry *registry, struct qp *qp);
+/* Selects the QPs whose owners or devices have come to match. */
+void registry_review(struct registry *registry);
+/* Has the sources look at a QP no later than `when_ns`; zero cancels. */
+void registry_schedule(struct registry *registry, struct qp *qp, uint64_t when_ns);
+
+/* Whether the QP belongs in reports. Its port is the one thing that may stop matching. */
+bool registry_is_shown(const struct registry *registry, const struct qp *qp);
+
+#endif

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "qp/update.h"
+
+#include "host/proc.h"
+#include "model/names.h"
+#include "qp/psn.h"
+#include "util/util.h"
+
+/* INIT, RTR and RTS: no QP can post before its third change. */
+#define MODIFIES_TO_RTS 3
+#define QPN_MASK 0xffffff
+
+/* Datagram QPs have no peer, and drivers leave stale values where it would be. */
+static bool is_connected(const struct qp *qp)
+{
+	return qp->type != QP_TYPE_UD && qp->type != QP_TYPE_GSI && qp->type != QP_TYPE_SMI &&
+	       qp->state >= QP_STATE_RTR;
+}
+
+static void set_state(struct qp *qp, int64_t state, uint64_t entered_ns)
+{
+	qp->state = state;
+	if (state >= QP_STATE_RTS && !qp->ready_ns)
+		qp->ready_ns = entered_ns;
+	if (state == QP_STATE_RESET)
+		qp->identity.peer = (struct endpoint)ENDPOINT_UNKNOWN;
+}
+
+static void set_peer_qpn(struct qp *qp, int64_t qpn)
+{
+	if (qpn > 0 && is_connected(qp))
+		qp->identity.peer.qpn = qpn;
+}
+
+void update_from_query(struct qp *qp, const struct nldev_resource *answer, uint64_t asked_ns)
+{
+	qp->identity.local.qpn = answer->qpn;
+	qp->identity.port = answer->port;
+	qp->type = answer->type;
+	qp->claimed = false;
+	/* Nothing says when it got there, if no event did. */
+	set_state(qp, answer->state, qp->created_ns);
+	set_peer_qpn(qp, answer->peer_qpn);
+	psn_observe(qp, answer->sq_psn, asked_ns);
+}
+
+void update_from_claims(struct registry *registry, struct qp *qp, const struct verbs_qp *verbs)
+{
+	if (!qp->claimed || !verbs->post_send)
+		return;
+	if (!devices_find_chardev(&registry->devices, verbs->chardev) && !qp->modifies)
+		devices_refresh(&registry->devices);
+	qp->device = devices_find_chardev(&registry->devices, verbs->chardev);
+	/* libibverbs fills these in only after the kernel has made the QP. */
+	if (verbs->qpn) {
+		qp->identity.local.qpn = verbs->qpn & QPN_MASK;
+		qp->type = verbs->type;
+		set_state(qp, verbs->state, qp->created_ns);
+	}
+}
+
+static void update_identity(struct registry *registry, struct qp *qp, const struct event *event)
+{
+	qp->device =
+		devices_get(&registry->devices, event->device, event->device_name, event->driver);
+	qp->identity.local.qpn = event->qpn;
+	qp->identity.port = event->port ? (int64_t)event->port : UNKNOWN;
+	qp->type = event->binding.type;
+	qp->untracked = event->has & HAS_UNTRACKED;
+	name_gid(qp->identity.local.gid, event->local_gid);
+}
+
+static void update_attributes(struct registry *registry, struct qp *qp, const struct event *event)
+{
+	if (event->has & HAS_FIRST_PSN)
+		qp->first_psn = qp->ready_ns ? UNKNOWN : (int64_t)(event->first_psn & PSN_MASK);
+	if (event->has & HAS_STATE)
+		set_state(qp, event->state,
+			  event->kind == EVENT_MODIFY && qp->state != UNKNOWN ? event->time_ns :
+										qp->created_ns);
+	if (event->has & HAS_PEER_QPN)
+		set_peer_qpn(qp, event->peer_qpn);
+	if (event->has & HAS_PEER_ADDRESS && is_connected(qp)) {
+		name_gid(qp->identity.peer.gid, event->peer_gid);
+		qp->identity.peer.lid = event->peer_lid ? (int64_t)event->peer_lid : UNKNOWN;
+		if (event->peer_lid && qp->device)
+			qp->identity.local.lid =
+				devices_port_lid(&registry->devices, qp->device, qp->identity.port);
+	}
+}
+
+static struct qp *add_qp(struct registry *registry, const struct event *event)
+{
+	struct owner *owner = event->binding.user ?
+				      owners_get_process(&registry->owners, &event->owner) :
+				      owners_get_kernel(&registry->owners, event->kernel_name);
+	struct qp *qp = registry_add(registry, &event->binding, owner);
+
+	if (event->kind == EVENT_CREATE) {
+		qp->created_ns = event->time_ns;
+		qp->state = QP_STATE_RESET;
+	}
+	qp->claimed = !(event->has & HAS_IDENTITY);
+	qp->stale = event->kind != EVENT_CREATE;
+	return qp;
+}
+
+/* The event does not say what changed, so a query has to. */
+static void update_untyped(struct registry *registry, struct qp *qp, const struct event *event)
+{
+	update_from_claims(registry, qp, &event->verbs);
+	qp->stale = true;
+	if (event->kind != EVENT_MODIFY)
+		return;
+	qp->modifies++;
+	if (!qp->ready_ns && (qp->modifies == MODIFIES_TO_RTS || qp->created_ns == LONG_AGO))
+		qp->ready_ns = event->time_ns;
+}
+
+static void update_qp(struct registry *registry, const struct event *event, bool scanning)
+{
+	struct qp *qp = registry_find_live(registry, event->binding.id.address);
+	bool typed = event->has & HAS_IDENTITY;
+	bool changed = !qp || event->kind != EVENT_FOUND;
+
+	if (event->kind == EVENT_CREATE ||
+	    (!qp && typed && (scanning || event->kind == EVENT_MODIFY)))
+		qp = add_qp(registry, event);
+	if (!qp) {
+		if (event->kind == EVENT_MODIFY &&
+		    owners_get_process(&registry->owners, &event->owner)->selected)
+			registry->rescan_wanted = true;
+		return;
+	}
+	if (event->verbs.post_send)
+		qp->verbs = event->verbs;
+	if (typed) {
+		update_identity(registry, qp, event);
+		update_attributes(registry, qp, event);
+		/* A query's event has the state and the peer. */
+		if (event->kind == EVENT_FOUND && event->has & HAS_STATE)
+			qp->stale = false;
+	} else if (event->kind != EVENT_DESTROY) {
+		update_untyped(registry, qp, event);
+	} else {
+		update_from_claims(registry, qp, &event->verbs);
+	}
+	if (changed)
+		registry_changed(registry, qp);
+	if (event->kind == EVENT_DESTROY)
+		registry_end(registry, qp);
+}
+
+static void update_thread(struct registry *registry, const struct event *event)
+{
+	struct owner *owner = owners_find(&registry->owners, &event->owner);
+	struct qp *qp;
+
+	if (!owner || owner->thread != (pid_t)event->thread)
+		return;
+	owner->thread = proc_live_thread((pid_t)owner->identity.pid);
+	owner->lost_thread = true;
+	LIST_FOREACH(qp, &registry->qps, link)
+		if (qp->owner == owner && !qp->ended)
+			registry_changed(registry, qp);
+}
+
+void update_from_event(struct registry *registry, const struct event *event, bool scanning)
+{
+	if (event->kind == EVENT_RESCAN)
+		registry->rescan_wanted = true;
+	else if (event->kind == EVENT_FORK)
+		owners_name(&registry->owners,
+			    owners_get_process(&registry->owners, &event->owner));
+	else if (event->kind == EVENT_THREAD_EXIT)
+		update_thread(registry, event);
+	else
+		update_qp(registry, event, scanning);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Bringing the registry up to date with what the kernel says. No I/O with the kernel's programs. */
+#ifndef QP_UPDATE_H
+#define QP_UPDATE_H
+
+#include "qp/registry.h"
+
+/*
+ * A QP that an EVENT_FOUND names is added only while `scanning`: at other times the event answers
+ * a query, and may describe a QP whose destruction has been seen already.
+ */
+void update_from_event(struct registry *registry, const struct event *event, bool scanning);
+/* From a netlink query or dump that began at `asked_ns`. */
+void update_from_query(struct qp *qp, const struct nldev_resource *answer, uint64_t asked_ns);
+/* From the process's own objects, for want of kernel types. */
+void update_from_claims(struct registry *registry, struct qp *qp, const struct verbs_qp *verbs);
+
+#endif

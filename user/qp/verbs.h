@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Reading a process's own QP objects from outside. */
+#ifndef QP_VERBS_H
+#define QP_VERBS_H
+
+#include "qp/owner.h"
+
+/* Returns false if `handle` does not lead to anything like an ibv_qp. */
+bool verbs_read(struct verbs_qp *verbs, const struct owner *owner, uint64_t handle);
+
+#endif

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "source/probed.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "host/elf_file.h"
+#include "host/proc.h"
+#include "util/util.h"
+
+/* Several providers' worth. A process that shows ever new pointers gets no more probes. */
+#define MAX_FUNCTIONS 128
+
+struct code_file {
+	struct proc_code code;
+	struct stat status;
+	int fd;
+};
+
+/* A function that a QP needs, and the file that it is in if it has no probe yet. */
+struct step {
+	struct probed_function function;
+	const struct code_file *file;
+};
+
+struct plan {
+	struct code_file files[PROVIDER_MAX_FUNCTIONS];
+	size_t file_count;
+	struct step steps[PROVIDER_MAX_FUNCTIONS];
+	size_t count;
+};
+
+static bool is_same_place(const struct place *a, const struct place *b)
+{
+	return a->device == b->device && a->inode == b->inode && a->offset == b->offset;
+}
+
+static int open_file(struct plan *plan, pid_t thread, uint64_t address,
+		     const struct code_file **found)
+{
+	struct code_file *file = plan->files;
+	int err;
+
+	for (; file < plan->files + plan->file_count; file++) {
+		*found = file;
+		if (address >= file->code.start && address < file->code.end)
+			return 0;
+	}
+	err = proc_find_code(thread, address, &file->code);
+	if (err)
+		return err;
+	file->fd = proc_open_code(thread, &file->code);
+	if (file->fd < 0)
+		return file->fd == -ENOENT ? -EFAULT : file->fd;
+	plan->file_count++;
+	*found = file;
+	return fstat(file->fd, &file->status) ? -errno : 0;
+}
+
+/* A breakpoint inside an instruction would corrupt it, so the file has to vouch for the place. */
+static int locate(struct plan *plan, pid_t thread, struct step *step)
+{
+	int err = open_file(plan, thread, step->function.address, &step->file);
+	const struct code_file *file = step->file;
+
+	if (err)
+		return err;
+	step->function.place = (struct place){
+		file->status.st_dev,
+		file->status.st_ino,
+		step->function.address - file->code.start + file->code.offset,
+	};
+	return elf_file_check_function(file->fd, step->function.place.offset);
+}
+
+static const struct probed_function *find_known(const struct probed *probed,
+						const struct probed_function *like)
+{
+	for (size_t i = 0; i < probed->count; i++)
+		if (probed->functions[i].address == like->address ||
+		    is_same_place(&probed->functions[i].place, &like->place))
+			return &probed->functions[i];
+	return NULL;
+}
+
+static int add_step(struct plan *plan, const struct probed *probed,
+		    const struct provider_function *wanted)
+{
+	struct step step = { .function = { .address = wanted->address, .role = wanted->role } };
+	const struct probed_function *known = find_known(probed, &step.function);
+
+	if (!known) {
+		int err = locate(plan, probed->target.thread, &step);
+
+		if (err)
+			return err;
+		known = find_known(probed, &step.function);
+	}
+	if (known)
+		step = (struct step){ .function = *known };
+	/* Linkers merge functions that are alike; one probe cannot tell two jobs apart. */
+	for (size_t i = 0; i < plan->count; i++)
+		if (is_same_place(&plan->steps[i].function.place, &step.function.place))
+			return plan->steps[i].function.role == wanted->role ? 0 : -EEXIST;
+	if (step.function.role != wanted->role)
+		return -EEXIST;
+	plan->steps[plan->count++] = step;
+	return 0;
+}
+
+static int make_plan(struct plan *plan, const struct probed *probed, const struct verbs_qp *verbs)
+{
+	struct provider_function wanted[PROVIDER_MAX_FUNCTIONS];
+	size_t count = provider_functions(verbs, wanted);
+	int failure = add_step(plan, probed, &wanted[0]);
+
+	if (failure)
+		return failure;
+	for (size_t i = 1; i < count; i++) {
+		int err = add_step(plan, probed, &wanted[i]);
+
+		if (err == -EFAULT && wanted[i].need == NEED_FOR_WR) {
+			plan->count = 1;
+			return 0;
+		}
+		if (err && !(err == -EFAULT && wanted[i].need == NEED_OPTIONAL))
+			failure = err;
+	}
+	return failure;
+}
+
+/* Attaching also succeeds on a file that overlayfs has replaced since it was mapped. */
+static int check_breakpoint(pid_t thread, const struct step *step)
+{
+	uint32_t in_memory, in_file;
+	int err = proc_read_memory(thread, &in_memory, sizeof(in_memory), step->function.address);
+
+	if (err)
+		return err;
+	if (pread(step->file->fd, &in_file, sizeof(in_file), (off_t)step->function.place.offset) !=
+	    sizeof(in_file))
+		return -EIO;
+	return in_memory == in_file ? -ESTALE : 0;
+}
+
+static void attach_file(struct plan *plan, struct probed *probed, struct uprobes *uprobes,
+			const struct code_file *file)
+{
+	struct uprobe_site sites[PROVIDER_MAX_FUNCTIONS];
+	struct step *steps[PROVIDER_MAX_FUNCTIONS];
+	uint64_t now_ns;
+	size_t count = 0;
+	int err;
+
+	for (struct step *step = plan->steps; step < plan->steps + plan->count; step++) {
+		if (step->file == file) {
+			steps[count] = step;
+			sites[count++] = (struct uprobe_site){ step->function.place.offset,
+							       step->function.role };
+		}
+	}
+	if (!count)
+		return;
+	err = probed->count + count > MAX_FUNCTIONS ?
+		      -E2BIG :
+		      uprobes_attach(uprobes, &probed->target, file->fd, sites, count);
+	now_ns = clock_ns();
+	if (!err)
+		err = check_breakpoint(probed->target.thread, steps[0]);
+	log_debug("pid %d: probing %zu functions: %s", probed->target.pid, count, strerror(-err));
+	for (size_t i = 0; i < count; i++) {
+		steps[i]->function.error = err;
+		steps[i]->function.attached_ns = now_ns;
+		if (err == -E2BIG)
+			continue;
+		probed->functions = must_resize(probed->functions, probed->count + 1,
+						sizeof(*probed->functions));
+		probed->functions[probed->count++] = steps[i]->function;
+	}
+}
+
+int probed_cover(struct probed *probed, struct uprobes *uprobes, const struct verbs_qp *verbs,
+		 uint64_t *since_ns)
+{
+	struct plan plan = {};
+	int err = make_plan(&plan, probed, verbs);
+
+	for (size_t i = 0; i < plan.file_count; i++) {
+		if (!err)
+			attach_file(&plan, probed, uprobes, &plan.files[i]);
+		close(plan.files[i].fd);
+	}
+	*since_ns = 0;
+	for (size_t i = 0; i < plan.count && !err; i++) {
+		err = plan.steps[i].function.error;
+		*since_ns = MAX(*since_ns, plan.steps[i].function.attached_ns);
+	}
+	return err;
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The functions of one process that have probes. Each gets one, however many QPs use it. */
+#ifndef SOURCE_PROBED_H
+#define SOURCE_PROBED_H
+
+#include "source/provider.h"
+#include "source/uprobe.h"
+
+/* A place in a file. A library that is mapped again has the same places at other addresses. */
+struct place {
+	dev_t device;
+	ino_t inode;
+	uint64_t offset;
+};
+
+struct probed_function {
+	uint64_t address;
+	struct place place;
+	unsigned int role;
+	int error; /* of attaching, which is not tried twice */
+	uint64_t attached_ns;
+};
+
+struct probed {
+	struct uprobe_target target;
+	struct probed_function *functions;
+	size_t count;
+};
+
+/*
+ * Probes whichever of a QP's functions have no probe yet, and sets `since_ns` to when the last
+ * of them got one. The addresses are the process's word: -EFAULT if one is not the start of a
+ * function in a file, -ENOEXEC if the file cannot tell.
+ */
+int probed_cover(struct probed *probed, struct uprobes *uprobes, const struct verbs_qp *verbs,
+		 uint64_t *since_ns);
+
+#endif

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A source counts traffic of the QPs that it can see. Exactly one counts each QP's sends. */
+#ifndef SOURCE_SOURCE_H
+#define SOURCE_SOURCE_H
+
+#include "qp/registry.h"
+
+struct source_settings {
+	struct registry *registry;
+	bool typed; /* the RDMA modules' types are known */
+	bool no_return_probes;
+};
+
+struct source {
+	const char *name;
+	/* Says why, if it fails. */
+	int (*start)(void **self, const struct source_settings *settings);
+	/*
+	 * Called for each selected QP when it appears, changes or ends. Fills in the watches that
+	 * are this source's. Returns when it wants to be called again, or zero.
+	 */
+	uint64_t (*watch)(void *self, struct qp *qp);
+	/* Optional: the owner is about to be freed. */
+	void (*forget)(void *self, struct owner *owner);
+	/* Optional: how often the kernel has skipped its programs. */
+	uint64_t (*skipped)(void *self);
+	void (*stop)(void *self);
+};
+
+extern const struct source probe_source;
+extern const struct source kernel_source;
+
+#endif

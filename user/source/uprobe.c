@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "source/uprobe.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "loader/object.h"
+#include "probe.skel.h"
+#include "source/provider.h"
+#include "util/util.h"
+
+/*
+ * Linux 6.6's uprobe_multi attaches and detaches many sites for the price of one. The headers and
+ * the libbpf that we build with predate it.
+ */
+#define ATTACH_UPROBE_MULTI 48
+#define UPROBE_MULTI_RETURN 1
+
+struct multi_attributes {
+	uint32_t program;
+	uint32_t target;
+	uint32_t attach_type;
+	uint32_t link_flags;
+	const char *path;
+	const uint64_t *offsets;
+	const uint64_t *semaphores;
+	const uint64_t *cookies;
+	uint32_t count;
+	uint32_t flags;
+	int32_t pid;
+	uint32_t padding;
+};
+
+struct uprobes {
+	const struct maps *maps;
+	struct reaper *reaper;
+	/* A program is loaded for one means of attachment or the other. */
+	struct probe_bpf *multi;
+	struct probe_bpf *single;
+};
+
+static int multi_attach(struct multi_attributes *attributes)
+{
+	long fd;
+
+	attributes->attach_type = ATTACH_UPROBE_MULTI;
+	fd = syscall(SYS_bpf, BPF_LINK_CREATE, attributes, sizeof(*attributes));
+	return fd < 0 ? -errno : (int)fd;
+}
+
+/* Its first releases matched one thread instead of a process; the fix also refuses pid -1. */
+static bool multi_works(void)
+{
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = ATTACH_UPROBE_MULTI);
+	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+					    { .code = BPF_JMP | BPF_EXIT } };
+	int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual BSD/GPL", nothing,
+				    ARRAY_SIZE(nothing), &options);
+	uint64_t offset = 0;
+	struct multi_attributes trial = { program, .path = "/", .offsets = &offset, .count = 1 };
+	bool works;
+
+	if (program < 0)
+		return false;
+	/* A kernel that knows the call gets as far as objecting to the directory. */
+	works = multi_attach(&trial) == -EBADF;
+	trial.pid = -1;
+	works = works && multi_attach(&trial) == -EINVAL;
+	close(program);
+	return works;
+}
+
+static int load(struct probe_bpf **loaded, const struct maps *maps, bool multi)
+{
+	struct probe_bpf *object = probe_bpf__open();
+	int err;
+
+	if (!object)
+		return -errno;
+	if (multi) {
+		bpf_program__set_expected_attach_type(object->progs.enter, ATTACH_UPROBE_MULTI);
+		bpf_program__set_expected_attach_type(object->progs.leave, ATTACH_UPROBE_MULTI);
+	}
+	err = object_load(object->skeleton, maps);
+	if (err)
+		probe_bpf__destroy(object);
+	else
+		*loaded = object;
+	return err;
+}
+
+int uprobes_open(struct uprobes **opened, const struct maps *maps)
+{
+	struct uprobes *uprobes = must_alloc(sizeof(*uprobes));
+	bool multi = multi_works();
+	int err = load(multi ? &uprobes->multi : &uprobes->single, maps, multi);
+
+	if (err) {
+		free(uprobes);
+		return err;
+	}
+	uprobes->maps = maps;
+	uprobes->reaper = reaper_create();
+	*opened = uprobes;
+	return 0;
+}
+
+void uprobes_close(struct uprobes *uprobes)
+{
+	reaper_destroy(uprobes->reaper);
+	probe_bpf__destroy(uprobes->multi);
+	probe_bpf__destroy(uprobes->single);
+	free(uprobes);
+}
+
+static void keep(struct uprobe_target *target, struct attachment attachment)
+{
+	target->attachments =
+		must_resize(target->attachments, target->count + 1, sizeof(attachment));
+	target->attachments[target->count++] = attachment;
+}
+
+static int attach_together(struct uprobes *uprobes, struct uprobe_target *target,
+			   struct multi_attributes *places, bool on_return)
+{
+	struct probe_bpf *object = uprobes->multi;
+	int fd;
+
+	places->program = bpf_program__fd(on_return ? object->progs.leave : object->progs.enter);
+	places->flags = on_return ? UPROBE_MULTI_RETURN : 0;
+	places->pid = target->pid;
+	fd = multi_attach(places);
+	if (fd < 0)
+		return fd;
+	keep(target, (struct attachment){ .fd = fd });
+	return 0;
+}
+
+static int attach_singly(struct uprobes *uprobes, struct uprobe_target *target,
+			 const struct multi_attributes *places, bool on_return)
+{
+	int err = uprobes->single ? 0 : load(&uprobes->single, uprobes->maps, false);
+
+	for (size_t i = 0; i < places->count && !err; i++) {
+		LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = places->cookies[i],
+			    .retprobe = on_return);
+		struct bpf_link *link = bpf_program__attach_uprobe_opts(
+			on_return ? uprobes->single->progs.leave : uprobes->single->progs.enter,
+			target->thread, places->path, places->offsets[i], &options);
+
+		if (link)
+			keep(target, (struct attachment){ .link = link });
+		else
+			err = -errno;
+	}
+	return err;
+}
+
+static int attach_side(struct uprobes *uprobes, struct uprobe_target *target, const char *path,
+		       const struct uprobe_site *sites, size_t count, bool on_return)
+{
+	uint64_t offsets[PROVIDER_MAX_FUNCTIONS], cookies[PROVIDER_MAX_FUNCTIONS];
+	struct multi_attributes places = { .path = path, .offsets = offsets, .cookies = cookies };
+
+	for (size_t i = 0; i < count; i++) {
+		if (on_return && sites[i].role != ROLE_POST_SEND && sites[i].role != ROLE_COMPLETE)
+			continue;
+		offsets[places.count] = sites[i].offset;
+		cookies[places.count++] = (uint64_t)target->pid << COOKIE_PID_SHIFT |
+					  sites[i].role |
+					  (target->return_probes ? 0 : COOKIE_NO_RETURN_PROBE);
+	}
+	if (!places.count)
+		return 0;
+	/* uprobe_multi can be tied to the main thread only. */
+	if (uprobes->multi && target->thread == target->pid)
+		return attach_together(uprobes, target, &places, on_return);
+	return attach_singly(uprobes, target, &places, on_return);
+}
+
+int uprobes_attach(struct uprobes *uprobes, struct uprobe_target *target, int fd,
+		   const struct uprobe_site *sites, size_t count)
+{
+	char path[32];
+	int err = 0;
+
+	/* The file that was checked, whatever the process has done with its mapping since. */
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	/* Returns first, so that every call that is seen to enter is seen to leave. */
+	if (target->return_probes)
+		err = attach_side(uprobes, target, path, sites, count, true);
+	return err ?: attach_side(uprobes, target, path, sites, count, false);
+}
+
+/* A thread that dies inside a call leaves its batch behind. */
+static void drop_batches(const struct probe_bpf *object, uint32_t pid)
+{
+	int fd = object ? bpf_map__fd(object->maps.batches) : -1;
+	struct batch_key key, next;
+	bool more = fd >= 0 && !bpf_map_get_next_key(fd, NULL, &next);
+
+	/* A key that vanishes restarts the walk, and live threads remove theirs all the time. */
+	for (uint32_t i = 0; more && i < 2 * bpf_map__max_entries(object->maps.batches); i++) {
+		key = next;
+		more = !bpf_map_get_next_key(fd, &key, &next);
+		if (key.pid == pid)
+			bpf_map_delete_elem(fd, &key);
+	}
+}
+
+void uprobes_detach(struct uprobes *uprobes, struct uprobe_target *target, bool wait)
+{
+	for (size_t i = 0; i < target->count; i++)
+		reaper_add(uprobes->reaper, target->attachments[i]);
+	if (wait)
+		reaper_wait(uprobes->reaper);
+	drop_batches(uprobes->multi, target->pid);
+	drop_batches(uprobes->single, target->pid);
+	free(target->attachments);
+	target->attachments = NULL;
+	target->count = 0;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Attaching probe.bpf.c to places in one process, by the best means that the kernel has. */
+#ifndef SOURCE_UPROBE_H
+#define SOURCE_UPROBE_H
+
+#include <sys/types.h>
+
+#include "loader/maps.h"
+#include "source/reaper.h"
+
+struct uprobes;
+
+/* One process's attachments. They are tied to `thread`, and end when it does. */
+struct uprobe_target {
+	pid_t pid;
+	pid_t thread;
+	bool return_probes;
+	struct attachment *attachments;
+	size_t count;
+};
+
+struct uprobe_site {
+	uint64_t offset;
+	unsigned int role;
+};
+
+int uprobes_open(struct uprobes **uprobes, const struct maps *maps);
+void uprobes_close(struct uprobes *uprobes);
+
+/* Attaches, in order, to at most PROVIDER_MAX_FUNCTIONS sites of the open file `fd`. */
+int uprobes_attach(struct uprobes *uprobes, struct uprobe_target *target, int fd,
+		   const struct uprobe_site *sites, size_t count);
+/* With `wait`, the probes are gone on return, as they must be before others take their place. */
+void uprobes_detach(struct uprobes *uprobes, struct uprobe_target *target, bool wait);
+
+#endif

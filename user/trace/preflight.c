@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "trace/preflight.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "host/system.h"
+#include "qp/family.h"
+#include "util/util.h"
+
+static int open_devices(struct devices *devices)
+{
+	int err = nldev_open(&devices->nldev) ?: devices_refresh(devices);
+
+	if (err == -ENODEV || (!err && LIST_EMPTY(&devices->list))) {
+		log_line(
+			"no RDMA device found; load the card's driver, or add a soft one with `rdma link add rxe0 type rxe netdev IFACE`");
+		return -ENODEV;
+	}
+	if (err)
+		log_line("cannot list RDMA devices over netlink: %s; does `rdma dev` work?",
+			 strerror(-err));
+	return err;
+}
+
+static int check_device_filter(const struct registry *registry)
+{
+	const struct filter *filter = registry->filter;
+	const struct device *device;
+	char names[512] = "";
+
+	LIST_FOREACH(device, &registry->devices.list, link) {
+		size_t used = strlen(names);
+
+		if (device->wanted && filter->port <= device->info.ports)
+			return 0;
+		if (device->wanted) {
+			log_line("%s has no port %u; its last is %u", device->info.name,
+				 filter->port, device->info.ports);
+			return -ENODEV;
+		}
+		snprintf(names + used, sizeof(names) - used, " %s", device->info.name);
+	}
+	log_line("no RDMA device is named '%s'; choose from:%s", filter->device, names);
+	return -ENODEV;
+}
+
+int preflight(struct registry *registry, bool tracing)
+{
+	int err;
+
+	if (tracing && !system_is_privileged()) {
+		log_line("tracing needs root; run it with sudo");
+		return -EPERM;
+	}
+	err = family_name_roots(&registry->owners)     ?:
+		      open_devices(&registry->devices) ?:
+							 check_device_filter(registry);
+	if (!err && tracing && !system_has_kernel_btf()) {
+		log_line(
+			"the kernel has no BTF (/sys/kernel/btf/vmlinux); use one built with CONFIG_DEBUG_INFO_BTF=y");
+		return -EOPNOTSUPP;
+	}
+	return err;
+}

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "trace/rows.h"
+
+#include <rdma/ib_user_ioctl_verbs.h>
+
+#include "host/proc.h"
+#include "model/names.h"
+#include "source/source.h"
+#include "util/util.h"
+
+struct row *rows_add_qp(struct snapshot *snapshot, const struct qp *qp)
+{
+	struct row *row = snapshot_add_row(snapshot);
+
+	row->owner = qp->owner->identity;
+	row->qp = qp->identity;
+	string_copy(row->qp.device, qp->device ? qp->device->info.name : "");
+	row->qp.type = name_of_qp_type(qp->type);
+	row->qp.state = name_of_qp_state(qp->state);
+	row->rdma_status = STATUS_HAS_QPS;
+	row->source = qp->sends.source ? qp->sends.source->name : NULL;
+	row->qps = 1;
+	return row;
+}
+
+void rows_add_counts(struct row *row, const struct qp *qp)
+{
+	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
+		uint64_t count = cell->total.count - cell->reported.count;
+
+		if (cell->kind == CELL_ERROR) {
+			row->errors += count;
+			if (cell->total.bytes > row->last_error_ns) {
+				row->last_error_ns = cell->total.bytes;
+				row->last_error = name_of_status(cell->index);
+			}
+		} else if (cell->kind < OP_COUNT &&
+			   row_quality(row, cell->kind)->accuracy != ACCURACY_UNSEEN) {
+			row_count(row, cell->kind, cell->index, count,
+				  cell->total.bytes - cell->reported.bytes);
+		}
+	}
+}
+
+/* mlx5 lets a process make queues that the RDMA core never hears of. */
+static bool may_use_devx(const struct registry *registry, const struct owner *owner)
+{
+	const struct device *device;
+
+	LIST_FOREACH(device, &registry->devices.list, link)
+		if (device->wanted && device->driver == RDMA_DRIVER_MLX5 &&
+		    proc_has_open(owner->thread, device->chardev))
+			return true;
+	return false;
+}
+
+void rows_add_process(struct snapshot *snapshot, const struct registry *registry,
+		      const struct owner *owner)
+{
+	struct row *row = snapshot_add_row(snapshot);
+
+	row->owner = owner->identity;
+	if (owner->qps)
+		row->rdma_status = STATUS_HAS_QPS;
+	else if (proc_has_open(owner->thread, NULL))
+		row->rdma_status = STATUS_NO_QPS;
+	else
+		row->rdma_status =
+			proc_sees_device(owner->thread) ? STATUS_NOT_OPENED : STATUS_NO_DEVICE;
+	if (!owner->qps && may_use_devx(registry, owner)) {
+		row->sends = (struct quality){
+			ACCURACY_UNSEEN,
+			"an mlx5 device is open with no verbs QP; DEVX queues, which UCX uses by default, cannot be seen"
+		};
+		row->receives = row->sends;
+	}
+}

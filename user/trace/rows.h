@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Turning the registry's QPs and processes into a snapshot's rows. */
+#ifndef TRACE_ROWS_H
+#define TRACE_ROWS_H
+
+#include "qp/registry.h"
+
+/* A row that says which QP this is and whose. */
+struct row *rows_add_qp(struct snapshot *snapshot, const struct qp *qp);
+/* Adds what the QP's cells gained since they were last reported. */
+void rows_add_counts(struct row *row, const struct qp *qp);
+/* The row of a process that has no QP to show, which says why. */
+void rows_add_process(struct snapshot *snapshot, const struct registry *registry,
+		      const struct owner *owner);
+
+#endif

@@ -1,0 +1,345 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "trace/tracer.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "loader/object.h"
+#include "qp/accuracy.h"
+#include "qp/discover.h"
+#include "qp/family.h"
+#include "qp/psn.h"
+#include "qp/query.h"
+#include "source/counts.h"
+#include "source/source.h"
+#include "trace/preflight.h"
+#include "trace/rows.h"
+#include "util/util.h"
+
+/* How soon the end of the -p processes is noticed. */
+#define TICK_NS (100 * NS_PER_MS)
+/* A scan queries every QP, so scans are spaced by this for each QP, and by a tick. */
+#define SCAN_COST_NS (5 * NS_PER_MS)
+
+static const struct source *const sources[] = { &probe_source, &kernel_source };
+
+struct tracer {
+	struct registry registry;
+	struct maps *maps;
+	struct control control;
+	struct family_bpf *family;
+	void *selves[ARRAY_SIZE(sources)];
+	uint64_t next_scan_ns;
+	uint64_t next_tick_ns;
+	uint64_t interval_start_ns;
+	/* The totals at the start of the interval. */
+	uint64_t lost;
+	uint64_t lost_events;
+	uint64_t skipped[ARRAY_SIZE(sources)];
+	uint64_t failed_scans;
+};
+
+static void scan(struct tracer *tracer)
+{
+	if (discover_all(&tracer->registry, &tracer->control))
+		tracer->failed_scans++;
+	tracer->next_scan_ns = clock_ns() + TICK_NS + tracer->registry.count * SCAN_COST_NS;
+}
+
+static void look_at(struct tracer *tracer, struct qp *qp)
+{
+	struct registry *registry = &tracer->registry;
+	uint64_t again_ns[ARRAY_SIZE(sources) + 1];
+
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+		again_ns[i] = sources[i]->watch(tracer->selves[i], qp);
+	registry_schedule(registry, qp, 0);
+	if (psn_query_due(qp) && psn_query_due(qp) <= clock_ns())
+		query_qp(registry, &tracer->control, qp);
+	again_ns[ARRAY_SIZE(sources)] = psn_query_due(qp);
+	for (size_t i = 0; i < ARRAY_SIZE(again_ns); i++)
+		if (again_ns[i])
+			registry_schedule(registry, qp, again_ns[i]);
+}
+
+/* Does whatever is due, and returns when more will be. */
+static uint64_t work(struct tracer *tracer)
+{
+	struct registry *registry = &tracer->registry;
+	uint64_t next_ns = UINT64_MAX, now_ns;
+	struct qp *qp, *next;
+
+	control_drain(&tracer->control);
+	if (registry->rescan_wanted && tracer->next_scan_ns <= clock_ns())
+		scan(tracer);
+	now_ns = clock_ns();
+	/* What becomes due meanwhile joins the list at its head, and waits for the next round. */
+	for (qp = LIST_FIRST(&registry->due); qp; qp = next) {
+		next = LIST_NEXT(qp, due_link);
+		if (qp->due_ns <= now_ns)
+			look_at(tracer, qp);
+	}
+	LIST_FOREACH(qp, &registry->due, due_link)
+		next_ns = MIN(next_ns, qp->due_ns);
+	return registry->rescan_wanted ? MIN(next_ns, tracer->next_scan_ns) : next_ns;
+}
+
+static bool named_have_ended(struct tracer *tracer)
+{
+	struct owners *owners = &tracer->registry.owners;
+
+	if (!owners->filter->pid_count || clock_ns() < tracer->next_tick_ns)
+		return false;
+	tracer->next_tick_ns = clock_ns() + TICK_NS;
+	if (!owners_named_have_ended(owners))
+		return false;
+	/* The last of them may have forked just before. */
+	control_drain(&tracer->control);
+	return owners_named_have_ended(owners);
+}
+
+enum tracer_wake tracer_wait(struct tracer *tracer, uint64_t deadline_ns, int interrupt_fd)
+{
+	struct pollfd fds[] = { { interrupt_fd, POLLIN, 0 },
+				{ control_fd(&tracer->control), POLLIN, 0 } };
+
+	do {
+		uint64_t wake_ns = work(tracer), now_ns, delay_ns;
+		struct timespec delay;
+
+		if (named_have_ended(tracer))
+			return WAKE_ENDED;
+		wake_ns = MIN(wake_ns, deadline_ns);
+		if (tracer->registry.filter->pid_count)
+			wake_ns = MIN(wake_ns, tracer->next_tick_ns);
+		now_ns = clock_ns();
+		delay_ns = wake_ns > now_ns ? wake_ns - now_ns : 0;
+		delay = (struct timespec){ (time_t)(delay_ns / NS_PER_SECOND),
+					   (long)(delay_ns % NS_PER_SECOND) };
+		if (ppoll(fds, ARRAY_SIZE(fds), &delay, NULL) > 0 && fds[0].revents)
+			return WAKE_INTERRUPTED;
+	} while (clock_ns() < deadline_ns);
+	return WAKE_DEADLINE;
+}
+
+/* Returns how much `*total` has grown. */
+static uint64_t advance(uint64_t *total, uint64_t now)
+{
+	uint64_t growth = now - *total;
+
+	*total = now;
+	return growth;
+}
+
+static struct interval_facts facts_for(const struct watch *watch,
+				       const struct interval_facts *facts)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+		if (watch->source == sources[i])
+			return facts[i];
+	return facts[0];
+}
+
+/* Sets what went wrong in the interval for each source, and returns how many updates it cost. */
+static uint64_t take_losses(struct tracer *tracer, struct interval_facts *facts)
+{
+	uint64_t events = advance(&tracer->lost_events, control_lost(&tracer->control));
+	uint64_t lost = events + advance(&tracer->lost, maps_state(tracer->maps).lost_counts +
+								tracer->failed_scans);
+	uint64_t all = lost + tracer->registry.refused;
+
+	tracer->registry.refused = 0;
+	if (events)
+		tracer->registry.rescan_wanted = true;
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+		uint64_t skipped = sources[i]->skipped ? sources[i]->skipped(tracer->selves[i]) : 0;
+
+		skipped = advance(&tracer->skipped[i], skipped);
+		facts[i] =
+			(struct interval_facts){ tracer->interval_start_ns, lost > 0, skipped > 0 };
+		all += skipped;
+	}
+	return all;
+}
+
+static void report_qps(struct tracer *tracer, struct snapshot *snapshot)
+{
+	struct interval_facts facts[ARRAY_SIZE(sources)];
+	struct registry *registry = &tracer->registry;
+	struct qp *qp;
+
+	snapshot->lost = take_losses(tracer, facts);
+	LIST_FOREACH(qp, &registry->qps, link) {
+		/* One that has not been looked at since it ended keeps its counts for the next. */
+		if (qp->ended && qp->due_ns)
+			continue;
+		if (registry_is_shown(registry, qp)) {
+			struct interval_facts sends = facts_for(&qp->sends, facts);
+			struct interval_facts receives = facts_for(&qp->receives, facts);
+			struct row *row = rows_add_qp(snapshot, qp);
+
+			row->sends = accuracy_of_sends(qp, &sends);
+			row->receives = accuracy_of_receives(qp, &receives);
+			rows_add_counts(row, qp);
+			qp->owner->has_rows = true;
+		}
+		for (size_t i = 0; i < qp->cell_count; i++)
+			qp->cells[i].reported = qp->cells[i].total;
+		qp->psn_had_moved = qp->psn_moved;
+	}
+}
+
+static void report_processes(struct tracer *tracer, struct snapshot *snapshot)
+{
+	struct registry *registry = &tracer->registry;
+	struct owner *owner;
+
+	LIST_FOREACH(owner, &registry->owners.list, link) {
+		if (filter_names_processes(registry->filter) && owner->selected && !owner->ended &&
+		    !owner->has_rows && owner_is_process(owner))
+			rows_add_process(snapshot, registry, owner);
+		owner->has_rows = false;
+	}
+}
+
+/* Frees what has ended and been reported. */
+static void sweep(struct tracer *tracer)
+{
+	struct registry *registry = &tracer->registry;
+	struct owner *owner, *next_owner;
+	struct qp *qp, *next_qp;
+
+	for (qp = LIST_FIRST(&registry->qps); qp; qp = next_qp) {
+		next_qp = LIST_NEXT(qp, link);
+		if (qp->ended && !qp->due_ns) {
+			counts_release(registry, qp);
+			registry_remove(registry, qp);
+		}
+	}
+	for (owner = LIST_FIRST(&registry->owners.list); owner; owner = next_owner) {
+		next_owner = LIST_NEXT(owner, link);
+		if (!owner->ended || owner->qps)
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+			if (sources[i]->forget)
+				sources[i]->forget(tracer->selves[i], owner);
+		family_forget(tracer->family, owner);
+		owners_remove(&registry->owners, owner);
+	}
+}
+
+int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot)
+{
+	struct registry *registry = &tracer->registry;
+	uint64_t now_ns;
+	int err;
+
+	/* Owners first: the events of one that has ended by now are all in the ring. */
+	owners_scan(&registry->owners);
+	devices_refresh(&registry->devices);
+	control_drain(&tracer->control);
+	registry_review(registry);
+	query_round(registry, &tracer->control,
+		    tracer->interval_start_ns ? clock_ns() - tracer->interval_start_ns : 0);
+	work(tracer);
+	if (registry->filter->pid_count && !registry->filter->children)
+		family_hint(&registry->owners);
+
+	now_ns = clock_ns();
+	clock_gettime(CLOCK_REALTIME, &snapshot->time);
+	snapshot->seconds = (double)(now_ns - tracer->interval_start_ns) / NS_PER_SECOND;
+	err = counts_read(registry);
+	if (err) {
+		log_line("cannot read the counts: %s", strerror(-err));
+		return err;
+	}
+	report_qps(tracer, snapshot);
+	report_processes(tracer, snapshot);
+	sweep(tracer);
+	tracer->interval_start_ns = now_ns;
+	return 0;
+}
+
+static int start_programs(struct tracer *tracer, const struct trace_settings *settings)
+{
+	struct source_settings for_sources = {
+		.registry = &tracer->registry,
+		.no_return_probes = settings->no_return_probes,
+	};
+	int err;
+
+	object_setup();
+	err = maps_create(&tracer->maps, settings->max_qps);
+	tracer->registry.maps = tracer->maps;
+	if (!err)
+		err = control_start(&tracer->control, &tracer->registry);
+	if (err) {
+		log_line(
+			"cannot start the BPF programs: %s; -v says more, and kernel lockdown forbids them",
+			strerror(-err));
+		return err;
+	}
+	for_sources.typed = tracer->control.typed;
+	if (!for_sources.typed)
+		log_line(
+			"ib_core's types are not available (no BTF): only the sends of processes are counted");
+	if (settings->filter.children)
+		err = family_follow(&tracer->family, &tracer->registry.owners, tracer->maps);
+	for (size_t i = 0; i < ARRAY_SIZE(sources) && !err; i++)
+		err = sources[i]->start(&tracer->selves[i], &for_sources);
+	return err;
+}
+
+static void say_matches(const struct registry *registry)
+{
+	const struct owner *owner;
+	size_t count = 0;
+
+	LIST_FOREACH(owner, &registry->owners.list, link)
+		count += owner->selected && !owner->ended;
+	log_line("%zu process%s named '%s' now; later ones are included too", count,
+		 count == 1 ? " is" : "es are", registry->filter->comm);
+}
+
+int tracer_start(struct tracer **started, const struct trace_settings *settings)
+{
+	struct tracer *tracer = must_alloc(sizeof(*tracer));
+	struct snapshot baseline = {};
+	int err;
+
+	registry_init(&tracer->registry, &settings->filter);
+	err = preflight(&tracer->registry, true) ?: start_programs(tracer, settings);
+	if (!err) {
+		/* The fork events so far decide whose QPs are wanted. */
+		control_drain(&tracer->control);
+		scan(tracer);
+		work(tracer);
+		err = tracer_snapshot(tracer, &baseline);
+		snapshot_clear(&baseline);
+	}
+	if (err) {
+		tracer_stop(tracer);
+		return err;
+	}
+	/* QPs that a failed scan missed are missing from the first interval too. */
+	tracer->lost -= tracer->failed_scans;
+	if (settings->filter.comm)
+		say_matches(&tracer->registry);
+	*started = tracer;
+	return 0;
+}
+
+void tracer_stop(struct tracer *tracer)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+		if (tracer->selves[i])
+			sources[i]->stop(tracer->selves[i]);
+	family_stop(tracer->family);
+	control_stop(&tracer->control);
+	registry_clear(&tracer->registry);
+	maps_destroy(tracer->maps);
+	nldev_close(tracer->registry.devices.nldev);
+	free(tracer);
+}

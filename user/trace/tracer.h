@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Ties discovery, the registry and the sources together, and yields snapshots. */
+#ifndef TRACE_TRACER_H
+#define TRACE_TRACER_H
+
+#include "model/snapshot.h"
+#include "qp/filter.h"
+
+struct trace_settings {
+	struct filter filter;
+	uint32_t max_qps;
+	bool no_return_probes;
+};
+
+struct tracer;
+
+enum tracer_wake {
+	WAKE_DEADLINE,
+	WAKE_INTERRUPTED, /* `interrupt_fd` is readable */
+	WAKE_ENDED,	  /* all the processes of -p have */
+};
+
+/* On return, everything that exists is being counted. Failures have been explained. */
+int tracer_start(struct tracer **tracer, const struct trace_settings *settings);
+void tracer_stop(struct tracer *tracer);
+
+/* Follows QPs as they come and go, until there is reason to return. */
+enum tracer_wake tracer_wait(struct tracer *tracer, uint64_t deadline_ns, int interrupt_fd);
+/* A row for each QP, with its counts since the previous snapshot or the start. */
+int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot);
+
+#endif

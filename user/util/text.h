@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Keeping names that others chose from being anything but text. */
+#ifndef UTIL_TEXT_H
+#define UTIL_TEXT_H
+
+#include <stddef.h>
+
+#define TEXT_ESCAPED_SIZE(size) (4 * (size))
+
+/* Each level also escapes what the ones before it do. */
+enum text_level {
+	TEXT_UTF8,     /* bytes that are not UTF-8 */
+	TEXT_PLAIN,    /* control characters, and those that reorder text */
+	TEXT_TERMINAL, /* what the locale cannot print */
+};
+
+/* Copies `from`, writing each offending byte as \xNN. */
+void text_escape(char *to, size_t size, const char *from, enum text_level level);
+
+/* These take text that is escaped for the terminal. */
+int text_width(const char *text);
+/* The length in bytes of the longest start of `text` that fits `columns`. */
+size_t text_fit(const char *text, int columns);
+
+#endif

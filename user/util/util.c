@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "util/util.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "util/text.h"
+
+bool log_verbose;
+
+void log_line(const char *format, ...)
+{
+	char line[1024], safe[TEXT_ESCAPED_SIZE(sizeof(line))];
+	int saved = errno;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	text_escape(safe, sizeof(safe), line, TEXT_TERMINAL);
+	fprintf(stderr, "rdmasnoop: %s\n", safe);
+	errno = saved;
+}
+
+void *must_have(void *allocated)
+{
+	if (!allocated) {
+		log_line("out of memory");
+		abort();
+	}
+	return allocated;
+}
+
+void *must_alloc(size_t size)
+{
+	return must_have(calloc(1, size ?: 1));
+}
+
+void *must_resize(void *array, size_t count, size_t size)
+{
+	return must_have(reallocarray(array, count ?: 1, size));
+}
+
+void string_copy_sized(char *to, size_t size, const char *from)
+{
+	size_t length = strnlen(from, size - 1);
+
+	memcpy(to, from, length);
+	to[length] = '\0';
+}
+
+uint64_t clock_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}

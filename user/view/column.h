@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The columns of the text views: their headings, their cells and their order. */
+#ifndef VIEW_COLUMN_H
+#define VIEW_COLUMN_H
+
+#include "model/group.h"
+#include "util/text.h"
+
+enum column {
+	COLUMN_BYTES, /* only for sorting: TX and RX together */
+	COLUMN_PID,
+	COLUMN_COMM,
+	COLUMN_CONTAINER,
+	COLUMN_QPS,
+	COLUMN_DEVICE,
+	COLUMN_QPN,
+	COLUMN_TYPE,
+	COLUMN_STATE,
+	COLUMN_PEER,
+	COLUMN_TX,
+	COLUMN_RX,
+	COLUMN_WRS,
+	COLUMN_AVG_SIZE,
+	COLUMN_ERR,
+	COLUMN_COUNT,
+};
+
+struct column_list {
+	enum column columns[COLUMN_COUNT];
+	size_t count;
+};
+
+#define CELL_SIZE TEXT_ESCAPED_SIZE(DEVICE_NAME_SIZE + 16)
+
+const char *column_heading(enum column column);
+bool column_is_numeric(enum column column);
+/* By its heading, whatever the letter case and punctuation. Returns -ENOENT for no such one. */
+int column_find(const char *heading);
+
+/* Does nothing if the list has the column already. */
+void column_add(struct column_list *list, enum column column);
+/* Adds the columns that tell one group from another. */
+void column_add_keys(struct column_list *list, const struct grouping *by);
+
+/* Safe for a terminal; "-" for what is not known. */
+void column_cell(char cell[CELL_SIZE], enum column column, const struct row *row, double seconds);
+/* What stands before a figure of this quality: ">", "~" or nothing. */
+const char *column_mark(enum accuracy accuracy);
+
+/* Amounts sort highest first; names and ids ascend. */
+void column_sort(struct snapshot *snapshot, enum column column);
+
+#endif

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "view/csv.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "util/text.h"
+
+/* clang-format off */
+#define IDENTITY \
+	"pid", "comm", "uid", "rank", "container.id", "container.name", "container.runtime", \
+	"pod.uid", "pod.name", "pod.namespace", "job.id", "job.step", "rdma_status", \
+	"device", "port", "qpn", "qp_type", "state", \
+	"local.qpn", "local.gid", "local.lid", "peer.qpn", "peer.gid", "peer.lid"
+#define QUALITY "source", "accuracy", "note", "recv_accuracy", "recv_note"
+#define OP(name) "ops." name ".wrs", "ops." name ".bytes"
+
+const char *const csv_interval_columns[] = {
+	"time", "host", "seconds", "lost", IDENTITY, "qps",
+	OP("write"), OP("read"), OP("send"), OP("atomic"), OP("recv"), OP("other"),
+	"tx_bytes", "rx_bytes", "errors", "last_error",
+	"sq_psns", "rq_psns", "passive", "outstanding", "idle_seconds", QUALITY, "coverage", NULL,
+};
+
+const char *const csv_hist_columns[] = {
+	"time", "host", "seconds", "lost", IDENTITY, QUALITY,
+	"op", "wrs", "bytes", "buckets.min", "buckets.max", "buckets.count", NULL,
+};
+
+const char *const csv_qps_columns[] = { "time", "host", IDENTITY, NULL };
+/* clang-format on */
+
+struct line {
+	json_object *report;
+	json_object *row;
+	size_t bucket;
+};
+
+static void print_text(FILE *out, const char *raw)
+{
+	char text[TEXT_ESCAPED_SIZE(1024)];
+	bool quoted;
+
+	text_escape(text, sizeof(text), raw, TEXT_PLAIN);
+	quoted = strpbrk(text, ",\"");
+	if (quoted)
+		fputc('"', out);
+	/* A spreadsheet would run it as a formula. */
+	if (text[0] && strchr("=+-@", text[0]))
+		fputc('\'', out);
+	for (const char *at = text; *at; at++) {
+		if (*at == '"')
+			fputc('"', out);
+		fputc(*at, out);
+	}
+	if (quoted)
+		fputc('"', out);
+}
+
+static void print_field(FILE *out, const struct line *line, const char *column)
+{
+	json_object *value = line->row;
+	char name[32];
+
+	for (const char *at = column; value && *at; at += *at == '.') {
+		size_t length = strcspn(at, ".");
+
+		snprintf(name, sizeof(name), "%.*s", (int)length, at);
+		if (at == column && !json_object_object_get_ex(value, name, NULL))
+			value = line->report;
+		if (!json_object_object_get_ex(value, name, &value)) {
+			/* JSON leaves out the kinds that did not occur; here, empty means unknown.
+			 */
+			fputc('0', out);
+			return;
+		}
+		if (json_object_is_type(value, json_type_array))
+			value = json_object_array_get_idx(value, line->bucket);
+		at += length;
+	}
+	if (json_object_is_type(value, json_type_string))
+		print_text(out, json_object_get_string(value));
+	else if (value)
+		fputs(json_object_to_json_string(value), out);
+}
+
+void csv_header(FILE *out, const char *const *columns)
+{
+	for (; *columns; columns++)
+		fprintf(out, "%s%s", *columns, columns[1] ? "," : "\r\n");
+}
+
+void csv_rows(FILE *out, json_object *report, const char *const *columns)
+{
+	json_object *rows = json_object_object_get(report, "rows");
+
+	for (size_t i = 0; i < json_object_array_length(rows); i++) {
+		struct line line = { report, json_object_array_get_idx(rows, i), 0 };
+		json_object *buckets = json_object_object_get(line.row, "buckets");
+
+		do {
+			for (const char *const *column = columns; *column; column++) {
+				print_field(out, &line, *column);
+				fputs(column[1] ? "," : "\r\n", out);
+			}
+		} while (buckets && ++line.bucket < json_object_array_length(buckets));
+	}
+}

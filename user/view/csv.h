@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* JSON reports flattened to RFC 4180. A column is a field's name, nested ones joined by dots. */
+#ifndef VIEW_CSV_H
+#define VIEW_CSV_H
+
+#include <json.h>
+#include <stdio.h>
+
+extern const char *const csv_interval_columns[];
+extern const char *const csv_hist_columns[];
+extern const char *const csv_qps_columns[];
+
+void csv_header(FILE *out, const char *const *columns);
+/* A line for each row, or for each of its buckets if it has any. */
+void csv_rows(FILE *out, json_object *report, const char *const *columns);
+
+#endif

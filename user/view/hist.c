@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "view/hist.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "model/names.h"
+#include "view/notes.h"
+#include "view/units.h"
+
+#define BAR_WIDTH 40
+
+static void print_owner(const struct view *view, const struct row *row)
+{
+	struct column_list list = {};
+	char cell[CELL_SIZE];
+
+	if (grouping_has(&view->by, BY_QP)) {
+		column_add(&list, COLUMN_PID);
+		column_add(&list, COLUMN_COMM);
+	}
+	column_add_keys(&list, &view->by);
+	if (row->owner.container.id[0])
+		column_add(&list, COLUMN_CONTAINER);
+	for (size_t i = 0; i < list.count; i++) {
+		column_cell(cell, list.columns[i], row, 1);
+		fprintf(view->out, "%s%s %s", i ? "  " : "", column_heading(list.columns[i]), cell);
+	}
+	fputc('\n', view->out);
+}
+
+static void print_buckets(FILE *out, const uint64_t *counts)
+{
+	int first = SIZE_BUCKETS, last = 0;
+	char bar[BAR_WIDTH];
+	uint64_t most = 1;
+
+	for (int i = 0; i < SIZE_BUCKETS; i++) {
+		if (counts[i]) {
+			first = i < first ? i : first;
+			last = i;
+			most = counts[i] > most ? counts[i] : most;
+		}
+	}
+	memset(bar, '*', sizeof(bar));
+	fprintf(out, "%15s %8s : %-10s distribution\n", "bytes", "", "count");
+	for (int i = first; i <= last; i++) {
+		int stars = (int)((double)counts[i] / (double)most * BAR_WIDTH);
+
+		fprintf(out, "%10" PRIu64 " -> %-10" PRIu64 " : %-9" PRIu64 " |%-*.*s|\n",
+			bucket_min(i), bucket_max(i), counts[i], BAR_WIDTH, stars, bar);
+	}
+}
+
+static void print_row(const struct view *view, const struct row *row)
+{
+	char size[UNITS_SIZE];
+
+	print_owner(view, row);
+	if (row->sends.accuracy == ACCURACY_UNSEEN)
+		fputs("requests: -\n", view->out);
+	else if (!row_posted(row).wrs && !row->ops[OP_RECV].wrs)
+		fprintf(view->out, "requests: %s0\n", column_mark(row->sends.accuracy));
+	for (int op = 0; op < OP_COUNT; op++) {
+		const char *mark = column_mark(row_quality(row, op)->accuracy);
+		const struct tally *tally = &row->ops[op];
+
+		if (!tally->wrs)
+			continue;
+		fprintf(view->out, "%s: %s%" PRIu64 " request%s, %s%s\n", name_of_op(op), mark,
+			tally->wrs, tally->wrs == 1 ? "" : "s", mark,
+			units_size(size, (double)tally->bytes));
+		print_buckets(view->out, row->buckets[op]);
+	}
+}
+
+void hist_print(const struct view *view, const struct snapshot *snapshot)
+{
+	if (!snapshot->count)
+		fprintf(view->out, "No requests in %.1f s.\n", snapshot->seconds);
+	for (size_t i = 0; i < snapshot->count; i++) {
+		if (i)
+			fputc('\n', view->out);
+		print_row(view, &snapshot->rows[i]);
+	}
+	notes_print(view, snapshot, true);
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Size histograms as text, in the manner of bcc's tools. */
+#ifndef VIEW_HIST_H
+#define VIEW_HIST_H
+
+#include "view/view.h"
+
+void hist_print(const struct view *view, const struct snapshot *snapshot);
+
+#endif

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The lines under a text report that explain its marks, each once. */
+#ifndef VIEW_NOTES_H
+#define VIEW_NOTES_H
+
+#include "view/view.h"
+
+void notes_print(const struct view *view, const struct snapshot *snapshot, bool idle_rows_too);
+
+#endif

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "view/table.h"
+
+#include <string.h>
+
+#include "util/util.h"
+#include "view/notes.h"
+
+/* A name is cut no shorter than this; the first figure holds an IPv4 peer with its QP number. */
+#define COMFORTABLE_WIDTH 22
+#define LEAST_WIDTH 8
+
+struct table {
+	const struct view *view;
+	const struct snapshot *snapshot;
+	struct column_list list;
+	int widths[COLUMN_COUNT]; /* zero: left out */
+	bool show_idle;
+};
+
+static bool is_shown(const struct table *table, const struct row *row)
+{
+	return table->show_idle || !row_is_idle(row);
+}
+
+static void measure(struct table *table)
+{
+	/* Room for the usual figures, so that columns hold still from one report to the next. */
+	static const int usual[COLUMN_COUNT] = {
+		[COLUMN_TX] = 8, [COLUMN_RX] = 8, [COLUMN_WRS] = 5
+	};
+	char cell[CELL_SIZE];
+
+	for (size_t i = 0; i < table->list.count; i++) {
+		enum column column = table->list.columns[i];
+		int width = text_width(column_heading(column));
+
+		if (width < usual[column])
+			width = usual[column];
+		for (size_t r = 0; r < table->snapshot->count; r++) {
+			const struct row *row = &table->snapshot->rows[r];
+
+			if (!is_shown(table, row))
+				continue;
+			column_cell(cell, column, row, table->snapshot->seconds);
+			if (width < text_width(cell))
+				width = text_width(cell);
+		}
+		table->widths[column] = width;
+	}
+}
+
+static bool is_too_wide(const struct table *table)
+{
+	int total = -1;
+
+	for (int column = 0; column < COLUMN_COUNT; column++)
+		if (table->widths[column])
+			total += table->widths[column] + 1;
+	return total > table->view->width;
+}
+
+static void narrow_names(struct table *table, int least)
+{
+	while (is_too_wide(table)) {
+		int *widest = NULL;
+
+		for (int column = 0; column < COLUMN_COUNT; column++)
+			if (!column_is_numeric(column) && table->widths[column] > least &&
+			    (!widest || table->widths[column] > *widest))
+				widest = &table->widths[column];
+		if (!widest)
+			return;
+		(*widest)--;
+	}
+}
+
+/* Cuts very long names, then gives up the least telling columns, then cuts names further. */
+static void fit(struct table *table)
+{
+	static const enum column spare[] = { COLUMN_TYPE, COLUMN_QPS, COLUMN_AVG_SIZE };
+
+	narrow_names(table, COMFORTABLE_WIDTH);
+	for (size_t i = 0; i < ARRAY_SIZE(spare) && is_too_wide(table); i++)
+		if (spare[i] != table->view->sort)
+			table->widths[spare[i]] = 0;
+	narrow_names(table, LEAST_WIDTH);
+}
+
+/* A '+' stands where a name was cut. Devices and peers differ at their ends, so keep those. */
+static void cut(char *cell, enum column column, int width)
+{
+	size_t length;
+
+	if (text_width(cell) <= width)
+		return;
+	if (column == COLUMN_PEER || column == COLUMN_DEVICE) {
+		length = text_fit(cell, text_width(cell) - width + 1);
+		memmove(cell + 1, cell + length, strlen(cell + length) + 1);
+		cell[0] = '+';
+	} else {
+		length = text_fit(cell, width - 1);
+		cell[length] = '+';
+		cell[length + 1] = '\0';
+	}
+}
+
+/* Prints the headings if `row` is NULL. */
+static void print_line(const struct table *table, const struct row *row)
+{
+	char cell[CELL_SIZE];
+	int owed = 0; /* spaces, held back so that no line ends in them */
+
+	for (size_t i = 0; i < table->list.count; i++) {
+		enum column column = table->list.columns[i];
+		int width = table->widths[column], padding;
+
+		if (!width)
+			continue;
+		if (row)
+			column_cell(cell, column, row, table->snapshot->seconds);
+		else
+			string_copy(cell, column_heading(column));
+		cut(cell, column, width);
+		padding = width - text_width(cell);
+		fprintf(table->view->out, "%*s%s", owed + (column_is_numeric(column) ? padding : 0),
+			"", cell);
+		owed = 1 + (column_is_numeric(column) ? 0 : padding);
+	}
+	fputc('\n', table->view->out);
+}
+
+/* Returns how many rows it left out. */
+static size_t print_table(struct table *table)
+{
+	size_t hidden = 0;
+
+	measure(table);
+	fit(table);
+	print_line(table, NULL);
+	for (size_t i = 0; i < table->snapshot->count; i++) {
+		if (is_shown(table, &table->snapshot->rows[i]))
+			print_line(table, &table->snapshot->rows[i]);
+		else
+			hidden++;
+	}
+	return hidden;
+}
+
+static void add_container_if_any(struct table *table)
+{
+	for (size_t i = 0; i < table->snapshot->count; i++)
+		if (table->snapshot->rows[i].owner.container.id[0])
+			column_add(&table->list, COLUMN_CONTAINER);
+}
+
+static bool has_one_process(const struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->count; i++)
+		if (snapshot->rows[i].owner.pid == UNKNOWN ||
+		    snapshot->rows[i].owner.pid != snapshot->rows[0].owner.pid)
+			return false;
+	return true;
+}
+
+/* A QP that shows nothing may be the target of any amount of one-sided traffic. */
+static bool has_possible_target(const struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->count; i++)
+		if (row_is_idle(&snapshot->rows[i]) && snapshot->rows[i].qps &&
+		    snapshot->rows[i].owner.pid != UNKNOWN)
+			return true;
+	return false;
+}
+
+void table_interval(const struct view *view, const struct snapshot *snapshot)
+{
+	struct table table = { .view = view, .snapshot = snapshot, .show_idle = view->show_idle };
+	bool by_qp = grouping_has(&view->by, BY_QP);
+	struct tm local;
+	size_t hidden;
+
+	/* Only a table of one chosen process's QPs can do without saying whose they are. */
+	if (by_qp && !(view->names_processes && has_one_process(snapshot))) {
+		column_add(&table.list, COLUMN_PID);
+		column_add(&table.list, COLUMN_COMM);
+	}
+	column_add_keys(&table.list, &view->by);
+	if (!by_qp && grouping_has(&view->by, BY_PROCESS))
+		add_container_if_any(&table);
+	if (!by_qp)
+		column_add(&table.list, COLUMN_QPS);
+	for (int column = COLUMN_TX; column <= COLUMN_ERR; column++)
+		column_add(&table.list, column);
+
+	localtime_r(&snapshot->time.tv_sec, &local);
+	fprintf(view->out, "%s%02d:%02d:%02d\n", view->started ? "\n" : "", local.tm_hour,
+		local.tm_min, local.tm_sec);
+	hidden = print_table(&table);
+	notes_print(view, snapshot, view->show_idle);
+	if (view->show_idle && has_possible_target(snapshot))
+		fputs("* what a peer writes or reads directly is counted at the peer, not here\n",
+		      view->out);
+	if (hidden)
+		fprintf(view->out, "(%zu more with no requests; --all shows them)\n", hidden);
+}
+
+void table_qps(const struct view *view, const struct snapshot *snapshot)
+{
+	struct table table = { .view = view, .snapshot = snapshot, .show_idle = true };
+
+	for (int column = COLUMN_DEVICE; column <= COLUMN_PEER; column++)
+		column_add(&table.list, column);
+	column_add(&table.list, COLUMN_PID);
+	column_add(&table.list, COLUMN_COMM);
+	add_container_if_any(&table);
+	print_table(&table);
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Figures for people: three digits and a unit. */
+#ifndef VIEW_UNITS_H
+#define VIEW_UNITS_H
+
+#define UNITS_SIZE 32
+
+/* Each returns `text`. Nothing above zero is ever written as 0. */
+const char *units_count(char text[UNITS_SIZE], double count);		    /* 22.0k */
+const char *units_bit_rate(char text[UNITS_SIZE], double bytes_per_second); /* 92.4Gb/s */
+const char *units_size(char text[UNITS_SIZE], double bytes);		    /* 512KiB */
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Printing snapshots. Nothing under view/ knows of BPF or of the host. */
+#ifndef VIEW_VIEW_H
+#define VIEW_VIEW_H
+
+#include <stdio.h>
+
+#include "model/group.h"
+#include "view/column.h"
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_CSV,
+};
+
+struct view {
+	FILE *out;
+	enum format format;
+	struct grouping by;
+	enum column sort;
+	bool show_idle;	      /* in text; the other formats always do */
+	bool names_processes; /* the user chose them, and need not be told who they are */
+	int width;
+	const char *host;
+	bool started; /* something has been printed */
+};
+
+/* These sort the snapshot's rows, which must be grouped already, and print them. */
+void view_interval(struct view *view, struct snapshot *snapshot);
+void view_hist(struct view *view, struct snapshot *snapshot);
+void view_qps(struct view *view, struct snapshot *snapshot);
+
+#endif
