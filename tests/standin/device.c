@@ -31,24 +31,15 @@ static int query_device(struct ib_device *dev, struct ib_device_attr *attr, stru
 {
 	*attr = (struct ib_device_attr){
 		/* A ConnectX-6, for which perftest picks the ibv_wr_* API. */
-		.vendor_id = 0x02c9,
-		.vendor_part_id = 4123,
-		.max_mr_size = ~0ULL,
-		.page_size_cap = PAGE_SIZE,
-		.max_qp = MAX_OBJECTS,
-		.max_qp_wr = MAX_OBJECTS,
-		.max_cq = MAX_OBJECTS,
-		.max_cqe = 1 << 20,
-		.max_mr = MAX_OBJECTS,
-		.max_pd = MAX_OBJECTS,
-		.max_ah = MAX_OBJECTS,
-		.max_send_sge = 30,
-		.max_recv_sge = 30,
-		.max_sge_rd = 30,
-		.max_qp_rd_atom = 16,
-		.max_qp_init_rd_atom = 16,
-		.atomic_cap = IB_ATOMIC_HCA,
-		.max_pkeys = 1,
+		.vendor_id = 0x02c9,	     .vendor_part_id = 4123,
+		.max_mr_size = ~0ULL,	     .page_size_cap = PAGE_SIZE,
+		.max_qp = MAX_OBJECTS,	     .max_qp_wr = MAX_OBJECTS,
+		.max_cq = MAX_OBJECTS,	     .max_cqe = 1 << 20,
+		.max_mr = MAX_OBJECTS,	     .max_pd = MAX_OBJECTS,
+		.max_ah = MAX_OBJECTS,	     .max_send_sge = 30,
+		.max_recv_sge = 30,	     .max_sge_rd = 30,
+		.max_qp_rd_atom = 16,	     .max_qp_init_rd_atom = 16,
+		.atomic_cap = IB_ATOMIC_HCA, .max_pkeys = 1,
 	};
 	return 0;
 }

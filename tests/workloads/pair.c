@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Setting QPs up and taking them down. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "workload.h"
+
+#define ACCESS                                                                       \
+	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
+	 IBV_ACCESS_REMOTE_ATOMIC)
+#define RECEIVES 128
+#define FIRST_PSN 1000
+/* Soft-RoCE's IPv4 address. */
+#define ROCE_GID_INDEX 1
+
+struct device *device_open(const char *name)
+{
+	struct device *device = calloc(1, sizeof(*device));
+	struct ibv_device **list = ibv_get_device_list(NULL);
+	struct ibv_port_attr port = {};
+
+	CHECK(device && list);
+	for (int i = 0; list[i]; i++)
+		if (!strcmp(ibv_get_device_name(list[i]), name))
+			device->context = ibv_open_device(list[i]);
+	ibv_free_device_list(list);
+	CHECK(device->context);
+	device->pd = ibv_alloc_pd(device->context);
+	CHECK(device->pd);
+	device->mr = ibv_reg_mr(device->pd, calloc(2, BUFFER_SIZE), 2UL * BUFFER_SIZE, ACCESS);
+	CHECK(device->mr);
+
+	CHECK(!ibv_query_port(device->context, 1, &port));
+	device->address = (struct ibv_ah_attr){ .dlid = port.lid, .port_num = 1 };
+	if (port.link_layer == IBV_LINK_LAYER_ETHERNET) {
+		device->address.is_global = 1;
+		device->address.grh.sgid_index = ROCE_GID_INDEX;
+		device->address.grh.hop_limit = 1;
+		CHECK(!ibv_query_gid(device->context, 1, ROCE_GID_INDEX,
+				     &device->address.grh.dgid));
+	}
+	return device;
+}
+
+static uint64_t send_operations(enum ibv_qp_type type)
+{
+	uint64_t flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
+
+	if (type != IBV_QPT_UD)
+		flags |= IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
+	if (type == IBV_QPT_RC)
+		flags |= IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP |
+			 IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
+	return flags;
+}
+
+static void end_create(const struct pair *pair, struct end *end, bool sender)
+{
+	struct ibv_qp_init_attr_ex attr = {
+		.qp_type = pair->type,
+		.cap = { sender ? pair->depth : 1, RECEIVES, MAX_SGE, 1, MAX_INLINE },
+		.comp_mask = IBV_QP_INIT_ATTR_PD,
+		.pd = pair->device->pd,
+	};
+
+	if (sender && pair->wr_api) {
+		attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+		attr.send_ops_flags = send_operations(pair->type);
+	}
+	/* Providers round the queue's depth up. */
+	end->cq = ibv_create_cq(pair->device->context, (int)(4 * pair->depth + RECEIVES), NULL,
+				NULL, 0);
+	CHECK(end->cq);
+	attr.send_cq = end->cq;
+	attr.recv_cq = end->cq;
+	end->qp = ibv_create_qp_ex(pair->device->context, &attr);
+	CHECK(end->qp);
+	end->qpn = end->qp->qp_num;
+}
+
+void pair_create(struct pair *pair)
+{
+	end_create(pair, &pair->sender, true);
+	end_create(pair, &pair->receiver, false);
+}
+
+static void end_connect(const struct pair *pair, const struct end *end, const struct end *peer)
+{
+	int init = IBV_QP_PKEY_INDEX | IBV_QP_PORT, rtr = 0, rts = IBV_QP_SQ_PSN;
+	struct ibv_qp_attr attr = {
+		.port_num = 1,
+		.qkey = QKEY,
+		.qp_access_flags = ACCESS,
+		.path_mtu = IBV_MTU_1024,
+		.dest_qp_num = peer->qpn,
+		.ah_attr = pair->device->address,
+		.rq_psn = FIRST_PSN,
+		.sq_psn = FIRST_PSN,
+		.max_rd_atomic = 16,
+		.max_dest_rd_atomic = 16,
+		.min_rnr_timer = 12,
+		.timeout = 20,
+		.retry_cnt = 7,
+		.rnr_retry = 7,
+	};
+
+	init |= pair->type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS;
+	if (pair->type != IBV_QPT_UD)
+		rtr |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
+	if (pair->type == IBV_QPT_RC) {
+		rtr |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+		rts |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+		       IBV_QP_MAX_QP_RD_ATOMIC;
+	}
+	attr.qp_state = IBV_QPS_INIT;
+	CHECK(!ibv_modify_qp(end->qp, &attr, IBV_QP_STATE | init));
+	attr.qp_state = IBV_QPS_RTR;
+	CHECK(!ibv_modify_qp(end->qp, &attr, IBV_QP_STATE | rtr));
+	attr.qp_state = IBV_QPS_RTS;
+	CHECK(!ibv_modify_qp(end->qp, &attr, IBV_QP_STATE | rts));
+}
+
+void pair_post_receive(struct pair *pair)
+{
+	const struct ibv_mr *mr = pair->device->mr;
+	struct ibv_sge sge = { (uintptr_t)mr->addr + BUFFER_SIZE, BUFFER_SIZE, mr->lkey };
+	struct ibv_recv_wr wr = { .sg_list = &sge, .num_sge = 1 }, *bad;
+
+	CHECK(!ibv_post_recv(pair->receiver.qp, &wr, &bad));
+}
+
+void pair_connect(struct pair *pair)
+{
+	end_connect(pair, &pair->receiver, &pair->sender);
+	for (int i = 0; i < RECEIVES; i++)
+		pair_post_receive(pair);
+	if (pair->type == IBV_QPT_UD) {
+		pair->ah = ibv_create_ah(pair->device->pd, &pair->device->address);
+		CHECK(pair->ah);
+	}
+	end_connect(pair, &pair->sender, &pair->receiver);
+}
+
+static void end_close(struct end *end)
+{
+	CHECK(!ibv_destroy_qp(end->qp));
+	CHECK(!ibv_destroy_cq(end->cq));
+	end->qp = NULL;
+}
+
+void pair_close(struct pair *pair)
+{
+	end_close(&pair->sender);
+	end_close(&pair->receiver);
+	if (pair->ah)
+		CHECK(!ibv_destroy_ah(pair->ah));
+}

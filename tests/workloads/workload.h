@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A verbs program that does as it is told and keeps its own count. main.c lists the commands. */
+#ifndef WORKLOAD_H
+#define WORKLOAD_H
+
+#include <infiniband/verbs.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define BUFFER_SIZE (1 << 16)
+#define MAX_SGE 4
+#define MAX_INLINE 64
+#define QKEY 0x11111111
+#define BUCKETS 33
+
+enum kind {
+	WRITE,
+	READ,
+	SEND,
+	ATOMIC,
+	RECV,
+	KINDS
+};
+
+struct tally {
+	uint64_t wrs[KINDS];
+	uint64_t bytes[KINDS];
+	uint64_t buckets[KINDS][BUCKETS];
+	uint64_t errors;
+};
+
+struct end {
+	struct ibv_qp *qp;
+	struct ibv_cq *cq;
+	uint32_t qpn;
+	struct tally tally;
+};
+
+/* Two QPs of this process, connected to each other. One thread drives both. */
+struct pair {
+	struct device *device;
+	struct end sender;
+	struct end receiver;
+	struct ibv_ah *ah;
+	enum ibv_qp_type type;
+	bool wr_api;
+	unsigned int depth;
+	unsigned int seed;
+	uint64_t outstanding; /* sends not yet completed */
+	uint64_t awaited;     /* receives not yet completed */
+	uint64_t refusals;    /* posts that the provider turned down, wholly or in part */
+	uint64_t aborts;
+};
+
+struct device {
+	struct ibv_context *context;
+	struct ibv_pd *pd;
+	struct ibv_mr *mr;
+	struct ibv_ah_attr address;
+};
+
+#define CHECK(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
+_Noreturn void fail(const char *what, int line);
+
+struct device *device_open(const char *name);
+void pair_create(struct pair *pair);
+void pair_connect(struct pair *pair);
+void pair_close(struct pair *pair);
+void pair_post_receive(struct pair *pair);
+
+/* Each returns once all that it posted has completed. */
+void traffic_mix(struct pair *pair, unsigned int count);
+void traffic_chain(struct pair *pair, unsigned int length);
+void traffic_fail(struct pair *pair);
+void traffic_direct(struct pair *pair);
+
+#endif
