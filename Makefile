@@ -67,6 +67,9 @@ build/sanitized/%.o: %.c | $(SKELETONS)
 	@mkdir -p $(@D)
 	$(CC) $(USER_FLAGS) $(SANITIZE) -MD -MP -c $< -o $@
 
+# Every cmocka test takes a state, wanted or not.
+build/sanitized/tests/%.o: WARNINGS += -Wno-unused-parameter
+
 build/sanitized/rdmasnoop: $(SANITIZED)
 	$(CC) $(SANITIZE) $^ $(USER_LIBS) -o $@
 
@@ -105,6 +108,9 @@ test-lab: test-programs
 
 C_FILES := $(wildcard bpf/*.[ch] vmlinux/*.h user/*.c user/*/*.[ch] tests/*/*.[ch])
 
+# The analyser assumes that no function of a system header frees anything, as libbpf's do.
+TIDY_FLAGS = $(USER_FLAGS) -Wno-unused-parameter --no-system-header-prefix=bpf/
+
 lint:
 	scripts/setup build lab lint
 	$(MAKE) run-linters
@@ -114,7 +120,7 @@ run-linters: $(SKELETONS)
 	shellcheck .ci/run $(filter-out scripts/guest,$(wildcard scripts/* scripts/guest/*))
 	$(PYTHON) -m flake8 tests
 	printf '%s\n' $(USER_SOURCES) $(UNIT_SOURCES) $(WORKLOAD_SOURCES) | \
-		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(USER_FLAGS)
+		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)
 	clang-tidy --quiet $(BPF_SOURCES) -- $(BPF_FLAGS)
 	scripts/tidy-standin
 

@@ -17,7 +17,7 @@ __verified_alone __u32 thread_pid(__u64 task)
 	unsigned int levels = BPF_CORE_READ(pid, level);
 	struct shared_state *shared = state_get();
 
-	for (unsigned int i = 0; shared && i <= levels && i <= MAX_PID_NS_LEVEL; i++) {
+	for (__u64 i = 0; shared && i <= levels && i <= MAX_PID_NS_LEVEL; i++) {
 		struct upid *number = (void *)pid->numbers + i * bpf_core_type_size(struct upid);
 
 		if (BPF_CORE_READ(number, ns, ns.inum) == shared->reader_pidns)

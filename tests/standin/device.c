@@ -190,7 +190,7 @@ static int __init standin_init(void)
 	standin_thread = kthread_run(standin_engine, NULL, "mlx5_standin");
 	if (IS_ERR(standin_thread)) {
 		__free_page(doorbell_page);
-		return PTR_ERR(standin_thread);
+		return (int)PTR_ERR(standin_thread);
 	}
 	err = register_device();
 	if (err) {

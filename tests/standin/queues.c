@@ -58,7 +58,7 @@ static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr, struc
 	if (cmd.cqe_size < STANDIN_BLOCK || !is_power_of_2(attr->cqe + 1UL))
 		return -EINVAL;
 	/* libmlx5 asks for 2^n - 1 entries and uses the answer as a mask. */
-	ib->cqe = attr->cqe;
+	ib->cqe = (int)attr->cqe;
 	cq->entry_size = cmd.cqe_size;
 	return pin(&cq->ring, cmd.buf_addr, (attr->cqe + 1UL) * cmd.cqe_size);
 }

@@ -88,7 +88,7 @@ static void create(char *arguments)
 	const char *type = strsep(&arguments, " "), *api = strsep(&arguments, " ");
 	pthread_t thread;
 
-	CHECK(device && arguments && pair_count < MAX_PAIRS);
+	CHECK(device && type && api && arguments && pair_count < MAX_PAIRS);
 	pairs[pair_count] = (struct pair){
 		.device = device,
 		.type = !strcmp(type, "rc") ? IBV_QPT_RC :

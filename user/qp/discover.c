@@ -153,10 +153,7 @@ static void take_listed(struct search *search, struct control *control, uint64_t
 		qp = add_listed(search);
 	qp->device = search->device;
 	update_from_query(qp, search->listed, asked_ns);
-	if (search->cm_id && search->device->info.addressed_by_ip) {
-		string_copy(qp->identity.local.gid, search->cm_id->local_address);
-		string_copy(qp->identity.peer.gid, search->cm_id->peer_address);
-	}
+	search->registry->addresses_wanted = true;
 	registry_changed(search->registry, qp);
 }
 
@@ -166,30 +163,81 @@ static int compare_qpn(const void *a, const void *b)
 		       ((const struct nldev_resource *)b)->qpn);
 }
 
+/* A device's connection-manager ids, in the order of their QPs' numbers. */
+struct cm_ids {
+	struct nldev_resource *items;
+	size_t count;
+};
+
+static struct cm_ids cm_ids_read(const struct registry *registry, const struct device *device)
+{
+	struct cm_ids ids;
+
+	nldev_cm_ids(registry->devices.nldev, device->info.index, &ids.items, &ids.count);
+	if (ids.count)
+		qsort(ids.items, ids.count, sizeof(*ids.items), compare_qpn);
+	return ids;
+}
+
+static const struct nldev_resource *cm_ids_find(const struct cm_ids *ids, int64_t qpn)
+{
+	struct nldev_resource like = { .qpn = qpn };
+
+	if (!ids->count || qpn == UNKNOWN)
+		return NULL;
+	return bsearch(&like, ids->items, ids->count, sizeof(like), compare_qpn);
+}
+
 static int dump_device(struct registry *registry, struct control *control, struct device *device)
 {
-	struct nldev_resource *qps, *ids = NULL;
 	uint64_t asked_ns = clock_ns();
-	size_t count, id_count = 0;
+	struct nldev_resource *qps;
+	size_t count;
 	int err = nldev_qps(registry->devices.nldev, device->info.index, &qps, &count);
 
 	control_drain(control);
-	if (!control->typed)
-		nldev_cm_ids(registry->devices.nldev, device->info.index, &ids, &id_count);
-	if (ids)
-		qsort(ids, id_count, sizeof(*ids), compare_qpn);
-	for (size_t i = 0; i < count && !control->typed; i++) {
-		struct search search = { .registry = registry,
-					 .device = device,
-					 .listed = &qps[i] };
+	if (!control->typed) {
+		struct cm_ids ids = cm_ids_read(registry, device);
 
-		if (ids)
-			search.cm_id = bsearch(&qps[i], ids, id_count, sizeof(*ids), compare_qpn);
-		take_listed(&search, control, asked_ns);
+		for (size_t i = 0; i < count; i++) {
+			struct search search = { .registry = registry,
+						 .device = device,
+						 .listed = &qps[i],
+						 .cm_id = cm_ids_find(&ids, qps[i].qpn) };
+
+			take_listed(&search, control, asked_ns);
+		}
+		free(ids.items);
 	}
 	free(qps);
-	free(ids);
 	return err;
+}
+
+static void address_device(struct registry *registry, const struct device *device)
+{
+	struct cm_ids ids = cm_ids_read(registry, device);
+	struct qp *qp;
+
+	LIST_FOREACH(qp, &registry->qps, link) {
+		const struct nldev_resource *id = cm_ids_find(&ids, qp->identity.local.qpn);
+
+		if (id && qp->device == device && !qp->ended) {
+			string_copy(qp->identity.local.gid, id->local_address);
+			string_copy(qp->identity.peer.gid, id->peer_address);
+		}
+	}
+	free(ids.items);
+}
+
+void discover_addresses(struct registry *registry)
+{
+	const struct device *device;
+
+	LIST_FOREACH(device, &registry->devices.list, link)
+		if (registry->addresses_wanted && device->listed && device->wanted &&
+		    device->info.addressed_by_ip)
+			address_device(registry, device);
+	registry->addresses_wanted = false;
 }
 
 static void drop_provisional(struct registry *registry)

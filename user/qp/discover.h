@@ -8,4 +8,10 @@
 /* `control` may be one that was never started; QPs are then only listed. */
 int discover_all(struct registry *registry, struct control *control);
 
+/*
+ * Without kernel types, only the connection manager knows a QP's addresses, and only of the QPs
+ * that it connected. Asks it, if any QP has changed.
+ */
+void discover_addresses(struct registry *registry);
+
 #endif

@@ -67,6 +67,9 @@ static void update_identity(struct registry *registry, struct qp *qp, const stru
 	qp->identity.port = event->port ? (int64_t)event->port : UNKNOWN;
 	qp->type = event->binding.type;
 	qp->untracked = event->has & HAS_UNTRACKED;
+	/* It gets a port on leaving RESET, and cannot be queried without one. */
+	if (!event->port && qp->state == UNKNOWN)
+		qp->state = QP_STATE_RESET;
 	name_gid(qp->identity.local.gid, event->local_gid);
 }
 
@@ -113,6 +116,7 @@ static void update_untyped(struct registry *registry, struct qp *qp, const struc
 	if (event->kind != EVENT_MODIFY)
 		return;
 	qp->modifies++;
+	registry->addresses_wanted = true;
 	if (!qp->ready_ns && (qp->modifies == MODIFIES_TO_RTS || qp->created_ns == LONG_AGO))
 		qp->ready_ns = event->time_ns;
 }

@@ -16,7 +16,7 @@
 #include "source/source.h"
 #include "util/util.h"
 
-/* Looks at a QP that is not ready come 1, 2, 4... ms apart, up to a second. */
+/* Looks at a QP that is not ready come 2, 4, 8... ms apart, up to a second. */
 #define MAX_BACKOFF 10
 /* A provider finishes its objects within this many looks, or they are not a provider's. */
 #define PATIENCE 8
@@ -113,7 +113,8 @@ static uint64_t again(struct qp *qp)
 {
 	if (qp->ended || !is_running(qp->owner))
 		return 0;
-	return clock_ns() + (NS_PER_MS << MIN(qp->retries++, MAX_BACKOFF));
+	qp->retries = MIN(qp->retries + 1, MAX_BACKOFF);
+	return clock_ns() + (NS_PER_MS << qp->retries);
 }
 
 static uint64_t probe_watch(void *context, struct qp *qp)

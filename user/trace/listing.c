@@ -43,6 +43,7 @@ int listing_take(struct snapshot *snapshot, const struct trace_settings *setting
 		try_programs(&registry, &control, &maps, settings->max_qps);
 		err = discover_all(&registry, &control);
 		query_round(&registry, &control, 0);
+		discover_addresses(&registry);
 		if (filter->pid_count && !filter->children)
 			family_hint(&registry.owners);
 		if (control.ring && control_lost(&control))

@@ -244,6 +244,7 @@ int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot)
 	query_round(registry, &tracer->control,
 		    tracer->interval_start_ns ? clock_ns() - tracer->interval_start_ns : 0);
 	work(tracer);
+	discover_addresses(registry);
 	if (registry->filter->pid_count && !registry->filter->children)
 		family_hint(&registry->owners);
 

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#define TEXT_ESCAPED_SIZE(size) (4 * (size))
+#define TEXT_ESCAPED_SIZE(size) (4 * (size_t)(size))
 
 /* Each level also escapes what the ones before it do. */
 enum text_level {

@@ -77,7 +77,7 @@ static void print_row(const struct view *view, const struct row *row)
 void hist_print(const struct view *view, const struct snapshot *snapshot)
 {
 	if (!snapshot->count)
-		fprintf(view->out, "No requests in %.1f s.\n", snapshot->seconds);
+		fprintf(view->out, "No requests were posted in %.1f s.\n", snapshot->seconds);
 	for (size_t i = 0; i < snapshot->count; i++) {
 		if (i)
 			fputc('\n', view->out);

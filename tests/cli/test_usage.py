@@ -1,0 +1,95 @@
+"""What rdmasnoop refuses before it loads anything, so on any machine."""
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+TOP = Path(__file__).resolve().parents[2]
+# Above the kernel's highest pid. A guard that let an option through would stop here, short of BPF.
+NO_PROCESS = ["-p", "2000000000"]
+
+
+def rdmasnoop(*arguments, **options):
+    options.setdefault("stdout", subprocess.PIPE)
+    return subprocess.run([TOP / "build/sanitized/rdmasnoop", *arguments], stderr=subprocess.PIPE,
+                          text=True, timeout=60, **options)
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["--bogus"], "unknown option '--bogus'"),
+    (["-jx"], "unknown option '-x'"),
+    (["--by"], "--by needs a value"),
+    (["--by", "rack"], "choose from qp, process"),
+    (["--sort", "colour"], "cannot sort by 'colour'"),
+    (["--format", "xml"], "choose from text, json, csv"),
+    (["--source", "magic"], "no source 'magic'"),
+    (["-p", "python"], "use --comm"),
+    (["-p", "-1"], "not a pid"),
+    (["-p", "4294967297"], "not a pid"),
+    (["-p", ""], "-p is empty"),
+    (["-d", "mlx5_0/x"], "DEVICE/PORT"),
+    (["--max-qps", "99999999"], "from 1 to 1048576"),
+    (["--state", "RTS"], "belongs to `rdmasnoop qps`"),
+    (["qps", "--state", "up"], "choose from RESET"),
+    (["qps", "--by", "peer"], "drop --by"),
+    (["0"], "the interval '0'"),
+    (["1,5"], "the interval '1,5'"),
+    (["--duration", "nan"], "--duration 'nan'"),
+    (["1", "2.5"], "the count '2.5'"),
+    (["hist", "1", "2"], "unexpected argument '2'"),
+    (["histo"], "no command 'histo'"),
+    (["a\x1b[2J\nb"], r"'a\x1b[2J\x0ab'"),
+])
+def test_usage_error_is_one_line_and_exits_2(arguments, message):
+    result = rdmasnoop(*NO_PROCESS, *arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    [line] = result.stderr.splitlines()
+    assert message in line
+
+
+def test_children_needs_a_pid():
+    result = rdmasnoop("qps", "--children", "-d", "no-such-device")
+    assert result.returncode == 2
+    assert "--children needs -p" in result.stderr
+
+
+def test_missing_process_exits_1():
+    result = rdmasnoop("qps", *NO_PROCESS)
+    assert result.returncode == 1
+    assert "no process has pid 2000000000" in result.stderr
+
+
+def test_ready_file_never_replaces_data(tmp_path):
+    data, link = tmp_path / "data", tmp_path / "link"
+    data.write_text("keep")
+    link.symlink_to(tmp_path / "elsewhere")
+    for path in data, link, tmp_path / "missing/ready":
+        result = rdmasnoop(*NO_PROCESS, "--ready-file", path)
+        assert result.returncode == 1
+        assert "cannot create the ready file" in result.stderr
+    assert data.read_text() == "keep"
+    assert sorted(tmp_path.iterdir()) == [data, link]
+
+
+def test_help_fits_a_terminal_and_agrees_with_the_manual():
+    result = rdmasnoop("-h")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert max(len(line) for line in result.stdout.splitlines()) <= 80
+    assert result.stdout.split("\n\n")[-1].startswith("Examples:")
+    manual = (TOP / "docs/usage.md").read_text()
+    assert [flag for flag in re.findall(r"--[a-z-]+", result.stdout) if flag not in manual] == []
+
+
+def test_full_disk_is_a_failure():
+    with open("/dev/full", "w") as full:
+        result = rdmasnoop("--version", stdout=full)
+    assert result.returncode == 1
+    assert "No space left on device" in result.stderr
+
+
+def test_make_names_a_missing_package():
+    result = subprocess.run(["make", "-C", TOP, "dependencies", "CLANG=no-such-clang"],
+                            capture_output=True, text=True)
+    assert result.returncode != 0
+    assert "apt-get install clang\n" in result.stderr

@@ -1,0 +1,196 @@
+"""Driving rdmasnoop and its workloads inside the guest."""
+import collections
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parents[2]
+RDMASNOOP = os.environ.get("RDMASNOOP", str(TOP / "build/rdmasnoop"))
+SANITIZED = str(TOP / "build/sanitized/rdmasnoop")
+WORKLOAD = str(TOP / "build/workload")
+ADDRESS = "192.0.2.1"
+DEVICES = ["rxe0", "standin0"]
+HAS_BTF = Path("/sys/kernel/btf/ib_core").exists()
+# Only reached by a test that is failing; emulation on a busy machine is slow.
+PATIENCE = 90
+
+
+def wait_for(condition, what):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return result
+
+
+def run(*command, check=True, **options):
+    result = subprocess.run([str(word) for word in command], capture_output=True, text=True,
+                            timeout=PATIENCE, **options)
+    assert not check or result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+def resources(kind, *selection):
+    """What iproute2 lists."""
+    return json.loads(run("rdma", "-j", "resource", "show", kind, *selection).stdout or "[]")
+
+
+def hiding(directory):
+    """A launcher under which the directory is empty."""
+    return ["unshare", "--mount", "sh", "-c", f'mount -t tmpfs none {directory} && exec "$@"', "-"]
+
+
+def is_listening(port):
+    return f":{port:04X} 00000000:0000 0A" in Path("/proc/net/tcp").read_text()
+
+
+class Lab:
+    """Starts processes, and ends whatever is left of them after the test."""
+
+    def __init__(self, directory):
+        self.directory = directory
+        self.processes = []
+
+    def spawn(self, *command, **options):
+        options.setdefault("stdout", subprocess.PIPE)
+        process = subprocess.Popen([str(word) for word in command], start_new_session=True,
+                                   text=True, **options)
+        self.processes.append(process)
+        return process
+
+    def workload(self, *commands, launcher=(), program=WORKLOAD):
+        return Workload(self, [*launcher, program], commands)
+
+    def snoop(self, *arguments, **options):
+        return Snoop(self, arguments, **options)
+
+    def close(self):
+        for process in self.processes:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            for stream in process.stdin, process.stdout, process.stderr:
+                if stream:
+                    stream.close()
+
+
+class Workload:
+    """tests/workloads/main.c, which has run `commands` by the time this returns."""
+
+    def __init__(self, lab, program, commands):
+        self.process = lab.spawn(*program, *commands, stdin=subprocess.PIPE)
+        self.unanswered = len(commands)
+        self.state = {"pid": self.process.pid, "pairs": []}
+        self.wait()
+
+    @property
+    def pid(self):
+        return self.state["pid"]
+
+    @property
+    def pairs(self):
+        return self.state["pairs"]
+
+    @property
+    def ends(self):
+        return [pair[side] for pair in self.pairs for side in ("sender", "receiver")]
+
+    def begin(self, *commands):
+        self.process.stdin.write("".join(f"{command}\n" for command in commands))
+        self.process.stdin.flush()
+        self.unanswered += len(commands)
+
+    def wait(self):
+        for _ in range(self.unanswered):
+            line = self.process.stdout.readline()
+            assert line, f"the workload died: {self.process.wait()}"
+            self.state = json.loads(line)
+        self.unanswered = 0
+
+    def do(self, *commands):
+        self.begin(*commands)
+        self.wait()
+
+    def read_memory(self, address, size):
+        with open(f"/proc/{self.pid}/mem", "rb", buffering=0) as memory:
+            memory.seek(address)
+            return memory.read(size)
+
+    def breakpoints(self):
+        """The addresses at which its providers' code differs from their files."""
+        found = []
+        for line in Path(f"/proc/{self.pid}/maps").read_text().splitlines():
+            if " r-xp " in line and ("librxe" in line or "libmlx5" in line):
+                span, _, offset, _, _, path = line.split()
+                start, end = (int(bound, 16) for bound in span.split("-"))
+                code = Path(path).read_bytes()[int(offset, 16):][:end - start]
+                memory = self.read_memory(start, len(code))
+                at = -1
+                while (at := memory.find(b"\xcc", at + 1)) >= 0:
+                    if code[at] != 0xcc:
+                        found.append(start + at)
+        return found
+
+
+class Snoop:
+    """A running rdmasnoop. It is tracing by the time this returns, unless `wait` is false."""
+
+    def __init__(self, lab, arguments, program=RDMASNOOP, launcher=(), wait=True):
+        base = lab.directory / f"snoop{len(lab.processes)}"
+        self.out, self.err, self.ready = (base.with_suffix(s) for s in (".out", ".err", ".ready"))
+        with self.out.open("w") as out, self.err.open("w") as err:
+            self.process = lab.spawn(*launcher, program, *arguments, "--ready-file", self.ready,
+                                     stdout=out, stderr=err)
+        if wait:
+            self.wait_ready()
+
+    def wait_ready(self):
+        wait_for(lambda: self.ready.exists() or self.process.poll() is not None, "the ready file")
+        assert self.ready.exists(), self.err.read_text()
+
+    def reports(self):
+        return [json.loads(line) for line in self.out.read_text().split("\n")[:-1]]
+
+    def next_report(self):
+        """Waits for a report of an interval that began after this call."""
+        seen = self.out.read_text().count("\n")
+        wait_for(lambda: self.out.read_text().count("\n") >= seen + 2, "a report")
+        return self.reports()[-1]
+
+    def finish(self):
+        assert self.process.wait(PATIENCE) == 0, self.err.read_text()
+        return self
+
+    def stop(self, number=signal.SIGINT):
+        os.killpg(self.process.pid, number)
+        return self.finish()
+
+    def rows(self, **fields):
+        return [row for report in self.reports() for row in report["rows"]
+                if all(row[name] == value for name, value in fields.items())]
+
+
+def add_up(rows):
+    """{op: (requests, bytes)} over rows of intervals, or over a workload's ends."""
+    wrs, size = collections.Counter(), collections.Counter()
+    for row in rows:
+        for op, tally in (row["ops"] or {}).items():
+            if tally:
+                wrs[op] += tally["wrs"]
+                size[op] += tally["bytes"]
+    return {op: (wrs[op], size[op]) for op in wrs}
+
+
+def posted(rows):
+    return {op: tally for op, tally in add_up(rows).items() if op != "recv"}
+
+
+def accuracies(rows, field="accuracy"):
+    return {row[field] for row in rows}
+
+
+def sees_receives(device):
+    return HAS_BTF and device == "rxe0"

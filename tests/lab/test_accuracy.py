@@ -1,0 +1,136 @@
+"""Where the counts cannot be exact, the rows have to say so."""
+import signal
+
+import pytest
+
+from harness import DEVICES, accuracies, posted
+
+LONGEST_CHAIN = 4096
+
+
+@pytest.mark.every_kernel
+@pytest.mark.every_stack
+def test_process_that_posts_at_once_is_whole_or_partial(lab):
+    snoop = lab.snoop("-j", "0.5")
+    loads = [lab.workload(f"open {device}", f"create rc {api} 8", "connect", f"mix {count}", "exit")
+             for device in DEVICES for api in ("post", "wr") for count in (5, 400)]
+    snoop.stop()
+
+    for load in loads:
+        rows, truth = snoop.rows(pid=load.pid), posted(load.ends)
+        assert rows and accuracies(rows) <= {"exact", "partial"}
+        assert all(tally <= truth[op] for op, tally in posted(rows).items())
+        if posted(rows) != truth:
+            assert any(row["accuracy"] == "partial" and row["note"] for row in rows)
+
+
+def test_process_that_came_and_went_unwatched_is_partial(lab):
+    snoop = lab.snoop("-j", "60")
+    snoop.process.send_signal(signal.SIGSTOP)
+    load = lab.workload("open standin0", "create rc post 8", "connect", "mix 20", "exit")
+    load.process.wait()
+    snoop.process.send_signal(signal.SIGCONT)
+
+    [row] = snoop.stop().rows(pid=load.pid)
+    assert (row["comm"], row["qps"], row["accuracy"], row["ops"]) == (
+        "workload", 2, "partial", {"recv": None})
+
+
+def test_late_probes_are_exact_if_nothing_was_sent_before_them(lab):
+    quiet, eager = lab.workload("open standin0"), lab.workload("open standin0")
+    snoop = lab.snoop("-j", "--by", "process", "-p", f"{quiet.pid},{eager.pid}", "60")
+    clock = lab.snoop("-j", "-p", quiet.pid, "--no-return-probes", "0.5")
+    snoop.process.send_signal(signal.SIGSTOP)
+    quiet.do("create rc wr 8", "connect")
+    eager.do("create rc wr 8", "connect", "mix 1")
+    snoop.process.send_signal(signal.SIGCONT)
+    for _ in range(2):
+        clock.next_report()
+    for load in quiet, eager:
+        load.do("mix 50")
+    snoop.stop()
+
+    assert accuracies(snoop.rows(pid=quiet.pid)) == {"exact"}
+    assert posted(snoop.rows(pid=quiet.pid)) == posted(quiet.ends)
+    assert accuracies(snoop.rows(pid=eager.pid)) == {"partial"}
+
+    # The second tool, without return probes, also counted the batches that were refused.
+    rows = [row for row in clock.stop().rows(pid=quiet.pid) if posted([row])]
+    assert accuracies(rows) == {"estimated"}
+    assert all(posted(rows)[op] >= tally for op, tally in posted(quiet.ends).items())
+
+
+@pytest.mark.every_kernel
+def test_chain_past_the_limit_is_partial(lab):
+    load = lab.workload("open standin0", "create rc post 4200", "connect")
+    snoop = lab.snoop("-j", "--by", "process", "-p", load.pid, "0.3")
+    for length in LONGEST_CHAIN, LONGEST_CHAIN + 1:
+        load.do(f"chain {length}")
+        snoop.next_report()
+
+    assert load.pairs[0]["refusals"] == 0
+    whole, cut = [row for row in snoop.stop().rows() if row["tx_bytes"]]
+    assert (whole["accuracy"], whole["ops"]["write"]["wrs"]) == ("exact", LONGEST_CHAIN)
+    assert (cut["accuracy"], cut["ops"]["write"]["wrs"]) == ("partial", LONGEST_CHAIN)
+    assert "chain" in cut["note"]
+
+
+def test_full_maps_show_in_lost(lab):
+    load = lab.workload("open standin0", "create rc post 8", "create rc post 8", "connect")
+    snoop = lab.snoop("-j", "-p", load.pid, "--max-qps", "3", "0.3")
+    report = snoop.next_report()
+    assert report["lost"] > 0
+    assert sorted(row["accuracy"] for row in report["rows"]) == ["exact"] * 3 + ["unseen"]
+
+    # The QPs that fit now want more size buckets than there are cells.
+    load.do("mix 300")
+    snoop.stop()
+    for pair in load.pairs:
+        rows = snoop.rows(qpn=pair["sender"]["qpn"])
+        assert posted(rows) != posted([pair["sender"]])
+        assert any("--max-qps" in (row["note"] or "") for row in rows)
+    assert "partial" in accuracies(snoop.rows())
+
+
+@pytest.mark.every_stack
+def test_pointer_into_an_instruction_gets_no_probe(lab):
+    load = lab.workload("open standin0", "create rc post 8", "connect", "lie")
+    snoop = lab.snoop("-j", "-p", load.pid, "60")
+    assert load.breakpoints() == []
+
+    rows = snoop.stop().rows()
+    assert len(rows) == 2
+    assert {(row["accuracy"], row["ops"], row["tx_bytes"]) for row in rows} == {
+        ("unseen", None, None)}
+
+
+def test_owner_that_writes_its_own_queue_is_unseen(lab):
+    load = lab.workload("open standin0", "create rc post 8", "connect")
+    snoop = lab.snoop("-j", "-p", load.pid, "0.3")
+    snoop.next_report()
+    load.do("direct")
+    snoop.next_report()
+    snoop.next_report()
+    snoop.stop()
+
+    pair = load.pairs[0]
+    assert "unseen" in accuracies(snoop.rows(qpn=pair["sender"]["qpn"]))
+    assert accuracies(snoop.rows(qpn=pair["receiver"]["qpn"])) == {"exact"}
+
+
+@pytest.mark.every_kernel
+@pytest.mark.every_stack
+def test_confined_process_survives_the_exit_of_its_main_thread(lab):
+    load = lab.workload("open standin0", "create rc post 4", "connect", "confine")
+    snoop = lab.snoop("-j", "-p", load.pid, "0.3")
+    load.do("mix 100", "leave-main")
+    snoop.next_report()
+    assert "partial" in accuracies(snoop.rows())
+    late = lab.snoop("-j", "-p", load.pid, "60")
+    before = posted(load.ends)
+    load.do("mix 100", "exit")
+
+    assert load.process.wait() == 0
+    assert posted(snoop.finish().rows()) == posted(load.ends)
+    assert posted(late.finish().rows())["write"][0] == (
+        posted(load.ends)["write"][0] - before["write"][0])

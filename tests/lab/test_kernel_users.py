@@ -1,0 +1,126 @@
+"""Traffic that the kernel itself posts."""
+import json
+from pathlib import Path
+
+import pytest
+
+from harness import ADDRESS, HAS_BTF, accuracies, add_up, resources, run, wait_for
+
+NQN = "rdmasnoop-test"
+NVMET = Path("/sys/kernel/config/nvmet")
+BLOCK, BLOCKS = 65536, 32
+
+
+def connect_nvme():
+    run("nvme", "connect", "-t", "rdma", "-a", ADDRESS, "-s", 4420, "-n", NQN, "-i", 1)
+    return wait_for(lambda: list(Path("/dev").glob("nvme*n1")), "the NVMe disk")[0]
+
+
+@pytest.fixture
+def nvme_target():
+    run("modprobe", "-a", "nvmet-rdma", "nvme-rdma", "brd")
+    if not NVMET.exists():
+        run("mount", "-t", "configfs", "configfs", NVMET.parent)
+    subsystem, port = NVMET / "subsystems" / NQN, NVMET / "ports/1"
+    for directory in subsystem, subsystem / "namespaces/1", port:
+        directory.mkdir()
+    for path, value in [
+            (subsystem / "attr_allow_any_host", "1"),
+            (subsystem / "namespaces/1/device_path", "/dev/ram0"),
+            (subsystem / "namespaces/1/enable", "1"),
+            (port / "addr_trtype", "rdma"), (port / "addr_adrfam", "ipv4"),
+            (port / "addr_traddr", ADDRESS), (port / "addr_trsvcid", "4420")]:
+        path.write_text(value)
+    (port / "subsystems" / NQN).symlink_to(subsystem)
+    yield
+    run("nvme", "disconnect", "-n", NQN)
+    (port / "subsystems" / NQN).unlink()
+    for directory in port, subsystem / "namespaces/1", subsystem:
+        directory.rmdir()
+    wait_for(lambda: len(resources("qp")) == 1, "the kernel's QPs to go")
+
+
+@pytest.mark.every_kernel
+@pytest.mark.every_stack
+def test_nvme_read(lab, nvme_target):
+    early = lab.snoop("-j", "0.5")
+    disk = connect_nvme()
+    late = lab.snoop("-j", "--by", "qp", "60")
+    run("dd", f"if={disk}", "of=/dev/null", f"bs={BLOCK}", f"count={BLOCKS}", "iflag=direct")
+    owners = {"[ib_core]", "[nvme_rdma]", "[nvmet_rdma]"}
+    assert {row["comm"] for row in early.next_report()["rows"]} == owners
+    early.stop()
+    rows = late.stop().rows()
+    assert {(row["pid"], row["comm"]) for row in rows} == {(None, owner) for owner in owners}
+    assert {row["peer"]["gid"] for row in rows if row["qp_type"] == "RC"} == {ADDRESS}
+    if not HAS_BTF:
+        assert accuracies(rows + early.rows()) == {"unseen"}
+        return
+
+    # The I/O queue's two ends; the admin queue's carry keep-alives.
+    target = max(rows, key=lambda row: row["tx_bytes"])
+    [host] = late.rows(qpn=target["peer"]["qpn"])
+    assert {(row["source"], row["accuracy"], row["recv_accuracy"]) for row in (target, host)} == {
+        ("kernel", "exact", "exact")}
+    assert (target["comm"], host["comm"]) == ("[nvmet_rdma]", "[nvme_rdma]")
+    assert add_up([target])["write"][1] == BLOCKS * BLOCK
+    assert add_up([host])["send"] == add_up([target])["recv"] == (BLOCKS, BLOCKS * 64)
+    assert add_up([target])["send"] == add_up([host])["recv"] == (BLOCKS, BLOCKS * 16)
+    assert add_up(early.rows(comm="[nvmet_rdma]"))["write"][1] > BLOCKS * BLOCK
+
+
+@pytest.fixture
+def nfs_mount(tmp_path):
+    """The kernel's server with no daemons: what mountd would answer goes into its caches first."""
+    export, mount, nfsd = tmp_path / "export", tmp_path / "mount", Path("/proc/fs/nfsd")
+    run("modprobe", "-a", "nfsd", "nfsv4", "rpcrdma")
+    export.mkdir()
+    mount.mkdir()
+    run("mount", "-t", "tmpfs", "none", export)
+    (export / "data").write_bytes(bytes(BLOCKS * BLOCK))
+    run("mount", "-t", "nfsd", "none", nfsd)
+    for name, value in [("versions", "-3 +4"), ("nfsv4gracetime", "10"),
+                        ("portlist", "rdma 20049"), ("threads", "2")]:
+        (nfsd / name).write_text(f"{value}\n")
+    forever, root_of_any_port = 2**31 - 1, 0x2402
+    for cache, entry in [("auth.unix.ip", f"nfsd {ADDRESS} {forever} lab"),
+                         ("nfsd.export", f"lab {export} {forever} {root_of_any_port} 0 0 0"),
+                         ("nfsd.fh", f"lab 1 \\x00000000 {forever} {export}")]:
+        Path(f"/proc/net/rpc/{cache}/channel").write_text(f"{entry}\n")
+    run("mount", "-i", "-t", "nfs4", "-o",
+        f"vers=4.2,proto=rdma,port=20049,addr={ADDRESS},clientaddr={ADDRESS},soft",
+        f"{ADDRESS}:/", mount)
+    yield mount
+    run("umount", "-i", mount)
+    (nfsd / "threads").write_text("0\n")
+    wait_for(lambda: len(resources("qp")) == 1, "the kernel's QPs to go")
+
+
+def test_nfs_read(lab, nfs_mount):
+    snoop = lab.snoop("-j", "--by", "qp", "--comm", "rpcrdma", "60")
+    run("dd", f"if={nfs_mount}/data", "of=/dev/null", f"bs={BLOCK}", f"count={BLOCKS}",
+        "iflag=direct")
+
+    server, client = snoop.stop().rows()
+    assert {(row["comm"], row["accuracy"]) for row in (server, client)} == {("[rpcrdma]", "exact")}
+    assert add_up([server])["write"][1] == BLOCKS * BLOCK
+    assert add_up([client])["send"][0] >= BLOCKS
+
+
+@pytest.mark.every_kernel
+def test_programs_attach_to_the_real_mlx5_ib(lab):
+    run("modprobe", "mlx5_ib")
+    try:
+        snoop = lab.snoop("-v", "60")
+        [module] = [btf["id"] for btf in json.loads(run("bpftool", "-j", "btf").stdout)
+                    if btf.get("name") == "mlx5_ib"]
+        targets = [Path(f"/proc/{snoop.process.pid}/fdinfo/{fd.name}").read_text()
+                   for fd in Path(f"/proc/{snoop.process.pid}/fd").iterdir()
+                   if "link" in str(fd.readlink())]
+        snoop.stop()
+    finally:
+        run("modprobe", "-r", "mlx5_ib", check=False)
+
+    # Entry and exit of the post, and exit of the poll.
+    assert sum(f"target_obj_id:\t{module}\n" in text for text in targets) == 3
+    assert "hooked mlx5_ib" in snoop.err.read_text()

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* bpf/verbs_abi.h against the real libibverbs header. */
+#include <infiniband/verbs.h>
+
+#include "source/provider.h"
+#include "unit.h"
+
+#define assert_slot(slot, name) \
+	assert_int_equal(VERBS_QP_EX_FUNCTIONS + 8 * (slot), offsetof(struct ibv_qp_ex, name))
+#define assert_field(ours, theirs, name) \
+	assert_int_equal(offsetof(struct ours, name), offsetof(struct theirs, name))
+
+static void offsets_and_numbers_agree(void **state)
+{
+	assert_slot(WR_ATOMIC_CMP_SWP, wr_atomic_cmp_swp);
+	assert_slot(WR_LOCAL_INV, wr_local_inv);
+	assert_slot(WR_RDMA_READ, wr_rdma_read);
+	assert_slot(WR_SEND, wr_send);
+	assert_slot(WR_SEND_TSO, wr_send_tso);
+	assert_slot(WR_SET_INLINE_DATA, wr_set_inline_data);
+	assert_slot(WR_SET_SGE_LIST, wr_set_sge_list);
+	assert_slot(WR_COMPLETE, wr_complete);
+	assert_slot(WR_ATOMIC_WRITE, wr_atomic_write);
+	assert_field(verbs_send_wr, ibv_send_wr, next);
+	assert_field(verbs_send_wr, ibv_send_wr, sg_list);
+	assert_field(verbs_send_wr, ibv_send_wr, num_sge);
+	assert_field(verbs_send_wr, ibv_send_wr, opcode);
+	assert_int_equal(VERBS_SGE_SIZE, sizeof(struct ibv_sge));
+	assert_int_equal(VERBS_SGE_SIZE, sizeof(struct ibv_data_buf));
+	assert_int_equal(VERBS_SGE_LENGTH, offsetof(struct ibv_sge, length));
+	assert_int_equal(VERBS_SGE_LENGTH, offsetof(struct ibv_data_buf, length));
+	assert_int_equal(VERBS_SEND_WITH_INV, IBV_WR_SEND_WITH_INV);
+	assert_int_equal(VERBS_TSO, IBV_WR_TSO);
+	assert_int_equal(VERBS_ATOMIC_WRITE, IBV_WR_ATOMIC_WRITE);
+}
+
+static long copy_from_self(void *unused, void *to, __u32 size, __u64 from)
+{
+	if (from < 4096)
+		return -EFAULT;
+	memcpy(to, (const void *)from, size);
+	return 0;
+}
+
+static void real_structures_are_read(void **state)
+{
+	struct ibv_device device = { .dev_name = "uverbs7" };
+	struct ibv_context context = {
+		.device = &device, .ops = { .post_send = (void *)0x111, .poll_cq = (void *)0x222 }
+	};
+	struct ibv_qp_ex qps[2] = { { .qp_base = { .context = &context,
+						   .qp_num = 77,
+						   .state = IBV_QPS_RTR,
+						   .qp_type = IBV_QPT_UD },
+				      .wr_start = (void *)0x333 } };
+	struct verbs_qp verbs = {};
+
+	verbs_qp_read(&verbs, (uintptr_t)qps, copy_from_self, NULL);
+	assert_int_equal(verbs.post_send, 0x111);
+	assert_int_equal(verbs.poll_cq, 0x222);
+	assert_int_equal(verbs.wr[WR_START], 0x333);
+	assert_int_equal(verbs.qpn, 77);
+	assert_int_equal(verbs.state, QP_STATE_RTR);
+	assert_int_equal(verbs.type, QP_TYPE_UD);
+	assert_string_equal(verbs.chardev, "uverbs7");
+
+	qps[0].qp_base.context = NULL;
+	verbs_qp_read(&verbs, (uintptr_t)qps, copy_from_self, NULL);
+	assert_int_equal(verbs.post_send, 0);
+}
+
+static void leftovers_are_not_taken_for_the_wr_api(void **state)
+{
+	struct verbs_qp verbs = { .post_send = 0x100000,
+				  .poll_cq = 0x200000,
+				  .state = QP_STATE_RTR };
+	struct provider_function functions[PROVIDER_MAX_FUNCTIONS];
+	size_t count;
+
+	assert_int_equal(provider_functions(&verbs, functions), 1);
+	assert_true(provider_is_settled(&verbs));
+
+	for (int i = 0; i < WR_FUNCTIONS; i++)
+		verbs.wr[i] = 0x300000 + i;
+	verbs.wr[WR_ATOMIC_WRITE] = 2; /* an older library's flags */
+	count = provider_functions(&verbs, functions);
+	assert_int_equal(count, 20);
+	assert_int_equal(functions[0].role, ROLE_POST_SEND);
+	assert_int_equal(functions[count - 1].role, ROLE_START);
+	assert_false(provider_is_settled(&verbs));
+
+	verbs.wr[WR_SEND] = verbs.poll_cq;
+	assert_int_equal(provider_functions(&verbs, functions), 1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(offsets_and_numbers_agree),
+		cmocka_unit_test(real_structures_are_read),
+		cmocka_unit_test(leftovers_are_not_taken_for_the_wr_api),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* When counts may be called exact. */
+#include <rdma/ib_user_ioctl_verbs.h>
+
+#include "qp/accuracy.h"
+#include "qp/psn.h"
+#include "unit.h"
+
+#define MS(count) ((count)*NS_PER_MS)
+
+static struct device mlx5 = { .driver = RDMA_DRIVER_MLX5 };
+
+/* Made at 100 ms, and ready to send at 200 ms. */
+static struct qp probed_at(uint64_t since_ns)
+{
+	return (struct qp){ .device = &mlx5,
+			    .bound_ns = MS(100),
+			    .created_ns = MS(100),
+			    .ready_ns = MS(200),
+			    .state = QP_STATE_RTS,
+			    .first_psn = 5,
+			    .watched_psn = UNKNOWN,
+			    .sends.since_ns = since_ns };
+}
+
+static enum accuracy judged_from(const struct qp *qp, uint64_t start_ns)
+{
+	struct quality quality =
+		accuracy_of_sends(qp, &(struct interval_facts){ .start_ns = start_ns });
+
+	assert_int_equal(quality.note != NULL, quality.accuracy != ACCURACY_EXACT);
+	return quality.accuracy;
+}
+
+static void late_probes_spoil_their_interval_only(void **state)
+{
+	struct qp early = probed_at(MS(150)), late = probed_at(MS(250)), never = probed_at(0);
+
+	assert_int_equal(judged_from(&early, MS(1)), ACCURACY_EXACT);
+	assert_int_equal(judged_from(&late, MS(1)), ACCURACY_PARTIAL);
+	assert_int_equal(judged_from(&late, MS(300)), ACCURACY_EXACT);
+	assert_int_equal(judged_from(&never, MS(300)), ACCURACY_PARTIAL);
+
+	never.ready_ns = 0;
+	never.state = QP_STATE_RTR;
+	assert_int_equal(judged_from(&never, MS(300)), ACCURACY_EXACT);
+	never.state = UNKNOWN;
+	assert_int_equal(judged_from(&never, MS(300)), ACCURACY_PARTIAL);
+	early.bound_ns = MS(250);
+	assert_int_equal(judged_from(&early, MS(1)), ACCURACY_PARTIAL);
+}
+
+static void an_unmoved_sequence_number_clears_late_probes(void **state)
+{
+	struct qp quiet = probed_at(MS(250)), moved = quiet, hasty = quiet, other = quiet;
+	uint64_t due_ns = psn_query_due(&quiet);
+
+	assert_true(due_ns > MS(250));
+	psn_observe(&quiet, 5, due_ns);
+	assert_int_equal(judged_from(&quiet, MS(1)), ACCURACY_EXACT);
+
+	/* Not even if it wraps round to where it began. */
+	psn_observe(&moved, 6, due_ns);
+	psn_observe(&moved, 5, due_ns + MS(1000));
+	assert_int_equal(judged_from(&moved, MS(1)), ACCURACY_PARTIAL);
+
+	psn_observe(&hasty, 5, MS(251));
+	assert_int_equal(judged_from(&hasty, MS(1)), ACCURACY_PARTIAL);
+
+	other.device = &(struct device){ .driver = RDMA_DRIVER_EFA };
+	psn_observe(&other, 5, due_ns);
+	assert_int_equal(judged_from(&other, MS(1)), ACCURACY_PARTIAL);
+}
+
+static void every_loss_is_told(void **state)
+{
+	struct qp_cell missed = { CELL_MISSED, MISS_TOO_LONG, .total.count = 1 };
+	struct qp qp = probed_at(MS(150));
+	struct interval_facts facts = { .lost = true };
+
+	assert_int_equal(accuracy_of_sends(&qp, &facts).accuracy, ACCURACY_PARTIAL);
+	facts = (struct interval_facts){ .skipped = true };
+	assert_int_equal(accuracy_of_sends(&qp, &facts).accuracy, ACCURACY_PARTIAL);
+	assert_int_equal(accuracy_of_receives(&qp, &facts).accuracy, ACCURACY_UNSEEN);
+
+	qp.cells = &missed;
+	qp.cell_count = 1;
+	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_PARTIAL);
+	missed.reported = missed.total;
+	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_EXACT);
+	qp.sends.doubt = "refused posts count too";
+	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_ESTIMATED);
+	qp.bound_ns = 0;
+	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_UNSEEN);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(late_probes_spoil_their_interval_only),
+		cmocka_unit_test(an_unmoved_sequence_number_clears_late_probes),
+		cmocka_unit_test(every_loss_is_told),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Reading cgroups, /proc and ELF files. */
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+#include "host/cgroup.h"
+#include "host/elf_file.h"
+#include "host/proc.h"
+#include "unit.h"
+
+#define ID "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff"
+#define OUTER "ffeeddccbbaa99887766554433221100ffeeddccbbaa99887766554433221100"
+#define POD "pod1a2b3c4d-0000-1111-2222-333344445555"
+
+static void containers_are_found_in_cgroup_paths(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "3:cpu:/docker/" ID "\n", "docker" },
+		{ "0::/system.slice/docker-" ID ".scope\n", "docker" },
+		{ "0::/../../system.slice/docker-" ID ".scope/init.scope", "docker" },
+		{ "0::/machine.slice/libpod-" ID ".scope/container\n", "podman" },
+		{ "0::/system.slice/a.service/libpod-payload-" ID "\n", "podman" },
+		{ "0::/libpod_parent/libpod-" ID "\n", "podman" },
+		{ "0::/tenant/" ID "\n", "containerd" },
+		{ "0::/kubepods.slice/x.slice/cri-containerd-" ID "\n", "containerd" },
+		{ "2:memory:/containerd.service/x.slice:cri-containerd:" ID "\n", "containerd" },
+		{ "0::/kubepods/" POD "/crio-" ID "\n", "cri-o" },
+		{ "0::/kubepods/burstable/" POD "/" ID "/inner\n", "cri" },
+		{ "0::/docker/" OUTER "/kubepods/" POD "/" ID "\n", "cri" },
+		{ "7:rdma:/\n4:memory:/docker/" ID "\n0::/\n", "docker" },
+		{ "0::/machine.slice/libpod-conmon-" ID ".scope\n", NULL },
+		{ "0::/kubepods.slice/crio-conmon-" ID ".scope\n", NULL },
+		{ "0::/docker/" ID "0\n", NULL },
+		{ "0::/system.slice/docker.service\n", NULL },
+		{ "0::/\n\n:", NULL },
+		{ "", NULL },
+	};
+	struct container container;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		cgroup_container(&container, cases[i][0]);
+		assert_string_equal(container.id, cases[i][1] ? ID : "");
+		assert_string_equal(container.runtime ?: "none", cases[i][1] ?: "none");
+	}
+}
+
+static void a_name_cannot_forge_the_fields_of_stat(void **state)
+{
+	struct proc_stat stat;
+
+	assert_int_equal(
+		proc_parse_stat(
+			"9 (a) Z 1 (b) S 44 9 9 0 -1 4194304 0 0 0 0 0 0 0 0 20 0 1 0 777 5",
+			&stat),
+		0);
+	assert_string_equal(stat.comm, "a) Z 1 (b");
+	assert_int_equal(stat.parent, 44);
+	assert_int_equal(stat.start, 777);
+	assert_false(stat.ended);
+
+	/* The main thread has gone, and two others run on. */
+	assert_int_equal(
+		proc_parse_stat("9 (a) Z 1 9 9 0 -1 4 0 0 0 0 0 0 0 0 20 0 3 0 777", &stat), 0);
+	assert_true(stat.exiting);
+	assert_false(stat.ended);
+	assert_int_equal(proc_parse_stat("9 (a) S 1 2", &stat), -EINVAL);
+	assert_int_equal(proc_parse_stat(")(", &stat), -EINVAL);
+}
+
+static int open_own_code(uint64_t *offset)
+{
+	uint64_t address = (uintptr_t)cgroup_container;
+	struct proc_code code;
+
+	assert_int_equal(proc_find_code(getpid(), address, &code), 0);
+	*offset = address - code.start + code.offset;
+	return open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+}
+
+static void only_the_start_of_a_function_passes(void **state)
+{
+	struct proc_code code;
+	uint64_t offset;
+	int fd = open_own_code(&offset);
+
+	assert_int_equal(elf_file_check_function(fd, offset), 0);
+	assert_int_equal(elf_file_check_function(fd, offset + 1), -EFAULT);
+	assert_int_equal(elf_file_check_function(fd, 0), -EFAULT);
+	assert_int_equal(elf_file_check_function(fd, UINT64_MAX), -EFAULT);
+	assert_int_equal(proc_find_code(getpid(), (uintptr_t)&log_verbose, &code), -EFAULT);
+	close(fd);
+}
+
+static void damaged_files_are_survived(void **state)
+{
+	uint64_t offset;
+	int original = open_own_code(&offset), copy = memfd_create("elf", MFD_CLOEXEC);
+	unsigned int seed = 1, refused = 0;
+	uint8_t head[1024], damaged[sizeof(head)];
+
+	assert_true(sendfile(copy, original, NULL, 1 << 30) > 0);
+	assert_int_equal(pread(copy, head, sizeof(head), 0), sizeof(head));
+	for (int i = 0; i < 3000; i++) {
+		int err;
+
+		memcpy(damaged, head, sizeof(head));
+		for (int j = 0; j < 8; j++)
+			damaged[rand_r(&seed) % sizeof(head)] = rand_r(&seed);
+		assert_int_equal(pwrite(copy, damaged, sizeof(head), 0), sizeof(head));
+		err = elf_file_check_function(copy, offset);
+		assert_true(!err || err == -EFAULT || err == -ENOEXEC);
+		refused += err != 0;
+	}
+	assert_true(refused > 100);
+	assert_int_equal(ftruncate(copy, 10), 0);
+	assert_int_equal(elf_file_check_function(copy, offset), -ENOEXEC);
+	close(copy);
+	close(original);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(containers_are_found_in_cgroup_paths),
+		cmocka_unit_test(a_name_cannot_forge_the_fields_of_stat),
+		cmocka_unit_test(only_the_start_of_a_function_passes),
+		cmocka_unit_test(damaged_files_are_survived),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

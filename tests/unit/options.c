@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* What command lines mean. tests/cli has those that are refused. */
+#include "cli/options.h"
+#include "unit.h"
+
+/* Words are separated by '|'. The options point into `line`. */
+static struct options parse(char *line)
+{
+	char *words[32] = { "rdmasnoop" };
+	struct options options;
+	int count = 1;
+
+	while (line && *line)
+		words[count++] = strsep(&line, "|");
+	assert_int_equal(options_parse(&options, count, words), 0);
+	return options;
+}
+
+static void defaults_depend_on_the_command(void **state)
+{
+	struct options bare = parse(NULL), table = parse((char[]){ "-p|1" });
+	struct options hist = parse((char[]){ "-p|1|HIST|2m" });
+
+	assert_int_equal(bare.interval_ns, NS_PER_SECOND);
+	assert_int_equal(bare.by.keys[0], BY_PROCESS);
+	assert_int_equal(table.by.keys[0], BY_QP);
+	assert_int_equal(hist.command, COMMAND_HIST);
+	assert_int_equal(hist.by.keys[0], BY_PROCESS);
+	assert_int_equal(hist.duration_ns, 120 * NS_PER_SECOND);
+	options_free(&table);
+	options_free(&hist);
+}
+
+static void input_is_taken_as_typed(void **state)
+{
+	char line[] =
+		".25|-p|010,0x1F 7\r\n8\n|--pid=9|3|--by|Peer, QP,peer|--format|JSON|-d|mlx5_0:2";
+	const pid_t pids[] = { 10, 31, 7, 8, 9 };
+	struct options options = parse(line);
+
+	assert_int_equal(options.interval_ns, 250 * NS_PER_MS);
+	assert_int_equal(options.count, 3);
+	assert_int_equal(options.trace.filter.pid_count, ARRAY_SIZE(pids));
+	assert_memory_equal(options.trace.filter.pids, pids, sizeof(pids));
+	assert_int_equal(options.by.count, 2);
+	assert_int_equal(options.by.keys[0], BY_PEER);
+	assert_int_equal(options.format, FORMAT_JSON);
+	assert_string_equal(options.trace.filter.device, "mlx5_0");
+	assert_int_equal(options.trace.filter.port, 2);
+	options_free(&options);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(defaults_depend_on_the_command),
+		cmocka_unit_test(input_is_taken_as_typed),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Grouping and printing, from made-up snapshots. */
+#include <json.h>
+#include <locale.h>
+
+#include "unit.h"
+#include "view/units.h"
+#include "view/view.h"
+
+static struct row *add_qp(struct snapshot *snapshot, int pid, const char *comm, uint64_t writes)
+{
+	struct row *row = snapshot_add_row(snapshot);
+
+	snapshot->seconds = 2;
+	row->owner.pid = pid;
+	string_copy(row->owner.comm, comm);
+	string_copy(row->qp.device, "mlx5_0");
+	string_copy(row->qp.peer.gid, "192.0.2.7");
+	row->qp.port = 1;
+	row->qp.type = "RC";
+	row->qp.serial = (int64_t)snapshot->count;
+	row->qp.local.qpn = 310 + row->qp.serial;
+	row->qp.peer.qpn = 94 + row->qp.serial;
+	row->source = "probe";
+	row->qps = 1;
+	row_count(row, OP_WRITE, 20, writes, writes << 19);
+	return row;
+}
+
+static void make_unseen(struct row *row)
+{
+	row->sends = (struct quality){ ACCURACY_UNSEEN, "no way in" };
+	row->receives = row->sends;
+}
+
+/* Groups, prints and frees the snapshot. The text lasts until the next call. */
+static const char *print(void (*show)(struct view *, struct snapshot *), struct snapshot *snapshot,
+			 enum format format, enum group_key key)
+{
+	static char text[16384];
+	struct view view = { .out = fmemopen(text, sizeof(text), "w"),
+			     .format = format,
+			     .by = { { key }, 1 },
+			     .width = 80,
+			     .host = "node" };
+
+	group_rows(snapshot, &view.by);
+	show(&view, snapshot);
+	fclose(view.out);
+	snapshot_clear(snapshot);
+	return text;
+}
+
+static void table_marks_what_is_not_exact(void **state)
+{
+	struct snapshot snapshot = { .lost = 3 };
+
+	add_qp(&snapshot, 7, "idle", 0);
+	make_unseen(add_qp(&snapshot, 8, "hidden", 0));
+	add_qp(&snapshot, 9, "slow", 2)->sends = (struct quality){ ACCURACY_PARTIAL, "came late" };
+	add_qp(&snapshot, 4121, "trainer", 44000);
+	assert_string_equal(print(view_interval, &snapshot, FORMAT_TEXT, BY_PROCESS),
+			    "00:00:00\n"
+			    " PID COMM    QPS        TX       RX  WR/s AVG SIZE ERR\n"
+			    "4121 trainer   1  92.3Gb/s        0 22.0k   512KiB   0\n"
+			    "   9 slow      1 >4.19Mb/s       >0    >1   512KiB   0\n"
+			    "   8 hidden    1         -        -     -        -   -\n"
+			    "> came late\n"
+			    "- no way in\n"
+			    "! 3 updates were lost\n"
+			    "(1 more with no requests; --all shows them)\n");
+}
+
+static void table_fits_80_columns_and_keeps_the_end_of_a_peer(void **state)
+{
+	struct snapshot snapshot = {};
+	struct row *row =
+		add_qp(&snapshot, 4194303, "\033[2J\xff\xe6\xbc\xa2\xe5\xad\x97\n", 9999999);
+	char *text, *copy;
+
+	string_copy(row->qp.peer.gid, "2001:db8:1111:2222:3333:4444:5555:6666");
+	string_copy(row->qp.device, "rocep129s0f0v12");
+	copy = text = strdup(print(view_interval, &snapshot, FORMAT_TEXT, BY_QP));
+	assert_contains(text, "6666]:95 ");
+	assert_contains(text, " \\x1b[2J");
+	for (char *line; (line = strsep(&text, "\n"));)
+		assert_in_range(text_width(line), 0, 80);
+	free(copy);
+}
+
+static void group_keeps_what_its_members_agree_on(void **state)
+{
+	struct snapshot snapshot = {};
+	const char *text;
+
+	add_qp(&snapshot, 5, "a", 1);
+	add_qp(&snapshot, 5, "a", 2)->source = "kernel";
+	make_unseen(add_qp(&snapshot, 5, "a", 0));
+	/* Another process, with the same pid. */
+	add_qp(&snapshot, 5, "b", 1)->owner.start = 99;
+	text = print(view_interval, &snapshot, FORMAT_JSON, BY_PROCESS);
+	assert_contains(
+		text,
+		"{\"type\":\"interval\",\"schema\":1,\"host\":\"node\",\"time\":\"1970-01-01T00:00:00.000000Z\",\"seconds\":2.000000,\"by\":[\"process\"],\"lost\":0,\"rows\":[{\"pid\":5,\"comm\":\"a\"");
+	assert_contains(text, "\"port\":1,\"qpn\":null,\"qp_type\":\"RC\"");
+	assert_contains(
+		text,
+		"\"peer\":{\"qpn\":null,\"gid\":\"192.0.2.7\",\"lid\":null},\"qps\":3,\"ops\":{\"write\":{\"wrs\":3,\"bytes\":1572864}}");
+	assert_contains(text,
+			"\"source\":\"mixed\",\"accuracy\":\"partial\",\"note\":\"no way in\"");
+	assert_contains(text, "\"comm\":\"b\"");
+}
+
+static void unseen_is_null_and_never_zero(void **state)
+{
+	struct snapshot snapshot = {};
+
+	make_unseen(add_qp(&snapshot, 5, "a", 0));
+	assert_contains(print(view_interval, &snapshot, FORMAT_JSON, BY_QP),
+			"\"ops\":null,\"tx_bytes\":null,\"rx_bytes\":null,\"errors\":null");
+	make_unseen(add_qp(&snapshot, 5, "a", 0));
+	assert_contains(print(view_hist, &snapshot, FORMAT_JSON, BY_QP),
+			"\"op\":null,\"wrs\":null,\"bytes\":null,\"buckets\":null");
+
+	/* In CSV a kind that did not occur is 0, and one that is unseen is empty. */
+	add_qp(&snapshot, 5, "a", 1)->receives.accuracy = ACCURACY_UNSEEN;
+	assert_contains(print(view_interval, &snapshot, FORMAT_CSV, BY_QP),
+			",1,1,524288,0,0,0,0,0,0,,,0,0,524288,,,");
+}
+
+static void names_stay_text(void **state)
+{
+	struct snapshot snapshot = {};
+	json_object *report;
+	const char *text;
+
+	add_qp(&snapshot, 5, "=a,\"b\"\n\xff\xc3\xa9", 1);
+	assert_contains(print(view_qps, &snapshot, FORMAT_CSV, BY_QP),
+			",5,\"'=a,\"\"b\"\"\\x0a\\xff\xc3\xa9\",");
+
+	add_qp(&snapshot, 5, "\"\n\xc0\x80\xed\xa0\x80\xc3\xa9\xe2\x82", 1);
+	text = print(view_qps, &snapshot, FORMAT_JSON, BY_QP);
+	assert_contains(text,
+			"\"\\\"\\n\\\\xc0\\\\x80\\\\xed\\\\xa0\\\\x80\xc3\xa9\\\\xe2\\\\x82\"");
+	report = json_tokener_parse(text);
+	assert_non_null(report);
+	json_object_put(report);
+}
+
+static void histograms_add_up_over_intervals(void **state)
+{
+	const struct grouping by = { { BY_PROCESS }, 1 };
+	struct snapshot total = {}, interval = {};
+	const char *text;
+
+	for (int i = 0; i < 3; i++) {
+		row_count(add_qp(&interval, 5, "a", 1), OP_WRITE, 0, 10, 0);
+		add_qp(&interval, 6, "idle", 0);
+		group_accumulate(&total, &interval, &by, i == 2);
+	}
+	text = print(view_hist, &total, FORMAT_CSV, BY_PROCESS);
+	assert_contains(text, ",op,wrs,bytes,buckets.min,buckets.max,buckets.count\r\n");
+	assert_contains(text, ",node,6.000000,0,5,a,");
+	assert_contains(text, ",write,33,1572864,0,0,30\r\n");
+	assert_contains(text, ",write,33,1572864,524288,1048575,3\r\n");
+	assert_null(strstr(text, "idle"));
+}
+
+static void columns_are_found_and_sorted(void **state)
+{
+	struct snapshot snapshot = {};
+
+	assert_int_equal(column_find("Avg_Size"), COLUMN_AVG_SIZE);
+	assert_int_equal(column_find("wr/s"), COLUMN_WRS);
+	assert_int_equal(column_find("t"), -ENOENT);
+	assert_int_equal(column_find(""), -ENOENT);
+	add_qp(&snapshot, 1, "rank10", 5);
+	add_qp(&snapshot, 2, "rank9", 1);
+	add_qp(&snapshot, 3, "rank11", 9);
+	column_sort(&snapshot, COLUMN_COMM);
+	assert_int_equal(snapshot.rows[0].owner.pid, 2);
+	column_sort(&snapshot, COLUMN_TX);
+	assert_int_equal(snapshot.rows[0].owner.pid, 3);
+	column_sort(&snapshot, COLUMN_PID);
+	assert_int_equal(snapshot.rows[0].owner.pid, 1);
+	snapshot_clear(&snapshot);
+}
+
+static void units_round_without_lying(void **state)
+{
+	char text[UNITS_SIZE];
+
+	assert_string_equal(units_count(text, 0), "0");
+	assert_string_equal(units_count(text, 0.0001), "0.01");
+	assert_string_equal(units_count(text, 999.7), "1.00k");
+	assert_string_equal(units_count(text, 15.84e6), "15.8M");
+	assert_string_equal(units_bit_rate(text, 50e9), "400Gb/s");
+	assert_string_equal(units_size(text, 1536), "1.50KiB");
+	assert_string_equal(units_size(text, 1 << 30), "1GiB");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(table_marks_what_is_not_exact),
+		cmocka_unit_test(table_fits_80_columns_and_keeps_the_end_of_a_peer),
+		cmocka_unit_test(group_keeps_what_its_members_agree_on),
+		cmocka_unit_test(unseen_is_null_and_never_zero),
+		cmocka_unit_test(names_stay_text),
+		cmocka_unit_test(histograms_add_up_over_intervals),
+		cmocka_unit_test(columns_are_found_and_sorted),
+		cmocka_unit_test(units_round_without_lying),
+	};
+
+	setlocale(LC_CTYPE, "C.UTF-8");
+	setenv("TZ", "UTC", 1);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
