@@ -108,7 +108,7 @@ static void count_completion(const struct qp_binding *qp, __u32 status, __u32 op
 	}
 	if (!(opcode & IB_WC_RECV))
 		return;
-	if (qp->type != QP_TYPE_RC && qp->type != QP_TYPE_UC && length >= GRH_BYTES)
+	if (verbs_is_datagram(qp->type) && length >= GRH_BYTES)
 		length -= GRH_BYTES;
 	count_add(&qp->id, OP_RECV, size_bucket(length), 1, length);
 }

@@ -97,27 +97,30 @@ static void wr_complete(const struct batch_key *key, const struct batch_key *cal
 	bpf_map_delete_elem(&batches, key);
 }
 
-/* A builder begins a request; a setter, if there is one, gives its size. */
+/*
+ * A builder begins a request, and a setter, if there is one, gives its size. A setter with no
+ * builder before it belongs to a vendor's own kind of request.
+ */
 static void wr_build(struct pt_regs *ctx, const struct batch_key *key, __u32 role)
 {
 	struct batch *batch = bpf_map_lookup_elem(&batches, key);
+	bool unreadable = false;
 
 	if (!batch)
 		return;
-	if (role == ROLE_SET_SGE) {
-		batch->size = (__u32)PT_REGS_PARM4(ctx);
-	} else if (role == ROLE_SET_INLINE) {
-		batch->size = PT_REGS_PARM3(ctx);
-	} else if (role == ROLE_SET_LIST) {
-		if (batch_measure(batch, PT_REGS_PARM3(ctx), PT_REGS_PARM2(ctx)))
-			batch->building = false;
-	} else {
-		if (batch->building)
+	if (batch->building) {
+		if (role == ROLE_SET_SGE)
+			batch->size = (__u32)PT_REGS_PARM4(ctx);
+		else if (role == ROLE_SET_INLINE)
+			batch->size = PT_REGS_PARM3(ctx);
+		else if (role == ROLE_SET_LIST)
+			unreadable = batch_measure(batch, PT_REGS_PARM3(ctx), PT_REGS_PARM2(ctx));
+		if (!unreadable)
 			batch_add(batch);
-		batch->op = role - ROLE_BUILD;
-		batch->size = 0;
-		batch->building = true;
 	}
+	batch->building = role >= ROLE_BUILD;
+	batch->op = role - ROLE_BUILD;
+	batch->size = 0;
 }
 
 SEC("uprobe")

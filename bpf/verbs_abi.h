@@ -8,6 +8,7 @@
 #define BPF_VERBS_ABI_H
 
 #include <linux/types.h>
+#include <stdbool.h>
 
 #define VERBS_CONTEXT_DEVICE 0
 #define VERBS_CONTEXT_POLL_CQ 96
@@ -96,6 +97,11 @@ enum verbs_qp_type {
 	QP_TYPE_UD = 4,
 	QP_TYPE_DRIVER = 0xff,
 };
+
+static inline bool verbs_is_datagram(__s64 type)
+{
+	return type == QP_TYPE_SMI || type == QP_TYPE_GSI || type == QP_TYPE_UD;
+}
 
 enum verbs_qp_state {
 	QP_STATE_RESET,

@@ -67,7 +67,7 @@ static void an_unmoved_sequence_number_clears_late_probes(void **state)
 	psn_observe(&hasty, 5, MS(251));
 	assert_int_equal(judged_from(&hasty, MS(1)), ACCURACY_PARTIAL);
 
-	other.device = &(struct device){ .driver = RDMA_DRIVER_EFA };
+	other.device = &(struct device){ .driver = RDMA_DRIVER_IRDMA };
 	psn_observe(&other, 5, due_ns);
 	assert_int_equal(judged_from(&other, MS(1)), ACCURACY_PARTIAL);
 }
@@ -94,12 +94,24 @@ static void every_loss_is_told(void **state)
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_UNSEEN);
 }
 
+static void silence_on_efa_is_not_a_zero(void **state)
+{
+	struct qp qp = probed_at(MS(150));
+
+	qp.device = &(struct device){ .driver = RDMA_DRIVER_EFA };
+	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_UNSEEN);
+	qp.cells = &(struct qp_cell){ .kind = OP_SEND };
+	qp.cell_count = 1;
+	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_EXACT);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(late_probes_spoil_their_interval_only),
 		cmocka_unit_test(an_unmoved_sequence_number_clears_late_probes),
 		cmocka_unit_test(every_loss_is_told),
+		cmocka_unit_test(silence_on_efa_is_not_a_zero),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "qp/accuracy.h"
 
+#include <rdma/ib_user_ioctl_verbs.h>
 #include <sys/param.h>
 
 static const char *const miss_notes[MISS_COUNT] = {
@@ -61,6 +62,11 @@ struct quality accuracy_of_sends(const struct qp *qp, const struct interval_fact
 		return (struct quality){
 			ACCURACY_UNSEEN,
 			"the QP sends packets, but no post was seen: its owner may write the queue itself"
+		};
+	if (ready_ns && qp->device && qp->device->driver == RDMA_DRIVER_EFA && !has_posted(qp))
+		return (struct quality){
+			ACCURACY_UNSEEN,
+			"no post was seen, and on EFA libfabric may bypass the provider; FI_EFA_USE_DATA_PATH_DIRECT=0 stops that"
 		};
 	for (size_t i = 0; i < qp->cell_count; i++) {
 		const struct qp_cell *cell = &qp->cells[i];

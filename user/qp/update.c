@@ -13,8 +13,7 @@
 /* Datagram QPs have no peer, and drivers leave stale values where it would be. */
 static bool is_connected(const struct qp *qp)
 {
-	return qp->type != QP_TYPE_UD && qp->type != QP_TYPE_GSI && qp->type != QP_TYPE_SMI &&
-	       qp->state >= QP_STATE_RTR;
+	return !verbs_is_datagram(qp->type) && qp->state >= QP_STATE_RTR;
 }
 
 static void set_state(struct qp *qp, int64_t state, uint64_t entered_ns)
