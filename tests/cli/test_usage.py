@@ -32,7 +32,6 @@ def rdmasnoop(*arguments, **options):
     (["--max-qps", "99999999"], "from 1 to 1048576"),
     (["--state", "RTS"], "belongs to `rdmasnoop qps`"),
     (["qps", "--state", "up"], "choose from RESET"),
-    (["qps", "--by", "peer"], "drop --by"),
     (["0"], "the interval '0'"),
     (["1,5"], "the interval '1,5'"),
     (["--duration", "nan"], "--duration 'nan'"),

@@ -41,7 +41,7 @@ def test_late_probes_are_exact_if_nothing_was_sent_before_them(lab):
     snoop = lab.snoop("-j", "--by", "process", "-p", f"{quiet.pid},{eager.pid}", "60")
     clock = lab.snoop("-j", "-p", quiet.pid, "--no-return-probes", "0.5")
     snoop.process.send_signal(signal.SIGSTOP)
-    quiet.do("create rc wr 8", "connect")
+    quiet.do("create rc wr 2", "connect")
     eager.do("create rc wr 8", "connect", "mix 1")
     snoop.process.send_signal(signal.SIGCONT)
     for _ in range(2):
@@ -57,7 +57,7 @@ def test_late_probes_are_exact_if_nothing_was_sent_before_them(lab):
     # The second tool, without return probes, also counted the batches that were refused.
     rows = [row for row in clock.stop().rows(pid=quiet.pid) if posted([row])]
     assert accuracies(rows) == {"estimated"}
-    assert all(posted(rows)[op] >= tally for op, tally in posted(quiet.ends).items())
+    assert all(posted(rows)[op] > tally for op, tally in posted(quiet.ends).items())
 
 
 @pytest.mark.every_kernel

@@ -49,6 +49,8 @@ def test_qps_agrees_with_iproute2_for_root_and_for_anyone(lab):
         assert peers == {("rxe0", ADDRESS, None, ADDRESS, None), ("standin0", None, 7, None, 7)}
     chosen = list_qps("-p", load.pid, "-d", "STANDIN0", "--state", "reset", user=NOBODY)
     assert {row["qpn"] for row in chosen} == {end["qpn"] for end in load.ends[-2:]}
+    grouped = list_qps("-p", load.pid, "--by", "device", "--sort", "device", user=NOBODY)
+    assert [(row["device"], row["qps"]) for row in grouped] == [("rxe0", 4), ("standin0", 4)]
 
 
 @pytest.mark.every_kernel

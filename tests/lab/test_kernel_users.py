@@ -1,5 +1,4 @@
 """Traffic that the kernel itself posts."""
-import json
 from pathlib import Path
 
 import pytest
@@ -103,24 +102,22 @@ def test_nfs_read(lab, nfs_mount):
 
     server, client = snoop.stop().rows()
     assert {(row["comm"], row["accuracy"]) for row in (server, client)} == {("[rpcrdma]", "exact")}
-    assert add_up([server])["write"][1] == BLOCKS * BLOCK
+    # The replies to opening the file are written too.
+    assert 0 <= add_up([server])["write"][1] - BLOCKS * BLOCK < BLOCK
     assert add_up([client])["send"][0] >= BLOCKS
 
 
 @pytest.mark.every_kernel
 def test_programs_attach_to_the_real_mlx5_ib(lab):
+    def hooked():
+        lines = Path("/sys/kernel/tracing/enabled_functions").read_text().splitlines()
+        return {line.split()[0] for line in lines if "[mlx5_ib]" in line}
+
     run("modprobe", "mlx5_ib")
     try:
-        snoop = lab.snoop("-v", "60")
-        [module] = [btf["id"] for btf in json.loads(run("bpftool", "-j", "btf").stdout)
-                    if btf.get("name") == "mlx5_ib"]
-        targets = [Path(f"/proc/{snoop.process.pid}/fdinfo/{fd.name}").read_text()
-                   for fd in Path(f"/proc/{snoop.process.pid}/fd").iterdir()
-                   if "link" in str(fd.readlink())]
-        snoop.stop()
+        snoop = lab.snoop("60")
+        assert hooked() == {"mlx5_ib_post_send", "mlx5_ib_poll_cq"}
+        assert snoop.stop().err.read_text() == ""
+        assert hooked() == set()
     finally:
         run("modprobe", "-r", "mlx5_ib", check=False)
-
-    # Entry and exit of the post, and exit of the poll.
-    assert sum(f"target_obj_id:\t{module}\n" in text for text in targets) == 3
-    assert "hooked mlx5_ib" in snoop.err.read_text()

@@ -20,7 +20,7 @@ static const char help[] =
 	"\n"
 	"Output:\n"
 	"      --by KEY[,KEY]       a row for each qp, process, container, peer or device\n"
-	"                           (default: process; qp for the table with -p)\n"
+	"                           (default: process; qp for qps, and the table with -p)\n"
 	"      --sort COLUMN        by this heading (default: bytes, highest first)\n"
 	"  -a, --all                show idle rows in the table too\n"
 	"      --format FORMAT      text, json (an object a line) or csv\n"

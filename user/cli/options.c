@@ -33,7 +33,6 @@ enum {
 	OPTION_SORT,
 	OPTION_SOURCE,
 	OPTION_STATE,
-	OPTION_VIEW,
 };
 
 static const struct option long_options[] = {
@@ -56,7 +55,6 @@ static const struct option long_options[] = {
 	{ "state", required_argument, NULL, OPTION_STATE },
 	{ "verbose", no_argument, NULL, 'v' },
 	{ "version", no_argument, NULL, 'V' },
-	{ "view", required_argument, NULL, OPTION_VIEW },
 	{},
 };
 
@@ -174,6 +172,15 @@ static int parse_sort(enum column *sort, const char *text)
 	return 0;
 }
 
+static int parse_state(const char **state, const char *text)
+{
+	*state = name_find_qp_state(text);
+	if (!*state)
+		return usage_error(
+			"no QP state '%s'; choose from RESET, INIT, RTR, RTS, SQD, SQE, ERR", text);
+	return 0;
+}
+
 static int parse_option(struct options *options, int option, char *value)
 {
 	struct filter *filter = &options->trace.filter;
@@ -230,16 +237,9 @@ static int parse_option(struct options *options, int option, char *value)
 			return usage_error("no source '%s'; choose from auto, probe", value);
 		return 0;
 	case OPTION_STATE:
-		options->state = name_find_qp_state(value);
-		if (!options->state)
-			return usage_error(
-				"no QP state '%s'; choose from RESET, INIT, RTR, RTS, SQD, SQE, ERR",
-				value);
-		return 0;
+		return parse_state(&options->state, value);
 	default:
-		if (strcasecmp(value, "traffic") != 0)
-			return usage_error("no view '%s'; the only one is traffic", value);
-		return 0;
+		return -EINVAL;
 	}
 }
 
@@ -273,21 +273,15 @@ static int parse_arguments(struct options *options, int count, char **words)
 static int check_together(struct options *options)
 {
 	const struct filter *filter = &options->trace.filter;
+	bool by_qp = options->command == COMMAND_QPS ||
+		     (options->command == COMMAND_TABLE && filter->pid_count);
 
 	if (filter->children && !filter->pid_count)
 		return usage_error("--children needs -p to say whose");
 	if (options->state && options->command != COMMAND_QPS)
 		return usage_error("--state belongs to `rdmasnoop qps`");
-	if (options->command == COMMAND_QPS &&
-	    (options->by.count || options->duration_ns || options->ready_file))
-		return usage_error(
-			"qps lists each QP once; drop --by, --duration and --ready-file");
 	if (!options->by.count)
-		options->by = (struct grouping){
-			{ options->command == COMMAND_TABLE && filter->pid_count ? BY_QP :
-										   BY_PROCESS },
-			1
-		};
+		options->by = (struct grouping){ { by_qp ? BY_QP : BY_PROCESS }, 1 };
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/ready.h"
 #include "cli/run.h"
 #include "trace/listing.h"
 
@@ -19,15 +20,15 @@ static void keep_state(struct snapshot *snapshot, const char *state)
 int command_qps(const struct options *options, struct view *view)
 {
 	struct snapshot snapshot = {};
-	int err = listing_take(&snapshot, &options->trace);
-	/* A dump that broke off still has rows worth showing. */
-	bool show = !err || snapshot.count;
+	int err = ready_clear(options->ready_file) ?: listing_take(&snapshot, &options->trace);
 
-	if (options->state)
-		keep_state(&snapshot, options->state);
-	if (show) {
+	/* A dump that broke off still has rows worth showing. */
+	if (!err || snapshot.count) {
+		if (options->state)
+			keep_state(&snapshot, options->state);
+		group_rows(&snapshot, &view->by);
 		view_qps(view, &snapshot);
-		err = run_flush(view) ?: err;
+		err = err ?: run_flush(view) ?: ready_create(options->ready_file);
 	}
 	snapshot_clear(&snapshot);
 	return err;

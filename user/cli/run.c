@@ -2,50 +2,14 @@
 #include "cli/run.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/ready.h"
 #include "util/util.h"
-
-static int refuse_ready_file(const char *path, int number)
-{
-	log_line("cannot create the ready file %s: %s; choose another path", path,
-		 strerror(number));
-	return -number;
-}
-
-/* A file left by an earlier run would signal too soon. One with anything in it is not ours. */
-static int clear_ready_file(const char *path)
-{
-	char directory[PATH_MAX];
-	struct stat status;
-
-	string_copy(directory, path);
-	if (access(dirname(directory), W_OK | X_OK))
-		return refuse_ready_file(path, errno);
-	if (lstat(path, &status))
-		return errno == ENOENT ? 0 : refuse_ready_file(path, errno);
-	if (!S_ISREG(status.st_mode) || status.st_size)
-		return refuse_ready_file(path, EEXIST);
-	return unlink(path) ? refuse_ready_file(path, errno) : 0;
-}
-
-static int create_ready_file(const char *path)
-{
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-
-	if (fd < 0)
-		return refuse_ready_file(path, errno);
-	close(fd);
-	return 0;
-}
 
 static int open_signals(void)
 {
@@ -90,17 +54,16 @@ static int run_intervals(const struct options *options, struct tracer *tracer, i
 int run_trace(const struct options *options, const char *banner, run_report_fn *report,
 	      void *context)
 {
-	int signals = open_signals(), err = 0;
+	int signals = open_signals(), err;
 	struct tracer *tracer = NULL;
 
 	if (signals < 0)
 		return signals;
-	if (options->ready_file)
-		err = clear_ready_file(options->ready_file);
+	err = ready_clear(options->ready_file);
 	if (!err)
 		err = tracer_start(&tracer, &options->trace);
-	if (!err && options->ready_file)
-		err = create_ready_file(options->ready_file);
+	if (!err)
+		err = ready_create(options->ready_file);
 	if (!err && banner && isatty(STDERR_FILENO))
 		log_line("%s", banner);
 	if (!err)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What the tracing commands share: the ready file, signals, the schedule, and flushing. */
+/* What the tracing commands share: starting, signals, the schedule, and flushing. */
 #ifndef CLI_RUN_H
 #define CLI_RUN_H
 

@@ -27,7 +27,7 @@ const char *const csv_hist_columns[] = {
 	"op", "wrs", "bytes", "buckets.min", "buckets.max", "buckets.count", NULL,
 };
 
-const char *const csv_qps_columns[] = { "time", "host", IDENTITY, NULL };
+const char *const csv_qps_columns[] = { "time", "host", IDENTITY, "qps", NULL };
 /* clang-format on */
 
 struct line {

@@ -250,7 +250,11 @@ json_object *json_qps(const struct snapshot *snapshot, const char *host)
 	json_object *report = new_report("qps", snapshot, host);
 	json_object *rows = put_array(report, "rows");
 
-	for (size_t i = 0; i < snapshot->count; i++)
-		put_identity(append_object(rows), &snapshot->rows[i]);
+	for (size_t i = 0; i < snapshot->count; i++) {
+		json_object *object = append_object(rows);
+
+		put_identity(object, &snapshot->rows[i]);
+		put_count(object, "qps", snapshot->rows[i].qps, true);
+	}
 	return report;
 }

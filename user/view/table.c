@@ -154,6 +154,14 @@ static void add_container_if_any(struct table *table)
 			column_add(&table->list, COLUMN_CONTAINER);
 }
 
+static void add_group_columns(struct table *table)
+{
+	column_add_keys(&table->list, &table->view->by);
+	if (grouping_has(&table->view->by, BY_PROCESS))
+		add_container_if_any(table);
+	column_add(&table->list, COLUMN_QPS);
+}
+
 static bool has_one_process(const struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < snapshot->count; i++)
@@ -185,11 +193,10 @@ void table_interval(const struct view *view, const struct snapshot *snapshot)
 		column_add(&table.list, COLUMN_PID);
 		column_add(&table.list, COLUMN_COMM);
 	}
-	column_add_keys(&table.list, &view->by);
-	if (!by_qp && grouping_has(&view->by, BY_PROCESS))
-		add_container_if_any(&table);
-	if (!by_qp)
-		column_add(&table.list, COLUMN_QPS);
+	if (by_qp)
+		column_add_keys(&table.list, &view->by);
+	else
+		add_group_columns(&table);
 	for (int column = COLUMN_TX; column <= COLUMN_ERR; column++)
 		column_add(&table.list, column);
 
@@ -209,10 +216,14 @@ void table_qps(const struct view *view, const struct snapshot *snapshot)
 {
 	struct table table = { .view = view, .snapshot = snapshot, .show_idle = true };
 
-	for (int column = COLUMN_DEVICE; column <= COLUMN_PEER; column++)
-		column_add(&table.list, column);
-	column_add(&table.list, COLUMN_PID);
-	column_add(&table.list, COLUMN_COMM);
-	add_container_if_any(&table);
+	if (grouping_has(&view->by, BY_QP)) {
+		for (int column = COLUMN_DEVICE; column <= COLUMN_PEER; column++)
+			column_add(&table.list, column);
+		column_add(&table.list, COLUMN_PID);
+		column_add(&table.list, COLUMN_COMM);
+		add_container_if_any(&table);
+	} else {
+		add_group_columns(&table);
+	}
 	print_table(&table);
 }
