@@ -50,7 +50,8 @@ def test_qps_agrees_with_iproute2_for_root_and_for_anyone(lab):
     chosen = list_qps("-p", load.pid, "-d", "STANDIN0", "--state", "reset", user=NOBODY)
     assert {row["qpn"] for row in chosen} == {end["qpn"] for end in load.ends[-2:]}
     grouped = list_qps("-p", load.pid, "--by", "device", "--sort", "device", user=NOBODY)
-    assert [(row["device"], row["qps"]) for row in grouped] == [("rxe0", 4), ("standin0", 4)]
+    assert [(row["device"], row["port"], row["qps"]) for row in grouped] == [
+        ("rxe0", 1, 4), ("standin0", None, 2), ("standin0", 1, 2)]
 
 
 @pytest.mark.every_kernel

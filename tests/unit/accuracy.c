@@ -26,13 +26,13 @@ static struct qp probed_at(uint64_t since_ns)
 static enum accuracy judged_from(const struct qp *qp, uint64_t start_ns)
 {
 	struct quality quality =
-		accuracy_of_sends(qp, &(struct interval_facts){ .start_ns = start_ns });
+		accuracy_of_sends(qp, &(struct interval_facts){ .trace_start_ns = start_ns });
 
 	assert_int_equal(quality.note != NULL, quality.accuracy != ACCURACY_EXACT);
 	return quality.accuracy;
 }
 
-static void late_probes_spoil_their_interval_only(void **state)
+static void late_probes_matter_if_they_come_after_the_start(void **state)
 {
 	struct qp early = probed_at(MS(150)), late = probed_at(MS(250)), never = probed_at(0);
 
@@ -48,6 +48,23 @@ static void late_probes_spoil_their_interval_only(void **state)
 	assert_int_equal(judged_from(&never, MS(300)), ACCURACY_PARTIAL);
 	early.bound_ns = MS(250);
 	assert_int_equal(judged_from(&early, MS(1)), ACCURACY_PARTIAL);
+}
+
+static void a_gap_is_reported_once_even_if_learnt_late(void **state)
+{
+	struct qp qp = probed_at(MS(250));
+
+	/* At the report, the event of its reaching RTS at 200 ms is still in the ring. */
+	qp.ready_ns = 0;
+	qp.state = QP_STATE_RTR;
+	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_EXACT);
+	accuracy_reported(&qp, MS(260));
+
+	qp.ready_ns = MS(200);
+	qp.state = QP_STATE_RTS;
+	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_PARTIAL);
+	accuracy_reported(&qp, MS(360));
+	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_EXACT);
 }
 
 static void an_unmoved_sequence_number_clears_late_probes(void **state)
@@ -108,7 +125,8 @@ static void silence_on_efa_is_not_a_zero(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(late_probes_spoil_their_interval_only),
+		cmocka_unit_test(late_probes_matter_if_they_come_after_the_start),
+		cmocka_unit_test(a_gap_is_reported_once_even_if_learnt_late),
 		cmocka_unit_test(an_unmoved_sequence_number_clears_late_probes),
 		cmocka_unit_test(every_loss_is_told),
 		cmocka_unit_test(silence_on_efa_is_not_a_zero),

@@ -305,9 +305,9 @@ int options_parse(struct options *options, int argc, char **argv)
 		if (options->command != COMMAND_TABLE)
 			return 0;
 	}
-	return err							      ?:
-		       parse_arguments(options, argc - optind, argv + optind) ?:
-		       check_together(options);
+	if (!err)
+		err = parse_arguments(options, argc - optind, argv + optind);
+	return err ?: check_together(options);
 }
 
 void options_free(struct options *options)

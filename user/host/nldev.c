@@ -217,7 +217,8 @@ static void parse_device(void *item, const struct attributes *attributes)
 	device->index = number(attributes, RDMA_NLDEV_ATTR_DEV_INDEX);
 	device->ports = number(attributes, RDMA_NLDEV_ATTR_PORT_INDEX);
 	string_copy(device->name, text(attributes, RDMA_NLDEV_ATTR_DEV_NAME));
-	device->addressed_by_ip = !strcmp(protocol, "roce") || !strcmp(protocol, "iw");
+	device->iwarp = !strcmp(protocol, "iw");
+	device->addressed_by_ip = device->iwarp || !strcmp(protocol, "roce");
 }
 
 static void parse_resource(void *item, const struct attributes *attributes)

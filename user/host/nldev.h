@@ -13,6 +13,7 @@ struct nldev_device {
 	uint32_t index;
 	uint32_t ports;
 	char name[DEVICE_NAME_SIZE];
+	bool iwarp;
 	bool addressed_by_ip; /* RoCE or iWARP: a GID is an IP address */
 };
 

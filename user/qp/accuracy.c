@@ -30,7 +30,7 @@ static struct quality judge(const struct qp *qp, const struct watch *watch, uint
 	if (facts->skipped)
 		return (struct quality){ ACCURACY_PARTIAL,
 					 "the kernel skipped a probe that interrupted itself" };
-	if (since_ns > MAX(active_ns, facts->start_ns))
+	if (since_ns > MAX(active_ns, watch->told_ns ?: facts->trace_start_ns))
 		return (struct quality){
 			ACCURACY_PARTIAL,
 			"the QP was in use before its probes were in place; later intervals are whole"
@@ -48,12 +48,23 @@ static bool has_posted(const struct qp *qp)
 	return false;
 }
 
+/* A QP whose state is not known may be in any. */
+static uint64_t sending_since(const struct qp *qp)
+{
+	uint64_t ready_ns = qp->state == UNKNOWN ? qp->created_ns : qp->ready_ns;
+
+	return ready_ns ? MAX(ready_ns, qp->quiet_until_ns) : 0;
+}
+
+static uint64_t receiving_since(const struct qp *qp)
+{
+	return sending_since(qp) || qp->state >= QP_STATE_RTR ? qp->created_ns : 0;
+}
+
 struct quality accuracy_of_sends(const struct qp *qp, const struct interval_facts *facts)
 {
-	/* A QP whose state is not known may be in any. */
-	uint64_t ready_ns = qp->state == UNKNOWN ? qp->created_ns : qp->ready_ns;
-	struct quality quality =
-		judge(qp, &qp->sends, ready_ns ? MAX(ready_ns, qp->quiet_until_ns) : 0, facts);
+	uint64_t ready_ns = sending_since(qp);
+	struct quality quality = judge(qp, &qp->sends, ready_ns, facts);
 
 	if (quality.accuracy >= ACCURACY_PARTIAL)
 		return quality;
@@ -79,12 +90,23 @@ struct quality accuracy_of_sends(const struct qp *qp, const struct interval_fact
 
 struct quality accuracy_of_receives(const struct qp *qp, const struct interval_facts *facts)
 {
-	bool idle = !qp->ready_ns && qp->state != UNKNOWN && qp->state < QP_STATE_RTR;
-
 	if (!qp->receives.source)
 		return (struct quality){
 			ACCURACY_UNSEEN,
 			"receives and errors bypass the kernel on this device, and are not counted"
 		};
-	return judge(qp, &qp->receives, idle ? 0 : qp->created_ns, facts);
+	return judge(qp, &qp->receives, receiving_since(qp), facts);
+}
+
+void accuracy_reported(struct qp *qp, uint64_t now_ns)
+{
+	/* That a QP had become active may be learnt only after the report. Its gap is still owed.
+	 */
+	if (sending_since(qp))
+		qp->sends.told_ns = now_ns;
+	if (receiving_since(qp))
+		qp->receives.told_ns = now_ns;
+	for (size_t i = 0; i < qp->cell_count; i++)
+		qp->cells[i].reported = qp->cells[i].total;
+	qp->psn_had_moved = qp->psn_moved;
 }

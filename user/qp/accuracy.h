@@ -7,12 +7,14 @@
 
 /* What went wrong in the interval, beyond this QP. */
 struct interval_facts {
-	uint64_t start_ns;
+	uint64_t trace_start_ns;
 	bool lost;    /* a map or the ring was full */
 	bool skipped; /* the kernel skipped a program of the source that counts it */
 };
 
 struct quality accuracy_of_sends(const struct qp *qp, const struct interval_facts *facts);
 struct quality accuracy_of_receives(const struct qp *qp, const struct interval_facts *facts);
+/* Moves on to the next interval, after the counts as of `now_ns` have been judged. */
+void accuracy_reported(struct qp *qp, uint64_t now_ns);
 
 #endif

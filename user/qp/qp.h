@@ -17,6 +17,7 @@ struct watch {
 	uint64_t since_ns; /* from when nothing escapes it; zero: not yet */
 	const char *blind; /* why nothing can be counted */
 	const char *doubt; /* why the counts may be too high */
+	uint64_t told_ns;  /* not theirs: any gap before this has been reported */
 };
 
 /* A cell of the `counts` map, as last read. */

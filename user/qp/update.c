@@ -18,8 +18,11 @@ static bool is_connected(const struct qp *qp)
 
 static void set_state(struct qp *qp, int64_t state, uint64_t entered_ns)
 {
+	/* An iWARP driver takes a QP on to RTS by itself, where no hook sees it. */
+	int64_t last_seen = qp->device && qp->device->info.iwarp ? QP_STATE_INIT : QP_STATE_RTS;
+
 	qp->state = state;
-	if (state >= QP_STATE_RTS && !qp->ready_ns)
+	if (state >= last_seen && !qp->ready_ns)
 		qp->ready_ns = entered_ns;
 	if (state == QP_STATE_RESET)
 		qp->identity.peer = (struct endpoint)ENDPOINT_UNKNOWN;

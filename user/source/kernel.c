@@ -57,15 +57,18 @@ static int attach(const struct kernel *self, const struct driver *driver, struct
 {
 	/* Under -p no kernel user can match, so their data path is left alone. */
 	bool users = !self->settings.registry->filter->pid_count;
+	int err;
 
 	/* mlx5's takes one more, and is hooked in place of the wrappers that supply it. */
 	if (driver->id == RDMA_DRIVER_MLX5)
 		object->rodata->post_send_arguments++;
 	bpf_program__set_autoload(object->progs.rxe_cq_post_done, driver->id == RDMA_DRIVER_RXE);
-	return aim(object->progs.post_send, driver->post_send, users)		   ?:
-		       aim(object->progs.post_send_done, driver->post_send, users) ?:
-		       aim(object->progs.poll_cq_done, driver->poll_cq, users)	   ?:
-		       object_start(object->skeleton, self->settings.registry->maps);
+	err = aim(object->progs.post_send, driver->post_send, users);
+	if (!err)
+		err = aim(object->progs.post_send_done, driver->post_send, users);
+	if (!err)
+		err = aim(object->progs.poll_cq_done, driver->poll_cq, users);
+	return err ?: object_start(object->skeleton, self->settings.registry->maps);
 }
 
 /* Hooks the driver on first use. */
@@ -120,32 +123,34 @@ static int kernel_start(void **started, const struct source_settings *settings)
 	return 0;
 }
 
+static void set_watch(struct watch *watch, const struct hooks *hooks, const char *exception)
+{
+	watch->source = &kernel_source;
+	watch->since_ns = hooks->since_ns;
+	watch->blind = hooks->blind ?: exception;
+}
+
 static uint64_t kernel_watch(void *self, struct qp *qp)
 {
-	uint32_t driver = qp->device ? qp->device->driver : RDMA_DRIVER_UNKNOWN;
-	struct watch watch = {
-		.source = &kernel_source,
-		.blind = "rdmasnoop has no hooks for kernel users of this driver",
+	static const struct hooks none = {
+		.blind = "there are no hooks for this driver's kernel users"
 	};
+	uint32_t driver = qp->device ? qp->device->driver : RDMA_DRIVER_UNKNOWN;
+	bool mlx5_gsi = driver == RDMA_DRIVER_MLX5 && qp->type == QP_TYPE_GSI;
+	const struct hooks *hooks = &none;
 
 	if (qp->binding.user && driver != RDMA_DRIVER_RXE)
 		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
-		if (drivers[i].id == driver) {
-			const struct hooks *hooks = hooks_of(self, i);
-
-			watch.since_ns = hooks->since_ns;
-			watch.blind = hooks->blind;
-		}
-	}
-	qp->receives = watch;
-	if (qp->binding.user)
-		return 0;
-	qp->sends = watch;
-	if (!watch.blind && qp->type >= QP_TYPE_DRIVER)
-		qp->sends.blind = "the driver posts to this QP of its own by private means";
-	if (!watch.blind && qp->type == QP_TYPE_GSI && driver == RDMA_DRIVER_MLX5)
-		qp->receives.blind = "mlx5 completes this QP's receives on a hidden one";
+	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
+		if (drivers[i].id == driver)
+			hooks = hooks_of(self, i);
+	set_watch(&qp->receives, hooks,
+		  mlx5_gsi ? "mlx5 receives for this QP on a hidden one" : NULL);
+	if (!qp->binding.user)
+		set_watch(&qp->sends, hooks,
+			  qp->type >= QP_TYPE_DRIVER ?
+				  "the driver posts to this QP by private means" :
+				  NULL);
 	return 0;
 }
 

@@ -54,9 +54,11 @@ int preflight(struct registry *registry, bool tracing)
 		log_line("tracing needs root; run it with sudo");
 		return -EPERM;
 	}
-	err = family_name_roots(&registry->owners)     ?:
-		      open_devices(&registry->devices) ?:
-							 check_device_filter(registry);
+	err = family_name_roots(&registry->owners);
+	if (!err)
+		err = open_devices(&registry->devices);
+	if (!err)
+		err = check_device_filter(registry);
 	if (!err && tracing && !system_has_kernel_btf()) {
 		log_line(
 			"the kernel has no BTF (/sys/kernel/btf/vmlinux); use one built with CONFIG_DEBUG_INFO_BTF=y");

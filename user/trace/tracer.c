@@ -7,15 +7,13 @@
 #include <sys/param.h>
 
 #include "loader/object.h"
-#include "qp/accuracy.h"
 #include "qp/discover.h"
 #include "qp/family.h"
 #include "qp/psn.h"
 #include "qp/query.h"
 #include "source/counts.h"
-#include "source/source.h"
+#include "trace/interval.h"
 #include "trace/preflight.h"
-#include "trace/rows.h"
 #include "util/util.h"
 
 /* How soon the end of the -p processes is noticed. */
@@ -23,45 +21,36 @@
 /* A scan queries every QP, so scans are spaced by this for each QP, and by a tick. */
 #define SCAN_COST_NS (5 * NS_PER_MS)
 
-static const struct source *const sources[] = { &probe_source, &kernel_source };
-
 struct tracer {
 	struct registry registry;
 	struct maps *maps;
 	struct control control;
 	struct family_bpf *family;
-	void *selves[ARRAY_SIZE(sources)];
+	struct sources sources;
+	struct interval interval;
 	uint64_t next_scan_ns;
 	uint64_t next_tick_ns;
-	uint64_t interval_start_ns;
-	/* The totals at the start of the interval. */
-	uint64_t lost;
-	uint64_t lost_events;
-	uint64_t skipped[ARRAY_SIZE(sources)];
-	uint64_t failed_scans;
 };
 
 static void scan(struct tracer *tracer)
 {
 	if (discover_all(&tracer->registry, &tracer->control))
-		tracer->failed_scans++;
+		tracer->interval.scan_failed = true;
 	tracer->next_scan_ns = clock_ns() + TICK_NS + tracer->registry.count * SCAN_COST_NS;
 }
 
 static void look_at(struct tracer *tracer, struct qp *qp)
 {
 	struct registry *registry = &tracer->registry;
-	uint64_t again_ns[ARRAY_SIZE(sources) + 1];
+	uint64_t again_ns = sources_watch(&tracer->sources, qp);
 
-	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
-		again_ns[i] = sources[i]->watch(tracer->selves[i], qp);
 	registry_schedule(registry, qp, 0);
+	if (again_ns)
+		registry_schedule(registry, qp, again_ns);
 	if (psn_query_due(qp) && psn_query_due(qp) <= clock_ns())
 		query_qp(registry, &tracer->control, qp);
-	again_ns[ARRAY_SIZE(sources)] = psn_query_due(qp);
-	for (size_t i = 0; i < ARRAY_SIZE(again_ns); i++)
-		if (again_ns[i])
-			registry_schedule(registry, qp, again_ns[i]);
+	if (psn_query_due(qp))
+		registry_schedule(registry, qp, psn_query_due(qp));
 }
 
 /* Does whatever is due, and returns when more will be. */
@@ -124,84 +113,14 @@ enum tracer_wake tracer_wait(struct tracer *tracer, uint64_t deadline_ns, int in
 	return WAKE_DEADLINE;
 }
 
-/* Returns how much `*total` has grown. */
-static uint64_t advance(uint64_t *total, uint64_t now)
+/* A query reads events, which may end a QP after its turn. It gets no other report. */
+static void look_at_ended(struct tracer *tracer)
 {
-	uint64_t growth = now - *total;
-
-	*total = now;
-	return growth;
-}
-
-static struct interval_facts facts_for(const struct watch *watch,
-				       const struct interval_facts *facts)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
-		if (watch->source == sources[i])
-			return facts[i];
-	return facts[0];
-}
-
-/* Sets what went wrong in the interval for each source, and returns how many updates it cost. */
-static uint64_t take_losses(struct tracer *tracer, struct interval_facts *facts)
-{
-	uint64_t events = advance(&tracer->lost_events, control_lost(&tracer->control));
-	uint64_t lost = events + advance(&tracer->lost, maps_state(tracer->maps).lost_counts +
-								tracer->failed_scans);
-	uint64_t all = lost + tracer->registry.refused;
-
-	tracer->registry.refused = 0;
-	if (events)
-		tracer->registry.rescan_wanted = true;
-	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
-		uint64_t skipped = sources[i]->skipped ? sources[i]->skipped(tracer->selves[i]) : 0;
-
-		skipped = advance(&tracer->skipped[i], skipped);
-		facts[i] =
-			(struct interval_facts){ tracer->interval_start_ns, lost > 0, skipped > 0 };
-		all += skipped;
-	}
-	return all;
-}
-
-static void report_qps(struct tracer *tracer, struct snapshot *snapshot)
-{
-	struct interval_facts facts[ARRAY_SIZE(sources)];
-	struct registry *registry = &tracer->registry;
 	struct qp *qp;
 
-	snapshot->lost = take_losses(tracer, facts);
-	LIST_FOREACH(qp, &registry->qps, link) {
-		/* One that has not been looked at since it ended keeps its counts for the next. */
+	LIST_FOREACH(qp, &tracer->registry.qps, link)
 		if (qp->ended && qp->due_ns)
-			continue;
-		if (registry_is_shown(registry, qp)) {
-			struct interval_facts sends = facts_for(&qp->sends, facts);
-			struct interval_facts receives = facts_for(&qp->receives, facts);
-			struct row *row = rows_add_qp(snapshot, qp);
-
-			row->sends = accuracy_of_sends(qp, &sends);
-			row->receives = accuracy_of_receives(qp, &receives);
-			rows_add_counts(row, qp);
-			qp->owner->has_rows = true;
-		}
-		for (size_t i = 0; i < qp->cell_count; i++)
-			qp->cells[i].reported = qp->cells[i].total;
-		qp->psn_had_moved = qp->psn_moved;
-	}
-}
-
-static void report_processes(struct tracer *tracer, struct snapshot *snapshot)
-{
-	struct registry *registry = &tracer->registry;
-	struct owner *owner;
-
-	LIST_FOREACH(owner, &registry->owners.list, link) {
-		if (filter_names_processes(registry->filter) && owner->selected && !owner->ended &&
-		    !owner->has_rows && owner_is_process(owner))
-			rows_add_process(snapshot, registry, owner);
-		owner->has_rows = false;
-	}
+			look_at(tracer, qp);
 }
 
 /* Frees what has ended and been reported. */
@@ -213,7 +132,7 @@ static void sweep(struct tracer *tracer)
 
 	for (qp = LIST_FIRST(&registry->qps); qp; qp = next_qp) {
 		next_qp = LIST_NEXT(qp, link);
-		if (qp->ended && !qp->due_ns) {
+		if (qp->ended) {
 			counts_release(registry, qp);
 			registry_remove(registry, qp);
 		}
@@ -222,9 +141,7 @@ static void sweep(struct tracer *tracer)
 		next_owner = LIST_NEXT(owner, link);
 		if (!owner->ended || owner->qps)
 			continue;
-		for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
-			if (sources[i]->forget)
-				sources[i]->forget(tracer->selves[i], owner);
+		sources_forget(&tracer->sources, owner);
 		family_forget(tracer->family, owner);
 		owners_remove(&registry->owners, owner);
 	}
@@ -233,7 +150,7 @@ static void sweep(struct tracer *tracer)
 int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot)
 {
 	struct registry *registry = &tracer->registry;
-	uint64_t now_ns;
+	uint64_t start_ns = tracer->interval.start_ns;
 	int err;
 
 	/* Owners first: the events of one that has ended by now are all in the ring. */
@@ -241,26 +158,15 @@ int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot)
 	devices_refresh(&registry->devices);
 	control_drain(&tracer->control);
 	registry_review(registry);
-	query_round(registry, &tracer->control,
-		    tracer->interval_start_ns ? clock_ns() - tracer->interval_start_ns : 0);
+	query_round(registry, &tracer->control, start_ns ? clock_ns() - start_ns : 0);
 	work(tracer);
+	look_at_ended(tracer);
 	discover_addresses(registry);
 	if (registry->filter->pid_count && !registry->filter->children)
 		family_hint(&registry->owners);
-
-	now_ns = clock_ns();
-	clock_gettime(CLOCK_REALTIME, &snapshot->time);
-	snapshot->seconds = (double)(now_ns - tracer->interval_start_ns) / NS_PER_SECOND;
-	err = counts_read(registry);
-	if (err) {
-		log_line("cannot read the counts: %s", strerror(-err));
-		return err;
-	}
-	report_qps(tracer, snapshot);
-	report_processes(tracer, snapshot);
+	err = interval_close(&tracer->interval, snapshot, &tracer->control, &tracer->sources);
 	sweep(tracer);
-	tracer->interval_start_ns = now_ns;
-	return 0;
+	return err;
 }
 
 static int start_programs(struct tracer *tracer, const struct trace_settings *settings)
@@ -278,7 +184,7 @@ static int start_programs(struct tracer *tracer, const struct trace_settings *se
 		err = control_start(&tracer->control, &tracer->registry);
 	if (err) {
 		log_line(
-			"cannot start the BPF programs: %s; -v says more, and kernel lockdown forbids them",
+			"cannot start the BPF programs: %s; is the kernel locked down? -v says more",
 			strerror(-err));
 		return err;
 	}
@@ -288,9 +194,7 @@ static int start_programs(struct tracer *tracer, const struct trace_settings *se
 			"ib_core's types are not available (no BTF): only the sends of processes are counted");
 	if (settings->filter.children)
 		err = family_follow(&tracer->family, &tracer->registry.owners, tracer->maps);
-	for (size_t i = 0; i < ARRAY_SIZE(sources) && !err; i++)
-		err = sources[i]->start(&tracer->selves[i], &for_sources);
-	return err;
+	return err ?: sources_start(&tracer->sources, &for_sources);
 }
 
 static void say_matches(const struct registry *registry)
@@ -324,8 +228,6 @@ int tracer_start(struct tracer **started, const struct trace_settings *settings)
 		tracer_stop(tracer);
 		return err;
 	}
-	/* QPs that a failed scan missed are missing from the first interval too. */
-	tracer->lost -= tracer->failed_scans;
 	if (settings->filter.comm)
 		say_matches(&tracer->registry);
 	*started = tracer;
@@ -334,9 +236,7 @@ int tracer_start(struct tracer **started, const struct trace_settings *settings)
 
 void tracer_stop(struct tracer *tracer)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
-		if (tracer->selves[i])
-			sources[i]->stop(tracer->selves[i]);
+	sources_stop(&tracer->sources);
 	family_stop(tracer->family);
 	control_stop(&tracer->control);
 	registry_clear(&tracer->registry);

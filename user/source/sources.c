@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "source/sources.h"
+
+static const struct source *const table[SOURCE_COUNT] = { &probe_source, &kernel_source };
+
+int sources_start(struct sources *sources, const struct source_settings *settings)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < SOURCE_COUNT && !err; i++)
+		err = table[i]->start(&sources->selves[i], settings);
+	return err;
+}
+
+void sources_stop(struct sources *sources)
+{
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		if (sources->selves[i])
+			table[i]->stop(sources->selves[i]);
+}
+
+uint64_t sources_watch(struct sources *sources, struct qp *qp)
+{
+	uint64_t earliest_ns = 0;
+
+	for (size_t i = 0; i < SOURCE_COUNT; i++) {
+		uint64_t again_ns = table[i]->watch(sources->selves[i], qp);
+
+		if (again_ns && (!earliest_ns || again_ns < earliest_ns))
+			earliest_ns = again_ns;
+	}
+	return earliest_ns;
+}
+
+void sources_forget(struct sources *sources, struct owner *owner)
+{
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		if (table[i]->forget)
+			table[i]->forget(sources->selves[i], owner);
+}
+
+uint64_t sources_take_skipped(struct sources *sources)
+{
+	uint64_t all = 0;
+
+	for (size_t i = 0; i < SOURCE_COUNT; i++) {
+		uint64_t total = table[i]->skipped ? table[i]->skipped(sources->selves[i]) : 0;
+
+		sources->has_skipped[i] = total > sources->skipped[i];
+		all += total - sources->skipped[i];
+		sources->skipped[i] = total;
+	}
+	return all;
+}
+
+bool sources_has_skipped(const struct sources *sources, const struct source *source)
+{
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		if (table[i] == source)
+			return sources->has_skipped[i];
+	return false;
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* All the sources, driven as one. */
+#ifndef SOURCE_SOURCES_H
+#define SOURCE_SOURCES_H
+
+#include "source/source.h"
+
+#define SOURCE_COUNT 2
+
+struct sources {
+	void *selves[SOURCE_COUNT];
+	uint64_t skipped[SOURCE_COUNT]; /* as of the latest sources_take_skipped() */
+	bool has_skipped[SOURCE_COUNT];
+};
+
+/* Stop them even if this fails. */
+int sources_start(struct sources *sources, const struct source_settings *settings);
+void sources_stop(struct sources *sources);
+
+/* Returns the earliest that one wants to see the QP again, or zero. */
+uint64_t sources_watch(struct sources *sources, struct qp *qp);
+void sources_forget(struct sources *sources, struct owner *owner);
+
+/* How many runs of their programs the kernel has skipped since the previous call. */
+uint64_t sources_take_skipped(struct sources *sources);
+/* Whether any of those were this source's. */
+bool sources_has_skipped(const struct sources *sources, const struct source *source);
+
+#endif

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Closing an interval: what was counted and what was lost in it, as a snapshot. */
+#ifndef TRACE_INTERVAL_H
+#define TRACE_INTERVAL_H
+
+#include "qp/control.h"
+#include "source/sources.h"
+
+struct interval {
+	uint64_t trace_start_ns; /* when the first was closed, which is only a baseline */
+	uint64_t start_ns;
+	/* The totals at its start. */
+	uint64_t lost_counts;
+	uint64_t lost_events;
+	bool scan_failed; /* set by the caller: QPs may be missing from this one */
+};
+
+/* Fills the snapshot, and opens the next interval. Explains its failure. */
+int interval_close(struct interval *interval, struct snapshot *snapshot, struct control *control,
+		   struct sources *sources);
+
+#endif
