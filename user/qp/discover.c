@@ -15,6 +15,8 @@
 #include "qp/verbs.h"
 #include "util/util.h"
 
+#define SCANS_FOR_A_NAME 10
+
 /* One QP of a dump, on the route without types. */
 struct search {
 	struct registry *registry;
@@ -137,8 +139,12 @@ static bool is_announced(const struct search *search)
 
 static void take_listed(struct search *search, struct control *control, uint64_t asked_ns)
 {
+	/* The connection manager's id learns its QP's number a while after the QP is listed. */
+	bool nameless = !search->cm_id && !strcmp(search->listed->kernel_name, "rdma_cm");
 	struct qp *qp = NULL;
 
+	if (nameless && search->registry->scans_unprompted < SCANS_FOR_A_NAME)
+		search->registry->rescan_wanted = true;
 	search->owner = listed_owner(search);
 	if (search->owner && !search->owner->selected) {
 		search->owner->has_unlisted_qps = true;
@@ -151,6 +157,7 @@ static void take_listed(struct search *search, struct control *control, uint64_t
 		qp = registry_find_live(search->registry, search->peek.address);
 	if (!qp)
 		qp = add_listed(search);
+	qp->provisional |= nameless;
 	qp->device = search->device;
 	update_from_query(qp, search->listed, asked_ns);
 	search->registry->addresses_wanted = true;
@@ -259,6 +266,7 @@ int discover_all(struct registry *registry, struct control *control)
 	int err = 0;
 
 	registry->rescan_wanted = false;
+	registry->scans_unprompted++;
 	drop_provisional(registry);
 	control->scanning = true;
 	if (!control->typed || control_walk_files(control) || registry->rescan_wanted)

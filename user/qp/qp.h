@@ -46,7 +46,7 @@ struct qp {
 	bool ended;
 	bool untracked;	  /* netlink cannot be asked about it */
 	bool claimed;	  /* its number and device are the process's word, not yet the kernel's */
-	bool provisional; /* only listed, as its kernel object is not known */
+	bool provisional; /* only listed, until the next scan learns more */
 	bool stale;	  /* it wants a query before the next report */
 	uint64_t queried_ns;
 

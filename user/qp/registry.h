@@ -19,7 +19,8 @@ struct registry {
 	int64_t serial;
 	uint64_t refused; /* QPs for which the maps had no room */
 	bool rescan_wanted;
-	bool addresses_wanted; /* see discover_addresses() */
+	unsigned int scans_unprompted; /* since the kernel last asked for one */
+	bool addresses_wanted;	       /* see discover_addresses() */
 };
 
 void registry_init(struct registry *registry, const struct filter *filter);

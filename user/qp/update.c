@@ -173,13 +173,19 @@ static void update_thread(struct registry *registry, const struct event *event)
 
 void update_from_event(struct registry *registry, const struct event *event, bool scanning)
 {
-	if (event->kind == EVENT_RESCAN)
+	switch (event->kind) {
+	case EVENT_RESCAN:
 		registry->rescan_wanted = true;
-	else if (event->kind == EVENT_FORK)
+		registry->scans_unprompted = 0;
+		break;
+	case EVENT_FORK:
 		owners_name(&registry->owners,
 			    owners_get_process(&registry->owners, &event->owner));
-	else if (event->kind == EVENT_THREAD_EXIT)
+		break;
+	case EVENT_THREAD_EXIT:
 		update_thread(registry, event);
-	else
+		break;
+	default:
 		update_qp(registry, event, scanning);
+	}
 }
