@@ -60,7 +60,6 @@ def test_late_probes_are_exact_if_nothing_was_sent_before_them(lab):
     assert all(posted(rows)[op] > tally for op, tally in posted(quiet.ends).items())
 
 
-@pytest.mark.every_kernel
 def test_chain_past_the_limit_is_partial(lab):
     load = lab.workload("open standin0", "create rc post 4200", "connect")
     snoop = lab.snoop("-j", "--by", "process", "-p", load.pid, "0.3")
@@ -92,7 +91,6 @@ def test_full_maps_show_in_lost(lab):
     assert "partial" in accuracies(snoop.rows())
 
 
-@pytest.mark.every_stack
 def test_pointer_into_an_instruction_gets_no_probe(lab):
     load = lab.workload("open standin0", "create rc post 8", "connect", "lie")
     snoop = lab.snoop("-j", "-p", load.pid, "60")

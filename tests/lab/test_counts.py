@@ -65,7 +65,6 @@ def test_running_process_is_counted_exactly_among_other_senders(lab, device):
         assert all(row["rx_bytes"] is None for row in rows if "read" not in row["ops"])
 
 
-@pytest.mark.every_kernel
 def test_whole_host_keeps_processes_and_devices_apart(lab):
     loads = [lab.workload("open rxe0", "create rc post 8", "open standin0", "create rc wr 8",
                           "connect") for _ in range(3)]

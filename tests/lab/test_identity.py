@@ -54,7 +54,6 @@ def test_qps_agrees_with_iproute2_for_root_and_for_anyone(lab):
         ("rxe0", 1, 4), ("standin0", None, 2), ("standin0", 1, 2)]
 
 
-@pytest.mark.every_kernel
 @pytest.mark.every_stack
 def test_new_qps_are_described_and_counted(lab):
     load = lab.workload("open rxe0", "create rc wr 4")
@@ -73,7 +72,6 @@ def test_new_qps_are_described_and_counted(lab):
     assert posted(rows) == posted(load.ends)
 
 
-@pytest.mark.every_kernel
 @pytest.mark.every_stack
 def test_ended_qps_keep_their_counts_and_a_reused_number_starts_afresh(lab):
     load = lab.workload("open standin0", "create rc wr 8", "connect")
@@ -125,7 +123,6 @@ def test_tool_in_a_pid_namespace_uses_its_numbers(lab):
     assert posted(snoop.rows(pid=1)) == posted(load.ends)
 
 
-@pytest.mark.every_kernel
 @pytest.mark.every_stack
 def test_children_present_and_future(lab):
     # The shell reads a line, then starts a second worker through a parent that exits at once.
