@@ -16,7 +16,7 @@ PYTHON ?= /usr/bin/python3
 LIBRARIES := libbpf libelf zlib libmnl json-c
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' $(WARNINGS) -pthread \
-	-Iuser -Ibpf -isystem build/skeleton $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+	-Iuser -Ibpf -Ibuild/skeleton $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
 USER_LIBS = -pthread $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
@@ -55,17 +55,16 @@ build/skeleton/%.skel.h: build/bpf/%.o
 	$(BPFTOOL) gen object $(<:.o=.linked.o) $<
 	$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $*_bpf >$@
 
-# -MD, as skeletons count as system headers, to which the warnings do not apply.
 build/user/%.o: user/%.c | $(SKELETONS)
 	@mkdir -p $(@D)
-	$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c $< -o $@
+	$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 build/rdmasnoop: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(USER_LIBS) -o $@
 
 build/sanitized/%.o: %.c | $(SKELETONS)
 	@mkdir -p $(@D)
-	$(CC) $(USER_FLAGS) $(SANITIZE) -MD -MP -c $< -o $@
+	$(CC) $(USER_FLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
 
 # Every cmocka test takes a state, wanted or not.
 build/sanitized/tests/%.o: WARNINGS += -Wno-unused-parameter

@@ -145,6 +145,8 @@ static int attach_singly(struct uprobes *uprobes, struct uprobe_target *target,
 {
 	int err = uprobes->single ? 0 : load(&uprobes->single, uprobes->maps, false);
 
+	if (!uprobes->single)
+		return err;
 	for (size_t i = 0; i < places->count && !err; i++) {
 		LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = places->cookies[i],
 			    .retprobe = on_return);
