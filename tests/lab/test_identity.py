@@ -97,8 +97,7 @@ def test_reused_pid_starts_afresh(lab):
     snoop = lab.snoop("-j", "600")
     first.do("mix 100", "exit")
     first.process.wait()
-    Path("/proc/sys/kernel/ns_last_pid").write_text(str(first.pid - 1))
-    second = lab.workload("name second", "open standin0", "create rc post 8")
+    second = lab.workload(f"become {first.pid}", "name second", "open standin0", "create rc post 8")
     assert second.pid == first.pid
     wait_for(second.breakpoints, "probes")
     second.do("connect", "mix 30")

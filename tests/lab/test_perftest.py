@@ -1,4 +1,5 @@
 """perftest, which we did not write, with a fixed count."""
+import contextlib
 import select
 import socket
 import threading
@@ -30,6 +31,11 @@ class Gate(threading.Thread):
         self.client_pid = None
 
     def run(self):
+        # perftest hangs up abruptly when emulation spoils its measure of the CPU's clock.
+        with contextlib.suppress(ConnectionError):
+            self.relay()
+
+    def relay(self):
         with self.listener, self.listener.accept()[0] as client, socket.create_connection(
                 ("127.0.0.1", self.server_port)) as server:
             while True:

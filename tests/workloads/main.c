@@ -10,11 +10,12 @@
  *   chain LENGTH | fail | direct    on the latest pair; see traffic.c
  *   close                        every pair
  *   lie                          point the latest context's post_send inside an instruction
- *   name TEXT | confine | fork | leave-main | exit
+ *   name TEXT | become PID | confine | fork | leave-main | exit
  */
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/filter.h>
+#include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
@@ -23,6 +24,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "workload.h"
@@ -134,6 +137,19 @@ static void confine(void)
 	CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
 }
 
+/* Goes on as a child with this very pid. The parent only waits. */
+static void become(pid_t pid)
+{
+	struct clone_args args = { .exit_signal = SIGCHLD,
+				   .set_tid = (uintptr_t)&pid,
+				   .set_tid_size = 1 };
+	long child = syscall(SYS_clone3, &args, sizeof(args));
+
+	CHECK(child >= 0);
+	if (child)
+		exit(wait(NULL) < 0);
+}
+
 static void obey(char *line);
 
 static void *obey_input(void *unused)
@@ -156,6 +172,8 @@ static void act_on_process(const char *command, const char *argument)
 		CHECK(!prctl(PR_SET_NAME, argument));
 	} else if (!strcmp(command, "confine")) {
 		confine();
+	} else if (!strcmp(command, "become")) {
+		become((pid_t)amount);
 	} else if (!strcmp(command, "fork")) {
 		/* A child that holds the device open and does nothing, as a data loader does. */
 		if (!fork()) {
