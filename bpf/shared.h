@@ -168,6 +168,5 @@ struct batch_key {
 #define MAX_SGES 128
 /* A chain is walked in two nested loops of this length, which keeps verification short. */
 #define CHAIN_STRIDE 64
-#define MAX_CHAIN (CHAIN_STRIDE * CHAIN_STRIDE)
 
 #endif

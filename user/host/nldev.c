@@ -272,10 +272,11 @@ int nldev_cm_ids(struct nldev *nldev, uint32_t device, struct nldev_resource **i
 			      device, ids, count);
 }
 
-int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn, bool management,
+int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn, int64_t type,
 	     struct nldev_resource *qp)
 {
 	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_RES_QP_GET, 0, device);
+	bool management = type == QP_TYPE_SMI || type == QP_TYPE_GSI;
 
 	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port);
 	/* Every port has a QP 0 and a QP 1, so the kernel files those under the port too. */

@@ -43,7 +43,7 @@ int nldev_qps(struct nldev *nldev, uint32_t device, struct nldev_resource **qps,
 int nldev_cm_ids(struct nldev *nldev, uint32_t device, struct nldev_resource **ids, size_t *count);
 
 /* Each QP listed or queried costs a firmware command on most cards. */
-int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn, bool management,
+int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn, int64_t type,
 	     struct nldev_resource *qp);
 /* The live thread that made a PD, or else the context it is in; UNKNOWN if neither is left. */
 int64_t nldev_pd_thread(struct nldev *nldev, uint32_t device, uint32_t pd);

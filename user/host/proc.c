@@ -155,20 +155,25 @@ void proc_each(bool (*visit)(pid_t pid, void *context), void *context)
 	each_number("/proc", visit, context);
 }
 
-static bool is_running(pid_t thread, void *unused)
+bool proc_is_running(pid_t thread)
 {
 	struct proc_stat stat;
 
-	(void)unused;
 	return !proc_stat(thread, &stat) && !stat.exiting;
+}
+
+static bool is_running(pid_t thread, void *unused)
+{
+	(void)unused;
+	return proc_is_running(thread);
 }
 
 pid_t proc_live_thread(pid_t pid)
 {
 	char path[PATH_SIZE];
 
-	return is_running(pid, NULL) ? pid :
-				       each_number(path_of(path, pid, "task"), is_running, NULL);
+	return proc_is_running(pid) ? pid :
+				      each_number(path_of(path, pid, "task"), is_running, NULL);
 }
 
 static bool is_uverbs(const char *name, const char *chardev)

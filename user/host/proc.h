@@ -22,6 +22,8 @@ int64_t proc_start_ticks(uint64_t start_ns);
 
 /* The process that a thread belongs to, and its real user. */
 int proc_thread_group(pid_t thread, pid_t *pid, int64_t *uid);
+/* Whether the thread exists and is not exiting. */
+bool proc_is_running(pid_t thread);
 /* The main thread unless that has exited, else another; 0 if none is left. */
 pid_t proc_live_thread(pid_t pid);
 int proc_container(pid_t thread, struct container *container);

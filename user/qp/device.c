@@ -59,6 +59,8 @@ void devices_clear(struct devices *devices)
 		free(device);
 	}
 	LIST_INIT(&devices->list);
+	nldev_close(devices->nldev);
+	devices->nldev = NULL;
 }
 
 struct device *devices_get(struct devices *devices, uint32_t index, const char *name,

@@ -27,6 +27,7 @@ struct devices {
 };
 
 int devices_refresh(struct devices *devices);
+/* Closes netlink too. */
 void devices_clear(struct devices *devices);
 
 /* Makes an entry if netlink has none. */

@@ -93,7 +93,7 @@ static int peek(struct search *search, struct control *control)
 		return 0;
 	control_take_peek(control);
 	err = nldev_qp(search->registry->devices.nldev, search->device->info.index, listed->port,
-		       listed->qpn, listed->type <= QP_TYPE_GSI, &answer);
+		       listed->qpn, listed->type, &answer);
 	search->peek = control_take_peek(control);
 	control_drain(control);
 	return err;

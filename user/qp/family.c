@@ -108,6 +108,8 @@ void family_hint(struct owners *owners)
 {
 	struct owner *owner;
 
+	if (!owners->filter->pid_count || owners->filter->children)
+		return;
 	LIST_FOREACH(owner, &owners->list, link) {
 		if (owner->named || owner->hinted || !owner_is_process(owner) ||
 		    (!owner->qps && !owner->has_unlisted_qps))

@@ -9,21 +9,20 @@
 #include "qp/verbs.h"
 #include "util/util.h"
 
-/* A few per cent of what a card's firmware can answer. */
+/* Kept low, as the card's firmware also serves the jobs' own commands. */
 #define QUERIES_PER_SECOND 200
 
 /* Netlink wants the port, which a QP known by its owner's word alone has yet to show. */
 static int ask(struct nldev *nldev, const struct qp *qp, struct nldev_resource *answer)
 {
 	bool known = qp->identity.port != UNKNOWN && qp->state != QP_STATE_RESET;
-	bool management = qp->type == QP_TYPE_SMI || qp->type == QP_TYPE_GSI;
 	uint32_t port = known ? qp->identity.port : 1;
 	uint32_t last = known ? port : qp->device->info.ports;
 	int err = -EAGAIN;
 
 	for (; port <= last && err == -EAGAIN; port++)
 		err = nldev_qp(nldev, qp->device->info.index, port, qp->identity.local.qpn,
-			       management, answer);
+			       qp->type, answer);
 	return err;
 }
 

@@ -109,15 +109,13 @@ static int kernel_start(void **started, const struct source_settings *settings)
 	*started = self;
 	/* Hooked now, a driver's later QPs are counted from their first request. */
 	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
-		bool likely = !filter_names_processes(filter) && !filter->device &&
-			      system_has_module(drivers[i].module);
+		bool likely = !filter_names_processes(filter) && !filter->device;
 
 		LIST_FOREACH(device, &settings->registry->devices.list, link)
-			if (device->wanted && device->driver == drivers[i].id &&
-			    system_has_module(drivers[i].module))
+			if (device->wanted && device->driver == drivers[i].id)
 				likely |= device->driver == RDMA_DRIVER_RXE ||
 					  !filter_names_processes(filter);
-		if (likely)
+		if (likely && system_has_module(drivers[i].module))
 			hooks_of(self, i);
 	}
 	return 0;

@@ -104,9 +104,7 @@ static const char *explain(int err)
 
 static bool is_running(const struct owner *owner)
 {
-	struct proc_stat stat;
-
-	return owner->thread && !owner->ended && !proc_stat(owner->thread, &stat) && !stat.exiting;
+	return owner->thread && !owner->ended && proc_is_running(owner->thread);
 }
 
 static uint64_t again(struct qp *qp)

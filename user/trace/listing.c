@@ -44,8 +44,7 @@ int listing_take(struct snapshot *snapshot, const struct trace_settings *setting
 		err = discover_all(&registry, &control);
 		query_round(&registry, &control, 0);
 		discover_addresses(&registry);
-		if (filter->pid_count && !filter->children)
-			family_hint(&registry.owners);
+		family_hint(&registry.owners);
 		if (control.ring && control_lost(&control))
 			log_line("some QPs may be missing; raise --max-qps");
 	}
@@ -57,6 +56,5 @@ int listing_take(struct snapshot *snapshot, const struct trace_settings *setting
 	control_stop(&control);
 	registry_clear(&registry);
 	maps_destroy(maps);
-	nldev_close(registry.devices.nldev);
 	return err;
 }

@@ -162,8 +162,7 @@ int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot)
 	work(tracer);
 	look_at_ended(tracer);
 	discover_addresses(registry);
-	if (registry->filter->pid_count && !registry->filter->children)
-		family_hint(&registry->owners);
+	family_hint(&registry->owners);
 	err = interval_close(&tracer->interval, snapshot, &tracer->control, &tracer->sources);
 	sweep(tracer);
 	return err;
@@ -241,6 +240,5 @@ void tracer_stop(struct tracer *tracer)
 	control_stop(&tracer->control);
 	registry_clear(&tracer->registry);
 	maps_destroy(tracer->maps);
-	nldev_close(tracer->registry.devices.nldev);
 	free(tracer);
 }
