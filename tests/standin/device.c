@@ -3,7 +3,6 @@
 #include <linux/kthread.h>
 #include <linux/module.h>
 #include <rdma/mlx5-abi.h>
-#include <rdma/uverbs_ioctl.h>
 
 #include "standin.h"
 
@@ -92,6 +91,7 @@ static int alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
 		.max_rq_desc_sz = 512,
 		.max_send_wqebb = MAX_OBJECTS,
 		.max_recv_wr = MAX_OBJECTS,
+		.max_srq_recv_wr = MAX_OBJECTS,
 		.num_ports = 1,
 	};
 
@@ -130,8 +130,8 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 io
 
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
-	mr->lkey = 0x1000;
-	mr->rkey = 0x1000;
+	mr->lkey = STANDIN_KEY;
+	mr->rkey = STANDIN_KEY;
 	return mr;
 }
 
@@ -174,6 +174,8 @@ static int register_device(void)
 	standin->ib.num_comp_vectors = 1;
 	ib_set_device_ops(&standin->ib, &device_ops);
 	ib_set_device_ops(&standin->ib, &standin_queue_ops);
+	ib_set_device_ops(&standin->ib, &standin_qp_ops);
+	standin->ib.driver_def = standin_devx;
 	err = ib_register_device(&standin->ib, "standin%d", NULL);
 	if (err)
 		ib_dealloc_device(&standin->ib);
