@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -32,6 +33,7 @@ void string_copy_sized(char *to, size_t size, const char *from);
 
 /* The monotonic clock, which is also BPF's. */
 uint64_t clock_ns(void);
+struct timespec timespec_of(uint64_t ns);
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "util/thread.h"
+
+#include <string.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "util/util.h"
+
+/* Work that is always due would otherwise never give the lock up for long enough. */
+#define SHORTEST_SLEEP_NS 20000
+
+static void *run(void *context)
+{
+	struct thread *thread = context;
+
+	thread_lock(thread);
+	while (!thread->stopping) {
+		uint64_t wake_ns = thread->work(thread->context);
+		uint64_t earliest_ns = clock_ns() + SHORTEST_SLEEP_NS;
+		struct timespec until = timespec_of(MAX(wake_ns, earliest_ns));
+
+		pthread_cond_clockwait(&thread->wake, &thread->lock, CLOCK_MONOTONIC, &until);
+	}
+	thread_unlock(thread);
+	return NULL;
+}
+
+int thread_start(struct thread *thread, const char *name, uint64_t (*work)(void *), void *context)
+{
+	int number;
+
+	*thread = (struct thread){ .lock = PTHREAD_MUTEX_INITIALIZER,
+				   .wake = PTHREAD_COND_INITIALIZER,
+				   .work = work,
+				   .context = context };
+	number = pthread_create(&thread->id, NULL, run, thread);
+	if (number)
+		log_line("cannot start a thread: %s; raise the limit on tasks", strerror(number));
+	else
+		pthread_setname_np(thread->id, name);
+	return -number;
+}
+
+void thread_stop(struct thread *thread)
+{
+	thread_lock(thread);
+	thread->stopping = true;
+	thread_wake(thread);
+	thread_unlock(thread);
+	pthread_join(thread->id, NULL);
+}
+
+void thread_lock(struct thread *thread)
+{
+	pthread_mutex_lock(&thread->lock);
+}
+
+void thread_unlock(struct thread *thread)
+{
+	pthread_mutex_unlock(&thread->lock);
+}
+
+void thread_wake(struct thread *thread)
+{
+	pthread_cond_signal(&thread->wake);
+}
+
+uint64_t thread_cpu_ns(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * NS_PER_SECOND + used.tv_nsec;
+}
