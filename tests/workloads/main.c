@@ -7,8 +7,13 @@
  *   create rc|uc|ud post|wr DEPTH   a pair, left in RESET; made by a thread that then exits
  *   connect                      every pair that is in RESET
  *   mix COUNT                    that many random requests on each pair, a thread for each
- *   chain LENGTH | fail | direct    on the latest pair; see traffic.c
- *   close                        every pair
+ *   chain LENGTH | sends COUNT | fail   on the latest pair; see traffic.c
+ *   flood SECONDS PERIOD | burst COUNT PERIOD | direct COUNT   likewise; see workload.h
+ *   reset | close                every pair
+ *   srq | psn NUMBER             for later pairs: one receive queue, and the first sequence number
+ *   long BYTES                   the size of a flood's long requests
+ *   idle COUNT                   that many connected QPs, which the answers leave out
+ *   devx COMMAND                 a DEVX object
  *   lie                          point the latest context's post_send inside an instruction
  *   name TEXT | become PID | confine | fork | leave-main | exit
  */
@@ -17,6 +22,7 @@
 #include <linux/filter.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
+#include <math.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
@@ -49,8 +55,10 @@ static void print_end(const struct pair *pair, const struct end *end, const stru
 	static const char *const names[] = { "write", "read", "send", "atomic", "recv" };
 	const char *comma = "";
 
-	printf("{\"device\":\"%s\",\"qpn\":%u,\"peer\":%u,\"errors\":%" PRIu64 ",\"ops\":{",
-	       pair->device->context->device->name, end->qpn, peer->qpn, end->tally.errors);
+	printf("{\"device\":\"%s\",\"qpn\":%u,\"peer\":%u,\"errors\":%" PRIu64
+	       ",\"packets\":%" PRIu64 ",\"ops\":{",
+	       pair->device->context->device->name, end->qpn, peer->qpn, end->tally.errors,
+	       end->tally.packets);
 	for (int kind = 0; kind < KINDS; kind++) {
 		if (!end->tally.wrs[kind])
 			continue;
@@ -64,13 +72,34 @@ static void print_end(const struct pair *pair, const struct end *end, const stru
 	printf("}}");
 }
 
+#define PRINT_FUNCTION(comma, table, name) \
+	printf(comma "\"" #name "\":%" PRIuPTR, (uintptr_t)(table)->name)
+
+/* Of the provider that the latest pair uses. */
+static void print_functions(const struct pair *pair)
+{
+	PRINT_FUNCTION("", &pair->device->context->ops, poll_cq);
+	PRINT_FUNCTION(",", &pair->device->context->ops, post_send);
+	if (pair->wr_api && pair->sender.qp) {
+		const struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(pair->sender.qp);
+
+		PRINT_FUNCTION(",", qp, wr_start);
+		PRINT_FUNCTION(",", qp, wr_rdma_write);
+		PRINT_FUNCTION(",", qp, wr_set_sge);
+		PRINT_FUNCTION(",", qp, wr_complete);
+	}
+}
+
 static void answer(void)
 {
-	printf("{\"pid\":%d,\"poll_cq\":%" PRIuPTR ",\"pairs\":[", getpid(),
-	       device ? (uintptr_t)device->context->ops.poll_cq : 0);
+	printf("{\"pid\":%d,\"functions\":{", getpid());
+	if (pair_count)
+		print_functions(&pairs[pair_count - 1]);
+	printf("},\"pairs\":[");
 	for (const struct pair *pair = pairs; pair < pairs + pair_count; pair++) {
-		printf("%s{\"refusals\":%" PRIu64 ",\"aborts\":%" PRIu64 ",\"sender\":",
-		       pair == pairs ? "" : ",", pair->refusals, pair->aborts);
+		printf("%s{\"refusals\":%" PRIu64 ",\"aborts\":%" PRIu64
+		       ",\"seconds\":%f,\"sender\":",
+		       pair == pairs ? "" : ",", pair->refusals, pair->aborts, pair->seconds);
 		print_end(pair, &pair->sender, &pair->receiver);
 		printf(",\"receiver\":");
 		print_end(pair, &pair->receiver, &pair->sender);
@@ -191,39 +220,82 @@ static void act_on_process(const char *command, const char *argument)
 	}
 }
 
-static void obey(char *line)
+/* These three return false if the command is not theirs. */
+static bool act_on_device(const char *command)
 {
-	struct pair *latest = &pairs[pair_count ? pair_count - 1 : 0];
-	const char *command = strsep(&line, " ");
-
-	amount = line ? strtoul(line, NULL, 10) : 0;
-	if (!strcmp(command, "open")) {
-		device = device_open(line);
-	} else if (!strcmp(command, "create")) {
-		create(line);
-	} else if (!strcmp(command, "connect")) {
-		for (size_t i = 0; i < pair_count; i++)
-			if (pairs[i].sender.qp && pairs[i].sender.qp->state == IBV_QPS_RESET)
-				pair_connect(&pairs[i]);
-	} else if (!strcmp(command, "close")) {
-		for (size_t i = 0; i < pair_count; i++)
-			if (pairs[i].sender.qp)
-				pair_close(&pairs[i]);
-	} else if (!strcmp(command, "mix")) {
-		mix();
-	} else if (!strcmp(command, "chain")) {
-		traffic_chain(latest, amount);
-	} else if (!strcmp(command, "fail")) {
-		traffic_fail(latest);
-	} else if (!strcmp(command, "direct")) {
-		traffic_direct(latest);
-	} else if (!strcmp(command, "lie")) {
-		CHECK(device);
+	if (!strcmp(command, "lie"))
 		device->context->ops.post_send =
 			(void *)((char *)device->context->ops.post_send + 1);
-	} else {
+	else if (!strcmp(command, "srq"))
+		device_share_receives(device);
+	else if (!strcmp(command, "psn"))
+		device->first_psn = amount;
+	else if (!strcmp(command, "long"))
+		device->long_request = amount;
+	else if (!strcmp(command, "idle"))
+		device_make_idle(device, amount);
+	else if (!strcmp(command, "devx"))
+		device_make_devx(device, amount);
+	else
+		return false;
+	return true;
+}
+
+static bool act_on_pair(struct pair *pair, const char *command, const char *rest)
+{
+	unsigned int period = rest ? strtoul(rest, NULL, 0) : 0;
+
+	if (!strcmp(command, "chain"))
+		traffic_chain(pair, amount);
+	else if (!strcmp(command, "sends"))
+		traffic_sends(pair, amount);
+	else if (!strcmp(command, "fail"))
+		traffic_fail(pair);
+	else if (!strcmp(command, "direct"))
+		direct_writes(pair, amount);
+	else if (!strcmp(command, "flood"))
+		flood(pair, UINT64_MAX, amount, period);
+	else if (!strcmp(command, "burst"))
+		flood(pair, amount, INFINITY, period);
+	else
+		return false;
+	return true;
+}
+
+static void connect_if_reset(struct pair *pair)
+{
+	if (pair->sender.qp->state == IBV_QPS_RESET)
+		pair_connect(pair);
+}
+
+static bool act_on_all(const char *command)
+{
+	void (*act)(struct pair *) = !strcmp(command, "connect") ? connect_if_reset :
+				     !strcmp(command, "reset")	 ? pair_reset :
+				     !strcmp(command, "close")	 ? pair_close :
+								   NULL;
+
+	for (size_t i = 0; act && i < pair_count; i++)
+		if (pairs[i].sender.qp)
+			act(&pairs[i]);
+	return act;
+}
+
+static void obey(char *line)
+{
+	const char *command = strsep(&line, " ");
+	char *rest = NULL;
+
+	amount = line ? strtoul(line, &rest, 0) : 0;
+	if (!strcmp(command, "open"))
+		device = device_open(line);
+	else if (!strcmp(command, "create"))
+		create(line);
+	else if (!strcmp(command, "mix"))
+		mix();
+	else if (!act_on_all(command) && !(device && act_on_device(command)) &&
+		 !(pair_count && act_on_pair(&pairs[pair_count - 1], command, rest)))
 		act_on_process(command, line);
-	}
 	answer();
 }
 

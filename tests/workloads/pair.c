@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Setting QPs up and taking them down. */
+#include <endian.h>
+#include <infiniband/mlx5dv.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,6 +31,8 @@ struct device *device_open(const char *name)
 	CHECK(device->pd);
 	device->mr = ibv_reg_mr(device->pd, calloc(2, BUFFER_SIZE), 2UL * BUFFER_SIZE, ACCESS);
 	CHECK(device->mr);
+	device->first_psn = FIRST_PSN;
+	device->long_request = 8 * MTU_BYTES;
 
 	CHECK(!ibv_query_port(device->context, 1, &port));
 	device->address = (struct ibv_ah_attr){ .dlid = port.lid, .port_num = 1 };
@@ -40,6 +44,21 @@ struct device *device_open(const char *name)
 				     &device->address.grh.dgid));
 	}
 	return device;
+}
+
+void device_share_receives(struct device *device)
+{
+	struct ibv_srq_init_attr attr = { .attr = { .max_wr = 8 * RECEIVES, .max_sge = 1 } };
+
+	device->srq = ibv_create_srq(device->pd, &attr);
+	CHECK(device->srq);
+}
+
+void device_make_devx(struct device *device, uint16_t command)
+{
+	uint16_t in[8] = { htobe16(command) }, out[8];
+
+	CHECK(mlx5dv_devx_obj_create(device->context, in, sizeof(in), out, sizeof(out)));
 }
 
 static uint64_t send_operations(enum ibv_qp_type type)
@@ -67,6 +86,8 @@ static void end_create(const struct pair *pair, struct end *end, bool sender)
 		attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
 		attr.send_ops_flags = send_operations(pair->type);
 	}
+	if (!sender)
+		attr.srq = pair->srq;
 	/* Providers round the queue's depth up. */
 	end->cq = ibv_create_cq(pair->device->context, (int)(4 * pair->depth + RECEIVES), NULL,
 				NULL, 0);
@@ -80,6 +101,7 @@ static void end_create(const struct pair *pair, struct end *end, bool sender)
 
 void pair_create(struct pair *pair)
 {
+	pair->srq = pair->device->srq;
 	end_create(pair, &pair->sender, true);
 	end_create(pair, &pair->receiver, false);
 }
@@ -94,8 +116,8 @@ static void end_connect(const struct pair *pair, const struct end *end, const st
 		.path_mtu = IBV_MTU_1024,
 		.dest_qp_num = peer->qpn,
 		.ah_attr = pair->device->address,
-		.rq_psn = FIRST_PSN,
-		.sq_psn = FIRST_PSN,
+		.rq_psn = pair->device->first_psn,
+		.sq_psn = pair->device->first_psn,
 		.max_rd_atomic = 16,
 		.max_dest_rd_atomic = 16,
 		.min_rnr_timer = 12,
@@ -126,7 +148,8 @@ void pair_post_receive(struct pair *pair)
 	struct ibv_sge sge = { (uintptr_t)mr->addr + BUFFER_SIZE, BUFFER_SIZE, mr->lkey };
 	struct ibv_recv_wr wr = { .sg_list = &sge, .num_sge = 1 }, *bad;
 
-	CHECK(!ibv_post_recv(pair->receiver.qp, &wr, &bad));
+	CHECK(!(pair->srq ? ibv_post_srq_recv(pair->srq, &wr, &bad) :
+			    ibv_post_recv(pair->receiver.qp, &wr, &bad)));
 }
 
 void pair_connect(struct pair *pair)
@@ -139,6 +162,25 @@ void pair_connect(struct pair *pair)
 		CHECK(pair->ah);
 	}
 	end_connect(pair, &pair->sender, &pair->receiver);
+}
+
+void device_make_idle(struct device *device, unsigned int count)
+{
+	for (unsigned int made = 0; made < count; made += 2) {
+		struct pair pair = { .device = device, .type = IBV_QPT_RC, .depth = 16 };
+
+		pair_create(&pair);
+		end_connect(&pair, &pair.receiver, &pair.sender);
+		end_connect(&pair, &pair.sender, &pair.receiver);
+	}
+}
+
+void pair_reset(struct pair *pair)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RESET };
+
+	CHECK(!ibv_modify_qp(pair->sender.qp, &attr, IBV_QP_STATE));
+	CHECK(!ibv_modify_qp(pair->receiver.qp, &attr, IBV_QP_STATE));
 }
 
 static void end_close(struct end *end)

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Posting requests, and counting those that the provider accepts. Shares no code with the tool. */
-#include <endian.h>
 #include <errno.h>
-#include <infiniband/mlx5dv.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <time.h>
@@ -12,7 +10,6 @@
 
 #define MAX_BATCH 8
 #define GRH_BYTES 40
-#define MTU_BYTES 1024
 /* Fewer than the receives that are posted, so that unreliable QPs drop nothing. */
 #define MAX_AWAITED 64
 #define PATIENCE_SECONDS 60
@@ -24,10 +21,12 @@ struct request {
 	uint32_t size;
 };
 
-static void tally_add(struct tally *tally, enum kind kind, uint32_t size)
+void tally_add(struct tally *tally, enum kind kind, uint32_t size)
 {
 	tally->wrs[kind]++;
 	tally->bytes[kind] += size;
+	if (kind != RECV)
+		tally->packets += size ? (size + MTU_BYTES - 1) / MTU_BYTES : 1;
 	tally->buckets[kind][size ? 32 - __builtin_clz(size) : 0]++;
 }
 
@@ -264,16 +263,14 @@ void traffic_fail(struct pair *pair)
 		progress(pair);
 }
 
-/* Writes a no-op into an mlx5 send queue as UCX would, with no call into the provider. */
-void traffic_direct(struct pair *pair)
+void traffic_sends(struct pair *pair, unsigned int count)
 {
-	struct mlx5dv_qp queue = {};
-	struct mlx5dv_obj object = { .qp = { pair->sender.qp, &queue } };
-	uint16_t index;
+	struct request request;
 
-	CHECK(!mlx5dv_init_obj(&object, MLX5DV_OBJ_QP));
-	index = be32toh(queue.dbrec[MLX5_SND_DBR]);
-	mlx5dv_set_ctrl_seg(queue.sq.buf + (size_t)(index % queue.sq.wqe_cnt) * queue.sq.stride,
-			    index, MLX5_OPCODE_NOP, 0, pair->sender.qpn, 0, 1, 0, 0);
-	__atomic_store_n(&queue.dbrec[MLX5_SND_DBR], htobe32(index + 1), __ATOMIC_RELEASE);
+	for (unsigned int i = 0; i < count; i++) {
+		make(pair, &request, IBV_WR_SEND, 1, MTU_BYTES);
+		wait_until(pair, pair->depth - 1, MAX_AWAITED);
+		post_all(pair, &request, 1);
+	}
+	wait_until(pair, 0, 0);
 }

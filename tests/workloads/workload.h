@@ -11,6 +11,7 @@
 #define MAX_SGE 4
 #define MAX_INLINE 64
 #define QKEY 0x11111111
+#define MTU_BYTES 1024
 #define BUCKETS 33
 
 enum kind {
@@ -27,6 +28,7 @@ struct tally {
 	uint64_t bytes[KINDS];
 	uint64_t buckets[KINDS][BUCKETS];
 	uint64_t errors;
+	uint64_t packets; /* of the requests posted */
 };
 
 struct end {
@@ -42,6 +44,7 @@ struct pair {
 	struct end sender;
 	struct end receiver;
 	struct ibv_ah *ah;
+	struct ibv_srq *srq; /* the device's, if the receiver uses that */
 	enum ibv_qp_type type;
 	bool wr_api;
 	unsigned int depth;
@@ -50,6 +53,7 @@ struct pair {
 	uint64_t awaited;     /* receives not yet completed */
 	uint64_t refusals;    /* posts that the provider turned down, wholly or in part */
 	uint64_t aborts;
+	double seconds; /* that the latest flood took */
 };
 
 struct device {
@@ -57,14 +61,21 @@ struct device {
 	struct ibv_pd *pd;
 	struct ibv_mr *mr;
 	struct ibv_ah_attr address;
+	struct ibv_srq *srq; /* once there is one, later pairs receive through it */
+	uint32_t first_psn;
+	uint32_t long_request; /* the size of those in a flood */
 };
 
 #define CHECK(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
 _Noreturn void fail(const char *what, int line);
 
 struct device *device_open(const char *name);
+void device_share_receives(struct device *device);
+void device_make_devx(struct device *device, uint16_t command);
+void device_make_idle(struct device *device, unsigned int count);
 void pair_create(struct pair *pair);
 void pair_connect(struct pair *pair);
+void pair_reset(struct pair *pair);
 void pair_close(struct pair *pair);
 void pair_post_receive(struct pair *pair);
 
@@ -72,6 +83,12 @@ void pair_post_receive(struct pair *pair);
 void traffic_mix(struct pair *pair, unsigned int count);
 void traffic_chain(struct pair *pair, unsigned int length);
 void traffic_fail(struct pair *pair);
-void traffic_direct(struct pair *pair);
+void traffic_sends(struct pair *pair, unsigned int count);
+
+void tally_add(struct tally *tally, enum kind kind, uint32_t size);
+/* Writes as fast as it can, with sizes that repeat after `period` requests. */
+void flood(struct pair *pair, uint64_t most, double seconds, unsigned int period);
+/* Writes its own entries into an mlx5 send queue, which must have room for them all. */
+void direct_writes(struct pair *pair, unsigned int count);
 
 #endif
