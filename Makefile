@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #   make         build build/rdmasnoop
 #   make demo    install what is missing, boot the lab and show the tool on perftest
-#   make test    install what is missing and run every test
+#   make test    install what is missing and run the tests
+#   make bench   install what is missing and measure the overhead
 #   make lint    install the linters and run them
 
 VERSION := 0.1.0
@@ -17,7 +18,7 @@ LIBRARIES := libbpf libelf zlib libmnl json-c
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' $(WARNINGS) -pthread \
 	-Iuser -Ibpf -Ibuild/skeleton $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
-USER_LIBS = -pthread $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
+USER_LIBS = -pthread -lm $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
 BPF_ARCH := $(subst aarch64,arm64,$(subst x86_64,x86,$(shell uname -m)))
@@ -29,13 +30,15 @@ BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 USER_SOURCES := $(wildcard user/*.c user/*/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c)
+PROPERTY_SOURCES := $(wildcard tests/properties/*.c)
+FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=build/skeleton/%.skel.h)
 OBJECTS := $(USER_SOURCES:%.c=build/%.o)
 SANITIZED := $(USER_SOURCES:%.c=build/sanitized/%.o)
 UNITS := $(UNIT_SOURCES:tests/%.c=build/%)
 
-.PHONY: all demo test test-programs test-unit test-cli test-lab lint run-linters format clean \
-	dependencies
+.PHONY: all demo test test-all test-programs test-unit test-fuzz test-cli test-lab bench lint run-linters \
+	format clean dependencies
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -80,30 +83,63 @@ build/workload: $(WORKLOAD_SOURCES) $(wildcard tests/workloads/*.h)
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) -pthread $(WORKLOAD_SOURCES) -libverbs -lmlx5 -o $@
 
+build/properties: $(PROPERTY_SOURCES:%.c=build/sanitized/%.o) build/sanitized/user/ring/wqe.o
+	$(CC) $(SANITIZE) $^ -libverbs -lmlx5 -o $@
+
+# The decoders, and what follows a queue from look to look. None of it does I/O.
+FUZZED := $(addprefix user/,$(addprefix ring/,wqe.c cqe.c sq.c cq.c sample.c) model/snapshot.c \
+	$(addprefix util/,index.c pace.c text.c util.c))
+
+build/fuzz/%: tests/fuzz/%.c $(FUZZED) $(wildcard user/ring/*.h)
+	@mkdir -p $(@D)
+	$(CLANG) $(USER_FLAGS) $(SANITIZE) -fsanitize=fuzzer $(filter %.c,$^) -lm -o $@
+
 demo:
 	scripts/setup build lab
 	$(MAKE) -j$$(nproc) all
 	scripts/lab scripts/guest/demo
 
 test:
-	scripts/setup build lab test
+	scripts/setup build lab test fuzz
 	$(MAKE) -j$$(nproc) test-programs
-	$(MAKE) -j1 test-unit test-cli test-lab
+	$(MAKE) -j1 test-unit test-fuzz test-cli test-lab
 
-test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload $(UNITS)
+test-all:
+	$(MAKE) test BUT=
+
+test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload build/properties \
+	build/fuzz/queues $(UNITS)
 
 test-unit: $(UNITS)
 	@set -e; for unit in $(UNITS); do $$unit; done
+
+FUZZ_OPTIONS ?= -seed=1 -runs=60000
+
+test-fuzz: build/fuzz/queues
+	$< -verbosity=0 -print_funcs=0 -len_control=0 -max_len=512 \
+		-artifact_prefix=build/fuzz/ $(FUZZ_OPTIONS)
 
 PYTEST := $(PYTHON) -B -m pytest
 
 test-cli: build/sanitized/rdmasnoop
 	$(PYTEST) tests/cli
 
+BUT := and not slow
+
 test-lab: test-programs
 	scripts/lab -k 6.12 $(PYTEST) tests/lab -m 'not no_btf'
-	scripts/lab -k 6.1 $(PYTEST) tests/lab -m every_kernel
-	scripts/lab -k 6.12 --no-btf $(PYTEST) tests/lab -m 'no_btf or every_stack'
+	scripts/lab -k 6.1 $(PYTEST) tests/lab -m 'every_kernel $(BUT)'
+	scripts/lab -k 6.12 --no-btf $(PYTEST) tests/lab -m 'no_btf or every_stack $(BUT)'
+
+BENCHMARKS ?= mlx5 rxe estimates probes idle
+
+bench:
+	scripts/setup build lab bench
+	$(MAKE) -j$$(nproc) all build/workload
+	@missed=0; for name in $(BENCHMARKS); do \
+		scripts/lab --parallel env PYTHONPATH=tests/lab $(PYTHON) -B tests/bench $$name || \
+			missed=1; \
+	done; exit $$missed
 
 C_FILES := $(wildcard bpf/*.[ch] vmlinux/*.h user/*.c user/*/*.[ch] tests/*/*.[ch])
 
@@ -118,7 +154,8 @@ run-linters: $(SKELETONS)
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck .ci/run $(filter-out scripts/guest,$(wildcard scripts/* scripts/guest/*))
 	$(PYTHON) -m flake8 tests
-	printf '%s\n' $(USER_SOURCES) $(UNIT_SOURCES) $(WORKLOAD_SOURCES) | \
+	printf '%s\n' $(USER_SOURCES) $(UNIT_SOURCES) $(WORKLOAD_SOURCES) $(PROPERTY_SOURCES) \
+		$(FUZZ_SOURCES) | \
 		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)
 	clang-tidy --quiet $(BPF_SOURCES) -- $(BPF_FLAGS)
 	scripts/tidy-standin
@@ -129,4 +166,4 @@ format:
 clean:
 	rm -rf build
 
--include $(wildcard build/bpf/*.d $(OBJECTS:.o=.d) $(SANITIZED:.o=.d) build/sanitized/tests/unit/*.d)
+-include $(wildcard build/bpf/*.d $(OBJECTS:.o=.d) $(SANITIZED:.o=.d) build/sanitized/tests/*/*.d)

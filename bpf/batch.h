@@ -37,6 +37,10 @@ struct batch {
 	__u32 building;
 	__u32 miss;
 	__u32 used;
+	/* For probe.bpf.c. */
+	__u64 completing; /* the QP whose ibv_wr_* batch this call posts */
+	__u32 live;
+	__u32 kept;
 	struct batch_cell cells[BATCH_CELLS];
 };
 
@@ -206,15 +210,13 @@ static inline void chain_commit(struct batch *batch, bool failed, __u64 refused)
 }
 
 /* Makes an empty batch under `key`, replacing any that is there. */
-static inline struct batch *batch_open(void *map, const void *key, const struct qp_binding *qp)
+static inline struct batch *batch_open(void *map, const void *key)
 {
 	struct batch *batch = NULL;
 
 	if (!bpf_map_update_elem(map, key, &empty_batch, BPF_ANY))
 		batch = bpf_map_lookup_elem(map, key);
-	if (batch)
-		batch->qp = qp->id;
-	else
+	if (!batch)
 		lose_count();
 	return batch;
 }

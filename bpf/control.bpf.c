@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Identity from ib_core, by its own types: who owns each QP, and where it is connected.
- * Blind to DEVX queues, which are not ib_qp objects. control_untyped.bpf.c stands in where the
- * modules have no BTF.
+ * Of DEVX queues, which are not ib_qp objects, it learns only who has some.
+ * control_untyped.bpf.c stands in where the modules have no BTF.
  */
 #include "lifecycle.h"
-#include "rdma.h"
+#include "mlx5.h"
 
 #define S_IFMT 0170000
 #define S_IFCHR 0020000
@@ -13,12 +13,16 @@
 /* A file's objects, memory regions among them, are walked in three nested loops of this length. */
 #define WALK_STRIDE 96
 
-/* A QP outlives the thread that made it, and with a forked child even the process. */
-static struct task_struct *live_creator(struct ib_qp *qp)
+/* An object outlives the thread that made it, and with a forked child even the process. */
+static struct task_struct *if_live(struct task_struct *task)
 {
-	struct task_struct *task = BPF_CORE_READ(qp, res.task);
-
 	return BPF_CORE_READ(task, signal, live.counter) > 0 ? task : NULL;
+}
+
+/* Forked children hold the file too; its objects are theirs only once the creator has gone. */
+static bool belongs_to(struct task_struct *holder, struct task_struct *creator)
+{
+	return !if_live(creator) || BPF_CORE_READ(creator, signal) == BPF_CORE_READ(holder, signal);
 }
 
 static void binding_describe(struct qp_binding *binding, struct ib_qp *qp,
@@ -38,6 +42,25 @@ static void binding_describe(struct qp_binding *binding, struct ib_qp *qp,
 		binding->by_number.scope = (__u64)device;
 		binding->by_number.name = BPF_CORE_READ(qp, qp_num);
 	}
+}
+
+/* `command` is the ib_udata of a QP that is being created, else NULL. */
+static void rings_describe(struct qp_rings *rings, struct qp_binding *binding, struct ib_qp *qp,
+			   struct ib_udata *command)
+{
+	if (!binding->user || BPF_CORE_READ(qp, device, ops.driver_id) != RDMA_DRIVER_MLX5)
+		return;
+	if (command)
+		rings_from_command(rings, binding, (__u64)BPF_CORE_READ(command, inbuf),
+				   BPF_CORE_READ(command, inlen));
+	if (!mlx5_types_known())
+		return;
+	if (!command)
+		mlx5_describe_sq(rings, binding, (void *)qp);
+	binding->records[RECORD_SEND_CQ] =
+		mlx5_describe_cq(&rings->send_cq, (void *)BPF_CORE_READ(qp, send_cq));
+	binding->records[RECORD_RECV_CQ] =
+		mlx5_describe_cq(&rings->recv_cq, (void *)BPF_CORE_READ(qp, recv_cq));
 }
 
 static void event_add_identity(struct event *event, struct ib_qp *qp, struct task_struct *owner)
@@ -70,9 +93,15 @@ static void event_add_attributes(struct event *event, struct ib_qp_attr *attr, i
 		event->state = BPF_CORE_READ(attr, qp_state);
 	}
 	if (mask & IB_QP_SQ_PSN) {
-		event->has |= HAS_FIRST_PSN;
-		event->first_psn = BPF_CORE_READ(attr, sq_psn);
+		event->has |= HAS_SQ_PSN;
+		event->sq_psn = BPF_CORE_READ(attr, sq_psn);
 	}
+	if (mask & IB_QP_RQ_PSN) {
+		event->has |= HAS_RQ_PSN;
+		event->rq_psn = BPF_CORE_READ(attr, rq_psn);
+	}
+	if (mask & IB_QP_PATH_MTU && BPF_CORE_READ(attr, path_mtu))
+		event->mtu = 256U << ((BPF_CORE_READ(attr, path_mtu) - IB_MTU_256) & 7);
 	if (mask & IB_QP_DEST_QPN) {
 		event->has |= HAS_PEER_QPN;
 		event->peer_qpn = BPF_CORE_READ(attr, dest_qp_num);
@@ -86,13 +115,20 @@ static void event_add_attributes(struct event *event, struct ib_qp_attr *attr, i
 	}
 }
 
-__verified_alone int report_qp(__u32 kind, __u64 address, __u64 owner, __u64 attr, int mask)
+/* `detail` is the ib_udata of a creation, and otherwise the ib_qp_attr that `mask` is about. */
+__verified_alone int report_qp(__u32 kind, __u64 address, __u64 owner, __u64 detail, int mask)
 {
+	bool reset = kind == EVENT_MODIFY && mask & IB_QP_STATE &&
+		     BPF_CORE_READ((struct ib_qp_attr *)detail, qp_state) == IB_QPS_RESET;
 	struct qp_binding binding = {};
 	struct ib_qp *qp = (void *)address;
+	struct qp_rings rings = {};
 	struct event *event;
 
 	binding_describe(&binding, qp, (void *)owner);
+	rings_describe(&rings, &binding, qp, kind == EVENT_CREATE ? (void *)detail : NULL);
+	if (reset)
+		rings_reset(address);
 	if (kind == EVENT_CREATE)
 		binding_add(&binding);
 	else
@@ -101,12 +137,27 @@ __verified_alone int report_qp(__u32 kind, __u64 address, __u64 owner, __u64 att
 	event = event_start(kind);
 	if (!event)
 		return 0;
+	event->has = reset ? HAS_RESET : 0;
 	event->binding = binding;
+	event->rings = rings;
 	event_add_identity(event, qp, (void *)owner);
-	event_add_attributes(event, (void *)attr, mask);
+	event_add_attributes(event, (void *)detail, mask);
 	event_add_verbs(event);
 	event_send(event);
 	return 0;
+}
+
+__verified_alone int report_if_devx(__u64 object, __u64 owner)
+{
+	long device = mlx5_devx_queue_device((void *)object);
+	struct event *event = device < 0 ? NULL : event_start(EVENT_DEVX);
+
+	if (event) {
+		process_describe(&event->owner, (void *)owner);
+		event->device = device;
+		event_send(event);
+	}
+	return event != NULL;
 }
 
 /* An XRC target is reached through handles that stand for the real QP. */
@@ -115,10 +166,10 @@ static struct ib_qp *real_qp(__u64 qp)
 	return BPF_CORE_READ((struct ib_qp *)qp, real_qp);
 }
 
-static int created(__u64 result)
+static int created(__u64 result, __u64 command)
 {
 	if (!is_error_pointer(result))
-		report_qp(EVENT_CREATE, (__u64)real_qp(result), bpf_get_current_task(), 0, 0);
+		report_qp(EVENT_CREATE, (__u64)real_qp(result), bpf_get_current_task(), command, 0);
 	return 0;
 }
 
@@ -127,20 +178,21 @@ static int changed(__u32 kind, const void *ctx, int mask, int result)
 	struct ib_qp *qp = real_qp(traced_word(ctx, 0));
 
 	if (!result)
-		report_qp(kind, (__u64)qp, (__u64)live_creator(qp), traced_word(ctx, 1), mask);
+		report_qp(kind, (__u64)qp, (__u64)if_live(BPF_CORE_READ(qp, res.task)),
+			  traced_word(ctx, 1), mask);
 	return 0;
 }
 
 SEC("fexit/ib_create_qp_user")
 int create_user(void *ctx)
 {
-	return created(traced_word(ctx, 6));
+	return created(traced_word(ctx, 6), traced_word(ctx, 3));
 }
 
 SEC("fexit/ib_create_qp_kernel")
 int create_kernel(void *ctx)
 {
-	return created(traced_word(ctx, 3));
+	return created(traced_word(ctx, 3), 0);
 }
 
 SEC("fexit/ib_modify_qp_with_udata")
@@ -162,7 +214,7 @@ int query(void *ctx)
 {
 	if (!current_is_reader())
 		return 0;
-	return changed(EVENT_FOUND, ctx, IB_QP_STATE | IB_QP_DEST_QPN | IB_QP_AV,
+	return changed(EVENT_FOUND, ctx, IB_QP_STATE | IB_QP_DEST_QPN | IB_QP_AV | IB_QP_PATH_MTU,
 		       (int)traced_word(ctx, 4));
 }
 
@@ -181,16 +233,25 @@ int destroy_done(void *ctx)
 	return 0;
 }
 
+/* Every object that a process creates through uverbs passes here. */
+SEC("fentry/rdma_alloc_commit_uobject")
+int commit_object(void *ctx)
+{
+	report_if_devx(traced_word(ctx, 0), bpf_get_current_task());
+	return 0;
+}
+
 struct walk {
 	__u64 head;
 	__u64 at;
 	__u64 holder;
+	bool has_devx;
 };
 
 /* These return nonzero when the walk is over. No lock is held, so a node can vanish under it. */
 __verified_alone int walk_object(struct walk *walk)
 {
-	struct task_struct *creator, *holder;
+	struct task_struct *holder;
 	struct ib_uobject *object;
 	struct list_head *node;
 	struct ib_qp *qp;
@@ -206,16 +267,15 @@ __verified_alone int walk_object(struct walk *walk)
 	if (next == walk->head)
 		return 1;
 
-	/* Only a QP points both at itself and back at its object. */
 	object = (void *)next - bpf_core_field_offset(struct ib_uobject, list);
+	holder = (void *)walk->holder;
+	if (!walk->has_devx && belongs_to(holder, BPF_CORE_READ(object, context, res.task)))
+		walk->has_devx = report_if_devx((__u64)object, walk->holder);
+	/* Only a QP points both at itself and back at its object. */
 	qp = BPF_CORE_READ(object, object);
 	if (!qp || BPF_CORE_READ(qp, real_qp) != qp || (void *)BPF_CORE_READ(qp, uobject) != object)
 		return 0;
-
-	/* Forked children hold the file too; the QP is theirs only once its creator has gone. */
-	creator = live_creator(qp);
-	holder = (void *)walk->holder;
-	if (!creator || BPF_CORE_READ(creator, signal) == BPF_CORE_READ(holder, signal))
+	if (belongs_to(holder, BPF_CORE_READ(qp, res.task)))
 		report_qp(EVENT_FOUND, (__u64)qp, walk->holder, 0, 0);
 	return 0;
 }
@@ -245,7 +305,7 @@ int walk_file(struct bpf_iter__task_file *ctx)
 	struct file *file = ctx->file;
 	struct ib_uverbs_file *verbs;
 	struct inode *inode;
-	struct walk walk;
+	struct walk walk = {};
 
 	if (!task || !file)
 		return 0;

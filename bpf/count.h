@@ -5,8 +5,6 @@
 
 #include "compat.h"
 
-#define ATOMIC_BYTES 8
-
 static inline __u32 size_bucket(__u64 size)
 {
 	__u32 bucket = 0;

@@ -15,8 +15,6 @@
 
 /* No kernel user asks for more completions at once. */
 #define MAX_POLLED 256
-/* A datagram's receive length includes room for the routing header. */
-#define GRH_BYTES 40
 
 const volatile __u32 post_send_arguments = 3;
 
@@ -75,9 +73,10 @@ int post_send(void *ctx)
 
 	if (!qp || is_inner_post(qp->id.address, bad_wr))
 		return 0;
-	batch = batch_open(&batches, &bad_wr, qp);
+	batch = batch_open(&batches, &bad_wr);
 	if (!batch)
 		return 0;
+	batch->qp = qp->id;
 	batch->first = traced_word(ctx, 1);
 	chain_walk(batch, 0);
 	return 0;
@@ -111,6 +110,8 @@ static void count_completion(const struct qp_binding *qp, __u32 status, __u32 op
 	if (verbs_is_datagram(qp->type) && length >= GRH_BYTES)
 		length -= GRH_BYTES;
 	count_add(&qp->id, OP_RECV, size_bucket(length), 1, length);
+	if (opcode == IB_WC_RECV_RDMA_WITH_IMM)
+		count_add(&qp->id, CELL_WRITTEN, 0, 1, 0);
 }
 
 __verified_alone int count_polled(__u64 address)

@@ -7,6 +7,7 @@
 #define BPF_LIFECYCLE_H
 
 #include "event.h"
+#include "rings.h"
 
 /* Takes the maps' word for the QP's id, if they hold it. */
 static inline void binding_recall(struct qp_binding *binding)
@@ -54,13 +55,20 @@ static __always_inline long copy_from_current(void *unused, void *to, __u32 size
 	return bpf_probe_read_user(to, size, (const void *)from);
 }
 
-/* Reads the owner's objects now, as a short-lived QP is gone before user space could. */
-static inline void event_add_verbs(struct event *event)
+/*
+ * Reads the owner's objects now, as a short-lived QP is gone before user space could. Inlined,
+ * since under the walk of open files a further frame would overflow the stack.
+ */
+static __always_inline void event_add_verbs(struct event *event)
 {
 	const struct qp_alias *alias = &event->binding.by_handle;
 
-	if (alias->scope && alias->scope == process_pid(bpf_get_current_task()))
-		verbs_qp_read(&event->verbs, alias->name, copy_from_current, NULL);
+	if (!alias->scope || alias->scope != process_pid(bpf_get_current_task()))
+		return;
+	verbs_qp_read(&event->verbs, alias->name, copy_from_current, NULL);
+	/* After an exec, the addresses are another program's. */
+	if (event->verbs.post_send || event->kind == EVENT_CREATE)
+		rings_mark(&event->marks, &event->binding);
 }
 
 /*
@@ -74,6 +82,7 @@ static inline void lifecycle_destroy(__u64 address)
 
 	binding_recall(&binding);
 	binding_remove(&binding);
+	rings_announce_end(address);
 	event = event_start(EVENT_DESTROY);
 	if (!event)
 		return;

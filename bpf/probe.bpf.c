@@ -11,13 +11,20 @@
 #include <asm/ptrace.h>
 #include <bpf/bpf_tracing.h>
 
+/* Making an entry is the dearest step of a post, so this many stay in the map to be used again. */
+#define MOST_KEPT 1024
+#define MOST_UNDER_WAY 4096
+
 /* One entry for each thread inside a post, and one for each open ibv_wr_* batch. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 4096);
+	__uint(max_entries, MOST_KEPT + MOST_UNDER_WAY);
 	__type(key, struct batch_key);
 	__type(value, struct batch);
 } batches SEC(".maps");
+
+/* User space corrects it when it clears a process's entries away. */
+__u32 kept_batches;
 
 static bool request_read(struct request *request, __u64 address)
 {
@@ -42,35 +49,80 @@ static struct batch_key key_of(__u64 cookie, __u64 handle)
 	return (struct batch_key){ cookie >> COOKIE_PID_SHIFT, bpf_get_current_pid_tgid(), handle };
 }
 
-static struct batch *open_for(const struct batch_key *key, __u64 handle)
+static struct batch *find(const struct batch_key *key)
+{
+	struct batch *batch = bpf_map_lookup_elem(&batches, key);
+
+	return batch && batch->live ? batch : NULL;
+}
+
+static struct batch *begin(const struct batch_key *key)
+{
+	struct batch *batch = bpf_map_lookup_elem(&batches, key);
+
+	if (!batch) {
+		batch = batch_open(&batches, key);
+		if (!batch)
+			return NULL;
+		batch->kept = kept_batches < MOST_KEPT;
+		__sync_fetch_and_add(&kept_batches, batch->kept);
+	}
+	__builtin_memset(batch, 0, __builtin_offsetof(struct batch, live));
+	batch->live = true;
+	return batch;
+}
+
+static void end(const struct batch_key *key, struct batch *batch)
+{
+	batch->live = false;
+	if (!batch->kept)
+		bpf_map_delete_elem(&batches, key);
+}
+
+static struct batch *begin_for(const struct batch_key *key, __u64 handle)
 {
 	struct qp_alias alias = { key->pid, handle };
 	struct qp_binding *qp = bpf_map_lookup_elem(&aliases, &alias);
-
 	/* User space knows which QPs the maps lack, and reports those as unseen. */
-	return qp ? batch_open(&batches, key, qp) : NULL;
+	struct batch *batch = qp ? begin(key) : NULL;
+
+	if (batch)
+		batch->qp = qp->id;
+	return batch;
+}
+
+static void end_wr_batch(const struct batch_key *key, bool accepted)
+{
+	struct batch *batch = find(key);
+
+	if (!batch)
+		return;
+	if (accepted)
+		batch_commit(batch);
+	end(key, batch);
 }
 
 static void finish_call(const struct batch_key *call, bool failed)
 {
-	struct batch *batch = bpf_map_lookup_elem(&batches, call);
+	struct batch *batch = find(call);
 	__u64 refused = 0;
 
 	if (!batch)
 		return;
-	if (batch->first) {
+	if (batch->completing) {
+		end_wr_batch(&(struct batch_key){ call->pid, call->thread, batch->completing },
+			     !failed);
+	} else if (batch->first) {
 		if (failed)
 			bpf_probe_read_user(&refused, sizeof(refused), (const void *)batch->bad_wr);
 		chain_commit(batch, failed, refused);
-	} else if (!failed) {
-		batch_commit(batch);
 	}
-	bpf_map_delete_elem(&batches, call);
+	end(call, batch);
 }
 
 static void post_send(struct pt_regs *ctx, const struct batch_key *call)
 {
-	struct batch *batch = open_for(call, PT_REGS_PARM1(ctx));
+	struct batch *batch = begin_for(call, PT_REGS_PARM1(ctx));
 
 	if (!batch)
 		return;
@@ -79,22 +131,22 @@ static void post_send(struct pt_regs *ctx, const struct batch_key *call)
 	chain_walk(batch, 0);
 }
 
-/* The return probe cannot know the QP, so the batch moves to the key of the thread's call. */
+/* The return probe cannot know the QP, so the entry for the thread's call names it. */
 static void wr_complete(const struct batch_key *key, const struct batch_key *call)
 {
-	struct batch *batch = bpf_map_lookup_elem(&batches, key);
+	struct batch *batch = find(key);
 
 	if (!batch) {
-		batch = open_for(call, key->handle);
-		if (batch)
-			batch->miss = MISS_BEGUN_EARLIER;
-		return;
+		batch = begin_for(key, key->handle);
+		if (!batch)
+			return;
+		batch->miss = MISS_BEGUN_EARLIER;
 	}
 	if (batch->building)
 		batch_add(batch);
-	if (bpf_map_update_elem(&batches, call, batch, BPF_ANY))
-		lose_count();
-	bpf_map_delete_elem(&batches, key);
+	batch = begin(call);
+	if (batch)
+		batch->completing = key->handle;
 }
 
 /*
@@ -103,7 +155,7 @@ static void wr_complete(const struct batch_key *key, const struct batch_key *cal
  */
 static void wr_build(struct pt_regs *ctx, const struct batch_key *key, __u32 role)
 {
-	struct batch *batch = bpf_map_lookup_elem(&batches, key);
+	struct batch *batch = find(key);
 	bool unreadable = false;
 
 	if (!batch)
@@ -123,23 +175,37 @@ static void wr_build(struct pt_regs *ctx, const struct batch_key *key, __u32 rol
 	batch->size = 0;
 }
 
+/* Charges the trap to the process. Returns false if it is over its budget. */
+static bool meter_admits(__u64 cookie)
+{
+	__u32 index = (__u32)cookie >> COOKIE_METER_SHIFT;
+	struct meter *meter = index ? bpf_map_lookup_elem(&meters, &index) : NULL;
+
+	if (!meter)
+		return true;
+	__sync_fetch_and_add(&meter->traps, 1);
+	return !meter->closed;
+}
+
 SEC("uprobe")
 int enter(struct pt_regs *ctx)
 {
 	__u64 cookie = bpf_get_attach_cookie(ctx);
 	struct batch_key key = key_of(cookie, PT_REGS_PARM1(ctx));
-	struct batch_key call = key_of(cookie, 0);
+	struct batch_key call = { key.pid, key.thread, 0 };
 	__u32 role = cookie & COOKIE_ROLE_MASK;
 
+	if (!meter_admits(cookie))
+		return 0;
 	if (role == ROLE_POST_SEND) {
 		post_send(ctx, &call);
 	} else if (role == ROLE_COMPLETE) {
 		wr_complete(&key, &call);
 	} else {
 		if (role == ROLE_START)
-			open_for(&key, key.handle);
+			begin_for(&key, key.handle);
 		else if (role == ROLE_ABORT)
-			bpf_map_delete_elem(&batches, &key);
+			end_wr_batch(&key, false);
 		else
 			wr_build(ctx, &key, role);
 		return 0;
@@ -153,8 +219,10 @@ int enter(struct pt_regs *ctx)
 SEC("uretprobe")
 int leave(struct pt_regs *ctx)
 {
-	struct batch_key call = key_of(bpf_get_attach_cookie(ctx), 0);
+	__u64 cookie = bpf_get_attach_cookie(ctx);
+	struct batch_key call = key_of(cookie, 0);
 
-	finish_call(&call, (int)PT_REGS_RC(ctx) != 0);
+	if (meter_admits(cookie))
+		finish_call(&call, (int)PT_REGS_RC(ctx) != 0);
 	return 0;
 }

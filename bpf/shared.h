@@ -12,12 +12,27 @@
 #define DEVICE_NAME_SIZE 64
 #define GID_SIZE 16
 
-/* The single value of the `state` map. */
+#define ATOMIC_BYTES 8
+/* A datagram's receive length includes room for the routing header. */
+#define GRH_BYTES 40
+
+#define ENDING_SLOTS 1024
+
+/* Any spread will do; slab objects differ least in their low bits. */
+static inline __u32 ending_slot(__u64 qp_address)
+{
+	return (qp_address >> 9) & (ENDING_SLOTS - 1);
+}
+
+/* The single value of the `state` map, which user space maps into its memory. */
 struct shared_state {
 	__u64 lost_counts; /* a map was full */
 	__u64 lost_events; /* the ring was full, or a walk was cut short */
 	__u32 reader_pidns;
 	__u32 reader_pid;
+	__u32 page_size;
+	/* One grows whenever a QP of its slot is destroyed or reset. */
+	__u32 endings[ENDING_SLOTS];
 };
 
 /* Names one QP for good: addresses and QP numbers are reused, but not in the same instant. */
@@ -32,13 +47,45 @@ struct qp_alias {
 	__u64 name;
 };
 
+/* The words of a process's memory that say how far an mlx5 QP's queues have got. */
+enum record {
+	RECORD_SQ,	/* blocks posted */
+	RECORD_SEND_CQ, /* entries polled */
+	RECORD_RECV_CQ,
+	RECORD_COUNT,
+};
+
 /* The value of the `qps` map, keyed by ib_qp address, and of the `aliases` map. */
 struct qp_binding {
 	struct qp_id id;
 	struct qp_alias by_handle;
 	struct qp_alias by_number;
-	__u32 type;
-	__u32 user;
+	__u64 records[RECORD_COUNT]; /* their addresses; zero: none is known */
+	__u32 resets;		     /* kept up in the `qps` map only */
+	__u16 type;
+	__u16 user;
+};
+
+/* What the records held at some moment. */
+struct ring_marks {
+	__u32 known;
+	__u32 values[RECORD_COUNT];
+};
+
+struct cq_place {
+	__u64 address; /* zero: not known */
+	__u32 entries;
+	__u32 entry_size;
+};
+
+/* Where an mlx5 QP's queues are in its owner's memory. */
+struct qp_rings {
+	__u64 sq;
+	__u32 sq_blocks; /* zero: it cannot send */
+	__u16 sq_apart;	 /* from the receive queue, as for QPs that send whole frames */
+	__u16 known;	 /* the three above */
+	struct cq_place send_cq;
+	struct cq_place recv_cq;
 };
 
 enum op {
@@ -58,6 +105,7 @@ enum op {
 enum {
 	CELL_ERROR = OP_COUNT, /* the completion status */
 	CELL_MISSED,	       /* an enum miss */
+	CELL_WRITTEN,	       /* zero; receives that came with a write by the peer */
 };
 
 enum miss {
@@ -95,6 +143,7 @@ enum event_kind {
 	EVENT_RESCAN,	   /* some QP exists that the programs cannot describe */
 	EVENT_FORK,	   /* only `owner` is set */
 	EVENT_THREAD_EXIT, /* only `owner` and `thread` are set */
+	EVENT_DEVX,	   /* only `owner` and `device` are set */
 };
 
 /* Which parts of an event are filled in. */
@@ -103,8 +152,10 @@ enum event_has {
 	HAS_STATE = 1 << 1,
 	HAS_PEER_QPN = 1 << 2,
 	HAS_PEER_ADDRESS = 1 << 3,
-	HAS_FIRST_PSN = 1 << 4,
+	HAS_SQ_PSN = 1 << 4,
 	HAS_UNTRACKED = 1 << 5, /* netlink does not list this QP */
+	HAS_RQ_PSN = 1 << 6,
+	HAS_RESET = 1 << 7, /* its queues start afresh */
 };
 
 /* Sent for steps in a QP's life, never for its requests. */
@@ -115,6 +166,8 @@ struct event {
 	struct qp_binding binding; /* id.born_ns is zero if the maps do not hold it */
 	struct process_info owner;
 	struct verbs_qp verbs;
+	struct qp_rings rings;
+	struct ring_marks marks;
 	__u32 thread;
 
 	__u32 device;
@@ -126,7 +179,9 @@ struct event {
 	char kernel_name[KERNEL_NAME_SIZE];
 
 	__u32 state;
-	__u32 first_psn;
+	__u32 mtu; /* in bytes; zero if not given */
+	__u32 sq_psn;
+	__u32 rq_psn;
 	__u32 peer_qpn;
 	__u32 peer_lid;
 	__u8 peer_gid[GID_SIZE];
@@ -152,9 +207,16 @@ enum probe_role {
 	ROLE_BUILD, /* plus an enum op */
 };
 
-/* A uprobe's cookie: the role, these flags, and the pid in the upper half. */
+/* The `meters` map has one for each process whose probes are on a budget. */
+struct meter {
+	__u64 traps;
+	__u64 closed; /* the probes are coming off, and count nothing more */
+};
+
+/* A uprobe's cookie: the role, a flag, the meter's index or zero, and the pid. */
 #define COOKIE_ROLE_MASK 0xff
 #define COOKIE_NO_RETURN_PROBE 0x100
+#define COOKIE_METER_SHIFT 9
 #define COOKIE_PID_SHIFT 32
 
 /* Requests that a thread has built or posted, and the provider has not yet accepted. */

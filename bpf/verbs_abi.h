@@ -95,6 +95,8 @@ enum verbs_qp_type {
 	QP_TYPE_RC = 2,
 	QP_TYPE_UC = 3,
 	QP_TYPE_UD = 4,
+	QP_TYPE_RAW_PACKET = 8,
+	QP_TYPE_XRC_INI = 9,
 	QP_TYPE_DRIVER = 0xff,
 };
 

@@ -4,12 +4,9 @@
 #define VMLINUX_RDMA_H
 
 #include "core.h"
+#include <rdma/ib_user_ioctl_verbs.h>
 
 /* CO-RE matches an enum field only with an enum. The values are those of the user-space ABI. */
-enum rdma_driver_id {
-	RDMA_DRIVER_RXE = 14,
-};
-
 enum ib_qp_type {
 	IB_QPT_SMI,
 };
@@ -28,6 +25,11 @@ enum ib_wc_status {
 
 enum ib_wc_opcode {
 	IB_WC_RECV = 1 << 7,
+	IB_WC_RECV_RDMA_WITH_IMM,
+};
+
+enum ib_mtu {
+	IB_MTU_256 = 1,
 };
 
 enum rdma_ah_attr_type {
@@ -36,9 +38,12 @@ enum rdma_ah_attr_type {
 
 #define IB_QP_STATE (1 << 0)
 #define IB_QP_AV (1 << 7)
+#define IB_QP_PATH_MTU (1 << 8)
+#define IB_QP_RQ_PSN (1 << 12)
 #define IB_QP_SQ_PSN (1 << 16)
 #define IB_QP_DEST_QPN (1 << 20)
 #define IB_AH_GRH 1
+#define IB_QP_CREATE_SOURCE_QPN (1 << 10)
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -58,8 +63,28 @@ struct ib_device {
 	__u32 index;
 };
 
+struct ib_ucontext {
+	struct ib_device *device;
+	struct rdma_restrack_entry res;
+};
+
+struct uverbs_api_object {
+	__u32 id;
+};
+
+struct ib_udata {
+	const void *inbuf;
+	unsigned long inlen;
+};
+
+struct ib_umem {
+	unsigned long address;
+};
+
 struct ib_uobject {
 	__u64 user_handle;
+	struct ib_ucontext *context;
+	const struct uverbs_api_object *uapi_object;
 	void *object;
 	struct list_head list;
 };
@@ -88,6 +113,7 @@ struct ib_pd {
 struct ib_cq {
 	struct ib_device *device;
 	struct ib_ucq_object *uobject;
+	int cqe;
 };
 
 union ib_gid {
@@ -101,6 +127,8 @@ struct ib_gid_attr {
 struct ib_qp {
 	struct ib_device *device;
 	struct ib_pd *pd;
+	struct ib_cq *send_cq;
+	struct ib_cq *recv_cq;
 	struct ib_qp *real_qp;
 	struct ib_uqp_object *uobject;
 	const struct ib_gid_attr *av_sgid_attr;
@@ -127,6 +155,8 @@ struct rdma_ah_attr {
 
 struct ib_qp_attr {
 	enum ib_qp_state qp_state;
+	enum ib_mtu path_mtu;
+	__u32 rq_psn;
 	__u32 sq_psn;
 	__u32 dest_qp_num;
 	struct rdma_ah_attr ah_attr;

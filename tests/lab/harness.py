@@ -47,6 +47,28 @@ def is_listening(port):
     return f":{port:04X} 00000000:0000 0A" in Path("/proc/net/tcp").read_text()
 
 
+def read_memory(pid, address, size):
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        memory.seek(address)
+        return memory.read(size)
+
+
+def breakpoints(pid):
+    """The addresses at which a process's providers' code differs from their files."""
+    found = []
+    for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+        if " r-xp " in line and ("librxe" in line or "libmlx5" in line):
+            span, _, offset, _, _, path = line.split()
+            start, end = (int(bound, 16) for bound in span.split("-"))
+            code = Path(path).read_bytes()[int(offset, 16):][:end - start]
+            memory = read_memory(pid, start, len(code))
+            at = -1
+            while (at := memory.find(b"\xcc", at + 1)) >= 0:
+                if code[at] != 0xcc:
+                    found.append(start + at)
+    return found
+
+
 class Lab:
     """Starts processes, and ends whatever is left of them after the test."""
 
@@ -66,6 +88,14 @@ class Lab:
 
     def snoop(self, *arguments, **options):
         return Snoop(self, arguments, **options)
+
+    def probe(self, *arguments, **options):
+        """rdmasnoop counting every request, however small the queue and fast the sender."""
+        return self.snoop(*arguments, "--source", "probe", **options)
+
+    def stalled_snoop(self, *arguments):
+        """rdmasnoop stuck in writing a report, which must outgrow a pipe, until it is stopped."""
+        return StalledSnoop(self, arguments)
 
     def close(self):
         for process in self.processes:
@@ -114,36 +144,19 @@ class Workload:
         self.begin(*commands)
         self.wait()
 
-    def read_memory(self, address, size):
-        with open(f"/proc/{self.pid}/mem", "rb", buffering=0) as memory:
-            memory.seek(address)
-            return memory.read(size)
-
     def breakpoints(self):
-        """The addresses at which its providers' code differs from their files."""
-        found = []
-        for line in Path(f"/proc/{self.pid}/maps").read_text().splitlines():
-            if " r-xp " in line and ("librxe" in line or "libmlx5" in line):
-                span, _, offset, _, _, path = line.split()
-                start, end = (int(bound, 16) for bound in span.split("-"))
-                code = Path(path).read_bytes()[int(offset, 16):][:end - start]
-                memory = self.read_memory(start, len(code))
-                at = -1
-                while (at := memory.find(b"\xcc", at + 1)) >= 0:
-                    if code[at] != 0xcc:
-                        found.append(start + at)
-        return found
+        return breakpoints(self.pid)
 
 
 class Snoop:
     """A running rdmasnoop. It is tracing by the time this returns, unless `wait` is false."""
 
-    def __init__(self, lab, arguments, program=RDMASNOOP, launcher=(), wait=True):
+    def __init__(self, lab, arguments, program=RDMASNOOP, launcher=(), wait=True, stdout=None):
         base = lab.directory / f"snoop{len(lab.processes)}"
         self.out, self.err, self.ready = (base.with_suffix(s) for s in (".out", ".err", ".ready"))
         with self.out.open("w") as out, self.err.open("w") as err:
             self.process = lab.spawn(*launcher, program, *arguments, "--ready-file", self.ready,
-                                     stdout=out, stderr=err)
+                                     stdout=stdout or out, stderr=err)
         if wait:
             self.wait_ready()
 
@@ -173,6 +186,17 @@ class Snoop:
                 if all(row[name] == value for name, value in fields.items())]
 
 
+class StalledSnoop(Snoop):
+    def __init__(self, lab, arguments):
+        super().__init__(lab, arguments, stdout=subprocess.PIPE)
+        wait_for(lambda: "pipe_write" in Path(f"/proc/{self.process.pid}/wchan").read_text(),
+                 "the pipe to fill")
+
+    def finish(self):
+        self.out.write_text(self.process.stdout.read())
+        return super().finish()
+
+
 def add_up(rows):
     """{op: (requests, bytes)} over rows of intervals, or over a workload's ends."""
     wrs, size = collections.Counter(), collections.Counter()
@@ -192,5 +216,26 @@ def accuracies(rows, field="accuracy"):
     return {row[field] for row in rows}
 
 
-def sees_receives(device):
-    return HAS_BTF and device == "rxe0"
+def received(rows):
+    return add_up(rows).get("recv", (0, 0))
+
+
+def standin_parameter(name):
+    return Path("/sys/module/mlx5_standin/parameters") / name
+
+
+def histograms_since(before, after, with_receives):
+    """What hist should print for one QP, from two of the workload's answers."""
+    expected = {}
+    for op, now in after["ops"].items():
+        then = before["ops"].get(op, {"wrs": 0, "bytes": 0, "buckets": [0] * 33})
+        counts = [new - old for new, old in zip(now["buckets"], then["buckets"])]
+        if op != "recv" or with_receives:
+            expected[op] = (now["wrs"] - then["wrs"], now["bytes"] - then["bytes"], [
+                {"min": 2**i // 2, "max": 2**i - 1, "count": count}
+                for i, count in enumerate(counts) if count])
+    return expected
+
+
+def standin_pid():
+    return int(run("pgrep", "-x", "mlx5_standin").stdout)

@@ -8,10 +8,11 @@ from harness import DEVICES, accuracies, posted
 LONGEST_CHAIN = 4096
 
 
+@pytest.mark.slow
 @pytest.mark.every_kernel
 @pytest.mark.every_stack
 def test_process_that_posts_at_once_is_whole_or_partial(lab):
-    snoop = lab.snoop("-j", "0.5")
+    snoop = lab.probe("-j", "0.5")
     loads = [lab.workload(f"open {device}", f"create rc {api} 8", "connect", f"mix {count}", "exit")
              for device in DEVICES for api in ("post", "wr") for count in (5, 400)]
     snoop.stop()
@@ -33,13 +34,13 @@ def test_process_that_came_and_went_unwatched_is_partial(lab):
 
     [row] = snoop.stop().rows(pid=load.pid)
     assert (row["comm"], row["qps"], row["accuracy"], row["ops"]) == (
-        "workload", 2, "partial", {"recv": None})
+        "workload", 2, "partial", {})
 
 
 def test_late_probes_are_exact_if_nothing_was_sent_before_them(lab):
     quiet, eager = lab.workload("open standin0"), lab.workload("open standin0")
-    snoop = lab.snoop("-j", "--by", "process", "-p", f"{quiet.pid},{eager.pid}", "60")
-    clock = lab.snoop("-j", "-p", quiet.pid, "--no-return-probes", "0.5")
+    snoop = lab.probe("-j", "--by", "process", "-p", f"{quiet.pid},{eager.pid}", "60")
+    clock = lab.probe("-j", "-p", quiet.pid, "--no-return-probes", "0.5")
     snoop.process.send_signal(signal.SIGSTOP)
     quiet.do("create rc wr 2", "connect")
     eager.do("create rc wr 8", "connect", "mix 1")
@@ -62,7 +63,7 @@ def test_late_probes_are_exact_if_nothing_was_sent_before_them(lab):
 
 def test_chain_past_the_limit_is_partial(lab):
     load = lab.workload("open standin0", "create rc post 4200", "connect")
-    snoop = lab.snoop("-j", "--by", "process", "-p", load.pid, "0.3")
+    snoop = lab.probe("-j", "--by", "process", "-p", load.pid, "0.3")
     for length in LONGEST_CHAIN, LONGEST_CHAIN + 1:
         load.do(f"chain {length}")
         snoop.next_report()
@@ -76,7 +77,7 @@ def test_chain_past_the_limit_is_partial(lab):
 
 def test_full_maps_show_in_lost(lab):
     load = lab.workload("open standin0", "create rc post 8", "create rc post 8", "connect")
-    snoop = lab.snoop("-j", "-p", load.pid, "--max-qps", "3", "0.3")
+    snoop = lab.probe("-j", "-p", load.pid, "--max-qps", "3", "0.3")
     report = snoop.next_report()
     assert report["lost"] > 0
     assert sorted(row["accuracy"] for row in report["rows"]) == ["exact"] * 3 + ["unseen"]
@@ -93,20 +94,20 @@ def test_full_maps_show_in_lost(lab):
 
 def test_pointer_into_an_instruction_gets_no_probe(lab):
     load = lab.workload("open standin0", "create rc post 8", "connect", "lie")
-    snoop = lab.snoop("-j", "-p", load.pid, "60")
+    snoop = lab.probe("-j", "-p", load.pid, "60")
     assert load.breakpoints() == []
 
     rows = snoop.stop().rows()
     assert len(rows) == 2
-    assert {(row["accuracy"], row["ops"], row["tx_bytes"]) for row in rows} == {
+    assert {(row["accuracy"], row["ops"]["write"], row["tx_bytes"]) for row in rows} == {
         ("unseen", None, None)}
 
 
-def test_owner_that_writes_its_own_queue_is_unseen(lab):
+def test_owner_that_writes_its_own_queue_is_unseen_by_probes(lab):
     load = lab.workload("open standin0", "create rc post 8", "connect")
-    snoop = lab.snoop("-j", "-p", load.pid, "0.3")
+    snoop = lab.probe("-j", "-p", load.pid, "0.3")
     snoop.next_report()
-    load.do("direct")
+    load.do("direct 1")
     snoop.next_report()
     snoop.next_report()
     snoop.stop()
@@ -120,11 +121,11 @@ def test_owner_that_writes_its_own_queue_is_unseen(lab):
 @pytest.mark.every_stack
 def test_confined_process_survives_the_exit_of_its_main_thread(lab):
     load = lab.workload("open standin0", "create rc post 4", "connect", "confine")
-    snoop = lab.snoop("-j", "-p", load.pid, "0.3")
+    snoop = lab.probe("-j", "-p", load.pid, "0.3")
     load.do("mix 100", "leave-main")
     snoop.next_report()
     assert "partial" in accuracies(snoop.rows())
-    late = lab.snoop("-j", "-p", load.pid, "60")
+    late = lab.probe("-j", "-p", load.pid, "60")
     before = posted(load.ends)
     load.do("mix 100", "exit")
 

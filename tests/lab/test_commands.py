@@ -29,17 +29,21 @@ def test_text_table_and_histogram(lab):
     hist = lab.snoop("hist", "-p", load.pid, wait=False)
     table = lab.snoop("-p", load.pid, "600")
     hist.wait_ready()
-    load.do("chain 100", "exit")
+    load.do("chain 100")
+    table.stop()
+    load.do("exit")
     sender, receiver = (str(end["qpn"]) for end in load.ends)
 
-    clock, headings, first, second, note = table.finish().out.read_text().splitlines()
+    clock, headings, first, second, note = table.out.read_text().splitlines()
     assert re.fullmatch(r"\d\d:\d\d:\d\d", clock)
-    assert headings.split() == "DEVICE QPN TYPE PEER TX RX WR/s AVG SIZE ERR".split()
+    assert headings.split() == "DEVICE QPN TYPE PEER TX RX WR/s AVG SIZE IN PKT/s ERR".split()
     cells = first.split()
     assert cells[:4] == ["rxe0/1", sender, "RC", f"192.0.2.1:{receiver}"]
-    assert cells[4].endswith("b/s") and cells[7:] == ["100B", "0"]
-    assert second.split() == ["rxe0/1", receiver, "RC", f"192.0.2.1:{sender}", *"000-0"]
-    assert "counted at the peer" in note
+    assert cells[4].endswith("b/s") and cells[7:] == ["100B", "0", "0"]
+    *cells, packets, errors = second.split()
+    assert cells == ["rxe0/1", receiver, "RC", f"192.0.2.1:{sender}", ">0", ">0", "0", "-"]
+    assert float(packets.rstrip("k")) > 0 and errors == "0"
+    assert note.startswith("> the peer reads or writes this memory directly")
 
     assert posted(load.ends) == {"write": (100, 10000)}
     assert hist.finish().out.read_text().splitlines() == [

@@ -3,23 +3,10 @@ import csv
 
 import pytest
 
-from harness import DEVICES, accuracies, add_up, posted, sees_receives
+from harness import DEVICES, HAS_BTF, accuracies, add_up, histograms_since, posted
 
 EVERY_KIND = [f"create {transport} {api} 4" for transport in ("rc", "uc", "ud")
               for api in ("post", "wr")]
-
-
-def histograms_since(before, after, with_receives):
-    """What hist should print for one QP, from two of the workload's answers."""
-    expected = {}
-    for op, now in after["ops"].items():
-        then = before["ops"].get(op, {"wrs": 0, "bytes": 0, "buckets": [0] * 33})
-        counts = [new - old for new, old in zip(now["buckets"], then["buckets"])]
-        if op != "recv" or with_receives:
-            expected[op] = (now["wrs"] - then["wrs"], now["bytes"] - then["bytes"], [
-                {"min": 2**i // 2, "max": 2**i - 1, "count": count}
-                for i, count in enumerate(counts) if count])
-    return expected
 
 
 @pytest.mark.every_kernel
@@ -30,8 +17,8 @@ def test_running_process_is_counted_exactly_among_other_senders(lab, device):
     others = [lab.workload(f"open {device}", f"create rc {api} 16", "connect")
               for api in ("post", "wr")]
     before = target.ends
-    hist = lab.snoop("hist", "-j", "--by", "qp", "-p", target.pid, "--source", "probe", wait=False)
-    table = lab.snoop("-j", "-p", target.pid, "0.3")
+    hist = lab.probe("hist", "-j", "--by", "qp", "-p", target.pid, wait=False)
+    table = lab.probe("-j", "-p", target.pid, "0.3")
     hist.wait_ready()
 
     for other in others:
@@ -41,7 +28,7 @@ def test_running_process_is_counted_exactly_among_other_senders(lab, device):
         other.wait()
         assert other.breakpoints() == []
     assert target.breakpoints()
-    assert target.state["poll_cq"] not in target.breakpoints()
+    assert target.state["functions"]["poll_cq"] not in target.breakpoints()
     target.do("exit")
 
     assert all(pair["refusals"] for pair in target.pairs)
@@ -49,17 +36,21 @@ def test_running_process_is_counted_exactly_among_other_senders(lab, device):
     for snoop in hist.finish(), table.finish():
         assert {report["lost"] for report in snoop.reports()} == {0}
         assert {row["pid"] for row in snoop.rows()} == {target.pid}
-        assert accuracies(snoop.rows()) == {"exact"}
+        assert accuracies(row for row in snoop.rows() if row.get("op") != "recv") == {"exact"}
+    # On mlx5 receives come from the completion queues, which are too short here to be sure of.
+    with_receives = HAS_BTF and device == "rxe0"
     for then, now in zip(before, target.ends):
-        expected = histograms_since(then, now, sees_receives(device))
+        expected = histograms_since(then, now, with_receives)
         assert {row["op"]: (row["wrs"], row["bytes"], row["buckets"])
-                for row in hist.rows(qpn=now["qpn"])} == expected
-        assert add_up(table.rows(qpn=now["qpn"])) == {op: h[:2] for op, h in expected.items()}
+                for row in hist.rows(qpn=now["qpn"])
+                if with_receives or row["op"] != "recv"} == expected
+        counted = (add_up if with_receives else posted)(table.rows(qpn=now["qpn"]))
+        assert counted == {op: histogram[:2] for op, histogram in expected.items()}
 
     rows = table.rows(rdma_status="has_qps")
-    if sees_receives(device):
+    if with_receives:
         assert accuracies(rows, "recv_accuracy") == {"exact"}
-    else:
+    if not HAS_BTF:
         assert accuracies(rows, "recv_accuracy") == {"unseen"}
         assert all(row["ops"]["recv"] is None and row["errors"] is None for row in rows)
         assert all(row["rx_bytes"] is None for row in rows if "read" not in row["ops"])
@@ -68,8 +59,8 @@ def test_running_process_is_counted_exactly_among_other_senders(lab, device):
 def test_whole_host_keeps_processes_and_devices_apart(lab):
     loads = [lab.workload("open rxe0", "create rc post 8", "open standin0", "create rc wr 8",
                           "connect") for _ in range(3)]
-    by_process = lab.snoop("-j", "0.5", wait=False)
-    by_peer = lab.snoop("--csv", "--by", "Device,PEER", "--sort", "device", "60")
+    by_process = lab.probe("-j", "0.5", wait=False)
+    by_peer = lab.probe("--csv", "--by", "Device,PEER", "--sort", "device", "60")
     by_process.wait_ready()
     for number, load in enumerate(loads, 1):
         load.begin(f"mix {number * 100}")
@@ -80,8 +71,8 @@ def test_whole_host_keeps_processes_and_devices_apart(lab):
     for load in loads:
         rows = by_process.rows(pid=load.pid)
         assert posted(rows) == posted(load.ends)
-        assert {(row["comm"], row["qps"], row["device"], row["accuracy"], row["recv_accuracy"])
-                for row in rows} == {("workload", 4, None, "exact", "partial")}
+        assert {(row["comm"], row["qps"], row["device"], row["accuracy"])
+                for row in rows} == {("workload", 4, None, "exact")}
     assert by_process.rows(pid=None, comm="[ib_core]", source="kernel")
 
     rows = [row for row in csv.DictReader(by_peer.stop().out.open(newline=""))
@@ -94,12 +85,13 @@ def test_whole_host_keeps_processes_and_devices_apart(lab):
         assert int(row["ops.atomic.wrs"]) == sent["atomic"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.every_kernel
 def test_attaching_and_leaving_in_mid_flow_harms_nothing(lab):
     load = lab.workload("open standin0", "create rc wr 64", "create rc post 64", "connect")
     # Its answers wait in the pipe, so it posts without a pause until the test ends.
     load.begin(*["mix 1000000"] * 10)
-    snoop = lab.snoop("-j", "-p", load.pid, "0.5", "3").finish()
+    snoop = lab.probe("-j", "-p", load.pid, "0.5", "3").finish()
 
     assert len(snoop.reports()) == 3
     for pair in load.pairs:
@@ -111,8 +103,9 @@ def test_attaching_and_leaving_in_mid_flow_harms_nothing(lab):
 
 
 @pytest.mark.every_kernel
-def test_failed_completions_on_rxe(lab):
-    load = lab.workload("open rxe0", "create rc post 4", "connect")
+@pytest.mark.parametrize("device", DEVICES)
+def test_failed_completions(lab, device):
+    load = lab.workload(f"open {device}", "create rc post 4", "connect")
     snoop = lab.snoop("-j", "-p", load.pid, "0.3")
     load.do("fail")
     last = {row["qpn"]: row for row in snoop.next_report()["rows"]}

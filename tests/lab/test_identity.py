@@ -57,7 +57,7 @@ def test_qps_agrees_with_iproute2_for_root_and_for_anyone(lab):
 @pytest.mark.every_stack
 def test_new_qps_are_described_and_counted(lab):
     load = lab.workload("open rxe0", "create rc wr 4")
-    snoop = lab.snoop("-j", "-p", load.pid, "0.3")
+    snoop = lab.probe("-j", "-p", load.pid, "0.3")
     load.do("create ud post 4", "open standin0", "create uc wr 4")
     assert {row["state"] for row in snoop.next_report()["rows"]} == {"RESET"}
     load.do("connect")
@@ -75,7 +75,7 @@ def test_new_qps_are_described_and_counted(lab):
 @pytest.mark.every_stack
 def test_ended_qps_keep_their_counts_and_a_reused_number_starts_afresh(lab):
     load = lab.workload("open standin0", "create rc wr 8", "connect")
-    snoop = lab.snoop("-j", "-p", load.pid, "600", program=SANITIZED)
+    snoop = lab.probe("-j", "-p", load.pid, "600", program=SANITIZED)
     load.do("mix 10", "close")
     for count in range(20, 70, 10):
         load.do("create rc wr 8", "connect", f"mix {count}", "close")
@@ -94,7 +94,7 @@ def test_ended_qps_keep_their_counts_and_a_reused_number_starts_afresh(lab):
 
 def test_reused_pid_starts_afresh(lab):
     first = lab.workload("name first", "open standin0", "create rc post 8", "connect")
-    snoop = lab.snoop("-j", "600")
+    snoop = lab.probe("-j", "600")
     first.do("mix 100", "exit")
     first.process.wait()
     second = lab.workload(f"become {first.pid}", "name second", "open standin0", "create rc post 8")
@@ -113,7 +113,7 @@ def test_tool_in_a_pid_namespace_uses_its_numbers(lab):
     load = lab.workload("open standin0", "create rc post 8", "connect",
                         launcher=["unshare", "--pid", "--fork", "--mount-proc"])
     [outer] = Path(f"/proc/{load.process.pid}/task/{load.process.pid}/children").read_text().split()
-    snoop = lab.snoop("-j", "-p", load.pid, "--by", "process", "0.3",
+    snoop = lab.probe("-j", "-p", load.pid, "--by", "process", "0.3",
                       launcher=["nsenter", "--target", outer, "--pid", "--mount"])
     load.do("create rc post 8", "connect", "mix 50")
     snoop.next_report()
@@ -132,8 +132,8 @@ def test_children_present_and_future(lab):
                         launcher=["sh", "-c", script, "launcher"])
     launcher, present = load.process.pid, load.pid
     stranger = lab.workload("open standin0", "create rc post 8", "connect")
-    alone = lab.snoop("-j", "-p", launcher, "0.3", wait=False)
-    snoop = lab.snoop("-j", "-p", launcher, "--children", "--by", "process", "0.3")
+    alone = lab.probe("-j", "-p", launcher, "0.3", wait=False)
+    snoop = lab.probe("-j", "-p", launcher, "--children", "--by", "process", "0.3")
     alone.wait_ready()
 
     load.do("go")
@@ -159,7 +159,7 @@ def test_comm_and_device_filters(lab):
     both = ["open rxe0", "create rc post 8", "open standin0", "create rc post 8", "connect"]
     named = lab.workload("name trainer", *both)
     renamed, other = lab.workload(*both), lab.workload(*both)
-    snoop = lab.snoop("-j", "--comm", "Trainer", "-d", "rxe0/1", "0.3")
+    snoop = lab.probe("-j", "--comm", "Trainer", "-d", "rxe0/1", "0.3")
     assert "1 process is named 'Trainer'" in snoop.err.read_text()
     renamed.do("name trainer")
     later = lab.workload("name trainer", *both)
@@ -178,16 +178,16 @@ def test_comm_and_device_filters(lab):
 
 def test_process_without_qps_is_told_why_and_watched(lab):
     blind = lab.workload("name blind", launcher=hiding("/dev/infiniband"))
-    load, devx = lab.workload("name waiting"), lab.workload("open standin0")
-    pids = f"{blind.pid} {hex(load.pid)},{devx.pid}"
-    snoop = lab.snoop("-j", "--by", "process", "-p", pids, "0.3")
+    load, opened = lab.workload("name waiting"), lab.workload("open standin0")
+    pids = f"{blind.pid} {hex(load.pid)},{opened.pid}"
+    snoop = lab.probe("-j", "--by", "process", "-p", pids, "0.3")
 
     def status():
         return {row["pid"]: (row["rdma_status"], row["accuracy"])
                 for row in snoop.next_report()["rows"]}
 
     assert status() == {blind.pid: ("no_device", "exact"), load.pid: ("not_opened", "exact"),
-                        devx.pid: ("no_qps", "unseen")}
+                        opened.pid: ("no_qps", "exact")}
     load.do("open rxe0")
     assert status()[load.pid] == ("no_qps", "exact")
     load.do("create rc post 8", "connect")
@@ -199,8 +199,12 @@ def test_process_without_qps_is_told_why_and_watched(lab):
 @pytest.mark.no_btf
 def test_stack_without_btf_says_what_it_cannot_see(lab):
     assert not HAS_BTF
+    load = lab.workload("open standin0", "devx 0x500")
+    chosen = lab.snoop("-j", "-p", load.pid, "0.1", "1", wait=False)
     snoop = lab.snoop("-j", "0.1", "1").finish()
 
+    [row] = chosen.finish().rows()
+    assert row["accuracy"] == "unseen" and "UCX_IB_MLX5_DEVX=no" in row["note"]
     [row] = snoop.rows()
     assert (row["comm"], row["accuracy"], row["ops"]) == ("[ib_core]", "unseen", None)
     assert "BTF" in row["note"]

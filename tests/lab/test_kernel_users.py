@@ -113,11 +113,7 @@ def test_programs_attach_to_the_real_mlx5_ib(lab):
         lines = Path("/sys/kernel/tracing/enabled_functions").read_text().splitlines()
         return {line.split()[0] for line in lines if "[mlx5_ib]" in line}
 
-    run("modprobe", "mlx5_ib")
-    try:
-        snoop = lab.snoop("60")
-        assert hooked() == {"mlx5_ib_post_send", "mlx5_ib_poll_cq"}
-        assert snoop.stop().err.read_text() == ""
-        assert hooked() == set()
-    finally:
-        run("modprobe", "-r", "mlx5_ib", check=False)
+    snoop = lab.snoop("60")
+    assert hooked() == {"mlx5_ib_post_send", "mlx5_ib_poll_cq"}
+    assert snoop.stop().err.read_text() == ""
+    assert hooked() == set()

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from harness import DEVICES, PATIENCE, accuracies, is_listening, resources, sees_receives, wait_for
+from harness import DEVICES, HAS_BTF, PATIENCE, accuracies, is_listening, resources, wait_for
 
 ITERATIONS = 300
 # The program, the kind of request, its size, and further options.
@@ -51,6 +51,7 @@ class Gate(threading.Thread):
                     (server if source is client else client).sendall(data)
 
 
+@pytest.mark.slow
 @pytest.mark.every_kernel
 @pytest.mark.every_stack
 @pytest.mark.parametrize("device", DEVICES)
@@ -71,7 +72,7 @@ def test_perftest(lab, device):
     assert all(gate.holding.wait(PATIENCE) for gate in gates)
 
     pids = ",".join(str(process.pid) for process in [*clients, servers[2]])
-    snoop = lab.snoop("hist", "-j", "-p", pids)
+    snoop = lab.probe("hist", "-j", "-p", pids)
     opened.set()
     outputs = [client.communicate(timeout=PATIENCE)[0] for client in clients]
     snoop.finish()
@@ -86,4 +87,4 @@ def test_perftest(lab, device):
         [bucket] = row["buckets"]
         assert bucket["min"] <= size <= bucket["max"] and bucket["count"] == ITERATIONS
     received = [(row["op"], row["wrs"], row["bytes"]) for row in snoop.rows(pid=servers[2].pid)]
-    assert received == ([("recv", ITERATIONS, ITERATIONS * 512)] if sees_receives(device) else [])
+    assert received == ([("recv", ITERATIONS, ITERATIONS * 512)] if HAS_BTF else [])

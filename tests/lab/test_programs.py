@@ -10,7 +10,7 @@ from harness import (ADDRESS, WORKLOAD, accuracies, add_up, is_listening, posted
 
 @pytest.mark.every_stack
 def test_rping(lab):
-    snoop = lab.snoop("-j", "--comm", "rping", "0.5")
+    snoop = lab.probe("-j", "--comm", "rping", "0.5")
     server = lab.spawn("rping", "-s", "-a", ADDRESS, "-S", 1000)
     wait_for(lambda: resources("cm_id", "state", "LISTEN"), "the server")
     client = lab.spawn("rping", "-c", "-a", ADDRESS, "-S", 1000)
@@ -29,7 +29,7 @@ def test_rping(lab):
 
 
 def test_fi_pingpong(lab):
-    snoop = lab.snoop("-j", "--comm", "fi_pingpong", "0.5")
+    snoop = lab.probe("-j", "--comm", "fi_pingpong", "0.5")
     command = ["fi_pingpong", "-p", "verbs", "-e", "msg", "-d", "rxe0", "-S", 1024, "-I", 300]
     server = lab.spawn(*command, "-B", 18700)
     wait_for(lambda: is_listening(18700), "the server")
@@ -54,6 +54,7 @@ def make_root(root):
     shutil.copy(WORKLOAD, root)
 
 
+@pytest.mark.slow
 @pytest.mark.every_stack
 def test_podman_container_with_its_own_provider(lab):
     root, id_file = lab.directory / "root", lab.directory / "id"
@@ -68,7 +69,7 @@ def test_podman_container_with_its_own_provider(lab):
     load = lab.workload("open standin0", "create rc wr 4", "create ud post 4", "connect",
                         launcher=podman, program="/workload")
     container = id_file.read_text().strip()
-    snoop = lab.snoop("-j", "--by", "container", "60")
+    snoop = lab.probe("-j", "--by", "container", "60")
     load.do("mix 200", "exit")
     assert load.process.wait() == 0
 

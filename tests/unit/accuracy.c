@@ -17,6 +17,7 @@ static struct qp probed_at(uint64_t since_ns)
 			    .bound_ns = MS(100),
 			    .created_ns = MS(100),
 			    .ready_ns = MS(200),
+			    .type = QP_TYPE_RC,
 			    .state = QP_STATE_RTS,
 			    .first_psn = 5,
 			    .watched_psn = UNKNOWN,
@@ -73,20 +74,33 @@ static void an_unmoved_sequence_number_clears_late_probes(void **state)
 	uint64_t due_ns = psn_query_due(&quiet);
 
 	assert_true(due_ns > MS(250));
-	psn_observe(&quiet, 5, due_ns);
+	psn_observe(&quiet, 5, UNKNOWN, due_ns);
 	assert_int_equal(judged_from(&quiet, MS(1)), ACCURACY_EXACT);
 
 	/* Not even if it wraps round to where it began. */
-	psn_observe(&moved, 6, due_ns);
-	psn_observe(&moved, 5, due_ns + MS(1000));
+	psn_observe(&moved, 6, UNKNOWN, due_ns);
+	psn_observe(&moved, 5, UNKNOWN, due_ns + MS(1000));
 	assert_int_equal(judged_from(&moved, MS(1)), ACCURACY_PARTIAL);
 
-	psn_observe(&hasty, 5, MS(251));
+	psn_observe(&hasty, 5, UNKNOWN, MS(251));
 	assert_int_equal(judged_from(&hasty, MS(1)), ACCURACY_PARTIAL);
 
 	other.device = &(struct device){ .driver = RDMA_DRIVER_IRDMA };
-	psn_observe(&other, 5, due_ns);
+	psn_observe(&other, 5, UNKNOWN, due_ns);
 	assert_int_equal(judged_from(&other, MS(1)), ACCURACY_PARTIAL);
+}
+
+static void a_reset_is_not_taken_for_movement(void **state)
+{
+	struct qp moved = probed_at(MS(150)), reset;
+
+	psn_observe(&moved, 90, UNKNOWN, MS(300));
+	reset = moved;
+	psn_forget(&reset);
+	psn_observe(&reset, 5, UNKNOWN, MS(400));
+	psn_observe(&moved, 95, UNKNOWN, MS(400));
+	psn_observe(&moved, 95, UNKNOWN, MS(401));
+	assert_true(moved.psn_moved && !reset.psn_moved);
 }
 
 static void every_loss_is_told(void **state)
@@ -117,7 +131,7 @@ static void silence_on_efa_is_not_a_zero(void **state)
 
 	qp.device = &(struct device){ .driver = RDMA_DRIVER_EFA };
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_UNSEEN);
-	qp.cells = &(struct qp_cell){ .kind = OP_SEND };
+	qp.cells = &(struct qp_cell){ .kind = OP_SEND, .total.count = 1 };
 	qp.cell_count = 1;
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_EXACT);
 }
@@ -128,6 +142,7 @@ int main(void)
 		cmocka_unit_test(late_probes_matter_if_they_come_after_the_start),
 		cmocka_unit_test(a_gap_is_reported_once_even_if_learnt_late),
 		cmocka_unit_test(an_unmoved_sequence_number_clears_late_probes),
+		cmocka_unit_test(a_reset_is_not_taken_for_movement),
 		cmocka_unit_test(every_loss_is_told),
 		cmocka_unit_test(silence_on_efa_is_not_a_zero),
 	};

@@ -34,7 +34,7 @@ static void defaults_depend_on_the_command(void **state)
 static void input_is_taken_as_typed(void **state)
 {
 	char line[] =
-		".25|-p|010,0x1F 7\r\n8\n|--pid=9|3|--by|Peer, QP,peer|--format|JSON|-d|mlx5_0:2";
+		".25|-p|010,0x1F 7\r\n8\n|--pid=9|3|--by|Peer, QP,peer|--format|JSON|-d|mlx5_0:2|--overhead|2.5 %";
 	const pid_t pids[] = { 10, 31, 7, 8, 9 };
 	struct options options = parse(line);
 
@@ -47,6 +47,7 @@ static void input_is_taken_as_typed(void **state)
 	assert_int_equal(options.format, FORMAT_JSON);
 	assert_string_equal(options.trace.filter.device, "mlx5_0");
 	assert_int_equal(options.trace.filter.port, 2);
+	assert_float_equal(options.trace.overhead, 0.025, 1e-6);
 	options_free(&options);
 }
 

@@ -23,6 +23,7 @@ static struct row *add_qp(struct snapshot *snapshot, int pid, const char *comm, 
 	row->qp.peer.qpn = 94 + row->qp.serial;
 	row->source = "probe";
 	row->qps = 1;
+	row->rq_psns.whole = true;
 	row_count(row, OP_WRITE, 20, writes, writes << 19);
 	return row;
 }
@@ -31,6 +32,7 @@ static void make_unseen(struct row *row)
 {
 	row->sends = (struct quality){ ACCURACY_UNSEEN, "no way in" };
 	row->receives = row->sends;
+	row->rq_psns.whole = false;
 }
 
 /* Groups, prints and frees the snapshot. The text lasts until the next call. */
@@ -61,14 +63,48 @@ static void table_marks_what_is_not_exact(void **state)
 	add_qp(&snapshot, 4121, "trainer", 44000);
 	assert_string_equal(print(view_interval, &snapshot, FORMAT_TEXT, BY_PROCESS),
 			    "00:00:00\n"
-			    " PID COMM    QPS        TX       RX  WR/s AVG SIZE ERR\n"
-			    "4121 trainer   1  92.3Gb/s        0 22.0k   512KiB   0\n"
-			    "   9 slow      1 >4.19Mb/s       >0    >1   512KiB   0\n"
-			    "   8 hidden    1         -        -     -        -   -\n"
+			    " PID COMM    QPS        TX       RX  WR/s AVG SIZE IN PKT/s ERR\n"
+			    "4121 trainer   1  92.3Gb/s        0 22.0k   512KiB        0   0\n"
+			    "   9 slow      1 >4.19Mb/s       >0    >1   512KiB        0   0\n"
+			    "   8 hidden    1         -        -     -        -        -   -\n"
 			    "> came late\n"
 			    "- no way in\n"
 			    "! 3 updates were lost\n"
 			    "(1 more with no requests; --all shows them)\n");
+}
+
+static void add_sampled_and_passive(struct snapshot *snapshot)
+{
+	struct row *row = add_qp(snapshot, 5, "a", 1000);
+
+	row->sends = (struct quality){ ACCURACY_ESTIMATED, "lapped" };
+	row->unread_sends = 960;
+	row->passive = PASSIVE_NO;
+	row = add_qp(snapshot, 5, "a", 0);
+	row->rq_psns.count = 5800000;
+	row->passive = PASSIVE_YES;
+}
+
+static void estimates_and_targets_are_explained(void **state)
+{
+	struct snapshot snapshot = {};
+	const char *text;
+
+	add_sampled_and_passive(&snapshot);
+	assert_string_equal(
+		print(view_interval, &snapshot, FORMAT_TEXT, BY_QP),
+		"00:00:00\n"
+		"PID COMM DEVICE   QPN PEER                TX       RX  WR/s IN PKT/s ERR\n"
+		"  5 a    mlx5_0/1 311 192.0.2.7:95 ~2.10Gb/s       ~0  ~500        0   0\n"
+		"  5 a    mlx5_0/1 312 192.0.2.7:96        >0       >0     0    2.90M   0\n"
+		"~ estimated from 4% of the requests: lapped\n"
+		"> the peer reads or writes this memory directly; those bytes are not counted\n");
+
+	add_sampled_and_passive(&snapshot);
+	add_qp(&snapshot, 5, "a", 1000);
+	text = print(view_interval, &snapshot, FORMAT_JSON, BY_PROCESS);
+	assert_contains(text, "\"sq_psns\":null,\"rq_psns\":5800000,\"passive\":true");
+	assert_contains(text, "\"coverage\":0.52}]}\n");
 }
 
 static void table_fits_80_columns_and_keeps_the_end_of_a_peer(void **state)
@@ -159,10 +195,10 @@ static void histograms_add_up_over_intervals(void **state)
 		group_accumulate(&total, &interval, &by, i == 2);
 	}
 	text = print(view_hist, &total, FORMAT_CSV, BY_PROCESS);
-	assert_contains(text, ",op,wrs,bytes,buckets.min,buckets.max,buckets.count\r\n");
+	assert_contains(text, ",op,wrs,bytes,buckets.min,buckets.max,buckets.count,coverage\r\n");
 	assert_contains(text, ",node,6.000000,0,5,a,");
-	assert_contains(text, ",write,33,1572864,0,0,30\r\n");
-	assert_contains(text, ",write,33,1572864,524288,1048575,3\r\n");
+	assert_contains(text, ",write,33,1572864,0,0,30,\r\n");
+	assert_contains(text, ",write,33,1572864,524288,1048575,3,\r\n");
 	assert_null(strstr(text, "idle"));
 }
 
@@ -203,6 +239,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(table_marks_what_is_not_exact),
+		cmocka_unit_test(estimates_and_targets_are_explained),
 		cmocka_unit_test(table_fits_80_columns_and_keeps_the_end_of_a_peer),
 		cmocka_unit_test(group_keeps_what_its_members_agree_on),
 		cmocka_unit_test(unseen_is_null_and_never_zero),

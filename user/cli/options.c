@@ -13,6 +13,11 @@
 
 #define DEFAULT_MAX_QPS 16384
 #define MOST_QPS (1 << 20)
+/* Kept low, as the card's firmware also serves the jobs' own commands. */
+#define DEFAULT_MAX_QUERIES 200
+#define MOST_QUERIES 100000
+#define DEFAULT_OVERHEAD 0.01
+#define LEAST_PERCENT 0.01
 #define MOST_PORTS 255
 #define LEAST_SECONDS 0.01
 #define MOST_SECONDS 1e9
@@ -28,7 +33,9 @@ enum {
 	OPTION_DURATION,
 	OPTION_FORMAT,
 	OPTION_MAX_QPS,
+	OPTION_MAX_QUERIES,
 	OPTION_NO_RETURN_PROBES,
+	OPTION_OVERHEAD,
 	OPTION_READY_FILE,
 	OPTION_SORT,
 	OPTION_SOURCE,
@@ -47,7 +54,9 @@ static const struct option long_options[] = {
 	{ "help", no_argument, NULL, 'h' },
 	{ "json", no_argument, NULL, 'j' },
 	{ "max-qps", required_argument, NULL, OPTION_MAX_QPS },
+	{ "max-queries", required_argument, NULL, OPTION_MAX_QUERIES },
 	{ "no-return-probes", no_argument, NULL, OPTION_NO_RETURN_PROBES },
+	{ "overhead", required_argument, NULL, OPTION_OVERHEAD },
 	{ "pid", required_argument, NULL, 'p' },
 	{ "ready-file", required_argument, NULL, OPTION_READY_FILE },
 	{ "sort", required_argument, NULL, OPTION_SORT },
@@ -160,13 +169,51 @@ static int parse_format(enum format *format, const char *text)
 	return usage_error("no format '%s'; choose from text, json, csv", text);
 }
 
+static int parse_source(enum source_choice *source, const char *text)
+{
+	static const char *const names[] = { "auto", "probe", "ring" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!strcasecmp(text, names[i])) {
+			*source = i;
+			return 0;
+		}
+	}
+	return usage_error("no source '%s'; choose from auto, probe, ring", text);
+}
+
+static int parse_overhead(double *share, const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	end += strspn(end, BLANKS);
+	end += *end == '%';
+	if (end[strspn(end, BLANKS)] || !(percent >= LEAST_PERCENT && percent <= 100))
+		return usage_error(
+			"--overhead '%s' is not a percentage from 0.01 to 100; for no probes use --source ring, and for no limit --source probe",
+			text);
+	*share = percent / 100;
+	return 0;
+}
+
+static int parse_limit(uint32_t *limit, const char *option, const char *text, uint32_t most)
+{
+	uint64_t number;
+
+	if (!parse_number(text, most, &number))
+		return usage_error("%s '%s' is not a number from 1 to %u", option, text, most);
+	*limit = number;
+	return 0;
+}
+
 static int parse_sort(enum column *sort, const char *text)
 {
 	int column = column_find(text);
 
 	if (column < 0)
 		return usage_error(
-			"cannot sort by '%s'; choose from bytes, tx, rx, wr/s, avg-size, err, qps, pid, comm, container, device, qpn, type, state, peer",
+			"cannot sort by '%s'; choose from bytes, tx, rx, wr/s, avg-size, in-pkt/s, err, qps, pid, comm, container, device, qpn, type, state, peer",
 			text);
 	*sort = column;
 	return 0;
@@ -184,7 +231,6 @@ static int parse_state(const char **state, const char *text)
 static int parse_option(struct options *options, int option, char *value)
 {
 	struct filter *filter = &options->trace.filter;
-	uint64_t number;
 
 	switch (option) {
 	case 'a':
@@ -218,11 +264,12 @@ static int parse_option(struct options *options, int option, char *value)
 	case OPTION_FORMAT:
 		return parse_format(&options->format, value);
 	case OPTION_MAX_QPS:
-		if (!parse_number(value, MOST_QPS, &number))
-			return usage_error("--max-qps '%s' is not a number from 1 to %d", value,
-					   MOST_QPS);
-		options->trace.max_qps = number;
-		return 0;
+		return parse_limit(&options->trace.max_qps, "--max-qps", value, MOST_QPS);
+	case OPTION_MAX_QUERIES:
+		return parse_limit(&options->trace.max_queries, "--max-queries", value,
+				   MOST_QUERIES);
+	case OPTION_OVERHEAD:
+		return parse_overhead(&options->trace.overhead, value);
 	case OPTION_NO_RETURN_PROBES:
 		options->trace.no_return_probes = true;
 		return 0;
@@ -232,10 +279,7 @@ static int parse_option(struct options *options, int option, char *value)
 	case OPTION_SORT:
 		return parse_sort(&options->sort, value);
 	case OPTION_SOURCE:
-		/* Probes are the one source for processes, so `auto` chooses them too. */
-		if (strcasecmp(value, "probe") != 0 && strcasecmp(value, "auto") != 0)
-			return usage_error("no source '%s'; choose from auto, probe", value);
-		return 0;
+		return parse_source(&options->trace.source, value);
 	case OPTION_STATE:
 		return parse_state(&options->state, value);
 	default:
@@ -280,6 +324,11 @@ static int check_together(struct options *options)
 		return usage_error("--children needs -p to say whose");
 	if (options->state && options->command != COMMAND_QPS)
 		return usage_error("--state belongs to `rdmasnoop qps`");
+	if (options->trace.overhead > 0 && options->trace.source != SOURCE_AUTO)
+		return usage_error(
+			"--overhead is the budget of --source auto; leave one of them out");
+	if (options->trace.overhead == 0)
+		options->trace.overhead = DEFAULT_OVERHEAD;
 	if (!options->by.count)
 		options->by = (struct grouping){ { by_qp ? BY_QP : BY_PROCESS }, 1 };
 	return 0;
@@ -289,8 +338,9 @@ int options_parse(struct options *options, int argc, char **argv)
 {
 	int option, err = 0;
 
-	*options =
-		(struct options){ .interval_ns = NS_PER_SECOND, .trace.max_qps = DEFAULT_MAX_QPS };
+	*options = (struct options){ .interval_ns = NS_PER_SECOND,
+				     .trace.max_qps = DEFAULT_MAX_QPS,
+				     .trace.max_queries = DEFAULT_MAX_QUERIES };
 	optind = 0;
 	while (!err && (option = getopt_long(argc, argv, ":ad:hjp:vV", long_options, NULL)) != -1) {
 		const char *word = argv[optind - 1];

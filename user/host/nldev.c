@@ -231,6 +231,7 @@ static void parse_resource(void *item, const struct attributes *attributes)
 	resource->state = number(attributes, RDMA_NLDEV_ATTR_RES_STATE);
 	resource->peer_qpn = number(attributes, RDMA_NLDEV_ATTR_RES_RQPN);
 	resource->sq_psn = number(attributes, RDMA_NLDEV_ATTR_RES_SQ_PSN);
+	resource->rq_psn = number(attributes, RDMA_NLDEV_ATTR_RES_RQ_PSN);
 	resource->pd = number(attributes, RDMA_NLDEV_ATTR_RES_PDN);
 	resource->context = number(attributes, RDMA_NLDEV_ATTR_RES_CTXN);
 	resource->thread = number(attributes, RDMA_NLDEV_ATTR_RES_PID);

@@ -25,6 +25,7 @@ struct nldev_resource {
 	int64_t state;
 	int64_t peer_qpn;
 	int64_t sq_psn;
+	int64_t rq_psn;
 	int64_t pd;
 	int64_t context;
 	int64_t thread; /* the creator, if it is alive */

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,7 +15,8 @@
 #define CELLS_PER_QP 8
 #define LEAST_RING_BYTES (1U << 20)
 
-static const char *const names[MAP_COUNT] = { "state", "qps", "aliases", "counts", "events" };
+static const char *const names[MAP_COUNT] = { "state",	"qps",	  "aliases",
+					      "counts", "meters", "events" };
 
 /* The walk of open files reports every QP before user space reads the first. */
 static uint32_t ring_size(uint32_t max_qps)
@@ -26,16 +28,25 @@ static uint32_t ring_size(uint32_t max_qps)
 	return size;
 }
 
-static int introduce_reader(const struct maps *maps)
+static void *map_array(int fd, size_t size)
 {
-	struct shared_state state = { .reader_pid = getpid() };
-	struct stat namespace;
-	uint32_t zero = 0;
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
-	if (stat("/proc/self/ns/pid", &namespace))
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static int introduce_reader(struct maps *maps)
+{
+	struct stat namespace;
+
+	maps->state = map_array(maps->fds[MAP_STATE], sizeof(*maps->state));
+	maps->meters = map_array(maps->fds[MAP_METERS], maps->meter_count * sizeof(*maps->meters));
+	if (!maps->state || !maps->meters || stat("/proc/self/ns/pid", &namespace))
 		return -errno;
-	state.reader_pidns = namespace.st_ino;
-	return bpf_map_update_elem(maps->fds[MAP_STATE], &zero, &state, BPF_ANY);
+	maps->state->reader_pid = getpid();
+	maps->state->reader_pidns = namespace.st_ino;
+	maps->state->page_size = getpagesize();
+	return 0;
 }
 
 int maps_create(struct maps **created, uint32_t max_qps)
@@ -50,15 +61,21 @@ int maps_create(struct maps **created, uint32_t max_qps)
 		  2 * max_qps },
 		{ BPF_MAP_TYPE_HASH, sizeof(struct cell_key), sizeof(struct cell),
 		  CELLS_PER_QP * max_qps },
+		/* Index zero stands for no meter. */
+		{ BPF_MAP_TYPE_ARRAY, sizeof(uint32_t), sizeof(struct meter), max_qps + 1 },
 		{ BPF_MAP_TYPE_RINGBUF, 0, 0, ring_size(max_qps) },
 	};
 	struct maps *maps = must_alloc(sizeof(*maps));
 	int err = 0;
 
 	maps->cells = shapes[MAP_COUNTS].entries;
+	maps->meter_count = shapes[MAP_METERS].entries;
 	for (int i = 0; i < MAP_COUNT; i++) {
+		LIBBPF_OPTS(bpf_map_create_opts, options,
+			    .map_flags = shapes[i].type == BPF_MAP_TYPE_ARRAY ? BPF_F_MMAPABLE : 0);
+
 		maps->fds[i] = bpf_map_create(shapes[i].type, names[i], shapes[i].key,
-					      shapes[i].value, shapes[i].entries, NULL);
+					      shapes[i].value, shapes[i].entries, &options);
 		if (maps->fds[i] < 0)
 			err = maps->fds[i];
 	}
@@ -73,7 +90,13 @@ int maps_create(struct maps **created, uint32_t max_qps)
 
 void maps_destroy(struct maps *maps)
 {
-	for (int i = 0; maps && i < MAP_COUNT; i++)
+	if (!maps)
+		return;
+	if (maps->state)
+		munmap((void *)maps->state, sizeof(*maps->state));
+	if (maps->meters)
+		munmap((void *)maps->meters, maps->meter_count * sizeof(*maps->meters));
+	for (int i = 0; i < MAP_COUNT; i++)
 		if (maps->fds[i] >= 0)
 			close(maps->fds[i]);
 	free(maps);
@@ -85,15 +108,6 @@ int maps_find(const struct maps *maps, const char *name)
 		if (!strcmp(name, names[i]))
 			return maps->fds[i];
 	return -ENOENT;
-}
-
-struct shared_state maps_state(const struct maps *maps)
-{
-	struct shared_state state = {};
-	uint32_t zero = 0;
-
-	bpf_map_lookup_elem(maps->fds[MAP_STATE], &zero, &state);
-	return state;
 }
 
 static int add_alias(const struct maps *maps, const struct qp_alias *alias,

@@ -13,6 +13,7 @@ enum map_name {
 	MAP_QPS,
 	MAP_ALIASES,
 	MAP_COUNTS,
+	MAP_METERS,
 	MAP_EVENTS,
 	MAP_COUNT,
 };
@@ -20,14 +21,16 @@ enum map_name {
 struct maps {
 	int fds[MAP_COUNT];
 	uint32_t cells; /* how many MAP_COUNTS holds */
+	/* MAP_STATE and MAP_METERS, in our own memory. The programs change them at any time. */
+	volatile struct shared_state *state;
+	volatile struct meter *meters;
+	uint32_t meter_count;
 };
 
 int maps_create(struct maps **maps, uint32_t max_qps);
 void maps_destroy(struct maps *maps);
 /* The descriptor of the shared map of this name, or -ENOENT. */
 int maps_find(const struct maps *maps, const char *name);
-
-struct shared_state maps_state(const struct maps *maps);
 
 /* For QPs older than the programs, which enter and remove the others themselves. */
 int maps_bind(const struct maps *maps, const struct qp_binding *binding);

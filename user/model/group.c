@@ -104,6 +104,12 @@ static void merge_quality(struct quality *group, const struct quality *member)
 		group->accuracy = ACCURACY_PARTIAL;
 }
 
+static void merge_psns(struct psn_total *group, struct psn_total member)
+{
+	group->count += member.count;
+	group->whole &= member.whole;
+}
+
 static void merge_counts(struct row *group, const struct row *member)
 {
 	for (int op = 0; member->buckets && op < OP_COUNT; op++) {
@@ -113,6 +119,12 @@ static void merge_counts(struct row *group, const struct row *member)
 	}
 	group->qps += member->qps;
 	group->errors += member->errors;
+	group->unread_sends += member->unread_sends;
+	group->unread_receives += member->unread_receives;
+	merge_psns(&group->sq_psns, member->sq_psns);
+	merge_psns(&group->rq_psns, member->rq_psns);
+	if (group->passive != PASSIVE_YES && member->passive != PASSIVE_NO)
+		group->passive = member->passive;
 	if (member->last_error_ns > group->last_error_ns) {
 		group->last_error = member->last_error;
 		group->last_error_ns = member->last_error_ns;
@@ -158,8 +170,11 @@ void group_accumulate(struct snapshot *total, struct snapshot *interval, const s
 {
 	for (size_t i = 0; i < interval->count; i++) {
 		struct row *row = &interval->rows[i];
+		bool has_queues = row->qps ||
+				  (row->rdma_status && !strcmp(row->rdma_status, STATUS_HAS_QPS) &&
+				   row->sends.accuracy == ACCURACY_UNSEEN);
 
-		if (row->qps ? !row_is_idle(row) : last && !has_owner(total, &row->owner)) {
+		if (has_queues ? !row_is_idle(row) : last && !has_owner(total, &row->owner)) {
 			*snapshot_add_row(total) = *row;
 			row->buckets = NULL;
 		}

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/util.h"
 
@@ -81,10 +82,23 @@ struct tally row_posted(const struct row *row)
 	return sum;
 }
 
+double row_coverage(const struct row *row, enum op op)
+{
+	uint64_t wrs = op == OP_RECV ? row->ops[OP_RECV].wrs : row_posted(row).wrs;
+	uint64_t unread = op == OP_RECV ? row->unread_receives : row->unread_sends;
+
+	return wrs ? 1 - (double)MIN(unread, wrs) / (double)wrs : 1;
+}
+
 bool row_is_idle(const struct row *row)
 {
-	return !row->buckets && !row->errors && row->sends.accuracy == ACCURACY_EXACT &&
-	       row->receives.accuracy != ACCURACY_PARTIAL;
+	return !row->buckets && !row->errors && !row->rq_psns.count &&
+	       row->sends.accuracy == ACCURACY_EXACT && row->receives.accuracy != ACCURACY_PARTIAL;
+}
+
+unsigned int bucket_of(uint64_t size)
+{
+	return size ? MIN(64 - __builtin_clzll(size), SIZE_BUCKETS - 1) : 0;
 }
 
 uint64_t bucket_min(unsigned int bucket)

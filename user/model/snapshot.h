@@ -76,6 +76,19 @@ struct tally {
 	uint64_t bytes;
 };
 
+/* How far a sequence number moved. Unless `whole`, that is unknown, and `count` is at most it. */
+struct psn_total {
+	uint64_t count;
+	bool whole;
+};
+
+/* Whether the peer wrote or read a QP's memory. */
+enum passive {
+	PASSIVE_UNKNOWN,
+	PASSIVE_NO,
+	PASSIVE_YES,
+};
+
 /* One QP, one process that has none, or a group. The texts it points to are constants. */
 struct row {
 	struct owner_identity owner;
@@ -87,6 +100,12 @@ struct row {
 	struct quality receives; /* and errors */
 	struct tally ops[OP_COUNT];
 	uint64_t (*buckets)[SIZE_BUCKETS]; /* for each op; NULL while there are no requests */
+	/* How many of the requests in `ops` were not read, but inferred from those that were. */
+	uint64_t unread_sends;
+	uint64_t unread_receives;
+	struct psn_total sq_psns;
+	struct psn_total rq_psns;
+	enum passive passive;
 	uint64_t errors;
 	const char *last_error;
 	uint64_t last_error_ns;
@@ -116,9 +135,12 @@ uint64_t row_rx_bytes(const struct row *row);
 bool row_has_rx(const struct row *row);
 /* Of all kinds but receives. */
 struct tally row_posted(const struct row *row);
+/* The share of its requests that were read: the receives if `op` is OP_RECV, else the rest. */
+double row_coverage(const struct row *row, enum op op);
 /* Nothing happened, and no request can have gone unnoticed. */
 bool row_is_idle(const struct row *row);
 
+unsigned int bucket_of(uint64_t size);
 uint64_t bucket_min(unsigned int bucket);
 uint64_t bucket_max(unsigned int bucket);
 

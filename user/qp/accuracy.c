@@ -4,6 +4,8 @@
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <sys/param.h>
 
+#include "qp/cells.h"
+
 static const char *const miss_notes[MISS_COUNT] = {
 	[MISS_TOO_LONG] =
 		"a chain was too long to read to its end (4096 requests); shorter chains are counted whole",
@@ -30,22 +32,17 @@ static struct quality judge(const struct qp *qp, const struct watch *watch, uint
 	if (facts->skipped)
 		return (struct quality){ ACCURACY_PARTIAL,
 					 "the kernel skipped a probe that interrupted itself" };
-	if (since_ns > MAX(active_ns, watch->told_ns ?: facts->trace_start_ns))
+	if (watch->lack)
+		return (struct quality){ ACCURACY_PARTIAL, watch->lack };
+	/* An estimate from packets covers the time before a sample too. */
+	if (!watch->sampled && since_ns > MAX(active_ns, watch->told_ns ?: facts->trace_start_ns))
 		return (struct quality){
 			ACCURACY_PARTIAL,
-			"the QP was in use before its probes were in place; later intervals are whole"
+			"the QP was in use before counting began; later intervals are whole"
 		};
-	if (watch->doubt)
-		return (struct quality){ ACCURACY_ESTIMATED, watch->doubt };
+	if (watch->guess || watch->doubt)
+		return (struct quality){ ACCURACY_ESTIMATED, watch->guess ?: watch->doubt };
 	return (struct quality){ ACCURACY_EXACT, NULL };
-}
-
-static bool has_posted(const struct qp *qp)
-{
-	for (size_t i = 0; i < qp->cell_count; i++)
-		if (qp->cells[i].kind != OP_RECV && qp->cells[i].kind != CELL_ERROR)
-			return true;
-	return false;
 }
 
 /* A QP whose state is not known may be in any. */
@@ -66,15 +63,16 @@ struct quality accuracy_of_sends(const struct qp *qp, const struct interval_fact
 	uint64_t ready_ns = sending_since(qp);
 	struct quality quality = judge(qp, &qp->sends, ready_ns, facts);
 
-	if (quality.accuracy >= ACCURACY_PARTIAL)
+	if (quality.accuracy >= ACCURACY_PARTIAL || qp->sends.sampled)
 		return quality;
 	/* A report later, since the call that moved it may not have returned by the first. */
-	if (qp->psn_had_moved && !has_posted(qp))
+	if (qp->psn_had_moved && !qp->sends.sees_all && !cells_have_posts(qp))
 		return (struct quality){
 			ACCURACY_UNSEEN,
 			"the QP sends packets, but no post was seen: its owner may write the queue itself"
 		};
-	if (ready_ns && qp->device && qp->device->driver == RDMA_DRIVER_EFA && !has_posted(qp))
+	if (ready_ns && qp->device && qp->device->driver == RDMA_DRIVER_EFA &&
+	    !cells_have_posts(qp))
 		return (struct quality){
 			ACCURACY_UNSEEN,
 			"no post was seen, and on EFA libfabric may bypass the provider; FI_EFA_USE_DATA_PATH_DIRECT=0 stops that"
@@ -98,6 +96,16 @@ struct quality accuracy_of_receives(const struct qp *qp, const struct interval_f
 	return judge(qp, &qp->receives, receiving_since(qp), facts);
 }
 
+static void start_interval(struct watch *watch)
+{
+	watch->lack = NULL;
+	watch->guess = NULL;
+	watch->unread = 0;
+	watch->span_ns = 0;
+	watch->wrap_blocks = 0;
+	watch->sampled = false;
+}
+
 void accuracy_reported(struct qp *qp, uint64_t now_ns)
 {
 	/* That a QP had become active may be learnt only after the report. Its gap is still owed.
@@ -106,7 +114,13 @@ void accuracy_reported(struct qp *qp, uint64_t now_ns)
 		qp->sends.told_ns = now_ns;
 	if (receiving_since(qp))
 		qp->receives.told_ns = now_ns;
-	for (size_t i = 0; i < qp->cell_count; i++)
+	for (size_t i = 0; i < qp->cell_count; i++) {
 		qp->cells[i].reported = qp->cells[i].total;
+		qp->cells[i].blocks = 0;
+		qp->cells[i].packets = 0;
+	}
+	start_interval(&qp->sends);
+	start_interval(&qp->receives);
 	qp->psn_had_moved = qp->psn_moved;
+	qp->psn_moved = false;
 }

@@ -22,21 +22,29 @@ static int on_event(void *context, void *data, size_t size)
 	return --control->allowance ? 0 : -EAGAIN;
 }
 
+static bool has_types(const char *module)
+{
+	return system_has_module(module) && !system_module_lacks_btf(module);
+}
+
 static int start_typed(struct control *control)
 {
+	bool uverbs = has_types("ib_uverbs");
 	struct control_bpf *typed = control_bpf__open();
 	int err;
 
 	if (!typed)
 		return -errno;
-	bpf_program__set_autoload(typed->progs.walk_file,
-				  system_has_module("ib_uverbs") &&
-					  !system_module_lacks_btf("ib_uverbs"));
+	control->registry->sees_devx = uverbs && has_types("mlx5_ib");
+	bpf_program__set_autoload(typed->progs.walk_file, uverbs);
+	bpf_program__set_autoload(typed->progs.commit_object, control->registry->sees_devx);
 	err = object_start(typed->skeleton, control->registry->maps);
-	if (err)
+	if (err) {
+		control->registry->sees_devx = false;
 		control_bpf__destroy(typed);
-	else
+	} else {
 		control->typed = typed;
+	}
 	return err;
 }
 
@@ -89,7 +97,7 @@ void control_drain(struct control *control)
 
 uint64_t control_lost(const struct control *control)
 {
-	return maps_state(control->registry->maps).lost_events +
+	return control->registry->maps->state->lost_events +
 	       object_misses(control->typed ? control->typed->obj : control->untyped->obj);
 }
 

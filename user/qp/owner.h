@@ -22,6 +22,8 @@ struct owner {
 	bool has_rows;	       /* in the snapshot being made */
 	bool hinted;	       /* the user has been told that this descendant holds QPs */
 	struct probed *probed; /* the probe source's */
+	struct space *space;   /* the ring source's */
+	struct device *devx;   /* where it has, or has had, DEVX queues; else NULL */
 };
 
 struct owners {

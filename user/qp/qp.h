@@ -7,6 +7,7 @@
 
 #include "qp/device.h"
 #include "qp/owner.h"
+#include "qp/sequence.h"
 
 /* Stands for a time before the tool started. */
 #define LONG_AGO 1
@@ -17,15 +18,41 @@ struct watch {
 	uint64_t since_ns; /* from when nothing escapes it; zero: not yet */
 	const char *blind; /* why nothing can be counted */
 	const char *doubt; /* why the counts may be too high */
+	bool sees_all;	   /* however the requests are posted */
 	uint64_t told_ns;  /* not theirs: any gap before this has been reported */
+
+	/* Of the interval under way. */
+	const char *lack;  /* why the counts are too low */
+	const char *guess; /* why they are scaled up */
+	uint64_t unread;   /* the requests that scaling has added */
+	uint64_t span_ns;  /* from the last look at its queue for the last report, to this one's */
+	uint64_t wrap_blocks; /* if the doorbell may have wrapped, how far it was seen to move */
+	bool sampled;	      /* the probes were off for some of it */
 };
 
-/* A cell of the `counts` map, as last read. */
+/* The requests of one kind and size bucket, as in the `counts` map. */
 struct qp_cell {
 	uint32_t kind;
 	uint32_t index;
+	struct cell mapped; /* what that map last held */
 	struct cell total;
 	struct cell reported;
+	/* Of what a send queue has added since the last report; see struct amount. */
+	double blocks;
+	double packets;
+	/* Its part in what the QP has lately been seen to post. */
+	double mix_count;
+	double mix_bytes;
+};
+
+/* A QP's queues run from its creation, or a reset, to its next reset or its destruction. */
+struct qp_life {
+	unsigned int serial; /* from 1 */
+	uint32_t resets;     /* as the `qps` map counts them */
+	uint64_t began_ns;
+	uint64_t ended_ns; /* zero while it goes on */
+	struct ring_marks first;
+	struct ring_marks last;
 };
 
 struct qp {
@@ -41,6 +68,13 @@ struct qp {
 	int64_t type;
 	int64_t state;
 	struct verbs_qp verbs; /* as of the latest event that had it */
+	uint32_t mtu;	       /* zero while unknown */
+
+	/* On mlx5. */
+	struct qp_rings rings;
+	uint64_t rings_ns;
+	struct qp_life life;
+	struct qp_life past_life;
 
 	bool selected;
 	bool ended;
@@ -58,12 +92,17 @@ struct qp {
 	int64_t first_psn;
 	int64_t watched_psn;
 	uint64_t quiet_until_ns;
-	bool psn_moved;
-	bool psn_had_moved;
+	bool psn_moved;	    /* since the last report */
+	bool psn_had_moved; /* in the interval before */
+	struct sequence sent;
+	struct sequence arrived;
+	double unsent_packets; /* see qp/estimate.c */
+	double early_packets;  /* see qp/passive.c */
 
 	struct watch sends;
 	struct watch receives;
-	unsigned int retries; /* of the probe source, since the QP last changed */
+	unsigned int retries;	   /* of the probe source, since the QP last changed */
+	struct followed *followed; /* the ring source's */
 	struct qp_cell *cells;
 	size_t cell_count;
 };

@@ -77,6 +77,7 @@ struct qp *registry_add(struct registry *registry, const struct qp_binding *bind
 		.created_ns = LONG_AGO,
 		.first_psn = UNKNOWN,
 		.watched_psn = UNKNOWN,
+		.life = { .serial = 1, .resets = binding->resets },
 	};
 	if (!qp->bound_ns || registry_find_id(registry, &binding->id)) {
 		qp->bound_ns = 0;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "qp/update.h"
 
+#include <rdma/ib_user_ioctl_verbs.h>
+
 #include "host/proc.h"
 #include "model/names.h"
 #include "qp/psn.h"
@@ -43,7 +45,7 @@ void update_from_query(struct qp *qp, const struct nldev_resource *answer, uint6
 	/* Nothing says when it got there, if no event did. */
 	set_state(qp, answer->state, qp->created_ns);
 	set_peer_qpn(qp, answer->peer_qpn);
-	psn_observe(qp, answer->sq_psn, asked_ns);
+	psn_observe(qp, answer->sq_psn, answer->rq_psn, asked_ns);
 }
 
 void update_from_claims(struct registry *registry, struct qp *qp, const struct verbs_qp *verbs)
@@ -77,12 +79,18 @@ static void update_identity(struct registry *registry, struct qp *qp, const stru
 
 static void update_attributes(struct registry *registry, struct qp *qp, const struct event *event)
 {
-	if (event->has & HAS_FIRST_PSN)
-		qp->first_psn = qp->ready_ns ? UNKNOWN : (int64_t)(event->first_psn & PSN_MASK);
+	if (event->has & HAS_SQ_PSN) {
+		qp->first_psn = qp->ready_ns ? UNKNOWN : (int64_t)(event->sq_psn & PSN_MASK);
+		sequence_begin(&qp->sent, event->sq_psn, event->time_ns);
+	}
+	if (event->has & HAS_RQ_PSN)
+		sequence_begin(&qp->arrived, event->rq_psn, event->time_ns);
 	if (event->has & HAS_STATE)
 		set_state(qp, event->state,
 			  event->kind == EVENT_MODIFY && qp->state != UNKNOWN ? event->time_ns :
 										qp->created_ns);
+	if (event->mtu && is_connected(qp))
+		qp->mtu = event->mtu;
 	if (event->has & HAS_PEER_QPN)
 		set_peer_qpn(qp, event->peer_qpn);
 	if (event->has & HAS_PEER_ADDRESS && is_connected(qp)) {
@@ -92,6 +100,40 @@ static void update_attributes(struct registry *registry, struct qp *qp, const st
 			qp->identity.local.lid =
 				devices_port_lid(&registry->devices, qp->device, qp->identity.port);
 	}
+}
+
+static void update_rings(struct qp *qp, const struct event *event)
+{
+	if (!event->rings.known)
+		return;
+	/* A send queue never moves, and the command that made it is the better witness. */
+	if (!qp->rings.known)
+		qp->rings = event->rings;
+	qp->rings.send_cq = event->rings.send_cq;
+	qp->rings.recv_cq = event->rings.recv_cq;
+	qp->rings_ns = event->time_ns;
+}
+
+/* libmlx5 clears the queues' records after a reset, and is done by the QP's next change. */
+static void update_life(struct qp *qp, const struct event *event)
+{
+	if (event->kind == EVENT_DESTROY || event->has & HAS_RESET) {
+		if (!qp->life.ended_ns) {
+			qp->life.ended_ns = event->time_ns;
+			qp->life.last = event->marks;
+		}
+	} else if (event->kind == EVENT_CREATE ||
+		   (event->kind == EVENT_MODIFY && qp->life.ended_ns)) {
+		qp->past_life = qp->life;
+		qp->life = (struct qp_life){
+			.serial = qp->life.serial + (event->kind == EVENT_MODIFY),
+			.resets = event->binding.resets,
+			.began_ns = event->time_ns,
+			.first = event->marks,
+		};
+	}
+	if (event->has & HAS_RESET)
+		psn_forget(qp);
 }
 
 static struct qp *add_qp(struct registry *registry, const struct event *event)
@@ -140,6 +182,8 @@ static void update_qp(struct registry *registry, const struct event *event, bool
 	}
 	if (event->verbs.post_send)
 		qp->verbs = event->verbs;
+	update_rings(qp, event);
+	update_life(qp, event);
 	if (typed) {
 		update_identity(registry, qp, event);
 		update_attributes(registry, qp, event);
@@ -171,6 +215,15 @@ static void update_thread(struct registry *registry, const struct event *event)
 			registry_changed(registry, qp);
 }
 
+static void update_devx(struct registry *registry, const struct event *event)
+{
+	struct device *device =
+		devices_get(&registry->devices, event->device, "", RDMA_DRIVER_MLX5);
+
+	if (device->wanted)
+		owners_get_process(&registry->owners, &event->owner)->devx = device;
+}
+
 void update_from_event(struct registry *registry, const struct event *event, bool scanning)
 {
 	switch (event->kind) {
@@ -184,6 +237,9 @@ void update_from_event(struct registry *registry, const struct event *event, boo
 		break;
 	case EVENT_THREAD_EXIT:
 		update_thread(registry, event);
+		break;
+	case EVENT_DEVX:
+		update_devx(registry, event);
 		break;
 	default:
 		update_qp(registry, event, scanning);

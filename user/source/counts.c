@@ -4,20 +4,24 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "qp/cells.h"
+#include "source/source.h"
 #include "util/util.h"
 
 #define CELLS_PER_READ 1024
 /* A cell can be read before its QP's event. After this long, that event was lost. */
 #define ORPHAN_AGE_NS (10 * NS_PER_SECOND)
 
-static struct qp_cell *cell_of(struct qp *qp, const struct cell_key *key)
+static void take_cell(struct qp *qp, const struct cell_key *key, struct cell now)
 {
-	for (size_t i = 0; i < qp->cell_count; i++)
-		if (qp->cells[i].kind == key->kind && qp->cells[i].index == key->index)
-			return &qp->cells[i];
-	qp->cells = must_resize(qp->cells, qp->cell_count + 1, sizeof(*qp->cells));
-	qp->cells[qp->cell_count] = (struct qp_cell){ .kind = key->kind, .index = key->index };
-	return &qp->cells[qp->cell_count++];
+	struct qp_cell *cell = cells_get(qp, key->kind, key->index);
+
+	/* Probes that are there for another QP of the process see this one's posts too. */
+	if (qp->sends.source != &ring_source) {
+		cell->total.count += now.count - cell->mapped.count;
+		cell->total.bytes += now.bytes - cell->mapped.bytes;
+	}
+	cell->mapped = now;
 }
 
 int counts_read(struct registry *registry)
@@ -38,7 +42,7 @@ int counts_read(struct registry *registry)
 			struct qp *qp = registry_find_id(registry, &keys[i].qp);
 
 			if (qp)
-				cell_of(qp, &keys[i])->total = cells[i];
+				take_cell(qp, &keys[i], cells[i]);
 			else if (keys[i].qp.born_ns + ORPHAN_AGE_NS < now_ns)
 				bpf_map_delete_elem(fd, &keys[i]);
 		}

@@ -5,7 +5,7 @@
 
 #include "qp/registry.h"
 
-/* Sets the totals of the QPs' cells. Nothing is cleared, so nothing is lost to a race. */
+/* Adds what is new to the QPs' cells. Nothing is cleared, so nothing is lost to a race. */
 int counts_read(struct registry *registry);
 /* Frees an ended QP's cells in the map. */
 void counts_release(const struct registry *registry, const struct qp *qp);

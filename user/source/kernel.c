@@ -80,6 +80,11 @@ static const struct hooks *hooks_of(struct kernel *self, size_t index)
 
 	if (hooks->object || hooks->blind)
 		return hooks;
+	if (self->settings.choice == SOURCE_RING) {
+		hooks->blind =
+			"--source ring puts no hook on a driver's data path; use --source auto";
+		return hooks;
+	}
 	if (!self->settings.typed || system_module_lacks_btf(driver->module)) {
 		hooks->blind = no_btf;
 		return hooks;

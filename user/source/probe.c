@@ -3,6 +3,7 @@
  * The `probe` source: uprobes on the functions that a process's own QP objects point to, so on
  * any vendor's provider. Every call costs the process a trap. Probes go on each process alone,
  * never on a library as a whole: one that lies about its pointers can slow nobody else.
+ * Unless --source probe was given, they are on a budget.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -20,47 +21,50 @@
 #define MAX_BACKOFF 10
 /* A provider finishes its objects within this many looks, or they are not a provider's. */
 #define PATIENCE 8
+/* How soon a process that has saved up for a sample gets it. */
+#define RESUME_TICK_NS (100 * NS_PER_MS)
 
 struct probe {
 	struct source_settings settings;
-	struct uprobes *uprobes;
+	struct uprobes *uprobes; /* NULL under --source ring */
+	struct budget *budget;
+	uint64_t tick_ns;
 };
 
 static int probe_start(void **started, const struct source_settings *settings)
 {
+	const struct maps *maps = settings->registry->maps;
 	struct probe *self = must_alloc(sizeof(*self));
-	int err = uprobes_open(&self->uprobes, settings->registry->maps);
+	int err;
 
+	self->settings = *settings;
+	*started = self;
+	if (settings->choice == SOURCE_RING)
+		return 0;
+	err = uprobes_open(&self->uprobes, maps);
 	if (err) {
 		log_line("cannot load the uprobe programs, which need Linux 5.15: %s; -v says more",
 			 strerror(-err));
-		free(self);
 		return err;
 	}
-	self->settings = *settings;
-	*started = self;
-	return 0;
-}
-
-static void release(struct probe *self, struct owner *owner, bool wait)
-{
-	if (!owner->probed)
-		return;
-	uprobes_detach(self->uprobes, &owner->probed->target, wait);
-	free(owner->probed->functions);
-	free(owner->probed);
-	owner->probed = NULL;
+	return budget_start(&self->budget, self->uprobes, maps,
+			    settings->choice == SOURCE_AUTO ? settings->overhead : 0);
 }
 
 /* The probes went with the thread that they were tied to. Every QP has had a gap since. */
 static void start_over(struct probe *self, struct owner *owner)
 {
+	struct probed *probed = owner->probed;
 	struct qp *qp;
 
-	release(self, owner, true);
 	owner->lost_thread = false;
+	if (!probed)
+		return;
+	uprobes_detach(self->uprobes, &probed->target, true);
+	probed->target.thread = owner->thread;
+	probed->count = 0;
 	LIST_FOREACH(qp, &self->settings.registry->qps, link)
-		if (qp->owner == owner && qp->due_ns)
+		if (qp->owner == owner && qp->due_ns && qp->sends.source == &probe_source)
 			qp->sends.since_ns = 0;
 }
 
@@ -115,34 +119,33 @@ static uint64_t again(struct qp *qp)
 	return clock_ns() + (NS_PER_MS << qp->retries);
 }
 
-static uint64_t probe_watch(void *context, struct qp *qp)
+static int cover(struct probe *self, struct owner *owner, const struct verbs_qp *verbs,
+		 uint64_t *since_ns)
+{
+	struct probed *probed = probed_of(self, owner);
+
+	return budget_open(self->budget, &probed->account, &probed->target) ?:
+		       probed_cover(probed, self->uprobes, verbs, since_ns);
+}
+
+static uint64_t watch_locked(struct probe *self, struct qp *qp)
 {
 	struct verbs_qp verbs = qp->verbs;
-	struct probe *self = context;
 	uint64_t since_ns = 0;
 	int err = -EFAULT;
 
-	if (!qp->binding.user)
-		return 0;
-	qp->sends.source = &probe_source;
-	if (qp->provisional)
-		return 0;
-	if (!qp->binding.by_handle.scope) {
-		qp->sends.blind =
-			"the QP's process or its QP object was not found; run rdmasnoop in the host's pid namespace";
-		return 0;
-	}
 	if (qp->owner->lost_thread)
 		start_over(self, qp->owner);
+	if (qp->owner->probed && qp->owner->probed->account.off)
+		return 0;
 
 	if (!provider_is_settled(&verbs) && !qp->ended &&
 	    !verbs_read(&verbs, qp->owner, qp->binding.by_handle.name))
 		verbs = qp->verbs;
 	if (describes(&verbs, qp) && (qp->owner->probed || is_running(qp->owner)))
-		err = probed_cover(probed_of(self, qp->owner), self->uprobes, &verbs, &since_ns);
+		err = cover(self, qp->owner, &verbs, &since_ns);
 	if (err) {
-		/* One that ended first was merely missed, and one that is starting may yet be fine.
-		 */
+		/* One that ended first was merely missed. One that is starting may be fine. */
 		if (qp->ended || !is_running(qp->owner) || qp->sends.since_ns)
 			return 0;
 		if (qp->retries < PATIENCE && qp->created_ns != LONG_AGO)
@@ -163,9 +166,106 @@ static uint64_t probe_watch(void *context, struct qp *qp)
 	return qp->ready_ns || qp->state == UNKNOWN ? again(qp) : 0;
 }
 
-static void probe_forget(void *self, struct owner *owner)
+static uint64_t probe_watch(void *context, struct qp *qp)
 {
-	release(self, owner, false);
+	struct probe *self = context;
+	uint64_t again_ns;
+
+	if (!qp->binding.user || qp->sends.source == &ring_source)
+		return 0;
+	qp->sends.source = self->uprobes ? &probe_source : NULL;
+	if (qp->provisional)
+		return 0;
+	if (!qp->binding.by_handle.scope) {
+		qp->sends.blind =
+			"the QP's process or its QP object was not found; run rdmasnoop in the host's pid namespace";
+		return 0;
+	}
+	if (!self->uprobes) {
+		qp->sends.blind =
+			"the QP has no mlx5 send queue that can be read, and --source ring allows no probe; use --source auto";
+		return 0;
+	}
+	budget_lock(self->budget);
+	again_ns = watch_locked(self, qp);
+	budget_unlock(self->budget);
+	return again_ns;
+}
+
+static struct account *account_of(const struct qp *qp)
+{
+	return qp->sends.source == &probe_source && qp->owner->probed ?
+		       &qp->owner->probed->account :
+		       NULL;
+}
+
+static void resume(struct probe *self)
+{
+	struct registry *registry = self->settings.registry;
+	struct owner *owner;
+	bool any = false;
+	struct qp *qp;
+
+	LIST_FOREACH(owner, &registry->owners.list, link) {
+		if (owner->probed && budget_resume(self->budget, &owner->probed->account)) {
+			owner->probed->count = 0;
+			any = true;
+		}
+	}
+	for (qp = any ? LIST_FIRST(&registry->qps) : NULL; qp; qp = LIST_NEXT(qp, link)) {
+		if (account_of(qp) && !account_of(qp)->off && !qp->owner->probed->count) {
+			qp->sends.since_ns = 0;
+			registry_changed(registry, qp);
+		}
+	}
+}
+
+static uint64_t probe_tend(void *context)
+{
+	struct probe *self = context;
+
+	if (self->settings.choice != SOURCE_AUTO)
+		return 0;
+	if (self->tick_ns <= clock_ns()) {
+		budget_lock(self->budget);
+		resume(self);
+		budget_unlock(self->budget);
+		self->tick_ns = clock_ns() + RESUME_TICK_NS;
+	}
+	return self->tick_ns;
+}
+
+static void probe_collect(void *context)
+{
+	struct probe *self = context;
+	struct registry *registry = self->settings.registry;
+	struct owner *owner;
+	struct qp *qp;
+
+	if (!self->budget)
+		return;
+	budget_lock(self->budget);
+	LIST_FOREACH(qp, &registry->qps, link)
+		qp->sends.sampled = account_of(qp) && account_of(qp)->was_off;
+	LIST_FOREACH(owner, &registry->owners.list, link)
+		if (owner->probed)
+			owner->probed->account.was_off = owner->probed->account.off;
+	budget_unlock(self->budget);
+}
+
+static void probe_forget(void *context, struct owner *owner)
+{
+	struct probe *self = context;
+
+	if (!owner->probed)
+		return;
+	budget_lock(self->budget);
+	budget_close(self->budget, &owner->probed->account);
+	uprobes_detach(self->uprobes, &owner->probed->target, false);
+	budget_unlock(self->budget);
+	free(owner->probed->functions);
+	free(owner->probed);
+	owner->probed = NULL;
 }
 
 static void probe_stop(void *context)
@@ -174,8 +274,11 @@ static void probe_stop(void *context)
 	struct owner *owner;
 
 	LIST_FOREACH(owner, &self->settings.registry->owners.list, link)
-		release(self, owner, false);
-	uprobes_close(self->uprobes);
+		probe_forget(self, owner);
+	if (self->budget)
+		budget_stop(self->budget);
+	if (self->uprobes)
+		uprobes_close(self->uprobes);
 	free(self);
 }
 
@@ -183,6 +286,8 @@ const struct source probe_source = {
 	.name = "probe",
 	.start = probe_start,
 	.watch = probe_watch,
+	.tend = probe_tend,
+	.collect = probe_collect,
 	.forget = probe_forget,
 	.stop = probe_stop,
 };

@@ -3,8 +3,8 @@
 #ifndef SOURCE_PROBED_H
 #define SOURCE_PROBED_H
 
+#include "source/budget.h"
 #include "source/provider.h"
-#include "source/uprobe.h"
 
 /* A place in a file. A library that is mapped again has the same places at other addresses. */
 struct place {
@@ -23,6 +23,7 @@ struct probed_function {
 
 struct probed {
 	struct uprobe_target target;
+	struct account account;
 	struct probed_function *functions;
 	size_t count;
 };

@@ -4,11 +4,14 @@
 #define SOURCE_SOURCE_H
 
 #include "qp/registry.h"
+#include "source/choice.h"
 
 struct source_settings {
 	struct registry *registry;
 	bool typed; /* the RDMA modules' types are known */
 	bool no_return_probes;
+	enum source_choice choice;
+	double overhead; /* of one CPU, for each process; under SOURCE_AUTO */
 };
 
 struct source {
@@ -20,6 +23,10 @@ struct source {
 	 * are this source's. Returns when it wants to be called again, or zero.
 	 */
 	uint64_t (*watch)(void *self, struct qp *qp);
+	/* Optional: called often. Returns by when it wants the next call, or zero. */
+	uint64_t (*tend)(void *self);
+	/* Optional: an interval is closing. Brings the QPs' cells and watches up to date. */
+	void (*collect)(void *self);
 	/* Optional: the owner is about to be freed. */
 	void (*forget)(void *self, struct owner *owner);
 	/* Optional: how often the kernel has skipped its programs. */
@@ -27,6 +34,7 @@ struct source {
 	void (*stop)(void *self);
 };
 
+extern const struct source ring_source;
 extern const struct source probe_source;
 extern const struct source kernel_source;
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "source/sources.h"
 
-static const struct source *const table[SOURCE_COUNT] = { &probe_source, &kernel_source };
+/* Each leaves alone the sends that one before it has claimed. */
+static const struct source *const table[SOURCE_COUNT] = { &ring_source, &probe_source,
+							  &kernel_source };
 
 int sources_start(struct sources *sources, const struct source_settings *settings)
 {
@@ -19,17 +21,35 @@ void sources_stop(struct sources *sources)
 			table[i]->stop(sources->selves[i]);
 }
 
+static uint64_t earlier(uint64_t first_ns, uint64_t second_ns)
+{
+	return second_ns && (!first_ns || second_ns < first_ns) ? second_ns : first_ns;
+}
+
 uint64_t sources_watch(struct sources *sources, struct qp *qp)
 {
-	uint64_t earliest_ns = 0;
+	uint64_t again_ns = 0;
 
-	for (size_t i = 0; i < SOURCE_COUNT; i++) {
-		uint64_t again_ns = table[i]->watch(sources->selves[i], qp);
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		again_ns = earlier(again_ns, table[i]->watch(sources->selves[i], qp));
+	return again_ns;
+}
 
-		if (again_ns && (!earliest_ns || again_ns < earliest_ns))
-			earliest_ns = again_ns;
-	}
-	return earliest_ns;
+uint64_t sources_tend(struct sources *sources)
+{
+	uint64_t again_ns = 0;
+
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		if (table[i]->tend)
+			again_ns = earlier(again_ns, table[i]->tend(sources->selves[i]));
+	return again_ns;
+}
+
+void sources_collect(struct sources *sources)
+{
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		if (table[i]->collect)
+			table[i]->collect(sources->selves[i]);
 }
 
 void sources_forget(struct sources *sources, struct owner *owner)

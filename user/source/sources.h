@@ -5,7 +5,7 @@
 
 #include "source/source.h"
 
-#define SOURCE_COUNT 2
+#define SOURCE_COUNT 3
 
 struct sources {
 	void *selves[SOURCE_COUNT];
@@ -19,6 +19,8 @@ void sources_stop(struct sources *sources);
 
 /* Returns the earliest that one wants to see the QP again, or zero. */
 uint64_t sources_watch(struct sources *sources, struct qp *qp);
+uint64_t sources_tend(struct sources *sources);
+void sources_collect(struct sources *sources);
 void sources_forget(struct sources *sources, struct owner *owner);
 
 /* How many runs of their programs the kernel has skipped since the previous call. */

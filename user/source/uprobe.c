@@ -173,7 +173,7 @@ static int attach_side(struct uprobes *uprobes, struct uprobe_target *target, co
 			continue;
 		offsets[places.count] = sites[i].offset;
 		cookies[places.count++] = (uint64_t)target->pid << COOKIE_PID_SHIFT |
-					  sites[i].role |
+					  target->meter << COOKIE_METER_SHIFT | sites[i].role |
 					  (target->return_probes ? 0 : COOKIE_NO_RETURN_PROBE);
 	}
 	if (!places.count)
@@ -198,11 +198,12 @@ int uprobes_attach(struct uprobes *uprobes, struct uprobe_target *target, int fd
 	return err ?: attach_side(uprobes, target, path, sites, count, false);
 }
 
-/* A thread that dies inside a call leaves its batch behind. */
+/* Some are kept for reuse, and a thread that dies inside a call leaves its own behind. */
 static void drop_batches(const struct probe_bpf *object, uint32_t pid)
 {
 	int fd = object ? bpf_map__fd(object->maps.batches) : -1;
 	struct batch_key key, next;
+	uint32_t others = 0;
 	bool more = fd >= 0 && !bpf_map_get_next_key(fd, NULL, &next);
 
 	/* A key that vanishes restarts the walk, and live threads remove theirs all the time. */
@@ -211,7 +212,11 @@ static void drop_batches(const struct probe_bpf *object, uint32_t pid)
 		more = !bpf_map_get_next_key(fd, &key, &next);
 		if (key.pid == pid)
 			bpf_map_delete_elem(fd, &key);
+		else
+			others++;
 	}
+	if (object)
+		object->bss->kept_batches = others;
 }
 
 void uprobes_detach(struct uprobes *uprobes, struct uprobe_target *target, bool wait)

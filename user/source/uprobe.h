@@ -15,6 +15,7 @@ struct uprobe_target {
 	pid_t pid;
 	pid_t thread;
 	bool return_probes;
+	uint32_t meter; /* zero: none */
 	struct attachment *attachments;
 	size_t count;
 };

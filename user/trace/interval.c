@@ -4,6 +4,9 @@
 #include <string.h>
 
 #include "qp/accuracy.h"
+#include "qp/estimate.h"
+#include "qp/passive.h"
+#include "qp/psn.h"
 #include "source/counts.h"
 #include "trace/rows.h"
 #include "util/util.h"
@@ -25,7 +28,7 @@ static uint64_t take_losses(struct interval *interval, struct control *control)
 
 	if (lost)
 		registry->rescan_wanted = true;
-	lost += advance(&interval->lost_counts, maps_state(registry->maps).lost_counts);
+	lost += advance(&interval->lost_counts, registry->maps->state->lost_counts);
 	/* Nobody sees the baseline, so a scan that failed then is told of in the next. */
 	if (interval->start_ns) {
 		lost += interval->scan_failed;
@@ -34,15 +37,19 @@ static uint64_t take_losses(struct interval *interval, struct control *control)
 	return lost;
 }
 
-static void add_qp(struct snapshot *snapshot, const struct qp *qp, struct interval_facts facts,
-		   const struct sources *sources)
+static void add_qp(struct snapshot *snapshot, struct qp *qp, struct interval_facts facts,
+		   const struct sources *sources, uint64_t closing_ns)
 {
 	struct row *row = rows_add_qp(snapshot, qp);
 
+	row->sq_psns = psn_sent(qp, closing_ns);
+	row->rq_psns = psn_arrived(qp, closing_ns);
+	estimate_sends(qp, row->sq_psns);
 	facts.skipped = sources_has_skipped(sources, qp->sends.source);
 	row->sends = accuracy_of_sends(qp, &facts);
 	facts.skipped = sources_has_skipped(sources, qp->receives.source);
 	row->receives = accuracy_of_receives(qp, &facts);
+	row->passive = passive_judge(qp, row->rq_psns, row->receives.accuracy);
 	rows_add_counts(row, qp);
 	qp->owner->has_rows = true;
 }
@@ -52,8 +59,10 @@ static void add_processes(struct snapshot *snapshot, struct registry *registry)
 	struct owner *owner;
 
 	LIST_FOREACH(owner, &registry->owners.list, link) {
-		if (filter_names_processes(registry->filter) && owner->selected && !owner->ended &&
-		    !owner->has_rows && owner_is_process(owner))
+		if (owner->selected && owner->devx)
+			rows_add_devx(snapshot, owner);
+		else if (filter_names_processes(registry->filter) && owner->selected &&
+			 !owner->ended && !owner->has_rows && owner_is_process(owner))
 			rows_add_process(snapshot, registry, owner);
 		owner->has_rows = false;
 	}
@@ -70,6 +79,7 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, struct 
 
 	clock_gettime(CLOCK_REALTIME, &snapshot->time);
 	snapshot->seconds = (double)(now_ns - interval->start_ns) / NS_PER_SECOND;
+	sources_collect(sources);
 	err = counts_read(registry);
 	if (err) {
 		log_line("cannot read the counts: %s", strerror(-err));
@@ -83,8 +93,10 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, struct 
 
 	LIST_FOREACH(qp, &registry->qps, link) {
 		if (registry_is_shown(registry, qp))
-			add_qp(snapshot, qp, facts, sources);
+			add_qp(snapshot, qp, facts, sources, interval->closing_ns);
 		accuracy_reported(qp, now_ns);
+		sequence_reported(&qp->sent, interval->closing_ns);
+		sequence_reported(&qp->arrived, interval->closing_ns);
 	}
 	add_processes(snapshot, registry);
 	interval->start_ns = now_ns;

@@ -31,6 +31,7 @@ int listing_take(struct snapshot *snapshot, const struct trace_settings *setting
 	const struct filter *filter = &settings->filter;
 	struct control control = {};
 	struct registry registry;
+	struct queries queries;
 	struct maps *maps = NULL;
 	const struct qp *qp;
 	int err;
@@ -42,7 +43,8 @@ int listing_take(struct snapshot *snapshot, const struct trace_settings *setting
 	if (!err) {
 		try_programs(&registry, &control, &maps, settings->max_qps);
 		err = discover_all(&registry, &control);
-		query_round(&registry, &control, 0);
+		queries_init(&queries, &registry, &control, settings->max_queries);
+		queries_introduce(&queries);
 		discover_addresses(&registry);
 		family_hint(&registry.owners);
 		if (control.ring && control_lost(&control))

@@ -25,6 +25,8 @@ struct row *rows_add_qp(struct snapshot *snapshot, const struct qp *qp)
 
 void rows_add_counts(struct row *row, const struct qp *qp)
 {
+	row->unread_sends = qp->sends.unread;
+	row->unread_receives = qp->receives.unread;
 	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
 		uint64_t count = cell->total.count - cell->reported.count;
 
@@ -40,6 +42,22 @@ void rows_add_counts(struct row *row, const struct qp *qp)
 				  cell->total.bytes - cell->reported.bytes);
 		}
 	}
+}
+
+#define WITHOUT_DEVX "UCX_IB_MLX5_DEVX=no makes UCX use queues that can"
+
+void rows_add_devx(struct snapshot *snapshot, const struct owner *owner)
+{
+	struct row *row = snapshot_add_row(snapshot);
+
+	row->owner = owner->identity;
+	string_copy(row->qp.device, owner->devx->info.name);
+	row->rdma_status = STATUS_HAS_QPS;
+	row->sends = (struct quality){
+		ACCURACY_UNSEEN,
+		"the process has made DEVX queues, which cannot be read; " WITHOUT_DEVX
+	};
+	row->receives = row->sends;
 }
 
 /* mlx5 lets a process make queues that the RDMA core never hears of. */
@@ -67,11 +85,15 @@ void rows_add_process(struct snapshot *snapshot, const struct registry *registry
 	else
 		row->rdma_status =
 			proc_sees_device(owner->thread) ? STATUS_NOT_OPENED : STATUS_NO_DEVICE;
-	if (!owner->qps && may_use_devx(registry, owner)) {
+	if (!owner->qps && !registry->sees_devx && may_use_devx(registry, owner)) {
 		row->sends = (struct quality){
 			ACCURACY_UNSEEN,
-			"an mlx5 device is open with no verbs QP; DEVX queues, which UCX uses by default, cannot be seen"
+			"an mlx5 device is open with no verbs QP, and DEVX queues cannot be read; " WITHOUT_DEVX
 		};
 		row->receives = row->sends;
+		return;
 	}
+	row->sq_psns.whole = true;
+	row->rq_psns.whole = true;
+	row->passive = PASSIVE_NO;
 }

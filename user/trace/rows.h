@@ -12,5 +12,7 @@ void rows_add_counts(struct row *row, const struct qp *qp);
 /* The row of a process that has no QP to show, which says why. */
 void rows_add_process(struct snapshot *snapshot, const struct registry *registry,
 		      const struct owner *owner);
+/* For the DEVX queues of a process, whatever QPs it has besides. */
+void rows_add_devx(struct snapshot *snapshot, const struct owner *owner);
 
 #endif

@@ -25,6 +25,7 @@ struct tracer {
 	struct registry registry;
 	struct maps *maps;
 	struct control control;
+	struct queries queries;
 	struct family_bpf *family;
 	struct sources sources;
 	struct interval interval;
@@ -47,8 +48,10 @@ static void look_at(struct tracer *tracer, struct qp *qp)
 	registry_schedule(registry, qp, 0);
 	if (again_ns)
 		registry_schedule(registry, qp, again_ns);
-	if (psn_query_due(qp) && psn_query_due(qp) <= clock_ns())
-		query_qp(registry, &tracer->control, qp);
+	/* With no query to spare, the one for the report will do. */
+	if (psn_query_due(qp) && psn_query_due(qp) <= clock_ns() &&
+	    !queries_ask(&tracer->queries, qp))
+		return;
 	if (psn_query_due(qp))
 		registry_schedule(registry, qp, psn_query_due(qp));
 }
@@ -57,12 +60,13 @@ static void look_at(struct tracer *tracer, struct qp *qp)
 static uint64_t work(struct tracer *tracer)
 {
 	struct registry *registry = &tracer->registry;
-	uint64_t next_ns = UINT64_MAX, now_ns;
+	uint64_t next_ns, now_ns;
 	struct qp *qp, *next;
 
 	control_drain(&tracer->control);
 	if (registry->rescan_wanted && tracer->next_scan_ns <= clock_ns())
 		scan(tracer);
+	next_ns = sources_tend(&tracer->sources) ?: UINT64_MAX;
 	now_ns = clock_ns();
 	/* What becomes due meanwhile joins the list at its head, and waits for the next round. */
 	for (qp = LIST_FIRST(&registry->due); qp; qp = next) {
@@ -95,18 +99,17 @@ enum tracer_wake tracer_wait(struct tracer *tracer, uint64_t deadline_ns, int in
 				{ control_fd(&tracer->control), POLLIN, 0 } };
 
 	do {
-		uint64_t wake_ns = work(tracer), now_ns, delay_ns;
+		uint64_t query_ns = queries_keep_up(&tracer->queries);
+		uint64_t wake_ns = work(tracer), now_ns;
 		struct timespec delay;
 
 		if (named_have_ended(tracer))
 			return WAKE_ENDED;
-		wake_ns = MIN(wake_ns, deadline_ns);
+		wake_ns = MIN(MIN(wake_ns, query_ns), deadline_ns);
 		if (tracer->registry.filter->pid_count)
 			wake_ns = MIN(wake_ns, tracer->next_tick_ns);
 		now_ns = clock_ns();
-		delay_ns = wake_ns > now_ns ? wake_ns - now_ns : 0;
-		delay = (struct timespec){ (time_t)(delay_ns / NS_PER_SECOND),
-					   (long)(delay_ns % NS_PER_SECOND) };
+		delay = timespec_of(wake_ns > now_ns ? wake_ns - now_ns : 0);
 		if (ppoll(fds, ARRAY_SIZE(fds), &delay, NULL) > 0 && fds[0].revents)
 			return WAKE_INTERRUPTED;
 	} while (clock_ns() < deadline_ns);
@@ -150,7 +153,6 @@ static void sweep(struct tracer *tracer)
 int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot)
 {
 	struct registry *registry = &tracer->registry;
-	uint64_t start_ns = tracer->interval.start_ns;
 	int err;
 
 	/* Owners first: the events of one that has ended by now are all in the ring. */
@@ -158,7 +160,8 @@ int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot)
 	devices_refresh(&registry->devices);
 	control_drain(&tracer->control);
 	registry_review(registry);
-	query_round(registry, &tracer->control, start_ns ? clock_ns() - start_ns : 0);
+	tracer->interval.closing_ns = clock_ns();
+	queries_round(&tracer->queries);
 	work(tracer);
 	look_at_ended(tracer);
 	discover_addresses(registry);
@@ -173,6 +176,8 @@ static int start_programs(struct tracer *tracer, const struct trace_settings *se
 	struct source_settings for_sources = {
 		.registry = &tracer->registry,
 		.no_return_probes = settings->no_return_probes,
+		.choice = settings->source,
+		.overhead = settings->overhead,
 	};
 	int err;
 
@@ -214,12 +219,14 @@ int tracer_start(struct tracer **started, const struct trace_settings *settings)
 	int err;
 
 	registry_init(&tracer->registry, &settings->filter);
+	queries_init(&tracer->queries, &tracer->registry, &tracer->control, settings->max_queries);
 	err = preflight(&tracer->registry, true) ?: start_programs(tracer, settings);
 	if (!err) {
 		/* The fork events so far decide whose QPs are wanted. */
 		control_drain(&tracer->control);
 		scan(tracer);
 		work(tracer);
+		queries_introduce(&tracer->queries);
 		err = tracer_snapshot(tracer, &baseline);
 		snapshot_clear(&baseline);
 	}

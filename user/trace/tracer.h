@@ -5,11 +5,15 @@
 
 #include "model/snapshot.h"
 #include "qp/filter.h"
+#include "source/choice.h"
 
 struct trace_settings {
 	struct filter filter;
 	uint32_t max_qps;
+	uint32_t max_queries; /* a second */
 	bool no_return_probes;
+	enum source_choice source;
+	double overhead; /* of one CPU, for each process */
 };
 
 struct tracer;

@@ -22,13 +22,21 @@ static const struct {
 		AMOUNT
 	} kind;
 } columns[] = {
-	[COLUMN_BYTES] = { "BYTES", AMOUNT }, [COLUMN_PID] = { "PID", ID },
-	[COLUMN_COMM] = { "COMM", NAME },     [COLUMN_CONTAINER] = { "CONTAINER", NAME },
-	[COLUMN_QPS] = { "QPS", AMOUNT },     [COLUMN_DEVICE] = { "DEVICE", NAME },
-	[COLUMN_QPN] = { "QPN", ID },	      [COLUMN_TYPE] = { "TYPE", NAME },
-	[COLUMN_STATE] = { "STATE", NAME },   [COLUMN_PEER] = { "PEER", NAME },
-	[COLUMN_TX] = { "TX", AMOUNT },	      [COLUMN_RX] = { "RX", AMOUNT },
-	[COLUMN_WRS] = { "WR/s", AMOUNT },    [COLUMN_AVG_SIZE] = { "AVG SIZE", AMOUNT },
+	[COLUMN_BYTES] = { "BYTES", AMOUNT },
+	[COLUMN_PID] = { "PID", ID },
+	[COLUMN_COMM] = { "COMM", NAME },
+	[COLUMN_CONTAINER] = { "CONTAINER", NAME },
+	[COLUMN_QPS] = { "QPS", AMOUNT },
+	[COLUMN_DEVICE] = { "DEVICE", NAME },
+	[COLUMN_QPN] = { "QPN", ID },
+	[COLUMN_TYPE] = { "TYPE", NAME },
+	[COLUMN_STATE] = { "STATE", NAME },
+	[COLUMN_PEER] = { "PEER", NAME },
+	[COLUMN_TX] = { "TX", AMOUNT },
+	[COLUMN_RX] = { "RX", AMOUNT },
+	[COLUMN_WRS] = { "WR/s", AMOUNT },
+	[COLUMN_AVG_SIZE] = { "AVG SIZE", AMOUNT },
+	[COLUMN_IN_PACKETS] = { "IN PKT/s", AMOUNT },
 	[COLUMN_ERR] = { "ERR", AMOUNT },
 };
 
@@ -117,6 +125,9 @@ static double number_of(enum column column, const struct row *row)
 		return sends_seen ? (double)posted.wrs : UNKNOWN;
 	case COLUMN_AVG_SIZE:
 		return posted.wrs ? (double)posted.bytes / (double)posted.wrs : UNKNOWN;
+	case COLUMN_IN_PACKETS:
+		return row->rq_psns.whole || row->rq_psns.count ? (double)row->rq_psns.count :
+								  UNKNOWN;
 	case COLUMN_ERR:
 		return row->receives.accuracy != ACCURACY_UNSEEN ? (double)row->errors : UNKNOWN;
 	default:
@@ -166,6 +177,12 @@ const char *column_mark(enum accuracy accuracy)
 	return accuracy == ACCURACY_ESTIMATED ? "~" : ">";
 }
 
+/* Bytes that the peer wrote or read directly are not counted here. */
+static const char *bytes_mark(const struct row *row, enum accuracy accuracy)
+{
+	return column_mark(row->passive == PASSIVE_YES ? ACCURACY_PARTIAL : accuracy);
+}
+
 static void number_cell(char *cell, enum column column, const struct row *row, double seconds)
 {
 	enum accuracy sends = row->sends.accuracy, receives = row->receives.accuracy;
@@ -175,16 +192,20 @@ static void number_cell(char *cell, enum column column, const struct row *row, d
 	if (number < 0)
 		snprintf(cell, CELL_SIZE, "-");
 	else if (column == COLUMN_TX)
-		snprintf(cell, CELL_SIZE, "%s%s", column_mark(sends),
+		snprintf(cell, CELL_SIZE, "%s%s", bytes_mark(row, sends),
 			 units_bit_rate(text, number / seconds));
 	else if (column == COLUMN_RX)
-		snprintf(cell, CELL_SIZE, "%s%s", column_mark(sends > receives ? sends : receives),
+		snprintf(cell, CELL_SIZE, "%s%s",
+			 bytes_mark(row, sends > receives ? sends : receives),
 			 units_bit_rate(text, number / seconds));
 	else if (column == COLUMN_WRS)
 		snprintf(cell, CELL_SIZE, "%s%s", column_mark(sends),
 			 units_count(text, number / seconds));
 	else if (column == COLUMN_AVG_SIZE)
 		snprintf(cell, CELL_SIZE, "%s", units_size(text, number));
+	else if (column == COLUMN_IN_PACKETS)
+		snprintf(cell, CELL_SIZE, "%s%s", row->rq_psns.whole ? "" : ">",
+			 units_count(text, number / seconds));
 	else if (column == COLUMN_ERR)
 		snprintf(cell, CELL_SIZE, "%s%s", column_mark(receives), units_count(text, number));
 	else

@@ -24,7 +24,7 @@ const char *const csv_interval_columns[] = {
 
 const char *const csv_hist_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, QUALITY,
-	"op", "wrs", "bytes", "buckets.min", "buckets.max", "buckets.count", NULL,
+	"op", "wrs", "bytes", "buckets.min", "buckets.max", "buckets.count", "coverage", NULL,
 };
 
 const char *const csv_qps_columns[] = { "time", "host", IDENTITY, "qps", NULL };
@@ -90,19 +90,15 @@ void csv_header(FILE *out, const char *const *columns)
 		fprintf(out, "%s%s", *columns, columns[1] ? "," : "\r\n");
 }
 
-void csv_rows(FILE *out, json_object *report, const char *const *columns)
+void csv_row(FILE *out, json_object *heading, json_object *row, const char *const *columns)
 {
-	json_object *rows = json_object_object_get(report, "rows");
+	json_object *buckets = json_object_object_get(row, "buckets");
+	struct line line = { heading, row, 0 };
 
-	for (size_t i = 0; i < json_object_array_length(rows); i++) {
-		struct line line = { report, json_object_array_get_idx(rows, i), 0 };
-		json_object *buckets = json_object_object_get(line.row, "buckets");
-
-		do {
-			for (const char *const *column = columns; *column; column++) {
-				print_field(out, &line, *column);
-				fputs(column[1] ? "," : "\r\n", out);
-			}
-		} while (buckets && ++line.bucket < json_object_array_length(buckets));
-	}
+	do {
+		for (const char *const *column = columns; *column; column++) {
+			print_field(out, &line, *column);
+			fputs(column[1] ? "," : "\r\n", out);
+		}
+	} while (buckets && ++line.bucket < json_object_array_length(buckets));
 }

@@ -11,7 +11,7 @@ extern const char *const csv_hist_columns[];
 extern const char *const csv_qps_columns[];
 
 void csv_header(FILE *out, const char *const *columns);
-/* A line for each row, or for each of its buckets if it has any. */
-void csv_rows(FILE *out, json_object *report, const char *const *columns);
+/* One line, or one for each of the row's buckets if it has any. */
+void csv_row(FILE *out, json_object *heading, json_object *row, const char *const *columns);
 
 #endif

@@ -102,6 +102,18 @@ static void put_quality(json_object *object, const struct row *row, const struct
 	put_text(object, "recv_note", row->receives.note);
 }
 
+static void put_coverage(json_object *object, const struct row *row, enum op op)
+{
+	double coverage = row_coverage(row, op);
+	char text[32];
+
+	snprintf(text, sizeof(text), "%.4g", coverage);
+	put(object, "coverage",
+	    row_quality(row, op)->accuracy == ACCURACY_ESTIMATED ?
+		    must_have(json_object_new_double_s(coverage, text)) :
+		    NULL);
+}
+
 static void put_tally(json_object *object, const struct tally *tally, bool known)
 {
 	put_count(object, "wrs", tally->wrs, known);
@@ -129,9 +141,7 @@ static void put_ops(json_object *object, const struct row *row)
 static void put_traffic(json_object *object, const struct row *row)
 {
 	/* In the schema, and not measured by any source. */
-	static const char *const unmeasured[] = {
-		"sq_psns", "rq_psns", "passive", "outstanding", "idle_seconds", "control",
-	};
+	static const char *const unmeasured[] = { "outstanding", "idle_seconds", "control" };
 
 	put_count(object, "qps", row->qps, true);
 	put_ops(object, row);
@@ -139,11 +149,16 @@ static void put_traffic(json_object *object, const struct row *row)
 	put_count(object, "rx_bytes", row_rx_bytes(row), row_has_rx(row));
 	put_count(object, "errors", row->errors, row->receives.accuracy != ACCURACY_UNSEEN);
 	put_text(object, "last_error", row->last_error);
+	put_count(object, "sq_psns", row->sq_psns.count, row->sq_psns.whole);
+	put_count(object, "rq_psns", row->rq_psns.count, row->rq_psns.whole);
+	put(object, "passive",
+	    row->passive == PASSIVE_UNKNOWN ?
+		    NULL :
+		    must_have(json_object_new_boolean(row->passive == PASSIVE_YES)));
 	for (size_t i = 0; i < ARRAY_SIZE(unmeasured); i++)
 		put(object, unmeasured[i], NULL);
 	put_quality(object, row, &row->sends);
-	/* The only estimate is that of probes which read every request, but not its outcome. */
-	put_count(object, "coverage", 1, row->sends.accuracy == ACCURACY_ESTIMATED);
+	put_coverage(object, row, OP_SEND);
 }
 
 static json_object *new_report(const char *type, const struct snapshot *snapshot, const char *host)
@@ -178,20 +193,22 @@ static void put_period(json_object *report, const struct snapshot *snapshot,
 	put_count(report, "lost", snapshot->lost, true);
 }
 
-json_object *json_interval(const struct snapshot *snapshot, const char *host,
-			   const struct grouping *by)
+json_object *json_heading(const char *type, const struct snapshot *snapshot, const char *host,
+			  const struct grouping *by)
 {
-	json_object *report = new_report("interval", snapshot, host), *rows;
+	json_object *report = new_report(type, snapshot, host);
 
-	put_period(report, snapshot, by);
-	rows = put_array(report, "rows");
-	for (size_t i = 0; i < snapshot->count; i++) {
-		json_object *object = append_object(rows);
-
-		put_identity(object, &snapshot->rows[i]);
-		put_traffic(object, &snapshot->rows[i]);
-	}
+	if (by)
+		put_period(report, snapshot, by);
 	return report;
+}
+
+void json_interval_row(json_object *rows, const struct row *row)
+{
+	json_object *object = append_object(rows);
+
+	put_identity(object, row);
+	put_traffic(object, row);
 }
 
 static void append_histogram(json_object *rows, const struct row *row, enum op op)
@@ -200,6 +217,7 @@ static void append_histogram(json_object *rows, const struct row *row, enum op o
 
 	put_identity(object, row);
 	put_quality(object, row, row_quality(row, op));
+	put_coverage(object, row, op);
 	put_text(object, "op", name_of_op(op));
 	put_tally(object, &row->ops[op], true);
 	buckets = put_array(object, "buckets");
@@ -222,39 +240,25 @@ static void append_absence(json_object *rows, const struct row *row)
 
 	put_identity(object, row);
 	put_quality(object, row, &row->sends);
+	put_coverage(object, row, OP_SEND);
 	put(object, "op", NULL);
 	put_tally(object, &(struct tally){}, seen);
 	put(object, "buckets", seen ? must_have(json_object_new_array()) : NULL);
 }
 
-json_object *json_hist(const struct snapshot *snapshot, const char *host, const struct grouping *by)
+void json_hist_row(json_object *rows, const struct row *row)
 {
-	json_object *report = new_report("hist", snapshot, host), *rows;
-
-	put_period(report, snapshot, by);
-	rows = put_array(report, "rows");
-	for (size_t i = 0; i < snapshot->count; i++) {
-		const struct row *row = &snapshot->rows[i];
-
-		for (int op = 0; op < OP_COUNT; op++)
-			if (row->ops[op].wrs)
-				append_histogram(rows, row, op);
-		if (!row_posted(row).wrs && (!row->qps || row->sends.accuracy != ACCURACY_EXACT))
-			append_absence(rows, row);
-	}
-	return report;
+	for (int op = 0; op < OP_COUNT; op++)
+		if (row->ops[op].wrs)
+			append_histogram(rows, row, op);
+	if (!row_posted(row).wrs && (!row->qps || row->sends.accuracy != ACCURACY_EXACT))
+		append_absence(rows, row);
 }
 
-json_object *json_qps(const struct snapshot *snapshot, const char *host)
+void json_qps_row(json_object *rows, const struct row *row)
 {
-	json_object *report = new_report("qps", snapshot, host);
-	json_object *rows = put_array(report, "rows");
+	json_object *object = append_object(rows);
 
-	for (size_t i = 0; i < snapshot->count; i++) {
-		json_object *object = append_object(rows);
-
-		put_identity(object, &snapshot->rows[i]);
-		put_count(object, "qps", snapshot->rows[i].qps, true);
-	}
-	return report;
+	put_identity(object, row);
+	put_count(object, "qps", row->qps, true);
 }

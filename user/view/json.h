@@ -7,10 +7,12 @@
 
 #include "model/group.h"
 
-json_object *json_interval(const struct snapshot *snapshot, const char *host,
-			   const struct grouping *by);
-json_object *json_hist(const struct snapshot *snapshot, const char *host,
-		       const struct grouping *by);
-json_object *json_qps(const struct snapshot *snapshot, const char *host);
+/* All of a report but its rows. `by` is NULL for one that covers no period. */
+json_object *json_heading(const char *type, const struct snapshot *snapshot, const char *host,
+			  const struct grouping *by);
+
+/* These append what a row comes to, which may be nothing or several objects, to an array. */
+typedef void json_row_fn(json_object *rows, const struct row *row);
+json_row_fn json_interval_row, json_hist_row, json_qps_row;
 
 #endif

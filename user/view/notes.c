@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/util.h"
 
@@ -10,6 +11,7 @@
 #define MAX_NOTES 64
 
 struct printed {
+	const struct snapshot *snapshot;
 	struct quality notes[MAX_NOTES];
 	size_t count;
 };
@@ -31,18 +33,52 @@ static void print_wrapped(const struct view *view, const char *mark, const char 
 	}
 }
 
-static void print_once(const struct view *view, struct printed *printed, struct quality quality)
+static bool is_same(const struct quality *a, const struct quality *b)
 {
-	if (!quality.note || printed->count == MAX_NOTES)
+	return a->accuracy == b->accuracy && a->note && b->note && !strcmp(a->note, b->note);
+}
+
+/* Over all the rows that have this note. */
+static double coverage_of(const struct snapshot *snapshot, const struct quality *quality,
+			  enum op op)
+{
+	struct row all = {};
+
+	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
+	     row++) {
+		if (!is_same(row_quality(row, op), quality))
+			continue;
+		all.ops[OP_SEND].wrs += row_posted(row).wrs;
+		all.ops[OP_RECV].wrs += row->ops[OP_RECV].wrs;
+		all.unread_sends += row->unread_sends;
+		all.unread_receives += row->unread_receives;
+	}
+	return row_coverage(&all, op);
+}
+
+static void print_once(const struct view *view, struct printed *printed, const struct row *row,
+		       enum op op)
+{
+	const struct quality *quality = row_quality(row, op);
+	double percent;
+	char text[512];
+
+	if (!quality->note || printed->count == MAX_NOTES)
 		return;
 	for (size_t i = 0; i < printed->count; i++)
-		if (printed->notes[i].accuracy == quality.accuracy &&
-		    !strcmp(printed->notes[i].note, quality.note))
+		if (is_same(&printed->notes[i], quality))
 			return;
-	printed->notes[printed->count++] = quality;
+	printed->notes[printed->count++] = *quality;
+	percent = 100 * coverage_of(printed->snapshot, quality, op);
+	if (quality->accuracy == ACCURACY_ESTIMATED && percent > 0 && percent < 100)
+		snprintf(text, sizeof(text), "estimated from %.2g%% of the %s: %s",
+			 MAX(MIN(percent, 99), 0.01), op == OP_RECV ? "receives" : "requests",
+			 quality->note);
+	else
+		string_copy(text, quality->note);
 	print_wrapped(view,
-		      quality.accuracy == ACCURACY_UNSEEN ? "-" : column_mark(quality.accuracy),
-		      quality.note);
+		      quality->accuracy == ACCURACY_UNSEEN ? "-" : column_mark(quality->accuracy),
+		      text);
 }
 
 static void print_status(const struct view *view, const struct row *row)
@@ -68,18 +104,43 @@ static void print_status(const struct view *view, const struct row *row)
 
 void notes_print(const struct view *view, const struct snapshot *snapshot, bool idle_rows_too)
 {
-	struct printed printed = {};
+	struct printed printed = { .snapshot = snapshot };
 	char text[128];
 
 	for (size_t i = 0; i < snapshot->count; i++) {
 		if (idle_rows_too || !row_is_idle(&snapshot->rows[i])) {
 			print_status(view, &snapshot->rows[i]);
-			print_once(view, &printed, snapshot->rows[i].sends);
-			print_once(view, &printed, snapshot->rows[i].receives);
+			print_once(view, &printed, &snapshot->rows[i], OP_SEND);
+			print_once(view, &printed, &snapshot->rows[i], OP_RECV);
 		}
 	}
 	if (snapshot->lost) {
 		snprintf(text, sizeof(text), "%" PRIu64 " updates were lost", snapshot->lost);
 		print_wrapped(view, "!", text);
 	}
+}
+
+void notes_print_targets(const struct view *view, const struct snapshot *snapshot)
+{
+	bool certain = false, possible = false, uncounted = false;
+
+	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
+	     row++) {
+		certain |= row->passive == PASSIVE_YES;
+		uncounted |= row->rq_psns.count && !row->rq_psns.whole;
+		possible |= view->show_idle && row->passive == PASSIVE_UNKNOWN &&
+			    row_is_idle(row) && row->owner.pid != UNKNOWN;
+	}
+	if (certain)
+		print_wrapped(
+			view, ">",
+			"the peer reads or writes this memory directly; those bytes are not counted");
+	if (uncounted)
+		print_wrapped(
+			view, ">",
+			"not every packet is known: some QPs ended, have no sequence, or were past --max-queries");
+	if (possible)
+		print_wrapped(
+			view, "*",
+			"what a peer writes or reads directly is counted at the peer, not here");
 }

@@ -6,5 +6,7 @@
 #include "view/view.h"
 
 void notes_print(const struct view *view, const struct snapshot *snapshot, bool idle_rows_too);
+/* For the table: which rows are, or may be, the target of one-sided traffic. */
+void notes_print_targets(const struct view *view, const struct snapshot *snapshot);
 
 #endif

@@ -171,16 +171,6 @@ static bool has_one_process(const struct snapshot *snapshot)
 	return true;
 }
 
-/* A QP that shows nothing may be the target of any amount of one-sided traffic. */
-static bool has_possible_target(const struct snapshot *snapshot)
-{
-	for (size_t i = 0; i < snapshot->count; i++)
-		if (row_is_idle(&snapshot->rows[i]) && snapshot->rows[i].qps &&
-		    snapshot->rows[i].owner.pid != UNKNOWN)
-			return true;
-	return false;
-}
-
 void table_interval(const struct view *view, const struct snapshot *snapshot)
 {
 	struct table table = { .view = view, .snapshot = snapshot, .show_idle = view->show_idle };
@@ -205,9 +195,7 @@ void table_interval(const struct view *view, const struct snapshot *snapshot)
 		local.tm_min, local.tm_sec);
 	hidden = print_table(&table);
 	notes_print(view, snapshot, view->show_idle);
-	if (view->show_idle && has_possible_target(snapshot))
-		fputs("* what a peer writes or reads directly is counted at the peer, not here\n",
-		      view->out);
+	notes_print_targets(view, snapshot);
 	if (hidden)
 		fprintf(view->out, "(%zu more with no requests; --all shows them)\n", hidden);
 }

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What mlx5_ib's own structures say of a process's queues. Nothing, if it has no BTF. */
+#ifndef BPF_MLX5_H
+#define BPF_MLX5_H
+
+#include "mlx5_ib.h"
+#include "rings.h"
+#include <bpf/bpf_core_read.h>
+
+/* Firmware commands that make a queue which carries traffic. */
+#define COMMAND_CREATE_QP 0x500
+#define COMMAND_CREATE_DCT 0x710
+#define COMMAND_CREATE_SQ 0x904
+#define COMMAND_CREATE_RQ 0x908
+
+static inline bool mlx5_types_known(void)
+{
+	return bpf_core_type_exists(struct mlx5_ib_qp);
+}
+
+/* The driver keeps the page's address, and the place within it only as part of a DMA address. */
+static inline __u64 record_address(void *page, __u64 dma)
+{
+	struct shared_state *shared = state_get();
+
+	if (!page || !shared)
+		return 0;
+	return BPF_CORE_READ((struct mlx5_ib_user_db_page *)page, user_virt) +
+	       (dma & (shared->page_size - 1));
+}
+
+static inline void mlx5_describe_sq(struct qp_rings *rings, struct qp_binding *binding,
+				    struct mlx5_ib_qp *qp)
+{
+	rings->known = true;
+	rings->sq_blocks = BPF_CORE_READ(qp, sq.wqe_cnt);
+	if (!rings->sq_blocks)
+		return;
+	rings->sq_apart = binding->type == QP_TYPE_RAW_PACKET ||
+			  BPF_CORE_READ(qp, flags) & IB_QP_CREATE_SOURCE_QPN;
+	if (rings->sq_apart)
+		rings->sq = BPF_CORE_READ(qp, raw_packet_qp.sq.ubuffer.buf_addr);
+	else
+		rings->sq = BPF_CORE_READ(qp, trans_qp.base.ubuffer.buf_addr) +
+			    BPF_CORE_READ(qp, sq.offset);
+	binding->records[RECORD_SQ] =
+		record_address(BPF_CORE_READ(qp, db.u.user_page), BPF_CORE_READ(qp, db.dma)) +
+		RECORD_SEND_OFFSET;
+}
+
+/* Returns the address of its doorbell record. */
+static inline __u64 mlx5_describe_cq(struct cq_place *place, struct mlx5_ib_cq *cq)
+{
+	if (!cq)
+		return 0;
+	place->address = BPF_CORE_READ(cq, buf.umem, address);
+	place->entries = BPF_CORE_READ(cq, ibcq.cqe) + 1;
+	place->entry_size = BPF_CORE_READ(cq, cqe_size);
+	return record_address(BPF_CORE_READ(cq, db.u.user_page), BPF_CORE_READ(cq, db.dma));
+}
+
+/* The device's index if the object is a DEVX queue, else -1. */
+static inline long mlx5_devx_queue_device(struct ib_uobject *object)
+{
+	struct ib_device *device;
+	struct devx_obj *devx;
+	__u32 command;
+
+	if (!bpf_core_type_exists(struct devx_obj) ||
+	    BPF_CORE_READ(object, uapi_object, id) != MLX5_IB_OBJECT_DEVX_OBJ)
+		return -1;
+	/* Each driver numbers its own kinds of object. */
+	device = BPF_CORE_READ(object, context, device);
+	if (BPF_CORE_READ(device, ops.driver_id) != RDMA_DRIVER_MLX5)
+		return -1;
+	devx = BPF_CORE_READ(object, object);
+	command = BPF_CORE_READ(devx, obj_id) >> 32;
+	if (command != COMMAND_CREATE_QP && command != COMMAND_CREATE_DCT &&
+	    command != COMMAND_CREATE_SQ && command != COMMAND_CREATE_RQ)
+		return -1;
+	return BPF_CORE_READ(device, index);
+}
+
+#endif

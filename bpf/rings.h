@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Where an mlx5 QP's queues are, by stable ABI alone, and how far they had got at the moments
+ * that user space comes too late for. The queues themselves are read by user/ring/.
+ */
+#ifndef BPF_RINGS_H
+#define BPF_RINGS_H
+
+#include "maps.h"
+#include <bpf/bpf_endian.h>
+#include <rdma/mlx5-abi.h>
+
+/* A QP's doorbell record has the count of receives first, then that of send blocks. */
+#define RECORD_SEND_OFFSET sizeof(__u32)
+#define OLDEST_COMMAND_SIZE __builtin_offsetof(struct mlx5_ib_create_qp, ece_options)
+
+/* From the command that libmlx5 passed to the driver. */
+static inline void rings_from_command(struct qp_rings *rings, struct qp_binding *binding,
+				      __u64 address, __u64 size)
+{
+	struct mlx5_ib_create_qp command;
+
+	/* A QP that only spreads receives has a longer command of its own, and no queue. */
+	if (size == sizeof(struct mlx5_ib_create_qp_rss)) {
+		rings->known = true;
+		return;
+	}
+	if (size < OLDEST_COMMAND_SIZE ||
+	    bpf_probe_read_user(&command, OLDEST_COMMAND_SIZE, (const void *)address))
+		return;
+	rings->known = true;
+	if (command.flags & MLX5_QP_FLAG_TYPE_DCT)
+		return;
+	rings->sq_apart = command.sq_buf_addr != 0;
+	rings->sq = command.sq_buf_addr ?:
+					  command.buf_addr +
+				    ((__u64)command.rq_wqe_count << (command.rq_wqe_shift & 31));
+	rings->sq_blocks = command.sq_wqe_count;
+	binding->records[RECORD_SQ] = command.db_addr + RECORD_SEND_OFFSET;
+}
+
+/* The current task must be the owner. */
+static inline void rings_mark(struct ring_marks *marks, const struct qp_binding *binding)
+{
+	for (int i = 0; i < RECORD_COUNT; i++) {
+		__u32 value = 0;
+
+		if (binding->records[i] &&
+		    bpf_probe_read_user(&value, sizeof(value), (const void *)binding->records[i]))
+			return;
+		marks->values[i] = bpf_ntohl(value);
+	}
+	marks->known = true;
+}
+
+/* After the `qps` map has changed, and before the process can reuse the queues' memory. */
+static inline void rings_announce_end(__u64 address)
+{
+	struct shared_state *shared = state_get();
+
+	if (shared)
+		__sync_fetch_and_add(&shared->endings[ending_slot(address)], 1);
+}
+
+/* libmlx5 starts a QP's queues afresh once it has been reset. */
+static inline void rings_reset(__u64 address)
+{
+	struct qp_binding *known = bpf_map_lookup_elem(&qps, &address);
+
+	if (known)
+		known->resets++;
+	rings_announce_end(address);
+}
+
+#endif

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "qp/cells.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "util/util.h"
+
+#define LEAST_MTU 256
+#define MOST_MTU 4096
+
+struct qp_cell *cells_get(struct qp *qp, uint32_t kind, uint32_t index)
+{
+	for (size_t i = 0; i < qp->cell_count; i++)
+		if (qp->cells[i].kind == kind && qp->cells[i].index == index)
+			return &qp->cells[i];
+	qp->cells = must_resize(qp->cells, qp->cell_count + 1, sizeof(*qp->cells));
+	qp->cells[qp->cell_count] = (struct qp_cell){ .kind = kind, .index = index };
+	return &qp->cells[qp->cell_count++];
+}
+
+struct cell cell_fresh(const struct qp_cell *cell)
+{
+	return (struct cell){ cell->total.count - cell->reported.count,
+			      cell->total.bytes - cell->reported.bytes };
+}
+
+bool cell_is_sent(const struct qp_cell *cell)
+{
+	return cell->kind < OP_COUNT && cell->kind != OP_RECV;
+}
+
+bool cells_have_posts(const struct qp *qp)
+{
+	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)
+		if ((cell_is_sent(cell) || cell->kind == CELL_MISSED) && cell->total.count)
+			return true;
+	return false;
+}
+
+struct packets cell_packets(const struct qp *qp, const struct qp_cell *cell, double count,
+			    double bytes)
+{
+	double small = qp->mtu ?: LEAST_MTU, large = qp->mtu ?: MOST_MTU;
+
+	if (cell->kind == OP_OTHER || count <= 0)
+		return (struct packets){};
+	if (verbs_is_datagram(qp->type) || (double)bucket_max(cell->index) <= small)
+		return (struct packets){ count, count, count };
+	return (struct packets){
+		.least = MAX(count, ceil(bytes / large)),
+		.likely = count * ceil(bytes / count / large),
+		.most = floor((bytes + count * (small - 1)) / small),
+	};
+}
+
+struct packets cells_fresh_packets(const struct qp *qp, bool received)
+{
+	struct packets sum = {};
+
+	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
+		struct cell fresh = cell_fresh(cell);
+		struct packets packets;
+
+		if (received ? cell->kind != OP_RECV : !cell_is_sent(cell))
+			continue;
+		packets = cell_packets(qp, cell, (double)fresh.count, (double)fresh.bytes);
+		sum.least += packets.least;
+		sum.likely += packets.likely;
+		sum.most += packets.most;
+	}
+	return sum;
+}

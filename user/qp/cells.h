@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A QP's counts, by kind and size, from whichever source. No I/O. */
+#ifndef QP_CELLS_H
+#define QP_CELLS_H
+
+#include "qp/qp.h"
+
+/* Makes it if it is new. Earlier cells may move. */
+struct qp_cell *cells_get(struct qp *qp, uint32_t kind, uint32_t index);
+/* Since the last report. */
+struct cell cell_fresh(const struct qp_cell *cell);
+/* Whether it counts requests that were posted. */
+bool cell_is_sent(const struct qp_cell *cell);
+bool cells_have_posts(const struct qp *qp);
+
+/* The packets that a cell's requests make. Only sizes that are all alike give it exactly. */
+struct packets {
+	double least;
+	double likely;
+	double most;
+};
+
+struct packets cell_packets(const struct qp *qp, const struct qp_cell *cell, double count,
+			    double bytes);
+/* Of what has been posted, or else received, since the last report. */
+struct packets cells_fresh_packets(const struct qp *qp, bool received);
+
+#endif

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "qp/estimate.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "qp/cells.h"
+
+#define DOORBELL_SPAN 65536.0
+/* Of a lap of the doorbell, half may still be queued, and a request is at most 16 blocks. */
+#define LEAST_WRAP_PACKETS (DOORBELL_SPAN / 2 / 16)
+/* What is left of earlier samples when there is a new one. */
+#define MIX_MEMORY 0.5
+
+/* What was in flight at the interval's ends is small beside so many laps of the queue. */
+#define LEAST_LAPS 8
+/* An error in the packets may be magnified this much by the correction, and no more. */
+#define MOST_GAIN 20
+/* Periods that differ by more than this are not the same interval. */
+#define MOST_STRETCH 0.25
+
+#define LIFT "raise --overhead, or use --source probe"
+
+static void remember_mix(struct qp *qp)
+{
+	for (struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
+		if (cell_is_sent(cell)) {
+			struct cell fresh = cell_fresh(cell);
+
+			cell->mix_count = cell->mix_count * MIX_MEMORY + (double)fresh.count;
+			cell->mix_bytes = cell->mix_bytes * MIX_MEMORY + (double)fresh.bytes;
+		}
+	}
+}
+
+static double mix_packets(const struct qp *qp)
+{
+	double packets = 0;
+
+	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)
+		packets += cell_packets(qp, cell, cell->mix_count, cell->mix_bytes).likely;
+	return packets;
+}
+
+static void add_mix(struct qp *qp, double times)
+{
+	for (struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
+		double count = round(cell->mix_count * times);
+
+		if (count > 0) {
+			cell->total.count += (uint64_t)count;
+			cell->total.bytes += llround(count * cell->mix_bytes / cell->mix_count);
+			qp->sends.unread += (uint64_t)count;
+		}
+	}
+}
+
+/* Probes slow what they sample, so time cannot say how much they missed. Packets can. */
+static void fill_in(struct qp *qp, struct psn_total sent, double counted)
+{
+	double missed = (double)sent.count - counted - qp->unsent_packets, mix = mix_packets(qp);
+	bool scalable = mix > 0 && (qp->mtu || verbs_is_datagram(qp->type));
+
+	/* What was counted as it was posted, and is sent later, must not be counted again then. */
+	qp->unsent_packets = sent.whole && (sent.count || counted > 0) ? MAX(-missed, 0) : 0;
+	if (!sent.whole || (missed > 0 && !scalable)) {
+		qp->sends.lack = "the probes were over their budget, and came off; " LIFT;
+		return;
+	}
+	if (missed > 0)
+		add_mix(qp, missed / mix);
+	qp->sends.guess =
+		"the probes were over their budget, so packets were counted and sizes sampled; " LIFT;
+}
+
+/* The query comes before the last look by a time that varies, and a fast queue gets far in it. */
+static double sent_between_looks(const struct qp *qp, struct psn_total sent)
+{
+	double queried_ns = (double)(qp->sent.pace.looked_ns - qp->sent.anchor_ns);
+	double stretch = queried_ns > 0 ? (double)qp->sends.span_ns / queried_ns : 0;
+
+	return (double)sent.count * (fabs(stretch - 1) < MOST_STRETCH ? stretch : 1);
+}
+
+/* A lap that went unseen would have left more packets than the counts explain. */
+static bool rules_out_wrap(const struct qp *qp, struct psn_total sent, struct packets counted)
+{
+	double margin = LEAST_WRAP_PACKETS;
+
+	if (!qp->sends.guess)
+		return sent.whole && (double)sent.count < counted.least + margin;
+	margin = MAX(margin, counted.likely / (double)qp->sends.wrap_blocks * DOORBELL_SPAN / 2);
+	return sent.whole && sent_between_looks(qp, sent) < counted.likely + margin;
+}
+
+static void scale_fresh(struct qp_cell *cell, double factor)
+{
+	struct cell fresh = cell_fresh(cell);
+	double count = MAX(round((double)fresh.count * factor), 1);
+
+	cell->total.count = cell->reported.count + (uint64_t)count;
+	cell->total.bytes =
+		cell->reported.bytes +
+		(uint64_t)MIN(count * (double)fresh.bytes / (double)fresh.count, INT64_MAX);
+}
+
+/*
+ * Looks at a queue fall at times, not at places, so they find some requests too often. The blocks
+ * and the packets are known, though. Requests that make more packets from a block than the mean,
+ * and the others, are scaled apart until both totals come out right.
+ */
+static void correct_mix(struct qp *qp, double sent)
+{
+	struct qp_cell *end = qp->cells + qp->cell_count, *cell;
+	double blocks[2] = {}, packets[2] = {}, all_blocks = 0, all_packets = 0;
+	double mean, gap, traded, fewest;
+
+	for (cell = qp->cells; cell < end; cell++) {
+		all_blocks += cell->blocks;
+		all_packets += cell->packets;
+	}
+	if (!(all_packets > 0))
+		return;
+	mean = all_packets / all_blocks;
+	for (cell = qp->cells; cell < end; cell++) {
+		blocks[cell->packets > mean * cell->blocks] += cell->blocks;
+		packets[cell->packets > mean * cell->blocks] += cell->packets;
+	}
+	fewest = MIN(blocks[false], blocks[true]);
+	if (fewest == 0)
+		return;
+	gap = packets[true] / blocks[true] - packets[false] / blocks[false];
+	traded = (sent - all_packets) / gap;
+	if (gap * (fewest + fabs(traded)) * MOST_GAIN < all_packets || traded <= -blocks[true] ||
+	    traded >= blocks[false])
+		return;
+	for (cell = qp->cells; cell < end; cell++)
+		if (cell->blocks > 0)
+			scale_fresh(cell, cell->packets > mean * cell->blocks ?
+						  1 + traded / blocks[true] :
+						  1 - traded / blocks[false]);
+}
+
+void estimate_sends(struct qp *qp, struct psn_total sent)
+{
+	struct packets counted = cells_fresh_packets(qp, false);
+
+	if (qp->sends.wrap_blocks && !qp->sends.lack && !rules_out_wrap(qp, sent, counted))
+		qp->sends.lack =
+			"the queue went unread for so long that its 16-bit counter may have wrapped; --source probe cannot miss that way";
+	if (sent.whole && !qp->sends.lack && qp->rings.sq_blocks &&
+	    qp->sends.unread > (uint64_t)LEAST_LAPS * qp->rings.sq_blocks)
+		correct_mix(qp, sent_between_looks(qp, sent));
+	if (counted.likely > 0)
+		remember_mix(qp);
+	if (qp->sends.sampled)
+		fill_in(qp, sent, counted.likely);
+	else
+		qp->unsent_packets = 0;
+}

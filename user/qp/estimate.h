@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Making up for what a source missed, from how many packets the QP sent. No I/O. */
+#ifndef QP_ESTIMATE_H
+#define QP_ESTIMATE_H
+
+#include "qp/qp.h"
+
+/*
+ * Call it once for each interval, after the sources have counted. Adds the requests that sampled
+ * probes missed, corrects the sample of a queue, and settles whether a doorbell wrapped. Leaves
+ * its verdict in the QP's watch.
+ */
+void estimate_sends(struct qp *qp, struct psn_total sent);
+
+#endif

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "ring/cqe.h"
+
+#include <string.h>
+
+#include "ring/bytes.h"
+#include "util/util.h"
+
+#define AT_BYTES 44
+#define AT_SYNDROME 55
+#define AT_QPN 57
+#define AT_INDEX 60
+#define AT_TYPE 63 /* in the upper half; then the format, and the lap's parity last */
+
+#define FORMAT_COMPRESSED 0x0c
+#define STATUS_GENERAL 21
+
+enum {
+	TYPE_REQUEST,
+	TYPE_WRITE_WITH_IMMEDIATE,
+	TYPE_SEND,
+	TYPE_SEND_WITH_IMMEDIATE,
+	TYPE_SEND_WITH_INVALIDATE,
+	TYPE_REQUEST_FAILED = 13,
+	TYPE_RECEIVE_FAILED,
+	TYPE_BLANK,
+};
+
+/* The card's syndromes, and the statuses that a program is given for them. */
+static uint32_t status_of(uint8_t syndrome)
+{
+	static const uint8_t statuses[] = {
+		[0x01] = 1,  [0x02] = 2,  [0x04] = 4,  [0x05] = 5,  [0x06] = 6,
+		[0x10] = 7,  [0x11] = 8,  [0x12] = 9,  [0x13] = 10, [0x14] = 11,
+		[0x15] = 12, [0x16] = 13, [0x22] = 16,
+	};
+
+	return (syndrome < ARRAY_SIZE(statuses) ? statuses[syndrome] : 0) ?: STATUS_GENERAL;
+}
+
+static enum cqe_kind kind_of(const uint8_t *entry)
+{
+	if ((entry[AT_TYPE] & FORMAT_COMPRESSED) == FORMAT_COMPRESSED)
+		return CQE_COMPRESSED;
+	switch (entry[AT_TYPE] >> 4) {
+	case TYPE_REQUEST:
+		return CQE_SENT;
+	case TYPE_WRITE_WITH_IMMEDIATE:
+		return CQE_WRITTEN;
+	case TYPE_SEND:
+	case TYPE_SEND_WITH_IMMEDIATE:
+	case TYPE_SEND_WITH_INVALIDATE:
+		return CQE_RECEIVED;
+	case TYPE_REQUEST_FAILED:
+	case TYPE_RECEIVE_FAILED:
+		return CQE_FAILED;
+	default:
+		return CQE_OTHER;
+	}
+}
+
+bool cqe_is_blank(const uint8_t *entry)
+{
+	return entry[AT_TYPE] >> 4 == TYPE_BLANK;
+}
+
+bool cqe_is_of_lap(const uint8_t *entry, bool odd)
+{
+	return !cqe_is_blank(entry) && (entry[AT_TYPE] & 1) == odd;
+}
+
+bool cqe_decode(struct cqe *cqe, const uint8_t *copy, const uint8_t *again, bool odd)
+{
+	/* The card writes an entry at once, but a copy is not made at once. */
+	if (!cqe_is_of_lap(copy, odd) ||
+	    memcmp(copy + AT_BYTES, again + AT_BYTES, CQE_SIZE - AT_BYTES) != 0)
+		return false;
+	*cqe = (struct cqe){ kind_of(copy), bytes_24(copy + AT_QPN), bytes_32(copy + AT_BYTES),
+			     bytes_16(copy + AT_INDEX), status_of(copy[AT_SYNDROME]) };
+	return true;
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Decoding copies of an mlx5 send queue. The bytes are a process's, and may be anything. No I/O. */
+#ifndef RING_WQE_H
+#define RING_WQE_H
+
+#include <stdint.h>
+
+#include "shared.h"
+
+#define WQE_BLOCK 64
+#define WQE_MOST_BLOCKS 16
+
+/* What lies between an entry's header and its operation. */
+enum wqe_transport {
+	WQE_CONNECTED, /* RC and UC: nothing */
+	WQE_XRC,
+	WQE_ADDRESSED, /* UD and DC */
+	WQE_ETHERNET,
+	WQE_IPOIB,
+	WQE_TRANSPORTS,
+};
+
+struct wqe_queue {
+	uint32_t qpn;
+	uint32_t blocks;
+	enum wqe_transport transport;
+};
+
+struct wqe {
+	enum op op;
+	bool foreign; /* its opcode is not known, so it may have a payload after all */
+	uint64_t bytes;
+	uint32_t blocks;
+};
+
+/*
+ * Blocks that the doorbell had passed, copied twice while the writer went on. The second copy
+ * begins WQE_MOST_BLOCKS earlier, and the doorbell was read again after it.
+ */
+struct wqe_window {
+	const uint8_t *copy;
+	const uint8_t *again;
+	uint16_t first; /* the index of the first block of `copy` */
+	uint32_t blocks;
+	uint32_t posted_since; /* how far the doorbell had moved on past the last */
+};
+
+struct wqe_yield {
+	uint32_t blocks; /* of the entries that were taken */
+	bool took_last;
+};
+
+/* Calls `take` for each entry that is whole and of this lap, oldest first. */
+struct wqe_yield wqe_scan(const struct wqe_queue *queue, const struct wqe_window *window,
+			  void (*take)(void *context, const struct wqe *wqe), void *context);
+
+#endif
