@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A libFuzzer target for the decoders, and for the code that follows a queue from look to look.
+ * The input is a process's memory as it changes: a queue's shape, then records and entries.
+ */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ring/cq.h"
+#include "ring/cqe.h"
+#include "ring/sq.h"
+#include "util/util.h"
+
+#define QPN 0x100
+#define LARGEST_SHIFT 6
+#define MOST_LOOKS 16
+
+#define REQUIRE(condition) ((condition) ? (void)0 : abort())
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+struct input {
+	const uint8_t *data;
+	size_t size;
+};
+
+/* In place of the one that asks the kernel. */
+bool lease_holds(struct lease *lease)
+{
+	return !lease->over;
+}
+
+static uint32_t next(struct input *input, size_t bytes)
+{
+	uint32_t value = 0;
+
+	for (; bytes && input->size; bytes--, input->size--)
+		value = value << 8 | *input->data++;
+	return value;
+}
+
+/* Allocated to size, so that the sanitizer sees any step outside. */
+static uint8_t *copy(const uint8_t *ring, const struct queue *queue, uint32_t first, uint32_t count)
+{
+	uint8_t *to = must_alloc((size_t)count * queue->entry_size);
+
+	for (size_t i = 0; i < count; i++)
+		memcpy(to + i * queue->entry_size,
+		       ring + (first + i) % queue->entries * queue->entry_size, queue->entry_size);
+	return to;
+}
+
+/* Chance would seldom hit on a header that passes, so one may be put in for nothing. */
+static void scribble(uint8_t *ring, const struct queue *queue, struct input *input)
+{
+	size_t size = (size_t)queue->entries * queue->entry_size;
+	uint32_t index = next(input, 1), flags = next(input, 1), length = flags & 0x1f;
+	size_t at = (size_t)index * queue->entry_size % size;
+
+	if (flags & 0x80) {
+		memcpy(ring + at, (uint8_t[]){ 0, 0, index, 0, 0, QPN >> 8, QPN & 0xff }, 7);
+		ring[at + 3] = next(input, 1);
+		ring[at + 7] = next(input, 1);
+	}
+	for (at += next(input, 1); length; length--)
+		ring[at++ % size] = next(input, 1);
+}
+
+static void follow(struct queue *queue, struct input *input)
+{
+	size_t size = (size_t)queue->entries * queue->entry_size;
+	uint8_t *ring = must_alloc(size);
+	uint64_t time_ns = 1;
+
+	for (int i = 0; i < MOST_LOOKS && input->size; i++) {
+		uint32_t flags = next(input, 1);
+		struct look look = { time_ns += 1ULL << (flags >> 3),
+				     next(input, flags & 4 ? 4 : 1), flags % 3,
+				     .thorough = flags & 2 };
+
+		scribble(ring, queue, input);
+		if (!queue->kind->plan(queue, &look))
+			continue;
+		REQUIRE(look.count && look.count <= queue->entries);
+		look.copy = copy(ring, queue, look.first, look.count);
+		scribble(ring, queue, input);
+		look.again = copy(ring, queue, look.first - look.lead, look.count + look.lead);
+		look.record_after = look.record + next(input, 1);
+		queue->kind->take(queue, &look);
+		free((void *)look.copy);
+		free((void *)look.again);
+	}
+	free(ring);
+}
+
+static double check_sample(const struct sample *sample)
+{
+	double requests = 0;
+
+	for (size_t i = 0; i < sample->count; i++) {
+		const struct sample_cell *cell = &sample->cells[i];
+
+		REQUIRE(cell->index < SIZE_BUCKETS && isfinite(cell->settled.bytes) &&
+			cell->settled.count >= 1);
+		requests += cell->settled.count;
+	}
+	REQUIRE(sample->unread >= 0 && sample->unread <= requests);
+	return requests;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct input input = { data, size };
+	uint32_t kind = next(&input, 1), entries = 1U << next(&input, 1) % (LARGEST_SHIFT + 1);
+	uint64_t began_ns = kind >> 7;
+	struct lease lease = {};
+
+	if (kind & 0x40) {
+		struct cq_place place = { 1, entries, CQE_SIZE << (kind & 1) };
+		struct cq_member member = { .lease = &lease, .qpn = QPN, .datagram = kind & 2 };
+		uint32_t polled = 0;
+		struct cq cq;
+
+		cq_init(&cq, &place, 0, polled, began_ns);
+		cq_join(&cq, &member, began_ns);
+		follow(&cq.queue, &input);
+		cq_leave(&member, &polled, 1);
+		check_sample(&member.sample);
+		cq_reported(&member);
+	} else {
+		struct wqe_queue shape = { QPN, entries, kind % WQE_TRANSPORTS };
+		struct sq sq;
+
+		sq_init(&sq, &shape, 0, 0, &lease, began_ns);
+		sq.mtu = kind & 0x20 ? 256 : 0;
+		follow(&sq.queue, &input);
+		sq_conclude(&sq);
+		/* No request is smaller than a block. */
+		REQUIRE(check_sample(&sq.sample) <= (double)sq.blocks + 0.001);
+		sq_reported(&sq);
+	}
+	return 0;
+}

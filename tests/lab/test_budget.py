@@ -1,0 +1,60 @@
+"""What probes may cost, and what is known while they are off."""
+import pytest
+
+from harness import accuracies, posted, wait_for
+
+
+@pytest.mark.every_kernel
+def test_probes_come_off_and_return_with_nothing_dropped_or_doubled(lab):
+    load = lab.workload("open rxe0", "create rc post 32", "connect")
+    snoop = lab.snoop("-j", "-p", load.pid, "--overhead", "0.2", "0.5")
+    qpn = load.ends[0]["qpn"]
+    load.do("burst 16 1")
+    assert snoop.next_report() and accuracies(snoop.rows()) == {"exact"}
+
+    load.begin("flood 4 1")
+    wait_for(lambda: not load.breakpoints(), "the probes to come off")
+    load.wait()
+    wait_for(lambda: accuracies(snoop.next_report()["rows"]) == {"exact"}, "the probes to return")
+    load.do("burst 16 1")
+    rows = snoop.stop().rows(qpn=qpn)
+
+    assert accuracies(rows) == {"exact", "estimated"}
+    estimated = [row for row in rows if row["accuracy"] == "estimated"]
+    assert all("--overhead" in row["note"] for row in estimated)
+    assert min(row["coverage"] for row in estimated) < 0.5
+    # The requests are all alike, so the packets give their number exactly.
+    assert posted(rows) == posted(load.ends)
+    assert posted(rows[-1:]) == {"write": (16, 16 * 64)}
+
+
+def test_budget_holds_while_the_output_is_blocked(lab):
+    load = lab.workload("open rxe0", "create rc wr 32", "connect", "open standin0", "idle 200")
+    lab.stalled_snoop("-j", "-p", load.pid, "0.1")
+    assert load.breakpoints()
+    load.begin("flood 60 1")
+    wait_for(lambda: not load.breakpoints(), "the probes to come off")
+
+
+@pytest.mark.no_btf
+def test_with_nothing_to_scale_by_counts_are_partial(lab):
+    load = lab.workload("open standin0", "create rc post 32", "connect")
+    snoop = lab.snoop("-j", "-p", load.pid, "0.5")
+    load.do("flood 1 1")
+
+    rows = snoop.stop().rows(qpn=load.ends[0]["qpn"])
+    assert {row["source"] for row in rows} == {"probe"}
+    assert any(row["accuracy"] == "partial" and "--overhead" in row["note"] for row in rows)
+    assert (0, 0) < posted(rows)["write"] < posted(load.ends)["write"]
+
+
+def test_source_ring_probes_nothing(lab):
+    load = lab.workload("open rxe0", "create rc post 8", "connect")
+    snoop = lab.snoop("-j", "-p", load.pid, "--source", "RING", "600")
+    assert load.breakpoints() == []
+    load.do("mix 20")
+
+    [row] = snoop.stop().rows(qpn=load.ends[0]["qpn"])
+    assert (row["accuracy"], row["ops"], row["sq_psns"]) == ("unseen", None,
+                                                             load.ends[0]["packets"])
+    assert "--source auto" in row["note"]

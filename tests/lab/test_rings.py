@@ -1,0 +1,180 @@
+"""The ring source, on the real libmlx5, against the workload's own counts."""
+import signal
+import time
+
+import pytest
+
+from harness import (HAS_BTF, SANITIZED, TOP, accuracies, add_up, histograms_since, posted,
+                     received, run, standin_parameter, wait_for)
+
+# So deep that no test's burst can lap the reader, however the guest is scheduled.
+DEPTH = 1024
+EVERY_KIND = [f"create {transport} {api} {DEPTH}" for transport in ("rc", "uc", "ud")
+              for api in ("post", "wr")]
+
+
+def assert_exact(rows, ends):
+    # Without BTF there are no completions to go by, if a busy guest keeps the reader waiting.
+    doubts = {row["note"] for row in rows if row["accuracy"] != "exact"}
+    assert [note for note in doubts if HAS_BTF or "may have wrapped" not in note] == []
+    assert {row["source"] for row in rows} == {"ring"}
+    assert accuracies(rows, "recv_accuracy") == {"exact" if HAS_BTF else "unseen"}, {
+        row["recv_note"] for row in rows}
+    count = add_up if HAS_BTF else posted
+    for qpn in {end["qpn"] for end in ends}:
+        assert (count(row for row in rows if row["qpn"] == qpn) ==
+                count(end for end in ends if end["qpn"] == qpn))
+
+
+@pytest.mark.every_kernel
+def test_decoder_on_what_libmlx5_writes():
+    assert "every request was decoded" in run(TOP / "build/properties", "standin0", 1).stdout
+
+
+@pytest.mark.every_kernel
+def test_running_process_is_counted_exactly_with_no_probe(lab):
+    load = lab.workload("open standin0", *EVERY_KIND, "srq", *EVERY_KIND[:2], "connect", "mix 30",
+                        launcher=["env", "MLX5_CQE_SIZE=128"])
+    before = load.ends
+    hist = lab.snoop("hist", "-j", "--by", "qp", "-p", load.pid, "--source", "ring",
+                     program=SANITIZED)
+    load.do("mix 300")
+    assert load.breakpoints() == []
+
+    assert accuracies(hist.stop().rows()) == {"exact"}
+    for then, now in zip(before, load.ends):
+        assert {row["op"]: (row["wrs"], row["bytes"], row["buckets"])
+                for row in hist.rows(qpn=now["qpn"])} == histograms_since(then, now, True)
+
+
+@pytest.mark.every_kernel
+@pytest.mark.every_stack
+def test_new_process_is_counted_from_its_first_request_through_resets_and_reuse(lab):
+    snoop = lab.snoop("-j", "--by", "qp", "--comm", "workload", "0.2", program=SANITIZED)
+    load = lab.workload("open standin0", *EVERY_KIND, "connect", "mix 100")
+    for commands in (["reset", "connect", "mix 60"], ["close", *EVERY_KIND, "connect", "mix 20"],
+                     ["leave-main", "mix 20"], ["close"]):
+        snoop.next_report()
+        load.do(*commands)
+
+    assert_exact(snoop.stop().rows(rdma_status="has_qps"), load.ends)
+
+
+def test_queue_that_goes_round_many_times_stays_exact(lab):
+    load = lab.workload("open standin0", "create rc post 4096", "connect")
+    snoop = lab.snoop("-j", "-p", load.pid, "0.1")
+    # Past the doorbell's 16 bits, in steps that the queue has room for.
+    for _ in range(9):
+        load.do("burst 8000 64")
+        snoop.next_report()
+
+    assert_exact(snoop.stop().rows(), load.ends)
+    assert posted(load.ends)["write"][0] > 65536
+
+
+def test_lapped_reader_estimates(lab):
+    load = lab.workload("open standin0", "create rc wr 128", "connect")
+    snoop = lab.snoop("-j", "-p", load.pid, "0.5")
+    load.do("burst 60000 16")
+    assert load.breakpoints() == []
+
+    rows = [row for row in snoop.stop().rows() if row["tx_bytes"]]
+    estimated = [row for row in rows if row["accuracy"] == "estimated"]
+    assert estimated and all(0 < row["coverage"] < 1 and row["note"] for row in estimated)
+    assert posted(rows)["write"] == pytest.approx(posted(load.ends)["write"], rel=0.1)
+
+
+def test_what_passed_unseen_is_never_exact(lab):
+    wrapped, closed, killed, lapped = loads = [
+        lab.workload("open standin0", f"create rc post {depth}", "connect")
+        for depth in (DEPTH, DEPTH, DEPTH, 16)]
+    snoop = lab.snoop("-j", "-p", ",".join(str(load.pid) for load in loads), "600")
+    snoop.process.send_signal(signal.SIGSTOP)
+    # With a period of 1 each request is one block, so this looks like 160 of them.
+    wrapped.do(f"burst {65536 + 160} 1")
+    closed.do("mix 50", "close")
+    killed.do("mix 50")
+    killed.process.kill()
+    killed.process.wait()
+    lapped.do("sends 2000")
+    time.sleep(0.1)
+    snoop.process.send_signal(signal.SIGCONT)
+    snoop.stop()
+
+    def row_of(load, side):
+        [row] = snoop.rows(pid=load.pid, qpn=load.pairs[0][side]["qpn"])
+        return row
+
+    for load, reason in (wrapped, "wrapped"), (closed, "gone before"), (killed, "no last look"):
+        assert row_of(load, "sender")["accuracy"] == "partial"
+        assert reason in row_of(load, "sender")["note"]
+    for load in closed, killed:
+        assert row_of(load, "receiver")["recv_accuracy"] == "partial"
+    # The sequence numbers rule out a wrap here, and all the requests were alike.
+    sender, receiver = row_of(lapped, "sender"), row_of(lapped, "receiver")
+    assert (sender["accuracy"], posted([sender])) == ("estimated", posted(lapped.ends))
+    assert (receiver["recv_accuracy"], received([receiver])) == ("estimated", received(lapped.ends))
+
+
+def test_reader_goes_on_while_the_output_is_blocked(lab):
+    load = lab.workload("open standin0", f"create rc wr {DEPTH}", "connect", "idle 200")
+    snoop = lab.stalled_snoop("-j", "-p", load.pid, "0.1")
+    # Several times round the queue.
+    for _ in range(12):
+        load.do("burst 512 1")
+        time.sleep(0.1)
+
+    assert posted(snoop.stop().rows()) == posted(load.ends)
+    assert accuracies(snoop.rows()) == {"exact"}
+
+
+def test_own_entries_are_counted_and_devx_queues_are_unseen(lab):
+    writer = lab.workload("open standin0", f"create rc post {DEPTH}", "connect", "devx 0x400")
+    early = lab.workload("open standin0", "devx 0x500", "fork")
+    snoop = lab.snoop("-j", "0.3")
+    late = lab.workload("open standin0", f"create rc post {DEPTH}", "devx 0x710")
+    writer.do("direct 500")
+    rows = {row["pid"]: row for row in snoop.next_report()["rows"]}
+
+    assert posted(snoop.stop().rows(pid=writer.pid)) == posted(writer.ends)
+    assert accuracies(snoop.rows(pid=writer.pid)) == {"exact"}
+    assert set(rows) == {writer.pid, early.pid, late.pid, None}
+    assert (rows[early.pid]["accuracy"], rows[early.pid]["ops"]) == ("unseen", None)
+    assert rows[late.pid]["accuracy"] == "partial"
+    assert all("UCX_IB_MLX5_DEVX=no" in rows[load.pid]["note"] for load in (early, late))
+
+
+@pytest.fixture
+def misplaced():
+    """While it is set, the driver's structures put new QPs' send queues in the wrong place."""
+    yield standin_parameter("misplace")
+    standin_parameter("misplace").write_text("0")
+
+
+def test_queue_that_does_not_check_out_is_left_to_probes(lab, misplaced):
+    load = lab.workload("open standin0", f"create rc post {DEPTH}")
+    for distance in 64, 1 << 46:
+        misplaced.write_text(str(distance))
+        load.do(f"create rc post {DEPTH}")
+    load.do("connect", "mix 20")
+    before = load.ends
+    misplaced.write_text("64")
+    unused = lab.workload("open standin0", f"create rc post {DEPTH}", "connect")
+    pids = f"{load.pid},{unused.pid}"
+    strict = lab.snoop("-j", "-p", pids, "--source", "ring", "600", wait=False)
+    snoop = lab.snoop("-j", "-p", pids, "--overhead", "100%", "0.3")
+    strict.wait_ready()
+    load.do("mix 100")
+    unused.do("mix 1")
+    wait_for(unused.breakpoints, "probes")
+    snoop.stop()
+
+    # The probes also see the first pair's posts, which must not count twice.
+    for then, now, source in zip(before[::2], load.ends[::2], ["ring", "probe", "probe"]):
+        rows = snoop.rows(qpn=now["qpn"])
+        assert {(row["source"], row["accuracy"]) for row in rows} == {(source, "exact")}
+        assert posted(rows) == {op: histogram[:2] for op, histogram
+                                in histograms_since(then, now, False).items()}
+    assert "partial" in accuracies(snoop.rows(pid=unused.pid))
+    assert [strict.stop().rows(qpn=load.ends[0]["qpn"])[0]["accuracy"],
+            strict.rows(qpn=load.ends[2]["qpn"])[0]["accuracy"]] == ["exact", "unseen"]

@@ -1,0 +1,45 @@
+"""Packets by sequence number, and the targets of one-sided traffic."""
+import time
+
+import pytest
+
+from harness import DEVICES, HAS_BTF, standin_parameter
+
+
+@pytest.mark.every_stack
+def test_target_of_writes_is_not_idle(lab):
+    # The numbers wrap within the first request.
+    loads = [lab.workload(f"open {device}", "psn 0xfffffe", "create rc post 256", "connect")
+             for device in DEVICES for _ in range(2)]
+    snoop = lab.snoop("-j", "--by", "qp", "--comm", "workload", "0.3")
+    for writer, sender in loads[:2], loads[2:]:
+        writer.do("burst 160 16")
+        sender.do("sends 50")
+    idle = snoop.next_report()["rows"]
+    snoop.stop()
+
+    assert {(row["sq_psns"], row["rq_psns"], row["passive"]) for row in idle} == {(0, 0, False)}
+    for load in loads:
+        source, target = (snoop.rows(pid=load.pid, qpn=end["qpn"]) for end in load.ends)
+        packets = load.ends[0]["packets"]
+        assert [sum(row[field] for row in rows) for rows in (source, target)
+                for field in ("sq_psns", "rq_psns")] == [packets, 0, 0, packets]
+        assert {row["passive"] for row in source} == {False}
+        # Where receives are unseen, the packets could be those of sends.
+        assert any(row["passive"] for row in target) == (HAS_BTF and load in loads[::2])
+
+
+def test_queries_are_rationed_and_go_to_what_moves(lab):
+    load = lab.workload("open standin0", "idle 60", "create rc post 64", "connect")
+    snoop = lab.snoop("-j", "-p", load.pid, "--max-queries", "20", "0.5")
+    start, before = time.monotonic(), int(standin_parameter("queries").read_text())
+    target = load.ends[1]["qpn"]
+    while not any(row["passive"] and row["rq_psns"] for row in snoop.rows(qpn=target)[-3:-2]):
+        assert time.monotonic() < start + 60
+        load.do("burst 16 1")
+        time.sleep(0.1)
+
+    made = int(standin_parameter("queries").read_text()) - before
+    assert 0 < made <= 20 * (time.monotonic() - start + 1)
+    assert all(row["rq_psns"] for row in snoop.rows(qpn=target)[-3:])
+    assert None in {row["rq_psns"] for row in snoop.reports()[-1]["rows"]}

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * usage: properties DEVICE SEED
+ *
+ * Has libmlx5 write random requests, and scans its queue as the reader does. Two properties:
+ *   1. If the writer has kept clear of the window, the scan gives exactly what was posted.
+ *   2. However far it has run on between and during the copies, with a doorbell or without, the
+ *      scan gives only requests that were posted, in their order, each as it was.
+ */
+#include <endian.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "properties.h"
+
+#define ROUNDS 24
+#define MOST_BLOCKS 256
+#define MOST_REQUESTS (2UL * MOST_BLOCKS)
+
+struct list {
+	struct wqe items[MOST_REQUESTS];
+	size_t count;
+};
+
+static struct rig rig;
+static unsigned int outstanding, whole_scans, cut_scans, wrapped_entries;
+
+/* The sanitizer would report all that libibverbs keeps. */
+const char *__asan_default_options(void); /* NOLINT: the name is the sanitizer's */
+const char *__asan_default_options(void)  /* NOLINT */
+{
+	return "detect_leaks=0";
+}
+
+void fail(const char *what, const char *file, int line)
+{
+	fprintf(stderr, "%s:%d: %s failed for %s by %s\n", file, line, what,
+		rig.subject ? rig.subject->name : "the device",
+		rig.subject && rig.subject->wr_api ? "ibv_wr_*" : "ibv_post_send");
+	exit(1);
+}
+
+static uint16_t doorbell(void)
+{
+	return be32toh(rig.queue.dbrec[MLX5_SND_DBR]);
+}
+
+static void wait_until(unsigned int most)
+{
+	for (int naps = 0; outstanding > most; naps++) {
+		struct ibv_wc wc;
+
+		while (ibv_poll_cq(rig.cq, 1, &wc) > 0) {
+			CHECK(wc.status == IBV_WC_SUCCESS);
+			outstanding--;
+		}
+		CHECK(naps < 60000);
+		usleep(outstanding > most ? 500 : 0);
+	}
+}
+
+static void append(void *list, const struct wqe *wqe)
+{
+	struct list *to = list;
+
+	CHECK(to->count < MOST_REQUESTS);
+	to->items[to->count++] = *wqe;
+}
+
+static void post_blocks(struct list *posted, uint32_t blocks)
+{
+	for (uint16_t start = doorbell(); (uint16_t)(doorbell() - start) < blocks;) {
+		uint32_t slot = doorbell() % rig.queue.sq.wqe_cnt, end;
+		struct wqe wqe;
+
+		wait_until(DEPTH - 1);
+		wqe = post_random(&rig);
+		outstanding++;
+		end = doorbell() % rig.queue.sq.wqe_cnt;
+		wrapped_entries += end && end < slot;
+		if (posted)
+			append(posted, &wqe);
+	}
+}
+
+static void run_on(uint32_t most_blocks)
+{
+	if (pick(&rig, 2))
+		post_blocks(NULL, pick(&rig, most_blocks + 1));
+	if (rig.subject->wr_api && most_blocks) {
+		wait_until(0);
+		abort_random(&rig, pick(&rig, DEPTH));
+	}
+}
+
+/* In the middle of it the writer runs on by up to `blocks`: often where that can tear an entry. */
+static uint8_t *copy(uint16_t first, uint32_t count, uint32_t blocks)
+{
+	uint32_t pause = pick(&rig, (pick(&rig, 4) ? MIN(count, 6) : count) * WQE_BLOCK);
+	uint32_t size = rig.queue.sq.wqe_cnt * WQE_BLOCK;
+	uint8_t *to = malloc((size_t)count * WQE_BLOCK);
+
+	CHECK(to);
+	for (uint32_t i = 0; i < count * WQE_BLOCK; i++) {
+		if (i == pause)
+			run_on(blocks);
+		to[i] = ((uint8_t *)rig.queue.sq.buf)[(first * WQE_BLOCK + i) % size];
+	}
+	return to;
+}
+
+static bool is_same(const struct wqe *a, const struct wqe *b)
+{
+	return a->op == b->op && a->bytes == b->bytes && a->foreign == b->foreign;
+}
+
+static void check_round(bool racing)
+{
+	struct wqe_queue shape = { rig.qp->qp_num, rig.queue.sq.wqe_cnt, rig.subject->transport };
+	uint32_t race = racing ? shape.blocks / 4 : 0;
+	struct list posted = {}, taken = {};
+	uint16_t start = doorbell(), end;
+	struct wqe_window window;
+
+	CHECK(shape.blocks <= MOST_BLOCKS);
+	post_blocks(&posted, 1 + pick(&rig, racing ? shape.blocks * 3 / 2 : shape.blocks - 8));
+	end = doorbell();
+	window.blocks = MIN((uint16_t)(end - start), shape.blocks);
+	window.first = end - window.blocks;
+	window.copy = copy(window.first, window.blocks, race);
+	window.again = copy(window.first - WQE_MOST_BLOCKS, window.blocks + WQE_MOST_BLOCKS, race);
+	window.posted_since = (uint16_t)(doorbell() - end);
+	wqe_scan(&shape, &window, append, &taken);
+
+	CHECK(racing ? taken.count <= posted.count : taken.count == posted.count);
+	for (size_t i = 0, k = 0; i < taken.count; i++, k++) {
+		while (k < posted.count && !is_same(&taken.items[i], &posted.items[k]))
+			k++;
+		CHECK(k < posted.count);
+	}
+	whole_scans += taken.count == posted.count;
+	cut_scans += taken.count && taken.count < posted.count;
+	free((void *)window.copy);
+	free((void *)window.again);
+}
+
+int main(int argc, char **argv)
+{
+	CHECK(argc == 3);
+	rig.seed = strtoul(argv[2], NULL, 0);
+	rig_open(&rig, argv[1]);
+	for (const struct subject *subject = subjects; subject->name; subject++) {
+		rig_make_qp(&rig, subject);
+		for (int round = 0; round < ROUNDS; round++) {
+			check_round(false);
+			check_round(true);
+		}
+		wait_until(0);
+	}
+	CHECK(cut_scans && wrapped_entries);
+	printf("every request was decoded: %u whole scans, %u cut short, %u entries that wrapped\n",
+	       whole_scans, cut_scans, wrapped_entries);
+	return 0;
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The send-queue decoder against the real libmlx5. main.c says what is checked. */
+#ifndef PROPERTIES_H
+#define PROPERTIES_H
+
+#include <infiniband/mlx5dv.h>
+
+#include "ring/wqe.h"
+
+#define DEPTH 16
+#define MOST_SGES 8
+#define MOST_INLINE 200
+#define MOST_HEADER 90
+
+/* One kind of QP, used through one API. */
+struct subject {
+	const char *name;
+	enum ibv_qp_type type;
+	enum wqe_transport transport;
+	bool wr_api;
+	uint32_t opcodes; /* a bit for each enum ibv_wr_opcode */
+};
+
+struct rig {
+	const struct subject *subject;
+	struct ibv_context *context;
+	struct ibv_pd *pd;
+	struct ibv_mr *mr;
+	struct ibv_ah *ah;
+	struct ibv_cq *cq;
+	struct ibv_qp *qp;
+	struct mlx5dv_qp queue;
+	unsigned int seed;
+};
+
+#define CHECK(condition) ((condition) ? (void)0 : fail(#condition, __FILE__, __LINE__))
+_Noreturn void fail(const char *what, const char *file, int line);
+
+extern const struct subject subjects[];
+
+unsigned int pick(struct rig *rig, unsigned int choices);
+void rig_open(struct rig *rig, const char *device);
+void rig_make_qp(struct rig *rig, const struct subject *subject);
+/* Posts a random request, and returns what the decoder should make of it. */
+struct wqe post_random(struct rig *rig);
+/* Has libmlx5 write so many requests, and then take them back with no doorbell. */
+void abort_random(struct rig *rig, unsigned int count);
+
+#endif

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Every kind of QP that libmlx5 can send on, and every request that each takes. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "properties.h"
+
+#define BIT(opcode) (1U << IBV_WR_##opcode)
+#define SENDS (BIT(SEND) | BIT(SEND_WITH_IMM))
+#define WRITES (SENDS | BIT(RDMA_WRITE) | BIT(RDMA_WRITE_WITH_IMM) | BIT(SEND_WITH_INV))
+#define KEYS (BIT(LOCAL_INV) | BIT(BIND_MW))
+#define RELIABLE \
+	(WRITES | KEYS | BIT(RDMA_READ) | BIT(ATOMIC_CMP_AND_SWP) | BIT(ATOMIC_FETCH_AND_ADD))
+#define BUFFER_SIZE 4096
+
+const struct subject subjects[] = {
+	{ "RC", IBV_QPT_RC, WQE_CONNECTED, false, RELIABLE },
+	{ "RC", IBV_QPT_RC, WQE_CONNECTED, true, RELIABLE | BIT(DRIVER1) },
+	{ "UC", IBV_QPT_UC, WQE_CONNECTED, false, WRITES | KEYS },
+	{ "UC", IBV_QPT_UC, WQE_CONNECTED, true, WRITES | KEYS },
+	{ "UD", IBV_QPT_UD, WQE_ADDRESSED, false, SENDS },
+	{ "UD", IBV_QPT_UD, WQE_ADDRESSED, true, SENDS },
+	{ "XRC", IBV_QPT_XRC_SEND, WQE_XRC, false, RELIABLE },
+	{ "XRC", IBV_QPT_XRC_SEND, WQE_XRC, true, RELIABLE },
+	{ "DC", IBV_QPT_DRIVER, WQE_ADDRESSED, true, RELIABLE },
+	{ "raw Ethernet", IBV_QPT_RAW_PACKET, WQE_ETHERNET, false, BIT(SEND) },
+	{ "raw Ethernet", IBV_QPT_RAW_PACKET, WQE_ETHERNET, true, BIT(SEND) | BIT(TSO) },
+	{ "IPoIB", IBV_QPT_UD, WQE_IPOIB, false, BIT(SEND) },
+	{},
+};
+
+unsigned int pick(struct rig *rig, unsigned int choices)
+{
+	return (rand_r(&rig->seed) >> 4) % choices;
+}
+
+void rig_open(struct rig *rig, const char *device)
+{
+	struct ibv_device **list = ibv_get_device_list(NULL);
+	uint8_t *buffer = malloc(BUFFER_SIZE);
+
+	CHECK(list && buffer);
+	for (int i = 0; list[i]; i++)
+		if (!strcmp(ibv_get_device_name(list[i]), device))
+			rig->context = ibv_open_device(list[i]);
+	ibv_free_device_list(list);
+	CHECK(rig->context);
+	/* It goes into the queue as inline data, where it must not be taken for anything else. */
+	for (int i = 0; i < BUFFER_SIZE; i++)
+		buffer[i] = pick(rig, 256);
+	rig->pd = ibv_alloc_pd(rig->context);
+	rig->cq = ibv_create_cq(rig->context, 4 * DEPTH, NULL, NULL, 0);
+	CHECK(rig->pd && rig->cq);
+	rig->mr = ibv_reg_mr(rig->pd, buffer, BUFFER_SIZE, IBV_ACCESS_LOCAL_WRITE);
+	rig->ah = ibv_create_ah(rig->pd, &(struct ibv_ah_attr){ .dlid = 1, .port_num = 1 });
+	CHECK(rig->mr && rig->ah);
+}
+
+static struct ibv_qp *create(struct rig *rig, const struct subject *subject)
+{
+	struct ibv_qp_init_attr_ex attr = {
+		.qp_type = subject->type,
+		.send_cq = rig->cq,
+		.recv_cq = rig->cq,
+		.cap = { DEPTH, subject->type != IBV_QPT_DRIVER, MOST_SGES, 1, MOST_INLINE },
+		.sq_sig_all = 1,
+		.comp_mask = IBV_QP_INIT_ATTR_PD,
+		.pd = rig->pd,
+	};
+	struct mlx5dv_qp_init_attr own = {};
+
+	if (subject->wr_api) {
+		attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+		/* These flags have the opcodes' numbers. */
+		attr.send_ops_flags = subject->opcodes & ~BIT(DRIVER1);
+	}
+	if (subject->opcodes & BIT(TSO)) {
+		attr.comp_mask |= IBV_QP_INIT_ATTR_MAX_TSO_HEADER;
+		attr.max_tso_header = MOST_HEADER;
+	}
+	if (subject->transport == WQE_IPOIB) {
+		attr.comp_mask |= IBV_QP_INIT_ATTR_CREATE_FLAGS;
+		attr.create_flags = IBV_QP_CREATE_SOURCE_QPN;
+	}
+	if (subject->opcodes & BIT(DRIVER1)) {
+		own.comp_mask = MLX5DV_QP_INIT_ATTR_MASK_SEND_OPS_FLAGS;
+		own.send_ops_flags = MLX5DV_QP_EX_WITH_RAW_WQE;
+	}
+	if (subject->type == IBV_QPT_DRIVER) {
+		own.comp_mask = MLX5DV_QP_INIT_ATTR_MASK_DC;
+		own.dc_init_attr.dc_type = MLX5DV_DCTYPE_DCI;
+	}
+	return mlx5dv_create_qp(rig->context, &attr, &own);
+}
+
+void rig_make_qp(struct rig *rig, const struct subject *subject)
+{
+	struct mlx5dv_obj object = { .qp.out = &rig->queue };
+
+	CHECK(!rig->qp || !ibv_destroy_qp(rig->qp));
+	rig->subject = subject;
+	rig->qp = create(rig, subject);
+	CHECK(rig->qp);
+	for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++)
+		CHECK(!ibv_modify_qp(rig->qp, &(struct ibv_qp_attr){ .qp_state = state },
+				     IBV_QP_STATE));
+	object.qp.in = rig->qp;
+	CHECK(!mlx5dv_init_obj(&object, MLX5DV_OBJ_QP));
+}

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Sequence numbers, and what is inferred from them. */
+#include <math.h>
+
+#include "qp/accuracy.h"
+#include "qp/cells.h"
+#include "qp/estimate.h"
+#include "qp/passive.h"
+#include "unit.h"
+
+#define MS(count) ((count)*NS_PER_MS)
+#define WHOLE(count) ((struct psn_total){ count, true })
+
+/* Reads it for a report, and returns the interval's figure. */
+static int64_t report(struct sequence *sequence, uint32_t psn, uint64_t time_ms)
+{
+	struct psn_total total;
+
+	sequence_observe(sequence, psn, MS(time_ms));
+	total = sequence_total(sequence, MS(time_ms));
+	sequence_reported(sequence, MS(time_ms));
+	return total.whole ? (int64_t)total.count : UNKNOWN;
+}
+
+static void wraps_are_followed_and_retransmissions_count_once(void **state)
+{
+	struct sequence sequence = {};
+
+	sequence_begin(&sequence, PSN_MASK - 9, MS(1));
+	assert_int_equal(report(&sequence, 90, 1000), 100);
+	assert_int_equal(report(&sequence, 40, 2000), UNKNOWN);
+	assert_int_equal(report(&sequence, 40, 3000), 0);
+	assert_int_equal(report(&sequence, 95, 4000), 5);
+}
+
+static void a_gap_in_which_it_could_wrap_gives_no_figure(void **state)
+{
+	struct sequence sequence = {};
+
+	assert_int_equal(report(&sequence, 0, 1000), UNKNOWN);
+	assert_int_equal(report(&sequence, 0, 60000), 0);
+	assert_int_equal(report(&sequence, 7, 62000), UNKNOWN);
+
+	/* It seems to have moved by 200,000, but the second look finds 17 million a second. */
+	sequence = (struct sequence){};
+	sequence_begin(&sequence, 0, MS(1000));
+	sequence_observe(&sequence, 200000, MS(2000));
+	assert_true(sequence.suspect_ns);
+	assert_int_equal(report(&sequence, 234000, 2002), UNKNOWN);
+	assert_in_range(sequence_due(&sequence), MS(2100), MS(2300));
+}
+
+static void movement_is_not_given_to_the_wrong_interval(void **state)
+{
+	struct sequence sequence = {};
+
+	sequence_begin(&sequence, 0, MS(1));
+	assert_false(sequence_total(&sequence, MS(300)).whole);
+	sequence_reported(&sequence, MS(300));
+	assert_int_equal(report(&sequence, 50, 600), UNKNOWN);
+	assert_int_equal(report(&sequence, 60, 900), 10);
+}
+
+static void add(struct qp *qp, uint32_t kind, uint64_t count, uint64_t size)
+{
+	struct qp_cell *cell = cells_get(qp, kind, bucket_of(size));
+
+	cell->total.count += count;
+	cell->total.bytes += count * size;
+	/* As the ring source would, if a long request takes two blocks. */
+	cell->blocks += (double)count * (size > 1024 ? 2 : 1);
+	cell->packets += (double)count * ceil((double)size / 1024);
+}
+
+static void sample_is_scaled_by_packets_and_nothing_counts_twice(void **state)
+{
+	struct qp qp = { .type = QP_TYPE_RC, .mtu = 1024, .sends.sampled = true };
+
+	/* 50 packets were posted, of which 20 have gone. */
+	add(&qp, OP_WRITE, 10, 4096);
+	add(&qp, OP_SEND, 10, 8);
+	estimate_sends(&qp, WHOLE(20));
+	assert_int_equal(qp.sends.unread, 0);
+	accuracy_reported(&qp, MS(1));
+
+	qp.sends.sampled = true;
+	estimate_sends(&qp, WHOLE(30 + 500));
+	assert_int_equal(cell_fresh(&qp.cells[0]).bytes, 100 * 4096);
+	assert_int_equal(cell_fresh(&qp.cells[1]).count, 100);
+	assert_int_equal(qp.sends.unread, 200);
+	assert_null(qp.sends.lack);
+	accuracy_reported(&qp, MS(2));
+
+	qp.sends.sampled = true;
+	estimate_sends(&qp, (struct psn_total){});
+	assert_contains(qp.sends.lack, "--overhead");
+	assert_int_equal(cell_fresh(&qp.cells[0]).count, 0);
+	free(qp.cells);
+}
+
+static void packets_correct_a_sample_with_too_few_long_requests(void **state)
+{
+	struct qp qp = { .mtu = 1024, .rings.sq_blocks = 64, .type = QP_TYPE_RC };
+
+	/* In truth the 1100 blocks were 200 long requests and 700 short. */
+	add(&qp, OP_WRITE, 100, 8192);
+	add(&qp, OP_WRITE, 900, 64);
+	qp.sends = (struct watch){ .guess = "lapped", .unread = 950 };
+	estimate_sends(&qp, WHOLE(2300));
+	assert_int_equal(cell_fresh(&qp.cells[0]).bytes, 200 * 8192);
+	assert_int_equal(cell_fresh(&qp.cells[1]).count, 700);
+	accuracy_reported(&qp, MS(1));
+
+	/* Here the odd packets are likelier to be short requests that were in flight. */
+	add(&qp, OP_WRITE, 1, 8192);
+	add(&qp, OP_WRITE, 999, 64);
+	qp.sends = (struct watch){ .guess = "lapped", .unread = 950 };
+	estimate_sends(&qp, WHOLE(1030));
+	assert_int_equal(cell_fresh(&qp.cells[0]).count, 1);
+	free(qp.cells);
+}
+
+static void packets_settle_whether_a_doorbell_wrapped(void **state)
+{
+	const struct psn_total sent[] = { WHOLE(400), WHOLE(400 + 65536), {} };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sent); i++) {
+		struct qp qp = { .type = QP_TYPE_RC, .mtu = 1024, .sends.wrap_blocks = 100 };
+
+		add(&qp, OP_WRITE, 100, 4096);
+		estimate_sends(&qp, sent[i]);
+		assert_int_equal(qp.sends.lack != NULL, i > 0);
+		free(qp.cells);
+	}
+}
+
+static enum passive judged(uint64_t receives, struct psn_total arrived, enum accuracy accuracy)
+{
+	struct qp qp = { .type = QP_TYPE_RC, .mtu = 1024 };
+	enum passive passive;
+
+	if (receives)
+		add(&qp, OP_RECV, receives, 4096);
+	passive = passive_judge(&qp, arrived, accuracy);
+	free(qp.cells);
+	return passive;
+}
+
+static void passive_takes_packets_that_no_receive_explains(void **state)
+{
+	assert_int_equal(judged(0, WHOLE(0), ACCURACY_UNSEEN), PASSIVE_NO);
+	assert_int_equal(judged(0, WHOLE(1), ACCURACY_UNSEEN), PASSIVE_UNKNOWN);
+	assert_int_equal(judged(0, WHOLE(1), ACCURACY_EXACT), PASSIVE_YES);
+	assert_int_equal(judged(0, (struct psn_total){}, ACCURACY_EXACT), PASSIVE_UNKNOWN);
+	assert_int_equal(judged(10, WHOLE(40), ACCURACY_EXACT), PASSIVE_NO);
+	/* Part of the next message. */
+	assert_int_equal(judged(10, WHOLE(43), ACCURACY_EXACT), PASSIVE_UNKNOWN);
+	assert_int_equal(judged(10, WHOLE(80), ACCURACY_EXACT), PASSIVE_YES);
+	assert_int_equal(judged(10, WHOLE(80), ACCURACY_ESTIMATED), PASSIVE_UNKNOWN);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(wraps_are_followed_and_retransmissions_count_once),
+		cmocka_unit_test(a_gap_in_which_it_could_wrap_gives_no_figure),
+		cmocka_unit_test(movement_is_not_given_to_the_wrong_interval),
+		cmocka_unit_test(sample_is_scaled_by_packets_and_nothing_counts_twice),
+		cmocka_unit_test(packets_correct_a_sample_with_too_few_long_requests),
+		cmocka_unit_test(packets_settle_whether_a_doorbell_wrapped),
+		cmocka_unit_test(passive_takes_packets_that_no_receive_explains),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

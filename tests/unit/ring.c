@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Following queues through what a lab cannot time: torn entries, laps and long gaps. */
+#include <endian.h>
+#include <infiniband/mlx5dv.h>
+#include <math.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "model/names.h"
+#include "ring/cq.h"
+#include "ring/cqe.h"
+#include "ring/sq.h"
+#include "ring/sweep.h"
+#include "unit.h"
+
+#define QPN 0x123456
+#define ENTRIES 64
+
+/* The queues are in our own memory, and are read as any process's are. */
+static struct rig {
+	uint8_t ring[ENTRIES][WQE_BLOCK];
+	uint32_t record;
+	uint32_t produced;
+	struct shared_state state;
+	struct maps maps;
+	struct lease lease;
+	struct sq sq;
+	struct cq cq;
+	struct cq_member member;
+} rig;
+
+static int set_up(void **state)
+{
+	struct wqe_queue shape = { QPN, ENTRIES, WQE_CONNECTED };
+	struct cq_place place = { (uintptr_t)rig.ring, ENTRIES, CQE_SIZE };
+
+	rig = (struct rig){ .maps.state = &rig.state,
+			    .lease.maps = &rig.maps,
+			    .member = { .lease = &rig.lease, .qpn = QPN } };
+	for (int i = 0; i < ENTRIES; i++)
+		rig.ring[i][CQE_SIZE - 1] = MLX5_CQE_INVALID << 4;
+	sq_init(&rig.sq, &shape, place.address, (uintptr_t)&rig.record, &rig.lease, clock_ns());
+	cq_init(&rig.cq, &place, (uintptr_t)&rig.record, 0, clock_ns());
+	cq_join(&rig.cq, &rig.member, 0);
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	if (rig.member.cq)
+		cq_leave(&rig.member, NULL, 0);
+	cq_reported(&rig.member);
+	sq_reported(&rig.sq);
+	return 0;
+}
+
+/* Returns the page, which says when the next look is due. */
+static struct page look(struct queue *queue)
+{
+	struct page page = { .start = queue->record, .end = queue->record + sizeof(rig.record) };
+	struct sweep sweep = { getpid(), .idle_ns = 10 * NS_PER_MS, .thorough = true,
+			       .pages = { &page }, .count = 1 };
+	struct sweeper *sweeper = sweeper_create();
+
+	LIST_INSERT_HEAD(&page.queues, queue, link);
+	sweeper_run(sweeper, &sweep);
+	sweeper_destroy(sweeper);
+	return page;
+}
+
+static struct cell total(const struct sample *sample, uint32_t kind)
+{
+	struct cell sum = {};
+
+	for (size_t i = 0; i < sample->count; i++) {
+		if (sample->cells[i].kind == kind) {
+			sum.count += llround(sample->cells[i].settled.count);
+			sum.bytes += llround(sample->cells[i].settled.bytes);
+		}
+	}
+	return sum;
+}
+
+static void write_body(uint32_t size)
+{
+	mlx5dv_set_data_seg((void *)&rig.ring[rig.produced % ENTRIES][16], size, 1, 2);
+}
+
+static void build(int count, uint8_t opcode, uint32_t size)
+{
+	for (; count; count--, rig.produced++) {
+		write_body(size);
+		mlx5dv_set_ctrl_seg((void *)rig.ring[rig.produced % ENTRIES], rig.produced, opcode,
+				    0, QPN, 0, 2, 0, 0);
+	}
+}
+
+static void post(int count, uint32_t size)
+{
+	build(count, MLX5_OPCODE_SEND, size);
+	rig.record = htobe32(rig.produced & 0xffff);
+}
+
+static void a_new_body_under_an_old_header_is_not_counted(void **state)
+{
+	post(40, 100);
+	/* A chain runs over the first six with no doorbell yet, and is inside the seventh. */
+	build(30, MLX5_OPCODE_SEND, 9000);
+	write_body(9000);
+	look(&rig.sq.queue);
+
+	assert_non_null(sq_conclude(&rig.sq).doubt);
+	assert_int_equal(total(&rig.sq.sample, OP_SEND).count, 40);
+	assert_int_equal(total(&rig.sq.sample, OP_SEND).bytes, 40 * 100);
+	assert_float_equal(rig.sq.sample.unread, 7, 0.01);
+}
+
+static void each_look_stands_for_its_own_stretch(void **state)
+{
+	post(6000, 10);
+	look(&rig.sq.queue);
+	post(60, 1000);
+	look(&rig.sq.queue);
+
+	assert_null(sq_conclude(&rig.sq).lack);
+	assert_int_equal(total(&rig.sq.sample, OP_SEND).count, 6060);
+	assert_int_equal(total(&rig.sq.sample, OP_SEND).bytes, 120000);
+}
+
+static void a_doorbell_without_entries_counts_nothing(void **state)
+{
+	rig.record = htobe32(5);
+	look(&rig.sq.queue);
+	assert_true(sq_is_discredited(&rig.sq));
+
+	post(8, 1);
+	look(&rig.sq.queue);
+	/* Last lap's entries, once the queue has been trusted. */
+	rig.record = htobe32(ENTRIES + 8);
+	look(&rig.sq.queue);
+	assert_false(sq_is_discredited(&rig.sq));
+	assert_non_null(sq_conclude(&rig.sq).lack);
+	assert_int_equal(total(&rig.sq.sample, OP_SEND).count, 8);
+}
+
+static void memory_that_has_changed_hands_is_not_counted(void **state)
+{
+	post(8, 1);
+	rig.lease.over = true;
+	look(&rig.sq.queue);
+	assert_true(rig.sq.queue.ended);
+	assert_int_equal(rig.sq.sample.count, 0);
+}
+
+static void odd_entries_are_read_as_the_card_would(void **state)
+{
+	/* UCX's short address, and then a length of zero, which is the largest. */
+	rig.sq.shape.transport = WQE_ADDRESSED;
+	post(1, 0);
+	rig.ring[0][7] = 3;
+	look(&rig.sq.queue);
+	assert_int_equal(total(&rig.sq.sample, OP_SEND).bytes, 1ULL << 31);
+	assert_null(sq_conclude(&rig.sq).lack);
+
+	build(1, 0x29, 100);
+	post(0, 0);
+	look(&rig.sq.queue);
+	assert_int_equal(total(&rig.sq.sample, OP_OTHER).count, 1);
+	assert_contains(sq_conclude(&rig.sq).lack, "unknown kind");
+}
+
+static void a_fast_queue_is_looked_at_sooner_and_a_late_look_is_doubted(void **state)
+{
+	struct page page;
+
+	rig.sq.queue.pace = (struct pace){ .looked_ns = clock_ns(), .rate = 1e12 };
+	page = look(&rig.sq.queue);
+	assert_true(page.urgent_ns <= clock_ns() + NS_PER_MS);
+	assert_false(rig.sq.may_have_wrapped);
+
+	rig.sq.queue.pace = (struct pace){ .looked_ns = clock_ns() - 40 * NS_PER_MS };
+	post(1, 1);
+	look(&rig.sq.queue);
+	assert_true(rig.sq.may_have_wrapped);
+}
+
+static void an_unreadable_piece_spoils_no_other(void **state)
+{
+	void *hole = mmap(NULL, PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct gather *gather = must_alloc(sizeof(*gather));
+	const uint8_t *last;
+
+	gather_init(gather, 64);
+	gather_add(gather, (uintptr_t)hole, 4);
+	gather_add(gather, (uintptr_t) "one", 4);
+	gather_add(gather, (uintptr_t)hole, 8);
+	last = gather_add(gather, (uintptr_t) "two", 4);
+	gather_run(gather, getpid());
+	for (size_t i = 0; i < 4; i++)
+		assert_int_equal(gather_error(gather, i, i + 1), i % 2 ? 0 : -EFAULT);
+	assert_string_equal((const char *)last, "two");
+	gather_reset(gather);
+	assert_string_equal((const char *)last, "");
+	gather_free(gather);
+	free(gather);
+}
+
+static void complete(int count, uint8_t type, uint32_t qpn, uint8_t syndrome)
+{
+	for (; count; count--, rig.produced++) {
+		struct mlx5_cqe64 *cqe = (void *)rig.ring[rig.produced % ENTRIES];
+
+		*cqe = (struct mlx5_cqe64){ .byte_cnt = htobe32(100),
+					    .sop_drop_qpn = htobe32(qpn),
+					    .op_own = type << 4 | !!(rig.produced & ENTRIES) };
+		((struct mlx5_err_cqe *)cqe)->syndrome = syndrome;
+	}
+}
+
+static void completions_count_once_whether_polled_or_not(void **state)
+{
+	for (int lap = 0; lap < 5; lap++) {
+		complete(30, MLX5_CQE_RESP_SEND, QPN, 0);
+		complete(9, MLX5_CQE_RESP_SEND, QPN + 1, 0);
+		complete(9, MLX5_CQE_REQ, QPN, 0);
+		look(&rig.cq.queue);
+		rig.record = htobe32(rig.produced);
+		look(&rig.cq.queue);
+	}
+	complete(1, MLX5_CQE_REQ_ERR, QPN, MLX5_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR);
+	look(&rig.cq.queue);
+
+	assert_int_equal(total(&rig.member.sample, OP_RECV).bytes, 150 * 100);
+	assert_int_equal(total(&rig.member.sample, CELL_ERROR).count, 1);
+	assert_string_equal(name_of_status(rig.member.sample.cells[1].index), "RETRY_EXC_ERR");
+	assert_null(cq_conclude(&rig.member).doubt);
+	assert_null(cq_conclude(&rig.member).lack);
+}
+
+static void two_laps_of_completions_are_not_taken_for_none(void **state)
+{
+	complete(2 * ENTRIES + 5, MLX5_CQE_RESP_SEND, QPN, 0);
+	/* As UCX leaves it. */
+	look(&rig.cq.queue);
+	assert_contains(cq_conclude(&rig.member).lack, "how far it has polled");
+	assert_int_equal(total(&rig.member.sample, OP_RECV).count, 5);
+
+	cq_reported(&rig.member);
+	rig.record = htobe32(rig.produced);
+	look(&rig.cq.queue);
+	assert_non_null(cq_conclude(&rig.member).doubt);
+	assert_int_equal(total(&rig.member.sample, OP_RECV).count, 2 * ENTRIES);
+}
+
+static void completions_that_may_have_moved_are_doubted(void **state)
+{
+	struct cq_member other = { .lease = &rig.lease, .qpn = QPN + 1 };
+	struct cq_place resized = { (uintptr_t)rig.ring, ENTRIES / 2, CQE_SIZE };
+	uint32_t polled = 0;
+
+	cq_join(&rig.cq, &other, 0);
+	cq_leave(&other, &polled, clock_ns() + 3600 * NS_PER_SECOND);
+	assert_null(cq_conclude(&rig.member).doubt);
+	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
+	look(&rig.cq.queue);
+	assert_non_null(cq_conclude(&rig.member).doubt);
+
+	cq_reported(&rig.member);
+	cq_locate(&rig.cq, &resized, clock_ns());
+	assert_non_null(cq_conclude(&rig.member).doubt);
+}
+
+static void compressed_completions_are_unseen(void **state)
+{
+	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
+	rig.ring[0][CQE_SIZE - 1] |= 0x0c;
+	look(&rig.cq.queue);
+	assert_non_null(cq_conclude(&rig.member).blind);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(a_new_body_under_an_old_header_is_not_counted),
+		TEST(each_look_stands_for_its_own_stretch),
+		TEST(a_doorbell_without_entries_counts_nothing),
+		TEST(memory_that_has_changed_hands_is_not_counted),
+		TEST(odd_entries_are_read_as_the_card_would),
+		TEST(a_fast_queue_is_looked_at_sooner_and_a_late_look_is_doubted),
+		TEST(an_unreadable_piece_spoils_no_other),
+		TEST(completions_count_once_whether_polled_or_not),
+		TEST(two_laps_of_completions_are_not_taken_for_none),
+		TEST(completions_that_may_have_moved_are_doubted),
+		TEST(compressed_completions_are_unseen),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
