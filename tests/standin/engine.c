@@ -116,7 +116,8 @@ static bool receive(struct standin_qp *qp, struct completion_entry what)
 		return false;
 	what.counter = rq->done++;
 	if (qp->ib.srq) {
-		struct mlx5_wqe_srq_next_seg *link = srq->ring.start + (size_t)srq->next * srq->stride;
+		struct mlx5_wqe_srq_next_seg *link =
+			srq->ring.start + (size_t)srq->next * srq->stride;
 
 		what.srqn = STANDIN_SRQN;
 		what.counter = srq->next;

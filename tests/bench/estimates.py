@@ -1,0 +1,32 @@
+"""Estimated totals against the workload's own, flat out, with sizes that repeat."""
+from figures import spell, verdict
+from harness import posted
+
+RUNS = 3
+SECONDS = 10
+DEPTH = 128
+# The period, and the size of the long requests that are its first eighth. The queue has 512
+# blocks, and the MTU is 1024.
+MIXES = [(16, 8192), (100, 8192), (1024, 8192), (1024, 1024)]
+
+
+def on_libmlx5(lab):
+    worst = 0
+    for period, long in MIXES:
+        ratios, coverages = [], []
+        for _ in range(RUNS):
+            load = lab.workload("open standin0", f"create rc wr {DEPTH}", "connect",
+                                f"long {long}", launcher=["taskset", "-c", "0"])
+            snoop = lab.snoop("-j", "-p", load.pid)
+            load.do(f"flood {SECONDS} {period}")
+            rows = snoop.stop().rows()
+            load.do("exit")
+            ratios.append([ours / true for ours, true
+                           in zip(posted(rows)["write"], posted(load.ends)["write"])])
+            coverages += [row["coverage"] for row in rows if row["accuracy"] == "estimated"]
+        requests, size = zip(*ratios)
+        worst = max(worst, *(abs(ratio - 1) for ratio in requests + size))
+        print(f"  period {period}, up to {long} bytes: requests {spell(requests)}; "
+              f"bytes {spell(size)}; coverage {spell(coverages, 2)}", flush=True)
+    print(f"  the worst run was {100 * worst:.1f}% off")
+    return verdict(worst <= 0.05, "requests and bytes within 5%")

@@ -1,0 +1,45 @@
+"""The tool's own CPU and memory, with many connected QPs that do nothing."""
+import os
+
+from figures import cpu_seconds, interval, megabytes, spell, verdict
+from harness import standin_pid, wait_for
+
+REPORTS = 6
+QPS_IN_A_PROCESS = 500
+# The last needs the most, with a row of JSON for each QP.
+OUTPUTS = [["-j"], ["-j", "--by", "qp"]]
+
+
+def measure(lab, count, options):
+    """By the report, since a report that takes over a second delays the next."""
+    snoop = lab.snoop(*options)
+    pid, used = snoop.process.pid, []
+    with snoop.out.open() as out:
+        for _ in range(2 + REPORTS):
+            while not wait_for(out.readline, "a report").endswith("\n"):
+                pass
+            used.append(cpu_seconds(pid))
+    costs = [1000 * (after - before) for before, after in zip(used[1:], used[2:])]
+    resident, maps = megabytes(pid)
+    line = snoop.stop().out.read_text().splitlines()[-1]
+    assert line.count('"source":"ring","accuracy":"exact"') == (
+        count if "qp" in options else count // QPS_IN_A_PROCESS)
+    print(f"  {count} QPs, {' '.join(options)}: {spell(costs, 0)} ms of CPU a report; "
+          f"{resident:.0f} MB resident at most, and {maps:.0f} MB of maps", flush=True)
+    return interval(costs)[0], resident + maps
+
+
+def with_many_qps(lab):
+    # The stand-in's thread goes through every QP all the time.
+    os.sched_setaffinity(standin_pid(), {0})
+    os.sched_setscheduler(standin_pid(), os.SCHED_OTHER, os.sched_param(0))
+    results, made = [], 0
+    for count in 1000, 10000:
+        while made < count:
+            lab.workload("open standin0", f"idle {QPS_IN_A_PROCESS}")
+            made += QPS_IN_A_PROCESS
+        results.append([measure(lab, count, options) for options in OUTPUTS])
+    growths = [after / before for few, many in zip(*results) for before, after in zip(few, many)]
+    print("  ten times the QPs, CPU and memory:", ", ".join(f"x{x:.1f}" for x in growths))
+    return all([verdict(max(growths) <= 10, "growing no faster than the QPs"),
+                verdict(results[-1][-1][1] < 100, "under 100 MB, maps included")])
