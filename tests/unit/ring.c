@@ -115,6 +115,25 @@ static void a_new_body_under_an_old_header_is_not_counted(void **state)
 	assert_float_equal(rig.sq.sample.unread, 7, 0.01);
 }
 
+static void expect_100_bytes(void *context, const struct wqe *wqe)
+{
+	assert_int_equal(wqe->bytes, 100);
+}
+
+static void an_entry_overrun_during_the_first_copy_is_not_counted(void **state)
+{
+	uint8_t copy[8][WQE_BLOCK], again[WQE_MOST_BLOCKS + 8][WQE_BLOCK] = {};
+	struct wqe_window window = { copy[0], again[0], .blocks = 8 };
+
+	post(8, 100);
+	memcpy(copy, rig.ring, sizeof(copy));
+	/* Just after the first header was copied, a long inline request ran over all that block. */
+	memset(rig.ring[0], 0x11, WQE_BLOCK);
+	memcpy(&copy[0][16], &rig.ring[0][16], WQE_BLOCK - 16);
+	memcpy(again[WQE_MOST_BLOCKS], rig.ring, sizeof(copy));
+	assert_int_equal(wqe_scan(&rig.sq.shape, &window, expect_100_bytes, NULL).blocks, 7);
+}
+
 static void each_look_stands_for_its_own_stretch(void **state)
 {
 	post(6000, 10);
@@ -284,6 +303,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_new_body_under_an_old_header_is_not_counted),
+		TEST(an_entry_overrun_during_the_first_copy_is_not_counted),
 		TEST(each_look_stands_for_its_own_stretch),
 		TEST(a_doorbell_without_entries_counts_nothing),
 		TEST(memory_that_has_changed_hands_is_not_counted),
