@@ -156,30 +156,35 @@ static int parse_keys(struct grouping *by, char *list)
 	return 0;
 }
 
+/* The index of the name that `text` spells, in any letter case, or -ENOENT. */
+static int find_name(const char *const *names, size_t count, const char *text)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!strcasecmp(text, names[i]))
+			return (int)i;
+	return -ENOENT;
+}
+
 static int parse_format(enum format *format, const char *text)
 {
 	static const char *const names[] = { "text", "json", "csv" };
+	int found = find_name(names, ARRAY_SIZE(names), text);
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (!strcasecmp(text, names[i])) {
-			*format = i;
-			return 0;
-		}
-	}
-	return usage_error("no format '%s'; choose from text, json, csv", text);
+	if (found < 0)
+		return usage_error("no format '%s'; choose from text, json, csv", text);
+	*format = found;
+	return 0;
 }
 
 static int parse_source(enum source_choice *source, const char *text)
 {
 	static const char *const names[] = { "auto", "probe", "ring" };
+	int found = find_name(names, ARRAY_SIZE(names), text);
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (!strcasecmp(text, names[i])) {
-			*source = i;
-			return 0;
-		}
-	}
-	return usage_error("no source '%s'; choose from auto, probe, ring", text);
+	if (found < 0)
+		return usage_error("no source '%s'; choose from auto, probe, ring", text);
+	*source = found;
+	return 0;
 }
 
 static int parse_overhead(double *share, const char *text)

@@ -80,7 +80,7 @@ struct quality accuracy_of_sends(const struct qp *qp, const struct interval_fact
 	for (size_t i = 0; i < qp->cell_count; i++) {
 		const struct qp_cell *cell = &qp->cells[i];
 
-		if (cell->kind == CELL_MISSED && cell->total.count != cell->reported.count)
+		if (cell->kind == CELL_MISSED && cell_fresh(cell).count)
 			return (struct quality){ ACCURACY_PARTIAL, miss_notes[cell->index] };
 	}
 	return quality;

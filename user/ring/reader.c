@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "ring/reader.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/param.h>
 

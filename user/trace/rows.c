@@ -5,6 +5,7 @@
 
 #include "host/proc.h"
 #include "model/names.h"
+#include "qp/cells.h"
 #include "source/source.h"
 #include "util/util.h"
 
@@ -28,18 +29,17 @@ void rows_add_counts(struct row *row, const struct qp *qp)
 	row->unread_sends = qp->sends.unread;
 	row->unread_receives = qp->receives.unread;
 	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
-		uint64_t count = cell->total.count - cell->reported.count;
+		struct cell fresh = cell_fresh(cell);
 
 		if (cell->kind == CELL_ERROR) {
-			row->errors += count;
+			row->errors += fresh.count;
 			if (cell->total.bytes > row->last_error_ns) {
 				row->last_error_ns = cell->total.bytes;
 				row->last_error = name_of_status(cell->index);
 			}
 		} else if (cell->kind < OP_COUNT &&
 			   row_quality(row, cell->kind)->accuracy != ACCURACY_UNSEEN) {
-			row_count(row, cell->kind, cell->index, count,
-				  cell->total.bytes - cell->reported.bytes);
+			row_count(row, cell->kind, cell->index, fresh.count, fresh.bytes);
 		}
 	}
 }
