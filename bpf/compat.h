@@ -4,6 +4,8 @@
 #define BPF_COMPAT_H
 
 #include "maps.h"
+#include "core.h"
+#include <bpf/bpf_core_read.h>
 
 /*
  * A global function is verified once, on its own, however often a loop calls it. Nesting such
@@ -28,6 +30,13 @@ static inline __u64 traced_word(const void *ctx, __u32 index)
 
 	bpf_probe_read_kernel(&word, sizeof(word), (const __u64 *)ctx + index);
 	return word;
+}
+
+static inline struct kernfs_node *kernfs_parent(struct kernfs_node *node)
+{
+	if (bpf_core_field_exists(node->parent))
+		return BPF_CORE_READ(node, parent);
+	return BPF_CORE_READ((struct kernfs_node___rcu *)node, __parent);
 }
 
 #endif

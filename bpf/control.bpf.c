@@ -4,6 +4,7 @@
  * Of DEVX queues, which are not ib_qp objects, it learns only who has some.
  * control_untyped.bpf.c stands in where the modules have no BTF.
  */
+#include "cgroup.h"
 #include "lifecycle.h"
 #include "mlx5.h"
 
@@ -186,6 +187,7 @@ static int changed(__u32 kind, const void *ctx, int mask, int result)
 SEC("fexit/ib_create_qp_user")
 int create_user(void *ctx)
 {
+	report_cgroups();
 	return created(traced_word(ctx, 6), traced_word(ctx, 3));
 }
 
@@ -237,7 +239,8 @@ int destroy_done(void *ctx)
 SEC("fentry/rdma_alloc_commit_uobject")
 int commit_object(void *ctx)
 {
-	report_if_devx(traced_word(ctx, 0), bpf_get_current_task());
+	if (report_if_devx(traced_word(ctx, 0), bpf_get_current_task()))
+		report_cgroups();
 	return 0;
 }
 

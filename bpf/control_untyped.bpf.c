@@ -6,6 +6,7 @@
  * buffers and their sizes, and an ib_qp_attr with the state. Blind to peers' addresses,
  * completion queues, and the send queues of older QPs; netlink supplies the rest.
  */
+#include "cgroup.h"
 #include "lifecycle.h"
 #include <asm/ptrace.h>
 #include <bpf/bpf_tracing.h>
@@ -82,6 +83,7 @@ int create_user_done(struct pt_regs *ctx)
 	bpf_map_delete_elem(&creating, &thread);
 	if (!is_error_pointer(binding.id.address)) {
 		binding_add(&binding);
+		report_cgroups();
 		report_qp(EVENT_CREATE, 0, &binding, &rings);
 	}
 	return 0;

@@ -4,8 +4,6 @@
 #define BPF_EVENT_H
 
 #include "compat.h"
-#include "core.h"
-#include <bpf/bpf_core_read.h>
 
 /* The kernel's own limit on nested pid namespaces. */
 #define MAX_PID_NS_LEVEL 32

@@ -144,6 +144,7 @@ enum event_kind {
 	EVENT_FORK,	   /* only `owner` is set */
 	EVENT_THREAD_EXIT, /* only `owner` and `thread` are set */
 	EVENT_DEVX,	   /* only `owner` and `device` are set */
+	EVENT_CGROUP,	   /* a struct cgroup_event, and no other */
 };
 
 /* Which parts of an event are filled in. */
@@ -185,6 +186,23 @@ struct event {
 	__u32 peer_qpn;
 	__u32 peer_lid;
 	__u8 peer_gid[GID_SIZE];
+};
+
+#define CGROUP_NAME_SIZE 256
+/* A path that is longer loses its outer components. One in a node of kind has about 350 bytes. */
+#define CGROUP_PATH_SIZE 768
+
+/* Where a process is in one hierarchy. */
+struct cgroup_path {
+	__u32 first; /* of those sent together */
+	__u32 size;
+	char components[CGROUP_PATH_SIZE + CGROUP_NAME_SIZE]; /* innermost first, each terminated */
+};
+
+struct cgroup_event {
+	__u32 kind;
+	struct process_info owner;
+	struct cgroup_path path;
 };
 
 /* Without kernel types, what our latest query showed of its ib_qp. */

@@ -99,6 +99,11 @@ static int alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
 	return ib_copy_to_udata(udata, &resp, resp.response_length);
 }
 
+/* Only a driver that has this can be moved to another network namespace. */
+static void disassociate_ucontext(struct ib_ucontext *context)
+{
+}
+
 static void dealloc_ucontext(struct ib_ucontext *context)
 {
 }
@@ -152,6 +157,7 @@ static const struct ib_device_ops device_ops = {
 	.query_pkey = query_pkey,
 	.alloc_ucontext = alloc_ucontext,
 	.dealloc_ucontext = dealloc_ucontext,
+	.disassociate_ucontext = disassociate_ucontext,
 	.mmap = map_doorbells,
 	.alloc_pd = alloc_pd,
 	.dealloc_pd = dealloc_pd,

@@ -1,50 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Reading cgroups, /proc and ELF files. */
+/* Reading /proc and ELF files. */
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-#include "host/cgroup.h"
 #include "host/elf_file.h"
 #include "host/proc.h"
 #include "unit.h"
-
-#define ID "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff"
-#define OUTER "ffeeddccbbaa99887766554433221100ffeeddccbbaa99887766554433221100"
-#define POD "pod1a2b3c4d-0000-1111-2222-333344445555"
-
-static void containers_are_found_in_cgroup_paths(void **state)
-{
-	static const char *const cases[][2] = {
-		{ "3:cpu:/docker/" ID "\n", "docker" },
-		{ "0::/system.slice/docker-" ID ".scope\n", "docker" },
-		{ "0::/../../system.slice/docker-" ID ".scope/init.scope", "docker" },
-		{ "0::/machine.slice/libpod-" ID ".scope/container\n", "podman" },
-		{ "0::/system.slice/a.service/libpod-payload-" ID "\n", "podman" },
-		{ "0::/libpod_parent/libpod-" ID "\n", "podman" },
-		{ "0::/tenant/" ID "\n", "containerd" },
-		{ "0::/kubepods.slice/x.slice/cri-containerd-" ID "\n", "containerd" },
-		{ "2:memory:/containerd.service/x.slice:cri-containerd:" ID "\n", "containerd" },
-		{ "0::/kubepods/" POD "/crio-" ID "\n", "cri-o" },
-		{ "0::/kubepods/burstable/" POD "/" ID "/inner\n", "cri" },
-		{ "0::/docker/" OUTER "/kubepods/" POD "/" ID "\n", "cri" },
-		{ "7:rdma:/\n4:memory:/docker/" ID "\n0::/\n", "docker" },
-		{ "0::/machine.slice/libpod-conmon-" ID ".scope\n", NULL },
-		{ "0::/kubepods.slice/crio-conmon-" ID ".scope\n", NULL },
-		{ "0::/docker/" ID "0\n", NULL },
-		{ "0::/system.slice/docker.service\n", NULL },
-		{ "0::/\n\n:", NULL },
-		{ "", NULL },
-	};
-	struct container container;
-
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		cgroup_container(&container, cases[i][0]);
-		assert_string_equal(container.id, cases[i][1] ? ID : "");
-		assert_string_equal(container.runtime ?: "none", cases[i][1] ?: "none");
-	}
-}
 
 static void a_name_cannot_forge_the_fields_of_stat(void **state)
 {
@@ -71,7 +34,7 @@ static void a_name_cannot_forge_the_fields_of_stat(void **state)
 
 static int open_own_code(uint64_t *offset)
 {
-	uint64_t address = (uintptr_t)cgroup_container;
+	uint64_t address = (uintptr_t)proc_parse_stat;
 	struct proc_code code;
 
 	assert_int_equal(proc_find_code(getpid(), address, &code), 0);
@@ -123,7 +86,6 @@ static void damaged_files_are_survived(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(containers_are_found_in_cgroup_paths),
 		cmocka_unit_test(a_name_cannot_forge_the_fields_of_stat),
 		cmocka_unit_test(only_the_start_of_a_function_passes),
 		cmocka_unit_test(damaged_files_are_survived),

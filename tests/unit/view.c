@@ -183,6 +183,56 @@ static void names_stay_text(void **state)
 	json_object_put(report);
 }
 
+static struct row *add_rank(struct snapshot *snapshot, int rank, char *pod, char *step)
+{
+	struct row *row = add_qp(snapshot, 4120 + rank, "python", 44000);
+
+	row->owner.uid = 1000;
+	row->owner.rank = rank;
+	row->owner.tags =
+		(struct tags){ { "ada", pod, "trainer", "cri", pod, pod, "research", "42", step } };
+	return row;
+}
+
+static void groups_keep_the_tenant_that_they_share(void **state)
+{
+	struct snapshot snapshot = {};
+
+	add_rank(&snapshot, 0, "llm-0", "0");
+	add_rank(&snapshot, 1, "llm-1", "1");
+	assert_contains(
+		print(view_interval, &snapshot, FORMAT_JSON, BY_JOB),
+		"\"user\":\"ada\",\"rank\":null,\"container\":null,\"pod\":null,\"job\":{\"id\":\"42\",\"step\":null}");
+
+	add_rank(&snapshot, 0, "llm-0", "0")->owner.tags.of[TAG_CONTAINER_NAME] = NULL;
+	add_rank(&snapshot, 1, "llm-0", "0");
+	assert_contains(
+		print(view_interval, &snapshot, FORMAT_JSON, BY_POD),
+		"\"name\":\"trainer\",\"runtime\":\"cri\"},\"pod\":{\"uid\":\"llm-0\",\"name\":\"llm-0\",\"namespace\":\"research\"},\"job\":{\"id\":\"42\",\"step\":\"0\"}");
+}
+
+static void tables_keep_what_tells_rows_apart(void **state)
+{
+	const enum group_key keys[] = { BY_POD, BY_PROCESS, BY_QP };
+	const char *const lines[] = {
+		"\n+and-experimental-llm-worker-7   1 92.3Gb/s ",
+		"\n4120 python trainer   +m-worker-7 42.0    0 92.3Gb/s ",
+		"\n4120 python mlx5_0/1 311 192.0.2.7:95 ",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		struct snapshot snapshot = {};
+		char *text, *copy;
+
+		add_rank(&snapshot, 0, "a-long-and-experimental-llm-worker-7", "0");
+		copy = text = strdup(print(view_interval, &snapshot, FORMAT_TEXT, keys[i]));
+		assert_contains(text, lines[i]);
+		for (char *line; (line = strsep(&text, "\n"));)
+			assert_in_range(text_width(line), 0, 80);
+		free(copy);
+	}
+}
+
 static void histograms_add_up_over_intervals(void **state)
 {
 	const struct grouping by = { { BY_PROCESS }, 1 };
@@ -195,10 +245,11 @@ static void histograms_add_up_over_intervals(void **state)
 		group_accumulate(&total, &interval, &by, i == 2);
 	}
 	text = print(view_hist, &total, FORMAT_CSV, BY_PROCESS);
-	assert_contains(text, ",op,wrs,bytes,buckets.min,buckets.max,buckets.count,coverage\r\n");
+	assert_contains(text,
+			",op,wrs,bytes,buckets.min,buckets.max,buckets.count,coverage,user\r\n");
 	assert_contains(text, ",node,6.000000,0,5,a,");
-	assert_contains(text, ",write,33,1572864,0,0,30,\r\n");
-	assert_contains(text, ",write,33,1572864,524288,1048575,3,\r\n");
+	assert_contains(text, ",write,33,1572864,0,0,30,,\r\n");
+	assert_contains(text, ",write,33,1572864,524288,1048575,3,,\r\n");
 	assert_null(strstr(text, "idle"));
 }
 
@@ -244,6 +295,8 @@ int main(void)
 		cmocka_unit_test(group_keeps_what_its_members_agree_on),
 		cmocka_unit_test(unseen_is_null_and_never_zero),
 		cmocka_unit_test(names_stay_text),
+		cmocka_unit_test(groups_keep_the_tenant_that_they_share),
+		cmocka_unit_test(tables_keep_what_tells_rows_apart),
 		cmocka_unit_test(histograms_add_up_over_intervals),
 		cmocka_unit_test(columns_are_found_and_sorted),
 		cmocka_unit_test(units_round_without_lying),

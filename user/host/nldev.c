@@ -8,14 +8,30 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "host/netns.h"
 #include "model/names.h"
 #include "util/util.h"
 
 /* The kernel fills no more than this into one part of a dump. */
 #define BUFFER_SIZE 32768
 
+/* Going through every process is dear, and most changes show in the number of devices. */
+#define SEARCH_PERIOD_NS (5 * NS_PER_SECOND)
+
+/* Where a device is that our own namespace cannot see. */
+struct home {
+	uint32_t device;
+	struct netns netns;
+};
+
 struct nldev {
 	struct mnl_socket *socket;
+	const char *host_root;
+	struct home *homes;
+	size_t home_count;
+	size_t device_count;
+	uint64_t search_ns;
+	const struct netns *netns; /* that the request being made is for; NULL: ours */
 	uint32_t sequence;
 	_Alignas(struct nlmsghdr) char buffer[BUFFER_SIZE];
 };
@@ -35,7 +51,7 @@ struct collector {
 	size_t capacity;
 };
 
-int nldev_open(struct nldev **nldev)
+int nldev_open(struct nldev **nldev, const char *host_root)
 {
 	struct mnl_socket *socket;
 
@@ -53,13 +69,16 @@ int nldev_open(struct nldev **nldev)
 	}
 	*nldev = must_alloc(sizeof(**nldev));
 	(*nldev)->socket = socket;
+	(*nldev)->host_root = host_root;
 	return 0;
 }
 
 void nldev_close(struct nldev *nldev)
 {
-	if (nldev)
-		mnl_socket_close(nldev->socket);
+	if (!nldev)
+		return;
+	mnl_socket_close(nldev->socket);
+	free(nldev->homes);
 	free(nldev);
 }
 
@@ -165,10 +184,15 @@ static struct nlmsghdr *request(struct nldev *nldev, int command, int flags, int
 	message->nlmsg_seq = ++nldev->sequence;
 	if (device != UNKNOWN)
 		mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_DEV_INDEX, device);
+	nldev->netns = NULL;
+	for (size_t i = 0; i < nldev->home_count; i++)
+		if (nldev->homes[i].device == device)
+			nldev->netns = &nldev->homes[i].netns;
 	return message;
 }
 
-static int talk(struct nldev *nldev, const struct nlmsghdr *message, struct collector *collector)
+static int talk_over(struct nldev *nldev, const struct mnl_socket *socket,
+		     const struct nlmsghdr *message, struct collector *collector)
 {
 	mnl_cb_t control[NLMSG_DONE + 1] = {
 		[NLMSG_ERROR] = end_of_reply, [NLMSG_DONE] = end_of_reply
@@ -176,10 +200,10 @@ static int talk(struct nldev *nldev, const struct nlmsghdr *message, struct coll
 	bool dump = message->nlmsg_flags & NLM_F_DUMP;
 	int result;
 
-	if (mnl_socket_sendto(nldev->socket, message, message->nlmsg_len) < 0)
+	if (mnl_socket_sendto(socket, message, message->nlmsg_len) < 0)
 		return -errno;
 	do {
-		ssize_t length = mnl_socket_recvfrom(nldev->socket, nldev->buffer, BUFFER_SIZE);
+		ssize_t length = mnl_socket_recvfrom(socket, nldev->buffer, BUFFER_SIZE);
 
 		if (length < 0)
 			return -errno;
@@ -187,6 +211,22 @@ static int talk(struct nldev *nldev, const struct nlmsghdr *message, struct coll
 				     control, ARRAY_SIZE(control));
 	} while (dump && result == MNL_CB_OK);
 	return result == MNL_CB_ERROR ? -errno : 0;
+}
+
+static int talk(struct nldev *nldev, const struct nlmsghdr *message, struct collector *collector)
+{
+	struct mnl_socket *socket;
+	int fd, err;
+
+	if (!nldev->netns)
+		return talk_over(nldev, nldev->socket, message, collector);
+	fd = netns_open_netlink(nldev->netns, NETLINK_RDMA);
+	if (fd < 0)
+		return fd;
+	socket = must_have(mnl_socket_fdopen(fd));
+	err = talk_over(nldev, socket, message, collector);
+	mnl_socket_close(socket);
+	return err;
 }
 
 static int get_one(struct nldev *nldev, const struct nlmsghdr *message,
@@ -215,6 +255,7 @@ static void parse_device(void *item, const struct attributes *attributes)
 	struct nldev_device *device = item;
 
 	device->index = number(attributes, RDMA_NLDEV_ATTR_DEV_INDEX);
+	device->netns = 0;
 	device->ports = number(attributes, RDMA_NLDEV_ATTR_PORT_INDEX);
 	string_copy(device->name, text(attributes, RDMA_NLDEV_ATTR_DEV_NAME));
 	device->iwarp = !strcmp(protocol, "iw");
@@ -240,11 +281,75 @@ static void parse_resource(void *item, const struct attributes *attributes)
 	address(resource->peer_address, attributes->of[RDMA_NLDEV_ATTR_RES_DST_ADDR]);
 }
 
+bool nldev_is_exclusive(struct nldev *nldev)
+{
+	struct attributes reply = {};
+
+	get_one(nldev, request(nldev, RDMA_NLDEV_CMD_SYS_GET, 0, UNKNOWN), parse_raw, &reply,
+		sizeof(reply));
+	return number(&reply, RDMA_NLDEV_SYS_ATTR_NETNS_MODE) == 0;
+}
+
+void nldev_expect_device(struct nldev *nldev)
+{
+	nldev->search_ns = 0;
+}
+
+static int list_devices(struct nldev *nldev, const struct netns *netns, struct collector *devices)
+{
+	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_GET, NLM_F_DUMP, UNKNOWN);
+
+	nldev->netns = netns;
+	return talk(nldev, message, devices);
+}
+
+/* Adds the devices of these namespaces, notes where each is, and frees the list. */
+static void list_homes(struct nldev *nldev, struct netns_list list, struct collector *devices)
+{
+	nldev->home_count = 0;
+	for (const struct netns *netns = list.items; netns < list.items + list.count; netns++) {
+		size_t first = devices->count;
+
+		list_devices(nldev, netns, devices);
+		for (size_t i = first; i < devices->count; i++) {
+			struct nldev_device *device = (struct nldev_device *)devices->items + i;
+
+			device->netns = netns->inode;
+			nldev->homes = must_resize(nldev->homes, nldev->home_count + 1,
+						   sizeof(*nldev->homes));
+			nldev->homes[nldev->home_count++] = (struct home){ device->index, *netns };
+		}
+	}
+	free(list.items);
+}
+
+static void list_elsewhere(struct nldev *nldev, struct collector *devices)
+{
+	struct netns_list known = {};
+	size_t ours = devices->count;
+
+	if (clock_ns() < nldev->search_ns) {
+		for (size_t i = 0; i < nldev->home_count; i++)
+			netns_list_add(&known, &nldev->homes[i].netns);
+		list_homes(nldev, known, devices);
+		if (devices->count == nldev->device_count)
+			return;
+	}
+	devices->count = ours;
+	list_homes(nldev, netns_list_all(nldev->host_root), devices);
+	nldev->search_ns = clock_ns() + SEARCH_PERIOD_NS;
+}
+
 int nldev_devices(struct nldev *nldev, struct nldev_device **devices, size_t *count)
 {
 	struct collector collector = { .parse = parse_device, .item_size = sizeof(**devices) };
-	int err = talk(nldev, request(nldev, RDMA_NLDEV_CMD_GET, NLM_F_DUMP, UNKNOWN), &collector);
+	int err = list_devices(nldev, NULL, &collector);
 
+	if (nldev_is_exclusive(nldev))
+		list_elsewhere(nldev, &collector);
+	else
+		nldev->home_count = 0;
+	nldev->device_count = collector.count;
 	*devices = (struct nldev_device *)collector.items;
 	*count = collector.count;
 	return err;

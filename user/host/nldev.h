@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The kernel's RDMA netlink interface, read-only. It needs no privilege. */
+/*
+ * The kernel's RDMA netlink interface, read-only. It needs no privilege, but for
+ * devices that are in other network namespaces.
+ */
 #ifndef HOST_NLDEV_H
 #define HOST_NLDEV_H
 
@@ -12,6 +15,7 @@ struct nldev;
 struct nldev_device {
 	uint32_t index;
 	uint32_t ports;
+	ino_t netns; /* zero: ours */
 	char name[DEVICE_NAME_SIZE];
 	bool iwarp;
 	bool addressed_by_ip; /* RoCE or iWARP: a GID is an IP address */
@@ -34,9 +38,14 @@ struct nldev_resource {
 	char peer_address[INET6_ADDRSTRLEN];
 };
 
-/* Returns -ENODEV if the kernel has no RDMA core loaded. */
-int nldev_open(struct nldev **nldev);
+/* Returns -ENODEV if the kernel has no RDMA core loaded. `host_root` may be NULL. */
+int nldev_open(struct nldev **nldev, const char *host_root);
 void nldev_close(struct nldev *nldev);
+
+/* Whether each device is seen only from its own network namespace. */
+bool nldev_is_exclusive(struct nldev *nldev);
+/* Has the next list of devices go through every namespace, and not just those that had one. */
+void nldev_expect_device(struct nldev *nldev);
 
 /* Lists are the caller's to free. If a dump fails midway, they hold what came before. */
 int nldev_devices(struct nldev *nldev, struct nldev_device **devices, size_t *count);

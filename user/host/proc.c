@@ -12,11 +12,14 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "host/cgroup.h"
+#include "host/root.h"
 #include "util/util.h"
 
 #define PATH_SIZE 96
 #define PF_EXITING 0x4
+/* A variable's name and any value worth having; and all that exec takes, by default. */
+#define WORD_SIZE (2 * TAG_SIZE)
+#define MAX_WORDS_SIZE (2 << 20)
 
 /* Fields of /proc/PID/stat, as proc(5) numbers them. */
 enum {
@@ -120,15 +123,47 @@ bool proc_has_shadow_stack(pid_t thread)
 	return has;
 }
 
-int proc_container(pid_t thread, struct container *container)
+char *proc_cgroup(pid_t thread)
 {
-	char *text = read_text(thread, "cgroup");
+	return read_text(thread, "cgroup");
+}
 
-	if (!text)
-		return -ESRCH;
-	cgroup_container(container, text);
-	free(text);
-	return 0;
+void proc_each_word(pid_t thread, const char *name, void (*visit)(const char *word, void *context),
+		    void *context)
+{
+	char path[PATH_SIZE], word[WORD_SIZE];
+	FILE *file = fopen(path_of(path, thread, name), "re");
+	size_t length = 0;
+	int byte;
+
+	if (!file)
+		return;
+	for (int i = 0; i < MAX_WORDS_SIZE && (byte = getc_unlocked(file)) != EOF; i++) {
+		if (!byte) {
+			word[length] = '\0';
+			length = 0;
+			visit(word, context);
+		} else if (length < sizeof(word) - 1) {
+			word[length++] = (char)byte;
+		}
+	}
+	fclose(file);
+}
+
+ino_t proc_namespace(pid_t thread, const char *kind)
+{
+	char path[PATH_SIZE];
+	struct stat status;
+
+	snprintf(path, sizeof(path), "/proc/%d/ns/%s", thread, kind);
+	return stat(path, &status) ? 0 : status.st_ino;
+}
+
+int proc_open_root(pid_t thread)
+{
+	char path[PATH_SIZE];
+
+	return root_open(path_of(path, thread, "root"));
 }
 
 /* Returns the number of the entry at which `visit` returned true, or 0. */
@@ -266,21 +301,10 @@ int proc_find_code(pid_t thread, uint64_t address, struct proc_code *code)
 int proc_open_code(pid_t thread, const struct proc_code *code)
 {
 	char path[PATH_SIZE];
-	struct stat status;
-	int place, fd = -ENOEXEC;
+	int place;
 
 	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, thread, code->start,
 		 code->end);
-	/* Merely opening a device can have effects, so look at what it is first. */
 	place = open(path, O_PATH | O_CLOEXEC);
-	if (place < 0)
-		return -errno;
-	if (!fstat(place, &status) && S_ISREG(status.st_mode)) {
-		snprintf(path, sizeof(path), "/proc/self/fd/%d", place);
-		fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-		if (fd < 0)
-			fd = -errno;
-	}
-	close(place);
-	return fd;
+	return place < 0 ? -errno : root_reopen_regular(place);
 }

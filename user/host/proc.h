@@ -7,6 +7,9 @@
 
 #include "model/snapshot.h"
 
+/* Pids reused during a climb could make a loop of the ancestry. */
+#define PROC_MAX_ANCESTORS 1024
+
 struct proc_stat {
 	char comm[COMM_SIZE];
 	pid_t parent;
@@ -26,8 +29,17 @@ int proc_thread_group(pid_t thread, pid_t *pid, int64_t *uid);
 bool proc_is_running(pid_t thread);
 /* The main thread unless that has exited, else another; 0 if none is left. */
 pid_t proc_live_thread(pid_t pid);
-int proc_container(pid_t thread, struct container *container);
 bool proc_has_shadow_stack(pid_t thread);
+
+/* The text of its cgroup file, to be freed, or NULL. */
+char *proc_cgroup(pid_t thread);
+/* Calls `visit` with the start of each word of "cmdline" or "environ". */
+void proc_each_word(pid_t thread, const char *name, void (*visit)(const char *word, void *context),
+		    void *context);
+/* What tells its namespace of a kind, such as "net", from others; zero if it cannot be seen. */
+ino_t proc_namespace(pid_t thread, const char *kind);
+/* Its root directory, for host/root.h. */
+int proc_open_root(pid_t thread);
 
 /* Calls `visit` for each process, until it returns true. */
 void proc_each(bool (*visit)(pid_t pid, void *context), void *context);

@@ -2,12 +2,15 @@
 #include "host/system.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -15,7 +18,24 @@
 #include <unistd.h>
 
 #include "host/proc.h"
+#include "host/root.h"
 #include "util/util.h"
+
+void system_host_name(char *name, size_t size, const char *host_root)
+{
+	int root = host_root ? root_open(host_root) : -1;
+	char *text = root >= 0 ? root_read_text(root, "/etc/hostname", size - 1) : NULL;
+
+	if (text)
+		text[strcspn(text, " \r\n#")] = '\0';
+	if (text && text[0])
+		string_copy_sized(name, size, text);
+	else if (gethostname(name, size))
+		name[0] = '\0';
+	free(text);
+	if (root >= 0)
+		close(root);
+}
 
 bool system_is_privileged(void)
 {
@@ -24,6 +44,18 @@ bool system_is_privileged(void)
 
 	return !syscall(SYS_capget, &header, data) &&
 	       data[0].effective & CAP_TO_MASK(CAP_SYS_ADMIN);
+}
+
+void system_see_all_cgroups(void)
+{
+	int fd = open("/proc/1/ns/cgroup", O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return;
+	if (proc_namespace(1, "cgroup") != proc_namespace(getpid(), "cgroup") &&
+	    setns(fd, CLONE_NEWCGROUP))
+		log_debug("cannot enter init's cgroup namespace: %s", strerror(errno));
+	close(fd);
 }
 
 static bool exists(const char *before, const char *name, const char *after)

@@ -8,7 +8,8 @@
 
 const char *group_key_name(enum group_key key)
 {
-	static const char *const names[] = { "qp", "process", "container", "peer", "device" };
+	static const char *const names[] = { "qp",  "process", "container", "pod",
+					     "job", "user",    "peer",	    "device" };
 
 	return names[key];
 }
@@ -31,7 +32,13 @@ static int compare_key(const struct row *a, const struct row *b, enum group_key 
 	case BY_PROCESS:
 		return owner_identity_compare(&a->owner, &b->owner);
 	case BY_CONTAINER:
-		return strcmp(a->owner.container.id, b->owner.container.id);
+		return tags_compare(&a->owner.tags, &b->owner.tags, TAG_CONTAINER_ID);
+	case BY_POD:
+		return tags_compare(&a->owner.tags, &b->owner.tags, TAG_POD_UID);
+	case BY_JOB:
+		return tags_compare(&a->owner.tags, &b->owner.tags, TAG_JOB_ID);
+	case BY_USER:
+		return COMPARE(a->owner.uid, b->owner.uid);
 	case BY_PEER:
 		return strcmp(a->qp.peer.gid, b->qp.peer.gid) ?:
 			       COMPARE(a->qp.peer.lid, b->qp.peer.lid);
@@ -76,14 +83,39 @@ static void agree_endpoint(struct endpoint *group, const struct endpoint *member
 	agree_text(group->gid, member->gid);
 }
 
+/* A name or a step means nothing without its id. A name may have been found only later. */
+static void agree_tags(struct tags *group, const struct tags *member)
+{
+	static const enum tag id_of[TAG_COUNT] = {
+		[TAG_USER] = TAG_USER,
+		[TAG_CONTAINER_ID] = TAG_CONTAINER_ID,
+		[TAG_CONTAINER_NAME] = TAG_CONTAINER_ID,
+		[TAG_RUNTIME] = TAG_CONTAINER_ID,
+		[TAG_POD_UID] = TAG_POD_UID,
+		[TAG_POD_NAME] = TAG_POD_UID,
+		[TAG_NAMESPACE] = TAG_POD_UID,
+		[TAG_JOB_ID] = TAG_JOB_ID,
+		[TAG_JOB_STEP] = TAG_JOB_ID,
+	};
+	const struct tags before = *group;
+
+	for (int tag = 0; tag < TAG_COUNT; tag++) {
+		if (tags_compare(&before, member, id_of[tag]) ||
+		    (tag == TAG_JOB_STEP && tags_compare(&before, member, tag)))
+			group->of[tag] = NULL;
+		else if (!group->of[tag])
+			group->of[tag] = member->of[tag];
+	}
+}
+
 static void merge_identity(struct row *group, const struct row *member)
 {
 	agree_number(&group->owner.pid, member->owner.pid);
 	agree_number(&group->owner.start, member->owner.start);
 	agree_number(&group->owner.uid, member->owner.uid);
+	agree_number(&group->owner.rank, member->owner.rank);
 	agree_text(group->owner.comm, member->owner.comm);
-	agree_text(group->owner.container.id, member->owner.container.id);
-	agree_name(&group->owner.container.runtime, member->owner.container.runtime);
+	agree_tags(&group->owner.tags, &member->owner.tags);
 	agree_name(&group->rdma_status, member->rdma_status);
 	agree_number(&group->qp.serial, member->qp.serial);
 	agree_text(group->qp.device, member->qp.device);
@@ -182,6 +214,7 @@ void group_accumulate(struct snapshot *total, struct snapshot *interval, const s
 	total->time = interval->time;
 	total->seconds += interval->seconds;
 	total->lost += interval->lost;
-	snapshot_clear(interval);
 	group_rows(total, by);
+	snapshot_adopt_tags(total);
+	snapshot_clear(interval);
 }

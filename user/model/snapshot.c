@@ -18,7 +18,7 @@ int owner_identity_compare(const struct owner_identity *a, const struct owner_id
 struct row *snapshot_add_row(struct snapshot *snapshot)
 {
 	static const struct row blank = {
-		.owner = { .pid = UNKNOWN, .start = UNKNOWN, .uid = UNKNOWN },
+		.owner = OWNER_UNKNOWN,
 		.qp = QP_IDENTITY_UNKNOWN,
 	};
 
@@ -30,11 +30,50 @@ struct row *snapshot_add_row(struct snapshot *snapshot)
 	return &snapshot->rows[snapshot->count++];
 }
 
+static int compare_texts(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+static void keep_tags(struct snapshot *snapshot, struct tags *tags)
+{
+	snapshot->texts.compare = compare_texts;
+	for (int tag = 0; tag < TAG_COUNT; tag++) {
+		char *kept = tags->of[tag] ? index_find(&snapshot->texts, tags->of[tag]) : NULL;
+
+		if (tags->of[tag] && !kept) {
+			kept = must_have(strdup(tags->of[tag]));
+			index_add(&snapshot->texts, kept);
+		}
+		tags->of[tag] = kept;
+	}
+}
+
+struct row *snapshot_add_owner(struct snapshot *snapshot, const struct owner_identity *owner)
+{
+	struct row *row = snapshot_add_row(snapshot);
+
+	row->owner = *owner;
+	keep_tags(snapshot, &row->owner.tags);
+	return row;
+}
+
+void snapshot_adopt_tags(struct snapshot *snapshot)
+{
+	struct index former = snapshot->texts;
+
+	snapshot->texts.root = NULL;
+	for (size_t i = 0; i < snapshot->count; i++)
+		keep_tags(snapshot, &snapshot->rows[i].owner.tags);
+	index_destroy(&former, free);
+}
+
 void snapshot_clear(struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < snapshot->count; i++)
 		free(snapshot->rows[i].buckets);
 	free(snapshot->rows);
+	index_destroy(&snapshot->texts, free);
 	*snapshot = (struct snapshot){};
 }
 

@@ -8,26 +8,23 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "model/tags.h"
 #include "shared.h"
+#include "util/index.h"
 
 /* Numbers that are not known are UNKNOWN; texts are empty or NULL. */
 #define UNKNOWN (-1)
 
-#define CONTAINER_ID_LENGTH 64
 /* A process's name, or a kernel module's in brackets. */
 #define OWNER_NAME_SIZE (KERNEL_NAME_SIZE + 2)
-
-struct container {
-	char id[CONTAINER_ID_LENGTH + 1];
-	const char *runtime;
-};
 
 struct owner_identity {
 	int64_t pid;
 	int64_t start; /* tells apart processes that had the same pid */
 	int64_t uid;
+	int64_t rank;
 	char comm[OWNER_NAME_SIZE];
-	struct container container;
+	struct tags tags;
 };
 
 struct endpoint {
@@ -47,6 +44,7 @@ struct qp_identity {
 };
 
 /* clang-format off */
+#define OWNER_UNKNOWN { .pid = UNKNOWN, .start = UNKNOWN, .uid = UNKNOWN, .rank = UNKNOWN }
 #define ENDPOINT_UNKNOWN { .qpn = UNKNOWN, .lid = UNKNOWN }
 #define QP_IDENTITY_UNKNOWN \
 	{ .serial = UNKNOWN, .port = UNKNOWN, .local = ENDPOINT_UNKNOWN, .peer = ENDPOINT_UNKNOWN }
@@ -89,7 +87,7 @@ enum passive {
 	PASSIVE_YES,
 };
 
-/* One QP, one process that has none, or a group. The texts it points to are constants. */
+/* One QP, one process that has none, or a group. But for tags, it points to constant texts. */
 struct row {
 	struct owner_identity owner;
 	struct qp_identity qp;
@@ -118,12 +116,17 @@ struct snapshot {
 	struct row *rows;
 	size_t count;
 	size_t capacity;
+	struct index texts; /* of the rows' tags, each once */
 };
 
 int owner_identity_compare(const struct owner_identity *a, const struct owner_identity *b);
 
 /* Appends a row on which nothing is known and nothing counted. Earlier rows may move. */
 struct row *snapshot_add_row(struct snapshot *snapshot);
+/* The same, for this owner. The snapshot keeps its own copy of the tags. */
+struct row *snapshot_add_owner(struct snapshot *snapshot, const struct owner_identity *owner);
+/* Copies the tags of rows that came from another snapshot, and frees those that no row has. */
+void snapshot_adopt_tags(struct snapshot *snapshot);
 /* Frees the rows, leaving an empty snapshot. */
 void snapshot_clear(struct snapshot *snapshot);
 

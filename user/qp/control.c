@@ -16,8 +16,11 @@
 static int on_event(void *context, void *data, size_t size)
 {
 	struct control *control = context;
+	const struct cgroup_event *place = data;
 
-	if (size >= sizeof(struct event))
+	if (size >= sizeof(*place) && place->kind == EVENT_CGROUP)
+		owners_tell_cgroup(&control->registry->owners, &place->owner, &place->path);
+	else if (size >= sizeof(struct event))
 		update_from_event(control->registry, data, control->scanning);
 	return --control->allowance ? 0 : -EAGAIN;
 }

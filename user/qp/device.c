@@ -24,6 +24,9 @@ static struct device *update(struct devices *devices, const struct nldev_device 
 		device = must_alloc(sizeof(*device));
 		LIST_INSERT_HEAD(&devices->list, device, link);
 	}
+	/* A move to another namespace makes its device node anew. */
+	if (device->info.netns != info->netns)
+		device->chardev[0] = '\0';
 	device->info = *info;
 	if (!devices->wanted || !strcasecmp(devices->wanted, info->name))
 		device->wanted = true;
@@ -69,6 +72,7 @@ struct device *devices_get(struct devices *devices, uint32_t index, const char *
 	struct device *device = find(devices, index);
 
 	if (!device) {
+		nldev_expect_device(devices->nldev);
 		devices_refresh(devices);
 		device = find(devices, index);
 	}

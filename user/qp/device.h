@@ -15,7 +15,7 @@ struct device {
 	struct nldev_device info;
 	char chardev[16];
 	uint32_t driver; /* enum rdma_driver_id */
-	bool listed;	 /* netlink has it now: it is neither gone nor in another namespace */
+	bool listed;	 /* netlink has it now: it is neither gone nor out of reach */
 	bool wanted;	 /* -d named it; this survives a rename */
 	uint16_t lids[DEVICE_CACHED_PORTS];
 };

@@ -3,23 +3,42 @@
 #ifndef QP_FILTER_H
 #define QP_FILTER_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <sys/types.h>
+
+#include "model/snapshot.h"
 
 struct filter {
 	pid_t *pids;
 	size_t pid_count;
 	bool children;
 	const char *comm;
+	const char *container; /* its name, or the start of its id */
+	const char *pod;       /* likewise */
+	const char *namespace; /* only with `pod` */
+	const char *job;
+	uint32_t job_number; /* what `job` spells; zero if it is one of Slurm's other ids */
+	const char *step;    /* only with `job` */
+	const char *cgroup;
 	const char *device;
 	uint32_t port; /* zero: any */
 };
 
+static inline bool filter_names_tenants(const struct filter *filter)
+{
+	return filter->container || filter->pod || filter->job || filter->cgroup;
+}
+
 static inline bool filter_names_processes(const struct filter *filter)
 {
-	return filter->pid_count || filter->comm;
+	return filter->pid_count || filter->comm || filter_names_tenants(filter);
 }
+
+bool filter_matches_process_name(const struct filter *filter, const char *comm);
+/* By the tenant's parts alone. `cgroup` is the text of /proc/PID/cgroup, or NULL. */
+bool filter_matches_tenant(const struct filter *filter, const struct tags *tags,
+			   const char *cgroup);
+/* By all but the pids and the device. */
+bool filter_matches_owner(const struct filter *filter, const struct owner_identity *owner,
+			  const char *cgroup);
 
 #endif

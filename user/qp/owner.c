@@ -6,10 +6,8 @@
 #include <string.h>
 
 #include "host/proc.h"
+#include "tenant/cgroup.h"
 #include "util/util.h"
-
-/* Pids reused during the climb could make a loop of the ancestry. */
-#define MAX_ANCESTORS 1024
 
 static int compare(const void *a, const void *b)
 {
@@ -20,39 +18,53 @@ static int compare(const void *a, const void *b)
 void owners_init(struct owners *owners, const struct filter *filter)
 {
 	*owners = (struct owners){ .index.compare = compare, .filter = filter };
+	roster_init(&owners->roster);
 }
 
 void owners_remove(struct owners *owners, struct owner *owner)
 {
 	index_remove(&owners->index, owner);
 	LIST_REMOVE(owner, link);
+	tenant_clear(&owner->tenant, &owner->identity);
 	free(owner);
 }
 
-/* The kernel cuts a process's name short, and users type the whole of it. */
-static bool process_name_matches(const char *wanted, const char *comm)
+void owners_clear(struct owners *owners)
 {
-	return !strncasecmp(wanted, comm, COMM_SIZE - 1);
+	struct owner *owner = LIST_FIRST(&owners->list), *next;
+
+	for (; owner; owner = next) {
+		next = LIST_NEXT(owner, link);
+		owners_remove(owners, owner);
+	}
+	roster_close(&owners->roster);
 }
 
-static bool name_matches(const char *wanted, const struct owner *owner)
+/* Of the others, nothing is read but what tells whether they live. */
+static bool is_candidate(const struct owners *owners, const struct owner *owner)
 {
-	const char *comm = owner->identity.comm;
-	size_t length = strlen(wanted);
-
-	if (owner_is_process(owner))
-		return process_name_matches(wanted, comm);
-	return !strcasecmp(wanted, comm) ||
-	       (strlen(comm) == length + 2 && !strncasecmp(wanted, comm + 1, length));
+	return owner->selected ||
+	       ((!owners->filter->pid_count || owner->named) &&
+		(!owner_is_process(owner) ||
+		 filter_matches_process_name(owners->filter, owner->identity.comm)));
 }
 
-static void select_if_matching(const struct owners *owners, struct owner *owner)
+static void select_if_matching(struct owners *owners, struct owner *owner)
 {
 	const struct filter *filter = owners->filter;
 
-	if ((!filter->pid_count || owner->named) &&
-	    (!filter->comm || name_matches(filter->comm, owner)))
-		owner->selected = true;
+	if (owner->selected || !is_candidate(owners, owner))
+		return;
+	if (filter->container || filter->pod)
+		tenant_name(&owner->tenant, &owner->identity, &owners->roster);
+	owner->selected = filter_matches_owner(filter, &owner->identity, owner->tenant.cgroup);
+}
+
+/* A new name is the sign of an exec. */
+static void set_comm(struct owner *owner, const char *comm)
+{
+	owner->tenant.environment_stale |= strcmp(owner->identity.comm, comm) != 0;
+	string_copy(owner->identity.comm, comm);
 }
 
 static struct owner *find(const struct owners *owners, int64_t pid, int64_t start)
@@ -69,8 +81,10 @@ static struct owner *add(struct owners *owners, const struct owner_identity *ide
 	owner->identity = *identity;
 	index_add(&owners->index, owner);
 	LIST_INSERT_HEAD(&owners->list, owner, link);
-	select_if_matching(owners, owner);
+	tenant_init(&owner->tenant);
 	owners_refresh(owners, owner);
+	select_if_matching(owners, owner);
+	owners->has_newcomers = true;
 	return owner;
 }
 
@@ -78,7 +92,6 @@ bool owners_refresh(struct owners *owners, struct owner *owner)
 {
 	struct owner_identity *identity = &owner->identity;
 	pid_t pid = (pid_t)identity->pid;
-	struct container container;
 	struct proc_stat stat;
 
 	if (!owner_is_process(owner) || owner->ended)
@@ -88,16 +101,15 @@ bool owners_refresh(struct owners *owners, struct owner *owner)
 		return false;
 	}
 	owner->ended = stat.ended;
-	string_copy(identity->comm, stat.comm);
-	select_if_matching(owners, owner);
+	set_comm(owner, stat.comm);
 	if (!owner->thread)
 		owner->thread = stat.exiting ? proc_live_thread(pid) : pid;
 	/* Runtimes and launchers move a process into place after it has started. */
-	if (!owner->qps) {
+	if (!owner->qps)
 		proc_thread_group(pid, &pid, &identity->uid);
-		if (!proc_container(owner->thread ?: pid, &container) && container.id[0])
-			identity->container = container;
-	}
+	if (is_candidate(owners, owner))
+		tenant_refresh(&owner->tenant, identity, owner->thread ?: pid);
+	select_if_matching(owners, owner);
 	return !owner->ended;
 }
 
@@ -112,6 +124,7 @@ struct owner *owners_get_process(struct owners *owners, const struct process_inf
 		.pid = info->pid,
 		.start = proc_start_ticks(info->start_ns),
 		.uid = info->uid,
+		.rank = UNKNOWN,
 	};
 	struct owner *owner;
 
@@ -123,16 +136,43 @@ struct owner *owners_get_process(struct owners *owners, const struct process_inf
 		return add(owners, &identity);
 	/* It may have called exec since, and be gone already. */
 	owner->identity.uid = identity.uid;
-	string_copy(owner->identity.comm, identity.comm);
+	set_comm(owner, identity.comm);
 	select_if_matching(owners, owner);
 	if (!owner->qps)
 		owners_refresh(owners, owner);
 	return owner;
 }
 
+void owners_tell_cgroup(struct owners *owners, const struct process_info *info,
+			const struct cgroup_path *path)
+{
+	struct owner *owner = owners_find(owners, info);
+
+	/* It is making its first QP, and an exec need not have changed its name. */
+	if (owner)
+		owner->tenant.environment_stale = true;
+	owner = owners_get_process(owners, info);
+	if (!owner_is_process(owner) || !is_candidate(owners, owner))
+		return;
+	if (owner->ended || !tenant_refresh(&owner->tenant, &owner->identity, owner->thread))
+		tenant_tell(&owner->tenant, &owner->identity, path);
+	select_if_matching(owners, owner);
+	owners->has_newcomers = true;
+}
+
+void owners_name_tenants(struct owners *owners)
+{
+	struct owner *owner;
+
+	owners->has_newcomers = false;
+	LIST_FOREACH(owner, &owners->list, link)
+		if (owner->selected)
+			tenant_name(&owner->tenant, &owner->identity, &owners->roster);
+}
+
 struct owner *owners_get_kernel(struct owners *owners, const char *name)
 {
-	struct owner like = { .identity = { .pid = UNKNOWN, .start = UNKNOWN, .uid = UNKNOWN } };
+	struct owner like = { .identity = OWNER_UNKNOWN };
 
 	if (name[0])
 		snprintf(like.identity.comm, sizeof(like.identity.comm), "[%.*s]",
@@ -142,7 +182,7 @@ struct owner *owners_get_kernel(struct owners *owners, const char *name)
 
 struct owner *owners_get_thread(struct owners *owners, pid_t thread)
 {
-	struct owner_identity identity = {};
+	struct owner_identity identity = OWNER_UNKNOWN;
 	struct proc_stat stat;
 	pid_t pid;
 
@@ -157,15 +197,37 @@ struct owner *owners_get_thread(struct owners *owners, pid_t thread)
 void owners_name(struct owners *owners, struct owner *owner)
 {
 	owner->named = true;
+	owners_refresh(owners, owner);
 	select_if_matching(owners, owner);
 }
 
-static bool add_if_named_so(pid_t pid, void *context)
+/* By its cgroups alone, since reading every process's environment would be an intrusion. */
+static bool may_be_tenant(struct owners *owners, pid_t pid)
+{
+	const struct filter *filter = owners->filter;
+	char *cgroup = proc_cgroup(pid);
+	struct tags tags = {};
+	bool may;
+
+	cgroup_read(&tags, cgroup ?: "");
+	if (filter->container || filter->pod)
+		roster_name(&owners->roster, &tags, pid);
+	may = filter_matches_tenant(filter, &tags, cgroup) ||
+	      (filter->job && cgroup_job_is_sluid(tags.of[TAG_JOB_ID]));
+	tags_clear(&tags);
+	free(cgroup);
+	return may;
+}
+
+static bool add_if_matching(pid_t pid, void *context)
 {
 	struct owners *owners = context;
+	const struct filter *filter = owners->filter;
 	struct proc_stat stat;
 
-	if (!proc_stat(pid, &stat) && process_name_matches(owners->filter->comm, stat.comm))
+	if ((!filter->comm ||
+	     (!proc_stat(pid, &stat) && filter_matches_process_name(filter, stat.comm))) &&
+	    (!filter_names_tenants(filter) || may_be_tenant(owners, pid)))
 		owners_get_thread(owners, pid);
 	return false;
 }
@@ -176,8 +238,8 @@ void owners_scan(struct owners *owners)
 
 	LIST_FOREACH(owner, &owners->list, link)
 		owners_refresh(owners, owner);
-	if (owners->filter->comm && !owners->filter->pid_count)
-		proc_each(add_if_named_so, owners);
+	if (filter_names_processes(owners->filter) && !owners->filter->pid_count)
+		proc_each(add_if_matching, owners);
 }
 
 bool owners_named_have_ended(struct owners *owners)
@@ -194,7 +256,7 @@ bool owners_is_descendant(const struct owners *owners, pid_t pid)
 {
 	struct proc_stat stat;
 
-	for (int i = 0; i < MAX_ANCESTORS && pid && !proc_stat(pid, &stat); i++) {
+	for (int i = 0; i < PROC_MAX_ANCESTORS && pid && !proc_stat(pid, &stat); i++) {
 		const struct owner *ancestor = i ? find(owners, pid, stat.start) : NULL;
 
 		if (ancestor && ancestor->named)

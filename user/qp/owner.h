@@ -7,11 +7,13 @@
 
 #include "model/snapshot.h"
 #include "qp/filter.h"
+#include "tenant/tenant.h"
 #include "util/index.h"
 
 struct owner {
 	LIST_ENTRY(owner) link;
 	struct owner_identity identity;
+	struct tenant tenant;
 	pid_t thread;  /* a live one, through which the process is read and probed */
 	size_t qps;    /* in the registry, ended ones too */
 	bool named;    /* by -p, or a descendant under --children */
@@ -30,9 +32,12 @@ struct owners {
 	LIST_HEAD(, owner) list;
 	struct index index;
 	const struct filter *filter;
+	struct roster roster;
+	bool has_newcomers; /* since owners_name_tenants() */
 };
 
 void owners_init(struct owners *owners, const struct filter *filter);
+void owners_clear(struct owners *owners);
 void owners_remove(struct owners *owners, struct owner *owner);
 
 /* These three make the owner if it is new. An unknown owner is a kernel user with no name. */
@@ -44,9 +49,14 @@ struct owner *owners_find(const struct owners *owners, const struct process_info
 
 /* Marks a process that -p covers. */
 void owners_name(struct owners *owners, struct owner *owner);
-/* Brings an owner's name, container and life up to date. Returns whether it lives. */
+/* Takes the kernel's report of a process's cgroup, if it is too late to look in /proc. */
+void owners_tell_cgroup(struct owners *owners, const struct process_info *info,
+			const struct cgroup_path *path);
+/* Looks up names. Unless the filter needs them, that waits for this, and so delays no probe. */
+void owners_name_tenants(struct owners *owners);
+/* Brings an owner's name, tenant and life up to date. Returns whether it lives. */
 bool owners_refresh(struct owners *owners, struct owner *owner);
-/* Refreshes all, and adds the processes that --comm has come to match. */
+/* Refreshes all, and adds the processes that the filter has come to match. */
 void owners_scan(struct owners *owners);
 bool owners_named_have_ended(struct owners *owners);
 /* Whether some ancestor of the process is named. */

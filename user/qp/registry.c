@@ -40,8 +40,7 @@ void registry_clear(struct registry *registry)
 		next = LIST_NEXT(qp, link);
 		registry_remove(registry, qp);
 	}
-	while (!LIST_EMPTY(&registry->owners.list))
-		owners_remove(&registry->owners, LIST_FIRST(&registry->owners.list));
+	owners_clear(&registry->owners);
 	devices_clear(&registry->devices);
 }
 

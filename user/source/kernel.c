@@ -55,8 +55,9 @@ static int aim(struct bpf_program *program, const char *function, bool wanted)
 
 static int attach(const struct kernel *self, const struct driver *driver, struct kernel_bpf *object)
 {
-	/* Under -p no kernel user can match, so their data path is left alone. */
-	bool users = !self->settings.registry->filter->pid_count;
+	const struct filter *filter = self->settings.registry->filter;
+	/* Where no kernel user can match, their data path is left alone. */
+	bool users = !filter->pid_count && !filter_names_tenants(filter);
 	int err;
 
 	/* mlx5's takes one more, and is hooked in place of the wrappers that supply it. */

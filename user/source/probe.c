@@ -91,8 +91,13 @@ static bool describes(const struct verbs_qp *verbs, const struct qp *qp)
 	       (being_made || qp->claimed || verbs->qpn == qp->identity.local.qpn);
 }
 
-static const char *explain(int err)
+static const char *explain(int err, const struct qp *qp)
 {
+	char byte;
+
+	/* Memory that may not be read looks like memory that holds no QP. */
+	if (proc_read_memory(qp->owner->thread, &byte, 1, qp->binding.by_handle.name) == -EPERM)
+		err = -EPERM;
 	switch (err) {
 	case -EFAULT:
 		return "the process's QP object does not lead to a provider's functions, so it got no probes";
@@ -100,7 +105,7 @@ static const char *explain(int err)
 		return "the provider has no unwind table to check a probe's place against; link it with --eh-frame-hdr";
 	case -EPERM:
 	case -EACCES:
-		return "the process cannot be inspected; rdmasnoop needs CAP_SYS_PTRACE and CAP_SYS_ADMIN";
+		return "the process cannot be inspected; rdmasnoop needs CAP_SYS_ADMIN, CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH";
 	default:
 		return "probes could not be placed on the provider; -v says why";
 	}
@@ -151,7 +156,7 @@ static uint64_t watch_locked(struct probe *self, struct qp *qp)
 		if (qp->retries < PATIENCE && qp->created_ns != LONG_AGO)
 			return again(qp);
 		log_debug("pid %d: no probes for a QP: %s", qp->owner->thread, strerror(-err));
-		qp->sends.blind = explain(err);
+		qp->sends.blind = explain(err, qp);
 		return 0;
 	}
 

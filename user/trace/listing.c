@@ -37,7 +37,7 @@ int listing_take(struct snapshot *snapshot, const struct trace_settings *setting
 	int err;
 
 	registry_init(&registry, filter);
-	err = preflight(&registry, false);
+	err = preflight(&registry, settings->host_root, false);
 	if (!err && filter->children)
 		err = family_follow(NULL, &registry.owners, NULL);
 	if (!err) {
@@ -47,6 +47,7 @@ int listing_take(struct snapshot *snapshot, const struct trace_settings *setting
 		queries_introduce(&queries);
 		discover_addresses(&registry);
 		family_hint(&registry.owners);
+		owners_name_tenants(&registry.owners);
 		if (control.ring && control_lost(&control))
 			log_line("some QPs may be missing; raise --max-qps");
 	}

@@ -9,10 +9,23 @@
 #include "qp/family.h"
 #include "util/util.h"
 
-static int open_devices(struct devices *devices)
+static int open_host(struct roster *roster, const char *host_root)
 {
-	int err = nldev_open(&devices->nldev) ?: devices_refresh(devices);
+	int err = roster_open(roster, host_root);
 
+	if (err)
+		log_line("cannot open --host-root %s: %s; mount the host's files there",
+			 host_root ?: "/", strerror(-err));
+	system_see_all_cgroups();
+	return err;
+}
+
+static int open_devices(struct devices *devices, const char *host_root)
+{
+	int err = nldev_open(&devices->nldev, host_root) ?: devices_refresh(devices);
+
+	if (!err && !system_is_privileged() && nldev_is_exclusive(devices->nldev))
+		log_line("devices in other network namespaces are left out; run it with sudo");
 	if (err == -ENODEV || (!err && LIST_EMPTY(&devices->list))) {
 		log_line(
 			"no RDMA device found; load the card's driver, or add a soft one with `rdma link add rxe0 type rxe netdev IFACE`");
@@ -46,17 +59,19 @@ static int check_device_filter(const struct registry *registry)
 	return -ENODEV;
 }
 
-int preflight(struct registry *registry, bool tracing)
+int preflight(struct registry *registry, const char *host_root, bool tracing)
 {
 	int err;
 
 	if (tracing && !system_is_privileged()) {
-		log_line("tracing needs root; run it with sudo");
+		log_line(
+			"tracing needs root; run it with sudo, or give its container CAP_SYS_ADMIN");
 		return -EPERM;
 	}
-	err = family_name_roots(&registry->owners);
+	err = open_host(&registry->owners.roster, host_root) ?:
+							       family_name_roots(&registry->owners);
 	if (!err)
-		err = open_devices(&registry->devices);
+		err = open_devices(&registry->devices, host_root);
 	if (!err)
 		err = check_device_filter(registry);
 	if (!err && tracing && !system_has_kernel_btf()) {

@@ -6,6 +6,6 @@
 #include "qp/registry.h"
 
 /* Names the processes of -p and opens netlink. With `tracing`, BPF has to be possible too. */
-int preflight(struct registry *registry, bool tracing);
+int preflight(struct registry *registry, const char *host_root, bool tracing);
 
 #endif

@@ -11,9 +11,8 @@
 
 struct row *rows_add_qp(struct snapshot *snapshot, const struct qp *qp)
 {
-	struct row *row = snapshot_add_row(snapshot);
+	struct row *row = snapshot_add_owner(snapshot, &qp->owner->identity);
 
-	row->owner = qp->owner->identity;
 	row->qp = qp->identity;
 	string_copy(row->qp.device, qp->device ? qp->device->info.name : "");
 	row->qp.type = name_of_qp_type(qp->type);
@@ -48,9 +47,8 @@ void rows_add_counts(struct row *row, const struct qp *qp)
 
 void rows_add_devx(struct snapshot *snapshot, const struct owner *owner)
 {
-	struct row *row = snapshot_add_row(snapshot);
+	struct row *row = snapshot_add_owner(snapshot, &owner->identity);
 
-	row->owner = owner->identity;
 	string_copy(row->qp.device, owner->devx->info.name);
 	row->rdma_status = STATUS_HAS_QPS;
 	row->sends = (struct quality){
@@ -75,9 +73,8 @@ static bool may_use_devx(const struct registry *registry, const struct owner *ow
 void rows_add_process(struct snapshot *snapshot, const struct registry *registry,
 		      const struct owner *owner)
 {
-	struct row *row = snapshot_add_row(snapshot);
+	struct row *row = snapshot_add_owner(snapshot, &owner->identity);
 
-	row->owner = owner->identity;
 	if (owner->qps)
 		row->rdma_status = STATUS_HAS_QPS;
 	else if (proc_has_open(owner->thread, NULL))

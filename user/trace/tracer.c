@@ -74,6 +74,8 @@ static uint64_t work(struct tracer *tracer)
 		if (qp->due_ns <= now_ns)
 			look_at(tracer, qp);
 	}
+	if (registry->owners.has_newcomers)
+		owners_name_tenants(&registry->owners);
 	LIST_FOREACH(qp, &registry->due, due_link)
 		next_ns = MIN(next_ns, qp->due_ns);
 	return registry->rescan_wanted ? MIN(next_ns, tracer->next_scan_ns) : next_ns;
@@ -148,6 +150,7 @@ static void sweep(struct tracer *tracer)
 		family_forget(tracer->family, owner);
 		owners_remove(&registry->owners, owner);
 	}
+	roster_sweep(&registry->owners.roster);
 }
 
 int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot)
@@ -166,6 +169,7 @@ int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot)
 	look_at_ended(tracer);
 	discover_addresses(registry);
 	family_hint(&registry->owners);
+	owners_name_tenants(&registry->owners);
 	err = interval_close(&tracer->interval, snapshot, &tracer->control, &tracer->sources);
 	sweep(tracer);
 	return err;
@@ -208,8 +212,12 @@ static void say_matches(const struct registry *registry)
 
 	LIST_FOREACH(owner, &registry->owners.list, link)
 		count += owner->selected && !owner->ended;
-	log_line("%zu process%s named '%s' now; later ones are included too", count,
-		 count == 1 ? " is" : "es are", registry->filter->comm);
+	if (filter_names_tenants(registry->filter))
+		log_line("%zu process%s now; later ones are included too", count,
+			 count == 1 ? " matches" : "es match");
+	else
+		log_line("%zu process%s named '%s' now; later ones are included too", count,
+			 count == 1 ? " is" : "es are", registry->filter->comm);
 }
 
 int tracer_start(struct tracer **started, const struct trace_settings *settings)
@@ -220,7 +228,8 @@ int tracer_start(struct tracer **started, const struct trace_settings *settings)
 
 	registry_init(&tracer->registry, &settings->filter);
 	queries_init(&tracer->queries, &tracer->registry, &tracer->control, settings->max_queries);
-	err = preflight(&tracer->registry, true) ?: start_programs(tracer, settings);
+	err = preflight(&tracer->registry, settings->host_root, true) ?:
+		      start_programs(tracer, settings);
 	if (!err) {
 		/* The fork events so far decide whose QPs are wanted. */
 		control_drain(&tracer->control);
@@ -234,7 +243,7 @@ int tracer_start(struct tracer **started, const struct trace_settings *settings)
 		tracer_stop(tracer);
 		return err;
 	}
-	if (settings->filter.comm)
+	if (settings->filter.comm || filter_names_tenants(&settings->filter))
 		say_matches(&tracer->registry);
 	*started = tracer;
 	return 0;

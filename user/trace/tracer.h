@@ -9,6 +9,7 @@
 
 struct trace_settings {
 	struct filter filter;
+	const char *host_root; /* where the host's files are; NULL if they are ours */
 	uint32_t max_qps;
 	uint32_t max_queries; /* a second */
 	bool no_return_probes;

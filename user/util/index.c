@@ -21,3 +21,9 @@ void index_remove(struct index *index, const void *item)
 {
 	tdelete(item, &index->root, index->compare);
 }
+
+void index_destroy(struct index *index, void (*release)(void *item))
+{
+	tdestroy(index->root, release);
+	index->root = NULL;
+}

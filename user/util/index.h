@@ -12,5 +12,7 @@ void *index_find(const struct index *index, const void *like);
 /* No equal item may be in the index. */
 void index_add(struct index *index, void *item);
 void index_remove(struct index *index, const void *item);
+/* Empties the index, passing each item to `release`. */
+void index_destroy(struct index *index, void (*release)(void *item));
 
 #endif

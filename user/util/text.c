@@ -59,6 +59,13 @@ void text_escape(char *to, size_t size, const char *from, enum text_level level)
 	to[used] = '\0';
 }
 
+const char *text_after(const char *text, const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	return strncmp(text, prefix, length) != 0 ? NULL : text + length;
+}
+
 static size_t measure(const char *text, int limit, int *width)
 {
 	size_t used = 0, length;

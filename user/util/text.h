@@ -17,6 +17,9 @@ enum text_level {
 /* Copies `from`, writing each offending byte as \xNN. */
 void text_escape(char *to, size_t size, const char *from, enum text_level level);
 
+/* What follows `prefix` in `text`, or NULL if it does not start so. */
+const char *text_after(const char *text, const char *prefix);
+
 /* These take text that is escaped for the terminal. */
 int text_width(const char *text);
 /* The length in bytes of the longest start of `text` that fits `columns`. */

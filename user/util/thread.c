@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "util/thread.h"
 
+#include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 #include <time.h>
@@ -26,20 +27,29 @@ static void *run(void *context)
 	return NULL;
 }
 
-int thread_start(struct thread *thread, const char *name, uint64_t (*work)(void *), void *context)
+int thread_spawn(pthread_t *id, const char *name, void *(*body)(void *), void *context)
 {
+	sigset_t all, former;
 	int number;
 
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &former);
+	number = pthread_create(id, NULL, body, context);
+	pthread_sigmask(SIG_SETMASK, &former, NULL);
+	if (number)
+		log_line("cannot start a thread: %s; raise the limit on tasks", strerror(number));
+	else
+		pthread_setname_np(*id, name);
+	return -number;
+}
+
+int thread_start(struct thread *thread, const char *name, uint64_t (*work)(void *), void *context)
+{
 	*thread = (struct thread){ .lock = PTHREAD_MUTEX_INITIALIZER,
 				   .wake = PTHREAD_COND_INITIALIZER,
 				   .work = work,
 				   .context = context };
-	number = pthread_create(&thread->id, NULL, run, thread);
-	if (number)
-		log_line("cannot start a thread: %s; raise the limit on tasks", strerror(number));
-	else
-		pthread_setname_np(thread->id, name);
-	return -number;
+	return thread_spawn(&thread->id, name, run, thread);
 }
 
 void thread_stop(struct thread *thread)

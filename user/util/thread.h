@@ -24,6 +24,9 @@ void thread_unlock(struct thread *thread);
 /* With the lock held. */
 void thread_wake(struct thread *thread);
 
+/* Starts a plain thread, which leaves signals to the main one. Says why if it cannot. */
+int thread_spawn(pthread_t *id, const char *name, void *(*body)(void *), void *context);
+
 /* The CPU time that the calling thread has used. */
 uint64_t thread_cpu_ns(void);
 

@@ -11,9 +11,6 @@
 #include "util/util.h"
 #include "view/units.h"
 
-/* As Docker and Podman print it. */
-#define SHORT_ID_LENGTH 12
-
 static const struct {
 	const char *heading;
 	enum {
@@ -25,7 +22,11 @@ static const struct {
 	[COLUMN_BYTES] = { "BYTES", AMOUNT },
 	[COLUMN_PID] = { "PID", ID },
 	[COLUMN_COMM] = { "COMM", NAME },
+	[COLUMN_USER] = { "USER", NAME },
 	[COLUMN_CONTAINER] = { "CONTAINER", NAME },
+	[COLUMN_POD] = { "POD", NAME },
+	[COLUMN_JOB] = { "JOB", NAME },
+	[COLUMN_RANK] = { "RANK", ID },
 	[COLUMN_QPS] = { "QPS", AMOUNT },
 	[COLUMN_DEVICE] = { "DEVICE", NAME },
 	[COLUMN_QPN] = { "QPN", ID },
@@ -70,12 +71,18 @@ int column_find(const char *heading)
 	return -ENOENT;
 }
 
-void column_add(struct column_list *list, enum column column)
+bool column_is_listed(const struct column_list *list, enum column column)
 {
 	for (size_t i = 0; i < list->count; i++)
 		if (list->columns[i] == column)
-			return;
-	list->columns[list->count++] = column;
+			return true;
+	return false;
+}
+
+void column_add(struct column_list *list, enum column column)
+{
+	if (!column_is_listed(list, column))
+		list->columns[list->count++] = column;
 }
 
 void column_add_keys(struct column_list *list, const struct grouping *by)
@@ -95,6 +102,15 @@ void column_add_keys(struct column_list *list, const struct grouping *by)
 		case BY_CONTAINER:
 			column_add(list, COLUMN_CONTAINER);
 			break;
+		case BY_POD:
+			column_add(list, COLUMN_POD);
+			break;
+		case BY_JOB:
+			column_add(list, COLUMN_JOB);
+			break;
+		case BY_USER:
+			column_add(list, COLUMN_USER);
+			break;
 		case BY_PEER:
 			column_add(list, COLUMN_PEER);
 			break;
@@ -102,6 +118,31 @@ void column_add_keys(struct column_list *list, const struct grouping *by)
 			column_add(list, COLUMN_DEVICE);
 		}
 	}
+}
+
+/* Most of what runs in containers is root's, which is not worth a column. */
+static bool has_something(const struct owner_identity *owner, enum column column)
+{
+	switch (column) {
+	case COLUMN_USER:
+		return owner->uid > 0;
+	case COLUMN_CONTAINER:
+		return owner->tags.of[TAG_CONTAINER_ID];
+	case COLUMN_POD:
+		return owner->tags.of[TAG_POD_UID];
+	case COLUMN_JOB:
+		return owner->tags.of[TAG_JOB_ID];
+	default:
+		return owner->rank != UNKNOWN;
+	}
+}
+
+void column_add_tenants(struct column_list *list, const struct row *rows, size_t count)
+{
+	for (int column = COLUMN_USER; column <= COLUMN_RANK; column++)
+		for (size_t i = 0; i < count && !column_is_listed(list, column); i++)
+			if (has_something(&rows[i].owner, column))
+				column_add(list, column);
 }
 
 /* A numeric column's value over the whole interval, or UNKNOWN. */
@@ -113,6 +154,8 @@ static double number_of(enum column column, const struct row *row)
 	switch (column) {
 	case COLUMN_PID:
 		return (double)row->owner.pid;
+	case COLUMN_RANK:
+		return (double)row->owner.rank;
 	case COLUMN_QPS:
 		return (double)row->qps;
 	case COLUMN_QPN:
@@ -150,14 +193,35 @@ static void peer_name(char *text, size_t size, const struct endpoint *peer)
 		snprintf(text + length, size - length, ":%" PRId64, peer->qpn);
 }
 
+/* As NAMESPACE/POD or JOB.STEP, or whichever part is known. */
+static void join_tags(char *text, size_t size, const struct tags *tags, enum tag first,
+		      const char *separator, enum tag second)
+{
+	char rooms[2][TAG_SIZE];
+	const char *a = tags_show(tags, first, rooms[0]), *b = tags_show(tags, second, rooms[1]);
+
+	snprintf(text, size, "%s%s%s", a, a[0] && b[0] ? separator : "", b);
+}
+
 /* Leaves `text` empty for what is not known. */
 static void name_of(char *text, size_t size, enum column column, const struct row *row)
 {
+	const struct tags *tags = &row->owner.tags;
+	char room[TAG_SIZE];
+
 	text[0] = '\0';
 	if (column == COLUMN_COMM)
 		snprintf(text, size, "%s", row->owner.comm);
+	else if (column == COLUMN_USER && !tags->of[TAG_USER] && row->owner.uid != UNKNOWN)
+		snprintf(text, size, "%" PRId64, row->owner.uid);
+	else if (column == COLUMN_USER)
+		snprintf(text, size, "%s", tags_show(tags, TAG_USER, room));
 	else if (column == COLUMN_CONTAINER)
-		snprintf(text, size, "%.*s", SHORT_ID_LENGTH, row->owner.container.id);
+		snprintf(text, size, "%s", tags_show(tags, TAG_CONTAINER_NAME, room));
+	else if (column == COLUMN_POD)
+		join_tags(text, size, tags, TAG_NAMESPACE, "/", TAG_POD_NAME);
+	else if (column == COLUMN_JOB)
+		join_tags(text, size, tags, TAG_JOB_ID, ".", TAG_JOB_STEP);
 	else if (column == COLUMN_TYPE)
 		snprintf(text, size, "%s", row->qp.type ?: "");
 	else if (column == COLUMN_STATE)
@@ -241,8 +305,10 @@ static int compare_column(const struct row *a, const struct row *b, enum column 
 static int compare_rows(const void *a, const void *b, void *column)
 {
 	/* Ties fall in an order that holds still from one report to the next. */
-	const enum column order[] = { *(enum column *)column, COLUMN_PID, COLUMN_DEVICE,
-				      COLUMN_QPN };
+	const enum column order[] = {
+		*(enum column *)column, COLUMN_PID, COLUMN_DEVICE, COLUMN_QPN, COLUMN_POD,
+		COLUMN_CONTAINER,	COLUMN_JOB
+	};
 	int result = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(order) && !result; i++)

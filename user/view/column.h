@@ -10,7 +10,11 @@ enum column {
 	COLUMN_BYTES, /* only for sorting: TX and RX together */
 	COLUMN_PID,
 	COLUMN_COMM,
+	COLUMN_USER,
 	COLUMN_CONTAINER,
+	COLUMN_POD,
+	COLUMN_JOB,
+	COLUMN_RANK,
 	COLUMN_QPS,
 	COLUMN_DEVICE,
 	COLUMN_QPN,
@@ -31,17 +35,21 @@ struct column_list {
 	size_t count;
 };
 
-#define CELL_SIZE TEXT_ESCAPED_SIZE(DEVICE_NAME_SIZE + 16)
+/* The longest is a namespace with a pod's name. */
+#define CELL_SIZE TEXT_ESCAPED_SIZE(2 * TAG_SIZE)
 
 const char *column_heading(enum column column);
 bool column_is_numeric(enum column column);
 /* By its heading, whatever the letter case and punctuation. Returns -ENOENT for no such one. */
 int column_find(const char *heading);
 
+bool column_is_listed(const struct column_list *list, enum column column);
 /* Does nothing if the list has the column already. */
 void column_add(struct column_list *list, enum column column);
 /* Adds the columns that tell one group from another. */
 void column_add_keys(struct column_list *list, const struct grouping *by);
+/* Adds those of USER, CONTAINER, POD, JOB and RANK in which some row has something to say. */
+void column_add_tenants(struct column_list *list, const struct row *rows, size_t count);
 
 /* Safe for a terminal; "-" for what is not known. */
 void column_cell(char cell[CELL_SIZE], enum column column, const struct row *row, double seconds);

@@ -19,15 +19,16 @@ const char *const csv_interval_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, "qps",
 	OP("write"), OP("read"), OP("send"), OP("atomic"), OP("recv"), OP("other"),
 	"tx_bytes", "rx_bytes", "errors", "last_error",
-	"sq_psns", "rq_psns", "passive", "outstanding", "idle_seconds", QUALITY, "coverage", NULL,
+	"sq_psns", "rq_psns", "passive", "outstanding", "idle_seconds", QUALITY, "coverage",
+	"user", NULL,
 };
 
 const char *const csv_hist_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, QUALITY,
-	"op", "wrs", "bytes", "buckets.min", "buckets.max", "buckets.count", "coverage", NULL,
+	"op", "wrs", "bytes", "buckets.min", "buckets.max", "buckets.count", "coverage", "user", NULL,
 };
 
-const char *const csv_qps_columns[] = { "time", "host", IDENTITY, "qps", NULL };
+const char *const csv_qps_columns[] = { "time", "host", IDENTITY, "qps", "user", NULL };
 /* clang-format on */
 
 struct line {

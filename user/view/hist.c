@@ -20,8 +20,7 @@ static void print_owner(const struct view *view, const struct row *row)
 		column_add(&list, COLUMN_COMM);
 	}
 	column_add_keys(&list, &view->by);
-	if (row->owner.container.id[0])
-		column_add(&list, COLUMN_CONTAINER);
+	column_add_tenants(&list, row, 1);
 	for (size_t i = 0; i < list.count; i++) {
 		column_cell(cell, list.columns[i], row, 1);
 		fprintf(view->out, "%s%s %s", i ? "  " : "", column_heading(list.columns[i]), cell);

@@ -8,8 +8,8 @@
 #include "util/util.h"
 
 #define SCHEMA 1
-/* The longest text is a note. */
-#define LONGEST_TEXT 256
+/* No note is longer than a tag can be. */
+#define LONGEST_TEXT TAG_SIZE
 
 /* json-c takes a NULL value for null. Every name is a constant. */
 static json_object *put(json_object *object, const char *name, json_object *value)
@@ -66,23 +66,44 @@ static void put_endpoint(json_object *object, const char *name, const struct end
 	}
 }
 
-static void put_identity(json_object *object, const struct row *row)
+static void put_tag(json_object *object, const char *name, const struct tags *tags, enum tag tag)
 {
-	const struct container *container = &row->owner.container;
+	char room[TAG_SIZE];
+
+	put_text(object, name, tags_show(tags, tag, room));
+}
+
+static void put_tenant(json_object *object, const struct tags *tags)
+{
 	json_object *inner;
 
+	inner = put(object, "container", tags->of[TAG_CONTAINER_ID] ? new_object() : NULL);
+	if (inner) {
+		put_tag(inner, "id", tags, TAG_CONTAINER_ID);
+		put_tag(inner, "name", tags, TAG_CONTAINER_NAME);
+		put_tag(inner, "runtime", tags, TAG_RUNTIME);
+	}
+	inner = put(object, "pod", tags->of[TAG_POD_UID] ? new_object() : NULL);
+	if (inner) {
+		put_tag(inner, "uid", tags, TAG_POD_UID);
+		put_tag(inner, "name", tags, TAG_POD_NAME);
+		put_tag(inner, "namespace", tags, TAG_NAMESPACE);
+	}
+	inner = put(object, "job", tags->of[TAG_JOB_ID] ? new_object() : NULL);
+	if (inner) {
+		put_tag(inner, "id", tags, TAG_JOB_ID);
+		put_tag(inner, "step", tags, TAG_JOB_STEP);
+	}
+}
+
+static void put_identity(json_object *object, const struct row *row)
+{
 	put_number(object, "pid", row->owner.pid);
 	put_text(object, "comm", row->owner.comm);
 	put_number(object, "uid", row->owner.uid);
-	put(object, "rank", NULL);
-	inner = put(object, "container", container->id[0] ? new_object() : NULL);
-	if (inner) {
-		put_text(inner, "id", container->id);
-		put(inner, "name", NULL);
-		put_text(inner, "runtime", container->runtime);
-	}
-	put(object, "pod", NULL);
-	put(object, "job", NULL);
+	put_tag(object, "user", &row->owner.tags, TAG_USER);
+	put_number(object, "rank", row->owner.rank);
+	put_tenant(object, &row->owner.tags);
 	put_text(object, "rdma_status", row->rdma_status);
 	put_text(object, "device", row->qp.device);
 	put_number(object, "port", row->qp.port);

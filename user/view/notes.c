@@ -81,23 +81,36 @@ static void print_once(const struct view *view, struct printed *printed, const s
 		      text);
 }
 
-static void print_status(const struct view *view, const struct row *row)
+/* One line for each reason, since a container or a job can have many such processes. */
+static void print_statuses(const struct view *view, const struct snapshot *snapshot)
 {
 	static const char *const reasons[][2] = {
 		{ STATUS_NO_DEVICE,
-		  "it sees no device under /dev/infiniband; if it is in a container, pass the devices in" },
-		{ STATUS_NOT_OPENED, "it has not opened an RDMA device" },
-		{ STATUS_NO_QPS, "it has an RDMA device open, but no QP on it" },
+		  "sees no device under /dev/infiniband; if it is in a container, pass the devices in" },
+		{ STATUS_NOT_OPENED, "has not opened an RDMA device" },
+		{ STATUS_NO_QPS, "has an RDMA device open, but no QP on it" },
 	};
-	char comm[CELL_SIZE], text[CELL_SIZE + 192];
+	char comm[CELL_SIZE], text[CELL_SIZE + 256];
 
 	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++) {
-		if (row->owner.pid == UNKNOWN || !row->rdma_status ||
-		    strcmp(row->rdma_status, reasons[i][0]) != 0)
+		const struct row *first = NULL;
+		size_t count = 0;
+
+		for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
+		     row++)
+			if (row->owner.pid != UNKNOWN && row->rdma_status &&
+			    !strcmp(row->rdma_status, reasons[i][0]) && !count++)
+				first = row;
+		if (!first)
 			continue;
-		column_cell(comm, COLUMN_COMM, row, 1);
-		snprintf(text, sizeof(text), "%" PRId64 " (%s) has no QPs: %s", row->owner.pid,
-			 comm, reasons[i][1]);
+		column_cell(comm, COLUMN_COMM, first, 1);
+		if (count == 1)
+			snprintf(text, sizeof(text), "%" PRId64 " (%s) has no QPs: it %s",
+				 first->owner.pid, comm, reasons[i][1]);
+		else
+			snprintf(text, sizeof(text),
+				 "%" PRId64 " (%s) and %zu more have no QPs: each %s",
+				 first->owner.pid, comm, count - 1, reasons[i][1]);
 		print_wrapped(view, "*", text);
 	}
 }
@@ -107,9 +120,9 @@ void notes_print(const struct view *view, const struct snapshot *snapshot, bool 
 	struct printed printed = { .snapshot = snapshot };
 	char text[128];
 
+	print_statuses(view, snapshot);
 	for (size_t i = 0; i < snapshot->count; i++) {
 		if (idle_rows_too || !row_is_idle(&snapshot->rows[i])) {
-			print_status(view, &snapshot->rows[i]);
 			print_once(view, &printed, &snapshot->rows[i], OP_SEND);
 			print_once(view, &printed, &snapshot->rows[i], OP_RECV);
 		}

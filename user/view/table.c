@@ -16,6 +16,7 @@ struct table {
 	struct column_list list;
 	int widths[COLUMN_COUNT]; /* zero: left out */
 	bool show_idle;
+	bool crowded; /* a QP's columns and its figures leave little room for its tenant's */
 };
 
 static bool is_shown(const struct table *table, const struct row *row)
@@ -75,26 +76,48 @@ static void narrow_names(struct table *table, int least)
 	}
 }
 
+/* It is grouped or sorted by it. A QP is told apart without its type. */
+static bool is_needed(const struct table *table, enum column column)
+{
+	struct column_list keys = {};
+
+	column_add_keys(&keys, &table->view->by);
+	return column == table->view->sort ||
+	       (column != COLUMN_TYPE && column_is_listed(&keys, column));
+}
+
+/* Leaves these out, in order, until the table fits. */
+static void give_up(struct table *table, const enum column *spare, size_t count)
+{
+	for (size_t i = 0; i < count && is_too_wide(table); i++)
+		if (!is_needed(table, spare[i]))
+			table->widths[spare[i]] = 0;
+}
+
 /* Cuts very long names, then gives up the least telling columns, then cuts names further. */
 static void fit(struct table *table)
 {
-	static const enum column spare[] = { COLUMN_TYPE, COLUMN_QPS, COLUMN_AVG_SIZE };
+	static const enum column details[] = { COLUMN_USER, COLUMN_TYPE, COLUMN_QPS,
+					       COLUMN_AVG_SIZE };
+	static const enum column tenants[] = { COLUMN_USER, COLUMN_RANK, COLUMN_JOB,
+					       COLUMN_CONTAINER, COLUMN_POD };
 
 	narrow_names(table, COMFORTABLE_WIDTH);
-	for (size_t i = 0; i < ARRAY_SIZE(spare) && is_too_wide(table); i++)
-		if (spare[i] != table->view->sort)
-			table->widths[spare[i]] = 0;
+	if (table->crowded)
+		give_up(table, tenants, ARRAY_SIZE(tenants));
+	give_up(table, details, ARRAY_SIZE(details));
 	narrow_names(table, LEAST_WIDTH);
+	give_up(table, tenants, ARRAY_SIZE(tenants));
 }
 
-/* A '+' stands where a name was cut. Devices and peers differ at their ends, so keep those. */
+/* A '+' stands where a name was cut. Devices, peers and pods differ at their ends, which stay. */
 static void cut(char *cell, enum column column, int width)
 {
 	size_t length;
 
 	if (text_width(cell) <= width)
 		return;
-	if (column == COLUMN_PEER || column == COLUMN_DEVICE) {
+	if (column == COLUMN_PEER || column == COLUMN_DEVICE || column == COLUMN_POD) {
 		length = text_fit(cell, text_width(cell) - width + 1);
 		memmove(cell + 1, cell + length, strlen(cell + length) + 1);
 		cell[0] = '+';
@@ -147,18 +170,19 @@ static size_t print_table(struct table *table)
 	return hidden;
 }
 
-static void add_container_if_any(struct table *table)
+static void add_tenants(struct table *table)
 {
-	for (size_t i = 0; i < table->snapshot->count; i++)
-		if (table->snapshot->rows[i].owner.container.id[0])
-			column_add(&table->list, COLUMN_CONTAINER);
+	column_add_tenants(&table->list, table->snapshot->rows, table->snapshot->count);
 }
 
 static void add_group_columns(struct table *table)
 {
-	column_add_keys(&table->list, &table->view->by);
-	if (grouping_has(&table->view->by, BY_PROCESS))
-		add_container_if_any(table);
+	const struct grouping *by = &table->view->by;
+
+	column_add_keys(&table->list, by);
+	if (grouping_has(by, BY_PROCESS) || grouping_has(by, BY_CONTAINER) ||
+	    grouping_has(by, BY_JOB))
+		add_tenants(table);
 	column_add(&table->list, COLUMN_QPS);
 }
 
@@ -182,7 +206,9 @@ void table_interval(const struct view *view, const struct snapshot *snapshot)
 	if (by_qp && !(view->names_processes && has_one_process(snapshot))) {
 		column_add(&table.list, COLUMN_PID);
 		column_add(&table.list, COLUMN_COMM);
+		add_tenants(&table);
 	}
+	table.crowded = by_qp;
 	if (by_qp)
 		column_add_keys(&table.list, &view->by);
 	else
@@ -209,7 +235,7 @@ void table_qps(const struct view *view, const struct snapshot *snapshot)
 			column_add(&table.list, column);
 		column_add(&table.list, COLUMN_PID);
 		column_add(&table.list, COLUMN_COMM);
-		add_container_if_any(&table);
+		add_tenants(&table);
 	} else {
 		add_group_columns(&table);
 	}

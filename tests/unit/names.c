@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Finding names in a made-up host's files, and ranks and jobs in real processes' environments. */
+#include <ftw.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tenant/cgroup.h"
+#include "tenant/environment.h"
+#include "tenant/roster.h"
+#include "unit.h"
+
+#define ID "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff"
+#define OTHER "ffeeddccbbaa99887766554433221100ffeeddccbbaa99887766554433221100"
+#define UID "1a2b3c4d-0000-1111-2222-333344445555"
+#define IN_POD "0::/kubepods/pod" UID "/" ID
+#define IN_DOCKER "0::/docker/" ID
+#define DOCKER_FILE "/var/lib/docker/containers/" ID "/config.v2.json"
+#define TASKS "/containerd/io.containerd.runtime.v2.task"
+
+static char top[PATH_MAX];
+
+static int make_top(void **state)
+{
+	snprintf(top, sizeof(top), "%s/rdmasnoop.XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	return !mkdtemp(top);
+}
+
+static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+	return remove(path);
+}
+
+static int remove_top(void **state)
+{
+	return nftw(top, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+/* Makes its directories. The path lasts until the next call. */
+static const char *path_for(const char *name)
+{
+	static char path[2 * PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s%s", top, name);
+	for (char *slash = path + strlen(top); (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		mkdir(path, 0755);
+	}
+	return path;
+}
+
+static void put(const char *name, const char *text)
+{
+	FILE *file = fopen(path_for(name), "we");
+
+	assert_non_null(file);
+	fputs(text, file);
+	fclose(file);
+}
+
+/* "NAMESPACE/POD/CONTAINER", as users see them. The text lasts until the next call. */
+static const char *ask(struct roster *roster, const char *cgroup)
+{
+	static char text[3 * TAG_SIZE];
+	char rooms[3][TAG_SIZE];
+	struct tags tags = {};
+
+	cgroup_read(&tags, cgroup);
+	roster_name(roster, &tags, 0);
+	snprintf(text, sizeof(text), "%s/%s/%s", tags_show(&tags, TAG_NAMESPACE, rooms[0]),
+		 tags_show(&tags, TAG_POD_NAME, rooms[1]),
+		 tags_show(&tags, TAG_CONTAINER_NAME, rooms[2]));
+	tags_clear(&tags);
+	return text;
+}
+
+static struct roster *open_roster(void)
+{
+	static struct roster roster;
+
+	roster_init(&roster);
+	assert_int_equal(roster_open(&roster, top), 0);
+	return &roster;
+}
+
+static const char *names_of(const char *cgroup)
+{
+	struct roster *roster = open_roster();
+	const char *text = ask(roster, cgroup);
+
+	roster_close(roster);
+	return text;
+}
+
+static void a_kubelet_names_pods(void **state)
+{
+	assert_string_equal(names_of(IN_POD), "/1a2b3c4d/001122334455");
+	path_for("/var/log/pods/other_web-1_99999999-0000-1111-2222-333344445555/");
+	path_for("/var/log/pods/team-a_llm-0.v2_" UID "/");
+	put("/var/log/pods/stray", "");
+	assert_string_equal(names_of(IN_POD), "team-a/llm-0.v2/001122334455");
+
+	/* They are links, and need lead nowhere. */
+	put("/var/log/containers/llm-0.v2_team-a_side-car-" OTHER ".log", "");
+	assert_int_equal(
+		symlink("/gone",
+			path_for("/var/log/containers/llm-0.v2_team-a_the-trainer-" ID ".log")),
+		0);
+	assert_string_equal(names_of(IN_POD), "team-a/llm-0.v2/the-trainer");
+}
+
+static void containerd_and_cri_o_name_pods(void **state)
+{
+	put("/run/containers/storage/overlay-containers/" ID "/userdata/config.json",
+	    "{\"annotations\":{\"io.kubernetes.container.name\":\"c\",\"io.kubernetes.pod.name\":\"p\","
+	    "\"io.kubernetes.pod.namespace\":\"n\",\"io.kubernetes.pod.uid\":\"" UID "\"}}");
+	/* The pod is found even where the path has lost it. */
+	assert_string_equal(names_of("0::/../crio-" ID ".scope"), "n/p/c");
+
+	put("/run/k3s" TASKS "/k8s.io/" ID "/config.json",
+	    "{\"process\":{\"env\":[\"KEY=secret\"]},\"annotations\":{"
+	    "\"io.kubernetes.cri.container-name\":\"C\",\"io.kubernetes.cri.sandbox-name\":\"P\","
+	    "\"io.kubernetes.cri.sandbox-namespace\":\"N\"}}");
+	assert_string_equal(names_of(IN_POD), "N/P/C");
+
+	put("/run" TASKS "/default/" OTHER "/config.json",
+	    "{\"annotations\":{\"nerdctl/name\":\"plain\"}}");
+	assert_string_equal(names_of("0::/default/" OTHER), "//plain");
+}
+
+static void docker_and_podman_name_containers(void **state)
+{
+	put(DOCKER_FILE,
+	    "{\"Name\":\"/web\",\"Config\":{\"Labels\":{"
+	    "\"io.kubernetes.container.name\":\"c\",\"io.kubernetes.pod.name\":\"p\"}}}");
+	assert_string_equal(names_of(IN_DOCKER), "//web");
+	assert_string_equal(names_of(IN_POD), "/p/c");
+	put("/etc/docker/daemon.json", "{\"data-root\": \"/raid/docker\"}\r\n");
+	put("/raid/docker/containers/" OTHER "/config.v2.json", "{\"Name\":\"/moved\"}");
+	assert_string_equal(names_of("0::/custom-parent/" OTHER), "//moved");
+
+	put("/var/lib/containers/storage/overlay-containers/containers.json",
+	    "[7,{\"id\":\"" OTHER "\",\"names\":[\"kept\"]}]");
+	put("/var/lib/containers/storage/overlay-containers/volatile-containers.json",
+	    "[{\"id\":\"" ID "\",\"names\":[\"brief\"]}]");
+	assert_string_equal(names_of("0::/machine.slice/libpod-" OTHER ".scope"), "//kept");
+	assert_string_equal(names_of("0::/machine.slice/libpod-" ID ".scope"), "//brief");
+	assert_string_equal(names_of("0::/lxc.payload.db"), "//db");
+}
+
+static void bad_files_leave_the_short_id(void **state)
+{
+	const char *const texts[] = { "", "{\"Name\":\"/cut", "[]", "{\"Name\":7}",
+				      "{\"Name\":\"/\"}" };
+	char outside[2 * PATH_MAX], name[4096];
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		put(DOCKER_FILE, texts[i]);
+		assert_string_equal(names_of(IN_DOCKER), "//001122334455");
+	}
+	snprintf(name, sizeof(name), "{\"Name\":\"%03000d\"}", 0);
+	put(DOCKER_FILE, name);
+	assert_int_equal(strlen(names_of(IN_DOCKER)), strlen("//") + TAG_SIZE - 1);
+
+	assert_int_equal(unlink(path_for(DOCKER_FILE)), 0);
+	assert_int_equal(mkfifo(path_for(DOCKER_FILE), 0600), 0);
+	assert_string_equal(names_of(IN_DOCKER), "//001122334455");
+
+	/* An absolute link starts at the host's root, and not at ours. */
+	put("/target", "{\"Name\":\"/linked\"}");
+	string_copy(outside, path_for("/target"));
+	assert_int_equal(unlink(path_for(DOCKER_FILE)), 0);
+	assert_int_equal(symlink(outside, path_for(DOCKER_FILE)), 0);
+	assert_string_equal(names_of(IN_DOCKER), "//001122334455");
+	assert_int_equal(unlink(path_for(DOCKER_FILE)), 0);
+	assert_int_equal(symlink("/target", path_for(DOCKER_FILE)), 0);
+	assert_string_equal(names_of(IN_DOCKER), "//linked");
+}
+
+static void names_are_retried_kept_and_forgotten(void **state)
+{
+	struct roster *roster = open_roster();
+
+	assert_string_equal(ask(roster, IN_DOCKER), "//001122334455");
+	put(DOCKER_FILE, "{\"Name\":\"/late\"}");
+	usleep(150000);
+	assert_string_equal(ask(roster, IN_DOCKER), "//late");
+	put(DOCKER_FILE, "");
+	roster_sweep(roster);
+	assert_string_equal(ask(roster, IN_DOCKER), "//late");
+	roster_sweep(roster);
+	roster_sweep(roster);
+	assert_true(LIST_EMPTY(&roster->entries));
+	roster_close(roster);
+}
+
+static void users_are_the_hosts(void **state)
+{
+	struct roster *roster = open_roster();
+
+	put("/etc/passwd", "admin:x:0:0::/:/bin/sh\nada:x:64:64::/:/bin/sh\n");
+	assert_string_equal(roster_user(roster, 0), "admin");
+	assert_string_equal(roster_user(roster, 64), "ada");
+	assert_null(roster_user(roster, 128));
+	roster_close(roster);
+}
+
+/* "RANK JOB.STEP" of a process with these variables, in these cgroups. */
+static const char *job_of(char *const *variables, const char *cgroup)
+{
+	static char text[3 * TAG_SIZE];
+	struct environment environment;
+	struct tags tags = {};
+	pid_t pid;
+	int status;
+
+	/* It stops itself, so that its exec is known to be over. */
+	assert_int_equal(posix_spawn(&pid, "/bin/sh", NULL, NULL,
+				     (char *[]){ "sh", "-c", "kill -STOP $$", NULL }, variables),
+			 0);
+	waitpid(pid, &status, WUNTRACED);
+	environment_init(&environment);
+	environment_read(&environment, pid);
+	kill(pid, SIGKILL);
+	waitpid(pid, &status, 0);
+	/* It has gone, which takes nothing away. */
+	environment_read(&environment, pid);
+
+	cgroup_read(&tags, cgroup);
+	environment_apply(&environment, &tags);
+	snprintf(text, sizeof(text), "%d %s.%s", (int)environment.rank, tags.of[TAG_JOB_ID] ?: "",
+		 tags.of[TAG_JOB_STEP] ?: "");
+	environment_clear(&environment);
+	tags_clear(&tags);
+	return text;
+}
+
+static void environments_give_ranks_and_never_overrule_cgroups(void **state)
+{
+	char *slurm[] = { "PMI_RANK=1", "SLURM_PROCID=2", "SLURM_JOB_ID=77", "SLURM_STEP_ID=5",
+			  NULL };
+	char *torch[] = { "LOCAL_RANK=1", "SLURM_PROCID=2", "RANK=30", NULL };
+	char *junk[] = { "RANK=-1", "SLURM_PROCID=99999999999999999999", "PMI_RANK=0",
+			 "SLURM_JOB_ID=7\"}", NULL };
+
+	assert_string_equal(job_of(slurm, "0::/"), "2 77.5");
+	assert_string_equal(job_of(slurm, "0::/slurm/uid_0/job_42/step_0"), "2 42.0");
+	assert_string_equal(job_of(slurm, "0::/slurmstepd.scope/s0123456789ABC/step_1"), "2 77.1");
+	assert_string_equal(job_of(torch, "0::/slurmstepd.scope/s0123456789ABC/step_1"),
+			    "30 s0123456789ABC.1");
+	assert_string_equal(job_of(junk, "0::/"), "0 .");
+	assert_string_equal(job_of((char *[]){ NULL }, "0::/"), "-1 .");
+}
+
+#define with_host(test) cmocka_unit_test_setup_teardown(test, make_top, remove_top)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		with_host(a_kubelet_names_pods),
+		with_host(containerd_and_cri_o_name_pods),
+		with_host(docker_and_podman_name_containers),
+		with_host(bad_files_leave_the_short_id),
+		with_host(names_are_retried_kept_and_forgotten),
+		with_host(users_are_the_hosts),
+		cmocka_unit_test(environments_give_ranks_and_never_overrule_cgroups),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

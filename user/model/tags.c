@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "model/tags.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/util.h"
+
+/* As Docker and Podman print an id, and a UID's first group. */
+#define SHORT_ID_LENGTH 12
+#define SHORT_UID_LENGTH 8
+
+void tags_set_part(struct tags *tags, enum tag tag, const char *text, size_t length)
+{
+	char *copy = length && text[0] ? must_have(strndup(text, MIN(length, TAG_SIZE - 1))) : NULL;
+
+	free(tags->of[tag]);
+	tags->of[tag] = copy;
+}
+
+void tags_set(struct tags *tags, enum tag tag, const char *text)
+{
+	tags_set_part(tags, tag, text, text ? TAG_SIZE : 0);
+}
+
+void tags_offer(struct tags *tags, enum tag tag, const char *text)
+{
+	if (!tags->of[tag])
+		tags_set(tags, tag, text);
+}
+
+void tags_clear(struct tags *tags)
+{
+	for (int tag = 0; tag < TAG_COUNT; tag++)
+		tags_set(tags, tag, NULL);
+}
+
+int tags_compare(const struct tags *a, const struct tags *b, enum tag tag)
+{
+	return strcmp(a->of[tag] ?: "", b->of[tag] ?: "");
+}
+
+const char *tags_show(const struct tags *tags, enum tag tag, char room[TAG_SIZE])
+{
+	if (tags->of[tag])
+		return tags->of[tag];
+	room[0] = '\0';
+	if (tag == TAG_CONTAINER_NAME)
+		snprintf(room, TAG_SIZE, "%.*s", SHORT_ID_LENGTH, tags->of[TAG_CONTAINER_ID] ?: "");
+	else if (tag == TAG_POD_NAME)
+		snprintf(room, TAG_SIZE, "%.*s", SHORT_UID_LENGTH, tags->of[TAG_POD_UID] ?: "");
+	return room;
+}

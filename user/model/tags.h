@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Whom a process works for: its user, container, pod and job, as text. */
+#ifndef MODEL_TAGS_H
+#define MODEL_TAGS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Holds any name that Kubernetes or a file system allows. Longer ones are cut. */
+#define TAG_SIZE 256
+
+enum tag {
+	TAG_USER,
+	TAG_CONTAINER_ID,
+	TAG_CONTAINER_NAME,
+	TAG_RUNTIME,
+	TAG_POD_UID,
+	TAG_POD_NAME,
+	TAG_NAMESPACE,
+	TAG_JOB_ID,
+	TAG_JOB_STEP,
+	TAG_COUNT,
+};
+
+/* NULL is unknown; none is empty. Others chose these texts, which may hold any bytes. */
+struct tags {
+	char *of[TAG_COUNT];
+};
+
+/* These are for tags that own their texts. A row's belong to its snapshot. */
+void tags_set(struct tags *tags, enum tag tag, const char *text);
+void tags_set_part(struct tags *tags, enum tag tag, const char *text, size_t length);
+/* Sets the tag only if it is unknown. */
+void tags_offer(struct tags *tags, enum tag tag, const char *text);
+void tags_clear(struct tags *tags);
+
+/* Unknown comes first. */
+int tags_compare(const struct tags *a, const struct tags *b, enum tag tag);
+/* As users see it: the short id stands in for an unknown container's or pod's name. May be "". */
+const char *tags_show(const struct tags *tags, enum tag tag, char room[TAG_SIZE]);
+
+#endif
