@@ -14,7 +14,7 @@ CFLAGS ?= -O2 -g
 # Debian's own Python, which has its packaged pytest and flake8.
 PYTHON ?= /usr/bin/python3
 
-LIBRARIES := libbpf libelf zlib libmnl json-c
+LIBRARIES := libbpf libelf zlib libmnl json-c libevent_core libevent_extra
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' $(WARNINGS) -pthread \
 	-Iuser -Ibpf -Ibuild/skeleton $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
@@ -127,6 +127,7 @@ test-cli: build/sanitized/rdmasnoop
 BUT := and not slow
 
 test-lab: test-programs
+	scripts/lab-programs
 	scripts/lab -k 6.12 $(PYTEST) tests/lab -m 'not no_btf'
 	scripts/lab -k 6.1 $(PYTEST) tests/lab -m 'every_kernel $(BUT)'
 	scripts/lab -k 6.12 --no-btf $(PYTEST) tests/lab -m 'no_btf or every_stack $(BUT)'
@@ -152,7 +153,7 @@ lint:
 
 run-linters: $(SKELETONS)
 	clang-format --dry-run -Werror $(C_FILES)
-	shellcheck .ci/run $(filter-out scripts/guest,$(wildcard scripts/* scripts/guest/*))
+	shellcheck .ci/run $(filter-out scripts/deploy scripts/guest,$(wildcard scripts/* scripts/guest/*))
 	$(PYTHON) -m flake8 tests
 	printf '%s\n' $(USER_SOURCES) $(UNIT_SOURCES) $(WORKLOAD_SOURCES) $(PROPERTY_SOURCES) \
 		$(FUZZ_SOURCES) | \

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "model/series.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/util.h"
+
+/* The size bucket that ends at 63 bytes. */
+#define FIRST_BOUND 6
+
+static int compare_labels(const void *a, const void *b)
+{
+	return strcmp(((const struct series *)a)->labels, ((const struct series *)b)->labels);
+}
+
+void series_init(struct series_set *set)
+{
+	TAILQ_INIT(&set->list);
+	set->index.compare = compare_labels;
+}
+
+static void drop_older(struct series_set *set, double oldest)
+{
+	struct series *series = TAILQ_FIRST(&set->list), *next;
+
+	for (; series; series = next) {
+		next = TAILQ_NEXT(series, link);
+		if (series->seen_at >= oldest)
+			continue;
+		index_remove(&set->index, series);
+		TAILQ_REMOVE(&set->list, series, link);
+		set->count--;
+		free((char *)series->labels);
+		free(series);
+	}
+}
+
+void series_clear(struct series_set *set)
+{
+	drop_older(set, set->clock + 1);
+}
+
+uint64_t series_bucket_max(unsigned int bucket)
+{
+	return bucket_max(FIRST_BOUND + 2 * bucket);
+}
+
+static unsigned int coarse_bucket(unsigned int fine)
+{
+	return fine <= FIRST_BOUND ? 0 : MIN((fine - FIRST_BOUND + 1) / 2, SERIES_BUCKETS - 1);
+}
+
+static struct series *get(struct series_set *set, const struct row *row)
+{
+	char *labels = set->labels_of(row, &set->by);
+	struct series *series = index_find(&set->index, &(struct series){ .labels = labels });
+
+	if (series || set->count == set->limit) {
+		free(labels);
+		set->has_overflowed |= !series;
+		return series ?: &set->overflow;
+	}
+	series = must_alloc(sizeof(*series));
+	series->labels = labels;
+	index_add(&set->index, series);
+	TAILQ_INSERT_TAIL(&set->list, series, link);
+	set->count++;
+	return series;
+}
+
+static void add_blind_spots(struct series *series, const struct row *row, double seconds)
+{
+	const bool spots[BLIND_SPOTS] = {
+		[BLIND_SENDS_UNSEEN] = row->sends.accuracy == ACCURACY_UNSEEN,
+		[BLIND_SENDS_PARTIAL] = row->sends.accuracy == ACCURACY_PARTIAL,
+		[BLIND_RECEIVES_UNSEEN] = row->receives.accuracy == ACCURACY_UNSEEN,
+		[BLIND_RECEIVES_PARTIAL] = row->receives.accuracy == ACCURACY_PARTIAL,
+		[BLIND_PASSIVE] = row->passive == PASSIVE_YES,
+	};
+
+	for (int spot = 0; spot < BLIND_SPOTS; spot++) {
+		if (spots[spot] && !(series->blind & 1U << spot)) {
+			series->blind |= 1U << spot;
+			series->blind_seconds[spot] += seconds;
+		}
+	}
+}
+
+static void add_row(struct series *series, const struct row *row)
+{
+	series->has_sends |= row->sends.accuracy != ACCURACY_UNSEEN;
+	series->has_receives |= row->receives.accuracy != ACCURACY_UNSEEN;
+	series->qps += row->qps;
+	series->errors += row->errors;
+	for (int op = 0; row->buckets && op < OP_COUNT; op++) {
+		enum accuracy accuracy = row_quality(row, op)->accuracy;
+
+		if (accuracy == ACCURACY_UNSEEN)
+			continue;
+		series->ops[op][accuracy].wrs += row->ops[op].wrs;
+		series->ops[op][accuracy].bytes += row->ops[op].bytes;
+		for (int bucket = 0; bucket < SIZE_BUCKETS; bucket++)
+			series->buckets[op][coarse_bucket(bucket)] += row->buckets[op][bucket];
+	}
+}
+
+/* Such as a QP that has yet to be given a port, or a process that has no QP. */
+static bool is_premature(const struct row *row)
+{
+	return row->qp.port == UNKNOWN && row_is_idle(row);
+}
+
+static int compare_owners(const void *a, const void *b)
+{
+	return owner_identity_compare(&((const struct row *)a)->owner,
+				      &((const struct row *)b)->owner);
+}
+
+static size_t count_unseen_owners(struct snapshot *interval)
+{
+	const struct row *counted = NULL;
+	size_t count = 0;
+
+	if (interval->count)
+		qsort(interval->rows, interval->count, sizeof(struct row), compare_owners);
+	for (size_t i = 0; i < interval->count; i++) {
+		const struct row *row = &interval->rows[i];
+
+		if (row->sends.accuracy == ACCURACY_UNSEEN &&
+		    (!counted || compare_owners(counted, row))) {
+			counted = row;
+			count++;
+		}
+	}
+	return count;
+}
+
+static void start_interval(struct series *series)
+{
+	series->qps = 0;
+	series->blind = 0;
+}
+
+void series_add(struct series_set *set, struct snapshot *interval)
+{
+	struct series *series;
+
+	set->clock += interval->seconds;
+	set->time = interval->time;
+	set->lost += interval->lost;
+	set->unseen_owners = count_unseen_owners(interval);
+	TAILQ_FOREACH(series, &set->list, link)
+		start_interval(series);
+	start_interval(&set->overflow);
+	for (size_t i = 0; i < interval->count; i++) {
+		const struct row *row = &interval->rows[i];
+
+		if (is_premature(row))
+			continue;
+		series = get(set, row);
+		series->seen_at = set->clock;
+		add_row(series, row);
+		add_blind_spots(series, row, interval->seconds);
+	}
+	drop_older(set, set->clock - set->expire_seconds);
+}

@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "view/prometheus.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "model/names.h"
+#include "util/text.h"
+#include "util/util.h"
+
+#define PREFIX "rdmasnoop_"
+
+/*
+ * A label with no value is written too. That keeps a scrape with honor_labels from giving the
+ * host's own processes the `pod` and `namespace` of the pod that we run in.
+ */
+static void put_label(FILE *out, const char *name, const char *raw)
+{
+	char text[TEXT_ESCAPED_SIZE(TAG_SIZE)];
+
+	text_escape(text, sizeof(text), raw, TEXT_PLAIN);
+	fprintf(out, "%s%s=\"", ftell(out) ? "," : "", name);
+	for (const char *at = text; *at; at++) {
+		if (*at == '"' || *at == '\\')
+			fputc('\\', out);
+		fputc(*at, out);
+	}
+	fputc('"', out);
+}
+
+static void put_number_label(FILE *out, const char *name, int64_t number)
+{
+	char text[32] = "";
+
+	if (number != UNKNOWN)
+		snprintf(text, sizeof(text), "%" PRId64, number);
+	put_label(out, name, text);
+}
+
+/* Returns whether it has a value. */
+static bool put_tag_label(FILE *out, const char *name, const struct tags *tags, enum tag tag,
+			  bool wanted)
+{
+	char room[TAG_SIZE];
+	const char *text = wanted ? tags_show(tags, tag, room) : "";
+
+	put_label(out, name, text);
+	return text[0];
+}
+
+static void put_owner_labels(FILE *out, const struct owner_identity *owner,
+			     const struct grouping *by)
+{
+	bool process = grouping_has(by, BY_PROCESS) || grouping_has(by, BY_QP);
+	bool container = process || grouping_has(by, BY_CONTAINER);
+	/* A container's name is unique only in its pod. */
+	bool pod = container || grouping_has(by, BY_POD);
+	bool named = put_tag_label(out, "container", &owner->tags, TAG_CONTAINER_NAME, container);
+
+	named |= put_tag_label(out, "pod", &owner->tags, TAG_POD_NAME, pod);
+	put_tag_label(out, "pod_uid", &owner->tags, TAG_POD_UID, pod);
+	put_tag_label(out, "namespace", &owner->tags, TAG_NAMESPACE, pod);
+	named |= put_tag_label(out, "slurm_job_id", &owner->tags, TAG_JOB_ID,
+			       process || grouping_has(by, BY_JOB));
+	put_label(out, "comm", process || !named ? owner->comm : "");
+	if (grouping_has(by, BY_USER) && owner->tags.of[TAG_USER])
+		put_label(out, "user", owner->tags.of[TAG_USER]);
+	else if (grouping_has(by, BY_USER))
+		put_number_label(out, "user", owner->uid);
+	if (process) {
+		put_number_label(out, "pid", owner->pid);
+		put_number_label(out, "rank", owner->rank);
+	}
+}
+
+char *prometheus_labels(const struct row *row, const struct grouping *by)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = must_have(open_memstream(&text, &size));
+
+	put_label(out, "device", row->qp.device);
+	put_number_label(out, "port", row->qp.port);
+	put_owner_labels(out, &row->owner, by);
+	if (grouping_has(by, BY_QP))
+		put_number_label(out, "qpn", row->qp.local.qpn);
+	if (grouping_has(by, BY_PEER)) {
+		put_label(out, "peer_gid", row->qp.peer.gid);
+		put_number_label(out, "peer_lid", row->qp.peer.lid);
+	}
+	fclose(out);
+	return must_have(text);
+}
+
+/* A series with its labels, on its way out under one name. */
+struct sample {
+	FILE *out;
+	const char *name;
+	const char *labels;
+	const struct series *series;
+};
+
+static bool has_op(const struct series *series, enum op op)
+{
+	return op == OP_RECV ? series->has_receives : series->has_sends;
+}
+
+/* All of them from the start, since Prometheus misses what a series is born with. */
+static void print_tallies(const struct sample *sample, bool bytes)
+{
+	for (int op = 0; op < OP_COUNT; op++) {
+		for (int i = 0; has_op(sample->series, op) && i < SERIES_ACCURACIES; i++) {
+			const struct tally *tally = &sample->series->ops[op][i];
+
+			fprintf(sample->out, "%s{%s,op=\"%s\",accuracy=\"%s\"} %" PRIu64 "\n",
+				sample->name, sample->labels, name_of_op(op), name_of_accuracy(i),
+				bytes ? tally->bytes : tally->wrs);
+		}
+	}
+}
+
+static void print_bytes(const struct sample *sample)
+{
+	print_tallies(sample, true);
+}
+
+static void print_requests(const struct sample *sample)
+{
+	print_tallies(sample, false);
+}
+
+static void print_histogram(const struct sample *sample, enum op op)
+{
+	uint64_t count = 0, bytes = 0;
+
+	for (int i = 0; i < SERIES_BUCKETS; i++) {
+		char bound[32] = "+Inf";
+
+		if (i < SERIES_BUCKETS - 1)
+			snprintf(bound, sizeof(bound), "%" PRIu64, series_bucket_max(i));
+		count += sample->series->buckets[op][i];
+		fprintf(sample->out, "%s_bucket{%s,op=\"%s\",le=\"%s\"} %" PRIu64 "\n",
+			sample->name, sample->labels, name_of_op(op), bound, count);
+	}
+	for (int i = 0; i < SERIES_ACCURACIES; i++)
+		bytes += sample->series->ops[op][i].bytes;
+	fprintf(sample->out, "%s_sum{%s,op=\"%s\"} %" PRIu64 "\n", sample->name, sample->labels,
+		name_of_op(op), bytes);
+	fprintf(sample->out, "%s_count{%s,op=\"%s\"} %" PRIu64 "\n", sample->name, sample->labels,
+		name_of_op(op), count);
+}
+
+/* The other kinds have one size. */
+static void print_sizes(const struct sample *sample)
+{
+	static const enum op sized[] = { OP_WRITE, OP_READ, OP_SEND, OP_RECV };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sized); i++)
+		if (has_op(sample->series, sized[i]))
+			print_histogram(sample, sized[i]);
+}
+
+static void print_errors(const struct sample *sample)
+{
+	if (sample->series->has_receives)
+		fprintf(sample->out, "%s{%s} %" PRIu64 "\n", sample->name, sample->labels,
+			sample->series->errors);
+}
+
+static void print_qps(const struct sample *sample)
+{
+	fprintf(sample->out, "%s{%s} %" PRIu64 "\n", sample->name, sample->labels,
+		sample->series->qps);
+}
+
+static void print_blind_spots(const struct sample *sample)
+{
+	static const char *const reasons[BLIND_SPOTS] = { "sends_unseen", "sends_partial",
+							  "receives_unseen", "receives_partial",
+							  "passive" };
+
+	for (int spot = 0; spot < BLIND_SPOTS; spot++)
+		fprintf(sample->out, "%s{%s,reason=\"%s\"} %.3f\n", sample->name, sample->labels,
+			reasons[spot], sample->series->blind_seconds[spot]);
+}
+
+static const struct {
+	const char *name;
+	const char *type;
+	const char *help;
+	void (*print)(const struct sample *sample);
+} families[] = {
+	{ PREFIX "bytes_total", "counter",
+	  "Payload of accepted work requests and completed receives.", print_bytes },
+	{ PREFIX "work_requests_total", "counter", "Accepted work requests and completed receives.",
+	  print_requests },
+	{ PREFIX "work_request_size_bytes", "histogram",
+	  "Sizes of work requests, whatever the accuracy of their count.", print_sizes },
+	{ PREFIX "completion_errors_total", "counter", "Failed completions, flushes included.",
+	  print_errors },
+	{ PREFIX "queue_pairs", "gauge", "Queue pairs held during the latest interval.",
+	  print_qps },
+	{ PREFIX "blind_seconds_total", "counter",
+	  "Time during which some of this owner's traffic was not counted.", print_blind_spots },
+};
+
+static void print_heading(FILE *out, const char *name, const char *type, const char *help)
+{
+	fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+}
+
+static void print_single(FILE *out, const char *name, const char *type, const char *help,
+			 uint64_t value)
+{
+	print_heading(out, name, type, help);
+	fprintf(out, "%s %" PRIu64 "\n", name, value);
+}
+
+static void print_own(FILE *out, const struct series_set *set)
+{
+	print_single(out, PREFIX "unseen_owners", "gauge",
+		     "Processes and kernel users with queues whose sends cannot be counted.",
+		     set->unseen_owners);
+	print_single(out, PREFIX "lost_updates_total", "counter",
+		     "Updates that were dropped, as when a map was full.", set->lost);
+	print_single(out, PREFIX "owners", "gauge", "Sets of labels that have series of their own.",
+		     set->count);
+	print_single(out, PREFIX "owners_limit", "gauge", "How many can, by --max-owners.",
+		     set->limit);
+	print_single(out, PREFIX "last_interval_timestamp_seconds", "gauge",
+		     "When the figures were last brought up to date.", set->time.tv_sec);
+	print_heading(out, PREFIX "build_info", "gauge", "The version of rdmasnoop.");
+	fputs(PREFIX "build_info{version=\"" VERSION "\"} 1\n", out);
+}
+
+static char *overflow_labels(const struct grouping *by)
+{
+	char *blank = prometheus_labels(
+		&(struct row){ .owner = OWNER_UNKNOWN, .qp = QP_IDENTITY_UNKNOWN }, by);
+	char *labels;
+
+	if (asprintf(&labels, "%s,overflow=\"true\"", blank) < 0)
+		labels = NULL;
+	free(blank);
+	return must_have(labels);
+}
+
+void prometheus_print(FILE *out, const struct series_set *set)
+{
+	char *overflow = overflow_labels(&set->by);
+
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
+		const char *name = families[i].name;
+		const struct series *series;
+
+		print_heading(out, name, families[i].type, families[i].help);
+		TAILQ_FOREACH(series, &set->list, link)
+			families[i].print(&(struct sample){ out, name, series->labels, series });
+		if (set->has_overflowed)
+			families[i].print(&(struct sample){ out, name, overflow, &set->overflow });
+	}
+	print_own(out, set);
+	free(overflow);
+}

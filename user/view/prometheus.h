@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Prometheus's text format. The names of the metrics and of their labels are a promise. */
+#ifndef VIEW_PROMETHEUS_H
+#define VIEW_PROMETHEUS_H
+
+#include <stdio.h>
+
+#include "model/series.h"
+
+#define PROMETHEUS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
+series_labels_fn prometheus_labels;
+void prometheus_print(FILE *out, const struct series_set *set);
+
+#endif
