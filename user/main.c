@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "host/system.h"
 
 #define EXIT_USAGE 2
 #define LEAST_WIDTH 80
@@ -15,7 +16,7 @@
 static int (*const commands[])(const struct options *, struct view *) = {
 	[COMMAND_TABLE] = command_table,     [COMMAND_HIST] = command_hist,
 	[COMMAND_QPS] = command_qps,	     [COMMAND_HELP] = command_help,
-	[COMMAND_VERSION] = command_version,
+	[COMMAND_VERSION] = command_version, [COMMAND_SERVE] = command_serve,
 };
 
 static int output_width(void)
@@ -45,7 +46,7 @@ static int run(const struct options *options)
 		.host = host,
 	};
 
-	gethostname(host, sizeof(host) - 1);
+	system_host_name(host, sizeof(host), options->trace.host_root);
 	return commands[options->command](options, &view);
 }
 

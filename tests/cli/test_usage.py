@@ -1,5 +1,6 @@
 """What rdmasnoop refuses before it loads anything, so on any machine."""
 import re
+import socket
 import subprocess
 from pathlib import Path
 
@@ -34,6 +35,18 @@ def rdmasnoop(*arguments, **options):
     (["-p", "4294967297"], "not a pid"),
     (["-p", ""], "-p is empty"),
     (["-d", "mlx5_0/x"], "DEVICE/PORT"),
+    (["-c", " "], "--container is empty"),
+    (["-c", "a", "-c", "b"], "--container is given twice"),
+    (["--pod", "a/b/c"], "not POD or NAMESPACE/POD"),
+    (["--job", "train"], "not a Slurm job's id"),
+    (["--job", "42_7"], "`squeue -o %A`"),
+    (["--job", "42."], "no step after its dot"),
+    (["--listen", ":9877"], "belong to `rdmasnoop serve`"),
+    (["serve", "--listen", "127.0.0.1:70000"], "a port from 1 to 65535"),
+    (["serve", "--listen", "70000"], "a port from 1 to 65535"),
+    (["serve", "--listen", "::1"], "[::1]:9877"),
+    (["serve", "--max-owners", "0"], "not a number from 1 to"),
+    (["serve", "-j"], "only Prometheus's format"),
     (["--max-qps", "99999999"], "from 1 to 1048576"),
     (["--state", "RTS"], "belongs to `rdmasnoop qps`"),
     (["qps", "--state", "up"], "choose from RESET"),
@@ -62,6 +75,20 @@ def test_missing_process_exits_1():
     result = rdmasnoop("qps", *NO_PROCESS)
     assert result.returncode == 1
     assert "no process has pid 2000000000" in result.stderr
+
+
+def test_missing_host_root_exits_1(tmp_path):
+    result = rdmasnoop("qps", *NO_PROCESS, "--host-root", tmp_path / "host")
+    assert result.returncode == 1
+    assert "cannot open --host-root" in result.stderr
+
+
+def test_taken_port_exits_1():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = rdmasnoop("serve", *NO_PROCESS, "--listen", str(taken.getsockname()[1]))
+    assert result.returncode == 1
+    [line] = result.stderr.splitlines()
+    assert "Address already in use; choose another address with --listen" in line
 
 
 def test_ready_file_never_replaces_data(tmp_path):

@@ -51,11 +51,45 @@ static void input_is_taken_as_typed(void **state)
 	options_free(&options);
 }
 
+static void tenants_are_taken_as_typed(void **state)
+{
+	char line[] = "-c|containerd://0aF3\n|--pod| team/llm-0|--job|0x2A.batch|--cgroup|0::/a/b";
+	struct filter filter = parse(line).trace.filter;
+
+	assert_string_equal(filter.container, "0aF3");
+	assert_string_equal(filter.namespace, "team");
+	assert_string_equal(filter.pod, "llm-0");
+	assert_int_equal(filter.job_number, 42);
+	assert_string_equal(filter.step, "batch");
+	assert_string_equal(filter.cgroup, "/a/b");
+}
+
+static void addresses_are_taken_as_typed(void **state)
+{
+	const char *const cases[][2] = {
+		{ "9100", "127.0.0.1 9100" },  { ":9100", " 9100" },
+		{ "[::1]:9100", "::1 9100" },  { "[::]", ":: 9877" },
+		{ "0.0.0.0", "0.0.0.0 9877" }, { "http://node7:80/metrics", "node7 80" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct listen_address address;
+		char line[64], text[64];
+
+		snprintf(line, sizeof(line), "serve|--listen|%s", cases[i][0]);
+		address = parse(line).listen;
+		snprintf(text, sizeof(text), "%s %u", address.host, address.port);
+		assert_string_equal(text, cases[i][1]);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(defaults_depend_on_the_command),
 		cmocka_unit_test(input_is_taken_as_typed),
+		cmocka_unit_test(tenants_are_taken_as_typed),
+		cmocka_unit_test(addresses_are_taken_as_typed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

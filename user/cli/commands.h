@@ -8,6 +8,7 @@
 int command_table(const struct options *options, struct view *view);
 int command_hist(const struct options *options, struct view *view);
 int command_qps(const struct options *options, struct view *view);
+int command_serve(const struct options *options, struct view *view);
 int command_help(const struct options *options, struct view *view);
 int command_version(const struct options *options, struct view *view);
 

@@ -2,14 +2,15 @@
 #include "cli/options.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/filters.h"
+#include "cli/value.h"
 #include "model/names.h"
-#include "util/util.h"
+#include "util/text.h"
 
 #define DEFAULT_MAX_QPS 16384
 #define MOST_QPS (1 << 20)
@@ -18,24 +19,29 @@
 #define MOST_QUERIES 100000
 #define DEFAULT_OVERHEAD 0.01
 #define LEAST_PERCENT 0.01
-#define MOST_PORTS 255
-#define LEAST_SECONDS 0.01
-#define MOST_SECONDS 1e9
-#define BLANKS " \t\r\n"
-
-#define usage_error(...) (log_line(__VA_ARGS__), -EINVAL)
+#define DEFAULT_MAX_OWNERS 500
+#define MOST_OWNERS 20000
+/* Several scrapes, at any usual interval, and as long as Prometheus looks back. */
+#define DEFAULT_EXPIRE_NS (300 * NS_PER_SECOND)
 
 enum {
 	OPTION_BY = CHAR_MAX + 1,
+	OPTION_CGROUP,
 	OPTION_CHILDREN,
 	OPTION_COMM,
 	OPTION_CSV,
 	OPTION_DURATION,
+	OPTION_EXPIRE,
 	OPTION_FORMAT,
+	OPTION_HOST_ROOT,
+	OPTION_JOB,
+	OPTION_LISTEN,
+	OPTION_MAX_OWNERS,
 	OPTION_MAX_QPS,
 	OPTION_MAX_QUERIES,
 	OPTION_NO_RETURN_PROBES,
 	OPTION_OVERHEAD,
+	OPTION_POD,
 	OPTION_READY_FILE,
 	OPTION_SORT,
 	OPTION_SOURCE,
@@ -45,19 +51,27 @@ enum {
 static const struct option long_options[] = {
 	{ "all", no_argument, NULL, 'a' },
 	{ "by", required_argument, NULL, OPTION_BY },
+	{ "cgroup", required_argument, NULL, OPTION_CGROUP },
 	{ "children", no_argument, NULL, OPTION_CHILDREN },
 	{ "comm", required_argument, NULL, OPTION_COMM },
+	{ "container", required_argument, NULL, 'c' },
 	{ "csv", no_argument, NULL, OPTION_CSV },
 	{ "device", required_argument, NULL, 'd' },
 	{ "duration", required_argument, NULL, OPTION_DURATION },
+	{ "expire", required_argument, NULL, OPTION_EXPIRE },
 	{ "format", required_argument, NULL, OPTION_FORMAT },
 	{ "help", no_argument, NULL, 'h' },
+	{ "host-root", required_argument, NULL, OPTION_HOST_ROOT },
+	{ "job", required_argument, NULL, OPTION_JOB },
 	{ "json", no_argument, NULL, 'j' },
+	{ "listen", required_argument, NULL, OPTION_LISTEN },
+	{ "max-owners", required_argument, NULL, OPTION_MAX_OWNERS },
 	{ "max-qps", required_argument, NULL, OPTION_MAX_QPS },
 	{ "max-queries", required_argument, NULL, OPTION_MAX_QUERIES },
 	{ "no-return-probes", no_argument, NULL, OPTION_NO_RETURN_PROBES },
 	{ "overhead", required_argument, NULL, OPTION_OVERHEAD },
 	{ "pid", required_argument, NULL, 'p' },
+	{ "pod", required_argument, NULL, OPTION_POD },
 	{ "ready-file", required_argument, NULL, OPTION_READY_FILE },
 	{ "sort", required_argument, NULL, OPTION_SORT },
 	{ "source", required_argument, NULL, OPTION_SOURCE },
@@ -67,88 +81,17 @@ static const struct option long_options[] = {
 	{},
 };
 
-/* Decimal or 0x, from 1 to `most`. A leading zero does not make it octal. */
-static bool parse_number(const char *text, uint64_t most, uint64_t *number)
-{
-	char *end;
-
-	text += strspn(text, BLANKS);
-	if (!isdigit((unsigned char)text[0]))
-		return false;
-	errno = 0;
-	*number = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	return !errno && !end[strspn(end, BLANKS)] && *number >= 1 && *number <= most;
-}
-
-static int parse_seconds(const char *what, const char *text, uint64_t *ns)
-{
-	static const struct {
-		const char *suffix;
-		double seconds;
-	} units[] = { { "", 1 }, { "s", 1 }, { "ms", 0.001 }, { "m", 60 }, { "h", 3600 } };
-	char *end;
-	double value = strtod(text, &end);
-	size_t length = strcspn(end, BLANKS);
-
-	for (size_t i = 0; i < ARRAY_SIZE(units) && !end[length + strspn(end + length, BLANKS)];
-	     i++) {
-		double seconds = value * units[i].seconds;
-
-		if (length == strlen(units[i].suffix) &&
-		    !strncasecmp(end, units[i].suffix, length) && seconds >= LEAST_SECONDS &&
-		    seconds <= MOST_SECONDS) {
-			*ns = (uint64_t)(seconds * NS_PER_SECOND + 0.5);
-			return 0;
-		}
-	}
-	return usage_error("%s '%s' is not a number of seconds from 0.01 up, such as 2 or 0.5",
-			   what, text);
-}
-
-/* Blanks separate too, so that the output of pidof and pgrep can be passed as it is. */
-static int parse_pids(struct filter *filter, char *list)
-{
-	size_t before = filter->pid_count;
-	uint64_t pid;
-
-	for (char *word; (word = strsep(&list, "," BLANKS));) {
-		if (!word[0])
-			continue;
-		if (!parse_number(word, INT_MAX, &pid))
-			return usage_error("'%s' is not a pid; to choose by name, use --comm",
-					   word);
-		filter->pids = must_resize(filter->pids, filter->pid_count + 1, sizeof(pid_t));
-		filter->pids[filter->pid_count++] = (pid_t)pid;
-	}
-	return filter->pid_count > before ? 0 : usage_error("-p is empty; give it a pid");
-}
-
-static int parse_device(struct filter *filter, char *text)
-{
-	char *separator = strpbrk(text, "/:");
-	uint64_t port = 0;
-
-	if (!text[0] || separator == text ||
-	    (separator && !parse_number(separator + 1, MOST_PORTS, &port)))
-		return usage_error("'%s' is not DEVICE or DEVICE/PORT, such as mlx5_0/1", text);
-	if (separator)
-		*separator = '\0';
-	filter->device = text;
-	filter->port = port;
-	return 0;
-}
-
 static int parse_keys(struct grouping *by, char *list)
 {
 	for (char *word; (word = strsep(&list, ","));) {
 		enum group_key key = 0;
 
-		word += strspn(word, BLANKS);
+		word = value_trim(word);
 		while (key < GROUP_KEYS && strcasecmp(word, group_key_name(key)) != 0)
 			key++;
 		if (key == GROUP_KEYS)
 			return usage_error(
-				"cannot group by '%s'; choose from qp, process, container, peer, device",
+				"cannot group by '%s'; choose from qp, process, container, pod, job, user, peer, device",
 				word);
 		if (!grouping_has(by, key))
 			by->keys[by->count++] = key;
@@ -156,19 +99,10 @@ static int parse_keys(struct grouping *by, char *list)
 	return 0;
 }
 
-/* The index of the name that `text` spells, in any letter case, or -ENOENT. */
-static int find_name(const char *const *names, size_t count, const char *text)
-{
-	for (size_t i = 0; i < count; i++)
-		if (!strcasecmp(text, names[i]))
-			return (int)i;
-	return -ENOENT;
-}
-
 static int parse_format(enum format *format, const char *text)
 {
 	static const char *const names[] = { "text", "json", "csv" };
-	int found = find_name(names, ARRAY_SIZE(names), text);
+	int found = value_find_name(names, ARRAY_SIZE(names), text);
 
 	if (found < 0)
 		return usage_error("no format '%s'; choose from text, json, csv", text);
@@ -179,7 +113,7 @@ static int parse_format(enum format *format, const char *text)
 static int parse_source(enum source_choice *source, const char *text)
 {
 	static const char *const names[] = { "auto", "probe", "ring" };
-	int found = find_name(names, ARRAY_SIZE(names), text);
+	int found = value_find_name(names, ARRAY_SIZE(names), text);
 
 	if (found < 0)
 		return usage_error("no source '%s'; choose from auto, probe, ring", text);
@@ -202,23 +136,13 @@ static int parse_overhead(double *share, const char *text)
 	return 0;
 }
 
-static int parse_limit(uint32_t *limit, const char *option, const char *text, uint32_t most)
-{
-	uint64_t number;
-
-	if (!parse_number(text, most, &number))
-		return usage_error("%s '%s' is not a number from 1 to %u", option, text, most);
-	*limit = number;
-	return 0;
-}
-
 static int parse_sort(enum column *sort, const char *text)
 {
 	int column = column_find(text);
 
 	if (column < 0)
 		return usage_error(
-			"cannot sort by '%s'; choose from bytes, tx, rx, wr/s, avg-size, in-pkt/s, err, qps, pid, comm, container, device, qpn, type, state, peer",
+			"cannot sort by '%s'; choose from bytes, tx, rx, wr/s, avg-size, in-pkt/s, err, qps, pid, comm, user, container, pod, job, rank, device, qpn, type, state, peer",
 			text);
 	*sort = column;
 	return 0;
@@ -233,6 +157,44 @@ static int parse_state(const char **state, const char *text)
 	return 0;
 }
 
+/* HOST:PORT, [IPV6]:PORT, :PORT for every address, or a host or a port alone. */
+static int parse_listen(struct listen_address *listen, char *text)
+{
+	char *host = value_trim(text), *port, *end;
+	uint64_t number = 0;
+
+	host = (char *)text_after(host, "http://") ?: host;
+	host[strcspn(host, "/")] = '\0';
+	end = host[0] == '[' ? strchr(host, ']') : NULL;
+	port = strchr(end ?: host, ':');
+	if (!port && value_number(host, UINT16_MAX, &number)) {
+		listen->port = number;
+		return 0;
+	}
+	if (port ? !value_number(port + 1, UINT16_MAX, &number) : !host[strspn(host, "0123456789")])
+		return usage_error(
+			"--listen '%s' is not HOST:PORT with a port from 1 to 65535, such as 127.0.0.1:9877, :9877 or [::1]:9877",
+			host);
+	if (port) {
+		*port = '\0';
+		listen->port = number;
+	}
+	if (end)
+		*end = '\0';
+	listen->host = end ? host + 1 : host;
+	return 0;
+}
+
+static int parse_serve_option(struct options *options, int option, char *value)
+{
+	options->has_serve_option = true;
+	if (option == OPTION_LISTEN)
+		return parse_listen(&options->listen, value);
+	if (option == OPTION_EXPIRE)
+		return value_seconds("--expire", value, &options->expire_ns);
+	return value_limit(&options->max_owners, "--max-owners", value, MOST_OWNERS);
+}
+
 static int parse_option(struct options *options, int option, char *value)
 {
 	struct filter *filter = &options->trace.filter;
@@ -241,8 +203,10 @@ static int parse_option(struct options *options, int option, char *value)
 	case 'a':
 		options->all = true;
 		return 0;
+	case 'c':
+		return filters_parse_container(filter, value);
 	case 'd':
-		return parse_device(filter, value);
+		return filters_parse_device(filter, value);
 	case 'h':
 	case 'V':
 		options->command = option == 'h' ? COMMAND_HELP : COMMAND_VERSION;
@@ -252,12 +216,14 @@ static int parse_option(struct options *options, int option, char *value)
 		options->format = option == 'j' ? FORMAT_JSON : FORMAT_CSV;
 		return 0;
 	case 'p':
-		return parse_pids(filter, value);
+		return filters_parse_pids(filter, value);
 	case 'v':
 		log_verbose = true;
 		return 0;
 	case OPTION_BY:
 		return parse_keys(&options->by, value);
+	case OPTION_CGROUP:
+		return filters_parse_cgroup(filter, value);
 	case OPTION_CHILDREN:
 		filter->children = true;
 		return 0;
@@ -265,19 +231,30 @@ static int parse_option(struct options *options, int option, char *value)
 		filter->comm = value;
 		return value[0] ? 0 : usage_error("--comm is empty; give it a process's name");
 	case OPTION_DURATION:
-		return parse_seconds("--duration", value, &options->duration_ns);
+		return value_seconds("--duration", value, &options->duration_ns);
+	case OPTION_EXPIRE:
+	case OPTION_LISTEN:
+	case OPTION_MAX_OWNERS:
+		return parse_serve_option(options, option, value);
 	case OPTION_FORMAT:
 		return parse_format(&options->format, value);
+	case OPTION_HOST_ROOT:
+		options->trace.host_root = value;
+		return value[0] ? 0 : usage_error("--host-root is empty; give it a directory");
+	case OPTION_JOB:
+		return filters_parse_job(filter, value);
 	case OPTION_MAX_QPS:
-		return parse_limit(&options->trace.max_qps, "--max-qps", value, MOST_QPS);
+		return value_limit(&options->trace.max_qps, "--max-qps", value, MOST_QPS);
 	case OPTION_MAX_QUERIES:
-		return parse_limit(&options->trace.max_queries, "--max-queries", value,
+		return value_limit(&options->trace.max_queries, "--max-queries", value,
 				   MOST_QUERIES);
 	case OPTION_OVERHEAD:
 		return parse_overhead(&options->trace.overhead, value);
 	case OPTION_NO_RETURN_PROBES:
 		options->trace.no_return_probes = true;
 		return 0;
+	case OPTION_POD:
+		return filters_parse_pod(filter, value);
 	case OPTION_READY_FILE:
 		options->ready_file = value;
 		return value[0] ? 0 : usage_error("--ready-file is empty; give it a path");
@@ -301,16 +278,21 @@ static int parse_arguments(struct options *options, int count, char **words)
 	if (!strcasecmp(words[0], "hist")) {
 		options->command = COMMAND_HIST;
 		if (count > used)
-			err = parse_seconds("the duration", words[used++], &options->duration_ns);
+			err = value_seconds("the duration", words[used++], &options->duration_ns);
 	} else if (!strcasecmp(words[0], "qps")) {
 		options->command = COMMAND_QPS;
+	} else if (!strcasecmp(words[0], "serve")) {
+		options->command = COMMAND_SERVE;
+		if (count > used)
+			err = value_seconds("the interval", words[used++], &options->interval_ns);
 	} else if (isalpha((unsigned char)words[0][0])) {
-		return usage_error("no command '%s'; choose from hist, qps, or none for the table",
-				   words[0]);
+		return usage_error(
+			"no command '%s'; choose from hist, qps, serve, or none for the table",
+			words[0]);
 	} else {
-		err = parse_seconds("the interval", words[0], &options->interval_ns);
+		err = value_seconds("the interval", words[0], &options->interval_ns);
 		if (!err && count > used &&
-		    !parse_number(words[used++], UINT64_MAX, &options->count))
+		    !value_number(words[used++], UINT64_MAX, &options->count))
 			return usage_error("the count '%s' is not a whole number from 1 up",
 					   words[1]);
 	}
@@ -329,11 +311,19 @@ static int check_together(struct options *options)
 		return usage_error("--children needs -p to say whose");
 	if (options->state && options->command != COMMAND_QPS)
 		return usage_error("--state belongs to `rdmasnoop qps`");
+	if (options->has_serve_option && options->command != COMMAND_SERVE)
+		return usage_error(
+			"--listen, --expire and --max-owners belong to `rdmasnoop serve`");
+	if (options->format != FORMAT_TEXT && options->command == COMMAND_SERVE)
+		return usage_error(
+			"serve has only Prometheus's format; for JSON or CSV leave `serve` out");
 	if (options->trace.overhead > 0 && options->trace.source != SOURCE_AUTO)
 		return usage_error(
 			"--overhead is the budget of --source auto; leave one of them out");
 	if (options->trace.overhead == 0)
 		options->trace.overhead = DEFAULT_OVERHEAD;
+	if (!options->by.count && options->command == COMMAND_SERVE)
+		options->by = (struct grouping){ { BY_CONTAINER, BY_POD, BY_JOB }, 3 };
 	if (!options->by.count)
 		options->by = (struct grouping){ { by_qp ? BY_QP : BY_PROCESS }, 1 };
 	return 0;
@@ -344,10 +334,14 @@ int options_parse(struct options *options, int argc, char **argv)
 	int option, err = 0;
 
 	*options = (struct options){ .interval_ns = NS_PER_SECOND,
+				     .listen = { "127.0.0.1", LISTEN_DEFAULT_PORT },
+				     .max_owners = DEFAULT_MAX_OWNERS,
+				     .expire_ns = DEFAULT_EXPIRE_NS,
 				     .trace.max_qps = DEFAULT_MAX_QPS,
 				     .trace.max_queries = DEFAULT_MAX_QUERIES };
 	optind = 0;
-	while (!err && (option = getopt_long(argc, argv, ":ad:hjp:vV", long_options, NULL)) != -1) {
+	while (!err &&
+	       (option = getopt_long(argc, argv, ":ac:d:hjp:vV", long_options, NULL)) != -1) {
 		const char *word = argv[optind - 1];
 
 		if (option == ':')

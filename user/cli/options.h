@@ -3,6 +3,7 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
+#include "serve/listen.h"
 #include "trace/tracer.h"
 #include "view/view.h"
 
@@ -10,6 +11,7 @@ enum command {
 	COMMAND_TABLE,
 	COMMAND_HIST,
 	COMMAND_QPS,
+	COMMAND_SERVE,
 	COMMAND_HELP,
 	COMMAND_VERSION,
 };
@@ -26,6 +28,11 @@ struct options {
 	uint64_t count;	      /* likewise */
 	const char *ready_file;
 	const char *state;
+
+	bool has_serve_option;
+	struct listen_address listen;
+	uint32_t max_owners;
+	uint64_t expire_ns;
 };
 
 /* Returns -EINVAL, having said why in one line, for a usage error. Free the options either way. */

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* rdmasnoop serve [--listen HOST:PORT] [INTERVAL] */
+#include "cli/commands.h"
+#include "cli/run.h"
+#include "serve/server.h"
+#include "util/util.h"
+#include "view/prometheus.h"
+
+static int report(void *server, struct snapshot *snapshot, bool last)
+{
+	(void)last;
+	return server_publish(server, snapshot);
+}
+
+int command_serve(const struct options *options, struct view *view)
+{
+	struct series_set set = { .by = options->by,
+				  .labels_of = prometheus_labels,
+				  .limit = options->max_owners,
+				  .expire_seconds = (double)options->expire_ns / NS_PER_SECOND };
+	/* Before the slow part, so that a port that is taken is told of at once. */
+	int listener = listen_open(&options->listen), err;
+	struct server *server;
+
+	(void)view;
+	if (listener < 0)
+		return listener;
+	series_init(&set);
+	err = server_start(&server, listener, &set);
+	if (err)
+		return err;
+	err = run_trace(options, "serving /metrics; Ctrl-C stops it", report, server);
+	server_stop(server);
+	series_clear(&set);
+	return err;
+}
