@@ -32,16 +32,16 @@ static int output_width(void)
 
 static int run(const struct options *options)
 {
-	bool names_processes = filter_names_processes(&options->trace.filter);
+	const struct filter *filter = &options->trace.filter;
 	char host[HOST_NAME_MAX + 1] = "";
 	struct view view = {
 		.out = stdout,
 		.format = options->format,
 		.by = options->by,
 		.sort = options->sort,
-		.show_idle = options->all || names_processes,
-		.names_processes =
-			options->trace.filter.pid_count == 1 && !options->trace.filter.children,
+		.show_idle = options->all || filter_names_processes(filter),
+		.names_processes = filter->pid_count == 1 && !filter->children,
+		.hides_helpers = !options->all && filter_names_tenants(filter),
 		.width = output_width(),
 		.host = host,
 	};

@@ -43,6 +43,7 @@ static const char *print(void (*show)(struct view *, struct snapshot *), struct 
 	struct view view = { .out = fmemopen(text, sizeof(text), "w"),
 			     .format = format,
 			     .by = { { key }, 1 },
+			     .hides_helpers = true,
 			     .width = 80,
 			     .host = "node" };
 
@@ -233,6 +234,32 @@ static void tables_keep_what_tells_rows_apart(void **state)
 	}
 }
 
+static void add_helpers(struct snapshot *snapshot)
+{
+	for (int pid = 7; pid <= 9; pid++) {
+		struct row *row = snapshot_add_row(snapshot);
+
+		row->owner.pid = pid;
+		string_copy(row->owner.comm, "loader");
+		row->rdma_status = STATUS_NO_DEVICE;
+	}
+}
+
+static void helpers_are_explained_only_where_nobody_has_a_qp(void **state)
+{
+	struct snapshot snapshot = {};
+
+	add_helpers(&snapshot);
+	assert_contains(print(view_interval, &snapshot, FORMAT_TEXT, BY_PROCESS),
+			"\n* 7 (loader) and 2 more have no QPs: each sees no device");
+	add_helpers(&snapshot);
+	add_qp(&snapshot, 8000, "trainer", 1);
+	assert_null(strstr(print(view_interval, &snapshot, FORMAT_TEXT, BY_PROCESS), "loader"));
+	add_helpers(&snapshot);
+	add_qp(&snapshot, 8000, "trainer", 1);
+	assert_contains(print(view_interval, &snapshot, FORMAT_JSON, BY_PROCESS), "no_device");
+}
+
 static void histograms_add_up_over_intervals(void **state)
 {
 	const struct grouping by = { { BY_PROCESS }, 1 };
@@ -297,6 +324,7 @@ int main(void)
 		cmocka_unit_test(names_stay_text),
 		cmocka_unit_test(groups_keep_the_tenant_that_they_share),
 		cmocka_unit_test(tables_keep_what_tells_rows_apart),
+		cmocka_unit_test(helpers_are_explained_only_where_nobody_has_a_qp),
 		cmocka_unit_test(histograms_add_up_over_intervals),
 		cmocka_unit_test(columns_are_found_and_sorted),
 		cmocka_unit_test(units_round_without_lying),

@@ -21,6 +21,9 @@
 #include "host/root.h"
 #include "util/util.h"
 
+/* The kernel gives it this inode on every host. */
+#define INITIAL_PID_NAMESPACE 0xeffffffc
+
 void system_host_name(char *name, size_t size, const char *host_root)
 {
 	int root = host_root ? root_open(host_root) : -1;
@@ -44,6 +47,11 @@ bool system_is_privileged(void)
 
 	return !syscall(SYS_capget, &header, data) &&
 	       data[0].effective & CAP_TO_MASK(CAP_SYS_ADMIN);
+}
+
+bool system_sees_all_processes(void)
+{
+	return proc_namespace(getpid(), "pid") == INITIAL_PID_NAMESPACE;
 }
 
 void system_see_all_cgroups(void)

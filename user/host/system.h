@@ -9,6 +9,7 @@
 /* In a container that has the host's files at `host_root`, the name is taken from those. */
 void system_host_name(char *name, size_t size, const char *host_root);
 bool system_is_privileged(void);
+bool system_sees_all_processes(void);
 /* In a container, has this thread see cgroups' whole paths, as init does, if it may. */
 void system_see_all_cgroups(void);
 bool system_has_kernel_btf(void);

@@ -65,8 +65,27 @@ static void print_data(const struct view *view, const struct snapshot *snapshot,
 	json_object_put(heading);
 }
 
+static bool is_helper(const struct row *row)
+{
+	return !row->qps && row_is_idle(row);
+}
+
+/* A pod that works is full of shells, loaders and sandboxes that have no business with RDMA. */
+static void drop_helpers(struct snapshot *snapshot)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < snapshot->count; i++)
+		if (!is_helper(&snapshot->rows[i]))
+			snapshot->rows[kept++] = snapshot->rows[i];
+	if (kept)
+		snapshot->count = kept;
+}
+
 static void print(struct view *view, struct snapshot *snapshot, struct report report)
 {
+	if (view->format == FORMAT_TEXT && view->hides_helpers)
+		drop_helpers(snapshot);
 	column_sort(snapshot, view->sort);
 	if (view->format == FORMAT_TEXT)
 		report.print_text(view, snapshot);

@@ -21,6 +21,7 @@ struct view {
 	enum column sort;
 	bool show_idle;	      /* in text; the other formats always do */
 	bool names_processes; /* the user chose them, and need not be told who they are */
+	bool hides_helpers;   /* in text: processes with no QP, as long as another has one */
 	int width;
 	const char *host;
 	bool started; /* something has been printed */
