@@ -121,7 +121,7 @@ test-fuzz: build/fuzz/queues
 
 PYTEST := $(PYTHON) -B -m pytest
 
-test-cli: build/sanitized/rdmasnoop
+test-cli: build/rdmasnoop build/sanitized/rdmasnoop
 	$(PYTEST) tests/cli
 
 BUT := and not slow
@@ -132,7 +132,7 @@ test-lab: test-programs
 	scripts/lab -k 6.1 $(PYTEST) tests/lab -m 'every_kernel $(BUT)'
 	scripts/lab -k 6.12 --no-btf $(PYTEST) tests/lab -m 'no_btf or every_stack $(BUT)'
 
-BENCHMARKS ?= mlx5 rxe estimates probes idle
+BENCHMARKS ?= mlx5 rxe estimates probes idle owners
 
 bench:
 	scripts/setup build lab bench

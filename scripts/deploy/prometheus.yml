@@ -1,4 +1,4 @@
-# Scrape settings for either way of running `rdmasnoop serve`. See docs/fleet.md.
+# Scrape settings for hosts that run the systemd unit. See docs/fleet.md.
 scrape_configs:
   - job_name: rdmasnoop
     scrape_interval: 15s
@@ -6,18 +6,3 @@ scrape_configs:
     honor_labels: true
     static_configs:
       - targets: [node1.example:9877, node2.example:9877]
-
-  - job_name: rdmasnoop-kubernetes
-    scrape_interval: 15s
-    honor_labels: true
-    kubernetes_sd_configs:
-      - role: pod
-        namespaces:
-          names: [rdmasnoop]
-    relabel_configs:
-      - source_labels: [__meta_kubernetes_pod_container_port_name]
-        regex: metrics
-        action: keep
-      # The node's name outlasts the exporter's address.
-      - source_labels: [__meta_kubernetes_pod_node_name]
-        target_label: instance

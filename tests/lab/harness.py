@@ -2,6 +2,7 @@
 import collections
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -44,7 +45,8 @@ def hiding(directory):
 
 
 def is_listening(port):
-    return f":{port:04X} 00000000:0000 0A" in Path("/proc/net/tcp").read_text()
+    return any(re.search(f":{port:04X} 0+:0000 0A", Path(f"/proc/net/{name}").read_text())
+               for name in ("tcp", "tcp6"))
 
 
 def read_memory(pid, address, size):
@@ -58,9 +60,9 @@ def breakpoints(pid):
     found = []
     for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
         if " r-xp " in line and ("librxe" in line or "libmlx5" in line):
-            span, _, offset, _, _, path = line.split()
+            span, _, offset, *_ = line.split()
             start, end = (int(bound, 16) for bound in span.split("-"))
-            code = Path(path).read_bytes()[int(offset, 16):][:end - start]
+            code = Path(f"/proc/{pid}/map_files/{span}").read_bytes()[int(offset, 16):][:end - start]
             memory = read_memory(pid, start, len(code))
             at = -1
             while (at := memory.find(b"\xcc", at + 1)) >= 0:

@@ -1,11 +1,7 @@
-"""Other people's programs: the connection manager, libfabric and a container."""
-import shutil
-from pathlib import Path
-
+"""Other people's programs: the connection manager and libfabric."""
 import pytest
 
-from harness import (ADDRESS, WORKLOAD, accuracies, add_up, is_listening, posted, resources, run,
-                     wait_for)
+from harness import ADDRESS, accuracies, add_up, is_listening, posted, resources, wait_for
 
 
 @pytest.mark.every_stack
@@ -42,38 +38,3 @@ def test_fi_pingpong(lab):
         sent, received = add_up(rows)["send"], add_up(snoop.rows(pid=peer.pid))["recv"]
         assert received[0] >= 300 and received[1] >= 300 * 1024
         assert sent == received or (sent < received and "partial" in accuracies(rows))
-
-
-def make_root(root):
-    """The workload and copies of its libraries, at paths that the host does not have."""
-    libraries = [word for word in run("ldd", WORKLOAD).stdout.split() if word.startswith("/")]
-    for library in libraries:
-        copy = root / (library[1:] if "ld-linux" in library else f"opt/lib/{Path(library).name}")
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(library, copy)
-    shutil.copy(WORKLOAD, root)
-
-
-@pytest.mark.slow
-@pytest.mark.every_stack
-def test_podman_container_with_its_own_provider(lab):
-    root, id_file = lab.directory / "root", lab.directory / "id"
-    make_root(root)
-    state = Path("/run") / lab.directory.name
-    podman = [
-        "podman", "--cgroup-manager", "cgroupfs", "--storage-driver", "vfs", "--events-backend",
-        "none", "--root", state / "root", "--runroot", state / "run", "--tmpdir", state / "tmp",
-        "run", "--rm", "-i", "--network", "host", "--device", "/dev/infiniband", "--cidfile",
-        id_file, "--ulimit", "memlock=-1", "--ulimit", "nofile=1024", "--ulimit", "nproc=1024",
-        "--env", "LD_LIBRARY_PATH=/opt/lib", "--rootfs", root]
-    load = lab.workload("open standin0", "create rc wr 4", "create ud post 4", "connect",
-                        launcher=podman, program="/workload")
-    container = id_file.read_text().strip()
-    snoop = lab.probe("-j", "--by", "container", "60")
-    load.do("mix 200", "exit")
-    assert load.process.wait() == 0
-
-    [row] = [row for row in snoop.stop().rows() if row["container"]]
-    assert (row["container"]["id"], row["container"]["runtime"]) == (container, "podman")
-    assert load.pid == 1 and row["pid"] > 1
-    assert (row["comm"], row["accuracy"], posted([row])) == ("workload", "exact", posted(load.ends))
