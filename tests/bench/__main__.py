@@ -7,6 +7,7 @@ from pathlib import Path
 
 import estimates
 import idle
+import owners
 import probes
 import throughput
 from harness import Lab, standin_pid
@@ -17,6 +18,7 @@ BENCHMARKS = {
     "estimates": estimates.on_libmlx5,
     "probes": probes.against_bpftrace,
     "idle": idle.with_many_qps,
+    "owners": owners.that_come_and_go,
 }
 
 if socket.gethostname() != "lab" or len(sys.argv) != 2 or sys.argv[1] not in BENCHMARKS:

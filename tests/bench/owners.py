@@ -1,0 +1,67 @@
+"""The memory of `rdmasnoop serve` while pods come and go."""
+import os
+import re
+import time
+from pathlib import Path
+
+import metrics
+from figures import verdict
+from harness import WORKLOAD, run, standin_pid
+from tenants import Pod, inside
+
+OWNERS = 2000
+# Memory is read this often. By the first reading, series expire as fast as they are made.
+STAGE = 250
+EXPIRE_SECONDS = 10
+SCRAPE_EVERY = 10
+
+
+def live_briefly(number):
+    pod = Pod("bench", f"pod-{number}")
+    # One in four is on Soft-RoCE, and so gets probes.
+    device = "standin0" if number % 4 else "rxe0"
+    run(*inside(pod.cgroup, RANK=number), WORKLOAD, f"open {device}", "create rc post 16",
+        "connect", "chain 8", "close", "exit")
+    return pod
+
+
+def holdings(pid):
+    """Megabytes of its own, and descriptors."""
+    anonymous = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(anonymous[1]) * 1024 / 1e6, len(os.listdir(f"/proc/{pid}/fd"))
+
+
+def that_come_and_go(lab):
+    os.sched_setscheduler(standin_pid(), os.SCHED_OTHER, os.sched_param(0))
+    snoop = lab.snoop("serve", "--expire", EXPIRE_SECONDS)
+    os.sched_setaffinity(0, {0})
+    seen, readings, previous = set(), [], []
+
+    def scrape():
+        text = metrics.page()
+        seen.update(labels["pod"] for labels, _ in metrics.samples(text, "queue_pairs"))
+        return text
+
+    for number in range(1, OWNERS + 1):
+        previous.append(live_briefly(number))
+        if len(previous) > SCRAPE_EVERY:
+            previous.pop(0).remove()
+        if number % SCRAPE_EVERY == 0:
+            text = scrape()
+        if number % STAGE == 0:
+            readings.append(holdings(snoop.process.pid))
+            print(f"  after {number}: {readings[-1][0]:.1f} MB, {readings[-1][1]} descriptors, "
+                  f"{metrics.total(text, 'owners'):.0f} owners with series", flush=True)
+    names = {f"pod-{number}" for number in range(1, OWNERS + 1)}
+    for _ in range(EXPIRE_SECONDS):
+        time.sleep(0.5)
+        text = scrape()
+    snoop.stop()
+
+    half = len(readings) // 2
+    growth = max(size for size, _ in readings[half:]) / max(size for size, _ in readings[:half])
+    print(f"  the most in the second half / in the first: {growth:.2f}; "
+          f"{len(seen & names)} pods were seen by name")
+    return all([verdict(growth <= 1.1, "flat, to within a tenth"),
+                verdict(seen == names and not metrics.total(text, "lost_updates_total"),
+                        "every pod named, and nothing lost")])
