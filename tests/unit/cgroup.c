@@ -14,6 +14,7 @@
 #define SLICES "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod"
 #define STEPD "0::/system.slice/slurmstepd.scope/"
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): the paths are pieced together on purpose. */
 /* The text, then the runtime, the container, the pod, the job and its step. */
 static const char *const shapes[][6] = {
 	{ "3:cpu:/docker/" ID "\n", "docker", ID },
@@ -83,6 +84,7 @@ static const char *const shapes[][6] = {
 	{ "0::/\n\n:" },
 	{ "" },
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static void each_shape_is_read(void **state)
 {

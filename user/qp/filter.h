@@ -10,7 +10,6 @@
 struct filter {
 	pid_t *pids;
 	size_t pid_count;
-	bool children;
 	const char *comm;
 	const char *container; /* its name, or the start of its id */
 	const char *pod;       /* likewise */
@@ -21,6 +20,7 @@ struct filter {
 	const char *cgroup;
 	const char *device;
 	uint32_t port; /* zero: any */
+	bool children; /* of `pids` */
 };
 
 static inline bool filter_names_tenants(const struct filter *filter)

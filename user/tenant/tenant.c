@@ -10,7 +10,7 @@
 
 void tenant_init(struct tenant *tenant)
 {
-	*tenant = (struct tenant){ .environment_stale = true };
+	*tenant = (struct tenant){ .named_uid = UNKNOWN, .environment_stale = true };
 	environment_init(&tenant->environment);
 }
 
@@ -30,6 +30,7 @@ static void set_ids(struct tenant *tenant, struct owner_identity *identity)
 	cgroup_read(tags, tenant->cgroup);
 	environment_apply(&tenant->environment, tags);
 	identity->rank = tenant->environment.rank;
+	tags_set(tags, TAG_USER, former.of[TAG_USER]);
 	if (!tags_compare(tags, &former, TAG_CONTAINER_ID))
 		tags_offer(tags, TAG_CONTAINER_NAME, former.of[TAG_CONTAINER_NAME]);
 	if (!tags_compare(tags, &former, TAG_POD_UID)) {
@@ -77,7 +78,9 @@ void tenant_tell(struct tenant *tenant, struct owner_identity *identity,
 
 void tenant_name(struct tenant *tenant, struct owner_identity *identity, struct roster *roster)
 {
-	tags_set(&identity->tags, TAG_USER, roster_user(roster, identity->uid));
+	if (tenant->named_uid != identity->uid)
+		tags_set(&identity->tags, TAG_USER, roster_user(roster, identity->uid));
+	tenant->named_uid = identity->uid;
 	if (!tenant->named)
 		tenant->named = roster_name(roster, &identity->tags, (pid_t)identity->pid);
 }

@@ -11,6 +11,7 @@
 struct tenant {
 	char *cgroup; /* in the form of /proc/PID/cgroup; NULL while unknown */
 	struct environment environment;
+	int64_t named_uid;	/* whose name has been looked up */
 	bool environment_stale; /* set this when the process may have called exec */
 	bool told;		/* `cgroup` is from tenant_tell() */
 	bool named;		/* tenant_name() has nothing to add */
