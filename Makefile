@@ -138,8 +138,8 @@ bench:
 	scripts/setup build lab bench
 	$(MAKE) -j$$(nproc) all build/workload
 	@missed=0; for name in $(BENCHMARKS); do \
-		scripts/lab --parallel env PYTHONPATH=tests/lab $(PYTHON) -B tests/bench $$name || \
-			missed=1; \
+		scripts/lab --parallel -t 1800 env PYTHONPATH=tests/lab $(PYTHON) -B tests/bench \
+			$$name || missed=1; \
 	done; exit $$missed
 
 C_FILES := $(wildcard bpf/*.[ch] vmlinux/*.h user/*.c user/*/*.[ch] tests/*/*.[ch])

@@ -8,6 +8,7 @@
 #include <event2/http.h>
 #include <event2/listener.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,7 @@
 #include "view/prometheus.h"
 
 #define MAX_HEADERS_SIZE 8192
+#define LARGE_BLOCK (128 << 10)
 /* Longer than the usual scrape intervals, so that Prometheus keeps its connection. */
 #define SILENCE_SECONDS 75
 
@@ -176,6 +178,8 @@ static void log_libevent(int severity, const char *message)
 
 static void set_up(struct server *server, int listener)
 {
+	/* Left to itself, malloc raises this to the largest page yet, and keeps what those took. */
+	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
 	event_set_log_callback(log_libevent);
 	server->base = must_have(event_base_new());
 	server->on_snapshot = must_have(event_new(server->base, server->pipe[0],
