@@ -297,6 +297,9 @@ static int compare_column(const struct row *a, const struct row *b, enum column 
 
 		return columns[column].kind == ID ? COMPARE(x, y) : COMPARE(y, x);
 	}
+	/* Every tie comes to this, so it is not spelt out for each comparison. */
+	if (column == COLUMN_DEVICE)
+		return strverscmp(a->qp.device, b->qp.device) ?: COMPARE(a->qp.port, b->qp.port);
 	name_of(first, sizeof(first), column, a);
 	name_of(second, sizeof(second), column, b);
 	return strverscmp(first, second);
