@@ -62,7 +62,8 @@ def breakpoints(pid):
         if " r-xp " in line and ("librxe" in line or "libmlx5" in line):
             span, _, offset, *_ = line.split()
             start, end = (int(bound, 16) for bound in span.split("-"))
-            code = Path(f"/proc/{pid}/map_files/{span}").read_bytes()[int(offset, 16):][:end - start]
+            mapped = Path(f"/proc/{pid}/map_files/{span}")
+            code = mapped.read_bytes()[int(offset, 16):][:end - start]
             memory = read_memory(pid, start, len(code))
             at = -1
             while (at := memory.find(b"\xcc", at + 1)) >= 0:

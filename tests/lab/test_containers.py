@@ -64,8 +64,8 @@ def test_twins_are_confined_and_share_their_provider(running):
 def test_one_brings_a_newer_rdma_core(running):
     if not CONDA.exists():
         pytest.skip("scripts/lab-programs found no conda to fetch it with")
-    newer, debians = (re.search(r"librxe-rdmav(\d+)", Path(f"/proc/{pid_of(name)}/maps").read_text())
-                      for name in ("conda", "castor"))
+    maps = [Path(f"/proc/{pid_of(name)}/maps").read_text() for name in ("conda", "castor")]
+    newer, debians = (re.search(r"librxe-rdmav(\d+)", text) for text in maps)
     assert int(newer[1]) > int(debians[1])
 
 

@@ -13,7 +13,8 @@ def wait_for_total(value, name, **labels):
 
 
 def test_counters_outlive_their_processes_then_expire(lab):
-    snoop = lab.snoop("serve", "--expire", "10", "--max-owners", "2", "0.3", program=SANITIZED)
+    snoop = lab.snoop("serve", "--expire", "10", "--max-owners", "2", "-d", "standin0", "0.3",
+                      program=SANITIZED)
     with socket.create_connection(("127.0.0.1", metrics.PORT)) as stuck:
         stuck.sendall(b"GET /metrics HTTP/1.1\r\nHost:")
         first = lab.workload("name tenant", *PAIR)

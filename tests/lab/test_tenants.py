@@ -37,11 +37,17 @@ def test_rows_and_groups_name_their_tenants(lab, freezer):
         inside(unique_id, SLURM_JOB_ID=43)])
     # As Apptainer leaves it: mounts of its own, a variable, and no cgroup.
     image = lab.workload(*PAIR, launcher=["unshare", "--mount", *inside(APPTAINER_NAME="nccl.sif")])
+    # As in kind: only the node, where the pod's monitor runs, has the kubelet's files.
+    nested = Pod("kind", "inner-0", root=lab.directory)
+    in_node = lab.workload(*PAIR, launcher=[
+        "unshare", "--mount", "sh", "-c",
+        f'mount --bind {lab.directory}/var/log /var/log && "$@"; exit', "-",
+        *inside(nested.cgroup)])
     snoop = lab.snoop("-j", "--by", "job,pod", "600", program=SANITIZED)
     for count, load in enumerate([in_pod, first, second, by_unique_id], 1):
         load.do(f"chain {10 * count}")
     rows = {row["job"] and row["job"]["id"]: row for row in snoop.stop().rows()
-            if row["job"] or row["pod"]}
+            if row["job"] or row["pod"] == pod.pod}
 
     assert (rows[None]["pod"], rows[None]["container"]) == (pod.pod, pod.container)
     assert (rows[None]["rank"], rows[None]["user"]) == (12, "root")
@@ -52,10 +58,14 @@ def test_rows_and_groups_name_their_tenants(lab, freezer):
         None: posted(in_pod.ends), "42": posted(first.ends + second.ends),
         "43": posted(by_unique_id.ends)}
 
-    listed = {row["pid"]: row for row in json.loads(run(RDMASNOOP, "qps", "-j").stdout)["rows"]}
+    # From a cgroup namespace, in which the first step's path would be "/".
+    listing = run(*inside(slurm_step(42, 0)), "unshare", "--cgroup", RDMASNOOP, "qps", "-j")
+    listed = {row["pid"]: row for row in json.loads(listing.stdout)["rows"]}
     assert [listed[first.pid][field] for field in ("user", "rank", "job")] == [
         "nobody", 0, {"id": "42", "step": "0"}]
     assert (listed[second.pid]["rank"], listed[second.pid]["job"]["step"]) == (1, "1")
+    assert (listed[in_node.pid]["pod"], listed[in_node.pid]["container"]) == (
+        nested.pod, nested.container)
     assert listed[image.pid]["container"] == {
         "id": str(image.pid), "name": "nccl.sif", "runtime": "apptainer"}
 
