@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "model/snapshot.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -13,6 +15,14 @@ int owner_identity_compare(const struct owner_identity *a, const struct owner_id
 	if (a->pid == UNKNOWN && b->pid == UNKNOWN)
 		return strcmp(a->comm, b->comm);
 	return COMPARE(a->pid, b->pid) ?: COMPARE(a->start, b->start);
+}
+
+const char *owner_show_user(const struct owner_identity *owner, char room[TAG_SIZE])
+{
+	if (owner->tags.of[TAG_USER] || owner->uid == UNKNOWN)
+		return owner->tags.of[TAG_USER] ?: "";
+	snprintf(room, TAG_SIZE, "%" PRId64, owner->uid);
+	return room;
 }
 
 struct row *snapshot_add_row(struct snapshot *snapshot)

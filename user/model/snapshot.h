@@ -120,6 +120,8 @@ struct snapshot {
 };
 
 int owner_identity_compare(const struct owner_identity *a, const struct owner_identity *b);
+/* The user's name, or else the number. May be "". */
+const char *owner_show_user(const struct owner_identity *owner, char room[TAG_SIZE]);
 
 /* Appends a row on which nothing is known and nothing counted. Earlier rows may move. */
 struct row *snapshot_add_row(struct snapshot *snapshot);

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "util/util.h"
 
@@ -12,17 +11,12 @@
 #define SHORT_ID_LENGTH 12
 #define SHORT_UID_LENGTH 8
 
-void tags_set_part(struct tags *tags, enum tag tag, const char *text, size_t length)
+void tags_set(struct tags *tags, enum tag tag, const char *text)
 {
-	char *copy = length && text[0] ? must_have(strndup(text, MIN(length, TAG_SIZE - 1))) : NULL;
+	char *copy = text && text[0] ? must_have(strndup(text, TAG_SIZE - 1)) : NULL;
 
 	free(tags->of[tag]);
 	tags->of[tag] = copy;
-}
-
-void tags_set(struct tags *tags, enum tag tag, const char *text)
-{
-	tags_set_part(tags, tag, text, text ? TAG_SIZE : 0);
 }
 
 void tags_offer(struct tags *tags, enum tag tag, const char *text)

@@ -29,7 +29,6 @@ struct tags {
 
 /* These are for tags that own their texts. A row's belong to its snapshot. */
 void tags_set(struct tags *tags, enum tag tag, const char *text);
-void tags_set_part(struct tags *tags, enum tag tag, const char *text, size_t length);
 /* Sets the tag only if it is unknown. */
 void tags_offer(struct tags *tags, enum tag tag, const char *text);
 void tags_clear(struct tags *tags);

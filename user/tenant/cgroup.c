@@ -8,7 +8,6 @@
 #include "util/text.h"
 #include "util/util.h"
 
-#define DIGITS "0123456789"
 #define HEX_DIGITS "0123456789abcdef"
 #define ID_LENGTH 64
 /* A static pod's UID is a hash, with no dashes. */
@@ -37,20 +36,15 @@ static const struct {
 	{ "crio-", "cri-o" },
 };
 
-static bool is_made_of(const char *text, const char *characters)
-{
-	return text && text[0] && !text[strspn(text, characters)];
-}
-
 bool cgroup_id_is_hex(const char *id)
 {
-	return is_made_of(id, HEX_DIGITS) && strlen(id) == ID_LENGTH;
+	return text_is_made_of(id, HEX_DIGITS) && strlen(id) == ID_LENGTH;
 }
 
 bool cgroup_job_is_sluid(const char *id)
 {
 	return id && id[0] == 's' && strlen(id + 1) == SLUID_LENGTH &&
-	       is_made_of(id + 1, DIGITS "ABCDEFGHJKMNPQRSTVWXYZ");
+	       text_is_made_of(id + 1, TEXT_DIGITS "ABCDEFGHJKMNPQRSTVWXYZ");
 }
 
 /* Under the cgroupfs drivers the id stands alone, and the component before it tells more. */
@@ -98,12 +92,11 @@ static void read_lxc(struct reading *reading, const char *name, const char *pare
 
 static void read_apptainer(struct reading *reading, const char *name, const char *parent)
 {
-	bool bare = !strcmp(parent, "apptainer") || !strcmp(parent, "singularity");
-	const char *pid = bare				 ? name :
-			  text_after(name, "apptainer-") ?:
-							   text_after(name, "singularity-");
+	const char *pid = text_after(name, "apptainer-") ?: text_after(name, "singularity-");
 
-	if (is_made_of(pid, DIGITS))
+	if (!strcmp(parent, "apptainer") || !strcmp(parent, "singularity"))
+		pid = name;
+	if (text_is_made_of(pid, TEXT_DIGITS))
 		set_container(reading, pid, RUNTIME_APPTAINER);
 }
 
@@ -114,8 +107,8 @@ static void read_pod(struct reading *reading, const char *name)
 	size_t length = start ? strlen(start) : 0;
 	char *uid;
 
-	if (!(length == HASH_UID_LENGTH && is_made_of(start, HEX_DIGITS)) &&
-	    !(length == DASHED_UID_LENGTH && is_made_of(start, HEX_DIGITS "-_")))
+	if (!(length == HASH_UID_LENGTH && text_is_made_of(start, HEX_DIGITS)) &&
+	    !(length == DASHED_UID_LENGTH && text_is_made_of(start, HEX_DIGITS "-_")))
 		return;
 	tags_set(&reading->tags, TAG_POD_UID, start);
 	for (uid = reading->tags.of[TAG_POD_UID]; (uid = strchr(uid, '_'));)
@@ -134,7 +127,7 @@ static void read_slurm(struct reading *reading, const char *name, const char *pa
 	} else if (!reading->in_slurm) {
 		reading->in_slurm = !strcmp(name, "slurm") || text_after(name, "slurm_") ||
 				    strstr(name, "slurmstepd");
-	} else if (is_made_of(text_after(name, "job_"), DIGITS)) {
+	} else if (text_is_made_of(text_after(name, "job_"), TEXT_DIGITS)) {
 		tags_set(&reading->tags, TAG_JOB_ID, text_after(name, "job_"));
 	} else if (cgroup_job_is_sluid(name)) {
 		tags_set(&reading->tags, TAG_JOB_ID, name);

@@ -54,9 +54,7 @@ void environment_clear(struct environment *environment)
 
 static bool is_number(const char *text)
 {
-	size_t length = strspn(text, "0123456789");
-
-	return length && length <= MOST_DIGITS && !text[length];
+	return text_is_made_of(text, TEXT_DIGITS) && strlen(text) <= MOST_DIGITS;
 }
 
 static void read_variable(const char *word, void *context)

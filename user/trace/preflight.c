@@ -68,8 +68,9 @@ int preflight(struct registry *registry, const char *host_root, bool tracing)
 			"tracing needs root; run it with sudo, or give its container CAP_SYS_ADMIN");
 		return -EPERM;
 	}
-	err = open_host(&registry->owners.roster, host_root) ?:
-							       family_name_roots(&registry->owners);
+	err = open_host(&registry->owners.roster, host_root);
+	if (!err)
+		err = family_name_roots(&registry->owners);
 	if (!err)
 		err = open_devices(&registry->devices, host_root);
 	if (!err)

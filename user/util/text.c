@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "util/text.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <wchar.h>
@@ -64,6 +63,11 @@ const char *text_after(const char *text, const char *prefix)
 	size_t length = strlen(prefix);
 
 	return strncmp(text, prefix, length) != 0 ? NULL : text + length;
+}
+
+bool text_is_made_of(const char *text, const char *characters)
+{
+	return text && text[0] && !text[strspn(text, characters)];
 }
 
 static size_t measure(const char *text, int limit, int *width)

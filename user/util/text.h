@@ -3,8 +3,10 @@
 #ifndef UTIL_TEXT_H
 #define UTIL_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
+#define TEXT_DIGITS "0123456789"
 #define TEXT_ESCAPED_SIZE(size) (4 * (size_t)(size))
 
 /* Each level also escapes what the ones before it do. */
@@ -19,6 +21,8 @@ void text_escape(char *to, size_t size, const char *from, enum text_level level)
 
 /* What follows `prefix` in `text`, or NULL if it does not start so. */
 const char *text_after(const char *text, const char *prefix);
+/* False for NULL and for the empty text. */
+bool text_is_made_of(const char *text, const char *characters);
 
 /* These take text that is escaped for the terminal. */
 int text_width(const char *text);

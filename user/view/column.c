@@ -212,10 +212,8 @@ static void name_of(char *text, size_t size, enum column column, const struct ro
 	text[0] = '\0';
 	if (column == COLUMN_COMM)
 		snprintf(text, size, "%s", row->owner.comm);
-	else if (column == COLUMN_USER && !tags->of[TAG_USER] && row->owner.uid != UNKNOWN)
-		snprintf(text, size, "%" PRId64, row->owner.uid);
 	else if (column == COLUMN_USER)
-		snprintf(text, size, "%s", tags_show(tags, TAG_USER, room));
+		snprintf(text, size, "%s", owner_show_user(&row->owner, room));
 	else if (column == COLUMN_CONTAINER)
 		snprintf(text, size, "%s", tags_show(tags, TAG_CONTAINER_NAME, room));
 	else if (column == COLUMN_POD)

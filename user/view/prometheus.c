@@ -56,6 +56,7 @@ static void put_owner_labels(FILE *out, const struct owner_identity *owner,
 	/* A container's name is unique only in its pod. */
 	bool pod = container || grouping_has(by, BY_POD);
 	bool named = put_tag_label(out, "container", &owner->tags, TAG_CONTAINER_NAME, container);
+	char room[TAG_SIZE];
 
 	named |= put_tag_label(out, "pod", &owner->tags, TAG_POD_NAME, pod);
 	put_tag_label(out, "pod_uid", &owner->tags, TAG_POD_UID, pod);
@@ -63,10 +64,8 @@ static void put_owner_labels(FILE *out, const struct owner_identity *owner,
 	named |= put_tag_label(out, "slurm_job_id", &owner->tags, TAG_JOB_ID,
 			       process || grouping_has(by, BY_JOB));
 	put_label(out, "comm", process || !named ? owner->comm : "");
-	if (grouping_has(by, BY_USER) && owner->tags.of[TAG_USER])
-		put_label(out, "user", owner->tags.of[TAG_USER]);
-	else if (grouping_has(by, BY_USER))
-		put_number_label(out, "user", owner->uid);
+	if (grouping_has(by, BY_USER))
+		put_label(out, "user", owner_show_user(owner, room));
 	if (process) {
 		put_number_label(out, "pid", owner->pid);
 		put_number_label(out, "rank", owner->rank);
