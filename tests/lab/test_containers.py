@@ -12,7 +12,7 @@ import metrics
 from containers import CONDA, USER_NAMESPACE, identity, launcher, pid_of
 from harness import (RDMASNOOP, WORKLOAD, Lab, accuracies, add_up, breakpoints, is_listening,
                      posted, run, wait_for)
-from tenants import NOBODY, Pod, inside, slurm_step
+from tenants import NOBODY, PAIR, Pod, inside, slurm_step
 
 QPS = ("create rc wr 1024", "create ud post 1024", "connect")
 DAEMONSET = list(yaml.safe_load_all((metrics.DEPLOY / "daemonset.yaml").read_text()))[-1]
@@ -109,10 +109,9 @@ def test_filter_leaves_the_twin_alone_and_takes_a_later_container(lab, running):
 
 def test_prometheus_scrapes_rdmasnoop_in_a_container(lab, running):
     prometheus = metrics.Prometheus(lab)
-    pair = ("open standin0", "create rc post 1024", "connect")
     others = {"trainer": inside(Pod("research", "llm-1", "trainer").cgroup) + NOBODY,
               "job": inside(slurm_step(77, 0)), "bare": []}
-    loads = {**running, **{name: lab.workload(*pair, launcher=where)
+    loads = {**running, **{name: lab.workload(*PAIR, launcher=where)
                            for name, where in others.items()}}
     tool = lab.spawn(*containers.daemonset_command(POD_SPEC), "--overhead", "100")
     wait_for(lambda: is_listening(metrics.PORT) or tool.poll() is not None, "the exporter")

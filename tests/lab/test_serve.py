@@ -4,8 +4,7 @@ import socket
 import metrics
 from harness import SANITIZED, add_up, wait_for
 from metrics import page, total
-
-PAIR = ("open standin0", "create rc post 1024", "connect")
+from tenants import PAIR
 
 
 def wait_for_total(value, name, **labels):

@@ -12,9 +12,7 @@ import pytest
 
 import metrics
 from harness import RDMASNOOP, SANITIZED, WORKLOAD, accuracies, posted, run, wait_for
-from tenants import CGROUPS, NOBODY, Pod, inside, slurm_step
-
-PAIR = ("open standin0", "create rc post 1024", "connect")
+from tenants import CGROUPS, NOBODY, PAIR, Pod, inside, slurm_step
 
 
 @pytest.fixture(scope="module")

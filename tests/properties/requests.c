@@ -2,6 +2,7 @@
 /* Random requests, through either API. */
 #include <endian.h>
 
+#include "../workloads/ibv.h"
 #include "properties.h"
 
 /* libmlx5 wants 18 bytes of a frame in its first piece, and sends exactly 18 twice. */
@@ -133,19 +134,7 @@ static void build(struct rig *rig, struct ibv_qp_ex *qp, const struct ibv_send_w
 		ibv_wr_set_xrc_srqn(qp, 1);
 	else if (rig->subject->type == IBV_QPT_DRIVER)
 		mlx5dv_wr_set_dc_addr(mlx5dv_qp_ex_from_ibv_qp_ex(qp), rig->ah, 1, 2);
-
-	for (int i = 0; i < wr->num_sge; i++)
-		buffers[i] =
-			(struct ibv_data_buf){ (void *)wr->sg_list[i].addr, wr->sg_list[i].length };
-	if (wr->send_flags & IBV_SEND_INLINE && wr->num_sge == 1)
-		ibv_wr_set_inline_data(qp, buffers[0].addr, buffers[0].length);
-	else if (wr->send_flags & IBV_SEND_INLINE)
-		ibv_wr_set_inline_data_list(qp, wr->num_sge, buffers);
-	/* After a TSO header that ends with the queue, libmlx5 44 would write this beyond it. */
-	else if (wr->num_sge == 1 && wr->opcode != IBV_WR_TSO)
-		ibv_wr_set_sge(qp, wr->sg_list->lkey, wr->sg_list->addr, wr->sg_list->length);
-	else
-		ibv_wr_set_sge_list(qp, wr->num_sge, wr->sg_list);
+	set_data(qp, wr, buffers);
 }
 
 struct wqe post_random(struct rig *rig)

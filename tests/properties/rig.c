@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../workloads/ibv.h"
 #include "properties.h"
 
 #define BIT(opcode) (1U << IBV_WR_##opcode)
@@ -36,15 +37,10 @@ unsigned int pick(struct rig *rig, unsigned int choices)
 
 void rig_open(struct rig *rig, const char *device)
 {
-	struct ibv_device **list = ibv_get_device_list(NULL);
 	uint8_t *buffer = malloc(BUFFER_SIZE);
 
-	CHECK(list && buffer);
-	for (int i = 0; list[i]; i++)
-		if (!strcmp(ibv_get_device_name(list[i]), device))
-			rig->context = ibv_open_device(list[i]);
-	ibv_free_device_list(list);
-	CHECK(rig->context);
+	rig->context = open_by_name(device);
+	CHECK(rig->context && buffer);
 	/* It goes into the queue as inline data, where it must not be taken for anything else. */
 	for (int i = 0; i < BUFFER_SIZE; i++)
 		buffer[i] = pick(rig, 256);

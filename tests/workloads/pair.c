@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ibv.h"
 #include "workload.h"
 
 #define ACCESS                                                                       \
@@ -18,14 +19,10 @@
 struct device *device_open(const char *name)
 {
 	struct device *device = calloc(1, sizeof(*device));
-	struct ibv_device **list = ibv_get_device_list(NULL);
 	struct ibv_port_attr port = {};
 
-	CHECK(device && list);
-	for (int i = 0; list[i]; i++)
-		if (!strcmp(ibv_get_device_name(list[i]), name))
-			device->context = ibv_open_device(list[i]);
-	ibv_free_device_list(list);
+	CHECK(device);
+	device->context = open_by_name(name);
 	CHECK(device->context);
 	device->pd = ibv_alloc_pd(device->context);
 	CHECK(device->pd);

@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "ibv.h"
 #include "workload.h"
 
 #define MAX_BATCH 8
@@ -147,18 +148,7 @@ static void build(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 		ibv_wr_atomic_fetch_add(qp, wr->wr.atomic.rkey, wr->wr.atomic.remote_addr, 1);
 	if (qp->qp_base.qp_type == IBV_QPT_UD)
 		ibv_wr_set_ud_addr(qp, wr->wr.ud.ah, wr->wr.ud.remote_qpn, wr->wr.ud.remote_qkey);
-
-	for (int i = 0; i < wr->num_sge; i++)
-		buffers[i] =
-			(struct ibv_data_buf){ (void *)wr->sg_list[i].addr, wr->sg_list[i].length };
-	if (wr->send_flags & IBV_SEND_INLINE && wr->num_sge == 1)
-		ibv_wr_set_inline_data(qp, buffers[0].addr, buffers[0].length);
-	else if (wr->send_flags & IBV_SEND_INLINE)
-		ibv_wr_set_inline_data_list(qp, wr->num_sge, buffers);
-	else if (wr->num_sge == 1)
-		ibv_wr_set_sge(qp, wr->sg_list->lkey, wr->sg_list->addr, wr->sg_list->length);
-	else
-		ibv_wr_set_sge_list(qp, wr->num_sge, wr->sg_list);
+	set_data(qp, wr, buffers);
 }
 
 /* These two return how many of the requests were accepted. */
