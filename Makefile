@@ -81,13 +81,15 @@ build/unit/%: build/sanitized/tests/unit/%.o $(filter-out %/main.o,$(SANITIZED))
 
 build/workload: $(WORKLOAD_SOURCES) $(wildcard tests/workloads/*.h)
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) -pthread $(WORKLOAD_SOURCES) -libverbs -lmlx5 -o $@
+	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) -pthread $(WORKLOAD_SOURCES) \
+		-libverbs -lmlx5 -lrdmacm -o $@
 
 build/properties: $(PROPERTY_SOURCES:%.c=build/sanitized/%.o) build/sanitized/user/ring/wqe.o
 	$(CC) $(SANITIZE) $^ -libverbs -lmlx5 -o $@
 
 # The decoders, and what follows a queue from look to look. None of it does I/O.
-FUZZED := $(addprefix user/,$(addprefix ring/,wqe.c cqe.c sq.c cq.c sample.c) model/snapshot.c \
+FUZZED := $(addprefix user/,$(addprefix ring/,wqe.c cqe.c sq.c cq.c sample.c) \
+	$(addprefix model/,snapshot.c incident.c) \
 	$(addprefix util/,index.c pace.c text.c util.c))
 
 build/fuzz/%: tests/fuzz/%.c $(FUZZED) $(wildcard user/ring/*.h)

@@ -22,6 +22,11 @@ struct standin_pd {
 	struct ib_pd ib;
 };
 
+struct standin_mr {
+	struct ib_mr ib;
+	struct ib_umem *umem;
+};
+
 static struct standin_device *standin;
 static struct page *doorbell_page;
 struct task_struct *standin_thread;
@@ -131,17 +136,27 @@ static int dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
 				 struct ib_udata *udata)
 {
-	struct ib_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL);
+	struct ib_umem *umem = ib_umem_get(pd->device, start, length, access);
+	struct standin_mr *mr;
 
-	if (!mr)
+	if (IS_ERR(umem))
+		return ERR_CAST(umem);
+	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
+	if (!mr) {
+		ib_umem_release(umem);
 		return ERR_PTR(-ENOMEM);
-	mr->lkey = STANDIN_KEY;
-	mr->rkey = STANDIN_KEY;
-	return mr;
+	}
+	mr->umem = umem;
+	mr->ib.lkey = STANDIN_KEY;
+	mr->ib.rkey = STANDIN_KEY;
+	return &mr->ib;
 }
 
-static int dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
+static int dereg_mr(struct ib_mr *ib, struct ib_udata *udata)
 {
+	struct standin_mr *mr = container_of(ib, struct standin_mr, ib);
+
+	ib_umem_release(mr->umem);
 	kfree(mr);
 	return 0;
 }

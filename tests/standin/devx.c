@@ -15,8 +15,12 @@ struct standin_devx {
 static int UVERBS_HANDLER(MLX5_IB_METHOD_DEVX_OBJ_CREATE)(struct uverbs_attr_bundle *attrs)
 {
 	__be16 *opcode = uverbs_attr_get_alloced_ptr(attrs, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN);
-	struct standin_devx *object = kzalloc(sizeof(*object), GFP_KERNEL);
+	struct standin_devx *object;
 
+	/* The field after it is the kernel's to fill in. */
+	if (opcode[1])
+		return standin_refuse(be16_to_cpup(opcode));
+	object = kzalloc(sizeof(*object), GFP_KERNEL);
 	if (!object)
 		return -ENOMEM;
 	REAL_FIELD(object, u64, REAL_DEVX_ID) = (u64)be16_to_cpup(opcode) << 32;

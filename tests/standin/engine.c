@@ -11,7 +11,10 @@
 
 #define SEGMENT 16 /* a WQE is made of units of this size */
 #define GRH_BYTES 40
-#define NUMBER_MASK 0xffffff /* of QP numbers and sequence numbers */
+#define NUMBER_MASK 0xffffff   /* of QP numbers and sequence numbers */
+#define ACK_TIMEOUT_NS 4096ULL /* doubled as often as the QP's `timeout` says */
+#define ENDLESS_RNR_RETRY 7
+#define VENDOR_RETRY_EXCEEDED 0x81
 
 struct request {
 	u8 opcode;
@@ -101,6 +104,9 @@ static void write_cqe(struct ib_cq *ib, struct standin_qp *qp, struct completion
 	cqe->srqn = cpu_to_be32(what.srqn);
 	cqe->byte_cnt = cpu_to_be32(what.length);
 	((struct mlx5_err_cqe *)cqe)->syndrome = what.syndrome;
+	((struct mlx5_err_cqe *)cqe)->vendor_err_synd =
+		what.syndrome == MLX5_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR ? VENDOR_RETRY_EXCEEDED :
+									     0;
 	cqe->sop_drop_qpn = cpu_to_be32((u32)what.opcode << 24 | qp->ib.qp_num);
 	cqe->wqe_counter = cpu_to_be16(what.counter);
 	smp_store_release(&cqe->op_own, what.type << 4 | odd_lap);
@@ -159,6 +165,27 @@ static bool deliver(struct standin_qp *qp, struct standin_qp *peer, const struct
 	return true;
 }
 
+static void refuse_access(struct standin_qp *qp)
+{
+	struct ib_event event = { .device = qp->ib.device,
+				  .element.qp = &qp->ib,
+				  .event = IB_EVENT_QP_ACCESS_ERR };
+
+	qp->attr.qp_state = IB_QPS_ERR;
+	if (qp->ib.event_handler)
+		qp->ib.event_handler(&event, qp->ib.qp_context);
+}
+
+/* A timeout of zero is none. */
+static bool retries_have_run_out(struct standin_qp *qp)
+{
+	u64 patience_ns = (ACK_TIMEOUT_NS << (qp->attr.timeout & 31)) * (qp->attr.retry_cnt + 1);
+
+	if (!qp->unanswered_ns)
+		qp->unanswered_ns = ktime_get_ns();
+	return qp->attr.timeout && ktime_get_ns() - qp->unanswered_ns > patience_ns;
+}
+
 /* Returns whether it took a request. */
 static bool send(struct standin_qp *qp)
 {
@@ -170,17 +197,25 @@ static bool send(struct standin_qp *qp)
 	peer = standin_find_qp(req.dest_qpn & NUMBER_MASK);
 	if (qp->attr.qp_state == IB_QPS_ERR) {
 		what.syndrome = MLX5_CQE_SYNDROME_WR_FLUSH_ERR;
+	} else if (!peer && req.dest_qpn && qp->ib.qp_type == IB_QPT_RC) {
+		if (!retries_have_run_out(qp))
+			return false;
+		what.syndrome = MLX5_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR;
 	} else if (req.wrong_key) {
 		what.syndrome = MLX5_CQE_SYNDROME_REMOTE_ACCESS_ERR;
-		qp->attr.qp_state = IB_QPS_ERR;
 		if (peer)
-			peer->attr.qp_state = IB_QPS_ERR;
+			refuse_access(peer);
 	} else if (deliver(qp, peer, &req)) {
 		what.type = MLX5_CQE_REQ;
 		what.length = req.length;
-	} else {
+	} else if (qp->attr.rnr_retry == ENDLESS_RNR_RETRY) {
 		return false;
+	} else {
+		what.syndrome = MLX5_CQE_SYNDROME_RNR_RETRY_EXC_ERR;
 	}
+	if (what.syndrome)
+		qp->attr.qp_state = IB_QPS_ERR;
+	qp->unanswered_ns = 0;
 	what.opcode = req.opcode;
 	if (req.signalled || what.syndrome)
 		write_cqe(qp->ib.send_cq, qp, what);

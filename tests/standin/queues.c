@@ -70,6 +70,8 @@ static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr, struc
 	struct standin_cq *cq = container_of(ib, struct standin_cq, ib);
 	struct mlx5_ib_create_cq_resp resp = { .cqn = 1 };
 	struct mlx5_ib_create_cq cmd = {};
+	size_t size;
+	int err;
 
 	if (standin_exchange(udata, &cmd, sizeof(cmd), &resp, sizeof(resp)) ||
 	    cmd.cqe_size < STANDIN_BLOCK || !is_power_of_2(attr->cqe + 1UL))
@@ -77,17 +79,26 @@ static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr, struc
 	/* libmlx5 asks for 2^n - 1 entries and uses the answer as a mask. */
 	ib->cqe = (int)attr->cqe;
 	cq->entry_size = cmd.cqe_size;
+	size = (attr->cqe + 1UL) * cmd.cqe_size;
 
-	cq->umem.address = cmd.buf_addr;
-	REAL_FIELD(cq, struct ib_umem *, REAL_CQ_UMEM) = &cq->umem;
+	cq->umem = ib_umem_get(ib->device, cmd.buf_addr, size, IB_ACCESS_LOCAL_WRITE);
+	if (IS_ERR(cq->umem))
+		return (int)PTR_ERR(cq->umem);
+	REAL_FIELD(cq, struct ib_umem *, REAL_CQ_UMEM) = cq->umem;
 	REAL_FIELD(cq, u32, REAL_CQ_ENTRY_SIZE) = cmd.cqe_size;
 	standin_set_db(&REAL_FIELD(cq, struct mlx5_db, REAL_CQ_DB), &cq->db_page, cmd.db_addr);
-	return standin_pin(&cq->ring, cmd.buf_addr, (attr->cqe + 1UL) * cmd.cqe_size);
+	err = standin_pin(&cq->ring, cmd.buf_addr, size);
+	if (err)
+		ib_umem_release(cq->umem);
+	return err;
 }
 
 static int destroy_cq(struct ib_cq *ib, struct ib_udata *udata)
 {
-	standin_unpin(&container_of(ib, struct standin_cq, ib)->ring);
+	struct standin_cq *cq = container_of(ib, struct standin_cq, ib);
+
+	standin_unpin(&cq->ring);
+	ib_umem_release(cq->umem);
 	return 0;
 }
 

@@ -20,6 +20,7 @@
 #define STANDIN_BLOCK 64 /* bytes in a send-queue block, and in a CQE */
 #define STANDIN_KEY 0x1000
 #define STANDIN_SRQN 1
+#define STANDIN_SYNDROME 0x7a11ed
 
 #define REAL_FIELD(object, type, offset) (*(type *)((object)->real + (offset)))
 
@@ -40,7 +41,7 @@ struct standin_cq {
 		struct ib_cq ib;
 		u8 real[REAL_CQ_SIZE];
 	};
-	struct ib_umem umem;
+	struct ib_umem *umem;
 	struct standin_db_page db_page;
 	struct standin_buffer ring;
 	u32 entry_size;
@@ -74,6 +75,7 @@ struct standin_qp {
 	struct ib_qp_attr attr;
 	u32 sq_blocks;
 	u16 sq_done;
+	u64 unanswered_ns; /* since when its next request has had no peer; else zero */
 };
 
 /* Guards the list of QPs and everything that the engine touches. */
@@ -92,6 +94,8 @@ int standin_exchange(struct ib_udata *udata, void *command, size_t command_size,
 		     size_t answer_size);
 
 struct standin_qp *standin_find_qp(u32 qpn);
+/* Returns what a DEVX method does then. */
+int standin_refuse(u16 opcode);
 int standin_engine(void *unused);
 
 #endif

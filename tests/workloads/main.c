@@ -13,8 +13,13 @@
  *   srq | psn NUMBER             for later pairs: one receive queue, and the first sequence number
  *   long BYTES                   the size of a flood's long requests
  *   idle COUNT                   that many connected QPs, which the answers leave out
- *   devx COMMAND                 a DEVX object
+ *   devx COMMAND [faulty]        a DEVX object
+ *   timeout EXPONENT | starve    for later connections; see struct device
+ *   misconnect HOW | drop-receiver | drain | post COUNT [HOW] | settle | atomics COUNT |
+ *   give-up [close]              on the latest pair; see workload.h
+ *   memlock BYTES | register BYTES [unmapped|read-only] | churn COUNT BYTES | cq ENTRIES
  *   lie                          point the latest context's post_send inside an instruction
+ *   refuse PORT                  listen through the connection manager, and reject all comers
  *   name TEXT | become PID | confine | fork | leave-main | exit
  */
 #include <errno.h>
@@ -92,7 +97,8 @@ static void print_functions(const struct pair *pair)
 
 static void answer(void)
 {
-	printf("{\"pid\":%d,\"functions\":{", getpid());
+	printf("{\"pid\":%d,\"errno\":%d,\"address\":%" PRIu64 ",\"functions\":{", getpid(),
+	       outcome.error, outcome.address);
 	if (pair_count)
 		print_functions(&pairs[pair_count - 1]);
 	printf("},\"pairs\":[");
@@ -201,6 +207,8 @@ static void act_on_process(const char *command, const char *argument)
 		CHECK(!prctl(PR_SET_NAME, argument));
 	} else if (!strcmp(command, "confine")) {
 		confine();
+	} else if (!strcmp(command, "refuse")) {
+		refuse_connections(amount);
 	} else if (!strcmp(command, "become")) {
 		become((pid_t)amount);
 	} else if (!strcmp(command, "fork")) {
@@ -220,8 +228,23 @@ static void act_on_process(const char *command, const char *argument)
 	}
 }
 
-/* These three return false if the command is not theirs. */
-static bool act_on_device(const char *command)
+/* These return false if the command is not theirs. `rest` follows its number, if it has one. */
+static bool act_on_memory(const char *command, const char *rest)
+{
+	if (!strcmp(command, "memlock"))
+		memory_limit(amount);
+	else if (!strcmp(command, "register"))
+		memory_register(device, amount, rest);
+	else if (!strcmp(command, "churn"))
+		memory_churn(device, amount, strtoul(rest, NULL, 0));
+	else if (!strcmp(command, "cq"))
+		memory_make_cq(device, (int)amount);
+	else
+		return false;
+	return true;
+}
+
+static bool act_on_device(const char *command, const char *rest)
 {
 	if (!strcmp(command, "lie"))
 		device->context->ops.post_send =
@@ -235,15 +258,19 @@ static bool act_on_device(const char *command)
 	else if (!strcmp(command, "idle"))
 		device_make_idle(device, amount);
 	else if (!strcmp(command, "devx"))
-		device_make_devx(device, amount);
+		device_make_devx(device, amount, strstr(rest, "faulty"));
+	else if (!strcmp(command, "timeout"))
+		device->timeout = amount;
+	else if (!strcmp(command, "starve"))
+		device->starved = true;
 	else
-		return false;
+		return act_on_memory(command, rest);
 	return true;
 }
 
 static bool act_on_pair(struct pair *pair, const char *command, const char *rest)
 {
-	unsigned int period = rest ? strtoul(rest, NULL, 0) : 0;
+	unsigned int period = strtoul(rest, NULL, 0);
 
 	if (!strcmp(command, "chain"))
 		traffic_chain(pair, amount);
@@ -257,6 +284,20 @@ static bool act_on_pair(struct pair *pair, const char *command, const char *rest
 		flood(pair, UINT64_MAX, amount, period);
 	else if (!strcmp(command, "burst"))
 		flood(pair, amount, INFINITY, period);
+	else if (!strcmp(command, "misconnect"))
+		pair_misconnect(pair, rest);
+	else if (!strcmp(command, "drop-receiver"))
+		pair_drop_receiver(pair);
+	else if (!strcmp(command, "drain"))
+		pair_drain(pair);
+	else if (!strcmp(command, "post"))
+		traffic_post(pair, amount, rest);
+	else if (!strcmp(command, "settle"))
+		traffic_settle(pair);
+	else if (!strcmp(command, "give-up"))
+		traffic_give_up(pair, rest[0]);
+	else if (!strcmp(command, "atomics"))
+		traffic_atomics(pair, amount);
 	else
 		return false;
 	return true;
@@ -284,7 +325,7 @@ static bool act_on_all(const char *command)
 static void obey(char *line)
 {
 	const char *command = strsep(&line, " ");
-	char *rest = NULL;
+	char *rest = "";
 
 	amount = line ? strtoul(line, &rest, 0) : 0;
 	if (!strcmp(command, "open"))
@@ -293,7 +334,7 @@ static void obey(char *line)
 		create(line);
 	else if (!strcmp(command, "mix"))
 		mix();
-	else if (!act_on_all(command) && !(device && act_on_device(command)) &&
+	else if (!act_on_all(command) && !(device && act_on_device(command, rest)) &&
 		 !(pair_count && act_on_pair(&pairs[pair_count - 1], command, rest)))
 		act_on_process(command, line);
 	answer();

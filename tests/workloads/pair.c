@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Setting QPs up and taking them down. */
 #include <endian.h>
+#include <errno.h>
 #include <infiniband/mlx5dv.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
 	 IBV_ACCESS_REMOTE_ATOMIC)
 #define RECEIVES 128
+#define PATIENT 20 /* an ACK timeout of four seconds */
 #define FIRST_PSN 1000
 /* Soft-RoCE's IPv4 address. */
 #define ROCE_GID_INDEX 1
@@ -29,6 +31,7 @@ struct device *device_open(const char *name)
 	device->mr = ibv_reg_mr(device->pd, calloc(2, BUFFER_SIZE), 2UL * BUFFER_SIZE, ACCESS);
 	CHECK(device->mr);
 	device->first_psn = FIRST_PSN;
+	device->timeout = PATIENT;
 	device->long_request = 8 * MTU_BYTES;
 
 	CHECK(!ibv_query_port(device->context, 1, &port));
@@ -51,11 +54,11 @@ void device_share_receives(struct device *device)
 	CHECK(device->srq);
 }
 
-void device_make_devx(struct device *device, uint16_t command)
+void device_make_devx(struct device *device, uint16_t command, bool faulty)
 {
-	uint16_t in[8] = { htobe16(command) }, out[8];
+	uint16_t in[8] = { htobe16(command), faulty }, out[8];
 
-	CHECK(mlx5dv_devx_obj_create(device->context, in, sizeof(in), out, sizeof(out)));
+	CHECK(!mlx5dv_devx_obj_create(device->context, in, sizeof(in), out, sizeof(out)) == faulty);
 }
 
 static uint64_t send_operations(enum ibv_qp_type type)
@@ -103,10 +106,9 @@ void pair_create(struct pair *pair)
 	end_create(pair, &pair->receiver, false);
 }
 
-static void end_connect(const struct pair *pair, const struct end *end, const struct end *peer)
+static struct ibv_qp_attr attributes(const struct pair *pair, const struct end *peer)
 {
-	int init = IBV_QP_PKEY_INDEX | IBV_QP_PORT, rtr = 0, rts = IBV_QP_SQ_PSN;
-	struct ibv_qp_attr attr = {
+	return (struct ibv_qp_attr){
 		.port_num = 1,
 		.qkey = QKEY,
 		.qp_access_flags = ACCESS,
@@ -118,25 +120,69 @@ static void end_connect(const struct pair *pair, const struct end *end, const st
 		.max_rd_atomic = 16,
 		.max_dest_rd_atomic = 16,
 		.min_rnr_timer = 12,
-		.timeout = 20,
-		.retry_cnt = 7,
-		.rnr_retry = 7,
+		.timeout = pair->device->timeout,
+		/* To rxe, 7 is without end. */
+		.retry_cnt = pair->device->timeout == PATIENT ? 7 : 2,
+		.rnr_retry = pair->device->starved ? 1 : 7,
 	};
+}
 
-	init |= pair->type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS;
-	if (pair->type != IBV_QPT_UD)
-		rtr |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-	if (pair->type == IBV_QPT_RC) {
-		rtr |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-		rts |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-		       IBV_QP_MAX_QP_RD_ATOMIC;
-	}
-	attr.qp_state = IBV_QPS_INIT;
-	CHECK(!ibv_modify_qp(end->qp, &attr, IBV_QP_STATE | init));
-	attr.qp_state = IBV_QPS_RTR;
-	CHECK(!ibv_modify_qp(end->qp, &attr, IBV_QP_STATE | rtr));
-	attr.qp_state = IBV_QPS_RTS;
-	CHECK(!ibv_modify_qp(end->qp, &attr, IBV_QP_STATE | rts));
+static int mask_for(enum ibv_qp_type type, enum ibv_qp_state state)
+{
+	bool reliable = type == IBV_QPT_RC, connected = type != IBV_QPT_UD;
+
+	if (state == IBV_QPS_INIT)
+		return IBV_QP_PKEY_INDEX | IBV_QP_PORT |
+		       (connected ? IBV_QP_ACCESS_FLAGS : IBV_QP_QKEY);
+	if (state == IBV_QPS_RTR)
+		return (connected ? IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN :
+				    0) |
+		       (reliable ? IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER : 0);
+	return IBV_QP_SQ_PSN | (reliable ? IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+						   IBV_QP_MAX_QP_RD_ATOMIC :
+					   0);
+}
+
+static int move(struct ibv_qp *qp, struct ibv_qp_attr attr, enum ibv_qp_state state)
+{
+	attr.qp_state = state;
+	return ibv_modify_qp(qp, &attr, IBV_QP_STATE | mask_for(qp->qp_type, state));
+}
+
+static void end_connect(const struct pair *pair, const struct end *end, const struct end *peer)
+{
+	for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++)
+		CHECK(!move(end->qp, attributes(pair, peer), state));
+}
+
+void pair_misconnect(struct pair *pair, const char *how)
+{
+	struct ibv_qp_attr attr = attributes(pair, &pair->receiver);
+	struct ibv_ah_attr *address = &attr.ah_attr;
+
+	if (pair->sender.qp->state == IBV_QPS_RESET)
+		CHECK(!move(pair->sender.qp, attr, IBV_QPS_INIT));
+	if (!strcmp(how, "no-grh"))
+		address->is_global = 0;
+	else if (!strcmp(how, "empty-gid"))
+		address->grh.sgid_index = 9;
+	else if (!strcmp(how, "no-port"))
+		address->port_num = 0;
+	else if (!strcmp(how, "stranger"))
+		address->grh.dgid.raw[15]++;
+	else if (!strcmp(how, "ipv6"))
+		address->grh.sgid_index = 0;
+	else
+		CHECK(!strcmp(how, "skip"));
+	outcome.error =
+		move(pair->sender.qp, attr, strcmp(how, "skip") ? IBV_QPS_RTR : IBV_QPS_RTS);
+}
+
+void pair_drain(struct pair *pair)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_ERR };
+
+	CHECK(!ibv_modify_qp(pair->receiver.qp, &attr, IBV_QP_STATE));
 }
 
 void pair_post_receive(struct pair *pair)
@@ -152,7 +198,7 @@ void pair_post_receive(struct pair *pair)
 void pair_connect(struct pair *pair)
 {
 	end_connect(pair, &pair->receiver, &pair->sender);
-	for (int i = 0; i < RECEIVES; i++)
+	for (int i = 0; i < RECEIVES && !pair->device->starved; i++)
 		pair_post_receive(pair);
 	if (pair->type == IBV_QPT_UD) {
 		pair->ah = ibv_create_ah(pair->device->pd, &pair->device->address);
@@ -187,10 +233,16 @@ static void end_close(struct end *end)
 	end->qp = NULL;
 }
 
+void pair_drop_receiver(struct pair *pair)
+{
+	end_close(&pair->receiver);
+}
+
 void pair_close(struct pair *pair)
 {
 	end_close(&pair->sender);
-	end_close(&pair->receiver);
+	if (pair->receiver.qp)
+		end_close(&pair->receiver);
 	if (pair->ah)
 		CHECK(!ibv_destroy_ah(pair->ah));
 }

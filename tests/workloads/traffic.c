@@ -2,6 +2,7 @@
 /* Posting requests, and counting those that the provider accepts. Shares no code with the tool. */
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
@@ -39,7 +40,7 @@ static unsigned int pick(struct pair *pair, unsigned int choices)
 static bool reap(struct pair *pair, struct end *end)
 {
 	struct ibv_wc wcs[16];
-	int count = ibv_poll_cq(end->cq, 16, wcs);
+	int count = end->qp ? ibv_poll_cq(end->cq, 16, wcs) : 0;
 
 	CHECK(count >= 0);
 	for (int i = 0; i < count; i++) {
@@ -263,4 +264,49 @@ void traffic_sends(struct pair *pair, unsigned int count)
 		post_all(pair, &request, 1);
 	}
 	wait_until(pair, 0, 0);
+}
+
+void traffic_atomics(struct pair *pair, unsigned int count)
+{
+	struct request request;
+
+	make(pair, &request, IBV_WR_ATOMIC_FETCH_AND_ADD, 1, sizeof(uint64_t));
+	for (unsigned int i = 0; i < count; i++) {
+		wait_until(pair, pair->depth - 1, 0);
+		post_all(pair, &request, 1);
+	}
+	wait_until(pair, 0, 0);
+}
+
+void traffic_post(struct pair *pair, unsigned int count, const char *how)
+{
+	bool signalled = !strstr(how, "unsignalled");
+	struct request request;
+	struct ibv_send_wr *bad;
+
+	/* Four pieces take two blocks of an mlx5 queue. */
+	make(pair, &request, strstr(how, "sends") ? IBV_WR_SEND : IBV_WR_RDMA_WRITE, MAX_SGE, 100);
+	if (!signalled)
+		request.wr.send_flags = 0;
+	for (unsigned int i = 0; i < count; i++) {
+		while ((errno = ibv_post_send(pair->sender.qp, &request.wr, &bad)) == ENOMEM)
+			usleep(500);
+		CHECK(!errno);
+		tally_add(&pair->sender.tally, request.kind, request.size);
+		pair->outstanding += signalled;
+	}
+}
+
+void traffic_settle(struct pair *pair)
+{
+	wait_until(pair, 0, 0);
+}
+
+void traffic_give_up(struct pair *pair, bool close_first)
+{
+	while (!pair->sender.tally.errors)
+		reap(pair, &pair->sender);
+	if (close_first)
+		pair_close(pair);
+	_exit(1);
 }

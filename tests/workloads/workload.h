@@ -64,19 +64,33 @@ struct device {
 	struct ibv_srq *srq; /* once there is one, later pairs receive through it */
 	uint32_t first_psn;
 	uint32_t long_request; /* the size of those in a flood */
+	/* For pairs that are connected later. */
+	uint8_t timeout;
+	bool starved; /* the receiver posts nothing, and the sender soon gives up on it */
 };
+
+/* Of the latest command that is allowed to fail. */
+extern struct outcome {
+	int error;
+	uint64_t address;
+} outcome;
 
 #define CHECK(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
 _Noreturn void fail(const char *what, int line);
 
 struct device *device_open(const char *name);
 void device_share_receives(struct device *device);
-void device_make_devx(struct device *device, uint16_t command);
+void device_make_devx(struct device *device, uint16_t command, bool faulty);
 void device_make_idle(struct device *device, unsigned int count);
 void pair_create(struct pair *pair);
 void pair_connect(struct pair *pair);
 void pair_reset(struct pair *pair);
 void pair_close(struct pair *pair);
+/* Takes the sender to INIT, and tries RTR with the mistake that `how` names. */
+void pair_misconnect(struct pair *pair, const char *how);
+void pair_drop_receiver(struct pair *pair);
+/* Moves the receiver to ERR. */
+void pair_drain(struct pair *pair);
 void pair_post_receive(struct pair *pair);
 
 /* Each returns once all that it posted has completed. */
@@ -84,6 +98,21 @@ void traffic_mix(struct pair *pair, unsigned int count);
 void traffic_chain(struct pair *pair, unsigned int length);
 void traffic_fail(struct pair *pair);
 void traffic_sends(struct pair *pair, unsigned int count);
+void traffic_atomics(struct pair *pair, unsigned int count);
+/* Posts writes, or "sends", or "unsignalled" writes, and neither waits nor polls. */
+void traffic_post(struct pair *pair, unsigned int count, const char *how);
+void traffic_settle(struct pair *pair);
+/* Polls without pause, and exits the moment that a request fails. */
+_Noreturn void traffic_give_up(struct pair *pair, bool close_first);
+
+/* Also gives up CAP_IPC_LOCK. */
+void memory_limit(uint64_t bytes);
+void memory_register(struct device *device, size_t size, const char *how);
+void memory_churn(struct device *device, unsigned int count, size_t size);
+void memory_make_cq(struct device *device, int entries);
+
+/* Returns once it listens. */
+void refuse_connections(uint16_t port);
 
 void tally_add(struct tally *tally, enum kind kind, uint32_t size);
 /* Writes as fast as it can, with sizes that repeat after `period` requests. */
