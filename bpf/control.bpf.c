@@ -7,6 +7,7 @@
 #include "cgroup.h"
 #include "lifecycle.h"
 #include "mlx5.h"
+#include "rdma_rxe.h"
 
 #define S_IFMT 0170000
 #define S_IFCHR 0020000
@@ -80,6 +81,8 @@ static void event_add_identity(struct event *event, struct ib_qp *qp, struct tas
 	BPF_CORE_READ_INTO(&event->local_gid, qp, av_sgid_attr, gid.raw);
 	if (event->binding.user) {
 		process_describe(&event->owner, owner);
+		event->handle = BPF_CORE_READ(qp, uobject, uevent.uobject.id);
+		event->file = (__u64)BPF_CORE_READ(qp, uobject, uevent.uobject.ufile);
 		return;
 	}
 	/* The connection manager signs the QPs it makes; the PD has the real owner's name. */
@@ -116,6 +119,20 @@ static void event_add_attributes(struct event *event, struct ib_qp_attr *attr, i
 	}
 }
 
+/* Soft-RoCE's send queue is the kernel's, which takes each request off it as that completes. */
+static __always_inline void event_add_backlog(struct event *event, struct rxe_qp *qp)
+{
+	struct rxe_queue *queue;
+
+	if (event->driver != RDMA_DRIVER_RXE || !bpf_core_type_exists(struct rxe_qp))
+		return;
+	queue = BPF_CORE_READ(qp, sq.queue);
+	event->has |= HAS_OUTSTANDING;
+	event->completed = BPF_CORE_READ(queue, buf, consumer_index);
+	event->outstanding = BPF_CORE_READ(queue, buf, producer_index) - event->completed;
+	event->outstanding &= BPF_CORE_READ(queue, index_mask);
+}
+
 /* `detail` is the ib_udata of a creation, and otherwise the ib_qp_attr that `mask` is about. */
 __verified_alone int report_qp(__u32 kind, __u64 address, __u64 owner, __u64 detail, int mask)
 {
@@ -143,6 +160,7 @@ __verified_alone int report_qp(__u32 kind, __u64 address, __u64 owner, __u64 det
 	event->rings = rings;
 	event_add_identity(event, qp, (void *)owner);
 	event_add_attributes(event, (void *)detail, mask);
+	event_add_backlog(event, (void *)qp);
 	event_add_verbs(event);
 	event_send(event);
 	return 0;

@@ -12,7 +12,6 @@
 #include <bpf/bpf_tracing.h>
 
 #define UDATA_INPUT_SIZE (2 * sizeof(__u64))
-#define MASK_STATE 1
 
 struct creation {
 	__u64 handle;
@@ -100,7 +99,7 @@ SEC("kprobe/ib_modify_qp_with_udata")
 int modify_user(struct pt_regs *ctx)
 {
 	struct qp_binding binding = { .id.address = PT_REGS_PARM1(ctx), .user = true };
-	bool reset = PT_REGS_PARM3(ctx) & MASK_STATE &&
+	bool reset = PT_REGS_PARM3(ctx) & IB_QP_STATE &&
 		     (__u32)word_at(PT_REGS_PARM2(ctx)) == QP_STATE_RESET;
 
 	if (reset)

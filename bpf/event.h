@@ -57,6 +57,7 @@ static inline struct event *event_start(enum event_kind kind)
 	__builtin_memset(event, 0, sizeof(*event));
 	event->kind = kind;
 	event->time_ns = bpf_ktime_get_ns();
+	event->thread = bpf_get_current_pid_tgid();
 	return event;
 }
 

@@ -9,7 +9,7 @@
 #define BATCH_CELLS 24
 
 #include "batch.h"
-#include "rdma.h"
+#include "rdma_rxe.h"
 #include <bpf/bpf_core_read.h>
 #include <rdma/ib_user_verbs.h>
 
@@ -99,10 +99,11 @@ int post_send_done(void *ctx)
 	return 0;
 }
 
-static void count_completion(const struct qp_binding *qp, __u32 status, __u32 opcode, __u32 length)
+static void count_completion(const struct qp_binding *qp, __u32 status, __u32 vendor_error,
+			     __u32 opcode, __u32 length)
 {
 	if (status != IB_WC_SUCCESS) {
-		count_add(&qp->id, CELL_ERROR, status, 1, 0);
+		count_add(&qp->id, CELL_ERROR, error_index(status, vendor_error), 1, 0);
 		return;
 	}
 	if (!(opcode & IB_WC_RECV))
@@ -120,8 +121,8 @@ __verified_alone int count_polled(__u64 address)
 	struct qp_binding *qp = kernel_qp((__u64)BPF_CORE_READ(wc, qp));
 
 	if (qp)
-		count_completion(qp, BPF_CORE_READ(wc, status), BPF_CORE_READ(wc, opcode),
-				 BPF_CORE_READ(wc, byte_len));
+		count_completion(qp, BPF_CORE_READ(wc, status), BPF_CORE_READ(wc, vendor_err),
+				 BPF_CORE_READ(wc, opcode), BPF_CORE_READ(wc, byte_len));
 	return 0;
 }
 
@@ -157,6 +158,6 @@ int rxe_cq_post_done(void *ctx)
 	alias = (struct qp_alias){ (__u64)BPF_CORE_READ(cq, ibcq.device), wc.qp_num };
 	qp = bpf_map_lookup_elem(&aliases, &alias);
 	if (qp)
-		count_completion(qp, wc.status, wc.opcode, wc.byte_len);
+		count_completion(qp, wc.status, wc.vendor_err, wc.opcode, wc.byte_len);
 	return 0;
 }

@@ -28,6 +28,7 @@ static inline __u32 ending_slot(__u64 qp_address)
 struct shared_state {
 	__u64 lost_counts; /* a map was full */
 	__u64 lost_events; /* the ring was full, or a walk was cut short */
+	__u64 lost_notices;
 	__u32 reader_pidns;
 	__u32 reader_pid;
 	__u32 page_size;
@@ -103,10 +104,18 @@ enum op {
 
 /* Cells that count something other than requests, and what their `index` then is. */
 enum {
-	CELL_ERROR = OP_COUNT, /* the completion status */
+	CELL_ERROR = OP_COUNT, /* see error_index() */
 	CELL_MISSED,	       /* an enum miss */
 	CELL_WRITTEN,	       /* zero; receives that came with a write by the peer */
 };
+
+#define ERROR_STATUS_BITS 8
+
+/* A completion's status, and the vendor's own code for it. */
+static inline __u32 error_index(__u32 status, __u32 vendor_error)
+{
+	return vendor_error << ERROR_STATUS_BITS | (__u8)status;
+}
 
 enum miss {
 	MISS_NONE,
@@ -145,6 +154,7 @@ enum event_kind {
 	EVENT_THREAD_EXIT, /* only `owner` and `thread` are set */
 	EVENT_DEVX,	   /* only `owner` and `device` are set */
 	EVENT_CGROUP,	   /* a struct cgroup_event, and no other */
+	EVENT_NOTICE,	   /* likewise, a struct notice */
 };
 
 /* Which parts of an event are filled in. */
@@ -157,6 +167,7 @@ enum event_has {
 	HAS_UNTRACKED = 1 << 5, /* netlink does not list this QP */
 	HAS_RQ_PSN = 1 << 6,
 	HAS_RESET = 1 << 7, /* its queues start afresh */
+	HAS_OUTSTANDING = 1 << 8,
 };
 
 /* Sent for steps in a QP's life, never for its requests. */
@@ -169,12 +180,14 @@ struct event {
 	struct verbs_qp verbs;
 	struct qp_rings rings;
 	struct ring_marks marks;
-	__u32 thread;
+	__u32 thread; /* as the reader numbers it for an exit, else as the host does */
 
 	__u32 device;
 	__u32 driver;
 	__u32 port;
 	__u32 qpn;
+	__u32 handle; /* by which commands name it, in `file` */
+	__u64 file;
 	__u8 local_gid[GID_SIZE];
 	char device_name[DEVICE_NAME_SIZE];
 	char kernel_name[KERNEL_NAME_SIZE];
@@ -186,6 +199,8 @@ struct event {
 	__u32 peer_qpn;
 	__u32 peer_lid;
 	__u8 peer_gid[GID_SIZE];
+	__u32 outstanding;
+	__u32 completed; /* changes as requests complete */
 };
 
 #define CGROUP_NAME_SIZE 256

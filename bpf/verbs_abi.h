@@ -110,6 +110,19 @@ enum verbs_qp_state {
 	QP_STATE_INIT,
 	QP_STATE_RTR,
 	QP_STATE_RTS,
+	QP_STATE_ERR = 6,
+};
+
+/* Which attributes a change of a QP sets. */
+#define IB_QP_STATE (1 << 0)
+#define IB_QP_AV (1 << 7)
+#define IB_QP_PATH_MTU (1 << 8)
+#define IB_QP_RQ_PSN (1 << 12)
+#define IB_QP_SQ_PSN (1 << 16)
+#define IB_QP_DEST_QPN (1 << 20)
+
+enum verbs_status {
+	STATUS_FLUSHED = 5,
 };
 
 /* What a process's own objects say about one of its QPs. None of it is to be trusted. */
@@ -118,6 +131,7 @@ struct verbs_qp {
 	__u64 poll_cq;
 	__u64 wr[WR_FUNCTIONS]; /* leftovers, unless the QP is an ibv_qp_ex */
 	char chardev[16];
+	__u32 handle;
 	__u32 qpn;
 	__u32 state;
 	__u32 type;
@@ -145,6 +159,7 @@ static inline __attribute__((always_inline)) void verbs_qp_read(struct verbs_qp 
 	if (copy(process, qp->wr, sizeof(qp->wr), handle + VERBS_QP_EX_FUNCTIONS))
 		qp->wr[WR_START] = 0;
 	qp->chardev[sizeof(qp->chardev) - 1] = '\0';
+	qp->handle = head.handle;
 	qp->qpn = head.qp_num;
 	qp->state = head.state;
 	qp->type = head.qp_type;

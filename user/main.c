@@ -17,6 +17,7 @@ static int (*const commands[])(const struct options *, struct view *) = {
 	[COMMAND_TABLE] = command_table,     [COMMAND_HIST] = command_hist,
 	[COMMAND_QPS] = command_qps,	     [COMMAND_HELP] = command_help,
 	[COMMAND_VERSION] = command_version, [COMMAND_SERVE] = command_serve,
+	[COMMAND_EVENTS] = command_events,   [COMMAND_DOCTOR] = command_doctor,
 };
 
 static int output_width(void)
@@ -38,6 +39,8 @@ static int run(const struct options *options)
 		.out = stdout,
 		.format = options->format,
 		.by = options->by,
+		.aspect = options->aspect,
+		.measure = options->measure,
 		.sort = options->sort,
 		.show_idle = options->all || filter_names_processes(filter),
 		.names_processes = filter->pid_count == 1 && !filter->children,

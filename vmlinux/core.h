@@ -6,6 +6,7 @@
 #include <linux/types.h>
 
 #define PF_EXITING 0x4
+#define PF_KTHREAD 0x200000
 #define SIGNAL_GROUP_EXIT 0x4
 
 enum cgroup_subsys_id {
@@ -24,8 +25,17 @@ typedef struct {
 } atomic_t;
 
 typedef struct {
+	__s64 counter;
+} atomic64_t;
+
+typedef struct {
 	__u32 val;
 } kuid_t;
+
+/* An array before Linux 6.3. Either way, the first capabilities are in its first bytes. */
+typedef struct {
+	__u64 val;
+} kernel_cap_t;
 
 struct ns_common {
 	unsigned int inum;
@@ -45,11 +55,26 @@ struct pid {
 	struct upid numbers[1];
 };
 
+struct user_namespace {
+	int level;
+};
+
 struct cred {
 	kuid_t uid;
+	kernel_cap_t cap_effective;
+	struct user_namespace *user_ns;
+};
+
+struct rlimit {
+	unsigned long rlim_cur;
+};
+
+struct mm_struct {
+	atomic64_t pinned_vm;
 };
 
 struct signal_struct {
+	struct rlimit rlim[16];
 	atomic_t live;
 	unsigned int flags;
 };
@@ -80,6 +105,7 @@ struct css_set {
 
 struct task_struct {
 	struct css_set *cgroups;
+	struct mm_struct *mm;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct signal_struct *signal;
@@ -95,6 +121,7 @@ struct cdev {
 
 struct inode {
 	unsigned short i_mode;
+	__u32 i_rdev;
 	struct cdev *i_cdev;
 };
 

@@ -4,6 +4,7 @@
 #define VMLINUX_RDMA_H
 
 #include "core.h"
+#include <linux/socket.h>
 #include <rdma/ib_user_ioctl_verbs.h>
 
 /* CO-RE matches an enum field only with an enum. The values are those of the user-space ABI. */
@@ -36,12 +37,14 @@ enum rdma_ah_attr_type {
 	RDMA_AH_ATTR_TYPE_IB = 1,
 };
 
-#define IB_QP_STATE (1 << 0)
-#define IB_QP_AV (1 << 7)
-#define IB_QP_PATH_MTU (1 << 8)
-#define IB_QP_RQ_PSN (1 << 12)
-#define IB_QP_SQ_PSN (1 << 16)
-#define IB_QP_DEST_QPN (1 << 20)
+enum ib_event_type {
+	IB_EVENT_CQ_ERR,
+};
+
+enum rdma_cm_event_type {
+	RDMA_CM_EVENT_ADDR_RESOLVED,
+};
+
 #define IB_AH_GRH 1
 #define IB_QP_CREATE_SOURCE_QPN (1 << 10)
 
@@ -83,6 +86,8 @@ struct ib_umem {
 
 struct ib_uobject {
 	__u64 user_handle;
+	struct ib_uverbs_file *ufile;
+	int id;
 	struct ib_ucontext *context;
 	const struct uverbs_api_object *uapi_object;
 	void *object;
@@ -107,6 +112,7 @@ struct ib_uverbs_file {
 };
 
 struct ib_pd {
+	struct ib_device *device;
 	struct rdma_restrack_entry res;
 };
 
@@ -114,6 +120,7 @@ struct ib_cq {
 	struct ib_device *device;
 	struct ib_ucq_object *uobject;
 	int cqe;
+	struct rdma_restrack_entry res;
 };
 
 union ib_gid {
@@ -176,12 +183,57 @@ struct ib_send_wr {
 struct ib_wc {
 	enum ib_wc_status status;
 	enum ib_wc_opcode opcode;
+	__u32 vendor_err;
 	__u32 byte_len;
 	struct ib_qp *qp;
 };
 
-struct rxe_cq {
-	struct ib_cq ibcq;
+struct ib_srq {
+	struct ib_pd *pd;
+};
+
+struct ib_wq {
+	struct ib_pd *pd;
+};
+
+struct ib_mr {
+	struct ib_pd *pd;
+	__u64 length;
+};
+
+struct ib_event {
+	struct ib_device *device;
+	union {
+		struct ib_qp *qp; /* or another kind of object */
+		__u32 port_num;
+	} element;
+	enum ib_event_type event;
+};
+
+struct rdma_addr {
+	struct __kernel_sockaddr_storage src_addr;
+	struct __kernel_sockaddr_storage dst_addr;
+};
+
+struct rdma_route {
+	struct rdma_addr addr;
+};
+
+struct rdma_cm_id {
+	struct ib_device *device;
+	struct rdma_route route;
+	__u32 port_num;
+};
+
+struct rdma_id_private {
+	struct rdma_cm_id id;
+	__u32 qp_num;
+	struct rdma_restrack_entry res;
+};
+
+struct rdma_cm_event {
+	enum rdma_cm_event_type event;
+	int status;
 };
 
 #pragma clang attribute pop

@@ -67,10 +67,11 @@ static void scribble(uint8_t *ring, const struct queue *queue, struct input *inp
 		ring[at++ % size] = next(input, 1);
 }
 
-static void follow(struct queue *queue, struct input *input)
+/* Returns a copy of the whole ring as it was left, beginning at `*position`. */
+static uint8_t *follow(struct queue *queue, struct input *input, const uint32_t *position)
 {
 	size_t size = (size_t)queue->entries * queue->entry_size;
-	uint8_t *ring = must_alloc(size);
+	uint8_t *ring = must_alloc(size), *last;
 	uint64_t time_ns = 1;
 
 	for (int i = 0; i < MOST_LOOKS && input->size; i++) {
@@ -91,7 +92,9 @@ static void follow(struct queue *queue, struct input *input)
 		free((void *)look.copy);
 		free((void *)look.again);
 	}
+	last = copy(ring, queue, *position, queue->entries);
 	free(ring);
+	return last;
 }
 
 static double check_sample(const struct sample *sample)
@@ -101,8 +104,8 @@ static double check_sample(const struct sample *sample)
 	for (size_t i = 0; i < sample->count; i++) {
 		const struct sample_cell *cell = &sample->cells[i];
 
-		REQUIRE(cell->index < SIZE_BUCKETS && isfinite(cell->settled.bytes) &&
-			cell->settled.count >= 1);
+		REQUIRE((cell->kind == CELL_ERROR || cell->index < SIZE_BUCKETS) &&
+			isfinite(cell->settled.bytes) && cell->settled.count >= 1);
 		requests += cell->settled.count;
 	}
 	REQUIRE(sample->unread >= 0 && sample->unread <= requests);
@@ -115,6 +118,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	uint32_t kind = next(&input, 1), entries = 1U << next(&input, 1) % (LARGEST_SHIFT + 1);
 	uint64_t began_ns = kind >> 7;
 	struct lease lease = {};
+	uint8_t *last;
 
 	if (kind & 0x40) {
 		struct cq_place place = { 1, entries, CQE_SIZE << (kind & 1) };
@@ -124,7 +128,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		cq_init(&cq, &place, 0, polled, began_ns);
 		cq_join(&cq, &member, began_ns);
-		follow(&cq.queue, &input);
+		last = follow(&cq.queue, &input, &cq.position);
+		cq_recall(&cq, last, entries);
 		cq_leave(&member, &polled, 1);
 		check_sample(&member.sample);
 		cq_reported(&member);
@@ -134,11 +139,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		sq_init(&sq, &shape, 0, 0, &lease, began_ns);
 		sq.mtu = kind & 0x20 ? 256 : 0;
-		follow(&sq.queue, &input);
+		last = follow(&sq.queue, &input, &(uint32_t){ 0 });
+		REQUIRE(wqe_backlog(&shape, last, 0, entries, kind & 1).requests <= entries);
 		sq_conclude(&sq);
 		/* No request is smaller than a block. */
 		REQUIRE(check_sample(&sq.sample) <= (double)sq.blocks + 0.001);
 		sq_reported(&sq);
 	}
+	free(last);
 	return 0;
 }

@@ -36,6 +36,7 @@ static void publish(void)
 
 		row->owner.pid = i;
 		row->qp.port = 1;
+		row->qps = 1;
 	}
 	assert_int_equal(server_publish(server, &snapshot), 0);
 	assert_null(snapshot.rows);

@@ -15,7 +15,13 @@
 
 #include "util/util.h"
 
-#define assert_contains(text, part) \
-	(strstr(text, part) ? (void)0 : (print_error("'%s' is not in:\n%s\n", part, text), fail()))
+static inline bool contains(const char *text, const char *part)
+{
+	if (!strstr(text, part))
+		print_error("'%s' is not in:\n%s\n", part, text);
+	return strstr(text, part);
+}
+
+#define assert_contains(text, part) (contains(text, part) ? (void)0 : fail())
 
 #endif

@@ -4,7 +4,7 @@
 #include <locale.h>
 
 #include "unit.h"
-#include "view/units.h"
+#include "util/units.h"
 #include "view/view.h"
 
 static struct row *add_qp(struct snapshot *snapshot, int pid, const char *comm, uint64_t writes)
@@ -35,6 +35,19 @@ static void make_unseen(struct row *row)
 	row->rq_psns.whole = false;
 }
 
+/* For print(). A test that sets them has restore() put them back. */
+static bool show_idle;
+static enum aspect aspect;
+static enum column sort;
+
+static int restore(void **state)
+{
+	show_idle = false;
+	aspect = ASPECT_TRAFFIC;
+	sort = COLUMN_BYTES;
+	return 0;
+}
+
 /* Groups, prints and frees the snapshot. The text lasts until the next call. */
 static const char *print(void (*show)(struct view *, struct snapshot *), struct snapshot *snapshot,
 			 enum format format, enum group_key key)
@@ -43,6 +56,9 @@ static const char *print(void (*show)(struct view *, struct snapshot *), struct 
 	struct view view = { .out = fmemopen(text, sizeof(text), "w"),
 			     .format = format,
 			     .by = { { key }, 1 },
+			     .show_idle = show_idle,
+			     .aspect = aspect,
+			     .sort = sort,
 			     .hides_helpers = true,
 			     .width = 80,
 			     .host = "node" };
@@ -105,7 +121,7 @@ static void estimates_and_targets_are_explained(void **state)
 	add_qp(&snapshot, 5, "a", 1000);
 	text = print(view_interval, &snapshot, FORMAT_JSON, BY_PROCESS);
 	assert_contains(text, "\"sq_psns\":null,\"rq_psns\":5800000,\"passive\":true");
-	assert_contains(text, "\"coverage\":0.52}]}\n");
+	assert_contains(text, "\"coverage\":0.52,");
 }
 
 static void table_fits_80_columns_and_keeps_the_end_of_a_peer(void **state)
@@ -249,6 +265,7 @@ static void helpers_are_explained_only_where_nobody_has_a_qp(void **state)
 {
 	struct snapshot snapshot = {};
 
+	show_idle = true;
 	add_helpers(&snapshot);
 	assert_contains(print(view_interval, &snapshot, FORMAT_TEXT, BY_PROCESS),
 			"\n* 7 (loader) and 2 more have no QPs: each sees no device");
@@ -260,6 +277,100 @@ static void helpers_are_explained_only_where_nobody_has_a_qp(void **state)
 	assert_contains(print(view_interval, &snapshot, FORMAT_JSON, BY_PROCESS), "no_device");
 }
 
+static struct row *add_calls(struct snapshot *snapshot, int pid, const char *status, uint64_t regs)
+{
+	struct row *row = snapshot_add_row(snapshot);
+
+	row->owner.pid = pid;
+	row->aside = true;
+	row->rdma_status = status;
+	row->control_quality.accuracy = ACCURACY_EXACT;
+	row->control.calls[USAGE_REG_MR] = regs;
+	control_count(&row->control, MEASURE_MR_SIZE, 3, regs);
+	return row;
+}
+
+static struct row *add_hooked_qp(struct snapshot *snapshot, int pid, const char *comm)
+{
+	struct row *row = add_qp(snapshot, pid, comm, 0);
+
+	row->rdma_status = STATUS_HAS_QPS;
+	row->control_quality.accuracy = ACCURACY_EXACT;
+	return row;
+}
+
+static void calls_join_a_group_without_blurring_it(void **state)
+{
+	struct snapshot snapshot = {};
+	const char *text;
+
+	add_calls(&snapshot, 5, STATUS_HAS_QPS, 3);
+	make_unseen(add_hooked_qp(&snapshot, 5, ""));
+	add_calls(&snapshot, 5, STATUS_HAS_QPS, 4);
+	text = print(view_interval, &snapshot, FORMAT_JSON, BY_PROCESS);
+	assert_contains(text, "\"device\":\"mlx5_0\",\"port\":1,\"qpn\":312,");
+	assert_contains(text, "\"accuracy\":\"unseen\",\"note\":\"no way in\"");
+	assert_contains(text, "\"reg_mr\":7,");
+}
+
+static void calls_are_no_qps(void **state)
+{
+	struct snapshot snapshot = {};
+	const char *text;
+
+	add_hooked_qp(&snapshot, 5, "");
+	add_calls(&snapshot, 5, STATUS_HAS_QPS, 3);
+	add_calls(&snapshot, 6, STATUS_NO_QPS, 0)->aside = false;
+	add_calls(&snapshot, 6, STATUS_NO_QPS, 4);
+	text = print(view_interval, &snapshot, FORMAT_JSON, BY_QP);
+	assert_contains(text, "\"control\":null,\"mrs\":null,");
+	assert_contains(text, "\"reg_mr\":4,");
+	assert_null(strstr(text, "\"reg_mr\":3,"));
+	assert_null(strstr(text, "\"reg_mr\":0,"));
+}
+
+static void control_view_shows_what_it_is_sorted_by(void **state)
+{
+	aspect = ASPECT_CONTROL;
+	for (sort = COLUMN_LIVE_QPS; sort < COLUMN_CALLS; sort++) {
+		struct snapshot snapshot = {};
+		const char *text;
+
+		add_hooked_qp(&snapshot, 4000000, "fifteen-letters")->owner.uid = 1000;
+		text = print(view_interval, &snapshot, FORMAT_TEXT, BY_PROCESS);
+		assert_contains(text, column_heading(sort));
+		assert_in_range(strcspn(strchr(text, '\n') + 1, "\n"), 0, 80);
+		assert_string_equal(column_heading(column_find(column_heading(sort))),
+				    column_heading(sort));
+	}
+}
+
+static void stalls_come_before_failures_and_rest(void **state)
+{
+	struct snapshot snapshot = {};
+	struct row *failed;
+
+	aspect = ASPECT_STALLS;
+	sort = COLUMN_STUCK;
+	add_qp(&snapshot, 1, "trainer", 0);
+	add_qp(&snapshot, 2, "trainer", 0)->progress = (struct progress){ 50, 900, 0, true };
+	failed = add_qp(&snapshot, 3, "trainer", 0);
+	failed->progress = (struct progress){ 0, 3, 0, false };
+	failed->last_error = "WR_FLUSH_ERR";
+	failed->root_error = "RETRY_EXC_ERR";
+	add_qp(&snapshot, 4, "trainer", 0)->progress = (struct progress){ 9, 0, 2.5, false };
+	add_qp(&snapshot, 5, "trainer", 0)->progress = (struct progress){ 1, 61, 61, false };
+	assert_contains(
+		print(view_interval, &snapshot, FORMAT_TEXT, BY_QP),
+		"PID COMM    DEVICE   QPN STATE LOCAL PEER         OUT STUCK  IDLE LAST ERROR\n"
+		"  5 trainer mlx5_0/1 315 -     -     192.0.2.7:99   1   61s   61s -\n"
+		"  4 trainer mlx5_0/1 314 -     -     192.0.2.7:98   9 2.50s     0 -\n"
+		"  3 trainer mlx5_0/1 313 -     -     192.0.2.7:97   0     0    3s RETRY_EXC_ERR\n"
+		"  2 trainer mlx5_0/1 312 -     -     192.0.2.7:96  50     0  >15m -\n"
+		"  1 trainer mlx5_0/1 311 -     -     192.0.2.7:95   -     -     - -\n"
+		"> it has not moved since tracing began");
+}
+
 static void histograms_add_up_over_intervals(void **state)
 {
 	const struct grouping by = { { BY_PROCESS }, 1 };
@@ -269,14 +380,14 @@ static void histograms_add_up_over_intervals(void **state)
 	for (int i = 0; i < 3; i++) {
 		row_count(add_qp(&interval, 5, "a", 1), OP_WRITE, 0, 10, 0);
 		add_qp(&interval, 6, "idle", 0);
-		group_accumulate(&total, &interval, &by, i == 2);
+		group_accumulate(&total, &interval, &by, MEASURE_SIZE, i == 2);
 	}
 	text = print(view_hist, &total, FORMAT_CSV, BY_PROCESS);
 	assert_contains(text,
-			",op,wrs,bytes,buckets.min,buckets.max,buckets.count,coverage,user\r\n");
+			",op,wrs,bytes,buckets.min,buckets.max,buckets.count,coverage,user,of\r\n");
 	assert_contains(text, ",node,6.000000,0,5,a,");
-	assert_contains(text, ",write,33,1572864,0,0,30,,\r\n");
-	assert_contains(text, ",write,33,1572864,524288,1048575,3,,\r\n");
+	assert_contains(text, ",write,33,1572864,0,0,30,,,size\r\n");
+	assert_contains(text, ",write,33,1572864,524288,1048575,3,,,size\r\n");
 	assert_null(strstr(text, "idle"));
 }
 
@@ -324,7 +435,12 @@ int main(void)
 		cmocka_unit_test(names_stay_text),
 		cmocka_unit_test(groups_keep_the_tenant_that_they_share),
 		cmocka_unit_test(tables_keep_what_tells_rows_apart),
-		cmocka_unit_test(helpers_are_explained_only_where_nobody_has_a_qp),
+		cmocka_unit_test_teardown(helpers_are_explained_only_where_nobody_has_a_qp,
+					  restore),
+		cmocka_unit_test(calls_join_a_group_without_blurring_it),
+		cmocka_unit_test(calls_are_no_qps),
+		cmocka_unit_test_teardown(control_view_shows_what_it_is_sorted_by, restore),
+		cmocka_unit_test_teardown(stalls_come_before_failures_and_rest, restore),
 		cmocka_unit_test(histograms_add_up_over_intervals),
 		cmocka_unit_test(columns_are_found_and_sorted),
 		cmocka_unit_test(units_round_without_lying),

@@ -7,6 +7,8 @@
 
 int command_table(const struct options *options, struct view *view);
 int command_hist(const struct options *options, struct view *view);
+int command_events(const struct options *options, struct view *view);
+int command_doctor(const struct options *options, struct view *view);
 int command_qps(const struct options *options, struct view *view);
 int command_serve(const struct options *options, struct view *view);
 int command_help(const struct options *options, struct view *view);

@@ -12,7 +12,7 @@ static int report(void *context, struct snapshot *snapshot, bool last)
 {
 	struct hist *hist = context;
 
-	group_accumulate(&hist->total, snapshot, &hist->view->by, last);
+	group_accumulate(&hist->total, snapshot, &hist->view->by, hist->view->measure, last);
 	if (!last)
 		return 0;
 	view_hist(hist->view, &hist->total);
@@ -22,8 +22,7 @@ static int report(void *context, struct snapshot *snapshot, bool last)
 int command_hist(const struct options *options, struct view *view)
 {
 	struct hist hist = { .view = view };
-	int err = run_trace(options, "counting requests; Ctrl-C prints the histograms", report,
-			    &hist);
+	int err = run_trace(options, "counting; Ctrl-C prints the histograms", report, &hist);
 
 	snapshot_clear(&hist.total);
 	return err;

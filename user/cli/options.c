@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "cli/filters.h"
+#include "cli/settle.h"
 #include "cli/value.h"
 #include "model/names.h"
 #include "util/text.h"
@@ -17,7 +18,7 @@
 /* Kept low, as the card's firmware also serves the jobs' own commands. */
 #define DEFAULT_MAX_QUERIES 200
 #define MOST_QUERIES 100000
-#define DEFAULT_OVERHEAD 0.01
+#define MOST_EVENTS 1000000
 #define LEAST_PERCENT 0.01
 #define DEFAULT_MAX_OWNERS 500
 #define MOST_OWNERS 20000
@@ -32,20 +33,24 @@ enum {
 	OPTION_CSV,
 	OPTION_DURATION,
 	OPTION_EXPIRE,
+	OPTION_FAILED,
 	OPTION_FORMAT,
 	OPTION_HOST_ROOT,
 	OPTION_JOB,
 	OPTION_LISTEN,
+	OPTION_MAX_EVENTS,
 	OPTION_MAX_OWNERS,
 	OPTION_MAX_QPS,
 	OPTION_MAX_QUERIES,
 	OPTION_NO_RETURN_PROBES,
+	OPTION_OF,
 	OPTION_OVERHEAD,
 	OPTION_POD,
 	OPTION_READY_FILE,
 	OPTION_SORT,
 	OPTION_SOURCE,
 	OPTION_STATE,
+	OPTION_VIEW,
 };
 
 static const struct option long_options[] = {
@@ -59,16 +64,19 @@ static const struct option long_options[] = {
 	{ "device", required_argument, NULL, 'd' },
 	{ "duration", required_argument, NULL, OPTION_DURATION },
 	{ "expire", required_argument, NULL, OPTION_EXPIRE },
+	{ "failed", no_argument, NULL, OPTION_FAILED },
 	{ "format", required_argument, NULL, OPTION_FORMAT },
 	{ "help", no_argument, NULL, 'h' },
 	{ "host-root", required_argument, NULL, OPTION_HOST_ROOT },
 	{ "job", required_argument, NULL, OPTION_JOB },
 	{ "json", no_argument, NULL, 'j' },
 	{ "listen", required_argument, NULL, OPTION_LISTEN },
+	{ "max-events", required_argument, NULL, OPTION_MAX_EVENTS },
 	{ "max-owners", required_argument, NULL, OPTION_MAX_OWNERS },
 	{ "max-qps", required_argument, NULL, OPTION_MAX_QPS },
 	{ "max-queries", required_argument, NULL, OPTION_MAX_QUERIES },
 	{ "no-return-probes", no_argument, NULL, OPTION_NO_RETURN_PROBES },
+	{ "of", required_argument, NULL, OPTION_OF },
 	{ "overhead", required_argument, NULL, OPTION_OVERHEAD },
 	{ "pid", required_argument, NULL, 'p' },
 	{ "pod", required_argument, NULL, OPTION_POD },
@@ -78,6 +86,7 @@ static const struct option long_options[] = {
 	{ "state", required_argument, NULL, OPTION_STATE },
 	{ "verbose", no_argument, NULL, 'v' },
 	{ "version", no_argument, NULL, 'V' },
+	{ "view", required_argument, NULL, OPTION_VIEW },
 	{},
 };
 
@@ -121,6 +130,27 @@ static int parse_source(enum source_choice *source, const char *text)
 	return 0;
 }
 
+static int parse_aspect(enum aspect *aspect, const char *text)
+{
+	static const char *const names[] = { "traffic", "control", "stalls" };
+	int found = value_find_name(names, ARRAY_SIZE(names), text);
+
+	if (found < 0)
+		return usage_error("no view '%s'; choose from traffic, control, stalls", text);
+	*aspect = found;
+	return 0;
+}
+
+static int parse_measure(enum measure *measure, char *text)
+{
+	for (char *at = text; (at = strchr(at, '_'));)
+		*at = '-';
+	for (*measure = 0; *measure < MEASURES; (*measure)++)
+		if (!strcasecmp(text, name_of_measure(*measure)))
+			return 0;
+	return usage_error("no histogram of '%s'; choose from size, mr-size, reg-latency", text);
+}
+
 static int parse_overhead(double *share, const char *text)
 {
 	char *end;
@@ -142,7 +172,7 @@ static int parse_sort(enum column *sort, const char *text)
 
 	if (column < 0)
 		return usage_error(
-			"cannot sort by '%s'; choose from bytes, tx, rx, wr/s, avg-size, in-pkt/s, err, qps, pid, comm, user, container, pod, job, rank, device, qpn, type, state, peer",
+			"cannot sort by '%s'; choose from bytes, tx, rx, wr/s, avg-size, in-pkt/s, err, qps, pid, comm, user, container, pod, job, rank, device, qpn, type, state, peer, or a heading of --view control or stalls",
 			text);
 	*sort = column;
 	return 0;
@@ -236,6 +266,9 @@ static int parse_option(struct options *options, int option, char *value)
 	case OPTION_LISTEN:
 	case OPTION_MAX_OWNERS:
 		return parse_serve_option(options, option, value);
+	case OPTION_FAILED:
+		options->failed = true;
+		return 0;
 	case OPTION_FORMAT:
 		return parse_format(&options->format, value);
 	case OPTION_HOST_ROOT:
@@ -243,11 +276,16 @@ static int parse_option(struct options *options, int option, char *value)
 		return value[0] ? 0 : usage_error("--host-root is empty; give it a directory");
 	case OPTION_JOB:
 		return filters_parse_job(filter, value);
+	case OPTION_MAX_EVENTS:
+		return value_limit(&options->trace.max_events, "--max-events", value, MOST_EVENTS);
 	case OPTION_MAX_QPS:
 		return value_limit(&options->trace.max_qps, "--max-qps", value, MOST_QPS);
 	case OPTION_MAX_QUERIES:
 		return value_limit(&options->trace.max_queries, "--max-queries", value,
 				   MOST_QUERIES);
+	case OPTION_OF:
+		options->has_measure = true;
+		return parse_measure(&options->measure, value);
 	case OPTION_OVERHEAD:
 		return parse_overhead(&options->trace.overhead, value);
 	case OPTION_NO_RETURN_PROBES:
@@ -259,11 +297,15 @@ static int parse_option(struct options *options, int option, char *value)
 		options->ready_file = value;
 		return value[0] ? 0 : usage_error("--ready-file is empty; give it a path");
 	case OPTION_SORT:
+		options->has_sort = true;
 		return parse_sort(&options->sort, value);
 	case OPTION_SOURCE:
 		return parse_source(&options->trace.source, value);
 	case OPTION_STATE:
 		return parse_state(&options->state, value);
+	case OPTION_VIEW:
+		options->has_aspect = true;
+		return parse_aspect(&options->aspect, value);
 	default:
 		return -EINVAL;
 	}
@@ -275,19 +317,21 @@ static int parse_arguments(struct options *options, int count, char **words)
 
 	if (!count)
 		return 0;
-	if (!strcasecmp(words[0], "hist")) {
-		options->command = COMMAND_HIST;
+	if (!strcasecmp(words[0], "hist") || !strcasecmp(words[0], "events")) {
+		options->command = strcasecmp(words[0], "hist") ? COMMAND_EVENTS : COMMAND_HIST;
 		if (count > used)
 			err = value_seconds("the duration", words[used++], &options->duration_ns);
 	} else if (!strcasecmp(words[0], "qps")) {
 		options->command = COMMAND_QPS;
+	} else if (!strcasecmp(words[0], "doctor")) {
+		options->command = COMMAND_DOCTOR;
 	} else if (!strcasecmp(words[0], "serve")) {
 		options->command = COMMAND_SERVE;
 		if (count > used)
 			err = value_seconds("the interval", words[used++], &options->interval_ns);
 	} else if (isalpha((unsigned char)words[0][0])) {
 		return usage_error(
-			"no command '%s'; choose from hist, qps, serve, or none for the table",
+			"no command '%s'; choose from hist, events, qps, serve, doctor, or none for the table",
 			words[0]);
 	} else {
 		err = value_seconds("the interval", words[0], &options->interval_ns);
@@ -299,34 +343,6 @@ static int parse_arguments(struct options *options, int count, char **words)
 	if (!err && count > used)
 		return usage_error("unexpected argument '%s'; see rdmasnoop -h", words[used]);
 	return err;
-}
-
-static int check_together(struct options *options)
-{
-	const struct filter *filter = &options->trace.filter;
-	bool by_qp = options->command == COMMAND_QPS ||
-		     (options->command == COMMAND_TABLE && filter->pid_count);
-
-	if (filter->children && !filter->pid_count)
-		return usage_error("--children needs -p to say whose");
-	if (options->state && options->command != COMMAND_QPS)
-		return usage_error("--state belongs to `rdmasnoop qps`");
-	if (options->has_serve_option && options->command != COMMAND_SERVE)
-		return usage_error(
-			"--listen, --expire and --max-owners belong to `rdmasnoop serve`");
-	if (options->format != FORMAT_TEXT && options->command == COMMAND_SERVE)
-		return usage_error(
-			"serve has only Prometheus's format; for JSON or CSV leave `serve` out");
-	if (options->trace.overhead > 0 && options->trace.source != SOURCE_AUTO)
-		return usage_error(
-			"--overhead is the budget of --source auto; leave one of them out");
-	if (options->trace.overhead == 0)
-		options->trace.overhead = DEFAULT_OVERHEAD;
-	if (!options->by.count && options->command == COMMAND_SERVE)
-		options->by = (struct grouping){ { BY_CONTAINER, BY_POD, BY_JOB }, 3 };
-	if (!options->by.count)
-		options->by = (struct grouping){ { by_qp ? BY_QP : BY_PROCESS }, 1 };
-	return 0;
 }
 
 int options_parse(struct options *options, int argc, char **argv)
@@ -356,7 +372,7 @@ int options_parse(struct options *options, int argc, char **argv)
 	}
 	if (!err)
 		err = parse_arguments(options, argc - optind, argv + optind);
-	return err ?: check_together(options);
+	return err ?: settle_options(options);
 }
 
 void options_free(struct options *options)

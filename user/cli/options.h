@@ -10,8 +10,10 @@
 enum command {
 	COMMAND_TABLE,
 	COMMAND_HIST,
+	COMMAND_EVENTS,
 	COMMAND_QPS,
 	COMMAND_SERVE,
+	COMMAND_DOCTOR,
 	COMMAND_HELP,
 	COMMAND_VERSION,
 };
@@ -21,15 +23,23 @@ struct options {
 	struct trace_settings trace;
 	enum format format;
 	struct grouping by;
+	enum aspect aspect;
+	enum measure measure;
 	enum column sort;
 	bool all;
+	bool failed;
 	uint64_t interval_ns;
 	uint64_t duration_ns; /* zero: no limit */
 	uint64_t count;	      /* likewise */
 	const char *ready_file;
 	const char *state;
 
+	/* Which of the options with a default were given. */
+	bool has_aspect;
+	bool has_measure;
+	bool has_sort;
 	bool has_serve_option;
+
 	struct listen_address listen;
 	uint32_t max_owners;
 	uint64_t expire_ns;

@@ -7,14 +7,9 @@
 #include "cli/run.h"
 #include "trace/listing.h"
 
-static void keep_state(struct snapshot *snapshot, const char *state)
+static bool is_in_state(const struct row *row, const void *state)
 {
-	size_t kept = 0;
-
-	for (size_t i = 0; i < snapshot->count; i++)
-		if (snapshot->rows[i].qp.state && !strcmp(snapshot->rows[i].qp.state, state))
-			snapshot->rows[kept++] = snapshot->rows[i];
-	snapshot->count = kept;
+	return row->qp.state && !strcmp(row->qp.state, state);
 }
 
 int command_qps(const struct options *options, struct view *view)
@@ -25,7 +20,7 @@ int command_qps(const struct options *options, struct view *view)
 	/* A dump that broke off still has rows worth showing. */
 	if (!err || snapshot.count) {
 		if (options->state)
-			keep_state(&snapshot, options->state);
+			snapshot_filter(&snapshot, is_in_state, options->state);
 		group_rows(&snapshot, &view->by);
 		view_qps(view, &snapshot);
 		err = err ?: run_flush(view) ?: ready_create(options->ready_file);

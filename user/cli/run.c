@@ -45,7 +45,7 @@ static int run_intervals(const struct options *options, struct tracer *tracer, i
 			deadline_ns = clock_ns() + options->interval_ns;
 		last = tracer_wait(tracer, MIN(deadline_ns, end_ns), signals) != WAKE_DEADLINE ||
 		       deadline_ns >= end_ns || ++done == options->count;
-		err = tracer_snapshot(tracer, &snapshot) ?: report(context, &snapshot, last);
+		err = tracer_snapshot(tracer, &snapshot, last) ?: report(context, &snapshot, last);
 		snapshot_clear(&snapshot);
 	}
 	return err;

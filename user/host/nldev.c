@@ -6,6 +6,7 @@
 #include <rdma/rdma_netlink.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "host/netns.h"
@@ -14,6 +15,9 @@
 
 /* The kernel fills no more than this into one part of a dump. */
 #define BUFFER_SIZE 32768
+
+/* Inside the kernel, a device number has this many bits of minor. */
+#define MINOR_BITS 20
 
 /* Going through every process is dear, and most changes show in the number of devices. */
 #define SEARCH_PERIOD_NS (5 * NS_PER_SECOND)
@@ -116,21 +120,11 @@ static const char *text(const struct attributes *attributes, int type)
 
 static void address(char *to, const struct nlattr *attribute)
 {
-	uint8_t gid[GID_SIZE] = {};
-	union {
-		struct sockaddr_in v4;
-		struct sockaddr_in6 v6;
-	} socket = {};
+	uint16_t port;
 
-	if (attribute && mnl_attr_get_payload_len(attribute) >= sizeof(socket))
-		memcpy(&socket, mnl_attr_get_payload(attribute), sizeof(socket));
-	if (socket.v6.sin6_family == AF_INET6) {
-		memcpy(gid, &socket.v6.sin6_addr, GID_SIZE);
-	} else if (socket.v4.sin_family == AF_INET && socket.v4.sin_addr.s_addr) {
-		memset(gid + 10, 0xff, 2);
-		memcpy(gid + 12, &socket.v4.sin_addr, 4);
-	}
-	name_gid(to, gid);
+	to[0] = '\0';
+	if (attribute && mnl_attr_get_payload_len(attribute) >= sizeof(struct sockaddr_in6))
+		name_socket(to, &port, mnl_attr_get_payload(attribute));
 }
 
 static void collect_item(struct collector *collector, const struct attributes *attributes)
@@ -281,6 +275,16 @@ static void parse_resource(void *item, const struct attributes *attributes)
 	address(resource->peer_address, attributes->of[RDMA_NLDEV_ATTR_RES_DST_ADDR]);
 }
 
+static void parse_region(void *item, const struct attributes *attributes)
+{
+	struct nldev_region *region = item;
+
+	region->thread = number(attributes, RDMA_NLDEV_ATTR_RES_PID);
+	region->pd = number(attributes, RDMA_NLDEV_ATTR_RES_PDN);
+	region->length = number(attributes, RDMA_NLDEV_ATTR_RES_MRLEN);
+	string_copy(region->kernel_name, text(attributes, RDMA_NLDEV_ATTR_RES_KERN_NAME));
+}
+
 bool nldev_is_exclusive(struct nldev *nldev)
 {
 	struct attributes reply = {};
@@ -378,6 +382,20 @@ int nldev_cm_ids(struct nldev *nldev, uint32_t device, struct nldev_resource **i
 			      device, ids, count);
 }
 
+int nldev_regions(struct nldev *nldev, uint32_t device, struct nldev_region **regions,
+		  size_t *count)
+{
+	struct collector collector = { .parse = parse_region,
+				       .item_size = sizeof(**regions),
+				       .table = RDMA_NLDEV_ATTR_RES_MR };
+	int err = talk(nldev, request(nldev, RDMA_NLDEV_CMD_RES_MR_GET, NLM_F_DUMP, device),
+		       &collector);
+
+	*regions = (struct nldev_region *)collector.items;
+	*count = collector.count;
+	return err;
+}
+
 int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn, int64_t type,
 	     struct nldev_resource *qp)
 {
@@ -406,20 +424,26 @@ int64_t nldev_pd_thread(struct nldev *nldev, uint32_t device, uint32_t pd)
 										found.thread;
 }
 
-int64_t nldev_port_lid(struct nldev *nldev, uint32_t device, uint32_t port)
+struct nldev_port nldev_port(struct nldev *nldev, uint32_t device, uint32_t port)
 {
 	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_PORT_GET, 0, device);
 	struct attributes reply = {};
+	struct nldev_port found;
 
 	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port);
 	get_one(nldev, message, parse_raw, &reply, sizeof(reply));
-	return number(&reply, RDMA_NLDEV_ATTR_LID);
+	found.lid = number(&reply, RDMA_NLDEV_ATTR_LID);
+	found.state = number(&reply, RDMA_NLDEV_ATTR_PORT_STATE);
+	string_copy(found.netdev, text(&reply, RDMA_NLDEV_ATTR_NDEV_NAME));
+	return found;
 }
 
-int nldev_chardev(struct nldev *nldev, uint32_t device, char *name, size_t size, uint32_t *driver)
+int nldev_chardev(struct nldev *nldev, uint32_t device, char *name, size_t size, uint32_t *node,
+		  uint32_t *driver)
 {
 	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_GET_CHARDEV, 0, device);
 	struct attributes reply = {};
+	dev_t numbers;
 	int err;
 
 	/* Asking would load ib_uverbs. */
@@ -430,6 +454,8 @@ int nldev_chardev(struct nldev *nldev, uint32_t device, char *name, size_t size,
 	if (err)
 		return err;
 	string_copy_sized(name, size, text(&reply, RDMA_NLDEV_ATTR_CHARDEV_NAME));
+	numbers = number(&reply, RDMA_NLDEV_ATTR_CHARDEV);
+	*node = major(numbers) << MINOR_BITS | minor(numbers);
 	*driver = number(&reply, RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID);
 	return 0;
 }

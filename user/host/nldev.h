@@ -6,6 +6,7 @@
 #ifndef HOST_NLDEV_H
 #define HOST_NLDEV_H
 
+#include <net/if.h>
 #include <sys/types.h>
 
 #include "model/snapshot.h"
@@ -38,6 +39,22 @@ struct nldev_resource {
 	char peer_address[INET6_ADDRSTRLEN];
 };
 
+struct nldev_region {
+	int64_t thread; /* the creator, if it is alive */
+	int64_t pd;
+	int64_t length; /* UNKNOWN for the whole address space too */
+	char kernel_name[KERNEL_NAME_SIZE];
+};
+
+#define PORT_INIT 2
+#define PORT_ACTIVE 4
+
+struct nldev_port {
+	int64_t lid;
+	int64_t state;
+	char netdev[IF_NAMESIZE];
+};
+
 /* Returns -ENODEV if the kernel has no RDMA core loaded. `host_root` may be NULL. */
 int nldev_open(struct nldev **nldev, const char *host_root);
 void nldev_close(struct nldev *nldev);
@@ -51,14 +68,17 @@ void nldev_expect_device(struct nldev *nldev);
 int nldev_devices(struct nldev *nldev, struct nldev_device **devices, size_t *count);
 int nldev_qps(struct nldev *nldev, uint32_t device, struct nldev_resource **qps, size_t *count);
 int nldev_cm_ids(struct nldev *nldev, uint32_t device, struct nldev_resource **ids, size_t *count);
+int nldev_regions(struct nldev *nldev, uint32_t device, struct nldev_region **regions,
+		  size_t *count);
 
 /* Each QP listed or queried costs a firmware command on most cards. */
 int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn, int64_t type,
 	     struct nldev_resource *qp);
 /* The live thread that made a PD, or else the context it is in; UNKNOWN if neither is left. */
 int64_t nldev_pd_thread(struct nldev *nldev, uint32_t device, uint32_t pd);
-int64_t nldev_port_lid(struct nldev *nldev, uint32_t device, uint32_t port);
-/* The device's node under /dev/infiniband, and its enum rdma_driver_id. */
-int nldev_chardev(struct nldev *nldev, uint32_t device, char *name, size_t size, uint32_t *driver);
+struct nldev_port nldev_port(struct nldev *nldev, uint32_t device, uint32_t port);
+/* Its node under /dev/infiniband, by name and as the kernel numbers it, and its driver's id. */
+int nldev_chardev(struct nldev *nldev, uint32_t device, char *name, size_t size, uint32_t *node,
+		  uint32_t *driver);
 
 #endif

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,10 +14,13 @@
 #include <unistd.h>
 
 #include "host/root.h"
+#include "util/text.h"
 #include "util/util.h"
 
 #define PATH_SIZE 96
 #define PF_EXITING 0x4
+/* The kernel gives it this inode on every host. */
+#define INITIAL_USER_NAMESPACE 0xeffffffd
 /* A variable's name and any value worth having; and all that exec takes, by default. */
 #define WORD_SIZE (2 * TAG_SIZE)
 #define MAX_WORDS_SIZE (2 << 20)
@@ -36,11 +40,18 @@ static const char *path_of(char path[PATH_SIZE], pid_t pid, const char *name)
 	return path;
 }
 
+FILE *proc_open(pid_t thread, const char *name)
+{
+	char path[PATH_SIZE];
+
+	return fopen(path_of(path, thread, name), "re");
+}
+
 /* Returns the whole of a file, to be freed, or NULL. */
 static char *read_text(pid_t pid, const char *name)
 {
-	char path[PATH_SIZE], *text = NULL;
-	FILE *file = fopen(path_of(path, pid, name), "re");
+	FILE *file = proc_open(pid, name);
+	char *text = NULL;
 	size_t size = 0;
 
 	if (!file)
@@ -123,6 +134,32 @@ bool proc_has_shadow_stack(pid_t thread)
 	return has;
 }
 
+int proc_locking(pid_t thread, struct proc_locking *locking)
+{
+	char *status = read_text(thread, "status"), *limits = read_text(thread, "limits");
+	const char *pinned = status_field(status, "\nVmPin:");
+	const char *capabilities = status_field(status, "\nCapEff:");
+	const char *limit = status_field(limits, "\nMax locked memory");
+	int err = pinned && capabilities && limit ? 0 : -ESRCH;
+
+	if (!err) {
+		limit += strspn(limit, " ");
+		locking->limit =
+			text_after(limit, "unlimited") ? UINT64_MAX : strtoull(limit, NULL, 10);
+		locking->pinned = strtoull(pinned, NULL, 10) * 1024;
+		locking->exempt = strtoull(capabilities, NULL, 16) >> CAP_IPC_LOCK & 1 &&
+				  proc_namespace(thread, "user") == INITIAL_USER_NAMESPACE;
+	}
+	free(status);
+	free(limits);
+	return err;
+}
+
+bool proc_can_inspect(pid_t thread)
+{
+	return proc_namespace(thread, "mnt");
+}
+
 char *proc_cgroup(pid_t thread)
 {
 	return read_text(thread, "cgroup");
@@ -131,8 +168,8 @@ char *proc_cgroup(pid_t thread)
 void proc_each_word(pid_t thread, const char *name, void (*visit)(const char *word, void *context),
 		    void *context)
 {
-	char path[PATH_SIZE], word[WORD_SIZE];
-	FILE *file = fopen(path_of(path, thread, name), "re");
+	FILE *file = proc_open(thread, name);
+	char word[WORD_SIZE];
 	size_t length = 0;
 	int byte;
 
@@ -279,8 +316,8 @@ static bool parse_code(const char *line, struct proc_code *code)
 
 int proc_find_code(pid_t thread, uint64_t address, struct proc_code *code)
 {
-	char path[PATH_SIZE], *line = NULL;
-	FILE *file = fopen(path_of(path, thread, "maps"), "re");
+	FILE *file = proc_open(thread, "maps");
+	char *line = NULL;
 	int err = -EFAULT;
 	size_t size = 0;
 

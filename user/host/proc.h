@@ -3,6 +3,7 @@
 #ifndef HOST_PROC_H
 #define HOST_PROC_H
 
+#include <stdio.h>
 #include <sys/types.h>
 
 #include "model/snapshot.h"
@@ -18,6 +19,8 @@ struct proc_stat {
 	bool ended;    /* all threads */
 };
 
+/* One of its files, or NULL. */
+FILE *proc_open(pid_t thread, const char *name);
 int proc_stat(pid_t pid, struct proc_stat *stat);
 int proc_parse_stat(const char *text, struct proc_stat *stat);
 /* From the kernel's nanoseconds since boot. */
@@ -30,6 +33,16 @@ bool proc_is_running(pid_t thread);
 /* The main thread unless that has exited, else another; 0 if none is left. */
 pid_t proc_live_thread(pid_t pid);
 bool proc_has_shadow_stack(pid_t thread);
+/* Whether we may see its mappings, its descriptors and its root. */
+bool proc_can_inspect(pid_t thread);
+
+struct proc_locking {
+	uint64_t limit; /* UINT64_MAX: none */
+	uint64_t pinned;
+	bool exempt; /* it has CAP_IPC_LOCK on the host */
+};
+
+int proc_locking(pid_t thread, struct proc_locking *locking);
 
 /* The text of its cgroup file, to be freed, or NULL. */
 char *proc_cgroup(pid_t thread);

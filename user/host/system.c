@@ -40,13 +40,30 @@ void system_host_name(char *name, size_t size, const char *host_root)
 		close(root);
 }
 
-bool system_is_privileged(void)
+bool system_kernel_is_before(long major, long minor)
+{
+	struct utsname system;
+	long running;
+	char *at;
+
+	if (uname(&system))
+		return false;
+	running = strtol(system.release, &at, 10);
+	return running < major || (running == major && strtol(at + 1, NULL, 10) < minor);
+}
+
+bool system_has_capability(int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {};
 
 	return !syscall(SYS_capget, &header, data) &&
-	       data[0].effective & CAP_TO_MASK(CAP_SYS_ADMIN);
+	       data[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+bool system_is_privileged(void)
+{
+	return system_has_capability(CAP_SYS_ADMIN);
 }
 
 bool system_sees_all_processes(void)
@@ -84,9 +101,34 @@ bool system_has_module(const char *name)
 	return exists("/sys/module/", name, "");
 }
 
+bool system_has_memory_peer(const char *name)
+{
+	return exists("/sys/kernel/mm/memory_peers/", name, "");
+}
+
+enum lockdown system_lockdown(void)
+{
+	FILE *file = fopen("/sys/kernel/security/lockdown", "re");
+	char modes[64] = "";
+	bool known = file && fgets(modes, sizeof(modes), file);
+
+	if (file)
+		fclose(file);
+	if (strstr(modes, "[confidentiality]"))
+		return LOCKDOWN_CONFIDENTIALITY;
+	if (strstr(modes, "[integrity]"))
+		return LOCKDOWN_INTEGRITY;
+	return known ? LOCKDOWN_NONE : LOCKDOWN_UNKNOWN;
+}
+
 bool system_module_lacks_btf(const char *name)
 {
 	return exists("/sys/module/", name, "/initstate") && !exists("/sys/kernel/btf/", name, "");
+}
+
+bool system_module_has_types(const char *name)
+{
+	return system_has_module(name) && !system_module_lacks_btf(name);
 }
 
 #ifdef __x86_64__
@@ -152,24 +194,13 @@ static int call_in_child(bool filtered)
 	return exited ? WEXITSTATUS(status) : CALL_REFUSED;
 }
 
-static bool kernel_predates_call(void)
-{
-	struct utsname system;
-	long major;
-	char *at;
-
-	if (uname(&system))
-		return false;
-	major = strtol(system.release, &at, 10);
-	return major < 6 || (major == 6 && strtol(at + 1, NULL, 10) < 11);
-}
-
 static enum trampoline find_trampoline(void)
 {
 	if (call_in_child(true) == CALL_REACHED)
 		return TRAMPOLINE_EXEMPT_CALL;
 	/* A filter on this very process can feign a missing call; then only the version tells. */
-	if (prctl(PR_GET_SECCOMP) ? kernel_predates_call() : call_in_child(false) == CALL_MISSING)
+	if (prctl(PR_GET_SECCOMP) ? system_kernel_is_before(6, 11) :
+				    call_in_child(false) == CALL_MISSING)
 		return TRAMPOLINE_TRAP;
 	return TRAMPOLINE_FILTERED_CALL;
 }

@@ -6,16 +6,30 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+enum lockdown {
+	LOCKDOWN_UNKNOWN,
+	LOCKDOWN_NONE,
+	LOCKDOWN_INTEGRITY,
+	LOCKDOWN_CONFIDENTIALITY,
+};
+
 /* In a container that has the host's files at `host_root`, the name is taken from those. */
 void system_host_name(char *name, size_t size, const char *host_root);
+bool system_kernel_is_before(long major, long minor);
+enum lockdown system_lockdown(void);
+bool system_has_capability(int capability);
 bool system_is_privileged(void);
 bool system_sees_all_processes(void);
 /* In a container, has this thread see cgroups' whole paths, as init does, if it may. */
 void system_see_all_cgroups(void);
 bool system_has_kernel_btf(void);
 bool system_has_module(const char *name);
+/* Whether the RDMA stack has a peer-memory client of this name. */
+bool system_has_memory_peer(const char *name);
 /* False for one that is built in, whose types are the kernel's. */
 bool system_module_lacks_btf(const char *name);
+/* It is there, and has BTF. */
+bool system_module_has_types(const char *name);
 /* Whether a uretprobe is known not to kill this process, now or after it confines itself. */
 bool system_return_probes_are_safe(pid_t thread);
 

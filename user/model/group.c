@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/util.h"
 
@@ -20,6 +21,11 @@ bool grouping_has(const struct grouping *by, enum group_key key)
 		if (by->keys[i] == key)
 			return true;
 	return false;
+}
+
+bool grouping_splits_owners(const struct grouping *by)
+{
+	return grouping_has(by, BY_QP) || grouping_has(by, BY_PEER);
 }
 
 static int compare_key(const struct row *a, const struct row *b, enum group_key key)
@@ -108,7 +114,7 @@ static void agree_tags(struct tags *group, const struct tags *member)
 	}
 }
 
-static void merge_identity(struct row *group, const struct row *member)
+static void merge_owner(struct row *group, const struct row *member)
 {
 	agree_number(&group->owner.pid, member->owner.pid);
 	agree_number(&group->owner.start, member->owner.start);
@@ -116,6 +122,10 @@ static void merge_identity(struct row *group, const struct row *member)
 	agree_number(&group->owner.rank, member->owner.rank);
 	agree_text(group->owner.comm, member->owner.comm);
 	agree_tags(&group->owner.tags, &member->owner.tags);
+}
+
+static void merge_qp(struct row *group, const struct row *member)
+{
 	agree_name(&group->rdma_status, member->rdma_status);
 	agree_number(&group->qp.serial, member->qp.serial);
 	agree_text(group->qp.device, member->qp.device);
@@ -142,6 +152,41 @@ static void merge_psns(struct psn_total *group, struct psn_total member)
 	group->whole &= member.whole;
 }
 
+static bool has_no_queues(const struct row *row)
+{
+	return !row->qps && row->sends.accuracy == ACCURACY_EXACT;
+}
+
+/* One member that is stuck, or that moves, says enough, whatever is known of the others. */
+static void merge_progress(struct progress *group, const struct progress *member)
+{
+	double longest = MAX(group->stalled_seconds, member->stalled_seconds);
+
+	if (group->outstanding != UNKNOWN)
+		group->outstanding = member->outstanding == UNKNOWN ?
+					     UNKNOWN :
+					     group->outstanding + member->outstanding;
+	group->stalled_seconds =
+		longest > 0 ? longest : MIN(group->stalled_seconds, member->stalled_seconds);
+	group->idle_seconds = group->idle_seconds == 0 || member->idle_seconds == 0 ?
+				      0 :
+				      MIN(group->idle_seconds, member->idle_seconds);
+	group->since_start &= member->since_start;
+}
+
+static void merge_errors(struct row *group, const struct row *member)
+{
+	group->errors += member->errors;
+	if (member->last_error_ns > group->last_error_ns) {
+		group->last_error = member->last_error;
+		group->last_error_ns = member->last_error_ns;
+	}
+	if (member->root_error_ns > group->root_error_ns) {
+		group->root_error = member->root_error;
+		group->root_error_ns = member->root_error_ns;
+	}
+}
+
 static void merge_counts(struct row *group, const struct row *member)
 {
 	for (int op = 0; member->buckets && op < OP_COUNT; op++) {
@@ -149,18 +194,20 @@ static void merge_counts(struct row *group, const struct row *member)
 			row_count(group, op, bucket, member->buckets[op][bucket], 0);
 		row_count(group, op, 0, 0, member->ops[op].bytes);
 	}
+	if (has_no_queues(group))
+		group->progress = member->progress;
+	else if (!has_no_queues(member))
+		merge_progress(&group->progress, &member->progress);
 	group->qps += member->qps;
-	group->errors += member->errors;
+	group->live_qps += member->live_qps;
+	group->active_qps += member->active_qps;
 	group->unread_sends += member->unread_sends;
 	group->unread_receives += member->unread_receives;
 	merge_psns(&group->sq_psns, member->sq_psns);
 	merge_psns(&group->rq_psns, member->rq_psns);
 	if (group->passive != PASSIVE_YES && member->passive != PASSIVE_NO)
 		group->passive = member->passive;
-	if (member->last_error_ns > group->last_error_ns) {
-		group->last_error = member->last_error;
-		group->last_error_ns = member->last_error_ns;
-	}
+	merge_errors(group, member);
 	merge_quality(&group->sends, &member->sends);
 	merge_quality(&group->receives, &member->receives);
 	if (!group->source)
@@ -169,22 +216,64 @@ static void merge_counts(struct row *group, const struct row *member)
 		group->source = "mixed";
 }
 
+/* Frees the member. What is aside says nothing of which QPs a group has, or how they are seen. */
+static void merge(struct row *group, struct row *member)
+{
+	if (group->aside && !member->aside) {
+		struct row aside = *group;
+
+		*group = *member;
+		*member = aside;
+	}
+	merge_owner(group, member);
+	if (group->aside == member->aside) {
+		merge_qp(group, member);
+		merge_counts(group, member);
+	}
+	merge_quality(&group->control_quality, &member->control_quality);
+	control_add(&group->control, &member->control);
+	group->has_polls |= member->has_polls;
+	row_free(member);
+}
+
+static bool is_of_qp_holder(const struct row *row)
+{
+	return row->rdma_status && !strcmp(row->rdma_status, STATUS_HAS_QPS);
+}
+
+static bool has_a_place(const struct row *row, const void *unused)
+{
+	(void)unused;
+	return !row->aside || !is_of_qp_holder(row);
+}
+
+/* Only an owner with no QPs still has one row, to which its figures can go. */
+static void leave_control_out(struct snapshot *snapshot)
+{
+	snapshot_filter(snapshot, has_a_place, NULL);
+	for (struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count; row++)
+		if (is_of_qp_holder(row) && row->control_quality.accuracy != ACCURACY_UNSEEN)
+			row->control_quality = (struct quality){
+				ACCURACY_UNSEEN,
+				"calls and memory regions are not a QP's or a peer's; use --by process"
+			};
+}
+
 void group_rows(struct snapshot *snapshot, const struct grouping *by)
 {
 	struct row *rows = snapshot->rows;
 	size_t last = 0;
 
+	if (snapshot->count && grouping_splits_owners(by))
+		leave_control_out(snapshot);
 	if (!snapshot->count)
 		return;
 	qsort_r(rows, snapshot->count, sizeof(*rows), compare_rows, (void *)by);
 	for (size_t i = 1; i < snapshot->count; i++) {
-		if (compare_rows(&rows[last], &rows[i], (void *)by)) {
+		if (compare_rows(&rows[last], &rows[i], (void *)by))
 			rows[++last] = rows[i];
-			continue;
-		}
-		merge_identity(&rows[last], &rows[i]);
-		merge_counts(&rows[last], &rows[i]);
-		free(rows[i].buckets);
+		else
+			merge(&rows[last], &rows[i]);
 	}
 	snapshot->count = last + 1;
 }
@@ -197,18 +286,25 @@ static bool has_owner(const struct snapshot *snapshot, const struct owner_identi
 	return false;
 }
 
+static bool has_requests_to_add(const struct snapshot *total, const struct row *row, bool last)
+{
+	bool has_queues =
+		row->qps || (is_of_qp_holder(row) && row->sends.accuracy == ACCURACY_UNSEEN);
+
+	return has_queues ? !row_is_idle(row) : last && !has_owner(total, &row->owner);
+}
+
 void group_accumulate(struct snapshot *total, struct snapshot *interval, const struct grouping *by,
-		      bool last)
+		      enum measure measure, bool last)
 {
 	for (size_t i = 0; i < interval->count; i++) {
 		struct row *row = &interval->rows[i];
-		bool has_queues = row->qps ||
-				  (row->rdma_status && !strcmp(row->rdma_status, STATUS_HAS_QPS) &&
-				   row->sends.accuracy == ACCURACY_UNSEEN);
 
-		if (has_queues ? !row_is_idle(row) : last && !has_owner(total, &row->owner)) {
+		if (measure == MEASURE_SIZE ? has_requests_to_add(total, row, last) :
+					      row->control.buckets != NULL) {
 			*snapshot_add_row(total) = *row;
 			row->buckets = NULL;
+			row->control.buckets = NULL;
 		}
 	}
 	total->time = interval->time;

@@ -25,6 +25,8 @@ struct grouping {
 
 const char *group_key_name(enum group_key key);
 bool grouping_has(const struct grouping *by, enum group_key key);
+/* Whether it tells apart the QPs of one owner on one port, so that `control` has no place. */
+bool grouping_splits_owners(const struct grouping *by);
 
 /* Leaves one row for each group, in the order of the keys. */
 void group_rows(struct snapshot *snapshot, const struct grouping *by);
@@ -32,8 +34,9 @@ void group_rows(struct snapshot *snapshot, const struct grouping *by);
 /*
  * Moves an interval's rows into a grouped total, and clears the interval. Rows of QPs are taken
  * unless idle. A process's lack of QPs is taken from the `last` interval alone, if it has no rows.
+ * For a measure of registrations, only rows that have some are taken.
  */
 void group_accumulate(struct snapshot *total, struct snapshot *interval, const struct grouping *by,
-		      bool last);
+		      enum measure measure, bool last);
 
 #endif

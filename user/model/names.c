@@ -2,6 +2,8 @@
 #include "model/names.h"
 
 #include <arpa/inet.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "util/util.h"
@@ -16,6 +18,21 @@ const char *name_of_op(enum op op)
 	static const char *const names[] = { "write", "read", "send", "atomic", "recv", "other" };
 
 	return names[op];
+}
+
+const char *name_of_call(enum usage_kind kind)
+{
+	static const char *const names[CALL_KINDS] = { "create_qp", "destroy_qp", "modify_qp",
+						       "reg_mr",    "dereg_mr",	  "failed" };
+
+	return names[kind];
+}
+
+const char *name_of_measure(enum measure measure)
+{
+	static const char *const names[] = { "size", "mr-size", "reg-latency" };
+
+	return names[measure];
 }
 
 const char *name_of_accuracy(enum accuracy accuracy)
@@ -75,4 +92,39 @@ void name_gid(char text[INET6_ADDRSTRLEN], const uint8_t gid[GID_SIZE])
 		inet_ntop(AF_INET, &address.s6_addr32[3], text, INET6_ADDRSTRLEN);
 	else
 		inet_ntop(AF_INET6, &address, text, INET6_ADDRSTRLEN);
+}
+
+const char *name_endpoint(char text[ENDPOINT_NAME_SIZE], const struct endpoint *end)
+{
+	bool bracket = end->qpn != UNKNOWN && strchr(end->gid, ':');
+	int length;
+
+	if (end->lid != UNKNOWN)
+		length = snprintf(text, ENDPOINT_NAME_SIZE, "lid %" PRId64, end->lid);
+	else if (end->gid[0])
+		length = snprintf(text, ENDPOINT_NAME_SIZE, bracket ? "[%s]" : "%s", end->gid);
+	else
+		length = snprintf(text, ENDPOINT_NAME_SIZE, "%s", end->qpn != UNKNOWN ? "?" : "");
+	if (end->qpn != UNKNOWN)
+		snprintf(text + length, ENDPOINT_NAME_SIZE - length, ":%" PRId64, end->qpn);
+	return text;
+}
+
+void name_socket(char text[INET6_ADDRSTRLEN], uint16_t *port, const void *address)
+{
+	uint8_t gid[GID_SIZE] = {};
+	union {
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+	} socket;
+
+	memcpy(&socket, address, sizeof(socket));
+	if (socket.v6.sin6_family == AF_INET6) {
+		memcpy(gid, &socket.v6.sin6_addr, GID_SIZE);
+	} else if (socket.v4.sin_family == AF_INET && socket.v4.sin_addr.s_addr) {
+		memset(gid + 10, 0xff, 2);
+		memcpy(gid + 12, &socket.v4.sin_addr, 4);
+	}
+	name_gid(text, gid);
+	*port = ntohs(socket.v4.sin_port);
 }

@@ -6,6 +6,8 @@
 #include "model/snapshot.h"
 
 const char *name_of_op(enum op op);
+const char *name_of_call(enum usage_kind kind);
+const char *name_of_measure(enum measure measure);
 const char *name_of_accuracy(enum accuracy accuracy);
 const char *name_of_status(unsigned int status);
 /* These two give NULL for UNKNOWN. */
@@ -16,5 +18,11 @@ const char *name_find_qp_state(const char *name);
 
 /* An IPv4-mapped GID becomes the IPv4 address, and the zero GID the empty text. */
 void name_gid(char text[INET6_ADDRSTRLEN], const uint8_t gid[GID_SIZE]);
+/* Likewise, from as many bytes as a sockaddr_in6 has. */
+void name_socket(char text[INET6_ADDRSTRLEN], uint16_t *port, const void *address);
+
+#define ENDPOINT_NAME_SIZE (INET6_ADDRSTRLEN + 32)
+/* As ADDRESS:QPN, or whichever is known. Returns `text`, which may be empty. */
+const char *name_endpoint(char text[ENDPOINT_NAME_SIZE], const struct endpoint *end);
 
 #endif

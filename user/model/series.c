@@ -64,6 +64,7 @@ static struct series *get(struct series_set *set, const struct row *row)
 	}
 	series = must_alloc(sizeof(*series));
 	series->labels = labels;
+	series->stalled_seconds = UNKNOWN;
 	index_add(&set->index, series);
 	TAILQ_INSERT_TAIL(&set->list, series, link);
 	set->count++;
@@ -78,6 +79,7 @@ static void add_blind_spots(struct series *series, const struct row *row, double
 		[BLIND_RECEIVES_UNSEEN] = row->receives.accuracy == ACCURACY_UNSEEN,
 		[BLIND_RECEIVES_PARTIAL] = row->receives.accuracy == ACCURACY_PARTIAL,
 		[BLIND_PASSIVE] = row->passive == PASSIVE_YES,
+		[BLIND_CONTROL] = row->control_quality.accuracy != ACCURACY_EXACT,
 	};
 
 	for (int spot = 0; spot < BLIND_SPOTS; spot++) {
@@ -88,11 +90,14 @@ static void add_blind_spots(struct series *series, const struct row *row, double
 	}
 }
 
-static void add_row(struct series *series, const struct row *row)
+static void add_traffic(struct series *series, const struct row *row)
 {
 	series->has_sends |= row->sends.accuracy != ACCURACY_UNSEEN;
 	series->has_receives |= row->receives.accuracy != ACCURACY_UNSEEN;
 	series->qps += row->qps;
+	series->live_qps += row->live_qps;
+	series->active_qps += row->active_qps;
+	series->stalled_seconds = MAX(series->stalled_seconds, row->progress.stalled_seconds);
 	series->errors += row->errors;
 	for (int op = 0; row->buckets && op < OP_COUNT; op++) {
 		enum accuracy accuracy = row_quality(row, op)->accuracy;
@@ -106,10 +111,25 @@ static void add_row(struct series *series, const struct row *row)
 	}
 }
 
-/* Such as a QP that has yet to be given a port, or a process that has no QP. */
+static void add_control(struct series *series, const struct row *row, const struct grouping *by)
+{
+	struct control_figures figures = row->control;
+
+	/* An owner's figures have a row of their own, which those labels keep apart. */
+	if (row->control_quality.accuracy == ACCURACY_UNSEEN ||
+	    (row->qps && grouping_splits_owners(by)))
+		return;
+	figures.buckets = NULL;
+	control_add(&series->control, &figures);
+	series->has_control = true;
+	series->has_polls |= row->has_polls;
+}
+
+/* Such as a QP that has yet to be given a port, or a process that has asked for nothing. */
 static bool is_premature(const struct row *row)
 {
-	return row->qp.port == UNKNOWN && row_is_idle(row);
+	return row->qp.port == UNKNOWN && row_is_idle(row) && !control_calls(&row->control) &&
+	       !row->control.mrs && !row->control.polls;
 }
 
 static int compare_owners(const void *a, const void *b)
@@ -140,6 +160,11 @@ static size_t count_unseen_owners(struct snapshot *interval)
 static void start_interval(struct series *series)
 {
 	series->qps = 0;
+	series->live_qps = 0;
+	series->active_qps = 0;
+	series->stalled_seconds = UNKNOWN;
+	series->control.mrs = 0;
+	series->control.mr_bytes = 0;
 	series->blind = 0;
 }
 
@@ -161,7 +186,9 @@ void series_add(struct series_set *set, struct snapshot *interval)
 			continue;
 		series = get(set, row);
 		series->seen_at = set->clock;
-		add_row(series, row);
+		if (row->qps || !row_is_idle(row))
+			add_traffic(series, row);
+		add_control(series, row, &set->by);
 		add_blind_spots(series, row, interval->seconds);
 	}
 	drop_older(set, set->clock - set->expire_seconds);

@@ -21,6 +21,7 @@ enum blind_spot {
 	BLIND_RECEIVES_UNSEEN,
 	BLIND_RECEIVES_PARTIAL,
 	BLIND_PASSIVE,
+	BLIND_CONTROL,
 	BLIND_SPOTS,
 };
 
@@ -31,6 +32,9 @@ struct series {
 	/* Until these are true, that side has no figures, not even zeros. */
 	bool has_sends;
 	bool has_receives;
+	bool has_control;
+	bool has_polls;
+	struct control_figures control; /* with no buckets; its regions are the latest interval's */
 	struct tally ops[OP_COUNT][SERIES_ACCURACIES];
 	uint64_t buckets[OP_COUNT][SERIES_BUCKETS];
 	uint64_t errors;
@@ -38,7 +42,10 @@ struct series {
 
 	/* Of the latest interval. */
 	uint64_t qps;
-	unsigned int blind; /* a bit for each spot */
+	uint64_t live_qps;
+	uint64_t active_qps;
+	double stalled_seconds; /* the longest, or UNKNOWN */
+	unsigned int blind;	/* a bit for each spot */
 };
 
 /* Returns the text, to be freed, that is the same for all the rows of one series. */

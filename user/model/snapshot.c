@@ -30,6 +30,8 @@ struct row *snapshot_add_row(struct snapshot *snapshot)
 	static const struct row blank = {
 		.owner = OWNER_UNKNOWN,
 		.qp = QP_IDENTITY_UNKNOWN,
+		.progress = { UNKNOWN, UNKNOWN, UNKNOWN, false },
+		.control_quality.accuracy = ACCURACY_UNSEEN,
 	};
 
 	if (snapshot->count == snapshot->capacity) {
@@ -68,6 +70,32 @@ struct row *snapshot_add_owner(struct snapshot *snapshot, const struct owner_ide
 	return row;
 }
 
+void snapshot_add_incident(struct snapshot *snapshot, const struct incident *incident)
+{
+	size_t count = snapshot->incident_count++;
+
+	/* Room doubles whenever the count reaches a power of two. */
+	if (powerof2(count))
+		snapshot->incidents =
+			must_resize(snapshot->incidents, 2 * count, sizeof(*incident));
+	snapshot->incidents[count] = *incident;
+	keep_tags(snapshot, &snapshot->incidents[count].owner.tags);
+}
+
+void snapshot_filter(struct snapshot *snapshot, bool (*keep)(const struct row *, const void *),
+		     const void *context)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < snapshot->count; i++) {
+		if (keep(&snapshot->rows[i], context))
+			snapshot->rows[kept++] = snapshot->rows[i];
+		else
+			row_free(&snapshot->rows[i]);
+	}
+	snapshot->count = kept;
+}
+
 void snapshot_adopt_tags(struct snapshot *snapshot)
 {
 	struct index former = snapshot->texts;
@@ -81,10 +109,19 @@ void snapshot_adopt_tags(struct snapshot *snapshot)
 void snapshot_clear(struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < snapshot->count; i++)
-		free(snapshot->rows[i].buckets);
+		row_free(&snapshot->rows[i]);
 	free(snapshot->rows);
+	for (size_t i = 0; i < snapshot->incident_count; i++)
+		incident_free(&snapshot->incidents[i]);
+	free(snapshot->incidents);
 	index_destroy(&snapshot->texts, free);
 	*snapshot = (struct snapshot){};
+}
+
+void row_free(struct row *row)
+{
+	free(row->buckets);
+	free(row->control.buckets);
 }
 
 void row_count(struct row *row, enum op op, unsigned int bucket, uint64_t wrs, uint64_t bytes)
@@ -139,10 +176,50 @@ double row_coverage(const struct row *row, enum op op)
 	return wrs ? 1 - (double)MIN(unread, wrs) / (double)wrs : 1;
 }
 
+enum accuracy row_active_accuracy(const struct row *row)
+{
+	if (row->sends.accuracy < ACCURACY_PARTIAL || row->sq_psns.whole ||
+	    (row->qps && row->active_qps == row->qps))
+		return ACCURACY_EXACT;
+	return row->active_qps ? ACCURACY_PARTIAL : row->sends.accuracy;
+}
+
 bool row_is_idle(const struct row *row)
 {
 	return !row->buckets && !row->errors && !row->rq_psns.count &&
 	       row->sends.accuracy == ACCURACY_EXACT && row->receives.accuracy != ACCURACY_PARTIAL;
+}
+
+void control_count(struct control_figures *figures, enum measure measure, unsigned int bucket,
+		   uint64_t count)
+{
+	if (!figures->buckets)
+		figures->buckets = must_alloc(MEASURES * sizeof(*figures->buckets));
+	figures->buckets[measure][bucket] += count;
+}
+
+void control_add(struct control_figures *sum, const struct control_figures *more)
+{
+	for (int kind = 0; kind < CALL_KINDS; kind++)
+		sum->calls[kind] += more->calls[kind];
+	for (int measure = 0; more->buckets && measure < MEASURES; measure++)
+		for (int bucket = 0; bucket < SIZE_BUCKETS; bucket++)
+			control_count(sum, measure, bucket, more->buckets[measure][bucket]);
+	sum->reg_bytes += more->reg_bytes;
+	sum->reg_ns += more->reg_ns;
+	sum->mrs += more->mrs;
+	sum->mr_bytes += more->mr_bytes;
+	sum->polls += more->polls;
+	sum->polled += more->polled;
+}
+
+uint64_t control_calls(const struct control_figures *figures)
+{
+	uint64_t sum = 0;
+
+	for (int kind = 0; kind < CALL_KINDS; kind++)
+		sum += figures->calls[kind];
+	return sum;
 }
 
 unsigned int bucket_of(uint64_t size)

@@ -3,52 +3,9 @@
 #ifndef MODEL_SNAPSHOT_H
 #define MODEL_SNAPSHOT_H
 
-#include <netinet/in.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <time.h>
-
-#include "model/tags.h"
-#include "shared.h"
+#include "model/incident.h"
+#include "usage.h"
 #include "util/index.h"
-
-/* Numbers that are not known are UNKNOWN; texts are empty or NULL. */
-#define UNKNOWN (-1)
-
-/* A process's name, or a kernel module's in brackets. */
-#define OWNER_NAME_SIZE (KERNEL_NAME_SIZE + 2)
-
-struct owner_identity {
-	int64_t pid;
-	int64_t start; /* tells apart processes that had the same pid */
-	int64_t uid;
-	int64_t rank;
-	char comm[OWNER_NAME_SIZE];
-	struct tags tags;
-};
-
-struct endpoint {
-	int64_t qpn;
-	int64_t lid;
-	char gid[INET6_ADDRSTRLEN];
-};
-
-struct qp_identity {
-	int64_t serial; /* tells apart QPs that had the same number */
-	char device[DEVICE_NAME_SIZE];
-	int64_t port;
-	const char *type;
-	const char *state;
-	struct endpoint local;
-	struct endpoint peer;
-};
-
-/* clang-format off */
-#define OWNER_UNKNOWN { .pid = UNKNOWN, .start = UNKNOWN, .uid = UNKNOWN, .rank = UNKNOWN }
-#define ENDPOINT_UNKNOWN { .qpn = UNKNOWN, .lid = UNKNOWN }
-#define QP_IDENTITY_UNKNOWN \
-	{ .serial = UNKNOWN, .port = UNKNOWN, .local = ENDPOINT_UNKNOWN, .peer = ENDPOINT_UNKNOWN }
-/* clang-format on */
 
 /* A row's `rdma_status`. */
 #define STATUS_HAS_QPS "has_qps"
@@ -87,13 +44,47 @@ enum passive {
 	PASSIVE_YES,
 };
 
+/* The kinds of usage that are calls. */
+#define CALL_KINDS (USAGE_FAILED + 1)
+
+/* What a histogram is of. */
+enum measure {
+	MEASURE_SIZE, /* of requests; the others are of registrations */
+	MEASURE_MR_SIZE,
+	MEASURE_REG_LATENCY,
+	MEASURES,
+};
+
+/* What an owner asked of a device, and the memory regions that it holds there. */
+struct control_figures {
+	uint64_t calls[CALL_KINDS];
+	uint64_t reg_bytes;
+	uint64_t reg_ns;
+	uint64_t (*buckets)[SIZE_BUCKETS]; /* for each measure; NULL with no registrations */
+	uint64_t mrs;
+	uint64_t mr_bytes;
+	uint64_t polls; /* of kernel users' completion queues */
+	uint64_t polled;
+};
+
+/* Whether a QP is getting anywhere. Each figure may be UNKNOWN. */
+struct progress {
+	int64_t outstanding;
+	double idle_seconds;
+	double stalled_seconds;
+	bool since_start; /* it has not moved since it was found, so the times are lower bounds */
+};
+
 /* One QP, one process that has none, or a group. But for tags, it points to constant texts. */
 struct row {
 	struct owner_identity owner;
 	struct qp_identity qp;
 	const char *rdma_status;
 	const char *source;
+	bool aside; /* it has only the `control` of an owner whose QPs have rows of their own */
 	uint64_t qps;
+	uint64_t live_qps;
+	uint64_t active_qps;
 	struct quality sends;
 	struct quality receives; /* and errors */
 	struct tally ops[OP_COUNT];
@@ -107,6 +98,12 @@ struct row {
 	uint64_t errors;
 	const char *last_error;
 	uint64_t last_error_ns;
+	const char *root_error; /* the latest that was not a flush */
+	uint64_t root_error_ns;
+	struct progress progress;
+	struct quality control_quality;
+	struct control_figures control;
+	bool has_polls;
 };
 
 struct snapshot {
@@ -116,7 +113,9 @@ struct snapshot {
 	struct row *rows;
 	size_t count;
 	size_t capacity;
-	struct index texts; /* of the rows' tags, each once */
+	struct incident *incidents; /* oldest first */
+	size_t incident_count;
+	struct index texts; /* of the tags of both, each once */
 };
 
 int owner_identity_compare(const struct owner_identity *a, const struct owner_identity *b);
@@ -127,11 +126,17 @@ const char *owner_show_user(const struct owner_identity *owner, char room[TAG_SI
 struct row *snapshot_add_row(struct snapshot *snapshot);
 /* The same, for this owner. The snapshot keeps its own copy of the tags. */
 struct row *snapshot_add_owner(struct snapshot *snapshot, const struct owner_identity *owner);
+/* Takes the incident over, and keeps its own copy of the owner's tags. */
+void snapshot_add_incident(struct snapshot *snapshot, const struct incident *incident);
+/* Keeps only the rows that pass, in their order. */
+void snapshot_filter(struct snapshot *snapshot, bool (*keep)(const struct row *, const void *),
+		     const void *context);
 /* Copies the tags of rows that came from another snapshot, and frees those that no row has. */
 void snapshot_adopt_tags(struct snapshot *snapshot);
 /* Frees the rows, leaving an empty snapshot. */
 void snapshot_clear(struct snapshot *snapshot);
 
+void row_free(struct row *row);
 void row_count(struct row *row, enum op op, unsigned int bucket, uint64_t wrs, uint64_t bytes);
 const struct quality *row_quality(const struct row *row, enum op op);
 uint64_t row_tx_bytes(const struct row *row);
@@ -142,8 +147,17 @@ bool row_has_rx(const struct row *row);
 struct tally row_posted(const struct row *row);
 /* The share of its requests that were read: the receives if `op` is OP_RECV, else the rest. */
 double row_coverage(const struct row *row, enum op op);
+/* Of `active_qps`. A QP whose traffic is unseen may be active too. */
+enum accuracy row_active_accuracy(const struct row *row);
 /* Nothing happened, and no request can have gone unnoticed. */
 bool row_is_idle(const struct row *row);
+
+/* Adds to a bucket of registrations. */
+void control_count(struct control_figures *figures, enum measure measure, unsigned int bucket,
+		   uint64_t count);
+void control_add(struct control_figures *sum, const struct control_figures *more);
+/* Of every kind, failed ones too. */
+uint64_t control_calls(const struct control_figures *figures);
 
 unsigned int bucket_of(uint64_t size);
 uint64_t bucket_min(unsigned int bucket);

@@ -30,12 +30,37 @@ bool cell_is_sent(const struct qp_cell *cell)
 	return cell->kind < OP_COUNT && cell->kind != OP_RECV;
 }
 
+uint32_t cell_status(uint32_t index)
+{
+	return index & ((1U << ERROR_STATUS_BITS) - 1);
+}
+
+uint32_t cell_vendor_error(uint32_t index)
+{
+	return index >> ERROR_STATUS_BITS;
+}
+
 bool cells_have_posts(const struct qp *qp)
 {
 	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)
 		if ((cell_is_sent(cell) || cell->kind == CELL_MISSED) && cell->total.count)
 			return true;
 	return false;
+}
+
+struct failure cells_latest_failure(const struct qp *qp, bool flushes_too)
+{
+	struct failure latest = {};
+
+	if (qp->past_flush && flushes_too)
+		latest = (struct failure){ STATUS_FLUSHED, LONG_AGO };
+	else if (qp->past_error)
+		latest = (struct failure){ cell_status(qp->past_error), LONG_AGO };
+	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)
+		if (cell->kind == CELL_ERROR && cell->total.bytes > latest.time_ns &&
+		    (flushes_too || cell_status(cell->index) != STATUS_FLUSHED))
+			latest = (struct failure){ cell_status(cell->index), cell->total.bytes };
+	return latest;
 }
 
 struct packets cell_packets(const struct qp *qp, const struct qp_cell *cell, double count,

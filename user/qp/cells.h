@@ -11,7 +11,18 @@ struct qp_cell *cells_get(struct qp *qp, uint32_t kind, uint32_t index);
 struct cell cell_fresh(const struct qp_cell *cell);
 /* Whether it counts requests that were posted. */
 bool cell_is_sent(const struct qp_cell *cell);
+/* Of an error's index: the completion status, and the vendor's own code. */
+uint32_t cell_status(uint32_t index);
+uint32_t cell_vendor_error(uint32_t index);
 bool cells_have_posts(const struct qp *qp);
+
+struct failure {
+	uint32_t status;
+	uint64_t time_ns; /* zero: there has been none */
+};
+
+/* The latest, among those that its queues still held when it was found too. */
+struct failure cells_latest_failure(const struct qp *qp, bool flushes_too);
 
 /* The packets that a cell's requests make. Only sizes that are all alike give it exactly. */
 struct packets {

@@ -16,29 +16,34 @@
 static int on_event(void *context, void *data, size_t size)
 {
 	struct control *control = context;
-	const struct cgroup_event *place = data;
+	const struct control_listener *listener = &control->listener;
+	const struct event *event = data;
 
-	if (size >= sizeof(*place) && place->kind == EVENT_CGROUP)
+	if (event->kind == EVENT_CGROUP && size >= sizeof(struct cgroup_event)) {
+		const struct cgroup_event *place = data;
+
 		owners_tell_cgroup(&control->registry->owners, &place->owner, &place->path);
-	else if (size >= sizeof(struct event))
-		update_from_event(control->registry, data, control->scanning);
-	return --control->allowance ? 0 : -EAGAIN;
-}
+	} else if (event->kind == EVENT_NOTICE && size >= sizeof(struct notice)) {
+		if (listener->take_notice)
+			listener->take_notice(listener->context, data);
+	} else if (size >= sizeof(*event)) {
+		struct qp *qp = update_from_event(control->registry, event, control->scanning);
 
-static bool has_types(const char *module)
-{
-	return system_has_module(module) && !system_module_lacks_btf(module);
+		if (qp && event->kind != EVENT_FOUND && listener->take_step)
+			listener->take_step(listener->context, qp, event);
+	}
+	return --control->allowance ? 0 : -EAGAIN;
 }
 
 static int start_typed(struct control *control)
 {
-	bool uverbs = has_types("ib_uverbs");
+	bool uverbs = system_module_has_types("ib_uverbs");
 	struct control_bpf *typed = control_bpf__open();
 	int err;
 
 	if (!typed)
 		return -errno;
-	control->registry->sees_devx = uverbs && has_types("mlx5_ib");
+	control->registry->sees_devx = uverbs && system_module_has_types("mlx5_ib");
 	bpf_program__set_autoload(typed->progs.walk_file, uverbs);
 	bpf_program__set_autoload(typed->progs.commit_object, control->registry->sees_devx);
 	err = object_start(typed->skeleton, control->registry->maps);
@@ -47,6 +52,7 @@ static int start_typed(struct control *control)
 		control_bpf__destroy(typed);
 	} else {
 		control->typed = typed;
+		control->registry->typed = true;
 	}
 	return err;
 }

@@ -3,13 +3,23 @@
 #ifndef QP_CONTROL_H
 #define QP_CONTROL_H
 
+#include "notice.h"
 #include "qp/registry.h"
+
+/* Whoever else wants what comes over the ring. */
+struct control_listener {
+	void *context;
+	/* A QP was created, changed or destroyed, and the registry knows. */
+	void (*take_step)(void *context, struct qp *qp, const struct event *event);
+	void (*take_notice)(void *context, const struct notice *notice);
+};
 
 struct control {
 	struct registry *registry;
 	struct control_bpf *typed; /* one of these two is loaded */
 	struct control_untyped_bpf *untyped;
 	struct ring_buffer *ring;
+	struct control_listener listener;
 	unsigned int allowance;
 	bool scanning; /* see update_from_event() */
 };

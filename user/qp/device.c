@@ -6,6 +6,9 @@
 
 #include "util/util.h"
 
+/* A device that netlink does not list is looked for no more often than this. */
+#define SEARCH_PERIOD_NS (100 * NS_PER_MS)
+
 static struct device *find(const struct devices *devices, uint32_t index)
 {
 	struct device *device;
@@ -47,7 +50,7 @@ int devices_refresh(struct devices *devices)
 		device->listed = true;
 		if (!device->chardev[0])
 			nldev_chardev(devices->nldev, infos[i].index, device->chardev,
-				      sizeof(device->chardev), &device->driver);
+				      sizeof(device->chardev), &device->node, &device->driver);
 	}
 	free(infos);
 	return err;
@@ -96,6 +99,49 @@ struct device *devices_find_chardev(struct devices *devices, const char *chardev
 	return device;
 }
 
+struct device *devices_find_only(struct devices *devices, uint32_t driver)
+{
+	struct device *device, *found = NULL;
+
+	LIST_FOREACH(device, &devices->list, link) {
+		if (!device->listed || device->driver != driver)
+			continue;
+		if (found)
+			return NULL;
+		found = device;
+	}
+	return found;
+}
+
+static struct device *find_by_key(const struct devices *devices, uint64_t key)
+{
+	struct device *device;
+
+	if (!(key & DEVICE_BY_NODE))
+		return find(devices, key);
+	/* The newest comes first, as a node's number is used again. */
+	LIST_FOREACH(device, &devices->list, link)
+		if (device->node == (uint32_t)key)
+			break;
+	return device;
+}
+
+struct device *devices_find_key(struct devices *devices, uint64_t key)
+{
+	struct device *device = key == NO_DEVICE ? NULL : find_by_key(devices, key);
+
+	if (device || key == NO_DEVICE || clock_ns() < devices->search_ns)
+		return device;
+	devices_refresh(devices);
+	devices->search_ns = clock_ns() + SEARCH_PERIOD_NS;
+	return find_by_key(devices, key);
+}
+
+bool devices_want(const struct devices *devices, const struct device *device)
+{
+	return device ? device->wanted : !devices->wanted;
+}
+
 int64_t devices_port_lid(struct devices *devices, struct device *device, int64_t port)
 {
 	uint16_t *lid;
@@ -104,7 +150,7 @@ int64_t devices_port_lid(struct devices *devices, struct device *device, int64_t
 		return UNKNOWN;
 	lid = &device->lids[port - 1];
 	if (!*lid) {
-		int64_t found = nldev_port_lid(devices->nldev, device->info.index, port);
+		int64_t found = nldev_port(devices->nldev, device->info.index, port).lid;
 
 		*lid = found > 0 ? found : 0;
 	}

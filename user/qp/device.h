@@ -14,6 +14,7 @@ struct device {
 	LIST_ENTRY(device) link;
 	struct nldev_device info;
 	char chardev[16];
+	uint32_t node;	 /* the number of that, as the kernel has it */
 	uint32_t driver; /* enum rdma_driver_id */
 	bool listed;	 /* netlink has it now: it is neither gone nor out of reach */
 	bool wanted;	 /* -d named it; this survives a rename */
@@ -24,6 +25,7 @@ struct devices {
 	LIST_HEAD(, device) list;
 	struct nldev *nldev;
 	const char *wanted; /* NULL: all */
+	uint64_t search_ns;
 };
 
 int devices_refresh(struct devices *devices);
@@ -34,6 +36,12 @@ void devices_clear(struct devices *devices);
 struct device *devices_get(struct devices *devices, uint32_t index, const char *name,
 			   uint32_t driver);
 struct device *devices_find_chardev(struct devices *devices, const char *chardev);
+/* NULL unless just one has that driver. */
+struct device *devices_find_only(struct devices *devices, uint32_t driver);
+/* By what a usage_key or a notice has. NULL if that leads to none. */
+struct device *devices_find_key(struct devices *devices, uint64_t key);
+/* `device` is NULL for one that is not known. */
+bool devices_want(const struct devices *devices, const struct device *device);
 int64_t devices_port_lid(struct devices *devices, struct device *device, int64_t port);
 
 #endif

@@ -33,6 +33,11 @@ static inline bool filter_names_processes(const struct filter *filter)
 	return filter->pid_count || filter->comm || filter_names_tenants(filter);
 }
 
+static inline bool filter_admits_kernel_users(const struct filter *filter)
+{
+	return !filter->pid_count && !filter_names_tenants(filter);
+}
+
 bool filter_matches_process_name(const struct filter *filter, const char *comm);
 /* By the tenant's parts alone. `cgroup` is the text of /proc/PID/cgroup, or NULL. */
 bool filter_matches_tenant(const struct filter *filter, const struct tags *tags,

@@ -26,6 +26,9 @@ void owners_remove(struct owners *owners, struct owner *owner)
 	index_remove(&owners->index, owner);
 	LIST_REMOVE(owner, link);
 	tenant_clear(&owner->tenant, &owner->identity);
+	for (size_t i = 0; i < owner->usage_count; i++)
+		free(owner->usages[i].figures.buckets);
+	free(owner->usages);
 	free(owner);
 }
 
@@ -143,12 +146,34 @@ struct owner *owners_get_process(struct owners *owners, const struct process_inf
 	return owner;
 }
 
+struct owner *owners_get_described(struct owners *owners, const struct process_info *info,
+				   const char *kernel_name)
+{
+	if (!info->pid)
+		return owners_get_kernel(owners, kernel_name);
+	return owners_find(owners, info) ?: owners_get_process(owners, info);
+}
+
+struct control_figures *owner_usage(struct owner *owner, struct device *device)
+{
+	size_t i = 0;
+
+	while (i < owner->usage_count && owner->usages[i].device != device)
+		i++;
+	if (i == owner->usage_count) {
+		owner->usages =
+			must_resize(owner->usages, ++owner->usage_count, sizeof(*owner->usages));
+		owner->usages[i] = (struct usage){ .device = device };
+	}
+	return &owner->usages[i].figures;
+}
+
 void owners_tell_cgroup(struct owners *owners, const struct process_info *info,
 			const struct cgroup_path *path)
 {
 	struct owner *owner = owners_find(owners, info);
 
-	/* It is making its first QP, and an exec need not have changed its name. */
+	/* It is making its first QP or region, and an exec need not have changed its name. */
 	if (owner)
 		owner->tenant.environment_stale = true;
 	owner = owners_get_process(owners, info);

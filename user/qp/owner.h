@@ -10,6 +10,12 @@
 #include "tenant/tenant.h"
 #include "util/index.h"
 
+/* An owner's dealings with one device: calls since the last report, and regions held. */
+struct usage {
+	struct device *device; /* NULL: not known */
+	struct control_figures figures;
+};
+
 struct owner {
 	LIST_ENTRY(owner) link;
 	struct owner_identity identity;
@@ -26,6 +32,8 @@ struct owner {
 	struct probed *probed; /* the probe source's */
 	struct space *space;   /* the ring source's */
 	struct device *devx;   /* where it has, or has had, DEVX queues; else NULL */
+	struct usage *usages;
+	size_t usage_count;
 };
 
 struct owners {
@@ -46,6 +54,11 @@ struct owner *owners_get_kernel(struct owners *owners, const char *name);
 /* NULL if the thread has gone. */
 struct owner *owners_get_thread(struct owners *owners, pid_t thread);
 struct owner *owners_find(const struct owners *owners, const struct process_info *info);
+/* The process or kernel user that the programs describe, read from /proc only if it is news. */
+struct owner *owners_get_described(struct owners *owners, const struct process_info *info,
+				   const char *kernel_name);
+/* Makes them if they are new. Those for other devices may move. */
+struct control_figures *owner_usage(struct owner *owner, struct device *device);
 
 /* Marks a process that -p covers. */
 void owners_name(struct owners *owners, struct owner *owner);
@@ -65,6 +78,12 @@ bool owners_is_descendant(const struct owners *owners, pid_t pid);
 static inline bool owner_is_process(const struct owner *owner)
 {
 	return owner->identity.pid != UNKNOWN;
+}
+
+/* And not an owner that is unknown. */
+static inline bool owner_is_kernel(const struct owner *owner)
+{
+	return !owner_is_process(owner) && owner->identity.comm[0];
 }
 
 #endif

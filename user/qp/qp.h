@@ -55,6 +55,22 @@ struct qp_life {
 	struct ring_marks last;
 };
 
+/* What a QP has posted that is not known to be complete. Sources fill this in. */
+struct backlog {
+	uint64_t seen_ns; /* zero: never */
+	uint32_t requests;
+	uint32_t completed; /* changes as requests complete */
+	bool awaited;	    /* one of them asks for a completion */
+};
+
+/* See qp/progress.h. */
+struct motion {
+	struct backlog backlog; /* as last reported */
+	uint64_t found_ns;
+	uint64_t moved_ns;
+	uint64_t stuck_ns;
+};
+
 struct qp {
 	LIST_ENTRY(qp) link;
 	LIST_ENTRY(qp) due_link;
@@ -67,6 +83,9 @@ struct qp {
 	struct qp_identity identity; /* but for the device's name, the type and the state */
 	int64_t type;
 	int64_t state;
+	int64_t former_state;  /* before its latest change */
+	uint64_t file;	       /* zero while unknown */
+	uint32_t handle;       /* by which commands name it there */
 	struct verbs_qp verbs; /* as of the latest event that had it */
 	uint32_t mtu;	       /* zero while unknown */
 
@@ -99,6 +118,17 @@ struct qp {
 	double unsent_packets; /* see qp/estimate.c */
 	double early_packets;  /* see qp/passive.c */
 
+	struct backlog backlog;
+	struct motion motion;
+	/* As error_index(), of failures that its queues still held when it was found. */
+	uint32_t past_error;
+	bool past_flush;
+	uint32_t last_words; /* likewise, as it ended */
+	uint64_t last_words_ns;
+	uint64_t drained_ns; /* when its owner moved it to ERR; zero: it has not */
+	uint64_t flushes;    /* that the journal is holding back, since... */
+	uint64_t flushes_ns;
+
 	struct watch sends;
 	struct watch receives;
 	unsigned int retries;	   /* of the probe source, since the QP last changed */
@@ -106,5 +136,8 @@ struct qp {
 	struct qp_cell *cells;
 	size_t cell_count;
 };
+
+/* With the names of its device, type and state. */
+struct qp_identity qp_identify(const struct qp *qp);
 
 #endif

@@ -116,7 +116,9 @@ static int need_of(const struct qp *qp)
 {
 	if (qp->stale)
 		return 3;
-	return is_moving(qp) ? 1 + (qp->sent.anchored || qp->arrived.anchored) : 0;
+	if (is_moving(qp))
+		return 1 + (qp->sent.anchored || qp->arrived.anchored);
+	return qp->backlog.awaited;
 }
 
 static int compare_wait(const void *a, const void *b)

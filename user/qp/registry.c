@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "notice.h"
 #include "util/util.h"
 
 static int compare_address(const void *a, const void *b)
@@ -73,6 +74,8 @@ struct qp *registry_add(struct registry *registry, const struct qp_binding *bind
 		.identity = QP_IDENTITY_UNKNOWN,
 		.type = UNKNOWN,
 		.state = UNKNOWN,
+		.former_state = UNKNOWN,
+		.handle = NO_HANDLE,
 		.created_ns = LONG_AGO,
 		.first_psn = UNKNOWN,
 		.watched_psn = UNKNOWN,
@@ -126,7 +129,7 @@ void registry_schedule(struct registry *registry, struct qp *qp, uint64_t when_n
 
 static bool matches(const struct registry *registry, const struct qp *qp)
 {
-	return qp->owner->selected && (qp->device ? qp->device->wanted : !registry->filter->device);
+	return qp->owner->selected && devices_want(&registry->devices, qp->device);
 }
 
 bool registry_is_shown(const struct registry *registry, const struct qp *qp)

@@ -18,6 +18,7 @@ struct registry {
 	size_t count;
 	int64_t serial;
 	uint64_t refused; /* QPs for which the maps had no room */
+	bool typed;	  /* the programs know ib_core's types */
 	bool sees_devx;	  /* the programs report who has DEVX queues */
 	bool rescan_wanted;
 	unsigned int scans_unprompted; /* since the kernel last asked for one */

@@ -57,6 +57,7 @@ void update_from_claims(struct registry *registry, struct qp *qp, const struct v
 	qp->device = devices_find_chardev(&registry->devices, verbs->chardev);
 	/* libibverbs fills these in only after the kernel has made the QP. */
 	if (verbs->qpn) {
+		qp->handle = verbs->handle;
 		qp->identity.local.qpn = verbs->qpn & QPN_MASK;
 		qp->type = verbs->type;
 		set_state(qp, verbs->state, qp->created_ns);
@@ -70,6 +71,8 @@ static void update_identity(struct registry *registry, struct qp *qp, const stru
 	qp->identity.local.qpn = event->qpn;
 	qp->identity.port = event->port ? (int64_t)event->port : UNKNOWN;
 	qp->type = event->binding.type;
+	qp->handle = event->handle;
+	qp->file = event->file;
 	qp->untracked = event->has & HAS_UNTRACKED;
 	/* It gets a port on leaving RESET, and cannot be queried without one. */
 	if (!event->port && qp->state == UNKNOWN)
@@ -85,6 +88,9 @@ static void update_attributes(struct registry *registry, struct qp *qp, const st
 	}
 	if (event->has & HAS_RQ_PSN)
 		sequence_begin(&qp->arrived, event->rq_psn, event->time_ns);
+	if (event->has & HAS_OUTSTANDING)
+		qp->backlog = (struct backlog){ event->time_ns, event->outstanding,
+						event->completed, event->outstanding };
 	if (event->has & HAS_STATE)
 		set_state(qp, event->state,
 			  event->kind == EVENT_MODIFY && qp->state != UNKNOWN ? event->time_ns :
@@ -100,6 +106,19 @@ static void update_attributes(struct registry *registry, struct qp *qp, const st
 			qp->identity.local.lid =
 				devices_port_lid(&registry->devices, qp->device, qp->identity.port);
 	}
+}
+
+/* Before the change is applied. A query may have seen its result already. */
+static void note_change(struct qp *qp, const struct event *event)
+{
+	bool overtaken = event->has & HAS_STATE && qp->state == event->state;
+
+	if ((overtaken || qp->state == UNKNOWN) && event->verbs.post_send)
+		qp->former_state = event->verbs.state;
+	else
+		qp->former_state = qp->state;
+	if (event->has & HAS_STATE)
+		qp->drained_ns = event->state == QP_STATE_ERR ? event->time_ns : 0;
 }
 
 static void update_rings(struct qp *qp, const struct event *event)
@@ -159,13 +178,14 @@ static void update_untyped(struct registry *registry, struct qp *qp, const struc
 	qp->stale = true;
 	if (event->kind != EVENT_MODIFY)
 		return;
+	qp->former_state = qp->state;
 	qp->modifies++;
 	registry->addresses_wanted = true;
 	if (!qp->ready_ns && (qp->modifies == MODIFIES_TO_RTS || qp->created_ns == LONG_AGO))
 		qp->ready_ns = event->time_ns;
 }
 
-static void update_qp(struct registry *registry, const struct event *event, bool scanning)
+static struct qp *update_qp(struct registry *registry, const struct event *event, bool scanning)
 {
 	struct qp *qp = registry_find_live(registry, event->binding.id.address);
 	bool typed = event->has & HAS_IDENTITY;
@@ -178,8 +198,10 @@ static void update_qp(struct registry *registry, const struct event *event, bool
 		if (event->kind == EVENT_MODIFY &&
 		    owners_get_process(&registry->owners, &event->owner)->selected)
 			registry->rescan_wanted = true;
-		return;
+		return NULL;
 	}
+	if (event->kind == EVENT_MODIFY)
+		note_change(qp, event);
 	if (event->verbs.post_send)
 		qp->verbs = event->verbs;
 	update_rings(qp, event);
@@ -199,6 +221,7 @@ static void update_qp(struct registry *registry, const struct event *event, bool
 		registry_changed(registry, qp);
 	if (event->kind == EVENT_DESTROY)
 		registry_end(registry, qp);
+	return qp;
 }
 
 static void update_thread(struct registry *registry, const struct event *event)
@@ -224,7 +247,7 @@ static void update_devx(struct registry *registry, const struct event *event)
 		owners_get_process(&registry->owners, &event->owner)->devx = device;
 }
 
-void update_from_event(struct registry *registry, const struct event *event, bool scanning)
+struct qp *update_from_event(struct registry *registry, const struct event *event, bool scanning)
 {
 	switch (event->kind) {
 	case EVENT_RESCAN:
@@ -242,6 +265,7 @@ void update_from_event(struct registry *registry, const struct event *event, boo
 		update_devx(registry, event);
 		break;
 	default:
-		update_qp(registry, event, scanning);
+		return update_qp(registry, event, scanning);
 	}
+	return NULL;
 }

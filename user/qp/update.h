@@ -7,9 +7,10 @@
 
 /*
  * A QP that an EVENT_FOUND names is added only while `scanning`: at other times the event answers
- * a query, and may describe a QP whose destruction has been seen already.
+ * a query, and may describe a QP whose destruction has been seen already. Returns the QP that
+ * the event is about, if any.
  */
-void update_from_event(struct registry *registry, const struct event *event, bool scanning);
+struct qp *update_from_event(struct registry *registry, const struct event *event, bool scanning);
 /* From a netlink query or dump that began at `asked_ns`. */
 void update_from_query(struct qp *qp, const struct nldev_resource *answer, uint64_t asked_ns);
 /* From the process's own objects, for want of kernel types. */

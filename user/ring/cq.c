@@ -100,6 +100,8 @@ static void count(struct cq *cq, const struct cqe *cqe, struct cq_member **touch
 		member->next_touched = *touched;
 		*touched = member;
 	}
+	if (cqe->of_request)
+		member->done = (struct cq_done){ DONE_UP_TO_INDEX, cqe->index, cq_gaps(cq) };
 	if (cqe->kind == CQE_SENT) {
 		member->sent_blocks +=
 			member->has_sent ? (uint16_t)(cqe->index - member->sent_index) : 0;
@@ -108,7 +110,8 @@ static void count(struct cq *cq, const struct cqe *cqe, struct cq_member **touch
 		return;
 	}
 	if (cqe->kind == CQE_FAILED) {
-		sample_add(&member->sample, CELL_ERROR, cqe->status, 0);
+		sample_add(&member->sample, CELL_ERROR, error_index(cqe->status, cqe->vendor_error),
+			   0);
 		return;
 	}
 	if (member->datagram && bytes >= GRH_BYTES)
@@ -120,6 +123,8 @@ static void count(struct cq *cq, const struct cqe *cqe, struct cq_member **touch
 
 static void settle(struct cq *cq, struct cq_member *touched, uint32_t passed, uint32_t read)
 {
+	uint32_t gaps = cq_gaps(cq);
+
 	cq->troubles.lapped += read < passed;
 	cq->troubles.moved += read && cq->entry_ns < cq->unsettled_ns;
 	cq->owed += passed;
@@ -128,6 +133,9 @@ static void settle(struct cq *cq, struct cq_member *touched, uint32_t passed, ui
 	for (; touched; touched = touched->next_touched) {
 		sample_settle(&touched->sample, (double)cq->owed / read, cq->entry_ns);
 		touched->touched = false;
+		/* A look that skips, skips the oldest. */
+		if (touched->done.gaps == gaps)
+			touched->done.gaps = cq_gaps(cq);
 	}
 	cq->owed = 0;
 }
@@ -232,6 +240,53 @@ void cq_join(struct cq *cq, struct cq_member *member, uint64_t began_ns)
 	member->reported = cq->troubles;
 	if (began_ns && (cq->stranger_ns >= began_ns || cq->began_ns > began_ns))
 		member->outcome.lack = missed;
+	member->wants_recall = !began_ns || member->outcome.lack;
+	member->done =
+		(struct cq_done){ member->wants_recall ? DONE_UNKNOWN : DONE_NONE, 0, cq_gaps(cq) };
+}
+
+uint32_t cq_gaps(const struct cq *cq)
+{
+	return cq->troubles.lapped + cq->troubles.lost;
+}
+
+/* Entries come newest first. */
+static void recall(struct cq *cq, const struct cqe *cqe)
+{
+	struct cq_member like, *member;
+
+	like.qpn = cqe->qpn;
+	member = index_find(&cq->by_qpn, &like);
+	if (!member || !member->wants_recall)
+		return;
+	if (cqe->of_request && member->done.extent == DONE_UNKNOWN)
+		member->done = (struct cq_done){ DONE_UP_TO_INDEX, cqe->index, cq_gaps(cq) };
+	if (cqe->kind == CQE_FAILED && cqe->status == STATUS_FLUSHED)
+		member->past_flush = true;
+	else if (cqe->kind == CQE_FAILED && !member->past_error)
+		member->past_error = error_index(cqe->status, cqe->vendor_error);
+}
+
+void cq_recall(struct cq *cq, const uint8_t *copy, uint32_t count)
+{
+	const struct queue *queue = &cq->queue;
+	struct cq_member *member;
+	bool all = false; /* nothing that the card ever wrote is gone */
+
+	for (uint32_t back = 1; back <= count && !all; back++) {
+		const uint8_t *entry =
+			copy + (size_t)(count - back + 1) * queue->entry_size - CQE_SIZE;
+		struct cqe cqe;
+
+		all = cqe_is_blank(entry) && back > cq->position;
+		if (cqe_decode(&cqe, entry, entry, (cq->position - back) & queue->entries))
+			recall(cq, &cqe);
+	}
+	LIST_FOREACH(member, &cq->members, link) {
+		if (all && member->done.extent == DONE_UNKNOWN)
+			member->done = (struct cq_done){ DONE_NONE, 0, cq_gaps(cq) };
+		member->wants_recall = false;
+	}
 }
 
 static void take_troubles(struct cq_member *member)

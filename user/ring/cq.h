@@ -14,6 +14,17 @@ struct cq_troubles {
 	uint32_t moved;
 };
 
+/* How far a QP's requests are known to have completed. */
+struct cq_done {
+	enum {
+		DONE_UNKNOWN,
+		DONE_NONE,
+		DONE_UP_TO_INDEX,
+	} extent;
+	uint16_t index;
+	uint32_t gaps; /* cq_gaps(), when that was last certain */
+};
+
 /* One QP's share of a CQ. */
 struct cq_member {
 	LIST_ENTRY(cq_member) link;
@@ -25,6 +36,11 @@ struct cq_member {
 	bool touched;
 	bool has_sent;
 	uint16_t sent_index; /* of its latest request to complete */
+	struct cq_done done;
+	/* See cq_recall(). */
+	bool wants_recall;
+	bool past_flush;
+	uint32_t past_error;
 
 	/* Since the last report. */
 	struct sample sample;
@@ -64,6 +80,14 @@ void cq_locate(struct cq *cq, const struct cq_place *place, uint64_t time_ns);
 void cq_join(struct cq *cq, struct cq_member *member, uint64_t began_ns);
 /* `polled` is what the record held as the QP ended, at `time_ns`; NULL if that is not known. */
 void cq_leave(struct cq_member *member, const uint32_t *polled, uint64_t time_ns);
+
+/* How often entries have passed unread. */
+uint32_t cq_gaps(const struct cq *cq);
+/*
+ * Takes a copy of the `count` entries before its position. The members that joined late learn from
+ * them which request completed last, and what failed.
+ */
+void cq_recall(struct cq *cq, const uint8_t *copy, uint32_t count);
 
 /* For a report. Call cq_reported() once the member's sample has been read. */
 struct queue_outcome cq_conclude(struct cq_member *member);

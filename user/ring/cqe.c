@@ -7,6 +7,7 @@
 #include "util/util.h"
 
 #define AT_BYTES 44
+#define AT_VENDOR_SYNDROME 54
 #define AT_SYNDROME 55
 #define AT_QPN 57
 #define AT_INDEX 60
@@ -71,11 +72,20 @@ bool cqe_is_of_lap(const uint8_t *entry, bool odd)
 
 bool cqe_decode(struct cqe *cqe, const uint8_t *copy, const uint8_t *again, bool odd)
 {
+	uint8_t type = copy[AT_TYPE] >> 4;
+
 	/* The card writes an entry at once, but a copy is not made at once. */
 	if (!cqe_is_of_lap(copy, odd) ||
 	    memcmp(copy + AT_BYTES, again + AT_BYTES, CQE_SIZE - AT_BYTES) != 0)
 		return false;
-	*cqe = (struct cqe){ kind_of(copy), bytes_24(copy + AT_QPN), bytes_32(copy + AT_BYTES),
-			     bytes_16(copy + AT_INDEX), status_of(copy[AT_SYNDROME]) };
+	*cqe = (struct cqe){
+		.kind = kind_of(copy),
+		.qpn = bytes_24(copy + AT_QPN),
+		.bytes = bytes_32(copy + AT_BYTES),
+		.index = bytes_16(copy + AT_INDEX),
+		.status = status_of(copy[AT_SYNDROME]),
+		.vendor_error = copy[AT_VENDOR_SYNDROME],
+		.of_request = type == TYPE_REQUEST || type == TYPE_REQUEST_FAILED,
+	};
 	return true;
 }

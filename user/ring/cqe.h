@@ -24,6 +24,8 @@ struct cqe {
 	uint32_t bytes;
 	uint16_t index;	 /* of a request: where it was in the send queue */
 	uint32_t status; /* of a failure: an enum ibv_wc_status */
+	uint8_t vendor_error;
+	bool of_request; /* and not of a receive */
 };
 
 /* Whether the card has never written this entry. */

@@ -16,6 +16,8 @@
 #define HEADER_QPN 4
 #define HEADER_SEGMENTS 7
 #define HEADER_CHECKED 8 /* bytes; libmlx5 clears the rest as soon as it begins an entry */
+#define HEADER_FLAGS 11
+#define FLAG_SIGNALLED 0x08
 #define SEGMENTS_MASK 0x3f
 
 #define ADDRESS_FORM 8
@@ -166,4 +168,30 @@ struct wqe_yield wqe_scan(const struct wqe_queue *queue, const struct wqe_window
 		yield.took_last = at == window->blocks;
 	}
 	return yield;
+}
+
+/* An entry that has been overwritten had completed, so whatever has no header is passed over. */
+struct wqe_backlog wqe_backlog(const struct wqe_queue *queue, const uint8_t *copy, uint16_t first,
+			       uint32_t blocks, bool done)
+{
+	struct wqe_backlog backlog = { .whole = !blocks };
+
+	for (uint32_t at = 0, length; at < blocks; at += length ?: 1) {
+		const uint8_t *entry = copy + (size_t)at * WQE_BLOCK;
+
+		length = entry_blocks(queue, entry, first + at);
+		backlog.whole = length && at + length == blocks;
+		if (length && (at || !done)) {
+			backlog.requests++;
+			backlog.signalled |= entry[HEADER_FLAGS] & FLAG_SIGNALLED;
+		}
+	}
+	return backlog;
+}
+
+bool wqe_was_used(const uint8_t *block)
+{
+	static const uint8_t blank[HEADER_CHECKED];
+
+	return memcmp(block, blank, sizeof(blank)) != 0;
 }

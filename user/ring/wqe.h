@@ -54,4 +54,16 @@ struct wqe_yield {
 struct wqe_yield wqe_scan(const struct wqe_queue *queue, const struct wqe_window *window,
 			  void (*take)(void *context, const struct wqe *wqe), void *context);
 
+struct wqe_backlog {
+	uint32_t requests;
+	bool signalled; /* one of them asks for a completion */
+	bool whole;	/* the last block is the end of an entry */
+};
+
+/* Of one copy of the blocks from index `first` to the doorbell. The first entry may be `done`. */
+struct wqe_backlog wqe_backlog(const struct wqe_queue *queue, const uint8_t *copy, uint16_t first,
+			       uint32_t blocks, bool done);
+/* Whether the queue's first block has ever been written. */
+bool wqe_was_used(const uint8_t *block);
+
 #endif

@@ -60,10 +60,15 @@ static enum wqe_transport transport_of(const struct qp *qp)
 	return qp->type == QP_TYPE_XRC_INI ? WQE_XRC : WQE_CONNECTED;
 }
 
+struct wqe_queue followed_shape(const struct qp *qp)
+{
+	return (struct wqe_queue){ qp->identity.local.qpn, qp->rings.sq_blocks, transport_of(qp) };
+}
+
 static void begin_sq(struct followed *followed, struct reader *reader, bool whole)
 {
 	struct qp *qp = followed->qp;
-	struct wqe_queue shape = { qp->identity.local.qpn, qp->rings.sq_blocks, transport_of(qp) };
+	struct wqe_queue shape = followed_shape(qp);
 
 	sq_init(&followed->sq, &shape, qp->rings.sq, qp->binding.records[RECORD_SQ],
 		&followed->lease, whole ? MAX(qp->life.began_ns, qp->ready_ns) : 0);
@@ -105,6 +110,7 @@ void followed_begin(struct followed *followed, struct reader *reader, const stru
 	followed->lease = lease_take(maps, &qp->binding.id, qp->life.resets);
 	followed->life = qp->life.serial;
 	followed->active = true;
+	followed->has_backlog = false;
 	if (sends && qp->rings.sq_blocks)
 		begin_sq(followed, reader, whole);
 	if (followed_why_no_receives(qp))

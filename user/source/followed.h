@@ -18,12 +18,17 @@ struct followed {
 	struct lease lease;
 	struct sq sq;
 	struct cq_member shares[2]; /* of the send CQ, and of the receive CQ if that is another */
+	/* What the QP's backlog was last worked out from. */
+	bool has_backlog;
+	uint16_t backlog_doorbell;
+	struct cq_done backlog_done;
 };
 
 /* Whether anything is known that could be read. */
 bool followed_can_read_sends(const struct qp *qp);
 /* NULL if they can be, else why not. */
 const char *followed_why_no_receives(const struct qp *qp);
+struct wqe_queue followed_shape(const struct qp *qp);
 
 /* Takes up the QP's present life: from its first request if `whole`, else from now. */
 void followed_begin(struct followed *followed, struct reader *reader, const struct maps *maps,

@@ -55,18 +55,18 @@ static int aim(struct bpf_program *program, const char *function, bool wanted)
 
 static int attach(const struct kernel *self, const struct driver *driver, struct kernel_bpf *object)
 {
-	const struct filter *filter = self->settings.registry->filter;
 	/* Where no kernel user can match, their data path is left alone. */
-	bool users = !filter->pid_count && !filter_names_tenants(filter);
+	bool users = filter_admits_kernel_users(self->settings.registry->filter);
+	bool sends = users && self->settings.sends;
 	int err;
 
 	/* mlx5's takes one more, and is hooked in place of the wrappers that supply it. */
 	if (driver->id == RDMA_DRIVER_MLX5)
 		object->rodata->post_send_arguments++;
 	bpf_program__set_autoload(object->progs.rxe_cq_post_done, driver->id == RDMA_DRIVER_RXE);
-	err = aim(object->progs.post_send, driver->post_send, users);
+	err = aim(object->progs.post_send, driver->post_send, sends);
 	if (!err)
-		err = aim(object->progs.post_send_done, driver->post_send, users);
+		err = aim(object->progs.post_send_done, driver->post_send, sends);
 	if (!err)
 		err = aim(object->progs.poll_cq_done, driver->poll_cq, users);
 	return err ?: object_start(object->skeleton, self->settings.registry->maps);
@@ -86,7 +86,7 @@ static const struct hooks *hooks_of(struct kernel *self, size_t index)
 			"--source ring puts no hook on a driver's data path; use --source auto";
 		return hooks;
 	}
-	if (!self->settings.typed || system_module_lacks_btf(driver->module)) {
+	if (!self->settings.registry->typed || system_module_lacks_btf(driver->module)) {
 		hooks->blind = no_btf;
 		return hooks;
 	}
@@ -134,20 +134,44 @@ static void set_watch(struct watch *watch, const struct hooks *hooks, const char
 	watch->blind = hooks->blind ?: exception;
 }
 
-static uint64_t kernel_watch(void *self, struct qp *qp)
+static const struct hooks *hooks_for(struct kernel *self, uint32_t driver)
 {
 	static const struct hooks none = {
 		.blind = "there are no hooks for this driver's kernel users"
 	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
+		if (drivers[i].id == driver)
+			return hooks_of(self, i);
+	return &none;
+}
+
+static struct ability kernel_ability(void *self, const struct device *device)
+{
+	const char *blind = hooks_for(self, device->driver)->blind;
+
+	if (blind)
+		return (struct ability){ blind,
+					 blind == no_btf ?
+						 "use modules that have BTF" :
+						 "kernel users' QPs are still listed, as unseen" };
+	return (struct ability){
+		device->driver == RDMA_DRIVER_RXE ?
+			"counts kernel users, and the receives and errors of processes" :
+			"counts kernel users",
+		NULL
+	};
+}
+
+static uint64_t kernel_watch(void *self, struct qp *qp)
+{
 	uint32_t driver = qp->device ? qp->device->driver : RDMA_DRIVER_UNKNOWN;
 	bool mlx5_gsi = driver == RDMA_DRIVER_MLX5 && qp->type == QP_TYPE_GSI;
-	const struct hooks *hooks = &none;
+	const struct hooks *hooks;
 
 	if (qp->binding.user && driver != RDMA_DRIVER_RXE)
 		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
-		if (drivers[i].id == driver)
-			hooks = hooks_of(self, i);
+	hooks = hooks_for(self, driver);
 	set_watch(&qp->receives, hooks,
 		  mlx5_gsi ? "mlx5 receives for this QP on a hidden one" : NULL);
 	if (!qp->binding.user)
@@ -182,6 +206,7 @@ const struct source kernel_source = {
 	.name = "kernel",
 	.start = kernel_start,
 	.watch = kernel_watch,
+	.ability = kernel_ability,
 	.skipped = kernel_skipped,
 	.stop = kernel_stop,
 };

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "host/proc.h"
 #include "host/system.h"
@@ -26,7 +27,7 @@
 
 struct probe {
 	struct source_settings settings;
-	struct uprobes *uprobes; /* NULL under --source ring */
+	struct uprobes *uprobes; /* NULL under --source ring, or if no sends are wanted */
 	struct budget *budget;
 	uint64_t tick_ns;
 };
@@ -39,7 +40,7 @@ static int probe_start(void **started, const struct source_settings *settings)
 
 	self->settings = *settings;
 	*started = self;
-	if (settings->choice == SOURCE_RING)
+	if (settings->choice == SOURCE_RING || !settings->sends)
 		return 0;
 	err = uprobes_open(&self->uprobes, maps);
 	if (err) {
@@ -197,6 +198,21 @@ static uint64_t probe_watch(void *context, struct qp *qp)
 	return again_ns;
 }
 
+static struct ability probe_ability(void *context, const struct device *device)
+{
+	const struct probe *self = context;
+
+	(void)device;
+	if (!self->uprobes)
+		return (struct ability){ "is off, under --source ring", NULL };
+	if (self->settings.no_return_probes || !system_return_probes_are_safe(getpid()))
+		return (struct ability){
+			"counts the sends of processes, but refused posts too, as return probes are off",
+			"leave out --no-return-probes, and use Linux 6.12.14, 6.14 or later, or one before 6.11"
+		};
+	return (struct ability){ "counts the sends of processes, at a trap for each post", NULL };
+}
+
 static struct account *account_of(const struct qp *qp)
 {
 	return qp->sends.source == &probe_source && qp->owner->probed ?
@@ -229,7 +245,7 @@ static uint64_t probe_tend(void *context)
 {
 	struct probe *self = context;
 
-	if (self->settings.choice != SOURCE_AUTO)
+	if (self->settings.choice != SOURCE_AUTO || !self->budget)
 		return 0;
 	if (self->tick_ns <= clock_ns()) {
 		budget_lock(self->budget);
@@ -291,6 +307,7 @@ const struct source probe_source = {
 	.name = "probe",
 	.start = probe_start,
 	.watch = probe_watch,
+	.ability = probe_ability,
 	.tend = probe_tend,
 	.collect = probe_collect,
 	.forget = probe_forget,

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "source/followed.h"
+#include "host/system.h"
+#include "source/backlog.h"
 #include "source/source.h"
 #include "util/util.h"
 
@@ -129,7 +130,7 @@ static uint64_t ring_watch(void *context, struct qp *qp)
 	if (!followed) {
 		followed = must_alloc(sizeof(*followed));
 		followed->qp = qp;
-		followed->rejected = self->settings.choice == SOURCE_PROBE;
+		followed->rejected = self->settings.choice == SOURCE_PROBE || !self->settings.sends;
 		qp->followed = followed;
 		LIST_INSERT_HEAD(&self->followed, followed, link);
 	}
@@ -148,6 +149,20 @@ static uint64_t ring_watch(void *context, struct qp *qp)
 	qp->receives.source = &ring_source;
 	qp->receives.blind = followed_why_no_receives(qp) ?: qp->receives.blind;
 	return 0;
+}
+
+static struct ability ring_ability(void *context, const struct device *device)
+{
+	const struct ring *self = context;
+
+	if (device->driver != RDMA_DRIVER_MLX5)
+		return (struct ability){ "does not apply; it reads only mlx5's queues", NULL };
+	if (!self->settings.registry->typed || !system_module_has_types("mlx5_ib"))
+		return (struct ability){ "counts only the sends of QPs that are made while tracing",
+					 "use an mlx5_ib and an ib_core that have BTF" };
+	return (struct ability){
+		"counts the sends, receives and errors of processes, with no probe", NULL
+	};
 }
 
 static void review_all(struct ring *self, bool caught_up)
@@ -205,6 +220,8 @@ static void ring_collect(void *context)
 		} else if (followed->active) {
 			qp->receives.blind = followed_why_no_receives(qp);
 			followed_collect(followed);
+			if (self->settings.backlogs)
+				backlog_read(followed);
 		}
 		reader_unlock(self->reader);
 	}
@@ -244,6 +261,7 @@ const struct source ring_source = {
 	.name = "ring",
 	.start = ring_start,
 	.watch = ring_watch,
+	.ability = ring_ability,
 	.tend = ring_tend,
 	.collect = ring_collect,
 	.forget = ring_forget,

@@ -8,10 +8,17 @@
 
 struct source_settings {
 	struct registry *registry;
-	bool typed; /* the RDMA modules' types are known */
+	bool sends;    /* they are wanted; failed completions always are */
+	bool backlogs; /* likewise */
 	bool no_return_probes;
 	enum source_choice choice;
 	double overhead; /* of one CPU, for each process; under SOURCE_AUTO */
+};
+
+/* What a source does on some device, or why it does nothing there. */
+struct ability {
+	const char *text;
+	const char *fix; /* NULL unless it could do more */
 };
 
 struct source {
@@ -23,6 +30,7 @@ struct source {
 	 * are this source's. Returns when it wants to be called again, or zero.
 	 */
 	uint64_t (*watch)(void *self, struct qp *qp);
+	struct ability (*ability)(void *self, const struct device *device);
 	/* Optional: called often. Returns by when it wants the next call, or zero. */
 	uint64_t (*tend)(void *self);
 	/* Optional: an interval is closing. Brings the QPs' cells and watches up to date. */

@@ -2,15 +2,15 @@
 #include "source/sources.h"
 
 /* Each leaves alone the sends that one before it has claimed. */
-static const struct source *const table[SOURCE_COUNT] = { &ring_source, &probe_source,
-							  &kernel_source };
+const struct source *const sources_table[SOURCE_COUNT] = { &ring_source, &probe_source,
+							   &kernel_source };
 
 int sources_start(struct sources *sources, const struct source_settings *settings)
 {
 	int err = 0;
 
 	for (size_t i = 0; i < SOURCE_COUNT && !err; i++)
-		err = table[i]->start(&sources->selves[i], settings);
+		err = sources_table[i]->start(&sources->selves[i], settings);
 	return err;
 }
 
@@ -18,7 +18,7 @@ void sources_stop(struct sources *sources)
 {
 	for (size_t i = 0; i < SOURCE_COUNT; i++)
 		if (sources->selves[i])
-			table[i]->stop(sources->selves[i]);
+			sources_table[i]->stop(sources->selves[i]);
 }
 
 static uint64_t earlier(uint64_t first_ns, uint64_t second_ns)
@@ -31,7 +31,7 @@ uint64_t sources_watch(struct sources *sources, struct qp *qp)
 	uint64_t again_ns = 0;
 
 	for (size_t i = 0; i < SOURCE_COUNT; i++)
-		again_ns = earlier(again_ns, table[i]->watch(sources->selves[i], qp));
+		again_ns = earlier(again_ns, sources_table[i]->watch(sources->selves[i], qp));
 	return again_ns;
 }
 
@@ -40,23 +40,23 @@ uint64_t sources_tend(struct sources *sources)
 	uint64_t again_ns = 0;
 
 	for (size_t i = 0; i < SOURCE_COUNT; i++)
-		if (table[i]->tend)
-			again_ns = earlier(again_ns, table[i]->tend(sources->selves[i]));
+		if (sources_table[i]->tend)
+			again_ns = earlier(again_ns, sources_table[i]->tend(sources->selves[i]));
 	return again_ns;
 }
 
 void sources_collect(struct sources *sources)
 {
 	for (size_t i = 0; i < SOURCE_COUNT; i++)
-		if (table[i]->collect)
-			table[i]->collect(sources->selves[i]);
+		if (sources_table[i]->collect)
+			sources_table[i]->collect(sources->selves[i]);
 }
 
 void sources_forget(struct sources *sources, struct owner *owner)
 {
 	for (size_t i = 0; i < SOURCE_COUNT; i++)
-		if (table[i]->forget)
-			table[i]->forget(sources->selves[i], owner);
+		if (sources_table[i]->forget)
+			sources_table[i]->forget(sources->selves[i], owner);
 }
 
 uint64_t sources_take_skipped(struct sources *sources)
@@ -64,7 +64,9 @@ uint64_t sources_take_skipped(struct sources *sources)
 	uint64_t all = 0;
 
 	for (size_t i = 0; i < SOURCE_COUNT; i++) {
-		uint64_t total = table[i]->skipped ? table[i]->skipped(sources->selves[i]) : 0;
+		uint64_t total = sources_table[i]->skipped ?
+					 sources_table[i]->skipped(sources->selves[i]) :
+					 0;
 
 		sources->has_skipped[i] = total > sources->skipped[i];
 		all += total - sources->skipped[i];
@@ -76,7 +78,7 @@ uint64_t sources_take_skipped(struct sources *sources)
 bool sources_has_skipped(const struct sources *sources, const struct source *source)
 {
 	for (size_t i = 0; i < SOURCE_COUNT; i++)
-		if (table[i] == source)
+		if (sources_table[i] == source)
 			return sources->has_skipped[i];
 	return false;
 }

@@ -7,6 +7,8 @@
 
 #define SOURCE_COUNT 3
 
+extern const struct source *const sources_table[SOURCE_COUNT];
+
 struct sources {
 	void *selves[SOURCE_COUNT];
 	uint64_t skipped[SOURCE_COUNT]; /* as of the latest sources_take_skipped() */

@@ -3,9 +3,11 @@
 
 #include <string.h>
 
+#include "event/describe.h"
 #include "qp/accuracy.h"
 #include "qp/estimate.h"
 #include "qp/passive.h"
+#include "qp/progress.h"
 #include "qp/psn.h"
 #include "source/counts.h"
 #include "trace/rows.h"
@@ -21,10 +23,10 @@ static uint64_t advance(uint64_t *total, uint64_t now)
 }
 
 /* Losses that could have been any QP's. */
-static uint64_t take_losses(struct interval *interval, struct control *control)
+static uint64_t take_losses(struct interval *interval)
 {
-	struct registry *registry = control->registry;
-	uint64_t lost = advance(&interval->lost_events, control_lost(control));
+	struct registry *registry = interval->control->registry;
+	uint64_t lost = advance(&interval->lost_events, control_lost(interval->control));
 
 	if (lost)
 		registry->rescan_wanted = true;
@@ -37,68 +39,97 @@ static uint64_t take_losses(struct interval *interval, struct control *control)
 	return lost;
 }
 
-static void add_qp(struct snapshot *snapshot, struct qp *qp, struct interval_facts facts,
-		   const struct sources *sources, uint64_t closing_ns)
+/* Of the rows from `first` on, which are all that owner's. */
+static void judge_control(const struct interval *interval, struct snapshot *snapshot, size_t first,
+			  const struct owner *owner)
 {
-	struct row *row = rows_add_qp(snapshot, qp);
-
-	row->sq_psns = psn_sent(qp, closing_ns);
-	row->rq_psns = psn_arrived(qp, closing_ns);
-	estimate_sends(qp, row->sq_psns);
-	facts.skipped = sources_has_skipped(sources, qp->sends.source);
-	row->sends = accuracy_of_sends(qp, &facts);
-	facts.skipped = sources_has_skipped(sources, qp->receives.source);
-	row->receives = accuracy_of_receives(qp, &facts);
-	row->passive = passive_judge(qp, row->rq_psns, row->receives.accuracy);
-	rows_add_counts(row, qp);
-	qp->owner->has_rows = true;
-}
-
-static void add_processes(struct snapshot *snapshot, struct registry *registry)
-{
-	struct owner *owner;
-
-	LIST_FOREACH(owner, &registry->owners.list, link) {
-		if (owner->selected && owner->devx)
-			rows_add_devx(snapshot, owner);
-		else if (filter_names_processes(registry->filter) && owner->selected &&
-			 !owner->ended && !owner->has_rows && owner_is_process(owner))
-			rows_add_process(snapshot, registry, owner);
-		owner->has_rows = false;
+	for (size_t i = first; interval->calls && i < snapshot->count; i++) {
+		snapshot->rows[i].control_quality = calls_quality(interval->calls, owner);
+		snapshot->rows[i].has_polls = interval->calls->sees_polls && owner_is_kernel(owner);
 	}
 }
 
-int interval_close(struct interval *interval, struct snapshot *snapshot, struct control *control,
-		   struct sources *sources)
+static void add_qp(const struct interval *interval, struct snapshot *snapshot, struct qp *qp,
+		   struct interval_facts facts, uint64_t now_ns)
+{
+	struct row *row = rows_add_qp(snapshot, qp);
+
+	row->sq_psns = psn_sent(qp, interval->closing_ns);
+	row->rq_psns = psn_arrived(qp, interval->closing_ns);
+	estimate_sends(qp, row->sq_psns);
+	facts.skipped = sources_has_skipped(interval->sources, qp->sends.source);
+	row->sends = accuracy_of_sends(qp, &facts);
+	facts.skipped = sources_has_skipped(interval->sources, qp->receives.source);
+	row->receives = accuracy_of_receives(qp, &facts);
+	row->passive = passive_judge(qp, row->rq_psns, row->receives.accuracy);
+	rows_add_counts(row, qp);
+	progress_judge(qp, row, interval->closing_ns, now_ns);
+	judge_control(interval, snapshot, snapshot->count - 1, qp->owner);
+	qp->owner->has_rows = true;
+}
+
+static void add_owner(const struct interval *interval, struct snapshot *snapshot,
+		      const struct owner *owner)
+{
+	const struct registry *registry = interval->control->registry;
+	bool has_rows = owner->has_rows || owner->devx;
+	size_t first = snapshot->count;
+
+	if (owner->devx)
+		rows_add_devx(snapshot, owner);
+	/* One that was asked for keeps its row, which says why it has no QPs. */
+	if (!has_rows && filter_names_processes(registry->filter) && !owner->ended &&
+	    owner_is_process(owner)) {
+		rows_add_process(snapshot, registry, owner);
+		has_rows = true;
+	}
+	if (interval->calls)
+		rows_add_usage(snapshot, registry, owner, has_rows);
+	judge_control(interval, snapshot, first, owner);
+}
+
+int interval_close(struct interval *interval, struct snapshot *snapshot, bool last)
 {
 	struct interval_facts facts = { .trace_start_ns = interval->trace_start_ns };
-	struct registry *registry = control->registry;
+	struct registry *registry = interval->control->registry;
 	uint64_t now_ns = clock_ns();
+	struct owner *owner;
 	struct qp *qp;
 	int err;
 
 	clock_gettime(CLOCK_REALTIME, &snapshot->time);
 	snapshot->seconds = (double)(now_ns - interval->start_ns) / NS_PER_SECOND;
-	sources_collect(sources);
+	sources_collect(interval->sources);
 	err = counts_read(registry);
 	if (err) {
 		log_line("cannot read the counts: %s", strerror(-err));
 		return err;
 	}
-	snapshot->lost = take_losses(interval, control);
+	snapshot->lost = take_losses(interval);
 	facts.lost = snapshot->lost;
-	/* The rows that these two concern say so themselves. */
-	snapshot->lost += sources_take_skipped(sources) + registry->refused;
+	/* The rows that these concern say so themselves. */
+	snapshot->lost += sources_take_skipped(interval->sources) + registry->refused;
 	registry->refused = 0;
+	if (interval->calls)
+		snapshot->lost += calls_read(interval->calls);
+	owners_name_tenants(&registry->owners);
 
 	LIST_FOREACH(qp, &registry->qps, link) {
 		if (registry_is_shown(registry, qp))
-			add_qp(snapshot, qp, facts, sources, interval->closing_ns);
+			add_qp(interval, snapshot, qp, facts, now_ns);
+		if (qp->selected && interval->journal->wanted)
+			describe_completions(interval->journal, qp, now_ns, last);
 		accuracy_reported(qp, now_ns);
 		sequence_reported(&qp->sent, interval->closing_ns);
 		sequence_reported(&qp->arrived, interval->closing_ns);
 	}
-	add_processes(snapshot, registry);
+	LIST_FOREACH(owner, &registry->owners.list, link) {
+		if (owner->selected)
+			add_owner(interval, snapshot, owner);
+		owner->has_rows = false;
+		calls_reported(owner);
+	}
+	journal_close(interval->journal, snapshot, now_ns, last);
 	interval->start_ns = now_ns;
 	if (!interval->trace_start_ns)
 		interval->trace_start_ns = now_ns;

@@ -3,10 +3,17 @@
 #ifndef TRACE_INTERVAL_H
 #define TRACE_INTERVAL_H
 
+#include "event/journal.h"
 #include "qp/control.h"
 #include "source/sources.h"
+#include "usage/calls.h"
 
 struct interval {
+	struct control *control;
+	struct sources *sources;
+	struct calls *calls; /* NULL if they are not wanted */
+	struct journal *journal;
+
 	uint64_t trace_start_ns; /* when the first was closed, which is only a baseline */
 	uint64_t start_ns;
 	/* The totals at its start. */
@@ -18,7 +25,6 @@ struct interval {
 };
 
 /* Fills the snapshot, and opens the next interval. Explains its failure. */
-int interval_close(struct interval *interval, struct snapshot *snapshot, struct control *control,
-		   struct sources *sources);
+int interval_close(struct interval *interval, struct snapshot *snapshot, bool last);
 
 #endif

@@ -9,15 +9,15 @@
 #include "qp/family.h"
 #include "util/util.h"
 
-static int open_host(struct roster *roster, const char *host_root)
+int preflight_owners(struct registry *registry, const char *host_root)
 {
-	int err = roster_open(roster, host_root);
+	int err = roster_open(&registry->owners.roster, host_root);
 
 	if (err)
 		log_line("cannot open --host-root %s: %s; mount the host's files there",
 			 host_root ?: "/", strerror(-err));
 	system_see_all_cgroups();
-	return err;
+	return err ?: family_name_roots(&registry->owners);
 }
 
 static int open_devices(struct devices *devices, const char *host_root)
@@ -37,7 +37,7 @@ static int open_devices(struct devices *devices, const char *host_root)
 	return err;
 }
 
-static int check_device_filter(const struct registry *registry)
+int preflight_device_filter(const struct registry *registry)
 {
 	const struct filter *filter = registry->filter;
 	const struct device *device;
@@ -68,13 +68,11 @@ int preflight(struct registry *registry, const char *host_root, bool tracing)
 			"tracing needs root; run it with sudo, or give its container CAP_SYS_ADMIN");
 		return -EPERM;
 	}
-	err = open_host(&registry->owners.roster, host_root);
-	if (!err)
-		err = family_name_roots(&registry->owners);
+	err = preflight_owners(registry, host_root);
 	if (!err)
 		err = open_devices(&registry->devices, host_root);
 	if (!err)
-		err = check_device_filter(registry);
+		err = preflight_device_filter(registry);
 	if (!err && tracing && !system_has_kernel_btf()) {
 		log_line(
 			"the kernel has no BTF (/sys/kernel/btf/vmlinux); use one built with CONFIG_DEBUG_INFO_BTF=y");

@@ -7,5 +7,8 @@
 
 /* Names the processes of -p and opens netlink. With `tracing`, BPF has to be possible too. */
 int preflight(struct registry *registry, const char *host_root, bool tracing);
+/* Two of its parts. The first opens the host's files, and finds the processes of -p. */
+int preflight_owners(struct registry *registry, const char *host_root);
+int preflight_device_filter(const struct registry *registry);
 
 #endif

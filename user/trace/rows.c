@@ -13,33 +13,33 @@ struct row *rows_add_qp(struct snapshot *snapshot, const struct qp *qp)
 {
 	struct row *row = snapshot_add_owner(snapshot, &qp->owner->identity);
 
-	row->qp = qp->identity;
-	string_copy(row->qp.device, qp->device ? qp->device->info.name : "");
-	row->qp.type = name_of_qp_type(qp->type);
-	row->qp.state = name_of_qp_state(qp->state);
+	row->qp = qp_identify(qp);
 	row->rdma_status = STATUS_HAS_QPS;
 	row->source = qp->sends.source ? qp->sends.source->name : NULL;
 	row->qps = 1;
+	row->live_qps = !qp->ended;
 	return row;
 }
 
 void rows_add_counts(struct row *row, const struct qp *qp)
 {
+	struct failure last = cells_latest_failure(qp, true),
+		       root = cells_latest_failure(qp, false);
+
+	row->last_error = last.time_ns ? name_of_status(last.status) : NULL;
+	row->last_error_ns = last.time_ns;
+	row->root_error = root.time_ns ? name_of_status(root.status) : NULL;
+	row->root_error_ns = root.time_ns;
 	row->unread_sends = qp->sends.unread;
 	row->unread_receives = qp->receives.unread;
 	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
 		struct cell fresh = cell_fresh(cell);
 
-		if (cell->kind == CELL_ERROR) {
+		if (cell->kind == CELL_ERROR)
 			row->errors += fresh.count;
-			if (cell->total.bytes > row->last_error_ns) {
-				row->last_error_ns = cell->total.bytes;
-				row->last_error = name_of_status(cell->index);
-			}
-		} else if (cell->kind < OP_COUNT &&
-			   row_quality(row, cell->kind)->accuracy != ACCURACY_UNSEEN) {
+		else if (cell->kind < OP_COUNT &&
+			 row_quality(row, cell->kind)->accuracy != ACCURACY_UNSEEN)
 			row_count(row, cell->kind, cell->index, fresh.count, fresh.bytes);
-		}
 	}
 }
 
@@ -70,6 +70,28 @@ static bool may_use_devx(const struct registry *registry, const struct owner *ow
 	return false;
 }
 
+static void set_no_traffic(struct row *row)
+{
+	row->sq_psns.whole = true;
+	row->rq_psns.whole = true;
+	row->passive = PASSIVE_NO;
+	row->progress.outstanding = 0;
+	row->progress.stalled_seconds = 0;
+}
+
+static void set_no_qps(struct row *row, const struct registry *registry, const struct owner *owner)
+{
+	if (!owner->qps && !registry->sees_devx && owner->thread && may_use_devx(registry, owner)) {
+		row->sends = (struct quality){
+			ACCURACY_UNSEEN,
+			"an mlx5 device is open with no verbs QP, and DEVX queues cannot be read; " WITHOUT_DEVX
+		};
+		row->receives = row->sends;
+	} else {
+		set_no_traffic(row);
+	}
+}
+
 void rows_add_process(struct snapshot *snapshot, const struct registry *registry,
 		      const struct owner *owner)
 {
@@ -82,15 +104,38 @@ void rows_add_process(struct snapshot *snapshot, const struct registry *registry
 	else
 		row->rdma_status =
 			proc_sees_device(owner->thread) ? STATUS_NOT_OPENED : STATUS_NO_DEVICE;
-	if (!owner->qps && !registry->sees_devx && may_use_devx(registry, owner)) {
-		row->sends = (struct quality){
-			ACCURACY_UNSEEN,
-			"an mlx5 device is open with no verbs QP, and DEVX queues cannot be read; " WITHOUT_DEVX
-		};
-		row->receives = row->sends;
-		return;
+	set_no_qps(row, registry, owner);
+}
+
+static bool is_worth_a_row(const struct registry *registry, const struct usage *usage)
+{
+	const struct control_figures *figures = &usage->figures;
+
+	return devices_want(&registry->devices, usage->device) &&
+	       (control_calls(figures) || figures->mrs || figures->polls);
+}
+
+void rows_add_usage(struct snapshot *snapshot, const struct registry *registry,
+		    const struct owner *owner, bool aside)
+{
+	for (size_t i = 0; i < owner->usage_count; i++) {
+		const struct usage *usage = &owner->usages[i];
+		struct row *row;
+
+		if (!is_worth_a_row(registry, usage))
+			continue;
+		row = snapshot_add_owner(snapshot, &owner->identity);
+		row->aside = aside;
+		row->rdma_status = owner->qps || owner->devx ? STATUS_HAS_QPS : STATUS_NO_QPS;
+		control_add(&row->control, &usage->figures);
+		if (usage->device)
+			string_copy(row->qp.device, usage->device->info.name);
+		/* Calls are to a device, and not to a port. */
+		if (usage->device && usage->device->info.ports == 1)
+			row->qp.port = 1;
+		if (aside)
+			set_no_traffic(row);
+		else
+			set_no_qps(row, registry, owner);
 	}
-	row->sq_psns.whole = true;
-	row->rq_psns.whole = true;
-	row->passive = PASSIVE_NO;
 }

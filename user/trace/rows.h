@@ -12,6 +12,12 @@ void rows_add_counts(struct row *row, const struct qp *qp);
 /* The row of a process that has no QP to show, which says why. */
 void rows_add_process(struct snapshot *snapshot, const struct registry *registry,
 		      const struct owner *owner);
+/*
+ * A row for each device that the owner has called or holds regions on. They are `aside` if it has
+ * other rows.
+ */
+void rows_add_usage(struct snapshot *snapshot, const struct registry *registry,
+		    const struct owner *owner, bool aside);
 /* For the DEVX queues of a process, whatever QPs it has besides. */
 void rows_add_devx(struct snapshot *snapshot, const struct owner *owner);
 

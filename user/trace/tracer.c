@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "event/describe.h"
+#include "event/hooks.h"
 #include "loader/object.h"
 #include "qp/discover.h"
 #include "qp/family.h"
@@ -28,6 +30,9 @@ struct tracer {
 	struct queries queries;
 	struct family_bpf *family;
 	struct sources sources;
+	struct calls calls;
+	struct alerts_bpf *alerts;
+	struct journal journal;
 	struct interval interval;
 	uint64_t next_scan_ns;
 	uint64_t next_tick_ns;
@@ -153,7 +158,7 @@ static void sweep(struct tracer *tracer)
 	roster_sweep(&registry->owners.roster);
 }
 
-int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot)
+int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot, bool last)
 {
 	struct registry *registry = &tracer->registry;
 	int err;
@@ -169,16 +174,56 @@ int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot)
 	look_at_ended(tracer);
 	discover_addresses(registry);
 	family_hint(&registry->owners);
-	owners_name_tenants(&registry->owners);
-	err = interval_close(&tracer->interval, snapshot, &tracer->control, &tracer->sources);
+	err = interval_close(&tracer->interval, snapshot, last);
 	sweep(tracer);
 	return err;
+}
+
+static void take_step(void *context, struct qp *qp, const struct event *event)
+{
+	struct tracer *tracer = context;
+
+	calls_take_step(qp, event);
+	if (tracer->journal.wanted)
+		describe_step(&tracer->journal, qp, event);
+}
+
+static void take_notice(void *context, const struct notice *notice)
+{
+	struct tracer *tracer = context;
+
+	if (notice->kind == NOTICE_CALL)
+		describe_call(&tracer->journal, notice);
+	else
+		describe_alert(&tracer->journal, notice);
+}
+
+static void start_calls(struct tracer *tracer, const struct trace_settings *settings)
+{
+	const struct calls_settings for_calls = {
+		.spare_data_path = settings->source == SOURCE_RING,
+		.regions = settings->wants.regions,
+		.notices = settings->wants.events,
+		.max_qps = settings->max_qps,
+	};
+	struct hooks_missing missing = {};
+
+	tracer->control.listener = (struct control_listener){ tracer, take_step, take_notice };
+	calls_start(&tracer->calls, &tracer->registry, &for_calls);
+	tracer->interval.calls = &tracer->calls;
+	if (settings->wants.events)
+		tracer->alerts = hooks_start(&tracer->registry, &missing);
+	if (missing.text[0])
+		log_line("these events cannot be seen here: %s; `rdmasnoop doctor` says why",
+			 missing.text);
 }
 
 static int start_programs(struct tracer *tracer, const struct trace_settings *settings)
 {
 	struct source_settings for_sources = {
 		.registry = &tracer->registry,
+		.sends = settings->wants.sends,
+		.backlogs = settings->wants.backlogs,
 		.no_return_probes = settings->no_return_probes,
 		.choice = settings->source,
 		.overhead = settings->overhead,
@@ -196,10 +241,11 @@ static int start_programs(struct tracer *tracer, const struct trace_settings *se
 			strerror(-err));
 		return err;
 	}
-	for_sources.typed = tracer->control.typed;
-	if (!for_sources.typed)
+	if (!tracer->registry.typed)
 		log_line(
-			"ib_core's types are not available (no BTF): only the sends of processes are counted");
+			"ib_core's types are not available (no BTF): only the sends and calls of processes are seen");
+	if (settings->wants.calls)
+		start_calls(tracer, settings);
 	if (settings->filter.children)
 		err = family_follow(&tracer->family, &tracer->registry.owners, tracer->maps);
 	return err ?: sources_start(&tracer->sources, &for_sources);
@@ -228,6 +274,10 @@ int tracer_start(struct tracer **started, const struct trace_settings *settings)
 
 	registry_init(&tracer->registry, &settings->filter);
 	queries_init(&tracer->queries, &tracer->registry, &tracer->control, settings->max_queries);
+	journal_init(&tracer->journal, &tracer->registry, settings->wants.events,
+		     settings->max_events);
+	tracer->interval = (struct interval){ &tracer->control, &tracer->sources,
+					      .journal = &tracer->journal };
 	err = preflight(&tracer->registry, settings->host_root, true) ?:
 		      start_programs(tracer, settings);
 	if (!err) {
@@ -236,7 +286,7 @@ int tracer_start(struct tracer **started, const struct trace_settings *settings)
 		scan(tracer);
 		work(tracer);
 		queries_introduce(&tracer->queries);
-		err = tracer_snapshot(tracer, &baseline);
+		err = tracer_snapshot(tracer, &baseline, true);
 		snapshot_clear(&baseline);
 	}
 	if (err) {
@@ -252,6 +302,9 @@ int tracer_start(struct tracer **started, const struct trace_settings *settings)
 void tracer_stop(struct tracer *tracer)
 {
 	sources_stop(&tracer->sources);
+	hooks_stop(tracer->alerts);
+	calls_stop(&tracer->calls);
+	journal_clear(&tracer->journal);
 	family_stop(tracer->family);
 	control_stop(&tracer->control);
 	registry_clear(&tracer->registry);

@@ -4,11 +4,23 @@
 #define TRACE_TRACER_H
 
 #include "model/snapshot.h"
+#include "notice.h"
 #include "qp/filter.h"
 #include "source/choice.h"
 
+/* What the command will show. The rest is neither hooked nor read. */
+struct trace_wants {
+	bool sends;
+	bool calls;
+	bool regions; /* with `calls`: what owners hold, and kernel users' polls */
+	bool backlogs;
+	enum notices_wanted events; /* with `calls` */
+};
+
 struct trace_settings {
 	struct filter filter;
+	struct trace_wants wants;
+	uint32_t max_events;   /* of a kind, from one owner in a second */
 	const char *host_root; /* where the host's files are; NULL if they are ours */
 	uint32_t max_qps;
 	uint32_t max_queries; /* a second */
@@ -31,7 +43,7 @@ void tracer_stop(struct tracer *tracer);
 
 /* Follows QPs as they come and go, until there is reason to return. */
 enum tracer_wake tracer_wait(struct tracer *tracer, uint64_t deadline_ns, int interrupt_fd);
-/* A row for each QP, with its counts since the previous snapshot or the start. */
-int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot);
+/* A row for each QP with its counts, and the incidents since the previous snapshot or the start. */
+int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot, bool last);
 
 #endif

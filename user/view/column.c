@@ -8,8 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/names.h"
 #include "util/util.h"
-#include "view/units.h"
+#include "view/figure.h"
 
 static const struct {
 	const char *heading;
@@ -18,6 +19,7 @@ static const struct {
 		ID,
 		AMOUNT
 	} kind;
+	const char *alias;
 } columns[] = {
 	[COLUMN_BYTES] = { "BYTES", AMOUNT },
 	[COLUMN_PID] = { "PID", ID },
@@ -33,12 +35,29 @@ static const struct {
 	[COLUMN_TYPE] = { "TYPE", NAME },
 	[COLUMN_STATE] = { "STATE", NAME },
 	[COLUMN_PEER] = { "PEER", NAME },
-	[COLUMN_TX] = { "TX", AMOUNT },
-	[COLUMN_RX] = { "RX", AMOUNT },
+	[COLUMN_LOCAL] = { "LOCAL", NAME },
+	[COLUMN_TX] = { "TX", AMOUNT, "tx_bytes" },
+	[COLUMN_RX] = { "RX", AMOUNT, "rx_bytes" },
 	[COLUMN_WRS] = { "WR/s", AMOUNT },
 	[COLUMN_AVG_SIZE] = { "AVG SIZE", AMOUNT },
 	[COLUMN_IN_PACKETS] = { "IN PKT/s", AMOUNT },
-	[COLUMN_ERR] = { "ERR", AMOUNT },
+	[COLUMN_ERR] = { "ERR", AMOUNT, "errors" },
+	[COLUMN_ATOMICS] = { "ATOMIC/s", AMOUNT, "atomic" },
+	[COLUMN_OUT] = { "OUT", AMOUNT, "outstanding" },
+	[COLUMN_STUCK] = { "STUCK", AMOUNT, "stalled_seconds" },
+	[COLUMN_IDLE] = { "IDLE", AMOUNT, "idle_seconds" },
+	[COLUMN_LAST_ERROR] = { "LAST ERROR", NAME },
+	[COLUMN_LIVE_QPS] = { "QPS", AMOUNT, "live_qps" },
+	[COLUMN_ACTIVE_QPS] = { "ACTIVE", AMOUNT, "active_qps" },
+	[COLUMN_MRS] = { "MRS", AMOUNT },
+	[COLUMN_MR_SIZE] = { "MR SIZE", AMOUNT, "mr_bytes" },
+	[COLUMN_REG] = { "REG/s", AMOUNT, "reg_mr" },
+	[COLUMN_REG_BYTES] = { "REG SIZE", AMOUNT, "reg_mr_bytes" },
+	[COLUMN_DEREG] = { "DEREG/s", AMOUNT, "dereg_mr" },
+	[COLUMN_QP_CALLS] = { "QPOP/s", AMOUNT },
+	[COLUMN_FAIL] = { "FAIL", AMOUNT, "failed" },
+	[COLUMN_POLLS] = { "POLL/s", AMOUNT, "cq_polls" },
+	[COLUMN_CALLS] = { "CALLS/s", AMOUNT, "calls" },
 };
 
 const char *column_heading(enum column column)
@@ -58,16 +77,22 @@ static int next_letter(const char **text)
 	return **text ? tolower((unsigned char)*(*text)++) : 0;
 }
 
+static bool spells(const char *typed, const char *known)
+{
+	int letter;
+
+	while (known && (letter = next_letter(&typed)) == next_letter(&known))
+		if (!letter)
+			return true;
+	return false;
+}
+
 int column_find(const char *heading)
 {
-	for (int column = 0; column < COLUMN_COUNT; column++) {
-		const char *typed = heading, *known = columns[column].heading;
-		int letter;
-
-		while ((letter = next_letter(&typed)) == next_letter(&known))
-			if (!letter)
-				return column;
-	}
+	for (int column = 0; column < COLUMN_COUNT; column++)
+		if (spells(heading, columns[column].heading) ||
+		    spells(heading, columns[column].alias))
+			return column;
 	return -ENOENT;
 }
 
@@ -145,54 +170,6 @@ void column_add_tenants(struct column_list *list, const struct row *rows, size_t
 				column_add(list, column);
 }
 
-/* A numeric column's value over the whole interval, or UNKNOWN. */
-static double number_of(enum column column, const struct row *row)
-{
-	bool sends_seen = row->sends.accuracy != ACCURACY_UNSEEN;
-	struct tally posted = row_posted(row);
-
-	switch (column) {
-	case COLUMN_PID:
-		return (double)row->owner.pid;
-	case COLUMN_RANK:
-		return (double)row->owner.rank;
-	case COLUMN_QPS:
-		return (double)row->qps;
-	case COLUMN_QPN:
-		return (double)row->qp.local.qpn;
-	case COLUMN_TX:
-		return sends_seen ? (double)row_tx_bytes(row) : UNKNOWN;
-	case COLUMN_RX:
-		return row_has_rx(row) ? (double)row_rx_bytes(row) : UNKNOWN;
-	case COLUMN_WRS:
-		return sends_seen ? (double)posted.wrs : UNKNOWN;
-	case COLUMN_AVG_SIZE:
-		return posted.wrs ? (double)posted.bytes / (double)posted.wrs : UNKNOWN;
-	case COLUMN_IN_PACKETS:
-		return row->rq_psns.whole || row->rq_psns.count ? (double)row->rq_psns.count :
-								  UNKNOWN;
-	case COLUMN_ERR:
-		return row->receives.accuracy != ACCURACY_UNSEEN ? (double)row->errors : UNKNOWN;
-	default:
-		return (double)(row_tx_bytes(row) + row_rx_bytes(row));
-	}
-}
-
-static void peer_name(char *text, size_t size, const struct endpoint *peer)
-{
-	bool bracket = peer->qpn != UNKNOWN && strchr(peer->gid, ':');
-	int length = 0;
-
-	if (peer->lid != UNKNOWN)
-		length = snprintf(text, size, "lid %" PRId64, peer->lid);
-	else if (peer->gid[0])
-		length = snprintf(text, size, bracket ? "[%s]" : "%s", peer->gid);
-	else if (peer->qpn != UNKNOWN)
-		length = snprintf(text, size, "?");
-	if (peer->qpn != UNKNOWN)
-		snprintf(text + length, size - length, ":%" PRId64, peer->qpn);
-}
-
 /* As NAMESPACE/POD or JOB.STEP, or whichever part is known. */
 static void join_tags(char *text, size_t size, const struct tags *tags, enum tag first,
 		      const char *separator, enum tag second)
@@ -207,9 +184,10 @@ static void join_tags(char *text, size_t size, const struct tags *tags, enum tag
 static void name_of(char *text, size_t size, enum column column, const struct row *row)
 {
 	const struct tags *tags = &row->owner.tags;
+	struct endpoint address = row->qp.local;
 	char room[TAG_SIZE];
 
-	text[0] = '\0';
+	address.qpn = UNKNOWN;
 	if (column == COLUMN_COMM)
 		snprintf(text, size, "%s", row->owner.comm);
 	else if (column == COLUMN_USER)
@@ -225,7 +203,11 @@ static void name_of(char *text, size_t size, enum column column, const struct ro
 	else if (column == COLUMN_STATE)
 		snprintf(text, size, "%s", row->qp.state ?: "");
 	else if (column == COLUMN_PEER)
-		peer_name(text, size, &row->qp.peer);
+		name_endpoint(text, &row->qp.peer);
+	else if (column == COLUMN_LOCAL)
+		name_endpoint(text, &address);
+	else if (column == COLUMN_LAST_ERROR)
+		snprintf(text, size, "%s", row->root_error ?: row->last_error ?: "");
 	else if (row->qp.device[0] && row->qp.port != UNKNOWN)
 		snprintf(text, size, "%s/%" PRId64, row->qp.device, row->qp.port);
 	else
@@ -239,47 +221,12 @@ const char *column_mark(enum accuracy accuracy)
 	return accuracy == ACCURACY_ESTIMATED ? "~" : ">";
 }
 
-/* Bytes that the peer wrote or read directly are not counted here. */
-static const char *bytes_mark(const struct row *row, enum accuracy accuracy)
-{
-	return column_mark(row->passive == PASSIVE_YES ? ACCURACY_PARTIAL : accuracy);
-}
-
-static void number_cell(char *cell, enum column column, const struct row *row, double seconds)
-{
-	enum accuracy sends = row->sends.accuracy, receives = row->receives.accuracy;
-	double number = number_of(column, row);
-	char text[UNITS_SIZE];
-
-	if (number < 0)
-		snprintf(cell, CELL_SIZE, "-");
-	else if (column == COLUMN_TX)
-		snprintf(cell, CELL_SIZE, "%s%s", bytes_mark(row, sends),
-			 units_bit_rate(text, number / seconds));
-	else if (column == COLUMN_RX)
-		snprintf(cell, CELL_SIZE, "%s%s",
-			 bytes_mark(row, sends > receives ? sends : receives),
-			 units_bit_rate(text, number / seconds));
-	else if (column == COLUMN_WRS)
-		snprintf(cell, CELL_SIZE, "%s%s", column_mark(sends),
-			 units_count(text, number / seconds));
-	else if (column == COLUMN_AVG_SIZE)
-		snprintf(cell, CELL_SIZE, "%s", units_size(text, number));
-	else if (column == COLUMN_IN_PACKETS)
-		snprintf(cell, CELL_SIZE, "%s%s", row->rq_psns.whole ? "" : ">",
-			 units_count(text, number / seconds));
-	else if (column == COLUMN_ERR)
-		snprintf(cell, CELL_SIZE, "%s%s", column_mark(receives), units_count(text, number));
-	else
-		snprintf(cell, CELL_SIZE, "%.0f", number);
-}
-
 void column_cell(char cell[CELL_SIZE], enum column column, const struct row *row, double seconds)
 {
 	char name[CELL_SIZE];
 
 	if (column_is_numeric(column)) {
-		number_cell(cell, column, row, seconds);
+		figure_spell(cell, figure_of(column, row), seconds);
 		return;
 	}
 	name_of(name, sizeof(name), column, row);
@@ -291,30 +238,47 @@ static int compare_column(const struct row *a, const struct row *b, enum column 
 	char first[CELL_SIZE], second[CELL_SIZE];
 
 	if (column_is_numeric(column)) {
-		double x = number_of(column, a), y = number_of(column, b);
+		double x = figure_of(column, a).value, y = figure_of(column, b).value;
 
 		return columns[column].kind == ID ? COMPARE(x, y) : COMPARE(y, x);
 	}
 	/* Every tie comes to this, so it is not spelt out for each comparison. */
 	if (column == COLUMN_DEVICE)
 		return strverscmp(a->qp.device, b->qp.device) ?: COMPARE(a->qp.port, b->qp.port);
+	if (column == COLUMN_LAST_ERROR &&
+	    (!a->root_error != !b->root_error || !a->last_error != !b->last_error))
+		return COMPARE(!a->root_error, !b->root_error) ?:
+			       COMPARE(!a->last_error, !b->last_error);
 	name_of(first, sizeof(first), column, a);
 	name_of(second, sizeof(second), column, b);
 	return strverscmp(first, second);
 }
 
-static int compare_rows(const void *a, const void *b, void *column)
+static int compare_in_turn(const struct row *a, const struct row *b, const enum column *order,
+			   size_t count)
 {
-	/* Ties fall in an order that holds still from one report to the next. */
-	const enum column order[] = {
-		*(enum column *)column, COLUMN_PID, COLUMN_DEVICE, COLUMN_QPN, COLUMN_POD,
-		COLUMN_CONTAINER,	COLUMN_JOB
-	};
 	int result = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(order) && !result; i++)
+	for (size_t i = 0; i < count && !result; i++)
 		result = compare_column(a, b, order[i]);
 	return result;
+}
+
+static int compare_rows(const void *a, const void *b, void *chosen)
+{
+	/* All that were stuck when tracing began tie, and so do all that are not stuck. */
+	static const enum column stalls[] = { COLUMN_LAST_ERROR, COLUMN_OUT, COLUMN_IDLE };
+	/* Other ties fall in an order that holds still from one report to the next. */
+	static const enum column rest[] = { COLUMN_PID, COLUMN_DEVICE,	  COLUMN_QPN,
+					    COLUMN_POD, COLUMN_CONTAINER, COLUMN_JOB };
+	enum column column = *(enum column *)chosen;
+	int result = compare_column(a, b, column);
+
+	if (!result && column == COLUMN_STUCK)
+		result = compare_in_turn(a, b, stalls, ARRAY_SIZE(stalls));
+	if (!result && column == COLUMN_CALLS)
+		result = compare_column(a, b, COLUMN_BYTES);
+	return result ?: compare_in_turn(a, b, rest, ARRAY_SIZE(rest));
 }
 
 void column_sort(struct snapshot *snapshot, enum column column)

@@ -21,12 +21,30 @@ enum column {
 	COLUMN_TYPE,
 	COLUMN_STATE,
 	COLUMN_PEER,
+	COLUMN_LOCAL,
 	COLUMN_TX,
 	COLUMN_RX,
 	COLUMN_WRS,
 	COLUMN_AVG_SIZE,
 	COLUMN_IN_PACKETS,
 	COLUMN_ERR,
+	COLUMN_ATOMICS,
+	COLUMN_OUT,
+	COLUMN_STUCK,
+	COLUMN_IDLE,
+	COLUMN_LAST_ERROR,
+	COLUMN_LIVE_QPS,
+	COLUMN_ACTIVE_QPS,
+	/* From here on, of `control`. */
+	COLUMN_MRS,
+	COLUMN_MR_SIZE,
+	COLUMN_REG,
+	COLUMN_REG_BYTES,
+	COLUMN_DEREG,
+	COLUMN_QP_CALLS,
+	COLUMN_FAIL,
+	COLUMN_POLLS,
+	COLUMN_CALLS,
 	COLUMN_COUNT,
 };
 
@@ -40,7 +58,7 @@ struct column_list {
 
 const char *column_heading(enum column column);
 bool column_is_numeric(enum column column);
-/* By its heading, whatever the letter case and punctuation. Returns -ENOENT for no such one. */
+/* By its heading or its name in JSON, whatever the letter case and punctuation; else -ENOENT. */
 int column_find(const char *heading);
 
 bool column_is_listed(const struct column_list *list, enum column column);

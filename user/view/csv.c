@@ -7,11 +7,13 @@
 #include "util/text.h"
 
 /* clang-format off */
-#define IDENTITY \
+#define OWNER \
 	"pid", "comm", "uid", "rank", "container.id", "container.name", "container.runtime", \
-	"pod.uid", "pod.name", "pod.namespace", "job.id", "job.step", "rdma_status", \
+	"pod.uid", "pod.name", "pod.namespace", "job.id", "job.step"
+#define QP \
 	"device", "port", "qpn", "qp_type", "state", \
 	"local.qpn", "local.gid", "local.lid", "peer.qpn", "peer.gid", "peer.lid"
+#define IDENTITY OWNER, "rdma_status", QP
 #define QUALITY "source", "accuracy", "note", "recv_accuracy", "recv_note"
 #define OP(name) "ops." name ".wrs", "ops." name ".bytes"
 
@@ -20,15 +22,31 @@ const char *const csv_interval_columns[] = {
 	OP("write"), OP("read"), OP("send"), OP("atomic"), OP("recv"), OP("other"),
 	"tx_bytes", "rx_bytes", "errors", "last_error",
 	"sq_psns", "rq_psns", "passive", "outstanding", "idle_seconds", QUALITY, "coverage",
-	"user", NULL,
+	"user", "root_error", "stalled_seconds", "idle_since_start", "live_qps", "active_qps",
+	"control.create_qp", "control.destroy_qp", "control.modify_qp", "control.reg_mr",
+	"control.dereg_mr", "control.reg_mr_bytes", "control.failed", "mrs", "mr_bytes",
+	"cq_polls", "cq_completions", "control_accuracy", "control_note", NULL,
 };
 
 const char *const csv_hist_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, QUALITY,
-	"op", "wrs", "bytes", "buckets.min", "buckets.max", "buckets.count", "coverage", "user", NULL,
+	"op", "wrs", "bytes", "buckets.min", "buckets.max", "buckets.count", "coverage", "user",
+	"of", NULL,
 };
 
 const char *const csv_qps_columns[] = { "time", "host", IDENTITY, "qps", "user", NULL };
+
+const char *const csv_event_columns[] = {
+	"time", "host", "event", "error", "hint", "count", "duration_ns", OWNER, "user", QP,
+	"from", "to", "gid_index", "gid_type", "address", "length", "access", "dmabuf",
+	"memlock_limit", "pinned_bytes", "peer_memory", "name", "object", "src", "dst", "status",
+	"reason", "vendor_err", "found_at_end",
+	"command", "opcode", "op_mod", "syndrome", "folded", "bytes", NULL,
+};
+
+const char *const csv_doctor_columns[] = {
+	"time", "host", "check", "subject", "status", "detail", "fix", NULL,
+};
 /* clang-format on */
 
 struct line {
@@ -69,10 +87,10 @@ static void print_field(FILE *out, const struct line *line, const char *column)
 		snprintf(name, sizeof(name), "%.*s", (int)length, at);
 		if (at == column && !json_object_object_get_ex(value, name, NULL))
 			value = line->report;
+		/* JSON leaves out the kinds that did not occur; here, empty means unknown. */
 		if (!json_object_object_get_ex(value, name, &value)) {
-			/* JSON leaves out the kinds that did not occur; here, empty means unknown.
-			 */
-			fputc('0', out);
+			if (at != column)
+				fputc('0', out);
 			return;
 		}
 		if (json_object_is_type(value, json_type_array))

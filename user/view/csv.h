@@ -9,9 +9,11 @@
 extern const char *const csv_interval_columns[];
 extern const char *const csv_hist_columns[];
 extern const char *const csv_qps_columns[];
+extern const char *const csv_event_columns[];
+extern const char *const csv_doctor_columns[];
 
 void csv_header(FILE *out, const char *const *columns);
-/* One line, or one for each of the row's buckets if it has any. */
+/* One line, or one for each of the row's buckets if it has any. `heading` may be NULL. */
 void csv_row(FILE *out, json_object *heading, json_object *row, const char *const *columns);
 
 #endif

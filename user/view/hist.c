@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "model/names.h"
+#include "util/units.h"
+#include "util/util.h"
 #include "view/notes.h"
-#include "view/units.h"
 
 #define BAR_WIDTH 40
 
@@ -28,7 +29,7 @@ static void print_owner(const struct view *view, const struct row *row)
 	fputc('\n', view->out);
 }
 
-static void print_buckets(FILE *out, const uint64_t *counts)
+static void print_buckets(FILE *out, const char *unit, const uint64_t *counts)
 {
 	int first = SIZE_BUCKETS, last = 0;
 	char bar[BAR_WIDTH];
@@ -42,7 +43,7 @@ static void print_buckets(FILE *out, const uint64_t *counts)
 		}
 	}
 	memset(bar, '*', sizeof(bar));
-	fprintf(out, "%15s %8s : %-10s distribution\n", "bytes", "", "count");
+	fprintf(out, "%15s %8s : %-10s distribution\n", unit, "", "count");
 	for (int i = first; i <= last; i++) {
 		int stars = (int)((double)counts[i] / (double)most * BAR_WIDTH);
 
@@ -69,18 +70,43 @@ static void print_row(const struct view *view, const struct row *row)
 		fprintf(view->out, "%s: %s%" PRIu64 " request%s, %s%s\n", name_of_op(op), mark,
 			tally->wrs, tally->wrs == 1 ? "" : "s", mark,
 			units_size(size, (double)tally->bytes));
-		print_buckets(view->out, row->buckets[op]);
+		print_buckets(view->out, "bytes", row->buckets[op]);
 	}
+}
+
+static void print_registrations(const struct view *view, const struct row *row)
+{
+	const char *mark = column_mark(row->control_quality.accuracy);
+	const struct control_figures *control = &row->control;
+	uint64_t count = control->calls[USAGE_REG_MR];
+	char size[UNITS_SIZE], time[UNITS_SIZE];
+
+	print_owner(view, row);
+	fprintf(view->out, "reg_mr: %s%" PRIu64 " call%s, %s%s, %s%s\n", mark, count,
+		count == 1 ? "" : "s", mark, units_size(size, (double)control->reg_bytes), mark,
+		units_time(time, (double)control->reg_ns / NS_PER_SECOND));
+	print_buckets(view->out, view->measure == MEASURE_MR_SIZE ? "bytes" : "nsecs",
+		      control->buckets[view->measure]);
 }
 
 void hist_print(const struct view *view, const struct snapshot *snapshot)
 {
+	bool requests = view->measure == MEASURE_SIZE;
+
 	if (!snapshot->count)
-		fprintf(view->out, "No requests were posted in %.1f s.\n", snapshot->seconds);
+		fprintf(view->out, "No %s in %.1f s.\n",
+			requests ? "requests were posted" : "memory was registered",
+			snapshot->seconds);
 	for (size_t i = 0; i < snapshot->count; i++) {
 		if (i)
 			fputc('\n', view->out);
-		print_row(view, &snapshot->rows[i]);
+		if (requests)
+			print_row(view, &snapshot->rows[i]);
+		else
+			print_registrations(view, &snapshot->rows[i]);
 	}
-	notes_print(view, snapshot, true);
+	if (requests)
+		notes_print(view, snapshot, true);
+	else
+		notes_print_control(view, snapshot, false);
 }

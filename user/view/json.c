@@ -4,114 +4,14 @@
 #include <stdio.h>
 
 #include "model/names.h"
-#include "util/text.h"
 #include "util/util.h"
-
-#define SCHEMA 1
-/* No note is longer than a tag can be. */
-#define LONGEST_TEXT TAG_SIZE
-
-/* json-c takes a NULL value for null. Every name is a constant. */
-static json_object *put(json_object *object, const char *name, json_object *value)
-{
-	json_object_object_add_ex(object, name, value, JSON_C_OBJECT_ADD_CONSTANT_KEY);
-	return value;
-}
-
-static json_object *new_object(void)
-{
-	return must_have(json_object_new_object());
-}
-
-static json_object *put_array(json_object *object, const char *name)
-{
-	return put(object, name, must_have(json_object_new_array()));
-}
-
-static json_object *append_object(json_object *array)
-{
-	json_object *object = new_object();
-
-	json_object_array_add(array, object);
-	return object;
-}
-
-static void put_text(json_object *object, const char *name, const char *text)
-{
-	char valid[TEXT_ESCAPED_SIZE(LONGEST_TEXT)];
-
-	text_escape(valid, sizeof(valid), text ?: "", TEXT_UTF8);
-	put(object, name, valid[0] ? must_have(json_object_new_string(valid)) : NULL);
-}
-
-static void put_count(json_object *object, const char *name, uint64_t count, bool known)
-{
-	put(object, name, known ? must_have(json_object_new_uint64(count)) : NULL);
-}
-
-static void put_number(json_object *object, const char *name, int64_t number)
-{
-	put_count(object, name, number, number != UNKNOWN);
-}
-
-static void put_endpoint(json_object *object, const char *name, const struct endpoint *end)
-{
-	bool known = end->qpn != UNKNOWN || end->lid != UNKNOWN || end->gid[0];
-
-	object = put(object, name, known ? new_object() : NULL);
-	if (known) {
-		put_number(object, "qpn", end->qpn);
-		put_text(object, "gid", end->gid);
-		put_number(object, "lid", end->lid);
-	}
-}
-
-static void put_tag(json_object *object, const char *name, const struct tags *tags, enum tag tag)
-{
-	char room[TAG_SIZE];
-
-	put_text(object, name, tags_show(tags, tag, room));
-}
-
-static void put_tenant(json_object *object, const struct tags *tags)
-{
-	json_object *inner;
-
-	inner = put(object, "container", tags->of[TAG_CONTAINER_ID] ? new_object() : NULL);
-	if (inner) {
-		put_tag(inner, "id", tags, TAG_CONTAINER_ID);
-		put_tag(inner, "name", tags, TAG_CONTAINER_NAME);
-		put_tag(inner, "runtime", tags, TAG_RUNTIME);
-	}
-	inner = put(object, "pod", tags->of[TAG_POD_UID] ? new_object() : NULL);
-	if (inner) {
-		put_tag(inner, "uid", tags, TAG_POD_UID);
-		put_tag(inner, "name", tags, TAG_POD_NAME);
-		put_tag(inner, "namespace", tags, TAG_NAMESPACE);
-	}
-	inner = put(object, "job", tags->of[TAG_JOB_ID] ? new_object() : NULL);
-	if (inner) {
-		put_tag(inner, "id", tags, TAG_JOB_ID);
-		put_tag(inner, "step", tags, TAG_JOB_STEP);
-	}
-}
+#include "view/fields.h"
 
 static void put_identity(json_object *object, const struct row *row)
 {
-	put_number(object, "pid", row->owner.pid);
-	put_text(object, "comm", row->owner.comm);
-	put_number(object, "uid", row->owner.uid);
-	put_tag(object, "user", &row->owner.tags, TAG_USER);
-	put_number(object, "rank", row->owner.rank);
-	put_tenant(object, &row->owner.tags);
+	put_owner(object, &row->owner);
 	put_text(object, "rdma_status", row->rdma_status);
-	put_text(object, "device", row->qp.device);
-	put_number(object, "port", row->qp.port);
-	put_number(object, "qpn", row->qp.local.qpn);
-	put_text(object, "qp_type", row->qp.type);
-	put_text(object, "state", row->qp.state);
-	put_endpoint(object, "local", &row->qp.local);
-	put_endpoint(object, "peer", &row->qp.peer);
+	put_qp(object, &row->qp);
 }
 
 static void put_quality(json_object *object, const struct row *row, const struct quality *quality)
@@ -161,52 +61,57 @@ static void put_ops(json_object *object, const struct row *row)
 
 static void put_traffic(json_object *object, const struct row *row)
 {
-	/* In the schema, and not measured by any source. */
-	static const char *const unmeasured[] = { "outstanding", "idle_seconds", "control" };
-
 	put_count(object, "qps", row->qps, true);
 	put_ops(object, row);
 	put_count(object, "tx_bytes", row_tx_bytes(row), row->sends.accuracy != ACCURACY_UNSEEN);
 	put_count(object, "rx_bytes", row_rx_bytes(row), row_has_rx(row));
 	put_count(object, "errors", row->errors, row->receives.accuracy != ACCURACY_UNSEEN);
 	put_text(object, "last_error", row->last_error);
+	put_text(object, "root_error", row->root_error);
 	put_count(object, "sq_psns", row->sq_psns.count, row->sq_psns.whole);
 	put_count(object, "rq_psns", row->rq_psns.count, row->rq_psns.whole);
-	put(object, "passive",
-	    row->passive == PASSIVE_UNKNOWN ?
-		    NULL :
-		    must_have(json_object_new_boolean(row->passive == PASSIVE_YES)));
-	for (size_t i = 0; i < ARRAY_SIZE(unmeasured); i++)
-		put(object, unmeasured[i], NULL);
+	put_flag(object, "passive", row->passive == PASSIVE_YES, row->passive != PASSIVE_UNKNOWN);
 	put_quality(object, row, &row->sends);
 	put_coverage(object, row, OP_SEND);
 }
 
-static json_object *new_report(const char *type, const struct snapshot *snapshot, const char *host)
+static void put_progress(json_object *object, const struct row *row)
 {
-	json_object *report = new_object();
-	char text[64];
-	size_t length;
-	struct tm utc;
+	const struct progress *progress = &row->progress;
 
-	put_text(report, "type", type);
-	put_number(report, "schema", SCHEMA);
-	put_text(report, "host", host);
-	gmtime_r(&snapshot->time.tv_sec, &utc);
-	length = strftime(text, sizeof(text), "%FT%T", &utc);
-	snprintf(text + length, sizeof(text) - length, ".%06ldZ", snapshot->time.tv_nsec / 1000);
-	put_text(report, "time", text);
-	return report;
+	put_count(object, "live_qps", row->live_qps, true);
+	put_count(object, "active_qps", row->active_qps,
+		  row_active_accuracy(row) != ACCURACY_UNSEEN);
+	put_number(object, "outstanding", progress->outstanding);
+	put_seconds(object, "stalled_seconds", progress->stalled_seconds);
+	put_seconds(object, "idle_seconds", progress->idle_seconds);
+	put_flag(object, "idle_since_start", progress->since_start, progress->idle_seconds >= 0);
+}
+
+static void put_control(json_object *object, const struct row *row)
+{
+	bool seen = row->control_quality.accuracy != ACCURACY_UNSEEN;
+	json_object *calls = put(object, "control", seen ? new_object() : NULL);
+	const struct control_figures *control = &row->control;
+
+	for (int kind = 0; seen && kind < CALL_KINDS; kind++)
+		put_count(calls, name_of_call(kind), control->calls[kind], true);
+	if (seen)
+		put_count(calls, "reg_mr_bytes", control->reg_bytes, true);
+	put_count(object, "mrs", control->mrs, seen);
+	put_count(object, "mr_bytes", control->mr_bytes, seen);
+	put_count(object, "cq_polls", control->polls, seen && row->has_polls);
+	put_count(object, "cq_completions", control->polled, seen && row->has_polls);
+	put_text(object, "control_accuracy", name_of_accuracy(row->control_quality.accuracy));
+	put_text(object, "control_note", row->control_quality.note);
 }
 
 static void put_period(json_object *report, const struct snapshot *snapshot,
 		       const struct grouping *by)
 {
 	json_object *keys;
-	char text[32];
 
-	snprintf(text, sizeof(text), "%.6f", snapshot->seconds);
-	put(report, "seconds", must_have(json_object_new_double_s(snapshot->seconds, text)));
+	put_seconds(report, "seconds", snapshot->seconds);
 	keys = put_array(report, "by");
 	for (size_t i = 0; i < by->count; i++)
 		json_object_array_add(
@@ -217,7 +122,7 @@ static void put_period(json_object *report, const struct snapshot *snapshot,
 json_object *json_heading(const char *type, const struct snapshot *snapshot, const char *host,
 			  const struct grouping *by)
 {
-	json_object *report = new_report(type, snapshot, host);
+	json_object *report = new_report(type, snapshot->time, host);
 
 	if (by)
 		put_period(report, snapshot, by);
@@ -230,27 +135,35 @@ void json_interval_row(json_object *rows, const struct row *row)
 
 	put_identity(object, row);
 	put_traffic(object, row);
+	put_progress(object, row);
+	put_control(object, row);
+}
+
+static void put_buckets(json_object *object, const uint64_t *counts)
+{
+	json_object *buckets = put_array(object, "buckets");
+
+	for (int i = 0; i < SIZE_BUCKETS; i++) {
+		if (counts[i]) {
+			json_object *bucket = append_object(buckets);
+
+			put_count(bucket, "min", bucket_min(i), true);
+			put_count(bucket, "max", bucket_max(i), true);
+			put_count(bucket, "count", counts[i], true);
+		}
+	}
 }
 
 static void append_histogram(json_object *rows, const struct row *row, enum op op)
 {
-	json_object *object = append_object(rows), *buckets;
+	json_object *object = append_object(rows);
 
 	put_identity(object, row);
 	put_quality(object, row, row_quality(row, op));
 	put_coverage(object, row, op);
 	put_text(object, "op", name_of_op(op));
 	put_tally(object, &row->ops[op], true);
-	buckets = put_array(object, "buckets");
-	for (int i = 0; i < SIZE_BUCKETS; i++) {
-		if (row->buckets[op][i]) {
-			json_object *bucket = append_object(buckets);
-
-			put_count(bucket, "min", bucket_min(i), true);
-			put_count(bucket, "max", bucket_max(i), true);
-			put_count(bucket, "count", row->buckets[op][i], true);
-		}
-	}
+	put_buckets(object, row->buckets[op]);
 }
 
 /* Says of an owner with nothing to show that it has no QPs, or may well have posted something. */
@@ -274,6 +187,35 @@ void json_hist_row(json_object *rows, const struct row *row)
 			append_histogram(rows, row, op);
 	if (!row_posted(row).wrs && (!row->qps || row->sends.accuracy != ACCURACY_EXACT))
 		append_absence(rows, row);
+}
+
+static void append_registrations(json_object *rows, const struct row *row, enum measure measure)
+{
+	static const char *const of_traffic[] = { "source", "recv_accuracy", "recv_note",
+						  "coverage" };
+	const struct control_figures *control = &row->control;
+	json_object *object = append_object(rows);
+
+	put_identity(object, row);
+	put_text(object, "accuracy", name_of_accuracy(row->control_quality.accuracy));
+	put_text(object, "note", row->control_quality.note);
+	for (size_t i = 0; i < ARRAY_SIZE(of_traffic); i++)
+		put(object, of_traffic[i], NULL);
+	put_text(object, "op", name_of_call(USAGE_REG_MR));
+	put_tally(object, &(struct tally){ control->calls[USAGE_REG_MR], control->reg_bytes },
+		  true);
+	put_count(object, "duration_ns", control->reg_ns, true);
+	put_buckets(object, control->buckets[measure]);
+}
+
+void json_mr_size_row(json_object *rows, const struct row *row)
+{
+	append_registrations(rows, row, MEASURE_MR_SIZE);
+}
+
+void json_reg_latency_row(json_object *rows, const struct row *row)
+{
+	append_registrations(rows, row, MEASURE_REG_LATENCY);
 }
 
 void json_qps_row(json_object *rows, const struct row *row)

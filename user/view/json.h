@@ -13,6 +13,6 @@ json_object *json_heading(const char *type, const struct snapshot *snapshot, con
 
 /* These append what a row comes to, which may be nothing or several objects, to an array. */
 typedef void json_row_fn(json_object *rows, const struct row *row);
-json_row_fn json_interval_row, json_hist_row, json_qps_row;
+json_row_fn json_interval_row, json_hist_row, json_mr_size_row, json_reg_latency_row, json_qps_row;
 
 #endif

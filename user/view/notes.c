@@ -16,19 +16,17 @@ struct printed {
 	size_t count;
 };
 
-static void print_wrapped(const struct view *view, const char *mark, const char *text)
+void notes_print_wrapped(const struct view *view, const char *mark, const char *text)
 {
-	size_t room = view->width - 2;
+	int indent = (int)strlen(mark);
 
-	for (; *text; mark = " ") {
-		size_t length = strlen(text);
+	for (; *text; mark = "") {
+		size_t length = text_fit(text, view->width - indent - 1);
+		const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
 
-		if (length > room) {
-			const char *space = memrchr(text, ' ', room + 1);
-
-			length = space ? (size_t)(space - text) : room;
-		}
-		fprintf(view->out, "%s %.*s\n", mark, (int)length, text);
+		if (space)
+			length = space - text;
+		fprintf(view->out, "%*s %.*s\n", indent, mark, (int)length, text);
 		text += length + strspn(text + length, " ");
 	}
 }
@@ -56,6 +54,22 @@ static double coverage_of(const struct snapshot *snapshot, const struct quality 
 	return row_coverage(&all, op);
 }
 
+static bool is_new(struct printed *printed, const struct quality *quality)
+{
+	if (!quality->note || printed->count == MAX_NOTES)
+		return false;
+	for (size_t i = 0; i < printed->count; i++)
+		if (is_same(&printed->notes[i], quality))
+			return false;
+	printed->notes[printed->count++] = *quality;
+	return true;
+}
+
+static const char *mark_of(const struct quality *quality)
+{
+	return quality->accuracy == ACCURACY_UNSEEN ? "-" : column_mark(quality->accuracy);
+}
+
 static void print_once(const struct view *view, struct printed *printed, const struct row *row,
 		       enum op op)
 {
@@ -63,12 +77,8 @@ static void print_once(const struct view *view, struct printed *printed, const s
 	double percent;
 	char text[512];
 
-	if (!quality->note || printed->count == MAX_NOTES)
+	if (!is_new(printed, quality))
 		return;
-	for (size_t i = 0; i < printed->count; i++)
-		if (is_same(&printed->notes[i], quality))
-			return;
-	printed->notes[printed->count++] = *quality;
 	percent = 100 * coverage_of(printed->snapshot, quality, op);
 	if (quality->accuracy == ACCURACY_ESTIMATED && percent > 0 && percent < 100)
 		snprintf(text, sizeof(text), "estimated from %.2g%% of the %s: %s",
@@ -76,13 +86,12 @@ static void print_once(const struct view *view, struct printed *printed, const s
 			 quality->note);
 	else
 		string_copy(text, quality->note);
-	print_wrapped(view,
-		      quality->accuracy == ACCURACY_UNSEEN ? "-" : column_mark(quality->accuracy),
-		      text);
+	notes_print_wrapped(view, mark_of(quality), text);
 }
 
 /* One line for each reason, since a container or a job can have many such processes. */
-static void print_statuses(const struct view *view, const struct snapshot *snapshot)
+static void print_statuses(const struct view *view, const struct snapshot *snapshot,
+			   bool idle_rows_too)
 {
 	static const char *const reasons[][2] = {
 		{ STATUS_NO_DEVICE,
@@ -99,6 +108,7 @@ static void print_statuses(const struct view *view, const struct snapshot *snaps
 		for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
 		     row++)
 			if (row->owner.pid != UNKNOWN && row->rdma_status &&
+			    (idle_rows_too || !row_is_idle(row)) &&
 			    !strcmp(row->rdma_status, reasons[i][0]) && !count++)
 				first = row;
 		if (!first)
@@ -111,26 +121,72 @@ static void print_statuses(const struct view *view, const struct snapshot *snaps
 			snprintf(text, sizeof(text),
 				 "%" PRId64 " (%s) and %zu more have no QPs: each %s",
 				 first->owner.pid, comm, count - 1, reasons[i][1]);
-		print_wrapped(view, "*", text);
+		notes_print_wrapped(view, "*", text);
 	}
+}
+
+static void print_lost(const struct view *view, const struct snapshot *snapshot)
+{
+	char text[128];
+
+	snprintf(text, sizeof(text), "%" PRIu64 " updates were lost", snapshot->lost);
+	if (snapshot->lost)
+		notes_print_wrapped(view, "!", text);
+}
+
+static void print_traffic(const struct view *view, struct printed *printed, const struct row *row)
+{
+	print_once(view, printed, row, OP_SEND);
+	print_once(view, printed, row, OP_RECV);
 }
 
 void notes_print(const struct view *view, const struct snapshot *snapshot, bool idle_rows_too)
 {
 	struct printed printed = { .snapshot = snapshot };
-	char text[128];
 
-	print_statuses(view, snapshot);
-	for (size_t i = 0; i < snapshot->count; i++) {
-		if (idle_rows_too || !row_is_idle(&snapshot->rows[i])) {
-			print_once(view, &printed, &snapshot->rows[i], OP_SEND);
-			print_once(view, &printed, &snapshot->rows[i], OP_RECV);
-		}
+	print_statuses(view, snapshot, idle_rows_too);
+	for (size_t i = 0; i < snapshot->count; i++)
+		if (idle_rows_too || !row_is_idle(&snapshot->rows[i]))
+			print_traffic(view, &printed, &snapshot->rows[i]);
+	print_lost(view, snapshot);
+}
+
+void notes_print_control(const struct view *view, const struct snapshot *snapshot, bool traffic_too)
+{
+	struct printed printed = { .snapshot = snapshot };
+
+	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
+	     row++) {
+		if (is_new(&printed, &row->control_quality))
+			notes_print_wrapped(view, mark_of(&row->control_quality),
+					    row->control_quality.note);
+		if (traffic_too)
+			print_traffic(view, &printed, row);
 	}
-	if (snapshot->lost) {
-		snprintf(text, sizeof(text), "%" PRIu64 " updates were lost", snapshot->lost);
-		print_wrapped(view, "!", text);
+	print_lost(view, snapshot);
+}
+
+void notes_print_stalls(const struct view *view, const struct snapshot *snapshot)
+{
+	struct printed printed = { .snapshot = snapshot };
+	bool early = false, unknown = false;
+
+	print_statuses(view, snapshot, true);
+	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
+	     row++) {
+		early |= row->progress.since_start && row->progress.idle_seconds > 0;
+		unknown |= row->progress.outstanding == UNKNOWN;
+		if (row->receives.accuracy == ACCURACY_UNSEEN)
+			print_once(view, &printed, row, OP_RECV);
 	}
+	if (early)
+		notes_print_wrapped(view, ">",
+				    "it has not moved since tracing began, and maybe for longer");
+	if (unknown)
+		notes_print_wrapped(
+			view, "-",
+			"outstanding requests are known on rxe within --max-queries, and for processes on mlx5 whose last completion can be read");
+	print_lost(view, snapshot);
 }
 
 void notes_print_targets(const struct view *view, const struct snapshot *snapshot)
@@ -145,15 +201,15 @@ void notes_print_targets(const struct view *view, const struct snapshot *snapsho
 			    row_is_idle(row) && row->owner.pid != UNKNOWN;
 	}
 	if (certain)
-		print_wrapped(
+		notes_print_wrapped(
 			view, ">",
 			"the peer reads or writes this memory directly; those bytes are not counted");
 	if (uncounted)
-		print_wrapped(
+		notes_print_wrapped(
 			view, ">",
 			"not every packet is known: some QPs ended, have no sequence, or were past --max-queries");
 	if (possible)
-		print_wrapped(
+		notes_print_wrapped(
 			view, "*",
 			"what a peer writes or reads directly is counted at the peer, not here");
 }

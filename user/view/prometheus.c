@@ -159,24 +159,89 @@ static void print_sizes(const struct sample *sample)
 			print_histogram(sample, sized[i]);
 }
 
+static void print_count(const struct sample *sample, uint64_t count, bool known)
+{
+	if (known)
+		fprintf(sample->out, "%s{%s} %" PRIu64 "\n", sample->name, sample->labels, count);
+}
+
+static void print_seconds(const struct sample *sample, double seconds, bool known)
+{
+	if (known)
+		fprintf(sample->out, "%s{%s} %.6f\n", sample->name, sample->labels, seconds);
+}
+
 static void print_errors(const struct sample *sample)
 {
-	if (sample->series->has_receives)
-		fprintf(sample->out, "%s{%s} %" PRIu64 "\n", sample->name, sample->labels,
-			sample->series->errors);
+	print_count(sample, sample->series->errors, sample->series->has_receives);
 }
 
 static void print_qps(const struct sample *sample)
 {
-	fprintf(sample->out, "%s{%s} %" PRIu64 "\n", sample->name, sample->labels,
-		sample->series->qps);
+	print_count(sample, sample->series->qps, true);
+}
+
+static void print_live_qps(const struct sample *sample)
+{
+	print_count(sample, sample->series->live_qps, true);
+}
+
+static void print_active_qps(const struct sample *sample)
+{
+	const struct series *series = sample->series;
+
+	print_count(sample, series->active_qps, series->has_sends || series->active_qps);
+}
+
+static void print_stall(const struct sample *sample)
+{
+	print_seconds(sample, sample->series->stalled_seconds,
+		      sample->series->stalled_seconds >= 0);
+}
+
+static void print_calls(const struct sample *sample)
+{
+	for (int kind = 0; sample->series->has_control && kind < CALL_KINDS; kind++)
+		fprintf(sample->out, "%s{%s,call=\"%s\"} %" PRIu64 "\n", sample->name,
+			sample->labels, name_of_call(kind), sample->series->control.calls[kind]);
+}
+
+static void print_reg_bytes(const struct sample *sample)
+{
+	print_count(sample, sample->series->control.reg_bytes, sample->series->has_control);
+}
+
+static void print_reg_time(const struct sample *sample)
+{
+	print_seconds(sample, (double)sample->series->control.reg_ns / NS_PER_SECOND,
+		      sample->series->has_control);
+}
+
+static void print_mrs(const struct sample *sample)
+{
+	print_count(sample, sample->series->control.mrs, sample->series->has_control);
+}
+
+static void print_mr_bytes(const struct sample *sample)
+{
+	print_count(sample, sample->series->control.mr_bytes, sample->series->has_control);
+}
+
+static void print_polls(const struct sample *sample)
+{
+	print_count(sample, sample->series->control.polls, sample->series->has_polls);
+}
+
+static void print_polled(const struct sample *sample)
+{
+	print_count(sample, sample->series->control.polled, sample->series->has_polls);
 }
 
 static void print_blind_spots(const struct sample *sample)
 {
-	static const char *const reasons[BLIND_SPOTS] = { "sends_unseen", "sends_partial",
+	static const char *const reasons[BLIND_SPOTS] = { "sends_unseen",    "sends_partial",
 							  "receives_unseen", "receives_partial",
-							  "passive" };
+							  "passive",	     "control" };
 
 	for (int spot = 0; spot < BLIND_SPOTS; spot++)
 		fprintf(sample->out, "%s{%s,reason=\"%s\"} %.3f\n", sample->name, sample->labels,
@@ -199,6 +264,24 @@ static const struct {
 	  print_errors },
 	{ PREFIX "queue_pairs", "gauge", "Queue pairs held during the latest interval.",
 	  print_qps },
+	{ PREFIX "live_queue_pairs", "gauge", "Queue pairs held now.", print_live_qps },
+	{ PREFIX "active_queue_pairs", "gauge", "Queue pairs that moved in the latest interval.",
+	  print_active_qps },
+	{ PREFIX "stalled_seconds", "gauge",
+	  "The longest that a queue pair has now waited for a completion, sending nothing new.",
+	  print_stall },
+	{ PREFIX "control_calls_total", "counter",
+	  "Commands that succeeded, by kind, and those of any kind that failed.", print_calls },
+	{ PREFIX "reg_mr_bytes_total", "counter", "Memory that has been registered.",
+	  print_reg_bytes },
+	{ PREFIX "reg_mr_seconds_total", "counter", "Time spent in registering it.",
+	  print_reg_time },
+	{ PREFIX "memory_regions", "gauge", "Memory regions held now.", print_mrs },
+	{ PREFIX "memory_region_bytes", "gauge", "Their total length.", print_mr_bytes },
+	{ PREFIX "cq_polls_total", "counter", "Polls of a kernel user's completion queues.",
+	  print_polls },
+	{ PREFIX "cq_completions_total", "counter", "Completions that those polls found.",
+	  print_polled },
 	{ PREFIX "blind_seconds_total", "counter",
 	  "Time during which some of this owner's traffic was not counted.", print_blind_spots },
 };

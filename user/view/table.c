@@ -28,7 +28,7 @@ static void measure(struct table *table)
 {
 	/* Room for the usual figures, so that columns hold still from one report to the next. */
 	static const int usual[COLUMN_COUNT] = {
-		[COLUMN_TX] = 8, [COLUMN_RX] = 8, [COLUMN_WRS] = 5
+		[COLUMN_TX] = 8, [COLUMN_RX] = 8, [COLUMN_WRS] = 5, [COLUMN_IDLE] = 5
 	};
 	char cell[CELL_SIZE];
 
@@ -67,7 +67,8 @@ static void narrow_names(struct table *table, int least)
 		int *widest = NULL;
 
 		for (int column = 0; column < COLUMN_COUNT; column++)
-			if (!column_is_numeric(column) && table->widths[column] > least &&
+			if (!column_is_numeric(column) && column != COLUMN_LAST_ERROR &&
+			    table->widths[column] > least &&
 			    (!widest || table->widths[column] > *widest))
 				widest = &table->widths[column];
 		if (!widest)
@@ -97,8 +98,11 @@ static void give_up(struct table *table, const enum column *spare, size_t count)
 /* Cuts very long names, then gives up the least telling columns, then cuts names further. */
 static void fit(struct table *table)
 {
-	static const enum column details[] = { COLUMN_USER, COLUMN_TYPE, COLUMN_QPS,
-					       COLUMN_AVG_SIZE };
+	static const enum column details[] = { COLUMN_USER,	COLUMN_TYPE,	  COLUMN_QPS,
+					       COLUMN_AVG_SIZE, COLUMN_REG_BYTES, COLUMN_POLLS };
+	static const enum column of_control[] = { COLUMN_WRS, COLUMN_DEREG, COLUMN_QP_CALLS };
+	static const enum column of_stalls[] = { COLUMN_COMM, COLUMN_LOCAL };
+	static const enum column last[] = { COLUMN_MR_SIZE, COLUMN_ACTIVE_QPS };
 	static const enum column tenants[] = { COLUMN_USER, COLUMN_RANK, COLUMN_JOB,
 					       COLUMN_CONTAINER, COLUMN_POD };
 
@@ -106,8 +110,13 @@ static void fit(struct table *table)
 	if (table->crowded)
 		give_up(table, tenants, ARRAY_SIZE(tenants));
 	give_up(table, details, ARRAY_SIZE(details));
+	if (table->view->aspect == ASPECT_CONTROL)
+		give_up(table, of_control, ARRAY_SIZE(of_control));
+	else if (table->view->aspect == ASPECT_STALLS)
+		give_up(table, of_stalls, ARRAY_SIZE(of_stalls));
 	narrow_names(table, LEAST_WIDTH);
 	give_up(table, tenants, ARRAY_SIZE(tenants));
+	give_up(table, last, ARRAY_SIZE(last));
 }
 
 /* A '+' stands where a name was cut. Devices, peers and pods differ at their ends, which stay. */
@@ -117,7 +126,8 @@ static void cut(char *cell, enum column column, int width)
 
 	if (text_width(cell) <= width)
 		return;
-	if (column == COLUMN_PEER || column == COLUMN_DEVICE || column == COLUMN_POD) {
+	if (column == COLUMN_PEER || column == COLUMN_LOCAL || column == COLUMN_DEVICE ||
+	    column == COLUMN_POD) {
 		length = text_fit(cell, text_width(cell) - width + 1);
 		memmove(cell + 1, cell + length, strlen(cell + length) + 1);
 		cell[0] = '+';
@@ -183,7 +193,8 @@ static void add_group_columns(struct table *table)
 	if (grouping_has(by, BY_PROCESS) || grouping_has(by, BY_CONTAINER) ||
 	    grouping_has(by, BY_JOB))
 		add_tenants(table);
-	column_add(&table->list, COLUMN_QPS);
+	column_add(&table->list,
+		   table->view->aspect == ASPECT_CONTROL ? COLUMN_LIVE_QPS : COLUMN_QPS);
 }
 
 static bool has_one_process(const struct snapshot *snapshot)
@@ -195,9 +206,58 @@ static bool has_one_process(const struct snapshot *snapshot)
 	return true;
 }
 
+static void add_all(struct table *table, const enum column *columns, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		column_add(&table->list, columns[i]);
+}
+
+static void add_figures(struct table *table)
+{
+	static const enum column traffic[] = { COLUMN_TX,	COLUMN_RX,	   COLUMN_WRS,
+					       COLUMN_AVG_SIZE, COLUMN_IN_PACKETS, COLUMN_ERR };
+	static const enum column control[] = {
+		COLUMN_ACTIVE_QPS, COLUMN_MRS,	 COLUMN_MR_SIZE,  COLUMN_REG,
+		COLUMN_REG_BYTES,  COLUMN_DEREG, COLUMN_QP_CALLS, COLUMN_FAIL,
+		COLUMN_ATOMICS,	   COLUMN_WRS,	 COLUMN_TX,	  COLUMN_ERR,
+	};
+	static const enum column stalls[] = { COLUMN_OUT, COLUMN_STUCK, COLUMN_IDLE,
+					      COLUMN_LAST_ERROR };
+	const struct view *view = table->view;
+
+	if (view->aspect == ASPECT_TRAFFIC)
+		add_all(table, traffic, ARRAY_SIZE(traffic));
+	else if (view->aspect == ASPECT_CONTROL)
+		add_all(table, control, ARRAY_SIZE(control));
+	else
+		add_all(table, stalls, ARRAY_SIZE(stalls));
+	for (size_t i = 0; view->aspect == ASPECT_CONTROL && i < table->snapshot->count; i++)
+		if (table->snapshot->rows[i].control.polls)
+			column_add(&table->list, COLUMN_POLLS);
+	/* A figure that it is sorted by is shown, unless it is the sum of others that are. */
+	if (view->sort >= COLUMN_TX && view->sort != COLUMN_CALLS)
+		column_add(&table->list, view->sort);
+}
+
+static void print_notes(const struct view *view, const struct snapshot *snapshot)
+{
+	if (view->aspect == ASPECT_CONTROL) {
+		notes_print_control(view, snapshot, true);
+	} else if (view->aspect == ASPECT_STALLS) {
+		notes_print_stalls(view, snapshot);
+	} else {
+		notes_print(view, snapshot, view->show_idle);
+		notes_print_targets(view, snapshot);
+	}
+}
+
 void table_interval(const struct view *view, const struct snapshot *snapshot)
 {
-	struct table table = { .view = view, .snapshot = snapshot, .show_idle = view->show_idle };
+	static const enum column ends[] = { COLUMN_DEVICE, COLUMN_QPN,	 COLUMN_TYPE,
+					    COLUMN_STATE,  COLUMN_LOCAL, COLUMN_PEER };
+	struct table table = { .view = view,
+			       .snapshot = snapshot,
+			       .show_idle = view->show_idle || view->aspect != ASPECT_TRAFFIC };
 	bool by_qp = grouping_has(&view->by, BY_QP);
 	struct tm local;
 	size_t hidden;
@@ -209,19 +269,19 @@ void table_interval(const struct view *view, const struct snapshot *snapshot)
 		add_tenants(&table);
 	}
 	table.crowded = by_qp;
+	if (by_qp && view->aspect == ASPECT_STALLS)
+		add_all(&table, ends, ARRAY_SIZE(ends));
 	if (by_qp)
 		column_add_keys(&table.list, &view->by);
 	else
 		add_group_columns(&table);
-	for (int column = COLUMN_TX; column <= COLUMN_ERR; column++)
-		column_add(&table.list, column);
+	add_figures(&table);
 
 	localtime_r(&snapshot->time.tv_sec, &local);
 	fprintf(view->out, "%s%02d:%02d:%02d\n", view->started ? "\n" : "", local.tm_hour,
 		local.tm_min, local.tm_sec);
 	hidden = print_table(&table);
-	notes_print(view, snapshot, view->show_idle);
-	notes_print_targets(view, snapshot);
+	print_notes(view, snapshot);
 	if (hidden)
 		fprintf(view->out, "(%zu more with no requests; --all shows them)\n", hidden);
 }

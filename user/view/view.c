@@ -3,7 +3,10 @@
 
 #include <string.h>
 
+#include "model/names.h"
 #include "view/csv.h"
+#include "view/events.h"
+#include "view/fields.h"
 #include "view/hist.h"
 #include "view/json.h"
 #include "view/table.h"
@@ -15,14 +18,8 @@ struct report {
 	void (*print_text)(const struct view *view, const struct snapshot *snapshot);
 	json_row_fn *append_row;
 	const char *const *columns;
+	const char *of; /* what a histogram measures */
 };
-
-static const char *spell(json_object *object)
-{
-	int style = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
-
-	return must_have((void *)json_object_to_json_string_ext(object, style));
-}
 
 /* A row at a time, since the objects of thousands would take more memory than all else. */
 static void print_rows(const struct view *view, const struct snapshot *snapshot,
@@ -38,7 +35,7 @@ static void print_rows(const struct view *view, const struct snapshot *snapshot,
 			json_object *row = json_object_array_get_idx(rows, k);
 
 			if (view->format == FORMAT_JSON)
-				fprintf(view->out, "%s%s", comma, spell(row));
+				fprintf(view->out, "%s%s", comma, spell_object(row));
 			else
 				csv_row(view->out, heading, row, report->columns);
 		}
@@ -52,8 +49,11 @@ static void print_data(const struct view *view, const struct snapshot *snapshot,
 {
 	json_object *heading = json_heading(report->type, snapshot, view->host,
 					    report->has_period ? &view->by : NULL);
-	const char *text = spell(heading);
+	const char *text;
 
+	if (report->of)
+		put_text(heading, "of", report->of);
+	text = spell_object(heading);
 	/* The rows go before the heading's closing brace. */
 	if (view->format == FORMAT_JSON)
 		fprintf(view->out, "%.*s,\"rows\":[", (int)strlen(text) - 1, text);
@@ -65,21 +65,21 @@ static void print_data(const struct view *view, const struct snapshot *snapshot,
 	json_object_put(heading);
 }
 
-static bool is_helper(const struct row *row)
+static bool is_at_work(const struct row *row, const void *unused)
 {
-	return !row->qps && row_is_idle(row);
+	(void)unused;
+	return row->qps || !row_is_idle(row) || control_calls(&row->control) || row->control.mrs;
 }
 
 /* A pod that works is full of shells, loaders and sandboxes that have no business with RDMA. */
 static void drop_helpers(struct snapshot *snapshot)
 {
-	size_t kept = 0;
-
-	for (size_t i = 0; i < snapshot->count; i++)
-		if (!is_helper(&snapshot->rows[i]))
-			snapshot->rows[kept++] = snapshot->rows[i];
-	if (kept)
-		snapshot->count = kept;
+	for (size_t i = 0; i < snapshot->count; i++) {
+		if (is_at_work(&snapshot->rows[i], NULL)) {
+			snapshot_filter(snapshot, is_at_work, NULL);
+			return;
+		}
+	}
 }
 
 static void print(struct view *view, struct snapshot *snapshot, struct report report)
@@ -98,17 +98,44 @@ void view_interval(struct view *view, struct snapshot *snapshot)
 {
 	print(view, snapshot,
 	      (struct report){ "interval", true, table_interval, json_interval_row,
-			       csv_interval_columns });
+			       csv_interval_columns, NULL });
 }
 
 void view_hist(struct view *view, struct snapshot *snapshot)
 {
+	static json_row_fn *const rows[] = { json_hist_row, json_mr_size_row,
+					     json_reg_latency_row };
+
 	print(view, snapshot,
-	      (struct report){ "hist", true, hist_print, json_hist_row, csv_hist_columns });
+	      (struct report){ "hist", true, hist_print, rows[view->measure], csv_hist_columns,
+			       name_of_measure(view->measure) });
 }
 
 void view_qps(struct view *view, struct snapshot *snapshot)
 {
 	print(view, snapshot,
-	      (struct report){ "qps", false, table_qps, json_qps_row, csv_qps_columns });
+	      (struct report){ "qps", false, table_qps, json_qps_row, csv_qps_columns, NULL });
+}
+
+void view_events(struct view *view, const struct snapshot *snapshot)
+{
+	if (!view->started && view->format == FORMAT_TEXT)
+		events_print_heading(view);
+	else if (!view->started && view->format == FORMAT_CSV)
+		csv_header(view->out, csv_event_columns);
+	view->started = true;
+	for (size_t i = 0; i < snapshot->incident_count; i++) {
+		json_object *object;
+
+		if (view->format == FORMAT_TEXT) {
+			events_print(view, &snapshot->incidents[i]);
+			continue;
+		}
+		object = events_json(view, &snapshot->incidents[i]);
+		if (view->format == FORMAT_JSON)
+			fprintf(view->out, "%s\n", spell_object(object));
+		else
+			csv_row(view->out, NULL, object, csv_event_columns);
+		json_object_put(object);
+	}
 }

@@ -14,10 +14,19 @@ enum format {
 	FORMAT_CSV,
 };
 
+/* Which columns the table has. */
+enum aspect {
+	ASPECT_TRAFFIC,
+	ASPECT_CONTROL,
+	ASPECT_STALLS,
+};
+
 struct view {
 	FILE *out;
 	enum format format;
 	struct grouping by;
+	enum aspect aspect;
+	enum measure measure; /* of hist */
 	enum column sort;
 	bool show_idle;	      /* in text; the other formats always do */
 	bool names_processes; /* the user chose them, and need not be told who they are */
@@ -31,5 +40,7 @@ struct view {
 void view_interval(struct view *view, struct snapshot *snapshot);
 void view_hist(struct view *view, struct snapshot *snapshot);
 void view_qps(struct view *view, struct snapshot *snapshot);
+/* Prints its incidents. */
+void view_events(struct view *view, const struct snapshot *snapshot);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* Figures for people: three digits and a unit. */
-#ifndef VIEW_UNITS_H
-#define VIEW_UNITS_H
+#ifndef UTIL_UNITS_H
+#define UTIL_UNITS_H
 
 #define UNITS_SIZE 32
 
@@ -9,5 +9,6 @@
 const char *units_count(char text[UNITS_SIZE], double count);		    /* 22.0k */
 const char *units_bit_rate(char text[UNITS_SIZE], double bytes_per_second); /* 92.4Gb/s */
 const char *units_size(char text[UNITS_SIZE], double bytes);		    /* 512KiB */
+const char *units_time(char text[UNITS_SIZE], double seconds);		    /* 1.25ms */
 
 #endif

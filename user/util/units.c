@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "view/units.h"
+#include "util/units.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -41,4 +41,17 @@ const char *units_bit_rate(char text[UNITS_SIZE], double bytes_per_second)
 const char *units_size(char text[UNITS_SIZE], double bytes)
 {
 	return scale(text, bytes, 1024, binary, "B");
+}
+
+const char *units_time(char text[UNITS_SIZE], double seconds)
+{
+	static const char *const small[] = { "n", "u", "m", NULL };
+	static const char *const whole[] = { "", NULL };
+
+	if (seconds > 0 && seconds < 0.9995)
+		return scale(text, seconds * 1e9, 1000, small, "s");
+	if (seconds < 600)
+		return scale(text, seconds, 1000, whole, seconds > 0 ? "s" : "");
+	return seconds < 36000 ? scale(text, seconds / 60, 1000, whole, "m") :
+				 scale(text, seconds / 3600, 1000, whole, "h");
 }

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Tells of what happens to an owner, rather than what it does: asynchronous events, changes of
+ * ports, the connection manager's events, a failed completion just before its end, and commands
+ * that mlx5's firmware refused. All but the last need the modules' types. User space attaches each
+ * hook alone, as any may be missing.
+ */
+#include "last_look.h"
+#include <asm/ptrace.h>
+#include <bpf/bpf_tracing.h>
+
+static __always_inline struct rdma_restrack_entry *maker_of(void *element, enum async_object object)
+{
+	struct ib_pd *pd;
+
+	switch (object) {
+	case ASYNC_QP:
+		return &((struct ib_qp *)element)->res;
+	case ASYNC_CQ:
+		return &((struct ib_cq *)element)->res;
+	case ASYNC_SRQ:
+		pd = BPF_CORE_READ((struct ib_srq *)element, pd);
+		return &pd->res;
+	default:
+		pd = BPF_CORE_READ((struct ib_wq *)element, pd);
+		return &pd->res;
+	}
+}
+
+static __always_inline int tell_async(struct ib_event *event, enum async_object object)
+{
+	void *element = BPF_CORE_READ(event, element.qp);
+	struct notice *notice = notice_start(NOTICE_ASYNC, true);
+
+	if (!notice)
+		return 0;
+	notice_add_device(notice, BPF_CORE_READ(event, device));
+	notice_add_maker(notice, maker_of(element, object));
+	notice->async = (struct async_facts){ (__u64)element, object, BPF_CORE_READ(event, event) };
+	notice_send(notice);
+	return 0;
+}
+
+SEC("kprobe/ib_uverbs_qp_event_handler")
+int qp_event(struct pt_regs *ctx)
+{
+	return tell_async((void *)PT_REGS_PARM1(ctx), ASYNC_QP);
+}
+
+/* Only later kernels have a place that kernel users' events all pass. */
+SEC("kprobe/__ib_qp_event_handler")
+int kernel_qp_event(struct pt_regs *ctx)
+{
+	struct ib_event *event = (void *)PT_REGS_PARM1(ctx);
+
+	return BPF_CORE_READ(event, element.qp, res.task) ? 0 : tell_async(event, ASYNC_QP);
+}
+
+SEC("kprobe/ib_uverbs_cq_event_handler")
+int cq_event(struct pt_regs *ctx)
+{
+	return tell_async((void *)PT_REGS_PARM1(ctx), ASYNC_CQ);
+}
+
+SEC("kprobe/ib_uverbs_srq_event_handler")
+int srq_event(struct pt_regs *ctx)
+{
+	return tell_async((void *)PT_REGS_PARM1(ctx), ASYNC_SRQ);
+}
+
+SEC("kprobe/ib_uverbs_wq_event_handler")
+int wq_event(struct pt_regs *ctx)
+{
+	return tell_async((void *)PT_REGS_PARM1(ctx), ASYNC_WQ);
+}
+
+SEC("kprobe/ib_dispatch_event")
+int port_event(struct pt_regs *ctx)
+{
+	struct ib_event *event = (void *)PT_REGS_PARM1(ctx);
+	struct notice *notice = notice_start(NOTICE_PORT, true);
+
+	if (!notice)
+		return 0;
+	notice_add_device(notice, BPF_CORE_READ(event, device));
+	notice->port = BPF_CORE_READ(event, element.port_num);
+	notice->async.type = BPF_CORE_READ(event, event);
+	notice_send(notice);
+	return 0;
+}
+
+/* These run in a worker, so the owner is the id's maker. */
+static __always_inline int tell_cm(struct rdma_id_private *id, __u32 type, int status)
+{
+	struct notice *notice = notice_start(NOTICE_CM, status);
+
+	if (!notice)
+		return 0;
+	notice_add_device(notice, BPF_CORE_READ(id, id.device));
+	notice_add_maker(notice, &id->res);
+	notice->port = BPF_CORE_READ(id, id.port_num);
+	notice->cm.type = type;
+	notice->cm.status = status;
+	notice->cm.qpn = BPF_CORE_READ(id, qp_num);
+	bpf_probe_read_kernel(notice->cm.source, SOCKET_ADDRESS_SIZE, &id->id.route.addr.src_addr);
+	bpf_probe_read_kernel(notice->cm.destination, SOCKET_ADDRESS_SIZE,
+			      &id->id.route.addr.dst_addr);
+	notice_send(notice);
+	return 0;
+}
+
+SEC("raw_tracepoint/cm_event_handler")
+int cm_event(struct bpf_raw_tracepoint_args *ctx)
+{
+	struct rdma_cm_event *event = (void *)ctx->args[1];
+
+	return tell_cm((void *)ctx->args[0], BPF_CORE_READ(event, event),
+		       BPF_CORE_READ(event, status));
+}
+
+SEC("raw_tracepoint/cm_send_rej")
+int cm_reject(struct bpf_raw_tracepoint_args *ctx)
+{
+	return tell_cm((void *)ctx->args[0], CM_REJECT_SENT, 0);
+}
+
+/* A command that is not waited for ends in an interrupt, of whichever task was running. */
+SEC("raw_tracepoint/mlx5_cmd")
+int firmware(struct bpf_raw_tracepoint_args *ctx)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	struct notice *notice = notice_start(NOTICE_FIRMWARE, true);
+	struct firmware_facts *facts;
+
+	if (!notice)
+		return 0;
+	if (!(BPF_CORE_READ(task, flags) & PF_KTHREAD)) {
+		process_describe(&notice->owner, task);
+		notice->thread = bpf_get_current_pid_tgid();
+	}
+	facts = &notice->firmware;
+	bpf_probe_read_kernel_str(facts->command, FIRMWARE_NAME_SIZE, (const void *)ctx->args[0]);
+	facts->opcode = (__u16)ctx->args[1];
+	facts->op_mod = (__u16)ctx->args[2];
+	bpf_probe_read_kernel_str(facts->status, FIRMWARE_NAME_SIZE, (const void *)ctx->args[3]);
+	facts->syndrome = ctx->args[5];
+	notice->error = -(int)ctx->args[6];
+	notice_send(notice);
+	return 0;
+}
+
+SEC("kprobe/ib_destroy_qp_user")
+int qp_ending(struct pt_regs *ctx)
+{
+	last_look((void *)PT_REGS_PARM1(ctx));
+	return 0;
+}
+
+static long look_if_owned(void *map, const __u64 *address, const struct qp_binding *binding,
+			  const __u64 *pid)
+{
+	if (binding->by_handle.scope == *pid)
+		last_look((void *)*address);
+	return 0;
+}
+
+/* Every process passes here. Those with queues have pinned memory. */
+SEC("kprobe/do_exit")
+int process_ending(struct pt_regs *ctx)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	__u64 pid;
+
+	if (!BPF_CORE_READ(task, mm, pinned_vm.counter) ||
+	    (task != BPF_CORE_READ(task, group_leader) &&
+	     BPF_CORE_READ(task, signal, live.counter) > 1))
+		return 0;
+	pid = process_pid((__u64)task);
+	if (pid)
+		bpf_for_each_map_elem(&qps, look_if_owned, &pid, 0);
+	return 0;
+}

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* What is outstanding on an mlx5 QP, from queues in our own memory, and whether that is a stall. */
+#include <endian.h>
+#include <infiniband/mlx5dv.h>
+#include <unistd.h>
+
+#include "qp/progress.h"
+#include "ring/cqe.h"
+#include "source/backlog.h"
+#include "unit.h"
+
+#define QPN 0x123
+#define OTHER_QPN 0x456
+#define ENTRIES 16
+
+static struct rig {
+	uint8_t sq[ENTRIES][WQE_BLOCK];
+	struct mlx5_cqe64 cqes[ENTRIES];
+	uint32_t doorbell;
+	uint32_t posted;
+	uint32_t completed;
+	struct shared_state state;
+	struct maps maps;
+	struct owner owner;
+	struct qp qp;
+	struct followed followed;
+	struct cq cq;
+} rig;
+
+static int set_up(void **state)
+{
+	rig = (struct rig){
+		.maps.state = &rig.state,
+		.owner.thread = getpid(),
+		.qp = { .owner = &rig.owner,
+			.identity.local.qpn = QPN,
+			.created_ns = LONG_AGO,
+			.binding.records[RECORD_SQ] = (uintptr_t)&rig.doorbell,
+			.rings = { (uintptr_t)rig.sq, ENTRIES, .known = true } },
+		.followed = { .qp = &rig.qp, .lease.maps = &rig.maps, .shares[0].qpn = QPN },
+	};
+	for (int i = 0; i < ENTRIES; i++)
+		rig.cqes[i].op_own = MLX5_CQE_INVALID << 4;
+	return 0;
+}
+
+static void post(int count, bool signalled)
+{
+	for (; count; count--, rig.posted++)
+		mlx5dv_set_ctrl_seg((void *)rig.sq[rig.posted % ENTRIES], rig.posted,
+				    MLX5_OPCODE_SEND, 0, QPN,
+				    signalled ? MLX5_WQE_CTRL_CQ_UPDATE : 0, 2, 0, 0);
+	rig.doorbell = htobe32(rig.posted & 0xffff);
+}
+
+static void complete(int count, uint32_t qpn)
+{
+	for (; count; count--, rig.completed++)
+		rig.cqes[rig.completed % ENTRIES] = (struct mlx5_cqe64){
+			.sop_drop_qpn = htobe32(qpn),
+			.wqe_counter = htobe16(rig.posted - 1),
+			.op_own = MLX5_CQE_REQ << 4 | (rig.completed / ENTRIES & 1),
+		};
+}
+
+/* As one who comes now would see it. UNKNOWN if that cannot be told. */
+static int64_t outstanding(uint32_t gaps_later)
+{
+	struct cq_place place = { (uintptr_t)rig.cqes, ENTRIES, CQE_SIZE };
+
+	cq_init(&rig.cq, &place, 0, rig.completed, LONG_AGO);
+	cq_join(&rig.cq, rig.followed.shares, 0);
+	rig.followed.has_backlog = false;
+	backlog_read(&rig.followed);
+	rig.cq.troubles.lapped += gaps_later;
+	rig.qp.backlog.seen_ns = 0;
+	backlog_read(&rig.followed);
+	index_remove(&rig.cq.by_qpn, rig.followed.shares);
+	return rig.qp.backlog.seen_ns ? (int64_t)rig.qp.backlog.requests : UNKNOWN;
+}
+
+static void a_queue_that_never_completed_anything_is_all_outstanding(void **state)
+{
+	assert_int_equal(outstanding(0), 0);
+	post(ENTRIES, true);
+	complete(3, OTHER_QPN);
+	assert_int_equal(outstanding(0), ENTRIES);
+}
+
+static void a_doorbell_that_has_wrapped_to_zero_is_not_an_unused_queue(void **state)
+{
+	post(65536 - 5, false);
+	complete(ENTRIES + 3, QPN);
+	post(5, true);
+	assert_int_equal(outstanding(0), 5);
+	assert_true(rig.qp.backlog.awaited);
+}
+
+static void a_full_queue_has_overwritten_its_last_completed_entry(void **state)
+{
+	post(7, true);
+	complete(1, QPN);
+	post(ENTRIES, false);
+	assert_int_equal(outstanding(0), ENTRIES);
+	assert_false(rig.qp.backlog.awaited);
+}
+
+static void a_completion_that_may_have_been_missed_is_no_stall(void **state)
+{
+	post(3, true);
+	complete(1, QPN);
+	assert_int_equal(outstanding(1), 0);
+	post(2, true);
+	assert_int_equal(outstanding(0), 2);
+	assert_int_equal(outstanding(1), UNKNOWN);
+	complete(ENTRIES, OTHER_QPN);
+	assert_int_equal(outstanding(0), UNKNOWN);
+}
+
+static struct progress judge(uint64_t second, uint32_t completed, uint64_t packets)
+{
+	struct row row = { .progress = { UNKNOWN, UNKNOWN, UNKNOWN, false } };
+	uint64_t now_ns = second * NS_PER_SECOND;
+
+	rig.qp.backlog = (struct backlog){ now_ns, 4, completed, true };
+	rig.qp.sent.moved = packets;
+	progress_judge(&rig.qp, &row, now_ns, now_ns);
+	return row.progress;
+}
+
+static void a_stall_ends_with_a_completion_or_a_packet(void **state)
+{
+	assert_int_equal(judge(1, 0, 0).stalled_seconds, 0);
+	assert_int_equal(judge(4, 0, 0).stalled_seconds, 3);
+	assert_true(judge(5, 0, 0).since_start);
+	assert_int_equal(judge(6, 0, 100).stalled_seconds, 0);
+	assert_int_equal(judge(8, 0, 0).idle_seconds, 2);
+	assert_false(judge(9, 0, 0).since_start);
+	assert_int_equal(judge(10, 1, 0).stalled_seconds, 0);
+}
+
+#define TEST(test) cmocka_unit_test_setup(test, set_up)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(a_queue_that_never_completed_anything_is_all_outstanding),
+		TEST(a_doorbell_that_has_wrapped_to_zero_is_not_an_unused_queue),
+		TEST(a_full_queue_has_overwritten_its_last_completed_entry),
+		TEST(a_completion_that_may_have_been_missed_is_no_stall),
+		TEST(a_stall_ends_with_a_completion_or_a_packet),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Whether a process can use RDMA, and how it would be counted. */
+#include <inttypes.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+
+#include "doctor/doctor.h"
+#include "host/memory.h"
+#include "host/proc.h"
+#include "host/system.h"
+#include "util/units.h"
+#include "util/util.h"
+
+/* A container's usual limit is 8 MiB, which few RDMA programs fit in. */
+#define SMALL_LIMIT (1ULL << 30)
+
+struct patient {
+	struct doctor *doctor;
+	const struct owner *owner;
+	char name[sizeof(((struct topic *)0)->subject)];
+};
+
+static void check_memlock(const struct patient *patient)
+{
+	struct topic topic = topic_of("memlock", patient->name);
+	char limit[UNITS_SIZE], pinned[UNITS_SIZE];
+	struct proc_locking locking;
+	bool unlimited, tight;
+
+	if (proc_locking(patient->owner->thread, &locking))
+		return;
+	unlimited = locking.limit == UINT64_MAX;
+	tight = !unlimited && !locking.exempt &&
+		(locking.limit < SMALL_LIMIT || locking.pinned > locking.limit / 10 * 9);
+	checkup_add(
+		patient->doctor->checkup, topic, tight ? VERDICT_WARN : VERDICT_OK,
+		"raise it with `ulimit -l`, LimitMEMLOCK= or --ulimit memlock=-1, or grant CAP_IPC_LOCK",
+		"%s%s, with %s pinned",
+		unlimited ? "unlimited" : units_size(limit, (double)locking.limit),
+		locking.exempt && !unlimited ? ", which CAP_IPC_LOCK lifts" : "",
+		units_size(pinned, (double)locking.pinned));
+}
+
+static void check_provider(const struct patient *patient, const struct device *device)
+{
+	struct topic topic = topic_of("provider", patient->name);
+	const char *library = doctor_provider_of(device);
+	char path[256];
+
+	if (library && memory_find_file(patient->owner->thread, library, path, sizeof(path)))
+		checkup_add(patient->doctor->checkup, topic, VERDICT_OK, NULL, "%s, for %s", path,
+			    device->info.name);
+	else
+		checkup_add(
+			patient->doctor->checkup, topic, VERDICT_OK, NULL,
+			"no library of its own for %s; it is linked in, or goes by another name",
+			device->info.name);
+}
+
+static void check_counter(const struct patient *patient, const struct device *device)
+{
+	enum source_choice choice = patient->doctor->settings->source;
+	struct topic topic = topic_of("counted by", patient->name);
+	struct checkup *checkup = patient->doctor->checkup;
+	bool mlx5 = device->driver == RDMA_DRIVER_MLX5;
+	const char *name = device->info.name;
+
+	if (patient->owner->devx == device)
+		checkup_add(checkup, topic, VERDICT_WARN,
+			    "UCX_IB_MLX5_DEVX=no makes UCX use queues that can be read",
+			    "no source, for its DEVX queues on %s", name);
+	if (mlx5 && choice != SOURCE_PROBE && system_module_has_types("mlx5_ib"))
+		checkup_add(checkup, topic, VERDICT_OK, NULL, "ring, on %s", name);
+	else if (mlx5 && choice != SOURCE_PROBE)
+		checkup_add(checkup, topic, VERDICT_WARN, "use an mlx5_ib that has BTF",
+			    "ring for new QPs on %s, and %s for those that it has now", name,
+			    choice == SOURCE_RING ? "no source" : "probe");
+	else if (choice == SOURCE_RING)
+		checkup_add(checkup, topic, VERDICT_WARN, "use --source auto",
+			    "no source on %s, under --source ring", name);
+	else
+		checkup_add(checkup, topic, VERDICT_OK, NULL, "probe, on %s%s", name,
+			    choice == SOURCE_AUTO ? "; estimated when it is over --overhead" : "");
+}
+
+static void check_access(const struct patient *patient)
+{
+	struct topic topic = topic_of("process", patient->name);
+	struct checkup *checkup = patient->doctor->checkup;
+	const struct owner *owner = patient->owner;
+
+	if (!proc_can_inspect(owner->thread))
+		checkup_add(checkup, topic, VERDICT_WARN, "run it with sudo",
+			    "its devices and its provider are hidden from this user");
+	else if (proc_has_open(owner->thread, NULL) && patient->doctor->has_listed)
+		checkup_add(checkup, topic, VERDICT_OK, NULL, "has a device open, and %zu QP%s",
+			    owner->qps, owner->qps == 1 ? "" : "s");
+	else if (proc_has_open(owner->thread, NULL))
+		checkup_add(checkup, topic, VERDICT_OK, NULL, "has a device open");
+	else if (proc_sees_device(owner->thread))
+		checkup_add(
+			checkup, topic, VERDICT_WARN,
+			"if it should use RDMA, check that it has libibverbs and a provider, and that it is not set to use TCP",
+			"sees a device under /dev/infiniband, but has not opened one");
+	else
+		checkup_add(
+			checkup, topic, VERDICT_WARN,
+			"if it is in a container, pass the devices in (--device /dev/infiniband, or a device plugin)",
+			"sees no device under /dev/infiniband, so it cannot use RDMA");
+}
+
+static void check_process(struct doctor *doctor, const struct owner *owner)
+{
+	struct patient patient = { doctor, owner, "" };
+	const struct device *device;
+
+	snprintf(patient.name, sizeof(patient.name), "%" PRId64 " (%s)", owner->identity.pid,
+		 owner->identity.comm);
+	check_access(&patient);
+	check_memlock(&patient);
+	LIST_FOREACH(device, &doctor->registry.devices.list, link) {
+		if (device->wanted && proc_has_open(owner->thread, device->chardev)) {
+			check_provider(&patient, device);
+			check_counter(&patient, device);
+		}
+	}
+}
+
+void doctor_check_processes(struct doctor *doctor)
+{
+	struct owners *owners = &doctor->registry.owners;
+	const struct owner *owner;
+	bool any = false;
+
+	if (!filter_names_processes(owners->filter))
+		return;
+	owners_scan(owners);
+	LIST_FOREACH(owner, &owners->list, link) {
+		any |= owner->selected && !owner->ended;
+		if (owner->selected && !owner->ended && owner_is_process(owner))
+			check_process(doctor, owner);
+	}
+	if (!any)
+		checkup_add(doctor->checkup, topic_of("process", ""), VERDICT_WARN,
+			    "`rdmasnoop qps` lists those that hold QPs",
+			    "none matches the filters now");
+}

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The kernel, and what it lets us do. */
+#include <linux/capability.h>
+#include <sys/utsname.h>
+
+#include "doctor/doctor.h"
+#include "host/system.h"
+
+static void check_kernel(struct checkup *checkup)
+{
+	bool old = system_kernel_is_before(5, 15), btf = system_has_kernel_btf();
+	struct utsname system = {};
+
+	uname(&system);
+	checkup_add(checkup, topic_of("kernel", ""), old ? VERDICT_WARN : VERDICT_OK,
+		    "use Linux 5.15 or later, unless the sources below load all the same",
+		    "Linux %s on %s", system.release, system.machine);
+	checkup_add(checkup, topic_of("btf", ""), btf ? VERDICT_OK : VERDICT_FAIL,
+		    "use a kernel built with CONFIG_DEBUG_INFO_BTF=y, and mount /sys",
+		    btf ? "the kernel has BTF" : "the kernel has no BTF (/sys/kernel/btf/vmlinux)");
+}
+
+static void check_privileges(struct checkup *checkup)
+{
+	struct topic topic = topic_of("privileges", "");
+
+	if (!system_is_privileged())
+		checkup_add(checkup, topic, VERDICT_FAIL,
+			    "run it with sudo, or give its container CAP_SYS_ADMIN",
+			    "not root, which tracing needs; `rdmasnoop qps` does not");
+	else if (!system_has_capability(CAP_SYS_PTRACE))
+		checkup_add(checkup, topic, VERDICT_WARN, "give its container CAP_SYS_PTRACE",
+			    "other users' processes cannot be read, so their traffic is unseen");
+	else if (!system_sees_all_processes())
+		checkup_add(checkup, topic, VERDICT_WARN,
+			    "give its container the host's (--pid host, or hostPID)",
+			    "processes outside this pid namespace are unseen");
+	else
+		checkup_add(checkup, topic, VERDICT_OK, NULL, "root, and sees every process");
+}
+
+void doctor_check_system(struct doctor *doctor)
+{
+	enum lockdown lockdown = system_lockdown();
+	static const char *const details[] = {
+		[LOCKDOWN_UNKNOWN] = "none is shown under /sys/kernel/security",
+		[LOCKDOWN_NONE] = "none",
+		[LOCKDOWN_INTEGRITY] = "integrity, which allows tracing",
+		[LOCKDOWN_CONFIDENTIALITY] =
+			"confidentiality, which keeps BPF from reading the kernel",
+	};
+
+	check_kernel(doctor->checkup);
+	check_privileges(doctor->checkup);
+	checkup_add(doctor->checkup, topic_of("lockdown", ""),
+		    lockdown == LOCKDOWN_CONFIDENTIALITY ? VERDICT_FAIL : VERDICT_OK,
+		    "boot with lockdown=integrity", "%s", details[lockdown]);
+}

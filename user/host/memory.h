@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What a process has mapped, and how much of it may be pinned. */
+#ifndef HOST_MEMORY_H
+#define HOST_MEMORY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+/* What is true of some part of a range of addresses. */
+struct memory_range {
+	bool known;
+	bool hole;
+	uint64_t hole_address;
+	bool no_access;
+	bool read_only;
+	bool gpu;
+	bool uses_gpu; /* the process has some GPU's memory mapped, there or elsewhere */
+};
+
+struct memory_range memory_look_up(pid_t thread, uint64_t address, uint64_t length);
+/* The same, from the text of a maps file. */
+struct memory_range memory_parse_range(FILE *maps, uint64_t address, uint64_t length);
+/* Copies the path of a mapped file whose name starts so. Returns false if none is seen. */
+bool memory_find_file(pid_t thread, const char *name, char *path, size_t size);
+
+/* The module that lets a card pin a GPU's memory by its address, or NULL. */
+const char *memory_peer_module(void);
+
+#endif

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Who an owner is, and which QP is which. */
+#ifndef MODEL_IDENTITY_H
+#define MODEL_IDENTITY_H
+
+#include <netinet/in.h>
+#include <stdint.h>
+
+#include "model/tags.h"
+#include "shared.h"
+
+/* Numbers that are not known are UNKNOWN; texts are empty or NULL. */
+#define UNKNOWN (-1)
+
+/* A process's name, or a kernel module's in brackets. */
+#define OWNER_NAME_SIZE (KERNEL_NAME_SIZE + 2)
+
+struct owner_identity {
+	int64_t pid;
+	int64_t start; /* tells apart processes that had the same pid */
+	int64_t uid;
+	int64_t rank;
+	char comm[OWNER_NAME_SIZE];
+	struct tags tags;
+};
+
+struct endpoint {
+	int64_t qpn;
+	int64_t lid;
+	char gid[INET6_ADDRSTRLEN];
+};
+
+struct qp_identity {
+	int64_t serial; /* tells apart QPs that had the same number */
+	char device[DEVICE_NAME_SIZE];
+	int64_t port;
+	const char *type;
+	const char *state;
+	struct endpoint local;
+	struct endpoint peer;
+};
+
+/* clang-format off */
+#define OWNER_UNKNOWN { .pid = UNKNOWN, .start = UNKNOWN, .uid = UNKNOWN, .rank = UNKNOWN }
+#define ENDPOINT_UNKNOWN { .qpn = UNKNOWN, .lid = UNKNOWN }
+#define QP_IDENTITY_UNKNOWN \
+	{ .serial = UNKNOWN, .port = UNKNOWN, .local = ENDPOINT_UNKNOWN, .peer = ENDPOINT_UNKNOWN }
+/* clang-format on */
+
+#endif

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "usage/calls.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "calls.skel.h"
+#include "host/system.h"
+#include "loader/object.h"
+#include "util/util.h"
+
+#define CELLS_PER_READ 256
+/* A busy process has a few dozen cells, for each device. */
+#define CELLS_PER_QP 2
+#define LEAST_CELLS 4096
+
+/* What a cell of the map held when it was last read. */
+struct seen {
+	struct usage_key key;
+	uint64_t count;
+	uint64_t sum;
+};
+
+static int compare_keys(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct usage_key));
+}
+
+static bool has_doorbell_by_write(const struct registry *registry)
+{
+	const struct device *device;
+
+	LIST_FOREACH(device, &registry->devices.list, link)
+		if (device->driver == RDMA_DRIVER_RXE || device->driver == RDMA_DRIVER_SIW ||
+		    device->driver == RDMA_DRIVER_HFI1 || device->driver == RDMA_DRIVER_QIB)
+			return true;
+	return false;
+}
+
+static void choose_programs(struct calls *calls, struct calls_bpf *object, bool typed)
+{
+	const struct calls_settings *settings = &calls->settings;
+	bool uverbs = system_has_module("ib_uverbs");
+	bool by_types = typed && system_module_has_types("ib_uverbs");
+	bool writes = !settings->spare_data_path || !has_doorbell_by_write(calls->registry);
+
+	calls->sees_kernel_users = typed && filter_admits_kernel_users(calls->registry->filter);
+	calls->sees_polls =
+		calls->sees_kernel_users && !settings->spare_data_path && settings->regions;
+	bpf_program__set_autoload(object->progs.ioctl_begun, by_types);
+	bpf_program__set_autoload(object->progs.ioctl_done, by_types);
+	bpf_program__set_autoload(object->progs.write_begun, by_types && writes);
+	bpf_program__set_autoload(object->progs.write_done, by_types && writes);
+	bpf_program__set_autoload(object->progs.untyped_ioctl_begun, uverbs && !by_types);
+	bpf_program__set_autoload(object->progs.untyped_ioctl_done, uverbs && !by_types);
+	bpf_program__set_autoload(object->progs.untyped_write_begun, uverbs && !by_types && writes);
+	bpf_program__set_autoload(object->progs.untyped_write_done, uverbs && !by_types && writes);
+	bpf_program__set_autoload(object->progs.pinning, uverbs && settings->notices);
+	bpf_program__set_autoload(object->progs.mr_removed, typed);
+	bpf_program__set_autoload(object->progs.mr_allocated, calls->sees_kernel_users);
+	bpf_program__set_autoload(object->progs.cq_polled, calls->sees_polls);
+}
+
+/* It only adds to a hint, and has had more than one name. */
+static void hook_pinning(struct calls_bpf *object)
+{
+	static const char *const names[] = { "ib_umem_get", "ib_umem_get_va" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names) && !object->links.pinning; i++)
+		object->links.pinning =
+			bpf_program__attach_kprobe(object->progs.pinning, false, names[i]);
+}
+
+static int start(struct calls *calls, bool typed)
+{
+	struct calls_bpf *object = calls_bpf__open();
+	int err;
+
+	if (!object)
+		return -errno;
+	choose_programs(calls, object, typed);
+	object->rodata->notices_wanted = calls->settings.notices;
+	err = bpf_map__set_max_entries(object->maps.usage,
+				       MAX(CELLS_PER_QP * calls->settings.max_qps, LEAST_CELLS));
+	if (!err)
+		err = object_start(object->skeleton, calls->registry->maps);
+	if (err) {
+		calls_bpf__destroy(object);
+		return err;
+	}
+	if (bpf_program__autoload(object->progs.pinning))
+		hook_pinning(object);
+	calls->object = object;
+	return 0;
+}
+
+void calls_start(struct calls *calls, struct registry *registry,
+		 const struct calls_settings *settings)
+{
+	int err;
+
+	*calls = (struct calls){ registry, *settings, .cells.compare = compare_keys };
+	err = start(calls, registry->typed);
+	if (err && registry->typed)
+		err = start(calls, false);
+	if (err)
+		log_line("cannot hook the uverbs commands, so calls are unseen: %s; -v says more",
+			 strerror(-err));
+}
+
+void calls_stop(struct calls *calls)
+{
+	calls_bpf__destroy(calls->object);
+	index_destroy(&calls->cells, free);
+}
+
+void calls_take_step(struct qp *qp, const struct event *event)
+{
+	if (!qp->binding.user)
+		owner_usage(qp->owner, qp->device)->calls[usage_of_step(event->kind)]++;
+}
+
+static void add(struct control_figures *figures, const struct usage_key *key, uint64_t count,
+		uint64_t sum)
+{
+	unsigned int bucket = MIN(key->index, SIZE_BUCKETS - 1);
+
+	if (key->kind < CALL_KINDS)
+		figures->calls[key->kind] += count;
+	/* A kernel user's regions are given their memory later, by work requests. */
+	if (key->kind == USAGE_REG_MR && !key->kernel_name[0]) {
+		figures->reg_bytes += sum;
+		control_count(figures, MEASURE_MR_SIZE, bucket, count);
+	} else if (key->kind == USAGE_REG_TIME) {
+		figures->reg_ns += sum;
+		control_count(figures, MEASURE_REG_LATENCY, bucket, count);
+	} else if (key->kind == USAGE_CQ_POLL) {
+		figures->polls += count;
+		figures->polled += sum;
+	}
+}
+
+static void take_growth(struct calls *calls, const struct seen *seen, const struct usage_cell *cell)
+{
+	struct registry *registry = calls->registry;
+	const struct usage_key *key = &seen->key;
+	struct owner *owner;
+
+	if (key->kind == USAGE_MR_REMOVED) {
+		calls->regions.changed = true;
+		return;
+	}
+	owner = owners_get_described(&registry->owners, &cell->owner, key->kernel_name);
+	add(owner_usage(owner, devices_find_key(&registry->devices, key->device)), key,
+	    cell->count - seen->count, cell->sum - seen->sum);
+	calls->regions.changed |=
+		owner->selected && (key->kind == USAGE_REG_MR || key->kind == USAGE_DEREG_MR);
+}
+
+/* A cell goes once it has been read after its process's end. */
+static void take_cell(struct calls *calls, const struct usage_key *key,
+		      const struct usage_cell *cell)
+{
+	struct seen *seen = index_find(&calls->cells, key);
+
+	if (!seen) {
+		seen = must_alloc(sizeof(*seen));
+		seen->key = *key;
+		index_add(&calls->cells, seen);
+	}
+	if (cell->count != seen->count || cell->sum != seen->sum) {
+		take_growth(calls, seen, cell);
+		seen->count = cell->count;
+		seen->sum = cell->sum;
+	} else if (key->pid && cell->count &&
+		   !owners_find(&calls->registry->owners, &cell->owner)) {
+		bpf_map_delete_elem(bpf_map__fd(calls->object->maps.usage), key);
+		index_remove(&calls->cells, seen);
+		free(seen);
+	}
+}
+
+static int read_cells(struct calls *calls)
+{
+	int fd = bpf_map__fd(calls->object->maps.usage), err = 0;
+	struct usage_key keys[CELLS_PER_READ];
+	struct usage_cell cells[CELLS_PER_READ];
+	uint32_t position = 0;
+
+	for (void *from = NULL; !err; from = &position) {
+		uint32_t count = CELLS_PER_READ;
+
+		err = bpf_map_lookup_batch(fd, from, &position, keys, cells, &count, NULL);
+		if (err && err != -ENOENT)
+			return err;
+		for (uint32_t i = 0; i < count; i++)
+			take_cell(calls, &keys[i], &cells[i]);
+	}
+	return 0;
+}
+
+uint64_t calls_read(struct calls *calls)
+{
+	uint64_t before = calls->lost, lost;
+
+	if (!calls->object)
+		return 0;
+	lost = read_cells(calls) != 0;
+	calls->lost = calls->object->bss->lost_usage + object_misses(calls->object->obj);
+	lost += calls->lost - before;
+	calls->has_lost = lost;
+	calls->regions.changed |= calls->has_lost;
+	if (calls->settings.regions)
+		regions_count(&calls->regions, calls->registry,
+			      bpf_program__autoload(calls->object->progs.mr_removed));
+	return lost;
+}
+
+struct quality calls_quality(const struct calls *calls, const struct owner *owner)
+{
+	if (!calls->object)
+		return (struct quality){ ACCURACY_UNSEEN,
+					 "the uverbs commands could not be hooked; -v says why" };
+	if (owner_is_kernel(owner) && !calls->sees_kernel_users)
+		return (struct quality){
+			ACCURACY_UNSEEN,
+			"kernel users' calls cannot be told apart without ib_core's BTF; a build with BTF would show them"
+		};
+	if (calls->has_lost)
+		return (struct quality){
+			ACCURACY_PARTIAL,
+			"some calls were not counted, as a map was full or a hook was skipped; raise --max-qps"
+		};
+	return calls->regions.quality;
+}
+
+void calls_reported(struct owner *owner)
+{
+	for (size_t i = 0; i < owner->usage_count; i++) {
+		struct control_figures *figures = &owner->usages[i].figures;
+
+		free(figures->buckets);
+		*figures = (struct control_figures){ .mrs = figures->mrs,
+						     .mr_bytes = figures->mr_bytes };
+	}
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The BPF programs that count each owner's commands, and the reading of their map. */
+#ifndef USAGE_CALLS_H
+#define USAGE_CALLS_H
+
+#include "notice.h"
+#include "qp/registry.h"
+#include "usage/regions.h"
+
+struct calls_settings {
+	bool spare_data_path; /* --source ring */
+	bool regions;	      /* those that owners hold are wanted too */
+	enum notices_wanted notices;
+	uint32_t max_qps;
+};
+
+struct calls {
+	struct registry *registry;
+	struct calls_settings settings;
+	struct calls_bpf *object; /* NULL: nothing is counted */
+	struct index cells;
+	struct regions regions;
+	bool sees_kernel_users;
+	bool sees_polls;
+	uint64_t lost; /* since the start */
+	bool has_lost; /* in the latest interval */
+};
+
+/* If the programs do not start, it says so, and all that they would count is unseen. */
+void calls_start(struct calls *calls, struct registry *registry,
+		 const struct calls_settings *settings);
+void calls_stop(struct calls *calls);
+
+/* Kernel users give no commands, so the steps of their QPs are counted. */
+void calls_take_step(struct qp *qp, const struct event *event);
+/* Brings the owners' usage up to date, and returns how many updates were lost. */
+uint64_t calls_read(struct calls *calls);
+/* Of an owner's figures, after that. */
+struct quality calls_quality(const struct calls *calls, const struct owner *owner);
+/* Starts the owner's next interval. */
+void calls_reported(struct owner *owner);
+
+#endif

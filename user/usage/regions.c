@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "usage/regions.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/thread.h"
+#include "util/util.h"
+
+/* Listing gets a twentieth of one CPU. */
+#define COST_FACTOR 20
+/* Lists that are quicker than this are made whenever they are wanted. */
+#define FREE_NS (20 * NS_PER_MS)
+/* Where a process can drop its regions unseen. */
+#define LONGEST_PERIOD_NS (10 * NS_PER_SECOND)
+
+static int compare_makers(const void *first, const void *second)
+{
+	const struct nldev_region *a = first, *b = second;
+
+	if (a->thread != UNKNOWN || b->thread != UNKNOWN)
+		return COMPARE(a->thread, b->thread);
+	return strcmp(a->kernel_name, b->kernel_name) ?:
+		       a->kernel_name[0]	      ? 0 :
+							COMPARE(a->pd, b->pd);
+}
+
+/* NULL if the threads that made the region, its PD and its context have all gone. */
+static struct owner *owner_of(struct registry *registry, const struct device *device,
+			      const struct nldev_region *region)
+{
+	int64_t thread = region->thread;
+
+	if (region->kernel_name[0])
+		return owners_get_kernel(&registry->owners, region->kernel_name);
+	if (thread == UNKNOWN && region->pd != UNKNOWN)
+		thread = nldev_pd_thread(registry->devices.nldev, device->info.index, region->pd);
+	return thread == UNKNOWN ? NULL : owners_get_thread(&registry->owners, (pid_t)thread);
+}
+
+static void count_device(struct regions *regions, struct registry *registry, struct device *device)
+{
+	struct control_figures *figures = NULL;
+	struct nldev_region *list;
+	size_t count;
+
+	if (nldev_regions(registry->devices.nldev, device->info.index, &list, &count))
+		regions->quality = (struct quality){ ACCURACY_PARTIAL,
+						     "the memory regions could not all be listed" };
+	if (count)
+		qsort(list, count, sizeof(*list), compare_makers);
+	for (size_t i = 0; i < count; i++) {
+		if (!i || compare_makers(&list[i - 1], &list[i])) {
+			struct owner *owner = owner_of(registry, device, &list[i]);
+
+			figures = owner ? owner_usage(owner, device) : NULL;
+		}
+		if (figures) {
+			figures->mrs++;
+			figures->mr_bytes += list[i].kernel_name[0] ? 0 : MAX(list[i].length, 0);
+		} else if (list[i].thread == UNKNOWN) {
+			regions->quality = (struct quality){
+				ACCURACY_PARTIAL,
+				"the calls are exact, but the threads that made some memory regions have gone, so those count for nobody"
+			};
+		}
+	}
+	free(list);
+}
+
+static void forget(struct owner *owner)
+{
+	for (size_t i = 0; i < owner->usage_count; i++) {
+		owner->usages[i].figures.mrs = 0;
+		owner->usages[i].figures.mr_bytes = 0;
+	}
+}
+
+static void list_all(struct regions *regions, struct registry *registry)
+{
+	uint64_t cost_ns = thread_cpu_ns();
+	struct device *device;
+	struct owner *owner;
+
+	*regions = (struct regions){ .listed_ns = clock_ns() };
+	LIST_FOREACH(owner, &registry->owners.list, link)
+		forget(owner);
+	LIST_FOREACH(device, &registry->devices.list, link)
+		if (device->listed && device->wanted)
+			count_device(regions, registry, device);
+	cost_ns = thread_cpu_ns() - cost_ns;
+	if (cost_ns > FREE_NS)
+		regions->allowed_ns = regions->listed_ns + COST_FACTOR * (cost_ns - FREE_NS);
+}
+
+void regions_count(struct regions *regions, struct registry *registry, bool sees_removals)
+{
+	/* What made a list partial may have ended with no change that was seen. */
+	bool certain = sees_removals && regions->quality.accuracy == ACCURACY_EXACT;
+	uint64_t now_ns = clock_ns();
+	struct owner *owner;
+
+	if (!regions->listed_ns || (!certain && regions->listed_ns + LONGEST_PERIOD_NS < now_ns))
+		regions->changed = true;
+	if (regions->changed && regions->allowed_ns <= now_ns)
+		list_all(regions, registry);
+	else if (regions->changed && regions->quality.accuracy == ACCURACY_EXACT)
+		regions->quality = (struct quality){
+			ACCURACY_ESTIMATED,
+			"the calls are exact, but the memory regions are too many to list at every report, and are as last listed"
+		};
+	LIST_FOREACH(owner, &registry->owners.list, link)
+		if (owner->ended)
+			forget(owner);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * How many memory regions each owner holds, and how large. Netlink lists them with no command to
+ * the firmware. They are listed again only after a change, and at a bounded cost.
+ */
+#ifndef USAGE_REGIONS_H
+#define USAGE_REGIONS_H
+
+#include "qp/registry.h"
+
+struct regions {
+	bool changed; /* set by the caller, when some may have come or gone */
+	uint64_t listed_ns;
+	uint64_t allowed_ns;
+	struct quality quality;
+};
+
+/* Sets `mrs` and `mr_bytes` of every owner. `sees_removals`: closing a device is a change too. */
+void regions_count(struct regions *regions, struct registry *registry, bool sees_removals);
+
+#endif

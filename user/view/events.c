@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "view/events.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "model/names.h"
+#include "util/util.h"
+#include "view/fields.h"
+#include "util/units.h"
+
+/* Lines are printed as they come, so their columns cannot be fitted. Longer cells push on. */
+static const struct {
+	enum column column;
+	int width;
+} leading[] = { { COLUMN_PID, 7 }, { COLUMN_COMM, 12 }, { COLUMN_DEVICE, 10 }, { COLUMN_QPN, 5 } };
+
+#define TIME_WIDTH 12
+#define EVENT_WIDTH 10
+
+static void print_leading(FILE *out, const struct row *row)
+{
+	char cell[CELL_SIZE];
+
+	for (size_t i = 0; i < ARRAY_SIZE(leading); i++) {
+		if (row)
+			column_cell(cell, leading[i].column, row, 1);
+		else
+			string_copy(cell, column_heading(leading[i].column));
+		fprintf(out, " %s%*s", cell, MAX(leading[i].width - text_width(cell), 0), "");
+	}
+}
+
+void events_print_heading(const struct view *view)
+{
+	fprintf(view->out, "%-*s", TIME_WIDTH, "TIME");
+	print_leading(view->out, NULL);
+	fprintf(view->out, " %-*s DETAILS\n", EVENT_WIDTH, "EVENT");
+}
+
+static void print_pair(FILE *out, const char *name, const char *raw)
+{
+	char text[CELL_SIZE];
+
+	text_escape(text, sizeof(text), raw, TEXT_TERMINAL);
+	fprintf(out, strchr(text, ' ') ? " %s=\"%s\"" : " %s=%s", name, text);
+}
+
+/* Details that lead a line, and read well without their names. */
+static bool print_bare(FILE *out, const struct incident *incident, const struct detail *detail)
+{
+	if (!strcmp(detail->name, "from"))
+		fprintf(out, " %s->", detail->text ?: "?");
+	else if (!strcmp(detail->name, "to"))
+		fputs(detail->text ?: "?", out);
+	else if (strcmp(detail->name, "name") != 0)
+		return false;
+	else if (strcmp(detail->text, incident->error) != 0)
+		fprintf(out, " %s", detail->text);
+	return true;
+}
+
+static void print_detail(FILE *out, const struct detail *detail)
+{
+	char size[UNITS_SIZE];
+
+	if (detail->kind == DETAIL_TEXT)
+		print_pair(out, detail->name, detail->text);
+	else if (detail->kind == DETAIL_BYTES)
+		print_pair(out, detail->name, units_size(size, (double)detail->number));
+	else if (detail->kind == DETAIL_CODE)
+		fprintf(out, " %s=0x%" PRIx64, detail->name, detail->number);
+	else if (detail->kind == DETAIL_NUMBER)
+		fprintf(out, " %s=%" PRIu64, detail->name, detail->number);
+	else if (detail->number)
+		fprintf(out, " %s", detail->name);
+}
+
+static void print_ends(FILE *out, const struct incident *incident)
+{
+	char peer[ENDPOINT_NAME_SIZE];
+
+	if (!strcmp(incident->event, "create_qp") && incident->qp.type)
+		print_pair(out, "type", incident->qp.type);
+	/* A connection has its addresses among its details. */
+	if (!strcmp(incident->event, "cm") || !name_endpoint(peer, &incident->qp.peer)[0])
+		return;
+	if (incident->qp.local.gid[0] && incident->error[0])
+		print_pair(out, "local", incident->qp.local.gid);
+	print_pair(out, "peer", peer);
+}
+
+static void print_tenant(FILE *out, const struct row *row)
+{
+	static const char *const names[] = { "user", "container", "pod", "job", "rank" };
+	struct column_list list = {};
+	char cell[CELL_SIZE];
+
+	column_add_tenants(&list, row, 1);
+	for (size_t i = 0; i < list.count; i++) {
+		column_cell(cell, list.columns[i], row, 1);
+		fprintf(out, " %s=%s", names[list.columns[i] - COLUMN_USER], cell);
+	}
+}
+
+/* Each part begins with a space. The text is the caller's to free. */
+static char *spell_details(const struct incident *incident, const struct row *row)
+{
+	char time[UNITS_SIZE], *text = NULL;
+	size_t size;
+	FILE *out = must_have(open_memstream(&text, &size));
+
+	if (incident->error[0])
+		fprintf(out, " %s", incident->error);
+	if (incident->count != 1)
+		fprintf(out, " x%" PRIu64, incident->count);
+	for (size_t i = 0; i < incident->detail_count; i++)
+		if (!print_bare(out, incident, &incident->details[i]) && incident->details[i].known)
+			print_detail(out, &incident->details[i]);
+	print_ends(out, incident);
+	if (incident->duration_ns != UNKNOWN)
+		print_pair(out, "took",
+			   units_time(time, (double)incident->duration_ns / NS_PER_SECOND));
+	print_tenant(out, row);
+	fclose(out);
+	return must_have(text);
+}
+
+void events_print(const struct view *view, const struct incident *incident)
+{
+	const struct row row = { .owner = incident->owner, .qp = incident->qp };
+	char text[TEXT_ESCAPED_SIZE(INCIDENT_HINT_SIZE)], *details = spell_details(incident, &row);
+	FILE *out = view->out;
+	struct tm local;
+
+	localtime_r(&incident->time.tv_sec, &local);
+	fprintf(out, "%02d:%02d:%02d.%03ld", local.tm_hour, local.tm_min, local.tm_sec,
+		incident->time.tv_nsec / (long)NS_PER_MS);
+	print_leading(out, &row);
+	fprintf(out, " %-*s%s\n", details[0] ? EVENT_WIDTH : 0, incident->event, details);
+	free(details);
+	if (incident->hint) {
+		text_escape(text, sizeof(text), incident->hint, TEXT_TERMINAL);
+		fprintf(out, "%*s hint: %s\n", TIME_WIDTH, "", text);
+	}
+}
+
+static void put_detail(json_object *object, const struct detail *detail)
+{
+	char text[32];
+
+	if (detail->kind == DETAIL_TEXT) {
+		put_text(object, detail->name, detail->text);
+	} else if (detail->kind == DETAIL_FLAG) {
+		put_flag(object, detail->name, detail->number, true);
+	} else if (detail->kind == DETAIL_CODE) {
+		snprintf(text, sizeof(text), "0x%" PRIx64, detail->number);
+		put_text(object, detail->name, text);
+	} else {
+		put_count(object, detail->name, detail->number, true);
+	}
+}
+
+json_object *events_json(const struct view *view, const struct incident *incident)
+{
+	json_object *object = new_report("event", incident->time, view->host);
+
+	put_text(object, "event", incident->event);
+	put_text(object, "error", incident->error);
+	put_text(object, "hint", incident->hint);
+	put_count(object, "count", incident->count, true);
+	put_number(object, "duration_ns", incident->duration_ns);
+	put_owner(object, &incident->owner);
+	put_qp(object, &incident->qp);
+	for (size_t i = 0; i < incident->detail_count; i++)
+		put_detail(object, &incident->details[i]);
+	return object;
+}

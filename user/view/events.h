@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Incidents, a line for each. */
+#ifndef VIEW_EVENTS_H
+#define VIEW_EVENTS_H
+
+#include <json.h>
+
+#include "view/view.h"
+
+void events_print_heading(const struct view *view);
+/* A hint goes on a line of its own. */
+void events_print(const struct view *view, const struct incident *incident);
+/* For the caller to release. */
+json_object *events_json(const struct view *view, const struct incident *incident);
+
+#endif

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The pieces of every JSON report. Each name must be a constant. */
+#ifndef VIEW_FIELDS_H
+#define VIEW_FIELDS_H
+
+#include <json.h>
+
+#include "model/snapshot.h"
+
+json_object *new_object(void);
+/* With the fields that every line has. */
+json_object *new_report(const char *type, struct timespec time, const char *host);
+json_object *append_object(json_object *array);
+/* The text lasts as long as the object. */
+const char *spell_object(json_object *object);
+
+/* These two return the value. NULL is null. */
+json_object *put(json_object *object, const char *name, json_object *value);
+json_object *put_array(json_object *object, const char *name);
+
+/* Null stands for no text, the empty text, UNKNOWN, and what is not `known`. */
+void put_text(json_object *object, const char *name, const char *text);
+void put_count(json_object *object, const char *name, uint64_t count, bool known);
+void put_number(json_object *object, const char *name, int64_t number);
+void put_flag(json_object *object, const char *name, bool flag, bool known);
+void put_seconds(json_object *object, const char *name, double seconds);
+
+void put_owner(json_object *object, const struct owner_identity *owner);
+void put_qp(json_object *object, const struct qp_identity *qp);
+
+#endif
