@@ -138,6 +138,8 @@ __verified_alone int tell_call(struct command *command, int error)
 
 	if (!notice)
 		return 0;
+	/* So that the reader can tell exactly which events fell within the command. */
+	notice->time_ns = command->start_ns + command->facts.duration_ns;
 	notice->device = command->device;
 	notice->error = error;
 	notice->thread = bpf_get_current_pid_tgid();

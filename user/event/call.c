@@ -101,6 +101,21 @@ static void add_path(struct entry *entry, const struct call_change *change, stru
 	incident_add_text(incident, "gid_type", gid->type);
 }
 
+/*
+ * Without types, a change's event has the state before it, and only a query the state after. A
+ * command that uverbs refuses by itself causes no such event.
+ */
+static int64_t state_before(const struct qp *qp, const struct notice *notice)
+{
+	if (!qp)
+		return UNKNOWN;
+	if (qp->file)
+		return qp->state;
+	if (qp->changed_ns >= notice->time_ns - notice->call.duration_ns)
+		return qp->former_state;
+	return qp->stale ? UNKNOWN : qp->state;
+}
+
 static void add_change(struct entry *entry, const struct notice *notice, const struct qp *qp)
 {
 	const struct call_change *change = &notice->call.change;
@@ -108,15 +123,11 @@ static void add_change(struct entry *entry, const struct notice *notice, const s
 	struct change_facts facts = {
 		.change = change,
 		.error = notice->error,
-		.from = qp ? qp->state : UNKNOWN,
+		.from = state_before(qp, notice),
 		.roce = device && device->info.addressed_by_ip && !device->info.iwarp,
 	};
-	int64_t to;
+	int64_t to = change->mask & IB_QP_STATE ? change->state : facts.from;
 
-	/* Without types, a query may have seen the result already. */
-	if (qp && !qp->file)
-		facts.from = qp->former_state;
-	to = change->mask & IB_QP_STATE ? change->state : facts.from;
 	/* A step that was described has said that much. */
 	if (!entry->incident.detail_count) {
 		add_transition(&entry->incident, facts.from, to);
@@ -166,7 +177,7 @@ void describe_call(struct journal *journal, const struct notice *notice)
 	/* Destruction is told of as it begins. */
 	if (step && (!error || call->usage == USAGE_DESTROY_QP))
 		entry = journal_find(journal, notice->thread, event,
-				     notice->time_ns - call->duration_ns - NS_PER_MS);
+				     notice->time_ns - call->duration_ns);
 	if (entry) {
 		string_copy(entry->incident.error, error ?: "");
 	} else if (error || !step) {

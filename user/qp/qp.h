@@ -84,6 +84,7 @@ struct qp {
 	int64_t type;
 	int64_t state;
 	int64_t former_state;  /* before its latest change */
+	uint64_t changed_ns;   /* when that was */
 	uint64_t file;	       /* zero while unknown */
 	uint32_t handle;       /* by which commands name it there */
 	struct verbs_qp verbs; /* as of the latest event that had it */

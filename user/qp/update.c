@@ -117,6 +117,7 @@ static void note_change(struct qp *qp, const struct event *event)
 		qp->former_state = event->verbs.state;
 	else
 		qp->former_state = qp->state;
+	qp->changed_ns = event->time_ns;
 	if (event->has & HAS_STATE)
 		qp->drained_ns = event->state == QP_STATE_ERR ? event->time_ns : 0;
 }
