@@ -383,11 +383,12 @@ static void histograms_add_up_over_intervals(void **state)
 		group_accumulate(&total, &interval, &by, MEASURE_SIZE, i == 2);
 	}
 	text = print(view_hist, &total, FORMAT_CSV, BY_PROCESS);
-	assert_contains(text,
-			",op,wrs,bytes,buckets.min,buckets.max,buckets.count,coverage,user,of\r\n");
+	assert_contains(
+		text,
+		",op,wrs,bytes,buckets.min,buckets.max,buckets.count,coverage,user,of,duration_ns\r\n");
 	assert_contains(text, ",node,6.000000,0,5,a,");
-	assert_contains(text, ",write,33,1572864,0,0,30,,,size\r\n");
-	assert_contains(text, ",write,33,1572864,524288,1048575,3,,,size\r\n");
+	assert_contains(text, ",write,33,1572864,0,0,30,,,size,\r\n");
+	assert_contains(text, ",write,33,1572864,524288,1048575,3,,,size,\r\n");
 	assert_null(strstr(text, "idle"));
 }
 

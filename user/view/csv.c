@@ -15,11 +15,13 @@
 	"local.qpn", "local.gid", "local.lid", "peer.qpn", "peer.gid", "peer.lid"
 #define IDENTITY OWNER, "rdma_status", QP
 #define QUALITY "source", "accuracy", "note", "recv_accuracy", "recv_note"
-#define OP(name) "ops." name ".wrs", "ops." name ".bytes"
+#define OPS \
+	"ops.write.wrs", "ops.write.bytes", "ops.read.wrs", "ops.read.bytes", \
+	"ops.send.wrs", "ops.send.bytes", "ops.atomic.wrs", "ops.atomic.bytes", \
+	"ops.recv.wrs", "ops.recv.bytes", "ops.other.wrs", "ops.other.bytes"
 
 const char *const csv_interval_columns[] = {
-	"time", "host", "seconds", "lost", IDENTITY, "qps",
-	OP("write"), OP("read"), OP("send"), OP("atomic"), OP("recv"), OP("other"),
+	"time", "host", "seconds", "lost", IDENTITY, "qps", OPS,
 	"tx_bytes", "rx_bytes", "errors", "last_error",
 	"sq_psns", "rq_psns", "passive", "outstanding", "idle_seconds", QUALITY, "coverage",
 	"user", "root_error", "stalled_seconds", "idle_since_start", "live_qps", "active_qps",
@@ -31,7 +33,7 @@ const char *const csv_interval_columns[] = {
 const char *const csv_hist_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, QUALITY,
 	"op", "wrs", "bytes", "buckets.min", "buckets.max", "buckets.count", "coverage", "user",
-	"of", NULL,
+	"of", "duration_ns", NULL,
 };
 
 const char *const csv_qps_columns[] = { "time", "host", IDENTITY, "qps", "user", NULL };
