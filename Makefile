@@ -37,8 +37,8 @@ OBJECTS := $(USER_SOURCES:%.c=build/%.o)
 SANITIZED := $(USER_SOURCES:%.c=build/sanitized/%.o)
 UNITS := $(UNIT_SOURCES:tests/%.c=build/%)
 
-.PHONY: all demo test test-all test-programs test-unit test-fuzz test-cli test-lab bench lint run-linters \
-	format clean dependencies
+.PHONY: all demo test test-long test-all test-programs test-unit test-fuzz test-cli test-lab bench \
+	lint run-linters format clean dependencies
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -106,8 +106,14 @@ test:
 	$(MAKE) -j$$(nproc) test-programs
 	$(MAKE) -j1 test-unit test-fuzz test-cli test-lab
 
+test-long:
+	scripts/setup build lab test fuzz
+	$(MAKE) -j$$(nproc) test-programs
+	scripts/lab-programs
+	$(LANE) -k 6.12 $(PYTEST) tests/lab -m 'long and not no_btf'
+
 test-all:
-	$(MAKE) test BUT=
+	$(MAKE) test NOT_LONG= NOT_SLOW= LANE_SECONDS=3600
 
 test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload build/properties \
 	build/fuzz/queues $(UNITS)
@@ -126,13 +132,17 @@ PYTEST := $(PYTHON) -B -m pytest
 test-cli: build/rdmasnoop build/sanitized/rdmasnoop
 	$(PYTEST) tests/cli
 
-BUT := and not slow
+NOT_LONG := and not long
+NOT_SLOW := and not slow
+LANE_SECONDS := 1500
+LANE = scripts/lab -t $(LANE_SECONDS)
 
 test-lab: test-programs
 	scripts/lab-programs
-	scripts/lab -k 6.12 $(PYTEST) tests/lab -m 'not no_btf'
-	scripts/lab -k 6.1 $(PYTEST) tests/lab -m 'every_kernel $(BUT)'
-	scripts/lab -k 6.12 --no-btf $(PYTEST) tests/lab -m 'no_btf or every_stack $(BUT)'
+	$(LANE) -k 6.12 $(PYTEST) tests/lab -m 'not no_btf $(NOT_LONG)'
+	$(LANE) -k 6.1 $(PYTEST) tests/lab -m 'every_kernel $(NOT_LONG) $(NOT_SLOW)'
+	$(LANE) -k 6.12 --no-btf $(PYTEST) tests/lab \
+		-m '(no_btf or every_stack) $(NOT_LONG) $(NOT_SLOW)'
 
 BENCHMARKS ?= mlx5 rxe estimates probes idle owners
 

@@ -14,6 +14,7 @@ def pytest_sessionstart(session):
 
 @pytest.fixture
 def lab(tmp_path):
-    lab = harness.Lab(tmp_path)
+    # Under emulation, maps of the default size take most of a second to make.
+    lab = harness.Lab(tmp_path, ["--max-qps", 2048])
     yield lab
     lab.close()

@@ -1,5 +1,6 @@
 """Driving rdmasnoop and its workloads inside the guest."""
 import collections
+import contextlib
 import json
 import os
 import re
@@ -16,7 +17,7 @@ ADDRESS = "192.0.2.1"
 DEVICES = ["rxe0", "standin0"]
 HAS_BTF = Path("/sys/kernel/btf/ib_core").exists()
 # Only reached by a test that is failing; emulation on a busy machine is slow.
-PATIENCE = 90
+PATIENCE = int(os.environ.get("PATIENCE", 90))
 
 
 def wait_for(condition, what):
@@ -75,8 +76,9 @@ def breakpoints(pid):
 class Lab:
     """Starts processes, and ends whatever is left of them after the test."""
 
-    def __init__(self, directory):
+    def __init__(self, directory, options=()):
         self.directory = directory
+        self.options = options  # for every rdmasnoop, before a test's own
         self.processes = []
 
     def spawn(self, *command, **options):
@@ -158,8 +160,9 @@ class Snoop:
         base = lab.directory / f"snoop{len(lab.processes)}"
         self.out, self.err, self.ready = (base.with_suffix(s) for s in (".out", ".err", ".ready"))
         with self.out.open("w") as out, self.err.open("w") as err:
-            self.process = lab.spawn(*launcher, program, *arguments, "--ready-file", self.ready,
-                                     stdout=stdout or out, stderr=err)
+            self.process = lab.spawn(*launcher, program, *lab.options, *arguments,
+                                     "--ready-file", self.ready, stdout=stdout or out,
+                                     stderr=err)
         if wait:
             self.wait_ready()
 
@@ -188,6 +191,23 @@ class Snoop:
         return [row for report in self.reports() for row in report["rows"]
                 if all(row[name] == value for name, value in fields.items())]
 
+    @contextlib.contextmanager
+    def stopped(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
+    def events(self, **fields):
+        return [event for event in self.reports()
+                if all(event.get(name) == value for name, value in fields.items())]
+
+    def event(self, **fields):
+        """Waits for the one event that has these fields."""
+        [event] = wait_for(lambda: self.events(**fields), f"an event with {fields}")
+        return event
+
 
 class StalledSnoop(Snoop):
     def __init__(self, lab, arguments):
@@ -209,6 +229,14 @@ def add_up(rows):
                 wrs[op] += tally["wrs"]
                 size[op] += tally["bytes"]
     return {op: (wrs[op], size[op]) for op in wrs}
+
+
+def calls(rows):
+    """{call: count} over rows of intervals, without the zeros."""
+    counts = collections.Counter()
+    for row in rows:
+        counts.update(row["control"])
+    return {name: count for name, count in counts.items() if count}
 
 
 def posted(rows):

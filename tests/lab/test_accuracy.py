@@ -25,6 +25,7 @@ def test_process_that_posts_at_once_is_whole_or_partial(lab):
             assert any(row["accuracy"] == "partial" and row["note"] for row in rows)
 
 
+@pytest.mark.long
 def test_process_that_came_and_went_unwatched_is_partial(lab):
     snoop = lab.snoop("-j", "60")
     snoop.process.send_signal(signal.SIGSTOP)
@@ -37,6 +38,7 @@ def test_process_that_came_and_went_unwatched_is_partial(lab):
         "workload", 2, "partial", {})
 
 
+@pytest.mark.long
 def test_late_probes_are_exact_if_nothing_was_sent_before_them(lab):
     quiet, eager = lab.workload("open standin0"), lab.workload("open standin0")
     snoop = lab.probe("-j", "--by", "process", "-p", f"{quiet.pid},{eager.pid}", "60")
@@ -61,6 +63,7 @@ def test_late_probes_are_exact_if_nothing_was_sent_before_them(lab):
     assert all(posted(rows)[op] > tally for op, tally in posted(quiet.ends).items())
 
 
+@pytest.mark.long
 def test_chain_past_the_limit_is_partial(lab):
     load = lab.workload("open standin0", "create rc post 4200", "connect")
     snoop = lab.probe("-j", "--by", "process", "-p", load.pid, "0.3")

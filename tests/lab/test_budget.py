@@ -28,6 +28,7 @@ def test_probes_come_off_and_return_with_nothing_dropped_or_doubled(lab):
     assert posted(rows[-1:]) == {"write": (16, 16 * 64)}
 
 
+@pytest.mark.long
 def test_budget_holds_while_the_output_is_blocked(lab):
     load = lab.workload("open rxe0", "create rc wr 32", "connect", "open standin0", "idle 200")
     lab.stalled_snoop("-j", "-p", load.pid, "0.1")

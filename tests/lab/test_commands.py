@@ -53,6 +53,7 @@ def test_text_table_and_histogram(lab):
         "        64 -> 127        : 100       |" + "*" * 40 + "|"]
 
 
+@pytest.mark.long
 def test_duration_and_closed_pipe_end_the_run(lab):
     piped = lab.spawn(RDMASNOOP, "-j", "0.1", stderr=subprocess.PIPE)
     timed = lab.snoop("-j", "--duration", "1", "0.4").finish()

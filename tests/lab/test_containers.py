@@ -86,6 +86,7 @@ def test_each_has_its_own_exact_bytes(lab, running, source):
     assert (running["castor"].pid, rows["castor"]["uid"]) == (1, 100000)
 
 
+@pytest.mark.long
 def test_filter_leaves_the_twin_alone_and_takes_a_later_container(lab, running):
     by_id = lab.probe("-j", "-c", identity("pollux")["id"][:12], "600")
     by_name = lab.probe("-j", "-c", "Later", "0.5")
@@ -107,6 +108,7 @@ def test_filter_leaves_the_twin_alone_and_takes_a_later_container(lab, running):
     assert all(row["container"] == identity("later") for row in rows)
 
 
+@pytest.mark.long
 def test_prometheus_scrapes_rdmasnoop_in_a_container(lab, running):
     prometheus = metrics.Prometheus(lab)
     others = {"trainer": inside(Pod("research", "llm-1", "trainer").cgroup) + NOBODY,
@@ -142,6 +144,7 @@ def test_prometheus_scrapes_rdmasnoop_in_a_container(lab, running):
     assert tool.wait() == 0
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("missing", CAPABILITIES)
 def test_each_capability_is_needed(lab, missing):
     load = lab.workload("open standin0", *QPS, launcher=NOBODY)
@@ -155,6 +158,7 @@ def test_each_capability_is_needed(lab, missing):
         assert row["accuracy"] == "unseen" and f"CAP_{missing}" in row["note"]
 
 
+@pytest.mark.long
 def test_container_without_the_hosts_pids_says_so(running):
     result = run("unshare", "--pid", "--fork", "--mount-proc", RDMASNOOP, "--host-root", "/", "-j",
                  "-d", "standin0", "0.1", "1")

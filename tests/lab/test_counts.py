@@ -56,6 +56,7 @@ def test_running_process_is_counted_exactly_among_other_senders(lab, device):
         assert all(row["rx_bytes"] is None for row in rows if "read" not in row["ops"])
 
 
+@pytest.mark.long
 def test_whole_host_keeps_processes_and_devices_apart(lab):
     loads = [lab.workload("open rxe0", "create rc post 8", "open standin0", "create rc wr 8",
                           "connect") for _ in range(3)]
@@ -85,7 +86,7 @@ def test_whole_host_keeps_processes_and_devices_apart(lab):
         assert int(row["ops.atomic.wrs"]) == sent["atomic"][0]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.every_kernel
 def test_attaching_and_leaving_in_mid_flow_harms_nothing(lab):
     load = lab.workload("open standin0", "create rc wr 64", "create rc post 64", "connect")

@@ -92,6 +92,7 @@ def test_ended_qps_keep_their_counts_and_a_reused_number_starts_afresh(lab):
     assert sum(row["accuracy"] != "exact" for row in rows) <= 1
 
 
+@pytest.mark.long
 def test_reused_pid_starts_afresh(lab):
     first = lab.workload("name first", "open standin0", "create rc post 8", "connect")
     snoop = lab.probe("-j", "600")

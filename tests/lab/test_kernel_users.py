@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ADDRESS, HAS_BTF, accuracies, add_up, resources, run, wait_for
+from harness import ADDRESS, HAS_BTF, accuracies, add_up, calls, resources, run, wait_for
 
 NQN = "rdmasnoop-test"
 NVMET = Path("/sys/kernel/config/nvmet")
@@ -48,12 +48,16 @@ def test_nvme_read(lab, nvme_target):
     run("dd", f"if={disk}", "of=/dev/null", f"bs={BLOCK}", f"count={BLOCKS}", "iflag=direct")
     owners = {"[ib_core]", "[nvme_rdma]", "[nvmet_rdma]"}
     assert {row["comm"] for row in early.next_report()["rows"]} == owners
-    early.stop()
     rows = late.stop().rows()
+    regions = len([mr for mr in resources("mr") if mr["comm"].strip("[]") == "nvme_rdma"])
+    held = early.reports()[-1]["rows"]
+    run("nvme", "disconnect", "-n", NQN)
+    early.stop()
     assert {(row["pid"], row["comm"]) for row in rows} == {(None, owner) for owner in owners}
     assert {row["peer"]["gid"] for row in rows if row["qp_type"] == "RC"} == {ADDRESS}
     if not HAS_BTF:
         assert accuracies(rows + early.rows()) == {"unseen"}
+        assert accuracies(early.rows(), "control_accuracy") == {"unseen"}
         return
 
     # The I/O queue's two ends; the admin queue's carry keep-alives.
@@ -66,6 +70,16 @@ def test_nvme_read(lab, nvme_target):
     assert add_up([host])["send"] == add_up([target])["recv"] == (BLOCKS, BLOCKS * 64)
     assert add_up([target])["send"] == add_up([host])["recv"] == (BLOCKS, BLOCKS * 16)
     assert add_up(early.rows(comm="[nvmet_rdma]"))["write"][1] > BLOCKS * BLOCK
+
+    assert [(row["live_qps"], row["mrs"]) for row in held if row["comm"] == "[nvme_rdma]"] == [
+        (2, regions)]
+    made = calls(early.rows(comm="[nvme_rdma]"))
+    assert made["reg_mr"] == made["dereg_mr"] == regions > 0
+    assert made["create_qp"] == made["destroy_qp"] == 2
+    # Both ends use ib_core's shared completion queues: a command and its reply, sent and received.
+    polled = early.rows(comm="[ib_core]")
+    assert sum(row["cq_completions"] for row in polled) >= 4 * BLOCKS
+    assert sum(row["cq_polls"] for row in polled) >= BLOCKS
 
 
 @pytest.fixture
@@ -95,6 +109,7 @@ def nfs_mount(tmp_path):
     wait_for(lambda: len(resources("qp")) == 1, "the kernel's QPs to go")
 
 
+@pytest.mark.long
 def test_nfs_read(lab, nfs_mount):
     snoop = lab.snoop("-j", "--by", "qp", "--comm", "rpcrdma", "60")
     run("dd", f"if={nfs_mount}/data", "of=/dev/null", f"bs={BLOCK}", f"count={BLOCKS}",

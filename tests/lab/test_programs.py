@@ -24,6 +24,7 @@ def test_rping(lab):
     assert ours["peer"]["gid"] == ADDRESS
 
 
+@pytest.mark.long
 def test_fi_pingpong(lab):
     snoop = lab.probe("-j", "--comm", "fi_pingpong", "0.5")
     command = ["fi_pingpong", "-p", "verbs", "-e", "msg", "-d", "rxe0", "-S", 1024, "-I", 300]

@@ -60,6 +60,7 @@ def test_new_process_is_counted_from_its_first_request_through_resets_and_reuse(
     assert_exact(snoop.stop().rows(rdma_status="has_qps"), load.ends)
 
 
+@pytest.mark.long
 def test_queue_that_goes_round_many_times_stays_exact(lab):
     load = lab.workload("open standin0", "create rc post 4096", "connect")
     snoop = lab.snoop("-j", "-p", load.pid, "0.1")
@@ -116,6 +117,7 @@ def test_what_passed_unseen_is_never_exact(lab):
     assert (receiver["recv_accuracy"], received([receiver])) == ("estimated", received(lapped.ends))
 
 
+@pytest.mark.long
 def test_reader_goes_on_while_the_output_is_blocked(lab):
     load = lab.workload("open standin0", f"create rc wr {DEPTH}", "connect", "idle 200")
     snoop = lab.stalled_snoop("-j", "-p", load.pid, "0.1")
@@ -151,6 +153,7 @@ def misplaced():
     standin_parameter("misplace").write_text("0")
 
 
+@pytest.mark.long
 def test_queue_that_does_not_check_out_is_left_to_probes(lab, misplaced):
     load = lab.workload("open standin0", f"create rc post {DEPTH}")
     for distance in 64, 1 << 46:

@@ -29,6 +29,7 @@ def test_target_of_writes_is_not_idle(lab):
         assert any(row["passive"] for row in target) == (HAS_BTF and load in loads[::2])
 
 
+@pytest.mark.long
 def test_queries_are_rationed_and_go_to_what_moves(lab):
     load = lab.workload("open standin0", "idle 60", "create rc post 64", "connect")
     snoop = lab.snoop("-j", "-p", load.pid, "--max-queries", "20", "0.5")

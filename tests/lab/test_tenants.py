@@ -68,7 +68,7 @@ def test_rows_and_groups_name_their_tenants(lab, freezer):
         "id": str(image.pid), "name": "nccl.sif", "runtime": "apptainer"}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.every_stack
 def test_filters_match_what_starts_later_and_probe_nothing_else(lab):
     name = f"web-{secrets.token_hex(2)}"
@@ -119,6 +119,7 @@ def test_container_that_is_gone_before_it_is_noticed_keeps_its_id(lab, freezer):
         "id": docker_id, "name": docker_id[:12], "runtime": "docker"}
 
 
+@pytest.mark.long
 def test_names_stay_text_in_every_output(lab):
     hostile = os.fsdecode(b'="a,\\\n\x1b[2J\xff')
     plain, as_json = '="a,\\\\x0a\\x1b[2J\\xff', '="a,\\\n\x1b[2J\\xff'
@@ -167,7 +168,7 @@ def exclusive_mode():
     switch("shared")
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.every_kernel
 @pytest.mark.every_stack
 def test_device_in_a_pods_own_namespace(exclusive_mode, lab):

@@ -1,0 +1,57 @@
+"""`events` under more than it can print: folding, drops, filters and text."""
+import re
+
+import pytest
+
+from harness import wait_for
+
+
+def test_floods_are_folded_into_exact_counts(lab):
+    churner, failer, stranger = (lab.workload("open standin0", *more)
+                                 for more in ([], ["memlock 4096"], []))
+    snoop = lab.snoop("events", "-j", "-p", f"{churner.pid},{failer.pid}", "--max-events", 100,
+                      "--max-qps", 16384)
+    for load in churner, failer, stranger:
+        load.begin("churn 1500 8192")
+    for load in churner, failer, stranger:
+        load.wait()
+    snoop.stop()
+
+    assert {event["pid"] for event in snoop.events()} == {churner.pid, failer.pid}
+    for pid, event, error, most in [(churner.pid, "reg_mr", None, 100),
+                                    (churner.pid, "dereg_mr", None, 100),
+                                    (failer.pid, "reg_mr", "ENOMEM", 10)]:
+        events = snoop.events(pid=pid, event=event, error=error)
+        assert sum(event["count"] for event in events) == 1500
+        assert sum(event.get("length") or event["bytes"] for event in events) == 1500 * 8192
+        assert [event.get("folded") for event in events[:most + 1]] == [None] * most + [True]
+
+
+@pytest.mark.long
+def test_drops_are_reported_and_spare_failures(lab):
+    load = lab.workload("open standin0")
+    snoop = lab.snoop("events", "-j", "-p", load.pid, "--max-qps", 64)
+    with snoop.stopped():
+        load.do("churn 1500 4096", "register 4096 unmapped")
+    snoop.stop()
+
+    assert snoop.event(error="EFAULT")["pid"] == load.pid
+    assert snoop.event(event="lost")["count"] > 0
+    assert sum(event["count"] for event in snoop.events(error=None)) == 3000
+
+
+def test_text_of_failures_alone(lab):
+    load = lab.workload("name \x1b[2Jx", "open standin0", "open rxe0")
+    snoop = lab.snoop("events", "--failed", "-p", load.pid, "-d", "rxe0")
+    load.do("create rc post 16", "misconnect no-grh", "open standin0", "register 4096 unmapped")
+    wait_for(lambda: "hint" in snoop.out.read_text(), "the hint")
+    load.do("exit")
+
+    heading, line, hint = snoop.finish().out.read_text().splitlines()
+    assert heading.split() == "TIME PID COMM DEVICE QPN EVENT DETAILS".split()
+    time, *cells, took = line.split()
+    assert re.fullmatch(r"\d\d:\d\d:\d\d\.\d{3}", time) and re.fullmatch(r"took=[\d.]+[um]s", took)
+    sender, receiver = (end["qpn"] for end in load.ends)
+    assert cells == [str(load.pid), r"\x1b[2Jx", "rxe0/1", str(sender), "modify_qp", "EINVAL",
+                     "INIT->RTR", f"peer=?:{receiver}"]
+    assert hint.split()[:5] == "hint: RoCE needs a GRH,".split()
