@@ -16,6 +16,7 @@
 
 const volatile __u32 notices_wanted = NOTICES_NONE;
 __u64 lost_usage;
+__u64 unhooked_commands;
 
 /* User space sizes it. */
 struct {
@@ -252,6 +253,15 @@ int pinning(struct pt_regs *ctx)
 		command->facts.pinning.address = PT_REGS_PARM2(ctx);
 		command->facts.pinning.length = PT_REGS_PARM3(ctx);
 	}
+	return 0;
+}
+
+/* While write() is not hooked, this shows that a process gives its commands that way. */
+SEC("kprobe")
+int object_made(struct pt_regs *ctx)
+{
+	if (!current_command())
+		__sync_fetch_and_add(&unhooked_commands, 1);
 	return 0;
 }
 

@@ -76,6 +76,15 @@ def test_over_the_memlock_limit(lab, snoop, device):
 
 
 @pytest.mark.every_stack
+def test_commands_by_write(lab, snoop):
+    load = lab.workload("no-ioctl", "open rxe0", "create rc post 16", "misconnect no-grh")
+    event = snoop.event(pid=load.pid, to="RTR")
+    assert (event["error"], event["qpn"]) == ("EINVAL", load.ends[0]["qpn"])
+    assert "RoCE needs a GRH" in event["hint"]
+    assert [event for event in snoop.events(pid=load.pid) if event["error"]] == [event]
+
+
+@pytest.mark.every_stack
 def test_a_queue_over_the_memlock_limit(lab, snoop):
     load = lab.workload("open standin0", f"memlock {MIB}", "cq 30000")
     event = snoop.event(pid=load.pid, error="ENOMEM")
@@ -102,7 +111,7 @@ def test_memory_that_cannot_be_pinned(lab, snoop, device, how, hint):
     ("no-grh", "RTR", "RoCE needs a GRH"),
     ("empty-gid", "RTR", "GID index 9 is empty on port 1"),
     ("ipv6", "RTR", f"on lab0) and the peer's {ADDRESS} are of different IP versions"),
-    ("no-port", "RTR", "ah_attr.port_num is 0, but the QP is on port 1"),
+    ("no-port", "RTR", "ah_attr.port_num is 0, but " + ("the QP is on port 1" if HAS_BTF else "")),
     ("skip", "RTS", "a QP in INIT cannot go to RTS"),
 ])
 def test_failed_transition(lab, snoop, how, to, hint):

@@ -1,7 +1,9 @@
 """Who is hurting whom: each owner's calls and memory regions."""
+from pathlib import Path
+
 import pytest
 
-from harness import HAS_BTF, add_up, calls, wait_for
+from harness import HAS_BTF, accuracies, add_up, calls, wait_for
 from metrics import page, total
 
 # What the workload registers as it opens a device.
@@ -103,3 +105,28 @@ def test_histograms_of_registrations(lab):
                    for end in ("min", "max"))
     assert sum(bucket["count"] for bucket in row["buckets"]) == 40
     assert 0 < least <= row["duration_ns"] <= most and least < report["seconds"] * 1e9
+
+
+@pytest.mark.long
+@pytest.mark.every_kernel
+@pytest.mark.every_stack
+def test_doorbells_are_hooked_only_once_commands_come_by_write(lab):
+    def hooked():
+        return "ib_uverbs_write" in Path("/sys/kernel/tracing/enabled_functions").read_text()
+
+    snoop = lab.snoop("-j", "--comm", "workload", "0.3")
+    lab.workload("open rxe0", "create rc post 16", "connect", "sends 5")
+    snoop.next_report()
+    assert not hooked() and accuracies(snoop.rows(), "control_accuracy") == {"exact"}
+
+    old = lab.workload("no-ioctl", "open rxe0")
+    snoop.next_report()
+    assert hooked() and "by write()" in snoop.rows(control_accuracy="partial")[0]["control_note"]
+    since = len(snoop.reports())
+    old.do("create rc post 16", "connect", "sends 5", "churn 7 5000", "register 4096 unmapped",
+           "close")
+    rows = [row for report in snoop.stop().reports()[since:] for row in report["rows"]
+            if row["pid"] == old.pid]
+    assert accuracies(rows, "control_accuracy") == {"exact"}
+    assert calls(rows) == {"create_qp": 2, "modify_qp": 6, "destroy_qp": 2, "reg_mr": 7,
+                           "dereg_mr": 7, "reg_mr_bytes": 35000, "failed": 1}

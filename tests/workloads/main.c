@@ -20,7 +20,7 @@
  *   memlock BYTES | register BYTES [unmapped|read-only] | churn COUNT BYTES | cq ENTRIES
  *   lie                          point the latest context's post_send inside an instruction
  *   refuse PORT                  listen through the connection manager, and reject all comers
- *   name TEXT | become PID | confine | fork | leave-main | exit
+ *   name TEXT | become PID | confine | no-ioctl | fork | leave-main | exit
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -29,6 +29,7 @@
 #include <linux/seccomp.h>
 #include <math.h>
 #include <pthread.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
 #include <signal.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -172,6 +173,22 @@ static void confine(void)
 	CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
 }
 
+/* libibverbs then gives every command by write(), as its old releases do. */
+static void refuse_ioctls(void)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ioctl, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1])),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, RDMA_VERBS_IOCTL, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOTTY),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { sizeof(filter) / sizeof(filter[0]), filter };
+
+	CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+}
+
 /* Goes on as a child with this very pid. The parent only waits. */
 static void become(pid_t pid)
 {
@@ -207,6 +224,8 @@ static void act_on_process(const char *command, const char *argument)
 		CHECK(!prctl(PR_SET_NAME, argument));
 	} else if (!strcmp(command, "confine")) {
 		confine();
+	} else if (!strcmp(command, "no-ioctl")) {
+		refuse_ioctls();
 	} else if (!strcmp(command, "refuse")) {
 		refuse_connections(amount);
 	} else if (!strcmp(command, "become")) {

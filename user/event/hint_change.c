@@ -68,6 +68,8 @@ void hint_change(struct incident *incident, const struct change_facts *facts)
 		 change->path.port_num != port)
 		incident_hint(incident, "ah_attr.port_num is %u, but the QP is on port %d",
 			      change->path.port_num, (int)port);
+	else if (invalid && has_path && !change->path.port_num)
+		incident_hint(incident, "ah_attr.port_num is 0, but ports are numbered from 1");
 	else if (invalid && change->mask & IB_QP_STATE && facts->from != UNKNOWN &&
 		 change->state >= QP_STATE_INIT && change->state <= QP_STATE_RTS &&
 		 (change->state > facts->from + 1 || facts->from == QP_STATE_ERR))

@@ -41,24 +41,38 @@ static bool has_doorbell_by_write(const struct registry *registry)
 	return false;
 }
 
+/*
+ * A soft device's doorbells come by write(), and commands only from an old libibverbs. So there
+ * that hook waits until it is needed, unless every failure is wanted from the first.
+ */
+static bool defers_writes(const struct calls *calls)
+{
+	return has_doorbell_by_write(calls->registry) &&
+	       (calls->settings.spare_data_path || !calls->settings.notices);
+}
+
 static void choose_programs(struct calls *calls, struct calls_bpf *object, bool typed)
 {
 	const struct calls_settings *settings = &calls->settings;
 	bool uverbs = system_has_module("ib_uverbs");
 	bool by_types = typed && system_module_has_types("ib_uverbs");
-	bool writes = !settings->spare_data_path || !has_doorbell_by_write(calls->registry);
 
 	calls->sees_kernel_users = typed && filter_admits_kernel_users(calls->registry->filter);
 	calls->sees_polls =
 		calls->sees_kernel_users && !settings->spare_data_path && settings->regions;
 	bpf_program__set_autoload(object->progs.ioctl_begun, by_types);
 	bpf_program__set_autoload(object->progs.ioctl_done, by_types);
-	bpf_program__set_autoload(object->progs.write_begun, by_types && writes);
-	bpf_program__set_autoload(object->progs.write_done, by_types && writes);
+	bpf_program__set_autoload(object->progs.write_begun, by_types);
+	bpf_program__set_autoload(object->progs.write_done, by_types);
 	bpf_program__set_autoload(object->progs.untyped_ioctl_begun, uverbs && !by_types);
 	bpf_program__set_autoload(object->progs.untyped_ioctl_done, uverbs && !by_types);
-	bpf_program__set_autoload(object->progs.untyped_write_begun, uverbs && !by_types && writes);
-	bpf_program__set_autoload(object->progs.untyped_write_done, uverbs && !by_types && writes);
+	bpf_program__set_autoload(object->progs.untyped_write_begun, uverbs && !by_types);
+	bpf_program__set_autoload(object->progs.untyped_write_done, uverbs && !by_types);
+	bpf_program__set_autoattach(object->progs.write_begun, false);
+	bpf_program__set_autoattach(object->progs.write_done, false);
+	bpf_program__set_autoattach(object->progs.untyped_write_begun, false);
+	bpf_program__set_autoattach(object->progs.untyped_write_done, false);
+	bpf_program__set_autoload(object->progs.object_made, uverbs && defers_writes(calls));
 	bpf_program__set_autoload(object->progs.pinning, uverbs && settings->notices);
 	bpf_program__set_autoload(object->progs.mr_removed, typed);
 	bpf_program__set_autoload(object->progs.mr_allocated, calls->sees_kernel_users);
@@ -75,6 +89,39 @@ static void hook_pinning(struct calls_bpf *object)
 			bpf_program__attach_kprobe(object->progs.pinning, false, names[i]);
 }
 
+static int attach(const struct bpf_program *program, struct bpf_link **link)
+{
+	if (*link || !bpf_program__autoload(program))
+		return 0;
+	*link = bpf_program__attach(program);
+	return *link ? 0 : -errno;
+}
+
+/* The return first, as in calls.bpf.c. */
+static int hook_writes(struct calls_bpf *object)
+{
+	int err = attach(object->progs.write_done, &object->links.write_done);
+
+	if (!err)
+		err = attach(object->progs.write_begun, &object->links.write_begun);
+	if (!err)
+		err = attach(object->progs.untyped_write_done, &object->links.untyped_write_done);
+	if (!err)
+		err = attach(object->progs.untyped_write_begun, &object->links.untyped_write_begun);
+	return err;
+}
+
+static int hook_or_await_writes(const struct calls *calls, struct calls_bpf *object)
+{
+	if (!bpf_program__autoload(object->progs.object_made))
+		return hook_writes(object);
+	object->links.object_made = bpf_program__attach_kprobe(object->progs.object_made, false,
+							       "rdma_alloc_begin_uobject");
+	if (object->links.object_made)
+		return 0;
+	return calls->settings.spare_data_path ? -errno : hook_writes(object);
+}
+
 static int start(struct calls *calls, bool typed)
 {
 	struct calls_bpf *object = calls_bpf__open();
@@ -88,6 +135,8 @@ static int start(struct calls *calls, bool typed)
 				       MAX(CELLS_PER_QP * calls->settings.max_qps, LEAST_CELLS));
 	if (!err)
 		err = object_start(object->skeleton, calls->registry->maps);
+	if (!err)
+		err = hook_or_await_writes(calls, object);
 	if (err) {
 		calls_bpf__destroy(object);
 		return err;
@@ -203,13 +252,26 @@ static int read_cells(struct calls *calls)
 	return 0;
 }
 
+/* Returns how many commands have been seen to pass the hooks by since the last call. */
+static uint64_t notice_writes(struct calls *calls)
+{
+	uint64_t before = calls->unhooked;
+
+	if (calls->object->bss->unhooked_commands != before && !calls->settings.spare_data_path)
+		hook_writes(calls->object);
+	calls->unhooked = calls->object->bss->unhooked_commands;
+	calls->has_unhooked = calls->unhooked != before;
+	return calls->unhooked - before;
+}
+
 uint64_t calls_read(struct calls *calls)
 {
 	uint64_t before = calls->lost, lost;
 
 	if (!calls->object)
 		return 0;
-	lost = read_cells(calls) != 0;
+	lost = notice_writes(calls);
+	lost += read_cells(calls) != 0;
 	calls->lost = calls->object->bss->lost_usage + object_misses(calls->object->obj);
 	lost += calls->lost - before;
 	calls->has_lost = lost;
@@ -229,6 +291,11 @@ struct quality calls_quality(const struct calls *calls, const struct owner *owne
 		return (struct quality){
 			ACCURACY_UNSEEN,
 			"kernel users' calls cannot be told apart without ib_core's BTF; a build with BTF would show them"
+		};
+	if (calls->has_unhooked)
+		return (struct quality){
+			ACCURACY_PARTIAL,
+			"a process gave commands by write(), as an old libibverbs does; from now on they are counted, unless --source is ring"
 		};
 	if (calls->has_lost)
 		return (struct quality){

@@ -24,6 +24,9 @@ struct calls {
 	bool sees_polls;
 	uint64_t lost; /* since the start */
 	bool has_lost; /* in the latest interval */
+	/* Likewise, of commands by write() while that was not hooked. */
+	uint64_t unhooked;
+	bool has_unhooked;
 };
 
 /* If the programs do not start, it says so, and all that they would count is unseen. */
