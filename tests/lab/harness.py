@@ -195,6 +195,8 @@ class Snoop:
     def stopped(self):
         self.process.send_signal(signal.SIGSTOP)
         try:
+            # The other threads run on until the one that got the signal has had its turn.
+            os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
             yield
         finally:
             self.process.send_signal(signal.SIGCONT)

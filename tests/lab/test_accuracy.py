@@ -1,5 +1,4 @@
 """Where the counts cannot be exact, the rows have to say so."""
-import signal
 
 import pytest
 
@@ -28,10 +27,9 @@ def test_process_that_posts_at_once_is_whole_or_partial(lab):
 @pytest.mark.long
 def test_process_that_came_and_went_unwatched_is_partial(lab):
     snoop = lab.snoop("-j", "60")
-    snoop.process.send_signal(signal.SIGSTOP)
-    load = lab.workload("open standin0", "create rc post 8", "connect", "mix 20", "exit")
-    load.process.wait()
-    snoop.process.send_signal(signal.SIGCONT)
+    with snoop.stopped():
+        load = lab.workload("open standin0", "create rc post 8", "connect", "mix 20", "exit")
+        load.process.wait()
 
     [row] = snoop.stop().rows(pid=load.pid)
     assert (row["comm"], row["qps"], row["accuracy"], row["ops"]) == (
@@ -43,10 +41,9 @@ def test_late_probes_are_exact_if_nothing_was_sent_before_them(lab):
     quiet, eager = lab.workload("open standin0"), lab.workload("open standin0")
     snoop = lab.probe("-j", "--by", "process", "-p", f"{quiet.pid},{eager.pid}", "60")
     clock = lab.probe("-j", "-p", quiet.pid, "--no-return-probes", "0.5")
-    snoop.process.send_signal(signal.SIGSTOP)
-    quiet.do("create rc wr 2", "connect")
-    eager.do("create rc wr 8", "connect", "mix 1")
-    snoop.process.send_signal(signal.SIGCONT)
+    with snoop.stopped():
+        quiet.do("create rc wr 2", "connect")
+        eager.do("create rc wr 8", "connect", "mix 1")
     for _ in range(2):
         clock.next_report()
     for load in quiet, eager:

@@ -1,5 +1,4 @@
 """The ring source, on the real libmlx5, against the workload's own counts."""
-import signal
 import time
 
 import pytest
@@ -90,16 +89,15 @@ def test_what_passed_unseen_is_never_exact(lab):
         lab.workload("open standin0", f"create rc post {depth}", "connect")
         for depth in (DEPTH, DEPTH, DEPTH, 16)]
     snoop = lab.snoop("-j", "-p", ",".join(str(load.pid) for load in loads), "600")
-    snoop.process.send_signal(signal.SIGSTOP)
-    # With a period of 1 each request is one block, so this looks like 160 of them.
-    wrapped.do(f"burst {65536 + 160} 1")
-    closed.do("mix 50", "close")
-    killed.do("mix 50")
-    killed.process.kill()
-    killed.process.wait()
-    lapped.do("sends 2000")
-    time.sleep(0.1)
-    snoop.process.send_signal(signal.SIGCONT)
+    with snoop.stopped():
+        # With a period of 1 each request is one block, so this looks like 160 of them.
+        wrapped.do(f"burst {65536 + 160} 1")
+        closed.do("mix 50", "close")
+        killed.do("mix 50")
+        killed.process.kill()
+        killed.process.wait()
+        lapped.do("sends 2000")
+        time.sleep(0.1)
     snoop.stop()
 
     def row_of(load, side):

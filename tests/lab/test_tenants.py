@@ -4,7 +4,6 @@ import io
 import json
 import os
 import secrets
-import signal
 import time
 from pathlib import Path
 
@@ -106,11 +105,10 @@ def test_filters_match_what_starts_later_and_probe_nothing_else(lab):
 def test_container_that_is_gone_before_it_is_noticed_keeps_its_id(lab, freezer):
     pod, docker_id = Pod("batch", "brief"), secrets.token_hex(32)
     snoop = lab.snoop("-j", "--by", "container", "600")
-    snoop.process.send_signal(signal.SIGSTOP)
-    for cgroup in pod.cgroup, freezer / "docker" / docker_id:
-        run(*inside(cgroup), WORKLOAD, *PAIR, "close", "exit")
-        cgroup.rmdir()
-    snoop.process.send_signal(signal.SIGCONT)
+    with snoop.stopped():
+        for cgroup in pod.cgroup, freezer / "docker" / docker_id:
+            run(*inside(cgroup), WORKLOAD, *PAIR, "close", "exit")
+            cgroup.rmdir()
 
     rows = {row["container"]["id"]: row for row in snoop.stop().rows() if row["container"]}
     assert rows[pod.container["id"]]["pod"] == pod.pod
