@@ -204,9 +204,10 @@ def test_stack_without_btf_says_what_it_cannot_see(lab):
     chosen = lab.snoop("-j", "-p", load.pid, "0.1", "1", wait=False)
     snoop = lab.snoop("-j", "0.1", "1").finish()
 
-    [row] = chosen.finish().rows()
-    assert row["accuracy"] == "unseen" and "UCX_IB_MLX5_DEVX=no" in row["note"]
-    [row] = snoop.rows()
+    # With no filter, its memory region is what gives it a row.
+    for [row] in chosen.finish().rows(), snoop.rows(pid=load.pid):
+        assert row["accuracy"] == "unseen" and "UCX_IB_MLX5_DEVX=no" in row["note"]
+    [row] = snoop.rows(pid=None)
     assert (row["comm"], row["accuracy"], row["ops"]) == ("[ib_core]", "unseen", None)
     assert "BTF" in row["note"]
     assert len(snoop.err.read_text().splitlines()) == 1
