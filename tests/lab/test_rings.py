@@ -49,7 +49,8 @@ def test_running_process_is_counted_exactly_with_no_probe(lab):
 @pytest.mark.every_kernel
 @pytest.mark.every_stack
 def test_new_process_is_counted_from_its_first_request_through_resets_and_reuse(lab):
-    snoop = lab.snoop("-j", "--by", "qp", "--comm", "workload", "0.2", program=SANITIZED)
+    # A QP that ends while a report is being made is partial in it, so each step must fit between.
+    snoop = lab.snoop("-j", "--by", "qp", "--comm", "workload", "1", program=SANITIZED)
     load = lab.workload("open standin0", *EVERY_KIND, "connect", "mix 100")
     for commands in (["reset", "connect", "mix 60"], ["close", *EVERY_KIND, "connect", "mix 20"],
                      ["leave-main", "mix 20"], ["close"]):
