@@ -56,18 +56,19 @@ static void choose_programs(struct calls *calls, struct calls_bpf *object, bool 
 	const struct calls_settings *settings = &calls->settings;
 	bool uverbs = system_has_module("ib_uverbs");
 	bool by_types = typed && system_module_has_types("ib_uverbs");
+	bool writes = !settings->spare_data_path || !has_doorbell_by_write(calls->registry);
 
 	calls->sees_kernel_users = typed && filter_admits_kernel_users(calls->registry->filter);
 	calls->sees_polls =
 		calls->sees_kernel_users && !settings->spare_data_path && settings->regions;
 	bpf_program__set_autoload(object->progs.ioctl_begun, by_types);
 	bpf_program__set_autoload(object->progs.ioctl_done, by_types);
-	bpf_program__set_autoload(object->progs.write_begun, by_types);
-	bpf_program__set_autoload(object->progs.write_done, by_types);
+	bpf_program__set_autoload(object->progs.write_begun, by_types && writes);
+	bpf_program__set_autoload(object->progs.write_done, by_types && writes);
 	bpf_program__set_autoload(object->progs.untyped_ioctl_begun, uverbs && !by_types);
 	bpf_program__set_autoload(object->progs.untyped_ioctl_done, uverbs && !by_types);
-	bpf_program__set_autoload(object->progs.untyped_write_begun, uverbs && !by_types);
-	bpf_program__set_autoload(object->progs.untyped_write_done, uverbs && !by_types);
+	bpf_program__set_autoload(object->progs.untyped_write_begun, uverbs && !by_types && writes);
+	bpf_program__set_autoload(object->progs.untyped_write_done, uverbs && !by_types && writes);
 	bpf_program__set_autoattach(object->progs.write_begun, false);
 	bpf_program__set_autoattach(object->progs.write_done, false);
 	bpf_program__set_autoattach(object->progs.untyped_write_begun, false);
@@ -97,7 +98,7 @@ static int attach(const struct bpf_program *program, struct bpf_link **link)
 	return *link ? 0 : -errno;
 }
 
-/* The return first, as in calls.bpf.c. */
+/* The return first, as in calls.bpf.c. Under --source ring they may not be loaded. */
 static int hook_writes(struct calls_bpf *object)
 {
 	int err = attach(object->progs.write_done, &object->links.write_done);
@@ -257,7 +258,7 @@ static uint64_t notice_writes(struct calls *calls)
 {
 	uint64_t before = calls->unhooked;
 
-	if (calls->object->bss->unhooked_commands != before && !calls->settings.spare_data_path)
+	if (calls->object->bss->unhooked_commands != before)
 		hook_writes(calls->object);
 	calls->unhooked = calls->object->bss->unhooked_commands;
 	calls->has_unhooked = calls->unhooked != before;
