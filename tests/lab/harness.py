@@ -45,6 +45,12 @@ def hiding(directory):
     return ["unshare", "--mount", "sh", "-c", f'mount -t tmpfs none {directory} && exec "$@"', "-"]
 
 
+def hooked(module):
+    """Those of a module's functions that something is attached to."""
+    lines = Path("/sys/kernel/tracing/enabled_functions").read_text().splitlines()
+    return {line.split()[0] for line in lines if f"[{module}]" in line}
+
+
 def is_listening(port):
     return any(re.search(f":{port:04X} 0+:0000 0A", Path(f"/proc/net/{name}").read_text())
                for name in ("tcp", "tcp6"))

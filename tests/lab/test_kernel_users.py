@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ADDRESS, HAS_BTF, accuracies, add_up, calls, resources, run, wait_for
+from harness import ADDRESS, HAS_BTF, accuracies, add_up, calls, hooked, resources, run, wait_for
 
 NQN = "rdmasnoop-test"
 NVMET = Path("/sys/kernel/config/nvmet")
@@ -124,11 +124,7 @@ def test_nfs_read(lab, nfs_mount):
 
 @pytest.mark.every_kernel
 def test_programs_attach_to_the_real_mlx5_ib(lab):
-    def hooked():
-        lines = Path("/sys/kernel/tracing/enabled_functions").read_text().splitlines()
-        return {line.split()[0] for line in lines if "[mlx5_ib]" in line}
-
     snoop = lab.snoop("60")
-    assert hooked() == {"mlx5_ib_post_send", "mlx5_ib_poll_cq"}
+    assert hooked("mlx5_ib") == {"mlx5_ib_post_send", "mlx5_ib_poll_cq"}
     assert snoop.stop().err.read_text() == ""
-    assert hooked() == set()
+    assert hooked("mlx5_ib") == set()

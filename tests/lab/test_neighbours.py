@@ -1,9 +1,7 @@
 """Who is hurting whom: each owner's calls and memory regions."""
-from pathlib import Path
-
 import pytest
 
-from harness import HAS_BTF, accuracies, add_up, calls, wait_for
+from harness import HAS_BTF, accuracies, add_up, calls, hooked, wait_for
 from metrics import page, total
 
 # What the workload registers as it opens a device.
@@ -111,17 +109,16 @@ def test_histograms_of_registrations(lab):
 @pytest.mark.every_kernel
 @pytest.mark.every_stack
 def test_doorbells_are_hooked_only_once_commands_come_by_write(lab):
-    def hooked():
-        return "ib_uverbs_write" in Path("/sys/kernel/tracing/enabled_functions").read_text()
-
     snoop = lab.snoop("-j", "--comm", "workload", "0.3")
     lab.workload("open rxe0", "create rc post 16", "connect", "sends 5")
     snoop.next_report()
-    assert not hooked() and accuracies(snoop.rows(), "control_accuracy") == {"exact"}
+    assert "ib_uverbs_write" not in hooked("ib_uverbs")
+    assert accuracies(snoop.rows(), "control_accuracy") == {"exact"}
 
     old = lab.workload("no-ioctl", "open rxe0")
     snoop.next_report()
-    assert hooked() and "by write()" in snoop.rows(control_accuracy="partial")[0]["control_note"]
+    assert "ib_uverbs_write" in hooked("ib_uverbs")
+    assert "by write()" in snoop.rows(control_accuracy="partial")[0]["control_note"]
     since = len(snoop.reports())
     old.do("create rc post 16", "connect", "sends 5", "churn 7 5000", "register 4096 unmapped",
            "close")
