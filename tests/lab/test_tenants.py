@@ -154,6 +154,15 @@ def test_names_stay_text_in_every_output(lab):
     assert {row["container.name"], row["pod.name"], row["pod.namespace"]} == {f"'{plain}"}
 
 
+def host_has_standin():
+    return Path("/sys/class/infiniband/standin0").exists()
+
+
+def packets(rows):
+    """Only a query in the device's namespace gives these."""
+    return sum(row["sq_psns"] or 0 for row in rows)
+
+
 @pytest.fixture
 def exclusive_mode():
     def switch(mode):
@@ -164,22 +173,20 @@ def exclusive_mode():
     switch("exclusive")
     yield
     switch("shared")
+    wait_for(host_has_standin, "the device to come back")
 
 
 @pytest.mark.long
 @pytest.mark.every_kernel
 @pytest.mark.every_stack
 def test_device_in_a_pods_own_namespace(exclusive_mode, lab):
-    def host_has_it():
-        return Path("/sys/class/infiniband/standin0").exists()
-
     before = lab.snoop("-j", "--by", "qp", "-d", "standin0", "0.5")
     # Once its name is deleted, only the workload's process leads to the namespace.
     run("ip", "netns", "add", "pod")
     run("rdma", "dev", "set", "standin0", "netns", "pod")
     load = lab.workload(*PAIR, launcher=["ip", "netns", "exec", "pod"])
     run("ip", "netns", "delete", "pod")
-    assert not host_has_it()
+    assert not host_has_standin()
     # This one is in a namespace that has no device at all, as in a pod of its own.
     after = lab.snoop("-j", "--by", "qp", "-d", "standin0", "0.5", launcher=["unshare", "--net"])
     before.next_report()
@@ -188,14 +195,13 @@ def test_device_in_a_pods_own_namespace(exclusive_mode, lab):
         snoop.next_report()
         rows = snoop.rows(pid=load.pid)
         assert (posted(rows), accuracies(rows)) == (posted(load.ends), {"exact"})
-        # Only a query in the device's namespace gives these.
-        assert sum(row["sq_psns"] or 0 for row in rows) == sum(end["packets"] for end in load.ends)
+        assert packets(rows) == sum(end["packets"] for end in load.ends)
         assert {(row["device"], row["state"]) for row in snoop.reports()[-1]["rows"]} == {
             ("standin0", "RTS")}
 
     # The tools must not keep the namespace, and so the device, from going.
     load.do("exit")
-    wait_for(host_has_it, "the device to come back")
+    wait_for(host_has_standin, "the device to come back")
     time.sleep(1)
     later = lab.workload(*PAIR)
     for snoop in before, after:
@@ -203,3 +209,21 @@ def test_device_in_a_pods_own_namespace(exclusive_mode, lab):
     later.do("chain 7")
     for snoop in before, after:
         assert posted(snoop.stop().rows(pid=later.pid)) == posted(later.ends)
+
+
+@pytest.mark.long
+@pytest.mark.every_stack
+def test_device_that_was_in_no_listed_namespace_is_found_by_its_qps(exclusive_mode, lab):
+    snoop = lab.snoop("-j", "--by", "qp", "-d", "standin0", "0.2")
+    run("ip", "netns", "add", "pod")
+    with open("/run/netns/pod") as namespace:
+        run("rdma", "dev", "set", "standin0", "netns", "pod")
+        # With neither a name nor a process, the device is as hidden as it is in mid-move.
+        run("ip", "netns", "delete", "pod")
+        snoop.next_report()
+        load = lab.workload(*PAIR, launcher=[
+            "nsenter", f"--net=/proc/{os.getpid()}/fd/{namespace.fileno()}"])
+    snoop.next_report()
+    load.do("mix 50")
+    rows = snoop.stop().rows(pid=load.pid)
+    assert packets(rows) == sum(end["packets"] for end in load.ends)

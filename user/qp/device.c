@@ -56,6 +56,14 @@ int devices_refresh(struct devices *devices)
 	return err;
 }
 
+void devices_miss_one(struct devices *devices)
+{
+	if (clock_ns() < devices->missed_ns + SEARCH_PERIOD_NS)
+		return;
+	devices->missed_ns = clock_ns();
+	nldev_expect_device(devices->nldev);
+}
+
 void devices_clear(struct devices *devices)
 {
 	struct device *device = LIST_FIRST(&devices->list), *next;

@@ -25,10 +25,13 @@ struct devices {
 	LIST_HEAD(, device) list;
 	struct nldev *nldev;
 	const char *wanted; /* NULL: all */
-	uint64_t search_ns;
+	uint64_t search_ns; /* when a key may next cause a refresh */
+	uint64_t missed_ns;
 };
 
 int devices_refresh(struct devices *devices);
+/* A device that netlink does not list is in use. Has the next refresh look everywhere for it. */
+void devices_miss_one(struct devices *devices);
 /* Closes netlink too. */
 void devices_clear(struct devices *devices);
 

@@ -164,14 +164,33 @@ void registry_changed(struct registry *registry, struct qp *qp)
 	registry_schedule(registry, qp, LONG_AGO);
 }
 
+/* The last search may have come as its device moved, or lost the way to that one's namespace. */
+static bool is_stray(const struct qp *qp)
+{
+	return qp->owner->selected && !qp->ended && !(qp->device && qp->device->listed);
+}
+
+void registry_refresh_devices(struct registry *registry)
+{
+	const struct qp *qp;
+
+	LIST_FOREACH(qp, &registry->qps, link)
+		if (is_stray(qp))
+			devices_miss_one(&registry->devices);
+	devices_refresh(&registry->devices);
+}
+
 void registry_review(struct registry *registry)
 {
 	struct owner *owner;
 	struct qp *qp;
 
-	LIST_FOREACH(qp, &registry->qps, link)
+	LIST_FOREACH(qp, &registry->qps, link) {
+		if (qp->claimed && !qp->device && !qp->selected)
+			qp->device = devices_find_chardev(&registry->devices, qp->verbs.chardev);
 		if (!qp->selected || (!qp->bound_ns && !qp->provisional))
 			registry_changed(registry, qp);
+	}
 	LIST_FOREACH(owner, &registry->owners.list, link) {
 		if (owner->selected && owner->has_unlisted_qps) {
 			owner->has_unlisted_qps = false;

@@ -41,6 +41,7 @@ struct qp *registry_find_live(const struct registry *registry, uint64_t address)
 
 /* After a change: selects the QP if the filter matches now, and has the sources look at it. */
 void registry_changed(struct registry *registry, struct qp *qp);
+void registry_refresh_devices(struct registry *registry);
 /* Selects the QPs whose owners or devices have come to match. */
 void registry_review(struct registry *registry);
 /* Has the sources look at a QP no later than `when_ns`; zero cancels. */

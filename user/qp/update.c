@@ -52,8 +52,10 @@ void update_from_claims(struct registry *registry, struct qp *qp, const struct v
 {
 	if (!qp->claimed || !verbs->post_send)
 		return;
-	if (!devices_find_chardev(&registry->devices, verbs->chardev) && !qp->modifies)
+	if (!devices_find_chardev(&registry->devices, verbs->chardev) && !qp->modifies) {
+		devices_miss_one(&registry->devices);
 		devices_refresh(&registry->devices);
+	}
 	qp->device = devices_find_chardev(&registry->devices, verbs->chardev);
 	/* libibverbs fills these in only after the kernel has made the QP. */
 	if (verbs->qpn) {

@@ -165,7 +165,7 @@ int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot, bool last)
 
 	/* Owners first: the events of one that has ended by now are all in the ring. */
 	owners_scan(&registry->owners);
-	devices_refresh(&registry->devices);
+	registry_refresh_devices(registry);
 	control_drain(&tracer->control);
 	registry_review(registry);
 	tracer->interval.closing_ns = clock_ns();
