@@ -31,13 +31,11 @@ static void check_memlock(const struct patient *patient)
 	unlimited = locking.limit == UINT64_MAX;
 	tight = !unlimited && !locking.exempt &&
 		(locking.limit < SMALL_LIMIT || locking.pinned > locking.limit / 10 * 9);
-	checkup_add(
-		patient->doctor->checkup, topic, tight ? VERDICT_WARN : VERDICT_OK,
-		"raise it with `ulimit -l`, LimitMEMLOCK= or --ulimit memlock=-1, or grant CAP_IPC_LOCK",
-		"%s%s, with %s pinned",
-		unlimited ? "unlimited" : units_size(limit, (double)locking.limit),
-		locking.exempt && !unlimited ? ", which CAP_IPC_LOCK lifts" : "",
-		units_size(pinned, (double)locking.pinned));
+	checkup_add(patient->doctor->checkup, topic, tight ? VERDICT_WARN : VERDICT_OK,
+		    MEMORY_RAISE_LIMIT, "%s%s, with %s pinned",
+		    unlimited ? "unlimited" : units_size(limit, (double)locking.limit),
+		    locking.exempt && !unlimited ? ", which CAP_IPC_LOCK lifts" : "",
+		    units_size(pinned, (double)locking.pinned));
 }
 
 static void check_provider(const struct patient *patient, const struct device *device)

@@ -9,8 +9,6 @@
 #include "event/hint.h"
 #include "util/units.h"
 
-#define RAISE_IT \
-	"raise it with `ulimit -l`, LimitMEMLOCK= or --ulimit memlock=-1, or grant CAP_IPC_LOCK"
 #define WRITES                                                          \
 	(IB_UVERBS_ACCESS_LOCAL_WRITE | IB_UVERBS_ACCESS_REMOTE_WRITE | \
 	 IB_UVERBS_ACCESS_REMOTE_ATOMIC | IB_UVERBS_ACCESS_MW_BIND)
@@ -56,7 +54,7 @@ static void blame_limit(struct incident *incident, const struct memory_facts *fa
 	if (is_over_limit(facts, region))
 		incident_hint(
 			incident,
-			"%s more, with %s pinned already, is over the process's memlock limit of %s; " RAISE_IT,
+			"%s more, with %s pinned already, is over the process's memlock limit of %s; " MEMORY_RAISE_LIMIT,
 			units_size(sizes[0], (double)region.length),
 			units_size(sizes[1], (double)pinned),
 			units_size(sizes[2], (double)pinning->limit));

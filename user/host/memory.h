@@ -8,6 +8,9 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+#define MEMORY_RAISE_LIMIT \
+	"raise it with `ulimit -l`, LimitMEMLOCK= or --ulimit memlock=-1, or grant CAP_IPC_LOCK"
+
 /* What is true of some part of a range of addresses. */
 struct memory_range {
 	bool known;

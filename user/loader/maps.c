@@ -14,6 +14,7 @@
 /* Most QPs carry a few sizes of one or two kinds; busier ones use what idle ones leave. */
 #define CELLS_PER_QP 8
 #define LEAST_RING_BYTES (1U << 20)
+#define ENTRIES_PER_READ 1024
 
 static const char *const names[MAP_COUNT] = { "state",	"qps",	  "aliases",
 					      "counts", "meters", "events" };
@@ -108,6 +109,27 @@ int maps_find(const struct maps *maps, const char *name)
 		if (!strcmp(name, names[i]))
 			return maps->fds[i];
 	return -ENOENT;
+}
+
+int maps_each(int fd, size_t key_size, size_t value_size,
+	      void (*take)(void *context, const void *key, const void *value), void *context)
+{
+	char *keys = must_resize(NULL, ENTRIES_PER_READ, key_size);
+	char *values = must_resize(NULL, ENTRIES_PER_READ, value_size);
+	uint32_t position = 0;
+	int err = 0;
+
+	for (void *from = NULL; !err; from = &position) {
+		uint32_t count = ENTRIES_PER_READ;
+
+		/* The last batch comes with -ENOENT. */
+		err = bpf_map_lookup_batch(fd, from, &position, keys, values, &count, NULL);
+		for (uint32_t i = 0; (!err || err == -ENOENT) && i < count; i++)
+			take(context, keys + i * key_size, values + i * value_size);
+	}
+	free(keys);
+	free(values);
+	return err == -ENOENT ? 0 : err;
 }
 
 static int add_alias(const struct maps *maps, const struct qp_alias *alias,

@@ -4,6 +4,7 @@
 #define LOADER_MAPS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "shared.h"
@@ -31,6 +32,10 @@ int maps_create(struct maps **maps, uint32_t max_qps);
 void maps_destroy(struct maps *maps);
 /* The descriptor of the shared map of this name, or -ENOENT. */
 int maps_find(const struct maps *maps, const char *name);
+
+/* Visits each entry of a hash map, shared or not. `take` may delete the entry that it is given. */
+int maps_each(int fd, size_t key_size, size_t value_size,
+	      void (*take)(void *context, const void *key, const void *value), void *context);
 
 /* For QPs older than the programs, which enter and remove the others themselves. */
 int maps_bind(const struct maps *maps, const struct qp_binding *binding);

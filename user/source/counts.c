@@ -2,13 +2,11 @@
 #include "source/counts.h"
 
 #include <bpf/bpf.h>
-#include <errno.h>
 
 #include "qp/cells.h"
 #include "source/source.h"
 #include "util/util.h"
 
-#define CELLS_PER_READ 1024
 /* A cell can be read before its QP's event. After this long, that event was lost. */
 #define ORPHAN_AGE_NS (10 * NS_PER_SECOND)
 
@@ -24,30 +22,22 @@ static void take_cell(struct qp *qp, const struct cell_key *key, struct cell now
 	cell->mapped = now;
 }
 
+static void take_entry(void *context, const void *entry_key, const void *value)
+{
+	const struct registry *registry = context;
+	const struct cell_key *key = entry_key;
+	struct qp *qp = registry_find_id(registry, &key->qp);
+
+	if (qp)
+		take_cell(qp, key, *(const struct cell *)value);
+	else if (key->qp.born_ns + ORPHAN_AGE_NS < clock_ns())
+		bpf_map_delete_elem(registry->maps->fds[MAP_COUNTS], key);
+}
+
 int counts_read(struct registry *registry)
 {
-	int fd = registry->maps->fds[MAP_COUNTS], err = 0;
-	struct cell_key keys[CELLS_PER_READ];
-	struct cell cells[CELLS_PER_READ];
-	uint64_t now_ns = clock_ns();
-	uint32_t position = 0;
-
-	for (void *from = NULL; !err; from = &position) {
-		uint32_t count = CELLS_PER_READ;
-
-		err = bpf_map_lookup_batch(fd, from, &position, keys, cells, &count, NULL);
-		if (err && err != -ENOENT)
-			return err;
-		for (uint32_t i = 0; i < count; i++) {
-			struct qp *qp = registry_find_id(registry, &keys[i].qp);
-
-			if (qp)
-				take_cell(qp, &keys[i], cells[i]);
-			else if (keys[i].qp.born_ns + ORPHAN_AGE_NS < now_ns)
-				bpf_map_delete_elem(fd, &keys[i]);
-		}
-	}
-	return 0;
+	return maps_each(registry->maps->fds[MAP_COUNTS], sizeof(struct cell_key),
+			 sizeof(struct cell), take_entry, registry);
 }
 
 void counts_release(const struct registry *registry, const struct qp *qp)

@@ -13,7 +13,6 @@
 #include "loader/object.h"
 #include "util/util.h"
 
-#define CELLS_PER_READ 256
 /* A busy process has a few dozen cells, for each device. */
 #define CELLS_PER_QP 2
 #define LEAST_CELLS 4096
@@ -212,9 +211,11 @@ static void take_growth(struct calls *calls, const struct seen *seen, const stru
 }
 
 /* A cell goes once it has been read after its process's end. */
-static void take_cell(struct calls *calls, const struct usage_key *key,
-		      const struct usage_cell *cell)
+static void take_cell(void *context, const void *entry_key, const void *value)
 {
+	const struct usage_key *key = entry_key;
+	const struct usage_cell *cell = value;
+	struct calls *calls = context;
 	struct seen *seen = index_find(&calls->cells, key);
 
 	if (!seen) {
@@ -232,25 +233,6 @@ static void take_cell(struct calls *calls, const struct usage_key *key,
 		index_remove(&calls->cells, seen);
 		free(seen);
 	}
-}
-
-static int read_cells(struct calls *calls)
-{
-	int fd = bpf_map__fd(calls->object->maps.usage), err = 0;
-	struct usage_key keys[CELLS_PER_READ];
-	struct usage_cell cells[CELLS_PER_READ];
-	uint32_t position = 0;
-
-	for (void *from = NULL; !err; from = &position) {
-		uint32_t count = CELLS_PER_READ;
-
-		err = bpf_map_lookup_batch(fd, from, &position, keys, cells, &count, NULL);
-		if (err && err != -ENOENT)
-			return err;
-		for (uint32_t i = 0; i < count; i++)
-			take_cell(calls, &keys[i], &cells[i]);
-	}
-	return 0;
 }
 
 /* Returns how many commands have been seen to pass the hooks by since the last call. */
@@ -272,7 +254,8 @@ uint64_t calls_read(struct calls *calls)
 	if (!calls->object)
 		return 0;
 	lost = notice_writes(calls);
-	lost += read_cells(calls) != 0;
+	lost += maps_each(bpf_map__fd(calls->object->maps.usage), sizeof(struct usage_key),
+			  sizeof(struct usage_cell), take_cell, calls) != 0;
 	calls->lost = calls->object->bss->lost_usage + object_misses(calls->object->obj);
 	lost += calls->lost - before;
 	calls->has_lost = lost;
