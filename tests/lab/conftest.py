@@ -18,3 +18,4 @@ def lab(tmp_path):
     lab = harness.Lab(tmp_path, ["--max-qps", 2048])
     yield lab
     lab.close()
+    lab.print_remarks()

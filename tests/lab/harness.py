@@ -108,6 +108,12 @@ class Lab:
         """rdmasnoop stuck in writing a report, which must outgrow a pipe, until it is stopped."""
         return StalledSnoop(self, arguments)
 
+    def print_remarks(self):
+        """What each rdmasnoop said besides its figures. pytest shows it if the test failed."""
+        for err in sorted(self.directory.glob("snoop*.err")):
+            notes = re.findall(rb'note":"([^"]*)', err.with_suffix(".out").read_bytes())
+            print(err.stem, err.read_bytes()[-2000:], dict(collections.Counter(notes)))
+
     def close(self):
         for process in self.processes:
             if process.poll() is None:
