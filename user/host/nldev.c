@@ -6,6 +6,7 @@
 #include <rdma/rdma_netlink.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -251,6 +252,7 @@ static void parse_device(void *item, const struct attributes *attributes)
 	device->index = number(attributes, RDMA_NLDEV_ATTR_DEV_INDEX);
 	device->netns = 0;
 	device->ports = number(attributes, RDMA_NLDEV_ATTR_PORT_INDEX);
+	device->flags = MAX(number(attributes, RDMA_NLDEV_ATTR_CAP_FLAGS), 0);
 	string_copy(device->name, text(attributes, RDMA_NLDEV_ATTR_DEV_NAME));
 	device->iwarp = !strcmp(protocol, "iw");
 	device->addressed_by_ip = device->iwarp || !strcmp(protocol, "roce");
@@ -283,6 +285,14 @@ static void parse_region(void *item, const struct attributes *attributes)
 	region->pd = number(attributes, RDMA_NLDEV_ATTR_RES_PDN);
 	region->length = number(attributes, RDMA_NLDEV_ATTR_RES_MRLEN);
 	string_copy(region->kernel_name, text(attributes, RDMA_NLDEV_ATTR_RES_KERN_NAME));
+}
+
+static void parse_counter(void *item, const struct attributes *attributes)
+{
+	struct nldev_counter *counter = item;
+
+	string_copy(counter->name, text(attributes, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME));
+	counter->value = number(attributes, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE);
 }
 
 bool nldev_is_exclusive(struct nldev *nldev)
@@ -393,6 +403,27 @@ int nldev_regions(struct nldev *nldev, uint32_t device, struct nldev_region **re
 
 	*regions = (struct nldev_region *)collector.items;
 	*count = collector.count;
+	return err;
+}
+
+int nldev_pds(struct nldev *nldev, uint32_t device, struct nldev_resource **pds, size_t *count)
+{
+	return dump_resources(nldev, RDMA_NLDEV_CMD_RES_PD_GET, RDMA_NLDEV_ATTR_RES_PD, device, pds,
+			      count);
+}
+
+int nldev_counters(struct nldev *nldev, uint32_t device, uint32_t port,
+		   struct nldev_counters *counters)
+{
+	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_STAT_GET, 0, device);
+	struct collector collector = { .parse = parse_counter,
+				       .item_size = sizeof(struct nldev_counter),
+				       .table = RDMA_NLDEV_ATTR_STAT_HWCOUNTERS };
+	int err;
+
+	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port);
+	err = talk(nldev, message, &collector);
+	*counters = (struct nldev_counters){ (void *)collector.items, collector.count };
 	return err;
 }
 

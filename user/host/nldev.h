@@ -16,13 +16,14 @@ struct nldev;
 struct nldev_device {
 	uint32_t index;
 	uint32_t ports;
-	ino_t netns; /* zero: ours */
+	uint64_t flags; /* enum ib_uverbs_device_cap_flags */
+	ino_t netns;	/* zero: ours */
 	char name[DEVICE_NAME_SIZE];
 	bool iwarp;
 	bool addressed_by_ip; /* RoCE or iWARP: a GID is an IP address */
 };
 
-/* A QP, or a connection-manager id with its QP's number. Missing numbers are UNKNOWN. */
+/* A QP, a PD, or a connection-manager id with its QP's number. Missing numbers are UNKNOWN. */
 struct nldev_resource {
 	int64_t port;
 	int64_t qpn;
@@ -44,6 +45,16 @@ struct nldev_region {
 	int64_t pd;
 	int64_t length; /* UNKNOWN for the whole address space too */
 	char kernel_name[KERNEL_NAME_SIZE];
+};
+
+struct nldev_counter {
+	char name[COUNTER_NAME_SIZE];
+	uint64_t value;
+};
+
+struct nldev_counters {
+	struct nldev_counter *items;
+	size_t count;
 };
 
 #define PORT_INIT 2
@@ -70,6 +81,10 @@ int nldev_qps(struct nldev *nldev, uint32_t device, struct nldev_resource **qps,
 int nldev_cm_ids(struct nldev *nldev, uint32_t device, struct nldev_resource **ids, size_t *count);
 int nldev_regions(struct nldev *nldev, uint32_t device, struct nldev_region **regions,
 		  size_t *count);
+int nldev_pds(struct nldev *nldev, uint32_t device, struct nldev_resource **pds, size_t *count);
+/* What sysfs has under hw_counters/, but asked of the driver each time, and never cached. */
+int nldev_counters(struct nldev *nldev, uint32_t device, uint32_t port,
+		   struct nldev_counters *counters);
 
 /* Each QP listed or queried costs a firmware command on most cards. */
 int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn, int64_t type,

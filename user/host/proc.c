@@ -240,12 +240,16 @@ static bool is_running(pid_t thread, void *unused)
 	return proc_is_running(thread);
 }
 
-pid_t proc_live_thread(pid_t pid)
+pid_t proc_find_thread(pid_t pid, bool (*visit)(pid_t thread, void *context), void *context)
 {
 	char path[PATH_SIZE];
 
-	return proc_is_running(pid) ? pid :
-				      each_number(path_of(path, pid, "task"), is_running, NULL);
+	return each_number(path_of(path, pid, "task"), visit, context);
+}
+
+pid_t proc_live_thread(pid_t pid)
+{
+	return proc_is_running(pid) ? pid : proc_find_thread(pid, is_running, NULL);
 }
 
 static bool is_uverbs(const char *name, const char *chardev)

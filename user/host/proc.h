@@ -30,6 +30,8 @@ int64_t proc_start_ticks(uint64_t start_ns);
 int proc_thread_group(pid_t thread, pid_t *pid, int64_t *uid);
 /* Whether the thread exists and is not exiting. */
 bool proc_is_running(pid_t thread);
+/* The first for which `visit` returns true, or 0. */
+pid_t proc_find_thread(pid_t pid, bool (*visit)(pid_t thread, void *context), void *context);
 /* The main thread unless that has exited, else another; 0 if none is left. */
 pid_t proc_live_thread(pid_t pid);
 bool proc_has_shadow_stack(pid_t thread);

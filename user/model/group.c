@@ -53,14 +53,18 @@ static int compare_key(const struct row *a, const struct row *b, enum group_key 
 	}
 }
 
-static int compare_rows(const void *a, const void *b, void *grouping)
+int group_compare(const struct row *a, const struct row *b, const struct grouping *by)
 {
-	const struct grouping *by = grouping;
 	int order = 0;
 
 	for (size_t i = 0; i < by->count && !order; i++)
 		order = compare_key(a, b, by->keys[i]);
 	return order;
+}
+
+static int compare_rows(const void *a, const void *b, void *by)
+{
+	return group_compare(a, b, by);
 }
 
 /* A group knows what all its members agree on. */
@@ -187,20 +191,16 @@ static void merge_errors(struct row *group, const struct row *member)
 	}
 }
 
-static void merge_counts(struct row *group, const struct row *member)
+void group_add_traffic(struct row *group, const struct row *member)
 {
 	for (int op = 0; member->buckets && op < OP_COUNT; op++) {
 		for (int bucket = 0; bucket < SIZE_BUCKETS; bucket++)
 			row_count(group, op, bucket, member->buckets[op][bucket], 0);
 		row_count(group, op, 0, 0, member->ops[op].bytes);
 	}
-	if (has_no_queues(group))
-		group->progress = member->progress;
-	else if (!has_no_queues(member))
-		merge_progress(&group->progress, &member->progress);
-	group->qps += member->qps;
-	group->live_qps += member->live_qps;
-	group->active_qps += member->active_qps;
+	group->from_port |= member->from_port;
+	for (int way = 0; way < DIRECTIONS; way++)
+		group->port_bytes[way] += member->port_bytes[way];
 	group->unread_sends += member->unread_sends;
 	group->unread_receives += member->unread_receives;
 	merge_psns(&group->sq_psns, member->sq_psns);
@@ -214,6 +214,18 @@ static void merge_counts(struct row *group, const struct row *member)
 		group->source = member->source;
 	else if (member->source && strcmp(group->source, member->source) != 0)
 		group->source = "mixed";
+}
+
+static void merge_counts(struct row *group, const struct row *member)
+{
+	if (has_no_queues(group))
+		group->progress = member->progress;
+	else if (!has_no_queues(member))
+		merge_progress(&group->progress, &member->progress);
+	group->qps += member->qps;
+	group->live_qps += member->live_qps;
+	group->active_qps += member->active_qps;
+	group_add_traffic(group, member);
 }
 
 /* Frees the member. What is aside says nothing of which QPs a group has, or how they are seen. */
@@ -241,6 +253,14 @@ static bool is_of_qp_holder(const struct row *row)
 	return row->rdma_status && !strcmp(row->rdma_status, STATUS_HAS_QPS);
 }
 
+/* They are about to be merged with the row that has their traffic. */
+static void cover_by_port(struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->count; i++)
+		if (snapshot->rows[i].within_port)
+			row_take_from_port(&snapshot->rows[i]);
+}
+
 static bool has_a_place(const struct row *row, const void *unused)
 {
 	(void)unused;
@@ -266,6 +286,8 @@ void group_rows(struct snapshot *snapshot, const struct grouping *by)
 
 	if (snapshot->count && grouping_splits_owners(by))
 		leave_control_out(snapshot);
+	else
+		cover_by_port(snapshot);
 	if (!snapshot->count)
 		return;
 	qsort_r(rows, snapshot->count, sizeof(*rows), compare_rows, (void *)by);

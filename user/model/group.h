@@ -28,6 +28,11 @@ bool grouping_has(const struct grouping *by, enum group_key key);
 /* Whether it tells apart the QPs of one owner on one port, so that `control` has no place. */
 bool grouping_splits_owners(const struct grouping *by);
 
+/* Zero for rows of the same group. */
+int group_compare(const struct row *a, const struct row *b, const struct grouping *by);
+/* Adds what another row moved, and how well that is known, but not the QPs that it has. */
+void group_add_traffic(struct row *group, const struct row *member);
+
 /* Leaves one row for each group, in the order of the keys. */
 void group_rows(struct snapshot *snapshot, const struct grouping *by);
 

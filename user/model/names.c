@@ -73,6 +73,15 @@ const char *name_of_qp_state(int64_t state)
 	return state == UNKNOWN ? NULL : LOOK_UP(qp_states, state);
 }
 
+const char *name_of_port_state(int64_t state)
+{
+	static const char *const states[] = {
+		"NOP", "DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER",
+	};
+
+	return (uint64_t)state < ARRAY_SIZE(states) ? states[state] : NULL;
+}
+
 const char *name_find_qp_state(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(qp_states); i++)

@@ -10,7 +10,8 @@ const char *name_of_call(enum usage_kind kind);
 const char *name_of_measure(enum measure measure);
 const char *name_of_accuracy(enum accuracy accuracy);
 const char *name_of_status(unsigned int status);
-/* These two give NULL for UNKNOWN. */
+/* These three give NULL for UNKNOWN. */
+const char *name_of_port_state(int64_t state);
 const char *name_of_qp_type(int64_t type);
 const char *name_of_qp_state(int64_t state);
 /* The state's own spelling, from any letter case, or NULL. */

@@ -40,6 +40,7 @@ static void drop_older(struct series_set *set, double oldest)
 void series_clear(struct series_set *set)
 {
 	drop_older(set, set->clock + 1);
+	snapshot_clear(&set->ports);
 }
 
 uint64_t series_bucket_max(unsigned int bucket)
@@ -74,7 +75,7 @@ static struct series *get(struct series_set *set, const struct row *row)
 static void add_blind_spots(struct series *series, const struct row *row, double seconds)
 {
 	const bool spots[BLIND_SPOTS] = {
-		[BLIND_SENDS_UNSEEN] = row->sends.accuracy == ACCURACY_UNSEEN,
+		[BLIND_SENDS_UNSEEN] = row_request_accuracy(row) == ACCURACY_UNSEEN,
 		[BLIND_SENDS_PARTIAL] = row->sends.accuracy == ACCURACY_PARTIAL,
 		[BLIND_RECEIVES_UNSEEN] = row->receives.accuracy == ACCURACY_UNSEEN,
 		[BLIND_RECEIVES_PARTIAL] = row->receives.accuracy == ACCURACY_PARTIAL,
@@ -92,7 +93,10 @@ static void add_blind_spots(struct series *series, const struct row *row, double
 
 static void add_traffic(struct series *series, const struct row *row)
 {
-	series->has_sends |= row->sends.accuracy != ACCURACY_UNSEEN;
+	series->has_sends |= row_request_accuracy(row) != ACCURACY_UNSEEN;
+	series->has_port_bytes |= row->from_port;
+	for (int way = 0; way < DIRECTIONS; way++)
+		series->port_bytes[way] += row->port_bytes[way];
 	series->has_receives |= row->receives.accuracy != ACCURACY_UNSEEN;
 	series->qps += row->qps;
 	series->live_qps += row->live_qps;
@@ -148,7 +152,7 @@ static size_t count_unseen_owners(struct snapshot *interval)
 	for (size_t i = 0; i < interval->count; i++) {
 		const struct row *row = &interval->rows[i];
 
-		if (row->sends.accuracy == ACCURACY_UNSEEN &&
+		if (row_request_accuracy(row) == ACCURACY_UNSEEN &&
 		    (!counted || compare_owners(counted, row))) {
 			counted = row;
 			count++;
@@ -176,6 +180,9 @@ void series_add(struct series_set *set, struct snapshot *interval)
 	set->time = interval->time;
 	set->lost += interval->lost;
 	set->unseen_owners = count_unseen_owners(interval);
+	snapshot_clear(&set->ports);
+	for (size_t i = 0; i < interval->port_count; i++)
+		snapshot_add_port(&set->ports, &interval->ports[i]);
 	TAILQ_FOREACH(series, &set->list, link)
 		start_interval(series);
 	start_interval(&set->overflow);

@@ -34,6 +34,8 @@ struct series {
 	bool has_receives;
 	bool has_control;
 	bool has_polls;
+	bool has_port_bytes;
+	uint64_t port_bytes[DIRECTIONS];
 	struct control_figures control; /* with no buckets; its regions are the latest interval's */
 	struct tally ops[OP_COUNT][SERIES_ACCURACIES];
 	uint64_t buckets[OP_COUNT][SERIES_BUCKETS];
@@ -68,6 +70,7 @@ struct series_set {
 	/* Of the latest interval. */
 	struct timespec time;
 	size_t unseen_owners;
+	struct snapshot ports; /* and no rows */
 };
 
 /* Takes a set with its first four members filled in, and the rest zero. */

@@ -70,14 +70,49 @@ struct row *snapshot_add_owner(struct snapshot *snapshot, const struct owner_ide
 	return row;
 }
 
+static void *duplicate(const void *data, size_t size)
+{
+	return data ? memcpy(must_alloc(size), data, size) : NULL;
+}
+
+struct row *snapshot_copy_row(struct snapshot *snapshot, const struct row *row)
+{
+	struct row *copy = snapshot_add_row(snapshot);
+
+	*copy = *row;
+	copy->buckets = duplicate(row->buckets, OP_COUNT * sizeof(*row->buckets));
+	copy->control.buckets =
+		duplicate(row->control.buckets, MEASURES * sizeof(*row->control.buckets));
+	keep_tags(snapshot, &copy->owner.tags);
+	return copy;
+}
+
+void snapshot_add_port(struct snapshot *snapshot, const struct port *port)
+{
+	size_t count = snapshot->port_count++;
+
+	snapshot->ports = must_grow(snapshot->ports, count, sizeof(*port));
+	snapshot->ports[count] = *port;
+	snapshot->ports[count].counters =
+		duplicate(port->counters, port->counter_count * sizeof(struct counter));
+}
+
+struct port *snapshot_find_port(const struct snapshot *snapshot, const char *device, int64_t number)
+{
+	struct port like;
+
+	if (!snapshot->port_count || number == UNKNOWN)
+		return NULL;
+	string_copy(like.device, device);
+	like.number = number;
+	return bsearch(&like, snapshot->ports, snapshot->port_count, sizeof(like), port_compare);
+}
+
 void snapshot_add_incident(struct snapshot *snapshot, const struct incident *incident)
 {
 	size_t count = snapshot->incident_count++;
 
-	/* Room doubles whenever the count reaches a power of two. */
-	if (powerof2(count))
-		snapshot->incidents =
-			must_resize(snapshot->incidents, 2 * count, sizeof(*incident));
+	snapshot->incidents = must_grow(snapshot->incidents, count, sizeof(*incident));
 	snapshot->incidents[count] = *incident;
 	keep_tags(snapshot, &snapshot->incidents[count].owner.tags);
 }
@@ -114,6 +149,9 @@ void snapshot_clear(struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->incident_count; i++)
 		incident_free(&snapshot->incidents[i]);
 	free(snapshot->incidents);
+	for (size_t i = 0; i < snapshot->port_count; i++)
+		free(snapshot->ports[i].counters);
+	free(snapshot->ports);
 	index_destroy(&snapshot->texts, free);
 	*snapshot = (struct snapshot){};
 }
@@ -135,6 +173,23 @@ void row_count(struct row *row, enum op op, unsigned int bucket, uint64_t wrs, u
 	row->ops[op].bytes += bytes;
 }
 
+void row_take_from_port(struct row *row)
+{
+	row->from_port = true;
+	row->source = "port";
+	row->sends = (struct quality){
+		ACCURACY_ESTIMATED,
+		"the process is unseen, but has the device to itself: these are the port's bytes, with headers and what peers read or write"
+	};
+}
+
+enum accuracy row_request_accuracy(const struct row *row)
+{
+	if (!row->from_port)
+		return row->sends.accuracy;
+	return row_posted(row).wrs ? ACCURACY_PARTIAL : ACCURACY_UNSEEN;
+}
+
 const struct quality *row_quality(const struct row *row, enum op op)
 {
 	return op == OP_RECV ? &row->receives : &row->sends;
@@ -142,17 +197,17 @@ const struct quality *row_quality(const struct row *row, enum op op)
 
 uint64_t row_tx_bytes(const struct row *row)
 {
-	return row->ops[OP_WRITE].bytes + row->ops[OP_SEND].bytes;
+	return row->ops[OP_WRITE].bytes + row->ops[OP_SEND].bytes + row->port_bytes[SUM_TX_BYTES];
 }
 
 uint64_t row_rx_bytes(const struct row *row)
 {
-	return row->ops[OP_READ].bytes + row->ops[OP_RECV].bytes;
+	return row->ops[OP_READ].bytes + row->ops[OP_RECV].bytes + row->port_bytes[SUM_RX_BYTES];
 }
 
 bool row_has_rx(const struct row *row)
 {
-	return row->receives.accuracy != ACCURACY_UNSEEN || row_rx_bytes(row);
+	return row->receives.accuracy != ACCURACY_UNSEEN || row->from_port || row_rx_bytes(row);
 }
 
 struct tally row_posted(const struct row *row)
@@ -178,10 +233,12 @@ double row_coverage(const struct row *row, enum op op)
 
 enum accuracy row_active_accuracy(const struct row *row)
 {
-	if (row->sends.accuracy < ACCURACY_PARTIAL || row->sq_psns.whole ||
+	enum accuracy requests = row_request_accuracy(row);
+
+	if (requests < ACCURACY_PARTIAL || row->sq_psns.whole ||
 	    (row->qps && row->active_qps == row->qps))
 		return ACCURACY_EXACT;
-	return row->active_qps ? ACCURACY_PARTIAL : row->sends.accuracy;
+	return row->active_qps ? ACCURACY_PARTIAL : requests;
 }
 
 bool row_is_idle(const struct row *row)

@@ -4,6 +4,7 @@
 #define MODEL_SNAPSHOT_H
 
 #include "model/incident.h"
+#include "model/port.h"
 #include "usage.h"
 #include "util/index.h"
 
@@ -92,6 +93,10 @@ struct row {
 	/* How many of the requests in `ops` were not read, but inferred from those that were. */
 	uint64_t unread_sends;
 	uint64_t unread_receives;
+	/* See model/account.h. Bytes that were taken from a port are of no known kind. */
+	bool from_port;
+	bool within_port; /* it is unseen, and its traffic is in such a row of the same owner */
+	uint64_t port_bytes[DIRECTIONS];
 	struct psn_total sq_psns;
 	struct psn_total rq_psns;
 	enum passive passive;
@@ -116,6 +121,9 @@ struct snapshot {
 	struct incident *incidents; /* oldest first */
 	size_t incident_count;
 	struct index texts; /* of the tags of both, each once */
+	struct port *ports; /* in the order of port_compare() */
+	size_t port_count;
+	bool has_accounts; /* the ports have been set against the rows */
 };
 
 int owner_identity_compare(const struct owner_identity *a, const struct owner_identity *b);
@@ -126,6 +134,13 @@ const char *owner_show_user(const struct owner_identity *owner, char room[TAG_SI
 struct row *snapshot_add_row(struct snapshot *snapshot);
 /* The same, for this owner. The snapshot keeps its own copy of the tags. */
 struct row *snapshot_add_owner(struct snapshot *snapshot, const struct owner_identity *owner);
+/* Appends a copy that shares nothing with the row, which must be another snapshot's. */
+struct row *snapshot_copy_row(struct snapshot *snapshot, const struct row *row);
+/* Likewise. */
+void snapshot_add_port(struct snapshot *snapshot, const struct port *port);
+/* NULL if there is none. */
+struct port *snapshot_find_port(const struct snapshot *snapshot, const char *device,
+				int64_t number);
 /* Takes the incident over, and keeps its own copy of the owner's tags. */
 void snapshot_add_incident(struct snapshot *snapshot, const struct incident *incident);
 /* Keeps only the rows that pass, in their order. */
@@ -138,6 +153,10 @@ void snapshot_clear(struct snapshot *snapshot);
 
 void row_free(struct row *row);
 void row_count(struct row *row, enum op op, unsigned int bucket, uint64_t wrs, uint64_t bytes);
+/* Makes its sends an estimate from a port's counters. */
+void row_take_from_port(struct row *row);
+/* Of the counts of requests, which a port's counters do not give. */
+enum accuracy row_request_accuracy(const struct row *row);
 const struct quality *row_quality(const struct row *row, enum op op);
 uint64_t row_tx_bytes(const struct row *row);
 uint64_t row_rx_bytes(const struct row *row);

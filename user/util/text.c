@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "util/text.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <wchar.h>
@@ -56,6 +57,16 @@ void text_escape(char *to, size_t size, const char *from, enum text_level level)
 		}
 	}
 	to[used] = '\0';
+}
+
+void text_append(char *to, size_t size, const char *format, ...)
+{
+	size_t used = strlen(to);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(to + used, size - used, format, arguments);
+	va_end(arguments);
 }
 
 const char *text_after(const char *text, const char *prefix)

@@ -19,6 +19,10 @@ enum text_level {
 /* Copies `from`, writing each offending byte as \xNN. */
 void text_escape(char *to, size_t size, const char *from, enum text_level level);
 
+/* Adds as much as fits to the end of `to`. */
+void text_append(char *to, size_t size, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
 /* What follows `prefix` in `text`, or NULL if it does not start so. */
 const char *text_after(const char *text, const char *prefix);
 /* False for NULL and for the empty text. */

@@ -45,6 +45,12 @@ void *must_resize(void *array, size_t count, size_t size)
 	return must_have(reallocarray(array, count ?: 1, size));
 }
 
+/* Room doubles whenever the count reaches a power of two. */
+void *must_grow(void *array, size_t count, size_t size)
+{
+	return count & (count - 1) ? array : must_resize(array, 2 * count, size);
+}
+
 void string_copy_sized(char *to, size_t size, const char *from)
 {
 	size_t length = strnlen(from, size - 1);

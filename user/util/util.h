@@ -26,6 +26,8 @@ void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void *must_have(void *allocated);
 void *must_alloc(size_t size);
 void *must_resize(void *array, size_t count, size_t size);
+/* Makes room for one more in an array of `count` items, which only this has ever sized. */
+void *must_grow(void *array, size_t count, size_t size);
 
 /* Copies as much of `from` as fits into the array `to`. `from` need not be terminated then. */
 #define string_copy(to, from) string_copy_sized(to, sizeof(to), from)

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "host/ethtool.h"
+
+#include <errno.h>
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "util/util.h"
+
+/*
+ * Older kernels write all that there is, whatever room was asked for, and the number changes with
+ * the queues. So the room is for more than any driver has, in pages that are mostly never touched.
+ */
+#define MOST_COUNTERS (1 << 18)
+#define ROOM (sizeof(struct ethtool_gstrings) + (size_t)MOST_COUNTERS * ETH_GSTRING_LEN)
+
+static int ask(const char *netdev, void *command)
+{
+	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), err = 0;
+	struct ifreq request = { .ifr_data = command };
+
+	if (fd < 0)
+		return -errno;
+	string_copy(request.ifr_name, netdev);
+	if (ioctl(fd, SIOCETHTOOL, &request))
+		err = -errno;
+	close(fd);
+	return err;
+}
+
+static int read_names(struct ethtool_counters *counters, const char *netdev,
+		      struct ethtool_gstrings *strings)
+{
+	int err;
+
+	*strings = (struct ethtool_gstrings){ .cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_STATS };
+	err = ask(netdev, strings);
+	if (err || strings->len != counters->count)
+		return err ?: -EAGAIN;
+	counters->names = must_resize(counters->names, counters->count, ETHTOOL_NAME_SIZE);
+	for (size_t i = 0; i < counters->count; i++) {
+		const char *name = (char *)strings->data + i * ETH_GSTRING_LEN;
+		size_t indent = 0;
+
+		/* Some drivers indent theirs. */
+		while (indent < ETH_GSTRING_LEN && name[indent] == ' ')
+			indent++;
+		string_copy_sized(counters->names[i], ETHTOOL_NAME_SIZE - indent, name + indent);
+	}
+	return 0;
+}
+
+int ethtool_read(struct ethtool_counters *counters, const char *netdev)
+{
+	void *room = mmap(NULL, ROOM, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct ethtool_stats *stats = must_have(room == MAP_FAILED ? NULL : room);
+	size_t former = counters->count;
+	int err;
+
+	stats->cmd = ETHTOOL_GSTATS;
+	err = ask(netdev, stats);
+	if (!err) {
+		counters->count = stats->n_stats;
+		counters->values = must_resize(counters->values, counters->count, sizeof(uint64_t));
+		memcpy(counters->values, stats->data, counters->count * sizeof(uint64_t));
+		if (counters->count != former)
+			err = read_names(counters, netdev, room);
+	}
+	if (err)
+		ethtool_clear(counters);
+	munmap(room, ROOM);
+	return err;
+}
+
+void ethtool_clear(struct ethtool_counters *counters)
+{
+	free(counters->names);
+	free(counters->values);
+	*counters = (struct ethtool_counters){};
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* One of a port's counters: what its name means, and what two readings of it show. */
+#ifndef MODEL_COUNTER_H
+#define MODEL_COUNTER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define COUNTER_NAME_SIZE 64
+
+/* The figures that counters are summed into. A direction's bytes come first: TX, then RX. */
+enum port_sum {
+	SUM_TX_BYTES,
+	SUM_RX_BYTES,
+	SUM_TX_PACKETS,
+	SUM_RX_PACKETS,
+	SUM_DROPS,
+	SUM_ERRORS,
+	SUM_CONGESTION,
+	PORT_SUMS,
+	SUM_NONE = PORT_SUMS,
+};
+
+#define DIRECTIONS 2
+#define TRAFFIC_SUMS SUM_DROPS
+
+enum counter_origin {
+	ORIGIN_STANDARD, /* InfiniBand's, under counters/ */
+	ORIGIN_DRIVER,	 /* under hw_counters/, and over netlink */
+	ORIGIN_ETHTOOL,
+};
+
+enum counter_state {
+	COUNTER_UNREAD,
+	COUNTER_FIRST, /* there is no reading to compare it with */
+	COUNTER_FAILED,
+	COUNTER_STUCK,	   /* at its highest value, where InfiniBand's stop */
+	COUNTER_WENT_BACK, /* it was reset, or it wrapped */
+	COUNTER_HELD,	   /* not read in this interval: its value is older */
+	COUNTER_GOOD,	   /* the only state in which `change` is known */
+};
+
+struct counter {
+	char name[COUNTER_NAME_SIZE];
+	enum counter_origin origin;
+	enum port_sum sum;
+	unsigned int scale; /* what one count adds to the sum */
+	uint64_t highest;
+	bool chosen; /* by --counter */
+
+	enum counter_state state;
+	uint64_t value;
+	uint64_t change;
+};
+
+struct counter counter_new(const char *name, enum counter_origin origin);
+/* Takes an interval's reading. `value` is NULL if that failed. */
+void counter_advance(struct counter *counter, const uint64_t *value);
+/* In place of a reading. */
+void counter_hold(struct counter *counter);
+bool counter_has_value(const struct counter *counter);
+/* It has a value, and is not stuck. */
+bool counter_is_usable(const struct counter *counter);
+
+/* As JSON has it. */
+const char *name_of_sum(enum port_sum sum);
+
+#endif

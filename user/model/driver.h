@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The RDMA drivers, by the ids that the kernel gives them. A device's name says nothing. */
+#ifndef MODEL_DRIVER_H
+#define MODEL_DRIVER_H
+
+#include <stdint.h>
+
+/* The names of its kernel module and of its provider library; NULL if not known. */
+const char *driver_module(uint32_t id);
+const char *driver_provider(uint32_t id);
+/* The RDMA module that goes with a card's PCI driver. Returns `parent` if it knows no other. */
+const char *driver_module_over(const char *parent);
+
+#endif

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What one port carried in one interval, by its own counters. */
+#ifndef MODEL_PORT_H
+#define MODEL_PORT_H
+
+#include <net/if.h>
+
+#include "model/counter.h"
+#include "model/incident.h"
+
+#define PORT_WORD_SIZE 32
+#define PORT_NAME_SIZE (DEVICE_NAME_SIZE + 16)
+
+struct port_figure {
+	uint64_t value;
+	bool known;
+	bool partial; /* some of its counters are missing from it */
+};
+
+/* A port set against the owners on it, for each direction. */
+struct port_account {
+	uint64_t owned[DIRECTIONS];
+	struct port_figure unaccounted[DIRECTIONS];
+	uint64_t unaccounted_so_far[DIRECTIONS];
+	bool has_owners;
+};
+
+/* The texts are empty for what is not known. */
+struct port {
+	char device[DEVICE_NAME_SIZE];
+	uint32_t number;
+	char driver[PORT_WORD_SIZE];
+	char link_layer[PORT_WORD_SIZE];
+	char netdev[IF_NAMESIZE];
+	char state[PORT_WORD_SIZE];
+	char phys_state[PORT_WORD_SIZE];
+	int64_t rate_bps;
+	bool out_of_sight; /* the sysfs that we have is another network namespace's */
+
+	struct counter *counters;
+	size_t counter_count;
+	int sum_count; /* how many of the sums were asked for; the rest are not known */
+	struct port_figure sums[PORT_SUMS];
+	struct port_figure totals[PORT_SUMS]; /* since the counters began */
+	char note[INCIDENT_HINT_SIZE];	      /* why a figure is missing or partial */
+	struct port_account account;
+};
+
+/* Works out the sums, the totals and the note. */
+void port_sum_up(struct port *port);
+/* Adds an earlier interval's changes. */
+void port_add_earlier(struct port *port, const struct port *earlier);
+
+/* In any letter case; else NULL. */
+const struct counter *port_find_counter(const struct port *port, const char *name);
+/* The order of a snapshot's ports. */
+int port_compare(const void *a, const void *b);
+bool port_is_active(const struct port *port);
+/* As DEVICE/PORT, not escaped. Returns `text`. */
+const char *port_name(char text[PORT_NAME_SIZE], const struct port *port);
+
+#endif

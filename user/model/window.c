@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "model/window.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/group.h"
+#include "util/util.h"
+
+/* Of the earlier intervals: some 50 MB, if all are busy. Past either, the span is shorter. */
+#define MOST_ROWS 20000
+#define MOST_INTERVALS 600
+
+/* The oldest that is needed. An interval counts if half of it is within the span. */
+static size_t first_needed(const struct window *window, double seconds)
+{
+	size_t first = window->count - 1, rows = 0;
+	double span = window->intervals[first].seconds;
+
+	for (; first && window->count - first < MOST_INTERVALS; first--) {
+		const struct snapshot *earlier = &window->intervals[first - 1];
+
+		rows += earlier->count;
+		if (span + earlier->seconds / 2 > seconds || rows > MOST_ROWS)
+			break;
+		span += earlier->seconds;
+	}
+	return first;
+}
+
+static bool is_busy(const struct row *row, const void *unused)
+{
+	(void)unused;
+	return !row_is_idle(row) && !row->aside;
+}
+
+static void shrink(struct snapshot *snapshot)
+{
+	snapshot_filter(snapshot, is_busy, NULL);
+	snapshot->rows = must_resize(snapshot->rows, snapshot->count, sizeof(struct row));
+	snapshot->capacity = snapshot->count;
+}
+
+void window_push(struct window *window, struct snapshot *interval, double seconds)
+{
+	size_t first;
+
+	if (window->count)
+		shrink(&window->intervals[window->count - 1]);
+	window->intervals = must_resize(window->intervals, window->count + 1, sizeof(*interval));
+	window->intervals[window->count++] = *interval;
+	*interval = (struct snapshot){};
+
+	first = first_needed(window, seconds);
+	for (size_t i = 0; i < first; i++)
+		snapshot_clear(&window->intervals[i]);
+	window->count -= first;
+	memmove(window->intervals, window->intervals + first, window->count * sizeof(*interval));
+}
+
+static int compare_rows(const void *first, const void *second)
+{
+	static const struct grouping finest = { { BY_QP, BY_DEVICE }, 2 };
+	const struct row *a = first, *b = second;
+
+	return group_compare(a, b, &finest) ?: COMPARE(a->aside, b->aside);
+}
+
+/* The first `sorted` of the sum's rows are the latest interval's. */
+static void add_rows(struct snapshot *sum, size_t sorted, const struct snapshot *earlier)
+{
+	for (size_t i = 0; i < earlier->count; i++) {
+		const struct row *row = &earlier->rows[i];
+		struct row *same =
+			sorted ? bsearch(row, sum->rows, sorted, sizeof(*row), compare_rows) : NULL;
+
+		if (same) {
+			group_add_traffic(same, row);
+		} else {
+			/* It has ended, and only its traffic is of interest. */
+			same = snapshot_copy_row(sum, row);
+			same->qps = same->live_qps = same->active_qps = 0;
+		}
+	}
+}
+
+static void add_ports(struct snapshot *sum, const struct snapshot *earlier)
+{
+	static const struct port absent;
+
+	for (size_t i = 0; i < sum->port_count; i++) {
+		struct port *port = &sum->ports[i];
+
+		port_add_earlier(port, snapshot_find_port(earlier, port->device, port->number) ?:
+					       &absent);
+	}
+}
+
+void window_sum(const struct window *window, double seconds, struct snapshot *sum)
+{
+	const struct snapshot *latest;
+
+	if (!window->count)
+		return;
+	latest = &window->intervals[window->count - 1];
+	sum->time = latest->time;
+	sum->seconds = latest->seconds;
+	sum->lost = latest->lost;
+	sum->has_accounts = latest->has_accounts;
+	for (size_t i = 0; i < latest->count; i++)
+		snapshot_copy_row(sum, &latest->rows[i]);
+	for (size_t i = 0; i < latest->port_count; i++)
+		snapshot_add_port(sum, &latest->ports[i]);
+	if (sum->count)
+		qsort(sum->rows, sum->count, sizeof(struct row), compare_rows);
+
+	for (size_t i = first_needed(window, seconds); i < window->count - 1; i++) {
+		add_rows(sum, latest->count, &window->intervals[i]);
+		add_ports(sum, &window->intervals[i]);
+		sum->seconds += window->intervals[i].seconds;
+		sum->lost += window->intervals[i].lost;
+	}
+}
+
+void window_clear(struct window *window)
+{
+	for (size_t i = 0; i < window->count; i++)
+		snapshot_clear(&window->intervals[i]);
+	free(window->intervals);
+	*window = (struct window){};
+}
