@@ -7,44 +7,14 @@
 
 #include "doctor/doctor.h"
 #include "host/system.h"
+#include "model/driver.h"
+#include "model/names.h"
 #include "util/util.h"
 
 #define BUILD_WITH_BTF \
 	"use the distribution's modules, or build these with CONFIG_DEBUG_INFO_BTF_MODULES=y and pahole"
 /* A switch has more, and no queues on them. */
 #define MOST_PORTS 8
-
-static const struct {
-	const char *module;
-	const char *provider;
-} drivers[] = {
-	[RDMA_DRIVER_MLX5] = { "mlx5_ib", "libmlx5" },
-	[RDMA_DRIVER_MLX4] = { "mlx4_ib", "libmlx4" },
-	[RDMA_DRIVER_CXGB4] = { "iw_cxgb4", "libcxgb4" },
-	[RDMA_DRIVER_MTHCA] = { "ib_mthca", "libmthca" },
-	[RDMA_DRIVER_BNXT_RE] = { "bnxt_re", "libbnxt_re" },
-	[RDMA_DRIVER_OCRDMA] = { "ocrdma", "libocrdma" },
-	[RDMA_DRIVER_IRDMA] = { "irdma", "libirdma" },
-	[RDMA_DRIVER_VMW_PVRDMA] = { "vmw_pvrdma", "libvmw_pvrdma" },
-	[RDMA_DRIVER_QEDR] = { "qedr", "libqedr" },
-	[RDMA_DRIVER_HNS] = { "hns_roce_hw_v2", "libhns" },
-	[RDMA_DRIVER_RXE] = { "rdma_rxe", "librxe" },
-	[RDMA_DRIVER_HFI1] = { "hfi1", "libhfi1verbs" },
-	[RDMA_DRIVER_QIB] = { "ib_qib", "libipathverbs" },
-	[RDMA_DRIVER_EFA] = { "efa", "libefa" },
-	[RDMA_DRIVER_SIW] = { "siw", "libsiw" },
-	[RDMA_DRIVER_ERDMA] = { "erdma", "liberdma" },
-};
-
-const char *doctor_module_of(const struct device *device)
-{
-	return device->driver < ARRAY_SIZE(drivers) ? drivers[device->driver].module : NULL;
-}
-
-const char *doctor_provider_of(const struct device *device)
-{
-	return device->driver < ARRAY_SIZE(drivers) ? drivers[device->driver].provider : NULL;
-}
 
 static void check_core(struct checkup *checkup)
 {
@@ -62,7 +32,7 @@ static void check_core(struct checkup *checkup)
 
 static void check_driver(struct checkup *checkup, const struct device *device)
 {
-	const char *module = doctor_module_of(device);
+	const char *module = driver_module(device->driver);
 	const char *link = device->info.iwarp		     ? "iWARP" :
 			   device->info.addressed_by_ip	     ? "RoCE" :
 			   device->driver == RDMA_DRIVER_EFA ? "EFA" :
@@ -78,11 +48,9 @@ static void check_driver(struct checkup *checkup, const struct device *device)
 
 static void check_port(struct doctor *doctor, const struct device *device, uint32_t number)
 {
-	static const char *const states[] = { "NOP", "DOWN", "INIT", "ARMED", "ACTIVE" };
 	struct nldev_port port =
 		nldev_port(doctor->registry.devices.nldev, device->info.index, number);
-	const char *state = (uint64_t)port.state < ARRAY_SIZE(states) ? states[port.state] :
-									"in an unknown state";
+	const char *state = name_of_port_state(port.state) ?: "in an unknown state";
 	const char *fix =
 		port.netdev[0] && device->info.addressed_by_ip ?
 			"bring its interface up (`ip link set IFACE up`), and check the cable" :
@@ -110,10 +78,8 @@ void doctor_check_devices(struct doctor *doctor)
 		return;
 	}
 	if (LIST_EMPTY(&devices->list)) {
-		checkup_add(
-			doctor->checkup, topic_of("driver", ""), VERDICT_FAIL,
-			"load the card's driver, or add a soft one with `rdma link add rxe0 type rxe netdev IFACE`",
-			"no RDMA device found");
+		checkup_add(doctor->checkup, topic_of("driver", ""), VERDICT_FAIL, DEVICES_ADD_ONE,
+			    "no RDMA device found");
 		return;
 	}
 	check_core(doctor->checkup);

@@ -24,8 +24,4 @@ void doctor_check_devices(struct doctor *doctor);
 void doctor_check_sources(struct doctor *doctor);
 void doctor_check_processes(struct doctor *doctor);
 
-/* The names of a device's kernel module and of its provider library; NULL if not known. */
-const char *doctor_module_of(const struct device *device);
-const char *doctor_provider_of(const struct device *device);
-
 #endif

@@ -7,6 +7,9 @@
 #include "host/memory.h"
 #include "host/proc.h"
 #include "host/system.h"
+#include "model/driver.h"
+#include "qp/discover.h"
+#include "topo/affinity.h"
 #include "util/units.h"
 #include "util/util.h"
 
@@ -15,6 +18,7 @@
 
 struct patient {
 	struct doctor *doctor;
+	const struct affinity *affinity;
 	const struct owner *owner;
 	char name[sizeof(((struct topic *)0)->subject)];
 };
@@ -41,7 +45,7 @@ static void check_memlock(const struct patient *patient)
 static void check_provider(const struct patient *patient, const struct device *device)
 {
 	struct topic topic = topic_of("provider", patient->name);
-	const char *library = doctor_provider_of(device);
+	const char *library = driver_provider(device->driver);
 	char path[256];
 
 	if (library && memory_find_file(patient->owner->thread, library, path, sizeof(path)))
@@ -62,7 +66,7 @@ static void check_counter(const struct patient *patient, const struct device *de
 	bool mlx5 = device->driver == RDMA_DRIVER_MLX5;
 	const char *name = device->info.name;
 
-	if (patient->owner->devx == device)
+	if (owner_has_devx(patient->owner, device))
 		checkup_add(checkup, topic, VERDICT_WARN,
 			    "UCX_IB_MLX5_DEVX=no makes UCX use queues that can be read",
 			    "no source, for its DEVX queues on %s", name);
@@ -78,6 +82,34 @@ static void check_counter(const struct patient *patient, const struct device *de
 	else
 		checkup_add(checkup, topic, VERDICT_OK, NULL, "probe, on %s%s", name,
 			    choice == SOURCE_AUTO ? "; estimated when it is over --overhead" : "");
+}
+
+/* Libraries open every device, and then make queues on those that they choose. */
+static bool uses(const struct patient *patient, const struct device *device)
+{
+	const struct qp *qp;
+
+	LIST_FOREACH(qp, &patient->doctor->registry.qps, link)
+		if (qp->owner == patient->owner && qp->device == device && !qp->ended)
+			return true;
+	return owner_has_devx(patient->owner, device);
+}
+
+static void check_numa(const struct patient *patient, const struct device *device)
+{
+	const struct numa_node *node;
+	bool far;
+
+	if (!uses(patient, device))
+		return;
+	node = affinity_node_of(patient->affinity, device->info.name);
+	if (!node)
+		return;
+	far = affinity_excludes((pid_t)patient->owner->identity.pid, node);
+	checkup_add(patient->doctor->checkup, topic_of("numa", patient->name),
+		    far ? VERDICT_WARN : VERDICT_OK, AFFINITY_FIX,
+		    "has QPs on %s, on NUMA node %" PRId64 ", where it may %srun",
+		    device->info.name, node->id, far ? "not " : "");
 }
 
 static void check_access(const struct patient *patient)
@@ -106,9 +138,10 @@ static void check_access(const struct patient *patient)
 			"sees no device under /dev/infiniband, so it cannot use RDMA");
 }
 
-static void check_process(struct doctor *doctor, const struct owner *owner)
+static void check_process(struct doctor *doctor, const struct affinity *affinity,
+			  const struct owner *owner)
 {
-	struct patient patient = { doctor, owner, "" };
+	struct patient patient = { doctor, affinity, owner, "" };
 	const struct device *device;
 
 	snprintf(patient.name, sizeof(patient.name), "%" PRId64 " (%s)", owner->identity.pid,
@@ -120,6 +153,7 @@ static void check_process(struct doctor *doctor, const struct owner *owner)
 			check_provider(&patient, device);
 			check_counter(&patient, device);
 		}
+		check_numa(&patient, device);
 	}
 }
 
@@ -127,16 +161,22 @@ void doctor_check_processes(struct doctor *doctor)
 {
 	struct owners *owners = &doctor->registry.owners;
 	const struct owner *owner;
+	struct affinity affinity;
 	bool any = false;
 
 	if (!filter_names_processes(owners->filter))
 		return;
 	owners_scan(owners);
+	/* Where the programs did not start, netlink still tells who has QPs where. */
+	if (!doctor->has_listed && doctor->registry.devices.nldev)
+		discover_all(&doctor->registry, &(struct control){});
+	affinity_open(&affinity, doctor->settings->host_root);
 	LIST_FOREACH(owner, &owners->list, link) {
 		any |= owner->selected && !owner->ended;
 		if (owner->selected && !owner->ended && owner_is_process(owner))
-			check_process(doctor, owner);
+			check_process(doctor, &affinity, owner);
 	}
+	affinity_close(&affinity);
 	if (!any)
 		checkup_add(doctor->checkup, topic_of("process", ""), VERDICT_WARN,
 			    "`rdmasnoop qps` lists those that hold QPs",

@@ -97,6 +97,16 @@ struct device *devices_get(struct devices *devices, uint32_t index, const char *
 	return device;
 }
 
+struct device *devices_find_name(const struct devices *devices, const char *name)
+{
+	struct device *device;
+
+	LIST_FOREACH(device, &devices->list, link)
+		if (device->listed && !strcmp(device->info.name, name))
+			break;
+	return device;
+}
+
 struct device *devices_find_chardev(struct devices *devices, const char *chardev)
 {
 	struct device *device;

@@ -10,6 +10,10 @@
 /* Only switches have more. */
 #define DEVICE_CACHED_PORTS 8
 
+#define DEVICES_ADD_ONE \
+	"load the card's driver, or add a soft one with `rdma link add rxe0 type rxe netdev IFACE`"
+#define DEVICES_NONE_FOUND "no RDMA device found; " DEVICES_ADD_ONE
+
 struct device {
 	LIST_ENTRY(device) link;
 	struct nldev_device info;
@@ -38,6 +42,8 @@ void devices_clear(struct devices *devices);
 /* Makes an entry if netlink has none. */
 struct device *devices_get(struct devices *devices, uint32_t index, const char *name,
 			   uint32_t driver);
+/* Among those that are listed. */
+struct device *devices_find_name(const struct devices *devices, const char *name);
 struct device *devices_find_chardev(struct devices *devices, const char *chardev);
 /* NULL unless just one has that driver. */
 struct device *devices_find_only(struct devices *devices, uint32_t driver);

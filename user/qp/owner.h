@@ -31,7 +31,8 @@ struct owner {
 	bool hinted;	       /* the user has been told that this descendant holds QPs */
 	struct probed *probed; /* the probe source's */
 	struct space *space;   /* the ring source's */
-	struct device *devx;   /* where it has, or has had, DEVX queues; else NULL */
+	struct device **devx;  /* where it has, or has had, DEVX queues */
+	size_t devx_count;
 	struct usage *usages;
 	size_t usage_count;
 };
@@ -59,6 +60,8 @@ struct owner *owners_get_described(struct owners *owners, const struct process_i
 				   const char *kernel_name);
 /* Makes them if they are new. Those for other devices may move. */
 struct control_figures *owner_usage(struct owner *owner, struct device *device);
+void owner_add_devx(struct owner *owner, struct device *device);
+bool owner_has_devx(const struct owner *owner, const struct device *device);
 
 /* Marks a process that -p covers. */
 void owners_name(struct owners *owners, struct owner *owner);

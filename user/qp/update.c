@@ -247,7 +247,7 @@ static void update_devx(struct registry *registry, const struct event *event)
 		devices_get(&registry->devices, event->device, "", RDMA_DRIVER_MLX5);
 
 	if (device->wanted)
-		owners_get_process(&registry->owners, &event->owner)->devx = device;
+		owner_add_devx(owners_get_process(&registry->owners, &event->owner), device);
 }
 
 struct qp *update_from_event(struct registry *registry, const struct event *event, bool scanning)

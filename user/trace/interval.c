@@ -75,8 +75,8 @@ static void add_owner(const struct interval *interval, struct snapshot *snapshot
 	bool has_rows = owner->has_rows || owner->devx;
 	size_t first = snapshot->count;
 
-	if (owner->devx)
-		rows_add_devx(snapshot, owner);
+	for (size_t i = 0; i < owner->devx_count; i++)
+		rows_add_devx(snapshot, owner, owner->devx[i]);
 	/* One that was asked for keeps its row, which says why it has no QPs. */
 	if (!has_rows && filter_names_processes(registry->filter) && !owner->ended &&
 	    owner_is_process(owner)) {

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "trace/listing.h"
 
+#include <stdlib.h>
+#include <sys/param.h>
+
 #include "host/system.h"
 #include "loader/object.h"
 #include "qp/discover.h"
@@ -10,54 +13,136 @@
 #include "trace/rows.h"
 #include "util/util.h"
 
+/* Between two listings it rests this many times as long as one took, and at least the second. */
+#define REST_FACTOR 4
+#define LEAST_REST_NS (50 * NS_PER_MS)
+
+struct listing {
+	struct registry registry;
+	struct control control;
+	struct queries queries;
+	struct maps *maps;
+	uint64_t next_ns;
+	uint64_t lost;
+};
+
 /* BPF adds to what netlink says. Where it cannot run, the listing does without. */
-static void try_programs(struct registry *registry, struct control *control, struct maps **maps,
-			 uint32_t max_qps)
+static void try_programs(struct listing *listing, uint32_t max_qps)
 {
 	if (!system_is_privileged() || !system_has_kernel_btf())
 		return;
 	object_setup();
-	if (maps_create(maps, max_qps))
+	if (maps_create(&listing->maps, max_qps))
 		return;
-	registry->maps = *maps;
-	if (control_start(control, registry)) {
-		control_stop(control);
-		registry->maps = NULL;
+	listing->registry.maps = listing->maps;
+	if (control_start(&listing->control, &listing->registry)) {
+		control_stop(&listing->control);
+		listing->registry.maps = NULL;
 	}
 }
 
-int listing_take(struct snapshot *snapshot, const struct trace_settings *settings)
+int listing_open(struct listing **opened, const struct trace_settings *settings)
 {
-	const struct filter *filter = &settings->filter;
-	struct control control = {};
-	struct registry registry;
-	struct queries queries;
-	struct maps *maps = NULL;
+	struct listing *listing = must_alloc(sizeof(*listing));
+	int err;
+
+	registry_init(&listing->registry, &settings->filter);
+	err = preflight(&listing->registry, settings->host_root, false);
+	if (err) {
+		listing_close(listing);
+		return err;
+	}
+	try_programs(listing, settings->max_qps);
+	queries_init(&listing->queries, &listing->registry, &listing->control,
+		     settings->max_queries);
+	*opened = listing;
+	return 0;
+}
+
+void listing_close(struct listing *listing)
+{
+	if (!listing)
+		return;
+	control_stop(&listing->control);
+	registry_clear(&listing->registry);
+	maps_destroy(listing->maps);
+	free(listing);
+}
+
+/* Forgets what has ended. A card may have put any of the rest in ERR, with no event. */
+static void catch_up(struct listing *listing)
+{
+	struct registry *registry = &listing->registry;
+	struct owner *owner, *next_owner;
+	struct qp *qp, *next_qp;
+
+	owners_scan(&registry->owners);
+	registry_refresh_devices(registry);
+	control_drain(&listing->control);
+	registry_review(registry);
+	for (qp = LIST_FIRST(&registry->qps); qp; qp = next_qp) {
+		next_qp = LIST_NEXT(qp, link);
+		qp->stale = true;
+		if (qp->ended)
+			registry_remove(registry, qp);
+	}
+	for (owner = LIST_FIRST(&registry->owners.list); owner; owner = next_owner) {
+		next_owner = LIST_NEXT(owner, link);
+		if (owner->ended && !owner->qps)
+			owners_remove(&registry->owners, owner);
+	}
+	roster_sweep(&registry->owners.roster);
+}
+
+/* A QP that only netlink knows is found afresh each time, and would get a new serial. */
+static int64_t lasting_serial(const struct qp *qp)
+{
+	return (int64_t)(qp->device->info.index % INT16_MAX + 1) << 40 |
+	       (qp->identity.port & UINT8_MAX) << 32 | (qp->identity.local.qpn & UINT32_MAX);
+}
+
+int listing_take(struct listing *listing, struct snapshot *snapshot)
+{
+	struct registry *registry = &listing->registry;
+	uint64_t start_ns = clock_ns();
 	const struct qp *qp;
 	int err;
 
-	registry_init(&registry, filter);
-	err = preflight(&registry, settings->host_root, false);
-	if (!err && filter->children)
-		err = family_follow(NULL, &registry.owners, NULL);
-	if (!err) {
-		try_programs(&registry, &control, &maps, settings->max_qps);
-		err = discover_all(&registry, &control);
-		queries_init(&queries, &registry, &control, settings->max_queries);
-		queries_introduce(&queries);
-		discover_addresses(&registry);
-		family_hint(&registry.owners);
-		owners_name_tenants(&registry.owners);
-		if (control.ring && control_lost(&control))
-			log_line("some QPs may be missing; raise --max-qps");
+	if (listing->next_ns)
+		catch_up(listing);
+	if (registry->filter->children)
+		family_follow(NULL, &registry->owners, NULL);
+	err = discover_all(registry, &listing->control);
+	queries_introduce(&listing->queries);
+	discover_addresses(registry);
+	family_hint(&registry->owners);
+	owners_name_tenants(&registry->owners);
+	if (listing->control.ring && control_lost(&listing->control) > listing->lost) {
+		listing->lost = control_lost(&listing->control);
+		log_line("some QPs may be missing; raise --max-qps");
 	}
-	clock_gettime(CLOCK_REALTIME, &snapshot->time);
-	LIST_FOREACH(qp, &registry.qps, link)
-		if (!qp->ended && registry_is_shown(&registry, qp))
-			rows_add_qp(snapshot, qp);
 
-	control_stop(&control);
-	registry_clear(&registry);
-	maps_destroy(maps);
+	clock_gettime(CLOCK_REALTIME, &snapshot->time);
+	LIST_FOREACH(qp, &registry->qps, link) {
+		struct row *row;
+
+		if (qp->ended || !registry_is_shown(registry, qp))
+			continue;
+		row = rows_add_qp(snapshot, qp);
+		if (qp->provisional && qp->device)
+			row->qp.serial = lasting_serial(qp);
+	}
+	listing->next_ns = clock_ns() + MAX(REST_FACTOR * (clock_ns() - start_ns), LEAST_REST_NS);
 	return err;
+}
+
+uint64_t listing_next_ns(const struct listing *listing)
+{
+	return listing->next_ns;
+}
+
+bool listing_has_ended(struct listing *listing)
+{
+	return listing->registry.filter->pid_count &&
+	       owners_named_have_ended(&listing->registry.owners);
 }

@@ -5,7 +5,18 @@
 
 #include "trace/tracer.h"
 
+struct listing;
+
 /* Works without privilege, but only root learns every peer's address. Explains its failures. */
-int listing_take(struct snapshot *snapshot, const struct trace_settings *settings);
+int listing_open(struct listing **listing, const struct trace_settings *settings);
+/* Takes NULL. */
+void listing_close(struct listing *listing);
+
+/* One that fails midway has said so, and leaves the rows that it found. */
+int listing_take(struct listing *listing, struct snapshot *snapshot);
+/* When the next is due, for those who repeat it: each costs a firmware command for every QP. */
+uint64_t listing_next_ns(const struct listing *listing);
+/* Whether all the processes of -p have. */
+bool listing_has_ended(struct listing *listing);
 
 #endif

@@ -27,8 +27,7 @@ static int open_devices(struct devices *devices, const char *host_root)
 	if (!err && !system_is_privileged() && nldev_is_exclusive(devices->nldev))
 		log_line("devices in other network namespaces are left out; run it with sudo");
 	if (err == -ENODEV || (!err && LIST_EMPTY(&devices->list))) {
-		log_line(
-			"no RDMA device found; load the card's driver, or add a soft one with `rdma link add rxe0 type rxe netdev IFACE`");
+		log_line(DEVICES_NONE_FOUND);
 		return -ENODEV;
 	}
 	if (err)

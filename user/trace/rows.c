@@ -45,11 +45,12 @@ void rows_add_counts(struct row *row, const struct qp *qp)
 
 #define WITHOUT_DEVX "UCX_IB_MLX5_DEVX=no makes UCX use queues that can"
 
-void rows_add_devx(struct snapshot *snapshot, const struct owner *owner)
+void rows_add_devx(struct snapshot *snapshot, const struct owner *owner,
+		   const struct device *device)
 {
 	struct row *row = snapshot_add_owner(snapshot, &owner->identity);
 
-	string_copy(row->qp.device, owner->devx->info.name);
+	string_copy(row->qp.device, device->info.name);
 	row->rdma_status = STATUS_HAS_QPS;
 	row->sends = (struct quality){
 		ACCURACY_UNSEEN,
@@ -58,16 +59,26 @@ void rows_add_devx(struct snapshot *snapshot, const struct owner *owner)
 	row->receives = row->sends;
 }
 
-/* mlx5 lets a process make queues that the RDMA core never hears of. */
-static bool may_use_devx(const struct registry *registry, const struct owner *owner)
+/*
+ * mlx5 lets a process make queues that the RDMA core never hears of. Returns on how many devices
+ * it may have, and gives the last of them.
+ */
+static size_t may_use_devx(const struct registry *registry, const struct owner *owner,
+			   const struct device **last)
 {
 	const struct device *device;
+	size_t count = 0;
 
-	LIST_FOREACH(device, &registry->devices.list, link)
-		if (device->wanted && device->driver == RDMA_DRIVER_MLX5 &&
-		    proc_has_open(owner->thread, device->chardev))
-			return true;
-	return false;
+	if (owner->qps || registry->sees_devx || !owner->thread)
+		return 0;
+	LIST_FOREACH(device, &registry->devices.list, link) {
+		if (device->wanted && device->listed && device->driver == RDMA_DRIVER_MLX5 &&
+		    proc_has_open(owner->thread, device->chardev)) {
+			*last = device;
+			count++;
+		}
+	}
+	return count;
 }
 
 static void set_no_traffic(struct row *row)
@@ -81,7 +92,12 @@ static void set_no_traffic(struct row *row)
 
 static void set_no_qps(struct row *row, const struct registry *registry, const struct owner *owner)
 {
-	if (!owner->qps && !registry->sees_devx && owner->thread && may_use_devx(registry, owner)) {
+	const struct device *device = NULL;
+	size_t count = may_use_devx(registry, owner, &device);
+
+	if (count == 1 && !row->qp.device[0])
+		string_copy(row->qp.device, device->info.name);
+	if (count) {
 		row->sends = (struct quality){
 			ACCURACY_UNSEEN,
 			"an mlx5 device is open with no verbs QP, and DEVX queues cannot be read; " WITHOUT_DEVX

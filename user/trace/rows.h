@@ -19,6 +19,7 @@ void rows_add_process(struct snapshot *snapshot, const struct registry *registry
 void rows_add_usage(struct snapshot *snapshot, const struct registry *registry,
 		    const struct owner *owner, bool aside);
 /* For the DEVX queues of a process, whatever QPs it has besides. */
-void rows_add_devx(struct snapshot *snapshot, const struct owner *owner);
+void rows_add_devx(struct snapshot *snapshot, const struct owner *owner,
+		   const struct device *device);
 
 #endif

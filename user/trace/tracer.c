@@ -9,6 +9,8 @@
 #include "event/describe.h"
 #include "event/hooks.h"
 #include "loader/object.h"
+#include "port/ports.h"
+#include "port/sole.h"
 #include "qp/discover.h"
 #include "qp/family.h"
 #include "qp/psn.h"
@@ -34,6 +36,8 @@ struct tracer {
 	struct alerts_bpf *alerts;
 	struct journal journal;
 	struct interval interval;
+	struct ports *ports; /* NULL if they are not wanted */
+	struct ledger ledger;
 	uint64_t next_scan_ns;
 	uint64_t next_tick_ns;
 };
@@ -161,6 +165,7 @@ static void sweep(struct tracer *tracer)
 int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot, bool last)
 {
 	struct registry *registry = &tracer->registry;
+	bool is_baseline = !tracer->interval.start_ns;
 	int err;
 
 	/* Owners first: the events of one that has ended by now are all in the ring. */
@@ -174,7 +179,11 @@ int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot, bool last)
 	look_at_ended(tracer);
 	discover_addresses(registry);
 	family_hint(&registry->owners);
+	if (tracer->ports)
+		ports_read(tracer->ports, snapshot);
 	err = interval_close(&tracer->interval, snapshot, last);
+	if (tracer->ports && !is_baseline)
+		account_settle(&tracer->ledger, snapshot, sole_user, &registry->devices);
 	sweep(tracer);
 	return err;
 }
@@ -278,8 +287,12 @@ int tracer_start(struct tracer **started, const struct trace_settings *settings)
 		     settings->max_events);
 	tracer->interval = (struct interval){ &tracer->control, &tracer->sources,
 					      .journal = &tracer->journal };
-	err = preflight(&tracer->registry, settings->host_root, true) ?:
-		      start_programs(tracer, settings);
+	err = preflight(&tracer->registry, settings->host_root, true);
+	if (!err && settings->ports.wants)
+		err = ports_open(&tracer->ports, &settings->ports, &settings->filter,
+				 settings->host_root, &tracer->registry.devices);
+	if (!err)
+		err = start_programs(tracer, settings);
 	if (!err) {
 		/* The fork events so far decide whose QPs are wanted. */
 		control_drain(&tracer->control);
@@ -301,6 +314,8 @@ int tracer_start(struct tracer **started, const struct trace_settings *settings)
 
 void tracer_stop(struct tracer *tracer)
 {
+	ports_close(tracer->ports);
+	account_clear(&tracer->ledger);
 	sources_stop(&tracer->sources);
 	hooks_stop(tracer->alerts);
 	calls_stop(&tracer->calls);

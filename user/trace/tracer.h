@@ -5,6 +5,7 @@
 
 #include "model/snapshot.h"
 #include "notice.h"
+#include "port/settings.h"
 #include "qp/filter.h"
 #include "source/choice.h"
 
@@ -20,6 +21,7 @@ struct trace_wants {
 struct trace_settings {
 	struct filter filter;
 	struct trace_wants wants;
+	struct port_settings ports;
 	uint32_t max_events;   /* of a kind, from one owner in a second */
 	const char *host_root; /* where the host's files are; NULL if they are ours */
 	uint32_t max_qps;

@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "port/ports.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "port/meter.h"
+#include "util/text.h"
+#include "util/util.h"
+
+/* Listing devices and asking for their state is dearer than reading a counter. */
+#define LISTING_PERIOD_NS (50 * NS_PER_MS)
+#define MOST_PORTS 4096
+#define HIGHEST_PORT 255
+
+struct ports {
+	struct port_sources sources;
+	const struct filter *filter;
+	struct devices *devices;
+	struct devices own_devices;
+	struct port_meter **meters; /* in the order of their ports */
+	size_t count;
+	size_t sorted; /* while listing: how many there were before */
+	bool overflowed;
+	uint64_t read_ns;
+	uint64_t listed_ns;
+};
+
+const struct sysfs *ports_sysfs(const struct ports *ports)
+{
+	return &ports->sources.sysfs;
+}
+
+const struct device *ports_device(const struct ports *ports, const char *name)
+{
+	return devices_find_name(ports->devices, name);
+}
+
+static int compare_meters(const void *a, const void *b)
+{
+	return port_compare(&(*(struct port_meter *const *)a)->port,
+			    &(*(struct port_meter *const *)b)->port);
+}
+
+static struct port_meter *find(const struct ports *ports, const struct port_meter *like)
+{
+	struct port_meter **found = ports->sorted ?
+					    bsearch(&like, ports->meters, ports->sorted,
+						    sizeof(struct port_meter *), compare_meters) :
+					    NULL;
+
+	return found ? *found : NULL;
+}
+
+/* `like` has the port's name and its device. */
+static void list_port(struct ports *ports, struct port_meter *like, int64_t number)
+{
+	struct port_meter *meter;
+	char name[32];
+
+	if (number < 0 || number > HIGHEST_PORT ||
+	    (ports->filter->port && number != ports->filter->port))
+		return;
+	like->port.number = number;
+	meter = find(ports, like);
+	/* A device that is made anew under the same name has other counters. */
+	if (meter && meter->device == like->device &&
+	    !strcmp(meter->device_path, like->device_path)) {
+		meter->listed = true;
+		if (meter_read_link(meter, ports->listed_ns))
+			meter_forgive(meter);
+		return;
+	}
+	if (ports->count == MOST_PORTS) {
+		if (!ports->overflowed)
+			log_line("only %d ports can be read; choose a device with -d", MOST_PORTS);
+		ports->overflowed = true;
+		return;
+	}
+	meter = must_alloc(sizeof(*meter));
+	*meter = *like;
+	snprintf(name, sizeof(name), "ports/%u", meter->port.number);
+	sysfs_resolve(ports_sysfs(ports), meter->path, meter->device_path, name);
+	meter_describe(meter);
+	meter_read_link(meter, ports->listed_ns);
+	meter_find_counters(meter, ports->listed_ns);
+	ports->meters = must_resize(ports->meters, ports->count + 1, sizeof(struct port_meter *));
+	ports->meters[ports->count++] = meter;
+}
+
+static void list_device(struct ports *ports, const char *name)
+{
+	struct port_meter like = { .port.rate_bps = UNKNOWN,
+				   .sources = &ports->sources,
+				   .device = ports_device(ports, name),
+				   .listed = true };
+	const char *wanted = ports->filter->device;
+	struct sysfs_list list;
+
+	/* Before anything of it is read. */
+	if (strlen(name) >= DEVICE_NAME_SIZE ||
+	    (like.device ? !like.device->wanted : wanted && strcasecmp(wanted, name) != 0))
+		return;
+	string_copy(like.port.device, name);
+	sysfs_resolve(ports_sysfs(ports), like.device_path, SYSFS_RDMA, name);
+	list = sysfs_list(ports_sysfs(ports), like.device_path, "ports");
+	for (size_t i = 0; i < list.count; i++)
+		if (text_is_made_of(list.names[i], TEXT_DIGITS) &&
+		    (list.names[i][0] != '0' || !list.names[i][1]))
+			list_port(ports, &like, strtol(list.names[i], NULL, 10));
+	for (uint32_t i = 1; !list.count && like.device && i <= like.device->info.ports; i++)
+		list_port(ports, &like, i);
+	sysfs_list_free(&list);
+}
+
+static void list_ports(struct ports *ports)
+{
+	struct sysfs_list list = sysfs_list(ports_sysfs(ports), SYSFS_RDMA, ".");
+	const struct device *device;
+	size_t kept = 0;
+
+	if (ports->own_devices.nldev)
+		devices_refresh(&ports->own_devices);
+	ports->sorted = ports->count;
+	for (size_t i = 0; i < ports->count; i++)
+		ports->meters[i]->listed = false;
+	for (size_t i = 0; i < list.count; i++)
+		list_device(ports, list.names[i]);
+	sysfs_list_free(&list);
+	LIST_FOREACH(device, &ports->devices->list, link)
+		if (device == ports_device(ports, device->info.name) &&
+		    !sysfs_has(ports_sysfs(ports), SYSFS_RDMA, device->info.name))
+			list_device(ports, device->info.name);
+
+	for (size_t i = 0; i < ports->count; i++) {
+		if (ports->meters[i]->listed)
+			ports->meters[kept++] = ports->meters[i];
+		else
+			meter_free(ports->meters[i]);
+	}
+	ports->count = kept;
+	if (kept)
+		qsort(ports->meters, kept, sizeof(struct port_meter *), compare_meters);
+}
+
+static double read_all(struct ports *ports)
+{
+	uint64_t former_ns = ports->read_ns;
+
+	if (!former_ns || clock_ns() >= ports->listed_ns + LISTING_PERIOD_NS) {
+		ports->listed_ns = clock_ns();
+		list_ports(ports);
+	}
+	ports->read_ns = clock_ns();
+	for (size_t i = 0; i < ports->count; i++)
+		meter_read_counters(ports->meters[i], ports->read_ns);
+	return (double)(ports->read_ns - former_ns) / NS_PER_SECOND;
+}
+
+double ports_read(struct ports *ports, struct snapshot *snapshot)
+{
+	double seconds = read_all(ports);
+
+	for (size_t i = 0; i < ports->count; i++)
+		snapshot_add_port(snapshot, &ports->meters[i]->port);
+	return seconds;
+}
+
+static int refuse_filter(const struct ports *ports)
+{
+	struct sysfs_list list = sysfs_list(ports_sysfs(ports), SYSFS_RDMA, ".");
+	const struct filter *filter = ports->filter;
+	char names[512] = "";
+	bool exists = false;
+
+	for (size_t i = 0; i < list.count; i++) {
+		exists |= !strcasecmp(list.names[i], filter->device);
+		text_append(names, sizeof(names), " %s", list.names[i]);
+	}
+	if (exists)
+		log_line("%s has no port %u; leave the port out to see those that it has",
+			 filter->device, filter->port);
+	else if (list.count)
+		log_line("no RDMA device is named '%s'; choose from:%s", filter->device, names);
+	else
+		ports_require_one(ports);
+	sysfs_list_free(&list);
+	return -ENODEV;
+}
+
+int ports_require_one(const struct ports *ports)
+{
+	if (ports->count)
+		return 0;
+	if (ports->sources.settings->sysfs)
+		log_line("no RDMA port under %s/" SYSFS_RDMA
+			 "; a copy needs the directories that its links lead to",
+			 ports_sysfs(ports)->path);
+	else
+		log_line(DEVICES_NONE_FOUND);
+	return -ENODEV;
+}
+
+static int check_chosen(const struct ports *ports, const char *name)
+{
+	for (size_t i = 0; i < ports->count; i++)
+		if (port_find_counter(&ports->meters[i]->port, name))
+			return 0;
+	log_line("no port has a counter named '%s'; `rdmasnoop ports -j 1 1` lists them%s", name,
+		 ports->sources.settings->sysfs ? ", and ethtool's are not in a copy of /sys" :
+						  ", and `ethtool -S IFACE` the interface's");
+	return -ENOENT;
+}
+
+static void warn_of_cache(const struct ports *ports)
+{
+	const struct port_meter *slowest = NULL;
+	uint64_t cache_ns = 0;
+
+	for (size_t i = 0; i < ports->count; i++) {
+		const struct port_meter *meter = ports->meters[i];
+		uint64_t its_ns = meter_cache_ns(meter);
+
+		/* One that is really read through the cache matters more. */
+		if (its_ns > ports->sources.settings->interval_ns &&
+		    (!slowest || (slowest->by_netlink && !meter->by_netlink))) {
+			slowest = meter;
+			cache_ns = its_ns;
+		}
+	}
+	if (slowest)
+		log_line(
+			"the kernel caches the hw_counters of %s for %llu ms, longer than the interval; %s",
+			slowest->port.device, cache_ns / NS_PER_MS,
+			slowest->by_netlink ?
+				"they are read past the cache, over netlink, but a card may itself count in steps" :
+				"they will move in steps, unless you lower hw_counters/lifespan");
+}
+
+int ports_open(struct ports **opened, const struct port_settings *settings,
+	       const struct filter *filter, const char *host_root, struct devices *devices)
+{
+	struct ports *ports = must_alloc(sizeof(*ports));
+	int err = sysfs_open(&ports->sources.sysfs, settings->sysfs, host_root);
+
+	ports->filter = filter;
+	ports->devices = devices ?: &ports->own_devices;
+	ports->own_devices.wanted = filter->device;
+	/* Without netlink, sysfs will do. */
+	if (!devices && !settings->sysfs)
+		nldev_open(&ports->own_devices.nldev, host_root);
+	ports->sources.settings = settings;
+	ports->sources.nldev = ports->devices->nldev;
+	if (!err)
+		read_all(ports);
+	if (!err && filter->device && !ports->count)
+		err = refuse_filter(ports);
+	for (size_t i = 0; !err && ports->count && i < settings->chosen_count; i++)
+		err = check_chosen(ports, settings->chosen[i]);
+	if (err) {
+		ports_close(ports);
+		return err;
+	}
+	warn_of_cache(ports);
+	*opened = ports;
+	return 0;
+}
+
+void ports_close(struct ports *ports)
+{
+	if (!ports)
+		return;
+	for (size_t i = 0; i < ports->count; i++)
+		meter_free(ports->meters[i]);
+	free(ports->meters);
+	devices_clear(&ports->own_devices);
+	sysfs_close(&ports->sources.sysfs);
+	free(ports);
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The ports of this host, or of a copy of its /sys, as they come and go. It needs no privilege. */
+#ifndef PORT_PORTS_H
+#define PORT_PORTS_H
+
+#include "host/sysfs.h"
+#include "port/settings.h"
+#include "qp/device.h"
+#include "qp/filter.h"
+
+struct ports;
+
+/*
+ * Takes the first reading. `devices` is kept up to date by the caller; if it is NULL, the ports
+ * keep their own. Having no port at all is no failure here. Explains its failures.
+ */
+int ports_open(struct ports **ports, const struct port_settings *settings,
+	       const struct filter *filter, const char *host_root, struct devices *devices);
+/* Takes NULL. */
+void ports_close(struct ports *ports);
+
+/* Adds the ports, with what they did since the last reading. Returns the seconds since then. */
+double ports_read(struct ports *ports, struct snapshot *snapshot);
+
+const struct sysfs *ports_sysfs(const struct ports *ports);
+/* What netlink has of a device, or NULL. */
+const struct device *ports_device(const struct ports *ports, const char *name);
+/* Fails, saying so, if there is no port. */
+int ports_require_one(const struct ports *ports);
+
+#endif
