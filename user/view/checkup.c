@@ -11,13 +11,12 @@ static const char *const verdicts[] = { "ok", "warn", "fail" };
 static void print_finding(const struct view *view, const struct finding *finding)
 {
 	const struct topic *topic = &finding->topic;
-	char raw[sizeof(*finding)], text[TEXT_ESCAPED_SIZE(sizeof(raw))], lead[32];
+	char raw[sizeof(*finding)], lead[32];
 
 	snprintf(lead, sizeof(lead), "%-4s %-10s", verdicts[finding->verdict], topic->check);
 	snprintf(raw, sizeof(raw), "%s%s%s", topic->subject, topic->subject[0] ? ": " : "",
 		 finding->detail);
-	text_escape(text, sizeof(text), raw, TEXT_TERMINAL);
-	notes_print_wrapped(view, lead, text);
+	notes_print_escaped(view, lead, raw);
 	snprintf(lead, sizeof(lead), "%15s", "fix:");
 	if (finding->fix)
 		notes_print_wrapped(view, lead, finding->fix);

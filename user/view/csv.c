@@ -38,6 +38,14 @@ const char *const csv_hist_columns[] = {
 
 const char *const csv_qps_columns[] = { "time", "host", IDENTITY, "qps", "user", NULL };
 
+const char *const csv_port_columns[] = {
+	"time", "host", "seconds", "device", "port", "state", "rate_bps", "phys_state",
+	"link_layer", "driver", "netdev", "tx_bytes", "rx_bytes", "tx_packets", "rx_packets",
+	"drops", "errors", "congestion", "total.tx_bytes", "total.rx_bytes", "total.tx_packets",
+	"total.rx_packets", "total.drops", "total.errors", "total.congestion", "partial", "note",
+	"counter.name", "counter.value", "counter.change", NULL,
+};
+
 const char *const csv_event_columns[] = {
 	"time", "host", "event", "error", "hint", "count", "duration_ns", OWNER, "user", QP,
 	"from", "to", "gid_index", "gid_type", "address", "length", "access", "dmabuf",

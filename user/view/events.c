@@ -9,6 +9,7 @@
 #include "model/names.h"
 #include "util/util.h"
 #include "view/fields.h"
+#include "view/notes.h"
 #include "util/units.h"
 
 /* Lines are printed as they come, so their columns cannot be fitted. Longer cells push on. */
@@ -145,6 +146,20 @@ void events_print(const struct view *view, const struct incident *incident)
 		text_escape(text, sizeof(text), incident->hint, TEXT_TERMINAL);
 		fprintf(out, "%*s hint: %s\n", TIME_WIDTH, "", text);
 	}
+}
+
+void events_print_wrapped(const struct view *view, const struct incident *incident)
+{
+	const struct row nobody = { .owner = OWNER_UNKNOWN };
+	char text[NOTE_SIZE] = "", clock[16], *details = spell_details(incident, &nobody);
+	struct tm local;
+
+	localtime_r(&incident->time.tv_sec, &local);
+	strftime(clock, sizeof(clock), "%T", &local);
+	text_append(text, sizeof(text), "%s%s", incident->event, details);
+	notes_print_escaped(view, clock, text);
+	notes_print_escaped(view, "   hint:", incident->hint ?: "");
+	free(details);
 }
 
 static void put_detail(json_object *object, const struct detail *detail)

@@ -34,17 +34,41 @@ json_object *append_object(json_object *array)
 	return object;
 }
 
-void put_text(json_object *object, const char *name, const char *text)
+json_object *put_named(json_object *object, const char *name, json_object *value)
+{
+	char valid[TEXT_ESCAPED_SIZE(LONGEST_TEXT)];
+
+	text_escape(valid, sizeof(valid), name, TEXT_UTF8);
+	json_object_object_add(object, valid, value);
+	return value;
+}
+
+json_object *new_text(const char *text)
 {
 	char valid[TEXT_ESCAPED_SIZE(LONGEST_TEXT)];
 
 	text_escape(valid, sizeof(valid), text ?: "", TEXT_UTF8);
-	put(object, name, valid[0] ? must_have(json_object_new_string(valid)) : NULL);
+	return valid[0] ? must_have(json_object_new_string(valid)) : NULL;
+}
+
+json_object *new_count(uint64_t count, bool known)
+{
+	return known ? must_have(json_object_new_uint64(count)) : NULL;
+}
+
+void append_text(json_object *array, const char *text)
+{
+	json_object_array_add(array, new_text(text));
+}
+
+void put_text(json_object *object, const char *name, const char *text)
+{
+	put(object, name, new_text(text));
 }
 
 void put_count(json_object *object, const char *name, uint64_t count, bool known)
 {
-	put(object, name, known ? must_have(json_object_new_uint64(count)) : NULL);
+	put(object, name, new_count(count, known));
 }
 
 void put_number(json_object *object, const char *name, int64_t number)

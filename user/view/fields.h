@@ -14,11 +14,16 @@ json_object *append_object(json_object *array);
 /* The text lasts as long as the object. */
 const char *spell_object(json_object *object);
 
-/* These two return the value. NULL is null. */
+/* These three return the value. NULL is null. */
 json_object *put(json_object *object, const char *name, json_object *value);
 json_object *put_array(json_object *object, const char *name);
+/* For a name that is no constant, and that others chose. */
+json_object *put_named(json_object *object, const char *name, json_object *value);
 
 /* Null stands for no text, the empty text, UNKNOWN, and what is not `known`. */
+json_object *new_text(const char *text);
+json_object *new_count(uint64_t count, bool known);
+void append_text(json_object *array, const char *text);
 void put_text(json_object *object, const char *name, const char *text);
 void put_count(json_object *object, const char *name, uint64_t count, bool known);
 void put_number(json_object *object, const char *name, int64_t number);

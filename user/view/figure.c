@@ -74,11 +74,12 @@ static struct figure of_traffic(enum column column, const struct row *row)
 	case COLUMN_TX:
 		return bytes(row, row_tx_bytes(row), sends != ACCURACY_UNSEEN, sends);
 	case COLUMN_RX:
-		return bytes(row, row_rx_bytes(row), row_has_rx(row), MAX(sends, receives));
+		return bytes(row, row_rx_bytes(row), row_has_rx(row),
+			     row->from_port ? sends : MAX(sends, receives));
 	case COLUMN_WRS:
-		return counted(posted.wrs, sends, UNIT_RATE);
+		return counted(posted.wrs, row_request_accuracy(row), UNIT_RATE);
 	case COLUMN_ATOMICS:
-		return counted(row->ops[OP_ATOMIC].wrs, sends, UNIT_RATE);
+		return counted(row->ops[OP_ATOMIC].wrs, row_request_accuracy(row), UNIT_RATE);
 	case COLUMN_AVG_SIZE:
 		return (struct figure){ posted.wrs ? (double)posted.bytes / (double)posted.wrs :
 						     UNKNOWN,

@@ -52,12 +52,11 @@ static void print_buckets(FILE *out, const char *unit, const uint64_t *counts)
 	}
 }
 
-static void print_row(const struct view *view, const struct row *row)
+void hist_print_requests(const struct view *view, const struct row *row)
 {
 	char size[UNITS_SIZE];
 
-	print_owner(view, row);
-	if (row->sends.accuracy == ACCURACY_UNSEEN)
+	if (row_request_accuracy(row) == ACCURACY_UNSEEN)
 		fputs("requests: -\n", view->out);
 	else if (!row_posted(row).wrs && !row->ops[OP_RECV].wrs)
 		fprintf(view->out, "requests: %s0\n", column_mark(row->sends.accuracy));
@@ -81,7 +80,6 @@ static void print_registrations(const struct view *view, const struct row *row)
 	uint64_t count = control->calls[USAGE_REG_MR];
 	char size[UNITS_SIZE], time[UNITS_SIZE];
 
-	print_owner(view, row);
 	fprintf(view->out, "reg_mr: %s%" PRIu64 " call%s, %s%s, %s%s\n", mark, count,
 		count == 1 ? "" : "s", mark, units_size(size, (double)control->reg_bytes), mark,
 		units_time(time, (double)control->reg_ns / NS_PER_SECOND));
@@ -100,8 +98,9 @@ void hist_print(const struct view *view, const struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->count; i++) {
 		if (i)
 			fputc('\n', view->out);
+		print_owner(view, &snapshot->rows[i]);
 		if (requests)
-			print_row(view, &snapshot->rows[i]);
+			hist_print_requests(view, &snapshot->rows[i]);
 		else
 			print_registrations(view, &snapshot->rows[i]);
 	}

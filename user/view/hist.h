@@ -6,5 +6,7 @@
 #include "view/view.h"
 
 void hist_print(const struct view *view, const struct snapshot *snapshot);
+/* Of one row, with no heading and no notes. */
+void hist_print_requests(const struct view *view, const struct row *row);
 
 #endif

@@ -25,7 +25,8 @@ static void put_quality(json_object *object, const struct row *row, const struct
 
 static void put_coverage(json_object *object, const struct row *row, enum op op)
 {
-	double coverage = row_coverage(row, op);
+	bool from_port = row->from_port && op != OP_RECV;
+	double coverage = from_port ? 0 : row_coverage(row, op);
 	char text[32];
 
 	snprintf(text, sizeof(text), "%.4g", coverage);
@@ -44,15 +45,16 @@ static void put_tally(json_object *object, const struct tally *tally, bool known
 /* A kind that did not occur is left out, so one that cannot be seen has to be there, as null. */
 static void put_ops(json_object *object, const struct row *row)
 {
+	bool sends = row_request_accuracy(row) != ACCURACY_UNSEEN;
 	json_object *ops;
 
-	if (row->sends.accuracy == ACCURACY_UNSEEN && row->receives.accuracy == ACCURACY_UNSEEN) {
+	if (!sends && row->receives.accuracy == ACCURACY_UNSEEN) {
 		put(object, "ops", NULL);
 		return;
 	}
 	ops = put(object, "ops", new_object());
 	for (int op = 0; op < OP_COUNT; op++) {
-		if (row_quality(row, op)->accuracy == ACCURACY_UNSEEN)
+		if (op == OP_RECV ? row->receives.accuracy == ACCURACY_UNSEEN : !sends)
 			put(ops, name_of_op(op), NULL);
 		else if (row->ops[op].wrs || row->ops[op].bytes)
 			put_tally(put(ops, name_of_op(op), new_object()), &row->ops[op], true);
@@ -114,8 +116,7 @@ static void put_period(json_object *report, const struct snapshot *snapshot,
 	put_seconds(report, "seconds", snapshot->seconds);
 	keys = put_array(report, "by");
 	for (size_t i = 0; i < by->count; i++)
-		json_object_array_add(
-			keys, must_have(json_object_new_string(group_key_name(by->keys[i]))));
+		append_text(keys, group_key_name(by->keys[i]));
 	put_count(report, "lost", snapshot->lost, true);
 }
 

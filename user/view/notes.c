@@ -31,6 +31,14 @@ void notes_print_wrapped(const struct view *view, const char *mark, const char *
 	}
 }
 
+void notes_print_escaped(const struct view *view, const char *mark, const char *raw)
+{
+	char text[TEXT_ESCAPED_SIZE(NOTE_SIZE)];
+
+	text_escape(text, sizeof(text), raw, TEXT_TERMINAL);
+	notes_print_wrapped(view, mark, text);
+}
+
 static bool is_same(const struct quality *a, const struct quality *b)
 {
 	return a->accuracy == b->accuracy && a->note && b->note && !strcmp(a->note, b->note);

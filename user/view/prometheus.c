@@ -5,10 +5,11 @@
 #include <stdlib.h>
 
 #include "model/names.h"
-#include "util/text.h"
 #include "util/util.h"
+#include "view/exposition.h"
+#include "view/port_metrics.h"
 
-#define PREFIX "rdmasnoop_"
+#define PREFIX METRIC_PREFIX
 
 /*
  * A label with no value is written too. That keeps a scrape with honor_labels from giving the
@@ -16,16 +17,9 @@
  */
 static void put_label(FILE *out, const char *name, const char *raw)
 {
-	char text[TEXT_ESCAPED_SIZE(TAG_SIZE)];
-
-	text_escape(text, sizeof(text), raw, TEXT_PLAIN);
-	fprintf(out, "%s%s=\"", ftell(out) ? "," : "", name);
-	for (const char *at = text; *at; at++) {
-		if (*at == '"' || *at == '\\')
-			fputc('\\', out);
-		fputc(*at, out);
-	}
-	fputc('"', out);
+	if (ftell(out))
+		fputc(',', out);
+	exposition_label(out, name, raw);
 }
 
 static void put_number_label(FILE *out, const char *name, int64_t number)
@@ -126,6 +120,13 @@ static void print_bytes(const struct sample *sample)
 static void print_requests(const struct sample *sample)
 {
 	print_tallies(sample, false);
+}
+
+static void print_port_bytes(const struct sample *sample)
+{
+	for (int way = 0; sample->series->has_port_bytes && way < DIRECTIONS; way++)
+		fprintf(sample->out, "%s{%s,direction=\"%s\"} %" PRIu64 "\n", sample->name,
+			sample->labels, exposition_direction(way), sample->series->port_bytes[way]);
 }
 
 static void print_histogram(const struct sample *sample, enum op op)
@@ -258,6 +259,9 @@ static const struct {
 	  "Payload of accepted work requests and completed receives.", print_bytes },
 	{ PREFIX "work_requests_total", "counter", "Accepted work requests and completed receives.",
 	  print_requests },
+	{ PREFIX "bytes_from_port_total", "counter",
+	  "A port's bytes, as an estimate for an unseen owner that has the device to itself.",
+	  print_port_bytes },
 	{ PREFIX "work_request_size_bytes", "histogram",
 	  "Sizes of work requests, whatever the accuracy of their count.", print_sizes },
 	{ PREFIX "completion_errors_total", "counter", "Failed completions, flushes included.",
@@ -286,15 +290,10 @@ static const struct {
 	  "Time during which some of this owner's traffic was not counted.", print_blind_spots },
 };
 
-static void print_heading(FILE *out, const char *name, const char *type, const char *help)
-{
-	fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
-}
-
 static void print_single(FILE *out, const char *name, const char *type, const char *help,
 			 uint64_t value)
 {
-	print_heading(out, name, type, help);
+	exposition_heading(out, name, type, help);
 	fprintf(out, "%s %" PRIu64 "\n", name, value);
 }
 
@@ -311,7 +310,7 @@ static void print_own(FILE *out, const struct series_set *set)
 		     set->limit);
 	print_single(out, PREFIX "last_interval_timestamp_seconds", "gauge",
 		     "When the figures were last brought up to date.", set->time.tv_sec);
-	print_heading(out, PREFIX "build_info", "gauge", "The version of rdmasnoop.");
+	exposition_heading(out, PREFIX "build_info", "gauge", "The version of rdmasnoop.");
 	fputs(PREFIX "build_info{version=\"" VERSION "\"} 1\n", out);
 }
 
@@ -335,12 +334,13 @@ void prometheus_print(FILE *out, const struct series_set *set)
 		const char *name = families[i].name;
 		const struct series *series;
 
-		print_heading(out, name, families[i].type, families[i].help);
+		exposition_heading(out, name, families[i].type, families[i].help);
 		TAILQ_FOREACH(series, &set->list, link)
 			families[i].print(&(struct sample){ out, name, series->labels, series });
 		if (set->has_overflowed)
 			families[i].print(&(struct sample){ out, name, overflow, &set->overflow });
 	}
+	port_metrics_print(out, &set->ports);
 	print_own(out, set);
 	free(overflow);
 }

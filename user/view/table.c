@@ -5,6 +5,7 @@
 
 #include "util/util.h"
 #include "view/notes.h"
+#include "view/ports.h"
 
 /* A name is cut no shorter than this; the first figure holds an IPv4 peer with its QP number. */
 #define COMFORTABLE_WIDTH 22
@@ -239,7 +240,7 @@ static void add_figures(struct table *table)
 		column_add(&table->list, view->sort);
 }
 
-static void print_notes(const struct view *view, const struct snapshot *snapshot)
+void table_print_notes(const struct view *view, const struct snapshot *snapshot)
 {
 	if (view->aspect == ASPECT_CONTROL) {
 		notes_print_control(view, snapshot, true);
@@ -251,7 +252,7 @@ static void print_notes(const struct view *view, const struct snapshot *snapshot
 	}
 }
 
-void table_interval(const struct view *view, const struct snapshot *snapshot)
+static struct table choose_columns(const struct view *view, const struct snapshot *snapshot)
 {
 	static const enum column ends[] = { COLUMN_DEVICE, COLUMN_QPN,	 COLUMN_TYPE,
 					    COLUMN_STATE,  COLUMN_LOCAL, COLUMN_PEER };
@@ -259,8 +260,6 @@ void table_interval(const struct view *view, const struct snapshot *snapshot)
 			       .snapshot = snapshot,
 			       .show_idle = view->show_idle || view->aspect != ASPECT_TRAFFIC };
 	bool by_qp = grouping_has(&view->by, BY_QP);
-	struct tm local;
-	size_t hidden;
 
 	/* Only a table of one chosen process's QPs can do without saying whose they are. */
 	if (by_qp && !(view->names_processes && has_one_process(snapshot))) {
@@ -276,14 +275,33 @@ void table_interval(const struct view *view, const struct snapshot *snapshot)
 	else
 		add_group_columns(&table);
 	add_figures(&table);
+	return table;
+}
 
-	localtime_r(&snapshot->time.tv_sec, &local);
-	fprintf(view->out, "%s%02d:%02d:%02d\n", view->started ? "\n" : "", local.tm_hour,
-		local.tm_min, local.tm_sec);
+void table_print_part(const struct view *view, const struct snapshot *snapshot, size_t first,
+		      size_t count)
+{
+	struct table table = choose_columns(view, snapshot);
+	struct snapshot part = *snapshot;
+
+	part.rows = count ? &snapshot->rows[first] : NULL;
+	part.count = count;
+	table.snapshot = &part;
+	print_table(&table);
+}
+
+void table_interval(const struct view *view, const struct snapshot *snapshot)
+{
+	struct table table = choose_columns(view, snapshot);
+	size_t hidden;
+
+	view_print_clock(view, snapshot);
 	hidden = print_table(&table);
-	print_notes(view, snapshot);
+	table_print_notes(view, snapshot);
 	if (hidden)
 		fprintf(view->out, "(%zu more with no requests; --all shows them)\n", hidden);
+	if (view->aspect == ASPECT_TRAFFIC)
+		ports_print_accounts(view, snapshot);
 }
 
 void table_qps(const struct view *view, const struct snapshot *snapshot)

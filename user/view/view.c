@@ -9,6 +9,8 @@
 #include "view/fields.h"
 #include "view/hist.h"
 #include "view/json.h"
+#include "view/port_data.h"
+#include "view/ports.h"
 #include "view/table.h"
 #include "util/util.h"
 
@@ -53,6 +55,8 @@ static void print_data(const struct view *view, const struct snapshot *snapshot,
 
 	if (report->of)
 		put_text(heading, "of", report->of);
+	if (snapshot->has_accounts)
+		port_data_put_accounts(heading, snapshot);
 	text = spell_object(heading);
 	/* The rows go before the heading's closing brace. */
 	if (view->format == FORMAT_JSON)
@@ -115,6 +119,24 @@ void view_qps(struct view *view, struct snapshot *snapshot)
 {
 	print(view, snapshot,
 	      (struct report){ "qps", false, table_qps, json_qps_row, csv_qps_columns, NULL });
+}
+
+void view_ports(struct view *view, const struct snapshot *snapshot)
+{
+	(view->format == FORMAT_TEXT ? ports_print : port_data_print)(view, snapshot);
+	view->started = true;
+}
+
+void view_print_clock(const struct view *view, const struct snapshot *snapshot)
+{
+	struct tm local;
+
+	localtime_r(&snapshot->time.tv_sec, &local);
+	fprintf(view->out, "%s%02d:%02d:%02d", view->started ? "\n" : "", local.tm_hour,
+		local.tm_min, local.tm_sec);
+	if (view->is_rapid)
+		fprintf(view->out, ".%03ld", snapshot->time.tv_nsec / (long)NS_PER_MS);
+	fputc('\n', view->out);
 }
 
 void view_events(struct view *view, const struct snapshot *snapshot)

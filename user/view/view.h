@@ -12,6 +12,8 @@ enum format {
 	FORMAT_TEXT,
 	FORMAT_JSON,
 	FORMAT_CSV,
+	FORMAT_DOT, /* these two are of `topo` alone */
+	FORMAT_MOONCAKE,
 };
 
 /* Which columns the table has. */
@@ -28,9 +30,13 @@ struct view {
 	enum aspect aspect;
 	enum measure measure; /* of hist */
 	enum column sort;
-	bool show_idle;	      /* in text; the other formats always do */
-	bool names_processes; /* the user chose them, and need not be told who they are */
-	bool hides_helpers;   /* in text: processes with no QP, as long as another has one */
+	bool show_idle;		     /* in text; the other formats always do */
+	bool names_processes;	     /* the user chose them, and need not be told who they are */
+	bool hides_helpers;	     /* in text: processes with no QP, as long as another has one */
+	bool is_filtered;	     /* some owners may have no row */
+	bool is_rapid;		     /* its clock shows milliseconds */
+	const char *const *counters; /* those that were chosen */
+	size_t counter_count;
 	int width;
 	const char *host;
 	bool started; /* something has been printed */
@@ -42,5 +48,9 @@ void view_hist(struct view *view, struct snapshot *snapshot);
 void view_qps(struct view *view, struct snapshot *snapshot);
 /* Prints its incidents. */
 void view_events(struct view *view, const struct snapshot *snapshot);
+void view_ports(struct view *view, const struct snapshot *snapshot);
+
+/* The line that starts a text report. */
+void view_print_clock(const struct view *view, const struct snapshot *snapshot);
 
 #endif

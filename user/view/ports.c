@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "view/ports.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "util/util.h"
+#include "view/grid.h"
+#include "view/notes.h"
+
+/* Puts the mark before a figure that `text` may itself hold. */
+static const char *mark(char text[UNITS_SIZE], const char *sign, const char *figure)
+{
+	char marked[UNITS_SIZE] = "";
+
+	text_append(marked, sizeof(marked), "%s%s", sign, figure);
+	string_copy_sized(text, UNITS_SIZE, marked);
+	return text;
+}
+
+const char *ports_spell_figure(char text[UNITS_SIZE], const struct port_figure *figure,
+			       enum port_sum sum, double seconds)
+{
+	double value = (double)figure->value;
+
+	if (!figure->known)
+		return mark(text, "-", "");
+	if (sum < DIRECTIONS)
+		units_bit_rate(text, value / seconds);
+	else
+		units_count(text, sum < TRAFFIC_SUMS ? value / seconds : value);
+	return mark(text, figure->partial ? ">" : "", text);
+}
+
+const char *ports_spell_sum(char text[UNITS_SIZE], const struct port *port, enum port_sum sum,
+			    double seconds)
+{
+	return ports_spell_figure(text, &port->sums[sum], sum, seconds);
+}
+
+const char *ports_spell_rate(char text[UNITS_SIZE], const struct port *port)
+{
+	if (port->rate_bps == UNKNOWN)
+		return mark(text, "-", "");
+	snprintf(text, UNITS_SIZE, "%gGb/s", (double)port->rate_bps / 1e9);
+	return text;
+}
+
+const char *ports_spell_rest(char text[UNITS_SIZE], const struct port *port, int way,
+			     double seconds)
+{
+	const struct port_figure *rest = &port->account.unaccounted[way];
+
+	if (!rest->known)
+		return mark(text, "-", "");
+	return mark(text, port->sums[way].value ? "~" : "",
+		    units_bit_rate(text, (double)rest->value / seconds));
+}
+
+const char *ports_spell_rest_share(char text[UNITS_SIZE], const struct port *port, int way)
+{
+	const struct port_figure *rest = &port->account.unaccounted[way];
+
+	if (!rest->known || !port->sums[way].value)
+		return mark(text, "-", "");
+	snprintf(text, UNITS_SIZE, "%.0f%%",
+		 100 * (double)rest->value / (double)port->sums[way].value);
+	return text;
+}
+
+void ports_print_notes(const struct view *view, const struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->port_count; i++) {
+		const struct port *port = &snapshot->ports[i];
+		char line[NOTE_SIZE] = "", name[PORT_NAME_SIZE];
+		size_t first = 0, others = 0;
+
+		if (!port->note[0])
+			continue;
+		while (strcmp(snapshot->ports[first].note, port->note) != 0)
+			first++;
+		if (first < i)
+			continue;
+		for (size_t k = i + 1; k < snapshot->port_count; k++)
+			others += !strcmp(snapshot->ports[k].note, port->note);
+		text_append(line, sizeof(line), "%s", port_name(name, port));
+		if (others)
+			text_append(line, sizeof(line), " and %zu more", others);
+		text_append(line, sizeof(line), ": %s", port->note);
+		notes_print_escaped(view, "-", line);
+	}
+}
+
+/* Names what is behind the last three columns. */
+static void print_troubles(const struct view *view, const struct port *port)
+{
+	char line[NOTE_SIZE] = "", name[PORT_NAME_SIZE];
+
+	for (size_t i = 0; i < port->counter_count; i++) {
+		const struct counter *counter = &port->counters[i];
+
+		if (counter->change && counter->sum >= TRAFFIC_SUMS && counter->sum != SUM_NONE)
+			text_append(line, sizeof(line), "%s%s %s=+%" PRIu64,
+				    line[0] ? "" : port_name(name, port), line[0] ? "," : ":",
+				    counter->name, counter->change);
+	}
+	if (line[0])
+		notes_print_escaped(view, "!", line);
+}
+
+static void print_sums(const struct view *view, const struct snapshot *snapshot)
+{
+	struct grid grid = { .aligns = "llrrrrrrrr" };
+	char name[PORT_NAME_SIZE], text[UNITS_SIZE];
+
+	grid_add_all(&grid, "DEVICE\tSTATE\tRATE\t      TX\t      RX\tTX PKT/s\tRX PKT/s\t"
+			    "DROP\t ERR\t CONG");
+	for (size_t i = 0; i < snapshot->port_count; i++) {
+		const struct port *port = &snapshot->ports[i];
+
+		grid_add(&grid, "%s", port_name(name, port));
+		grid_add(&grid, "%s", port->state);
+		grid_add(&grid, "%s", ports_spell_rate(text, port));
+		for (int sum = 0; sum < PORT_SUMS; sum++)
+			grid_add(&grid, "%s", ports_spell_sum(text, port, sum, snapshot->seconds));
+	}
+	grid_print(&grid, view->out);
+}
+
+static void add_counter(struct grid *grid, const struct port *port, const char *name,
+			const struct counter *counter, double seconds)
+{
+	char text[PORT_NAME_SIZE];
+
+	grid_add(grid, "%s", port_name(text, port));
+	grid_add(grid, "%s", counter ? counter->name : name);
+	if (counter && counter_has_value(counter))
+		grid_add(grid, "%s%" PRIu64, counter->state == COUNTER_STUCK ? ">" : "",
+			 counter->value);
+	else
+		grid_add(grid, "-");
+	if (counter && counter->state == COUNTER_GOOD) {
+		grid_add(grid, "%" PRIu64, counter->change);
+		grid_add(grid, "%s", units_count(text, (double)counter->change / seconds));
+	} else {
+		grid_add_all(grid, "-\t-");
+	}
+}
+
+static struct grid start_counters(void)
+{
+	struct grid grid = { .aligns = "llrrr" };
+
+	grid_add_all(&grid, "DEVICE\tCOUNTER\tVALUE\t      CHANGE\tPER SECOND");
+	return grid;
+}
+
+void ports_print_counters(const struct view *view, const struct snapshot *snapshot,
+			  const char *part)
+{
+	struct grid grid = start_counters();
+	char name[PORT_NAME_SIZE];
+
+	for (size_t i = 0; i < snapshot->port_count; i++) {
+		const struct port *port = &snapshot->ports[i];
+
+		for (size_t k = 0; k < port->counter_count; k++) {
+			const struct counter *counter = &port->counters[k];
+
+			if ((counter->value || !counter_has_value(counter)) &&
+			    (strcasestr(counter->name, part) ||
+			     strcasestr(port_name(name, port), part)))
+				add_counter(&grid, port, NULL, counter, snapshot->seconds);
+		}
+	}
+	grid_print(&grid, view->out);
+}
+
+static void print_chosen(const struct view *view, const struct snapshot *snapshot)
+{
+	struct grid grid = start_counters();
+
+	for (size_t i = 0; i < snapshot->port_count; i++)
+		for (size_t k = 0; k < view->counter_count; k++)
+			add_counter(&grid, &snapshot->ports[i], view->counters[k],
+				    port_find_counter(&snapshot->ports[i], view->counters[k]),
+				    snapshot->seconds);
+	grid_print(&grid, view->out);
+}
+
+void ports_print(const struct view *view, const struct snapshot *snapshot)
+{
+	view_print_clock(view, snapshot);
+	if (view->counter_count) {
+		print_chosen(view, snapshot);
+	} else {
+		print_sums(view, snapshot);
+		for (size_t i = 0; i < snapshot->port_count; i++)
+			print_troubles(view, &snapshot->ports[i]);
+	}
+	ports_print_notes(view, snapshot);
+	if (view->show_idle && !view->counter_count) {
+		fputc('\n', view->out);
+		ports_print_counters(view, snapshot, "");
+	}
+}
+
+static bool is_worth_a_line(const struct view *view, const struct port *port)
+{
+	return (port->sums[SUM_TX_BYTES].value || port->sums[SUM_RX_BYTES].value) &&
+	       (port->account.has_owners || !view->is_filtered);
+}
+
+void ports_print_accounts(const struct view *view, const struct snapshot *snapshot)
+{
+	struct grid grid = { .aligns = "lrrrrrr" };
+	char name[PORT_NAME_SIZE], text[UNITS_SIZE];
+
+	for (size_t i = 0; i < snapshot->port_count; i++) {
+		const struct port *port = &snapshot->ports[i];
+
+		if (!is_worth_a_line(view, port))
+			continue;
+		if (!grid.count)
+			grid_add_all(&grid, "PORT\t      TX\tUNACCOUNTED\tSHARE\t"
+					    "        RX\tUNACCOUNTED\tSHARE");
+		grid_add(&grid, "%s", port_name(name, port));
+		for (int way = 0; way < DIRECTIONS; way++) {
+			grid_add(&grid, "%s", ports_spell_sum(text, port, way, snapshot->seconds));
+			grid_add(&grid, "%s", ports_spell_rest(text, port, way, snapshot->seconds));
+			grid_add(&grid, "%s", ports_spell_rest_share(text, port, way));
+		}
+	}
+	if (!grid.count)
+		return;
+	grid_print(&grid, view->out);
+	ports_explain_accounts(view);
+}
+
+void ports_explain_accounts(const struct view *view)
+{
+	notes_print_wrapped(
+		view, "~",
+		view->is_filtered ?
+			"unaccounted: other owners, headers, peers' reads and writes, what is unseen" :
+			"unaccounted: headers, peers' reads and writes, and what is unseen");
+}
