@@ -14,7 +14,7 @@ CFLAGS ?= -O2 -g
 # Debian's own Python, which has its packaged pytest and flake8.
 PYTHON ?= /usr/bin/python3
 
-LIBRARIES := libbpf libelf zlib libmnl json-c libevent_core libevent_extra
+LIBRARIES := libbpf libelf zlib libmnl json-c libevent_core libevent_extra ncursesw
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' $(WARNINGS) -pthread \
 	-Iuser -Ibpf -Ibuild/skeleton $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
@@ -89,7 +89,7 @@ build/properties: $(PROPERTY_SOURCES:%.c=build/sanitized/%.o) build/sanitized/us
 
 # The decoders, and what follows a queue from look to look. None of it does I/O.
 FUZZED := $(addprefix user/,$(addprefix ring/,wqe.c cqe.c sq.c cq.c sample.c) \
-	$(addprefix model/,snapshot.c incident.c) \
+	$(addprefix model/,snapshot.c incident.c port.c counter.c) \
 	$(addprefix util/,index.c pace.c text.c util.c))
 
 build/fuzz/%: tests/fuzz/%.c $(FUZZED) $(wildcard user/ring/*.h)

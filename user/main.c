@@ -9,6 +9,7 @@
 
 #include "cli/commands.h"
 #include "host/system.h"
+#include "util/util.h"
 
 #define EXIT_USAGE 2
 #define LEAST_WIDTH 80
@@ -18,6 +19,8 @@ static int (*const commands[])(const struct options *, struct view *) = {
 	[COMMAND_QPS] = command_qps,	     [COMMAND_HELP] = command_help,
 	[COMMAND_VERSION] = command_version, [COMMAND_SERVE] = command_serve,
 	[COMMAND_EVENTS] = command_events,   [COMMAND_DOCTOR] = command_doctor,
+	[COMMAND_TOP] = command_top,	     [COMMAND_PORTS] = command_ports,
+	[COMMAND_TOPO] = command_topo,
 };
 
 static int output_width(void)
@@ -45,11 +48,18 @@ static int run(const struct options *options)
 		.show_idle = options->all || filter_names_processes(filter),
 		.names_processes = filter->pid_count == 1 && !filter->children,
 		.hides_helpers = !options->all && filter_names_tenants(filter),
+		.is_filtered = filter_names_processes(filter),
+		.is_rapid =
+			options->command == COMMAND_PORTS && options->interval_ns < NS_PER_SECOND,
+		.counters = options->trace.ports.chosen,
+		.counter_count = options->trace.ports.chosen_count,
 		.width = output_width(),
 		.host = host,
 	};
 
-	system_host_name(host, sizeof(host), options->trace.host_root);
+	/* A copy of /sys does not say whose it is. */
+	if (!options->trace.ports.sysfs)
+		system_host_name(host, sizeof(host), options->trace.host_root);
 	return commands[options->command](options, &view);
 }
 

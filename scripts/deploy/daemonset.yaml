@@ -63,7 +63,15 @@ spec:
             - name: logs
               mountPath: /host/var/log
               readOnly: true
+            # A pod's own /sys lacks the ports' counters.
+            - name: sys
+              mountPath: /host/sys
+              readOnly: true
       volumes:
+        - name: sys
+          hostPath:
+            path: /sys
+            type: Directory
         - name: logs
           hostPath:
             path: /var/log

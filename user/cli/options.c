@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "cli/options.h"
 
-#include <ctype.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/arguments.h"
 #include "cli/filters.h"
 #include "cli/settle.h"
 #include "cli/value.h"
@@ -30,6 +30,7 @@ enum {
 	OPTION_CGROUP,
 	OPTION_CHILDREN,
 	OPTION_COMM,
+	OPTION_COUNTER,
 	OPTION_CSV,
 	OPTION_DURATION,
 	OPTION_EXPIRE,
@@ -43,6 +44,7 @@ enum {
 	OPTION_MAX_QPS,
 	OPTION_MAX_QUERIES,
 	OPTION_NO_RETURN_PROBES,
+	OPTION_NVLINK,
 	OPTION_OF,
 	OPTION_OVERHEAD,
 	OPTION_POD,
@@ -50,7 +52,10 @@ enum {
 	OPTION_SORT,
 	OPTION_SOURCE,
 	OPTION_STATE,
+	OPTION_SYSFS,
+	OPTION_TIMEOUT,
 	OPTION_VIEW,
+	OPTION_WAIT,
 };
 
 static const struct option long_options[] = {
@@ -60,6 +65,7 @@ static const struct option long_options[] = {
 	{ "children", no_argument, NULL, OPTION_CHILDREN },
 	{ "comm", required_argument, NULL, OPTION_COMM },
 	{ "container", required_argument, NULL, 'c' },
+	{ "counter", required_argument, NULL, OPTION_COUNTER },
 	{ "csv", no_argument, NULL, OPTION_CSV },
 	{ "device", required_argument, NULL, 'd' },
 	{ "duration", required_argument, NULL, OPTION_DURATION },
@@ -76,6 +82,7 @@ static const struct option long_options[] = {
 	{ "max-qps", required_argument, NULL, OPTION_MAX_QPS },
 	{ "max-queries", required_argument, NULL, OPTION_MAX_QUERIES },
 	{ "no-return-probes", no_argument, NULL, OPTION_NO_RETURN_PROBES },
+	{ "nvlink", required_argument, NULL, OPTION_NVLINK },
 	{ "of", required_argument, NULL, OPTION_OF },
 	{ "overhead", required_argument, NULL, OPTION_OVERHEAD },
 	{ "pid", required_argument, NULL, 'p' },
@@ -84,9 +91,12 @@ static const struct option long_options[] = {
 	{ "sort", required_argument, NULL, OPTION_SORT },
 	{ "source", required_argument, NULL, OPTION_SOURCE },
 	{ "state", required_argument, NULL, OPTION_STATE },
+	{ "sysfs", required_argument, NULL, OPTION_SYSFS },
+	{ "timeout", required_argument, NULL, OPTION_TIMEOUT },
 	{ "verbose", no_argument, NULL, 'v' },
 	{ "version", no_argument, NULL, 'V' },
 	{ "view", required_argument, NULL, OPTION_VIEW },
+	{ "wait", required_argument, NULL, OPTION_WAIT },
 	{},
 };
 
@@ -110,11 +120,13 @@ static int parse_keys(struct grouping *by, char *list)
 
 static int parse_format(enum format *format, const char *text)
 {
-	static const char *const names[] = { "text", "json", "csv" };
+	static const char *const names[] = { "text", "json", "csv", "dot", "mooncake" };
 	int found = value_find_name(names, ARRAY_SIZE(names), text);
 
 	if (found < 0)
-		return usage_error("no format '%s'; choose from text, json, csv", text);
+		return usage_error(
+			"no format '%s'; choose from text, json, csv, and for topo dot, mooncake",
+			text);
 	*format = found;
 	return 0;
 }
@@ -184,6 +196,23 @@ static int parse_state(const char **state, const char *text)
 	if (!*state)
 		return usage_error(
 			"no QP state '%s'; choose from RESET, INIT, RTR, RTS, SQD, SQE, ERR", text);
+	return 0;
+}
+
+static int parse_counters(struct port_settings *ports, char *list)
+{
+	for (char *word; (word = strsep(&list, ","));) {
+		/* It may have been typed as a path in sysfs. */
+		word = basename(value_trim(word));
+		if (!word[0])
+			return usage_error(
+				"--counter is empty; give it a name, such as port_xmit_wait");
+		if (ports->chosen_count == MOST_CHOSEN_COUNTERS)
+			return usage_error(
+				"--counter takes %d names at most; `ports -j` has all of sysfs's",
+				MOST_CHOSEN_COUNTERS);
+		ports->chosen[ports->chosen_count++] = word;
+	}
 	return 0;
 }
 
@@ -260,6 +289,8 @@ static int parse_option(struct options *options, int option, char *value)
 	case OPTION_COMM:
 		filter->comm = value;
 		return value[0] ? 0 : usage_error("--comm is empty; give it a process's name");
+	case OPTION_COUNTER:
+		return parse_counters(&options->trace.ports, value);
 	case OPTION_DURATION:
 		return value_seconds("--duration", value, &options->duration_ns);
 	case OPTION_EXPIRE:
@@ -283,6 +314,9 @@ static int parse_option(struct options *options, int option, char *value)
 	case OPTION_MAX_QUERIES:
 		return value_limit(&options->trace.max_queries, "--max-queries", value,
 				   MOST_QUERIES);
+	case OPTION_NVLINK:
+		options->nvlink_file = value;
+		return value[0] ? 0 : usage_error("--nvlink is empty; give it a file");
 	case OPTION_OF:
 		options->has_measure = true;
 		return parse_measure(&options->measure, value);
@@ -303,46 +337,20 @@ static int parse_option(struct options *options, int option, char *value)
 		return parse_source(&options->trace.source, value);
 	case OPTION_STATE:
 		return parse_state(&options->state, value);
+	case OPTION_SYSFS:
+		options->trace.ports.sysfs = value;
+		return value[0] ? 0 : usage_error("--sysfs is empty; give it a directory");
+	case OPTION_TIMEOUT:
+		options->has_timeout = true;
+		return value_seconds("--timeout", value, &options->duration_ns);
+	case OPTION_WAIT:
+		return value_limit(&options->awaited_qps, "--wait", value, MOST_QPS);
 	case OPTION_VIEW:
 		options->has_aspect = true;
 		return parse_aspect(&options->aspect, value);
 	default:
 		return -EINVAL;
 	}
-}
-
-static int parse_arguments(struct options *options, int count, char **words)
-{
-	int used = 1, err = 0;
-
-	if (!count)
-		return 0;
-	if (!strcasecmp(words[0], "hist") || !strcasecmp(words[0], "events")) {
-		options->command = strcasecmp(words[0], "hist") ? COMMAND_EVENTS : COMMAND_HIST;
-		if (count > used)
-			err = value_seconds("the duration", words[used++], &options->duration_ns);
-	} else if (!strcasecmp(words[0], "qps")) {
-		options->command = COMMAND_QPS;
-	} else if (!strcasecmp(words[0], "doctor")) {
-		options->command = COMMAND_DOCTOR;
-	} else if (!strcasecmp(words[0], "serve")) {
-		options->command = COMMAND_SERVE;
-		if (count > used)
-			err = value_seconds("the interval", words[used++], &options->interval_ns);
-	} else if (isalpha((unsigned char)words[0][0])) {
-		return usage_error(
-			"no command '%s'; choose from hist, events, qps, serve, doctor, or none for the table",
-			words[0]);
-	} else {
-		err = value_seconds("the interval", words[0], &options->interval_ns);
-		if (!err && count > used &&
-		    !value_number(words[used++], UINT64_MAX, &options->count))
-			return usage_error("the count '%s' is not a whole number from 1 up",
-					   words[1]);
-	}
-	if (!err && count > used)
-		return usage_error("unexpected argument '%s'; see rdmasnoop -h", words[used]);
-	return err;
 }
 
 int options_parse(struct options *options, int argc, char **argv)
@@ -371,7 +379,7 @@ int options_parse(struct options *options, int argc, char **argv)
 			return 0;
 	}
 	if (!err)
-		err = parse_arguments(options, argc - optind, argv + optind);
+		err = arguments_parse(options, argc - optind, argv + optind);
 	return err ?: settle_options(options);
 }
 

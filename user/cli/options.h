@@ -11,7 +11,10 @@ enum command {
 	COMMAND_TABLE,
 	COMMAND_HIST,
 	COMMAND_EVENTS,
+	COMMAND_TOP,
+	COMMAND_PORTS,
 	COMMAND_QPS,
+	COMMAND_TOPO,
 	COMMAND_SERVE,
 	COMMAND_DOCTOR,
 	COMMAND_HELP,
@@ -33,11 +36,14 @@ struct options {
 	uint64_t count;	      /* likewise */
 	const char *ready_file;
 	const char *state;
+	uint32_t awaited_qps;
+	const char *nvlink_file;
 
 	/* Which of the options with a default were given. */
 	bool has_aspect;
 	bool has_measure;
 	bool has_sort;
+	bool has_timeout;
 	bool has_serve_option;
 
 	struct listen_address listen;

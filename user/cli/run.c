@@ -9,9 +9,10 @@
 #include <unistd.h>
 
 #include "cli/ready.h"
+#include "trace/feed.h"
 #include "util/util.h"
 
-static int open_signals(void)
+int run_open_signals(bool resizes)
 {
 	sigset_t signals;
 	int fd;
@@ -19,6 +20,8 @@ static int open_signals(void)
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
+	if (resizes)
+		sigaddset(&signals, SIGWINCH);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	fd = signalfd(-1, &signals, SFD_CLOEXEC);
 	if (fd < 0) {
@@ -28,7 +31,7 @@ static int open_signals(void)
 	return fd;
 }
 
-static int run_intervals(const struct options *options, struct tracer *tracer, int signals,
+static int run_intervals(const struct options *options, struct feed *feed, int signals,
 			 run_report_fn *report, void *context)
 {
 	uint64_t deadline_ns = clock_ns(), done = 0;
@@ -43,35 +46,45 @@ static int run_intervals(const struct options *options, struct tracer *tracer, i
 		deadline_ns += options->interval_ns;
 		if (deadline_ns < clock_ns())
 			deadline_ns = clock_ns() + options->interval_ns;
-		last = tracer_wait(tracer, MIN(deadline_ns, end_ns), signals) != WAKE_DEADLINE ||
+		last = feed_wait(feed, MIN(deadline_ns, end_ns), signals) != WAKE_DEADLINE ||
 		       deadline_ns >= end_ns || ++done == options->count;
-		err = tracer_snapshot(tracer, &snapshot, last) ?: report(context, &snapshot, last);
+		err = feed_take(feed, &snapshot, last) ?: report(context, &snapshot, last);
 		snapshot_clear(&snapshot);
 	}
+	return err;
+}
+
+static int run(const struct options *options, enum feed_kind kind, const char *banner,
+	       run_report_fn *report, void *context)
+{
+	int signals = run_open_signals(false), err;
+	struct feed *feed = NULL;
+
+	if (signals < 0)
+		return signals;
+	err = ready_clear(options->ready_file);
+	if (!err)
+		err = feed_start(&feed, kind, &options->trace);
+	if (!err)
+		err = ready_create(options->ready_file);
+	if (!err && banner && isatty(STDERR_FILENO))
+		log_line("%s", banner);
+	if (!err)
+		err = run_intervals(options, feed, signals, report, context);
+	feed_stop(feed);
+	close(signals);
 	return err;
 }
 
 int run_trace(const struct options *options, const char *banner, run_report_fn *report,
 	      void *context)
 {
-	int signals = open_signals(), err;
-	struct tracer *tracer = NULL;
+	return run(options, FEED_TRACE, banner, report, context);
+}
 
-	if (signals < 0)
-		return signals;
-	err = ready_clear(options->ready_file);
-	if (!err)
-		err = tracer_start(&tracer, &options->trace);
-	if (!err)
-		err = ready_create(options->ready_file);
-	if (!err && banner && isatty(STDERR_FILENO))
-		log_line("%s", banner);
-	if (!err)
-		err = run_intervals(options, tracer, signals, report, context);
-	if (tracer)
-		tracer_stop(tracer);
-	close(signals);
-	return err;
+int run_ports(const struct options *options, run_report_fn *report, void *context)
+{
+	return run(options, FEED_PORTS, NULL, report, context);
 }
 
 int run_flush(const struct view *view)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What the tracing commands share: starting, signals, the schedule, and flushing. */
+/* What the commands that run on share: starting, signals, the schedule, and flushing. */
 #ifndef CLI_RUN_H
 #define CLI_RUN_H
 
@@ -11,6 +11,11 @@ typedef int run_report_fn(void *context, struct snapshot *snapshot, bool last);
 /* Traces until the options or a signal say to stop. `banner`, if any, says that it has begun. */
 int run_trace(const struct options *options, const char *banner, run_report_fn *report,
 	      void *context);
+/* The same, with only the ports. */
+int run_ports(const struct options *options, run_report_fn *report, void *context);
+
+/* A signalfd for those that end a run, and for the terminal's resizing. Explains its failure. */
+int run_open_signals(bool resizes);
 
 /* Says what went wrong, unless the reader has merely gone away (-EPIPE). */
 int run_flush(const struct view *view);

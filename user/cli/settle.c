@@ -8,6 +8,51 @@
 #define DEFAULT_MAX_EVENTS 500
 /* Events are put in order, and printed, this often. */
 #define EVENTS_INTERVAL_NS (250 * NS_PER_MS)
+/* In `serve`. No scrape is more frequent, and each such counter can cost a firmware command. */
+#define HEALTH_PERIOD_NS (5 * NS_PER_SECOND)
+
+static bool has_no_owners(const struct options *options)
+{
+	return options->command == COMMAND_PORTS || options->command == COMMAND_TOPO ||
+	       options->trace.ports.sysfs;
+}
+
+static int check_formats(const struct options *options)
+{
+	enum command command = options->command;
+	enum format format = options->format;
+
+	if (format != FORMAT_TEXT && command == COMMAND_SERVE)
+		return usage_error(
+			"serve has only Prometheus's format; for JSON or CSV leave `serve` out");
+	if (format != FORMAT_TEXT && command == COMMAND_TOP)
+		return usage_error("top only draws a screen; for JSON or CSV leave `top` out");
+	if (format > FORMAT_CSV && command != COMMAND_TOPO)
+		return usage_error("the formats dot and mooncake belong to `rdmasnoop topo`");
+	if (format == FORMAT_CSV && command == COMMAND_TOPO)
+		return usage_error("topo has no CSV; choose from text, json, dot, mooncake");
+	return 0;
+}
+
+static int check_ports(const struct options *options)
+{
+	const struct port_settings *ports = &options->trace.ports;
+	enum command command = options->command;
+	bool shows_ports = command == COMMAND_PORTS || command == COMMAND_TOP;
+
+	if (ports->sysfs && !shows_ports && command != COMMAND_TOPO)
+		return usage_error("--sysfs belongs to `rdmasnoop ports`, `topo` and `top`");
+	if (ports->sysfs && options->trace.host_root)
+		return usage_error("--sysfs reads nothing of the live host; leave --host-root out");
+	if (ports->chosen_count && !shows_ports && command != COMMAND_SERVE)
+		return usage_error("--counter belongs to `rdmasnoop ports`, `top` and `serve`");
+	if (options->nvlink_file && command != COMMAND_TOPO)
+		return usage_error("--nvlink belongs to `rdmasnoop topo`");
+	if (has_no_owners(options) && filter_names_processes(&options->trace.filter))
+		return usage_error(
+			"ports and devices are not a process's; choose with -d, or see owners with `rdmasnoop top`");
+	return 0;
+}
 
 static int check_commands(const struct options *options)
 {
@@ -25,12 +70,14 @@ static int check_commands(const struct options *options)
 	if (options->has_aspect && command != COMMAND_TABLE)
 		return usage_error("--view chooses the table's columns; leave the command out");
 	if ((options->by.count || options->has_sort) &&
-	    (command == COMMAND_EVENTS || command == COMMAND_DOCTOR))
+	    (command == COMMAND_EVENTS || command == COMMAND_DOCTOR || has_no_owners(options)))
 		return usage_error(
 			"this command has no rows to group or sort; leave --by and --sort out");
-	if (options->format != FORMAT_TEXT && command == COMMAND_SERVE)
+	if (options->awaited_qps && command != COMMAND_QPS)
+		return usage_error("--wait belongs to `rdmasnoop qps`");
+	if (options->has_timeout && !options->awaited_qps)
 		return usage_error(
-			"serve has only Prometheus's format; for JSON or CSV leave `serve` out");
+			"--timeout limits `rdmasnoop qps --wait`; elsewhere use --duration");
 	return 0;
 }
 
@@ -51,6 +98,11 @@ static int check_combinations(const struct options *options)
 	if (is_of_owners(options) && grouping_splits_owners(&options->by))
 		return usage_error(
 			"calls and memory regions are not a QP's or a peer's; use --by process, container, pod, job, user or device");
+	if (options->command == COMMAND_TOP &&
+	    (options->by.count > 1 || grouping_splits_owners(&options->by) ||
+	     grouping_has(&options->by, BY_DEVICE)))
+		return usage_error(
+			"top lists owners by one of process, container, pod, job, user; Enter shows their QPs and peers");
 	return 0;
 }
 
@@ -88,6 +140,12 @@ static struct trace_wants wants_of(const struct options *options)
 		return (struct trace_wants){ .calls = true,
 					     .events = options->failed ? NOTICES_FAILURES :
 									 NOTICES_ALL };
+	if (options->command == COMMAND_TOP)
+		return (struct trace_wants){ .sends = true,
+					     .calls = true,
+					     .regions = control,
+					     .backlogs = stalls,
+					     .events = NOTICES_FAILURES };
 	if (options->command == COMMAND_HIST)
 		return (struct trace_wants){ .sends = !is_of_owners(options),
 					     .calls = is_of_owners(options) };
@@ -96,9 +154,34 @@ static struct trace_wants wants_of(const struct options *options)
 	};
 }
 
+static enum port_wants port_wants_of(const struct options *options)
+{
+	bool text = options->format == FORMAT_TEXT;
+
+	switch (options->command) {
+	case COMMAND_TABLE:
+		return text && options->aspect == ASPECT_STALLS ? PORTS_NONE : PORTS_TRAFFIC;
+	case COMMAND_TOP:
+		return PORTS_ALL;
+	case COMMAND_SERVE:
+		return PORTS_HEALTH;
+	case COMMAND_TOPO:
+		return PORTS_STATE;
+	case COMMAND_PORTS:
+		if (options->trace.ports.chosen_count)
+			return text ? PORTS_STATE : PORTS_TRAFFIC;
+		return text && !options->all ? PORTS_HEALTH : PORTS_ALL;
+	default:
+		return PORTS_NONE;
+	}
+}
+
 int settle_options(struct options *options)
 {
-	int err = check_commands(options) ?: check_combinations(options);
+	int err = check_commands(options)	 ?:
+			  check_formats(options) ?:
+			  check_ports(options)	 ?:
+						   check_combinations(options);
 
 	if (err)
 		return err;
@@ -112,5 +195,9 @@ int settle_options(struct options *options)
 		options->by = default_grouping(options);
 	options->sort = sort_of(options);
 	options->trace.wants = wants_of(options);
+	options->trace.ports.wants = port_wants_of(options);
+	options->trace.ports.interval_ns = options->interval_ns;
+	if (options->command == COMMAND_SERVE)
+		options->trace.ports.health_period_ns = HEALTH_PERIOD_NS;
 	return 0;
 }

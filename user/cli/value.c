@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define LEAST_SECONDS 0.01
+#define LEAST_BRIEF_SECONDS 0.001
 #define MOST_SECONDS 1e9
 
 bool value_number(const char *text, uint64_t most, uint64_t *number)
@@ -30,7 +31,7 @@ int value_limit(uint32_t *limit, const char *option, const char *text, uint32_t 
 	return 0;
 }
 
-int value_seconds(const char *what, const char *text, uint64_t *ns)
+static int parse_seconds(const char *what, const char *text, double least, uint64_t *ns)
 {
 	static const struct {
 		const char *suffix;
@@ -45,14 +46,24 @@ int value_seconds(const char *what, const char *text, uint64_t *ns)
 		double seconds = value * units[i].seconds;
 
 		if (length == strlen(units[i].suffix) &&
-		    !strncasecmp(end, units[i].suffix, length) && seconds >= LEAST_SECONDS &&
+		    !strncasecmp(end, units[i].suffix, length) && seconds >= least &&
 		    seconds <= MOST_SECONDS) {
 			*ns = (uint64_t)(seconds * NS_PER_SECOND + 0.5);
 			return 0;
 		}
 	}
-	return usage_error("%s '%s' is not a number of seconds from 0.01 up, such as 2 or 0.5",
-			   what, text);
+	return usage_error("%s '%s' is not a number of seconds from %g up, such as 2 or 0.5", what,
+			   text, least);
+}
+
+int value_seconds(const char *what, const char *text, uint64_t *ns)
+{
+	return parse_seconds(what, text, LEAST_SECONDS, ns);
+}
+
+int value_brief_seconds(const char *what, const char *text, uint64_t *ns)
+{
+	return parse_seconds(what, text, LEAST_BRIEF_SECONDS, ns);
 }
 
 int value_find_name(const char *const *names, size_t count, const char *text)

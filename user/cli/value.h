@@ -15,6 +15,8 @@
 bool value_number(const char *text, uint64_t most, uint64_t *number);
 int value_limit(uint32_t *limit, const char *option, const char *text, uint32_t most);
 int value_seconds(const char *what, const char *text, uint64_t *ns);
+/* Down to a millisecond. */
+int value_brief_seconds(const char *what, const char *text, uint64_t *ns);
 /* The index of the name that `text` spells, in any letter case, or -ENOENT. Says nothing. */
 int value_find_name(const char *const *names, size_t count, const char *text);
 /* Cuts the blanks off both ends. */

@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* rdmasnoop ports [INTERVAL [COUNT]] */
+#include "cli/commands.h"
+#include "cli/run.h"
+
+static int report(void *context, struct snapshot *snapshot, bool last)
+{
+	(void)last;
+	view_ports(context, snapshot);
+	return run_flush(context);
+}
+
+int command_ports(const struct options *options, struct view *view)
+{
+	return run_ports(options, report, view);
+}
