@@ -196,6 +196,7 @@ static int register_device(void)
 	ib_set_device_ops(&standin->ib, &device_ops);
 	ib_set_device_ops(&standin->ib, &standin_queue_ops);
 	ib_set_device_ops(&standin->ib, &standin_qp_ops);
+	ib_set_device_ops(&standin->ib, &standin_counter_ops);
 	standin->ib.driver_def = standin_devx;
 	err = ib_register_device(&standin->ib, "standin%d", NULL);
 	if (err)

@@ -159,6 +159,7 @@ static bool deliver(struct standin_qp *qp, struct standin_qp *peer, const struct
 	if (peer && what.type != MLX5_CQE_INVALID && !receive(peer, what) &&
 	    qp->ib.qp_type == IB_QPT_RC)
 		return false;
+	standin_count(req->length, packets);
 	qp->attr.sq_psn = (qp->attr.sq_psn + packets) & NUMBER_MASK;
 	if (peer)
 		peer->attr.rq_psn = (peer->attr.rq_psn + packets) & NUMBER_MASK;

@@ -82,7 +82,7 @@ struct standin_qp {
 extern struct mutex standin_lock;
 extern struct list_head standin_qps;
 extern struct task_struct *standin_thread;
-extern const struct ib_device_ops standin_queue_ops, standin_qp_ops;
+extern const struct ib_device_ops standin_queue_ops, standin_qp_ops, standin_counter_ops;
 extern const struct uapi_definition standin_devx[];
 
 int standin_pin(struct standin_buffer *buffer, u64 address, size_t size);
@@ -96,6 +96,8 @@ int standin_exchange(struct ib_udata *udata, void *command, size_t command_size,
 struct standin_qp *standin_find_qp(u32 qpn);
 /* Returns what a DEVX method does then. */
 int standin_refuse(u16 opcode);
+/* All its traffic is with itself, and counts as both sent and received. */
+void standin_count(u64 bytes, u64 packets);
 int standin_engine(void *unused);
 
 #endif
