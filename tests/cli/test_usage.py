@@ -2,19 +2,13 @@
 import re
 import socket
 import subprocess
-from pathlib import Path
 
 import pytest
 
-TOP = Path(__file__).resolve().parents[2]
+from program import TOP, rdmasnoop
+
 # Above the kernel's highest pid. A guard that let an option through would stop here, short of BPF.
 NO_PROCESS = ["-p", "2000000000"]
-
-
-def rdmasnoop(*arguments, **options):
-    options.setdefault("stdout", subprocess.PIPE)
-    return subprocess.run([TOP / "build/sanitized/rdmasnoop", *arguments], stderr=subprocess.PIPE,
-                          text=True, timeout=60, **options)
 
 
 @pytest.mark.parametrize("arguments, message", [
@@ -61,6 +55,21 @@ def rdmasnoop(*arguments, **options):
     (["events", "--max-events", "0"], "not a number from 1 to"),
     (["events", "soon"], "the duration 'soon'"),
     (["doctor", "1"], "unexpected argument '1'"),
+    (["ports"], "not a process's; choose with -d"),
+    (["ports", "0.0009"], "from 0.001 up"),
+    (["1ms"], "from 0.01 up"),
+    (["--counter", "x"], "--counter belongs to"),
+    (["ports", "--counter", "a,,b"], "--counter is empty"),
+    (["ports", "--counter", ",".join("abcdefghijklmnopq")], "16 names at most"),
+    (["qps", "--sysfs", "/"], "--sysfs belongs to"),
+    (["topo", "--csv"], "topo has no CSV"),
+    (["--format", "DOT"], "belong to `rdmasnoop topo`"),
+    (["--nvlink", "x"], "--nvlink belongs to"),
+    (["top", "-j"], "top only draws a screen"),
+    (["top", "--by", "qp"], "Enter shows their QPs"),
+    (["--wait", "2"], "--wait belongs to"),
+    (["qps", "--wait", "0"], "not a number from 1 to"),
+    (["qps", "--timeout", "2"], "--timeout limits `rdmasnoop qps --wait`"),
     (["0"], "the interval '0'"),
     (["1,5"], "the interval '1,5'"),
     (["--duration", "nan"], "--duration 'nan'"),
