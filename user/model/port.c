@@ -98,8 +98,9 @@ void port_sum_up(struct port *port)
 
 static void add_figure(struct port_figure *figure, const struct port_figure *earlier)
 {
-	figure->partial |= earlier->partial || !figure->known;
-	add(figure, earlier->value, earlier->known);
+	figure->partial |= earlier->partial || figure->known != earlier->known;
+	if (earlier->known)
+		add(figure, earlier->value, true);
 }
 
 void port_add_earlier(struct port *port, const struct port *earlier)

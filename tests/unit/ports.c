@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Ports over several intervals: their accounts, their averages, and what is left alone. */
+#include "model/account.h"
+#include "model/group.h"
+#include "model/window.h"
+#include "port/backoff.h"
+#include "unit.h"
+
+#define PID 7
+#define MINUTE_NS (60 * NS_PER_SECOND)
+
+static struct ledger ledger;
+static struct window window;
+static struct snapshot interval;
+
+static int stop(void **state)
+{
+	account_clear(&ledger);
+	window_clear(&window);
+	snapshot_clear(&interval);
+	return 0;
+}
+
+/* Begins an interval of a second. `bytes` may be UNKNOWN. */
+static void begin(int64_t bytes)
+{
+	struct port port = { .device = "mlx5_0", .number = 1 };
+
+	for (int way = 0; bytes != UNKNOWN && way < DIRECTIONS; way++)
+		port.sums[way] = (struct port_figure){ .value = bytes, .known = true };
+	snapshot_clear(&interval);
+	snapshot_add_port(&interval, &port);
+	interval.seconds = 1;
+}
+
+static struct row *add_qp(int qpn, uint64_t written)
+{
+	struct row *row = snapshot_add_row(&interval);
+
+	row->owner.pid = PID;
+	string_copy(row->qp.device, "mlx5_0");
+	row->qp.port = 1;
+	row->qp.local.qpn = qpn;
+	row->qps = 1;
+	if (written)
+		row_count(row, OP_WRITE, bucket_of(written), 1, written);
+	return row;
+}
+
+static int64_t answer(void *pid, const char *device)
+{
+	return *(int64_t *)pid;
+}
+
+static struct port_figure settle(int64_t sole_user)
+{
+	account_settle(&ledger, &interval, answer, &sole_user);
+	return interval.ports[0].account.unaccounted[SUM_TX_BYTES];
+}
+
+static void what_was_posted_early_explains_the_next_interval_only(void **state)
+{
+	begin(300);
+	add_qp(1, 1000);
+	assert_int_equal(settle(UNKNOWN).value, 0);
+	begin(750);
+	assert_int_equal(settle(UNKNOWN).value, 50);
+
+	/* Requests that fail never reach the wire, and must not hide later traffic. */
+	begin(0);
+	add_qp(1, 1000);
+	settle(UNKNOWN);
+	begin(0);
+	settle(UNKNOWN);
+	begin(400);
+	assert_int_equal(settle(UNKNOWN).value, 400);
+	assert_int_equal(interval.ports[0].account.unaccounted_so_far[SUM_TX_BYTES], 450);
+}
+
+static void a_sole_user_gets_what_its_seen_qps_leave(void **state)
+{
+	begin(1000);
+	add_qp(1, 300);
+	add_qp(2, 0)->sends.accuracy = ACCURACY_UNSEEN;
+	assert_int_equal(settle(PID).value, 0);
+	group_rows(&interval, &(struct grouping){ { BY_PROCESS }, 1 });
+
+	assert_int_equal(interval.count, 1);
+	assert_int_equal(row_tx_bytes(interval.rows), 1000);
+	assert_int_equal(interval.rows->sends.accuracy, ACCURACY_ESTIMATED);
+	assert_int_equal(row_request_accuracy(interval.rows), ACCURACY_PARTIAL);
+}
+
+static void nobody_else_gets_a_ports_bytes(void **state)
+{
+	static const struct {
+		int64_t bytes;
+		int64_t sole_user;
+		enum accuracy accuracy;
+	} cases[] = {
+		{ 1000, UNKNOWN, ACCURACY_UNSEEN },
+		{ 1000, PID + 1, ACCURACY_UNSEEN },
+		{ 1000, PID, ACCURACY_EXACT },
+		{ UNKNOWN, PID, ACCURACY_UNSEEN },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct port_figure rest;
+
+		begin(cases[i].bytes);
+		add_qp(1, 0)->sends.accuracy = cases[i].accuracy;
+		rest = settle(cases[i].sole_user);
+		assert_int_equal(rest.known ? (int64_t)rest.value : UNKNOWN, cases[i].bytes);
+		assert_int_equal(interval.count, 1);
+		assert_int_equal(interval.rows->sends.accuracy, cases[i].accuracy);
+	}
+}
+
+static void sum_up(double seconds)
+{
+	snapshot_clear(&interval);
+	window_sum(&window, seconds, &interval);
+}
+
+static void an_average_covers_its_span_and_owns_up_to_gaps(void **state)
+{
+	static const int64_t carried[] = { 1, UNKNOWN, 100, 1000 };
+	const struct port_figure *sums;
+
+	for (size_t i = 0; i < ARRAY_SIZE(carried); i++) {
+		begin(carried[i]);
+		add_qp(1, 10 << i);
+		window_push(&window, &interval, 3);
+	}
+	sum_up(2);
+	sums = interval.ports[0].sums;
+	assert_int_equal(row_tx_bytes(interval.rows), 40 + 80);
+	assert_true(sums[SUM_TX_BYTES].value == 1100 && !sums[SUM_TX_BYTES].partial);
+	/* What the port never had is not missing. */
+	assert_false(sums[SUM_DROPS].known || sums[SUM_DROPS].partial);
+
+	sum_up(60);
+	sums = interval.ports[0].sums;
+	assert_true(interval.seconds == 3 && interval.count == 1);
+	assert_true(sums[SUM_TX_BYTES].value == 1100 && sums[SUM_TX_BYTES].partial);
+}
+
+static void a_counter_that_was_held_gives_no_spike(void **state)
+{
+	struct counter counter = counter_new("out_of_buffer", ORIGIN_DRIVER);
+
+	counter_advance(&counter, &(uint64_t){ 10 });
+	counter_hold(&counter);
+	assert_true(counter_is_usable(&counter) && counter.value == 10);
+	counter_advance(&counter, &(uint64_t){ 500 });
+	assert_true(counter.state != COUNTER_GOOD && counter.value == 500);
+	counter_advance(&counter, &(uint64_t){ 503 });
+	assert_true(counter.state == COUNTER_GOOD && counter.change == 3);
+}
+
+static void what_fails_is_tried_ever_more_rarely(void **state)
+{
+	struct backoff backoff = {};
+	int tries = 0;
+
+	backoff_note(&backoff, 0, true);
+	for (uint64_t now_ns = 0; now_ns < 60 * MINUTE_NS; now_ns += NS_PER_SECOND)
+		if (backoff_allows(&backoff, now_ns))
+			tries += !backoff_note(&backoff, now_ns, false);
+	/* Twice at first, then after 1, 3, 7, 15 and 31 minutes. */
+	assert_int_equal(tries, 7);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_teardown(what_was_posted_early_explains_the_next_interval_only,
+					  stop),
+		cmocka_unit_test_teardown(a_sole_user_gets_what_its_seen_qps_leave, stop),
+		cmocka_unit_test_teardown(nobody_else_gets_a_ports_bytes, stop),
+		cmocka_unit_test_teardown(an_average_covers_its_span_and_owns_up_to_gaps, stop),
+		cmocka_unit_test(a_counter_that_was_held_gives_no_spike),
+		cmocka_unit_test(what_fails_is_tried_ever_more_rarely),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
