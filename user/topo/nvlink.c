@@ -28,7 +28,7 @@ static int64_t number_after(const char *word, const char *prefix)
 {
 	const char *digits = word ? text_after(word, prefix) : NULL;
 
-	return text_is_made_of(digits, TEXT_DIGITS) ? strtol(digits, NULL, 10) : UNKNOWN;
+	return digits && text_is_made_of(digits, TEXT_DIGITS) ? strtol(digits, NULL, 10) : UNKNOWN;
 }
 
 /* A GPU's line has an X in that GPU's own column, which the headings and the legend have not. */

@@ -83,8 +83,10 @@ static void follow_path(const struct sysfs *sysfs, struct place *place, char *pa
 			continue;
 		if (place->address[0] && !place->depth)
 			place->emulated = is_hypervisors(sysfs_number(sysfs, above, "vendor"));
-		if (place->address[0] && place->depth < PCI_MOST_BRIDGES)
-			string_copy(place->bridges[place->depth++], place->address);
+		if (place->address[0] && place->depth < PCI_MOST_BRIDGES) {
+			string_copy(place->bridges[place->depth], place->address);
+			place->depth++;
+		}
 		string_copy(place->address, part);
 		string_copy_sized(above, part - copy + strlen(part) + 1, path);
 	}

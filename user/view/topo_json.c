@@ -130,9 +130,9 @@ void topo_print_json(const struct view *view, const struct topology *topology)
 	json_object_put(report);
 }
 
-/* For a GPU, or if that is NULL, for the CPUs of a node. */
-static void put_priorities(json_object *matrix, const struct topology *topology,
-			   const struct part *gpu, int64_t number)
+/* For the GPU of that number, or else for the CPUs of that node. */
+static void put_priorities(json_object *matrix, const struct topology *topology, bool gpu,
+			   int64_t number)
 {
 	json_object *both = must_have(json_object_new_array());
 	json_object *preferred = must_have(json_object_new_array());
@@ -141,8 +141,8 @@ static void put_priorities(json_object *matrix, const struct topology *topology,
 
 	for (size_t i = topology->gpu_count; i < topology->count; i++) {
 		const struct part *nic = &topology->parts[i];
-		bool near =
-			gpu ? topology_is_nearest(topology, gpu, nic) : nic->place.node == number;
+		bool near = gpu ? topology_is_nearest(topology, &topology->parts[number], nic) :
+				  nic->place.node == number;
 
 		if (part_is_active(nic))
 			append_text(near ? preferred : others, nic->name);
@@ -160,11 +160,11 @@ void topo_print_mooncake(const struct view *view, const struct topology *topolog
 
 	for (size_t i = 0; i < topology->nodes.count; i++)
 		if (!cpus_is_empty(&topology->nodes.items[i].cpus))
-			put_priorities(matrix, topology, NULL, topology->nodes.items[i].id);
+			put_priorities(matrix, topology, false, topology->nodes.items[i].id);
 	if (!json_object_object_length(matrix))
-		put_priorities(matrix, topology, NULL, 0);
+		put_priorities(matrix, topology, false, 0);
 	for (size_t i = 0; i < (topology->nvidia_count ?: topology->gpu_count); i++)
-		put_priorities(matrix, topology, &topology->parts[i], (int64_t)i);
+		put_priorities(matrix, topology, true, (int64_t)i);
 	fprintf(view->out, "%s\n", spell_object(matrix));
 	json_object_put(matrix);
 }
