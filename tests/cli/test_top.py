@@ -39,8 +39,8 @@ def bond(tmp_path):
 
 def test_bars_sparklines_and_keys(bond):
     with top(bond) as screen:
-        screen.expect(r"200Gb/s TX +\d{3}Gb/s \[\|+\] [23]\d\d% +[▂-█]{3}", r"RX +0 \[ +\] +0% +▁{3}",
-                      r"out_of_buffer +77 +0", without=["symbol_error"])
+        screen.expect(r"200Gb/s TX +\d{3}Gb/s \[\|+\] [23]\d\d% +[▂-█]{3}",
+                      r"RX +0 \[ +\] +0% +▁{3}", r"out_of_buffer +77 +0", without=["symbol_error"])
         assert re.search(COLOUR, screen.text("-e"))
         screen.press("/", "B", "U", "F", "q", "BSpace")
         screen.expect("filter: BUF ", "out_of_buffer", without=["port_xmit_data"])

@@ -103,7 +103,8 @@ def test_workstation_with_odd_parts(tmp_path):
     tree.nic("sf", first / "mlx5_core.sf.2")
 
     found = report("topo", "--sysfs", tree.sys)
-    assert [gpu["pci"] for gpu in found["gpus"]] == ["0000:01:00.0", "10000:01:00.0", "0000:00:02.0"]
+    assert [gpu["pci"] for gpu in found["gpus"]] == [
+        "0000:01:00.0", "10000:01:00.0", "0000:00:02.0"]
     assert list(found["distances"]["a"].values()) == ["PHB", None, None, "X", "PIX", "PIX"]
     assert [nic["capabilities"][-1] for nic in found["nics"][:2]] == ["sr-iov", "vf"]
     assert list(mooncake(tree.sys)) == ["cpu:0", "cuda:0", "cuda:1"]

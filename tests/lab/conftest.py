@@ -19,3 +19,17 @@ def lab(tmp_path):
     yield lab
     lab.close()
     lab.print_remarks()
+
+
+@pytest.fixture
+def second_link():
+    """A device on an interface that does use ARP, and whose going down harms no other test."""
+    harness.run("modprobe", "veth")
+    harness.run("ip", "link", "add", "lab1", "type", "veth", "peer", "name", "lab1-end")
+    harness.run("ip", "address", "add", "198.51.100.1/24", "dev", "lab1")
+    for name in "lab1", "lab1-end":
+        harness.run("ip", "link", "set", name, "up")
+    harness.run("rdma", "link", "add", "rxe1", "type", "rxe", "netdev", "lab1")
+    yield
+    harness.run("rdma", "link", "delete", "rxe1")
+    harness.run("ip", "link", "delete", "lab1")

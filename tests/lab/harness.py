@@ -94,6 +94,11 @@ class Lab:
         self.processes.append(process)
         return process
 
+    def admit_all(self):
+        """Lets other users into the directory, which pytest keeps to itself."""
+        for directory in self.directory, *self.directory.parents[:2]:
+            directory.chmod(0o777)
+
     def workload(self, *commands, launcher=(), program=WORKLOAD):
         return Workload(self, [*launcher, program], commands)
 

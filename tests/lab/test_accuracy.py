@@ -80,7 +80,8 @@ def test_full_maps_show_in_lost(lab):
     snoop = lab.probe("-j", "-p", load.pid, "--max-qps", "3", "0.3")
     report = snoop.next_report()
     assert report["lost"] > 0
-    assert sorted(row["accuracy"] for row in report["rows"]) == ["exact"] * 3 + ["unseen"]
+    assert sorted(row["accuracy"] for row in report["rows"] if row["qpn"]) == [
+        "exact", "exact", "exact", "unseen"]
 
     # The QPs that fit now want more size buckets than there are cells.
     load.do("mix 300")
@@ -97,10 +98,11 @@ def test_pointer_into_an_instruction_gets_no_probe(lab):
     snoop = lab.probe("-j", "-p", load.pid, "60")
     assert load.breakpoints() == []
 
-    rows = snoop.stop().rows()
+    rows = snoop.stop().rows(qp_type="RC")
     assert len(rows) == 2
     assert {(row["accuracy"], row["ops"]["write"], row["tx_bytes"]) for row in rows} == {
         ("unseen", None, None)}
+    assert [row["source"] for row in snoop.rows(qpn=None)] == ["port"]
 
 
 def test_owner_that_writes_its_own_queue_is_unseen_by_probes(lab):

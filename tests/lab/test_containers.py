@@ -133,6 +133,7 @@ def test_prometheus_scrapes_rdmasnoop_in_a_container(lab, running):
     assert prometheus.by("comm", 'sum by (comm) (rdmasnoop_work_request_size_bytes_count'
                          '{op="write"})')["workload"] == add_up(loads["bare"].ends)["write"][0]
 
+    assert metrics.total(metrics.page(), "port_bytes_total", device="standin0") > 0
     answers = {title: prometheus.query(query)
                for title, query in metrics.dashboard_queries().items()}
     assert [title for title, answer in answers.items() if not answer] == []

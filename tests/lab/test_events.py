@@ -254,20 +254,6 @@ def test_healthy_perftest_has_no_failure(lab, snoop, device):
         assert {event["error"] for event in snoop.events(pid=process.pid)} == {None}
 
 
-@pytest.fixture
-def second_link():
-    """A device on an interface that does use ARP, and whose going down harms no other test."""
-    run("modprobe", "veth")
-    run("ip", "link", "add", "lab1", "type", "veth", "peer", "name", "lab1-end")
-    run("ip", "address", "add", "198.51.100.1/24", "dev", "lab1")
-    for name in "lab1", "lab1-end":
-        run("ip", "link", "set", name, "up")
-    run("rdma", "link", "add", "rxe1", "type", "rxe", "netdev", "lab1")
-    yield
-    run("rdma", "link", "delete", "rxe1")
-    run("ip", "link", "delete", "lab1")
-
-
 def test_absent_peer_and_then_no_link(second_link, lab, snoop):
     load = lab.workload("open rxe1", "create rc post 16", "misconnect stranger")
     event = snoop.event(pid=load.pid, to="RTR")

@@ -1,0 +1,213 @@
+"""Live ports, and owners set against them. tests/cli/test_ports.py has the broken counters."""
+import json
+import re
+import socket
+import subprocess
+
+import pytest
+
+import metrics
+from harness import RDMASNOOP, SANITIZED, add_up, run, standin_parameter, wait_for
+from tenants import NOBODY, PAIR
+
+HEADER_BYTES = 24  # that the stand-in adds to each packet
+UNSEEN_BYTES = 40_000_000
+
+
+def ports(*arguments, launcher=NOBODY):
+    """The rows of one report, by device."""
+    result = run(*launcher, RDMASNOOP, "ports", "-j", *arguments, "50ms", "1")
+    return {row["device"]: row for row in json.loads(result.stdout)["rows"]}
+
+
+def packets_of(load):
+    return sum(end["packets"] for end in load.ends)
+
+
+def carry_unseen():
+    standin_parameter("carry").write_text(str(UNSEEN_BYTES))
+
+
+def accounts(snoop):
+    """The bytes that standin0 sent in all: by its own count, by its owners', and the rest."""
+    entries = [port for report in snoop.reports() for port in report["ports"]
+               if port["device"] == "standin0"]
+    return tuple(sum(figures["tx_bytes"] for figures in part) for part in (
+        entries, [port["accounted"] for port in entries],
+        [port["unaccounted"] for port in entries]))
+
+
+@pytest.mark.every_kernel
+def test_ports_without_root(lab):
+    card = lab.workload(*PAIR)
+    soft = lab.workload("open rxe0", "create uc post 256", "connect")
+    lab.admit_all()
+    snoop = lab.snoop("ports", "-j", "0.1", launcher=NOBODY, program=SANITIZED)
+    card.do("chain 300")
+    soft.do("sends 40")
+    snoop.next_report()
+    snoop.stop()
+
+    def total(device, field):
+        return sum(row[field] for row in snoop.rows(device=device))
+
+    wire_bytes = add_up(card.ends)["write"][1] + HEADER_BYTES * packets_of(card)
+    assert abs(total("standin0", "tx_bytes") - wire_bytes) < 4
+    assert total("standin0", "rx_packets") == packets_of(card)
+    assert total("rxe0", "tx_packets") == total("rxe0", "rx_packets") == packets_of(soft)
+    row = snoop.rows(device="rxe0")[-1]
+    assert [row[name] for name in ("state", "driver", "netdev", "tx_bytes", "note")] == [
+        "ACTIVE", "rdma_rxe", "lab0", None, "the driver has no byte counter"]
+    [theirs] = json.loads(run("rdma", "-j", "statistic", "show", "link", "rxe0/1").stdout)
+    assert row["counters"] == {name: value for name, value in theirs.items()
+                               if name not in ("ifname", "port")}
+
+
+def test_restricted_counters_are_not_asked_for_again():
+    def refusals():
+        return int(standin_parameter("refusals").read_text())
+
+    standin_parameter("restricted").write_text("1")
+    try:
+        before = refusals()
+        run(RDMASNOOP, "ports", "--counter", "port_rcv_data", "10ms", "3")
+        assert refusals() == before
+        lines = run(RDMASNOOP, "ports", "-j", "-d", "standin0", "10ms", "20").stdout.splitlines()
+    finally:
+        standin_parameter("restricted").write_text("0")
+    [row] = json.loads(lines[-1])["rows"]
+    assert (row["tx_bytes"], row["errors"], row["counters"]["symbol_error"]) == (0, None, None)
+    assert refusals() - before == list(row["counters"].values()).count(None)
+
+
+def test_a_millisecond_is_warned_of():
+    result = run(*NOBODY, RDMASNOOP, "ports", "-d", "rxe0", "1ms", "50")
+    assert result.stdout.count("rxe0/1 ACTIVE") == 50
+    [line] = result.stderr.splitlines()
+    lifespan = int(run("cat", "/sys/class/infiniband/rxe0/ports/1/hw_counters/lifespan").stdout)
+    assert f"caches the hw_counters of rxe0 for {lifespan} ms" in line
+
+
+def test_counter_of_ethtool(second_link):
+    # veth counts only what it receives by polling.
+    run("ethtool", "-K", "lab1-end", "tso", "off")
+    run("ethtool", "-K", "lab1", "gro", "on")
+    with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as end:
+        end.bind(("lab1-end", 0))
+        for _ in range(25):
+            end.send(b"\xff" * 6 + b"\x02" * 6 + b"\x88\xb5" + bytes(50))
+    run("ip", "link", "set", "lab1-end", "down")
+    theirs = re.search(r"rx_queue_0_xdp_packets: (\d+)", run("ethtool", "-S", "lab1").stdout)
+    ours = ports("--counter", "RX_queue_0_xdp_packets")["rxe1"]["counters"]
+    assert ours["rx_queue_0_xdp_packets"] == int(theirs[1]) >= 25
+
+
+def test_sysfs_of_another_namespace():
+    launcher = ["unshare", "--net", "--mount", "sh", "-c", 'mount -t sysfs none /sys && exec "$@"',
+                "-"]
+    rows = ports(launcher=launcher)
+    assert rows["rxe0"]["total"]["tx_packets"] is not None
+    assert rows["standin0"]["tx_bytes"] is None
+    assert "another network namespace" in rows["standin0"]["note"]
+
+
+def test_owners_against_the_port(lab):
+    snoop = lab.snoop("-j", "0.2", program=SANITIZED)
+    load = lab.workload(*PAIR)
+    snoop.next_report()
+    load.do("chain 300")
+    snoop.next_report()
+    carry_unseen()
+    snoop.next_report()
+    payload, headers = add_up(load.ends)["write"][1], HEADER_BYTES * packets_of(load)
+    carried, owned, rest = accounts(snoop.stop())
+    assert abs(carried - (payload + headers + UNSEEN_BYTES)) < 4
+    assert (owned, rest) == (payload, carried - payload)
+    assert {port["unaccounted"]["tx_bytes"] for report in snoop.reports()
+            for port in report["ports"] if port["device"] == "rxe0"} == {None}
+
+
+@pytest.mark.every_stack
+def test_unseen_owner_gets_the_port_only_while_it_is_alone(lab):
+    load = lab.workload("open standin0", "devx 0x500")
+    snoop = lab.snoop("-j", "-p", load.pid, "0.2")
+    carry_unseen()
+    [row] = snoop.next_report()["rows"]
+    assert [row[name] for name in ("device", "port", "source", "accuracy", "ops")] == [
+        "standin0", 1, "port", "estimated", None]
+    assert "has the device to itself" in row["note"]
+
+    # The filter leaves this one out, and it still counts as company.
+    lab.workload(*PAIR)
+    snoop.next_report()
+    carry_unseen()
+    [row] = snoop.next_report()["rows"]
+    assert (row["accuracy"], row["tx_bytes"]) == ("unseen", None)
+    assert accounts(snoop.stop()) == (2 * UNSEEN_BYTES, UNSEEN_BYTES, UNSEEN_BYTES)
+    assert sum(row["rx_bytes"] or 0 for row in snoop.rows()) == UNSEEN_BYTES
+
+
+@pytest.mark.long
+def test_table_and_metrics(lab):
+    load = lab.workload("name alone", "open standin0", "devx 0x500")
+    table = lab.snoop("0.3", wait=False)
+    lab.snoop("serve", "0.3")
+    table.wait_ready()
+    sent = {"device": "standin0", "direction": "tx"}
+
+    def await_total(name, value):
+        wait_for(lambda: metrics.total(metrics.page(), name, **sent) == value, f"{name} of {value}")
+
+    def await_lines(pattern):
+        wait_for(lambda: re.search(pattern, table.out.read_text(), re.M), pattern)
+
+    carry_unseen()
+    await_total("bytes_from_port_total", UNSEEN_BYTES)
+    await_lines(rf"^ *{load.pid} alone .* ~[\d.]+[MG]b/s +~[\d.]+[MG]b/s +- ")
+    load.do("exit")
+    wait_for(lambda: metrics.total(metrics.page(), "unseen_owners") == 0, "its end")
+    shown = table.out.read_text().count("\n\n")
+    wait_for(lambda: table.out.read_text().count("\n\n") > shown + 1, "the table")
+    carry_unseen()
+    await_total("port_unaccounted_bytes_total", UNSEEN_BYTES)
+    await_lines(r"^standin0/1 +([\d.]+[MG]b/s) +~\1 +100% +\1 +~\1 +100%$")
+
+    page = metrics.page()
+    words = run("cat", "/sys/class/infiniband/standin0/ports/1/counters/port_xmit_data").stdout
+    assert metrics.total(page, "port_bytes_total", **sent) == 4 * int(words)
+    assert metrics.total(page, "port_bytes_total", device="rxe0") is None
+    assert metrics.total(page, "port_counter_total", kind="errors", counter="symbol_error") == 0
+    assert metrics.total(page, "port_active") == 2
+    assert max(map(len, table.stop().out.read_text().splitlines())) <= 80
+
+
+@pytest.mark.parametrize("launcher", [[], NOBODY], ids=["root", "nobody"])
+def test_waiting_for_qps(lab, launcher):
+    lab.workload(*PAIR)
+    waiter = lab.spawn(*launcher, RDMASNOOP, "qps", "-j", "--state", "rts", "--comm", "late",
+                       "--wait", "4", "--timeout", "10m")
+    load = lab.workload("name late", *PAIR, "create rc post 16")
+    with pytest.raises(subprocess.TimeoutExpired):
+        waiter.wait(2)
+    load.do("connect")
+    rows = json.loads(waiter.communicate()[0])["rows"]
+    assert waiter.returncode == 0
+    assert {row["qpn"] for row in rows} == {end["qpn"] for end in load.ends}
+
+
+def test_waiting_in_vain(lab):
+    load = lab.workload(*PAIR)
+    command = [*NOBODY, RDMASNOOP, "qps", "-p", load.pid, "--wait", "3"]
+    waiter = lab.spawn(*command, stderr=subprocess.PIPE)
+    result = run(*command, "--timeout", "1", check=False)
+    assert result.returncode == 1 and "timed out with 2 of the 3 QPs" in result.stderr
+    load.do("exit")
+    assert "the processes of -p ended" in waiter.communicate()[1] and waiter.returncode == 1
+
+
+def test_live_topology():
+    found = json.loads(run(*NOBODY, RDMASNOOP, "topo", "-j").stdout)
+    nics = {nic["name"]: nic for nic in found["nics"]}
+    assert (nics["rxe0"]["software"], nics["rxe0"]["numa_node"]) == (True, None)
+    assert "roce-v2" in nics["rxe0"]["capabilities"]
+    assert (found["gpus"], found["distances"]["rxe0"]["standin0"]) == ([], None)
