@@ -66,7 +66,8 @@ def across(tree, change, *arguments):
 
 
 @pytest.mark.parametrize("rate, bps", [
-    ("2.5 Gb/sec (1X SDR)", 2.5e9), ("400 Gb/sec (4X NDR)", 4e11), ("120 Gb/sec (12X QDR)", 1.2e11)])
+    ("2.5 Gb/sec (1X SDR)", 2.5e9), ("400 Gb/sec (4X NDR)", 4e11),
+    ("120 Gb/sec (12X QDR)", 1.2e11)])
 def test_data_is_in_words_whatever_the_width_and_is_never_clamped(tree, rate, bps):
     port = tree.card("mlx5_bond_0", rate=rate, counters={**STANDARD, "port_xmit_data": 2**40})
     [row] = across(tree, lambda: write(port / "counters", port_xmit_data=2**50, port_rcv_data=25,
