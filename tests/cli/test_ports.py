@@ -216,7 +216,7 @@ def test_devices_come_and_go(tree):
 def test_text_of_a_gpu_server(tmp_path):
     tree = gpu_server(tmp_path)
     port = tree.sys / "class/infiniband/mlx5_3/ports/1"
-    tree.nic("x\x1b[2J", counters=None)
+    tree.nic("x\x1b[2J", counters=None, link_layer="Ethernet")
     text = across(tree, lambda: write(port / "counters", port_xmit_data=10**9, symbol_error=2,
                                       port_xmit_wait=1500))
     _, headings, *lines = text.splitlines()
