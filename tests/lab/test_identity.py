@@ -206,7 +206,8 @@ def test_stack_without_btf_says_what_it_cannot_see(lab):
 
     # With no filter, its memory region is what gives it a row.
     for [row] in chosen.finish().rows(), snoop.rows(pid=load.pid):
-        assert row["accuracy"] == "unseen" and "UCX_IB_MLX5_DEVX=no" in row["note"]
+        assert (row["source"], row["ops"]) == ("port", None)
+        assert "UCX_IB_MLX5_DEVX=no" in row["note"]
     assert len(snoop.rows()) == 2
     [row] = snoop.rows(pid=None)
     assert (row["comm"], row["accuracy"], row["ops"]) == ("[ib_core]", "unseen", None)

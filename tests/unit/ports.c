@@ -81,13 +81,15 @@ static void a_sole_user_gets_what_its_seen_qps_leave(void **state)
 {
 	begin(1000);
 	add_qp(1, 300);
-	add_qp(2, 0)->sends.accuracy = ACCURACY_UNSEEN;
+	add_qp(2, 0)->sends = (struct quality){ ACCURACY_UNSEEN, "its cause and cure" };
 	assert_int_equal(settle(PID).value, 0);
+	assert_non_null(strstr(interval.rows[2].sends.note, "unseen: its cause and cure"));
 	group_rows(&interval, &(struct grouping){ { BY_PROCESS }, 1 });
 
 	assert_int_equal(interval.count, 1);
 	assert_int_equal(row_tx_bytes(interval.rows), 1000);
 	assert_int_equal(interval.rows->sends.accuracy, ACCURACY_ESTIMATED);
+	assert_non_null(strstr(interval.rows->sends.note, "unseen: its cause and cure"));
 	assert_int_equal(row_request_accuracy(interval.rows), ACCURACY_PARTIAL);
 }
 

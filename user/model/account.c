@@ -92,6 +92,7 @@ static struct row *row_for_port(struct snapshot *snapshot, const struct port *po
 	spare = snapshot_add_owner(snapshot, &like.owner);
 	string_copy(spare->qp.device, port->device);
 	spare->rdma_status = like.rdma_status;
+	spare->sends = like.sends;
 	spare->receives = like.receives;
 	spare->control_quality = like.control_quality;
 	return spare;

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "util/text.h"
 #include "util/util.h"
 
 /* A process may change its name; a kernel user has nothing else. */
@@ -47,18 +48,23 @@ static int compare_texts(const void *a, const void *b)
 	return strcmp(a, b);
 }
 
+static char *keep_text(struct index *texts, const char *text)
+{
+	char *kept = index_find(texts, text);
+
+	if (!kept) {
+		kept = must_have(strdup(text));
+		index_add(texts, kept);
+	}
+	return kept;
+}
+
 static void keep_tags(struct snapshot *snapshot, struct tags *tags)
 {
 	snapshot->texts.compare = compare_texts;
-	for (int tag = 0; tag < TAG_COUNT; tag++) {
-		char *kept = tags->of[tag] ? index_find(&snapshot->texts, tags->of[tag]) : NULL;
-
-		if (tags->of[tag] && !kept) {
-			kept = must_have(strdup(tags->of[tag]));
-			index_add(&snapshot->texts, kept);
-		}
-		tags->of[tag] = kept;
-	}
+	for (int tag = 0; tag < TAG_COUNT; tag++)
+		if (tags->of[tag])
+			tags->of[tag] = keep_text(&snapshot->texts, tags->of[tag]);
 }
 
 struct row *snapshot_add_owner(struct snapshot *snapshot, const struct owner_identity *owner)
@@ -173,14 +179,25 @@ void row_count(struct row *row, enum op op, unsigned int bucket, uint64_t wrs, u
 	row->ops[op].bytes += bytes;
 }
 
+/* Notes outlive their snapshots. These are made of constant ones, so there are few to keep. */
+static const char *port_note(const char *why_unseen)
+{
+	static struct index notes = { .compare = compare_texts };
+	char note[512] =
+		"these are the port's bytes, with headers and what peers read or write, since the process has the device to itself and is unseen";
+
+	if (why_unseen)
+		text_append(note, sizeof(note), ": %s", why_unseen);
+	return keep_text(&notes, note);
+}
+
 void row_take_from_port(struct row *row)
 {
+	if (row->from_port)
+		return;
 	row->from_port = true;
 	row->source = "port";
-	row->sends = (struct quality){
-		ACCURACY_ESTIMATED,
-		"the process is unseen, but has the device to itself: these are the port's bytes, with headers and what peers read or write"
-	};
+	row->sends = (struct quality){ ACCURACY_ESTIMATED, port_note(row->sends.note) };
 }
 
 enum accuracy row_request_accuracy(const struct row *row)

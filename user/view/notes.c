@@ -144,8 +144,12 @@ static void print_lost(const struct view *view, const struct snapshot *snapshot)
 
 static void print_traffic(const struct view *view, struct printed *printed, const struct row *row)
 {
+	const char *of_sends = row->sends.note, *of_receives = row->receives.note;
+
 	print_once(view, printed, row, OP_SEND);
-	print_once(view, printed, row, OP_RECV);
+	/* The note on a port's bytes ends with why their owner is unseen. */
+	if (!row->from_port || !of_sends || !of_receives || !strstr(of_sends, of_receives))
+		print_once(view, printed, row, OP_RECV);
 }
 
 void notes_print(const struct view *view, const struct snapshot *snapshot, bool idle_rows_too)
