@@ -63,21 +63,36 @@ def test_ports_without_root(lab):
                                if name not in ("ifname", "port")}
 
 
-def test_restricted_counters_are_not_asked_for_again():
+@pytest.fixture
+def restricted():
+    standin_parameter("restricted").write_text("1")
+    yield
+    standin_parameter("restricted").write_text("0")
+
+
+def test_restricted_counters_are_not_asked_for_again(restricted):
     def refusals():
         return int(standin_parameter("refusals").read_text())
 
-    standin_parameter("restricted").write_text("1")
-    try:
-        before = refusals()
-        run(RDMASNOOP, "ports", "--counter", "port_rcv_data", "10ms", "3")
-        assert refusals() == before
-        lines = run(RDMASNOOP, "ports", "-j", "-d", "standin0", "10ms", "20").stdout.splitlines()
-    finally:
-        standin_parameter("restricted").write_text("0")
+    before = refusals()
+    run(RDMASNOOP, "ports", "--counter", "port_rcv_data", "10ms", "3")
+    assert refusals() == before
+    lines = run(RDMASNOOP, "ports", "-j", "-d", "standin0", "10ms", "20").stdout.splitlines()
     [row] = json.loads(lines[-1])["rows"]
     assert (row["tx_bytes"], row["errors"], row["counters"]["symbol_error"]) == (0, None, None)
     assert refusals() - before == list(row["counters"].values()).count(None)
+
+
+@pytest.mark.long
+def test_restricted_counters_in_metrics(lab, restricted):
+    lab.snoop("serve", "0.3")
+    wait_for(lambda: metrics.total(metrics.page(), "port_active") == 2, "the ports")
+    page = metrics.page()
+    which = {"device": "standin0", "counter": "symbol_error"}
+    assert metrics.total(page, "port_statistic_unusable", reason="unreadable", **which) == 1
+    assert metrics.total(page, "port_statistic_total", **which) is None
+    assert metrics.total(page, "port_bytes_total", device="standin0") is not None
+    run(metrics.PROGRAMS / "promtool", "check", "metrics", input=page)
 
 
 def test_a_millisecond_is_warned_of():
@@ -176,7 +191,7 @@ def test_table_and_metrics(lab):
     words = run("cat", "/sys/class/infiniband/standin0/ports/1/counters/port_xmit_data").stdout
     assert metrics.total(page, "port_bytes_total", **sent) == 4 * int(words)
     assert metrics.total(page, "port_bytes_total", device="rxe0") is None
-    assert metrics.total(page, "port_counter_total", kind="errors", counter="symbol_error") == 0
+    assert metrics.total(page, "port_statistic_total", kind="errors", counter="symbol_error") == 0
     assert metrics.total(page, "port_active") == 2
     assert max(map(len, table.stop().out.read_text().splitlines())) <= 80
 
