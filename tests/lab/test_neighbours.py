@@ -16,6 +16,7 @@ def tops(snoop):
     return dict(zip(headings.replace(" SIZE", "-SIZE").split(), first.split()))
 
 
+@pytest.mark.long
 def test_each_noisy_neighbour_tops_its_own_column(lab):
     pair = ("open standin0", "create rc post 1024", "connect")
     churner = lab.workload("name churner", "open standin0", "register 40960")

@@ -38,7 +38,7 @@ def repeating(commands):
 
 
 @pytest.mark.every_kernel
-@pytest.mark.slow
+@pytest.mark.long
 def test_from_ports_down_to_a_failure(lab):
     trainer = lab.workload("name trainer", *PAIR, "long 4096",
                            launcher=inside(Pod("research", "llm-0", "torch").cgroup))
