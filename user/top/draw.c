@@ -9,6 +9,7 @@
 #include "top/gauges.h"
 #include "top/panes.h"
 #include "top/terminal.h"
+#include "util/units.h"
 #include "util/util.h"
 #include "view/table.h"
 
@@ -47,13 +48,12 @@ static const char *sheet_next(struct sheet *sheet)
 
 static void draw_title(const struct board *board, const struct screen *screen)
 {
-	char host[CELL_SIZE], text[256] = "";
-	struct tm local;
+	char host[CELL_SIZE], clock[UNITS_SIZE], text[256] = "";
 	int x;
 
-	localtime_r(&board->shown.time.tv_sec, &local);
 	if (board->window.count)
-		strftime(text, sizeof(text), "%T  ", &local);
+		text_append(text, sizeof(text), "%s  ",
+			    units_clock(clock, board->shown.time, false));
 	text_append(text, sizeof(text), "every %gs", (double)board->interval_ns / NS_PER_SECOND);
 	if (board->averaging)
 		text_append(text, sizeof(text), "  average of %.1f/%gs", board->shown.seconds,

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "util/units.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+
+#include "util/text.h"
+#include "util/util.h"
 
 static const char *scale(char *text, double value, double step, const char *const *prefixes,
 			 const char *unit)
@@ -54,4 +56,15 @@ const char *units_time(char text[UNITS_SIZE], double seconds)
 		return scale(text, seconds, 1000, whole, seconds > 0 ? "s" : "");
 	return seconds < 36000 ? scale(text, seconds / 60, 1000, whole, "m") :
 				 scale(text, seconds / 3600, 1000, whole, "h");
+}
+
+const char *units_clock(char text[UNITS_SIZE], struct timespec time, bool milliseconds)
+{
+	struct tm local;
+
+	localtime_r(&time.tv_sec, &local);
+	strftime(text, UNITS_SIZE, "%T", &local);
+	if (milliseconds)
+		text_append(text, UNITS_SIZE, ".%03ld", time.tv_nsec / (long)NS_PER_MS);
+	return text;
 }

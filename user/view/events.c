@@ -134,11 +134,8 @@ void events_print(const struct view *view, const struct incident *incident)
 	const struct row row = { .owner = incident->owner, .qp = incident->qp };
 	char text[TEXT_ESCAPED_SIZE(INCIDENT_HINT_SIZE)], *details = spell_details(incident, &row);
 	FILE *out = view->out;
-	struct tm local;
 
-	localtime_r(&incident->time.tv_sec, &local);
-	fprintf(out, "%02d:%02d:%02d.%03ld", local.tm_hour, local.tm_min, local.tm_sec,
-		incident->time.tv_nsec / (long)NS_PER_MS);
+	fputs(units_clock(text, incident->time, true), out);
 	print_leading(out, &row);
 	fprintf(out, " %-*s%s\n", details[0] ? EVENT_WIDTH : 0, incident->event, details);
 	free(details);
@@ -151,13 +148,10 @@ void events_print(const struct view *view, const struct incident *incident)
 void events_print_wrapped(const struct view *view, const struct incident *incident)
 {
 	const struct row nobody = { .owner = OWNER_UNKNOWN };
-	char text[NOTE_SIZE] = "", clock[16], *details = spell_details(incident, &nobody);
-	struct tm local;
+	char text[NOTE_SIZE] = "", clock[UNITS_SIZE], *details = spell_details(incident, &nobody);
 
-	localtime_r(&incident->time.tv_sec, &local);
-	strftime(clock, sizeof(clock), "%T", &local);
 	text_append(text, sizeof(text), "%s%s", incident->event, details);
-	notes_print_escaped(view, clock, text);
+	notes_print_escaped(view, units_clock(clock, incident->time, false), text);
 	notes_print_escaped(view, "   hint:", incident->hint ?: "");
 	free(details);
 }

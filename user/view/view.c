@@ -12,6 +12,7 @@
 #include "view/port_data.h"
 #include "view/ports.h"
 #include "view/table.h"
+#include "util/units.h"
 #include "util/util.h"
 
 struct report {
@@ -129,14 +130,10 @@ void view_ports(struct view *view, const struct snapshot *snapshot)
 
 void view_print_clock(const struct view *view, const struct snapshot *snapshot)
 {
-	struct tm local;
+	char clock[UNITS_SIZE];
 
-	localtime_r(&snapshot->time.tv_sec, &local);
-	fprintf(view->out, "%s%02d:%02d:%02d", view->started ? "\n" : "", local.tm_hour,
-		local.tm_min, local.tm_sec);
-	if (view->is_rapid)
-		fprintf(view->out, ".%03ld", snapshot->time.tv_nsec / (long)NS_PER_MS);
-	fputc('\n', view->out);
+	fprintf(view->out, "%s%s\n", view->started ? "\n" : "",
+		units_clock(clock, snapshot->time, view->is_rapid));
 }
 
 void view_events(struct view *view, const struct snapshot *snapshot)
