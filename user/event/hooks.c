@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "event/hooks.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "alerts.skel.h"
 #include "host/system.h"
 #include "loader/object.h"
+#include "util/text.h"
 #include "util/util.h"
 
 struct hook {
@@ -19,11 +19,9 @@ struct hook {
 
 static void note_missing(struct hooks_missing *missing, const char *events)
 {
-	size_t used = strlen(missing->text);
-
 	if (events && !strstr(missing->text, events))
-		snprintf(missing->text + used, sizeof(missing->text) - used, "%s%s",
-			 used ? ", " : "", events);
+		text_append(missing->text, sizeof(missing->text), "%s%s",
+			    missing->text[0] ? ", " : "", events);
 }
 
 #define HOOK(name, ...)                                              \

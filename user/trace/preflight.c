@@ -2,11 +2,11 @@
 #include "trace/preflight.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "host/system.h"
 #include "qp/family.h"
+#include "util/text.h"
 #include "util/util.h"
 
 int preflight_owners(struct registry *registry, const char *host_root)
@@ -43,8 +43,6 @@ int preflight_device_filter(const struct registry *registry)
 	char names[512] = "";
 
 	LIST_FOREACH(device, &registry->devices.list, link) {
-		size_t used = strlen(names);
-
 		if (device->wanted && filter->port <= device->info.ports)
 			return 0;
 		if (device->wanted) {
@@ -52,7 +50,7 @@ int preflight_device_filter(const struct registry *registry)
 				 filter->port, device->info.ports);
 			return -ENODEV;
 		}
-		snprintf(names + used, sizeof(names) - used, " %s", device->info.name);
+		text_append(names, sizeof(names), " %s", device->info.name);
 	}
 	log_line("no RDMA device is named '%s'; choose from:%s", filter->device, names);
 	return -ENODEV;
