@@ -117,6 +117,28 @@ void registry_remove(struct registry *registry, struct qp *qp)
 	free(qp);
 }
 
+void registry_sweep(struct registry *registry, void (*forget)(void *context, struct owner *owner),
+		    void *context)
+{
+	struct owner *owner, *next_owner;
+	struct qp *qp, *next_qp;
+
+	for (qp = LIST_FIRST(&registry->qps); qp; qp = next_qp) {
+		next_qp = LIST_NEXT(qp, link);
+		if (qp->ended)
+			registry_remove(registry, qp);
+	}
+	for (owner = LIST_FIRST(&registry->owners.list); owner; owner = next_owner) {
+		next_owner = LIST_NEXT(owner, link);
+		if (!owner->ended || owner->qps)
+			continue;
+		if (forget)
+			forget(context, owner);
+		owners_remove(&registry->owners, owner);
+	}
+	roster_sweep(&registry->owners.roster);
+}
+
 void registry_schedule(struct registry *registry, struct qp *qp, uint64_t when_ns)
 {
 	if (!qp->due_ns && when_ns)

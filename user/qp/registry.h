@@ -35,6 +35,10 @@ struct qp *registry_add(struct registry *registry, const struct qp_binding *bind
 /* An ended QP stays until it has been reported and removed. */
 void registry_end(struct registry *registry, struct qp *qp);
 void registry_remove(struct registry *registry, struct qp *qp);
+/* Removes the QPs and owners that have ended. Each owner goes to `forget` first, if there is one.
+ */
+void registry_sweep(struct registry *registry, void (*forget)(void *context, struct owner *owner),
+		    void *context);
 
 struct qp *registry_find_id(const struct registry *registry, const struct qp_id *id);
 struct qp *registry_find_live(const struct registry *registry, uint64_t address);

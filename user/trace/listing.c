@@ -73,25 +73,15 @@ void listing_close(struct listing *listing)
 static void catch_up(struct listing *listing)
 {
 	struct registry *registry = &listing->registry;
-	struct owner *owner, *next_owner;
-	struct qp *qp, *next_qp;
+	struct qp *qp;
 
 	owners_scan(&registry->owners);
 	registry_refresh_devices(registry);
 	control_drain(&listing->control);
 	registry_review(registry);
-	for (qp = LIST_FIRST(&registry->qps); qp; qp = next_qp) {
-		next_qp = LIST_NEXT(qp, link);
+	registry_sweep(registry, NULL, NULL);
+	LIST_FOREACH(qp, &registry->qps, link)
 		qp->stale = true;
-		if (qp->ended)
-			registry_remove(registry, qp);
-	}
-	for (owner = LIST_FIRST(&registry->owners.list); owner; owner = next_owner) {
-		next_owner = LIST_NEXT(owner, link);
-		if (owner->ended && !owner->qps)
-			owners_remove(&registry->owners, owner);
-	}
-	roster_sweep(&registry->owners.roster);
 }
 
 /* A QP that only netlink knows is found afresh each time, and would get a new serial. */

@@ -137,29 +137,23 @@ static void look_at_ended(struct tracer *tracer)
 			look_at(tracer, qp);
 }
 
+static void forget_owner(void *context, struct owner *owner)
+{
+	struct tracer *tracer = context;
+
+	sources_forget(&tracer->sources, owner);
+	family_forget(tracer->family, owner);
+}
+
 /* Frees what has ended and been reported. */
 static void sweep(struct tracer *tracer)
 {
-	struct registry *registry = &tracer->registry;
-	struct owner *owner, *next_owner;
-	struct qp *qp, *next_qp;
+	const struct qp *qp;
 
-	for (qp = LIST_FIRST(&registry->qps); qp; qp = next_qp) {
-		next_qp = LIST_NEXT(qp, link);
-		if (qp->ended) {
-			counts_release(registry, qp);
-			registry_remove(registry, qp);
-		}
-	}
-	for (owner = LIST_FIRST(&registry->owners.list); owner; owner = next_owner) {
-		next_owner = LIST_NEXT(owner, link);
-		if (!owner->ended || owner->qps)
-			continue;
-		sources_forget(&tracer->sources, owner);
-		family_forget(tracer->family, owner);
-		owners_remove(&registry->owners, owner);
-	}
-	roster_sweep(&registry->owners.roster);
+	LIST_FOREACH(qp, &tracer->registry.qps, link)
+		if (qp->ended)
+			counts_release(&tracer->registry, qp);
+	registry_sweep(&tracer->registry, forget_owner, tracer);
 }
 
 int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot, bool last)
