@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Counts what a process posts, from uprobes on its provider's functions. Needs no kernel types.
- * Blind to receives, and to programs that write queue entries without calling the provider.
+ * Counts what a process posts, from uprobes on its provider's functions, and its calls of UCX.
+ * Needs no types of the RDMA modules. Blind to receives, and to programs that write queue entries
+ * without calling the provider.
  */
 
 /* Writes, reads and sends of every size up to 2^32, atomics, and the rest. */
 #define BATCH_CELLS (3 * 33 + 2)
 
 #include "batch.h"
+#include "ucx_call.h"
 #include <asm/ptrace.h>
 #include <bpf/bpf_tracing.h>
 
@@ -25,6 +27,9 @@ struct {
 
 /* User space corrects it when it clears a process's entries away. */
 __u32 kept_batches;
+
+/* Unless it is set, the verifier is spared that code. */
+const volatile bool counts_ucx;
 
 static bool request_read(struct request *request, __u64 address)
 {
@@ -197,6 +202,10 @@ int enter(struct pt_regs *ctx)
 
 	if (!meter_admits(cookie))
 		return 0;
+	if (counts_ucx && role >= ROLE_UCX) {
+		ucx_count(ctx, key.pid, role - ROLE_UCX);
+		return 0;
+	}
 	if (role == ROLE_POST_SEND) {
 		post_send(ctx, &call);
 	} else if (role == ROLE_COMPLETE) {

@@ -107,6 +107,7 @@ enum {
 	CELL_ERROR = OP_COUNT, /* see error_index() */
 	CELL_MISSED,	       /* an enum miss */
 	CELL_WRITTEN,	       /* zero; receives that came with a write by the peer */
+	CELL_UCX,	       /* and all above it: a process's, and not a QP's; see ucx_shared.h */
 };
 
 #define ERROR_STATUS_BITS 8
@@ -148,13 +149,15 @@ enum event_kind {
 	EVENT_CREATE,
 	EVENT_MODIFY,
 	EVENT_DESTROY,
-	EVENT_FOUND,	   /* by the walk of open files, or by one of our own queries */
-	EVENT_RESCAN,	   /* some QP exists that the programs cannot describe */
-	EVENT_FORK,	   /* only `owner` is set */
-	EVENT_THREAD_EXIT, /* only `owner` and `thread` are set */
-	EVENT_DEVX,	   /* only `owner` and `device` are set */
-	EVENT_CGROUP,	   /* a struct cgroup_event, and no other */
-	EVENT_NOTICE,	   /* likewise, a struct notice */
+	EVENT_FOUND,	     /* by the walk of open files, or by one of our own queries */
+	EVENT_RESCAN,	     /* some QP exists that the programs cannot describe */
+	EVENT_FORK,	     /* only `owner` is set */
+	EVENT_THREAD_EXIT,   /* only `owner` and `thread` are set */
+	EVENT_DEVX,	     /* only `owner` and `device` are set */
+	EVENT_UCX_LOADED,    /* only `owner` is set */
+	EVENT_UCX_INHERITED, /* likewise */
+	EVENT_CGROUP,	     /* a struct cgroup_event, and no other */
+	EVENT_NOTICE,	     /* likewise, a struct notice */
 };
 
 /* Which parts of an event are filled in. */
@@ -227,7 +230,7 @@ struct qp_peek {
 	__u64 targets[PEEK_WORDS]; /* what each of its first words points to */
 };
 
-/* What a probed function of a provider does. */
+/* What a probed function does. */
 enum probe_role {
 	ROLE_NONE,
 	ROLE_POST_SEND,
@@ -237,7 +240,8 @@ enum probe_role {
 	ROLE_SET_SGE,
 	ROLE_SET_INLINE,
 	ROLE_SET_LIST,
-	ROLE_BUILD, /* plus an enum op */
+	ROLE_BUILD,			  /* plus an enum op */
+	ROLE_UCX = ROLE_BUILD + OP_COUNT, /* plus an enum ucx_function */
 };
 
 /* The `meters` map has one for each process whose probes are on a budget. */

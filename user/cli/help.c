@@ -64,6 +64,7 @@ static const char help[] =
 	"                           probe: count every post, whatever it costs\n"
 	"                           ring: read mlx5's queues, and probe nothing\n"
 	"      --overhead PERCENT   that budget, of one CPU for each process (default: 1)\n"
+	"      --ucx                also count calls into UCX, within that budget\n"
 	"      --no-return-probes   use no uretprobes; refused posts are then counted too\n"
 	"      --max-qps N          make room for this many QPs (default: 16384)\n"
 	"      --max-queries N      query at most N QPs a second (default: 200)\n"

@@ -54,6 +54,7 @@ enum {
 	OPTION_STATE,
 	OPTION_SYSFS,
 	OPTION_TIMEOUT,
+	OPTION_UCX,
 	OPTION_VIEW,
 	OPTION_WAIT,
 };
@@ -93,6 +94,7 @@ static const struct option long_options[] = {
 	{ "state", required_argument, NULL, OPTION_STATE },
 	{ "sysfs", required_argument, NULL, OPTION_SYSFS },
 	{ "timeout", required_argument, NULL, OPTION_TIMEOUT },
+	{ "ucx", no_argument, NULL, OPTION_UCX },
 	{ "verbose", no_argument, NULL, 'v' },
 	{ "version", no_argument, NULL, 'V' },
 	{ "view", required_argument, NULL, OPTION_VIEW },
@@ -343,6 +345,9 @@ static int parse_option(struct options *options, int option, char *value)
 	case OPTION_TIMEOUT:
 		options->has_timeout = true;
 		return value_seconds("--timeout", value, &options->duration_ns);
+	case OPTION_UCX:
+		options->ucx = true;
+		return 0;
 	case OPTION_WAIT:
 		return value_limit(&options->awaited_qps, "--wait", value, MOST_QPS);
 	case OPTION_VIEW:

@@ -31,6 +31,7 @@ struct options {
 	enum column sort;
 	bool all;
 	bool failed;
+	bool ucx;
 	uint64_t interval_ns;
 	uint64_t duration_ns; /* zero: no limit */
 	uint64_t count;	      /* likewise */

@@ -86,6 +86,22 @@ static bool is_of_owners(const struct options *options)
 	return options->aspect == ASPECT_CONTROL || options->measure != MEASURE_SIZE;
 }
 
+static int check_ucx(const struct options *options)
+{
+	enum command command = options->command;
+
+	if (!options->ucx)
+		return 0;
+	if (options->trace.source == SOURCE_RING)
+		return usage_error(
+			"--ucx needs probes, and --source ring allows none; leave one of them out");
+	if ((command != COMMAND_TABLE && command != COMMAND_HIST && command != COMMAND_SERVE) ||
+	    options->measure != MEASURE_SIZE)
+		return usage_error(
+			"--ucx belongs to the table, `hist` of sizes, `serve` and `record`");
+	return 0;
+}
+
 static int check_combinations(const struct options *options)
 {
 	const struct filter *filter = &options->trace.filter;
@@ -178,13 +194,13 @@ static enum port_wants port_wants_of(const struct options *options)
 
 int settle_options(struct options *options)
 {
-	int err = check_commands(options)	 ?:
-			  check_formats(options) ?:
-			  check_ports(options)	 ?:
-						   check_combinations(options);
+	static int (*const checks[])(const struct options *) = {
+		check_commands, check_formats, check_ports, check_ucx, check_combinations,
+	};
 
-	if (err)
-		return err;
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
+		if (checks[i](options))
+			return -EINVAL;
 	if (options->trace.overhead == 0)
 		options->trace.overhead = DEFAULT_OVERHEAD;
 	if (!options->trace.max_events)
@@ -195,6 +211,7 @@ int settle_options(struct options *options)
 		options->by = default_grouping(options);
 	options->sort = sort_of(options);
 	options->trace.wants = wants_of(options);
+	options->trace.wants.ucx = options->ucx;
 	options->trace.ports.wants = port_wants_of(options);
 	options->trace.ports.interval_ns = options->interval_ns;
 	if (options->command == COMMAND_SERVE)

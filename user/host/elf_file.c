@@ -3,11 +3,14 @@
 
 #include <errno.h>
 #include <gelf.h>
+#include <stdbool.h>
 #include <string.h>
 #include <unistd.h>
 
 /* Linkers write about a dozen. */
 #define MAX_SEGMENTS 256
+/* Of symbols or their names, which libelf reads whole. UCX's have some 50 kB. */
+#define MAX_TABLE_SIZE (4 << 20)
 
 /* The start of .eh_frame_hdr, in the one encoding that linkers use for its sorted table. */
 struct unwind_header {
@@ -59,18 +62,26 @@ static int search_table(int fd, const GElf_Phdr *segment, uint64_t address)
 	return -EFAULT;
 }
 
+static size_t count_segments(Elf *elf)
+{
+	size_t count;
+
+	return elf_getphdrnum(elf, &count) || count > MAX_SEGMENTS ? 0 : count;
+}
+
+static bool is_code(const GElf_Phdr *segment)
+{
+	return segment->p_type == PT_LOAD && segment->p_flags & PF_X;
+}
+
 static int check(Elf *elf, int fd, uint64_t offset)
 {
 	GElf_Phdr segment, unwind = {}, code = {};
-	size_t count;
 
-	if (gelf_getclass(elf) != ELFCLASS64 || elf_getphdrnum(elf, &count) || count > MAX_SEGMENTS)
-		return -ENOEXEC;
-	for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &segment); i++) {
+	for (size_t i = 0; i < count_segments(elf) && gelf_getphdr(elf, (int)i, &segment); i++) {
 		if (segment.p_type == PT_GNU_EH_FRAME)
 			unwind = segment;
-		else if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
-			 offset - segment.p_offset < segment.p_filesz)
+		else if (is_code(&segment) && offset - segment.p_offset < segment.p_filesz)
 			code = segment;
 	}
 	if (!unwind.p_type)
@@ -80,20 +91,73 @@ static int check(Elf *elf, int fd, uint64_t offset)
 	return search_table(fd, &unwind, offset - code.p_offset + code.p_vaddr);
 }
 
-int elf_file_check_function(int fd, uint64_t offset)
+static Elf *begin(int fd)
 {
 	Elf64_Ehdr header;
-	Elf *elf;
-	int err;
 
 	/* libelf allocates for every section up front, and the extended count has no bound. */
 	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
 	    header.e_ident[EI_CLASS] != ELFCLASS64 || (!header.e_shnum && header.e_shoff))
-		return -ENOEXEC;
+		return NULL;
 	elf_version(EV_CURRENT);
 	/* Not mapped: its owner could truncate it under us. */
-	elf = elf_begin(fd, ELF_C_READ, NULL);
-	err = elf ? check(elf, fd, offset) : -ENOEXEC;
+	return elf_begin(fd, ELF_C_READ, NULL);
+}
+
+int elf_file_check_function(int fd, uint64_t offset)
+{
+	Elf *elf = begin(fd);
+	int err = elf ? check(elf, fd, offset) : -ENOEXEC;
+
 	elf_end(elf);
 	return err;
+}
+
+/* Zero if it is not in the file's code. */
+static uint64_t offset_of(Elf *elf, uint64_t address)
+{
+	GElf_Phdr segment;
+
+	for (size_t i = 0; i < count_segments(elf) && gelf_getphdr(elf, (int)i, &segment); i++)
+		if (is_code(&segment) && address - segment.p_vaddr < segment.p_filesz)
+			return address - segment.p_vaddr + segment.p_offset;
+	return 0;
+}
+
+static Elf_Data *read_table(Elf_Scn *section, GElf_Word type, GElf_Shdr *header)
+{
+	if (!section || !gelf_getshdr(section, header) || header->sh_type != type ||
+	    header->sh_size > MAX_TABLE_SIZE)
+		return NULL;
+	return elf_getdata(section, NULL);
+}
+
+static bool has_text_at(const Elf_Data *texts, size_t at, const char *text)
+{
+	size_t size = strlen(text) + 1;
+
+	return at + size <= texts->d_size && !memcmp((const char *)texts->d_buf + at, text, size);
+}
+
+int elf_file_find_exports(int fd, const char *const *names, size_t count, uint64_t *offsets)
+{
+	Elf_Data *symbols = NULL, *texts = NULL;
+	Elf_Scn *section = NULL;
+	Elf *elf = begin(fd);
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	memset(offsets, 0, count * sizeof(*offsets));
+	while (elf && !symbols && (section = elf_nextscn(elf, section)))
+		symbols = read_table(section, SHT_DYNSYM, &header);
+	if (symbols)
+		texts = read_table(elf_getscn(elf, header.sh_link), SHT_STRTAB, &header);
+	for (int i = 0; texts && gelf_getsym(symbols, i, &symbol); i++)
+		for (size_t k = 0; k < count; k++)
+			if (!offsets[k] && GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
+			    symbol.st_shndx != SHN_UNDEF &&
+			    has_text_at(texts, symbol.st_name, names[k]))
+				offsets[k] = offset_of(elf, symbol.st_value);
+	elf_end(elf);
+	return texts ? 0 : -ENOEXEC;
 }

@@ -3,6 +3,7 @@
 #ifndef HOST_ELF_FILE_H
 #define HOST_ELF_FILE_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 /*
@@ -10,5 +11,7 @@
  * if it has none there, and -ENOEXEC if there is no table to ask.
  */
 int elf_file_check_function(int fd, uint64_t offset);
+/* Gives the offset in the file of each function that it exports, and zero for each other name. */
+int elf_file_find_exports(int fd, const char *const *names, size_t count, uint64_t *offsets);
 
 #endif

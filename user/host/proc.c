@@ -339,6 +339,25 @@ int proc_find_code(pid_t thread, uint64_t address, struct proc_code *code)
 	return err;
 }
 
+void proc_each_code(pid_t thread,
+		    void (*visit)(const struct proc_code *code, const char *file_name,
+				  void *context),
+		    void *context)
+{
+	FILE *file = proc_open(thread, "maps");
+	struct proc_code code;
+	char *line = NULL;
+	size_t size = 0;
+
+	if (!file)
+		return;
+	while (getline(&line, &size, file) > 0)
+		if (parse_code(line, &code) && strchr(line, '/'))
+			visit(&code, strrchr(line, '/') + 1, context);
+	free(line);
+	fclose(file);
+}
+
 int proc_open_code(pid_t thread, const struct proc_code *code)
 {
 	char path[PATH_SIZE];

@@ -75,6 +75,11 @@ struct proc_code {
 };
 
 int proc_find_code(pid_t thread, uint64_t address, struct proc_code *code);
+/* Calls `visit` for each, with the last part of its file's path. */
+void proc_each_code(pid_t thread,
+		    void (*visit)(const struct proc_code *code, const char *file_name,
+				  void *context),
+		    void *context);
 /* Opens the very file that is mapped, in whatever namespace, and even if it was deleted. */
 int proc_open_code(pid_t thread, const struct proc_code *code);
 

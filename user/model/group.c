@@ -140,16 +140,6 @@ static void merge_qp(struct row *group, const struct row *member)
 	agree_endpoint(&group->qp.peer, &member->qp.peer);
 }
 
-static void merge_quality(struct quality *group, const struct quality *member)
-{
-	bool mixed = (group->accuracy == ACCURACY_UNSEEN) != (member->accuracy == ACCURACY_UNSEEN);
-
-	if (member->accuracy > group->accuracy)
-		*group = *member;
-	if (mixed)
-		group->accuracy = ACCURACY_PARTIAL;
-}
-
 static void merge_psns(struct psn_total *group, struct psn_total member)
 {
 	group->count += member.count;
@@ -208,8 +198,8 @@ void group_add_traffic(struct row *group, const struct row *member)
 	if (group->passive != PASSIVE_YES && member->passive != PASSIVE_NO)
 		group->passive = member->passive;
 	merge_errors(group, member);
-	merge_quality(&group->sends, &member->sends);
-	merge_quality(&group->receives, &member->receives);
+	quality_merge(&group->sends, &member->sends);
+	quality_merge(&group->receives, &member->receives);
 	if (!group->source)
 		group->source = member->source;
 	else if (member->source && strcmp(group->source, member->source) != 0)
@@ -242,8 +232,9 @@ static void merge(struct row *group, struct row *member)
 		merge_qp(group, member);
 		merge_counts(group, member);
 	}
-	merge_quality(&group->control_quality, &member->control_quality);
+	quality_merge(&group->control_quality, &member->control_quality);
 	control_add(&group->control, &member->control);
+	ucx_add(&group->ucx, member->ucx);
 	group->has_polls |= member->has_polls;
 	row_free(member);
 }
@@ -264,7 +255,7 @@ static void cover_by_port(struct snapshot *snapshot)
 static bool has_a_place(const struct row *row, const void *unused)
 {
 	(void)unused;
-	return !row->aside || !is_of_qp_holder(row);
+	return !row->aside || row->ucx || !is_of_qp_holder(row);
 }
 
 /* Only an owner with no QPs still has one row, to which its figures can go. */
@@ -313,7 +304,7 @@ static bool has_requests_to_add(const struct snapshot *total, const struct row *
 	bool has_queues =
 		row->qps || (is_of_qp_holder(row) && row->sends.accuracy == ACCURACY_UNSEEN);
 
-	return has_queues ? !row_is_idle(row) : last && !has_owner(total, &row->owner);
+	return has_queues || row->ucx ? !row_is_idle(row) : last && !has_owner(total, &row->owner);
 }
 
 void group_accumulate(struct snapshot *total, struct snapshot *interval, const struct grouping *by,
@@ -325,8 +316,7 @@ void group_accumulate(struct snapshot *total, struct snapshot *interval, const s
 		if (measure == MEASURE_SIZE ? has_requests_to_add(total, row, last) :
 					      row->control.buckets != NULL) {
 			*snapshot_add_row(total) = *row;
-			row->buckets = NULL;
-			row->control.buckets = NULL;
+			*row = (struct row){};
 		}
 	}
 	total->time = interval->time;

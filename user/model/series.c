@@ -33,6 +33,7 @@ static void drop_older(struct series_set *set, double oldest)
 		TAILQ_REMOVE(&set->list, series, link);
 		set->count--;
 		free((char *)series->labels);
+		free(series->ucx);
 		free(series);
 	}
 }
@@ -40,6 +41,7 @@ static void drop_older(struct series_set *set, double oldest)
 void series_clear(struct series_set *set)
 {
 	drop_older(set, set->clock + 1);
+	free(set->overflow.ucx);
 	snapshot_clear(&set->ports);
 }
 
@@ -81,6 +83,7 @@ static void add_blind_spots(struct series *series, const struct row *row, double
 		[BLIND_RECEIVES_PARTIAL] = row->receives.accuracy == ACCURACY_PARTIAL,
 		[BLIND_PASSIVE] = row->passive == PASSIVE_YES,
 		[BLIND_CONTROL] = row->control_quality.accuracy != ACCURACY_EXACT,
+		[BLIND_UCX] = row->ucx && row->ucx->quality.accuracy != ACCURACY_EXACT,
 	};
 
 	for (int spot = 0; spot < BLIND_SPOTS; spot++) {
@@ -89,6 +92,15 @@ static void add_blind_spots(struct series *series, const struct row *row, double
 			series->blind_seconds[spot] += seconds;
 		}
 	}
+}
+
+static void add_counts(struct tally *tally, uint64_t *buckets, const struct tally *more,
+		       const uint64_t *fine_buckets)
+{
+	tally->wrs += more->wrs;
+	tally->bytes += more->bytes;
+	for (int bucket = 0; bucket < SIZE_BUCKETS; bucket++)
+		buckets[coarse_bucket(bucket)] += fine_buckets[bucket];
 }
 
 static void add_traffic(struct series *series, const struct row *row)
@@ -106,13 +118,22 @@ static void add_traffic(struct series *series, const struct row *row)
 	for (int op = 0; row->buckets && op < OP_COUNT; op++) {
 		enum accuracy accuracy = row_quality(row, op)->accuracy;
 
-		if (accuracy == ACCURACY_UNSEEN)
-			continue;
-		series->ops[op][accuracy].wrs += row->ops[op].wrs;
-		series->ops[op][accuracy].bytes += row->ops[op].bytes;
-		for (int bucket = 0; bucket < SIZE_BUCKETS; bucket++)
-			series->buckets[op][coarse_bucket(bucket)] += row->buckets[op][bucket];
+		if (accuracy != ACCURACY_UNSEEN)
+			add_counts(&series->ops[op][accuracy], series->buckets[op], &row->ops[op],
+				   row->buckets[op]);
 	}
+}
+
+static void add_ucx(struct series *series, const struct ucx_figures *ucx)
+{
+	if (!ucx || ucx->quality.accuracy == ACCURACY_UNSEEN)
+		return;
+	if (!series->ucx)
+		series->ucx = must_alloc(sizeof(*series->ucx));
+	for (int function = 0; function < UCX_FUNCTIONS; function++)
+		add_counts(&series->ucx->calls[function][ucx->quality.accuracy],
+			   series->ucx->buckets[function], &ucx->calls[function],
+			   ucx->buckets[function]);
 }
 
 static void add_control(struct series *series, const struct row *row, const struct grouping *by)
@@ -120,7 +141,7 @@ static void add_control(struct series *series, const struct row *row, const stru
 	struct control_figures figures = row->control;
 
 	/* An owner's figures have a row of their own, which those labels keep apart. */
-	if (row->control_quality.accuracy == ACCURACY_UNSEEN ||
+	if (row->control_quality.accuracy == ACCURACY_UNSEEN || row->ucx ||
 	    (row->qps && grouping_splits_owners(by)))
 		return;
 	figures.buckets = NULL;
@@ -133,7 +154,7 @@ static void add_control(struct series *series, const struct row *row, const stru
 static bool is_premature(const struct row *row)
 {
 	return row->qp.port == UNKNOWN && row_is_idle(row) && !control_calls(&row->control) &&
-	       !row->control.mrs && !row->control.polls;
+	       !row->control.mrs && !row->control.polls && !row->ucx;
 }
 
 static int compare_owners(const void *a, const void *b)
@@ -193,8 +214,9 @@ void series_add(struct series_set *set, struct snapshot *interval)
 			continue;
 		series = get(set, row);
 		series->seen_at = set->clock;
-		if (row->qps || !row_is_idle(row))
+		if (!row->aside && (row->qps || !row_is_idle(row)))
 			add_traffic(series, row);
+		add_ucx(series, row->ucx);
 		add_control(series, row, &set->by);
 		add_blind_spots(series, row, interval->seconds);
 	}

@@ -22,7 +22,13 @@ enum blind_spot {
 	BLIND_RECEIVES_PARTIAL,
 	BLIND_PASSIVE,
 	BLIND_CONTROL,
+	BLIND_UCX,
 	BLIND_SPOTS,
+};
+
+struct series_ucx {
+	struct tally calls[UCX_FUNCTIONS][SERIES_ACCURACIES];
+	uint64_t buckets[UCX_FUNCTIONS][SERIES_BUCKETS];
 };
 
 struct series {
@@ -39,6 +45,7 @@ struct series {
 	struct control_figures control; /* with no buckets; its regions are the latest interval's */
 	struct tally ops[OP_COUNT][SERIES_ACCURACIES];
 	uint64_t buckets[OP_COUNT][SERIES_BUCKETS];
+	struct series_ucx *ucx; /* NULL until UCX has been seen */
 	uint64_t errors;
 	double blind_seconds[BLIND_SPOTS];
 

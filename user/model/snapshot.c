@@ -89,6 +89,7 @@ struct row *snapshot_copy_row(struct snapshot *snapshot, const struct row *row)
 	copy->buckets = duplicate(row->buckets, OP_COUNT * sizeof(*row->buckets));
 	copy->control.buckets =
 		duplicate(row->control.buckets, MEASURES * sizeof(*row->control.buckets));
+	copy->ucx = duplicate(row->ucx, sizeof(*row->ucx));
 	keep_tags(snapshot, &copy->owner.tags);
 	return copy;
 }
@@ -166,6 +167,7 @@ void row_free(struct row *row)
 {
 	free(row->buckets);
 	free(row->control.buckets);
+	free(row->ucx);
 }
 
 void row_count(struct row *row, enum op op, unsigned int bucket, uint64_t wrs, uint64_t bytes)
@@ -261,7 +263,8 @@ enum accuracy row_active_accuracy(const struct row *row)
 bool row_is_idle(const struct row *row)
 {
 	return !row->buckets && !row->errors && !row->rq_psns.count &&
-	       row->sends.accuracy == ACCURACY_EXACT && row->receives.accuracy != ACCURACY_PARTIAL;
+	       row->sends.accuracy == ACCURACY_EXACT &&
+	       row->receives.accuracy != ACCURACY_PARTIAL && ucx_is_idle(row->ucx);
 }
 
 void control_count(struct control_figures *figures, enum measure measure, unsigned int bucket,

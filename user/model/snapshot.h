@@ -5,6 +5,7 @@
 
 #include "model/incident.h"
 #include "model/port.h"
+#include "model/ucx.h"
 #include "usage.h"
 #include "util/index.h"
 
@@ -13,24 +14,6 @@
 #define STATUS_NO_QPS "no_qps"
 #define STATUS_NOT_OPENED "not_opened"
 #define STATUS_NO_DEVICE "no_device"
-
-/* From best to worst. */
-enum accuracy {
-	ACCURACY_EXACT,
-	ACCURACY_ESTIMATED,
-	ACCURACY_PARTIAL,
-	ACCURACY_UNSEEN,
-};
-
-struct quality {
-	enum accuracy accuracy;
-	const char *note; /* unless exact: why, and what to do */
-};
-
-struct tally {
-	uint64_t wrs;
-	uint64_t bytes;
-};
 
 /* How far a sequence number moved. Unless `whole`, that is unknown, and `count` is at most it. */
 struct psn_total {
@@ -82,7 +65,6 @@ struct row {
 	struct qp_identity qp;
 	const char *rdma_status;
 	const char *source;
-	bool aside; /* it has only the `control` of an owner whose QPs have rows of their own */
 	uint64_t qps;
 	uint64_t live_qps;
 	uint64_t active_qps;
@@ -96,10 +78,13 @@ struct row {
 	/* See model/account.h. Bytes that were taken from a port are of no known kind. */
 	bool from_port;
 	bool within_port; /* it is unseen, and its traffic is in such a row of the same owner */
+	bool aside; /* it has only `control` or `ucx`, of an owner whose QPs have rows of their own
+		     */
+	bool has_polls;
+	enum passive passive;
 	uint64_t port_bytes[DIRECTIONS];
 	struct psn_total sq_psns;
 	struct psn_total rq_psns;
-	enum passive passive;
 	uint64_t errors;
 	const char *last_error;
 	uint64_t last_error_ns;
@@ -108,7 +93,7 @@ struct row {
 	struct progress progress;
 	struct quality control_quality;
 	struct control_figures control;
-	bool has_polls;
+	struct ucx_figures *ucx; /* NULL unless it is known to have UCX */
 };
 
 struct snapshot {

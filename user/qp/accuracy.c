@@ -27,8 +27,7 @@ static struct quality judge(const struct qp *qp, const struct watch *watch, uint
 		return (struct quality){ ACCURACY_UNSEEN,
 					 "the maps have no room for this QP; raise --max-qps" };
 	if (facts->lost)
-		return (struct quality){ ACCURACY_PARTIAL,
-					 "a map was full and updates were lost; raise --max-qps" };
+		return (struct quality){ ACCURACY_PARTIAL, NOTE_MAP_FULL };
 	if (facts->skipped)
 		return (struct quality){ ACCURACY_PARTIAL,
 					 "the kernel skipped a probe that interrupted itself" };

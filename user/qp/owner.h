@@ -16,6 +16,13 @@ struct usage {
 	struct control_figures figures;
 };
 
+/* What there is to say of UCX since a process's mappings were last looked at. */
+enum ucx_news {
+	UCX_NEWS_MAYBE,
+	UCX_NEWS_LOADED,
+	UCX_NEWS_NONE,
+};
+
 struct owner {
 	LIST_ENTRY(owner) link;
 	struct owner_identity identity;
@@ -30,8 +37,10 @@ struct owner {
 	bool has_rows;	       /* in the snapshot being made */
 	bool hinted;	       /* the user has been told that this descendant holds QPs */
 	struct probed *probed; /* the probe source's */
-	struct space *space;   /* the ring source's */
-	struct device **devx;  /* where it has, or has had, DEVX queues */
+	struct ucx_usage *ucx; /* likewise; NULL unless the process may have UCX */
+	enum ucx_news ucx_news;
+	struct space *space;  /* the ring source's */
+	struct device **devx; /* where it has, or has had, DEVX queues */
 	size_t devx_count;
 	struct usage *usages;
 	size_t usage_count;

@@ -267,6 +267,13 @@ struct qp *update_from_event(struct registry *registry, const struct event *even
 	case EVENT_DEVX:
 		update_devx(registry, event);
 		break;
+	case EVENT_UCX_LOADED:
+		owners_get_process(&registry->owners, &event->owner)->ucx_news = UCX_NEWS_LOADED;
+		break;
+	case EVENT_UCX_INHERITED:
+		/* A new owner's mappings are looked at. */
+		owners_get_process(&registry->owners, &event->owner);
+		break;
 	default:
 		return update_qp(registry, event, scanning);
 	}

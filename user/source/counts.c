@@ -5,6 +5,7 @@
 
 #include "qp/cells.h"
 #include "source/source.h"
+#include "usage/ucx.h"
 #include "util/util.h"
 
 /* A cell can be read before its QP's event. After this long, that event was lost. */
@@ -22,13 +23,28 @@ static void take_cell(struct qp *qp, const struct cell_key *key, struct cell now
 	cell->mapped = now;
 }
 
+/* A process is an owner before it has probes, so the cells of one that is not have been reported.
+ */
+static void take_ucx(const struct registry *registry, const struct cell_key *key, struct cell now)
+{
+	const struct process_info process = { .start_ns = key->qp.born_ns, .pid = key->qp.address };
+	struct owner *owner = owners_find(&registry->owners, &process);
+
+	if (owner && owner->ucx)
+		ucx_usage_take(owner->ucx, key, now);
+	else
+		bpf_map_delete_elem(registry->maps->fds[MAP_COUNTS], key);
+}
+
 static void take_entry(void *context, const void *entry_key, const void *value)
 {
 	const struct registry *registry = context;
 	const struct cell_key *key = entry_key;
 	struct qp *qp = registry_find_id(registry, &key->qp);
 
-	if (qp)
+	if (key->kind >= CELL_UCX)
+		take_ucx(registry, key, *(const struct cell *)value);
+	else if (qp)
 		take_cell(qp, key, *(const struct cell *)value);
 	else if (key->qp.born_ns + ORPHAN_AGE_NS < clock_ns())
 		bpf_map_delete_elem(registry->maps->fds[MAP_COUNTS], key);

@@ -8,27 +8,22 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "host/proc.h"
 #include "host/system.h"
 #include "qp/verbs.h"
-#include "source/probed.h"
-#include "source/source.h"
+#include "source/ucx.h"
 #include "util/util.h"
 
-/* Looks at a QP that is not ready come 2, 4, 8... ms apart, up to a second. */
-#define MAX_BACKOFF 10
 /* A provider finishes its objects within this many looks, or they are not a provider's. */
 #define PATIENCE 8
 /* How soon a process that has saved up for a sample gets it. */
 #define RESUME_TICK_NS (100 * NS_PER_MS)
 
 struct probe {
-	struct source_settings settings;
-	struct uprobes *uprobes; /* NULL under --source ring, or if no sends are wanted */
-	struct budget *budget;
+	struct prober prober;
+	struct ucx *ucx; /* NULL unless it is wanted */
 	uint64_t tick_ns;
 };
 
@@ -38,49 +33,21 @@ static int probe_start(void **started, const struct source_settings *settings)
 	struct probe *self = must_alloc(sizeof(*self));
 	int err;
 
-	self->settings = *settings;
+	self->prober.settings = *settings;
 	*started = self;
 	if (settings->choice == SOURCE_RING || !settings->sends)
 		return 0;
-	err = uprobes_open(&self->uprobes, maps);
+	err = uprobes_open(&self->prober.uprobes, maps, settings->ucx);
 	if (err) {
 		log_line("cannot load the uprobe programs, which need Linux 5.15: %s; -v says more",
 			 strerror(-err));
 		return err;
 	}
-	return budget_start(&self->budget, self->uprobes, maps,
-			    settings->choice == SOURCE_AUTO ? settings->overhead : 0);
-}
-
-/* The probes went with the thread that they were tied to. Every QP has had a gap since. */
-static void start_over(struct probe *self, struct owner *owner)
-{
-	struct probed *probed = owner->probed;
-	struct qp *qp;
-
-	owner->lost_thread = false;
-	if (!probed)
-		return;
-	uprobes_detach(self->uprobes, &probed->target, true);
-	probed->target.thread = owner->thread;
-	probed->count = 0;
-	LIST_FOREACH(qp, &self->settings.registry->qps, link)
-		if (qp->owner == owner && qp->due_ns && qp->sends.source == &probe_source)
-			qp->sends.since_ns = 0;
-}
-
-static struct probed *probed_of(const struct probe *self, struct owner *owner)
-{
-	if (!owner->probed) {
-		owner->probed = must_alloc(sizeof(*owner->probed));
-		owner->probed->target = (struct uprobe_target){
-			.pid = (pid_t)owner->identity.pid,
-			.thread = owner->thread,
-			.return_probes = !self->settings.no_return_probes &&
-					 system_return_probes_are_safe(owner->thread),
-		};
-	}
-	return owner->probed;
+	err = budget_start(&self->prober.budget, self->prober.uprobes, maps,
+			   settings->choice == SOURCE_AUTO ? settings->overhead : 0);
+	if (!err && settings->ucx)
+		err = ucx_start(&self->ucx, &self->prober);
+	return err;
 }
 
 /* Freed memory, or an address that never was an ibv_qp, does not have the QP's number. */
@@ -112,26 +79,22 @@ static const char *explain(int err, const struct qp *qp)
 	}
 }
 
-static bool is_running(const struct owner *owner)
-{
-	return owner->thread && !owner->ended && proc_is_running(owner->thread);
-}
-
 static uint64_t again(struct qp *qp)
 {
-	if (qp->ended || !is_running(qp->owner))
+	if (qp->ended || !prober_is_running(qp->owner))
 		return 0;
-	qp->retries = MIN(qp->retries + 1, MAX_BACKOFF);
-	return clock_ns() + (NS_PER_MS << qp->retries);
+	return prober_back_off(&qp->retries);
 }
 
 static int cover(struct probe *self, struct owner *owner, const struct verbs_qp *verbs,
 		 uint64_t *since_ns)
 {
-	struct probed *probed = probed_of(self, owner);
+	struct provider_function functions[PROVIDER_MAX_FUNCTIONS];
+	size_t count = provider_functions(verbs, functions);
 
-	return budget_open(self->budget, &probed->account, &probed->target) ?:
-		       probed_cover(probed, self->uprobes, verbs, since_ns);
+	return prober_admit(&self->prober, owner) ?:
+		       probed_cover(owner->probed, self->prober.uprobes, functions, count,
+				    since_ns);
 }
 
 static uint64_t watch_locked(struct probe *self, struct qp *qp)
@@ -140,19 +103,18 @@ static uint64_t watch_locked(struct probe *self, struct qp *qp)
 	uint64_t since_ns = 0;
 	int err = -EFAULT;
 
-	if (qp->owner->lost_thread)
-		start_over(self, qp->owner);
+	prober_follow_thread(&self->prober, qp->owner);
 	if (qp->owner->probed && qp->owner->probed->account.off)
 		return 0;
 
 	if (!provider_is_settled(&verbs) && !qp->ended &&
 	    !verbs_read(&verbs, qp->owner, qp->binding.by_handle.name))
 		verbs = qp->verbs;
-	if (describes(&verbs, qp) && (qp->owner->probed || is_running(qp->owner)))
+	if (describes(&verbs, qp) && (qp->owner->probed || prober_is_running(qp->owner)))
 		err = cover(self, qp->owner, &verbs, &since_ns);
 	if (err) {
 		/* One that ended first was merely missed. One that is starting may be fine. */
-		if (qp->ended || !is_running(qp->owner) || qp->sends.since_ns)
+		if (qp->ended || !prober_is_running(qp->owner) || qp->sends.since_ns)
 			return 0;
 		if (qp->retries < PATIENCE && qp->created_ns != LONG_AGO)
 			return again(qp);
@@ -179,7 +141,7 @@ static uint64_t probe_watch(void *context, struct qp *qp)
 
 	if (!qp->binding.user || qp->sends.source == &ring_source)
 		return 0;
-	qp->sends.source = self->uprobes ? &probe_source : NULL;
+	qp->sends.source = self->prober.uprobes ? &probe_source : NULL;
 	if (qp->provisional)
 		return 0;
 	if (!qp->binding.by_handle.scope) {
@@ -187,14 +149,14 @@ static uint64_t probe_watch(void *context, struct qp *qp)
 			"the QP's process or its QP object was not found; run rdmasnoop in the host's pid namespace";
 		return 0;
 	}
-	if (!self->uprobes) {
+	if (!self->prober.uprobes) {
 		qp->sends.blind =
 			"the QP has no mlx5 send queue that can be read, and --source ring allows no probe; use --source auto";
 		return 0;
 	}
-	budget_lock(self->budget);
+	budget_lock(self->prober.budget);
 	again_ns = watch_locked(self, qp);
-	budget_unlock(self->budget);
+	budget_unlock(self->prober.budget);
 	return again_ns;
 }
 
@@ -203,9 +165,9 @@ static struct ability probe_ability(void *context, const struct device *device)
 	const struct probe *self = context;
 
 	(void)device;
-	if (!self->uprobes)
+	if (!self->prober.uprobes)
 		return (struct ability){ "is off, under --source ring", NULL };
-	if (self->settings.no_return_probes || !system_return_probes_are_safe(getpid()))
+	if (self->prober.settings.no_return_probes || !system_return_probes_are_safe(getpid()))
 		return (struct ability){
 			"counts the sends of processes, but refused posts too, as return probes are off",
 			"leave out --no-return-probes, and use Linux 6.12.14, 6.14 or later, or one before 6.11"
@@ -220,70 +182,59 @@ static struct account *account_of(const struct qp *qp)
 		       NULL;
 }
 
-static void resume(struct probe *self)
+static uint64_t keep_budget(struct probe *self)
 {
-	struct registry *registry = self->settings.registry;
-	struct owner *owner;
-	bool any = false;
-	struct qp *qp;
-
-	LIST_FOREACH(owner, &registry->owners.list, link) {
-		if (owner->probed && budget_resume(self->budget, &owner->probed->account)) {
-			owner->probed->count = 0;
-			any = true;
-		}
-	}
-	for (qp = any ? LIST_FIRST(&registry->qps) : NULL; qp; qp = LIST_NEXT(qp, link)) {
-		if (account_of(qp) && !account_of(qp)->off && !qp->owner->probed->count) {
-			qp->sends.since_ns = 0;
-			registry_changed(registry, qp);
-		}
-	}
-}
-
-static uint64_t probe_tend(void *context)
-{
-	struct probe *self = context;
-
-	if (self->settings.choice != SOURCE_AUTO || !self->budget)
+	if (self->prober.settings.choice != SOURCE_AUTO || !self->prober.budget)
 		return 0;
 	if (self->tick_ns <= clock_ns()) {
-		budget_lock(self->budget);
-		resume(self);
-		budget_unlock(self->budget);
+		budget_lock(self->prober.budget);
+		prober_resume(&self->prober);
+		budget_unlock(self->prober.budget);
 		self->tick_ns = clock_ns() + RESUME_TICK_NS;
 	}
 	return self->tick_ns;
 }
 
+static uint64_t probe_tend(void *context)
+{
+	struct probe *self = context;
+	uint64_t again_ns = keep_budget(self);
+
+	return self->ucx ? source_earlier(again_ns, ucx_tend(self->ucx)) : again_ns;
+}
+
 static void probe_collect(void *context)
 {
 	struct probe *self = context;
-	struct registry *registry = self->settings.registry;
+	struct registry *registry = self->prober.settings.registry;
 	struct owner *owner;
 	struct qp *qp;
 
-	if (!self->budget)
+	if (!self->prober.budget)
 		return;
-	budget_lock(self->budget);
+	budget_lock(self->prober.budget);
 	LIST_FOREACH(qp, &registry->qps, link)
 		qp->sends.sampled = account_of(qp) && account_of(qp)->was_off;
+	if (self->ucx)
+		ucx_collect(self->ucx);
 	LIST_FOREACH(owner, &registry->owners.list, link)
 		if (owner->probed)
 			owner->probed->account.was_off = owner->probed->account.off;
-	budget_unlock(self->budget);
+	budget_unlock(self->prober.budget);
 }
 
 static void probe_forget(void *context, struct owner *owner)
 {
 	struct probe *self = context;
 
+	if (self->ucx)
+		ucx_forget(self->ucx, owner);
 	if (!owner->probed)
 		return;
-	budget_lock(self->budget);
-	budget_close(self->budget, &owner->probed->account);
-	uprobes_detach(self->uprobes, &owner->probed->target, false);
-	budget_unlock(self->budget);
+	budget_lock(self->prober.budget);
+	budget_close(self->prober.budget, &owner->probed->account);
+	uprobes_detach(self->prober.uprobes, &owner->probed->target, false);
+	budget_unlock(self->prober.budget);
 	free(owner->probed->functions);
 	free(owner->probed);
 	owner->probed = NULL;
@@ -294,12 +245,14 @@ static void probe_stop(void *context)
 	struct probe *self = context;
 	struct owner *owner;
 
-	LIST_FOREACH(owner, &self->settings.registry->owners.list, link)
+	LIST_FOREACH(owner, &self->prober.settings.registry->owners.list, link)
 		probe_forget(self, owner);
-	if (self->budget)
-		budget_stop(self->budget);
-	if (self->uprobes)
-		uprobes_close(self->uprobes);
+	if (self->ucx)
+		ucx_stop(self->ucx);
+	if (self->prober.budget)
+		budget_stop(self->prober.budget);
+	if (self->prober.uprobes)
+		uprobes_close(self->prober.uprobes);
 	free(self);
 }
 

@@ -112,10 +112,9 @@ static int add_step(struct plan *plan, const struct probed *probed,
 	return 0;
 }
 
-static int make_plan(struct plan *plan, const struct probed *probed, const struct verbs_qp *verbs)
+static int make_plan(struct plan *plan, const struct probed *probed,
+		     const struct provider_function *wanted, size_t count)
 {
-	struct provider_function wanted[PROVIDER_MAX_FUNCTIONS];
-	size_t count = provider_functions(verbs, wanted);
 	int failure = add_step(plan, probed, &wanted[0]);
 
 	if (failure)
@@ -183,11 +182,11 @@ static void attach_file(struct plan *plan, struct probed *probed, struct uprobes
 	}
 }
 
-int probed_cover(struct probed *probed, struct uprobes *uprobes, const struct verbs_qp *verbs,
-		 uint64_t *since_ns)
+int probed_cover(struct probed *probed, struct uprobes *uprobes,
+		 const struct provider_function *functions, size_t count, uint64_t *since_ns)
 {
 	struct plan plan = {};
-	int err = make_plan(&plan, probed, verbs);
+	int err = make_plan(&plan, probed, functions, count);
 
 	for (size_t i = 0; i < plan.file_count; i++) {
 		if (!err)

@@ -29,11 +29,11 @@ struct probed {
 };
 
 /*
- * Probes whichever of a QP's functions have no probe yet, and sets `since_ns` to when the last
+ * Probes whichever of these functions have no probe yet, and sets `since_ns` to when the last
  * of them got one. The addresses are the process's word: -EFAULT if one is not the start of a
  * function in a file, -ENOEXEC if the file cannot tell.
  */
-int probed_cover(struct probed *probed, struct uprobes *uprobes, const struct verbs_qp *verbs,
-		 uint64_t *since_ns);
+int probed_cover(struct probed *probed, struct uprobes *uprobes,
+		 const struct provider_function *functions, size_t count, uint64_t *since_ns);
 
 #endif

@@ -10,6 +10,7 @@ struct source_settings {
 	struct registry *registry;
 	bool sends;    /* they are wanted; failed completions always are */
 	bool backlogs; /* likewise */
+	bool ucx;      /* likewise */
 	bool no_return_probes;
 	enum source_choice choice;
 	double overhead; /* of one CPU, for each process; under SOURCE_AUTO */
@@ -41,6 +42,12 @@ struct source {
 	uint64_t (*skipped)(void *self);
 	void (*stop)(void *self);
 };
+
+/* Of two times to be called again, either of which may be zero for never. */
+static inline uint64_t source_earlier(uint64_t first_ns, uint64_t second_ns)
+{
+	return second_ns && (!first_ns || second_ns < first_ns) ? second_ns : first_ns;
+}
 
 extern const struct source ring_source;
 extern const struct source probe_source;

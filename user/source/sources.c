@@ -21,17 +21,13 @@ void sources_stop(struct sources *sources)
 			sources_table[i]->stop(sources->selves[i]);
 }
 
-static uint64_t earlier(uint64_t first_ns, uint64_t second_ns)
-{
-	return second_ns && (!first_ns || second_ns < first_ns) ? second_ns : first_ns;
-}
-
 uint64_t sources_watch(struct sources *sources, struct qp *qp)
 {
 	uint64_t again_ns = 0;
 
 	for (size_t i = 0; i < SOURCE_COUNT; i++)
-		again_ns = earlier(again_ns, sources_table[i]->watch(sources->selves[i], qp));
+		again_ns =
+			source_earlier(again_ns, sources_table[i]->watch(sources->selves[i], qp));
 	return again_ns;
 }
 
@@ -41,7 +37,8 @@ uint64_t sources_tend(struct sources *sources)
 
 	for (size_t i = 0; i < SOURCE_COUNT; i++)
 		if (sources_table[i]->tend)
-			again_ns = earlier(again_ns, sources_table[i]->tend(sources->selves[i]));
+			again_ns = source_earlier(again_ns,
+						  sources_table[i]->tend(sources->selves[i]));
 	return again_ns;
 }
 

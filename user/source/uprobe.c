@@ -38,6 +38,7 @@ struct multi_attributes {
 struct uprobes {
 	const struct maps *maps;
 	struct reaper *reaper;
+	bool counts_ucx;
 	/* A program is loaded for one means of attachment or the other. */
 	struct probe_bpf *multi;
 	struct probe_bpf *single;
@@ -74,7 +75,7 @@ static bool multi_works(void)
 	return works;
 }
 
-static int load(struct probe_bpf **loaded, const struct maps *maps, bool multi)
+static int load(struct uprobes *uprobes, bool multi)
 {
 	struct probe_bpf *object = probe_bpf__open();
 	int err;
@@ -85,25 +86,27 @@ static int load(struct probe_bpf **loaded, const struct maps *maps, bool multi)
 		bpf_program__set_expected_attach_type(object->progs.enter, ATTACH_UPROBE_MULTI);
 		bpf_program__set_expected_attach_type(object->progs.leave, ATTACH_UPROBE_MULTI);
 	}
-	err = object_load(object->skeleton, maps);
+	object->rodata->counts_ucx = uprobes->counts_ucx;
+	err = object_load(object->skeleton, uprobes->maps);
 	if (err)
 		probe_bpf__destroy(object);
 	else
-		*loaded = object;
+		*(multi ? &uprobes->multi : &uprobes->single) = object;
 	return err;
 }
 
-int uprobes_open(struct uprobes **opened, const struct maps *maps)
+int uprobes_open(struct uprobes **opened, const struct maps *maps, bool counts_ucx)
 {
 	struct uprobes *uprobes = must_alloc(sizeof(*uprobes));
-	bool multi = multi_works();
-	int err = load(multi ? &uprobes->multi : &uprobes->single, maps, multi);
+	int err;
 
+	uprobes->maps = maps;
+	uprobes->counts_ucx = counts_ucx;
+	err = load(uprobes, multi_works());
 	if (err) {
 		free(uprobes);
 		return err;
 	}
-	uprobes->maps = maps;
 	uprobes->reaper = reaper_create();
 	*opened = uprobes;
 	return 0;
@@ -143,7 +146,7 @@ static int attach_together(struct uprobes *uprobes, struct uprobe_target *target
 static int attach_singly(struct uprobes *uprobes, struct uprobe_target *target,
 			 const struct multi_attributes *places, bool on_return)
 {
-	int err = uprobes->single ? 0 : load(&uprobes->single, uprobes->maps, false);
+	int err = uprobes->single ? 0 : load(uprobes, false);
 
 	if (!uprobes->single)
 		return err;

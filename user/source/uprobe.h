@@ -25,7 +25,7 @@ struct uprobe_site {
 	unsigned int role;
 };
 
-int uprobes_open(struct uprobes **uprobes, const struct maps *maps);
+int uprobes_open(struct uprobes **uprobes, const struct maps *maps, bool counts_ucx);
 void uprobes_close(struct uprobes *uprobes);
 
 /* Attaches, in order, to at most PROVIDER_MAX_FUNCTIONS sites of the open file `fd`. */

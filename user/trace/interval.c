@@ -11,6 +11,7 @@
 #include "qp/psn.h"
 #include "source/counts.h"
 #include "trace/rows.h"
+#include "usage/ucx.h"
 #include "util/util.h"
 
 /* Returns how much `*total` has grown. */
@@ -69,22 +70,26 @@ static void add_qp(const struct interval *interval, struct snapshot *snapshot, s
 }
 
 static void add_owner(const struct interval *interval, struct snapshot *snapshot,
-		      const struct owner *owner)
+		      const struct owner *owner, bool lost)
 {
 	const struct registry *registry = interval->control->registry;
+	struct ucx_figures *ucx =
+		owner->ucx ? ucx_usage_report(owner->ucx, owner->ended, lost) : NULL;
 	bool has_rows = owner->has_rows || owner->devx;
 	size_t first = snapshot->count;
 
 	for (size_t i = 0; i < owner->devx_count; i++)
 		rows_add_devx(snapshot, owner, owner->devx[i]);
 	/* One that was asked for keeps its row, which says why it has no QPs. */
-	if (!has_rows && filter_names_processes(registry->filter) && !owner->ended &&
+	if (!has_rows && (filter_names_processes(registry->filter) || ucx) && !owner->ended &&
 	    owner_is_process(owner)) {
 		rows_add_process(snapshot, registry, owner);
 		has_rows = true;
 	}
 	if (interval->calls)
 		rows_add_usage(snapshot, registry, owner, has_rows);
+	if (ucx)
+		rows_add_ucx(snapshot, owner, ucx);
 	judge_control(interval, snapshot, first, owner);
 }
 
@@ -125,7 +130,7 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 	}
 	LIST_FOREACH(owner, &registry->owners.list, link) {
 		if (owner->selected)
-			add_owner(interval, snapshot, owner);
+			add_owner(interval, snapshot, owner, facts.lost);
 		owner->has_rows = false;
 		calls_reported(owner);
 	}

@@ -155,3 +155,13 @@ void rows_add_usage(struct snapshot *snapshot, const struct registry *registry,
 			set_no_qps(row, registry, owner);
 	}
 }
+
+void rows_add_ucx(struct snapshot *snapshot, const struct owner *owner, struct ucx_figures *figures)
+{
+	struct row *row = snapshot_add_owner(snapshot, &owner->identity);
+
+	row->aside = true;
+	row->rdma_status = owner->qps || owner->devx ? STATUS_HAS_QPS : NULL;
+	row->ucx = figures;
+	set_no_traffic(row);
+}

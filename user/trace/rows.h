@@ -21,5 +21,8 @@ void rows_add_usage(struct snapshot *snapshot, const struct registry *registry,
 /* For the DEVX queues of a process, whatever QPs it has besides. */
 void rows_add_devx(struct snapshot *snapshot, const struct owner *owner,
 		   const struct device *device);
+/* Takes the figures over. They are of no device. */
+void rows_add_ucx(struct snapshot *snapshot, const struct owner *owner,
+		  struct ucx_figures *figures);
 
 #endif

@@ -227,6 +227,7 @@ static int start_programs(struct tracer *tracer, const struct trace_settings *se
 		.registry = &tracer->registry,
 		.sends = settings->wants.sends,
 		.backlogs = settings->wants.backlogs,
+		.ucx = settings->wants.ucx,
 		.no_return_probes = settings->no_return_probes,
 		.choice = settings->source,
 		.overhead = settings->overhead,

@@ -15,6 +15,7 @@ struct trace_wants {
 	bool calls;
 	bool regions; /* with `calls`: what owners hold, and kernel users' polls */
 	bool backlogs;
+	bool ucx;		    /* with `sends` */
 	enum notices_wanted events; /* with `calls` */
 };
 

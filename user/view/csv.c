@@ -19,6 +19,12 @@
 	"ops.write.wrs", "ops.write.bytes", "ops.read.wrs", "ops.read.bytes", \
 	"ops.send.wrs", "ops.send.bytes", "ops.atomic.wrs", "ops.atomic.bytes", \
 	"ops.recv.wrs", "ops.recv.bytes", "ops.other.wrs", "ops.other.bytes"
+#define UCX_CALLS(name) "ucx." name ".calls", "ucx." name ".bytes"
+#define UCX \
+	UCX_CALLS("tag_send"), UCX_CALLS("tag_send_sync"), UCX_CALLS("stream_send"), \
+	UCX_CALLS("am_send"), UCX_CALLS("put"), UCX_CALLS("atomic_op"), UCX_CALLS("tag_recv"), \
+	UCX_CALLS("tag_msg_recv"), UCX_CALLS("stream_recv"), UCX_CALLS("am_recv_data"), \
+	UCX_CALLS("get"), "ucx_accuracy", "ucx_note"
 
 const char *const csv_interval_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, "qps", OPS,
@@ -27,7 +33,7 @@ const char *const csv_interval_columns[] = {
 	"user", "root_error", "stalled_seconds", "idle_since_start", "live_qps", "active_qps",
 	"control.create_qp", "control.destroy_qp", "control.modify_qp", "control.reg_mr",
 	"control.dereg_mr", "control.reg_mr_bytes", "control.failed", "mrs", "mr_bytes",
-	"cq_polls", "cq_completions", "control_accuracy", "control_note", NULL,
+	"cq_polls", "cq_completions", "control_accuracy", "control_note", UCX, NULL,
 };
 
 const char *const csv_hist_columns[] = {

@@ -49,9 +49,15 @@ void grid_print(struct grid *grid, FILE *out)
 		fprintf(out, "%*s%s%s", owed + (right ? padding : 0), "", grid->cells[i],
 			last ? "\n" : "");
 		owed = last ? 0 : 1 + (right ? 0 : padding);
-		free(grid->cells[i]);
 	}
 	free(widths);
+	grid_clear(grid);
+}
+
+void grid_clear(struct grid *grid)
+{
+	for (size_t i = 0; i < grid->count; i++)
+		free(grid->cells[i]);
 	free(grid->cells);
 	*grid = (struct grid){ .aligns = grid->aligns };
 }

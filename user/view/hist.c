@@ -52,25 +52,46 @@ static void print_buckets(FILE *out, const char *unit, const uint64_t *counts)
 	}
 }
 
-void hist_print_requests(const struct view *view, const struct row *row)
+static void print_tally(FILE *out, const char *name, const char *noun, const struct tally *tally,
+			const struct quality *quality, const uint64_t *buckets)
 {
+	const char *mark = column_mark(quality->accuracy);
 	char size[UNITS_SIZE];
 
+	if (!tally->wrs)
+		return;
+	fprintf(out, "%s: %s%" PRIu64 " %s%s, %s%s\n", name, mark, tally->wrs, noun,
+		tally->wrs == 1 ? "" : "s", mark, units_size(size, (double)tally->bytes));
+	print_buckets(out, "bytes", buckets);
+}
+
+static void print_ucx(FILE *out, const struct ucx_figures *ucx)
+{
+	char name[UCX_OP_SIZE];
+	uint64_t calls = 0;
+
+	for (int function = 0; function < UCX_FUNCTIONS; function++) {
+		print_tally(out, ucx_op(name, function), "call", &ucx->calls[function],
+			    &ucx->quality, ucx->buckets[function]);
+		calls += ucx->calls[function].wrs;
+	}
+	if (ucx->quality.accuracy == ACCURACY_UNSEEN)
+		fputs("UCX calls: -\n", out);
+	else if (!calls)
+		fprintf(out, "UCX calls: %s0\n", column_mark(ucx->quality.accuracy));
+}
+
+void hist_print_requests(const struct view *view, const struct row *row)
+{
 	if (row_request_accuracy(row) == ACCURACY_UNSEEN)
 		fputs("requests: -\n", view->out);
-	else if (!row_posted(row).wrs && !row->ops[OP_RECV].wrs)
+	else if (!row->aside && !row_posted(row).wrs && !row->ops[OP_RECV].wrs)
 		fprintf(view->out, "requests: %s0\n", column_mark(row->sends.accuracy));
-	for (int op = 0; op < OP_COUNT; op++) {
-		const char *mark = column_mark(row_quality(row, op)->accuracy);
-		const struct tally *tally = &row->ops[op];
-
-		if (!tally->wrs)
-			continue;
-		fprintf(view->out, "%s: %s%" PRIu64 " request%s, %s%s\n", name_of_op(op), mark,
-			tally->wrs, tally->wrs == 1 ? "" : "s", mark,
-			units_size(size, (double)tally->bytes));
-		print_buckets(view->out, "bytes", row->buckets[op]);
-	}
+	for (int op = 0; row->buckets && op < OP_COUNT; op++)
+		print_tally(view->out, name_of_op(op), "request", &row->ops[op],
+			    row_quality(row, op), row->buckets[op]);
+	if (row->ucx)
+		print_ucx(view->out, row->ucx);
 }
 
 static void print_registrations(const struct view *view, const struct row *row)

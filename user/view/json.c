@@ -108,6 +108,25 @@ static void put_control(json_object *object, const struct row *row)
 	put_text(object, "control_note", row->control_quality.note);
 }
 
+static void put_ucx(json_object *object, const struct ucx_figures *ucx)
+{
+	bool seen = ucx && ucx->quality.accuracy != ACCURACY_UNSEEN;
+	json_object *functions = put(object, "ucx", seen ? new_object() : NULL);
+
+	for (int function = 0; seen && function < UCX_FUNCTIONS; function++) {
+		const struct tally *tally = &ucx->calls[function];
+
+		if (tally->wrs || tally->bytes) {
+			json_object *calls = put(functions, ucx_name(function), new_object());
+
+			put_count(calls, "calls", tally->wrs, true);
+			put_count(calls, "bytes", tally->bytes, true);
+		}
+	}
+	put_text(object, "ucx_accuracy", ucx ? name_of_accuracy(ucx->quality.accuracy) : NULL);
+	put_text(object, "ucx_note", ucx ? ucx->quality.note : NULL);
+}
+
 static void put_period(json_object *report, const struct snapshot *snapshot,
 		       const struct grouping *by)
 {
@@ -138,6 +157,7 @@ void json_interval_row(json_object *rows, const struct row *row)
 	put_traffic(object, row);
 	put_progress(object, row);
 	put_control(object, row);
+	put_ucx(object, row->ucx);
 }
 
 static void put_buckets(json_object *object, const uint64_t *counts)
@@ -167,18 +187,59 @@ static void append_histogram(json_object *rows, const struct row *row, enum op o
 	put_buckets(object, row->buckets[op]);
 }
 
+static void put_nothing(json_object *object, const struct quality *quality)
+{
+	bool seen = quality->accuracy != ACCURACY_UNSEEN;
+
+	put_tally(object, &(struct tally){}, seen);
+	put(object, "buckets", seen ? must_have(json_object_new_array()) : NULL);
+}
+
 /* Says of an owner with nothing to show that it has no QPs, or may well have posted something. */
 static void append_absence(json_object *rows, const struct row *row)
 {
-	bool seen = row->sends.accuracy != ACCURACY_UNSEEN;
 	json_object *object = append_object(rows);
 
 	put_identity(object, row);
 	put_quality(object, row, &row->sends);
 	put_coverage(object, row, OP_SEND);
 	put(object, "op", NULL);
-	put_tally(object, &(struct tally){}, seen);
-	put(object, "buckets", seen ? must_have(json_object_new_array()) : NULL);
+	put_nothing(object, &row->sends);
+}
+
+/* A histogram's row that is not of a QP's traffic. */
+static json_object *append_other(json_object *rows, const struct row *row,
+				 const struct quality *quality, const char *op)
+{
+	static const char *const of_traffic[] = { "source", "recv_accuracy", "recv_note",
+						  "coverage" };
+	json_object *object = append_object(rows);
+
+	put_identity(object, row);
+	put_text(object, "accuracy", name_of_accuracy(quality->accuracy));
+	put_text(object, "note", quality->note);
+	for (size_t i = 0; i < ARRAY_SIZE(of_traffic); i++)
+		put(object, of_traffic[i], NULL);
+	put_text(object, "op", op);
+	return object;
+}
+
+static void append_ucx(json_object *rows, const struct row *row)
+{
+	const struct ucx_figures *ucx = row->ucx;
+	size_t before = json_object_array_length(rows);
+	char op[UCX_OP_SIZE];
+	json_object *object;
+
+	for (int function = 0; function < UCX_FUNCTIONS; function++) {
+		if (ucx->calls[function].wrs) {
+			object = append_other(rows, row, &ucx->quality, ucx_op(op, function));
+			put_tally(object, &ucx->calls[function], true);
+			put_buckets(object, ucx->buckets[function]);
+		}
+	}
+	if (json_object_array_length(rows) == before && !ucx_is_idle(ucx))
+		put_nothing(append_other(rows, row, &ucx->quality, "ucx"), &ucx->quality);
 }
 
 void json_hist_row(json_object *rows, const struct row *row)
@@ -186,23 +247,19 @@ void json_hist_row(json_object *rows, const struct row *row)
 	for (int op = 0; op < OP_COUNT; op++)
 		if (row->ops[op].wrs)
 			append_histogram(rows, row, op);
-	if (!row_posted(row).wrs && (!row->qps || row->sends.accuracy != ACCURACY_EXACT))
+	if (!row->aside && !row_posted(row).wrs &&
+	    (!row->qps || row->sends.accuracy != ACCURACY_EXACT))
 		append_absence(rows, row);
+	if (row->ucx)
+		append_ucx(rows, row);
 }
 
 static void append_registrations(json_object *rows, const struct row *row, enum measure measure)
 {
-	static const char *const of_traffic[] = { "source", "recv_accuracy", "recv_note",
-						  "coverage" };
 	const struct control_figures *control = &row->control;
-	json_object *object = append_object(rows);
+	json_object *object =
+		append_other(rows, row, &row->control_quality, name_of_call(USAGE_REG_MR));
 
-	put_identity(object, row);
-	put_text(object, "accuracy", name_of_accuracy(row->control_quality.accuracy));
-	put_text(object, "note", row->control_quality.note);
-	for (size_t i = 0; i < ARRAY_SIZE(of_traffic); i++)
-		put(object, of_traffic[i], NULL);
-	put_text(object, "op", name_of_call(USAGE_REG_MR));
 	put_tally(object, &(struct tally){ control->calls[USAGE_REG_MR], control->reg_bytes },
 		  true);
 	put_count(object, "duration_ns", control->reg_ns, true);

@@ -142,6 +142,13 @@ static void print_lost(const struct view *view, const struct snapshot *snapshot)
 		notes_print_wrapped(view, "!", text);
 }
 
+static void print_plainly(const struct view *view, struct printed *printed,
+			  const struct quality *quality)
+{
+	if (is_new(printed, quality))
+		notes_print_wrapped(view, mark_of(quality), quality->note);
+}
+
 static void print_traffic(const struct view *view, struct printed *printed, const struct row *row)
 {
 	const char *of_sends = row->sends.note, *of_receives = row->receives.note;
@@ -150,6 +157,8 @@ static void print_traffic(const struct view *view, struct printed *printed, cons
 	/* The note on a port's bytes ends with why their owner is unseen. */
 	if (!row->from_port || !of_sends || !of_receives || !strstr(of_sends, of_receives))
 		print_once(view, printed, row, OP_RECV);
+	if (row->ucx)
+		print_plainly(view, printed, &row->ucx->quality);
 }
 
 void notes_print(const struct view *view, const struct snapshot *snapshot, bool idle_rows_too)
@@ -169,9 +178,7 @@ void notes_print_control(const struct view *view, const struct snapshot *snapsho
 
 	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
 	     row++) {
-		if (is_new(&printed, &row->control_quality))
-			notes_print_wrapped(view, mark_of(&row->control_quality),
-					    row->control_quality.note);
+		print_plainly(view, &printed, &row->control_quality);
 		if (traffic_too)
 			print_traffic(view, &printed, row);
 	}

@@ -98,18 +98,21 @@ static bool has_op(const struct series *series, enum op op)
 	return op == OP_RECV ? series->has_receives : series->has_sends;
 }
 
-/* All of them from the start, since Prometheus misses what a series is born with. */
+/* For each accuracy from the start, since Prometheus misses what a series is born with. */
+static void print_accuracies(const struct sample *sample, const char *op,
+			     const struct tally *tallies, bool bytes)
+{
+	for (int i = 0; i < SERIES_ACCURACIES; i++)
+		fprintf(sample->out, "%s{%s,op=\"%s\",accuracy=\"%s\"} %" PRIu64 "\n", sample->name,
+			sample->labels, op, name_of_accuracy(i),
+			bytes ? tallies[i].bytes : tallies[i].wrs);
+}
+
 static void print_tallies(const struct sample *sample, bool bytes)
 {
-	for (int op = 0; op < OP_COUNT; op++) {
-		for (int i = 0; has_op(sample->series, op) && i < SERIES_ACCURACIES; i++) {
-			const struct tally *tally = &sample->series->ops[op][i];
-
-			fprintf(sample->out, "%s{%s,op=\"%s\",accuracy=\"%s\"} %" PRIu64 "\n",
-				sample->name, sample->labels, name_of_op(op), name_of_accuracy(i),
-				bytes ? tally->bytes : tally->wrs);
-		}
-	}
+	for (int op = 0; op < OP_COUNT; op++)
+		if (has_op(sample->series, op))
+			print_accuracies(sample, name_of_op(op), sample->series->ops[op], bytes);
 }
 
 static void print_bytes(const struct sample *sample)
@@ -129,7 +132,8 @@ static void print_port_bytes(const struct sample *sample)
 			sample->labels, exposition_direction(way), sample->series->port_bytes[way]);
 }
 
-static void print_histogram(const struct sample *sample, enum op op)
+static void print_histogram(const struct sample *sample, const char *op,
+			    const struct tally *tallies, const uint64_t *buckets)
 {
 	uint64_t count = 0, bytes = 0;
 
@@ -138,16 +142,16 @@ static void print_histogram(const struct sample *sample, enum op op)
 
 		if (i < SERIES_BUCKETS - 1)
 			snprintf(bound, sizeof(bound), "%" PRIu64, series_bucket_max(i));
-		count += sample->series->buckets[op][i];
+		count += buckets[i];
 		fprintf(sample->out, "%s_bucket{%s,op=\"%s\",le=\"%s\"} %" PRIu64 "\n",
-			sample->name, sample->labels, name_of_op(op), bound, count);
+			sample->name, sample->labels, op, bound, count);
 	}
 	for (int i = 0; i < SERIES_ACCURACIES; i++)
-		bytes += sample->series->ops[op][i].bytes;
-	fprintf(sample->out, "%s_sum{%s,op=\"%s\"} %" PRIu64 "\n", sample->name, sample->labels,
-		name_of_op(op), bytes);
+		bytes += tallies[i].bytes;
+	fprintf(sample->out, "%s_sum{%s,op=\"%s\"} %" PRIu64 "\n", sample->name, sample->labels, op,
+		bytes);
 	fprintf(sample->out, "%s_count{%s,op=\"%s\"} %" PRIu64 "\n", sample->name, sample->labels,
-		name_of_op(op), count);
+		op, count);
 }
 
 /* The other kinds have one size. */
@@ -157,7 +161,35 @@ static void print_sizes(const struct sample *sample)
 
 	for (size_t i = 0; i < ARRAY_SIZE(sized); i++)
 		if (has_op(sample->series, sized[i]))
-			print_histogram(sample, sized[i]);
+			print_histogram(sample, name_of_op(sized[i]), sample->series->ops[sized[i]],
+					sample->series->buckets[sized[i]]);
+}
+
+static void print_ucx_tallies(const struct sample *sample, bool bytes)
+{
+	const struct series_ucx *ucx = sample->series->ucx;
+
+	for (int function = 0; ucx && function < UCX_FUNCTIONS; function++)
+		print_accuracies(sample, ucx_name(function), ucx->calls[function], bytes);
+}
+
+static void print_ucx_calls(const struct sample *sample)
+{
+	print_ucx_tallies(sample, false);
+}
+
+static void print_ucx_bytes(const struct sample *sample)
+{
+	print_ucx_tallies(sample, true);
+}
+
+static void print_ucx_sizes(const struct sample *sample)
+{
+	const struct series_ucx *ucx = sample->series->ucx;
+
+	for (int function = 0; ucx && function < UCX_FUNCTIONS; function++)
+		print_histogram(sample, ucx_name(function), ucx->calls[function],
+				ucx->buckets[function]);
 }
 
 static void print_count(const struct sample *sample, uint64_t count, bool known)
@@ -240,13 +272,19 @@ static void print_polled(const struct sample *sample)
 
 static void print_blind_spots(const struct sample *sample)
 {
-	static const char *const reasons[BLIND_SPOTS] = { "sends_unseen",    "sends_partial",
-							  "receives_unseen", "receives_partial",
-							  "passive",	     "control" };
+	static const char *const reasons[BLIND_SPOTS] = { "sends_unseen",
+							  "sends_partial",
+							  "receives_unseen",
+							  "receives_partial",
+							  "passive",
+							  "control",
+							  "ucx" };
 
 	for (int spot = 0; spot < BLIND_SPOTS; spot++)
-		fprintf(sample->out, "%s{%s,reason=\"%s\"} %.3f\n", sample->name, sample->labels,
-			reasons[spot], sample->series->blind_seconds[spot]);
+		if (spot != BLIND_UCX || sample->series->ucx ||
+		    sample->series->blind_seconds[spot] > 0)
+			fprintf(sample->out, "%s{%s,reason=\"%s\"} %.3f\n", sample->name,
+				sample->labels, reasons[spot], sample->series->blind_seconds[spot]);
 }
 
 static const struct {
@@ -286,6 +324,11 @@ static const struct {
 	  print_polls },
 	{ PREFIX "cq_completions_total", "counter", "Completions that those polls found.",
 	  print_polled },
+	{ PREFIX "ucx_calls_total", "counter", "Calls of UCX's functions that move data.",
+	  print_ucx_calls },
+	{ PREFIX "ucx_bytes_total", "counter", "Bytes that those calls gave, or offered room for.",
+	  print_ucx_bytes },
+	{ PREFIX "ucx_call_size_bytes", "histogram", "Sizes of those calls.", print_ucx_sizes },
 	{ PREFIX "blind_seconds_total", "counter",
 	  "Time during which some of this owner's traffic was not counted.", print_blind_spots },
 };

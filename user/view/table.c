@@ -6,6 +6,7 @@
 #include "util/util.h"
 #include "view/notes.h"
 #include "view/ports.h"
+#include "view/ucx.h"
 
 /* A name is cut no shorter than this; the first figure holds an IPv4 peer with its QP number. */
 #define COMFORTABLE_WIDTH 22
@@ -20,9 +21,15 @@ struct table {
 	bool crowded; /* a QP's columns and its figures leave little room for its tenant's */
 };
 
+/* It belongs in the table of UCX's calls alone. */
+static bool has_only_ucx(const struct row *row)
+{
+	return row->aside && row->ucx && !control_calls(&row->control) && !row->control.mrs;
+}
+
 static bool is_shown(const struct table *table, const struct row *row)
 {
-	return table->show_idle || !row_is_idle(row);
+	return !has_only_ucx(row) && (table->show_idle || !row_is_idle(row));
 }
 
 static void measure(struct table *table)
@@ -176,7 +183,7 @@ static size_t print_table(struct table *table)
 		if (is_shown(table, &table->snapshot->rows[i]))
 			print_line(table, &table->snapshot->rows[i]);
 		else
-			hidden++;
+			hidden += !has_only_ucx(&table->snapshot->rows[i]);
 	}
 	return hidden;
 }
@@ -297,6 +304,7 @@ void table_interval(const struct view *view, const struct snapshot *snapshot)
 
 	view_print_clock(view, snapshot);
 	hidden = print_table(&table);
+	ucx_print(view, snapshot);
 	table_print_notes(view, snapshot);
 	if (hidden)
 		fprintf(view->out, "(%zu more with no requests; --all shows them)\n", hidden);

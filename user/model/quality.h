@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A count, and how well it is known. */
+#ifndef MODEL_QUALITY_H
+#define MODEL_QUALITY_H
+
+#include <stdint.h>
+
+/* From best to worst. */
+enum accuracy {
+	ACCURACY_EXACT,
+	ACCURACY_ESTIMATED,
+	ACCURACY_PARTIAL,
+	ACCURACY_UNSEEN,
+};
+
+struct quality {
+	enum accuracy accuracy;
+	const char *note; /* unless exact: why, and what to do */
+};
+
+#define NOTE_MAP_FULL "a map was full and updates were lost; raise --max-qps"
+
+struct tally {
+	uint64_t wrs;
+	uint64_t bytes;
+};
+
+/* The worse of the two, except that what is seen and what is unseen are together partial. */
+void quality_merge(struct quality *group, const struct quality *member);
+
+#endif

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What a process asked of UCX. These figures are never added to those of its QPs. */
+#ifndef MODEL_UCX_H
+#define MODEL_UCX_H
+
+#include "model/quality.h"
+#include "ucx_shared.h"
+
+#define UCX_OP_SIZE 32
+
+struct ucx_figures {
+	struct quality quality;
+	struct tally calls[UCX_FUNCTIONS];
+	uint64_t buckets[UCX_FUNCTIONS][SIZE_BUCKETS]; /* a call of unknown size is in none */
+};
+
+/* As in ucp_NAME_nbx. */
+const char *ucx_name(enum ucx_function function);
+/* As an `op`, which tells it from the verbs: ucx_NAME. Returns `text`. */
+const char *ucx_op(char text[UCX_OP_SIZE], enum ucx_function function);
+bool ucx_takes_in(enum ucx_function function);
+
+/* `*sum` may be NULL, and is then made. So may `more`. */
+void ucx_add(struct ucx_figures **sum, const struct ucx_figures *more);
+/* No call was made, and none can have gone unnoticed. True of NULL. */
+bool ucx_is_idle(const struct ucx_figures *figures);
+
+#endif
