@@ -135,6 +135,7 @@ struct verbs_qp {
 	__u32 qpn;
 	__u32 state;
 	__u32 type;
+	__u32 instruction; /* the first bytes at `post_send`; zero if they could not be read */
 };
 
 /* Copies from the process, and returns 0 only if it copied everything. */
@@ -158,6 +159,8 @@ static inline __attribute__((always_inline)) void verbs_qp_read(struct verbs_qp 
 	/* After the state: a provider sets its pointers for a state before that state shows. */
 	if (copy(process, qp->wr, sizeof(qp->wr), handle + VERBS_QP_EX_FUNCTIONS))
 		qp->wr[WR_START] = 0;
+	if (copy(process, &qp->instruction, sizeof(qp->instruction), qp->post_send))
+		qp->instruction = 0;
 	qp->chardev[sizeof(qp->chardev) - 1] = '\0';
 	qp->handle = head.handle;
 	qp->qpn = head.qp_num;

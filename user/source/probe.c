@@ -45,6 +45,8 @@ static int probe_start(void **started, const struct source_settings *settings)
 	}
 	err = budget_start(&self->prober.budget, self->prober.uprobes, maps,
 			   settings->choice == SOURCE_AUTO ? settings->overhead : 0);
+	if (!err && settings->held_pid)
+		prober_anticipate(&self->prober);
 	if (!err && settings->ucx)
 		err = ucx_start(&self->ucx, &self->prober);
 	return err;
@@ -91,10 +93,12 @@ static int cover(struct probe *self, struct owner *owner, const struct verbs_qp 
 {
 	struct provider_function functions[PROVIDER_MAX_FUNCTIONS];
 	size_t count = provider_functions(verbs, functions);
+	int err = prober_admit(&self->prober, owner);
 
-	return prober_admit(&self->prober, owner) ?:
-		       probed_cover(owner->probed, self->prober.uprobes, functions, count,
-				    since_ns);
+	if (err)
+		return err;
+	probed_recognise(owner->probed, verbs);
+	return probed_cover(owner->probed, self->prober.uprobes, functions, count, since_ns);
 }
 
 static uint64_t watch_locked(struct probe *self, struct qp *qp)

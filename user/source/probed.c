@@ -28,6 +28,8 @@ struct step {
 };
 
 struct plan {
+	pid_t thread; /* in whose memory the addresses are */
+	bool ahead;   /* that is another process than the one to be probed */
 	struct code_file files[PROVIDER_MAX_FUNCTIONS];
 	size_t file_count;
 	struct step steps[PROVIDER_MAX_FUNCTIONS];
@@ -39,8 +41,7 @@ static bool is_same_place(const struct place *a, const struct place *b)
 	return a->device == b->device && a->inode == b->inode && a->offset == b->offset;
 }
 
-static int open_file(struct plan *plan, pid_t thread, uint64_t address,
-		     const struct code_file **found)
+static int open_file(struct plan *plan, uint64_t address, const struct code_file **found)
 {
 	struct code_file *file = plan->files;
 	int err;
@@ -50,10 +51,10 @@ static int open_file(struct plan *plan, pid_t thread, uint64_t address,
 		if (address >= file->code.start && address < file->code.end)
 			return 0;
 	}
-	err = proc_find_code(thread, address, &file->code);
+	err = proc_find_code(plan->thread, address, &file->code);
 	if (err)
 		return err;
-	file->fd = proc_open_code(thread, &file->code);
+	file->fd = proc_open_code(plan->thread, &file->code);
 	if (file->fd < 0)
 		return file->fd == -ENOENT ? -EFAULT : file->fd;
 	plan->file_count++;
@@ -62,9 +63,9 @@ static int open_file(struct plan *plan, pid_t thread, uint64_t address,
 }
 
 /* A breakpoint inside an instruction would corrupt it, so the file has to vouch for the place. */
-static int locate(struct plan *plan, pid_t thread, struct step *step)
+static int locate(struct plan *plan, struct step *step)
 {
-	int err = open_file(plan, thread, step->function.address, &step->file);
+	int err = open_file(plan, step->function.address, &step->file);
 	const struct code_file *file = step->file;
 
 	if (err)
@@ -77,8 +78,7 @@ static int locate(struct plan *plan, pid_t thread, struct step *step)
 	return elf_file_check_function(file->fd, step->function.place.offset);
 }
 
-static const struct probed_function *find_known(const struct probed *probed,
-						const struct probed_function *like)
+static struct probed_function *find_known(struct probed *probed, const struct probed_function *like)
 {
 	for (size_t i = 0; i < probed->count; i++)
 		if (probed->functions[i].address == like->address ||
@@ -87,19 +87,21 @@ static const struct probed_function *find_known(const struct probed *probed,
 	return NULL;
 }
 
-static int add_step(struct plan *plan, const struct probed *probed,
+static int add_step(struct plan *plan, struct probed *probed,
 		    const struct provider_function *wanted)
 {
 	struct step step = { .function = { .address = wanted->address, .role = wanted->role } };
-	const struct probed_function *known = find_known(probed, &step.function);
+	struct probed_function *known = find_known(probed, &step.function);
 
 	if (!known) {
-		int err = locate(plan, probed->target.thread, &step);
+		int err = locate(plan, &step);
 
 		if (err)
 			return err;
 		known = find_known(probed, &step.function);
 	}
+	if (known && !known->address && !plan->ahead)
+		known->address = wanted->address;
 	if (known)
 		step = (struct step){ .function = *known };
 	/* Linkers merge functions that are alike; one probe cannot tell two jobs apart. */
@@ -112,7 +114,7 @@ static int add_step(struct plan *plan, const struct probed *probed,
 	return 0;
 }
 
-static int make_plan(struct plan *plan, const struct probed *probed,
+static int make_plan(struct plan *plan, struct probed *probed,
 		     const struct provider_function *wanted, size_t count)
 {
 	int failure = add_step(plan, probed, &wanted[0]);
@@ -122,9 +124,10 @@ static int make_plan(struct plan *plan, const struct probed *probed,
 	for (size_t i = 1; i < count; i++) {
 		int err = add_step(plan, probed, &wanted[i]);
 
+		/* In a process that has gone, no address leads anywhere. */
 		if (err == -EFAULT && wanted[i].need == NEED_FOR_WR) {
 			plan->count = 1;
-			return 0;
+			return proc_is_running(plan->thread) ? 0 : -ESRCH;
 		}
 		if (err && !(err == -EFAULT && wanted[i].need == NEED_OPTIONAL))
 			failure = err;
@@ -168,12 +171,14 @@ static void attach_file(struct plan *plan, struct probed *probed, struct uprobes
 		      -E2BIG :
 		      uprobes_attach(uprobes, &probed->target, file->fd, sites, count);
 	now_ns = clock_ns();
-	if (!err)
+	if (!err && !plan->ahead)
 		err = check_breakpoint(probed->target.thread, steps[0]);
 	log_debug("pid %d: probing %zu functions: %s", probed->target.pid, count, strerror(-err));
 	for (size_t i = 0; i < count; i++) {
 		steps[i]->function.error = err;
 		steps[i]->function.attached_ns = now_ns;
+		if (plan->ahead)
+			steps[i]->function.address = 0;
 		if (err == -E2BIG)
 			continue;
 		probed->functions = must_resize(probed->functions, probed->count + 1,
@@ -182,21 +187,70 @@ static void attach_file(struct plan *plan, struct probed *probed, struct uprobes
 	}
 }
 
+static int carry_out(struct plan *plan, struct probed *probed, struct uprobes *uprobes,
+		     const struct provider_function *functions, size_t count)
+{
+	int err = make_plan(plan, probed, functions, count);
+
+	for (size_t i = 0; i < plan->file_count; i++) {
+		if (!err)
+			attach_file(plan, probed, uprobes, &plan->files[i]);
+		close(plan->files[i].fd);
+	}
+	return err;
+}
+
 int probed_cover(struct probed *probed, struct uprobes *uprobes,
 		 const struct provider_function *functions, size_t count, uint64_t *since_ns)
 {
-	struct plan plan = {};
-	int err = make_plan(&plan, probed, functions, count);
+	struct plan plan = { .thread = probed->target.thread };
+	int err = carry_out(&plan, probed, uprobes, functions, count);
 
-	for (size_t i = 0; i < plan.file_count; i++) {
-		if (!err)
-			attach_file(&plan, probed, uprobes, &plan.files[i]);
-		close(plan.files[i].fd);
-	}
 	*since_ns = 0;
 	for (size_t i = 0; i < plan.count && !err; i++) {
 		err = plan.steps[i].function.error;
 		*since_ns = MAX(*since_ns, plan.steps[i].function.attached_ns);
 	}
 	return err;
+}
+
+void probed_anticipate(struct probed *probed, struct uprobes *uprobes,
+		       const struct provider_function *functions, size_t count, pid_t actor)
+{
+	struct plan plan = { .thread = actor, .ahead = true };
+
+	carry_out(&plan, probed, uprobes, functions, count);
+}
+
+static bool is_breakpoint(uint32_t instruction)
+{
+#ifdef __aarch64__
+	return instruction == 0xd42000a0;
+#else
+	return (uint8_t)instruction == 0xcc;
+#endif
+}
+
+static void place_library(struct probed *probed, struct place like, uint64_t base)
+{
+	for (size_t i = 0; i < probed->count; i++) {
+		like.offset = probed->functions[i].place.offset;
+		if (is_same_place(&like, &probed->functions[i].place))
+			probed->functions[i].address = base + like.offset;
+	}
+}
+
+void probed_recognise(struct probed *probed, const struct verbs_qp *verbs)
+{
+	if (!is_breakpoint(verbs->instruction) ||
+	    find_known(probed, &(struct probed_function){ .address = verbs->post_send }))
+		return;
+	for (size_t i = 0; i < probed->count; i++) {
+		const struct probed_function *function = &probed->functions[i];
+		uint64_t base = verbs->post_send - function->place.offset;
+
+		if (function->role == ROLE_POST_SEND && !function->address &&
+		    !(base % getpagesize()))
+			place_library(probed, function->place, base);
+	}
 }

@@ -14,7 +14,7 @@ struct place {
 };
 
 struct probed_function {
-	uint64_t address;
+	uint64_t address; /* zero until the process has been seen to use it */
 	struct place place;
 	unsigned int role;
 	int error; /* of attaching, which is not tried twice */
@@ -35,5 +35,13 @@ struct probed {
  */
 int probed_cover(struct probed *probed, struct uprobes *uprobes,
 		 const struct provider_function *functions, size_t count, uint64_t *since_ns);
+/* Probes functions that are at these addresses in `actor`, for when the process maps that file. */
+void probed_anticipate(struct probed *probed, struct uprobes *uprobes,
+		       const struct provider_function *functions, size_t count, pid_t actor);
+/*
+ * Tells by the breakpoint on its post_send that a QP uses a library that was anticipated. That
+ * takes nothing from /proc, which a brief process may have left already.
+ */
+void probed_recognise(struct probed *probed, const struct verbs_qp *verbs);
 
 #endif

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "source/prober.h"
 
+#include <rdma/ib_user_ioctl_verbs.h>
 #include <sys/param.h>
 
 #include "host/proc.h"
 #include "host/system.h"
+#include "source/rehearsal.h"
 #include "usage/ucx.h"
 #include "util/util.h"
 
@@ -69,6 +71,40 @@ void prober_resume(const struct prober *prober)
 			qp->sends.since_ns = 0;
 			registry_changed(registry, qp);
 		}
+	}
+}
+
+static void take_rehearsed(void *context, pid_t actor, const struct verbs_qp *verbs)
+{
+	const struct prober *prober = context;
+	struct owner *owner =
+		owners_get_thread(&prober->settings.registry->owners, prober->settings.held_pid);
+	struct provider_function functions[PROVIDER_MAX_FUNCTIONS];
+	size_t count = provider_functions(verbs, functions);
+
+	budget_lock(prober->budget);
+	if (owner && !prober_admit(prober, owner))
+		probed_anticipate(owner->probed, prober->uprobes, functions, count, actor);
+	budget_unlock(prober->budget);
+}
+
+static bool gets_probes(const struct prober *prober, const struct device *device)
+{
+	return device->listed && device->wanted && !device->info.netns &&
+	       (device->driver != RDMA_DRIVER_MLX5 || prober->settings.choice == SOURCE_PROBE);
+}
+
+void prober_anticipate(const struct prober *prober)
+{
+	const struct devices *devices = &prober->settings.registry->devices;
+	const struct device *device, *first;
+
+	LIST_FOREACH(device, &devices->list, link) {
+		LIST_FOREACH(first, &devices->list, link)
+			if (first->driver == device->driver && gets_probes(prober, first))
+				break;
+		if (first == device)
+			rehearsal_run(device, take_rehearsed, (void *)prober);
 	}
 }
 

@@ -19,6 +19,9 @@ void prober_follow_thread(const struct prober *prober, struct owner *owner);
 /* Lets the processes that have saved up for a sample have probes again. */
 void prober_resume(const struct prober *prober);
 
+/* Probes the host's own providers in the held process, which has yet to load them. */
+void prober_anticipate(const struct prober *prober);
+
 bool prober_is_running(const struct owner *owner);
 /* When to look again at a process that is not ready: 2, 4, 8... ms on, up to a second. */
 uint64_t prober_back_off(unsigned int *retries);

@@ -8,9 +8,10 @@
 
 struct source_settings {
 	struct registry *registry;
-	bool sends;    /* they are wanted; failed completions always are */
-	bool backlogs; /* likewise */
-	bool ucx;      /* likewise */
+	bool sends;	/* they are wanted; failed completions always are */
+	bool backlogs;	/* likewise */
+	bool ucx;	/* likewise */
+	pid_t held_pid; /* a process that is about to exec, or zero */
 	bool no_return_probes;
 	enum source_choice choice;
 	double overhead; /* of one CPU, for each process; under SOURCE_AUTO */

@@ -228,6 +228,7 @@ static int start_programs(struct tracer *tracer, const struct trace_settings *se
 		.sends = settings->wants.sends,
 		.backlogs = settings->wants.backlogs,
 		.ucx = settings->wants.ucx,
+		.held_pid = settings->held_pid,
 		.no_return_probes = settings->no_return_probes,
 		.choice = settings->source,
 		.overhead = settings->overhead,

@@ -27,6 +27,7 @@ struct trace_settings {
 	const char *host_root; /* where the host's files are; NULL if they are ours */
 	uint32_t max_qps;
 	uint32_t max_queries; /* a second */
+	pid_t held_pid;	      /* a process that will exec once tracing has begun, or zero */
 	bool no_return_probes;
 	enum source_choice source;
 	double overhead; /* of one CPU, for each process */
