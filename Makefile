@@ -89,7 +89,7 @@ build/properties: $(PROPERTY_SOURCES:%.c=build/sanitized/%.o) build/sanitized/us
 
 # The decoders, and what follows a queue from look to look. None of it does I/O.
 FUZZED := $(addprefix user/,$(addprefix ring/,wqe.c cqe.c sq.c cq.c sample.c) \
-	$(addprefix model/,snapshot.c incident.c port.c counter.c) \
+	$(addprefix model/,snapshot.c incident.c port.c counter.c quality.c ucx.c) \
 	$(addprefix util/,index.c pace.c text.c util.c))
 
 build/fuzz/%: tests/fuzz/%.c $(FUZZED) $(wildcard user/ring/*.h)

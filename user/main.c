@@ -9,6 +9,7 @@
 
 #include "cli/commands.h"
 #include "host/system.h"
+#include "record/wrapper.h"
 #include "util/util.h"
 
 #define EXIT_USAGE 2
@@ -20,7 +21,8 @@ static int (*const commands[])(const struct options *, struct view *) = {
 	[COMMAND_VERSION] = command_version, [COMMAND_SERVE] = command_serve,
 	[COMMAND_EVENTS] = command_events,   [COMMAND_DOCTOR] = command_doctor,
 	[COMMAND_TOP] = command_top,	     [COMMAND_PORTS] = command_ports,
-	[COMMAND_TOPO] = command_topo,
+	[COMMAND_TOPO] = command_topo,	     [COMMAND_RECORD] = command_record,
+	[COMMAND_REPORT] = command_report,
 };
 
 static int output_width(void)
@@ -56,27 +58,32 @@ static int run(const struct options *options)
 		.width = output_width(),
 		.host = host,
 	};
+	int result;
 
 	/* A copy of /sys does not say whose it is. */
 	if (!options->trace.ports.sysfs)
 		system_host_name(host, sizeof(host), options->trace.host_root);
-	return commands[options->command](options, &view);
+	/* A command inherits what is ignored. */
+	if (!options_wrap_command(options))
+		signal(SIGPIPE, SIG_IGN);
+	result = commands[options->command](options, &view);
+	/* A reader such as head(1) has had enough. */
+	if (result == -EPIPE)
+		return EXIT_SUCCESS;
+	return result < 0 ? EXIT_FAILURE : result;
 }
 
 int main(int argc, char **argv)
 {
 	struct options options;
-	int status = EXIT_USAGE;
+	int status;
 
 	/* Only for the width of characters: numbers are written the same everywhere. */
 	setlocale(LC_CTYPE, "");
-	signal(SIGPIPE, SIG_IGN);
-	if (!options_parse(&options, argc, argv)) {
-		int err = run(&options);
-
-		/* A reader such as head(1) has had enough. */
-		status = err && err != -EPIPE ? EXIT_FAILURE : EXIT_SUCCESS;
-	}
+	if (options_parse(&options, argc, argv))
+		status = options_wrap_command(&options) ? EXIT_WRAPPER_FAILED : EXIT_USAGE;
+	else
+		status = run(&options);
 	options_free(&options);
 	return status;
 }

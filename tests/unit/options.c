@@ -27,6 +27,7 @@ static void defaults_depend_on_the_command(void **state)
 	assert_int_equal(hist.command, COMMAND_HIST);
 	assert_int_equal(hist.by.keys[0], BY_PROCESS);
 	assert_int_equal(hist.duration_ns, 120 * NS_PER_SECOND);
+	options_free(&bare);
 	options_free(&table);
 	options_free(&hist);
 }
@@ -54,7 +55,8 @@ static void input_is_taken_as_typed(void **state)
 static void tenants_are_taken_as_typed(void **state)
 {
 	char line[] = "-c|containerd://0aF3\n|--pod| team/llm-0|--job|0x2A.batch|--cgroup|0::/a/b";
-	struct filter filter = parse(line).trace.filter;
+	struct options options = parse(line);
+	struct filter filter = options.trace.filter;
 
 	assert_string_equal(filter.container, "0aF3");
 	assert_string_equal(filter.namespace, "team");
@@ -62,6 +64,7 @@ static void tenants_are_taken_as_typed(void **state)
 	assert_int_equal(filter.job_number, 42);
 	assert_string_equal(filter.step, "batch");
 	assert_string_equal(filter.cgroup, "/a/b");
+	options_free(&options);
 }
 
 static void addresses_are_taken_as_typed(void **state)
@@ -73,14 +76,30 @@ static void addresses_are_taken_as_typed(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct listen_address address;
+		struct options options;
 		char line[64], text[64];
 
 		snprintf(line, sizeof(line), "serve|--listen|%s", cases[i][0]);
-		address = parse(line).listen;
-		snprintf(text, sizeof(text), "%s %u", address.host, address.port);
+		options = parse(line);
+		snprintf(text, sizeof(text), "%s %u", options.listen.host, options.listen.port);
 		assert_string_equal(text, cases[i][1]);
+		options_free(&options);
 	}
+}
+
+static void our_options_end_where_a_command_begins(void **state)
+{
+	char line[] = "record|--force-overwrite=False|-i|10ms|-o|%p.jsonl|python|-f|-i|--|record";
+	const char *const words[] = { "python", "-f", "-i", "--", "record" };
+	struct options options = parse(line);
+
+	assert_true(options_wrap_command(&options));
+	assert_false(options.overwrites);
+	assert_int_equal(options.interval_ns, 10 * NS_PER_MS);
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		assert_string_equal(options.words[i], words[i]);
+	assert_null(options.words[ARRAY_SIZE(words)]);
+	options_free(&options);
 }
 
 int main(void)
@@ -90,6 +109,7 @@ int main(void)
 		cmocka_unit_test(input_is_taken_as_typed),
 		cmocka_unit_test(tenants_are_taken_as_typed),
 		cmocka_unit_test(addresses_are_taken_as_typed),
+		cmocka_unit_test(our_options_end_where_a_command_begins),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -147,7 +147,7 @@ static void an_average_covers_its_span_and_owns_up_to_gaps(void **state)
 	assert_true(sums[SUM_TX_BYTES].value == 1100 && sums[SUM_TX_BYTES].partial);
 }
 
-static void a_counter_that_was_held_gives_no_spike(void **state)
+static void a_counter_that_was_held_loses_nothing(void **state)
 {
 	struct counter counter = counter_new("out_of_buffer", ORIGIN_DRIVER);
 
@@ -155,7 +155,7 @@ static void a_counter_that_was_held_gives_no_spike(void **state)
 	counter_hold(&counter);
 	assert_true(counter_is_usable(&counter) && counter.value == 10);
 	counter_advance(&counter, &(uint64_t){ 500 });
-	assert_true(counter.state != COUNTER_GOOD && counter.value == 500);
+	assert_true(counter.state == COUNTER_GOOD && counter.change == 490);
 	counter_advance(&counter, &(uint64_t){ 503 });
 	assert_true(counter.state == COUNTER_GOOD && counter.change == 3);
 }
@@ -181,7 +181,7 @@ int main(void)
 		cmocka_unit_test_teardown(a_sole_user_gets_what_its_seen_qps_leave, stop),
 		cmocka_unit_test_teardown(nobody_else_gets_a_ports_bytes, stop),
 		cmocka_unit_test_teardown(an_average_covers_its_span_and_owns_up_to_gaps, stop),
-		cmocka_unit_test(a_counter_that_was_held_gives_no_spike),
+		cmocka_unit_test(a_counter_that_was_held_loses_nothing),
 		cmocka_unit_test(what_fails_is_tried_ever_more_rarely),
 	};
 

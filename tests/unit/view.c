@@ -158,7 +158,7 @@ static void group_keeps_what_its_members_agree_on(void **state)
 	assert_contains(text, "\"port\":1,\"qpn\":null,\"qp_type\":\"RC\"");
 	assert_contains(
 		text,
-		"\"peer\":{\"qpn\":null,\"gid\":\"192.0.2.7\",\"lid\":null},\"qps\":3,\"ops\":{\"write\":{\"wrs\":3,\"bytes\":1572864}}");
+		"\"peer\":{\"qpn\":null,\"gid\":\"192.0.2.7\",\"lid\":null},\"peer_host\":null,\"qps\":3,\"ops\":{\"write\":{\"wrs\":3,\"bytes\":1572864}}");
 	assert_contains(text,
 			"\"source\":\"mixed\",\"accuracy\":\"partial\",\"note\":\"no way in\"");
 	assert_contains(text, "\"comm\":\"b\"");
@@ -323,7 +323,8 @@ static void calls_are_no_qps(void **state)
 	add_calls(&snapshot, 6, STATUS_NO_QPS, 0)->aside = false;
 	add_calls(&snapshot, 6, STATUS_NO_QPS, 4);
 	text = print(view_interval, &snapshot, FORMAT_JSON, BY_QP);
-	assert_contains(text, "\"control\":null,\"mrs\":null,");
+	assert_contains(text, "\"control\":null,");
+	assert_contains(text, "\"mrs\":null,");
 	assert_contains(text, "\"reg_mr\":4,");
 	assert_null(strstr(text, "\"reg_mr\":3,"));
 	assert_null(strstr(text, "\"reg_mr\":0,"));
@@ -385,10 +386,10 @@ static void histograms_add_up_over_intervals(void **state)
 	text = print(view_hist, &total, FORMAT_CSV, BY_PROCESS);
 	assert_contains(
 		text,
-		",op,wrs,bytes,buckets.min,buckets.max,buckets.count,coverage,user,of,duration_ns\r\n");
+		",op,wrs,bytes,buckets.min,buckets.max,buckets.count,coverage,user,of,duration_ns,peer_host\r\n");
 	assert_contains(text, ",node,6.000000,0,5,a,");
-	assert_contains(text, ",write,33,1572864,0,0,30,,,size,\r\n");
-	assert_contains(text, ",write,33,1572864,524288,1048575,3,,,size,\r\n");
+	assert_contains(text, ",write,33,1572864,0,0,30,,,size,,\r\n");
+	assert_contains(text, ",write,33,1572864,524288,1048575,3,,,size,,\r\n");
 	assert_null(strstr(text, "idle"));
 }
 

@@ -12,6 +12,7 @@ enum shape {
 	DURATION,
 	INTERVAL,
 	INTERVAL_AND_COUNT,
+	WORDS,
 };
 
 static const struct {
@@ -27,6 +28,8 @@ static const struct {
 	[COMMAND_TOPO] = { "topo", NOTHING },
 	[COMMAND_SERVE] = { "serve", INTERVAL },
 	[COMMAND_DOCTOR] = { "doctor", NOTHING },
+	[COMMAND_RECORD] = { "record", WORDS },
+	[COMMAND_REPORT] = { "report", WORDS },
 };
 
 static int parse_command(enum command *command, const char *word)
@@ -35,8 +38,13 @@ static int parse_command(enum command *command, const char *word)
 		if (!strcasecmp(word, commands[*command].name))
 			return 0;
 	return usage_error(
-		"no command '%s'; choose from top, hist, events, ports, qps, topo, serve, doctor, or none for the table",
+		"no command '%s'; choose from top, hist, events, record, report, ports, qps, topo, serve, doctor, or none for the table",
 		word);
+}
+
+bool arguments_have_command(int count, char *const *words)
+{
+	return count > 1 && !strcasecmp(words[0], commands[COMMAND_RECORD].name);
 }
 
 int arguments_parse(struct options *options, int count, char **words)
@@ -46,9 +54,14 @@ int arguments_parse(struct options *options, int count, char **words)
 
 	if (count && isalpha((unsigned char)words[0][0]))
 		err = parse_command(&options->command, words[used++]);
-	if (err || used == count)
+	if (err)
 		return err;
 	shape = commands[options->command].shape;
+	/* With the NULL that ends them. */
+	if (shape == WORDS)
+		memmove(words, words + 1, count * sizeof(*words));
+	if (shape == WORDS || used == count)
+		return 0;
 	if (shape == DURATION)
 		err = value_seconds("the duration", words[used++], &options->duration_ns);
 	else if (options->command == COMMAND_PORTS)

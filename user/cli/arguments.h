@@ -7,5 +7,7 @@
 
 /* Returns -EINVAL, having said why in one line, for a usage error. */
 int arguments_parse(struct options *options, int count, char **words);
+/* Whether they have come to the command that `record` runs, whose options are its own. */
+bool arguments_have_command(int count, char *const *words);
 
 #endif

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/run.h"
 #include "doctor/doctor.h"
+#include "util/util.h"
 #include "view/checkup.h"
 
 int command_doctor(const struct options *options, struct view *view)
@@ -14,7 +15,7 @@ int command_doctor(const struct options *options, struct view *view)
 	struct timespec now;
 
 	if (!err) {
-		clock_gettime(CLOCK_REALTIME, &now);
+		now = clock_wall();
 		checkup_print(view, &checkup, now);
 		err = run_flush(view);
 	}

@@ -8,9 +8,9 @@
 
 #include "cli/arguments.h"
 #include "cli/filters.h"
+#include "cli/keywords.h"
 #include "cli/settle.h"
 #include "cli/value.h"
-#include "model/names.h"
 #include "util/text.h"
 
 #define DEFAULT_MAX_QPS 16384
@@ -26,7 +26,9 @@
 #define DEFAULT_EXPIRE_NS (300 * NS_PER_SECOND)
 
 enum {
-	OPTION_BY = CHAR_MAX + 1,
+	NOT_AN_OPTION = 1, /* as getopt has it */
+	OPTION_ALLOW_UNTRACED = CHAR_MAX + 1,
+	OPTION_BY,
 	OPTION_CGROUP,
 	OPTION_CHILDREN,
 	OPTION_COMM,
@@ -35,6 +37,7 @@ enum {
 	OPTION_DURATION,
 	OPTION_EXPIRE,
 	OPTION_FAILED,
+	OPTION_FORCE,
 	OPTION_FORMAT,
 	OPTION_HOST_ROOT,
 	OPTION_JOB,
@@ -43,15 +46,18 @@ enum {
 	OPTION_MAX_OWNERS,
 	OPTION_MAX_QPS,
 	OPTION_MAX_QUERIES,
+	OPTION_MERGE,
 	OPTION_NO_RETURN_PROBES,
 	OPTION_NVLINK,
 	OPTION_OF,
 	OPTION_OVERHEAD,
 	OPTION_POD,
 	OPTION_READY_FILE,
+	OPTION_SHOW,
 	OPTION_SORT,
 	OPTION_SOURCE,
 	OPTION_STATE,
+	OPTION_SUDO_USER,
 	OPTION_SYSFS,
 	OPTION_TIMEOUT,
 	OPTION_UCX,
@@ -61,6 +67,7 @@ enum {
 
 static const struct option long_options[] = {
 	{ "all", no_argument, NULL, 'a' },
+	{ "allow-untraced", no_argument, NULL, OPTION_ALLOW_UNTRACED },
 	{ "by", required_argument, NULL, OPTION_BY },
 	{ "cgroup", required_argument, NULL, OPTION_CGROUP },
 	{ "children", no_argument, NULL, OPTION_CHILDREN },
@@ -72,9 +79,11 @@ static const struct option long_options[] = {
 	{ "duration", required_argument, NULL, OPTION_DURATION },
 	{ "expire", required_argument, NULL, OPTION_EXPIRE },
 	{ "failed", no_argument, NULL, OPTION_FAILED },
+	{ "force-overwrite", optional_argument, NULL, OPTION_FORCE },
 	{ "format", required_argument, NULL, OPTION_FORMAT },
 	{ "help", no_argument, NULL, 'h' },
 	{ "host-root", required_argument, NULL, OPTION_HOST_ROOT },
+	{ "interval", required_argument, NULL, 'i' },
 	{ "job", required_argument, NULL, OPTION_JOB },
 	{ "json", no_argument, NULL, 'j' },
 	{ "listen", required_argument, NULL, OPTION_LISTEN },
@@ -82,88 +91,30 @@ static const struct option long_options[] = {
 	{ "max-owners", required_argument, NULL, OPTION_MAX_OWNERS },
 	{ "max-qps", required_argument, NULL, OPTION_MAX_QPS },
 	{ "max-queries", required_argument, NULL, OPTION_MAX_QUERIES },
+	{ "merge", required_argument, NULL, OPTION_MERGE },
 	{ "no-return-probes", no_argument, NULL, OPTION_NO_RETURN_PROBES },
 	{ "nvlink", required_argument, NULL, OPTION_NVLINK },
 	{ "of", required_argument, NULL, OPTION_OF },
+	{ "output", required_argument, NULL, 'o' },
 	{ "overhead", required_argument, NULL, OPTION_OVERHEAD },
 	{ "pid", required_argument, NULL, 'p' },
 	{ "pod", required_argument, NULL, OPTION_POD },
 	{ "ready-file", required_argument, NULL, OPTION_READY_FILE },
+	{ "show", required_argument, NULL, OPTION_SHOW },
 	{ "sort", required_argument, NULL, OPTION_SORT },
 	{ "source", required_argument, NULL, OPTION_SOURCE },
 	{ "state", required_argument, NULL, OPTION_STATE },
+	{ "sudo-user", no_argument, NULL, OPTION_SUDO_USER },
 	{ "sysfs", required_argument, NULL, OPTION_SYSFS },
 	{ "timeout", required_argument, NULL, OPTION_TIMEOUT },
 	{ "ucx", no_argument, NULL, OPTION_UCX },
+	{ "user", required_argument, NULL, 'u' },
 	{ "verbose", no_argument, NULL, 'v' },
 	{ "version", no_argument, NULL, 'V' },
 	{ "view", required_argument, NULL, OPTION_VIEW },
 	{ "wait", required_argument, NULL, OPTION_WAIT },
 	{},
 };
-
-static int parse_keys(struct grouping *by, char *list)
-{
-	for (char *word; (word = strsep(&list, ","));) {
-		enum group_key key = 0;
-
-		word = value_trim(word);
-		while (key < GROUP_KEYS && strcasecmp(word, group_key_name(key)) != 0)
-			key++;
-		if (key == GROUP_KEYS)
-			return usage_error(
-				"cannot group by '%s'; choose from qp, process, container, pod, job, user, peer, device",
-				word);
-		if (!grouping_has(by, key))
-			by->keys[by->count++] = key;
-	}
-	return 0;
-}
-
-static int parse_format(enum format *format, const char *text)
-{
-	static const char *const names[] = { "text", "json", "csv", "dot", "mooncake" };
-	int found = value_find_name(names, ARRAY_SIZE(names), text);
-
-	if (found < 0)
-		return usage_error(
-			"no format '%s'; choose from text, json, csv, and for topo dot, mooncake",
-			text);
-	*format = found;
-	return 0;
-}
-
-static int parse_source(enum source_choice *source, const char *text)
-{
-	static const char *const names[] = { "auto", "probe", "ring" };
-	int found = value_find_name(names, ARRAY_SIZE(names), text);
-
-	if (found < 0)
-		return usage_error("no source '%s'; choose from auto, probe, ring", text);
-	*source = found;
-	return 0;
-}
-
-static int parse_aspect(enum aspect *aspect, const char *text)
-{
-	static const char *const names[] = { "traffic", "control", "stalls" };
-	int found = value_find_name(names, ARRAY_SIZE(names), text);
-
-	if (found < 0)
-		return usage_error("no view '%s'; choose from traffic, control, stalls", text);
-	*aspect = found;
-	return 0;
-}
-
-static int parse_measure(enum measure *measure, char *text)
-{
-	for (char *at = text; (at = strchr(at, '_'));)
-		*at = '-';
-	for (*measure = 0; *measure < MEASURES; (*measure)++)
-		if (!strcasecmp(text, name_of_measure(*measure)))
-			return 0;
-	return usage_error("no histogram of '%s'; choose from size, mr-size, reg-latency", text);
-}
 
 static int parse_overhead(double *share, const char *text)
 {
@@ -177,27 +128,6 @@ static int parse_overhead(double *share, const char *text)
 			"--overhead '%s' is not a percentage from 0.01 to 100; for no probes use --source ring, and for no limit --source probe",
 			text);
 	*share = percent / 100;
-	return 0;
-}
-
-static int parse_sort(enum column *sort, const char *text)
-{
-	int column = column_find(text);
-
-	if (column < 0)
-		return usage_error(
-			"cannot sort by '%s'; choose from bytes, tx, rx, wr/s, avg-size, in-pkt/s, err, qps, pid, comm, user, container, pod, job, rank, device, qpn, type, state, peer, or a heading of --view control or stalls",
-			text);
-	*sort = column;
-	return 0;
-}
-
-static int parse_state(const char **state, const char *text)
-{
-	*state = name_find_qp_state(text);
-	if (!*state)
-		return usage_error(
-			"no QP state '%s'; choose from RESET, INIT, RTR, RTS, SQD, SQE, ERR", text);
 	return 0;
 }
 
@@ -256,6 +186,37 @@ static int parse_serve_option(struct options *options, int option, char *value)
 	return value_limit(&options->max_owners, "--max-owners", value, MOST_OWNERS);
 }
 
+static int parse_file_option(struct options *options, int option, char *value)
+{
+	switch (option) {
+	case 'f':
+	case OPTION_FORCE:
+		return keywords_parse_truth(&options->overwrites, "--force-overwrite", value);
+	case 'i':
+		options->has_interval = true;
+		return value_seconds("the interval", value, &options->interval_ns);
+	case 'o':
+		options->output = value;
+		return value[0] ? 0 : usage_error("-o is empty; give it the name of a file");
+	case 'u':
+		options->user = value_trim(value);
+		return 0;
+	case OPTION_ALLOW_UNTRACED:
+		options->allows_untraced = true;
+		return 0;
+	case OPTION_MERGE:
+		options->merge = value;
+		return value[0] ? 0 : usage_error("--merge is empty; give it a profiler's trace");
+	case OPTION_SHOW:
+		return keywords_parse_show(&options->show, value);
+	case OPTION_SUDO_USER:
+		options->as_sudo_user = true;
+		return 0;
+	default:
+		return -EINVAL;
+	}
+}
+
 static int parse_option(struct options *options, int option, char *value)
 {
 	struct filter *filter = &options->trace.filter;
@@ -274,6 +235,7 @@ static int parse_option(struct options *options, int option, char *value)
 		return 0;
 	case 'j':
 	case OPTION_CSV:
+		options->has_format = true;
 		options->format = option == 'j' ? FORMAT_JSON : FORMAT_CSV;
 		return 0;
 	case 'p':
@@ -282,7 +244,7 @@ static int parse_option(struct options *options, int option, char *value)
 		log_verbose = true;
 		return 0;
 	case OPTION_BY:
-		return parse_keys(&options->by, value);
+		return keywords_parse_keys(&options->by, value);
 	case OPTION_CGROUP:
 		return filters_parse_cgroup(filter, value);
 	case OPTION_CHILDREN:
@@ -303,7 +265,8 @@ static int parse_option(struct options *options, int option, char *value)
 		options->failed = true;
 		return 0;
 	case OPTION_FORMAT:
-		return parse_format(&options->format, value);
+		options->has_format = true;
+		return keywords_parse_format(&options->format, value);
 	case OPTION_HOST_ROOT:
 		options->trace.host_root = value;
 		return value[0] ? 0 : usage_error("--host-root is empty; give it a directory");
@@ -321,7 +284,7 @@ static int parse_option(struct options *options, int option, char *value)
 		return value[0] ? 0 : usage_error("--nvlink is empty; give it a file");
 	case OPTION_OF:
 		options->has_measure = true;
-		return parse_measure(&options->measure, value);
+		return keywords_parse_measure(&options->measure, value);
 	case OPTION_OVERHEAD:
 		return parse_overhead(&options->trace.overhead, value);
 	case OPTION_NO_RETURN_PROBES:
@@ -334,11 +297,11 @@ static int parse_option(struct options *options, int option, char *value)
 		return value[0] ? 0 : usage_error("--ready-file is empty; give it a path");
 	case OPTION_SORT:
 		options->has_sort = true;
-		return parse_sort(&options->sort, value);
+		return keywords_parse_sort(&options->sort, value);
 	case OPTION_SOURCE:
-		return parse_source(&options->trace.source, value);
+		return keywords_parse_source(&options->trace.source, value);
 	case OPTION_STATE:
-		return parse_state(&options->state, value);
+		return keywords_parse_state(&options->state, value);
 	case OPTION_SYSFS:
 		options->trace.ports.sysfs = value;
 		return value[0] ? 0 : usage_error("--sysfs is empty; give it a directory");
@@ -352,43 +315,55 @@ static int parse_option(struct options *options, int option, char *value)
 		return value_limit(&options->awaited_qps, "--wait", value, MOST_QPS);
 	case OPTION_VIEW:
 		options->has_aspect = true;
-		return parse_aspect(&options->aspect, value);
+		return keywords_parse_aspect(&options->aspect, value);
 	default:
-		return -EINVAL;
+		return parse_file_option(options, option, value);
 	}
+}
+
+static int refuse_option(int option, const char *word)
+{
+	if (option == ':')
+		return usage_error("%s needs a value; see rdmasnoop -h", word);
+	if (optopt && strncmp(word, "--", 2) != 0)
+		return usage_error("unknown option '-%c'; see rdmasnoop -h", optopt);
+	return usage_error("unknown option '%s'; see rdmasnoop -h", word);
 }
 
 int options_parse(struct options *options, int argc, char **argv)
 {
-	int option, err = 0;
+	int option, count = 0, err = 0;
 
 	*options = (struct options){ .interval_ns = NS_PER_SECOND,
+				     .words = must_alloc((argc + 1) * sizeof(char *)),
 				     .listen = { "127.0.0.1", LISTEN_DEFAULT_PORT },
 				     .max_owners = DEFAULT_MAX_OWNERS,
 				     .expire_ns = DEFAULT_EXPIRE_NS,
 				     .trace.max_qps = DEFAULT_MAX_QPS,
 				     .trace.max_queries = DEFAULT_MAX_QUERIES };
 	optind = 0;
-	while (!err &&
-	       (option = getopt_long(argc, argv, ":ac:d:hjp:vV", long_options, NULL)) != -1) {
-		const char *word = argv[optind - 1];
-
-		if (option == ':')
-			return usage_error("%s needs a value; see rdmasnoop -h", word);
-		if (option == '?' && optopt && strncmp(word, "--", 2) != 0)
-			return usage_error("unknown option '-%c'; see rdmasnoop -h", optopt);
-		if (option == '?')
-			return usage_error("unknown option '%s'; see rdmasnoop -h", word);
-		err = parse_option(options, option, optarg);
+	/* After an error it goes on in silence, since the exit status depends on what follows. */
+	while (!arguments_have_command(count, options->words) &&
+	       (option = getopt_long(argc, argv, "-:ac:d:fhi:jo:p:u:vV", long_options, NULL)) !=
+		       -1) {
+		if (option == NOT_AN_OPTION)
+			options->words[count++] = optarg;
+		else if (!err && (option == ':' || option == '?'))
+			err = refuse_option(option, argv[optind - 1]);
+		else if (!err)
+			err = parse_option(options, option, optarg);
 		if (options->command != COMMAND_TABLE)
 			return 0;
 	}
-	if (!err)
-		err = arguments_parse(options, argc - optind, argv + optind);
-	return err ?: settle_options(options);
+	while (optind < argc)
+		options->words[count++] = argv[optind++];
+	if (err && arguments_have_command(count, options->words))
+		options->command = COMMAND_RECORD;
+	return err ?: arguments_parse(options, count, options->words) ?: settle_options(options);
 }
 
 void options_free(struct options *options)
 {
 	free(options->trace.filter.pids);
+	free(options->words);
 }

@@ -17,8 +17,19 @@ enum command {
 	COMMAND_TOPO,
 	COMMAND_SERVE,
 	COMMAND_DOCTOR,
+	COMMAND_RECORD,
+	COMMAND_REPORT,
 	COMMAND_HELP,
 	COMMAND_VERSION,
+};
+
+/* What `report` prints. */
+enum show {
+	SHOW_DEFAULT,
+	SHOW_TOTALS,
+	SHOW_INTERVALS,
+	SHOW_HIST,
+	SHOW_EVENTS,
 };
 
 struct options {
@@ -40,8 +51,20 @@ struct options {
 	uint32_t awaited_qps;
 	const char *nvlink_file;
 
+	/* Of `record` and `report`. */
+	char **words; /* the command to run, or the files to read; NULL ends them */
+	const char *output;
+	bool overwrites;
+	const char *user;
+	bool as_sudo_user;
+	bool allows_untraced;
+	enum show show;
+	const char *merge;
+
 	/* Which of the options with a default were given. */
 	bool has_aspect;
+	bool has_format;
+	bool has_interval;
 	bool has_measure;
 	bool has_sort;
 	bool has_timeout;
@@ -55,5 +78,10 @@ struct options {
 /* Returns -EINVAL, having said why in one line, for a usage error. Free the options either way. */
 int options_parse(struct options *options, int argc, char **argv);
 void options_free(struct options *options);
+/* Whether there is a command to run. This holds after a usage error too. */
+static inline bool options_wrap_command(const struct options *options)
+{
+	return options->command == COMMAND_RECORD && options->words[0];
+}
 
 #endif

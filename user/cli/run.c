@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "cli/ready.h"
-#include "trace/feed.h"
 #include "util/util.h"
 
 int run_open_signals(bool resizes)
@@ -31,8 +30,8 @@ int run_open_signals(bool resizes)
 	return fd;
 }
 
-static int run_intervals(const struct options *options, struct feed *feed, int signals,
-			 run_report_fn *report, void *context)
+int run_intervals(const struct options *options, struct feed *feed, int interrupt_fd,
+		  run_report_fn *report, void *context)
 {
 	uint64_t deadline_ns = clock_ns(), done = 0;
 	uint64_t end_ns = options->duration_ns ? deadline_ns + options->duration_ns : UINT64_MAX;
@@ -46,7 +45,7 @@ static int run_intervals(const struct options *options, struct feed *feed, int s
 		deadline_ns += options->interval_ns;
 		if (deadline_ns < clock_ns())
 			deadline_ns = clock_ns() + options->interval_ns;
-		last = feed_wait(feed, MIN(deadline_ns, end_ns), signals) != WAKE_DEADLINE ||
+		last = feed_wait(feed, MIN(deadline_ns, end_ns), interrupt_fd) != WAKE_DEADLINE ||
 		       deadline_ns >= end_ns || ++done == options->count;
 		err = feed_take(feed, &snapshot, last) ?: report(context, &snapshot, last);
 		snapshot_clear(&snapshot);

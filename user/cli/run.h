@@ -4,6 +4,7 @@
 #define CLI_RUN_H
 
 #include "cli/options.h"
+#include "trace/feed.h"
 
 /* Takes each interval, and may keep its rows. A negative errno ends the run. */
 typedef int run_report_fn(void *context, struct snapshot *snapshot, bool last);
@@ -13,6 +14,10 @@ int run_trace(const struct options *options, const char *banner, run_report_fn *
 	      void *context);
 /* The same, with only the ports. */
 int run_ports(const struct options *options, run_report_fn *report, void *context);
+/* Just the schedule, for a feed that has been started. It also ends if `interrupt_fd` is readable.
+ */
+int run_intervals(const struct options *options, struct feed *feed, int interrupt_fd,
+		  run_report_fn *report, void *context);
 
 /* A signalfd for those that end a run, and for the terminal's resizing. Explains its failure. */
 int run_open_signals(bool resizes);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "cli/settle.h"
 
+#include "cli/settle_files.h"
 #include "cli/value.h"
 
 #define DEFAULT_OVERHEAD 0.01
@@ -27,7 +28,10 @@ static int check_formats(const struct options *options)
 			"serve has only Prometheus's format; for JSON or CSV leave `serve` out");
 	if (format != FORMAT_TEXT && command == COMMAND_TOP)
 		return usage_error("top only draws a screen; for JSON or CSV leave `top` out");
-	if (format > FORMAT_CSV && command != COMMAND_TOPO)
+	if (format == FORMAT_PERFETTO && command != COMMAND_REPORT)
+		return usage_error(
+			"the format perfetto belongs to `rdmasnoop report`; `rdmasnoop record` first");
+	if ((format == FORMAT_DOT || format == FORMAT_MOONCAKE) && command != COMMAND_TOPO)
 		return usage_error("the formats dot and mooncake belong to `rdmasnoop topo`");
 	if (format == FORMAT_CSV && command == COMMAND_TOPO)
 		return usage_error("topo has no CSV; choose from text, json, dot, mooncake");
@@ -63,11 +67,13 @@ static int check_commands(const struct options *options)
 	if (options->has_serve_option && command != COMMAND_SERVE)
 		return usage_error(
 			"--listen, --expire and --max-owners belong to `rdmasnoop serve`");
-	if ((options->failed || options->trace.max_events) && command != COMMAND_EVENTS)
-		return usage_error("--failed and --max-events belong to `rdmasnoop events`");
-	if (options->has_measure && command != COMMAND_HIST)
-		return usage_error("--of belongs to `rdmasnoop hist`");
-	if (options->has_aspect && command != COMMAND_TABLE)
+	if ((options->failed && command != COMMAND_EVENTS && command != COMMAND_REPORT) ||
+	    (options->trace.max_events && command != COMMAND_EVENTS && command != COMMAND_RECORD))
+		return usage_error(
+			"--failed and --max-events belong to `rdmasnoop events`, the first also to `report` and the second to `record`");
+	if (options->has_measure && command != COMMAND_HIST && command != COMMAND_REPORT)
+		return usage_error("--of belongs to `rdmasnoop hist` and `report`");
+	if (options->has_aspect && command != COMMAND_TABLE && command != COMMAND_REPORT)
 		return usage_error("--view chooses the table's columns; leave the command out");
 	if ((options->by.count || options->has_sort) &&
 	    (command == COMMAND_EVENTS || command == COMMAND_DOCTOR || has_no_owners(options)))
@@ -90,12 +96,13 @@ static int check_ucx(const struct options *options)
 {
 	enum command command = options->command;
 
-	if (!options->ucx)
+	if (!options->ucx || command == COMMAND_REPORT)
 		return 0;
 	if (options->trace.source == SOURCE_RING)
 		return usage_error(
 			"--ucx needs probes, and --source ring allows none; leave one of them out");
-	if ((command != COMMAND_TABLE && command != COMMAND_HIST && command != COMMAND_SERVE) ||
+	if ((command != COMMAND_TABLE && command != COMMAND_HIST && command != COMMAND_SERVE &&
+	     command != COMMAND_RECORD) ||
 	    options->measure != MEASURE_SIZE)
 		return usage_error(
 			"--ucx belongs to the table, `hist` of sizes, `serve` and `record`");
@@ -106,7 +113,7 @@ static int check_combinations(const struct options *options)
 {
 	const struct filter *filter = &options->trace.filter;
 
-	if (filter->children && !filter->pid_count)
+	if (filter->children && !filter->pid_count && !options_wrap_command(options))
 		return usage_error("--children needs -p to say whose");
 	if (options->trace.overhead > 0 && options->trace.source != SOURCE_AUTO)
 		return usage_error(
@@ -156,6 +163,12 @@ static struct trace_wants wants_of(const struct options *options)
 		return (struct trace_wants){ .calls = true,
 					     .events = options->failed ? NOTICES_FAILURES :
 									 NOTICES_ALL };
+	if (options->command == COMMAND_RECORD)
+		return (struct trace_wants){ .sends = true,
+					     .calls = true,
+					     .regions = true,
+					     .origins = true,
+					     .events = NOTICES_ALL };
 	if (options->command == COMMAND_TOP)
 		return (struct trace_wants){ .sends = true,
 					     .calls = true,
@@ -180,6 +193,7 @@ static enum port_wants port_wants_of(const struct options *options)
 	case COMMAND_TOP:
 		return PORTS_ALL;
 	case COMMAND_SERVE:
+	case COMMAND_RECORD:
 		return PORTS_HEALTH;
 	case COMMAND_TOPO:
 		return PORTS_STATE;
@@ -195,7 +209,8 @@ static enum port_wants port_wants_of(const struct options *options)
 int settle_options(struct options *options)
 {
 	static int (*const checks[])(const struct options *) = {
-		check_commands, check_formats, check_ports, check_ucx, check_combinations,
+		check_commands, check_file_options, check_formats,
+		check_ports,	check_ucx,	    check_combinations,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
@@ -207,6 +222,7 @@ int settle_options(struct options *options)
 		options->trace.max_events = DEFAULT_MAX_EVENTS;
 	if (options->command == COMMAND_EVENTS)
 		options->interval_ns = EVENTS_INTERVAL_NS;
+	settle_file_options(options);
 	if (!options->by.count)
 		options->by = default_grouping(options);
 	options->sort = sort_of(options);
@@ -216,5 +232,7 @@ int settle_options(struct options *options)
 	options->trace.ports.interval_ns = options->interval_ns;
 	if (options->command == COMMAND_SERVE)
 		options->trace.ports.health_period_ns = HEALTH_PERIOD_NS;
+	if (options->command == COMMAND_RECORD)
+		options->trace.ports.health_period_ns = NS_PER_SECOND;
 	return 0;
 }

@@ -157,7 +157,7 @@ static int compare_times(const void *first, const void *second)
 
 void journal_close(struct journal *journal, struct snapshot *snapshot, uint64_t now_ns, bool last)
 {
-	uint64_t wall_ns = snapshot->time.tv_sec * NS_PER_SECOND + snapshot->time.tv_nsec;
+	uint64_t wall_ns = ns_of(snapshot->time);
 
 	if (!journal->wanted)
 		return;

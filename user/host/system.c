@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -81,6 +82,16 @@ void system_see_all_cgroups(void)
 	    setns(fd, CLONE_NEWCGROUP))
 		log_debug("cannot enter init's cgroup namespace: %s", strerror(errno));
 	close(fd);
+}
+
+void system_allow_all_files(void)
+{
+	struct rlimit files;
+
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
 }
 
 static bool exists(const char *before, const char *name, const char *after)

@@ -22,6 +22,8 @@ bool system_is_privileged(void);
 bool system_sees_all_processes(void);
 /* In a container, has this thread see cgroups' whole paths, as init does, if it may. */
 void system_see_all_cgroups(void);
+/* Raises our limit on open files as far as it goes. */
+void system_allow_all_files(void);
 bool system_has_kernel_btf(void);
 bool system_has_module(const char *name);
 /* Whether the RDMA stack has a peer-memory client of this name. */

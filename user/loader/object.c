@@ -3,8 +3,8 @@
 
 #include <bpf/bpf.h>
 #include <stdio.h>
-#include <sys/resource.h>
 
+#include "host/system.h"
 #include "util/util.h"
 
 static __attribute__((format(printf, 2, 0))) int print_libbpf(enum libbpf_print_level level,
@@ -15,14 +15,9 @@ static __attribute__((format(printf, 2, 0))) int print_libbpf(enum libbpf_print_
 
 void object_setup(void)
 {
-	struct rlimit files;
-
 	libbpf_set_print(print_libbpf);
 	/* On older kernels each probe of each process takes two descriptors. */
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
+	system_allow_all_files();
 }
 
 int object_load(struct bpf_object_skeleton *skeleton, const struct maps *maps)

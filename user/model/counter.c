@@ -129,8 +129,8 @@ bool counter_is_usable(const struct counter *counter)
 
 void counter_advance(struct counter *counter, const uint64_t *value)
 {
-	/* After a gap, the change would be that of several intervals, and look like a spike. */
-	bool follows = counter_has_value(counter) && counter->state != COUNTER_HELD;
+	/* After a failure, the change would be that of several intervals, and look like a spike. */
+	bool follows = counter_has_value(counter);
 
 	counter->change = 0;
 	if (!value) {

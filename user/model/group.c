@@ -9,8 +9,8 @@
 
 const char *group_key_name(enum group_key key)
 {
-	static const char *const names[] = { "qp",  "process", "container", "pod",
-					     "job", "user",    "peer",	    "device" };
+	static const char *const names[] = { "qp",   "process", "container", "pod", "job",
+					     "user", "peer",	"device",    "host" };
 
 	return names[key];
 }
@@ -45,7 +45,12 @@ static int compare_key(const struct row *a, const struct row *b, enum group_key 
 		return tags_compare(&a->owner.tags, &b->owner.tags, TAG_JOB_ID);
 	case BY_USER:
 		return COMPARE(a->owner.uid, b->owner.uid);
+	case BY_HOST:
+		return strverscmp(a->owner.host ?: "", b->owner.host ?: "");
 	case BY_PEER:
+		if (a->qp.peer_host || b->qp.peer_host)
+			return COMPARE(!a->qp.peer_host, !b->qp.peer_host) ?:
+				       strverscmp(a->qp.peer_host, b->qp.peer_host);
 		return strcmp(a->qp.peer.gid, b->qp.peer.gid) ?:
 			       COMPARE(a->qp.peer.lid, b->qp.peer.lid);
 	default:
@@ -120,7 +125,9 @@ static void agree_tags(struct tags *group, const struct tags *member)
 
 static void merge_owner(struct row *group, const struct row *member)
 {
-	agree_number(&group->owner.pid, member->owner.pid);
+	agree_number(&group->owner.pid,
+		     group->owner.host == member->owner.host ? member->owner.pid : UNKNOWN);
+	agree_name(&group->owner.host, member->owner.host);
 	agree_number(&group->owner.start, member->owner.start);
 	agree_number(&group->owner.uid, member->owner.uid);
 	agree_number(&group->owner.rank, member->owner.rank);
@@ -138,6 +145,7 @@ static void merge_qp(struct row *group, const struct row *member)
 	agree_name(&group->qp.state, member->qp.state);
 	agree_endpoint(&group->qp.local, &member->qp.local);
 	agree_endpoint(&group->qp.peer, &member->qp.peer);
+	agree_name(&group->qp.peer_host, member->qp.peer_host);
 }
 
 static void merge_psns(struct psn_total *group, struct psn_total member)
@@ -218,8 +226,8 @@ static void merge_counts(struct row *group, const struct row *member)
 	group_add_traffic(group, member);
 }
 
-/* Frees the member. What is aside says nothing of which QPs a group has, or how they are seen. */
-static void merge(struct row *group, struct row *member)
+/* What is aside says nothing of which QPs a group has, or how they are seen. */
+void group_merge(struct row *group, struct row *member)
 {
 	if (group->aside && !member->aside) {
 		struct row aside = *group;
@@ -239,11 +247,6 @@ static void merge(struct row *group, struct row *member)
 	row_free(member);
 }
 
-static bool is_of_qp_holder(const struct row *row)
-{
-	return row->rdma_status && !strcmp(row->rdma_status, STATUS_HAS_QPS);
-}
-
 /* They are about to be merged with the row that has their traffic. */
 static void cover_by_port(struct snapshot *snapshot)
 {
@@ -255,7 +258,7 @@ static void cover_by_port(struct snapshot *snapshot)
 static bool has_a_place(const struct row *row, const void *unused)
 {
 	(void)unused;
-	return !row->aside || row->ucx || !is_of_qp_holder(row);
+	return !row->aside || row->ucx || !row_holds_qps(row);
 }
 
 /* Only an owner with no QPs still has one row, to which its figures can go. */
@@ -263,7 +266,7 @@ static void leave_control_out(struct snapshot *snapshot)
 {
 	snapshot_filter(snapshot, has_a_place, NULL);
 	for (struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count; row++)
-		if (is_of_qp_holder(row) && row->control_quality.accuracy != ACCURACY_UNSEEN)
+		if (row_holds_qps(row) && row->control_quality.accuracy != ACCURACY_UNSEEN)
 			row->control_quality = (struct quality){
 				ACCURACY_UNSEEN,
 				"calls and memory regions are not a QP's or a peer's; use --by process"
@@ -286,7 +289,7 @@ void group_rows(struct snapshot *snapshot, const struct grouping *by)
 		if (compare_rows(&rows[last], &rows[i], (void *)by))
 			rows[++last] = rows[i];
 		else
-			merge(&rows[last], &rows[i]);
+			group_merge(&rows[last], &rows[i]);
 	}
 	snapshot->count = last + 1;
 }
@@ -302,7 +305,7 @@ static bool has_owner(const struct snapshot *snapshot, const struct owner_identi
 static bool has_requests_to_add(const struct snapshot *total, const struct row *row, bool last)
 {
 	bool has_queues =
-		row->qps || (is_of_qp_holder(row) && row->sends.accuracy == ACCURACY_UNSEEN);
+		row->qps || (row_holds_qps(row) && row->sends.accuracy == ACCURACY_UNSEEN);
 
 	return has_queues || row->ucx ? !row_is_idle(row) : last && !has_owner(total, &row->owner);
 }

@@ -14,6 +14,7 @@ enum group_key {
 	BY_USER,
 	BY_PEER,
 	BY_DEVICE,
+	BY_HOST,
 	GROUP_KEYS,
 };
 
@@ -32,6 +33,8 @@ bool grouping_splits_owners(const struct grouping *by);
 int group_compare(const struct row *a, const struct row *b, const struct grouping *by);
 /* Adds what another row moved, and how well that is known, but not the QPs that it has. */
 void group_add_traffic(struct row *group, const struct row *member);
+/* Adds all of another row, and frees it. The group may then point to its tags. */
+void group_merge(struct row *group, struct row *member);
 
 /* Leaves one row for each group, in the order of the keys. */
 void group_rows(struct snapshot *snapshot, const struct grouping *by);

@@ -22,6 +22,7 @@ struct owner_identity {
 	int64_t rank;
 	char comm[OWNER_NAME_SIZE];
 	struct tags tags;
+	const char *host; /* only in replay, where each name has one address */
 };
 
 struct endpoint {
@@ -38,6 +39,7 @@ struct qp_identity {
 	const char *state;
 	struct endpoint local;
 	struct endpoint peer;
+	const char *peer_host; /* only in replay, if a recording of it is there too */
 };
 
 /* clang-format off */

@@ -28,6 +28,11 @@ void incident_free(struct incident *incident)
 	free(incident->hint);
 }
 
+bool incident_is_trouble(const struct incident *incident)
+{
+	return incident->error[0] || !strcmp(incident->event, "lost");
+}
+
 static void add(struct incident *incident, struct detail detail)
 {
 	incident->details =

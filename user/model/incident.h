@@ -44,6 +44,8 @@ struct incident {
 /* `error` may be NULL. */
 struct incident incident_new(const char *event, const char *error);
 void incident_free(struct incident *incident);
+/* It is a failure, or says that some may have been lost. */
+bool incident_is_trouble(const struct incident *incident);
 
 /* NULL or the empty text is a detail that is not known. */
 void incident_add_text(struct incident *incident, const char *name, const char *text);

@@ -122,6 +122,14 @@ void port_add_earlier(struct port *port, const struct port *earlier)
 	}
 }
 
+void port_mark_partial(struct port *port, const char *why)
+{
+	for (int sum = 0; sum < PORT_SUMS; sum++)
+		port->sums[sum].partial = true;
+	begin_remark(port);
+	text_append(port->note, sizeof(port->note), "%s", why);
+}
+
 const struct counter *port_find_counter(const struct port *port, const char *name)
 {
 	for (size_t i = 0; i < port->counter_count; i++)
@@ -135,6 +143,12 @@ int port_compare(const void *first, const void *second)
 	const struct port *a = first, *b = second;
 
 	return strverscmp(a->device, b->device) ?: COMPARE(a->number, b->number);
+}
+
+int port_compare_on_hosts(const void *a, const void *b)
+{
+	return strverscmp(((const struct port *)a)->host, ((const struct port *)b)->host) ?:
+		       port_compare(a, b);
 }
 
 /* ACTIVE_DEFER too. */

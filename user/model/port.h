@@ -27,6 +27,7 @@ struct port_account {
 
 /* The texts are empty for what is not known. */
 struct port {
+	const char *host; /* only in replay */
 	char device[DEVICE_NAME_SIZE];
 	uint32_t number;
 	char driver[PORT_WORD_SIZE];
@@ -50,11 +51,13 @@ struct port {
 void port_sum_up(struct port *port);
 /* Adds an earlier interval's changes. */
 void port_add_earlier(struct port *port, const struct port *earlier);
+void port_mark_partial(struct port *port, const char *why);
 
 /* In any letter case; else NULL. */
 const struct counter *port_find_counter(const struct port *port, const char *name);
 /* The order of a snapshot's ports. */
 int port_compare(const void *a, const void *b);
+int port_compare_on_hosts(const void *a, const void *b);
 bool port_is_active(const struct port *port);
 /* As DEVICE/PORT, not escaped. Returns `text`. */
 const char *port_name(char text[PORT_NAME_SIZE], const struct port *port);

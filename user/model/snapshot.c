@@ -43,28 +43,11 @@ struct row *snapshot_add_row(struct snapshot *snapshot)
 	return &snapshot->rows[snapshot->count++];
 }
 
-static int compare_texts(const void *a, const void *b)
+void snapshot_keep_tags(struct snapshot *snapshot, struct tags *tags)
 {
-	return strcmp(a, b);
-}
-
-static char *keep_text(struct index *texts, const char *text)
-{
-	char *kept = index_find(texts, text);
-
-	if (!kept) {
-		kept = must_have(strdup(text));
-		index_add(texts, kept);
-	}
-	return kept;
-}
-
-static void keep_tags(struct snapshot *snapshot, struct tags *tags)
-{
-	snapshot->texts.compare = compare_texts;
 	for (int tag = 0; tag < TAG_COUNT; tag++)
 		if (tags->of[tag])
-			tags->of[tag] = keep_text(&snapshot->texts, tags->of[tag]);
+			tags->of[tag] = index_keep_text(&snapshot->texts, tags->of[tag]);
 }
 
 struct row *snapshot_add_owner(struct snapshot *snapshot, const struct owner_identity *owner)
@@ -72,7 +55,7 @@ struct row *snapshot_add_owner(struct snapshot *snapshot, const struct owner_ide
 	struct row *row = snapshot_add_row(snapshot);
 
 	row->owner = *owner;
-	keep_tags(snapshot, &row->owner.tags);
+	snapshot_keep_tags(snapshot, &row->owner.tags);
 	return row;
 }
 
@@ -90,7 +73,7 @@ struct row *snapshot_copy_row(struct snapshot *snapshot, const struct row *row)
 	copy->control.buckets =
 		duplicate(row->control.buckets, MEASURES * sizeof(*row->control.buckets));
 	copy->ucx = duplicate(row->ucx, sizeof(*row->ucx));
-	keep_tags(snapshot, &copy->owner.tags);
+	snapshot_keep_tags(snapshot, &copy->owner.tags);
 	return copy;
 }
 
@@ -121,7 +104,16 @@ void snapshot_add_incident(struct snapshot *snapshot, const struct incident *inc
 
 	snapshot->incidents = must_grow(snapshot->incidents, count, sizeof(*incident));
 	snapshot->incidents[count] = *incident;
-	keep_tags(snapshot, &snapshot->incidents[count].owner.tags);
+	snapshot_keep_tags(snapshot, &snapshot->incidents[count].owner.tags);
+}
+
+void snapshot_add_origin(struct snapshot *snapshot, const struct origin *origin)
+{
+	size_t count = snapshot->origin_count++;
+
+	snapshot->origins = must_grow(snapshot->origins, count, sizeof(*origin));
+	snapshot->origins[count] = *origin;
+	snapshot->origins[count].cgroup = origin->cgroup ? must_have(strdup(origin->cgroup)) : NULL;
 }
 
 void snapshot_filter(struct snapshot *snapshot, bool (*keep)(const struct row *, const void *),
@@ -144,7 +136,7 @@ void snapshot_adopt_tags(struct snapshot *snapshot)
 
 	snapshot->texts.root = NULL;
 	for (size_t i = 0; i < snapshot->count; i++)
-		keep_tags(snapshot, &snapshot->rows[i].owner.tags);
+		snapshot_keep_tags(snapshot, &snapshot->rows[i].owner.tags);
 	index_destroy(&former, free);
 }
 
@@ -159,6 +151,9 @@ void snapshot_clear(struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->port_count; i++)
 		free(snapshot->ports[i].counters);
 	free(snapshot->ports);
+	for (size_t i = 0; i < snapshot->origin_count; i++)
+		free(snapshot->origins[i].cgroup);
+	free(snapshot->origins);
 	index_destroy(&snapshot->texts, free);
 	*snapshot = (struct snapshot){};
 }
@@ -184,13 +179,13 @@ void row_count(struct row *row, enum op op, unsigned int bucket, uint64_t wrs, u
 /* Notes outlive their snapshots. These are made of constant ones, so there are few to keep. */
 static const char *port_note(const char *why_unseen)
 {
-	static struct index notes = { .compare = compare_texts };
+	static struct index notes;
 	char note[512] =
 		"these are the port's bytes, with headers and what peers read or write, since the process has the device to itself and is unseen";
 
 	if (why_unseen)
 		text_append(note, sizeof(note), ": %s", why_unseen);
-	return keep_text(&notes, note);
+	return index_keep_text(&notes, note);
 }
 
 void row_take_from_port(struct row *row)
@@ -198,7 +193,7 @@ void row_take_from_port(struct row *row)
 	if (row->from_port)
 		return;
 	row->from_port = true;
-	row->source = "port";
+	row->source = SOURCE_NAME_PORT;
 	row->sends = (struct quality){ ACCURACY_ESTIMATED, port_note(row->sends.note) };
 }
 
@@ -265,6 +260,17 @@ bool row_is_idle(const struct row *row)
 	return !row->buckets && !row->errors && !row->rq_psns.count &&
 	       row->sends.accuracy == ACCURACY_EXACT &&
 	       row->receives.accuracy != ACCURACY_PARTIAL && ucx_is_idle(row->ucx);
+}
+
+bool row_holds_qps(const struct row *row)
+{
+	return row->rdma_status && !strcmp(row->rdma_status, STATUS_HAS_QPS);
+}
+
+bool row_is_quiet(const struct row *row)
+{
+	return row_is_idle(row) && !row->sq_psns.count && !control_calls(&row->control) &&
+	       !row->control.polls;
 }
 
 void control_count(struct control_figures *figures, enum measure measure, unsigned int bucket,

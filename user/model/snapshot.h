@@ -4,6 +4,7 @@
 #define MODEL_SNAPSHOT_H
 
 #include "model/incident.h"
+#include "model/origin.h"
 #include "model/port.h"
 #include "model/ucx.h"
 #include "usage.h"
@@ -14,6 +15,8 @@
 #define STATUS_NO_QPS "no_qps"
 #define STATUS_NOT_OPENED "not_opened"
 #define STATUS_NO_DEVICE "no_device"
+
+#define SOURCE_NAME_PORT "port"
 
 /* How far a sequence number moved. Unless `whole`, that is unknown, and `count` is at most it. */
 struct psn_total {
@@ -83,6 +86,7 @@ struct row {
 	bool has_polls;
 	enum passive passive;
 	uint64_t port_bytes[DIRECTIONS];
+	float peaks[DIRECTIONS]; /* in totals: the highest bytes a second */
 	struct psn_total sq_psns;
 	struct psn_total rq_psns;
 	uint64_t errors;
@@ -108,6 +112,8 @@ struct snapshot {
 	struct index texts; /* of the tags of both, each once */
 	struct port *ports; /* in the order of port_compare() */
 	size_t port_count;
+	struct origin *origins; /* if wanted: of the processes that are new, or have moved */
+	size_t origin_count;
 	bool has_accounts; /* the ports have been set against the rows */
 };
 
@@ -128,9 +134,13 @@ struct port *snapshot_find_port(const struct snapshot *snapshot, const char *dev
 				int64_t number);
 /* Takes the incident over, and keeps its own copy of the owner's tags. */
 void snapshot_add_incident(struct snapshot *snapshot, const struct incident *incident);
+/* Keeps its own copy of the cgroup's text. */
+void snapshot_add_origin(struct snapshot *snapshot, const struct origin *origin);
 /* Keeps only the rows that pass, in their order. */
 void snapshot_filter(struct snapshot *snapshot, bool (*keep)(const struct row *, const void *),
 		     const void *context);
+/* Has them point to the snapshot's own copies. */
+void snapshot_keep_tags(struct snapshot *snapshot, struct tags *tags);
 /* Copies the tags of rows that came from another snapshot, and frees those that no row has. */
 void snapshot_adopt_tags(struct snapshot *snapshot);
 /* Frees the rows, leaving an empty snapshot. */
@@ -155,6 +165,10 @@ double row_coverage(const struct row *row, enum op op);
 enum accuracy row_active_accuracy(const struct row *row);
 /* Nothing happened, and no request can have gone unnoticed. */
 bool row_is_idle(const struct row *row);
+/* Of its owner, by `rdma_status`. */
+bool row_holds_qps(const struct row *row);
+/* It is idle, and has neither sent packets nor made calls. */
+bool row_is_quiet(const struct row *row);
 
 /* Adds to a bucket of registrations. */
 void control_count(struct control_figures *figures, enum measure measure, unsigned int bucket,

@@ -168,6 +168,12 @@ double ports_read(struct ports *ports, struct snapshot *snapshot)
 	return seconds;
 }
 
+void ports_make_due(struct ports *ports)
+{
+	for (size_t i = 0; i < ports->count; i++)
+		ports->meters[i]->health_due_ns = 0;
+}
+
 static int refuse_filter(const struct ports *ports)
 {
 	struct sysfs_list list = sysfs_list(ports_sysfs(ports), SYSFS_RDMA, ".");

@@ -30,6 +30,7 @@ void owners_remove(struct owners *owners, struct owner *owner)
 		free(owner->usages[i].figures.buckets);
 	free(owner->usages);
 	free(owner->devx);
+	free(owner->ancestors);
 	free(owner);
 }
 
@@ -202,14 +203,30 @@ void owners_tell_cgroup(struct owners *owners, const struct process_info *info,
 	owners->has_newcomers = true;
 }
 
+static void find_ancestors(struct owner *owner)
+{
+	pid_t pid = (pid_t)owner->identity.pid;
+	struct proc_stat stat;
+
+	owner->ancestors = must_alloc(MOST_ANCESTORS * sizeof(*owner->ancestors));
+	for (int i = 0; i < MOST_ANCESTORS && pid && !proc_stat(pid, &stat) &&
+			(i || stat.start == owner->identity.start);
+	     i++)
+		owner->ancestors[i] = pid = stat.parent;
+}
+
 void owners_name_tenants(struct owners *owners)
 {
 	struct owner *owner;
 
 	owners->has_newcomers = false;
-	LIST_FOREACH(owner, &owners->list, link)
-		if (owner->selected)
-			tenant_name(&owner->tenant, &owner->identity, &owners->roster);
+	LIST_FOREACH(owner, &owners->list, link) {
+		if (!owner->selected)
+			continue;
+		if (owners->wants_ancestors && !owner->ancestors && owner_is_process(owner))
+			find_ancestors(owner);
+		tenant_name(&owner->tenant, &owner->identity, &owners->roster);
+	}
 }
 
 struct owner *owners_get_kernel(struct owners *owners, const char *name)

@@ -36,6 +36,7 @@ struct owner {
 	bool has_unlisted_qps; /* passed over, as it was not selected then */
 	bool has_rows;	       /* in the snapshot being made */
 	bool hinted;	       /* the user has been told that this descendant holds QPs */
+	int32_t *ancestors;    /* as an origin has them; NULL unless they are wanted */
 	struct probed *probed; /* the probe source's */
 	struct ucx_usage *ucx; /* likewise; NULL unless the process may have UCX */
 	enum ucx_news ucx_news;
@@ -51,6 +52,7 @@ struct owners {
 	struct index index;
 	const struct filter *filter;
 	struct roster roster;
+	bool wants_ancestors;
 	bool has_newcomers; /* since owners_name_tenants() */
 };
 
@@ -77,7 +79,7 @@ void owners_name(struct owners *owners, struct owner *owner);
 /* Takes the kernel's report of a process's cgroup, if it is too late to look in /proc. */
 void owners_tell_cgroup(struct owners *owners, const struct process_info *info,
 			const struct cgroup_path *path);
-/* Looks up names. Unless the filter needs them, that waits for this, and so delays no probe. */
+/* Looks up names and ancestors. That waits for this if it can, and so delays no probe. */
 void owners_name_tenants(struct owners *owners);
 /* Brings an owner's name, tenant and life up to date. Returns whether it lives. */
 bool owners_refresh(struct owners *owners, struct owner *owner);

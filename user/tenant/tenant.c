@@ -39,6 +39,7 @@ static void set_ids(struct tenant *tenant, struct owner_identity *identity)
 	}
 	tags_clear(&former);
 	tenant->named = false;
+	tenant->reported = false;
 }
 
 bool tenant_refresh(struct tenant *tenant, struct owner_identity *identity, pid_t thread)

@@ -14,6 +14,7 @@ struct tenant {
 	int64_t named_uid;	/* whose name has been looked up */
 	bool environment_stale; /* set this when the process may have called exec */
 	bool told;		/* `cgroup` is from tenant_tell() */
+	bool reported;		/* a snapshot has had its origin, as it is now */
 	bool named;		/* tenant_name() has nothing to add */
 };
 

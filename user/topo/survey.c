@@ -225,7 +225,7 @@ int survey_take(struct topology *topology, const struct trace_settings *settings
 	add_gpus(topology, ports_sysfs(ports));
 	add_nics(topology, ports);
 	ports_close(ports);
-	clock_gettime(CLOCK_REALTIME, &topology->ports.time);
+	topology->ports.time = clock_wall();
 	if (topology->count <= MOST_PARTS)
 		return 0;
 	log_line("there are more than %d GPUs and NICs; choose a NIC with -d", MOST_PARTS);

@@ -47,6 +47,11 @@ void feed_stop(struct feed *feed)
 	free(feed);
 }
 
+const struct devices *feed_devices(const struct feed *feed)
+{
+	return tracer_devices(feed->tracer);
+}
+
 enum tracer_wake feed_wait(struct feed *feed, uint64_t deadline_ns, int interrupt_fd)
 {
 	struct pollfd interrupt = { interrupt_fd, POLLIN, 0 };
@@ -84,7 +89,7 @@ int feed_take(struct feed *feed, struct snapshot *snapshot, bool last)
 	if (feed->tracer)
 		return tracer_snapshot(feed->tracer, snapshot, last);
 	snapshot->seconds = ports_read(feed->ports, snapshot);
-	clock_gettime(CLOCK_REALTIME, &snapshot->time);
+	snapshot->time = clock_wall();
 	if (feed->listing)
 		add_listed(feed, snapshot);
 	return 0;

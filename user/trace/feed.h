@@ -18,7 +18,8 @@ int feed_start(struct feed **feed, enum feed_kind kind, const struct trace_setti
 /* Takes NULL. */
 void feed_stop(struct feed *feed);
 
-/* As the tracer's. */
+/* As the tracer's. The first is for FEED_TRACE alone. */
+const struct devices *feed_devices(const struct feed *feed);
 enum tracer_wake feed_wait(struct feed *feed, uint64_t deadline_ns, int interrupt_fd);
 int feed_take(struct feed *feed, struct snapshot *snapshot, bool last);
 

@@ -93,6 +93,17 @@ static void add_owner(const struct interval *interval, struct snapshot *snapshot
 	judge_control(interval, snapshot, first, owner);
 }
 
+static void add_origin(struct snapshot *snapshot, struct owner *owner)
+{
+	struct origin origin = {
+		owner->identity.pid, owner->identity.start, owner->tenant.cgroup, {}
+	};
+
+	memcpy(origin.ancestors, owner->ancestors, sizeof(origin.ancestors));
+	snapshot_add_origin(snapshot, &origin);
+	owner->tenant.reported = true;
+}
+
 int interval_close(struct interval *interval, struct snapshot *snapshot, bool last)
 {
 	struct interval_facts facts = { .trace_start_ns = interval->trace_start_ns };
@@ -102,7 +113,7 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 	struct qp *qp;
 	int err;
 
-	clock_gettime(CLOCK_REALTIME, &snapshot->time);
+	snapshot->time = clock_wall();
 	snapshot->seconds = (double)(now_ns - interval->start_ns) / NS_PER_SECOND;
 	sources_collect(interval->sources);
 	err = counts_read(registry);
@@ -131,6 +142,9 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 	LIST_FOREACH(owner, &registry->owners.list, link) {
 		if (owner->selected)
 			add_owner(interval, snapshot, owner, facts.lost);
+		/* Nobody sees the baseline. */
+		if (owner->ancestors && !owner->tenant.reported && interval->start_ns)
+			add_origin(snapshot, owner);
 		owner->has_rows = false;
 		calls_reported(owner);
 	}

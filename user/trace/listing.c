@@ -112,7 +112,7 @@ int listing_take(struct listing *listing, struct snapshot *snapshot)
 		log_line("some QPs may be missing; raise --max-qps");
 	}
 
-	clock_gettime(CLOCK_REALTIME, &snapshot->time);
+	snapshot->time = clock_wall();
 	LIST_FOREACH(qp, &registry->qps, link) {
 		struct row *row;
 

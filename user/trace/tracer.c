@@ -173,6 +173,8 @@ int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot, bool last)
 	look_at_ended(tracer);
 	discover_addresses(registry);
 	family_hint(&registry->owners);
+	if (tracer->ports && last)
+		ports_make_due(tracer->ports);
 	if (tracer->ports)
 		ports_read(tracer->ports, snapshot);
 	err = interval_close(&tracer->interval, snapshot, last);
@@ -278,6 +280,7 @@ int tracer_start(struct tracer **started, const struct trace_settings *settings)
 	int err;
 
 	registry_init(&tracer->registry, &settings->filter);
+	tracer->registry.owners.wants_ancestors = settings->wants.origins;
 	queries_init(&tracer->queries, &tracer->registry, &tracer->control, settings->max_queries);
 	journal_init(&tracer->journal, &tracer->registry, settings->wants.events,
 		     settings->max_events);
@@ -321,4 +324,9 @@ void tracer_stop(struct tracer *tracer)
 	registry_clear(&tracer->registry);
 	maps_destroy(tracer->maps);
 	free(tracer);
+}
+
+const struct devices *tracer_devices(const struct tracer *tracer)
+{
+	return &tracer->registry.devices;
 }

@@ -15,6 +15,7 @@ struct trace_wants {
 	bool calls;
 	bool regions; /* with `calls`: what owners hold, and kernel users' polls */
 	bool backlogs;
+	bool origins;
 	bool ucx;		    /* with `sends` */
 	enum notices_wanted events; /* with `calls` */
 };
@@ -44,6 +45,8 @@ enum tracer_wake {
 /* On return, everything that exists is being counted. Failures have been explained. */
 int tracer_start(struct tracer **tracer, const struct trace_settings *settings);
 void tracer_stop(struct tracer *tracer);
+
+const struct devices *tracer_devices(const struct tracer *tracer);
 
 /* Follows QPs as they come and go, until there is reason to return. */
 enum tracer_wake tracer_wait(struct tracer *tracer, uint64_t deadline_ns, int interrupt_fd);

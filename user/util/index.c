@@ -2,6 +2,7 @@
 #include "util/index.h"
 
 #include <search.h>
+#include <string.h>
 
 #include "util/util.h"
 
@@ -10,6 +11,39 @@ void *index_find(const struct index *index, const void *like)
 	void **node = tfind(like, &index->root, index->compare);
 
 	return node ? *node : NULL;
+}
+
+/* tfind() goes left while it is told to, and the last item that it tries is the first. */
+static int go_left(const void *last_tried, const void *item)
+{
+	*(const void **)last_tried = item;
+	return -1;
+}
+
+void *index_first(const struct index *index)
+{
+	void *first = NULL;
+
+	tfind(&first, &index->root, go_left);
+	return first;
+}
+
+struct walk {
+	void (*visit)(void *item, void *context);
+	void *context;
+};
+
+static void step(const void *node, VISIT turn, void *context)
+{
+	const struct walk *walk = context;
+
+	if (turn == postorder || turn == leaf)
+		walk->visit(*(void *const *)node, walk->context);
+}
+
+void index_each(const struct index *index, void (*visit)(void *item, void *context), void *context)
+{
+	twalk_r(index->root, step, &(struct walk){ visit, context });
 }
 
 void index_add(struct index *index, void *item)
@@ -26,4 +60,26 @@ void index_destroy(struct index *index, void (*release)(void *item))
 {
 	tdestroy(index->root, release);
 	index->root = NULL;
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+char *index_find_text(struct index *index, const char *text)
+{
+	index->compare = compare_texts;
+	return index_find(index, text);
+}
+
+char *index_keep_text(struct index *index, const char *text)
+{
+	char *kept = index_find_text(index, text);
+
+	if (!kept) {
+		kept = must_have(strdup(text));
+		index_add(index, kept);
+	}
+	return kept;
 }

@@ -9,10 +9,17 @@ struct index {
 };
 
 void *index_find(const struct index *index, const void *like);
+/* NULL if it is empty. */
+void *index_first(const struct index *index);
+/* In order. */
+void index_each(const struct index *index, void (*visit)(void *item, void *context), void *context);
 /* No equal item may be in the index. */
 void index_add(struct index *index, void *item);
 void index_remove(struct index *index, const void *item);
 /* Empties the index, passing each item to `release`. */
 void index_destroy(struct index *index, void (*release)(void *item));
+/* For an index that starts as zeros, and holds copies of texts for index_destroy() to free. */
+char *index_find_text(struct index *index, const char *text);
+char *index_keep_text(struct index *index, const char *text);
 
 #endif

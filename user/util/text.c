@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -59,6 +60,23 @@ void text_escape(char *to, size_t size, const char *from, enum text_level level)
 	to[used] = '\0';
 }
 
+void text_unescape(char *to, size_t size, const char *from)
+{
+	size_t used = 0;
+
+	for (; *from && used + 1 < size; used++) {
+		const char *digits = *from == '\\' ? text_after(from, "\\x") : NULL;
+
+		if (digits && digits[0] >= '8' && strspn(digits, "0123456789abcdef") >= 2) {
+			to[used] = (char)strtol((char[]){ digits[0], digits[1], '\0' }, NULL, 16);
+			from = digits + 2;
+		} else {
+			to[used] = *from++;
+		}
+	}
+	to[used] = '\0';
+}
+
 void text_append(char *to, size_t size, const char *format, ...)
 {
 	size_t used = strlen(to);
@@ -74,6 +92,12 @@ const char *text_after(const char *text, const char *prefix)
 	size_t length = strlen(prefix);
 
 	return strncmp(text, prefix, length) != 0 ? NULL : text + length;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+	return strlen(text) >= strlen(suffix) &&
+	       !strcasecmp(text + strlen(text) - strlen(suffix), suffix);
 }
 
 bool text_is_made_of(const char *text, const char *characters)

@@ -18,6 +18,8 @@ enum text_level {
 
 /* Copies `from`, writing each offending byte as \xNN. */
 void text_escape(char *to, size_t size, const char *from, enum text_level level);
+/* Undoes that for TEXT_UTF8. */
+void text_unescape(char *to, size_t size, const char *from);
 
 /* Adds as much as fits to the end of `to`. */
 void text_append(char *to, size_t size, const char *format, ...)
@@ -25,6 +27,8 @@ void text_append(char *to, size_t size, const char *format, ...)
 
 /* What follows `prefix` in `text`, or NULL if it does not start so. */
 const char *text_after(const char *text, const char *prefix);
+/* In any letter case. */
+bool text_ends_with(const char *text, const char *suffix);
 /* False for NULL and for the empty text. */
 bool text_is_made_of(const char *text, const char *characters);
 

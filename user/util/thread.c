@@ -81,5 +81,5 @@ uint64_t thread_cpu_ns(void)
 	struct timespec used;
 
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * NS_PER_SECOND + used.tv_nsec;
+	return ns_of(used);
 }

@@ -11,6 +11,7 @@
 #include "util/text.h"
 
 bool log_verbose;
+void (*log_diversion)(const char *line);
 
 void log_line(const char *format, ...)
 {
@@ -22,7 +23,10 @@ void log_line(const char *format, ...)
 	vsnprintf(line, sizeof(line), format, arguments);
 	va_end(arguments);
 	text_escape(safe, sizeof(safe), line, TEXT_TERMINAL);
-	fprintf(stderr, "rdmasnoop: %s\n", safe);
+	if (log_diversion)
+		log_diversion(line);
+	else
+		fprintf(stderr, "rdmasnoop: %s\n", safe);
 	errno = saved;
 }
 
@@ -64,10 +68,23 @@ uint64_t clock_ns(void)
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+	return ns_of(now);
+}
+
+struct timespec clock_wall(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now;
 }
 
 struct timespec timespec_of(uint64_t ns)
 {
 	return (struct timespec){ (time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND) };
+}
+
+uint64_t ns_of(struct timespec time)
+{
+	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
 }

@@ -14,6 +14,8 @@
 #define NS_PER_SECOND 1000000000ULL
 
 extern bool log_verbose;
+/* If set, it gets each line, not yet escaped, in place of standard error. */
+extern void (*log_diversion)(const char *line);
 
 /* One line on standard error. Whatever is not printable in it is escaped. */
 void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -35,7 +37,9 @@ void string_copy_sized(char *to, size_t size, const char *from);
 
 /* The monotonic clock, which is also BPF's. */
 uint64_t clock_ns(void);
+struct timespec clock_wall(void);
 struct timespec timespec_of(uint64_t ns);
+uint64_t ns_of(struct timespec time);
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

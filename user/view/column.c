@@ -22,6 +22,7 @@ static const struct {
 	const char *alias;
 } columns[] = {
 	[COLUMN_BYTES] = { "BYTES", AMOUNT, NULL },
+	[COLUMN_HOST] = { "HOST", NAME, NULL },
 	[COLUMN_PID] = { "PID", ID, NULL },
 	[COLUMN_COMM] = { "COMM", NAME, NULL },
 	[COLUMN_USER] = { "USER", NAME, NULL },
@@ -35,6 +36,7 @@ static const struct {
 	[COLUMN_TYPE] = { "TYPE", NAME, "qp_type" },
 	[COLUMN_STATE] = { "STATE", NAME, NULL },
 	[COLUMN_PEER] = { "PEER", NAME, NULL },
+	[COLUMN_PEER_HOST] = { "PEER HOST", NAME, NULL },
 	[COLUMN_LOCAL] = { "LOCAL", NAME, NULL },
 	[COLUMN_TX] = { "TX", AMOUNT, "tx_bytes" },
 	[COLUMN_RX] = { "RX", AMOUNT, "rx_bytes" },
@@ -43,6 +45,11 @@ static const struct {
 	[COLUMN_IN_PACKETS] = { "IN PKT/s", AMOUNT, NULL },
 	[COLUMN_ERR] = { "ERR", AMOUNT, "errors" },
 	[COLUMN_ATOMICS] = { "ATOMIC/s", AMOUNT, "atomic" },
+	[COLUMN_TX_SIZE] = { "TX BYTES", AMOUNT, NULL },
+	[COLUMN_RX_SIZE] = { "RX BYTES", AMOUNT, NULL },
+	[COLUMN_PEAK_TX] = { "PEAK TX", AMOUNT, "peak_tx_bps" },
+	[COLUMN_PEAK_RX] = { "PEAK RX", AMOUNT, "peak_rx_bps" },
+	[COLUMN_REQUESTS] = { "WRS", AMOUNT, NULL },
 	[COLUMN_OUT] = { "OUT", AMOUNT, "outstanding" },
 	[COLUMN_STUCK] = { "STUCK", AMOUNT, "stalled_seconds" },
 	[COLUMN_IDLE] = { "IDLE", AMOUNT, "idle_seconds" },
@@ -136,6 +143,9 @@ void column_add_keys(struct column_list *list, const struct grouping *by)
 		case BY_USER:
 			column_add(list, COLUMN_USER);
 			break;
+		case BY_HOST:
+			column_add(list, COLUMN_HOST);
+			break;
 		case BY_PEER:
 			column_add(list, COLUMN_PEER);
 			break;
@@ -160,6 +170,13 @@ static bool has_something(const struct owner_identity *owner, enum column column
 	default:
 		return owner->rank != UNKNOWN;
 	}
+}
+
+void column_add_peer_host(struct column_list *list, const struct row *rows, size_t count)
+{
+	for (size_t i = 0; i < count && column_is_listed(list, COLUMN_PEER); i++)
+		if (rows[i].qp.peer_host)
+			column_add(list, COLUMN_PEER_HOST);
 }
 
 void column_add_tenants(struct column_list *list, const struct row *rows, size_t count)
@@ -190,6 +207,9 @@ static void name_of(char *text, size_t size, enum column column, const struct ro
 	address.qpn = UNKNOWN;
 	if (column == COLUMN_COMM)
 		snprintf(text, size, "%s", row->owner.comm);
+	else if (column == COLUMN_HOST || column == COLUMN_PEER_HOST)
+		snprintf(text, size, "%s",
+			 (column == COLUMN_HOST ? row->owner.host : row->qp.peer_host) ?: "");
 	else if (column == COLUMN_USER)
 		snprintf(text, size, "%s", owner_show_user(&row->owner, room));
 	else if (column == COLUMN_CONTAINER)
@@ -269,8 +289,8 @@ static int compare_rows(const void *a, const void *b, void *chosen)
 	/* All that were stuck when tracing began tie, and so do all that are not stuck. */
 	static const enum column stalls[] = { COLUMN_LAST_ERROR, COLUMN_OUT, COLUMN_IDLE };
 	/* Other ties fall in an order that holds still from one report to the next. */
-	static const enum column rest[] = { COLUMN_PID, COLUMN_DEVICE,	  COLUMN_QPN,
-					    COLUMN_POD, COLUMN_CONTAINER, COLUMN_JOB };
+	static const enum column rest[] = { COLUMN_PID,	      COLUMN_DEVICE, COLUMN_QPN, COLUMN_POD,
+					    COLUMN_CONTAINER, COLUMN_JOB,    COLUMN_HOST };
 	enum column column = *(enum column *)chosen;
 	int result = compare_column(a, b, column);
 

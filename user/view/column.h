@@ -8,6 +8,7 @@
 
 enum column {
 	COLUMN_BYTES, /* only for sorting: TX and RX together */
+	COLUMN_HOST,
 	COLUMN_PID,
 	COLUMN_COMM,
 	COLUMN_USER,
@@ -21,6 +22,7 @@ enum column {
 	COLUMN_TYPE,
 	COLUMN_STATE,
 	COLUMN_PEER,
+	COLUMN_PEER_HOST,
 	COLUMN_LOCAL,
 	COLUMN_TX,
 	COLUMN_RX,
@@ -29,6 +31,12 @@ enum column {
 	COLUMN_IN_PACKETS,
 	COLUMN_ERR,
 	COLUMN_ATOMICS,
+	/* These five are of totals. */
+	COLUMN_TX_SIZE,
+	COLUMN_RX_SIZE,
+	COLUMN_PEAK_TX,
+	COLUMN_PEAK_RX,
+	COLUMN_REQUESTS,
 	COLUMN_OUT,
 	COLUMN_STUCK,
 	COLUMN_IDLE,
@@ -66,6 +74,8 @@ bool column_is_listed(const struct column_list *list, enum column column);
 void column_add(struct column_list *list, enum column column);
 /* Adds the columns that tell one group from another. */
 void column_add_keys(struct column_list *list, const struct grouping *by);
+/* Adds PEER HOST to a list that has PEER, if some row knows it. */
+void column_add_peer_host(struct column_list *list, const struct row *rows, size_t count);
 /* Adds those of USER, CONTAINER, POD, JOB and RANK in which some row has something to say. */
 void column_add_tenants(struct column_list *list, const struct row *rows, size_t count);
 

@@ -19,6 +19,9 @@
 	"ops.write.wrs", "ops.write.bytes", "ops.read.wrs", "ops.read.bytes", \
 	"ops.send.wrs", "ops.send.bytes", "ops.atomic.wrs", "ops.atomic.bytes", \
 	"ops.recv.wrs", "ops.recv.bytes", "ops.other.wrs", "ops.other.bytes"
+#define CALLS \
+	"control.create_qp", "control.destroy_qp", "control.modify_qp", "control.reg_mr", \
+	"control.dereg_mr", "control.reg_mr_bytes", "control.failed"
 #define UCX_CALLS(name) "ucx." name ".calls", "ucx." name ".bytes"
 #define UCX \
 	UCX_CALLS("tag_send"), UCX_CALLS("tag_send_sync"), UCX_CALLS("stream_send"), \
@@ -31,15 +34,20 @@ const char *const csv_interval_columns[] = {
 	"tx_bytes", "rx_bytes", "errors", "last_error",
 	"sq_psns", "rq_psns", "passive", "outstanding", "idle_seconds", QUALITY, "coverage",
 	"user", "root_error", "stalled_seconds", "idle_since_start", "live_qps", "active_qps",
-	"control.create_qp", "control.destroy_qp", "control.modify_qp", "control.reg_mr",
-	"control.dereg_mr", "control.reg_mr_bytes", "control.failed", "mrs", "mr_bytes",
-	"cq_polls", "cq_completions", "control_accuracy", "control_note", UCX, NULL,
+	CALLS, "mrs", "mr_bytes", "cq_polls", "cq_completions", "control_accuracy", "control_note",
+	UCX, "peer_host", NULL,
+};
+
+const char *const csv_totals_columns[] = {
+	"time", "host", "seconds", "lost", IDENTITY, "user", "peer_host", OPS, "tx_bytes", "rx_bytes",
+	"peak_tx_bps", "peak_rx_bps", "errors", "last_error", "root_error", "passive", QUALITY,
+	"coverage", CALLS, "control_accuracy", "control_note", UCX, NULL,
 };
 
 const char *const csv_hist_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, QUALITY,
 	"op", "wrs", "bytes", "buckets.min", "buckets.max", "buckets.count", "coverage", "user",
-	"of", "duration_ns", NULL,
+	"of", "duration_ns", "peer_host", NULL,
 };
 
 const char *const csv_qps_columns[] = { "time", "host", IDENTITY, "qps", "user", NULL };

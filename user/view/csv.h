@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 extern const char *const csv_interval_columns[];
+extern const char *const csv_totals_columns[];
 extern const char *const csv_hist_columns[];
 extern const char *const csv_qps_columns[];
 extern const char *const csv_port_columns[];

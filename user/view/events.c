@@ -52,14 +52,17 @@ static void print_pair(FILE *out, const char *name, const char *raw)
 /* Details that lead a line, and read well without their names. */
 static bool print_bare(FILE *out, const struct incident *incident, const struct detail *detail)
 {
+	char text[CELL_SIZE];
+
+	text_escape(text, sizeof(text), detail->text ?: "?", TEXT_TERMINAL);
 	if (!strcmp(detail->name, "from"))
-		fprintf(out, " %s->", detail->text ?: "?");
+		fprintf(out, " %s->", text);
 	else if (!strcmp(detail->name, "to"))
-		fputs(detail->text ?: "?", out);
+		fputs(text, out);
 	else if (strcmp(detail->name, "name") != 0)
 		return false;
-	else if (strcmp(detail->text, incident->error) != 0)
-		fprintf(out, " %s", detail->text);
+	else if (strcmp(text, incident->error) != 0)
+		fprintf(out, " %s", text);
 	return true;
 }
 
@@ -137,7 +140,12 @@ void events_print(const struct view *view, const struct incident *incident)
 
 	fputs(units_clock(text, incident->time, true), out);
 	print_leading(out, &row);
-	fprintf(out, " %-*s%s\n", details[0] ? EVENT_WIDTH : 0, incident->event, details);
+	fprintf(out, " %-*s%s", details[0] ? EVENT_WIDTH : 0, incident->event, details);
+	if (view->has_hosts && incident->owner.host)
+		print_pair(out, "host", incident->owner.host);
+	if (view->has_hosts && incident->qp.peer_host)
+		print_pair(out, "peer_host", incident->qp.peer_host);
+	fputc('\n', out);
 	free(details);
 	if (incident->hint) {
 		text_escape(text, sizeof(text), incident->hint, TEXT_TERMINAL);
@@ -172,9 +180,9 @@ static void put_detail(json_object *object, const struct detail *detail)
 	}
 }
 
-json_object *events_json(const struct view *view, const struct incident *incident)
+json_object *events_json(const struct incident *incident, const char *host)
 {
-	json_object *object = new_report("event", incident->time, view->host);
+	json_object *object = new_report("event", incident->time, host);
 
 	put_text(object, "event", incident->event);
 	put_text(object, "error", incident->error);

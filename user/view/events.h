@@ -13,6 +13,6 @@ void events_print(const struct view *view, const struct incident *incident);
 /* For a screen that says whose it is: without that, and within the view's width. */
 void events_print_wrapped(const struct view *view, const struct incident *incident);
 /* For the caller to release. */
-json_object *events_json(const struct view *view, const struct incident *incident);
+json_object *events_json(const struct incident *incident, const char *host);
 
 #endif

@@ -56,6 +56,22 @@ json_object *new_count(uint64_t count, bool known)
 	return known ? must_have(json_object_new_uint64(count)) : NULL;
 }
 
+json_object *new_buckets(const uint64_t *counts)
+{
+	json_object *buckets = must_have(json_object_new_array());
+
+	for (int i = 0; i < SIZE_BUCKETS; i++) {
+		if (counts[i]) {
+			json_object *bucket = append_object(buckets);
+
+			put_count(bucket, "min", bucket_min(i), true);
+			put_count(bucket, "max", bucket_max(i), true);
+			put_count(bucket, "count", counts[i], true);
+		}
+	}
+	return buckets;
+}
+
 void append_text(json_object *array, const char *text)
 {
 	json_object_array_add(array, new_text(text));
@@ -133,6 +149,8 @@ static void put_tenant(json_object *object, const struct tags *tags)
 
 void put_owner(json_object *object, const struct owner_identity *owner)
 {
+	if (owner->host)
+		put_text(object, "host", owner->host);
 	put_number(object, "pid", owner->pid);
 	put_text(object, "comm", owner->comm);
 	put_number(object, "uid", owner->uid);
@@ -150,6 +168,7 @@ void put_qp(json_object *object, const struct qp_identity *qp)
 	put_text(object, "state", qp->state);
 	put_endpoint(object, "local", &qp->local);
 	put_endpoint(object, "peer", &qp->peer);
+	put_text(object, "peer_host", qp->peer_host);
 }
 
 json_object *new_report(const char *type, struct timespec time, const char *host)
@@ -174,4 +193,10 @@ const char *spell_object(json_object *object)
 	int style = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
 
 	return must_have((void *)json_object_to_json_string_ext(object, style));
+}
+
+void print_object(FILE *out, json_object *object)
+{
+	fprintf(out, "%s\n", spell_object(object));
+	json_object_put(object);
 }

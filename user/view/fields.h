@@ -4,6 +4,7 @@
 #define VIEW_FIELDS_H
 
 #include <json.h>
+#include <stdio.h>
 
 #include "model/snapshot.h"
 
@@ -13,6 +14,8 @@ json_object *new_report(const char *type, struct timespec time, const char *host
 json_object *append_object(json_object *array);
 /* The text lasts as long as the object. */
 const char *spell_object(json_object *object);
+/* As a line. Releases it. */
+void print_object(FILE *out, json_object *object);
 
 /* These three return the value. NULL is null. */
 json_object *put(json_object *object, const char *name, json_object *value);
@@ -23,6 +26,7 @@ json_object *put_named(json_object *object, const char *name, json_object *value
 /* Null stands for no text, the empty text, UNKNOWN, and what is not `known`. */
 json_object *new_text(const char *text);
 json_object *new_count(uint64_t count, bool known);
+json_object *new_buckets(const uint64_t *counts);
 void append_text(json_object *array, const char *text);
 void put_text(json_object *object, const char *name, const char *text);
 void put_count(json_object *object, const char *name, uint64_t count, bool known);

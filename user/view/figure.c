@@ -97,6 +97,24 @@ static struct figure of_traffic(enum column column, const struct row *row)
 	}
 }
 
+/* Each is as well known as the rate that it comes from. */
+static struct figure of_totals(enum column column, const struct row *row)
+{
+	bool tx = column == COLUMN_TX_SIZE || column == COLUMN_PEAK_TX;
+	struct figure figure = of_traffic(column == COLUMN_REQUESTS ? COLUMN_WRS :
+					  tx			    ? COLUMN_TX :
+								      COLUMN_RX,
+					  row);
+
+	if (column != COLUMN_PEAK_TX && column != COLUMN_PEAK_RX) {
+		figure.unit = column == COLUMN_REQUESTS ? UNIT_COUNT : UNIT_SIZE;
+	} else if (figure.value >= 0) {
+		figure.value = row->peaks[tx ? SUM_TX_BYTES : SUM_RX_BYTES];
+		figure.unit = UNIT_PEAK;
+	}
+	return figure;
+}
+
 struct figure figure_of(enum column column, const struct row *row)
 {
 	switch (column) {
@@ -112,6 +130,8 @@ struct figure figure_of(enum column column, const struct row *row)
 		return counted(row->active_qps, row_active_accuracy(row), UNIT_PLAIN);
 	case COLUMN_QPN:
 		return plain(row->qp.local.qpn);
+	case COLUMN_TX_SIZE ... COLUMN_REQUESTS:
+		return of_totals(column, row);
 	case COLUMN_OUT:
 		return plain(row->progress.outstanding);
 	case COLUMN_STUCK:
@@ -133,8 +153,8 @@ void figure_spell(char cell[CELL_SIZE], struct figure figure, double seconds)
 	}
 	if (figure.unit == UNIT_COUNT || figure.unit == UNIT_RATE)
 		units_count(text, figure.value / (figure.unit == UNIT_RATE ? seconds : 1));
-	else if (figure.unit == UNIT_BIT_RATE)
-		units_bit_rate(text, figure.value / seconds);
+	else if (figure.unit == UNIT_BIT_RATE || figure.unit == UNIT_PEAK)
+		units_bit_rate(text, figure.value / (figure.unit == UNIT_PEAK ? 1 : seconds));
 	else if (figure.unit == UNIT_SIZE)
 		units_size(text, figure.value);
 	else if (figure.unit == UNIT_SECONDS)

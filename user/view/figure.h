@@ -13,6 +13,7 @@ struct figure {
 		UNIT_COUNT,
 		UNIT_RATE,
 		UNIT_BIT_RATE,
+		UNIT_PEAK, /* its value is a rate already */
 		UNIT_SIZE,
 		UNIT_SECONDS,
 	} unit;

@@ -21,6 +21,7 @@ static void print_owner(const struct view *view, const struct row *row)
 		column_add(&list, COLUMN_COMM);
 	}
 	column_add_keys(&list, &view->by);
+	column_add_peer_host(&list, row, 1);
 	column_add_tenants(&list, row, 1);
 	for (size_t i = 0; i < list.count; i++) {
 		column_cell(cell, list.columns[i], row, 1);
@@ -108,6 +109,15 @@ static void print_registrations(const struct view *view, const struct row *row)
 		      control->buckets[view->measure]);
 }
 
+void hist_print_row(const struct view *view, const struct row *row)
+{
+	print_owner(view, row);
+	if (view->measure == MEASURE_SIZE)
+		hist_print_requests(view, row);
+	else
+		print_registrations(view, row);
+}
+
 void hist_print(const struct view *view, const struct snapshot *snapshot)
 {
 	bool requests = view->measure == MEASURE_SIZE;
@@ -119,11 +129,7 @@ void hist_print(const struct view *view, const struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->count; i++) {
 		if (i)
 			fputc('\n', view->out);
-		print_owner(view, &snapshot->rows[i]);
-		if (requests)
-			hist_print_requests(view, &snapshot->rows[i]);
-		else
-			print_registrations(view, &snapshot->rows[i]);
+		hist_print_row(view, &snapshot->rows[i]);
 	}
 	if (requests)
 		notes_print(view, snapshot, true);

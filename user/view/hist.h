@@ -8,5 +8,7 @@
 void hist_print(const struct view *view, const struct snapshot *snapshot);
 /* Of one row, with no heading and no notes. */
 void hist_print_requests(const struct view *view, const struct row *row);
+/* Those of one row, under a line that says whose it is. */
+void hist_print_row(const struct view *view, const struct row *row);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "view/json.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "model/names.h"
@@ -61,15 +62,20 @@ static void put_ops(json_object *object, const struct row *row)
 	}
 }
 
-static void put_traffic(json_object *object, const struct row *row)
+static void put_sums(json_object *object, const struct row *row)
 {
-	put_count(object, "qps", row->qps, true);
 	put_ops(object, row);
 	put_count(object, "tx_bytes", row_tx_bytes(row), row->sends.accuracy != ACCURACY_UNSEEN);
 	put_count(object, "rx_bytes", row_rx_bytes(row), row_has_rx(row));
 	put_count(object, "errors", row->errors, row->receives.accuracy != ACCURACY_UNSEEN);
 	put_text(object, "last_error", row->last_error);
 	put_text(object, "root_error", row->root_error);
+}
+
+static void put_traffic(json_object *object, const struct row *row)
+{
+	put_count(object, "qps", row->qps, true);
+	put_sums(object, row);
 	put_count(object, "sq_psns", row->sq_psns.count, row->sq_psns.whole);
 	put_count(object, "rq_psns", row->rq_psns.count, row->rq_psns.whole);
 	put_flag(object, "passive", row->passive == PASSIVE_YES, row->passive != PASSIVE_UNKNOWN);
@@ -90,7 +96,8 @@ static void put_progress(json_object *object, const struct row *row)
 	put_flag(object, "idle_since_start", progress->since_start, progress->idle_seconds >= 0);
 }
 
-static void put_control(json_object *object, const struct row *row)
+/* Returns whether they are seen. */
+static bool put_calls(json_object *object, const struct row *row)
 {
 	bool seen = row->control_quality.accuracy != ACCURACY_UNSEEN;
 	json_object *calls = put(object, "control", seen ? new_object() : NULL);
@@ -100,12 +107,20 @@ static void put_control(json_object *object, const struct row *row)
 		put_count(calls, name_of_call(kind), control->calls[kind], true);
 	if (seen)
 		put_count(calls, "reg_mr_bytes", control->reg_bytes, true);
+	put_text(object, "control_accuracy", name_of_accuracy(row->control_quality.accuracy));
+	put_text(object, "control_note", row->control_quality.note);
+	return seen;
+}
+
+static void put_control(json_object *object, const struct row *row)
+{
+	const struct control_figures *control = &row->control;
+	bool seen = put_calls(object, row);
+
 	put_count(object, "mrs", control->mrs, seen);
 	put_count(object, "mr_bytes", control->mr_bytes, seen);
 	put_count(object, "cq_polls", control->polls, seen && row->has_polls);
 	put_count(object, "cq_completions", control->polled, seen && row->has_polls);
-	put_text(object, "control_accuracy", name_of_accuracy(row->control_quality.accuracy));
-	put_text(object, "control_note", row->control_quality.note);
 }
 
 static void put_ucx(json_object *object, const struct ucx_figures *ucx)
@@ -149,30 +164,43 @@ json_object *json_heading(const char *type, const struct snapshot *snapshot, con
 	return report;
 }
 
-void json_interval_row(json_object *rows, const struct row *row)
+json_object *json_interval_object(const struct row *row)
 {
-	json_object *object = append_object(rows);
+	json_object *object = new_object();
 
 	put_identity(object, row);
 	put_traffic(object, row);
 	put_progress(object, row);
 	put_control(object, row);
 	put_ucx(object, row->ucx);
+	return object;
 }
 
-static void put_buckets(json_object *object, const uint64_t *counts)
+void json_interval_row(json_object *rows, const struct row *row)
 {
-	json_object *buckets = put_array(object, "buckets");
+	json_object_array_add(rows, json_interval_object(row));
+}
 
-	for (int i = 0; i < SIZE_BUCKETS; i++) {
-		if (counts[i]) {
-			json_object *bucket = append_object(buckets);
+static void put_peak(json_object *object, const char *name, float bytes_per_second, bool known)
+{
+	put_count(object, name, (uint64_t)fmin(8.0 * bytes_per_second + 0.5, 0x1p63), known);
+}
 
-			put_count(bucket, "min", bucket_min(i), true);
-			put_count(bucket, "max", bucket_max(i), true);
-			put_count(bucket, "count", counts[i], true);
-		}
-	}
+void json_totals_row(json_object *rows, const struct row *row)
+{
+	json_object *object = append_object(rows);
+
+	put_text(object, "host", row->owner.host);
+	put_identity(object, row);
+	put_sums(object, row);
+	put_peak(object, "peak_tx_bps", row->peaks[SUM_TX_BYTES],
+		 row->sends.accuracy != ACCURACY_UNSEEN);
+	put_peak(object, "peak_rx_bps", row->peaks[SUM_RX_BYTES], row_has_rx(row));
+	put_flag(object, "passive", true, row->passive == PASSIVE_YES);
+	put_quality(object, row, &row->sends);
+	put_coverage(object, row, OP_SEND);
+	put_calls(object, row);
+	put_ucx(object, row->ucx);
 }
 
 static void append_histogram(json_object *rows, const struct row *row, enum op op)
@@ -184,7 +212,7 @@ static void append_histogram(json_object *rows, const struct row *row, enum op o
 	put_coverage(object, row, op);
 	put_text(object, "op", name_of_op(op));
 	put_tally(object, &row->ops[op], true);
-	put_buckets(object, row->buckets[op]);
+	put(object, "buckets", new_buckets(row->buckets[op]));
 }
 
 static void put_nothing(json_object *object, const struct quality *quality)
@@ -235,7 +263,7 @@ static void append_ucx(json_object *rows, const struct row *row)
 		if (ucx->calls[function].wrs) {
 			object = append_other(rows, row, &ucx->quality, ucx_op(op, function));
 			put_tally(object, &ucx->calls[function], true);
-			put_buckets(object, ucx->buckets[function]);
+			put(object, "buckets", new_buckets(ucx->buckets[function]));
 		}
 	}
 	if (json_object_array_length(rows) == before && !ucx_is_idle(ucx))
@@ -263,7 +291,7 @@ static void append_registrations(json_object *rows, const struct row *row, enum 
 	put_tally(object, &(struct tally){ control->calls[USAGE_REG_MR], control->reg_bytes },
 		  true);
 	put_count(object, "duration_ns", control->reg_ns, true);
-	put_buckets(object, control->buckets[measure]);
+	put(object, "buckets", new_buckets(control->buckets[measure]));
 }
 
 void json_mr_size_row(json_object *rows, const struct row *row)

@@ -110,21 +110,37 @@ void port_data_print(const struct view *view, const struct snapshot *snapshot)
 	json_object_put(report);
 }
 
+void port_data_put_account(json_object *object, const struct port *port)
+{
+	json_object *owned, *rest;
+
+	put_link(object, port);
+	put_sums(object, port, port->sum_count);
+	owned = put(object, "accounted", new_object());
+	rest = put(object, "unaccounted", new_object());
+	for (int way = 0; way < DIRECTIONS; way++) {
+		put_count(owned, name_of_sum(way), port->account.owned[way], true);
+		put_figure(rest, way, &port->account.unaccounted[way]);
+	}
+}
+
 void port_data_put_accounts(json_object *heading, const struct snapshot *snapshot)
 {
 	json_object *ports = put_array(heading, "ports");
 
-	for (size_t i = 0; i < snapshot->port_count; i++) {
-		const struct port *port = &snapshot->ports[i];
-		json_object *object = append_object(ports), *owned, *rest;
+	for (size_t i = 0; i < snapshot->port_count; i++)
+		port_data_put_account(append_object(ports), &snapshot->ports[i]);
+}
 
-		put_link(object, port);
-		put_sums(object, port, TRAFFIC_SUMS);
-		owned = put(object, "accounted", new_object());
-		rest = put(object, "unaccounted", new_object());
-		for (int way = 0; way < DIRECTIONS; way++) {
-			put_count(owned, name_of_sum(way), port->account.owned[way], true);
-			put_figure(rest, way, &port->account.unaccounted[way]);
-		}
+void port_data_put_totals(json_object *heading, const struct snapshot *sum)
+{
+	json_object *ports = put_array(heading, "ports");
+
+	for (size_t i = 0; i < sum->port_count; i++) {
+		json_object *object = append_object(ports);
+
+		put_text(object, "host", sum->ports[i].host);
+		put_link(object, &sum->ports[i]);
+		put_sums(object, &sum->ports[i], PORT_SUMS);
 	}
 }

@@ -9,7 +9,11 @@
 
 /* The report of `rdmasnoop ports`. */
 void port_data_print(const struct view *view, const struct snapshot *snapshot);
+/* One port, set against its owners. */
+void port_data_put_account(json_object *object, const struct port *port);
 /* Adds `ports`, each set against its owners, to an interval's heading. */
 void port_data_put_accounts(json_object *heading, const struct snapshot *snapshot);
+/* Likewise, but with their hosts, and no owners. */
+void port_data_put_totals(json_object *heading, const struct snapshot *sum);
 
 #endif

@@ -198,11 +198,14 @@ static void add_group_columns(struct table *table)
 	const struct grouping *by = &table->view->by;
 
 	column_add_keys(&table->list, by);
+	column_add_peer_host(&table->list, table->snapshot->rows, table->snapshot->count);
 	if (grouping_has(by, BY_PROCESS) || grouping_has(by, BY_CONTAINER) ||
 	    grouping_has(by, BY_JOB))
 		add_tenants(table);
-	column_add(&table->list,
-		   table->view->aspect == ASPECT_CONTROL ? COLUMN_LIVE_QPS : COLUMN_QPS);
+	/* Recordings leave out idle QPs. */
+	if (table->view->aspect != ASPECT_TOTALS)
+		column_add(&table->list,
+			   table->view->aspect == ASPECT_CONTROL ? COLUMN_LIVE_QPS : COLUMN_QPS);
 }
 
 static bool has_one_process(const struct snapshot *snapshot)
@@ -231,9 +234,14 @@ static void add_figures(struct table *table)
 	};
 	static const enum column stalls[] = { COLUMN_OUT, COLUMN_STUCK, COLUMN_IDLE,
 					      COLUMN_LAST_ERROR };
+	static const enum column totals[] = { COLUMN_TX_SIZE, COLUMN_RX_SIZE,  COLUMN_PEAK_TX,
+					      COLUMN_PEAK_RX, COLUMN_REQUESTS, COLUMN_AVG_SIZE,
+					      COLUMN_ERR };
 	const struct view *view = table->view;
 
-	if (view->aspect == ASPECT_TRAFFIC)
+	if (view->aspect == ASPECT_TOTALS)
+		add_all(table, totals, ARRAY_SIZE(totals));
+	else if (view->aspect == ASPECT_TRAFFIC)
 		add_all(table, traffic, ARRAY_SIZE(traffic));
 	else if (view->aspect == ASPECT_CONTROL)
 		add_all(table, control, ARRAY_SIZE(control));
@@ -243,7 +251,7 @@ static void add_figures(struct table *table)
 		if (table->snapshot->rows[i].control.polls)
 			column_add(&table->list, COLUMN_POLLS);
 	/* A figure that it is sorted by is shown, unless it is the sum of others that are. */
-	if (view->sort >= COLUMN_TX && view->sort != COLUMN_CALLS)
+	if (view->sort >= COLUMN_TX && view->sort != COLUMN_CALLS && view->aspect != ASPECT_TOTALS)
 		column_add(&table->list, view->sort);
 }
 
@@ -265,9 +273,12 @@ static struct table choose_columns(const struct view *view, const struct snapsho
 					    COLUMN_STATE,  COLUMN_LOCAL, COLUMN_PEER };
 	struct table table = { .view = view,
 			       .snapshot = snapshot,
-			       .show_idle = view->show_idle || view->aspect != ASPECT_TRAFFIC };
+			       .show_idle = view->show_idle || view->aspect == ASPECT_CONTROL ||
+					    view->aspect == ASPECT_STALLS };
 	bool by_qp = grouping_has(&view->by, BY_QP);
 
+	if (by_qp && grouping_has(&view->by, BY_HOST))
+		column_add(&table.list, COLUMN_HOST);
 	/* Only a table of one chosen process's QPs can do without saying whose they are. */
 	if (by_qp && !(view->names_processes && has_one_process(snapshot))) {
 		column_add(&table.list, COLUMN_PID);
@@ -297,19 +308,35 @@ void table_print_part(const struct view *view, const struct snapshot *snapshot, 
 	print_table(&table);
 }
 
-void table_interval(const struct view *view, const struct snapshot *snapshot)
+static void print_with_notes(const struct view *view, const struct snapshot *snapshot)
 {
 	struct table table = choose_columns(view, snapshot);
-	size_t hidden;
+	size_t hidden = print_table(&table);
 
-	view_print_clock(view, snapshot);
-	hidden = print_table(&table);
 	ucx_print(view, snapshot);
 	table_print_notes(view, snapshot);
 	if (hidden)
 		fprintf(view->out, "(%zu more with no requests; --all shows them)\n", hidden);
+}
+
+void table_interval(const struct view *view, const struct snapshot *snapshot)
+{
+	view_print_clock(view, snapshot);
+	print_with_notes(view, snapshot);
 	if (view->aspect == ASPECT_TRAFFIC)
 		ports_print_accounts(view, snapshot);
+}
+
+void table_totals(const struct view *view, const struct snapshot *sum)
+{
+	struct view chosen = *view;
+	size_t idle = 0;
+
+	/* If nothing moved, the idle rows say why. */
+	while (idle < sum->count && row_is_idle(&sum->rows[idle]))
+		idle++;
+	chosen.show_idle |= idle == sum->count;
+	print_with_notes(&chosen, sum);
 }
 
 void table_qps(const struct view *view, const struct snapshot *snapshot)

@@ -6,6 +6,7 @@
 #include "view/view.h"
 
 void table_interval(const struct view *view, const struct snapshot *snapshot);
+void table_totals(const struct view *view, const struct snapshot *sum);
 void table_qps(const struct view *view, const struct snapshot *snapshot);
 
 /* For a screen: the headings with some of the rows, and the notes on all of them. */

@@ -27,13 +27,13 @@ static double mean_size(const struct ucx_figures *ucx, enum ucx_function functio
 }
 
 static void add_figures(struct grid *grid, const struct ucx_figures *ucx,
-			enum ucx_function function, double seconds)
+			enum ucx_function function, double seconds, bool totals)
 {
 	const struct tally *tally = &ucx->calls[function];
 	enum accuracy accuracy = ucx->quality.accuracy;
 	const struct figure figures[FIGURES] = {
-		{ (double)tally->wrs, accuracy, UNIT_RATE },
-		{ (double)tally->bytes, accuracy, UNIT_BIT_RATE },
+		{ (double)tally->wrs, accuracy, totals ? UNIT_COUNT : UNIT_RATE },
+		{ (double)tally->bytes, accuracy, totals ? UNIT_SIZE : UNIT_BIT_RATE },
 		{ mean_size(ucx, function), ACCURACY_EXACT, UNIT_SIZE },
 	};
 	char cell[CELL_SIZE];
@@ -46,14 +46,14 @@ static void add_figures(struct grid *grid, const struct ucx_figures *ucx,
 }
 
 static void add_row(struct grid *grid, const struct column_list *keys, const struct row *row,
-		    double seconds)
+		    double seconds, bool totals)
 {
 	size_t before = grid->count;
 
 	for (int function = 0; function < UCX_FUNCTIONS; function++) {
 		if (row->ucx->calls[function].wrs) {
 			add_keys(grid, keys, row);
-			add_figures(grid, row->ucx, function, seconds);
+			add_figures(grid, row->ucx, function, seconds, totals);
 		}
 	}
 	if (grid->count > before)
@@ -71,20 +71,24 @@ void ucx_print(const struct view *view, const struct snapshot *snapshot)
 	char aligns[COLUMN_COUNT + 1 + FIGURES + 1] = "";
 	struct grid grid = { .aligns = aligns };
 	struct column_list keys = {};
+	bool totals = view->aspect == ASPECT_TOTALS;
 	size_t headings;
 
 	/* Calls are of no QP. */
+	if (grouping_has(&view->by, BY_HOST))
+		column_add(&keys, COLUMN_HOST);
 	column_add_keys(&keys, grouping_has(&view->by, BY_QP) ? &by_process : &view->by);
 	for (size_t i = 0; i < keys.count; i++) {
 		aligns[i] = column_is_numeric(keys.columns[i]) ? 'r' : 'l';
 		grid_add(&grid, "%s", column_heading(keys.columns[i]));
 	}
 	text_append(aligns, sizeof(aligns), "lrrr");
-	grid_add_all(&grid, "UCX CALL\tCALLS/s\t    RATE\tAVG SIZE");
+	grid_add_all(&grid, totals ? "UCX CALL\tCALLS\tBYTES\tAVG SIZE" :
+				     "UCX CALL\tCALLS/s\t    RATE\tAVG SIZE");
 	headings = grid.count;
 	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count; row++)
 		if (row->ucx && (view->show_idle || !ucx_is_idle(row->ucx)))
-			add_row(&grid, &keys, row, snapshot->seconds);
+			add_row(&grid, &keys, row, snapshot->seconds, totals);
 	if (grid.count > headings)
 		grid_print(&grid, view->out);
 	else

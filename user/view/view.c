@@ -11,6 +11,7 @@
 #include "view/json.h"
 #include "view/port_data.h"
 #include "view/ports.h"
+#include "view/summary.h"
 #include "view/table.h"
 #include "util/units.h"
 #include "util/util.h"
@@ -58,6 +59,8 @@ static void print_data(const struct view *view, const struct snapshot *snapshot,
 		put_text(heading, "of", report->of);
 	if (snapshot->has_accounts)
 		port_data_put_accounts(heading, snapshot);
+	else if (view->aspect == ASPECT_TOTALS)
+		port_data_put_totals(heading, snapshot);
 	text = spell_object(heading);
 	/* The rows go before the heading's closing brace. */
 	if (view->format == FORMAT_JSON)
@@ -116,6 +119,14 @@ void view_hist(struct view *view, struct snapshot *snapshot)
 			       name_of_measure(view->measure) });
 }
 
+void view_totals(struct view *view, struct snapshot *sum)
+{
+	view->aspect = ASPECT_TOTALS;
+	print(view, sum,
+	      (struct report){ "totals", true, summary_print, json_totals_row, csv_totals_columns,
+			       NULL });
+}
+
 void view_qps(struct view *view, struct snapshot *snapshot)
 {
 	print(view, snapshot,
@@ -130,10 +141,11 @@ void view_ports(struct view *view, const struct snapshot *snapshot)
 
 void view_print_clock(const struct view *view, const struct snapshot *snapshot)
 {
-	char clock[UNITS_SIZE];
+	char clock[UNITS_SIZE], host[CELL_SIZE];
 
-	fprintf(view->out, "%s%s\n", view->started ? "\n" : "",
-		units_clock(clock, snapshot->time, view->is_rapid));
+	text_escape(host, sizeof(host), view->has_hosts ? view->host : "", TEXT_TERMINAL);
+	fprintf(view->out, "%s%s%s%s\n", view->started ? "\n" : "",
+		units_clock(clock, snapshot->time, view->is_rapid), host[0] ? " " : "", host);
 }
 
 void view_events(struct view *view, const struct snapshot *snapshot)
@@ -150,7 +162,7 @@ void view_events(struct view *view, const struct snapshot *snapshot)
 			events_print(view, &snapshot->incidents[i]);
 			continue;
 		}
-		object = events_json(view, &snapshot->incidents[i]);
+		object = events_json(&snapshot->incidents[i], view->host);
 		if (view->format == FORMAT_JSON)
 			fprintf(view->out, "%s\n", spell_object(object));
 		else

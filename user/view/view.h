@@ -14,6 +14,7 @@ enum format {
 	FORMAT_CSV,
 	FORMAT_DOT, /* these two are of `topo` alone */
 	FORMAT_MOONCAKE,
+	FORMAT_PERFETTO, /* of `report` */
 };
 
 /* Which columns the table has. */
@@ -21,6 +22,7 @@ enum aspect {
 	ASPECT_TRAFFIC,
 	ASPECT_CONTROL,
 	ASPECT_STALLS,
+	ASPECT_TOTALS, /* of recordings */
 };
 
 struct view {
@@ -38,13 +40,16 @@ struct view {
 	const char *const *counters; /* those that were chosen */
 	size_t counter_count;
 	int width;
-	const char *host;
-	bool started; /* something has been printed */
+	const char *host; /* NULL for the totals of several */
+	bool has_hosts;	  /* it is of several */
+	bool started;	  /* something has been printed */
 };
 
 /* These sort the snapshot's rows, which must be grouped already, and print them. */
 void view_interval(struct view *view, struct snapshot *snapshot);
 void view_hist(struct view *view, struct snapshot *snapshot);
+/* With the ports and the failures. */
+void view_totals(struct view *view, struct snapshot *sum);
 void view_qps(struct view *view, struct snapshot *snapshot);
 /* Prints its incidents. */
 void view_events(struct view *view, const struct snapshot *snapshot);

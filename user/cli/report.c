@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* rdmasnoop report [--format FORMAT] [--merge TRACE] [-o OUT] FILE... */
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/run.h"
+#include "host/system.h"
+#include "model/totals.h"
+#include "replay/recording.h"
+#include "replay/replay.h"
+#include "replay/splice.h"
+#include "util/util.h"
+#include "view/notes.h"
+#include "view/timeline.h"
+
+struct job {
+	const struct options *options;
+	struct view *view;
+	struct replay *replay;
+	struct splice *splice; /* NULL without --merge */
+	/* Of the intervals so far. */
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
+/* Passes each frame on, until the output fails. */
+static int play(struct job *job, void (*take)(void *context, struct frame *frame), void *context)
+{
+	struct frame frame;
+
+	while (!ferror(job->view->out) && replay_next(job->replay, &frame)) {
+		job->start_ns = MIN(job->start_ns, frame.start_ns);
+		job->end_ns = MAX(job->end_ns, frame.end_ns);
+		take(context, &frame);
+		snapshot_clear(&frame.snapshot);
+	}
+	return ferror(job->view->out) ? run_flush(job->view) : 0;
+}
+
+/* An owner's idle QPs were recorded as one row, which is of no one QP or peer. */
+static bool is_telling(const struct row *row, const void *unused)
+{
+	(void)unused;
+	return !row_is_quiet(row) || row->receives.accuracy == ACCURACY_UNSEEN;
+}
+
+static void fit_rows(struct frame *frame, const struct grouping *by)
+{
+	if (grouping_splits_owners(by))
+		snapshot_filter(&frame->snapshot, is_telling, NULL);
+}
+
+static void print_interval(void *context, struct frame *frame)
+{
+	struct view *view = context;
+
+	if (frame->kind != FRAME_INTERVAL)
+		return;
+	view->host = frame->host;
+	fit_rows(frame, &view->by);
+	group_rows(&frame->snapshot, &view->by);
+	view_interval(view, &frame->snapshot);
+}
+
+static void print_event(void *context, struct frame *frame)
+{
+	const struct job *job = context;
+
+	if (frame->kind == FRAME_EVENT &&
+	    (!job->options->failed || incident_is_trouble(frame->snapshot.incidents)))
+		view_events(job->view, &frame->snapshot);
+}
+
+static int print_events(struct job *job)
+{
+	/* The heading, even if there are none. */
+	view_events(job->view, &(struct snapshot){});
+	return play(job, print_event, job);
+}
+
+struct summing {
+	struct totals *totals;
+	const struct grouping *by;
+};
+
+static void add_to_totals(void *context, struct frame *frame)
+{
+	const struct summing *summing = context;
+
+	fit_rows(frame, summing->by);
+	totals_add(summing->totals, frame);
+}
+
+static bool has_histogram(const struct row *row, const void *measure)
+{
+	return *(const enum measure *)measure == MEASURE_SIZE ? !row_is_idle(row) :
+								row->control.buckets != NULL;
+}
+
+static int print_totals(struct job *job)
+{
+	struct view *view = job->view;
+	struct summing summing = { totals_new(&view->by), &view->by };
+	int err = play(job, add_to_totals, &summing);
+	struct replay_facts facts = replay_facts(job->replay);
+	struct snapshot sum;
+
+	totals_finish(summing.totals, &sum,
+		      facts.has_damage ? "some of a recording is damaged, and was left out" : NULL);
+	if (job->options->show == SHOW_HIST) {
+		snapshot_filter(&sum, has_histogram, &view->measure);
+		view_hist(view, &sum);
+	} else {
+		view_totals(view, &sum);
+	}
+	if (view->format == FORMAT_TEXT && facts.hosts > 1 && facts.has_loose_clock)
+		notes_print_wrapped(
+			view, "*",
+			"not every host's clock was synchronized, so their times may not line up");
+	snapshot_clear(&sum);
+	return err;
+}
+
+static void add_to_timeline(void *timeline, struct frame *frame)
+{
+	timeline_add(timeline, frame);
+}
+
+static bool is_in_trace(const void *splice, int64_t pid)
+{
+	return splice_has_pid(splice, pid);
+}
+
+static int print_tracks(struct job *job)
+{
+	const struct splice *splice = job->splice;
+	struct timeline *timeline = timeline_new(&(struct timeline_settings){
+		.chrome = { job->view->out, splice ? splice->base_ns : 0,
+			    splice && splice->needs_comma },
+		.has_qps = grouping_has(&job->view->by, BY_QP),
+		.home = replay_facts(job->replay).first_host,
+		.is_named = splice ? is_in_trace : NULL,
+		.context = splice,
+	});
+	int err = play(job, add_to_timeline, timeline);
+
+	timeline_finish(timeline);
+	return err;
+}
+
+static int print_trace(struct job *job)
+{
+	int err;
+
+	fputs(CHROME_HEAD, job->view->out);
+	err = print_tracks(job);
+	fputs(CHROME_TAIL, job->view->out);
+	return err;
+}
+
+static int print_merged(struct job *job)
+{
+	struct splice *splice = job->splice;
+	double base_us = (double)splice->base_ns / 1000;
+	int err = splice_copy_head(splice, job->view->out) ?:
+			  print_tracks(job)		   ?:
+							     splice_copy_tail(splice, job->view->out);
+
+	if (!err && (base_us + splice->last_us < (double)job->start_ns / 1000 ||
+		     base_us + splice->first_us > (double)job->end_ns / 1000))
+		log_line("%s and the recordings have no time in common; are they of the same run?",
+			 splice->input.path);
+	return err;
+}
+
+static int print(struct job *job)
+{
+	int err;
+
+	if (job->view->format == FORMAT_PERFETTO)
+		err = job->splice ? print_merged(job) : print_trace(job);
+	else if (job->options->show == SHOW_INTERVALS)
+		err = play(job, print_interval, job->view);
+	else if (job->options->show == SHOW_EVENTS)
+		err = print_events(job);
+	else
+		err = print_totals(job);
+	return err ?: run_flush(job->view);
+}
+
+/* `name` is NULL for standard output. */
+static int check_target(const struct job *job, const char *name)
+{
+	struct stat status;
+
+	if (name ? stat(name, &status) : fstat(STDOUT_FILENO, &status))
+		return 0;
+	if (replay_reads(job->replay, &status) ||
+	    (job->splice && input_is(&job->splice->input, &status))) {
+		log_line("%s is also being read, and would be lost; write to another file",
+			 name ?: "the output");
+		return -EEXIST;
+	}
+	if (name && S_ISREG(status.st_mode) && !job->options->overwrites && recording_is_at(name)) {
+		log_line(
+			"%s is a recording, and would be lost; choose another name with -o, or overwrite it with -f",
+			name);
+		return -EEXIST;
+	}
+	return 0;
+}
+
+static int print_to(struct job *job, const char *name)
+{
+	struct output output;
+	int err = check_target(job, name);
+
+	if (err || !name)
+		return err ?: print(job);
+	err = output_open(&output, name);
+	if (err)
+		return err;
+	job->view->out = output.stream;
+	return output_close(&output, print(job));
+}
+
+/* A pid, a QP's number and a device's name mean something only on one host. */
+static void tell_hosts_apart(struct grouping *by)
+{
+	if (grouping_has(by, BY_HOST) ||
+	    !(grouping_splits_owners(by) || grouping_has(by, BY_PROCESS) ||
+	      grouping_has(by, BY_DEVICE)))
+		return;
+	memmove(by->keys + 1, by->keys, by->count++ * sizeof(*by->keys));
+	by->keys[0] = BY_HOST;
+}
+
+static void adapt_view(struct view *view, const struct options *options, struct replay_facts facts)
+{
+	view->has_hosts = facts.hosts > 1;
+	view->host = view->has_hosts ? NULL : facts.first_host;
+	view->is_rapid = true;
+	view->is_filtered = true;
+	view->names_processes &= !view->has_hosts;
+	/* Each interval says whose it is. */
+	if (view->has_hosts && options->show != SHOW_INTERVALS)
+		tell_hosts_apart(&view->by);
+}
+
+int command_report(const struct options *options, struct view *view)
+{
+	bool lists = view->format != FORMAT_PERFETTO &&
+		     (options->show == SHOW_INTERVALS || options->show == SHOW_EVENTS);
+	struct job job = { options, view, .start_ns = UINT64_MAX };
+	struct splice splice = {};
+	int err;
+
+	system_allow_all_files();
+	err = replay_open(&job.replay, options->words, &options->trace.filter,
+			  lists ? REPLAY_TO_LIST : REPLAY_TO_SUM);
+	if (!err && options->merge) {
+		job.splice = &splice;
+		err = splice_open(&splice, options->merge);
+	}
+	if (!err) {
+		adapt_view(view, options, replay_facts(job.replay));
+		err = print_to(&job, options->output);
+	}
+	if (!err && replay_facts(job.replay).has_damage)
+		err = -EBADMSG;
+	splice_close(&splice);
+	replay_close(job.replay);
+	return err;
+}

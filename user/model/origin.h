@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Where a process comes from: what --children and --cgroup need to know of one that has gone. */
+#ifndef MODEL_ORIGIN_H
+#define MODEL_ORIGIN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Deeper families are cut at the top. */
+#define MOST_ANCESTORS 64
+
+struct origin {
+	int64_t pid;
+	int64_t start;
+	char *cgroup;			   /* as /proc/PID/cgroup has it; NULL if not known */
+	int32_t ancestors[MOST_ANCESTORS]; /* its parent first; a zero ends them early */
+};
+
+#endif

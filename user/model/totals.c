@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "model/totals.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "model/levels.h"
+#include "util/util.h"
+
+#define MOST_FAILURES 50
+/* A script can start any number of processes that have no business with RDMA. */
+#define MOST_BYSTANDERS 1000
+
+struct total {
+	struct level level; /* first, so that it leads here */
+	const struct grouping *by;
+	struct row row;
+	double peaks[DIRECTIONS];
+};
+
+struct totals {
+	struct grouping by;
+	struct snapshot sum; /* until the end it has no rows, but it has their tags */
+	struct index groups;
+	struct index ports;
+	struct levels levels;
+	size_t bystanders;
+	uint64_t more_failures;
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
+static int compare_totals(const void *first, const void *second)
+{
+	const struct total *a = first, *b = second;
+
+	return group_compare(&a->row, &b->row, a->by);
+}
+
+static void take_peaks(void *unused, struct level *level, uint64_t time_ns)
+{
+	struct total *total = (struct total *)level;
+
+	(void)unused;
+	(void)time_ns;
+	for (int way = 0; way < DIRECTIONS; way++)
+		total->peaks[way] = MAX(total->peaks[way], level->rates[way]);
+}
+
+struct totals *totals_new(const struct grouping *by)
+{
+	struct totals *totals = must_alloc(sizeof(*totals));
+
+	*totals = (struct totals){ .by = *by,
+				   .groups.compare = compare_totals,
+				   .ports.compare = port_compare_on_hosts,
+				   .levels.settle = take_peaks,
+				   .start_ns = UINT64_MAX };
+	return totals;
+}
+
+/* Of one process or QP, what is known last stands; its name and its state change. */
+static void add_later(struct row *sum, struct row *later)
+{
+	if (sum->owner.pid != UNKNOWN && sum->owner.host == later->owner.host &&
+	    !owner_identity_compare(&sum->owner, &later->owner)) {
+		sum->owner = later->owner;
+		if (sum->aside && later->rdma_status && !row_holds_qps(sum))
+			sum->rdma_status = later->rdma_status;
+	}
+	if (sum->qp.serial != UNKNOWN && sum->qp.serial == later->qp.serial)
+		sum->qp = later->qp;
+	group_merge(sum, later);
+}
+
+/* Takes the row over, unless it returns NULL. */
+static struct total *add_row(struct totals *totals, struct row *row)
+{
+	struct total like = { .by = &totals->by, .row = *row };
+	struct total *total = index_find(&totals->groups, &like);
+
+	if (!total && row_is_quiet(row) && !row_holds_qps(row) &&
+	    totals->bystanders++ >= MOST_BYSTANDERS)
+		return NULL;
+	/* That nothing happened for a while says nothing of how well the rest was seen. */
+	like.row.aside |= row_is_idle(row) && row->receives.accuracy != ACCURACY_UNSEEN;
+	if (total) {
+		add_later(&total->row, &like.row);
+	} else {
+		total = must_alloc(sizeof(*total));
+		*total = like;
+		index_add(&totals->groups, total);
+	}
+	snapshot_keep_tags(&totals->sum, &total->row.owner.tags);
+	*row = (struct row){};
+	return total;
+}
+
+static void add_port(struct totals *totals, const struct port *port)
+{
+	struct port *sum = index_find(&totals->ports, port);
+
+	if (!sum) {
+		sum = must_alloc(sizeof(*sum));
+		*sum = *port;
+		index_add(&totals->ports, sum);
+		return;
+	}
+	port_add_earlier(sum, port);
+	string_copy(sum->state, port->state);
+	if (strlen(port->note) > strlen(sum->note))
+		string_copy(sum->note, port->note);
+}
+
+static void add_interval(struct totals *totals, struct frame *frame)
+{
+	struct snapshot *interval = &frame->snapshot;
+	/* A last interval can be so short that what was counted a little late would be a spike. */
+	double seconds = MAX(interval->seconds, frame->usual_seconds);
+
+	totals->start_ns = MIN(totals->start_ns, frame->start_ns);
+	totals->end_ns = MAX(totals->end_ns, frame->end_ns);
+	totals->sum.lost += interval->lost;
+	group_rows(interval, &totals->by);
+	for (struct row *row = interval->rows; row < interval->rows + interval->count; row++) {
+		double rates[] = { (double)row_tx_bytes(row) / seconds,
+				   (double)row_rx_bytes(row) / seconds };
+		struct total *total = add_row(totals, row);
+
+		if (total)
+			levels_add(&totals->levels, frame, &total->level, rates);
+	}
+	for (size_t i = 0; i < interval->port_count; i++)
+		add_port(totals, &interval->ports[i]);
+}
+
+static void add_event(struct totals *totals, struct incident *incident)
+{
+	if (!incident_is_trouble(incident))
+		return;
+	if (totals->sum.incident_count == MOST_FAILURES) {
+		totals->more_failures += incident->count;
+		return;
+	}
+	snapshot_add_incident(&totals->sum, incident);
+	*incident = (struct incident){};
+}
+
+void totals_add(struct totals *totals, struct frame *frame)
+{
+	if (frame->kind == FRAME_EVENT)
+		add_event(totals, frame->snapshot.incidents);
+	else
+		levels_begin(&totals->levels, frame);
+	if (frame->kind == FRAME_INTERVAL)
+		add_interval(totals, frame);
+}
+
+static void finish_row(void *item, void *context)
+{
+	struct totals *totals = context;
+	struct row *row = snapshot_add_row(&totals->sum);
+	const struct total *total = item;
+
+	*row = total->row;
+	row->aside &= row->ucx && grouping_splits_owners(&totals->by);
+	for (int way = 0; way < DIRECTIONS; way++)
+		row->peaks[way] = (float)total->peaks[way];
+}
+
+static void finish_port(void *port, void *sum)
+{
+	snapshot_add_port(sum, port);
+}
+
+static void mark_partial(struct snapshot *sum, const char *lack)
+{
+	const struct quality partial = { ACCURACY_PARTIAL, lack };
+
+	for (struct row *row = sum->rows; row < sum->rows + sum->count; row++) {
+		struct quality *qualities[] = { &row->sends, &row->receives, &row->control_quality,
+						row->ucx ? &row->ucx->quality : NULL };
+
+		for (size_t i = 0; i < ARRAY_SIZE(qualities); i++)
+			if (qualities[i] && qualities[i]->accuracy < ACCURACY_PARTIAL)
+				*qualities[i] = partial;
+	}
+	for (size_t i = 0; i < sum->port_count; i++)
+		port_mark_partial(&sum->ports[i], lack);
+}
+
+void totals_finish(struct totals *totals, struct snapshot *sum, const char *lack)
+{
+	levels_finish(&totals->levels);
+	index_each(&totals->groups, finish_row, totals);
+	index_each(&totals->ports, finish_port, &totals->sum);
+	*sum = totals->sum;
+	sum->time = timespec_of(totals->end_ns);
+	sum->seconds =
+		(double)(totals->end_ns - MIN(totals->start_ns, totals->end_ns)) / NS_PER_SECOND;
+	if (totals->more_failures) {
+		struct incident rest = incident_new("more", NULL);
+
+		rest.time = sum->time;
+		rest.count = totals->more_failures;
+		incident_hint(&rest,
+			      "that many further failures are left out; --failed lists them all");
+		snapshot_add_incident(sum, &rest);
+	}
+	if (lack)
+		mark_partial(sum, lack);
+	index_destroy(&totals->groups, free);
+	index_destroy(&totals->ports, free);
+	free(totals);
+}

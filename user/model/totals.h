@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What recordings come to. Its size is that of the result, however long they are. */
+#ifndef MODEL_TOTALS_H
+#define MODEL_TOTALS_H
+
+#include "model/frame.h"
+#include "model/group.h"
+
+struct totals;
+
+struct totals *totals_new(const struct grouping *by);
+/* Takes frames in the order of their starts, and may take what they hold. */
+void totals_add(struct totals *totals, struct frame *frame);
+/*
+ * Frees the totals, and fills an empty snapshot: a row for each group, with its peaks; the ports;
+ * and the first failures. `lack`, unless it is NULL, is why all of it is partial.
+ */
+void totals_finish(struct totals *totals, struct snapshot *sum, const char *lack);
+
+#endif

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "view/chrome.h"
+
+#include <inttypes.h>
+
+#include "util/util.h"
+#include "view/fields.h"
+
+/* A double has too few digits for the nanoseconds since 1970. */
+static void put_microseconds(json_object *event, const char *name, uint64_t ns, uint64_t since_ns)
+{
+	uint64_t distance = ns < since_ns ? since_ns - ns : ns - since_ns;
+	char text[32];
+
+	snprintf(text, sizeof(text), "%s%" PRIu64 ".%03" PRIu64, ns < since_ns ? "-" : "",
+		 distance / 1000, distance % 1000);
+	put(event, name, must_have(json_object_new_double_s(0, text)));
+}
+
+static json_object *new_event(const char *phase, const char *name, struct chrome_track track)
+{
+	json_object *event = new_object();
+
+	put_text(event, "ph", phase);
+	put_text(event, "cat", "rdmasnoop");
+	put_text(event, "name", name);
+	put_number(event, "pid", track.pid);
+	put_number(event, "tid", track.tid);
+	return event;
+}
+
+static void print(struct chrome *chrome, json_object *event, json_object *arguments)
+{
+	put(event, "args", arguments);
+	fprintf(chrome->out, "%s\n%s", chrome->needs_comma ? "," : "", spell_object(event));
+	chrome->needs_comma = true;
+	json_object_put(event);
+}
+
+static void print_name(struct chrome *chrome, const char *kind, struct chrome_track track,
+		       const char *name)
+{
+	json_object *arguments = new_object();
+
+	put_text(arguments, "name", name);
+	print(chrome, new_event("M", kind, track), arguments);
+}
+
+void chrome_name_process(struct chrome *chrome, int64_t pid, const char *name)
+{
+	print_name(chrome, "process_name", (struct chrome_track){ pid, pid }, name);
+}
+
+void chrome_name_thread(struct chrome *chrome, struct chrome_track track, const char *name)
+{
+	print_name(chrome, "thread_name", track, name);
+}
+
+void chrome_counter(struct chrome *chrome, int64_t pid, const char *name, uint64_t time_ns,
+		    const char *unit, json_object *value)
+{
+	json_object *event = new_event("C", name, (struct chrome_track){ pid, pid }),
+		    *arguments = new_object();
+
+	put_microseconds(event, "ts", time_ns, chrome->base_ns);
+	put(arguments, unit, value);
+	print(chrome, event, arguments);
+}
+
+void chrome_instant(struct chrome *chrome, struct chrome_track track, const char *name,
+		    uint64_t time_ns, json_object *arguments)
+{
+	json_object *event = new_event("i", name, track);
+
+	put_microseconds(event, "ts", time_ns, chrome->base_ns);
+	put_text(event, "s", "t");
+	print(chrome, event, arguments);
+}
+
+void chrome_slice(struct chrome *chrome, struct chrome_track track, const char *name,
+		  uint64_t start_ns, uint64_t end_ns, json_object *arguments)
+{
+	json_object *event = new_event("X", name, track);
+
+	put_microseconds(event, "ts", start_ns, chrome->base_ns);
+	put_microseconds(event, "dur", end_ns, start_ns);
+	print(chrome, event, arguments);
+}

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "view/summary.h"
+
+#include "util/util.h"
+#include "view/events.h"
+#include "view/grid.h"
+#include "view/hist.h"
+#include "view/notes.h"
+#include "view/ports.h"
+#include "view/table.h"
+
+static void print_period(const struct view *view, const struct snapshot *sum)
+{
+	time_t start = (time_t)((double)ns_of(sum->time) / NS_PER_SECOND - sum->seconds);
+	char host[CELL_SIZE], date[64], length[UNITS_SIZE];
+	struct tm local;
+
+	strftime(date, sizeof(date), "%F %T %Z", localtime_r(&start, &local));
+	text_escape(host, sizeof(host), view->host ?: "several hosts", TEXT_TERMINAL);
+	fprintf(view->out, "%s of %s, from %s\n\n", units_time(length, sum->seconds), host, date);
+}
+
+static bool has_moved(const struct port *port)
+{
+	for (int sum = 0; sum < PORT_SUMS; sum++)
+		if (port->sums[sum].value)
+			return true;
+	return false;
+}
+
+static void add_port(struct grid *grid, const struct port *port)
+{
+	char text[PORT_NAME_SIZE];
+
+	if (!grid->count)
+		grid_add_all(grid,
+			     "HOST\tPORT\tTX BYTES\tRX BYTES\tTX PKTS\tRX PKTS\tDROP\tERR\tCONG");
+	grid_add(grid, "%s", port->host);
+	grid_add(grid, "%s", port_name(text, port));
+	for (int sum = 0; sum < PORT_SUMS; sum++) {
+		const struct port_figure *figure = &port->sums[sum];
+
+		(sum < DIRECTIONS ? units_size : units_count)(text, (double)figure->value);
+		grid_add(grid, "%s%s", figure->known && figure->partial ? ">" : "",
+			 figure->known ? text : "");
+	}
+}
+
+static void print_ports(const struct view *view, const struct snapshot *sum)
+{
+	struct grid grid = { .aligns = "llrrrrrrr" };
+	struct snapshot shown = {};
+
+	for (size_t i = 0; i < sum->port_count; i++) {
+		if (has_moved(&sum->ports[i])) {
+			add_port(&grid, &sum->ports[i]);
+			snapshot_add_port(&shown, &sum->ports[i]);
+		}
+	}
+	if (grid.count) {
+		fputs("\nPorts, with all who used them:\n", view->out);
+		grid_print(&grid, view->out);
+		ports_print_notes(view, &shown);
+	}
+	snapshot_clear(&shown);
+}
+
+void summary_print(const struct view *view, const struct snapshot *sum)
+{
+	if (!(sum->seconds > 0)) {
+		fputs("Not one interval was recorded.\n", view->out);
+		return;
+	}
+	print_period(view, sum);
+	table_totals(view, sum);
+	print_ports(view, sum);
+	for (const struct row *row = sum->rows; row < sum->rows + sum->count; row++) {
+		if (row->buckets || !ucx_is_idle(row->ucx)) {
+			fputc('\n', view->out);
+			hist_print_row(view, row);
+		}
+	}
+	fputs(sum->incident_count ? "\nFailures:\n" : "\nNo failure was seen.\n", view->out);
+	if (sum->incident_count)
+		events_print_heading(view);
+	for (size_t i = 0; i < sum->incident_count; i++)
+		events_print(view, &sum->incidents[i]);
+}

@@ -1,0 +1,382 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "view/timeline.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "model/group.h"
+#include "model/levels.h"
+#include "model/names.h"
+#include "util/text.h"
+#include "util/util.h"
+#include "view/events.h"
+#include "view/fields.h"
+
+/* Above any pid that a kernel gives. */
+#define FIRST_ID ((1 << 22) + 1)
+#define NAME_SIZE 512
+/* For the slices of threads that register at once. Past them, slices overlap. */
+#define CALL_LANES 8
+
+enum lane_kind {
+	LANE_SENDS,
+	LANE_RECEIVES,
+	LANE_UCX,
+	LANE_FAILURES,
+	LANE_CALLS,
+	LANES = LANE_CALLS + CALL_LANES,
+};
+
+struct lane {
+	int64_t tid; /* zero until it is used */
+	struct quality
+		quality; /* of the slice that has yet to be printed; exact if there is none */
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
+/* A process, a kernel user or a host: what the viewer takes for a process. */
+struct actor {
+	struct owner_identity owner; /* its tags are not ours */
+	int64_t id;
+	char *name;
+	struct lane lanes[LANES];
+	bool has_ucx;
+	uint64_t ucx_bytes[DIRECTIONS];
+};
+
+struct track {
+	struct level level; /* first, so that it leads here */
+	int64_t id;
+	char name[NAME_SIZE / 2];
+	bool of_packets;
+	double shown[DIRECTIONS];
+};
+
+struct timeline {
+	struct timeline_settings settings;
+	struct chrome *chrome;
+	struct index actors;
+	struct index tracks; /* those that are above zero */
+	struct levels levels;
+	int64_t next_id;
+};
+
+static int compare_actors(const void *first, const void *second)
+{
+	const struct actor *a = first, *b = second;
+
+	return strcmp(a->owner.host, b->owner.host) ?: owner_identity_compare(&a->owner, &b->owner);
+}
+
+static int compare_tracks(const void *first, const void *second)
+{
+	const struct track *a = first, *b = second;
+
+	return COMPARE(a->id, b->id)			     ?:
+		       COMPARE(a->of_packets, b->of_packets) ?:
+							       strcmp(a->name, b->name);
+}
+
+static void rename_actor(struct timeline *timeline, struct actor *actor,
+			 const struct owner_identity *owner)
+{
+	const struct timeline_settings *settings = &timeline->settings;
+	char name[NAME_SIZE] = "", safe[NAME_SIZE], room[TAG_SIZE];
+
+	text_append(name, sizeof(name), "%s", owner->comm[0] ? owner->comm : "unknown");
+	if (owner->pid != UNKNOWN && owner->pid != actor->id)
+		text_append(name, sizeof(name), " %" PRId64, owner->pid);
+	if (owner->rank != UNKNOWN)
+		text_append(name, sizeof(name), ", rank %" PRId64 ",", owner->rank);
+	if (owner->tags.of[TAG_POD_UID] || owner->tags.of[TAG_CONTAINER_ID])
+		text_append(
+			name, sizeof(name), " in %s",
+			tags_show(&owner->tags,
+				  owner->tags.of[TAG_POD_UID] ? TAG_POD_NAME : TAG_CONTAINER_NAME,
+				  room));
+	text_append(name, sizeof(name), " on %s", owner->host);
+	text_escape(safe, sizeof(safe), name, TEXT_PLAIN);
+	if (actor->name && !strcmp(actor->name, safe))
+		return;
+	free(actor->name);
+	actor->name = must_have(strdup(safe));
+	if (!settings->is_named || !settings->is_named(settings->context, actor->id))
+		chrome_name_process(timeline->chrome, actor->id, safe);
+}
+
+static struct actor *actor_of(struct timeline *timeline, const struct owner_identity *owner)
+{
+	struct actor *actor = index_find(&timeline->actors, &(struct actor){ .owner = *owner });
+
+	if (!actor) {
+		bool keeps_pid = owner->host == timeline->settings.home && owner->pid > 0 &&
+				 owner->pid < FIRST_ID;
+
+		actor = must_alloc(sizeof(*actor));
+		actor->owner = *owner;
+		actor->id = keeps_pid ? owner->pid : timeline->next_id++;
+		index_add(&timeline->actors, actor);
+	}
+	rename_actor(timeline, actor, owner);
+	return actor;
+}
+
+/* No kernel user has this name, since theirs are in brackets. */
+static struct actor *actor_of_host(struct timeline *timeline, const char *host)
+{
+	struct owner_identity owner = OWNER_UNKNOWN;
+
+	owner.host = host;
+	string_copy(owner.comm, "RDMA devices");
+	return actor_of(timeline, &owner);
+}
+
+static struct chrome_track track_of_lane(struct timeline *timeline, struct actor *actor,
+					 enum lane_kind kind)
+{
+	static const char *const names[] = { "RDMA sends: accuracy", "RDMA receives: accuracy",
+					     "UCX calls: accuracy", "RDMA failures",
+					     "RDMA registrations" };
+	struct chrome_track track = { actor->id, actor->lanes[kind].tid };
+
+	if (!track.tid) {
+		track.tid = actor->lanes[kind].tid = timeline->next_id++;
+		chrome_name_thread(timeline->chrome, track, names[MIN(kind, LANE_CALLS)]);
+	}
+	return track;
+}
+
+static void print_rates(void *context, struct level *level, uint64_t time_ns)
+{
+	struct track *track = (struct track *)level;
+	struct timeline *timeline = context;
+	char name[NAME_SIZE], text[32];
+
+	for (int way = 0; way < DIRECTIONS; way++) {
+		double value = level->rates[way] * (track->of_packets ? 1 : 8e-9);
+
+		if (value == track->shown[way])
+			continue;
+		track->shown[way] = value;
+		snprintf(name, sizeof(name), "%s %s", track->name,
+			 way == SUM_TX_BYTES ? "TX" : "RX");
+		snprintf(text, sizeof(text), "%.7g", value);
+		chrome_counter(timeline->chrome, track->id, name, time_ns,
+			       track->of_packets ? "packets/s" : "Gb/s",
+			       must_have(json_object_new_double_s(value, text)));
+	}
+	if (!level->parts) {
+		index_remove(&timeline->tracks, track);
+		free(track);
+	}
+}
+
+struct timeline *timeline_new(const struct timeline_settings *settings)
+{
+	struct timeline *timeline = must_alloc(sizeof(*timeline));
+
+	*timeline = (struct timeline){ .settings = *settings,
+				       .chrome = &timeline->settings.chrome,
+				       .actors.compare = compare_actors,
+				       .tracks.compare = compare_tracks,
+				       .levels = { print_rates, timeline },
+				       .next_id = FIRST_ID };
+	return timeline;
+}
+
+static void add_rates(struct timeline *timeline, const struct frame *frame,
+		      const struct track *like, uint64_t tx, uint64_t rx)
+{
+	const double rates[] = { (double)tx / frame->snapshot.seconds,
+				 (double)rx / frame->snapshot.seconds };
+	struct track *track = index_find(&timeline->tracks, like);
+
+	if (!track) {
+		track = must_alloc(sizeof(*track));
+		*track = *like;
+		index_add(&timeline->tracks, track);
+	}
+	levels_add(&timeline->levels, frame, &track->level, rates);
+}
+
+static void add_traffic(struct timeline *timeline, const struct frame *frame, const struct row *row)
+{
+	uint64_t tx = row_tx_bytes(row), rx = row_rx_bytes(row);
+	struct track like = { .name = "RDMA" };
+	char peer[ENDPOINT_NAME_SIZE];
+
+	if (!tx && !rx)
+		return;
+	like.id = actor_of(timeline, &row->owner)->id;
+	add_rates(timeline, frame, &like, tx, rx);
+	if (timeline->settings.has_qps && row->qp.local.qpn != UNKNOWN) {
+		text_append(like.name, sizeof(like.name), " %s QP %" PRId64, row->qp.device,
+			    row->qp.local.qpn);
+		if (name_endpoint(peer, &row->qp.peer)[0])
+			text_append(like.name, sizeof(like.name), " to %s", peer);
+		add_rates(timeline, frame, &like, tx, rx);
+	}
+	like.id = actor_of_host(timeline, frame->host)->id;
+	string_copy(like.name, row->qp.device[0] ? row->qp.device : "unknown device");
+	add_rates(timeline, frame, &like, tx, rx);
+}
+
+/* In packets, for a driver that counts no bytes. */
+static void add_port(struct timeline *timeline, const struct frame *frame, const struct port *port)
+{
+	struct track like = { .of_packets = !port->sums[SUM_TX_BYTES].known &&
+					    !port->sums[SUM_RX_BYTES].known };
+	const struct port_figure *sums =
+		&port->sums[like.of_packets ? SUM_TX_PACKETS : SUM_TX_BYTES];
+	char name[PORT_NAME_SIZE];
+
+	if (!sums[0].value && !sums[1].value)
+		return;
+	like.id = actor_of_host(timeline, frame->host)->id;
+	text_append(like.name, sizeof(like.name), "%s port", port_name(name, port));
+	add_rates(timeline, frame, &like, sums[0].value, sums[1].value);
+}
+
+static void print_doubt(struct timeline *timeline, struct actor *actor, enum lane_kind kind)
+{
+	struct lane *lane = &actor->lanes[kind];
+	json_object *arguments;
+
+	if (lane->quality.accuracy == ACCURACY_EXACT)
+		return;
+	arguments = new_object();
+	put_text(arguments, "note", lane->quality.note);
+	chrome_slice(timeline->chrome, track_of_lane(timeline, actor, kind),
+		     name_of_accuracy(lane->quality.accuracy), lane->start_ns, lane->end_ns,
+		     arguments);
+	lane->quality.accuracy = ACCURACY_EXACT;
+}
+
+/* One slice spans the intervals that have the same to say. */
+static void add_doubt(struct timeline *timeline, const struct frame *frame, struct actor *actor,
+		      enum lane_kind kind, struct quality quality)
+{
+	struct lane *lane = &actor->lanes[kind];
+
+	if (quality.accuracy != lane->quality.accuracy || quality.note != lane->quality.note ||
+	    frame->start_ns != lane->end_ns) {
+		print_doubt(timeline, actor, kind);
+		lane->quality = quality;
+		lane->start_ns = frame->start_ns;
+	}
+	lane->end_ns = frame->end_ns;
+}
+
+static void add_ucx(struct timeline *timeline, const struct frame *frame, struct actor *actor,
+		    const struct ucx_figures *ucx)
+{
+	static const char *const names[DIRECTIONS] = { "UCX Comm Send", "UCX Comm Recv" };
+	uint64_t more[DIRECTIONS] = {};
+
+	add_doubt(timeline, frame, actor, LANE_UCX, ucx->quality);
+	if (ucx->quality.accuracy == ACCURACY_UNSEEN)
+		return;
+	for (int function = 0; function < UCX_FUNCTIONS; function++)
+		more[ucx_takes_in(function)] += ucx->calls[function].bytes;
+	for (int way = 0; way < DIRECTIONS; way++) {
+		if (!actor->has_ucx)
+			chrome_counter(timeline->chrome, actor->id, names[way], frame->start_ns,
+				       "bytes", new_count(0, true));
+		actor->ucx_bytes[way] += more[way];
+		if (more[way])
+			chrome_counter(timeline->chrome, actor->id, names[way], frame->end_ns,
+				       "bytes", new_count(actor->ucx_bytes[way], true));
+	}
+	actor->has_ucx = true;
+}
+
+static void add_interval(struct timeline *timeline, struct frame *frame)
+{
+	static const struct grouping by_process = { { BY_PROCESS }, 1 };
+	struct snapshot *snapshot = &frame->snapshot;
+
+	for (size_t i = 0; i < snapshot->count; i++)
+		add_traffic(timeline, frame, &snapshot->rows[i]);
+	for (size_t i = 0; i < snapshot->port_count; i++)
+		add_port(timeline, frame, &snapshot->ports[i]);
+	group_rows(snapshot, &by_process);
+	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
+	     row++) {
+		struct actor *actor;
+
+		if (row_is_idle(row) && row->receives.accuracy != ACCURACY_UNSEEN)
+			continue;
+		actor = actor_of(timeline, &row->owner);
+		add_doubt(timeline, frame, actor, LANE_SENDS, row->sends);
+		add_doubt(timeline, frame, actor, LANE_RECEIVES, row->receives);
+		if (row->ucx)
+			add_ucx(timeline, frame, actor, row->ucx);
+	}
+}
+
+/* A call is told of as it returns. One that stands for many has no time of its own. */
+static void add_registration(struct timeline *timeline, struct actor *actor,
+			     const struct incident *incident)
+{
+	uint64_t end_ns = ns_of(incident->time);
+	uint64_t start_ns = end_ns - MIN((uint64_t)MAX(incident->duration_ns, 0), end_ns);
+	enum lane_kind kind = LANE_CALLS;
+
+	while (kind < LANES - 1 && actor->lanes[kind].end_ns > start_ns)
+		kind++;
+	actor->lanes[kind].end_ns = end_ns;
+	chrome_slice(timeline->chrome, track_of_lane(timeline, actor, kind), incident->event,
+		     start_ns, end_ns, events_json(incident, incident->owner.host));
+}
+
+static void add_event(struct timeline *timeline, const struct incident *incident)
+{
+	const struct owner_identity *owner = &incident->owner;
+	bool registers = text_ends_with(incident->event, "reg_mr");
+	char name[NAME_SIZE];
+	struct actor *actor;
+
+	if (!registers && !incident_is_trouble(incident))
+		return;
+	actor = owner->pid != UNKNOWN || owner->comm[0] ? actor_of(timeline, owner) :
+							  actor_of_host(timeline, owner->host);
+	if (registers)
+		add_registration(timeline, actor, incident);
+	if (!incident_is_trouble(incident))
+		return;
+	snprintf(name, sizeof(name), "%s%s%s", incident->event, incident->error[0] ? " " : "",
+		 incident->error);
+	chrome_instant(timeline->chrome, track_of_lane(timeline, actor, LANE_FAILURES), name,
+		       ns_of(incident->time), events_json(incident, owner->host));
+}
+
+void timeline_add(struct timeline *timeline, struct frame *frame)
+{
+	if (frame->kind == FRAME_EVENT)
+		add_event(timeline, frame->snapshot.incidents);
+	else
+		levels_begin(&timeline->levels, frame);
+	if (frame->kind == FRAME_INTERVAL)
+		add_interval(timeline, frame);
+}
+
+static void finish_actor(void *item, void *timeline)
+{
+	struct actor *actor = item;
+
+	for (int kind = 0; kind <= LANE_UCX; kind++)
+		print_doubt(timeline, actor, kind);
+	free(actor->name);
+}
+
+void timeline_finish(struct timeline *timeline)
+{
+	levels_finish(&timeline->levels);
+	index_each(&timeline->actors, finish_actor, timeline);
+	index_destroy(&timeline->actors, free);
+	index_destroy(&timeline->tracks, free);
+	free(timeline);
+}
