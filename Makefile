@@ -31,6 +31,7 @@ USER_SOURCES := $(wildcard user/*.c user/*/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c)
 PROPERTY_SOURCES := $(wildcard tests/properties/*.c)
+UCX_SOURCES := $(wildcard tests/ucx/*.c)
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=build/skeleton/%.skel.h)
 OBJECTS := $(USER_SOURCES:%.c=build/%.o)
@@ -79,22 +80,34 @@ build/unit/%: build/sanitized/tests/unit/%.o $(filter-out %/main.o,$(SANITIZED))
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $^ $(USER_LIBS) -lcmocka -o $@
 
-build/workload: $(WORKLOAD_SOURCES) $(wildcard tests/workloads/*.h)
+# Python loads the second, to post from its own process.
+build/workload build/workload.so: $(WORKLOAD_SOURCES) $(wildcard tests/workloads/*.h)
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) -pthread $(WORKLOAD_SOURCES) \
-		-libverbs -lmlx5 -lrdmacm -o $@
+		$(if $(filter %.so,$@),-shared -fPIC -Xlinker -Bsymbolic) -libverbs -lmlx5 -lrdmacm -o $@
+
+build/ucx-calls: $(UCX_SOURCES)
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 $(WARNINGS) -Wno-unused-parameter $(CFLAGS) $^ -lucp -o $@
 
 build/properties: $(PROPERTY_SOURCES:%.c=build/sanitized/%.o) build/sanitized/user/ring/wqe.o
 	$(CC) $(SANITIZE) $^ -libverbs -lmlx5 -o $@
 
 # The decoders, and what follows a queue from look to look. None of it does I/O.
-FUZZED := $(addprefix user/,$(addprefix ring/,wqe.c cqe.c sq.c cq.c sample.c) \
-	$(addprefix model/,snapshot.c incident.c port.c counter.c quality.c ucx.c) \
-	$(addprefix util/,index.c pace.c text.c util.c))
+QUEUE_CODE := $(addprefix user/ring/,wqe.c cqe.c sq.c cq.c sample.c)
+# What reads recordings and traces, and all that is then printed of them.
+REPLAY_CODE := $(wildcard user/replay/*.c user/view/*.c) user/qp/filter.c user/tenant/cgroup.c
+COMMON_CODE := $(wildcard user/model/*.c user/util/*.c)
 
-build/fuzz/%: tests/fuzz/%.c $(FUZZED) $(wildcard user/ring/*.h)
+build/fuzzed/%.o: %.c
 	@mkdir -p $(@D)
-	$(CLANG) $(USER_FLAGS) $(SANITIZE) -fsanitize=fuzzer $(filter %.c,$^) -lm -o $@
+	$(CLANG) $(USER_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+
+build/fuzz/queues: $(QUEUE_CODE:%.c=build/fuzzed/%.o)
+build/fuzz/recording: $(REPLAY_CODE:%.c=build/fuzzed/%.o)
+build/fuzz/%: build/fuzzed/tests/fuzz/%.o $(COMMON_CODE:%.c=build/fuzzed/%.o)
+	@mkdir -p $(@D)
+	$(CLANG) $(SANITIZE) -fsanitize=fuzzer $^ $(USER_LIBS) -o $@
 
 demo:
 	scripts/setup build lab
@@ -110,22 +123,26 @@ test-long:
 	scripts/setup build lab test fuzz
 	$(MAKE) -j$$(nproc) test-programs
 	scripts/lab-programs
-	$(LANE) -k 6.12 $(PYTEST) tests/lab -m 'long and not no_btf'
+	$(LANE) -k 6.12 $(PYTEST) tests/lab -m 'long and not no_btf and not frameworks'
 
 test-all:
+	scripts/setup build lab test fuzz
+	scripts/lab-programs frameworks
 	$(MAKE) test NOT_LONG= NOT_SLOW= LANE_SECONDS=3600
 
-test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload build/properties \
-	build/fuzz/queues $(UNITS)
+test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload build/workload.so \
+	build/ucx-calls build/properties build/fuzz/queues build/fuzz/recording $(UNITS)
 
 test-unit: $(UNITS)
 	@set -e; for unit in $(UNITS); do $$unit; done
 
-FUZZ_OPTIONS ?= -seed=1 -runs=60000
+FUZZ = -verbosity=0 -print_funcs=0 -len_control=0 -artifact_prefix=build/fuzz/
 
-test-fuzz: build/fuzz/queues
-	$< -verbosity=0 -print_funcs=0 -len_control=0 -max_len=512 \
-		-artifact_prefix=build/fuzz/ $(FUZZ_OPTIONS)
+test-fuzz: build/fuzz/queues build/fuzz/recording
+	build/fuzz/queues $(FUZZ) -max_len=512 $(or $(FUZZ_OPTIONS),-seed=1 -runs=60000)
+	rm -rf build/fuzz/corpus && mkdir build/fuzz/corpus
+	build/fuzz/recording $(FUZZ) -max_len=16384 $(or $(FUZZ_OPTIONS),-seed=1 -runs=2000) \
+		build/fuzz/corpus tests/recordings
 
 PYTEST := $(PYTHON) -B -m pytest
 
@@ -144,14 +161,16 @@ test-lab: test-programs
 	$(LANE) -k 6.12 --no-btf $(PYTEST) tests/lab \
 		-m '(no_btf or every_stack) $(NOT_LONG) $(NOT_SLOW)'
 
-BENCHMARKS ?= mlx5 rxe estimates probes idle owners
+BENCHMARKS ?= mlx5 rxe estimates probes idle owners report
 
+# The last needs no guest.
 bench:
 	scripts/setup build lab bench
 	$(MAKE) -j$$(nproc) all build/workload
 	@missed=0; for name in $(BENCHMARKS); do \
-		scripts/lab --parallel -t 1800 env PYTHONPATH=tests/lab $(PYTHON) -B tests/bench \
-			$$name || missed=1; \
+		guest=$$([ $$name = report ] || echo scripts/lab --parallel -t 1800); \
+		$$guest env PYTHONPATH=tests/lab:tests/common $(PYTHON) -B tests/bench $$name || \
+			missed=1; \
 	done; exit $$missed
 
 C_FILES := $(wildcard bpf/*.[ch] vmlinux/*.h user/*.c user/*/*.[ch] tests/*/*.[ch])
@@ -168,7 +187,7 @@ run-linters: $(SKELETONS)
 	shellcheck .ci/run $(filter-out scripts/deploy scripts/guest,$(wildcard scripts/* scripts/guest/*))
 	$(PYTHON) -m flake8 tests
 	printf '%s\n' $(USER_SOURCES) $(UNIT_SOURCES) $(WORKLOAD_SOURCES) $(PROPERTY_SOURCES) \
-		$(FUZZ_SOURCES) | \
+		$(UCX_SOURCES) $(FUZZ_SOURCES) | \
 		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)
 	clang-tidy --quiet $(BPF_SOURCES) -- $(BPF_FLAGS)
 	scripts/tidy-standin
@@ -179,4 +198,5 @@ format:
 clean:
 	rm -rf build
 
--include $(wildcard build/bpf/*.d $(OBJECTS:.o=.d) $(SANITIZED:.o=.d) build/sanitized/tests/*/*.d)
+-include $(wildcard build/bpf/*.d $(OBJECTS:.o=.d) $(SANITIZED:.o=.d) build/sanitized/tests/*/*.d \
+	build/fuzzed/*/*/*.d)

@@ -1,4 +1,5 @@
-"""Runs one benchmark, in the guest, and exits 1 if it misses its target. See docs/overhead.md."""
+"""Runs one benchmark, and exits 1 if it misses its target. See docs/overhead.md."""
+import contextlib
 import os
 import socket
 import sys
@@ -9,6 +10,7 @@ import estimates
 import idle
 import owners
 import probes
+import report
 import throughput
 from harness import Lab, standin_pid
 
@@ -19,17 +21,18 @@ BENCHMARKS = {
     "probes": probes.against_bpftrace,
     "idle": idle.with_many_qps,
     "owners": owners.that_come_and_go,
+    "report": report.on_ten_times_the_input,
 }
 
-if socket.gethostname() != "lab" or len(sys.argv) != 2 or sys.argv[1] not in BENCHMARKS:
+name = sys.argv[-1]
+if len(sys.argv) != 2 or name not in BENCHMARKS or (
+        name != "report" and socket.gethostname() != "lab"):
     sys.exit(f"usage: make bench [BENCHMARKS='{' '.join(BENCHMARKS)}']")
-# The first CPU is left to the sender. The stand-in, like a card, never waits for the tool.
-os.sched_setaffinity(0, {1})
-os.sched_setaffinity(standin_pid(), {1})
-os.sched_setscheduler(standin_pid(), os.SCHED_FIFO, os.sched_param(1))
-print(f"{sys.argv[1]}:", flush=True)
-lab = Lab(Path(tempfile.mkdtemp()))
-try:
-    sys.exit(not BENCHMARKS[sys.argv[1]](lab))
-finally:
-    lab.close()
+if name != "report":
+    # The first CPU is left to the sender. The stand-in, like a card, never waits for the tool.
+    os.sched_setaffinity(0, {1})
+    os.sched_setaffinity(standin_pid(), {1})
+    os.sched_setscheduler(standin_pid(), os.SCHED_FIFO, os.sched_param(1))
+print(f"{name}:", flush=True)
+with tempfile.TemporaryDirectory() as directory, contextlib.closing(Lab(Path(directory))) as lab:
+    sys.exit(not BENCHMARKS[name](lab))

@@ -35,6 +35,17 @@ def run(*command, check=True, **options):
     return result
 
 
+def replay(*arguments):
+    """The lines of `report -j`, which must find nothing wrong with the files."""
+    result = run(RDMASNOOP, "report", "-j", *arguments)
+    assert all("the recorder said" in line for line in result.stderr.splitlines())
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def replayed_rows(*arguments):
+    return [row for report in replay(*arguments) for row in report["rows"]]
+
+
 def resources(kind, *selection):
     """What iproute2 lists."""
     return json.loads(run("rdma", "-j", "resource", "show", kind, *selection).stdout or "[]")
@@ -113,11 +124,17 @@ class Lab:
         """rdmasnoop stuck in writing a report, which must outgrow a pipe, until it is stopped."""
         return StalledSnoop(self, arguments)
 
+    def recorder(self, path, *options, program=RDMASNOOP):
+        """A launcher that records its command."""
+        return [program, "record", *self.options, "-o", path, *options]
+
     def print_remarks(self):
         """What each rdmasnoop said besides its figures. pytest shows it if the test failed."""
         for err in sorted(self.directory.glob("snoop*.err")):
             notes = re.findall(rb'note":"([^"]*)', err.with_suffix(".out").read_bytes())
             print(err.stem, err.read_bytes()[-2000:], dict(collections.Counter(notes)))
+        for path in self.directory.glob("*.jsonl"):
+            print(path.name, set(re.findall(rb'(?:note|text)":"([^"]*)', path.read_bytes())))
 
     def close(self):
         for process in self.processes:

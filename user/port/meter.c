@@ -206,8 +206,10 @@ uint64_t meter_cache_ns(const struct port_meter *meter)
 	int64_t lifespan =
 		sysfs_number(&meter->sources->sysfs, meter->paths[ORIGIN_DRIVER], LIFESPAN);
 
+	/* What has a period of its own is not read at each interval. */
 	if (lifespan <= 0 || lifespan > LONGEST_LIFESPAN ||
-	    !has_due(meter, ORIGIN_DRIVER, UINT64_MAX))
+	    !has_due(meter, ORIGIN_DRIVER,
+		     meter->sources->settings->health_period_ns ? 0 : UINT64_MAX))
 		return 0;
 	return lifespan * NS_PER_MS;
 }

@@ -177,15 +177,15 @@ static void collect(struct followed *followed, bool has_send_cq)
 	}
 }
 
-void followed_collect(struct followed *followed)
+void followed_collect(struct followed *followed, bool last)
 {
-	/* If not, the event that says how it ended comes too late for this report. */
-	bool live = lease_holds(&followed->lease);
+	/* Of a QP that has only just ended, the next report tells whether anything was missed. */
+	bool unsettled = last && !lease_holds(&followed->lease);
 	struct qp *qp = followed->qp;
 
-	if (followed->has_sq && (!live || followed->sq.queue.error))
+	if (followed->has_sq && (unsettled || followed->sq.queue.error))
 		qp->sends.lack = no_last_look;
-	if (!live)
+	if (unsettled)
 		qp->receives.lack = no_last_look;
 	for (enum record record = RECORD_SEND_CQ; record <= RECORD_RECV_CQ; record++) {
 		struct cq_member *share = &followed->shares[record - RECORD_SEND_CQ];

@@ -38,6 +38,6 @@ void followed_end(struct followed *followed, const struct qp_life *life);
 /* Stops reading the send queue, and forgets what it held. */
 void followed_drop_sq(struct followed *followed);
 /* Moves what has been read into the QP's cells and watches. */
-void followed_collect(struct followed *followed);
+void followed_collect(struct followed *followed, bool last);
 
 #endif

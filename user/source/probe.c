@@ -207,13 +207,14 @@ static uint64_t probe_tend(void *context)
 	return self->ucx ? source_earlier(again_ns, ucx_tend(self->ucx)) : again_ns;
 }
 
-static void probe_collect(void *context)
+static void probe_collect(void *context, bool last)
 {
 	struct probe *self = context;
 	struct registry *registry = self->prober.settings.registry;
 	struct owner *owner;
 	struct qp *qp;
 
+	(void)last;
 	if (!self->prober.budget)
 		return;
 	budget_lock(self->prober.budget);

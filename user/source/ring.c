@@ -202,7 +202,7 @@ static void let_go(struct followed *followed)
 	free(followed);
 }
 
-static void ring_collect(void *context)
+static void ring_collect(void *context, bool last)
 {
 	struct ring *self = context;
 	struct followed *followed, *next;
@@ -219,7 +219,7 @@ static void ring_collect(void *context)
 			let_go(followed);
 		} else if (followed->active) {
 			qp->receives.blind = followed_why_no_receives(qp);
-			followed_collect(followed);
+			followed_collect(followed, last);
 			if (self->settings.backlogs)
 				backlog_read(followed);
 		}

@@ -36,7 +36,7 @@ struct source {
 	/* Optional: called often. Returns by when it wants the next call, or zero. */
 	uint64_t (*tend)(void *self);
 	/* Optional: an interval is closing. Brings the QPs' cells and watches up to date. */
-	void (*collect)(void *self);
+	void (*collect)(void *self, bool last);
 	/* Optional: the owner is about to be freed. */
 	void (*forget)(void *self, struct owner *owner);
 	/* Optional: how often the kernel has skipped its programs. */

@@ -42,11 +42,11 @@ uint64_t sources_tend(struct sources *sources)
 	return again_ns;
 }
 
-void sources_collect(struct sources *sources)
+void sources_collect(struct sources *sources, bool last)
 {
 	for (size_t i = 0; i < SOURCE_COUNT; i++)
 		if (sources_table[i]->collect)
-			sources_table[i]->collect(sources->selves[i]);
+			sources_table[i]->collect(sources->selves[i], last);
 }
 
 void sources_forget(struct sources *sources, struct owner *owner)

@@ -22,7 +22,7 @@ void sources_stop(struct sources *sources);
 /* Returns the earliest that one wants to see the QP again, or zero. */
 uint64_t sources_watch(struct sources *sources, struct qp *qp);
 uint64_t sources_tend(struct sources *sources);
-void sources_collect(struct sources *sources);
+void sources_collect(struct sources *sources, bool last);
 void sources_forget(struct sources *sources, struct owner *owner);
 
 /* How many runs of their programs the kernel has skipped since the previous call. */

@@ -115,7 +115,7 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 
 	snapshot->time = clock_wall();
 	snapshot->seconds = (double)(now_ns - interval->start_ns) / NS_PER_SECOND;
-	sources_collect(interval->sources);
+	sources_collect(interval->sources, last);
 	err = counts_read(registry);
 	if (err) {
 		log_line("cannot read the counts: %s", strerror(-err));

@@ -182,7 +182,7 @@ struct timeline *timeline_new(const struct timeline_settings *settings)
 				       .chrome = &timeline->settings.chrome,
 				       .actors.compare = compare_actors,
 				       .tracks.compare = compare_tracks,
-				       .levels = { print_rates, timeline },
+				       .levels = { .settle = print_rates, .context = timeline },
 				       .next_id = FIRST_ID };
 	return timeline;
 }

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A libFuzzer target for what `report` reads. The input is taken as a recording, of which every
+ * kind of report is printed, and then as a trace to merge with.
+ */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "model/totals.h"
+#include "replay/replay.h"
+#include "replay/splice.h"
+#include "util/util.h"
+#include "view/timeline.h"
+#include "view/view.h"
+
+#define REQUIRE(condition) ((condition) ? (void)0 : abort())
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void ignore(const char *line)
+{
+	(void)line;
+}
+
+static void play(char *path, const struct filter *filter, enum replay_order order,
+		 void (*take)(void *context, struct frame *frame), void *context,
+		 void (*finish)(void *context))
+{
+	struct replay *replay = NULL;
+	struct frame frame;
+
+	if (!replay_open(&replay, (char *[]){ path, NULL }, filter, order)) {
+		while (replay_next(replay, &frame)) {
+			REQUIRE(frame.start_ns <= frame.end_ns);
+			take(context, &frame);
+			snapshot_clear(&frame.snapshot);
+		}
+	}
+	if (finish)
+		finish(context);
+	replay_close(replay);
+}
+
+static void list(void *context, struct frame *frame)
+{
+	struct view *view = context;
+
+	if (frame->kind == FRAME_EVENT) {
+		view_events(view, &frame->snapshot);
+	} else if (frame->kind == FRAME_INTERVAL) {
+		group_rows(&frame->snapshot, &view->by);
+		view_interval(view, &frame->snapshot);
+	}
+}
+
+struct summing {
+	struct view *view;
+	struct totals *totals;
+};
+
+static void add_up(void *summing, struct frame *frame)
+{
+	totals_add(((struct summing *)summing)->totals, frame);
+}
+
+static void print_sum(void *context)
+{
+	struct summing *summing = context;
+	struct snapshot sum;
+
+	totals_finish(summing->totals, &sum, NULL);
+	view_hist(summing->view, &sum);
+	view_totals(summing->view, &sum);
+	snapshot_clear(&sum);
+}
+
+static void draw(void *timeline, struct frame *frame)
+{
+	timeline_add(timeline, frame);
+}
+
+static void end_drawing(void *timeline)
+{
+	timeline_finish(timeline);
+}
+
+/* The input's length chooses the options. */
+static void report(char *path, size_t choice, FILE *out)
+{
+	struct view view = {
+		.out = out,
+		.format = (enum format[]){ FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV }[choice % 3],
+		.by = { { choice % (BY_HOST + 1) }, 1 },
+		.aspect = (enum aspect[]){ ASPECT_TRAFFIC, ASPECT_STALLS }[choice / 9 % 2],
+		.show_idle = true,
+		.width = 80,
+		.host = "host"
+	};
+	struct filter filter = {};
+
+	if (choice % 7 == 0)
+		filter = (struct filter){
+			.pids = (pid_t[]){ 1 }, .pid_count = 1, .children = true, .cgroup = "/"
+		};
+	play(path, &filter, REPLAY_TO_LIST, list, &view, NULL);
+	play(path, &filter, REPLAY_TO_SUM, add_up, &(struct summing){ &view, totals_new(&view.by) },
+	     print_sum);
+	play(path, &filter, REPLAY_TO_SUM, draw,
+	     timeline_new(&(struct timeline_settings){ .chrome.out = out, .has_qps = true }),
+	     end_drawing);
+}
+
+static void merge(const char *path, size_t size)
+{
+	struct splice splice;
+	size_t length;
+	char *copy;
+	FILE *out = open_memstream(&copy, &length);
+
+	if (!splice_open(&splice, path))
+		REQUIRE(!splice_copy_head(&splice, out) && !splice_copy_tail(&splice, out) &&
+			!fflush(out) &&
+			(length + strlen("BOM") >= size || !gzdirect(splice.input.file)));
+	splice_close(&splice);
+	fclose(out);
+	free(copy);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	int fd = memfd_create("input", 0);
+	char path[32], *text;
+	size_t length;
+	FILE *out = open_memstream(&text, &length);
+
+	log_diversion = ignore;
+	REQUIRE(write(fd, data, size) == (ssize_t)size);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	report(path, size, out);
+	fclose(out);
+	/* Nothing in a file may steer a terminal. */
+	REQUIRE(!memchr(text, '\033', length));
+	free(text);
+	merge(path, size);
+	close(fd);
+	return 0;
+}

@@ -1,0 +1,100 @@
+"""The real Ray and PyTorch. Their Python posts through build/workload.so."""
+import gzip
+import json
+import os
+import shlex
+import subprocess
+
+import pytest
+
+from harness import RDMASNOOP, TOP, posted, run
+
+PYTHON = TOP / "build/lab/python/bin/python"
+pytestmark = [pytest.mark.long, pytest.mark.frameworks,
+              pytest.mark.skipif(not PYTHON.exists(), reason="Ray and PyTorch were not fetched")]
+# Under emulation, each takes minutes to start.
+TIMEOUT = 1200
+REQUESTS, SIZE = 200, 64
+
+POSTING = f"""
+def post(*commands):
+    import ctypes
+    words = [ctypes.create_string_buffer(word.encode()) for word in ("workload", *commands)]
+    pointers = (ctypes.c_void_p * len(words))(*map(ctypes.addressof, words))
+    ctypes.CDLL({str(TOP / "build/workload.so")!r}).main(len(words), pointers)
+"""
+
+TRAINER = f"""
+import sys, time, torch
+post("open " + sys.argv[1], "create rc post 1024", "connect")
+with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profiler:
+    with torch.profiler.record_function("compute"):
+        torch.ones(8, 8) @ torch.ones(8, 8)
+        time.sleep(1)
+    with torch.profiler.record_function("exchange"):
+        time.sleep(0.3)
+        post("burst {REQUESTS} 1")
+        time.sleep(0.3)
+    time.sleep(1)
+profiler.export_chrome_trace(sys.argv[2])
+post("close")
+"""
+
+DRIVER = f"""
+import json, os, sys, time, ray
+ray.init(num_cpus=1, include_dashboard=False, object_store_memory=80 << 20,
+         _node_ip_address="127.0.0.1", _system_config={{"worker_register_timeout_seconds": 600,
+                                                        "prestart_worker_first_driver": False}})
+
+@ray.remote(runtime_env={{"py_executable": sys.argv[1]}})
+class Worker:
+    def exchange(self):
+        os.dup2(os.open("/dev/null", os.O_RDONLY), 0)
+        post("open rxe0", "create rc post 32", "connect", "burst {REQUESTS} 1")
+        time.sleep(2)
+        return os.getpid()
+
+pid = ray.get(Worker.remote().exchange.remote())
+ray.shutdown()
+open("pid", "w").write(str(pid))
+"""
+
+
+def run_script(lab, launcher, text, *arguments, **variables):
+    script = lab.directory / "script.py"
+    script.write_text(POSTING + text)
+    process = lab.spawn(*launcher, PYTHON, script, *arguments, cwd=lab.directory, stdout=None,
+                        stdin=subprocess.DEVNULL, env={**os.environ, **variables})
+    assert process.wait(TIMEOUT) == 0
+
+
+def test_burst_lands_inside_the_span_that_caused_it(lab):
+    path, trace = lab.directory / "run.jsonl", lab.directory / "trace.json.gz"
+    run_script(lab, lab.recorder(path, "-i", "10ms"), TRAINER, "standin0", trace)
+    packed = trace.read_bytes()
+    merged = json.loads(run(RDMASNOOP, "report", "--merge", trace, path).stdout)
+
+    original = json.loads(gzip.decompress(packed))
+    count = len(original["traceEvents"])
+    assert trace.read_bytes() == packed
+    assert {**merged, "traceEvents": merged["traceEvents"][:count]} == original
+    [span] = [event for event in original["traceEvents"] if event["name"] == "exchange"]
+    steps = [(event["ts"], event["args"]["Gb/s"]) for event in merged["traceEvents"]
+             if (event["pid"], event["name"]) == (span["pid"], "RDMA TX")]
+    print(span, steps)
+    assert span["ts"] < steps[0][0] < steps[-1][0] < span["ts"] + span["dur"]
+    area = sum((end - start) * rate for (start, rate), (end, _) in zip(steps, steps[1:]))
+    assert area * 1000 / 8 == pytest.approx(REQUESTS * SIZE, rel=0.02)
+
+
+def test_ray_worker_runs_under_py_executable(lab):
+    wrapper = shlex.join(map(str, [
+        *lab.recorder(lab.directory / "worker_%h_%p.jsonl", "--overhead", "100"), PYTHON]))
+    run_script(lab, [], DRIVER, wrapper, RAY_USAGE_STATS_ENABLED="0", RAY_TMPDIR="/tmp",
+               RAY_raylet_start_wait_time_s="600", RAY_agent_register_timeout_ms="600000")
+
+    pid = int((lab.directory / "pid").read_text())
+    rows = json.loads(run(RDMASNOOP, "report", "-j", "--show", "totals", "-p", pid,
+                          lab.directory / f"worker_lab_{pid}.jsonl").stdout)["rows"]
+    assert [(posted([row]), row["accuracy"]) for row in rows] == [
+        ({"write": (REQUESTS, REQUESTS * SIZE)}, "exact")]
