@@ -34,7 +34,7 @@ def test_version_1_opens_whole():
     assert (rows["ib_write_bw"]["ops"], rows["ib_write_bw"]["accuracy"]) == (
         {"write": {"wrs": 300, "bytes": 300 * 4096}}, "exact")
     assert rows["ucx-calls"]["ucx"] == {"put": {"calls": 50, "bytes": 400}}
-    assert (rows["workload"]["rank"], rows["workload"]["last_error"] is not None) == (3, True)
+    assert (rows["workload"]["rank"], rows["workload"]["ops"]["recv"]["wrs"]) == (3, 5)
     assert "4096 -> 8191       : 300 " in output("report", "--show", "hist", path)
     assert "REM_ACCESS_ERR" in output("report", "--failed", path)
     kinds = [json.loads(line)["type"] for line in path.read_text().splitlines()]

@@ -14,14 +14,21 @@ pytestmark = [pytest.mark.long, pytest.mark.frameworks,
               pytest.mark.skipif(not PYTHON.exists(), reason="Ray and PyTorch were not fetched")]
 # Under emulation, each takes minutes to start.
 TIMEOUT = 1200
-REQUESTS, SIZE = 200, 64
+REQUESTS, SIZE = 192, 64
+RAY_SETTINGS = {
+    # It keeps to the loopback interface, and reports to nobody.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_raylet_start_wait_time_s": "600", "RAY_agent_register_timeout_ms": "600000",
+    "RAY_worker_register_timeout_seconds": "600", "RAY_health_check_timeout_ms": "600000",
+    "RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0",
+}
 
 POSTING = f"""
 def post(*commands):
     import ctypes
-    words = [ctypes.create_string_buffer(word.encode()) for word in ("workload", *commands)]
-    pointers = (ctypes.c_void_p * len(words))(*map(ctypes.addressof, words))
-    ctypes.CDLL({str(TOP / "build/workload.so")!r}).main(len(words), pointers)
+    library = ctypes.CDLL({str(TOP / "build/workload.so")!r})
+    for command in commands:
+        library.obey(ctypes.create_string_buffer(command.encode()))
 """
 
 TRAINER = f"""
@@ -41,21 +48,21 @@ post("close")
 """
 
 DRIVER = f"""
-import json, os, sys, time, ray
-ray.init(num_cpus=1, include_dashboard=False, object_store_memory=80 << 20,
-         _node_ip_address="127.0.0.1", _system_config={{"worker_register_timeout_seconds": 600,
-                                                        "prestart_worker_first_driver": False}})
+import os, sys, time, ray.cluster_utils
+cluster = ray.cluster_utils.Cluster()
+cluster.add_node(wait=False, include_dashboard=False, include_log_monitor=False, no_monitor=True)
+ray.init(address=cluster.address)
 
 @ray.remote(runtime_env={{"py_executable": sys.argv[1]}})
 class Worker:
     def exchange(self):
-        os.dup2(os.open("/dev/null", os.O_RDONLY), 0)
         post("open rxe0", "create rc post 32", "connect", "burst {REQUESTS} 1")
         time.sleep(2)
         return os.getpid()
 
 pid = ray.get(Worker.remote().exchange.remote())
 ray.shutdown()
+cluster.shutdown()
 open("pid", "w").write(str(pid))
 """
 
@@ -90,8 +97,7 @@ def test_burst_lands_inside_the_span_that_caused_it(lab):
 def test_ray_worker_runs_under_py_executable(lab):
     wrapper = shlex.join(map(str, [
         *lab.recorder(lab.directory / "worker_%h_%p.jsonl", "--overhead", "100"), PYTHON]))
-    run_script(lab, [], DRIVER, wrapper, RAY_USAGE_STATS_ENABLED="0", RAY_TMPDIR="/tmp",
-               RAY_raylet_start_wait_time_s="600", RAY_agent_register_timeout_ms="600000")
+    run_script(lab, [], DRIVER, wrapper, **RAY_SETTINGS)
 
     pid = int((lab.directory / "pid").read_text())
     rows = json.loads(run(RDMASNOOP, "report", "-j", "--show", "totals", "-p", pid,

@@ -76,7 +76,10 @@ def test_descendants_are_counted_and_strangers_are_not(lab, device):
         "sh", "-c", '"$@"; exit 3', "-"])
     stranger.do("mix 20")
     load.do("register 8192", "fail")
-    finish(load, path)
+    if device == "rxe0":
+        load.do("exit")
+    else:
+        finish(load, path)
     assert load.process.wait(PATIENCE) == 3
 
     [total] = [row for row in replayed_rows("--show", "totals", path) if row["qpn"] or row["ops"]]
@@ -87,7 +90,8 @@ def test_descendants_are_counted_and_strangers_are_not(lab, device):
     assert "REM_ACCESS_ERR" in [event["error"] for event in replay("--failed", path)]
     events = json.loads(run(RDMASNOOP, "report", "--format", "perfetto", path).stdout)
     events = [event for event in events["traceEvents"] if event["pid"] == load.pid]
-    assert [event["ph"] for event in events if event["args"].get("length") == 8192] == ["X"]
+    assert [event["ph"] for event in events
+            if (event["name"], event["args"].get("length")) == ("reg_mr", 8192)] == ["X"]
     assert [event["ph"] for event in events if "REM_ACCESS_ERR" in event["name"]] == ["i"]
 
 

@@ -202,8 +202,6 @@ static void become(pid_t pid)
 		exit(wait(NULL) < 0);
 }
 
-static void obey(char *line);
-
 static void *obey_input(void *unused)
 {
 	char line[256];
@@ -341,7 +339,7 @@ static bool act_on_all(const char *command)
 	return act;
 }
 
-static void obey(char *line)
+void obey(char *line)
 {
 	const char *command = strsep(&line, " ");
 	char *rest = "";

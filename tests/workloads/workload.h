@@ -78,6 +78,9 @@ extern struct outcome {
 #define CHECK(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
 _Noreturn void fail(const char *what, int line);
 
+/* Runs one command, and answers it. Python calls this in build/workload.so. */
+void obey(char *line);
+
 struct device *device_open(const char *name);
 void device_share_receives(struct device *device);
 void device_make_devx(struct device *device, uint16_t command, bool faulty);
