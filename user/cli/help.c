@@ -104,7 +104,7 @@ static const char help[] =
 	"  sudo rdmasnoop --view stalls 5 1     which QPs a hung job waits on\n"
 	"  sudo rdmasnoop doctor -p 4121        why a process shows nothing\n"
 	"  sudo rdmasnoop -j -d mlx5_0/1 1 60   a minute of JSON for one port\n"
-	"  sudo rdmasnoop record -o run.jsonl --sudo-user ./train --epochs 2\n"
+	"  sudo rdmasnoop record -o run.jsonl --sudo-user ./train\n"
 	"  rdmasnoop report run.jsonl           its totals, peaks, sizes and failures\n"
 	"  rdmasnoop report --by peer *.jsonl   who sent how much to which host\n"
 	"  rdmasnoop report --merge trace.json -o both.json run.jsonl\n"
