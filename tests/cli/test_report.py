@@ -67,9 +67,10 @@ def test_filter_that_matches_nothing_says_so(job):
 
 
 def test_children_and_cgroups_come_from_the_recording(tmp_path):
-    path = write(tmp_path / "job.jsonl", [{"rows": [row(pid, 1, pid) for pid in (7, 8)], "processes": [
-        {"pid": 7, "start": 1, "ancestors": [6, 5, 1], "cgroups": ["0::/a/b"]},
-        {"pid": 8, "start": 1, "ancestors": [1], "cgroups": ["0::/ab"]}]}])
+    path = write(tmp_path / "job.jsonl", [{
+        "rows": [row(pid, 1, pid) for pid in (7, 8)],
+        "processes": [{"pid": 7, "start": 1, "ancestors": [6, 5, 1], "cgroups": ["0::/a/b"]},
+                      {"pid": 8, "start": 1, "ancestors": [1], "cgroups": ["0::/ab"]}]}])
     assert totals(path, "-p", 5, "--children") == totals(path, "--cgroup", "/a") == {7: 7}
 
 

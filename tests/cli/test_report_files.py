@@ -13,7 +13,8 @@ TOTALS = ["report", "-j", "--show", "totals"]
 
 @pytest.fixture
 def text(tmp_path):
-    return write(tmp_path / "plain.jsonl", [[row(1, 1, size)] for size in (1, 10, 100)]).read_bytes()
+    intervals = [[row(1, 1, size)] for size in (1, 10, 100)]
+    return write(tmp_path / "plain.jsonl", intervals).read_bytes()
 
 
 @pytest.fixture

@@ -17,9 +17,9 @@ ITERATIONS, SIZE = 300, 3000
 
 def finish(load, path):
     """Queues that are destroyed right after a burst cannot be read in time."""
-    wait_for(lambda: add_up(load.ends).keys() == add_up(json.loads(run(
-        RDMASNOOP, "report", "-j", "--show", "totals", "-p", load.pid, path).stdout)["rows"]).keys(),
-        "the traffic to be recorded")
+    totals = [RDMASNOOP, "report", "-j", "--show", "totals", "-p", load.pid, path]
+    wait_for(lambda: add_up(json.loads(run(*totals).stdout)["rows"]).keys()
+             == add_up(load.ends).keys(), "the traffic to be recorded")
     load.do("close", "exit")
 
 

@@ -99,7 +99,6 @@ def test_table_hist_and_metrics(lab):
                for metric in ("ucx_calls_total", "ucx_bytes_total")]
         for text in [page()] for name in caller.tally}, "the metrics")
     assert total(page(), "ucx_call_size_bytes_sum", op="put") == caller.tally["put"][1]
-    print(table.out.read_text())
 
 
 def test_calls_over_the_budget_are_partial(lab):
