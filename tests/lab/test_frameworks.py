@@ -88,7 +88,6 @@ def test_burst_lands_inside_the_span_that_caused_it(lab):
     [span] = [event for event in original["traceEvents"] if event["name"] == "exchange"]
     steps = [(event["ts"], event["args"]["Gb/s"]) for event in merged["traceEvents"]
              if (event["pid"], event["name"]) == (span["pid"], "RDMA TX")]
-    print(span, steps)
     assert span["ts"] < steps[0][0] < steps[-1][0] < span["ts"] + span["dur"]
     area = sum((end - start) * rate for (start, rate), (end, _) in zip(steps, steps[1:]))
     assert area * 1000 / 8 == pytest.approx(REQUESTS * SIZE, rel=0.02)

@@ -213,7 +213,8 @@ int wrapper_run(char *const *command, const struct user *user, wrapper_record_fn
 		void *context)
 {
 	struct inheritance inheritance = { .parent = getpid() };
-	int gate[2], ending[2], status, err = open_pair(gate) ?: open_pair(ending);
+	int gate[2] = { -1, -1 }, ending[2] = { -1, -1 };
+	int status, err = open_pair(gate) ?: open_pair(ending);
 	struct wrapped wrapped;
 	sigset_t signals;
 	pid_t recorder;

@@ -42,8 +42,10 @@ static size_t split(const struct endpoint *address, struct claim parts[2])
 	size_t count = 0;
 
 	parts[0] = parts[1] = (struct claim){ .address = ENDPOINT_UNKNOWN };
-	if (address->gid[0])
-		string_copy(parts[count++].address.gid, address->gid);
+	if (address->gid[0]) {
+		string_copy(parts[0].address.gid, address->gid);
+		count++;
+	}
 	if (address->lid != UNKNOWN)
 		parts[count++].address.lid = address->lid;
 	return count;
