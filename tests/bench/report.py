@@ -1,5 +1,7 @@
 """The CPU and memory of `report`, on a recording and on one ten times as long. Needs no guest."""
 import json
+import resource
+import statistics
 import subprocess
 
 import recordings
@@ -7,7 +9,7 @@ from figures import ratio_interval, spell_ratio, verdict
 from harness import RDMASNOOP
 
 INTERVALS, PROCESSES, QPS = 500, 8, 4
-ROUNDS = 5
+ROUNDS = 10
 FORMATS = ["text", "json", "csv", "perfetto"]
 
 
@@ -27,12 +29,21 @@ def write_trace(path, count):
     return path
 
 
-def cost(*arguments):
+def cost(name, path, trace):
     """Seconds of CPU and peak megabytes. A child of Python's would inherit Python's peak."""
-    user, system, peak = subprocess.run(
-        ["time", "-f", "%U %S %M", RDMASNOOP, "report", *arguments], check=True,
-        stdout=subprocess.DEVNULL, stderr=subprocess.PIPE).stderr.split()
-    return float(user) + float(system), int(peak) * 1024 / 1e6
+    options = ["--merge", trace] if name == "merge" else ["--format", name]
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    peak = subprocess.run(["time", "-f", "%M", RDMASNOOP, "report", path, *options], check=True,
+                          stdout=subprocess.DEVNULL, stderr=subprocess.PIPE).stderr
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return sum(after[:2]) - sum(before[:2]), int(peak) * 1024 / 1e6
+
+
+def one_round(name, short, long):
+    """Ten short runs surround the long one, since the machine's speed wanders."""
+    costs = [cost(name, *files) for files in [short] * 5 + [long] + [short] * 5]
+    of_long = costs.pop(5)
+    return [statistics.mean(values) for values in zip(*costs)], of_long
 
 
 def on_ten_times_the_input(lab):
@@ -42,8 +53,7 @@ def on_ten_times_the_input(lab):
     size = inputs[1][0].stat().st_size / 1e6
     times, memories = [], []
     for name in *FORMATS, "merge":
-        rounds = [[cost(path, *(["--merge", trace] if name == "merge" else ["--format", name]))
-                   for path, trace in inputs] for _ in range(ROUNDS)]
+        rounds = [one_round(name, *inputs) for _ in range(ROUNDS)]
         time, memory = ([long[i] / short[i] for short, long in rounds] for i in (0, 1))
         seconds, megabytes = rounds[-1][1]
         print(f"  {name}: time x{spell_ratio(time)}, memory x{spell_ratio(memory)}; "
