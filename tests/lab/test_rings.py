@@ -76,7 +76,8 @@ def test_queue_that_goes_round_many_times_stays_exact(lab):
 def test_lapped_reader_estimates(lab):
     load = lab.workload("open standin0", "create rc wr 128", "connect")
     snoop = lab.snoop("-j", "-p", load.pid, "0.5")
-    load.do("burst 60000 16")
+    # Long enough that the errors at its two ends are small beside it.
+    load.do("burst 400000 16")
     assert load.breakpoints() == []
 
     rows = [row for row in snoop.stop().rows() if row["tx_bytes"]]
