@@ -68,7 +68,9 @@ def test_command_that_cannot_run_costs_no_file(lab):
 def test_under_sudo_the_invoking_user_runs_it_and_owns_the_file(lab):
     lab.admit_all()
     user, path = pwd.getpwnam("nobody"), lab.directory / "run.jsonl"
-    result = run(*lab.recorder(path, "--sudo-user"), "id", "-G",
+    # With no QP, it has a row only if it is alive as an interval ends.
+    script = 'id -G; until grep -q comm.:.sh "$0"; do sleep 0.1; done'
+    result = run(*lab.recorder(path, "--sudo-user"), "sh", "-c", script, path,
                  env={**os.environ, "SUDO_UID": str(user.pw_uid)})
     assert (result.stdout, result.stderr) == (f"{user.pw_gid}\n", "")
     assert (path.stat().st_uid, path.stat().st_gid) == (user.pw_uid, user.pw_gid)
