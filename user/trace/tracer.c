@@ -170,6 +170,8 @@ int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot, bool last)
 	tracer->interval.closing_ns = clock_ns();
 	queries_round(&tracer->queries);
 	work(tracer);
+	/* A look at a QP that was freed meanwhile failed. Its last event says what it held. */
+	work(tracer);
 	look_at_ended(tracer);
 	discover_addresses(registry);
 	family_hint(&registry->owners);
