@@ -101,6 +101,17 @@ def test_hosts_are_lined_up_in_time(tmp_path):
     assert totals("--by", "job", *paths, field="peak_tx_bps") == {None: 8 * 6007 * 10}
 
 
+def test_address_that_no_header_has_is_placed_from_the_start(tmp_path):
+    """As a pod's is, on a host whose clock is ahead."""
+    sent, pod = row(1, 1, 100, peer={"qpn": 1, "gid": "198.51.100.7"}), {"gid": "198.51.100.7"}
+    early = write(tmp_path / "1.jsonl", [[sent]] * 8)
+    late = write(tmp_path / "2.jsonl", [[]] * 4 + [[row(1, 1, 5, local=pod)]], host="node2",
+                 gid="192.0.2.2")
+    assert totals("--by", "peer", early, late, key="peer_host") == {"node2": 800, None: 5}
+    late.write_text(late.read_text()[:-10])
+    assert rdmasnoop("report", "--by", "peer", early, late).stderr.count("is cut off") == 1
+
+
 def test_ranks_of_one_host_count_its_port_once(tmp_path):
     paths = [write(tmp_path / f"{pid}.jsonl", [{"rows": [row(pid, 1, 100)], "ports": [port(5000)]},
                                                {"rows": []}]) for pid in (1, 2)]

@@ -268,6 +268,8 @@ int command_report(const struct options *options, struct view *view)
 	}
 	if (!err) {
 		adapt_view(view, options, replay_facts(job.replay));
+		if (view->has_hosts && grouping_splits_owners(&view->by))
+			replay_survey(job.replay);
 		err = print_to(&job, options->output);
 	}
 	if (!err && replay_facts(job.replay).has_damage)

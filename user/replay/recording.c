@@ -238,7 +238,7 @@ static bool take_line(struct recording *recording, struct getter *getter, json_o
 	char text[INCIDENT_HINT_SIZE];
 
 	recording->has_end |= has_type(object, "end");
-	if (has_type(object, "remark"))
+	if (has_type(object, "remark") && !recording->is_silent)
 		log_line("%s: the recorder said: %s", recording->input.path,
 			 get_into(getter, object, "text", text));
 	if (!has_type(object, "interval") && !has_type(object, "event")) {
@@ -265,6 +265,8 @@ static void say_end(struct recording *recording, const char *why)
 	const char *path = recording->input.path;
 
 	recording->is_over = true;
+	if (recording->is_silent)
+		return;
 	if (recording->damaged)
 		log_line("%s: line %" PRIu64 " is damaged, and is left out with %" PRIu64
 			 " more; take another copy of the file",

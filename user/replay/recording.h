@@ -19,6 +19,7 @@ struct recording {
 	size_t address_count;
 
 	uint64_t damaged; /* lines that were left out */
+	bool is_silent;	  /* set it to be told nothing of what follows the header */
 
 	struct words *words;
 	struct input_line line;

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "replay/hosts.h"
 #include "replay/recording.h"
@@ -65,20 +66,45 @@ static void enqueue(struct replay *replay, struct reel *reel)
 	index_add(&replay->queue, reel);
 }
 
-/* Addresses are learnt as frames are read, which is before any that is as early is passed on. */
+static void learn_addresses(struct hosts *hosts, const char *host, const struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->count; i++)
+		hosts_learn(hosts, host, &snapshot->rows[i].qp.local, true);
+	for (size_t i = 0; i < snapshot->incident_count; i++)
+		if (!snapshot->incidents[i].error[0])
+			hosts_learn(hosts, host, &snapshot->incidents[i].qp.local, true);
+}
+
 static void read_ahead(struct replay *replay, struct reel *reel)
 {
-	struct snapshot *snapshot = &reel->next.snapshot;
-
 	reel->has_next = recording_read(&reel->recording, &reel->next);
 	reel->next.file = reel->file;
 	reel->next.host = reel->host;
-	for (size_t i = 0; i < snapshot->count; i++)
-		hosts_learn(&replay->hosts, reel->host, &snapshot->rows[i].qp.local, true);
-	for (size_t i = 0; i < snapshot->incident_count; i++)
-		if (!snapshot->incidents[i].error[0])
-			hosts_learn(&replay->hosts, reel->host, &snapshot->incidents[i].qp.local,
-				    true);
+	learn_addresses(&replay->hosts, reel->host, &reel->next.snapshot);
+}
+
+static void survey(struct replay *replay, const struct reel *reel)
+{
+	struct recording recording;
+	struct frame frame;
+	int err = recording_open(&recording, reel->recording.input.path, &replay->words);
+
+	recording.is_silent = true;
+	while (!err && recording_read(&recording, &frame)) {
+		learn_addresses(&replay->hosts, reel->host, &frame.snapshot);
+		snapshot_clear(&frame.snapshot);
+	}
+	recording_close(&recording);
+}
+
+void replay_survey(struct replay *replay)
+{
+	for (size_t i = 0; i < replay->count; i++) {
+		const struct input *input = &replay->reels[i]->recording.input;
+
+		if (S_ISREG(input->status.st_mode) && strcmp(input->path, INPUT_STANDARD) != 0)
+			survey(replay, replay->reels[i]);
+	}
 }
 
 bool replay_reads(const struct replay *replay, const struct stat *status)

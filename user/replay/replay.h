@@ -28,6 +28,12 @@ int replay_open(struct replay **replay, char *const *paths, const struct filter 
 /* Takes NULL. Frames point to texts that go with it. */
 void replay_close(struct replay *replay);
 
+/*
+ * Reads every file through once more, but for pipes, to learn which addresses its QPs use. Without
+ * that, a peer's host may be known only from some frame on.
+ */
+void replay_survey(struct replay *replay);
+
 /* The frame's snapshot is the caller's to clear. Returns false at the end. */
 bool replay_next(struct replay *replay, struct frame *frame);
 struct replay_facts replay_facts(const struct replay *replay);
