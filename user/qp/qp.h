@@ -102,6 +102,7 @@ struct qp {
 	bool claimed;	  /* its number and device are the process's word, not yet the kernel's */
 	bool provisional; /* only listed, until the next scan learns more */
 	bool stale;	  /* it wants a query before the next report */
+	bool held_over;	  /* one report has left it to the next; see trace/interval.c */
 	uint64_t queried_ns;
 
 	uint64_t created_ns;

@@ -5,6 +5,7 @@
 
 #include "event/describe.h"
 #include "qp/accuracy.h"
+#include "qp/cells.h"
 #include "qp/estimate.h"
 #include "qp/passive.h"
 #include "qp/progress.h"
@@ -48,6 +49,20 @@ static void judge_control(const struct interval *interval, struct snapshot *snap
 		snapshot->rows[i].control_quality = calls_quality(interval->calls, owner);
 		snapshot->rows[i].has_polls = interval->calls->sees_polls && owner_is_kernel(owner);
 	}
+}
+
+/*
+ * Counts are read after events, so a new QP can have traffic before it is known to be connected.
+ * That came after the interval's end, and the next report will know its peer.
+ */
+static bool hold_over(struct qp *qp)
+{
+	if (qp->held_over || qp->ended || qp->life.serial > 1 || qp->life.ended_ns ||
+	    (qp->state != QP_STATE_RESET && qp->state != QP_STATE_INIT))
+		return false;
+	for (size_t i = 0; i < qp->cell_count; i++)
+		qp->held_over |= qp->cells[i].kind < OP_COUNT && cell_fresh(&qp->cells[i]).count;
+	return qp->held_over;
 }
 
 static void add_qp(const struct interval *interval, struct snapshot *snapshot, struct qp *qp,
@@ -131,6 +146,8 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 	owners_name_tenants(&registry->owners);
 
 	LIST_FOREACH(qp, &registry->qps, link) {
+		if (!last && hold_over(qp))
+			continue;
 		if (registry_is_shown(registry, qp))
 			add_qp(interval, snapshot, qp, facts, now_ns);
 		if (qp->selected && interval->journal->wanted)
