@@ -18,6 +18,14 @@ static inline bool mlx5_types_known(void)
 	return bpf_core_type_exists(struct mlx5_ib_qp);
 }
 
+/* Zero for a dma-buf, which has none in the process. */
+static inline __u64 umem_address(struct ib_umem *umem)
+{
+	if (bpf_core_field_exists(umem->is_dmabuf) && BPF_CORE_READ_BITFIELD_PROBED(umem, is_dmabuf))
+		return 0;
+	return BPF_CORE_READ(umem, address);
+}
+
 /* The driver keeps the page's address, and the place within it only as part of a DMA address. */
 static inline __u64 record_address(void *page, __u64 dma)
 {
@@ -25,7 +33,7 @@ static inline __u64 record_address(void *page, __u64 dma)
 
 	if (!page || !shared)
 		return 0;
-	return BPF_CORE_READ((struct mlx5_ib_user_db_page *)page, user_virt) +
+	return umem_address(BPF_CORE_READ((struct mlx5_ib_user_db_page *)page, umem)) +
 	       (dma & (shared->page_size - 1));
 }
 
@@ -53,7 +61,7 @@ static inline __u64 mlx5_describe_cq(struct cq_place *place, struct mlx5_ib_cq *
 {
 	if (!cq)
 		return 0;
-	place->address = BPF_CORE_READ(cq, buf.umem, address);
+	place->address = umem_address(BPF_CORE_READ(cq, buf.umem));
 	place->entries = BPF_CORE_READ(cq, ibcq.cqe) + 1;
 	place->entry_size = BPF_CORE_READ(cq, cqe_size);
 	return record_address(BPF_CORE_READ(cq, db.u.user_page), BPF_CORE_READ(cq, db.dma));

@@ -10,7 +10,7 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct mlx5_ib_user_db_page {
-	unsigned long user_virt;
+	struct ib_umem *umem;
 };
 
 struct mlx5_db {

@@ -82,6 +82,7 @@ struct ib_udata {
 
 struct ib_umem {
 	unsigned long address;
+	__u32 is_dmabuf : 1;
 };
 
 struct ib_uobject {

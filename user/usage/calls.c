@@ -82,7 +82,7 @@ static void choose_programs(struct calls *calls, struct calls_bpf *object, bool 
 /* It only adds to a hint, and has had more than one name. */
 static void hook_pinning(struct calls_bpf *object)
 {
-	static const char *const names[] = { "ib_umem_get", "ib_umem_get_va" };
+	static const char *const names[] = { "ib_umem_get", "__ib_umem_get_va", "ib_umem_get_va" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names) && !object->links.pinning; i++)
 		object->links.pinning =
