@@ -40,7 +40,7 @@ static int carry_unseen(const char *text, const struct kernel_param *unused)
 module_param_call(carry, carry_unseen, NULL, NULL, 0200);
 MODULE_PARM_DESC(carry, "count this many bytes, as if a DEVX queue had moved them");
 
-static int process_mad(struct ib_device *dev, int flags, u32 port, const struct ib_wc *wc,
+static int process_mad(struct ib_device *dev, int flags, port_t port, const struct ib_wc *wc,
 		       const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
 		       size_t *size, u16 *pkey_index)
 {

@@ -48,7 +48,7 @@ static int query_device(struct ib_device *dev, struct ib_device_attr *attr, stru
 	return 0;
 }
 
-static int query_port(struct ib_device *dev, u32 port, struct ib_port_attr *attr)
+static int query_port(struct ib_device *dev, port_t port, struct ib_port_attr *attr)
 {
 	attr->state = IB_PORT_ACTIVE;
 	attr->phys_state = IB_PORT_PHYS_STATE_LINK_UP;
@@ -63,7 +63,7 @@ static int query_port(struct ib_device *dev, u32 port, struct ib_port_attr *attr
 	return 0;
 }
 
-static int get_port_immutable(struct ib_device *dev, u32 port, struct ib_port_immutable *info)
+static int get_port_immutable(struct ib_device *dev, port_t port, struct ib_port_immutable *info)
 {
 	/* No management capability, so that no MAD agent wants kernel QPs. */
 	info->core_cap_flags = RDMA_CORE_CAP_PROT_IB;
@@ -72,14 +72,14 @@ static int get_port_immutable(struct ib_device *dev, u32 port, struct ib_port_im
 	return 0;
 }
 
-static int query_gid(struct ib_device *dev, u32 port, int index, union ib_gid *gid)
+static int query_gid(struct ib_device *dev, port_t port, int index, union ib_gid *gid)
 {
 	gid->global.subnet_prefix = cpu_to_be64(0xfe80ULL << 48);
 	gid->global.interface_id = cpu_to_be64(GUID);
 	return 0;
 }
 
-static int query_pkey(struct ib_device *dev, u32 port, u16 index, u16 *pkey)
+static int query_pkey(struct ib_device *dev, port_t port, u16 index, u16 *pkey)
 {
 	*pkey = 0xffff;
 	return 0;
@@ -134,6 +134,9 @@ static int dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 }
 
 static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+#if SINCE(6, 17)
+				 struct ib_dmah *hints,
+#endif
 				 struct ib_udata *udata)
 {
 	struct ib_umem *umem = ib_umem_get(pd->device, start, length, access);
@@ -193,6 +196,10 @@ static int register_device(void)
 	standin->ib.node_guid = cpu_to_be64(GUID);
 	standin->ib.phys_port_cnt = 1;
 	standin->ib.num_comp_vectors = 1;
+#if !SINCE(5, 11)
+	standin->ib.uverbs_cmd_mask = ~0ULL;
+	standin->ib.uverbs_ex_cmd_mask = ~0ULL;
+#endif
 	ib_set_device_ops(&standin->ib, &device_ops);
 	ib_set_device_ops(&standin->ib, &standin_queue_ops);
 	ib_set_device_ops(&standin->ib, &standin_qp_ops);

@@ -16,7 +16,7 @@
 #define ENDLESS_RNR_RETRY 7
 #define VENDOR_RETRY_EXCEEDED 0x81
 
-struct request {
+struct work {
 	u8 opcode;
 	bool signalled;
 	bool wrong_key;
@@ -50,13 +50,13 @@ static void *segment(struct standin_qp *qp, u32 index)
 	return qp->ring.start + offset % (qp->sq_blocks * STANDIN_BLOCK);
 }
 
-static void parse(struct standin_qp *qp, struct request *req)
+static void parse(struct standin_qp *qp, struct work *req)
 {
 	struct mlx5_wqe_ctrl_seg *ctrl = segment(qp, 0);
 	struct mlx5_wqe_raddr_seg *remote = segment(qp, 1);
 	u32 at = 1;
 
-	*req = (struct request){
+	*req = (struct work){
 		.opcode = be32_to_cpu(ctrl->opmod_idx_opcode) & 0xff,
 		.signalled = ctrl->fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE,
 		.segments = max(be32_to_cpu(ctrl->qpn_ds) & 0x3f, 1U),
@@ -148,7 +148,7 @@ static u8 type_at_receiver(u8 opcode)
 }
 
 /* Returns false if a reliable request has to wait for its receiver. */
-static bool deliver(struct standin_qp *qp, struct standin_qp *peer, const struct request *req)
+static bool deliver(struct standin_qp *qp, struct standin_qp *peer, const struct work *req)
 {
 	u32 packets = max(DIV_ROUND_UP(req->length, ib_mtu_enum_to_int(qp->attr.path_mtu)), 1U);
 	struct completion_entry what = {
@@ -192,7 +192,7 @@ static bool send(struct standin_qp *qp)
 {
 	struct completion_entry what = { .type = MLX5_CQE_REQ_ERR, .counter = qp->sq_done };
 	struct standin_qp *peer;
-	struct request req;
+	struct work req;
 
 	parse(qp, &req);
 	peer = standin_find_qp(req.dest_qpn & NUMBER_MASK);

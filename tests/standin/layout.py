@@ -22,7 +22,7 @@ FIELDS = {
     "CQ_ENTRY_SIZE": "mlx5_ib_cq.cqe_size",
     "CQ_DB": "mlx5_ib_cq.db",
     "DB_PAGE_SIZE": "mlx5_ib_user_db_page",
-    "DB_PAGE_ADDRESS": "mlx5_ib_user_db_page.user_virt",
+    "DB_PAGE_UMEM": "mlx5_ib_user_db_page.umem",
     "DEVX_SIZE": "devx_obj",
     "DEVX_ID": "devx_obj.obj_id",
 }
@@ -66,7 +66,18 @@ def measure(types, path):
     return offset if names else entry["size"]
 
 
+def real_layout(vmlinuz, module):
+    types = module_types(vmlinuz, module)
+    return {macro: measure(types, path) for macro, path in FIELDS.items()}
+
+
+def any_layout():
+    """With no BTF nobody can look for the fields, so they only have to lie clear of ib_core's."""
+    return {macro: 1024 + 48 * place if "." in path else 2048
+            for place, (macro, path) in enumerate(FIELDS.items())}
+
+
 if __name__ == "__main__":
-    found = module_types(*sys.argv[1:])
-    for macro, field in FIELDS.items():
-        print(f"#define REAL_{macro} {measure(found, field)}")
+    has_btf = b".BTF" in subprocess.check_output(["readelf", "--sections", sys.argv[2]])
+    for name, number in (real_layout(*sys.argv[1:]) if has_btf else any_layout()).items():
+        print(f"#define REAL_{name} {number}")

@@ -79,6 +79,19 @@ static int create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attr, struct ib_u
 	return err;
 }
 
+#if !SINCE(5, 15)
+static struct ib_qp *make_qp(struct ib_pd *pd, struct ib_qp_init_attr *attr, struct ib_udata *udata)
+{
+	struct standin_qp *qp = kzalloc(sizeof(*qp), GFP_KERNEL);
+	int err = qp ? create_qp(&qp->ib, attr, udata) : -ENOMEM;
+
+	if (!err)
+		return &qp->ib;
+	kfree(qp);
+	return ERR_PTR(err);
+}
+#endif
+
 static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
 	struct standin_qp *qp = container_of(ib, struct standin_qp, ib);
@@ -135,13 +148,19 @@ static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 	mutex_unlock(&standin_lock);
 	standin_unpin(&qp->rq.doorbell);
 	standin_unpin(&qp->ring);
+	if (!SINCE(5, 15))
+		kfree(qp);
 	return 0;
 }
 
 const struct ib_device_ops standin_qp_ops = {
+#if SINCE(5, 15)
 	.create_qp = create_qp,
+	INIT_RDMA_OBJ_SIZE(ib_qp, standin_qp, ib),
+#else
+	.create_qp = make_qp,
+#endif
 	.modify_qp = modify_qp,
 	.query_qp = query_qp,
 	.destroy_qp = destroy_qp,
-	INIT_RDMA_OBJ_SIZE(ib_qp, standin_qp, ib),
 };

@@ -45,7 +45,8 @@ int standin_pin(struct standin_buffer *buffer, u64 address, size_t size)
 
 void standin_set_db(struct mlx5_db *db, struct standin_db_page *page, u64 address)
 {
-	REAL_FIELD(page, unsigned long, REAL_DB_PAGE_ADDRESS) = address & PAGE_MASK;
+	page->umem.address = address & PAGE_MASK;
+	REAL_FIELD(page, struct ib_umem *, REAL_DB_PAGE_UMEM) = &page->umem;
 	db->u.user_page = (void *)page;
 	db->dma = DMA_PAGE + offset_in_page(address);
 }
@@ -58,7 +59,7 @@ int standin_exchange(struct ib_udata *udata, void *command, size_t command_size,
 	return ib_copy_to_udata(udata, answer, min(answer_size, udata->outlen));
 }
 
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0)
+#if SINCE(6, 11)
 static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
 		     struct uverbs_attr_bundle *attrs)
 {

@@ -10,11 +10,11 @@
 #define STANDIN_H
 
 #include <linux/mlx5/driver.h>
-#include <linux/version.h>
 #include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/uverbs_ioctl.h>
 
+#include "compat.h"
 #include "layout.h" /* made by layout.py */
 
 #define STANDIN_BLOCK 64 /* bytes in a send-queue block, and in a CQE */
@@ -34,6 +34,7 @@ struct standin_buffer {
 
 struct standin_db_page {
 	u8 real[REAL_DB_PAGE_SIZE] __aligned(8);
+	struct ib_umem umem; /* only its address is set */
 };
 
 struct standin_cq {
