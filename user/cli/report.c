@@ -181,6 +181,8 @@ static int print(struct job *job)
 {
 	int err;
 
+	if (job->view->has_hosts && grouping_splits_owners(&job->view->by))
+		replay_survey(job->replay);
 	if (job->view->format == FORMAT_PERFETTO)
 		err = job->splice ? print_merged(job) : print_trace(job);
 	else if (job->options->show == SHOW_INTERVALS)
@@ -268,8 +270,6 @@ int command_report(const struct options *options, struct view *view)
 	}
 	if (!err) {
 		adapt_view(view, options, replay_facts(job.replay));
-		if (view->has_hosts && grouping_splits_owners(&view->by))
-			replay_survey(job.replay);
 		err = print_to(&job, options->output);
 	}
 	if (!err && replay_facts(job.replay).has_damage)
