@@ -115,6 +115,14 @@ static void list_device(struct ports *ports, const char *name)
 	sysfs_list_free(&list);
 }
 
+static bool is_among(const struct sysfs_list *list, const char *name)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (!strcmp(list->names[i], name))
+			return true;
+	return false;
+}
+
 static void list_ports(struct ports *ports)
 {
 	struct sysfs_list list = sysfs_list(ports_sysfs(ports), SYSFS_RDMA, ".");
@@ -128,11 +136,12 @@ static void list_ports(struct ports *ports)
 		ports->meters[i]->listed = false;
 	for (size_t i = 0; i < list.count; i++)
 		list_device(ports, list.names[i]);
-	sysfs_list_free(&list);
+	/* By that same list: one that went from sysfs just now must not be added a second time. */
 	LIST_FOREACH(device, &ports->devices->list, link)
 		if (device == ports_device(ports, device->info.name) &&
-		    !sysfs_has(ports_sysfs(ports), SYSFS_RDMA, device->info.name))
+		    !is_among(&list, device->info.name))
 			list_device(ports, device->info.name);
+	sysfs_list_free(&list);
 
 	for (size_t i = 0; i < ports->count; i++) {
 		if (ports->meters[i]->listed)
