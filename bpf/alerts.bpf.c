@@ -2,10 +2,11 @@
 /*
  * Tells of what happens to an owner, rather than what it does: asynchronous events, changes of
  * ports, the connection manager's events, a failed completion just before its end, and commands
- * that mlx5's firmware refused. All but the last need the modules' types. User space attaches each
- * hook alone, as any may be missing.
+ * that mlx5's firmware refused. The two headers below stand in where the modules have no BTF.
+ * User space attaches each hook alone, as any may be missing.
  */
-#include "last_look.h"
+#include "alerts_untyped.h"
+#include "cm_untyped.h"
 #include <asm/ptrace.h>
 #include <bpf/bpf_tracing.h>
 
@@ -164,18 +165,11 @@ static long look_if_owned(void *map, const __u64 *address, const struct qp_bindi
 	return 0;
 }
 
-/* Every process passes here. Those with queues have pinned memory. */
 SEC("kprobe/do_exit")
 int process_ending(struct pt_regs *ctx)
 {
-	struct task_struct *task = (void *)bpf_get_current_task();
-	__u64 pid;
+	__u64 pid = last_look_due_for();
 
-	if (!BPF_CORE_READ(task, mm, pinned_vm.counter) ||
-	    (task != BPF_CORE_READ(task, group_leader) &&
-	     BPF_CORE_READ(task, signal, live.counter) > 1))
-		return 0;
-	pid = process_pid((__u64)task);
 	if (pid)
 		bpf_for_each_map_elem(&qps, look_if_owned, &pid, 0);
 	return 0;

@@ -4,7 +4,8 @@
  * were accepted. They are read on entry, since an accepted request can complete and be reused
  * on another CPU before the call returns.
  *
- * The includer defines BATCH_CELLS, and request_read() and sge_length() for its kind of memory.
+ * The includer defines BATCH_CELLS, request_read() and sge_length() for its kind of memory, and
+ * batch_find(). A batch's key is two words, `who` and `what`, by which global functions find it.
  */
 #ifndef BPF_BATCH_H
 #define BPF_BATCH_H
@@ -20,6 +21,9 @@ struct request {
 
 static bool request_read(struct request *request, __u64 address);
 static bool sge_length(__u32 *length, __u64 sg_list, __u32 index);
+static struct batch *batch_find(__u64 who, __u64 what);
+
+#define UNREADABLE_SIZE (~0ULL)
 
 struct batch_cell {
 	__u64 bytes;
@@ -41,6 +45,9 @@ struct batch {
 	__u64 completing; /* the QP whose ibv_wr_* batch this call posts */
 	__u32 live;
 	__u32 kept;
+
+	__u64 who;
+	__u64 what;
 	struct batch_cell cells[BATCH_CELLS];
 };
 
@@ -83,8 +90,9 @@ __verified_alone __u32 batch_cell_name(__u32 op, __u64 size)
 }
 
 /* Adds the request that `op` and `size` describe. */
-__verified_alone int batch_add(struct batch *batch)
+__verified_alone int batch_add_by_key(__u64 who, __u64 what)
 {
+	struct batch *batch = batch_find(who, what);
 	__u32 name;
 
 	if (!batch)
@@ -112,28 +120,40 @@ __verified_alone int batch_add(struct batch *batch)
 	return 0;
 }
 
-/* Sets `size` to the sum of a scatter list. Returns nonzero, with `miss` set, if it cannot. */
-__verified_alone int batch_measure(struct batch *batch, __u64 sg_list, __u64 entries)
+static __always_inline void batch_add(struct batch *batch)
 {
+	batch_add_by_key(batch->who, batch->what);
+}
+
+__verified_alone __u64 list_size(__u64 sg_list, __u64 entries)
+{
+	__u64 size = 0;
 	__u32 length;
 
-	if (!batch)
-		return 1;
-	batch->size = 0;
 	for (__u32 i = 0; i < MAX_SGES; i++) {
 		if (i == entries)
-			return 0;
+			return size;
 		if (!sge_length(&length, sg_list, i))
 			break;
-		batch->size += length;
+		size += length;
 	}
+	return UNREADABLE_SIZE;
+}
+
+/* Sets `size` to the sum of a scatter list. Returns true, with `miss` set, if it cannot. */
+static __always_inline bool batch_measure(struct batch *batch, __u64 sg_list, __u64 entries)
+{
+	batch->size = list_size(sg_list, entries);
+	if (batch->size != UNREADABLE_SIZE)
+		return false;
 	batch->miss = MISS_UNREADABLE;
-	return 1;
+	return true;
 }
 
 /* These two return nonzero when the walk is over. */
-__verified_alone int chain_step(struct batch *batch, __u64 end)
+__verified_alone int chain_step(__u64 who, __u64 what, __u64 end)
 {
+	struct batch *batch = batch_find(who, what);
 	struct request request;
 
 	if (!batch || !batch->cursor || batch->cursor == end)
@@ -147,30 +167,34 @@ __verified_alone int chain_step(struct batch *batch, __u64 end)
 		return 1;
 	batch_add(batch);
 	batch->cursor = request.next;
-	return 0;
+	return !request.next;
 }
 
-__verified_alone int chain_stride(struct batch *batch, __u64 end)
+__verified_alone int chain_stride(__u64 who, __u64 what, __u64 end)
 {
 	for (int i = 0; i < CHAIN_STRIDE; i++)
-		if (chain_step(batch, end))
+		if (chain_step(who, what, end))
 			return 1;
 	return 0;
 }
 
-/* Fills the batch afresh from its chain, up to but not including the request at `end`. */
-__verified_alone int chain_walk(struct batch *batch, __u64 end)
+__verified_alone int chain_strides(__u64 who, __u64 what, __u64 end)
 {
-	if (!batch)
-		return 0;
+	for (int i = 0; i < CHAIN_STRIDE; i++)
+		if (chain_stride(who, what, end))
+			break;
+	return 0;
+}
+
+/* Fills the batch afresh from its chain, up to but not including the request at `end`. */
+static __always_inline void chain_walk(struct batch *batch, __u64 end)
+{
 	batch->cursor = batch->first;
 	batch->miss = MISS_NONE;
 	batch->used = 0;
-	for (int i = 0; i < CHAIN_STRIDE; i++)
-		if (chain_stride(batch, end))
-			break;
+	chain_strides(batch->who, batch->what, end);
 	if (batch->cursor == end || batch->miss)
-		return 0;
+		return;
 	if (batch->cursor) {
 		batch->miss = MISS_TOO_LONG;
 	} else {
@@ -178,11 +202,12 @@ __verified_alone int chain_walk(struct batch *batch, __u64 end)
 		batch->miss = MISS_UNREADABLE;
 		batch->used = 0;
 	}
-	return 0;
 }
 
-__verified_alone int batch_commit(struct batch *batch)
+__verified_alone int batch_commit_by_key(__u64 who, __u64 what)
 {
+	struct batch *batch = batch_find(who, what);
+
 	if (!batch)
 		return 0;
 	for (__u32 i = 0; i < BATCH_CELLS && i != batch->used; i++) {
@@ -196,9 +221,17 @@ __verified_alone int batch_commit(struct batch *batch)
 	return 0;
 }
 
+static __always_inline void batch_commit(struct batch *batch)
+{
+	batch_commit_by_key(batch->who, batch->what);
+}
+
 /* Counts what a post accepted of its chain. `refused` is *bad_wr, read if the post failed. */
 static inline void chain_commit(struct batch *batch, bool failed, __u64 refused)
 {
+	/* A chain with no end may be a circle, round which the callee went before it refused. */
+	bool endless = batch->miss == MISS_TOO_LONG;
+
 	if (failed && !refused) {
 		batch->miss = MISS_UNREADABLE;
 		batch->used = 0;
@@ -206,18 +239,24 @@ static inline void chain_commit(struct batch *batch, bool failed, __u64 refused)
 		/* A page that was out on entry is in now, since the callee has read it. */
 		chain_walk(batch, refused);
 	}
+	if (endless)
+		batch->miss = MISS_TOO_LONG;
 	batch_commit(batch);
 }
 
 /* Makes an empty batch under `key`, replacing any that is there. */
-static inline struct batch *batch_open(void *map, const void *key)
+static inline struct batch *batch_open(void *map, const void *key, __u64 who, __u64 what)
 {
 	struct batch *batch = NULL;
 
 	if (!bpf_map_update_elem(map, key, &empty_batch, BPF_ANY))
 		batch = bpf_map_lookup_elem(map, key);
-	if (!batch)
+	if (!batch) {
 		lose_count();
+		return NULL;
+	}
+	batch->who = who;
+	batch->what = what;
 	return batch;
 }
 

@@ -25,14 +25,6 @@ struct {
 	__type(value, struct usage_cell);
 } usage SEC(".maps");
 
-/* For each thread that is inside a command. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 2048);
-	__type(key, __u64);
-	__type(value, struct command);
-} commands SEC(".maps");
-
 static const struct command new_command = { .facts = { .usage = USAGE_KINDS,
 						       .handle = NO_HANDLE } };
 
@@ -42,14 +34,11 @@ static void lose_usage(void)
 }
 
 /* A process's cells have its pid, and are made in its own context. */
-__verified_alone int usage_add(const struct usage_key *whose, __u32 kind, __u32 index, __u64 sum)
+static __noinline int usage_add(const struct usage_key *whose, __u32 kind, __u32 index, __u64 sum)
 {
 	struct usage_cell *cell, empty = {};
-	struct usage_key key;
+	struct usage_key key = *whose;
 
-	if (!whose)
-		return 0;
-	key = *whose;
 	key.kind = kind;
 	key.index = index;
 	cell = bpf_map_lookup_elem(&usage, &key);
@@ -76,13 +65,6 @@ static void key_add_current(struct usage_key *key)
 	key->pid = process_pid((__u64)task);
 	if (key->pid)
 		key->start_ns = BPF_CORE_READ(task, group_leader, start_boottime);
-}
-
-static struct command *current_command(void)
-{
-	__u64 thread = bpf_get_current_pid_tgid();
-
-	return bpf_map_lookup_elem(&commands, &thread);
 }
 
 static int begin(struct file *file, __u64 header, bool by_ioctl)
@@ -133,8 +115,9 @@ static void describe_pinning(struct call_pinning *pinning)
 	pinning->exempt = capabilities >> CAP_IPC_LOCK & 1 && !BPF_CORE_READ(cred, user_ns, level);
 }
 
-__verified_alone int tell_call(struct command *command, int error)
+__verified_alone int tell_call(int error)
 {
+	struct command *command = current_command();
 	struct notice *notice = command ? notice_start(NOTICE_CALL, error) : NULL;
 
 	if (!notice)
@@ -152,22 +135,27 @@ __verified_alone int tell_call(struct command *command, int error)
 	return 0;
 }
 
+__verified_alone int count_for_current(__u64 device, __u32 kind, __u64 amount)
+{
+	struct usage_key key = { .device = device };
+
+	key_add_current(&key);
+	return usage_add(&key, kind, size_bucket(amount), amount);
+}
+
 static __always_inline void count_call(const struct command *command, int error)
 {
 	const struct call_facts *facts = &command->facts;
-	struct usage_key key = { .device = command->device };
 	/* The whole address space, paged in on demand, is no amount of memory. */
 	__u64 length = ~facts->region.length ? facts->region.length : 0;
 
-	key_add_current(&key);
 	if (error) {
-		usage_add(&key, USAGE_FAILED, 0, 0);
+		count_for_current(command->device, USAGE_FAILED, 0);
 	} else if (facts->usage == USAGE_REG_MR) {
-		usage_add(&key, USAGE_REG_MR, size_bucket(length), length);
-		usage_add(&key, USAGE_REG_TIME, size_bucket(facts->duration_ns),
-			  facts->duration_ns);
+		count_for_current(command->device, USAGE_REG_MR, length);
+		count_for_current(command->device, USAGE_REG_TIME, facts->duration_ns);
 	} else {
-		usage_add(&key, facts->usage, 0, 0);
+		count_for_current(command->device, facts->usage, 0);
 	}
 }
 
@@ -181,14 +169,14 @@ __verified_alone int finish(long result)
 	if (!command)
 		return 0;
 	command->facts.duration_ns = (bpf_ktime_get_ns() - command->start_ns) ?: 1;
-	if (!command_decode(command)) {
+	if (!command_decode()) {
 		lose_usage();
 	} else if (error ? !command_is_meant_to_fail(command, error) :
 			   command->facts.usage != USAGE_KINDS) {
 		report_cgroups();
 		count_call(command, error);
 		if (notices_wanted >= (error ? NOTICES_FAILURES : NOTICES_ALL))
-			tell_call(command, error);
+			tell_call(error);
 	}
 	bpf_map_delete_elem(&commands, &thread);
 	return 0;
@@ -306,10 +294,8 @@ int mr_allocated(struct bpf_raw_tracepoint_args *ctx)
 	return 0;
 }
 
-SEC("raw_tracepoint/mr_dereg")
-int mr_removed(struct bpf_raw_tracepoint_args *ctx)
+static __always_inline int take_removal(struct ib_mr *mr)
 {
-	struct ib_mr *mr = (void *)ctx->args[0];
 	struct ib_pd *pd = BPF_CORE_READ(mr, pd);
 	struct command *command = current_command();
 	__u64 length = BPF_CORE_READ(mr, length);
@@ -326,6 +312,19 @@ int mr_removed(struct bpf_raw_tracepoint_args *ctx)
 		tell_mr(pd, USAGE_DEREG_MR, 0, length);
 	}
 	return 0;
+}
+
+SEC("raw_tracepoint/mr_dereg")
+int mr_removed(struct bpf_raw_tracepoint_args *ctx)
+{
+	return take_removal((void *)ctx->args[0]);
+}
+
+/* The tracepoint is the first thing in this function. See object_prefers_kprobes(). */
+SEC("kprobe/ib_dereg_mr_user")
+int mr_removed_by_kprobe(struct pt_regs *ctx)
+{
+	return take_removal((void *)PT_REGS_PARM1(ctx));
 }
 
 SEC("raw_tracepoint/cq_poll")

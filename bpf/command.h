@@ -43,10 +43,24 @@ struct command {
 	struct call_facts facts;
 };
 
-#define read_user(to, from) bpf_probe_read_user(to, sizeof(*(to)), (const void *)(from))
+/* For each thread that is inside one. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 2048);
+	__type(key, __u64);
+	__type(value, struct command);
+} commands SEC(".maps");
 
-__verified_alone int command_take_attribute(struct command *command, __u64 address)
+static struct command *current_command(void)
 {
+	__u64 thread = bpf_get_current_pid_tgid();
+
+	return bpf_map_lookup_elem(&commands, &thread);
+}
+
+__verified_alone int command_take_attribute(__u64 address)
+{
+	struct command *command = current_command();
 	struct ib_uverbs_attr attribute;
 	__u64 id;
 
@@ -77,8 +91,8 @@ static __always_inline bool command_read_ioctl(struct command *command)
 	*name = (struct call_name){ NO_COMMAND, header.object_id, header.method_id,
 				    header.driver_id };
 	for (__u64 i = 0; i < MAX_ATTRIBUTES && i < header.num_attrs; i++)
-		if (command_take_attribute(command, command->header + sizeof(header) +
-							    i * sizeof(struct ib_uverbs_attr)))
+		if (command_take_attribute(command->header + sizeof(header) +
+					   i * sizeof(struct ib_uverbs_attr)))
 			break;
 	if (name->object == UVERBS_OBJECT_DEVICE && name->method == UVERBS_METHOD_INVOKE_WRITE)
 		name->command =
@@ -184,9 +198,10 @@ static __always_inline void command_decode_mr_method(struct command *command)
 	}
 }
 
-/* Fills in the facts that the command itself holds. Returns false if it cannot be read. */
-__verified_alone int command_decode(struct command *command)
+/* Fills in the facts that this thread's command holds. Returns false if it cannot be read. */
+__verified_alone int command_decode(void)
 {
+	struct command *command = current_command();
 	struct call_facts *facts;
 
 	if (!command ||

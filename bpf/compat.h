@@ -9,9 +9,26 @@
 
 /*
  * A global function is verified once, on its own, however often a loop calls it. Nesting such
- * loops gives long walks on kernels that lack bpf_loop(). Its pointers must be checked for NULL.
+ * loops gives long walks on kernels that lack bpf_loop(). Linux 5.10 passes it no pointer,
+ * so in programs that run there it takes numbers, and finds what it works on in a map.
  */
 #define __verified_alone __attribute__((noinline))
+
+const volatile bool never;
+
+/*
+ * From Linux 6.13 a program's larger frames may be on a stack that each CPU has just one of. A
+ * uprobe's program can be preempted by another run of itself, which then overwrites them, and
+ * counts go wrong with no sign. The kernel does not do that to a program that has a tail call,
+ * even one that the verifier then removes.
+ */
+static __always_inline void keep_own_stack(void *ctx)
+{
+	if (never)
+		bpf_tail_call(ctx, 0, 0);
+}
+
+#define read_user(to, from) bpf_probe_read_user(to, sizeof(*(to)), (const void *)(from))
 
 #define MAX_ERRNO 4095
 

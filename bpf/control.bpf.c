@@ -5,6 +5,7 @@
  * control_untyped.bpf.c stands in where the modules have no BTF.
  */
 #include "cgroup.h"
+#include "hook.h"
 #include "lifecycle.h"
 #include "mlx5.h"
 #include "rdma_rxe.h"
@@ -14,6 +15,8 @@
 
 /* A file's objects, memory regions among them, are walked in three nested loops of this length. */
 #define WALK_STRIDE 96
+
+const volatile bool rxe_has_types;
 
 /* An object outlives the thread that made it, and with a forked child even the process. */
 static struct task_struct *if_live(struct task_struct *task)
@@ -124,7 +127,8 @@ static __always_inline void event_add_backlog(struct event *event, struct rxe_qp
 {
 	struct rxe_queue *queue;
 
-	if (event->driver != RDMA_DRIVER_RXE || !bpf_core_type_exists(struct rxe_qp))
+	if (event->driver != RDMA_DRIVER_RXE || !rxe_has_types ||
+	    !bpf_core_type_exists(struct rxe_qp))
 		return;
 	queue = BPF_CORE_READ(qp, sq.queue);
 	event->has |= HAS_OUTSTANDING;
@@ -202,65 +206,65 @@ static int changed(__u32 kind, const void *ctx, int mask, int result)
 	return 0;
 }
 
-SEC("fexit/ib_create_qp_user")
-int create_user(void *ctx)
+static __always_inline int on_create_user(const void *ctx)
 {
 	report_cgroups();
 	return created(traced_word(ctx, 6), traced_word(ctx, 3));
 }
+HOOK_RETURN(create_user, "ib_create_qp_user", 6)
 
-SEC("fexit/ib_create_qp_kernel")
-int create_kernel(void *ctx)
+static __always_inline int on_create_kernel(const void *ctx)
 {
 	return created(traced_word(ctx, 3), 0);
 }
+HOOK_RETURN(create_kernel, "ib_create_qp_kernel", 3)
 
-SEC("fexit/ib_modify_qp_with_udata")
-int modify_user(void *ctx)
+static __always_inline int on_modify_user(const void *ctx)
 {
 	return changed(EVENT_MODIFY, ctx, (int)traced_word(ctx, 2), (int)traced_word(ctx, 4));
 }
+HOOK_RETURN(modify_user, "ib_modify_qp_with_udata", 4)
 
-SEC("fexit/ib_modify_qp")
-int modify_kernel(void *ctx)
+static __always_inline int on_modify_kernel(const void *ctx)
 {
 	return changed(EVENT_MODIFY, ctx, (int)traced_word(ctx, 2), (int)traced_word(ctx, 3));
 }
+HOOK_RETURN(modify_kernel, "ib_modify_qp", 3)
 
 /* Netlink queries each QP that it lists, and drivers fill in the peer, which it does not pass on.
  */
-SEC("fexit/ib_query_qp")
-int query(void *ctx)
+static __always_inline int on_query(const void *ctx)
 {
 	if (!current_is_reader())
 		return 0;
 	return changed(EVENT_FOUND, ctx, IB_QP_STATE | IB_QP_DEST_QPN | IB_QP_AV | IB_QP_PATH_MTU,
 		       (int)traced_word(ctx, 4));
 }
+HOOK_RETURN(query, "ib_query_qp", 4)
 
-SEC("fentry/ib_destroy_qp_user")
-int destroy(void *ctx)
+static __always_inline int on_destroy(const void *ctx)
 {
 	lifecycle_destroy(traced_word(ctx, 0));
 	return 0;
 }
+HOOK_ENTRY(destroy, "ib_destroy_qp_user")
 
-SEC("fexit/ib_destroy_qp_user")
-int destroy_done(void *ctx)
+static __always_inline int on_destroy_done(const void *ctx)
 {
 	if ((int)traced_word(ctx, 2))
 		event_ask_rescan();
 	return 0;
 }
+HOOK_RETURN(destroy_done, "ib_destroy_qp_user", 2)
 
 /* Every object that a process creates through uverbs passes here. */
-SEC("fentry/rdma_alloc_commit_uobject")
-int commit_object(void *ctx)
+static __always_inline int on_commit_object(const void *ctx)
 {
 	if (report_if_devx(traced_word(ctx, 0), bpf_get_current_task()))
 		report_cgroups();
 	return 0;
 }
+HOOK_ENTRY(commit_object, "rdma_alloc_commit_uobject")
 
 struct walk {
 	__u64 head;

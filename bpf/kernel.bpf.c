@@ -9,6 +9,7 @@
 #define BATCH_CELLS 24
 
 #include "batch.h"
+#include "hook.h"
 #include "rdma_rxe.h"
 #include <bpf/bpf_core_read.h>
 #include <rdma/ib_user_verbs.h>
@@ -25,6 +26,11 @@ struct {
 	__type(key, __u64);
 	__type(value, struct batch);
 } batches SEC(".maps");
+
+static struct batch *batch_find(__u64 unused, __u64 bad_wr)
+{
+	return bpf_map_lookup_elem(&batches, &bad_wr);
+}
 
 static bool request_read(struct request *request, __u64 address)
 {
@@ -64,8 +70,7 @@ static bool is_inner_post(__u64 address, __u64 bad_wr)
 	return qp && qp->type == QP_TYPE_GSI && qp->id.address != address;
 }
 
-SEC("fentry")
-int post_send(void *ctx)
+static __always_inline int on_post_send(const void *ctx)
 {
 	struct qp_binding *qp = kernel_qp(traced_word(ctx, 0));
 	__u64 bad_wr = traced_word(ctx, 2);
@@ -73,7 +78,7 @@ int post_send(void *ctx)
 
 	if (!qp || is_inner_post(qp->id.address, bad_wr))
 		return 0;
-	batch = batch_open(&batches, &bad_wr);
+	batch = batch_open(&batches, &bad_wr, 0, bad_wr);
 	if (!batch)
 		return 0;
 	batch->qp = qp->id;
@@ -81,9 +86,9 @@ int post_send(void *ctx)
 	chain_walk(batch, 0);
 	return 0;
 }
+HOOK_ENTRY(post_send, "")
 
-SEC("fexit")
-int post_send_done(void *ctx)
+static __always_inline int on_post_send_done(const void *ctx)
 {
 	__u64 bad_wr = traced_word(ctx, 2), refused = 0;
 	struct batch *batch = bpf_map_lookup_elem(&batches, &bad_wr);
@@ -98,6 +103,7 @@ int post_send_done(void *ctx)
 	bpf_map_delete_elem(&batches, &bad_wr);
 	return 0;
 }
+HOOK_RETURN(post_send_done, "", post_send_arguments)
 
 static void count_completion(const struct qp_binding *qp, __u32 status, __u32 vendor_error,
 			     __u32 opcode, __u32 length)
@@ -126,8 +132,7 @@ __verified_alone int count_polled(__u64 address)
 	return 0;
 }
 
-SEC("fexit")
-int poll_cq_done(void *ctx)
+static __always_inline int on_poll_cq_done(const void *ctx)
 {
 	int polled = (int)traced_word(ctx, 3);
 	__u64 wc = traced_word(ctx, 2);
@@ -142,10 +147,10 @@ int poll_cq_done(void *ctx)
 	lose_count();
 	return 0;
 }
+HOOK_RETURN(poll_cq_done, "", 3)
 
 /* Processes poll rxe without the kernel, but the kernel writes what they find. */
-SEC("fexit/rxe_cq_post")
-int rxe_cq_post_done(void *ctx)
+static __always_inline int on_rxe_cq_post_done(const void *ctx)
 {
 	struct rxe_cq *cq = (void *)traced_word(ctx, 0);
 	struct qp_binding *qp;
@@ -161,3 +166,4 @@ int rxe_cq_post_done(void *ctx)
 		count_completion(qp, wc.status, wc.vendor_err, wc.opcode, wc.byte_len);
 	return 0;
 }
+HOOK_RETURN(rxe_cq_post_done, "rxe_cq_post", 3)

@@ -42,6 +42,12 @@ struct {
 } meters SEC(".maps");
 
 struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__type(key, struct qp_alias);
+	__type(value, struct made_object);
+} made SEC(".maps");
+
+struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } events SEC(".maps");
 

@@ -7,21 +7,19 @@
 #include "rings.h"
 #include <bpf/bpf_core_read.h>
 
-/* Firmware commands that make a queue which carries traffic. */
-#define COMMAND_CREATE_QP 0x500
-#define COMMAND_CREATE_DCT 0x710
-#define COMMAND_CREATE_SQ 0x904
-#define COMMAND_CREATE_RQ 0x908
+/* Another module's BTF could have types of these names, so user space says. */
+const volatile bool mlx5_has_types;
 
 static inline bool mlx5_types_known(void)
 {
-	return bpf_core_type_exists(struct mlx5_ib_qp);
+	return mlx5_has_types && bpf_core_type_exists(struct mlx5_ib_qp);
 }
 
 /* Zero for a dma-buf, which has none in the process. */
 static inline __u64 umem_address(struct ib_umem *umem)
 {
-	if (bpf_core_field_exists(umem->is_dmabuf) && BPF_CORE_READ_BITFIELD_PROBED(umem, is_dmabuf))
+	if (bpf_core_field_exists(umem->is_dmabuf) &&
+	    BPF_CORE_READ_BITFIELD_PROBED(umem, is_dmabuf))
 		return 0;
 	return BPF_CORE_READ(umem, address);
 }
@@ -72,9 +70,8 @@ static inline long mlx5_devx_queue_device(struct ib_uobject *object)
 {
 	struct ib_device *device;
 	struct devx_obj *devx;
-	__u32 command;
 
-	if (!bpf_core_type_exists(struct devx_obj) ||
+	if (!mlx5_has_types || !bpf_core_type_exists(struct devx_obj) ||
 	    BPF_CORE_READ(object, uapi_object, id) != MLX5_IB_OBJECT_DEVX_OBJ)
 		return -1;
 	/* Each driver numbers its own kinds of object. */
@@ -82,9 +79,7 @@ static inline long mlx5_devx_queue_device(struct ib_uobject *object)
 	if (BPF_CORE_READ(device, ops.driver_id) != RDMA_DRIVER_MLX5)
 		return -1;
 	devx = BPF_CORE_READ(object, object);
-	command = BPF_CORE_READ(devx, obj_id) >> 32;
-	if (command != COMMAND_CREATE_QP && command != COMMAND_CREATE_DCT &&
-	    command != COMMAND_CREATE_SQ && command != COMMAND_CREATE_RQ)
+	if (!rings_are_made_by(BPF_CORE_READ(devx, obj_id) >> 32))
 		return -1;
 	return BPF_CORE_READ(device, index);
 }

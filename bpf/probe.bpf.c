@@ -9,6 +9,7 @@
 #define BATCH_CELLS (3 * 33 + 2)
 
 #include "batch.h"
+#include "event.h"
 #include "ucx_call.h"
 #include <asm/ptrace.h>
 #include <bpf/bpf_tracing.h>
@@ -30,6 +31,35 @@ __u32 kept_batches;
 
 /* Unless it is set, the verifier is spared that code. */
 const volatile bool counts_ucx;
+
+/* Before Linux 5.15 a probe has no cookie, and user space keeps them here. */
+const volatile bool has_cookies = true;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__type(key, struct site_key);
+	__type(value, __u64);
+} sites SEC(".maps");
+
+/* Zero if it is not known. */
+static __always_inline __u64 cookie_of(struct pt_regs *ctx, bool on_return)
+{
+	struct site_key key;
+	__u64 *cookie;
+
+	if (has_cookies)
+		return bpf_get_attach_cookie(ctx);
+	key.pid = process_pid(bpf_get_current_task());
+	key.address = on_return ? 0 : PT_REGS_IP(ctx);
+	cookie = bpf_map_lookup_elem(&sites, &key);
+	return cookie ? *cookie : 0;
+}
+
+static struct batch *batch_find(__u64 who, __u64 what)
+{
+	return bpf_map_lookup_elem(&batches, &(struct batch_key){ who >> 32, who, what });
+}
 
 static bool request_read(struct request *request, __u64 address)
 {
@@ -66,7 +96,7 @@ static struct batch *begin(const struct batch_key *key)
 	struct batch *batch = bpf_map_lookup_elem(&batches, key);
 
 	if (!batch) {
-		batch = batch_open(&batches, key);
+		batch = batch_open(&batches, key, (__u64)key->pid << 32 | key->thread, key->handle);
 		if (!batch)
 			return NULL;
 		batch->kept = kept_batches < MOST_KEPT;
@@ -195,12 +225,13 @@ static bool meter_admits(__u64 cookie)
 SEC("uprobe")
 int enter(struct pt_regs *ctx)
 {
-	__u64 cookie = bpf_get_attach_cookie(ctx);
+	__u64 cookie = cookie_of(ctx, false);
 	struct batch_key key = key_of(cookie, PT_REGS_PARM1(ctx));
 	struct batch_key call = { key.pid, key.thread, 0 };
 	__u32 role = cookie & COOKIE_ROLE_MASK;
 
-	if (!meter_admits(cookie))
+	keep_own_stack(ctx);
+	if (!cookie || !meter_admits(cookie))
 		return 0;
 	if (counts_ucx && role >= ROLE_UCX) {
 		ucx_count(ctx, key.pid, role - ROLE_UCX);
@@ -228,9 +259,10 @@ int enter(struct pt_regs *ctx)
 SEC("uretprobe")
 int leave(struct pt_regs *ctx)
 {
-	__u64 cookie = bpf_get_attach_cookie(ctx);
+	__u64 cookie = cookie_of(ctx, true);
 	struct batch_key call = key_of(cookie, 0);
 
+	keep_own_stack(ctx);
 	if (meter_admits(cookie))
 		finish_call(&call, (int)PT_REGS_RC(ctx) != 0);
 	return 0;

@@ -14,29 +14,44 @@
 #define RECORD_SEND_OFFSET sizeof(__u32)
 #define OLDEST_COMMAND_SIZE __builtin_offsetof(struct mlx5_ib_create_qp, ece_options)
 
-/* From the command that libmlx5 passed to the driver. */
+/* Firmware commands that make a queue which carries traffic. */
+#define COMMAND_CREATE_QP 0x500
+#define COMMAND_CREATE_DCT 0x710
+#define COMMAND_CREATE_SQ 0x904
+#define COMMAND_CREATE_RQ 0x908
+
+static inline bool rings_are_made_by(__u32 command)
+{
+	return command == COMMAND_CREATE_QP || command == COMMAND_CREATE_DCT ||
+	       command == COMMAND_CREATE_SQ || command == COMMAND_CREATE_RQ;
+}
+
+/* From the command that libmlx5 passed to the driver, of which only the oldest part is read. */
+static inline void rings_from_copy(struct qp_rings *rings, struct qp_binding *binding,
+				   const struct mlx5_ib_create_qp *command, __u64 size)
+{
+	if (size < OLDEST_COMMAND_SIZE)
+		return;
+	rings->known = true;
+	/* A QP that only spreads receives has a longer command of its own, and no queue. */
+	if (size == sizeof(struct mlx5_ib_create_qp_rss) || command->flags & MLX5_QP_FLAG_TYPE_DCT)
+		return;
+	rings->sq_apart = command->sq_buf_addr != 0;
+	rings->sq = command->sq_buf_addr;
+	if (!rings->sq_apart)
+		rings->sq = command->buf_addr +
+			    ((__u64)command->rq_wqe_count << (command->rq_wqe_shift & 31));
+	rings->sq_blocks = command->sq_wqe_count;
+	binding->records[RECORD_SQ] = command->db_addr + RECORD_SEND_OFFSET;
+}
+
 static inline void rings_from_command(struct qp_rings *rings, struct qp_binding *binding,
 				      __u64 address, __u64 size)
 {
 	struct mlx5_ib_create_qp command;
 
-	/* A QP that only spreads receives has a longer command of its own, and no queue. */
-	if (size == sizeof(struct mlx5_ib_create_qp_rss)) {
-		rings->known = true;
-		return;
-	}
-	if (size < OLDEST_COMMAND_SIZE ||
-	    bpf_probe_read_user(&command, OLDEST_COMMAND_SIZE, (const void *)address))
-		return;
-	rings->known = true;
-	if (command.flags & MLX5_QP_FLAG_TYPE_DCT)
-		return;
-	rings->sq_apart = command.sq_buf_addr != 0;
-	rings->sq = command.sq_buf_addr ?:
-					  command.buf_addr +
-				    ((__u64)command.rq_wqe_count << (command.rq_wqe_shift & 31));
-	rings->sq_blocks = command.sq_wqe_count;
-	binding->records[RECORD_SQ] = command.db_addr + RECORD_SEND_OFFSET;
+	if (!bpf_probe_read_user(&command, OLDEST_COMMAND_SIZE, (const void *)address))
+		rings_from_copy(rings, binding, &command, size);
 }
 
 /* The current task must be the owner. */

@@ -171,6 +171,8 @@ enum event_has {
 	HAS_RQ_PSN = 1 << 6,
 	HAS_RESET = 1 << 7, /* its queues start afresh */
 	HAS_OUTSTANDING = 1 << 8,
+	HAS_DEVICE_NODE = 1 << 9, /* `device` is the number of its node, and not its index */
+	HAS_CQS = 1 << 10,	  /* the completion queues were looked for only now */
 };
 
 /* Sent for steps in a QP's life, never for its requests. */
@@ -223,11 +225,36 @@ struct cgroup_event {
 	struct cgroup_path path;
 };
 
-/* Without kernel types, what our latest query showed of its ib_qp. */
+/* Without kernel types, what our latest query showed: of a QP, or of a port only the address. */
 #define PEEK_WORDS 64
+
+/* How an ib_qp_attr is expected to begin. Netlink's answer tells whether it does. */
+struct peeked_attributes {
+	__u32 state;
+	__u32 former_state;
+	__u32 mtu; /* an enum ibv_mtu */
+	__u32 unused[2];
+	__u32 rq_psn;
+	__u32 sq_psn;
+	__u32 peer_qpn;
+};
+
 struct qp_peek {
 	__u64 address;
 	__u64 targets[PEEK_WORDS]; /* what each of its first words points to */
+	struct peeked_attributes attributes;
+};
+
+/*
+ * The value of the `made` map, which does without kernel types: an object that a process made
+ * while we watched. It is there under the process's pid and object, and under MADE_BY_OBJECT and
+ * the kernel's uverbs object.
+ */
+#define MADE_BY_OBJECT (~0ULL)
+struct made_object {
+	struct process_info owner;
+	__u64 command[6]; /* the start of what the provider told the driver */
+	__u64 command_size;
 };
 
 /* What a probed function does. */
@@ -255,6 +282,12 @@ struct meter {
 #define COOKIE_NO_RETURN_PROBE 0x100
 #define COOKIE_METER_SHIFT 9
 #define COOKIE_PID_SHIFT 32
+
+/* Where a cookie is looked up by the probe's place. Returns have the address zero. */
+struct site_key {
+	__u64 pid;
+	__u64 address;
+};
 
 /* Requests that a thread has built or posted, and the provider has not yet accepted. */
 struct batch_key {

@@ -104,9 +104,11 @@ static inline bool ucx_measure(const struct ucx_call *call, __u64 *size)
 }
 
 /* So that the sizes of the loop above are not each followed through the search for a bucket. */
-__verified_alone int ucx_add(const struct qp_id *process, __u32 function, __u64 size)
+__verified_alone int ucx_add(__u64 pid, __u64 start_ns, __u32 function, __u64 size)
 {
-	return count_add(process, CELL_UCX + function, size_bucket(size), 1, size);
+	count_add(&(struct qp_id){ pid, start_ns }, CELL_UCX + function, size_bucket(size), 1,
+		  size);
+	return 0;
 }
 
 static inline void ucx_count(struct pt_regs *ctx, __u32 pid, __u32 function)
@@ -124,7 +126,7 @@ static inline void ucx_count(struct pt_regs *ctx, __u32 pid, __u32 function)
 		return;
 	call = ucx_read_call(ctx, function);
 	if (ucx_measure(&call, &size))
-		ucx_add(&first.qp, function, size);
+		ucx_add(pid, first.qp.born_ns, function, size);
 	else
 		count_add(&first.qp, CELL_UCX + function, UCX_UNSIZED, 1, 0);
 }

@@ -29,6 +29,8 @@ static inline enum usage_kind usage_of_step(enum event_kind kind)
 
 /* Says that a device is given by the number of its node, for want of ib_core's types. */
 #define DEVICE_BY_NODE (1ULL << 32)
+/* In a notice, the address of the kernel's object may stand for it instead. That has this bit. */
+#define DEVICE_BY_ADDRESS (1ULL << 63)
 #define NO_DEVICE (~0ULL)
 
 struct usage_key {

@@ -14,6 +14,7 @@
 #define VERBS_CONTEXT_POLL_CQ 96
 #define VERBS_CONTEXT_POST_SEND 208
 #define VERBS_DEVICE_DEV_NAME 88
+#define VERBS_CQ_CQE 28
 
 /* The wr_* pointers follow a pthread_mutex_t, which is larger on arm64. */
 #if defined(__TARGET_ARCH_arm64) || defined(__aarch64__)
@@ -53,7 +54,9 @@ enum verbs_wr_function {
 /* The start of struct ibv_qp. */
 struct verbs_qp_head {
 	__u64 context;
-	__u64 unused[5];
+	__u64 unused[2];
+	__u64 cqs[2]; /* for sends, and for receives */
+	__u64 srq;
 	__u32 handle;
 	__u32 qp_num;
 	__u32 state;

@@ -25,6 +25,9 @@ static void offsets_and_numbers_agree(void **state)
 	assert_field(verbs_send_wr, ibv_send_wr, sg_list);
 	assert_field(verbs_send_wr, ibv_send_wr, num_sge);
 	assert_field(verbs_send_wr, ibv_send_wr, opcode);
+	assert_int_equal(offsetof(struct verbs_qp_head, cqs[0]), offsetof(struct ibv_qp, send_cq));
+	assert_int_equal(offsetof(struct verbs_qp_head, cqs[1]), offsetof(struct ibv_qp, recv_cq));
+	assert_int_equal(VERBS_CQ_CQE, offsetof(struct ibv_cq, cqe));
 	assert_int_equal(VERBS_SGE_SIZE, sizeof(struct ibv_sge));
 	assert_int_equal(VERBS_SGE_SIZE, sizeof(struct ibv_data_buf));
 	assert_int_equal(VERBS_SGE_LENGTH, offsetof(struct ibv_sge, length));

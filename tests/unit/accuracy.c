@@ -107,7 +107,7 @@ static void every_loss_is_told(void **state)
 {
 	struct qp_cell missed = { CELL_MISSED, MISS_TOO_LONG, .total.count = 1 };
 	struct qp qp = probed_at(MS(150));
-	struct interval_facts facts = { .lost = true };
+	struct interval_facts facts = { .lost = NOTE_MAP_FULL };
 
 	assert_int_equal(accuracy_of_sends(&qp, &facts).accuracy, ACCURACY_PARTIAL);
 	facts = (struct interval_facts){ .skipped = true };

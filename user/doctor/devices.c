@@ -11,18 +11,24 @@
 #include "model/names.h"
 #include "util/util.h"
 
-#define BUILD_WITH_BTF \
-	"use the distribution's modules, or build these with CONFIG_DEBUG_INFO_BTF_MODULES=y and pahole"
 /* A switch has more, and no queues on them. */
 #define MOST_PORTS 8
+
+const char *doctor_btf_fix(void)
+{
+	if (system_kernel_is_before(5, 11))
+		return "use Linux 5.11 or later, whose modules can have BTF";
+	return "use the distribution's modules; or install pahole, copy /sys/kernel/btf/vmlinux into /lib/modules/$(uname -r)/build, and build the vendor's again";
+}
 
 static void check_core(struct checkup *checkup)
 {
 	struct topic topic = topic_of("driver", "ib_core");
 
 	if (system_module_lacks_btf("ib_core"))
-		checkup_add(checkup, topic, VERDICT_WARN, BUILD_WITH_BTF,
-			    "no BTF, so only the sends and calls of processes are seen");
+		checkup_add(
+			checkup, topic, VERDICT_WARN, doctor_btf_fix(),
+			"no BTF, so kernel users, older QPs' peers, and the receives and errors of all but new QPs on mlx5 are unseen");
 	else if (!system_has_module("ib_uverbs"))
 		checkup_add(checkup, topic, VERDICT_WARN, "modprobe ib_uverbs",
 			    "ib_uverbs is not loaded, so no process can use RDMA");
@@ -40,7 +46,7 @@ static void check_driver(struct checkup *checkup, const struct device *device)
 	bool bare = module && system_module_lacks_btf(module);
 
 	checkup_add(checkup, topic_of("driver", device->info.name),
-		    bare ? VERDICT_WARN : VERDICT_OK, BUILD_WITH_BTF, "%s, %s%s%s",
+		    bare ? VERDICT_WARN : VERDICT_OK, doctor_btf_fix(), "%s, %s%s%s",
 		    module ?: "a driver that rdmasnoop has no name for", link,
 		    bare ? ", with no BTF" : "",
 		    device->info.netns ? ", in another network namespace" : "");

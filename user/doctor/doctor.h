@@ -23,5 +23,7 @@ void doctor_check_devices(struct doctor *doctor);
 /* Loads the programs, if nothing has failed so far. */
 void doctor_check_sources(struct doctor *doctor);
 void doctor_check_processes(struct doctor *doctor);
+/* How to get modules that have BTF. */
+const char *doctor_btf_fix(void);
 
 #endif

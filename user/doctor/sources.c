@@ -5,6 +5,7 @@
 
 #include "doctor/doctor.h"
 #include "event/hooks.h"
+#include "host/system.h"
 #include "loader/object.h"
 #include "qp/discover.h"
 #include "source/sources.h"
@@ -12,28 +13,33 @@
 #include "util/util.h"
 
 #define SEE_VERBOSE "run `rdmasnoop doctor -v` for the kernel's reason"
-#define GET_BTF "use modules that have BTF; if these do, `rdmasnoop doctor -v` says more"
 
 static void check_control(struct doctor *doctor)
 {
 	const struct calls_settings settings = { .max_qps = doctor->settings->max_qps };
-	bool typed = doctor->registry.typed;
+	const struct registry *registry = &doctor->registry;
+	struct topic topic = topic_of("source", "control");
 	struct hooks_missing missing = {};
 	struct calls calls;
 
-	checkup_add(doctor->checkup, topic_of("source", "control"),
-		    typed ? VERDICT_OK : VERDICT_WARN, GET_BTF,
-		    typed ? "finds QPs, with their owners and peers" :
-			    "finds QPs and their owners by kprobes, but not all peers");
+	if (registry->typed)
+		checkup_add(doctor->checkup, topic, VERDICT_OK, NULL,
+			    "finds QPs, with their owners and peers%s",
+			    registry->by_kprobes ? ", by kprobes" : "");
+	else
+		checkup_add(doctor->checkup, topic, VERDICT_WARN,
+			    system_module_lacks_btf("ib_core") ? doctor_btf_fix() : SEE_VERBOSE,
+			    "%s, so it finds QPs and their owners by kprobes, but not all peers",
+			    registry->why_untyped);
 	calls_start(&calls, &doctor->registry, &settings);
 	hooks_stop(hooks_start(&doctor->registry, &missing));
 	if (!calls.object)
 		checkup_add(doctor->checkup, topic_of("source", "events"), VERDICT_WARN,
 			    SEE_VERBOSE, "commands and their failures are unseen");
 	else if (missing.text[0])
-		checkup_add(doctor->checkup, topic_of("source", "events"), VERDICT_WARN, GET_BTF,
-			    "sees commands and their failures, but not these events: %s",
-			    missing.text);
+		checkup_add(
+			doctor->checkup, topic_of("source", "events"), VERDICT_WARN, SEE_VERBOSE,
+			"sees commands and their failures, but not these events: %s", missing.text);
 	else
 		checkup_add(doctor->checkup, topic_of("source", "events"), VERDICT_OK, NULL,
 			    "sees commands, their failures, and every other kind of event");

@@ -8,16 +8,19 @@
 
 static void check_kernel(struct checkup *checkup)
 {
-	bool old = system_kernel_is_before(5, 15), btf = system_has_kernel_btf();
+	bool old = system_kernel_is_before(5, 10), btf = system_has_kernel_btf();
 	struct utsname system = {};
 
 	uname(&system);
 	checkup_add(checkup, topic_of("kernel", ""), old ? VERDICT_WARN : VERDICT_OK,
-		    "use Linux 5.15 or later, unless the sources below load all the same",
+		    "use Linux 5.10 or later, unless the sources below load all the same",
 		    "Linux %s on %s", system.release, system.machine);
 	checkup_add(checkup, topic_of("btf", ""), btf ? VERDICT_OK : VERDICT_FAIL,
 		    "use a kernel built with CONFIG_DEBUG_INFO_BTF=y, and mount /sys",
 		    btf ? "the kernel has BTF" : "the kernel has no BTF (/sys/kernel/btf/vmlinux)");
+	if (system_has_ftrace_off())
+		checkup_add(checkup, topic_of("ftrace", ""), VERDICT_FAIL, SYSTEM_TURN_FTRACE_ON,
+			    "switched off, so no hook on a kernel function would fire");
 }
 
 static void check_privileges(struct checkup *checkup)

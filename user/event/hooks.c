@@ -9,11 +9,20 @@
 #include "util/text.h"
 #include "util/util.h"
 
+/* Ids and threads that the connection manager's hooks without types keep track of. */
+#define MOST_CM_IDS 16384
+
+enum need {
+	WITH_TYPES,
+	WITHOUT_TYPES,
+	EITHER_WAY,
+};
+
 struct hook {
 	struct bpf_program *program;
 	struct bpf_link **link;
 	const char *module;
-	bool needs_types;
+	enum need need;
 	const char *events; /* NULL: it only adds to others */
 };
 
@@ -22,6 +31,12 @@ static void note_missing(struct hooks_missing *missing, const char *events)
 	if (events && !strstr(missing->text, events))
 		text_append(missing->text, sizeof(missing->text), "%s%s",
 			    missing->text[0] ? ", " : "", events);
+}
+
+static bool is_meant(const struct hook *hook, const struct registry *registry)
+{
+	return hook->need != (registry->typed ? WITHOUT_TYPES : WITH_TYPES) &&
+	       system_has_module(hook->module);
 }
 
 #define HOOK(name, ...)                                              \
@@ -34,33 +49,45 @@ static bool attach(struct alerts_bpf *object, const struct registry *registry, b
 		   struct hooks_missing *missing)
 {
 	const struct hook hooks[] = {
-		HOOK(qp_event, "ib_uverbs", true, "async"),
-		HOOK(cq_event, "ib_uverbs", true, "async"),
-		HOOK(srq_event, "ib_uverbs", true, "async"),
-		HOOK(wq_event, "ib_uverbs", true, "async"),
-		HOOK(kernel_qp_event, "ib_core", true, NULL),
-		HOOK(port_event, "ib_core", true, "port"),
-		HOOK(cm_event, "rdma_cm", true, "cm"),
-		HOOK(cm_reject, "rdma_cm", true, "cm"),
-		HOOK(qp_ending, "mlx5_ib", true, NULL),
-		HOOK(process_ending, "mlx5_ib", true, NULL),
-		HOOK(firmware, "mlx5_core", false, "firmware"),
+		HOOK(qp_event, "ib_uverbs", WITH_TYPES, "async"),
+		HOOK(cq_event, "ib_uverbs", WITH_TYPES, "async"),
+		HOOK(srq_event, "ib_uverbs", WITH_TYPES, "async"),
+		HOOK(wq_event, "ib_uverbs", WITH_TYPES, "async"),
+		HOOK(kernel_qp_event, "ib_core", WITH_TYPES, NULL),
+		HOOK(port_event, "ib_core", WITH_TYPES, "port"),
+		HOOK(cm_event, "rdma_cm", WITH_TYPES, "cm"),
+		HOOK(cm_reject, "rdma_cm", WITH_TYPES, "cm"),
+		HOOK(qp_ending, "mlx5_ib", WITH_TYPES, NULL),
+		HOOK(process_ending, "mlx5_ib", WITH_TYPES, NULL),
+		HOOK(untyped_qp_event, "ib_uverbs", WITHOUT_TYPES, "async"),
+		HOOK(untyped_cq_event, "ib_uverbs", WITHOUT_TYPES, "async"),
+		HOOK(untyped_srq_event, "ib_uverbs", WITHOUT_TYPES, "async"),
+		HOOK(untyped_wq_event, "ib_uverbs", WITHOUT_TYPES, "async"),
+		HOOK(untyped_port_event, "ib_core", WITHOUT_TYPES, "port"),
+		HOOK(untyped_cm_done, "rdma_ucm", WITHOUT_TYPES, "cm"),
+		HOOK(untyped_cm_begun, "rdma_ucm", WITHOUT_TYPES, "cm"),
+		HOOK(untyped_qp_ending, "mlx5_ib", WITHOUT_TYPES, NULL),
+		HOOK(untyped_process_ending, "mlx5_ib", WITHOUT_TYPES, NULL),
+		HOOK(firmware, "mlx5_core", EITHER_WAY, "firmware"),
 	};
 	bool loaded;
 
-	for (const struct hook *hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++) {
-		bool possible = hook->needs_types ?
-					registry->typed && system_module_has_types(hook->module) :
-					system_has_module(hook->module);
-
-		bpf_program__set_autoload(hook->program, possible && (extras || hook->events));
+	for (const struct hook *hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++)
+		bpf_program__set_autoload(hook->program,
+					  is_meant(hook, registry) && (extras || hook->events) &&
+						  (hook->need != WITH_TYPES ||
+						   system_module_has_types(hook->module)));
+	object->rodata->mlx5_has_types = system_module_has_types("mlx5_ib");
+	if (!registry->typed) {
+		bpf_map__set_max_entries(object->maps.cm_routes, MOST_CM_IDS);
+		bpf_map__set_max_entries(object->maps.cm_commands, MOST_CM_IDS);
 	}
 	*missing = (struct hooks_missing){};
 	loaded = !object_load(object->skeleton, registry->maps);
 	for (const struct hook *hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++) {
 		if (loaded && bpf_program__autoload(hook->program))
 			*hook->link = bpf_program__attach(hook->program);
-		if (!*hook->link && system_has_module(hook->module))
+		if (!*hook->link && is_meant(hook, registry))
 			note_missing(missing, hook->events);
 	}
 	return loaded;

@@ -427,16 +427,25 @@ int nldev_counters(struct nldev *nldev, uint32_t device, uint32_t port,
 	return err;
 }
 
+static int get_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t id,
+		  struct nldev_resource *qp)
+{
+	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_RES_QP_GET, 0, device);
+
+	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port);
+	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_LQPN, id);
+	return get_one(nldev, message, parse_resource, qp, sizeof(*qp));
+}
+
 int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn, int64_t type,
 	     struct nldev_resource *qp)
 {
-	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_RES_QP_GET, 0, device);
-	bool management = type == QP_TYPE_SMI || type == QP_TYPE_GSI;
+	int err = -ENOENT;
 
-	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port);
-	/* Every port has a QP 0 and a QP 1, so the kernel files those under the port too. */
-	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_LQPN, management ? port << 24 | qpn : qpn);
-	return get_one(nldev, message, parse_resource, qp, sizeof(*qp));
+	/* Every port has a QP 0 and a QP 1, so kernels after 5.10 file those under the port too. */
+	if (type == QP_TYPE_SMI || type == QP_TYPE_GSI)
+		err = get_qp(nldev, device, port, port << 24 | qpn, qp);
+	return err == -ENOENT ? get_qp(nldev, device, port, qpn, qp) : err;
 }
 
 int64_t nldev_pd_thread(struct nldev *nldev, uint32_t device, uint32_t pd)
@@ -453,6 +462,13 @@ int64_t nldev_pd_thread(struct nldev *nldev, uint32_t device, uint32_t pd)
 	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_CTXN, found.context);
 	return get_one(nldev, message, parse_resource, &found, sizeof(found)) ? UNKNOWN :
 										found.thread;
+}
+
+int64_t nldev_pd_holder(struct nldev *nldev, uint32_t device, const struct nldev_resource *pd)
+{
+	if (pd->thread != UNKNOWN || pd->kernel_name[0])
+		return pd->thread;
+	return nldev_pd_thread(nldev, device, pd->pd);
 }
 
 struct nldev_port nldev_port(struct nldev *nldev, uint32_t device, uint32_t port)

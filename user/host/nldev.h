@@ -91,6 +91,8 @@ int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn, 
 	     struct nldev_resource *qp);
 /* The live thread that made a PD, or else the context it is in; UNKNOWN if neither is left. */
 int64_t nldev_pd_thread(struct nldev *nldev, uint32_t device, uint32_t pd);
+/* The same for a PD of a dump, which may say so itself. UNKNOWN for a kernel user's. */
+int64_t nldev_pd_holder(struct nldev *nldev, uint32_t device, const struct nldev_resource *pd);
 struct nldev_port nldev_port(struct nldev *nldev, uint32_t device, uint32_t port);
 /* Its node under /dev/infiniband, by name and as the kernel numbers it, and its driver's id. */
 int nldev_chardev(struct nldev *nldev, uint32_t device, char *name, size_t size, uint32_t *node,

@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -24,6 +25,7 @@
 
 /* The kernel gives it this inode on every host. */
 #define INITIAL_PID_NAMESPACE 0xeffffffc
+#define LINE_SIZE 2048
 
 void system_host_name(char *name, size_t size, const char *host_root)
 {
@@ -117,14 +119,48 @@ bool system_has_memory_peer(const char *name)
 	return exists("/sys/kernel/mm/memory_peers/", name, "");
 }
 
-enum lockdown system_lockdown(void)
+/* Leaves `line` empty, and returns false, if there is no such file. */
+static bool read_line(const char *before, const char *name, const char *after, char line[LINE_SIZE])
 {
-	FILE *file = fopen("/sys/kernel/security/lockdown", "re");
-	char modes[64] = "";
-	bool known = file && fgets(modes, sizeof(modes), file);
+	char path[128];
+	FILE *file;
+	bool known;
 
+	snprintf(path, sizeof(path), "%s%s%s", before, name, after);
+	file = fopen(path, "re");
+	known = file && fgets(line, LINE_SIZE, file);
 	if (file)
 		fclose(file);
+	if (!known)
+		line[0] = '\0';
+	return known;
+}
+
+bool system_preempts(void)
+{
+	struct utsname system = {};
+	char options[LINE_SIZE];
+
+	uname(&system);
+	read_line("/proc/", "cmdline", "", options);
+	/* The mode in force is only in debugfs. From Linux 7.0, all that x86 and arm64 have do. */
+	return !system_kernel_is_before(7, 0) || strstr(system.version, " PREEMPT ") ||
+	       strstr(system.version, " PREEMPT_RT ") || strstr(options, "preempt=full") ||
+	       strstr(options, "preempt=lazy");
+}
+
+bool system_has_ftrace_off(void)
+{
+	char value[LINE_SIZE];
+
+	return read_line("/proc/sys/kernel/", "ftrace_enabled", "", value) && value[0] == '0';
+}
+
+enum lockdown system_lockdown(void)
+{
+	char modes[LINE_SIZE];
+	bool known = read_line("/sys/kernel/security/", "lockdown", "", modes);
+
 	if (strstr(modes, "[confidentiality]"))
 		return LOCKDOWN_CONFIDENTIALITY;
 	if (strstr(modes, "[integrity]"))
@@ -140,6 +176,26 @@ bool system_module_lacks_btf(const char *name)
 bool system_module_has_types(const char *name)
 {
 	return system_has_module(name) && !system_module_lacks_btf(name);
+}
+
+bool system_module_is_foreign(const char *name)
+{
+	char taint[LINE_SIZE];
+
+	return read_line("/sys/module/", name, "/taint", taint) && strchr(taint, 'O');
+}
+
+bool system_module_is_new(const char *name, ino_t *known)
+{
+	char path[128], state[LINE_SIZE];
+	struct stat status;
+
+	snprintf(path, sizeof(path), "/sys/module/%s", name);
+	if (stat(path, &status) || status.st_ino == *known ||
+	    (read_line(path, "", "/initstate", state) && strcmp(state, "live\n") != 0))
+		return false;
+	*known = status.st_ino;
+	return true;
 }
 
 #ifdef __x86_64__

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#define SYSTEM_TURN_FTRACE_ON "run `sysctl kernel.ftrace_enabled=1`"
+
 enum lockdown {
 	LOCKDOWN_UNKNOWN,
 	LOCKDOWN_NONE,
@@ -17,6 +19,10 @@ enum lockdown {
 void system_host_name(char *name, size_t size, const char *host_root);
 bool system_kernel_is_before(long major, long minor);
 enum lockdown system_lockdown(void);
+/* Whether a task can be preempted inside the kernel. */
+bool system_preempts(void);
+/* kprobes on functions then attach, and never fire. */
+bool system_has_ftrace_off(void);
 bool system_has_capability(int capability);
 bool system_is_privileged(void);
 bool system_sees_all_processes(void);
@@ -32,6 +38,10 @@ bool system_has_memory_peer(const char *name);
 bool system_module_lacks_btf(const char *name);
 /* It is there, and has BTF. */
 bool system_module_has_types(const char *name);
+/* It was built outside the kernel's tree. */
+bool system_module_is_foreign(const char *name);
+/* Whether it has been loaded since the last call with this `known`, which starts as zero. */
+bool system_module_is_new(const char *name, ino_t *known);
 /* Whether a uretprobe is known not to kill this process, now or after it confines itself. */
 bool system_return_probes_are_safe(pid_t thread);
 

@@ -6,18 +6,24 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/system.h"
 #include "util/util.h"
 
 /* Most QPs carry a few sizes of one or two kinds; busier ones use what idle ones leave. */
 #define CELLS_PER_QP 8
 #define LEAST_RING_BYTES (1U << 20)
+/* A QP and its completion queue, each under two keys. */
+#define MADE_PER_QP 4
+/* With types, that map is used only if the programs for those fail to load. */
+#define LEAST_MADE 1024
 #define ENTRIES_PER_READ 1024
 
-static const char *const names[MAP_COUNT] = { "state",	"qps",	  "aliases",
-					      "counts", "meters", "events" };
+static const char *const names[MAP_COUNT] = { "state",	"qps",	"aliases", "counts",
+					      "meters", "made", "events" };
 
 /* The walk of open files reports every QP before user space reads the first. */
 static uint32_t ring_size(uint32_t max_qps)
@@ -64,6 +70,9 @@ int maps_create(struct maps **created, uint32_t max_qps)
 		  CELLS_PER_QP * max_qps },
 		/* Index zero stands for no meter. */
 		{ BPF_MAP_TYPE_ARRAY, sizeof(uint32_t), sizeof(struct meter), max_qps + 1 },
+		{ BPF_MAP_TYPE_LRU_HASH, sizeof(struct qp_alias), sizeof(struct made_object),
+		  system_module_has_types("ib_core") ? LEAST_MADE :
+						       MAX(MADE_PER_QP * max_qps, LEAST_MADE) },
 		{ BPF_MAP_TYPE_RINGBUF, 0, 0, ring_size(max_qps) },
 	};
 	struct maps *maps = must_alloc(sizeof(*maps));

@@ -15,6 +15,7 @@ enum map_name {
 	MAP_ALIASES,
 	MAP_COUNTS,
 	MAP_METERS,
+	MAP_MADE,
 	MAP_EVENTS,
 	MAP_COUNT,
 };

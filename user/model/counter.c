@@ -49,7 +49,7 @@ static const char *const traffic[][TRAFFIC_SUMS] = {
 	{ "ip4OutOctets", "ip4InOctets", "ip4OutPkts", "ip4InPkts" },
 	{ "ip6OutOctets", "ip6InOctets", "ip6OutPkts", "ip6InPkts" },
 	/* rxe, then hns */
-	{ "", "", "sent_pkts", "rcvd_pkts" },
+	{ "sent_bytes", "rcvd_bytes", "sent_pkts", "rcvd_pkts" },
 	{ "", "", "tx_pkt", "rx_pkt" },
 };
 

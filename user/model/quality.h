@@ -19,6 +19,7 @@ struct quality {
 };
 
 #define NOTE_MAP_FULL "a map was full and updates were lost; raise --max-qps"
+#define NOTE_SKIPPED "the kernel skipped a hook that had been interrupted or preempted"
 
 struct tally {
 	uint64_t wrs;

@@ -23,11 +23,9 @@ static bool is_resident(const char *module)
 
 static int64_t process_of(struct nldev *nldev, uint32_t device, const struct nldev_resource *pd)
 {
-	int64_t thread = pd->thread, uid;
+	int64_t thread = nldev_pd_holder(nldev, device, pd), uid;
 	pid_t pid;
 
-	if (thread == UNKNOWN && !pd->kernel_name[0])
-		thread = nldev_pd_thread(nldev, device, pd->pd);
 	return thread == UNKNOWN || proc_thread_group((pid_t)thread, &pid, &uid) ? UNKNOWN : pid;
 }
 

@@ -8,7 +8,7 @@
 
 static const char *const miss_notes[MISS_COUNT] = {
 	[MISS_TOO_LONG] =
-		"a chain was too long to read to its end (4096 requests); shorter chains are counted whole",
+		"a chain was circular, or too long to read to its end (4096 requests); shorter chains are counted whole",
 	[MISS_UNREADABLE] = "a request, or the outcome of posting it, could not be read",
 	[MISS_BEGUN_EARLIER] = "a batch was begun before counting was; later intervals are whole",
 };
@@ -27,10 +27,9 @@ static struct quality judge(const struct qp *qp, const struct watch *watch, uint
 		return (struct quality){ ACCURACY_UNSEEN,
 					 "the maps have no room for this QP; raise --max-qps" };
 	if (facts->lost)
-		return (struct quality){ ACCURACY_PARTIAL, NOTE_MAP_FULL };
+		return (struct quality){ ACCURACY_PARTIAL, facts->lost };
 	if (facts->skipped)
-		return (struct quality){ ACCURACY_PARTIAL,
-					 "the kernel skipped a probe that interrupted itself" };
+		return (struct quality){ ACCURACY_PARTIAL, NOTE_SKIPPED };
 	if (watch->lack)
 		return (struct quality){ ACCURACY_PARTIAL, watch->lack };
 	/* An estimate from packets covers the time before a sample too. */

@@ -21,19 +21,25 @@ struct control {
 	struct ring_buffer *ring;
 	struct control_listener listener;
 	unsigned int allowance;
-	bool scanning; /* see update_from_event() */
+	uint64_t past_skips; /* of programs that were replaced */
+	bool scanning;	     /* see update_from_event() */
 };
 
 /* Uses the modules' types if they have BTF and the programs load, else does without. */
 int control_start(struct control *control, struct registry *registry);
+/* With programs that fit the modules that are loaded now. What happens meanwhile is missed. */
+int control_restart(struct control *control);
 void control_stop(struct control *control);
 
 /* Readable when there are events. */
 int control_fd(const struct control *control);
 /* Applies the waiting events to the registry. */
 void control_drain(struct control *control);
-/* Events that were dropped or never made, since the start. */
+/* Since the start: events that were dropped, and hooks that the kernel skipped. */
 uint64_t control_lost(const struct control *control);
+uint64_t control_skips(const struct control *control);
+/* Those of the present programs, of queries too. */
+uint64_t control_all_skips(const struct control *control);
 
 /* With types: reports every QP of every open uverbs file. */
 int control_walk_files(struct control *control);

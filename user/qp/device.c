@@ -135,11 +135,12 @@ static struct device *find_by_key(const struct devices *devices, uint64_t key)
 {
 	struct device *device;
 
-	if (!(key & DEVICE_BY_NODE))
+	if (!(key & (DEVICE_BY_NODE | DEVICE_BY_ADDRESS)))
 		return find(devices, key);
-	/* The newest comes first, as a node's number is used again. */
+	/* The newest comes first, as nodes' numbers and addresses are used again. */
 	LIST_FOREACH(device, &devices->list, link)
-		if (device->node == (uint32_t)key)
+		if (key & DEVICE_BY_ADDRESS ? device->address == key :
+					      device->node == (uint32_t)key)
 			break;
 	return device;
 }

@@ -18,10 +18,11 @@ struct device {
 	LIST_ENTRY(device) link;
 	struct nldev_device info;
 	char chardev[16];
-	uint32_t node;	 /* the number of that, as the kernel has it */
-	uint32_t driver; /* enum rdma_driver_id */
-	bool listed;	 /* netlink has it now: it is neither gone nor out of reach */
-	bool wanted;	 /* -d named it; this survives a rename */
+	uint32_t node;	  /* the number of that, as the kernel has it */
+	uint64_t address; /* of the kernel's object; learnt only without types */
+	uint32_t driver;  /* enum rdma_driver_id */
+	bool listed;	  /* netlink has it now: it is neither gone nor out of reach */
+	bool wanted;	  /* -d named it; this survives a rename */
 	uint16_t lids[DEVICE_CACHED_PORTS];
 };
 

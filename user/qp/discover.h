@@ -8,10 +8,9 @@
 /* `control` may be one that was never started; QPs are then only listed. */
 int discover_all(struct registry *registry, struct control *control);
 
-/*
- * Without kernel types, only the connection manager knows a QP's addresses, and only of the QPs
- * that it connected. Asks it, if any QP has changed.
- */
-void discover_addresses(struct registry *registry);
+/* For each report: what only asking can tell without kernel types, of QPs and of devices. */
+void discover_the_rest(struct registry *registry, struct control *control);
+/* Once the programs have started: marks the processes that may have DEVX queues unknown to them. */
+void discover_devx_doubts(struct registry *registry);
 
 #endif

@@ -2,6 +2,7 @@
 #include "qp/estimate.h"
 
 #include <math.h>
+#include <rdma/ib_user_ioctl_verbs.h>
 #include <sys/param.h>
 
 #include "qp/cells.h"
@@ -20,6 +21,11 @@
 #define MOST_STRETCH 0.25
 
 #define LIFT "raise --overhead, or use --source probe"
+#define CAME_OFF "the probes were over their budget, and came off; " LIFT
+#define SAMPLED \
+	"the probes were over their budget, so packets were counted and sizes sampled; " LIFT
+#define NO_RING \
+	"without mlx5_ib's BTF the queue of a QP that is older than this run cannot be found, and "
 
 static void remember_mix(struct qp *qp)
 {
@@ -60,17 +66,17 @@ static void fill_in(struct qp *qp, struct psn_total sent, double counted)
 {
 	double missed = (double)sent.count - counted - qp->unsent_packets, mix = mix_packets(qp);
 	bool scalable = mix > 0 && (qp->mtu || verbs_is_datagram(qp->type));
+	bool ringless = qp->device && qp->device->driver == RDMA_DRIVER_MLX5 && !qp->rings.known;
 
 	/* What was counted as it was posted, and is sent later, must not be counted again then. */
 	qp->unsent_packets = sent.whole && (sent.count || counted > 0) ? MAX(-missed, 0) : 0;
 	if (!sent.whole || (missed > 0 && !scalable)) {
-		qp->sends.lack = "the probes were over their budget, and came off; " LIFT;
+		qp->sends.lack = ringless ? NO_RING CAME_OFF : CAME_OFF;
 		return;
 	}
 	if (missed > 0)
 		add_mix(qp, missed / mix);
-	qp->sends.guess =
-		"the probes were over their budget, so packets were counted and sizes sampled; " LIFT;
+	qp->sends.guess = ringless ? NO_RING SAMPLED : SAMPLED;
 }
 
 /* The query comes before the last look by a time that varies, and a fast queue gets far in it. */

@@ -109,6 +109,8 @@ bool owners_refresh(struct owners *owners, struct owner *owner)
 	set_comm(owner, stat.comm);
 	if (!owner->thread)
 		owner->thread = stat.exiting ? proc_live_thread(pid) : pid;
+	owner->thread_has_ended =
+		owner->thread == pid ? stat.exiting : !proc_is_running(owner->thread);
 	/* Runtimes and launchers move a process into place after it has started. */
 	if (!owner->qps)
 		proc_thread_group(pid, &pid, &identity->uid);

@@ -23,6 +23,13 @@ enum ucx_news {
 	UCX_NEWS_NONE,
 };
 
+/* Of DEVX queues that a process made before the programs could report them. */
+enum devx_doubt {
+	DEVX_NO_DOUBT,
+	DEVX_POSSIBLE, /* it had an mlx5 device open; the doubt holds while it has no QP */
+	DEVX_LIKELY,   /* and UCX's transports loaded, which make a few QPs besides */
+};
+
 struct owner {
 	LIST_ENTRY(owner) link;
 	struct owner_identity identity;
@@ -33,6 +40,8 @@ struct owner {
 	bool selected; /* the filter matched it once, and so for good */
 	bool ended;
 	bool lost_thread;      /* `thread` was replaced, and the probes have yet to follow */
+	bool thread_has_ended; /* as of the latest refresh */
+	bool thread_had_ended; /* as of the report before */
 	bool has_unlisted_qps; /* passed over, as it was not selected then */
 	bool has_rows;	       /* in the snapshot being made */
 	bool hinted;	       /* the user has been told that this descendant holds QPs */
@@ -43,6 +52,7 @@ struct owner {
 	struct space *space;  /* the ring source's */
 	struct device **devx; /* where it has, or has had, DEVX queues */
 	size_t devx_count;
+	enum devx_doubt devx_doubt;
 	struct usage *usages;
 	size_t usage_count;
 };

@@ -95,6 +95,9 @@ struct qp {
 	uint64_t rings_ns;
 	struct qp_life life;
 	struct qp_life past_life;
+	/* Without types, its completion queues are found as it leaves RESET, and only that once. */
+	bool awaits_cqs;
+	bool lost_cqs;
 
 	bool selected;
 	bool ended;

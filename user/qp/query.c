@@ -42,7 +42,8 @@ static void query(struct queries *queries, struct qp *qp)
 	struct control *control = queries->control;
 	struct nldev_resource answer;
 	struct verbs_qp verbs;
-	uint64_t address;
+	struct qp_peek peek;
+	bool resized;
 	int err;
 
 	qp->stale = false;
@@ -56,13 +57,15 @@ static void query(struct queries *queries, struct qp *qp)
 	allowance_spend(&queries->ration, 1, qp->queried_ns);
 	control_take_peek(control);
 	err = ask(registry->devices.nldev, qp, &answer);
-	address = control_take_peek(control).address;
+	peek = control_take_peek(control);
+	resized = control->untyped && verbs_cqs_were_resized(qp);
 	/* If it was destroyed meanwhile, the answer may be about another QP of that number. */
 	control_drain(control);
 	if (qp->ended)
 		return;
-	if (!err && (!address || address == qp->binding.id.address))
-		update_from_query(qp, &answer, qp->queried_ns);
+	qp->lost_cqs |= resized;
+	if (!err && (!peek.address || peek.address == qp->binding.id.address))
+		update_from_query(qp, &answer, update_mtu_of_peek(&peek, &answer), qp->queried_ns);
 	else if (err == -ENOENT && !qp->claimed)
 		registry_end(registry, qp);
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "host/proc.h"
 #include "notice.h"
 #include "util/util.h"
 
@@ -202,6 +203,29 @@ void registry_refresh_devices(struct registry *registry)
 	devices_refresh(&registry->devices);
 }
 
+void registry_replace_thread(struct registry *registry, struct owner *owner)
+{
+	struct qp *qp;
+
+	owner->thread = proc_live_thread((pid_t)owner->identity.pid);
+	owner->lost_thread = true;
+	owner->thread_has_ended = false;
+	LIST_FOREACH(qp, &registry->qps, link)
+		if (qp->owner == owner && !qp->ended)
+			registry_changed(registry, qp);
+}
+
+/*
+ * An event tells of a thread's end, unless the kernel skipped the hook, or the thread called exec
+ * and took the main one's id. A process that is ending as a whole is gone by the second look.
+ */
+static void review_thread(struct registry *registry, struct owner *owner)
+{
+	if (owner->thread_has_ended && owner->thread_had_ended && !owner->ended)
+		registry_replace_thread(registry, owner);
+	owner->thread_had_ended = owner->thread_has_ended;
+}
+
 void registry_review(struct registry *registry)
 {
 	struct owner *owner;
@@ -214,6 +238,7 @@ void registry_review(struct registry *registry)
 			registry_changed(registry, qp);
 	}
 	LIST_FOREACH(owner, &registry->owners.list, link) {
+		review_thread(registry, owner);
 		if (owner->selected && owner->has_unlisted_qps) {
 			owner->has_unlisted_qps = false;
 			registry->rescan_wanted = true;

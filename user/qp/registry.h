@@ -6,6 +6,13 @@
 #include "loader/maps.h"
 #include "qp/qp.h"
 
+/* Whose DEVX queues the programs report. */
+enum devx_sight {
+	SEES_NO_DEVX,
+	SEES_NEW_DEVX,
+	SEES_ALL_DEVX,
+};
+
 struct registry {
 	const struct filter *filter;
 	const struct maps *maps; /* NULL without BPF */
@@ -19,10 +26,12 @@ struct registry {
 	int64_t serial;
 	uint64_t refused; /* QPs for which the maps had no room */
 	bool typed;	  /* the programs know ib_core's types */
-	bool sees_devx;	  /* the programs report who has DEVX queues */
+	const char *why_untyped;
+	bool by_kprobes; /* with types, but not by fentry */
+	enum devx_sight devx_sight;
 	bool rescan_wanted;
 	unsigned int scans_unprompted; /* since the kernel last asked for one */
-	bool addresses_wanted;	       /* see discover_addresses() */
+	bool addresses_wanted;	       /* see listed_add_addresses() */
 };
 
 void registry_init(struct registry *registry, const struct filter *filter);
@@ -46,6 +55,8 @@ struct qp *registry_find_live(const struct registry *registry, uint64_t address)
 /* After a change: selects the QP if the filter matches now, and has the sources look at it. */
 void registry_changed(struct registry *registry, struct qp *qp);
 void registry_refresh_devices(struct registry *registry);
+/* The thread through which the owner was read and probed has ended. */
+void registry_replace_thread(struct registry *registry, struct owner *owner);
 /* Selects the QPs whose owners or devices have come to match. */
 void registry_review(struct registry *registry);
 /* Has the sources look at a QP no later than `when_ns`; zero cancels. */

@@ -2,8 +2,8 @@
 #include "qp/update.h"
 
 #include <rdma/ib_user_ioctl_verbs.h>
+#include <string.h>
 
-#include "host/proc.h"
 #include "model/names.h"
 #include "qp/psn.h"
 #include "util/util.h"
@@ -11,6 +11,8 @@
 /* INIT, RTR and RTS: no QP can post before its third change. */
 #define MODIFIES_TO_RTS 3
 #define QPN_MASK 0xffffff
+#define MTU_CODE_256 1
+#define MTU_CODE_4096 5
 
 /* Datagram QPs have no peer, and drivers leave stale values where it would be. */
 static bool is_connected(const struct qp *qp)
@@ -36,7 +38,24 @@ static void set_peer_qpn(struct qp *qp, int64_t qpn)
 		qp->identity.peer.qpn = qpn;
 }
 
-void update_from_query(struct qp *qp, const struct nldev_resource *answer, uint64_t asked_ns)
+static bool agrees(int64_t answered, uint32_t peeked)
+{
+	return answered == UNKNOWN || answered == peeked;
+}
+
+uint32_t update_mtu_of_peek(const struct qp_peek *peek, const struct nldev_resource *answer)
+{
+	const struct peeked_attributes *peeked = &peek->attributes;
+
+	if (peeked->state != answer->state || peeked->peer_qpn != answer->peer_qpn ||
+	    !agrees(answer->sq_psn, peeked->sq_psn) || !agrees(answer->rq_psn, peeked->rq_psn) ||
+	    peeked->mtu < MTU_CODE_256 || peeked->mtu > MTU_CODE_4096)
+		return 0;
+	return 256U << (peeked->mtu - MTU_CODE_256);
+}
+
+void update_from_query(struct qp *qp, const struct nldev_resource *answer, uint32_t mtu,
+		       uint64_t asked_ns)
 {
 	qp->identity.local.qpn = answer->qpn;
 	qp->identity.port = answer->port;
@@ -45,6 +64,8 @@ void update_from_query(struct qp *qp, const struct nldev_resource *answer, uint6
 	/* Nothing says when it got there, if no event did. */
 	set_state(qp, answer->state, qp->created_ns);
 	set_peer_qpn(qp, answer->peer_qpn);
+	if (mtu && is_connected(qp))
+		qp->mtu = mtu;
 	psn_observe(qp, answer->sq_psn, answer->rq_psn, asked_ns);
 }
 
@@ -82,6 +103,17 @@ static void update_identity(struct registry *registry, struct qp *qp, const stru
 	name_gid(qp->identity.local.gid, event->local_gid);
 }
 
+static void set_peer_address(struct registry *registry, struct qp *qp, const struct event *event)
+{
+	bool has_lid = event->peer_lid && qp->device && !qp->device->info.addressed_by_ip;
+
+	name_gid(qp->identity.peer.gid, event->peer_gid);
+	qp->identity.peer.lid = has_lid ? (int64_t)event->peer_lid : UNKNOWN;
+	if (has_lid)
+		qp->identity.local.lid =
+			devices_port_lid(&registry->devices, qp->device, qp->identity.port);
+}
+
 static void update_attributes(struct registry *registry, struct qp *qp, const struct event *event)
 {
 	if (event->has & HAS_SQ_PSN) {
@@ -101,13 +133,8 @@ static void update_attributes(struct registry *registry, struct qp *qp, const st
 		qp->mtu = event->mtu;
 	if (event->has & HAS_PEER_QPN)
 		set_peer_qpn(qp, event->peer_qpn);
-	if (event->has & HAS_PEER_ADDRESS && is_connected(qp)) {
-		name_gid(qp->identity.peer.gid, event->peer_gid);
-		qp->identity.peer.lid = event->peer_lid ? (int64_t)event->peer_lid : UNKNOWN;
-		if (event->peer_lid && qp->device)
-			qp->identity.local.lid =
-				devices_port_lid(&registry->devices, qp->device, qp->identity.port);
-	}
+	if (event->has & HAS_PEER_ADDRESS && is_connected(qp))
+		set_peer_address(registry, qp, event);
 }
 
 /* Before the change is applied. A query may have seen its result already. */
@@ -126,11 +153,16 @@ static void note_change(struct qp *qp, const struct event *event)
 
 static void update_rings(struct qp *qp, const struct event *event)
 {
-	if (!event->rings.known)
+	if (!event->rings.known && !(event->has & HAS_CQS))
 		return;
 	/* A send queue never moves, and the command that made it is the better witness. */
 	if (!qp->rings.known)
 		qp->rings = event->rings;
+	/* It has not left RESET yet, so its life may as well begin with these marks. */
+	if (event->has & HAS_CQS && qp->awaits_cqs) {
+		memcpy(qp->binding.records, event->binding.records, sizeof(qp->binding.records));
+		qp->life.first = event->marks;
+	}
 	qp->rings.send_cq = event->rings.send_cq;
 	qp->rings.recv_cq = event->rings.recv_cq;
 	qp->rings_ns = event->time_ns;
@@ -170,18 +202,25 @@ static struct qp *add_qp(struct registry *registry, const struct event *event)
 		qp->state = QP_STATE_RESET;
 	}
 	qp->claimed = !(event->has & HAS_IDENTITY);
+	qp->awaits_cqs = qp->claimed && event->kind == EVENT_CREATE;
 	qp->stale = event->kind != EVENT_CREATE;
 	return qp;
 }
 
-/* The event does not say what changed, so a query has to. */
+/* The event says only what was asked for. A query has to say what came of it. */
 static void update_untyped(struct registry *registry, struct qp *qp, const struct event *event)
 {
 	update_from_claims(registry, qp, &event->verbs);
 	qp->stale = true;
 	if (event->kind != EVENT_MODIFY)
 		return;
+	if (!(event->has & HAS_RESET))
+		qp->awaits_cqs = false;
 	qp->former_state = qp->state;
+	if (event->has & HAS_PEER_QPN && event->peer_qpn)
+		qp->identity.peer.qpn = event->peer_qpn & QPN_MASK;
+	if (event->has & HAS_PEER_ADDRESS && !verbs_is_datagram(qp->type))
+		set_peer_address(registry, qp, event);
 	qp->modifies++;
 	registry->addresses_wanted = true;
 	if (!qp->ready_ns && (qp->modifies == MODIFIES_TO_RTS || qp->created_ns == LONG_AGO))
@@ -230,23 +269,19 @@ static struct qp *update_qp(struct registry *registry, const struct event *event
 static void update_thread(struct registry *registry, const struct event *event)
 {
 	struct owner *owner = owners_find(&registry->owners, &event->owner);
-	struct qp *qp;
 
-	if (!owner || owner->thread != (pid_t)event->thread)
-		return;
-	owner->thread = proc_live_thread((pid_t)owner->identity.pid);
-	owner->lost_thread = true;
-	LIST_FOREACH(qp, &registry->qps, link)
-		if (qp->owner == owner && !qp->ended)
-			registry_changed(registry, qp);
+	if (owner && owner->thread == (pid_t)event->thread)
+		registry_replace_thread(registry, owner);
 }
 
 static void update_devx(struct registry *registry, const struct event *event)
 {
-	struct device *device =
-		devices_get(&registry->devices, event->device, "", RDMA_DRIVER_MLX5);
+	struct devices *devices = &registry->devices;
+	struct device *device = event->has & HAS_DEVICE_NODE ?
+					devices_find_key(devices, DEVICE_BY_NODE | event->device) :
+					devices_get(devices, event->device, "", RDMA_DRIVER_MLX5);
 
-	if (device->wanted)
+	if (device && device->wanted)
 		owner_add_devx(owners_get_process(&registry->owners, &event->owner), device);
 }
 

@@ -11,8 +11,11 @@
  * the event is about, if any.
  */
 struct qp *update_from_event(struct registry *registry, const struct event *event, bool scanning);
-/* From a netlink query or dump that began at `asked_ns`. */
-void update_from_query(struct qp *qp, const struct nldev_resource *answer, uint64_t asked_ns);
+/* In bytes. Zero unless the attributes that were peeked at agree with the same query's answer. */
+uint32_t update_mtu_of_peek(const struct qp_peek *peek, const struct nldev_resource *answer);
+/* From a netlink query or dump that began at `asked_ns`. `mtu` is zero if it is not known. */
+void update_from_query(struct qp *qp, const struct nldev_resource *answer, uint32_t mtu,
+		       uint64_t asked_ns);
 /* From the process's own objects, for want of kernel types. */
 void update_from_claims(struct registry *registry, struct qp *qp, const struct verbs_qp *verbs);
 

@@ -43,7 +43,11 @@ const char *followed_why_no_receives(const struct qp *qp)
 	    (qp->type == QP_TYPE_DRIVER && !qp->rings.sq_blocks))
 		return "the completions of this kind of QP do not say whose they are";
 	if (!records[RECORD_SEND_CQ] && !records[RECORD_RECV_CQ])
-		return "the completion queues cannot be found without mlx5_ib's BTF; a build with BTF would show them";
+		return qp->awaits_cqs ?
+			       NULL :
+			       "without mlx5_ib's BTF, only completion queues that are made while tracing can be found";
+	if (qp->lost_cqs)
+		return "the completion queue was resized, and cannot be found again without mlx5_ib's BTF";
 	for (enum record record = RECORD_SEND_CQ; record <= RECORD_RECV_CQ; record++)
 		if (records[record] &&
 		    !(is_record(records[record]) && cq_place_is_sound(place_of(qp, record))))

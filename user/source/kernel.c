@@ -37,26 +37,63 @@ struct hooks {
 	struct kernel_bpf *object;
 	uint64_t since_ns;
 	const char *blind;
+	const char *doubt;
 };
 
 struct kernel {
 	struct source_settings settings;
 	struct hooks hooks[ARRAY_SIZE(drivers)];
+	uint64_t past_skips; /* of drivers that were let go */
 };
 
 static const char no_btf[] =
 	"the driver has no BTF, so what passes through the kernel is not counted; a build with BTF would be";
 
-static int aim(struct bpf_program *program, const char *function, bool wanted)
+static int attach_kprobe(const struct bpf_program *program, struct bpf_link **link, bool on_return,
+			 const char *function)
 {
-	bpf_program__set_autoload(program, wanted);
-	return wanted ? bpf_program__set_attach_target(program, 0, function) : 0;
+	if (!bpf_program__autoload(program))
+		return 0;
+	*link = bpf_program__attach_kprobe(program, on_return, function);
+	return *link ? 0 : -errno;
 }
 
-static int attach(const struct kernel *self, const struct driver *driver, struct kernel_bpf *object)
+#define KPROBE(name, on_return, function) \
+	attach_kprobe(object->progs.name, &object->links.name, on_return, function)
+#define ATTACH(name) object_attach(object->progs.name, &object->links.name)
+
+/* Returns come before entries, so that nothing begins that will not finish. */
+static int start_kprobes(const struct driver *driver, struct kernel_bpf *object,
+			 const struct maps *maps)
 {
+	int err;
+
+	object_use_kprobes(object->obj);
+	err = object_load(object->skeleton, maps);
+	if (!err)
+		err = KPROBE(post_send_done_out, true, driver->post_send) ?:
+			      KPROBE(post_send_done_in, false, driver->post_send);
+	if (!err)
+		err = KPROBE(post_send_in, false, driver->post_send);
+	if (!err)
+		err = KPROBE(poll_cq_done_out, true, driver->poll_cq) ?:
+			      KPROBE(poll_cq_done_in, false, driver->poll_cq);
+	return err ?: ATTACH(rxe_cq_post_done_out) ?: ATTACH(rxe_cq_post_done_in);
+}
+
+static int aim(struct bpf_program *program, const char *function)
+{
+	return bpf_program__autoload(program) ?
+		       bpf_program__set_attach_target(program, 0, function) :
+		       0;
+}
+
+static int attach(const struct kernel *self, const struct driver *driver, struct kernel_bpf *object,
+		  bool by_kprobes)
+{
+	const struct registry *registry = self->settings.registry;
 	/* Where no kernel user can match, their data path is left alone. */
-	bool users = filter_admits_kernel_users(self->settings.registry->filter);
+	bool users = filter_admits_kernel_users(registry->filter);
 	bool sends = users && self->settings.sends;
 	int err;
 
@@ -64,12 +101,33 @@ static int attach(const struct kernel *self, const struct driver *driver, struct
 	if (driver->id == RDMA_DRIVER_MLX5)
 		object->rodata->post_send_arguments++;
 	bpf_program__set_autoload(object->progs.rxe_cq_post_done, driver->id == RDMA_DRIVER_RXE);
-	err = aim(object->progs.post_send, driver->post_send, sends);
+	bpf_program__set_autoload(object->progs.post_send, sends);
+	bpf_program__set_autoload(object->progs.post_send_done, sends);
+	bpf_program__set_autoload(object->progs.poll_cq_done, users);
+	if (by_kprobes)
+		return start_kprobes(driver, object, registry->maps);
+	err = aim(object->progs.post_send, driver->post_send) ?:
+		      aim(object->progs.post_send_done, driver->post_send);
 	if (!err)
-		err = aim(object->progs.post_send_done, driver->post_send, sends);
-	if (!err)
-		err = aim(object->progs.poll_cq_done, driver->poll_cq, users);
-	return err ?: object_start(object->skeleton, self->settings.registry->maps);
+		err = aim(object->progs.poll_cq_done, driver->poll_cq);
+	return err ?: object_start(object->skeleton, registry->maps);
+}
+
+static int try_hooks(const struct kernel *self, const struct driver *driver, struct hooks *hooks,
+		     bool by_kprobes)
+{
+	struct kernel_bpf *object = kernel_bpf__open();
+	int err = object ? attach(self, driver, object, by_kprobes) : -errno;
+
+	if (err) {
+		kernel_bpf__destroy(object);
+		return err;
+	}
+	*hooks = (struct hooks){ .object = object, .since_ns = clock_ns() };
+	if (by_kprobes && system_kernel_is_before(6, 7))
+		hooks->doubt =
+			"kprobes count this, and miss calls that interrupt them; from Linux 6.7 the kernel says when they do";
+	return 0;
 }
 
 /* Hooks the driver on first use. */
@@ -77,6 +135,7 @@ static const struct hooks *hooks_of(struct kernel *self, size_t index)
 {
 	const struct driver *driver = &drivers[index];
 	struct hooks *hooks = &self->hooks[index];
+	bool by_kprobes;
 	int err;
 
 	if (hooks->object || hooks->blind)
@@ -90,41 +149,87 @@ static const struct hooks *hooks_of(struct kernel *self, size_t index)
 		hooks->blind = no_btf;
 		return hooks;
 	}
-	hooks->object = kernel_bpf__open();
-	err = hooks->object ? attach(self, driver, hooks->object) : -errno;
+	/* On a card's data path, fentry's lower cost is worth the odd skip. */
+	by_kprobes = driver->id == RDMA_DRIVER_RXE && object_prefers_kprobes();
+	err = try_hooks(self, driver, hooks, by_kprobes);
+	if (err)
+		err = try_hooks(self, driver, hooks, !by_kprobes);
 	if (err) {
 		log_line("cannot hook %s: %s; -v says more", driver->module, strerror(-err));
-		kernel_bpf__destroy(hooks->object);
-		*hooks = (struct hooks){
-			.blind = "the driver's functions could not be hooked; -v says why"
-		};
+		hooks->blind = "the driver's functions could not be hooked; -v says why";
 		return hooks;
 	}
-	hooks->since_ns = clock_ns();
 	log_debug("hooked %s", driver->module);
 	return hooks;
+}
+
+static bool has_device(const struct kernel *self, uint32_t driver)
+{
+	const struct device *device;
+
+	LIST_FOREACH(device, &self->settings.registry->devices.list, link)
+		if (device->listed && device->wanted && device->driver == driver)
+			return true;
+	return false;
+}
+
+static bool has_qps(const struct kernel *self, uint32_t driver)
+{
+	const struct qp *qp;
+
+	LIST_FOREACH(qp, &self->settings.registry->qps, link)
+		if (qp->device && qp->device->driver == driver)
+			return true;
+	return false;
+}
+
+static void unhook(struct kernel *self, size_t index)
+{
+	struct hooks *hooks = &self->hooks[index];
+
+	if (hooks->object) {
+		self->past_skips += object_misses(hooks->object->obj, NULL);
+		log_debug("unhooked %s", drivers[index].module);
+	}
+	kernel_bpf__destroy(hooks->object);
+	*hooks = (struct hooks){};
+}
+
+/*
+ * A driver is hooked as soon as it has a device, so that its later QPs are counted from their first
+ * request, and let go with its last, so that it can be unloaded.
+ */
+static void follow_devices(struct kernel *self)
+{
+	const struct filter *filter = self->settings.registry->filter;
+
+	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
+		const struct hooks *hooks = &self->hooks[i];
+
+		if (!has_device(self, drivers[i].id)) {
+			if ((hooks->object || hooks->blind) && !has_qps(self, drivers[i].id))
+				unhook(self, i);
+		} else if ((drivers[i].id == RDMA_DRIVER_RXE || !filter_names_processes(filter)) &&
+			   system_has_module(drivers[i].module)) {
+			hooks_of(self, i);
+		}
+	}
 }
 
 static int kernel_start(void **started, const struct source_settings *settings)
 {
 	struct kernel *self = must_alloc(sizeof(*self));
-	const struct filter *filter = settings->registry->filter;
-	const struct device *device;
 
 	self->settings = *settings;
 	*started = self;
-	/* Hooked now, a driver's later QPs are counted from their first request. */
-	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
-		bool likely = !filter_names_processes(filter) && !filter->device;
-
-		LIST_FOREACH(device, &settings->registry->devices.list, link)
-			if (device->wanted && device->driver == drivers[i].id)
-				likely |= device->driver == RDMA_DRIVER_RXE ||
-					  !filter_names_processes(filter);
-		if (likely && system_has_module(drivers[i].module))
-			hooks_of(self, i);
-	}
+	follow_devices(self);
 	return 0;
+}
+
+static void kernel_collect(void *self, bool last)
+{
+	if (!last)
+		follow_devices(self);
 }
 
 static void set_watch(struct watch *watch, const struct hooks *hooks, const char *exception)
@@ -132,6 +237,7 @@ static void set_watch(struct watch *watch, const struct hooks *hooks, const char
 	watch->source = &kernel_source;
 	watch->since_ns = hooks->since_ns;
 	watch->blind = hooks->blind ?: exception;
+	watch->doubt = hooks->doubt;
 }
 
 static const struct hooks *hooks_for(struct kernel *self, uint32_t driver)
@@ -185,11 +291,11 @@ static uint64_t kernel_watch(void *self, struct qp *qp)
 static uint64_t kernel_skipped(void *context)
 {
 	const struct kernel *self = context;
-	uint64_t skipped = 0;
+	uint64_t skipped = self->past_skips;
 
 	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
 		if (self->hooks[i].object)
-			skipped += object_misses(self->hooks[i].object->obj);
+			skipped += object_misses(self->hooks[i].object->obj, NULL);
 	return skipped;
 }
 
@@ -207,6 +313,7 @@ const struct source kernel_source = {
 	.start = kernel_start,
 	.watch = kernel_watch,
 	.ability = kernel_ability,
+	.collect = kernel_collect,
 	.skipped = kernel_skipped,
 	.stop = kernel_stop,
 };

@@ -39,13 +39,13 @@ static int probe_start(void **started, const struct source_settings *settings)
 		return 0;
 	err = uprobes_open(&self->prober.uprobes, maps, settings->ucx);
 	if (err) {
-		log_line("cannot load the uprobe programs, which need Linux 5.15: %s; -v says more",
+		log_line("cannot load the uprobe programs, which need Linux 5.10: %s; -v says more",
 			 strerror(-err));
 		return err;
 	}
 	err = budget_start(&self->prober.budget, self->prober.uprobes, maps,
 			   settings->choice == SOURCE_AUTO ? settings->overhead : 0);
-	if (!err && settings->held_pid)
+	if (!err && settings->held_pid && !uprobes_need_addresses(self->prober.uprobes))
 		prober_anticipate(&self->prober);
 	if (!err && settings->ucx)
 		err = ucx_start(&self->ucx, &self->prober);
@@ -239,6 +239,7 @@ static void probe_forget(void *context, struct owner *owner)
 	budget_lock(self->prober.budget);
 	budget_close(self->prober.budget, &owner->probed->account);
 	uprobes_detach(self->prober.uprobes, &owner->probed->target, false);
+	uprobes_forget_addresses(self->prober.uprobes, &owner->probed->target);
 	budget_unlock(self->prober.budget);
 	free(owner->probed->functions);
 	free(owner->probed);

@@ -28,6 +28,7 @@ struct step {
 };
 
 struct plan {
+	struct uprobes *uprobes;
 	pid_t thread; /* in whose memory the addresses are */
 	bool ahead;   /* that is another process than the one to be probed */
 	struct code_file files[PROVIDER_MAX_FUNCTIONS];
@@ -100,6 +101,18 @@ static int add_step(struct plan *plan, struct probed *probed,
 			return err;
 		known = find_known(probed, &step.function);
 	}
+	if (uprobes_need_addresses(plan->uprobes) &&
+	    (!known || known->address != wanted->address)) {
+		int err = uprobes_tell_address(plan->uprobes, &probed->target, wanted->address,
+					       wanted->role);
+
+		if (err)
+			return err;
+		/* After an exec the probe is still there, but has counted nothing. */
+		if (known)
+			*known = (struct probed_function){ wanted->address, known->place,
+							   known->role, known->error, clock_ns() };
+	}
 	if (known && !known->address && !plan->ahead)
 		known->address = wanted->address;
 	if (known)
@@ -149,8 +162,7 @@ static int check_breakpoint(pid_t thread, const struct step *step)
 	return in_memory == in_file ? -ESTALE : 0;
 }
 
-static void attach_file(struct plan *plan, struct probed *probed, struct uprobes *uprobes,
-			const struct code_file *file)
+static void attach_file(struct plan *plan, struct probed *probed, const struct code_file *file)
 {
 	struct uprobe_site sites[PROVIDER_MAX_FUNCTIONS];
 	struct step *steps[PROVIDER_MAX_FUNCTIONS];
@@ -169,7 +181,7 @@ static void attach_file(struct plan *plan, struct probed *probed, struct uprobes
 		return;
 	err = probed->count + count > MAX_FUNCTIONS ?
 		      -E2BIG :
-		      uprobes_attach(uprobes, &probed->target, file->fd, sites, count);
+		      uprobes_attach(plan->uprobes, &probed->target, file->fd, sites, count);
 	now_ns = clock_ns();
 	if (!err && !plan->ahead)
 		err = check_breakpoint(probed->target.thread, steps[0]);
@@ -187,14 +199,14 @@ static void attach_file(struct plan *plan, struct probed *probed, struct uprobes
 	}
 }
 
-static int carry_out(struct plan *plan, struct probed *probed, struct uprobes *uprobes,
+static int carry_out(struct plan *plan, struct probed *probed,
 		     const struct provider_function *functions, size_t count)
 {
 	int err = make_plan(plan, probed, functions, count);
 
 	for (size_t i = 0; i < plan->file_count; i++) {
 		if (!err)
-			attach_file(plan, probed, uprobes, &plan->files[i]);
+			attach_file(plan, probed, &plan->files[i]);
 		close(plan->files[i].fd);
 	}
 	return err;
@@ -203,8 +215,8 @@ static int carry_out(struct plan *plan, struct probed *probed, struct uprobes *u
 int probed_cover(struct probed *probed, struct uprobes *uprobes,
 		 const struct provider_function *functions, size_t count, uint64_t *since_ns)
 {
-	struct plan plan = { .thread = probed->target.thread };
-	int err = carry_out(&plan, probed, uprobes, functions, count);
+	struct plan plan = { .uprobes = uprobes, .thread = probed->target.thread };
+	int err = carry_out(&plan, probed, functions, count);
 
 	*since_ns = 0;
 	for (size_t i = 0; i < plan.count && !err; i++) {
@@ -217,9 +229,9 @@ int probed_cover(struct probed *probed, struct uprobes *uprobes,
 void probed_anticipate(struct probed *probed, struct uprobes *uprobes,
 		       const struct provider_function *functions, size_t count, pid_t actor)
 {
-	struct plan plan = { .thread = actor, .ahead = true };
+	struct plan plan = { .uprobes = uprobes, .thread = actor, .ahead = true };
 
-	carry_out(&plan, probed, uprobes, functions, count);
+	carry_out(&plan, probed, functions, count);
 }
 
 static bool is_breakpoint(uint32_t instruction)

@@ -102,7 +102,7 @@ static void follow(struct ring *self, struct followed *followed, bool sends)
 	reader_set_thread(qp->owner->space, qp->owner->thread);
 	if (followed->active && followed->life != qp->life.serial)
 		followed_end(followed, life_of(followed));
-	if (followed->life != qp->life.serial && identified && qp->bound_ns)
+	if (followed->life != qp->life.serial && identified && qp->bound_ns && !qp->awaits_cqs)
 		take_up(self, followed, sends);
 	if (followed->active && (qp->ended || qp->life.ended_ns))
 		followed_end(followed, &qp->life);
@@ -158,8 +158,10 @@ static struct ability ring_ability(void *context, const struct device *device)
 	if (device->driver != RDMA_DRIVER_MLX5)
 		return (struct ability){ "does not apply; it reads only mlx5's queues", NULL };
 	if (!self->settings.registry->typed || !system_module_has_types("mlx5_ib"))
-		return (struct ability){ "counts only the sends of QPs that are made while tracing",
-					 "use an mlx5_ib and an ib_core that have BTF" };
+		return (struct ability){
+			"counts only the QPs that are made while tracing; older ones get probes",
+			"use an mlx5_ib and an ib_core that have BTF"
+		};
 	return (struct ability){
 		"counts the sends, receives and errors of processes, with no probe", NULL
 	};

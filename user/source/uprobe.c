@@ -20,6 +20,9 @@
 #define ATTACH_UPROBE_MULTI 48
 #define UPROBE_MULTI_RETURN 1
 
+/* Without cookies: a few dozen for each process. */
+#define MOST_SITES 32768
+
 struct multi_attributes {
 	uint32_t program;
 	uint32_t target;
@@ -39,6 +42,7 @@ struct uprobes {
 	const struct maps *maps;
 	struct reaper *reaper;
 	bool counts_ucx;
+	bool has_cookies;
 	/* A program is loaded for one means of attachment or the other. */
 	struct probe_bpf *multi;
 	struct probe_bpf *single;
@@ -87,6 +91,9 @@ static int load(struct uprobes *uprobes, bool multi)
 		bpf_program__set_expected_attach_type(object->progs.leave, ATTACH_UPROBE_MULTI);
 	}
 	object->rodata->counts_ucx = uprobes->counts_ucx;
+	object->rodata->has_cookies = uprobes->has_cookies;
+	if (!uprobes->has_cookies)
+		bpf_map__set_max_entries(object->maps.sites, MOST_SITES);
 	err = object_load(object->skeleton, uprobes->maps);
 	if (err)
 		probe_bpf__destroy(object);
@@ -102,6 +109,8 @@ int uprobes_open(struct uprobes **opened, const struct maps *maps, bool counts_u
 
 	uprobes->maps = maps;
 	uprobes->counts_ucx = counts_ucx;
+	uprobes->has_cookies = libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE,
+						       BPF_FUNC_get_attach_cookie, NULL) != 0;
 	err = load(uprobes, multi_works());
 	if (err) {
 		free(uprobes);
@@ -151,7 +160,8 @@ static int attach_singly(struct uprobes *uprobes, struct uprobe_target *target,
 	if (!uprobes->single)
 		return err;
 	for (size_t i = 0; i < places->count && !err; i++) {
-		LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = places->cookies[i],
+		LIBBPF_OPTS(bpf_uprobe_opts, options,
+			    .bpf_cookie = uprobes->has_cookies ? places->cookies[i] : 0,
 			    .retprobe = on_return);
 		struct bpf_link *link = bpf_program__attach_uprobe_opts(
 			on_return ? uprobes->single->progs.leave : uprobes->single->progs.enter,
@@ -165,6 +175,55 @@ static int attach_singly(struct uprobes *uprobes, struct uprobe_target *target,
 	return err;
 }
 
+static uint64_t cookie_of(const struct uprobe_target *target, unsigned int role)
+{
+	return (uint64_t)target->pid << COOKIE_PID_SHIFT | target->meter << COOKIE_METER_SHIFT |
+	       role | (target->return_probes ? 0 : COOKIE_NO_RETURN_PROBE);
+}
+
+bool uprobes_need_addresses(const struct uprobes *uprobes)
+{
+	return !uprobes->has_cookies;
+}
+
+int uprobes_tell_address(struct uprobes *uprobes, const struct uprobe_target *target,
+			 uint64_t address, unsigned int role)
+{
+	struct site_key entry = { target->pid, address }, any_return = { target->pid, 0 };
+	uint64_t cookie = cookie_of(target, role);
+	int fd;
+
+	if (uprobes->has_cookies)
+		return 0;
+	fd = bpf_map__fd(uprobes->single->maps.sites);
+	return bpf_map_update_elem(fd, &any_return, &cookie, BPF_ANY) ?:
+		       bpf_map_update_elem(fd, &entry, &cookie, BPF_ANY);
+}
+
+struct site_sweep {
+	int fd;
+	uint64_t pid;
+};
+
+static void drop_site(void *context, const void *key, const void *cookie)
+{
+	const struct site_sweep *sweep = context;
+
+	(void)cookie;
+	if (((const struct site_key *)key)->pid == sweep->pid)
+		bpf_map_delete_elem(sweep->fd, key);
+}
+
+void uprobes_forget_addresses(struct uprobes *uprobes, const struct uprobe_target *target)
+{
+	struct site_sweep sweep = { .pid = target->pid };
+
+	if (uprobes->has_cookies)
+		return;
+	sweep.fd = bpf_map__fd(uprobes->single->maps.sites);
+	maps_each(sweep.fd, sizeof(struct site_key), sizeof(uint64_t), drop_site, &sweep);
+}
+
 static int attach_side(struct uprobes *uprobes, struct uprobe_target *target, const char *path,
 		       const struct uprobe_site *sites, size_t count, bool on_return)
 {
@@ -175,9 +234,7 @@ static int attach_side(struct uprobes *uprobes, struct uprobe_target *target, co
 		if (on_return && sites[i].role != ROLE_POST_SEND && sites[i].role != ROLE_COMPLETE)
 			continue;
 		offsets[places.count] = sites[i].offset;
-		cookies[places.count++] = (uint64_t)target->pid << COOKIE_PID_SHIFT |
-					  target->meter << COOKIE_METER_SHIFT | sites[i].role |
-					  (target->return_probes ? 0 : COOKIE_NO_RETURN_PROBE);
+		cookies[places.count++] = cookie_of(target, sites[i].role);
 	}
 	if (!places.count)
 		return 0;

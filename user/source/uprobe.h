@@ -31,6 +31,14 @@ void uprobes_close(struct uprobes *uprobes);
 /* Attaches, in order, to at most PROVIDER_MAX_FUNCTIONS sites of the open file `fd`. */
 int uprobes_attach(struct uprobes *uprobes, struct uprobe_target *target, int fd,
 		   const struct uprobe_site *sites, size_t count);
+/*
+ * Before Linux 5.15 a probe knows its role only by its address in the process. It counts nothing
+ * until that has been told. Later kernels ignore the second and third of these.
+ */
+bool uprobes_need_addresses(const struct uprobes *uprobes);
+int uprobes_tell_address(struct uprobes *uprobes, const struct uprobe_target *target,
+			 uint64_t address, unsigned int role);
+void uprobes_forget_addresses(struct uprobes *uprobes, const struct uprobe_target *target);
 /* With `wait`, the probes are gone on return, as they must be before others take their place. */
 void uprobes_detach(struct uprobes *uprobes, struct uprobe_target *target, bool wait);
 

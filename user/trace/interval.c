@@ -24,21 +24,21 @@ static uint64_t advance(uint64_t *total, uint64_t now)
 	return growth;
 }
 
-/* Losses that could have been any QP's. */
-static uint64_t take_losses(struct interval *interval)
+/* Losses that could have been any QP's. Sets `why` to the likeliest cause of them. */
+static uint64_t take_losses(struct interval *interval, const char **why)
 {
 	struct registry *registry = interval->control->registry;
-	uint64_t lost = advance(&interval->lost_events, control_lost(interval->control));
+	uint64_t skips = advance(&interval->skips, control_skips(interval->control));
+	uint64_t events = advance(&interval->lost_events, control_lost(interval->control));
+	uint64_t counts = advance(&interval->lost_counts, registry->maps->state->lost_counts);
+	/* Nobody sees the baseline, so a gap from before it is told of in the next. */
+	const char *gap = interval->start_ns ? interval->gap : NULL;
 
-	if (lost)
-		registry->rescan_wanted = true;
-	lost += advance(&interval->lost_counts, registry->maps->state->lost_counts);
-	/* Nobody sees the baseline, so a scan that failed then is told of in the next. */
-	if (interval->start_ns) {
-		lost += interval->scan_failed;
-		interval->scan_failed = false;
-	}
-	return lost;
+	registry->rescan_wanted |= skips || events;
+	*why = events || counts ? NOTE_MAP_FULL : skips ? NOTE_SKIPPED : gap;
+	if (gap)
+		interval->gap = NULL;
+	return skips + events + counts + (gap != NULL);
 }
 
 /* Of the rows from `first` on, which are all that owner's. */
@@ -85,7 +85,7 @@ static void add_qp(const struct interval *interval, struct snapshot *snapshot, s
 }
 
 static void add_owner(const struct interval *interval, struct snapshot *snapshot,
-		      const struct owner *owner, bool lost)
+		      const struct owner *owner, const char *lost)
 {
 	const struct registry *registry = interval->control->registry;
 	struct ucx_figures *ucx =
@@ -96,8 +96,9 @@ static void add_owner(const struct interval *interval, struct snapshot *snapshot
 	for (size_t i = 0; i < owner->devx_count; i++)
 		rows_add_devx(snapshot, owner, owner->devx[i]);
 	/* One that was asked for keeps its row, which says why it has no QPs. */
-	if (!has_rows && (filter_names_processes(registry->filter) || ucx) && !owner->ended &&
-	    owner_is_process(owner)) {
+	if (!owner->ended && owner_is_process(owner) &&
+	    ((!has_rows && (filter_names_processes(registry->filter) || ucx)) ||
+	     rows_has_devx_doubt(registry, owner))) {
 		rows_add_process(snapshot, registry, owner);
 		has_rows = true;
 	}
@@ -136,8 +137,7 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 		log_line("cannot read the counts: %s", strerror(-err));
 		return err;
 	}
-	snapshot->lost = take_losses(interval);
-	facts.lost = snapshot->lost;
+	snapshot->lost = take_losses(interval, &facts.lost);
 	/* The rows that these concern say so themselves. */
 	snapshot->lost += sources_take_skipped(interval->sources) + registry->refused;
 	registry->refused = 0;

@@ -19,9 +19,10 @@ struct interval {
 	/* The totals at its start. */
 	uint64_t lost_counts;
 	uint64_t lost_events;
+	uint64_t skips;
 	/* Set by the caller. */
 	uint64_t closing_ns; /* when the queries for its report began */
-	bool scan_failed;    /* QPs may be missing from it */
+	const char *gap;     /* why QPs may be missing from it */
 };
 
 /* Fills the snapshot, and opens the next interval. Explains its failure. */

@@ -29,7 +29,7 @@ struct listing {
 /* BPF adds to what netlink says. Where it cannot run, the listing does without. */
 static void try_programs(struct listing *listing, uint32_t max_qps)
 {
-	if (!system_is_privileged() || !system_has_kernel_btf())
+	if (!system_is_privileged() || !system_has_kernel_btf() || system_has_ftrace_off())
 		return;
 	object_setup();
 	if (maps_create(&listing->maps, max_qps))
@@ -104,7 +104,7 @@ int listing_take(struct listing *listing, struct snapshot *snapshot)
 		family_follow(NULL, &registry->owners, NULL);
 	err = discover_all(registry, &listing->control);
 	queries_introduce(&listing->queries);
-	discover_addresses(registry);
+	discover_the_rest(registry, &listing->control);
 	family_hint(&registry->owners);
 	owners_name_tenants(&registry->owners);
 	if (listing->control.ring && control_lost(&listing->control) > listing->lost) {

@@ -75,6 +75,10 @@ int preflight(struct registry *registry, const char *host_root, bool tracing)
 			"the kernel has no BTF (/sys/kernel/btf/vmlinux); use one built with CONFIG_DEBUG_INFO_BTF=y");
 		return -EOPNOTSUPP;
 	}
+	if (!err && tracing && system_has_ftrace_off()) {
+		log_line("hooks on the kernel are switched off; " SYSTEM_TURN_FTRACE_ON);
+		return -EOPNOTSUPP;
+	}
 	if (!err && host_root && !system_sees_all_processes())
 		log_line(
 			"processes outside this pid namespace are unseen; give the container the host's (--pid host, or hostPID)");

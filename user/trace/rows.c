@@ -69,7 +69,8 @@ static size_t may_use_devx(const struct registry *registry, const struct owner *
 	const struct device *device;
 	size_t count = 0;
 
-	if (owner->qps || registry->sees_devx || !owner->thread)
+	if ((owner->qps && owner->devx_doubt != DEVX_LIKELY) || owner->devx || !owner->thread ||
+	    (registry->devx_sight != SEES_NO_DEVX && !owner->devx_doubt))
 		return 0;
 	LIST_FOREACH(device, &registry->devices.list, link) {
 		if (device->wanted && device->listed && device->driver == RDMA_DRIVER_MLX5 &&
@@ -100,12 +101,21 @@ static void set_no_qps(struct row *row, const struct registry *registry, const s
 	if (count) {
 		row->sends = (struct quality){
 			ACCURACY_UNSEEN,
-			"an mlx5 device is open with no verbs QP, and DEVX queues cannot be read; " WITHOUT_DEVX
+			owner->qps ?
+				"the process had UCX and an mlx5 device open before tracing began, so it may have DEVX queues, which cannot be read; " WITHOUT_DEVX :
+				"an mlx5 device is open with no verbs QP, and DEVX queues cannot be read; " WITHOUT_DEVX
 		};
 		row->receives = row->sends;
 	} else {
 		set_no_traffic(row);
 	}
+}
+
+bool rows_has_devx_doubt(const struct registry *registry, const struct owner *owner)
+{
+	const struct device *device;
+
+	return owner->devx_doubt && may_use_devx(registry, owner, &device);
 }
 
 void rows_add_process(struct snapshot *snapshot, const struct registry *registry,

@@ -9,6 +9,8 @@
 struct row *rows_add_qp(struct snapshot *snapshot, const struct qp *qp);
 /* Adds what the QP's cells gained since they were last reported. */
 void rows_add_counts(struct row *row, const struct qp *qp);
+/* Whether the next is owed for DEVX queues that the process may have, whatever its other rows. */
+bool rows_has_devx_doubt(const struct registry *registry, const struct owner *owner);
 /* The row of a process that has no QP to show, which says why. */
 void rows_add_process(struct snapshot *snapshot, const struct registry *registry,
 		      const struct owner *owner);

@@ -18,6 +18,7 @@
 #include "source/counts.h"
 #include "trace/interval.h"
 #include "trace/preflight.h"
+#include "trace/stack.h"
 #include "util/util.h"
 
 /* How soon the end of the -p processes is noticed. */
@@ -38,6 +39,7 @@ struct tracer {
 	struct interval interval;
 	struct ports *ports; /* NULL if they are not wanted */
 	struct ledger ledger;
+	struct stack stack;
 	uint64_t next_scan_ns;
 	uint64_t next_tick_ns;
 };
@@ -45,7 +47,7 @@ struct tracer {
 static void scan(struct tracer *tracer)
 {
 	if (discover_all(&tracer->registry, &tracer->control))
-		tracer->interval.scan_failed = true;
+		tracer->interval.gap = "the kernel did not list every QP, so some may be missing";
 	tracer->next_scan_ns = clock_ns() + TICK_NS + tracer->registry.count * SCAN_COST_NS;
 }
 
@@ -156,6 +158,45 @@ static void sweep(struct tracer *tracer)
 	registry_sweep(&tracer->registry, forget_owner, tracer);
 }
 
+static void restart_calls(struct tracer *tracer)
+{
+	struct calls_settings settings = tracer->calls.settings;
+
+	calls_stop(&tracer->calls);
+	calls_start(&tracer->calls, &tracer->registry, &settings);
+}
+
+/*
+ * Programs are fitted to the modules' types as they load, and kprobes die with their module. So
+ * a module that is loaded later, or again, needs new ones. Call it just after a report.
+ */
+static int follow_modules(struct tracer *tracer)
+{
+	unsigned int news = stack_take_news(&tracer->stack);
+	struct hooks_missing missing;
+	int err = news & NEWS_FOR_QPS ? control_restart(&tracer->control) : 0;
+
+	if (err) {
+		log_line(
+			"cannot start the BPF programs for a module that was loaded: %s; -v says more",
+			strerror(-err));
+		return err;
+	}
+	if (news & NEWS_FOR_CALLS && tracer->interval.calls)
+		restart_calls(tracer);
+	if (news & NEWS_FOR_ALERTS && tracer->alerts) {
+		hooks_stop(tracer->alerts);
+		tracer->alerts = hooks_start(&tracer->registry, &missing);
+	}
+	if (news & NEWS_FOR_QPS) {
+		tracer->interval.gap =
+			"an RDMA module was loaded, and the hooks were placed again; later intervals are whole";
+		tracer->registry.rescan_wanted = true;
+		discover_devx_doubts(&tracer->registry);
+	}
+	return 0;
+}
+
 int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot, bool last)
 {
 	struct registry *registry = &tracer->registry;
@@ -173,7 +214,7 @@ int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot, bool last)
 	/* A look at a QP that was freed meanwhile failed. Its last event says what it held. */
 	work(tracer);
 	look_at_ended(tracer);
-	discover_addresses(registry);
+	discover_the_rest(registry, &tracer->control);
 	family_hint(&registry->owners);
 	if (tracer->ports && last)
 		ports_make_due(tracer->ports);
@@ -183,7 +224,7 @@ int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot, bool last)
 	if (tracer->ports && !is_baseline)
 		account_settle(&tracer->ledger, snapshot, sole_user, &registry->devices);
 	sweep(tracer);
-	return err;
+	return err || last ? err : follow_modules(tracer);
 }
 
 static void take_step(void *context, struct qp *qp, const struct event *event)
@@ -240,6 +281,7 @@ static int start_programs(struct tracer *tracer, const struct trace_settings *se
 	int err;
 
 	object_setup();
+	stack_take_news(&tracer->stack);
 	err = maps_create(&tracer->maps, settings->max_qps);
 	tracer->registry.maps = tracer->maps;
 	if (!err)
@@ -252,7 +294,8 @@ static int start_programs(struct tracer *tracer, const struct trace_settings *se
 	}
 	if (!tracer->registry.typed)
 		log_line(
-			"ib_core's types are not available (no BTF): only the sends and calls of processes are seen");
+			"%s, so kernel users, older QPs' peers, and most receives and errors are unseen; `rdmasnoop doctor` has the fix",
+			tracer->registry.why_untyped);
 	if (settings->wants.calls)
 		start_calls(tracer, settings);
 	if (settings->filter.children)
@@ -298,6 +341,7 @@ int tracer_start(struct tracer **started, const struct trace_settings *settings)
 		/* The fork events so far decide whose QPs are wanted. */
 		control_drain(&tracer->control);
 		scan(tracer);
+		discover_devx_doubts(&tracer->registry);
 		work(tracer);
 		queries_introduce(&tracer->queries);
 		err = tracer_snapshot(tracer, &baseline, true);

@@ -54,7 +54,8 @@ static void choose_programs(struct calls *calls, struct calls_bpf *object, bool 
 {
 	const struct calls_settings *settings = &calls->settings;
 	bool uverbs = system_has_module("ib_uverbs");
-	bool by_types = typed && system_module_has_types("ib_uverbs");
+	bool by_types =
+		typed && !calls->registry->by_kprobes && system_module_has_types("ib_uverbs");
 	bool writes = !settings->spare_data_path || !has_doorbell_by_write(calls->registry);
 
 	calls->sees_kernel_users = typed && filter_admits_kernel_users(calls->registry->filter);
@@ -74,7 +75,9 @@ static void choose_programs(struct calls *calls, struct calls_bpf *object, bool 
 	bpf_program__set_autoattach(object->progs.untyped_write_done, false);
 	bpf_program__set_autoload(object->progs.object_made, uverbs && defers_writes(calls));
 	bpf_program__set_autoload(object->progs.pinning, uverbs && settings->notices);
-	bpf_program__set_autoload(object->progs.mr_removed, typed);
+	calls->sees_removals = typed;
+	bpf_program__set_autoload(object->progs.mr_removed, by_types);
+	bpf_program__set_autoload(object->progs.mr_removed_by_kprobe, typed && !by_types);
 	bpf_program__set_autoload(object->progs.mr_allocated, calls->sees_kernel_users);
 	bpf_program__set_autoload(object->progs.cq_polled, calls->sees_polls);
 }
@@ -89,25 +92,19 @@ static void hook_pinning(struct calls_bpf *object)
 			bpf_program__attach_kprobe(object->progs.pinning, false, names[i]);
 }
 
-static int attach(const struct bpf_program *program, struct bpf_link **link)
-{
-	if (*link || !bpf_program__autoload(program))
-		return 0;
-	*link = bpf_program__attach(program);
-	return *link ? 0 : -errno;
-}
-
 /* The return first, as in calls.bpf.c. Under --source ring they may not be loaded. */
 static int hook_writes(struct calls_bpf *object)
 {
-	int err = attach(object->progs.write_done, &object->links.write_done);
+	int err = object_attach(object->progs.write_done, &object->links.write_done);
 
 	if (!err)
-		err = attach(object->progs.write_begun, &object->links.write_begun);
+		err = object_attach(object->progs.write_begun, &object->links.write_begun);
 	if (!err)
-		err = attach(object->progs.untyped_write_done, &object->links.untyped_write_done);
+		err = object_attach(object->progs.untyped_write_done,
+				    &object->links.untyped_write_done);
 	if (!err)
-		err = attach(object->progs.untyped_write_begun, &object->links.untyped_write_begun);
+		err = object_attach(object->progs.untyped_write_begun,
+				    &object->links.untyped_write_begun);
 	return err;
 }
 
@@ -256,13 +253,12 @@ uint64_t calls_read(struct calls *calls)
 	lost = notice_writes(calls);
 	lost += maps_each(bpf_map__fd(calls->object->maps.usage), sizeof(struct usage_key),
 			  sizeof(struct usage_cell), take_cell, calls) != 0;
-	calls->lost = calls->object->bss->lost_usage + object_misses(calls->object->obj);
+	calls->lost = calls->object->bss->lost_usage + object_misses(calls->object->obj, NULL);
 	lost += calls->lost - before;
 	calls->has_lost = lost;
 	calls->regions.changed |= calls->has_lost;
 	if (calls->settings.regions)
-		regions_count(&calls->regions, calls->registry,
-			      bpf_program__autoload(calls->object->progs.mr_removed));
+		regions_count(&calls->regions, calls->registry, calls->sees_removals);
 	return lost;
 }
 

@@ -22,6 +22,7 @@ struct calls {
 	struct regions regions;
 	bool sees_kernel_users;
 	bool sees_polls;
+	bool sees_removals;
 	uint64_t lost; /* since the start */
 	bool has_lost; /* in the latest interval */
 	/* Likewise, of commands by write() while that was not hooked. */

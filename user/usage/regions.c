@@ -69,11 +69,15 @@ static void count_device(struct regions *regions, struct registry *registry, str
 	free(list);
 }
 
-static void forget(struct owner *owner)
+/* All of them, or those that went with their device. */
+static void forget(struct owner *owner, bool all)
 {
-	for (size_t i = 0; i < owner->usage_count; i++) {
-		owner->usages[i].figures.mrs = 0;
-		owner->usages[i].figures.mr_bytes = 0;
+	for (struct usage *usage = owner->usages; usage < owner->usages + owner->usage_count;
+	     usage++) {
+		if (all || (usage->device && !usage->device->listed)) {
+			usage->figures.mrs = 0;
+			usage->figures.mr_bytes = 0;
+		}
 	}
 }
 
@@ -85,7 +89,7 @@ static void list_all(struct regions *regions, struct registry *registry)
 
 	*regions = (struct regions){ .listed_ns = clock_ns() };
 	LIST_FOREACH(owner, &registry->owners.list, link)
-		forget(owner);
+		forget(owner, true);
 	LIST_FOREACH(device, &registry->devices.list, link)
 		if (device->listed && device->wanted)
 			count_device(regions, registry, device);
@@ -111,6 +115,5 @@ void regions_count(struct regions *regions, struct registry *registry, bool sees
 			"the calls are exact, but the memory regions are too many to list at every report, and are as last listed"
 		};
 	LIST_FOREACH(owner, &registry->owners.list, link)
-		if (owner->ended)
-			forget(owner);
+		forget(owner, owner->ended);
 }

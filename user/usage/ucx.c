@@ -30,13 +30,13 @@ void ucx_usage_take(struct ucx_usage *usage, const struct cell_key *key, struct 
 	*before = now;
 }
 
-static struct quality judge(const struct ucx_usage *usage, bool ended, bool lost)
+static struct quality judge(const struct ucx_usage *usage, bool ended, const char *lost)
 {
 	if (usage->blind)
 		return (struct quality){ usage->since_ns ? ACCURACY_PARTIAL : ACCURACY_UNSEEN,
 					 usage->blind };
 	if (lost)
-		return (struct quality){ ACCURACY_PARTIAL, NOTE_MAP_FULL };
+		return (struct quality){ ACCURACY_PARTIAL, lost };
 	if (usage->lack)
 		return (struct quality){ ACCURACY_PARTIAL, usage->lack };
 	if (ended && usage->late && usage->loaded)
@@ -47,7 +47,7 @@ static struct quality judge(const struct ucx_usage *usage, bool ended, bool lost
 	return (struct quality){ ACCURACY_EXACT, NULL };
 }
 
-struct ucx_figures *ucx_usage_report(struct ucx_usage *usage, bool ended, bool lost)
+struct ucx_figures *ucx_usage_report(struct ucx_usage *usage, bool ended, const char *lost)
 {
 	struct ucx_figures *figures = NULL;
 

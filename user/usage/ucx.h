@@ -22,6 +22,6 @@ struct ucx_usage {
 /* Takes a cell of the `counts` map whose kind is CELL_UCX or higher. */
 void ucx_usage_take(struct ucx_usage *usage, const struct cell_key *key, struct cell now);
 /* Returns the interval's figures, to be freed, or NULL while there is nothing to say. */
-struct ucx_figures *ucx_usage_report(struct ucx_usage *usage, bool ended, bool lost);
+struct ucx_figures *ucx_usage_report(struct ucx_usage *usage, bool ended, const char *lost);
 
 #endif

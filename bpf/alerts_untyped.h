@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Asynchronous events, changes of ports and last looks, with no types of the modules. Blind to
+ * kernel users, and to the owner of an object that is older than the tool, unless it is a QP.
+ */
+#ifndef BPF_ALERTS_UNTYPED_H
+#define BPF_ALERTS_UNTYPED_H
+
+#include "last_look.h"
+#include <asm/ptrace.h>
+#include <bpf/bpf_tracing.h>
+
+__verified_alone int tell_untyped(__u64 address, __u32 kind, __u32 object)
+{
+	struct made_object *maker = NULL;
+	struct untyped_event event;
+	struct notice *notice;
+
+	if (bpf_probe_read_kernel(&event, sizeof(event), (const void *)address))
+		return 0;
+	if (kind == NOTICE_ASYNC)
+		maker = made_as(uobject_of(event.element));
+	notice = notice_start(kind, true);
+	if (!notice)
+		return 0;
+	if (maker)
+		notice->owner = maker->owner;
+	notice->device = event.device;
+	if (kind == NOTICE_PORT)
+		notice->port = (__u8)event.element;
+	notice->async =
+		(struct async_facts){ kind == NOTICE_PORT ? 0 : event.element, object, event.type };
+	notice_send(notice);
+	return 0;
+}
+
+SEC("kprobe/ib_uverbs_qp_event_handler")
+int untyped_qp_event(struct pt_regs *ctx)
+{
+	return tell_untyped(PT_REGS_PARM1(ctx), NOTICE_ASYNC, ASYNC_QP);
+}
+
+SEC("kprobe/ib_uverbs_cq_event_handler")
+int untyped_cq_event(struct pt_regs *ctx)
+{
+	return tell_untyped(PT_REGS_PARM1(ctx), NOTICE_ASYNC, ASYNC_CQ);
+}
+
+SEC("kprobe/ib_uverbs_srq_event_handler")
+int untyped_srq_event(struct pt_regs *ctx)
+{
+	return tell_untyped(PT_REGS_PARM1(ctx), NOTICE_ASYNC, ASYNC_SRQ);
+}
+
+SEC("kprobe/ib_uverbs_wq_event_handler")
+int untyped_wq_event(struct pt_regs *ctx)
+{
+	return tell_untyped(PT_REGS_PARM1(ctx), NOTICE_ASYNC, ASYNC_WQ);
+}
+
+SEC("kprobe/ib_dispatch_event")
+int untyped_port_event(struct pt_regs *ctx)
+{
+	return tell_untyped(PT_REGS_PARM1(ctx), NOTICE_PORT, 0);
+}
+
+/* The `qps` map may have lost the QP already, to another hook on the same function. */
+SEC("kprobe/ib_destroy_qp_user")
+int untyped_qp_ending(struct pt_regs *ctx)
+{
+	__u64 address = PT_REGS_PARM1(ctx), uobject = uobject_of(address);
+	struct made_object *qp = made_as(uobject);
+
+	if (qp && qp->owner.pid == process_pid(bpf_get_current_task()))
+		last_look_untyped(address, word_at(uobject));
+	return 0;
+}
+
+static long look_by_handle(void *map, const __u64 *address, const struct qp_binding *binding,
+			   const __u64 *pid)
+{
+	if (binding->by_handle.scope == *pid && binding->records[RECORD_SEND_CQ])
+		last_look_untyped(*address, binding->by_handle.name);
+	return 0;
+}
+
+SEC("kprobe/do_exit")
+int untyped_process_ending(struct pt_regs *ctx)
+{
+	__u64 pid = last_look_due_for();
+
+	if (pid)
+		bpf_for_each_map_elem(&qps, look_by_handle, &pid, 0);
+	return 0;
+}
+
+#endif
