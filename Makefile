@@ -90,6 +90,9 @@ build/ucx-calls: $(UCX_SOURCES)
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 $(WARNINGS) -Wno-unused-parameter $(CFLAGS) $^ -lucp -o $@
 
+build/no-fentry.so: tests/preload/no_fentry.c
+	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) -shared -fPIC $< -o $@
+
 build/properties: $(PROPERTY_SOURCES:%.c=build/sanitized/%.o) build/sanitized/user/ring/wqe.o
 	$(CC) $(SANITIZE) $^ -libverbs -lmlx5 -o $@
 
@@ -135,7 +138,7 @@ test-all:
 	$(MAKE) test NOT_LONG= NOT_SLOW= LANE_SECONDS=3600
 
 test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload build/workload.so \
-	build/ucx-calls build/properties build/fuzz/queues build/fuzz/recording $(UNITS)
+	build/no-fentry.so build/ucx-calls build/properties build/fuzz/queues build/fuzz/recording $(UNITS)
 
 test-unit: $(UNITS)
 	@set -e; for unit in $(UNITS); do $$unit; done
@@ -165,7 +168,7 @@ test-lab: test-programs
 	$(LANE) -k 6.12 --no-btf $(PYTEST) tests/lab \
 		-m '(no_btf or every_stack) $(NOT_LONG) $(NOT_SLOW)'
 
-BENCHMARKS ?= mlx5 rxe estimates probes idle owners report
+BENCHMARKS ?= mlx5 rxe estimates probes idle scale scale-no-btf owners report
 
 # The last needs no guest.
 bench:
@@ -173,6 +176,7 @@ bench:
 	$(MAKE) -j$$(nproc) all build/workload
 	@missed=0; for name in $(BENCHMARKS); do \
 		guest=$$([ $$name = report ] || echo scripts/lab --parallel -t 1800); \
+		case $$name in *-no-btf) guest="$$guest --no-btf" ;; esac; \
 		$$guest env PYTHONPATH=tests/lab:tests/common $(PYTHON) -B tests/bench $$name || \
 			missed=1; \
 	done; exit $$missed
@@ -191,7 +195,7 @@ run-linters: $(SKELETONS)
 	shellcheck .ci/run $(filter-out scripts/deploy scripts/guest,$(wildcard scripts/* scripts/guest/*))
 	$(PYTHON) -m flake8 tests
 	printf '%s\n' $(USER_SOURCES) $(UNIT_SOURCES) $(WORKLOAD_SOURCES) $(PROPERTY_SOURCES) \
-		$(UCX_SOURCES) $(FUZZ_SOURCES) | \
+		$(UCX_SOURCES) $(FUZZ_SOURCES) tests/preload/no_fentry.c | \
 		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)
 	clang-tidy --quiet $(BPF_SOURCES) -- $(BPF_FLAGS)
 	scripts/tidy-standin

@@ -11,6 +11,7 @@ import idle
 import owners
 import probes
 import report
+import scale
 import throughput
 from harness import Lab, standin_pid
 
@@ -20,6 +21,8 @@ BENCHMARKS = {
     "estimates": estimates.on_libmlx5,
     "probes": probes.against_bpftrace,
     "idle": idle.with_many_qps,
+    "scale": scale.with_many_processes,
+    "scale-no-btf": scale.with_many_processes,
     "owners": owners.that_come_and_go,
     "report": report.on_ten_times_the_input,
 }

@@ -37,18 +37,6 @@ def test_budget_holds_while_the_output_is_blocked(lab):
     wait_for(lambda: not load.breakpoints(), "the probes to come off")
 
 
-@pytest.mark.no_btf
-def test_with_nothing_to_scale_by_counts_are_partial(lab):
-    load = lab.workload("open standin0", "create rc post 32", "connect")
-    snoop = lab.snoop("-j", "-p", load.pid, "0.5")
-    load.do("flood 1 1")
-
-    rows = snoop.stop().rows(qpn=load.ends[0]["qpn"])
-    assert {row["source"] for row in rows} == {"probe"}
-    assert any(row["accuracy"] == "partial" and "--overhead" in row["note"] for row in rows)
-    assert (0, 0) < posted(rows)["write"] < posted(load.ends)["write"]
-
-
 def test_source_ring_probes_nothing(lab):
     load = lab.workload("open rxe0", "create rc post 8", "connect")
     snoop = lab.snoop("-j", "-p", load.pid, "--source", "RING", "600")

@@ -1,11 +1,10 @@
 """Text output, ways of ending, and failures that need a guest to show."""
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, RDMASNOOP, hiding, posted, run, wait_for
+from harness import PATIENCE, RDMASNOOP, hiding, posted, run
 
 
 @pytest.mark.parametrize("launcher, arguments, message", [
@@ -34,7 +33,7 @@ def test_text_table_and_histogram(lab):
     load.do("exit")
     sender, receiver = (str(end["qpn"]) for end in load.ends)
 
-    clock, headings, first, second, note = table.out.read_text().splitlines()
+    clock, headings, first, second, note, *_ = table.out.read_text().splitlines()
     assert re.fullmatch(r"\d\d:\d\d:\d\d", clock)
     assert headings.split() == "DEVICE QPN TYPE PEER TX RX WR/s AVG SIZE IN PKT/s ERR".split()
     cells = first.split()
@@ -63,15 +62,3 @@ def test_duration_and_closed_pipe_end_the_run(lab):
     assert piped.stdout.readline().startswith('{"type":"interval","schema":1,"host":"lab",')
     piped.stdout.close()
     assert (piped.wait(PATIENCE), piped.stderr.read()) == (0, "")
-
-
-def test_killed_tool_leaves_nothing_behind(lab):
-    load = lab.workload("open rxe0", "create rc wr 4", "connect")
-    snoop = lab.snoop("-p", load.pid)
-    assert load.breakpoints()
-    snoop.process.kill()
-    snoop.process.wait()
-
-    wait_for(lambda: not load.breakpoints(), "the probes to go")
-    load.do("mix 20")
-    assert not Path("/sys/kernel/tracing/uprobe_events").read_text()

@@ -9,7 +9,7 @@ import harness
 from harness import ADDRESS, DEVICES, HAS_BTF, PATIENCE, SANITIZED, run, wait_for
 from tenants import NOBODY, Pod, inside
 
-pytestmark = pytest.mark.every_kernel
+pytestmark = [pytest.mark.every_kernel, pytest.mark.every_stack]
 MIB = 1 << 20
 
 
@@ -28,7 +28,6 @@ def pair(device, *before):
     return (f"open {device}", *before, "create rc post 16", "connect")
 
 
-@pytest.mark.every_stack
 @pytest.mark.parametrize("device", DEVICES)
 def test_healthy_life(lab, snoop, device):
     pod = Pod("ml", f"healthy-{device}")
@@ -59,7 +58,6 @@ def test_healthy_life(lab, snoop, device):
     pod.remove()
 
 
-@pytest.mark.every_stack
 @pytest.mark.parametrize("device", DEVICES)
 def test_over_the_memlock_limit(lab, snoop, device):
     load = lab.workload(f"open {device}", f"memlock {MIB}", "register 409600", f"register {MIB}",
@@ -75,7 +73,6 @@ def test_over_the_memlock_limit(lab, snoop, device):
                                     "the process's memlock limit of 1MiB; raise it")
 
 
-@pytest.mark.every_stack
 def test_commands_by_write(lab, snoop):
     load = lab.workload("no-ioctl", "open rxe0", "create rc post 16", "misconnect no-grh")
     event = snoop.event(pid=load.pid, to="RTR")
@@ -84,7 +81,6 @@ def test_commands_by_write(lab, snoop):
     assert [event for event in snoop.events(pid=load.pid) if event["error"]] == [event]
 
 
-@pytest.mark.every_stack
 def test_a_queue_over_the_memlock_limit(lab, snoop):
     load = lab.workload("open standin0", f"memlock {MIB}", "cq 30000")
     event = snoop.event(pid=load.pid, error="ENOMEM")
@@ -92,7 +88,6 @@ def test_a_queue_over_the_memlock_limit(lab, snoop):
     assert event["hint"].startswith("2MiB more,") and "memlock limit of 1MiB" in event["hint"]
 
 
-@pytest.mark.every_stack
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("how, hint", [("unmapped", "is not all mapped"),
                                        ("read-only", "is mapped read-only")])
@@ -106,7 +101,6 @@ def test_memory_that_cannot_be_pinned(lab, snoop, device, how, hint):
     assert hint in event["hint"] and "memlock" not in event["hint"]
 
 
-@pytest.mark.every_stack
 @pytest.mark.parametrize("how, to, hint", [
     ("no-grh", "RTR", "RoCE needs a GRH"),
     ("empty-gid", "RTR", "GID index 9 is empty on port 1"),
@@ -123,6 +117,10 @@ def test_failed_transition(lab, snoop, how, to, hint):
     # uverbs refuses a wrong port by itself, which may be before any query has found the state.
     assert event["from"] in (("INIT",) if HAS_BTF or how != "no-port" else ("INIT", None))
     assert hint in event["hint"]
+
+
+# Without BTF, only mlx5's completions can be read.
+COMPLETING = DEVICES if HAS_BTF else ["standin0"]
 
 
 def check_completion(snoop, load, error, hint, flushes):
@@ -142,7 +140,7 @@ def check_completion(snoop, load, error, hint, flushes):
     return first
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", COMPLETING)
 def test_retries_exceeded(lab, snoop, device):
     load = lab.workload(*pair(device, "timeout 14"), "drop-receiver", "post 12", "settle")
     event = check_completion(snoop, load, "RETRY_EXC_ERR", "acknowledged nothing", flushes=11)
@@ -164,13 +162,13 @@ def test_failure_just_before_the_end(lab, snoop, ending):
     assert (event["vendor_err"], event["found_at_end"]) == (129, True)
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", COMPLETING)
 def test_rnr_retries_exceeded(lab, snoop, device):
     load = lab.workload(*pair(device, "starve"), "post 1 sends", "settle")
     check_completion(snoop, load, "RNR_RETRY_EXC_ERR", "had no receive posted", flushes=0)
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", COMPLETING)
 def test_wrong_rkey(lab, snoop, device):
     load = lab.workload(*pair(device), "fail")
     check_completion(snoop, load, "REM_ACCESS_ERR", "refused access to its memory: the rkey", 0)
@@ -183,7 +181,7 @@ def test_wrong_rkey(lab, snoop, device):
         assert "wrong rkey" in event["hint"]
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", COMPLETING)
 def test_flushes_that_were_asked_for_are_no_failure(lab, snoop, device):
     load = lab.workload(*pair(device), "drain")
     assert snoop.event(pid=load.pid, event="flush")["count"] == 128
@@ -197,7 +195,6 @@ def test_overrun_completion_queue(lab, snoop):
     assert "overran" in event["hint"]
 
 
-@pytest.mark.every_stack
 def test_firmware_refuses_a_command(lab, snoop):
     load = lab.workload("open standin0", "devx 0x500 faulty")
     assert snoop.event(pid=load.pid, event="devx_obj_create")["error"] == "EREMOTEIO"
@@ -238,7 +235,6 @@ def test_connection_that_works(lab, snoop):
     assert (accepted["src"], accepted["dst"]) == (answered["dst"], answered["src"])
 
 
-@pytest.mark.every_stack
 @pytest.mark.parametrize("device", DEVICES)
 def test_healthy_perftest_has_no_failure(lab, snoop, device):
     port = 18700 + DEVICES.index(device)

@@ -195,21 +195,3 @@ def test_process_without_qps_is_told_why_and_watched(lab):
     assert status()[load.pid] == ("has_qps", "exact")
     load.do("mix 20")
     assert posted(snoop.stop().rows(pid=load.pid)) == posted(load.ends)
-
-
-@pytest.mark.no_btf
-def test_stack_without_btf_says_what_it_cannot_see(lab):
-    assert not HAS_BTF
-    load = lab.workload("open standin0", "devx 0x500")
-    chosen = lab.snoop("-j", "-p", load.pid, "0.1", "1", wait=False)
-    snoop = lab.snoop("-j", "0.1", "1").finish()
-
-    # With no filter, its memory region is what gives it a row.
-    for [row] in chosen.finish().rows(), snoop.rows(pid=load.pid):
-        assert (row["source"], row["ops"]) == ("port", None)
-        assert "UCX_IB_MLX5_DEVX=no" in row["note"]
-    assert len(snoop.rows()) == 2
-    [row] = snoop.rows(pid=None)
-    assert (row["comm"], row["accuracy"], row["ops"]) == ("[ib_core]", "unseen", None)
-    assert "BTF" in row["note"]
-    assert len(snoop.err.read_text().splitlines()) == 1

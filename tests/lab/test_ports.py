@@ -3,6 +3,7 @@ import json
 import re
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ from tenants import NOBODY, PAIR
 
 HEADER_BYTES = 24  # that the stand-in adds to each packet
 UNSEEN_BYTES = 40_000_000
+RXE_COUNTS_BYTES = Path("/sys/class/infiniband/rxe0/ports/1/hw_counters/sent_bytes").exists()
 
 
 def ports(*arguments, launcher=NOBODY):
@@ -56,11 +58,14 @@ def test_ports_without_root(lab):
     assert total("standin0", "rx_packets") == packets_of(card)
     assert total("rxe0", "tx_packets") == total("rxe0", "rx_packets") == packets_of(soft)
     row = snoop.rows(device="rxe0")[-1]
-    assert [row[name] for name in ("state", "driver", "netdev", "tx_bytes", "note")] == [
-        "ACTIVE", "rdma_rxe", "lab0", None, "the driver has no byte counter"]
+    assert [row[name] for name in ("state", "driver", "netdev")] == ["ACTIVE", "rdma_rxe", "lab0"]
+    if RXE_COUNTS_BYTES:
+        assert 1 < total("rxe0", "tx_bytes") / add_up(soft.ends)["send"][1] < 1.1
+    else:
+        assert (row["tx_bytes"], row["note"]) == (None, "the driver has no byte counter")
     [theirs] = json.loads(run("rdma", "-j", "statistic", "show", "link", "rxe0/1").stdout)
-    assert row["counters"] == {name: value for name, value in theirs.items()
-                               if name not in ("ifname", "port")}
+    del theirs["ifname"], theirs["port"]
+    assert theirs.items() <= row["counters"].items()
 
 
 @pytest.fixture
@@ -139,7 +144,8 @@ def test_owners_against_the_port(lab):
     assert abs(carried - (payload + headers + UNSEEN_BYTES)) < 4
     assert (owned, rest) == (payload, carried - payload)
     assert {port["unaccounted"]["tx_bytes"] for report in snoop.reports()
-            for port in report["ports"] if port["device"] == "rxe0"} == {None}
+            for port in report["ports"] if port["device"] == "rxe0"} == {
+                0 if RXE_COUNTS_BYTES else None}
 
 
 @pytest.mark.every_stack

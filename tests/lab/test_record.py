@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from harness import (DEVICES, HAS_BTF, PATIENCE, RDMASNOOP, SANITIZED, WORKLOAD, accuracies,
+from harness import (DEVICES, PATIENCE, RDMASNOOP, SANITIZED, WORKLOAD, accuracies,
                      add_up, histograms_since, is_listening, posted, replay, replayed_rows, run,
                      wait_for)
 from tenants import NOBODY, PAIR
@@ -45,8 +45,7 @@ def test_perftest_replays_to_its_totals(lab, device, options):
     expected = {"write": (ITERATIONS, ITERATIONS * SIZE)}
     [total] = replayed_rows("--show", "totals", path)
     assert (total["comm"], posted([total])) == ("ib_write_bw", expected)
-    # Without BTF, nothing rules out DEVX queues while the device is open with no QP.
-    assert total["accuracy"] == "exact" or (not HAS_BTF and "with no verbs QP" in total["note"])
+    assert total["accuracy"] == "exact"
     qps = [row for row in replayed_rows("--show", "totals", "--by", "qp", path) if row["qpn"]]
     assert (accuracies(qps), posted(qps)) == ({"exact"}, expected)
     assert posted(replayed_rows(path)) == expected

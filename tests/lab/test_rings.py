@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from harness import (HAS_BTF, SANITIZED, TOP, accuracies, add_up, histograms_since, posted,
+from harness import (SANITIZED, TOP, accuracies, add_up, histograms_since, posted,
                      received, run, standin_parameter, wait_for)
 
 # So deep that no test's burst can lap the reader, however the guest is scheduled.
@@ -13,16 +13,12 @@ EVERY_KIND = [f"create {transport} {api} {DEPTH}" for transport in ("rc", "uc", 
 
 
 def assert_exact(rows, ends):
-    # Without BTF there are no completions to go by, if a busy guest keeps the reader waiting.
-    doubts = {row["note"] for row in rows if row["accuracy"] != "exact"}
-    assert [note for note in doubts if HAS_BTF or "may have wrapped" not in note] == []
+    assert accuracies(rows) == {"exact"}, {row["note"] for row in rows}
     assert {row["source"] for row in rows} == {"ring"}
-    assert accuracies(rows, "recv_accuracy") == {"exact" if HAS_BTF else "unseen"}, {
-        row["recv_note"] for row in rows}
-    count = add_up if HAS_BTF else posted
+    assert accuracies(rows, "recv_accuracy") == {"exact"}, {row["recv_note"] for row in rows}
     for qpn in {end["qpn"] for end in ends}:
-        assert (count(row for row in rows if row["qpn"] == qpn) ==
-                count(end for end in ends if end["qpn"] == qpn))
+        assert (add_up(row for row in rows if row["qpn"] == qpn) ==
+                add_up(end for end in ends if end["qpn"] == qpn))
 
 
 @pytest.mark.every_kernel

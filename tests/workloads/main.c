@@ -13,12 +13,15 @@
  *   srq | psn NUMBER             for later pairs: one receive queue, and the first sequence number
  *   long BYTES                   the size of a flood's long requests
  *   idle COUNT                   that many connected QPs, which the answers leave out
+ *   crowd COUNT | murmur COUNT   that many connected pairs; that many writes on every pair
  *   devx COMMAND [faulty]        a DEVX object
  *   timeout EXPONENT | starve    for later connections; see struct device
  *   misconnect HOW | drop-receiver | drain | post COUNT [HOW] | settle | atomics COUNT |
  *   give-up [close]              on the latest pair; see workload.h
  *   memlock BYTES | register BYTES [unmapped|read-only] | churn COUNT BYTES | cq ENTRIES
  *   lie                          point the latest context's post_send inside an instruction
+ *   wild-chains | wild-circle | wild-swap   on the latest pair; see wild.c
+ *   exec [thread]                start afresh with no QPs, from this thread or from another
  *   refuse PORT                  listen through the connection manager, and reject all comers
  *   name TEXT | become PID | confine | no-ioctl | fork | leave-main | exit
  */
@@ -141,6 +144,27 @@ static void create(char *arguments)
 	pthread_join(thread, NULL);
 }
 
+static void crowd(void)
+{
+	CHECK(device && pair_count + amount <= MAX_PAIRS);
+	for (; amount; amount--) {
+		struct pair *pair = &pairs[pair_count++];
+
+		*pair = (struct pair){ .device = device, .type = IBV_QPT_RC, .depth = 16 };
+		pair_create(pair);
+		pair_connect(pair);
+	}
+}
+
+static void murmur(void)
+{
+	for (size_t i = 0; i < pair_count; i++)
+		if (pairs[i].sender.qp)
+			traffic_post(&pairs[i], amount, "");
+	for (size_t i = 0; i < pair_count; i++)
+		traffic_settle(&pairs[i]);
+}
+
 static void *mix_thread(void *pair)
 {
 	traffic_mix(pair, amount);
@@ -214,6 +238,14 @@ static void *obey_input(void *unused)
 	return unused;
 }
 
+/* Its one command answers for the one that led here. */
+static void *start_afresh(void *unused)
+{
+	execl("/proc/thread-self/exe", "workload", "name workload", NULL);
+	fail("exec", __LINE__);
+	return unused;
+}
+
 static void act_on_process(const char *command, const char *argument)
 {
 	pthread_t thread;
@@ -234,6 +266,11 @@ static void act_on_process(const char *command, const char *argument)
 			prctl(PR_SET_PDEATHSIG, SIGKILL);
 			pause();
 		}
+	} else if (!strcmp(command, "exec")) {
+		if (!argument)
+			start_afresh(NULL);
+		CHECK(!pthread_create(&thread, NULL, start_afresh, NULL));
+		pause();
 	} else if (!strcmp(command, "leave-main")) {
 		answer();
 		CHECK(!pthread_create(&thread, NULL, obey_input, NULL));
@@ -313,6 +350,12 @@ static bool act_on_pair(struct pair *pair, const char *command, const char *rest
 		traffic_settle(pair);
 	else if (!strcmp(command, "give-up"))
 		traffic_give_up(pair, rest[0]);
+	else if (!strcmp(command, "wild-chains"))
+		wild_chains(pair);
+	else if (!strcmp(command, "wild-circle"))
+		wild_circle(pair);
+	else if (!strcmp(command, "wild-swap"))
+		wild_swap(pair);
 	else if (!strcmp(command, "atomics"))
 		traffic_atomics(pair, amount);
 	else
@@ -351,6 +394,10 @@ void obey(char *line)
 		create(line);
 	else if (!strcmp(command, "mix"))
 		mix();
+	else if (!strcmp(command, "crowd"))
+		crowd();
+	else if (!strcmp(command, "murmur"))
+		murmur();
 	else if (!act_on_all(command) && !(device && act_on_device(command, rest)) &&
 		 !(pair_count && act_on_pair(&pairs[pair_count - 1], command, rest)))
 		act_on_process(command, line);

@@ -302,6 +302,19 @@ void traffic_settle(struct pair *pair)
 	wait_until(pair, 0, 0);
 }
 
+unsigned int traffic_reap_all(struct pair *pair)
+{
+	unsigned int count = 0;
+	struct ibv_wc wc;
+
+	for (int quiet = 0; quiet < 1000; quiet++) {
+		for (; ibv_poll_cq(pair->sender.cq, 1, &wc) == 1; quiet = 0)
+			count += !wc.status;
+		usleep(500);
+	}
+	return count;
+}
+
 void traffic_give_up(struct pair *pair, bool close_first)
 {
 	while (!pair->sender.tally.errors)

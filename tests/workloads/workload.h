@@ -105,8 +105,14 @@ void traffic_atomics(struct pair *pair, unsigned int count);
 /* Posts writes, or "sends", or "unsignalled" writes, and neither waits nor polls. */
 void traffic_post(struct pair *pair, unsigned int count, const char *how);
 void traffic_settle(struct pair *pair);
+/* Takes the sender's completions until none has come for half a second, and counts them. */
+unsigned int traffic_reap_all(struct pair *pair);
 /* Polls without pause, and exits the moment that a request fails. */
 _Noreturn void traffic_give_up(struct pair *pair, bool close_first);
+
+void wild_chains(struct pair *pair);
+void wild_circle(struct pair *pair);
+void wild_swap(struct pair *pair);
 
 /* Also gives up CAP_IPC_LOCK. */
 void memory_limit(uint64_t bytes);

@@ -1,0 +1,92 @@
+"""200 processes and 10,000 QPs, which come and go while they are traced, against a tenth of that."""
+import json
+import os
+import time
+
+from figures import cpu_seconds, verdict
+from harness import posted, standin_pid, wait_for
+
+PAIRS = 25
+REPORTS = 4
+SOURCES = ["auto", "probe"]
+PHASES = ["start-up", "a report", "churn", "exit"]
+
+
+def everyone(loads, *commands):
+    """Ten at a time: hundreds that wait by polling would leave the stand-in no CPU."""
+    for first in range(0, len(loads), 10):
+        for load in loads[first:first + 10]:
+            load.begin(*commands)
+        for load in loads[first:first + 10]:
+            load.wait()
+
+
+def sent(loads):
+    return posted(end for load in loads for end in load.ends).get("write", (0, 0))
+
+
+def await_reports(snoop, count):
+    """Counts lines, as parsing them all again would take the tool's CPU."""
+    with snoop.out.open() as out:
+        out.seek(0, os.SEEK_END)
+        for _ in range(count):
+            while not wait_for(out.readline, "a report").endswith("\n"):
+                pass
+
+
+def measure(lab, loads, source):
+    """Seconds: on the clock for start-up and exit, and of CPU for the rest."""
+    before, began = sent(loads), time.monotonic()
+    snoop = lab.snoop("-j", "--source", source, "2")
+    costs = [time.monotonic() - began]
+
+    def spend(action):
+        used = cpu_seconds(snoop.process.pid)
+        action()
+        return cpu_seconds(snoop.process.pid) - used
+
+    everyone(loads, "murmur 3")
+    await_reports(snoop, 2)
+    costs.append(spend(lambda: await_reports(snoop, REPORTS)) / REPORTS)
+
+    # Less the reports meanwhile, of which there are more as the churn takes longer.
+    reports = snoop.out.read_bytes().count(b"\n")
+    churn = spend(lambda: (everyone(loads, "close", f"crowd {PAIRS}"), await_reports(snoop, 2)))
+    costs.append(churn - costs[1] * (snoop.out.read_bytes().count(b"\n") - reports))
+    everyone(loads, "murmur 2")
+    await_reports(snoop, 2)
+
+    began = time.monotonic()
+    snoop.stop()
+    costs.append(time.monotonic() - began)
+
+    reports = [json.loads(line) for line in snoop.out.open()]
+    rows = [row for report in reports for row in report["rows"] if row["pid"]]
+    made = sum(row["control"]["create_qp"] for row in rows)
+    lost = sum(report["lost"] for report in reports)
+    expected = tuple(now - then for now, then in zip(sent(loads), before))
+    counted = posted(rows)["write"]
+    print(f"  {len(loads)} processes, --source {source}:",
+          ", ".join(f"{phase} {cost:.2f} s" for phase, cost in zip(PHASES, costs)) +
+          f"; {counted[0]} of {expected[0]} writes, {made} QPs made, {lost} lost", flush=True)
+    return costs, (counted, made, lost) == (expected, 2 * PAIRS * len(loads), 0)
+
+
+def with_many_processes(lab):
+    # The stand-in's thread goes through every QP all the time.
+    os.sched_setaffinity(standin_pid(), {0})
+    os.sched_setscheduler(standin_pid(), os.SCHED_OTHER, os.sched_param(0))
+    loads, results = [], []
+    for count in 20, 200:
+        while len(loads) < count:
+            loads.append(lab.workload("open standin0", "starve", f"crowd {PAIRS}",
+                                      launcher=["taskset", "1"]))
+        results.append([measure(lab, loads, source) for source in SOURCES])
+    growths = []
+    for source, (few, _), (many, _) in zip(SOURCES, *results):
+        growths += [after / before for before, after in zip(few, many)]
+        print(f"  ten times the load, --source {source}:",
+              ", ".join(f"{phase} x{x:.1f}" for phase, x in zip(PHASES, growths[-4:])))
+    return all([verdict(max(growths) <= 10, "growing no faster than the load"),
+                verdict(all(whole for result in results for _, whole in result),
+                        "every write and every new QP counted, and nothing lost")])

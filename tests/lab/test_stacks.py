@@ -1,0 +1,102 @@
+"""Kernels and driver stacks that lack something: module BTF, fentry, or ftrace altogether."""
+import json
+from pathlib import Path
+
+import pytest
+
+from harness import (ADDRESS, HAS_BTF, RDMASNOOP, TOP, accuracies, add_up, hooked, posted, run,
+                     wait_for)
+from tenants import PAIR
+
+NO_FENTRY = ["env", f"LD_PRELOAD={TOP}/build/no-fentry.so"]
+
+
+@pytest.mark.no_btf
+def test_stack_without_btf_says_what_it_cannot_see(lab):
+    assert not HAS_BTF
+    load = lab.workload("open standin0", "devx 0x500")
+    chosen = lab.snoop("-j", "-p", load.pid, "0.1", "1", wait=False)
+    table = lab.snoop("0.1", "1", wait=False)
+    snoop = lab.snoop("-j", "0.1", "1").finish()
+
+    for [row] in chosen.finish().rows(), snoop.rows(pid=load.pid):
+        assert (row["source"], row["ops"]) == ("port", None)
+        assert "UCX_IB_MLX5_DEVX=no" in row["note"]
+    assert f"{load.pid} workload" in table.finish().out.read_text()
+    assert len(snoop.rows()) == 2
+    [row] = snoop.rows(pid=None)
+    assert (row["comm"], row["accuracy"], row["ops"]) == ("[ib_core]", "unseen", None)
+    assert "BTF" in row["note"]
+    [line] = snoop.err.read_text().splitlines()
+    assert "no BTF" in line and "rdmasnoop doctor" in line
+
+
+@pytest.mark.no_btf
+def test_devx_queues_without_btf(lab):
+    [transports] = Path("/usr/lib/x86_64-linux-gnu/ucx").glob("libuct_ib.so.0")
+    with_ucx = lab.workload(*PAIR, launcher=["env", f"LD_PRELOAD={transports}"])
+    plain = lab.workload(*PAIR)
+    snoop = lab.snoop("-j", "0.3")
+    maker = lab.workload(*PAIR, "devx 0x500")
+    innocent = lab.workload("open standin0", "devx 0x400", "devx 0x500 faulty")
+    snoop.next_report()
+    rows = {row["pid"]: row for row in snoop.next_report()["rows"]}
+
+    assert [rows[load.pid]["accuracy"] for load in (with_ucx, maker, plain, innocent)] == [
+        "partial", "partial", "exact", "exact"]
+    assert "may have DEVX" in rows[with_ucx.pid]["note"]
+    assert "has made DEVX" in rows[maker.pid]["note"]
+
+
+@pytest.mark.no_btf
+def test_older_qp_keeps_to_the_budget_and_says_why(lab):
+    load = lab.workload("open standin0", "create rc post 32", "connect")
+    snoop = lab.snoop("-j", "-p", load.pid, "0.5")
+    load.do("flood 4 1")
+    snoop.next_report()
+
+    rows = snoop.stop().rows(qpn=load.ends[0]["qpn"])
+    assert {row["source"] for row in rows} == {"probe"}
+    notes = [row["note"] for row in rows if row["accuracy"] == "estimated"]
+    assert notes and all("BTF" in note and "--overhead" in note for note in notes)
+    assert posted(rows)["write"] == pytest.approx(posted(load.ends)["write"], rel=0.1)
+
+
+@pytest.mark.long
+@pytest.mark.every_kernel
+def test_kprobes_stand_in_for_fentry(lab):
+    old = lab.workload("open rxe0", "create rc post 256", "connect", *PAIR)
+    snoop = lab.snoop("-j", "--by", "qp", "--overhead", 100, "0.3", launcher=NO_FENTRY)
+    assert {"ib_create_qp_user", "ib_destroy_qp_user"} <= hooked("ib_core")
+    assert "fentry" not in run("bpftool", "link").stdout
+    new = lab.workload("open rxe0", "create rc post 256", "connect", *PAIR)
+    snoop.next_report()
+    for load in old, new:
+        load.do("mix 50")
+    snoop.next_report()
+
+    for load in old, new:
+        rows = snoop.rows(pid=load.pid)
+        assert add_up(rows) == add_up(load.ends)
+        assert accuracies(rows[-4:]) == {"exact"}
+        assert {row["peer"]["gid"] for row in rows[-4:]} == {ADDRESS, None}
+    assert snoop.stop().err.read_text() == ""
+    doctor = json.loads(run(*NO_FENTRY, RDMASNOOP, "doctor", "-j").stdout)
+    assert {row["status"] for row in doctor["rows"]} == {"ok"}
+    assert any("by kprobes" in row["detail"] for row in doctor["rows"])
+
+
+@pytest.fixture
+def ftrace_off():
+    switch = Path("/proc/sys/kernel/ftrace_enabled")
+    # The kernel refuses while the last test's hooks are still coming off.
+    wait_for(lambda: not run("sh", "-c", f"echo 0 >{switch}", check=False).returncode, "ftrace")
+    yield
+    switch.write_text("1")
+
+
+def test_hooks_that_would_never_fire_are_refused(ftrace_off):
+    for command, stream in ([], "stderr"), (["doctor"], "stdout"):
+        result = run(RDMASNOOP, *command, check=False)
+        assert result.returncode == 1
+        assert "kernel.ftrace_enabled=1" in getattr(result, stream)
