@@ -1,0 +1,65 @@
+"""scripts/hardware-check, with the lab's devices for a card."""
+import re
+
+import pytest
+
+from harness import ADDRESS, RDMASNOOP, TOP, run
+
+pytestmark = pytest.mark.long
+SCRIPT = TOP / "scripts/hardware-check"
+
+
+def check(lab, *arguments, program=RDMASNOOP):
+    """Its status, its report, and {(source, kind, requests): (counted, accuracy, verdict)}."""
+    process = lab.spawn(SCRIPT, "--program", program, "--timeout", 90, *arguments)
+    report = process.communicate(timeout=600)[0]
+    print(report)
+    lines = [line.split() for line in report.splitlines()
+             if re.match(r"(auto|ring|probe) +(write|read|send|recv) ", line)]
+    return process.returncode, report, {
+        (words[0], words[1], int(words[2])): (words[3], words[7], words[8]) for words in lines}
+
+
+def test_stand_in_passes_under_every_source(lab):
+    status, report, table = check(lab, "-d", "standin0", "-n", 500)
+    assert status == 0 and "\nPASSED" in report
+    assert {key: table[key] for key in table if key[1] != "recv"} == {
+        (source, kind, 500): ("500", "exact", "ok")
+        for source in ("auto", "ring", "probe") for kind in ("write", "read", "send")}
+    assert len(re.findall(r"rdmasnoop \d{7}, sysfs \d{7}.*: ok", report)) == 3
+    assert "ring on standin0" in report and re.search(r"^perftest +Version", report, re.M)
+
+
+def test_source_that_does_not_apply_is_explained_and_no_failure(lab):
+    status, report, table = check(lab, "-d", "rxe0", "-n", 600, "--operation", "write",
+                                  "--source", "ring,probe")
+    assert status == 0 and ADDRESS not in report
+    assert table == {("ring", "write", 500): ("-", "unseen", "unseen"),
+                     ("ring", "write", 600): ("-", "unseen", "unseen"),
+                     ("probe", "write", 500): ("500", "exact", "ok"),
+                     ("probe", "write", 600): ("600", "exact", "ok")}
+    assert re.search(r"^\[\d\] .*--source", report, re.M)
+
+
+def test_wrong_figures_fail(lab):
+    liar = lab.directory / "rdmasnoop"
+    liar.write_text(f"""#!/bin/bash
+[[ $1 == -j ]] || exec {RDMASNOOP} "$@"
+{RDMASNOOP} "$@" >{lab.directory}/truth &
+trap 'kill $!' INT
+wait; wait
+sed -E 's/("wrs":|"tx_bytes":)([1-9])/\\19\\2/g' {lab.directory}/truth
+""")
+    liar.chmod(0o755)
+    status, report, table = check(lab, "-d", "standin0", "-n", 50, "--operation", "write",
+                                  "--source", "probe", program=liar)
+    assert status == 1 and table["probe", "write", 50][1:] == ("exact", "MISMATCH")
+    assert re.search(r"^FAILED: 0 agree .* 2 are wrong", report, re.M)
+
+
+def test_perftest_that_cannot_connect_is_one_line_and_leaves_nothing():
+    result = run(SCRIPT, "--program", RDMASNOOP, "-d", "rxe0", "-x", 200, "--timeout", 60,
+                 check=False)
+    [line] = result.stderr.splitlines()
+    assert result.returncode == 2 and "--gid-index" in line
+    assert run("pgrep", "-P", 1, "ib_write_bw", check=False).stdout == ""
