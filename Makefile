@@ -4,8 +4,25 @@
 #   make test    install what is missing and run the tests
 #   make bench   install what is missing and measure the overhead
 #   make lint    install the linters and run them
+#   make install, uninstall, static, deb, rpm    see docs/install.md, also for CROSS_COMPILE
 
 VERSION := 0.1.0
+
+ifdef CROSS_COMPILE
+CC := $(CROSS_COMPILE)gcc
+TRIPLET := $(notdir $(CROSS_COMPILE:%-=%))
+MACHINE := $(firstword $(subst -, ,$(TRIPLET)))
+OUT := build/$(MACHINE)
+SYSROOT ?= $(OUT)/sysroot
+SYSROOT_FLAGS := --sysroot=$(abspath $(SYSROOT))
+PKG_CONFIG ?= env PKG_CONFIG_SYSROOT_DIR=$(abspath $(SYSROOT)) \
+	PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/$(TRIPLET)/pkgconfig:$(SYSROOT)/usr/lib/pkgconfig pkg-config
+else
+TRIPLET = $(shell $(CC) -print-multiarch)
+MACHINE := $(shell uname -m)
+OUT := build
+override SYSROOT :=
+endif
 
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell PATH=$$PATH:/usr/sbin:/sbin command -v bpftool) bpftool)
@@ -17,14 +34,14 @@ PYTHON ?= /usr/bin/python3
 LIBRARIES := libbpf libelf zlib libmnl json-c libevent_core libevent_extra ncursesw
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' $(WARNINGS) -pthread \
-	-Iuser -Ibpf -Ibuild/skeleton $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
-USER_LIBS = -pthread -lm $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
+	$(SYSROOT_FLAGS) -Iuser -Ibpf -I$(OUT)/skeleton $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+USER_LIBS = $(SYSROOT_FLAGS) -pthread -lm $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
-BPF_ARCH := $(subst aarch64,arm64,$(subst x86_64,x86,$(shell uname -m)))
+BPF_ARCH := $(subst aarch64,arm64,$(subst x86_64,x86,$(MACHINE)))
 BPF_FLAGS = -target bpf -O2 -g -std=gnu11 -Wall -Wextra -Werror -Wno-unused-parameter \
 	-D__TARGET_ARCH_$(BPF_ARCH) -Ibpf -Ivmlinux $(shell $(PKG_CONFIG) --cflags libbpf) \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+	$(SYSROOT_FLAGS) -idirafter $(SYSROOT)/usr/include/$(TRIPLET)
 
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 USER_SOURCES := $(wildcard user/*.c user/*/*.c)
@@ -33,8 +50,8 @@ WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c)
 PROPERTY_SOURCES := $(wildcard tests/properties/*.c)
 UCX_SOURCES := $(wildcard tests/ucx/*.c)
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
-SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=build/skeleton/%.skel.h)
-OBJECTS := $(USER_SOURCES:%.c=build/%.o)
+SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(OUT)/skeleton/%.skel.h)
+OBJECTS := $(USER_SOURCES:%.c=$(OUT)/%.o)
 SANITIZED := $(USER_SOURCES:%.c=build/sanitized/%.o)
 UNITS := $(UNIT_SOURCES:tests/%.c=build/%)
 
@@ -43,27 +60,27 @@ UNITS := $(UNIT_SOURCES:tests/%.c=build/%)
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: build/rdmasnoop
+all: $(OUT)/rdmasnoop
 
 dependencies:
 	@CC='$(CC)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' PKG_CONFIG='$(PKG_CONFIG)' \
 		scripts/check-dependencies
 
-build/bpf/%.o: bpf/%.bpf.c | dependencies
+$(OUT)/bpf/%.o: bpf/%.bpf.c | dependencies
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
 
 # Linking drops the DWARF, which would otherwise be embedded in the program.
-build/skeleton/%.skel.h: build/bpf/%.o
+$(OUT)/skeleton/%.skel.h: $(OUT)/bpf/%.o
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen object $(<:.o=.linked.o) $<
 	$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $*_bpf >$@
 
-build/user/%.o: user/%.c | $(SKELETONS)
+$(OUT)/%.o: %.c | $(SKELETONS)
 	@mkdir -p $(@D)
 	$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-build/rdmasnoop: $(OBJECTS)
+$(OUT)/rdmasnoop: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(USER_LIBS) -o $@
 
 build/sanitized/%.o: %.c | $(SKELETONS)
@@ -126,6 +143,7 @@ test:
 test-long:
 	scripts/setup build lab test fuzz
 	$(MAKE) -j$$(nproc) test-programs
+	$(MAKE) test-arm64 test-packages
 	scripts/lab-programs
 	$(LANE) -k 6.12 $(PYTEST) tests/lab -m 'long and not no_btf and not frameworks'
 
@@ -177,7 +195,8 @@ bench:
 			missed=1; \
 	done; exit $$missed
 
-C_FILES := $(wildcard bpf/*.[ch] vmlinux/*.h user/*.c user/*/*.[ch] tests/*/*.[ch])
+C_FILES := $(wildcard bpf/*.[ch] vmlinux/*.h user/*.c user/*/*.[ch] tests/*/*.[ch] \
+	scripts/package/*.c)
 
 # The analyser assumes that no function of a system header frees anything, as libbpf's do.
 TIDY_FLAGS = $(USER_FLAGS) -Wno-unused-parameter --no-system-header-prefix=bpf/
@@ -188,12 +207,15 @@ lint:
 
 run-linters: $(SKELETONS)
 	clang-format --dry-run -Werror $(C_FILES)
-	shellcheck .ci/run $(filter-out scripts/deploy scripts/guest,$(wildcard scripts/* scripts/guest/*))
-	$(PYTHON) -m flake8 tests
+	shellcheck .ci/run $$(grep -rlE '^(#!/bin/|# shellcheck shell=)' scripts)
+	$(PYTHON) -m flake8 tests scripts/hardware-check
+	$(PYTHON) -m mypy --strict --cache-dir build/mypy scripts/hardware-check
+	mandoc -T lint -W warning docs/*.8
 	printf '%s\n' $(USER_SOURCES) $(UNIT_SOURCES) $(WORKLOAD_SOURCES) $(PROPERTY_SOURCES) \
-		$(UCX_SOURCES) $(FUZZ_SOURCES) | \
+		$(UCX_SOURCES) $(FUZZ_SOURCES) scripts/package/static.c | \
 		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)
 	clang-tidy --quiet $(BPF_SOURCES) -- $(BPF_FLAGS)
+	clang-tidy --quiet tests/cross/abi.bpf.c -- $(BPF_FLAGS) $(GLIBC_DEFINES)
 	scripts/tidy-standin
 
 format:
@@ -202,5 +224,8 @@ format:
 clean:
 	rm -rf build
 
--include $(wildcard build/bpf/*.d $(OBJECTS:.o=.d) $(SANITIZED:.o=.d) build/sanitized/tests/*/*.d \
+# The container image is built without it.
+-include scripts/package/rules.mk
+
+-include $(wildcard $(OUT)/bpf/*.d $(OBJECTS:.o=.d) $(SANITIZED:.o=.d) build/sanitized/tests/*/*.d \
 	build/fuzzed/*/*/*.d)

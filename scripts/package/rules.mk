@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# Installing, packaging and cross-building, and their tests. The Makefile includes this.
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+DOCDIR ?= $(DATADIR)/doc/rdmasnoop
+COMPLETIONDIR ?= $(DATADIR)/bash-completion/completions
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+STRIP ?= $(CROSS_COMPILE)strip
+
+STATIC := $(OUT)/static/rdmasnoop
+PROGRAM := $(OUT)/rdmasnoop
+MANUAL := $(wildcard docs/*.md)
+EXAMPLES := $(wildcard scripts/deploy/*.json scripts/deploy/*.y*ml)
+
+.PHONY: install uninstall static deb rpm test-packages test-arm64 test-cross test-fresh
+
+install: $(PROGRAM)
+	install -D $(PROGRAM) '$(DESTDIR)$(BINDIR)/rdmasnoop'
+	install -D scripts/hardware-check '$(DESTDIR)$(BINDIR)/rdmasnoop-hardware-check'
+	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man8' docs/*.8
+	install -D -m 644 scripts/package/completion.bash '$(DESTDIR)$(COMPLETIONDIR)/rdmasnoop'
+	sed 's|/usr/local/bin|$(BINDIR)|' scripts/deploy/rdmasnoop.service | \
+		install -D -m 644 /dev/stdin '$(DESTDIR)$(UNITDIR)/rdmasnoop.service'
+	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)' README.md LICENSE
+	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/docs' $(MANUAL)
+	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/examples' $(EXAMPLES)
+
+uninstall:
+	rm -f $(addprefix '$(DESTDIR)$(BINDIR)'/,rdmasnoop rdmasnoop-hardware-check) \
+		$(addprefix '$(DESTDIR)$(MANDIR)'/man8/,$(notdir $(wildcard docs/*.8))) \
+		'$(DESTDIR)$(COMPLETIONDIR)/rdmasnoop' '$(DESTDIR)$(UNITDIR)/rdmasnoop.service' \
+		$(addprefix '$(DESTDIR)$(DOCDIR)'/,README.md LICENSE $(MANUAL)) \
+		$(addprefix '$(DESTDIR)$(DOCDIR)'/examples/,$(notdir $(EXAMPLES)))
+	@for directory in $(addprefix '$(DESTDIR)$(DOCDIR)'/,docs examples) '$(DESTDIR)$(DOCDIR)'; do \
+		[ ! -d "$$directory" ] || rmdir --ignore-fail-on-non-empty "$$directory"; \
+	done
+
+static: $(STATIC)
+
+# static.c replaces these. glibc warns of any other that would load the host's libraries.
+REPLACED := dlopen setlocale getpwnam getpwuid getgrouplist getaddrinfo freeaddrinfo \
+	getprotobynumber getservbyname
+# Debian 12 has no static libmnl, and Debian 13 has.
+STATIC_MNL = $(if $(filter /%,$(shell $(CC) $(SYSROOT_FLAGS) -print-file-name=libmnl.a)),,$(OUT)/libmnl)
+
+$(OUT)/libmnl:
+	scripts/package/unpack --alone $@ trixie $(TRIPLET) libmnl-dev
+
+$(STATIC): $(OBJECTS) $(OUT)/scripts/package/static.o
+	@mkdir -p $(@D)
+	$(if $(STATIC_MNL),@$(MAKE) -s $(STATIC_MNL))
+	$(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s -Wl,--fatal-warnings $(REPLACED:%=-Wl,--wrap=%) $^ \
+		$(STATIC_MNL:%=-L%/usr/lib/$(TRIPLET)) $(USER_LIBS) \
+		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -o $@
+
+# $(call stage,PROGRAM,UNITDIR) fills the target's directory with a package's files, under root.
+define stage
+	rm -rf $(OUT)/$@ && mkdir -p $(OUT)/$@
+	umask 022 && $(MAKE) -s install PROGRAM=$(1) DESTDIR=$(OUT)/$@/root PREFIX=/usr UNITDIR=$(2)
+	$(STRIP) $(OUT)/$@/root/usr/bin/rdmasnoop
+	gzip -9n $(OUT)/$@/root/usr/share/man/man8/*
+endef
+
+# dpkg can work out the dependencies only of a program for this machine.
+deb: $(if $(CROSS_COMPILE),$(STATIC),$(PROGRAM))
+	$(call stage,$<,/lib/systemd/system)
+	scripts/package/deb $(OUT)/$@ $(VERSION) $(TRIPLET)
+
+rpm: $(STATIC)
+	$(call stage,$<,/usr/lib/systemd/system)
+	rpmbuild --quiet -bb --target $(MACHINE) -D 'version $(VERSION)' \
+		-D '_topdir $(abspath $(OUT)/$@)' scripts/package/rdmasnoop.spec
+
+# What tests/lab/test_installed.py installs. The clone has only what is committed.
+test-packages:
+	scripts/setup build package
+	$(MAKE) -j$$(nproc) all static
+	$(MAKE) -j1 deb rpm
+	rm -rf build/clone
+	git clone -q 'file://$(CURDIR)' build/clone
+	$(MAKE) -s -C build/clone -j$$(nproc)
+
+test-all: test-arm64 test-packages
+
+REPLAY := report -j tests/recordings/v1.jsonl
+
+test-arm64:
+	scripts/setup build arm64
+	$(MAKE) -j$$(nproc) all
+	$(MAKE) -j$$(nproc) CROSS_COMPILE=aarch64-linux-gnu- test-cross
+	build/rdmasnoop $(REPLAY) | cmp - build/aarch64/report.json
+
+FRESH ?= 'make demo' 'make test'
+
+test-fresh:
+	scripts/setup fresh
+	scripts/fresh-root $(FRESH)
+
+# For glibc's headers to lay structures out for the machine, though the target is BPF.
+GLIBC_DEFINES := -D__$(MACHINE)__ $(if $(filter aarch64,$(MACHINE)),-D__AARCH64EL__)
+
+ifdef CROSS_COMPILE
+# The three left out need openat2 or process_vm_readv, which QEMU 7.2 does not pass on.
+CROSS_UNITS := $(filter-out %-names %-ring %-stalls,$(UNIT_SOURCES:tests/unit/%.c=$(OUT)/unit-%))
+EMULATE := qemu-$(MACHINE) -L $(SYSROOT)
+
+dependencies: $(SYSROOT)
+
+$(OUT)/sysroot:
+	scripts/package/unpack $@ bookworm $(TRIPLET) libc6-dev libbpf-dev libelf-dev zlib1g-dev \
+		libmnl-dev libjson-c-dev libevent-dev libncurses-dev libibverbs-dev libcmocka-dev
+
+$(OUT)/tests/%.o: WARNINGS += -Wno-unused-parameter
+
+$(OUT)/unit-%: $(OUT)/tests/unit/%.o $(filter-out %/main.o,$(OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(USER_LIBS) -lcmocka -o $@
+
+test-cross: $(PROGRAM) $(STATIC) $(CROSS_UNITS)
+	$(CLANG) $(BPF_FLAGS) $(GLIBC_DEFINES) -fsyntax-only tests/cross/abi.bpf.c
+	@set -e; for unit in $(CROSS_UNITS); do $(EMULATE) $$unit; done
+	$(EMULATE) $(PROGRAM) $(REPLAY) >$(OUT)/report.json
+	$(EMULATE) $(STATIC) $(REPLAY) | cmp - $(OUT)/report.json
+endif
+
+-include $(wildcard $(OUT)/scripts/package/*.d $(OUT)/tests/unit/*.d)
