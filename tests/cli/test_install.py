@@ -11,7 +11,8 @@ from screen import Screen
 
 TOP = Path(__file__).resolve().parents[2]
 PROGRAM = TOP / "build/rdmasnoop"
-COMPLETION = ["/usr/share/bash-completion/bash_completion", TOP / "scripts/package/completion.bash"]
+SOURCES = ("source /usr/share/bash-completion/bash_completion\n"
+           f"source {shlex.quote(str(TOP))}/scripts/package/completion.bash\n")
 OPTION = r"(?<![\w-])--?[a-zA-Z][a-z-]*"
 
 
@@ -42,7 +43,7 @@ def commands():
 
 def completions(*lines):
     """What is offered at the end of each line."""
-    script = "".join(f"source {shlex.quote(str(path))}\n" for path in COMPLETION)
+    script = SOURCES
     for line in lines:
         words = ["rdmasnoop", *line.split(" ")]
         script += (f"COMP_WORDS=({shlex.join(words)}) COMP_CWORD={len(words) - 1} COMPREPLY=()\n"
@@ -115,8 +116,8 @@ def test_completion_knows_which_options_take_a_value():
 
 def test_completion_in_a_terminal(tmp_path):
     (tmp_path / "a run.jsonl").touch()
-    (tmp_path / "rc").write_text("".join(f"source {shlex.quote(str(path))}\n" for path in COMPLETION)
-                                 + f"cd {shlex.quote(str(tmp_path))}; PS1='ready '; HISTFILE=\n")
+    (tmp_path / "rc").write_text(
+        f"{SOURCES}cd {shlex.quote(str(tmp_path))}; PS1='ready ' HISTFILE=")
     with Screen(tmp_path, "bash", "--rcfile", tmp_path / "rc", size=(100, 24)) as screen:
         screen.expect("^ready")
         for typed, completed in [

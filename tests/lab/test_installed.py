@@ -120,8 +120,8 @@ def test_static_program_asks_getent_for_users(lab, directory_service):
     assert alone.stdout == "nobody\n" and "only the primary one" in alone.stderr
 
     Path("/dev/infiniband/uverbs0").chmod(0o666)
-    load = lab.workload("open rxe0", "create rc post 4", program=shutil.copy(WORKLOAD, lab.directory),
-                        launcher=["setpriv", "--reuid", 4321])
+    load = lab.workload("open rxe0", "create rc post 4", launcher=["setpriv", "--reuid", 4321],
+                        program=shutil.copy(WORKLOAD, lab.directory))
     rows = json.loads(run(*directory_service, STATIC, "qps", "-j", "-p", load.pid).stdout)["rows"]
     assert {row["user"] for row in rows} == {"ada"}
 
