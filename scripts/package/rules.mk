@@ -22,8 +22,8 @@ install: $(PROGRAM)
 	install -D scripts/hardware-check '$(DESTDIR)$(BINDIR)/rdmasnoop-hardware-check'
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man8' docs/*.8
 	install -D -m 644 scripts/package/completion.bash '$(DESTDIR)$(COMPLETIONDIR)/rdmasnoop'
-	sed 's|/usr/local/bin|$(BINDIR)|' scripts/deploy/rdmasnoop.service | \
-		install -D -m 644 /dev/stdin '$(DESTDIR)$(UNITDIR)/rdmasnoop.service'
+	install -D -m 644 -t '$(DESTDIR)$(UNITDIR)' scripts/deploy/rdmasnoop.service
+	sed -i 's|/usr/local/bin|$(BINDIR)|' '$(DESTDIR)$(UNITDIR)/rdmasnoop.service'
 	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)' README.md LICENSE
 	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/docs' $(MANUAL)
 	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/examples' $(EXAMPLES)
