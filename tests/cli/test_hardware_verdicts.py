@@ -89,3 +89,11 @@ def test_refusal_is_one_line(arguments, reason):
     result = subprocess.run([SCRIPT, *arguments], capture_output=True, text=True, timeout=60)
     [line] = result.stderr.splitlines()
     assert (result.returncode, result.stdout) == (2, "") and reason in line
+
+
+@pytest.mark.parametrize("words, port, status", [
+    (["ok", "unseen", "bound"], "ok", 0), (["ok", "MISMATCH"], "ok", 1), (["ok"], "MISMATCH", 1),
+    (["unseen", "bound"], "ok", 3)])
+def test_passing_takes_a_figure_that_agrees_and_none_that_is_wrong(words, port, status):
+    finished = types.SimpleNamespace(words=words, port_lines=[(port, "")])
+    assert check.Check.conclude(finished) == status

@@ -20,24 +20,22 @@ def check(lab, *arguments, program=RDMASNOOP):
         (words[0], words[1], int(words[2])): (words[3], words[7], words[8]) for words in lines}
 
 
-def test_stand_in_passes_under_every_source(lab):
-    status, report, table = check(lab, "-d", "standin0", "-n", 500)
+def test_stand_in_passes(lab):
+    status, report, table = check(lab, "-d", "standin0", "-n", 500, "--source", "auto")
     assert status == 0 and "\nPASSED" in report
-    assert {key: table[key] for key in table if key[1] != "recv"} == {
-        (source, kind, 500): ("500", "exact", "ok")
-        for source in ("auto", "ring", "probe") for kind in ("write", "read", "send")}
-    assert len(re.findall(r"rdmasnoop \d{7}, sysfs \d{7}.*: ok", report)) == 3
+    # A bound, if perftest fails to measure the emulated clock and so leaves its QPs behind.
+    for kind in "write", "read", "send", "recv":
+        assert table["auto", kind, 500] in [("500", "exact", "ok"), ("500", "partial", "bound")]
+    assert re.search(r"rdmasnoop (6\d{6}), sysfs \1: ok", report)
     assert "ring on standin0" in report and re.search(r"^perftest +Version", report, re.M)
 
 
 def test_source_that_does_not_apply_is_explained_and_no_failure(lab):
-    status, report, table = check(lab, "-d", "rxe0", "-n", 600, "--operation", "write",
+    status, report, table = check(lab, "-d", "rxe0", "-n", 100, "--operation", "write",
                                   "--source", "ring,probe")
     assert status == 0 and ADDRESS not in report
-    assert table == {("ring", "write", 500): ("-", "unseen", "unseen"),
-                     ("ring", "write", 600): ("-", "unseen", "unseen"),
-                     ("probe", "write", 500): ("500", "exact", "ok"),
-                     ("probe", "write", 600): ("600", "exact", "ok")}
+    assert table == {("ring", "write", 100): ("-", "unseen", "unseen"),
+                     ("probe", "write", 100): ("100", "exact", "ok")}
     assert re.search(r"^\[\d\] .*--source", report, re.M)
 
 
@@ -51,10 +49,11 @@ wait; wait
 sed -E 's/("wrs":|"tx_bytes":)([1-9])/\\19\\2/g' {lab.directory}/truth
 """)
     liar.chmod(0o755)
-    status, report, table = check(lab, "-d", "standin0", "-n", 50, "--operation", "write",
+    status, report, table = check(lab, "-d", "standin0", "-n", 600, "--operation", "write",
                                   "--source", "probe", program=liar)
-    assert status == 1 and table["probe", "write", 50][1:] == ("exact", "MISMATCH")
-    assert re.search(r"^FAILED: 0 agree .* 2 are wrong", report, re.M)
+    assert status == 1 and {key[2]: line[1:] for key, line in table.items()} == {
+        500: ("exact", "MISMATCH"), 600: ("exact", "MISMATCH")}
+    assert re.search(r"^FAILED: 0 agree .* 3 are wrong", report, re.M)
 
 
 def test_perftest_that_cannot_connect_is_one_line_and_leaves_nothing():

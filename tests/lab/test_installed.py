@@ -154,9 +154,18 @@ def test_static_recording_is_honest_without_a_rehearsal(lab):
     path = lab.directory / "run.jsonl"
     load = lab.workload("open rxe0", "create rc post 64", "connect", "mix 50",
                         launcher=lab.recorder(path, "--source", "probe", program=STATIC))
+    before = posted(load.ends)
+
+    def is_probed():
+        lines = run(STATIC, "report", "-j", path, check=False).stdout.splitlines()
+        rows = json.loads(lines[-1])["rows"] if lines else []
+        return accuracies(row for row in rows if row["qps"]) == {"exact"}
+
+    wait_for(is_probed, "an exact interval")
     load.do("mix 50", "close", "exit")
     wait_for(lambda: load.process.poll() == 0, "the recorder to end")
     [total] = json.loads(run(STATIC, "report", "-j", "--show", "totals", path).stdout)["rows"]
     counted, expected = posted([total]), posted(load.ends)
-    assert counted and (counted == expected or total["accuracy"] == "partial" and all(
-        counted[op] <= expected[op] for op in counted))
+    assert counted == expected or total["accuracy"] == "partial"
+    for op, (requests, _) in expected.items():
+        assert requests - before.get(op, (0, 0))[0] <= counted.get(op, (0, 0))[0] <= requests
