@@ -154,14 +154,15 @@ def test_static_recording_is_honest_without_a_rehearsal(lab):
     path = lab.directory / "run.jsonl"
     load = lab.workload("open rxe0", "create rc post 64", "connect", "mix 50",
                         launcher=lab.recorder(path, "--source", "probe", program=STATIC))
-    before = posted(load.ends)
 
     def is_probed():
+        load.do("mix 1")
         lines = run(STATIC, "report", "-j", path, check=False).stdout.splitlines()
-        rows = json.loads(lines[-1])["rows"] if lines else []
-        return accuracies(row for row in rows if row["qps"]) == {"exact"}
+        return any(row["accuracy"] == "exact" and posted([row])
+                   for line in lines for row in json.loads(line)["rows"])
 
     wait_for(is_probed, "an exact interval")
+    before = posted(load.ends)
     load.do("mix 50", "close", "exit")
     wait_for(lambda: load.process.poll() == 0, "the recorder to end")
     [total] = json.loads(run(STATIC, "report", "-j", "--show", "totals", path).stdout)["rows"]
