@@ -55,8 +55,8 @@ OBJECTS := $(USER_SOURCES:%.c=$(OUT)/%.o)
 SANITIZED := $(USER_SOURCES:%.c=build/sanitized/%.o)
 UNITS := $(UNIT_SOURCES:tests/%.c=build/%)
 
-.PHONY: all demo test test-long test-all test-programs test-unit test-fuzz test-cli test-lab bench \
-	lint run-linters format clean dependencies
+.PHONY: all demo test test-long test-all test-programs test-unit test-fuzz test-cli test-lab \
+	test-other-stacks bench lint run-linters format clean dependencies
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -149,11 +149,13 @@ test-long:
 	$(MAKE) test-arm64 test-packages
 	scripts/lab-programs
 	$(LANE) -k 6.12 $(PYTEST) tests/lab -m 'long and not no_btf and not frameworks'
+	$(LANE) -k 5.10 $(PYTEST) tests/lab -m smoke
 
 test-all:
 	scripts/setup build lab test fuzz
 	scripts/lab-programs frameworks
-	$(MAKE) test NOT_LONG= NOT_SLOW= LANE_SECONDS=3600
+	$(MAKE) test NOT_LONG= NOT_SLOW= ON_NEWEST=every_kernel LANE_SECONDS=3600
+	$(MAKE) test-other-stacks LANE_SECONDS=3600
 
 test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload build/workload.so \
 	build/no-fentry.so build/ucx-calls build/properties build/fuzz/queues build/fuzz/recording $(UNITS)
@@ -176,7 +178,8 @@ test-cli: build/rdmasnoop build/sanitized/rdmasnoop
 
 NOT_LONG := and not long
 NOT_SLOW := and not slow
-LANE_SECONDS := 1500
+ON_NEWEST := smoke
+LANE_SECONDS := 2400
 LANE = scripts/lab -t $(LANE_SECONDS)
 
 test-lab: test-programs
@@ -185,6 +188,12 @@ test-lab: test-programs
 	$(LANE) -k 6.1 $(PYTEST) tests/lab -m 'every_kernel $(NOT_LONG) $(NOT_SLOW)'
 	$(LANE) -k 6.12 --no-btf $(PYTEST) tests/lab \
 		-m '(no_btf or every_stack) $(NOT_LONG) $(NOT_SLOW)'
+	$(LANE) -k newest $(PYTEST) tests/lab -m $(ON_NEWEST)
+
+test-other-stacks: test-programs
+	$(LANE) -k 5.10 $(PYTEST) tests/lab -m 'no_btf or every_stack'
+	$(LANE) -k 6.1 --no-btf $(PYTEST) tests/lab -m 'no_btf or smoke'
+	$(LANE) -k newest --no-btf $(PYTEST) tests/lab -m 'no_btf or smoke'
 
 BENCHMARKS ?= mlx5 rxe estimates probes idle scale scale-no-btf owners report
 

@@ -12,6 +12,7 @@ EVERY_KIND = [f"create {transport} {api} 4" for transport in ("rc", "uc", "ud")
 @pytest.mark.every_kernel
 @pytest.mark.every_stack
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.smoke
 def test_running_process_is_counted_exactly_among_other_senders(lab, device):
     target = lab.workload(f"open {device}", *EVERY_KIND, "connect", "mix 30", "fork")
     others = [lab.workload(f"open {device}", f"create rc {api} 16", "connect")

@@ -59,6 +59,7 @@ def test_healthy_life(lab, snoop, device):
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.smoke
 def test_over_the_memlock_limit(lab, snoop, device):
     load = lab.workload(f"open {device}", f"memlock {MIB}", "register 409600", f"register {MIB}",
                         launcher=NOBODY)
@@ -141,6 +142,7 @@ def check_completion(snoop, load, error, hint, flushes):
 
 
 @pytest.mark.parametrize("device", COMPLETING)
+@pytest.mark.smoke
 def test_retries_exceeded(lab, snoop, device):
     load = lab.workload(*pair(device, "timeout 14"), "drop-receiver", "post 12", "settle")
     event = check_completion(snoop, load, "RETRY_EXC_ERR", "acknowledged nothing", flushes=11)
@@ -203,6 +205,7 @@ def test_firmware_refuses_a_command(lab, snoop):
         "EINVAL", "CREATE_QP", "0x500", "bad parameter", "0x7a11ed"]
 
 
+@pytest.mark.smoke
 def test_connection_to_nobody(lab, snoop):
     client = lab.spawn("rping", "-c", "-a", ADDRESS, "-p", 7301)
     assert client.wait(PATIENCE) != 0

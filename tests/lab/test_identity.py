@@ -32,6 +32,7 @@ def list_qps(*arguments, **options):
 
 @pytest.mark.every_kernel
 @pytest.mark.every_stack
+@pytest.mark.smoke
 def test_qps_agrees_with_iproute2_for_root_and_for_anyone(lab):
     load = lab.workload("open rxe0", "create rc post 4", "create ud wr 4", "open standin0",
                         "create uc post 4", "connect", "create rc post 4", "fork")

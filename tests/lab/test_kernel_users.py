@@ -41,6 +41,7 @@ def nvme_target():
 
 @pytest.mark.every_kernel
 @pytest.mark.every_stack
+@pytest.mark.smoke
 def test_nvme_read(lab, nvme_target):
     early = lab.snoop("-j", "0.5")
     disk = connect_nvme()

@@ -44,6 +44,7 @@ def test_running_process_is_counted_exactly_with_no_probe(lab):
 
 @pytest.mark.every_kernel
 @pytest.mark.every_stack
+@pytest.mark.smoke
 def test_new_process_is_counted_from_its_first_request_through_resets_and_reuse(lab):
     # A QP that ends while a report is being made is partial in it, so each step must fit between.
     snoop = lab.snoop("-j", "--by", "qp", "--comm", "workload", "1", program=SANITIZED)
