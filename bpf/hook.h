@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * Hooks on kernel functions: by fentry and fexit, and by kprobes where those cannot attach, as on
- * arm64 before Linux 6.0. Each macro makes the programs for both. The handler gets the arguments
+ * older arm64 kernels. Each macro makes the programs for both. The handler gets the arguments
  * and the return value as traced_word() reads them. The kprobes' programs stay unloaded unless
  * object_use_kprobes() picks them, by their names.
  */

@@ -1,4 +1,4 @@
-"""200 processes and 10,000 QPs, which come and go while they are traced, against a tenth of that."""
+"""200 processes and 10,000 QPs, which come and go while traced, against a tenth of that."""
 import json
 import os
 import time

@@ -203,7 +203,7 @@ def attached():
 @pytest.mark.parametrize("command", [["-j", "--ucx"], ["events"]], ids=["table", "events"])
 def test_killed_tool_leaves_nothing_attached(lab, command):
     # The kernel lets the last test's programs go a little after their tools.
-    before = wait_for(lambda: (now := attached())[2] == "" and now[1] == "" and now, "a clean kernel")
+    before = wait_for(lambda: (now := attached())[1:3] == ["", ""] and now, "a clean kernel")
     load = lab.workload("open rxe0", "create rc wr 4", "connect")
     snoop = lab.snoop(*command)
     assert attached() != before

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Preloaded, it makes the kernel seem to have no trampolines, as arm64's had none before 6.0. */
+/* Preloaded, it makes the kernel seem to have no trampolines, as older arm64 kernels have none. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/bpf.h>

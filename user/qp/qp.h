@@ -95,9 +95,6 @@ struct qp {
 	uint64_t rings_ns;
 	struct qp_life life;
 	struct qp_life past_life;
-	/* Without types, its completion queues are found as it leaves RESET, and only that once. */
-	bool awaits_cqs;
-	bool lost_cqs;
 
 	bool selected;
 	bool ended;
@@ -106,6 +103,9 @@ struct qp {
 	bool provisional; /* only listed, until the next scan learns more */
 	bool stale;	  /* it wants a query before the next report */
 	bool held_over;	  /* one report has left it to the next; see trace/interval.c */
+	/* Without types, its completion queues are found as it leaves RESET, and only that once. */
+	bool awaits_cqs;
+	bool lost_cqs;
 	uint64_t queried_ns;
 
 	uint64_t created_ns;
