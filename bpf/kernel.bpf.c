@@ -29,6 +29,8 @@ struct {
 
 static struct batch *batch_find(__u64 unused, __u64 bad_wr)
 {
+	/* Else clang passes nothing for it, and the verifier refuses the call. */
+	barrier_var(unused);
 	return bpf_map_lookup_elem(&batches, &bad_wr);
 }
 

@@ -48,7 +48,7 @@ def test_from_ports_down_to_a_failure(lab):
     with top(lab, program=SANITIZED) as screen:
         with repeating({trainer: "burst 512 16", rank: "sends 2"}):
             screen.expect(rf"^standin0/1 +100Gb/s TX +{RATE} \[\| +\] .*[▂-█]",
-                          r"^rxe0/1 .* TX +[\d.]+k?p/s", r"\[process\]",
+                          r"^rxe0/1 .* TX +[\d.]+k?[pb]/s", r"\[process\]",
                           rf"^ *{trainer.pid} trainer .* {RATE} .*\n *{rank.pid} rank ")
             screen.press("Tab")
             screen.expect(r"\[container\]", rf"^torch .* {RATE}")

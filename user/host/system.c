@@ -136,7 +136,7 @@ static bool read_line(const char *before, const char *name, const char *after, c
 	return known;
 }
 
-bool system_preempts(void)
+static bool find_preemption(void)
 {
 	struct utsname system = {};
 	char options[LINE_SIZE];
@@ -147,6 +147,16 @@ bool system_preempts(void)
 	return !system_kernel_is_before(7, 0) || strstr(system.version, " PREEMPT ") ||
 	       strstr(system.version, " PREEMPT_RT ") || strstr(options, "preempt=full") ||
 	       strstr(options, "preempt=lazy");
+}
+
+bool system_preempts(void)
+{
+	static bool known, preempts;
+
+	if (!known)
+		preempts = find_preemption();
+	known = true;
+	return preempts;
 }
 
 bool system_has_ftrace_off(void)

@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -120,6 +121,21 @@ int maps_find(const struct maps *maps, const char *name)
 	return -ENOENT;
 }
 
+/*
+ * The kernel skips every kprobe on a CPU where a map is being read, and goes on doing so while the
+ * reader is preempted. So there the reader takes precedence for this one call, if it may.
+ */
+static int read_batch(int fd, void *from, void *next, void *keys, void *values, uint32_t *count)
+{
+	bool raised = system_preempts() && sched_getscheduler(0) == SCHED_OTHER &&
+		      !sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 });
+	int err = bpf_map_lookup_batch(fd, from, next, keys, values, count, NULL);
+
+	if (raised)
+		sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
+	return err;
+}
+
 int maps_each(int fd, size_t key_size, size_t value_size,
 	      void (*take)(void *context, const void *key, const void *value), void *context)
 {
@@ -132,7 +148,7 @@ int maps_each(int fd, size_t key_size, size_t value_size,
 		uint32_t count = ENTRIES_PER_READ;
 
 		/* The last batch comes with -ENOENT. */
-		err = bpf_map_lookup_batch(fd, from, &position, keys, values, &count, NULL);
+		err = read_batch(fd, from, &position, keys, values, &count);
 		for (uint32_t i = 0; (!err || err == -ENOENT) && i < count; i++)
 			take(context, keys + i * key_size, values + i * value_size);
 	}
