@@ -16,6 +16,8 @@ WORKLOAD = str(TOP / "build/workload")
 ADDRESS = "192.0.2.1"
 DEVICES = ["rxe0", "standin0"]
 HAS_BTF = Path("/sys/kernel/btf/ib_core").exists()
+# See "What older kernels lack" in docs/hosts.md.
+IS_OLDEST = os.uname().release.startswith("5.10.")
 # Only reached by a test that is failing; emulation on a busy machine is slow.
 PATIENCE = int(os.environ.get("PATIENCE", 90))
 

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from harness import HAS_BTF, RDMASNOOP, SANITIZED, hiding, run
+from harness import HAS_BTF, IS_OLDEST, RDMASNOOP, SANITIZED, hiding, run
 from tenants import NOBODY
 
 
@@ -30,7 +30,8 @@ def test_host_and_processes(lab):
     assert rows["port", "rxe0/1"]["detail"] == "ACTIVE, on lab0"
     assert {subject for (check, subject), row in rows.items()
             if check == "source" and row["status"] != "ok"} == (set() if HAS_BTF else {
-                "control", "ring on standin0", "kernel on rxe0", "kernel on standin0"})
+                "control", "ring on standin0", "kernel on rxe0", "kernel on standin0",
+                *["events"] * IS_OLDEST})
     assert found("process", soft) == "ok: has a device open, and 2 QPs"
     assert found("process", blind).startswith("warn: sees no device under /dev/infiniband")
     assert found("memlock", soft).startswith("warn: 8MiB, with 132KiB pinned")

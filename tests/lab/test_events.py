@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import ADDRESS, DEVICES, HAS_BTF, PATIENCE, SANITIZED, run, wait_for
+from harness import ADDRESS, DEVICES, HAS_BTF, IS_OLDEST, PATIENCE, SANITIZED, run, wait_for
 from tenants import NOBODY, Pod, inside
 
 pytestmark = [pytest.mark.every_kernel, pytest.mark.every_stack]
@@ -153,7 +153,7 @@ def test_retries_exceeded(lab, snoop, device):
     assert "port is down" not in event["hint"]
 
 
-@pytest.mark.parametrize("ending", ["give-up", "give-up close"])
+@pytest.mark.parametrize("ending", ["give-up close"] + ["give-up"] * (not IS_OLDEST))
 def test_failure_just_before_the_end(lab, snoop, ending):
     load = lab.workload(*pair("standin0", "timeout 14"), "drop-receiver")
     with snoop.stopped():
@@ -197,6 +197,7 @@ def test_overrun_completion_queue(lab, snoop):
     assert "overran" in event["hint"]
 
 
+@pytest.mark.skipif(IS_OLDEST, reason="its mlx5_core has no such tracepoint")
 def test_firmware_refuses_a_command(lab, snoop):
     load = lab.workload("open standin0", "devx 0x500 faulty")
     assert snoop.event(pid=load.pid, event="devx_obj_create")["error"] == "EREMOTEIO"

@@ -226,7 +226,8 @@ def test_closed_pipe(lab, command):
     wait_for(lambda: load.do("churn 1 4096") or piped.poll() is not None, "the tool to end")
 
     assert piped.returncode == 0
-    assert [line for line in piped.stderr.read().splitlines() if HAS_BTF or "BTF" not in line] == []
+    assert [line for line in piped.stderr.read().splitlines()
+            if HAS_BTF or not ("BTF" in line or "cannot be seen" in line)] == []
     assert load.breakpoints() == []
     load.do("mix 20")
 

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from harness import (DEVICES, PATIENCE, RDMASNOOP, SANITIZED, WORKLOAD, accuracies,
+from harness import (DEVICES, IS_OLDEST, PATIENCE, RDMASNOOP, SANITIZED, WORKLOAD, accuracies,
                      add_up, histograms_since, is_listening, posted, replay, replayed_rows, run,
                      wait_for)
 from tenants import NOBODY, PAIR
@@ -44,6 +44,10 @@ def test_perftest_replays_to_its_totals(lab, device, options):
 
     expected = {"write": (ITERATIONS, ITERATIONS * SIZE)}
     [total] = replayed_rows("--show", "totals", path)
+    if IS_OLDEST and options and total["accuracy"] != "exact":
+        # It could not be probed beforehand, and outran its probes.
+        assert total["accuracy"] == "partial" and "before counting began" in total["note"]
+        return
     assert (total["comm"], posted([total])) == ("ib_write_bw", expected)
     assert total["accuracy"] == "exact"
     qps = [row for row in replayed_rows("--show", "totals", "--by", "qp", path) if row["qpn"]]

@@ -77,6 +77,9 @@ static bool attach(struct alerts_bpf *object, const struct registry *registry, b
 					  is_meant(hook, registry) && (extras || hook->events) &&
 						  (hook->need != WITH_TYPES ||
 						   system_module_has_types(hook->module)));
+	/* Before Linux 5.13 no program can go through a map. */
+	if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_for_each_map_elem, NULL))
+		bpf_program__set_autoload(object->progs.untyped_process_ending, false);
 	object->rodata->mlx5_has_types = system_module_has_types("mlx5_ib");
 	if (!registry->typed) {
 		bpf_map__set_max_entries(object->maps.cm_routes, MOST_CM_IDS);
