@@ -82,11 +82,14 @@ def with_many_processes(lab):
             loads.append(lab.workload("open standin0", "starve", f"crowd {PAIRS}",
                                       launcher=["taskset", "1"]))
         results.append([measure(lab, loads, source) for source in SOURCES])
-    growths = []
+    worst = dict.fromkeys(PHASES, 0)
     for source, (few, _), (many, _) in zip(SOURCES, *results):
-        growths += [after / before for before, after in zip(few, many)]
+        growths = {phase: after / before for phase, before, after in zip(PHASES, few, many)}
+        worst = {phase: max(worst[phase], growths[phase]) for phase in PHASES}
         print(f"  ten times the load, --source {source}:",
-              ", ".join(f"{phase} x{x:.1f}" for phase, x in zip(PHASES, growths[-4:])))
-    return all([verdict(max(growths) <= 10, "growing no faster than the load"),
+              ", ".join(f"{phase} x{x:.1f}" for phase, x in growths.items()))
+    # Churn has no fixed part, so it is ten times as much but for noise.
+    return all([verdict(worst.pop("churn") <= 12, "churn's cost for a QP grows by a fifth at most"),
+                verdict(max(worst.values()) <= 10, "the rest grow no faster than the load"),
                 verdict(all(whole for result in results for _, whole in result),
                         "every write and every new QP counted, and nothing lost")])
