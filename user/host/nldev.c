@@ -11,11 +11,9 @@
 #include <unistd.h>
 
 #include "host/netns.h"
+#include "host/reply.h"
 #include "model/names.h"
 #include "util/util.h"
-
-/* The kernel fills no more than this into one part of a dump. */
-#define BUFFER_SIZE 32768
 
 /* Inside the kernel, a device number has this many bits of minor. */
 #define MINOR_BITS 20
@@ -38,22 +36,7 @@ struct nldev {
 	uint64_t search_ns;
 	const struct netns *netns; /* that the request being made is for; NULL: ours */
 	uint32_t sequence;
-	_Alignas(struct nlmsghdr) char buffer[BUFFER_SIZE];
-};
-
-/* The attributes of one message or nest, by type. */
-struct attributes {
-	const struct nlattr *of[RDMA_NLDEV_ATTR_MAX];
-};
-
-/* Turns each message, or each entry of its `table` attribute, into an item of a list. */
-struct collector {
-	void (*parse)(void *item, const struct attributes *attributes);
-	size_t item_size;
-	int table;
-	char *items;
-	size_t count;
-	size_t capacity;
+	_Alignas(struct nlmsghdr) char buffer[REPLY_BUFFER_SIZE];
 };
 
 int nldev_open(struct nldev **nldev, const char *host_root)
@@ -87,38 +70,6 @@ void nldev_close(struct nldev *nldev)
 	free(nldev);
 }
 
-static int keep_attribute(const struct nlattr *attribute, void *attributes)
-{
-	if (mnl_attr_get_type(attribute) < RDMA_NLDEV_ATTR_MAX)
-		((struct attributes *)attributes)->of[mnl_attr_get_type(attribute)] = attribute;
-	return MNL_CB_OK;
-}
-
-static int64_t number(const struct attributes *attributes, int type)
-{
-	const struct nlattr *attribute = attributes->of[type];
-
-	switch (attribute ? mnl_attr_get_payload_len(attribute) : 0) {
-	case sizeof(uint8_t):
-		return mnl_attr_get_u8(attribute);
-	case sizeof(uint32_t):
-		return mnl_attr_get_u32(attribute);
-	case sizeof(uint64_t):
-		return (int64_t)mnl_attr_get_u64(attribute);
-	default:
-		return UNKNOWN;
-	}
-}
-
-static const char *text(const struct attributes *attributes, int type)
-{
-	const struct nlattr *attribute = attributes->of[type];
-
-	if (!attribute || mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING))
-		return "";
-	return mnl_attr_get_str(attribute);
-}
-
 static void address(char *to, const struct nlattr *attribute)
 {
 	uint16_t port;
@@ -126,48 +77,6 @@ static void address(char *to, const struct nlattr *attribute)
 	to[0] = '\0';
 	if (attribute && mnl_attr_get_payload_len(attribute) >= sizeof(struct sockaddr_in6))
 		name_socket(to, &port, mnl_attr_get_payload(attribute));
-}
-
-static void collect_item(struct collector *collector, const struct attributes *attributes)
-{
-	if (collector->count == collector->capacity) {
-		collector->capacity = collector->capacity * 2 + 1;
-		collector->items =
-			must_resize(collector->items, collector->capacity, collector->item_size);
-	}
-	collector->parse(collector->items + collector->count++ * collector->item_size, attributes);
-}
-
-static int collect(const struct nlmsghdr *message, void *context)
-{
-	struct collector *collector = context;
-	struct attributes attributes = {};
-	const struct nlattr *entry;
-
-	mnl_attr_parse(message, 0, keep_attribute, &attributes);
-	if (!collector->table) {
-		collect_item(collector, &attributes);
-	} else if (attributes.of[collector->table]) {
-		mnl_attr_for_each_nested(entry, attributes.of[collector->table]) {
-			struct attributes inner = {};
-
-			mnl_attr_parse_nested(entry, keep_attribute, &inner);
-			collect_item(collector, &inner);
-		}
-	}
-	return MNL_CB_OK;
-}
-
-/* A dump that breaks off says why in its last message, which libmnl would take for success. */
-static int end_of_reply(const struct nlmsghdr *message, void *unused)
-{
-	int err = 0;
-
-	(void)unused;
-	if (mnl_nlmsg_get_payload_len(message) >= sizeof(err))
-		memcpy(&err, mnl_nlmsg_get_payload(message), sizeof(err));
-	errno = -err;
-	return err < 0 ? MNL_CB_ERROR : MNL_CB_STOP;
 }
 
 static struct nlmsghdr *request(struct nldev *nldev, int command, int flags, int64_t device)
@@ -186,45 +95,23 @@ static struct nlmsghdr *request(struct nldev *nldev, int command, int flags, int
 	return message;
 }
 
-static int talk_over(struct nldev *nldev, const struct mnl_socket *socket,
-		     const struct nlmsghdr *message, struct collector *collector)
-{
-	mnl_cb_t control[NLMSG_DONE + 1] = {
-		[NLMSG_ERROR] = end_of_reply, [NLMSG_DONE] = end_of_reply
-	};
-	bool dump = message->nlmsg_flags & NLM_F_DUMP;
-	int result;
-
-	if (mnl_socket_sendto(socket, message, message->nlmsg_len) < 0)
-		return -errno;
-	do {
-		ssize_t length = mnl_socket_recvfrom(socket, nldev->buffer, BUFFER_SIZE);
-
-		if (length < 0)
-			return -errno;
-		result = mnl_cb_run2(nldev->buffer, length, nldev->sequence, 0, collect, collector,
-				     control, ARRAY_SIZE(control));
-	} while (dump && result == MNL_CB_OK);
-	return result == MNL_CB_ERROR ? -errno : 0;
-}
-
-static int talk(struct nldev *nldev, const struct nlmsghdr *message, struct collector *collector)
+static int talk(struct nldev *nldev, struct nlmsghdr *message, struct collector *collector)
 {
 	struct mnl_socket *socket;
 	int fd, err;
 
 	if (!nldev->netns)
-		return talk_over(nldev, nldev->socket, message, collector);
+		return reply_collect(nldev->socket, message, collector);
 	fd = netns_open_netlink(nldev->netns, NETLINK_RDMA);
 	if (fd < 0)
 		return fd;
 	socket = must_have(mnl_socket_fdopen(fd));
-	err = talk_over(nldev, socket, message, collector);
+	err = reply_collect(socket, message, collector);
 	mnl_socket_close(socket);
 	return err;
 }
 
-static int get_one(struct nldev *nldev, const struct nlmsghdr *message,
+static int get_one(struct nldev *nldev, struct nlmsghdr *message,
 		   void (*parse)(void *, const struct attributes *), void *item, size_t size)
 {
 	struct collector collector = { .parse = parse, .item_size = size };
@@ -246,14 +133,14 @@ static void parse_raw(void *item, const struct attributes *attributes)
 
 static void parse_device(void *item, const struct attributes *attributes)
 {
-	const char *protocol = text(attributes, RDMA_NLDEV_ATTR_DEV_PROTOCOL);
+	const char *protocol = reply_text(attributes, RDMA_NLDEV_ATTR_DEV_PROTOCOL);
 	struct nldev_device *device = item;
 
-	device->index = number(attributes, RDMA_NLDEV_ATTR_DEV_INDEX);
+	device->index = reply_number(attributes, RDMA_NLDEV_ATTR_DEV_INDEX);
 	device->netns = 0;
-	device->ports = number(attributes, RDMA_NLDEV_ATTR_PORT_INDEX);
-	device->flags = MAX(number(attributes, RDMA_NLDEV_ATTR_CAP_FLAGS), 0);
-	string_copy(device->name, text(attributes, RDMA_NLDEV_ATTR_DEV_NAME));
+	device->ports = reply_number(attributes, RDMA_NLDEV_ATTR_PORT_INDEX);
+	device->flags = MAX(reply_number(attributes, RDMA_NLDEV_ATTR_CAP_FLAGS), 0);
+	string_copy(device->name, reply_text(attributes, RDMA_NLDEV_ATTR_DEV_NAME));
 	device->iwarp = !strcmp(protocol, "iw");
 	device->addressed_by_ip = device->iwarp || !strcmp(protocol, "roce");
 }
@@ -262,17 +149,17 @@ static void parse_resource(void *item, const struct attributes *attributes)
 {
 	struct nldev_resource *resource = item;
 
-	resource->port = number(attributes, RDMA_NLDEV_ATTR_PORT_INDEX);
-	resource->qpn = number(attributes, RDMA_NLDEV_ATTR_RES_LQPN);
-	resource->type = number(attributes, RDMA_NLDEV_ATTR_RES_TYPE);
-	resource->state = number(attributes, RDMA_NLDEV_ATTR_RES_STATE);
-	resource->peer_qpn = number(attributes, RDMA_NLDEV_ATTR_RES_RQPN);
-	resource->sq_psn = number(attributes, RDMA_NLDEV_ATTR_RES_SQ_PSN);
-	resource->rq_psn = number(attributes, RDMA_NLDEV_ATTR_RES_RQ_PSN);
-	resource->pd = number(attributes, RDMA_NLDEV_ATTR_RES_PDN);
-	resource->context = number(attributes, RDMA_NLDEV_ATTR_RES_CTXN);
-	resource->thread = number(attributes, RDMA_NLDEV_ATTR_RES_PID);
-	string_copy(resource->kernel_name, text(attributes, RDMA_NLDEV_ATTR_RES_KERN_NAME));
+	resource->port = reply_number(attributes, RDMA_NLDEV_ATTR_PORT_INDEX);
+	resource->qpn = reply_number(attributes, RDMA_NLDEV_ATTR_RES_LQPN);
+	resource->type = reply_number(attributes, RDMA_NLDEV_ATTR_RES_TYPE);
+	resource->state = reply_number(attributes, RDMA_NLDEV_ATTR_RES_STATE);
+	resource->peer_qpn = reply_number(attributes, RDMA_NLDEV_ATTR_RES_RQPN);
+	resource->sq_psn = reply_number(attributes, RDMA_NLDEV_ATTR_RES_SQ_PSN);
+	resource->rq_psn = reply_number(attributes, RDMA_NLDEV_ATTR_RES_RQ_PSN);
+	resource->pd = reply_number(attributes, RDMA_NLDEV_ATTR_RES_PDN);
+	resource->context = reply_number(attributes, RDMA_NLDEV_ATTR_RES_CTXN);
+	resource->thread = reply_number(attributes, RDMA_NLDEV_ATTR_RES_PID);
+	string_copy(resource->kernel_name, reply_text(attributes, RDMA_NLDEV_ATTR_RES_KERN_NAME));
 	address(resource->local_address, attributes->of[RDMA_NLDEV_ATTR_RES_SRC_ADDR]);
 	address(resource->peer_address, attributes->of[RDMA_NLDEV_ATTR_RES_DST_ADDR]);
 }
@@ -281,18 +168,19 @@ static void parse_region(void *item, const struct attributes *attributes)
 {
 	struct nldev_region *region = item;
 
-	region->thread = number(attributes, RDMA_NLDEV_ATTR_RES_PID);
-	region->pd = number(attributes, RDMA_NLDEV_ATTR_RES_PDN);
-	region->length = number(attributes, RDMA_NLDEV_ATTR_RES_MRLEN);
-	string_copy(region->kernel_name, text(attributes, RDMA_NLDEV_ATTR_RES_KERN_NAME));
+	region->thread = reply_number(attributes, RDMA_NLDEV_ATTR_RES_PID);
+	region->pd = reply_number(attributes, RDMA_NLDEV_ATTR_RES_PDN);
+	region->length = reply_number(attributes, RDMA_NLDEV_ATTR_RES_MRLEN);
+	string_copy(region->kernel_name, reply_text(attributes, RDMA_NLDEV_ATTR_RES_KERN_NAME));
 }
 
 static void parse_counter(void *item, const struct attributes *attributes)
 {
 	struct nldev_counter *counter = item;
 
-	string_copy(counter->name, text(attributes, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME));
-	counter->value = number(attributes, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE);
+	string_copy(counter->name,
+		    reply_text(attributes, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME));
+	counter->value = reply_number(attributes, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE);
 }
 
 bool nldev_is_exclusive(struct nldev *nldev)
@@ -301,7 +189,7 @@ bool nldev_is_exclusive(struct nldev *nldev)
 
 	get_one(nldev, request(nldev, RDMA_NLDEV_CMD_SYS_GET, 0, UNKNOWN), parse_raw, &reply,
 		sizeof(reply));
-	return number(&reply, RDMA_NLDEV_SYS_ATTR_NETNS_MODE) == 0;
+	return reply_number(&reply, RDMA_NLDEV_SYS_ATTR_NETNS_MODE) == 0;
 }
 
 void nldev_expect_device(struct nldev *nldev)
@@ -479,9 +367,9 @@ struct nldev_port nldev_port(struct nldev *nldev, uint32_t device, uint32_t port
 
 	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port);
 	get_one(nldev, message, parse_raw, &reply, sizeof(reply));
-	found.lid = number(&reply, RDMA_NLDEV_ATTR_LID);
-	found.state = number(&reply, RDMA_NLDEV_ATTR_PORT_STATE);
-	string_copy(found.netdev, text(&reply, RDMA_NLDEV_ATTR_NDEV_NAME));
+	found.lid = reply_number(&reply, RDMA_NLDEV_ATTR_LID);
+	found.state = reply_number(&reply, RDMA_NLDEV_ATTR_PORT_STATE);
+	string_copy(found.netdev, reply_text(&reply, RDMA_NLDEV_ATTR_NDEV_NAME));
 	return found;
 }
 
@@ -500,9 +388,9 @@ int nldev_chardev(struct nldev *nldev, uint32_t device, char *name, size_t size,
 	err = get_one(nldev, message, parse_raw, &reply, sizeof(reply));
 	if (err)
 		return err;
-	string_copy_sized(name, size, text(&reply, RDMA_NLDEV_ATTR_CHARDEV_NAME));
-	numbers = number(&reply, RDMA_NLDEV_ATTR_CHARDEV);
+	string_copy_sized(name, size, reply_text(&reply, RDMA_NLDEV_ATTR_CHARDEV_NAME));
+	numbers = reply_number(&reply, RDMA_NLDEV_ATTR_CHARDEV);
 	*node = major(numbers) << MINOR_BITS | minor(numbers);
-	*driver = number(&reply, RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID);
+	*driver = reply_number(&reply, RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID);
 	return 0;
 }

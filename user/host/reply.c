@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "host/reply.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "model/identity.h"
+#include "util/util.h"
+
+static int keep_attribute(const struct nlattr *attribute, void *attributes)
+{
+	if (mnl_attr_get_type(attribute) < RDMA_NLDEV_ATTR_MAX)
+		((struct attributes *)attributes)->of[mnl_attr_get_type(attribute)] = attribute;
+	return MNL_CB_OK;
+}
+
+int64_t reply_number(const struct attributes *attributes, int type)
+{
+	const struct nlattr *attribute = attributes->of[type];
+
+	switch (attribute ? mnl_attr_get_payload_len(attribute) : 0) {
+	case sizeof(uint8_t):
+		return mnl_attr_get_u8(attribute);
+	case sizeof(uint32_t):
+		return mnl_attr_get_u32(attribute);
+	case sizeof(uint64_t):
+		return (int64_t)mnl_attr_get_u64(attribute);
+	default:
+		return UNKNOWN;
+	}
+}
+
+const char *reply_text(const struct attributes *attributes, int type)
+{
+	const struct nlattr *attribute = attributes->of[type];
+
+	if (!attribute || mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING))
+		return "";
+	return mnl_attr_get_str(attribute);
+}
+
+static void collect_item(struct collector *collector, const struct attributes *attributes)
+{
+	if (collector->count == collector->capacity) {
+		collector->capacity = collector->capacity * 2 + 1;
+		collector->items =
+			must_resize(collector->items, collector->capacity, collector->item_size);
+	}
+	collector->parse(collector->items + collector->count++ * collector->item_size, attributes);
+}
+
+static int collect(const struct nlmsghdr *message, void *context)
+{
+	struct collector *collector = context;
+	struct attributes attributes = {};
+	const struct nlattr *entry;
+
+	mnl_attr_parse(message, 0, keep_attribute, &attributes);
+	if (!collector->table) {
+		collect_item(collector, &attributes);
+	} else if (attributes.of[collector->table]) {
+		mnl_attr_for_each_nested(entry, attributes.of[collector->table]) {
+			struct attributes inner = {};
+
+			mnl_attr_parse_nested(entry, keep_attribute, &inner);
+			collect_item(collector, &inner);
+		}
+	}
+	return MNL_CB_OK;
+}
+
+/* A dump that breaks off says why in its last message, which libmnl would take for success. */
+static int end_of_reply(const struct nlmsghdr *message, void *unused)
+{
+	int err = 0;
+
+	(void)unused;
+	if (mnl_nlmsg_get_payload_len(message) >= sizeof(err))
+		memcpy(&err, mnl_nlmsg_get_payload(message), sizeof(err));
+	errno = -err;
+	return err < 0 ? MNL_CB_ERROR : MNL_CB_STOP;
+}
+
+int reply_collect(const struct mnl_socket *socket, struct nlmsghdr *request,
+		  struct collector *collector)
+{
+	mnl_cb_t control[NLMSG_DONE + 1] = {
+		[NLMSG_ERROR] = end_of_reply, [NLMSG_DONE] = end_of_reply
+	};
+	bool dump = request->nlmsg_flags & NLM_F_DUMP;
+	uint32_t sequence = request->nlmsg_seq;
+	void *buffer = request;
+	int result;
+
+	if (mnl_socket_sendto(socket, request, request->nlmsg_len) < 0)
+		return -errno;
+	do {
+		ssize_t length = mnl_socket_recvfrom(socket, buffer, REPLY_BUFFER_SIZE);
+
+		if (length < 0)
+			return -errno;
+		result = mnl_cb_run2(buffer, length, sequence, 0, collect, collector, control,
+				     ARRAY_SIZE(control));
+	} while (dump && result == MNL_CB_OK);
+	return result == MNL_CB_ERROR ? -errno : 0;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Receiving the reply to a request of RDMA netlink, and reading its attributes. */
+#ifndef HOST_REPLY_H
+#define HOST_REPLY_H
+
+#include <libmnl/libmnl.h>
+#include <rdma/rdma_netlink.h>
+
+/* The kernel fills no more than this into one part of a dump. */
+#define REPLY_BUFFER_SIZE 32768
+
+/* The attributes of one message or nest, by type. */
+struct attributes {
+	const struct nlattr *of[RDMA_NLDEV_ATTR_MAX];
+};
+
+/* Turns each message, or each entry of its `table` attribute, into an item of a list. */
+struct collector {
+	void (*parse)(void *item, const struct attributes *attributes);
+	size_t item_size;
+	int table;
+	char *items;
+	size_t count;
+	size_t capacity;
+};
+
+/* Sends the request. It must head a buffer of REPLY_BUFFER_SIZE, which the reply overwrites. */
+int reply_collect(const struct mnl_socket *socket, struct nlmsghdr *request,
+		  struct collector *collector);
+
+/* UNKNOWN or empty if the attribute is missing, or is of another kind. */
+int64_t reply_number(const struct attributes *attributes, int type);
+const char *reply_text(const struct attributes *attributes, int type);
+
+#endif
