@@ -40,6 +40,8 @@ NO_PROCESS = ["-p", "2000000000"]
     (["serve", "--listen", "70000"], "a port from 1 to 65535"),
     (["serve", "--listen", "::1"], "[::1]:9877"),
     (["serve", "--max-owners", "0"], "not a number from 1 to"),
+    (["serve", "--sort", "tx"], "leave --sort and --all out"),
+    (["serve", "-a"], "leave --sort and --all out"),
     (["serve", "-j"], "only Prometheus's format"),
     (["--max-qps", "99999999"], "from 1 to 1048576"),
     (["--state", "RTS"], "belongs to `rdmasnoop qps`"),

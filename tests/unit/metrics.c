@@ -161,6 +161,10 @@ static void labels_follow_the_keys_and_stay_text(void **state)
 #define POD "pod=\"=\\\"\\\\\\\\x0a\\\\x1b\\\\xff\",pod_uid=\"u\",namespace=\"\""
 	assert_labels(row, BY_POD, "container=\"\"," POD ",slurm_job_id=\"\",comm=\"\"");
 	assert_labels(row, BY_DEVICE, NO_TENANT ",comm=\"py\"");
+	row->owner.uid = 1000;
+	assert_labels(row, BY_USER, NO_TENANT ",comm=\"py\",user=\"1000\"");
+	row->owner.tags.of[TAG_USER] = "a\"da";
+	assert_labels(row, BY_USER, NO_TENANT ",comm=\"py\",user=\"a\\\"da\"");
 	assert_labels(row, BY_QP,
 		      "container=\"0123456789ab\"," POD
 		      ",slurm_job_id=\"42\",comm=\"py\",pid=\"9\",rank=\"\",qpn=\"17\"");

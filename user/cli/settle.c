@@ -79,6 +79,9 @@ static int check_commands(const struct options *options)
 	    (command == COMMAND_EVENTS || command == COMMAND_DOCTOR || has_no_owners(options)))
 		return usage_error(
 			"this command has no rows to group or sort; leave --by and --sort out");
+	if ((options->has_sort || options->all) && command == COMMAND_SERVE)
+		return usage_error(
+			"serve has every owner's series, in no order; leave --sort and --all out");
 	if (options->awaited_qps && command != COMMAND_QPS)
 		return usage_error("--wait belongs to `rdmasnoop qps`");
 	if (options->has_timeout && !options->awaited_qps)
