@@ -87,8 +87,8 @@ struct qp {
 	uint64_t changed_ns;   /* when that was */
 	uint64_t file;	       /* zero while unknown */
 	uint32_t handle;       /* by which commands name it there */
-	struct verbs_qp verbs; /* as of the latest event that had it */
 	uint32_t mtu;	       /* zero while unknown */
+	struct verbs_qp verbs; /* as of the latest event that had it */
 
 	/* On mlx5. */
 	struct qp_rings rings;
@@ -106,11 +106,11 @@ struct qp {
 	/* Without types, its completion queues are found as it leaves RESET, and only that once. */
 	bool awaits_cqs;
 	bool lost_cqs;
+	unsigned int modifies;
 	uint64_t queried_ns;
 
 	uint64_t created_ns;
 	uint64_t ready_ns; /* the earliest that it can have posted; zero: it cannot have */
-	unsigned int modifies;
 
 	/* See qp/psn.h. */
 	int64_t first_psn;
