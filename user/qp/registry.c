@@ -205,9 +205,11 @@ void registry_refresh_devices(struct registry *registry)
 
 void registry_replace_thread(struct registry *registry, struct owner *owner)
 {
+	pid_t pid = (pid_t)owner->identity.pid;
 	struct qp *qp;
 
-	owner->thread = proc_live_thread((pid_t)owner->identity.pid);
+	/* A thread that calls exec takes the main one's id, and so can slip through the search. */
+	owner->thread = proc_live_thread(pid) ?: pid;
 	owner->lost_thread = true;
 	owner->thread_has_ended = false;
 	LIST_FOREACH(qp, &registry->qps, link)

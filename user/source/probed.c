@@ -88,6 +88,20 @@ static struct probed_function *find_known(struct probed *probed, const struct pr
 	return NULL;
 }
 
+/* Attaching also succeeds on a file that overlayfs has replaced since it was mapped. */
+static int check_breakpoint(pid_t thread, const struct step *step)
+{
+	uint32_t in_memory, in_file;
+	int err = proc_read_memory(thread, &in_memory, sizeof(in_memory), step->function.address);
+
+	if (err)
+		return err;
+	if (pread(step->file->fd, &in_file, sizeof(in_file), (off_t)step->function.place.offset) !=
+	    sizeof(in_file))
+		return -EIO;
+	return in_memory == in_file ? -ESTALE : 0;
+}
+
 static int add_step(struct plan *plan, struct probed *probed,
 		    const struct provider_function *wanted)
 {
@@ -100,6 +114,11 @@ static int add_step(struct plan *plan, struct probed *probed,
 		if (err)
 			return err;
 		known = find_known(probed, &step.function);
+		/* The probe was placed, but an exec took the memory away before the check. */
+		if (known && known->error == -EFAULT) {
+			known->error = check_breakpoint(plan->thread, &step);
+			known->attached_ns = clock_ns();
+		}
 	}
 	if (uprobes_need_addresses(plan->uprobes) &&
 	    (!known || known->address != wanted->address)) {
@@ -146,20 +165,6 @@ static int make_plan(struct plan *plan, struct probed *probed,
 			failure = err;
 	}
 	return failure;
-}
-
-/* Attaching also succeeds on a file that overlayfs has replaced since it was mapped. */
-static int check_breakpoint(pid_t thread, const struct step *step)
-{
-	uint32_t in_memory, in_file;
-	int err = proc_read_memory(thread, &in_memory, sizeof(in_memory), step->function.address);
-
-	if (err)
-		return err;
-	if (pread(step->file->fd, &in_file, sizeof(in_file), (off_t)step->function.place.offset) !=
-	    sizeof(in_file))
-		return -EIO;
-	return in_memory == in_file ? -ESTALE : 0;
 }
 
 static void attach_file(struct plan *plan, struct probed *probed, const struct code_file *file)
