@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from harness import (ADDRESS, HAS_BTF, RDMASNOOP, TOP, accuracies, add_up, hooked, posted, run,
-                     wait_for)
+from harness import (ADDRESS, HAS_BTF, RDMASNOOP, TOP, accuracies, add_up, calls, hooked, posted,
+                     run, wait_for)
 from tenants import PAIR
 
 NO_FENTRY = ["env", f"LD_PRELOAD={TOP}/build/no-fentry.so"]
+ROUNDS = 20
 
 
 @pytest.mark.no_btf
@@ -100,3 +101,18 @@ def test_hooks_that_would_never_fire_are_refused(ftrace_off):
         result = run(RDMASNOOP, *command, check=False)
         assert result.returncode == 1
         assert "kernel.ftrace_enabled=1" in getattr(result, stream)
+
+
+@pytest.mark.long
+@pytest.mark.every_kernel
+def test_busy_tracers_make_the_kernel_skip_no_hook(lab):
+    """On a kernel that preempts itself, the job takes the CPU from them in the middle of a map."""
+    load = lab.workload("open standin0", "starve", launcher=["taskset", "1"])
+    snoops = [lab.snoop("-j", "-p", load.pid, "--by", "process", "0.1", launcher=["taskset", "1"])
+              for _ in range(2)]
+    for _ in range(ROUNDS):
+        load.do("crowd 20", "murmur 1", "close")
+    for snoop in snoops:
+        snoop.stop()
+        assert sum(report["lost"] for report in snoop.reports()) == 0
+        assert calls(snoop.rows())["destroy_qp"] == ROUNDS * 40

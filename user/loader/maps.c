@@ -3,7 +3,6 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -12,6 +11,7 @@
 #include <unistd.h>
 
 #include "host/system.h"
+#include "loader/entries.h"
 #include "util/util.h"
 
 /* Most QPs carry a few sizes of one or two kinds; busier ones use what idle ones leave. */
@@ -21,7 +21,6 @@
 #define MADE_PER_QP 4
 /* With types, that map is used only if the programs for those fail to load. */
 #define LEAST_MADE 1024
-#define ENTRIES_PER_READ 1024
 
 static const char *const names[MAP_COUNT] = { "state",	"qps",	"aliases", "counts",
 					      "meters", "made", "events" };
@@ -121,54 +120,17 @@ int maps_find(const struct maps *maps, const char *name)
 	return -ENOENT;
 }
 
-/*
- * The kernel skips every kprobe on a CPU where a map is being read, and goes on doing so while the
- * reader is preempted. So there the reader takes precedence for this one call, if it may.
- */
-static int read_batch(int fd, void *from, void *next, void *keys, void *values, uint32_t *count)
-{
-	bool raised = system_preempts() && sched_getscheduler(0) == SCHED_OTHER &&
-		      !sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 });
-	int err = bpf_map_lookup_batch(fd, from, next, keys, values, count, NULL);
-
-	if (raised)
-		sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
-	return err;
-}
-
-int maps_each(int fd, size_t key_size, size_t value_size,
-	      void (*take)(void *context, const void *key, const void *value), void *context)
-{
-	char *keys = must_resize(NULL, ENTRIES_PER_READ, key_size);
-	char *values = must_resize(NULL, ENTRIES_PER_READ, value_size);
-	uint32_t position = 0;
-	int err = 0;
-
-	for (void *from = NULL; !err; from = &position) {
-		uint32_t count = ENTRIES_PER_READ;
-
-		/* The last batch comes with -ENOENT. */
-		err = read_batch(fd, from, &position, keys, values, &count);
-		for (uint32_t i = 0; (!err || err == -ENOENT) && i < count; i++)
-			take(context, keys + i * key_size, values + i * value_size);
-	}
-	free(keys);
-	free(values);
-	return err == -ENOENT ? 0 : err;
-}
-
 static int add_alias(const struct maps *maps, const struct qp_alias *alias,
 		     const struct qp_binding *binding)
 {
 	if (!alias->scope)
 		return 0;
-	return bpf_map_update_elem(maps->fds[MAP_ALIASES], alias, binding, BPF_NOEXIST);
+	return entries_put(maps->fds[MAP_ALIASES], alias, binding, BPF_NOEXIST);
 }
 
 int maps_bind(const struct maps *maps, const struct qp_binding *binding)
 {
-	int err =
-		bpf_map_update_elem(maps->fds[MAP_QPS], &binding->id.address, binding, BPF_NOEXIST);
+	int err = entries_put(maps->fds[MAP_QPS], &binding->id.address, binding, BPF_NOEXIST);
 
 	if (!err)
 		err = add_alias(maps, &binding->by_handle, binding);
@@ -183,8 +145,8 @@ static void remove_entry(int fd, const void *key, const struct qp_id *id)
 {
 	struct qp_binding found;
 
-	if (!bpf_map_lookup_elem(fd, key, &found) && !memcmp(&found.id, id, sizeof(*id)))
-		bpf_map_delete_elem(fd, key);
+	if (!entries_find(fd, key, &found) && !memcmp(&found.id, id, sizeof(*id)))
+		entries_remove(fd, key);
 }
 
 void maps_unbind(const struct maps *maps, const struct qp_binding *binding)

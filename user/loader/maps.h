@@ -34,10 +34,6 @@ void maps_destroy(struct maps *maps);
 /* The descriptor of the shared map of this name, or -ENOENT. */
 int maps_find(const struct maps *maps, const char *name);
 
-/* Visits each entry of a hash map, shared or not. `take` may delete the entry that it is given. */
-int maps_each(int fd, size_t key_size, size_t value_size,
-	      void (*take)(void *context, const void *key, const void *value), void *context);
-
 /* For QPs older than the programs, which enter and remove the others themselves. */
 int maps_bind(const struct maps *maps, const struct qp_binding *binding);
 /* Leaves alone whatever belongs to a later QP. */

@@ -7,6 +7,7 @@
 
 #include "family.skel.h"
 #include "host/proc.h"
+#include "loader/entries.h"
 #include "loader/object.h"
 #include "util/util.h"
 
@@ -40,8 +41,7 @@ static void enrol(const struct family_bpf *family, const struct owner *owner)
 	uint32_t pid = owner->identity.pid;
 
 	if (family)
-		bpf_map__update_elem(family->maps.family, &pid, sizeof(pid), &pid, sizeof(pid),
-				     BPF_ANY);
+		entries_put(bpf_map__fd(family->maps.family), &pid, &pid, BPF_ANY);
 }
 
 static bool name_if_descendant(pid_t pid, void *context)
@@ -96,7 +96,7 @@ void family_forget(const struct family_bpf *family, const struct owner *owner)
 
 	/* If the pid is in use again, the program has already judged the new process. */
 	if (family && owner->named && (proc_stat((pid_t)pid, &stat) || stat.ended))
-		bpf_map__delete_elem(family->maps.family, &pid, sizeof(pid), 0);
+		entries_remove(bpf_map__fd(family->maps.family), &pid);
 }
 
 void family_stop(struct family_bpf *family)

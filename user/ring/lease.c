@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "ring/lease.h"
 
-#include <bpf/bpf.h>
 #include <stdatomic.h>
+
+#include "loader/entries.h"
 
 static uint32_t endings_now(const struct lease *lease)
 {
@@ -15,9 +16,8 @@ static void ask_maps(struct lease *lease)
 	struct qp_binding binding;
 
 	lease->endings = endings_now(lease);
-	lease->over =
-		bpf_map_lookup_elem(lease->maps->fds[MAP_QPS], &lease->qp.address, &binding) ||
-		binding.id.born_ns != lease->qp.born_ns || binding.resets != lease->resets;
+	lease->over = entries_find(lease->maps->fds[MAP_QPS], &lease->qp.address, &binding) ||
+		      binding.id.born_ns != lease->qp.born_ns || binding.resets != lease->resets;
 }
 
 struct lease lease_take(const struct maps *maps, const struct qp_id *qp, uint32_t resets)

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "source/counts.h"
 
-#include <bpf/bpf.h>
-
+#include "loader/entries.h"
 #include "qp/cells.h"
 #include "source/source.h"
 #include "usage/ucx.h"
@@ -33,7 +32,7 @@ static void take_ucx(const struct registry *registry, const struct cell_key *key
 	if (owner && owner->ucx)
 		ucx_usage_take(owner->ucx, key, now);
 	else
-		bpf_map_delete_elem(registry->maps->fds[MAP_COUNTS], key);
+		entries_remove(registry->maps->fds[MAP_COUNTS], key);
 }
 
 static void take_entry(void *context, const void *entry_key, const void *value)
@@ -47,13 +46,13 @@ static void take_entry(void *context, const void *entry_key, const void *value)
 	else if (qp)
 		take_cell(qp, key, *(const struct cell *)value);
 	else if (key->qp.born_ns + ORPHAN_AGE_NS < clock_ns())
-		bpf_map_delete_elem(registry->maps->fds[MAP_COUNTS], key);
+		entries_remove(registry->maps->fds[MAP_COUNTS], key);
 }
 
 int counts_read(struct registry *registry)
 {
-	return maps_each(registry->maps->fds[MAP_COUNTS], sizeof(struct cell_key),
-			 sizeof(struct cell), take_entry, registry);
+	return entries_each(registry->maps->fds[MAP_COUNTS], sizeof(struct cell_key),
+			    sizeof(struct cell), take_entry, registry);
 }
 
 void counts_release(const struct registry *registry, const struct qp *qp)
@@ -61,6 +60,6 @@ void counts_release(const struct registry *registry, const struct qp *qp)
 	for (size_t i = 0; i < qp->cell_count; i++) {
 		struct cell_key key = { qp->binding.id, qp->cells[i].kind, qp->cells[i].index };
 
-		bpf_map_delete_elem(registry->maps->fds[MAP_COUNTS], &key);
+		entries_remove(registry->maps->fds[MAP_COUNTS], &key);
 	}
 }

@@ -10,6 +10,7 @@
 
 #include "host/elf_file.h"
 #include "host/proc.h"
+#include "loader/entries.h"
 #include "loader/object.h"
 #include "ucx.skel.h"
 #include "usage/ucx.h"
@@ -149,7 +150,7 @@ static void drop(const struct ucx *ucx, struct owner *owner)
 {
 	uint32_t pid = owner->identity.pid;
 
-	bpf_map__delete_elem(ucx->object->maps.users, &pid, sizeof(pid), 0);
+	entries_remove(bpf_map__fd(ucx->object->maps.users), &pid);
 	free(owner->ucx);
 	owner->ucx = NULL;
 }
@@ -164,8 +165,7 @@ static void look(const struct ucx *ucx, struct owner *owner)
 
 	usage->due_ns = 0;
 	if (libraries.count) {
-		bpf_map__update_elem(ucx->object->maps.users, &pid, sizeof(pid), &pid, sizeof(pid),
-				     BPF_ANY);
+		entries_put(bpf_map__fd(ucx->object->maps.users), &pid, &pid, BPF_ANY);
 		budget_lock(ucx->prober->budget);
 		err = cover(ucx, owner, &libraries);
 		budget_unlock(ucx->prober->budget);

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "loader/entries.h"
 #include "loader/object.h"
 #include "probe.skel.h"
 #include "source/provider.h"
@@ -196,8 +197,8 @@ int uprobes_tell_address(struct uprobes *uprobes, const struct uprobe_target *ta
 	if (uprobes->has_cookies)
 		return 0;
 	fd = bpf_map__fd(uprobes->single->maps.sites);
-	return bpf_map_update_elem(fd, &any_return, &cookie, BPF_ANY) ?:
-		       bpf_map_update_elem(fd, &entry, &cookie, BPF_ANY);
+	return entries_put(fd, &any_return, &cookie, BPF_ANY) ?:
+		       entries_put(fd, &entry, &cookie, BPF_ANY);
 }
 
 struct site_sweep {
@@ -211,7 +212,7 @@ static void drop_site(void *context, const void *key, const void *cookie)
 
 	(void)cookie;
 	if (((const struct site_key *)key)->pid == sweep->pid)
-		bpf_map_delete_elem(sweep->fd, key);
+		entries_remove(sweep->fd, key);
 }
 
 void uprobes_forget_addresses(struct uprobes *uprobes, const struct uprobe_target *target)
@@ -221,7 +222,7 @@ void uprobes_forget_addresses(struct uprobes *uprobes, const struct uprobe_targe
 	if (uprobes->has_cookies)
 		return;
 	sweep.fd = bpf_map__fd(uprobes->single->maps.sites);
-	maps_each(sweep.fd, sizeof(struct site_key), sizeof(uint64_t), drop_site, &sweep);
+	entries_each(sweep.fd, sizeof(struct site_key), sizeof(uint64_t), drop_site, &sweep);
 }
 
 static int attach_side(struct uprobes *uprobes, struct uprobe_target *target, const char *path,
@@ -271,7 +272,7 @@ static void drop_batches(const struct probe_bpf *object, uint32_t pid)
 		key = next;
 		more = !bpf_map_get_next_key(fd, &key, &next);
 		if (key.pid == pid)
-			bpf_map_delete_elem(fd, &key);
+			entries_remove(fd, &key);
 		else
 			others++;
 	}

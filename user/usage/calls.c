@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "usage/calls.h"
 
-#include <bpf/bpf.h>
 #include <errno.h>
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <stdlib.h>
@@ -10,6 +9,7 @@
 
 #include "calls.skel.h"
 #include "host/system.h"
+#include "loader/entries.h"
 #include "loader/object.h"
 #include "util/util.h"
 
@@ -226,7 +226,7 @@ static void take_cell(void *context, const void *entry_key, const void *value)
 		seen->sum = cell->sum;
 	} else if (key->pid && cell->count &&
 		   !owners_find(&calls->registry->owners, &cell->owner)) {
-		bpf_map_delete_elem(bpf_map__fd(calls->object->maps.usage), key);
+		entries_remove(bpf_map__fd(calls->object->maps.usage), key);
 		index_remove(&calls->cells, seen);
 		free(seen);
 	}
@@ -251,8 +251,8 @@ uint64_t calls_read(struct calls *calls)
 	if (!calls->object)
 		return 0;
 	lost = notice_writes(calls);
-	lost += maps_each(bpf_map__fd(calls->object->maps.usage), sizeof(struct usage_key),
-			  sizeof(struct usage_cell), take_cell, calls) != 0;
+	lost += entries_each(bpf_map__fd(calls->object->maps.usage), sizeof(struct usage_key),
+			     sizeof(struct usage_cell), take_cell, calls) != 0;
 	calls->lost = calls->object->bss->lost_usage + object_misses(calls->object->obj, NULL);
 	lost += calls->lost - before;
 	calls->has_lost = lost;
