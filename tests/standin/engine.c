@@ -230,10 +230,14 @@ static void run_qp(struct standin_qp *qp)
 						  .syndrome = MLX5_CQE_SYNDROME_WR_FLUSH_ERR };
 	u16 posted = doorbell(&qp->rq, MLX5_SND_DBR);
 
+	if (posted == qp->sq_done && qp->attr.qp_state != IB_QPS_ERR)
+		return;
+	mutex_lock(&standin_attr_lock);
 	while (qp->sq_blocks && (s16)(posted - qp->sq_done) > 0 && send(qp))
 		;
 	while (qp->attr.qp_state == IB_QPS_ERR && !qp->ib.srq && receive(qp, flushed))
 		;
+	mutex_unlock(&standin_attr_lock);
 }
 
 int standin_engine(void *unused)

@@ -18,6 +18,7 @@ module_param(queries, uint, 0444);
 MODULE_PARM_DESC(queries, "How often a QP has been queried");
 
 DEFINE_MUTEX(standin_lock);
+DEFINE_MUTEX(standin_attr_lock);
 LIST_HEAD(standin_qps);
 static DEFINE_XARRAY_ALLOC(numbers);
 
@@ -97,6 +98,7 @@ static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct
 	struct standin_qp *qp = container_of(ib, struct standin_qp, ib);
 
 	mutex_lock(&standin_lock);
+	mutex_lock(&standin_attr_lock);
 	if (mask & IB_QP_STATE)
 		qp->attr.qp_state = attr->qp_state;
 	if (mask & IB_QP_DEST_QPN)
@@ -121,6 +123,7 @@ static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct
 		qp->sq_done = 0;
 		qp->rq.done = 0;
 	}
+	mutex_unlock(&standin_attr_lock);
 	mutex_unlock(&standin_lock);
 	return 0;
 }
@@ -130,10 +133,10 @@ static int query_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
 {
 	struct standin_qp *qp = container_of(ib, struct standin_qp, ib);
 
-	mutex_lock(&standin_lock);
+	mutex_lock(&standin_attr_lock);
 	*attr = qp->attr;
 	queries++;
-	mutex_unlock(&standin_lock);
+	mutex_unlock(&standin_attr_lock);
 	*init = (struct ib_qp_init_attr){ .cap = attr->cap, .qp_type = ib->qp_type };
 	return 0;
 }

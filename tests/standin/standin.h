@@ -81,6 +81,8 @@ struct standin_qp {
 
 /* Guards the list of QPs and everything that the engine touches. */
 extern struct mutex standin_lock;
+/* Taken after it, to change a QP's attributes. A query needs only this, so waits for no sweep. */
+extern struct mutex standin_attr_lock;
 extern struct list_head standin_qps;
 extern struct task_struct *standin_thread;
 extern const struct ib_device_ops standin_queue_ops, standin_qp_ops, standin_counter_ops;
