@@ -6,6 +6,7 @@ import time
 from figures import cpu_seconds, verdict
 from harness import posted, standin_pid, wait_for
 
+FEW, MANY = 20, 200
 PAIRS = 25
 REPORTS = 4
 SOURCES = ["auto", "probe"]
@@ -49,10 +50,16 @@ def measure(lab, loads, source):
     await_reports(snoop, 2)
     costs.append(spend(lambda: await_reports(snoop, REPORTS)) / REPORTS)
 
-    # Less the reports meanwhile, of which there are more as the churn takes longer.
+    def churn():
+        for _ in range(rounds):
+            everyone(loads, "close", f"crowd {PAIRS}")
+        await_reports(snoop, 2)
+
+    # One round of a small load would be lost among the reports meanwhile, which are taken off.
+    rounds = MANY // len(loads)
     reports = snoop.out.read_bytes().count(b"\n")
-    churn = spend(lambda: (everyone(loads, "close", f"crowd {PAIRS}"), await_reports(snoop, 2)))
-    costs.append(churn - costs[1] * (snoop.out.read_bytes().count(b"\n") - reports))
+    spent = spend(churn)
+    costs.append((spent - costs[1] * (snoop.out.read_bytes().count(b"\n") - reports)) / rounds)
     everyone(loads, "murmur 2")
     await_reports(snoop, 2)
 
@@ -69,7 +76,7 @@ def measure(lab, loads, source):
     print(f"  {len(loads)} processes, --source {source}:",
           ", ".join(f"{phase} {cost:.2f} s" for phase, cost in zip(PHASES, costs)) +
           f"; {counted[0]} of {expected[0]} writes, {made} QPs made, {lost} lost", flush=True)
-    return costs, (counted, made, lost) == (expected, 2 * PAIRS * len(loads), 0)
+    return costs, (counted, made, lost) == (expected, 2 * PAIRS * MANY, 0)
 
 
 def with_many_processes(lab):
@@ -77,7 +84,7 @@ def with_many_processes(lab):
     os.sched_setaffinity(standin_pid(), {0})
     os.sched_setscheduler(standin_pid(), os.SCHED_OTHER, os.sched_param(0))
     loads, results = [], []
-    for count in 20, 200:
+    for count in FEW, MANY:
         while len(loads) < count:
             loads.append(lab.workload("open standin0", "starve", f"crowd {PAIRS}",
                                       launcher=["taskset", "1"]))
