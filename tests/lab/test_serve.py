@@ -2,8 +2,9 @@
 import socket
 
 import metrics
-from harness import SANITIZED, add_up, wait_for
+from harness import RDMASNOOP, SANITIZED, add_up, wait_for
 from metrics import page, total
+from screen import Screen
 from tenants import PAIR
 
 
@@ -42,3 +43,10 @@ def test_counters_outlive_their_processes_then_expire(lab):
     wait_for_total(1, "unseen_owners")
     wait_for_total(None, "bytes_total", comm="tenant")
     assert snoop.stop().err.read_text() == ""
+
+
+def test_terminal_is_told_where_to_scrape(lab):
+    with Screen(lab.directory, RDMASNOOP, "serve", "--source", "ring") as screen:
+        wait_for(lambda: f"/metrics on 127.0.0.1:{metrics.PORT};" in screen.text(), "the address")
+        screen.press("C-c")
+        wait_for(lambda: "status 0" in screen.text(), "it to end")

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* rdmasnoop serve [--listen HOST:PORT] [INTERVAL] */
+#include <stdio.h>
+
 #include "cli/commands.h"
 #include "cli/run.h"
 #include "serve/server.h"
@@ -20,6 +22,7 @@ int command_serve(const struct options *options, struct view *view)
 				  .expire_seconds = (double)options->expire_ns / NS_PER_SECOND };
 	/* Before the slow part, so that a port that is taken is told of at once. */
 	int listener = listen_open(&options->listen), err;
+	char address[LISTEN_TEXT_SIZE], banner[LISTEN_TEXT_SIZE + 64];
 	struct server *server;
 
 	(void)view;
@@ -29,7 +32,9 @@ int command_serve(const struct options *options, struct view *view)
 	err = server_start(&server, listener, &set);
 	if (err)
 		return err;
-	err = run_trace(options, "serving /metrics; Ctrl-C stops it", report, server);
+	snprintf(banner, sizeof(banner), "serving /metrics on %s; Ctrl-C stops it",
+		 listen_describe(&options->listen, address));
+	err = run_trace(options, banner, report, server);
 	server_stop(server);
 	series_clear(&set);
 	return err;

@@ -43,16 +43,26 @@ static int open_host(const char *host, uint16_t port)
 	return fd;
 }
 
+const char *listen_describe(const struct listen_address *address, char text[LISTEN_TEXT_SIZE])
+{
+	bool bracket = strchr(address->host, ':');
+
+	snprintf(text, LISTEN_TEXT_SIZE, "%s%s%s:%u", bracket ? "[" : "", address->host,
+		 bracket ? "]" : "", address->port);
+	return text;
+}
+
 int listen_open(const struct listen_address *address)
 {
-	bool everywhere = !address->host[0], bracket = strchr(address->host, ':');
+	bool everywhere = !address->host[0];
+	char text[LISTEN_TEXT_SIZE];
 	int fd = open_host(everywhere ? "::" : address->host, address->port);
 
 	if (everywhere && fd == -EAFNOSUPPORT)
 		fd = open_host("0.0.0.0", address->port);
 	if (fd < 0)
-		log_line("cannot listen on %s%s%s:%u: %s; choose another address with --listen",
-			 bracket ? "[" : "", address->host, bracket ? "]" : "", address->port,
+		log_line("cannot listen on %s: %s; choose another address with --listen",
+			 listen_describe(address, text),
 			 fd == -ENOENT ? "no such host" : strerror(-fd));
 	return fd;
 }

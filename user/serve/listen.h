@@ -12,6 +12,11 @@ struct listen_address {
 	uint16_t port;
 };
 
+/* Room for the longest host name and a port. */
+#define LISTEN_TEXT_SIZE 272
+
+/* As --listen takes it. Returns `text`. */
+const char *listen_describe(const struct listen_address *address, char text[LISTEN_TEXT_SIZE]);
 /* Returns a socket that does not block, or a negative errno, having said why. */
 int listen_open(const struct listen_address *address);
 
