@@ -12,6 +12,18 @@
 /* Calls of hooked functions that can be under way at once, with kprobes. */
 #define MOST_HOOKED_CALLS 4096
 
+/* A kprobe's bpf_link_info in Linux 6.7, which our headers predate. Older kernels leave zeros. */
+#define EVENT_KPROBE 3
+#define EVENT_KRETPROBE 4
+
+struct kprobe_link_info {
+	uint32_t type;
+	uint32_t ids[3];
+	uint32_t event;
+	uint64_t place[3];
+	uint64_t missed;
+};
+
 static __attribute__((format(printf, 2, 0))) int print_libbpf(enum libbpf_print_level level,
 							      const char *format, va_list arguments)
 {
@@ -92,19 +104,39 @@ int object_attach(const struct bpf_program *program, struct bpf_link **link)
 	return *link ? 0 : -errno;
 }
 
-uint64_t object_misses(const struct bpf_object *object, bool (*counts)(const char *program))
+static uint64_t program_misses(const struct bpf_program *program)
 {
-	struct bpf_program *program;
+	struct bpf_prog_info info = {};
+	uint32_t size = sizeof(info);
+
+	if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+		return 0;
+	return info.recursion_misses;
+}
+
+/* Hits that never reached the program: within another kprobe, or with no room to await a return. */
+static uint64_t kprobe_misses(const struct bpf_link *link)
+{
+	struct kprobe_link_info info = {};
+	uint32_t size = sizeof(info);
+
+	if (bpf_obj_get_info_by_fd(bpf_link__fd(link), &info, &size) ||
+	    info.type != BPF_LINK_TYPE_PERF_EVENT)
+		return 0;
+	return info.event == EVENT_KPROBE || info.event == EVENT_KRETPROBE ? info.missed : 0;
+}
+
+uint64_t object_misses(const struct bpf_object_skeleton *skeleton,
+		       bool (*counts)(const char *program))
+{
 	uint64_t misses = 0;
 
-	bpf_object__for_each_program(program, object) {
-		struct bpf_prog_info info = {};
-		uint32_t size = sizeof(info);
+	for (int i = 0; i < skeleton->prog_cnt; i++) {
+		const struct bpf_prog_skeleton *item = &skeleton->progs[i];
 
-		if (bpf_program__autoload(program) &&
-		    (!counts || counts(bpf_program__name(program))) &&
-		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
-			misses += info.recursion_misses;
+		if (bpf_program__autoload(*item->prog) && (!counts || counts(item->name)))
+			misses += program_misses(*item->prog) +
+				  (*item->link ? kprobe_misses(*item->link) : 0);
 	}
 	return misses;
 }

@@ -26,9 +26,10 @@ int object_start(struct bpf_object_skeleton *skeleton, const struct maps *maps);
 int object_attach(const struct bpf_program *program, struct bpf_link **link);
 
 /*
- * How often the kernel skipped the object's programs because one was running already. `counts`
- * chooses among them by name, unless it is NULL.
+ * How often the kernel skipped the object's programs because another hook was running.
+ * `counts` chooses among them by name, unless it is NULL.
  */
-uint64_t object_misses(const struct bpf_object *object, bool (*counts)(const char *program));
+uint64_t object_misses(const struct bpf_object_skeleton *skeleton,
+		       bool (*counts)(const char *program));
 
 #endif

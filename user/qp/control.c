@@ -196,9 +196,9 @@ static bool is_vital(const char *program)
 	return !text_after(program, "query") && strcmp(program, "thread_exit") != 0;
 }
 
-static const struct bpf_object *programs_of(const struct control *control)
+static const struct bpf_object_skeleton *programs_of(const struct control *control)
 {
-	return control->typed ? control->typed->obj : control->untyped->obj;
+	return control->typed ? control->typed->skeleton : control->untyped->skeleton;
 }
 
 uint64_t control_skips(const struct control *control)

@@ -188,7 +188,7 @@ static void unhook(struct kernel *self, size_t index)
 	struct hooks *hooks = &self->hooks[index];
 
 	if (hooks->object) {
-		self->past_skips += object_misses(hooks->object->obj, NULL);
+		self->past_skips += object_misses(hooks->object->skeleton, NULL);
 		log_debug("unhooked %s", drivers[index].module);
 	}
 	kernel_bpf__destroy(hooks->object);
@@ -295,7 +295,7 @@ static uint64_t kernel_skipped(void *context)
 
 	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
 		if (self->hooks[i].object)
-			skipped += object_misses(self->hooks[i].object->obj, NULL);
+			skipped += object_misses(self->hooks[i].object->skeleton, NULL);
 	return skipped;
 }
 

@@ -253,7 +253,7 @@ uint64_t calls_read(struct calls *calls)
 	lost = notice_writes(calls);
 	lost += entries_each(bpf_map__fd(calls->object->maps.usage), sizeof(struct usage_key),
 			     sizeof(struct usage_cell), take_cell, calls) != 0;
-	calls->lost = calls->object->bss->lost_usage + object_misses(calls->object->obj, NULL);
+	calls->lost = calls->object->bss->lost_usage + object_misses(calls->object->skeleton, NULL);
 	lost += calls->lost - before;
 	calls->has_lost = lost;
 	calls->regions.changed |= calls->has_lost;
