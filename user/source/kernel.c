@@ -33,6 +33,13 @@ static const struct driver {
 	{ RDMA_DRIVER_SIW, "siw", "siw_post_send", "siw_poll_cq" },
 };
 
+enum way {
+	BY_FENTRY,
+	BY_KPROBES,
+	/* Kprobes, but fexit for polls: those run in softirqs, which often come within a kprobe. */
+	BY_BOTH,
+};
+
 struct hooks {
 	struct kernel_bpf *object;
 	uint64_t since_ns;
@@ -49,6 +56,13 @@ struct kernel {
 static const char no_btf[] =
 	"the driver has no BTF, so what passes through the kernel is not counted; a build with BTF would be";
 
+static int aim(struct bpf_program *program, const char *function)
+{
+	return bpf_program__autoload(program) ?
+		       bpf_program__set_attach_target(program, 0, function) :
+		       0;
+}
+
 static int attach_kprobe(const struct bpf_program *program, struct bpf_link **link, bool on_return,
 			 const char *function)
 {
@@ -64,12 +78,19 @@ static int attach_kprobe(const struct bpf_program *program, struct bpf_link **li
 
 /* Returns come before entries, so that nothing begins that will not finish. */
 static int start_kprobes(const struct driver *driver, struct kernel_bpf *object,
-			 const struct maps *maps)
+			 const struct maps *maps, enum way way)
 {
+	bool fexit_polls = way == BY_BOTH && bpf_program__autoload(object->progs.poll_cq_done);
 	int err;
 
+	if (fexit_polls)
+		bpf_program__set_autoload(object->progs.poll_cq_done, false);
 	object_use_kprobes(object->obj);
-	err = object_load(object->skeleton, maps);
+	bpf_program__set_autoload(object->progs.poll_cq_done, fexit_polls);
+	err = aim(object->progs.poll_cq_done, driver->poll_cq) ?:
+								 object_load(object->skeleton, maps);
+	if (!err)
+		err = ATTACH(poll_cq_done);
 	if (!err)
 		err = KPROBE(post_send_done_out, true, driver->post_send) ?:
 			      KPROBE(post_send_done_in, false, driver->post_send);
@@ -81,15 +102,8 @@ static int start_kprobes(const struct driver *driver, struct kernel_bpf *object,
 	return err ?: ATTACH(rxe_cq_post_done_out) ?: ATTACH(rxe_cq_post_done_in);
 }
 
-static int aim(struct bpf_program *program, const char *function)
-{
-	return bpf_program__autoload(program) ?
-		       bpf_program__set_attach_target(program, 0, function) :
-		       0;
-}
-
 static int attach(const struct kernel *self, const struct driver *driver, struct kernel_bpf *object,
-		  bool by_kprobes)
+		  enum way way)
 {
 	const struct registry *registry = self->settings.registry;
 	/* Where no kernel user can match, their data path is left alone. */
@@ -104,8 +118,8 @@ static int attach(const struct kernel *self, const struct driver *driver, struct
 	bpf_program__set_autoload(object->progs.post_send, sends);
 	bpf_program__set_autoload(object->progs.post_send_done, sends);
 	bpf_program__set_autoload(object->progs.poll_cq_done, users);
-	if (by_kprobes)
-		return start_kprobes(driver, object, registry->maps);
+	if (way != BY_FENTRY)
+		return start_kprobes(driver, object, registry->maps, way);
 	err = aim(object->progs.post_send, driver->post_send) ?:
 		      aim(object->progs.post_send_done, driver->post_send);
 	if (!err)
@@ -114,17 +128,17 @@ static int attach(const struct kernel *self, const struct driver *driver, struct
 }
 
 static int try_hooks(const struct kernel *self, const struct driver *driver, struct hooks *hooks,
-		     bool by_kprobes)
+		     enum way way)
 {
 	struct kernel_bpf *object = kernel_bpf__open();
-	int err = object ? attach(self, driver, object, by_kprobes) : -errno;
+	int err = object ? attach(self, driver, object, way) : -errno;
 
 	if (err) {
 		kernel_bpf__destroy(object);
 		return err;
 	}
 	*hooks = (struct hooks){ .object = object, .since_ns = clock_ns() };
-	if (by_kprobes && system_kernel_is_before(6, 7))
+	if (way == BY_KPROBES && system_kernel_is_before(6, 7))
 		hooks->doubt =
 			"kprobes count this, and miss calls that interrupt them; from Linux 6.7 the kernel says when they do";
 	return 0;
@@ -135,8 +149,7 @@ static const struct hooks *hooks_of(struct kernel *self, size_t index)
 {
 	const struct driver *driver = &drivers[index];
 	struct hooks *hooks = &self->hooks[index];
-	bool by_kprobes;
-	int err;
+	int err = -EAGAIN;
 
 	if (hooks->object || hooks->blind)
 		return hooks;
@@ -150,10 +163,12 @@ static const struct hooks *hooks_of(struct kernel *self, size_t index)
 		return hooks;
 	}
 	/* On a card's data path, fentry's lower cost is worth the odd skip. */
-	by_kprobes = driver->id == RDMA_DRIVER_RXE && object_prefers_kprobes();
-	err = try_hooks(self, driver, hooks, by_kprobes);
+	if (driver->id == RDMA_DRIVER_RXE && object_prefers_kprobes())
+		err = try_hooks(self, driver, hooks, BY_BOTH);
 	if (err)
-		err = try_hooks(self, driver, hooks, !by_kprobes);
+		err = try_hooks(self, driver, hooks, BY_FENTRY);
+	if (err)
+		err = try_hooks(self, driver, hooks, BY_KPROBES);
 	if (err) {
 		log_line("cannot hook %s: %s; -v says more", driver->module, strerror(-err));
 		hooks->blind = "the driver's functions could not be hooked; -v says why";
