@@ -13,6 +13,7 @@ TOP = Path(__file__).resolve().parents[2]
 RDMASNOOP = os.environ.get("RDMASNOOP", str(TOP / "build/rdmasnoop"))
 SANITIZED = str(TOP / "build/sanitized/rdmasnoop")
 WORKLOAD = str(TOP / "build/workload")
+NO_FENTRY = ["env", f"LD_PRELOAD={TOP}/build/no-fentry.so"]
 ADDRESS = "192.0.2.1"
 DEVICES = ["rxe0", "standin0"]
 HAS_BTF = Path("/sys/kernel/btf/ib_core").exists()

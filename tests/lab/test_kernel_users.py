@@ -3,11 +3,23 @@ from pathlib import Path
 
 import pytest
 
-from harness import ADDRESS, HAS_BTF, accuracies, add_up, calls, hooked, resources, run, wait_for
+from harness import (ADDRESS, HAS_BTF, NO_FENTRY, accuracies, add_up, calls, hooked, resources, run,
+                     wait_for)
 
 NQN = "rdmasnoop-test"
 NVMET = Path("/sys/kernel/config/nvmet")
 BLOCK, BLOCKS = 65536, 32
+MANY_READS = 3000
+
+
+def traced_read(lab, path, *options):
+    """Now and then a softirq polls within another poll's hook. That is told of, and read again."""
+    for _ in range(4):
+        snoop = lab.snoop("-j", "--by", "qp", *options, "60")
+        run("dd", f"if={path}", "of=/dev/null", f"bs={BLOCK}", f"count={BLOCKS}", "iflag=direct")
+        if not any(report["lost"] for report in snoop.stop().reports()):
+            return snoop
+    pytest.fail("hooks were skipped in every read")
 
 
 def connect_nvme():
@@ -44,12 +56,10 @@ def nvme_target():
 @pytest.mark.smoke
 def test_nvme_read(lab, nvme_target):
     early = lab.snoop("-j", "0.5")
-    disk = connect_nvme()
-    late = lab.snoop("-j", "--by", "qp", "60")
-    run("dd", f"if={disk}", "of=/dev/null", f"bs={BLOCK}", f"count={BLOCKS}", "iflag=direct")
+    late = traced_read(lab, connect_nvme())
     owners = {"[ib_core]", "[nvme_rdma]", "[nvmet_rdma]"}
     assert {row["comm"] for row in early.next_report()["rows"]} == owners
-    rows = late.stop().rows()
+    rows = late.rows()
     regions = len([mr for mr in resources("mr") if mr["comm"].strip("[]") == "nvme_rdma"])
     held = early.reports()[-1]["rows"]
     run("nvme", "disconnect", "-n", NQN)
@@ -83,6 +93,19 @@ def test_nvme_read(lab, nvme_target):
     assert sum(row["cq_polls"] for row in polled) >= BLOCKS
 
 
+@pytest.mark.long
+def test_every_kprobe_that_a_softirq_hides_is_told_of(lab, nvme_target):
+    disk = connect_nvme()
+    snoop = lab.snoop("-j", "--by", "qp", "600", launcher=NO_FENTRY)
+    run("dd", f"if={disk}", "of=/dev/null", "bs=1024", f"count={MANY_READS}", "iflag=direct")
+    [report] = snoop.stop().reports()
+
+    ends = sorted(report["rows"], key=lambda row: row["tx_bytes"] or 0)[-2:]
+    missing = sum(MANY_READS - add_up([end])[op][0] for end in ends for op in ("send", "recv"))
+    assert 0 <= missing <= report["lost"]
+    assert not missing or accuracies(ends, "recv_accuracy") == {"partial"}
+
+
 @pytest.fixture
 def nfs_mount(tmp_path):
     """The kernel's server with no daemons: what mountd would answer goes into its caches first."""
@@ -112,11 +135,7 @@ def nfs_mount(tmp_path):
 
 @pytest.mark.long
 def test_nfs_read(lab, nfs_mount):
-    snoop = lab.snoop("-j", "--by", "qp", "--comm", "rpcrdma", "60")
-    run("dd", f"if={nfs_mount}/data", "of=/dev/null", f"bs={BLOCK}", f"count={BLOCKS}",
-        "iflag=direct")
-
-    server, client = snoop.stop().rows()
+    server, client = traced_read(lab, nfs_mount / "data", "--comm", "rpcrdma").rows()
     assert {(row["comm"], row["accuracy"]) for row in (server, client)} == {("[rpcrdma]", "exact")}
     # The replies to opening the file are written too.
     assert 0 <= add_up([server])["write"][1] - BLOCKS * BLOCK < BLOCK

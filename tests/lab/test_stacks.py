@@ -4,11 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import (ADDRESS, HAS_BTF, RDMASNOOP, TOP, accuracies, add_up, calls, hooked, posted,
-                     run, wait_for)
+from harness import (ADDRESS, HAS_BTF, NO_FENTRY, RDMASNOOP, accuracies, add_up, calls, hooked,
+                     posted, run, wait_for)
 from tenants import PAIR
 
-NO_FENTRY = ["env", f"LD_PRELOAD={TOP}/build/no-fentry.so"]
 ROUNDS = 20
 
 
