@@ -60,6 +60,19 @@ static __always_inline void route_set(__u64 id_address, __u64 source, __u64 dest
 	}
 }
 
+/* Before this command returns, another thread may have got its event and learnt the source. */
+static __always_inline void route_ask(__u64 id_address, __u64 source, __u64 destination)
+{
+	struct cm_route *route = route_at(id_address);
+
+	if (!route)
+		return;
+	/* An address begins with its family. */
+	if (!route->facts.source[0] && !route->facts.source[1])
+		read_user(&route->facts.source, source);
+	read_user(&route->facts.destination, destination);
+}
+
 /* Older libraries leave no room for the device in the answer. */
 static __always_inline void route_place(__u64 id_address, __u64 port, __u64 device, __u64 end)
 {
@@ -145,12 +158,12 @@ static __always_inline void cm_take_command(const struct rdma_ucm_cmd_hdr *heade
 			route_forget(answer);
 		break;
 	case RDMA_USER_CM_CMD_RESOLVE_IP:
-		route_set(FIELD_AT(body, rdma_ucm_resolve_ip, id),
+		route_ask(FIELD_AT(body, rdma_ucm_resolve_ip, id),
 			  FIELD_AT(body, rdma_ucm_resolve_ip, src_addr),
 			  FIELD_AT(body, rdma_ucm_resolve_ip, dst_addr));
 		break;
 	case RDMA_USER_CM_CMD_RESOLVE_ADDR:
-		route_set(FIELD_AT(body, rdma_ucm_resolve_addr, id),
+		route_ask(FIELD_AT(body, rdma_ucm_resolve_addr, id),
 			  FIELD_AT(body, rdma_ucm_resolve_addr, src_addr),
 			  FIELD_AT(body, rdma_ucm_resolve_addr, dst_addr));
 		break;
