@@ -47,6 +47,7 @@ BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 USER_SOURCES := $(wildcard user/*.c user/*/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c)
+MODEL_SOURCES := $(wildcard tests/connectx/*.c)
 PROPERTY_SOURCES := $(wildcard tests/properties/*.c)
 UCX_SOURCES := $(wildcard tests/ucx/*.c)
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
@@ -97,10 +98,31 @@ build/unit/%: build/sanitized/tests/unit/%.o $(filter-out %/main.o,$(SANITIZED))
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $^ $(USER_LIBS) -lcmocka -o $@
 
-# Python loads the second, to post from its own process.
-build/workload build/workload.so: $(WORKLOAD_SOURCES) $(wildcard tests/workloads/*.h)
+# The layouts of the firmware interface, which are fetched.
+MLX5_IFC := build/lab/mlx5/mlx5_ifc.h
+MLX5_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -isystem $(dir $(MLX5_IFC))
+
+$(MLX5_IFC):
+	scripts/lab-header
+
+build/tests/connectx/%.o: tests/connectx/%.c | $(MLX5_IFC)
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) -pthread $(WORKLOAD_SOURCES) \
+	$(CC) $(MLX5_FLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+build/sanitized/tests/connectx/%.o: tests/connectx/%.c | $(MLX5_IFC)
+	@mkdir -p $(@D)
+	$(CC) $(MLX5_FLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
+
+build/connectx: $(MODEL_SOURCES:%.c=build/%.o)
+	$(CC) $(CFLAGS) $^ -o $@
+
+build/sanitized/connectx: $(MODEL_SOURCES:%.c=build/sanitized/%.o)
+	$(CC) $(SANITIZE) $^ -o $@
+
+# Python loads the second, to post from its own process.
+build/workload build/workload.so: $(WORKLOAD_SOURCES) $(wildcard tests/workloads/*.h) \
+		tests/connectx/ifc.h | $(MLX5_IFC)
+	$(CC) $(MLX5_FLAGS) $(CFLAGS) -pthread $(WORKLOAD_SOURCES) \
 		$(if $(filter %.so,$@),-shared -fPIC -Xlinker -Bsymbolic) -libverbs -lmlx5 -lrdmacm -o $@
 
 build/ucx-calls: $(UCX_SOURCES)
@@ -136,7 +158,7 @@ build/fuzz/%: build/fuzzed/tests/fuzz/%.o $(COMMON_CODE:%.c=build/fuzzed/%.o)
 demo:
 	scripts/setup build lab
 	$(MAKE) -j$$(nproc) all
-	scripts/lab scripts/guest/demo
+	scripts/lab --fast scripts/guest/demo
 
 test:
 	scripts/setup build lab test fuzz
@@ -158,7 +180,8 @@ test-all:
 	$(MAKE) test-other-stacks LANE_SECONDS=3600
 
 test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload build/workload.so \
-	build/no-fentry.so build/ucx-calls build/properties build/fuzz/queues build/fuzz/recording $(UNITS)
+	build/sanitized/connectx build/no-fentry.so build/ucx-calls build/properties \
+	build/fuzz/queues build/fuzz/recording $(UNITS)
 
 test-unit: $(UNITS)
 	@set -e; for unit in $(UNITS); do $$unit; done
@@ -202,7 +225,7 @@ bench:
 	scripts/setup build lab bench
 	$(MAKE) -j$$(nproc) all build/workload
 	@missed=0; for name in $(BENCHMARKS); do \
-		guest=$$([ $$name = report ] || echo scripts/lab --parallel -t 1800); \
+		guest=$$([ $$name = report ] || echo scripts/lab --fast --parallel -t 1800); \
 		case $$name in *-no-btf) guest="$$guest --no-btf" ;; esac; \
 		$$guest env PYTHONPATH=tests/lab:tests/common $(PYTHON) -B tests/bench $$name || \
 			missed=1; \
@@ -212,24 +235,24 @@ C_FILES := $(wildcard bpf/*.[ch] vmlinux/*.h user/*.c user/*/*.[ch] tests/*/*.[c
 	scripts/package/*.c)
 
 # The analyser assumes that no function of a system header frees anything, as libbpf's do.
-TIDY_FLAGS = $(USER_FLAGS) -Wno-unused-parameter --no-system-header-prefix=bpf/
+TIDY_FLAGS = $(USER_FLAGS) -Wno-unused-parameter --no-system-header-prefix=bpf/ \
+	-isystem $(dir $(MLX5_IFC))
 
 lint:
 	scripts/setup build lab lint
 	$(MAKE) run-linters
 
-run-linters: $(SKELETONS)
+run-linters: $(SKELETONS) $(MLX5_IFC)
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck .ci/run $$(grep -rlE '^(#!/bin/|# shellcheck shell=)' scripts)
 	$(PYTHON) -m flake8 tests scripts/hardware-check
 	$(PYTHON) -m mypy --strict --cache-dir build/mypy scripts/hardware-check
 	mandoc -T lint -W warning docs/*.8
 	printf '%s\n' $(USER_SOURCES) $(UNIT_SOURCES) $(WORKLOAD_SOURCES) $(PROPERTY_SOURCES) \
-		$(UCX_SOURCES) $(FUZZ_SOURCES) tests/preload/no_fentry.c scripts/package/static.c | \
+		$(MODEL_SOURCES) $(UCX_SOURCES) $(FUZZ_SOURCES) tests/preload/*.c scripts/package/static.c | \
 		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)
 	clang-tidy --quiet $(BPF_SOURCES) -- $(BPF_FLAGS)
 	clang-tidy --quiet tests/cross/abi.bpf.c -- $(BPF_FLAGS) $(GLIBC_DEFINES)
-	scripts/tidy-standin
 
 format:
 	clang-format -i $(C_FILES)
@@ -241,4 +264,4 @@ clean:
 -include scripts/package/rules.mk
 
 -include $(wildcard $(OUT)/bpf/*.d $(OBJECTS:.o=.d) $(SANITIZED:.o=.d) build/sanitized/tests/*/*.d \
-	build/fuzzed/*/*/*.d)
+	build/tests/connectx/*.d build/fuzzed/*/*/*.d)

@@ -15,7 +15,7 @@ def on_libmlx5(lab):
     for period, long in MIXES:
         ratios, coverages = [], []
         for _ in range(RUNS):
-            load = lab.workload("open standin0", f"create rc wr {DEPTH}", "connect",
+            load = lab.workload("open mlx5_0", f"create rc wr {DEPTH}", "connect",
                                 f"long {long}", launcher=["taskset", "-c", "0"])
             snoop = lab.snoop("-j", "-p", load.pid)
             load.do(f"flood {SECONDS} {period}")

@@ -36,7 +36,7 @@ def with_many_qps(lab):
     results, made = [], 0
     for count in 1000, 10000:
         while made < count:
-            lab.workload("open standin0", f"idle {QPS_IN_A_PROCESS}")
+            lab.workload("open mlx5_0", f"idle {QPS_IN_A_PROCESS}")
             made += QPS_IN_A_PROCESS
         results.append([measure(lab, count, options) for options in OUTPUTS])
     growths = [after / before for few, many in zip(*results) for before, after in zip(few, many)]

@@ -19,7 +19,7 @@ SCRAPE_EVERY = 20
 def live_briefly(number):
     pod = Pod("bench", f"pod-{number}")
     # One in four is on Soft-RoCE, and so gets probes.
-    device = "standin0" if number % 4 else "rxe0"
+    device = "mlx5_0" if number % 4 else "rxe0"
     pod.cgroup.mkdir(parents=True)
     script = f'echo $$ >{pod.cgroup}/cgroup.procs && RANK={number} exec "$@"'
     run("busybox", "sh", "-c", script, "-", WORKLOAD, f"open {device}", "create rc post 16",

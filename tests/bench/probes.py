@@ -44,7 +44,7 @@ def start_workload(lab, api, name):
     directory = lab.directory / f"{api}-{name}"
     directory.mkdir()
     library = shutil.copy(re.search(r"/\S+libmlx5\S+", run("ldd", WORKLOAD).stdout)[0], directory)
-    load = lab.workload("open standin0", f"create rc {api} 4096", "connect",
+    load = lab.workload("open mlx5_0", f"create rc {api} 4096", "connect",
                         launcher=["env", f"LD_LIBRARY_PATH={directory}", "taskset", "-c", "0"])
     return load, library
 

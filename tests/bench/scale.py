@@ -86,7 +86,7 @@ def with_many_processes(lab):
     loads, results = [], []
     for count in FEW, MANY:
         while len(loads) < count:
-            loads.append(lab.workload("open standin0", "starve", f"crowd {PAIRS}",
+            loads.append(lab.workload("open mlx5_0", "starve", f"crowd {PAIRS}",
                                       launcher=["taskset", "1"]))
         results.append([measure(lab, loads, source) for source in SOURCES])
     worst = dict.fromkeys(PHASES, 0)

@@ -58,7 +58,7 @@ def compare(lab, pid):
 
 def on_libmlx5(lab):
     # A queue so deep that the sender, and not the stand-in, sets the pace.
-    ratios, shares, probed = compare(lab, start_perftest(lab, "-d", "standin0", "-t", 4096))
+    ratios, shares, probed = compare(lab, start_perftest(lab, "-d", "mlx5_0", "-t", 4096))
     print(f"  the reader: {spell(shares, 1)} % of a CPU")
     return all([verdict(not probed, "no probe on the data path"),
                 verdict(ratio_interval(ratios)[2] >= 0.99, "an interval that reaches 0.99"),

@@ -2,9 +2,10 @@ import socket
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "model")
 
 import harness  # noqa: E402 (it must follow the registration)
+from model import Model  # noqa: E402
 
 
 def pytest_sessionstart(session):
@@ -19,6 +20,15 @@ def lab(tmp_path):
     yield lab
     lab.close()
     lab.print_remarks()
+
+
+@pytest.fixture
+def model(lab):
+    """mlx5_0's model. Its controls are undone before the test's processes are ended."""
+    model = Model()
+    model.forget()
+    yield model
+    model.restore()
 
 
 @pytest.fixture

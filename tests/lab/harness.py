@@ -15,7 +15,13 @@ SANITIZED = str(TOP / "build/sanitized/rdmasnoop")
 WORKLOAD = str(TOP / "build/workload")
 NO_FENTRY = ["env", f"LD_PRELOAD={TOP}/build/no-fentry.so"]
 ADDRESS = "192.0.2.1"
-DEVICES = ["rxe0", "standin0"]
+MLX5_ADDRESS = "203.0.113.1"
+DEVICES = ["rxe0", "mlx5_0"]
+# The model's link layer, which scripts/lab --ib chooses.
+IS_INFINIBAND = os.environ.get("LAB_LINK") == "ib"
+GID_INDEX = {"rxe0": 1, "mlx5_0": 0 if IS_INFINIBAND else 3}
+# What the model's port counts for each packet besides its payload.
+MLX5_HEADER_BYTES = 26 if IS_INFINIBAND else 58
 HAS_BTF = Path("/sys/kernel/btf/ib_core").exists()
 # See "What older kernels lack" in docs/hosts.md.
 IS_OLDEST = os.uname().release.startswith("5.10.")
@@ -36,6 +42,19 @@ def run(*command, check=True, **options):
                             timeout=PATIENCE, **options)
     assert not check or result.returncode == 0, result.stdout + result.stderr
     return result
+
+
+def bring_up(*devices, launcher=()):
+    """Gives the models their addresses again, after a reload or a move to another namespace.
+
+    In a network namespace, `launcher` must enter it and mount its sysfs, as `ip netns exec` does.
+    """
+    run(*launcher, TOP / "scripts/lab-link", *devices)
+
+
+def gid_options(device):
+    """For perftest."""
+    return [] if IS_INFINIBAND and device == "mlx5_0" else ["-x", str(GID_INDEX[device])]
 
 
 def replay(*arguments):

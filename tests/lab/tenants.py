@@ -4,7 +4,7 @@ import uuid
 from pathlib import Path
 
 CGROUPS = Path("/sys/fs/cgroup")
-PAIR = ("open standin0", "create rc post 1024", "connect")
+PAIR = ("open mlx5_0", "create rc post 1024", "connect")
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 

@@ -28,7 +28,7 @@ def test_process_that_posts_at_once_is_whole_or_partial(lab):
 def test_process_that_came_and_went_unwatched_is_partial(lab):
     snoop = lab.snoop("-j", "60")
     with snoop.stopped():
-        load = lab.workload("open standin0", "create rc post 8", "connect", "mix 20", "exit")
+        load = lab.workload("open mlx5_0", "create rc post 8", "connect", "mix 20", "exit")
         load.process.wait()
 
     [row] = snoop.stop().rows(pid=load.pid)
@@ -38,7 +38,7 @@ def test_process_that_came_and_went_unwatched_is_partial(lab):
 
 @pytest.mark.long
 def test_late_probes_are_exact_if_nothing_was_sent_before_them(lab):
-    quiet, eager = lab.workload("open standin0"), lab.workload("open standin0")
+    quiet, eager = lab.workload("open mlx5_0"), lab.workload("open mlx5_0")
     snoop = lab.probe("-j", "--by", "process", "-p", f"{quiet.pid},{eager.pid}", "60")
     clock = lab.probe("-j", "-p", quiet.pid, "--no-return-probes", "0.5")
     with snoop.stopped():
@@ -62,7 +62,7 @@ def test_late_probes_are_exact_if_nothing_was_sent_before_them(lab):
 
 @pytest.mark.long
 def test_chain_past_the_limit_is_partial(lab):
-    load = lab.workload("open standin0", "create rc post 4200", "connect")
+    load = lab.workload("open mlx5_0", "create rc post 4200", "connect")
     snoop = lab.probe("-j", "--by", "process", "-p", load.pid, "0.3")
     for length in LONGEST_CHAIN, LONGEST_CHAIN + 1:
         load.do(f"chain {length}")
@@ -76,7 +76,7 @@ def test_chain_past_the_limit_is_partial(lab):
 
 
 def test_full_maps_show_in_lost(lab):
-    load = lab.workload("open standin0", "create rc post 8", "create rc post 8", "connect")
+    load = lab.workload("open mlx5_0", "create rc post 8", "create rc post 8", "connect")
     snoop = lab.probe("-j", "-p", load.pid, "--max-qps", "3", "0.3")
     report = snoop.next_report()
     assert report["lost"] > 0
@@ -94,7 +94,7 @@ def test_full_maps_show_in_lost(lab):
 
 
 def test_pointer_into_an_instruction_gets_no_probe(lab):
-    load = lab.workload("open standin0", "create rc post 8", "connect", "lie")
+    load = lab.workload("open mlx5_0", "create rc post 8", "connect", "lie")
     snoop = lab.probe("-j", "-p", load.pid, "60")
     assert load.breakpoints() == []
 
@@ -106,7 +106,7 @@ def test_pointer_into_an_instruction_gets_no_probe(lab):
 
 
 def test_owner_that_writes_its_own_queue_is_unseen_by_probes(lab):
-    load = lab.workload("open standin0", "create rc post 8", "connect")
+    load = lab.workload("open mlx5_0", "create rc post 8", "connect")
     snoop = lab.probe("-j", "-p", load.pid, "0.3")
     snoop.next_report()
     load.do("direct 1")
@@ -122,7 +122,7 @@ def test_owner_that_writes_its_own_queue_is_unseen_by_probes(lab):
 @pytest.mark.every_kernel
 @pytest.mark.every_stack
 def test_confined_process_survives_the_exit_of_its_main_thread(lab):
-    load = lab.workload("open standin0", "create rc post 4", "connect", "confine")
+    load = lab.workload("open mlx5_0", "create rc post 4", "connect", "confine")
     snoop = lab.probe("-j", "-p", load.pid, "0.3")
     load.do("mix 100", "leave-main")
     snoop.next_report()

@@ -30,7 +30,7 @@ def test_probes_come_off_and_return_with_nothing_dropped_or_doubled(lab):
 
 @pytest.mark.long
 def test_budget_holds_while_the_output_is_blocked(lab):
-    load = lab.workload("open rxe0", "create rc wr 32", "connect", "open standin0", "idle 200")
+    load = lab.workload("open rxe0", "create rc wr 32", "connect", "open mlx5_0", "idle 200")
     lab.stalled_snoop("-j", "-p", load.pid, "0.1")
     assert load.breakpoints()
     load.begin("flood 60 1")

@@ -25,13 +25,13 @@ def running(tmp_path_factory):
     """By name: twins of one image with every namespace their own, and one with newer libraries."""
     containers.prepare()
     lab = Lab(tmp_path_factory.mktemp("containers"))
-    loads = {name: lab.workload("open standin0", *QPS, program="/workload", launcher=launcher(
+    loads = {name: lab.workload("open mlx5_0", *QPS, program="/workload", launcher=launcher(
         name, "--network", "none", *USER_NAMESPACE, "workload")) for name in ("castor", "pollux")}
     if CONDA.exists():
         # Soft-RoCE works only in the namespace of its network device.
         root = containers.make_root(WORKLOAD, CONDA / "lib")
         loads["conda"] = lab.workload(
-            "open standin0", *QPS, "open rxe0", "create rc wr 16", "connect", program="/workload",
+            "open mlx5_0", *QPS, "open rxe0", "create rc wr 16", "connect", program="/workload",
             launcher=launcher("conda", "--network", "host", "--rootfs", f"{root}:O"))
     yield loads
     for load in loads.values():
@@ -98,7 +98,7 @@ def test_filter_leaves_the_twin_alone_and_takes_a_later_container(lab, running):
     state = Path("/run") / lab.directory.name
     podman = [*containers.PODMAN, "--storage-driver", "vfs", "--root", state / "root",
               "--runroot", state / "run", "--tmpdir", state / "tmp"]
-    load = lab.workload("open standin0", *QPS, program="/workload", launcher=launcher(
+    load = lab.workload("open mlx5_0", *QPS, program="/workload", launcher=launcher(
         "later", "--network", "none", "--rootfs", containers.make_root(WORKLOAD), podman=podman))
     by_name.next_report()
     load.do("mix 50", "exit")
@@ -133,7 +133,7 @@ def test_prometheus_scrapes_rdmasnoop_in_a_container(lab, running):
     assert prometheus.by("comm", 'sum by (comm) (rdmasnoop_work_request_size_bytes_count'
                          '{op="write"})')["workload"] == add_up(loads["bare"].ends)["write"][0]
 
-    assert metrics.total(metrics.page(), "port_bytes_total", device="standin0") > 0
+    assert metrics.total(metrics.page(), "port_bytes_total", device="mlx5_0") > 0
     answers = {title: prometheus.query(query)
                for title, query in metrics.dashboard_queries().items()}
     assert [title for title, answer in answers.items() if not answer] == []
@@ -148,7 +148,7 @@ def test_prometheus_scrapes_rdmasnoop_in_a_container(lab, running):
 @pytest.mark.long
 @pytest.mark.parametrize("missing", CAPABILITIES)
 def test_each_capability_is_needed(lab, missing):
-    load = lab.workload("open standin0", *QPS, launcher=NOBODY)
+    load = lab.workload("open mlx5_0", *QPS, launcher=NOBODY)
     kept = ",".join(f"+{name.lower()}" for name in CAPABILITIES if name != missing)
     result = run("setpriv", f"--bounding-set=-all,{kept}", RDMASNOOP, "-j", "-p", load.pid, "--by",
                  "process", "--source", "probe", "0.1", "1", check=False)
@@ -162,7 +162,7 @@ def test_each_capability_is_needed(lab, missing):
 @pytest.mark.long
 def test_container_without_the_hosts_pids_says_so(running):
     result = run("unshare", "--pid", "--fork", "--mount-proc", RDMASNOOP, "--host-root", "/", "-j",
-                 "-d", "standin0", "0.1", "1")
+                 "-d", "mlx5_0", "0.1", "1")
     assert "give the container the host's (--pid host, or hostPID)" in result.stderr
     [row] = json.loads(result.stdout)["rows"]
     assert (row["pid"], row["accuracy"], row["qps"]) == (None, "unseen", 4 * len(running))

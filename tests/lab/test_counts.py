@@ -59,7 +59,7 @@ def test_running_process_is_counted_exactly_among_other_senders(lab, device):
 
 @pytest.mark.long
 def test_whole_host_keeps_processes_and_devices_apart(lab):
-    loads = [lab.workload("open rxe0", "create rc post 8", "open standin0", "create rc wr 8",
+    loads = [lab.workload("open rxe0", "create rc post 8", "open mlx5_0", "create rc wr 8",
                           "connect") for _ in range(3)]
     by_process = lab.probe("-j", "0.5", wait=False)
     by_peer = lab.probe("--csv", "--by", "Device,PEER", "--sort", "device", "60")
@@ -80,7 +80,7 @@ def test_whole_host_keeps_processes_and_devices_apart(lab):
     rows = [row for row in csv.DictReader(by_peer.stop().out.open(newline=""))
             if row["peer.gid"] or row["peer.lid"]]
     assert [(row["device"], row["peer.gid"], row["peer.lid"]) for row in rows] == [
-        ("rxe0", "192.0.2.1", ""), ("standin0", "", "7")]
+        ("rxe0", "192.0.2.1", ""), ("mlx5_0", "", "7")]
     for row in rows:
         sent = posted(end for load in loads for end in load.ends if end["device"] == row["device"])
         assert int(row["tx_bytes"]) == sent["write"][1] + sent["send"][1]
@@ -90,7 +90,7 @@ def test_whole_host_keeps_processes_and_devices_apart(lab):
 @pytest.mark.long
 @pytest.mark.every_kernel
 def test_attaching_and_leaving_in_mid_flow_harms_nothing(lab):
-    load = lab.workload("open standin0", "create rc wr 64", "create rc post 64", "connect")
+    load = lab.workload("open mlx5_0", "create rc wr 64", "create rc post 64", "connect")
     # Its answers wait in the pipe, so it posts without a pause until the test ends.
     load.begin(*["mix 1000000"] * 10)
     snoop = lab.probe("-j", "-p", load.pid, "0.5", "3").finish()

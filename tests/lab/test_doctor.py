@@ -18,7 +18,7 @@ def doctor(*arguments, launcher=(), program=RDMASNOOP):
 @pytest.mark.every_stack
 def test_host_and_processes(lab):
     soft = lab.workload("open rxe0", "memlock 8388608", "create rc post 16", "connect")
-    card = lab.workload("open standin0")
+    card = lab.workload("open mlx5_0")
     blind = lab.workload("name blind", launcher=hiding("/dev/infiniband"))
     works, rows = doctor("-p", f"{soft.pid},{card.pid},{blind.pid}", program=SANITIZED)
 
@@ -30,7 +30,7 @@ def test_host_and_processes(lab):
     assert rows["port", "rxe0/1"]["detail"] == "ACTIVE, on lab0"
     assert {subject for (check, subject), row in rows.items()
             if check == "source" and row["status"] != "ok"} == (set() if HAS_BTF else {
-                "control", "ring on standin0", "kernel on rxe0", "kernel on standin0",
+                "control", "ring on mlx5_0", "kernel on rxe0", "kernel on mlx5_0",
                 *["events"] * IS_OLDEST})
     assert found("process", soft) == "ok: has a device open, and 2 QPs"
     assert found("process", blind).startswith("warn: sees no device under /dev/infiniband")

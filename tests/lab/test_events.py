@@ -83,7 +83,7 @@ def test_commands_by_write(lab, snoop):
 
 
 def test_a_queue_over_the_memlock_limit(lab, snoop):
-    load = lab.workload("open standin0", f"memlock {MIB}", "cq 30000")
+    load = lab.workload("open mlx5_0", f"memlock {MIB}", "cq 30000")
     event = snoop.event(pid=load.pid, error="ENOMEM")
     assert event["event"] == "create_cq"
     assert event["hint"].startswith("2MiB more,") and "memlock limit of 1MiB" in event["hint"]
@@ -121,7 +121,7 @@ def test_failed_transition(lab, snoop, how, to, hint):
 
 
 # Without BTF, only mlx5's completions can be read.
-COMPLETING = DEVICES if HAS_BTF else ["standin0"]
+COMPLETING = DEVICES if HAS_BTF else ["mlx5_0"]
 
 
 def check_completion(snoop, load, error, hint, flushes):
@@ -155,7 +155,7 @@ def test_retries_exceeded(lab, snoop, device):
 
 @pytest.mark.parametrize("ending", ["give-up close"] + ["give-up"] * (not IS_OLDEST))
 def test_failure_just_before_the_end(lab, snoop, ending):
-    load = lab.workload(*pair("standin0", "timeout 14"), "drop-receiver")
+    load = lab.workload(*pair("mlx5_0", "timeout 14"), "drop-receiver")
     with snoop.stopped():
         load.begin("post 12", ending)
         assert load.process.wait(PATIENCE) == 1
@@ -177,7 +177,7 @@ def test_wrong_rkey(lab, snoop, device):
     target = load.ends[1]
     flush = snoop.event(pid=load.pid, qpn=target["qpn"], error="WR_FLUSH_ERR")
     assert flush["count"] == target["errors"] > 100
-    if device == "standin0":
+    if device == "mlx5_0":
         event = snoop.event(pid=load.pid, event="async")
         assert (event["error"], event["qpn"]) == ("QP_ACCESS_ERR", target["qpn"])
         assert "wrong rkey" in event["hint"]
@@ -199,7 +199,7 @@ def test_overrun_completion_queue(lab, snoop):
 
 @pytest.mark.skipif(IS_OLDEST, reason="its mlx5_core has no such tracepoint")
 def test_firmware_refuses_a_command(lab, snoop):
-    load = lab.workload("open standin0", "devx 0x500 faulty")
+    load = lab.workload("open mlx5_0", "devx 0x500 faulty")
     assert snoop.event(pid=load.pid, event="devx_obj_create")["error"] == "EREMOTEIO"
     event = snoop.event(pid=load.pid, event="firmware")
     assert [event[name] for name in ("error", "command", "opcode", "reason", "syndrome")] == [

@@ -65,14 +65,14 @@ def standin_comes_back():
 
 def test_driver_is_removed_under_its_users_and_loaded_again(lab, standin_comes_back):
     snoop = lab.snoop("-j", "0.3", program=SANITIZED)
-    early = lab.workload("open standin0", *PAIR, "mix 20")
+    early = lab.workload("open mlx5_0", *PAIR, "mix 20")
     settled(snoop)
     run("rmmod", "mlx5_standin")
     wait_for(lambda: not hooked("mlx5_ib"), "the tool to let the driver go")
     run("rmmod", "mlx5_ib")
     settled(snoop)
     assert posted(snoop.rows(pid=early.pid)) == posted(early.ends)
-    assert not [row for row in snoop.next_report()["rows"] if row["device"] == "standin0"]
+    assert not [row for row in snoop.next_report()["rows"] if row["device"] == "mlx5_0"]
     early.do("name survivor")
 
     late = lab.snoop("-j", "0.3")
@@ -82,7 +82,7 @@ def test_driver_is_removed_under_its_users_and_loaded_again(lab, standin_comes_b
         wait_for(lambda: any("module was loaded" in (row["note"] or "") or report["lost"]
                              for report in each.reports() for row in report["rows"]), "new hooks")
         settled(each)
-    load = lab.workload("open standin0", *PAIR)
+    load = lab.workload("open mlx5_0", *PAIR)
     for each in snoop, late:
         rows = assert_counts_from_now(each, load, "mix 20")
         assert {(row["source"], row["recv_accuracy"]) for row in rows} == {("ring", "exact")}
@@ -107,7 +107,7 @@ def test_process_is_killed_as_it_posts(lab, device):
 
 
 def test_process_forks(lab):
-    load = lab.workload("open rxe0", *PAIR, "open standin0", *PAIR)
+    load = lab.workload("open rxe0", *PAIR, "open mlx5_0", *PAIR)
     snoop = lab.probe("-j", "-p", load.pid, "--children", "0.3", program=SANITIZED)
     rows = assert_counts_from_now(snoop, load, "fork", "mix 20", "fork", "mix 20")
     assert accuracies(rows) == {"exact"}
@@ -119,12 +119,12 @@ def test_process_forks(lab):
 
 @pytest.mark.parametrize("how", ["exec", "exec thread"])
 def test_process_calls_exec(lab, how):
-    load = lab.workload("open rxe0", *PAIR, "open standin0", *PAIR)
+    load = lab.workload("open rxe0", *PAIR, "open mlx5_0", *PAIR)
     snoop = lab.snoop("-j", "-p", load.pid, "--overhead", 100, "0.3", program=SANITIZED)
     assert_counts_from_now(snoop, load, "mix 20")
     load.do(how)
     assert load.pairs == []
-    load.do("open rxe0", *PAIR, "open standin0", *PAIR)
+    load.do("open rxe0", *PAIR, "open mlx5_0", *PAIR)
     settled(snoop)
     rows = assert_counts_from_now(snoop, load, "mix 20")
     assert len({(row["device"], row["qpn"]) for row in rows}) == 4
@@ -182,7 +182,7 @@ def test_32_bit_process(lab, device):
 def test_two_tools_count_alike_and_outlive_each_other(lab):
     first = lab.snoop("-j", "--overhead", 100, "0.3")
     second = lab.probe("-j", "0.3", program=SANITIZED)
-    load = lab.workload("open rxe0", "create rc wr 256", "open standin0", *PAIR)
+    load = lab.workload("open rxe0", "create rc wr 256", "open mlx5_0", *PAIR)
     for snoop in first, second:
         settled(snoop)
     load.do("mix 50")
@@ -234,8 +234,8 @@ def test_closed_pipe(lab, command):
 
 def test_maps_fill_and_empty_again(lab):
     snoop = lab.probe("-j", "--max-qps", 8, "0.3", program=SANITIZED)
-    crowd = lab.workload("open standin0", "idle 40")
-    load = lab.workload("open standin0", *PAIR)
+    crowd = lab.workload("open mlx5_0", "idle 40")
+    load = lab.workload("open mlx5_0", *PAIR)
     settled(snoop)
     load.do("chain 20")
     report = snoop.next_report()

@@ -7,7 +7,7 @@ from harness import wait_for
 
 
 def test_floods_are_folded_into_exact_counts(lab):
-    churner, failer, stranger = (lab.workload("open standin0", *more)
+    churner, failer, stranger = (lab.workload("open mlx5_0", *more)
                                  for more in ([], ["memlock 4096"], []))
     snoop = lab.snoop("events", "-j", "-p", f"{churner.pid},{failer.pid}", "--max-events", 100,
                       "--max-qps", 16384)
@@ -29,7 +29,7 @@ def test_floods_are_folded_into_exact_counts(lab):
 
 @pytest.mark.long
 def test_drops_are_reported_and_spare_failures(lab):
-    load = lab.workload("open standin0")
+    load = lab.workload("open mlx5_0")
     snoop = lab.snoop("events", "-j", "-p", load.pid, "--max-qps", 64)
     with snoop.stopped():
         load.do("churn 1500 4096", "register 4096 unmapped")
@@ -41,9 +41,9 @@ def test_drops_are_reported_and_spare_failures(lab):
 
 
 def test_text_of_failures_alone(lab):
-    load = lab.workload("name \x1b[2Jx", "open standin0", "open rxe0")
+    load = lab.workload("name \x1b[2Jx", "open mlx5_0", "open rxe0")
     snoop = lab.snoop("events", "--failed", "-p", load.pid, "-d", "rxe0")
-    load.do("create rc post 16", "misconnect no-grh", "open standin0", "register 4096 unmapped")
+    load.do("create rc post 16", "misconnect no-grh", "open mlx5_0", "register 4096 unmapped")
     wait_for(lambda: "hint" in snoop.out.read_text(), "the hint")
     load.do("exit")
 

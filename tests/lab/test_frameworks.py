@@ -77,7 +77,7 @@ def run_script(lab, launcher, text, *arguments, **variables):
 
 def test_burst_lands_inside_the_span_that_caused_it(lab):
     path, trace = lab.directory / "run.jsonl", lab.directory / "trace.json.gz"
-    run_script(lab, lab.recorder(path, "-i", "10ms"), TRAINER, "standin0", trace)
+    run_script(lab, lab.recorder(path, "-i", "10ms"), TRAINER, "mlx5_0", trace)
     packed = trace.read_bytes()
     merged = json.loads(run(RDMASNOOP, "report", "--merge", trace, path).stdout)
 

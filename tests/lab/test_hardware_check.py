@@ -21,13 +21,13 @@ def check(lab, *arguments, program=RDMASNOOP):
 
 
 def test_stand_in_passes(lab):
-    status, report, table = check(lab, "-d", "standin0", "-n", 500, "--source", "auto")
+    status, report, table = check(lab, "-d", "mlx5_0", "-n", 500, "--source", "auto")
     assert status == 0 and "\nPASSED" in report
     # A bound, if perftest fails to measure the emulated clock and so leaves its QPs behind.
     for kind in "write", "read", "send", "recv":
         assert table["auto", kind, 500] in [("500", "exact", "ok"), ("500", "partial", "bound")]
     assert re.search(r"rdmasnoop (6\d{6}), sysfs \1: ok", report)
-    assert "ring on standin0" in report and re.search(r"^perftest +Version", report, re.M)
+    assert "ring on mlx5_0" in report and re.search(r"^perftest +Version", report, re.M)
 
 
 def test_source_that_does_not_apply_is_explained_and_no_failure(lab):
@@ -49,7 +49,7 @@ wait; wait
 sed -E 's/("wrs":|"tx_bytes":)([1-9])/\\19\\2/g' {lab.directory}/truth
 """)
     liar.chmod(0o755)
-    status, report, table = check(lab, "-d", "standin0", "-n", 600, "--operation", "write",
+    status, report, table = check(lab, "-d", "mlx5_0", "-n", 600, "--operation", "write",
                                   "--source", "probe", program=liar)
     assert status == 1 and {key[2]: line[1:] for key, line in table.items()} == {
         500: ("exact", "MISMATCH"), 600: ("exact", "MISMATCH")}

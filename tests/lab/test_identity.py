@@ -34,7 +34,7 @@ def list_qps(*arguments, **options):
 @pytest.mark.every_stack
 @pytest.mark.smoke
 def test_qps_agrees_with_iproute2_for_root_and_for_anyone(lab):
-    load = lab.workload("open rxe0", "create rc post 4", "create ud wr 4", "open standin0",
+    load = lab.workload("open rxe0", "create rc post 4", "create ud wr 4", "open mlx5_0",
                         "create uc post 4", "connect", "create rc post 4", "fork")
     as_root = list_qps()
     for rows in as_root, list_qps(user=NOBODY):
@@ -47,19 +47,19 @@ def test_qps_agrees_with_iproute2_for_root_and_for_anyone(lab):
     if HAS_BTF:
         peers = {(row["device"], row["peer"]["gid"], row["peer"]["lid"], row["local"]["gid"],
                   row["local"]["lid"]) for row in as_root if row["peer"]}
-        assert peers == {("rxe0", ADDRESS, None, ADDRESS, None), ("standin0", None, 7, None, 7)}
+        assert peers == {("rxe0", ADDRESS, None, ADDRESS, None), ("mlx5_0", None, 7, None, 7)}
     chosen = list_qps("-p", load.pid, "-d", "STANDIN0", "--state", "reset", user=NOBODY)
     assert {row["qpn"] for row in chosen} == {end["qpn"] for end in load.ends[-2:]}
     grouped = list_qps("-p", load.pid, "--by", "device", "--sort", "device", user=NOBODY)
     assert [(row["device"], row["port"], row["qps"]) for row in grouped] == [
-        ("rxe0", 1, 4), ("standin0", None, 2), ("standin0", 1, 2)]
+        ("rxe0", 1, 4), ("mlx5_0", None, 2), ("mlx5_0", 1, 2)]
 
 
 @pytest.mark.every_stack
 def test_new_qps_are_described_and_counted(lab):
     load = lab.workload("open rxe0", "create rc wr 4")
     snoop = lab.probe("-j", "-p", load.pid, "0.3")
-    load.do("create ud post 4", "open standin0", "create uc wr 4")
+    load.do("create ud post 4", "open mlx5_0", "create uc wr 4")
     assert {row["state"] for row in snoop.next_report()["rows"]} == {"RESET"}
     load.do("connect")
     snoop.next_report()
@@ -75,7 +75,7 @@ def test_new_qps_are_described_and_counted(lab):
 
 @pytest.mark.every_stack
 def test_ended_qps_keep_their_counts_and_a_reused_number_starts_afresh(lab):
-    load = lab.workload("open standin0", "create rc wr 8", "connect")
+    load = lab.workload("open mlx5_0", "create rc wr 8", "connect")
     snoop = lab.probe("-j", "-p", load.pid, "600", program=SANITIZED)
     load.do("mix 10", "close")
     for count in range(20, 70, 10):
@@ -95,11 +95,11 @@ def test_ended_qps_keep_their_counts_and_a_reused_number_starts_afresh(lab):
 
 @pytest.mark.long
 def test_reused_pid_starts_afresh(lab):
-    first = lab.workload("name first", "open standin0", "create rc post 8", "connect")
+    first = lab.workload("name first", "open mlx5_0", "create rc post 8", "connect")
     snoop = lab.probe("-j", "600")
     first.do("mix 100", "exit")
     first.process.wait()
-    second = lab.workload(f"become {first.pid}", "name second", "open standin0", "create rc post 8")
+    second = lab.workload(f"become {first.pid}", "name second", "open mlx5_0", "create rc post 8")
     assert second.pid == first.pid
     wait_for(second.breakpoints, "probes")
     second.do("connect", "mix 30")
@@ -112,7 +112,7 @@ def test_reused_pid_starts_afresh(lab):
 @pytest.mark.every_stack
 def test_tool_in_a_pid_namespace_uses_its_numbers(lab):
     Path("/proc/sys/kernel/ns_last_pid").write_text("5000")
-    load = lab.workload("open standin0", "create rc post 8", "connect",
+    load = lab.workload("open mlx5_0", "create rc post 8", "connect",
                         launcher=["unshare", "--pid", "--fork", "--mount-proc"])
     [outer] = Path(f"/proc/{load.process.pid}/task/{load.process.pid}/children").read_text().split()
     snoop = lab.probe("-j", "-p", load.pid, "--by", "process", "0.3",
@@ -130,10 +130,10 @@ def test_children_present_and_future(lab):
     script = ('exec 3<&0; mkfifo in; "$@" <in & exec 4>in; read -r _; echo "mix 40" >&4; '
               'read -r _; ("$@" <&3 &); exec 4>&-; wait')
     os.chdir(lab.directory)
-    load = lab.workload("open standin0", "create rc post 8", "connect",
+    load = lab.workload("open mlx5_0", "create rc post 8", "connect",
                         launcher=["sh", "-c", script, "launcher"])
     launcher, present = load.process.pid, load.pid
-    stranger = lab.workload("open standin0", "create rc post 8", "connect")
+    stranger = lab.workload("open mlx5_0", "create rc post 8", "connect")
     alone = lab.probe("-j", "-p", launcher, "0.3", wait=False)
     snoop = lab.probe("-j", "-p", launcher, "--children", "--by", "process", "0.3")
     alone.wait_ready()
@@ -158,7 +158,7 @@ def test_children_present_and_future(lab):
 
 @pytest.mark.every_stack
 def test_comm_and_device_filters(lab):
-    both = ["open rxe0", "create rc post 8", "open standin0", "create rc post 8", "connect"]
+    both = ["open rxe0", "create rc post 8", "open mlx5_0", "create rc post 8", "connect"]
     named = lab.workload("name trainer", *both)
     renamed, other = lab.workload(*both), lab.workload(*both)
     snoop = lab.probe("-j", "--comm", "Trainer", "-d", "rxe0/1", "0.3")
@@ -180,7 +180,7 @@ def test_comm_and_device_filters(lab):
 
 def test_process_without_qps_is_told_why_and_watched(lab):
     blind = lab.workload("name blind", launcher=hiding("/dev/infiniband"))
-    load, opened = lab.workload("name waiting"), lab.workload("open standin0")
+    load, opened = lab.workload("name waiting"), lab.workload("open mlx5_0")
     pids = f"{blind.pid} {hex(load.pid)},{opened.pid}"
     snoop = lab.probe("-j", "--by", "process", "-p", pids, "0.3")
 

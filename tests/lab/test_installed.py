@@ -143,7 +143,7 @@ def test_static_program_serves_on_a_name_and_loads_no_library(lab, directory_ser
 def test_static_top_draws(lab, locale, drawn):
     with Screen(lab.directory, "env", f"LC_ALL={locale}", STATIC, "top", "--sysfs", "/sys",
                 "0.2") as screen:
-        text = screen.expect("standin0/1", drawn)
+        text = screen.expect("mlx5_0/1", drawn)
         assert text.isascii() == drawn.isascii()
         screen.press("q")
         screen.expect_restored(0)

@@ -18,13 +18,13 @@ def tops(snoop):
 
 @pytest.mark.long
 def test_each_noisy_neighbour_tops_its_own_column(lab):
-    pair = ("open standin0", "create rc post 1024", "connect")
-    churner = lab.workload("name churner", "open standin0", "register 40960")
+    pair = ("open mlx5_0", "create rc post 1024", "connect")
+    churner = lab.workload("name churner", "open mlx5_0", "register 40960")
     atomics, bulk = lab.workload("name atomics", *pair), lab.workload("name bulk", *pair, "idle 4")
     loads = {churner: f"churn {CHURNS} {CHURNED}", atomics: f"atomics {ATOMICS}",
              bulk: f"sends {WRITES}"}
     pids = ["-p", ",".join(str(load.pid) for load in loads), "--source", "ring"]
-    snoop = lab.snoop("-j", "-d", "standin0", "0.5", wait=False)
+    snoop = lab.snoop("-j", "-d", "mlx5_0", "0.5", wait=False)
     tables = [lab.snoop("--view", "control", *pids, *sort, "600", wait=False)
               for sort in ([], ["--sort", "Atomic/s"], ["--sort", "tx"])]
     for tool in snoop, *tables:
@@ -61,7 +61,7 @@ def test_calls_of_brief_and_lasting_processes(lab):
     snoop = lab.snoop("serve", "--by", "process", "0.3")
     brief = lab.workload("open rxe0", "create rc post 16", "connect", "churn 7 5000",
                          "register 4096 unmapped", "close", "exit")
-    lasting = lab.workload("open standin0", "create rc post 16", "register 8192")
+    lasting = lab.workload("open mlx5_0", "create rc post 16", "register 8192")
 
     def figures(load):
         text, pid = page(), str(load.pid)
@@ -83,7 +83,7 @@ def test_calls_of_brief_and_lasting_processes(lab):
 
 @pytest.mark.long
 def test_histograms_of_registrations(lab):
-    load = lab.workload("open standin0")
+    load = lab.workload("open mlx5_0")
     sizes, times = (lab.snoop("hist", "--of", measure, "-p", load.pid, *more, wait=False)
                     for measure, more in (("MR-size", []), ("reg-latency", ["-j"])))
     sizes.wait_ready()

@@ -77,7 +77,7 @@ def test_perftest(lab, device):
     outputs = [client.communicate(timeout=PATIENCE)[0] for client in clients]
     snoop.finish()
 
-    if device == "standin0":
+    if device == "mlx5_0":
         assert ["ibv_wr* API     : ON" in output for output in outputs] == [True] * 4 + [False]
     assert accuracies(snoop.rows()) == {"exact"}
     for client, (program, op, size, _) in zip(clients, RUNS):

@@ -31,9 +31,9 @@ def carry_unseen():
 
 
 def accounts(snoop):
-    """The bytes that standin0 sent in all: by its own count, by its owners', and the rest."""
+    """The bytes that mlx5_0 sent in all: by its own count, by its owners', and the rest."""
     entries = [port for report in snoop.reports() for port in report["ports"]
-               if port["device"] == "standin0"]
+               if port["device"] == "mlx5_0"]
     return tuple(sum(figures["tx_bytes"] for figures in part) for part in (
         entries, [port["accounted"] for port in entries],
         [port["unaccounted"] for port in entries]))
@@ -54,8 +54,8 @@ def test_ports_without_root(lab):
         return sum(row[field] for row in snoop.rows(device=device))
 
     wire_bytes = add_up(card.ends)["write"][1] + HEADER_BYTES * packets_of(card)
-    assert abs(total("standin0", "tx_bytes") - wire_bytes) < 4
-    assert total("standin0", "rx_packets") == packets_of(card)
+    assert abs(total("mlx5_0", "tx_bytes") - wire_bytes) < 4
+    assert total("mlx5_0", "rx_packets") == packets_of(card)
     assert total("rxe0", "tx_packets") == total("rxe0", "rx_packets") == packets_of(soft)
     row = snoop.rows(device="rxe0")[-1]
     assert [row[name] for name in ("state", "driver", "netdev")] == ["ACTIVE", "rdma_rxe", "lab0"]
@@ -82,7 +82,7 @@ def test_restricted_counters_are_not_asked_for_again(restricted):
     before = refusals()
     run(RDMASNOOP, "ports", "--counter", "port_rcv_data", "10ms", "3")
     assert refusals() == before
-    lines = run(RDMASNOOP, "ports", "-j", "-d", "standin0", "10ms", "20").stdout.splitlines()
+    lines = run(RDMASNOOP, "ports", "-j", "-d", "mlx5_0", "10ms", "20").stdout.splitlines()
     [row] = json.loads(lines[-1])["rows"]
     assert (row["tx_bytes"], row["errors"], row["counters"]["symbol_error"]) == (0, None, None)
     assert refusals() - before == list(row["counters"].values()).count(None)
@@ -93,10 +93,10 @@ def test_restricted_counters_in_metrics(lab, restricted):
     lab.snoop("serve", "0.3")
     wait_for(lambda: metrics.total(metrics.page(), "port_active") == 2, "the ports")
     page = metrics.page()
-    which = {"device": "standin0", "counter": "symbol_error"}
+    which = {"device": "mlx5_0", "counter": "symbol_error"}
     assert metrics.total(page, "port_statistic_unusable", reason="unreadable", **which) == 1
     assert metrics.total(page, "port_statistic_total", **which) is None
-    assert metrics.total(page, "port_bytes_total", device="standin0") is not None
+    assert metrics.total(page, "port_bytes_total", device="mlx5_0") is not None
     run(metrics.PROGRAMS / "promtool", "check", "metrics", input=page)
 
 
@@ -127,8 +127,8 @@ def test_sysfs_of_another_namespace():
                 "-"]
     rows = ports(launcher=launcher)
     assert rows["rxe0"]["total"]["tx_packets"] is not None
-    assert rows["standin0"]["tx_bytes"] is None
-    assert "another network namespace" in rows["standin0"]["note"]
+    assert rows["mlx5_0"]["tx_bytes"] is None
+    assert "another network namespace" in rows["mlx5_0"]["note"]
 
 
 def test_owners_against_the_port(lab):
@@ -150,12 +150,12 @@ def test_owners_against_the_port(lab):
 
 @pytest.mark.every_stack
 def test_unseen_owner_gets_the_port_only_while_it_is_alone(lab):
-    load = lab.workload("open standin0", "devx 0x500")
+    load = lab.workload("open mlx5_0", "devx 0x500")
     snoop = lab.snoop("-j", "-p", load.pid, "0.2")
     carry_unseen()
     [row] = snoop.next_report()["rows"]
     assert [row[name] for name in ("device", "port", "source", "accuracy", "ops")] == [
-        "standin0", 1, "port", "estimated", None]
+        "mlx5_0", 1, "port", "estimated", None]
     assert "has the device to itself" in row["note"] and "UCX_IB_MLX5_DEVX=no" in row["note"]
 
     # The filter leaves this one out, and it still counts as company.
@@ -170,11 +170,11 @@ def test_unseen_owner_gets_the_port_only_while_it_is_alone(lab):
 
 @pytest.mark.long
 def test_table_and_metrics(lab):
-    load = lab.workload("name alone", "open standin0", "devx 0x500")
+    load = lab.workload("name alone", "open mlx5_0", "devx 0x500")
     table = lab.snoop("0.3", wait=False)
     lab.snoop("serve", "0.3")
     table.wait_ready()
-    sent = {"device": "standin0", "direction": "tx"}
+    sent = {"device": "mlx5_0", "direction": "tx"}
 
     def await_total(name, value):
         wait_for(lambda: metrics.total(metrics.page(), name, **sent) == value, f"{name} of {value}")
@@ -191,10 +191,10 @@ def test_table_and_metrics(lab):
     wait_for(lambda: table.out.read_text().count("\n\n") > shown + 1, "the table")
     carry_unseen()
     await_total("port_unaccounted_bytes_total", UNSEEN_BYTES)
-    await_lines(r"^standin0/1 +([\d.]+[MG]b/s) +~\1 +100% +\1 +~\1 +100%$")
+    await_lines(r"^mlx5_0/1 +([\d.]+[MG]b/s) +~\1 +100% +\1 +~\1 +100%$")
 
     page = metrics.page()
-    words = run("cat", "/sys/class/infiniband/standin0/ports/1/counters/port_xmit_data").stdout
+    words = run("cat", "/sys/class/infiniband/mlx5_0/ports/1/counters/port_xmit_data").stdout
     assert metrics.total(page, "port_bytes_total", **sent) == 4 * int(words)
     assert metrics.total(page, "port_bytes_total", device="rxe0") is None
     assert metrics.total(page, "port_statistic_total", kind="errors", counter="symbol_error") == 0
@@ -231,4 +231,4 @@ def test_live_topology():
     nics = {nic["name"]: nic for nic in found["nics"]}
     assert (nics["rxe0"]["software"], nics["rxe0"]["numa_node"]) == (True, None)
     assert "roce-v2" in nics["rxe0"]["capabilities"]
-    assert (found["gpus"], found["distances"]["rxe0"]["standin0"]) == ([], None)
+    assert (found["gpus"], found["distances"]["rxe0"]["mlx5_0"]) == ([], None)

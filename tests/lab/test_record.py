@@ -32,7 +32,7 @@ def perftest(program, device, port, gid_index=1):
 @pytest.mark.every_kernel
 @pytest.mark.every_stack
 @pytest.mark.parametrize("device, options", [
-    ("rxe0", ["--overhead", "100"]), ("standin0", []), ("standin0", ["--source", "probe"])])
+    ("rxe0", ["--overhead", "100"]), ("mlx5_0", []), ("mlx5_0", ["--source", "probe"])])
 def test_perftest_replays_to_its_totals(lab, device, options):
     path, port = lab.directory / "run.jsonl", 18800 + len(options) + 10 * DEVICES.index(device)
     command = perftest("ib_write_bw", device, port)
@@ -117,7 +117,7 @@ def test_running_process_and_its_port(lab):
     rows = replayed_rows("--show", "hist", "--by", "qp", path)
     assert {row["op"]: (row["wrs"], row["bytes"], row["buckets"]) for row in rows
             if row["qpn"] == before["qpn"]} == histograms_since(before, load.ends[0], False)
-    [port] = replay("--show", "totals", "-d", "standin0", path)[0]["ports"]
+    [port] = replay("--show", "totals", "-d", "mlx5_0", path)[0]["ports"]
     assert (port["tx_packets"], port["errors"], port["partial"]) == (
         load.ends[0]["packets"] - before["packets"], 0, [])
 

@@ -23,12 +23,12 @@ def assert_exact(rows, ends):
 
 @pytest.mark.every_kernel
 def test_decoder_on_what_libmlx5_writes():
-    assert "every request was decoded" in run(TOP / "build/properties", "standin0", 1).stdout
+    assert "every request was decoded" in run(TOP / "build/properties", "mlx5_0", 1).stdout
 
 
 @pytest.mark.every_kernel
 def test_running_process_is_counted_exactly_with_no_probe(lab):
-    load = lab.workload("open standin0", *EVERY_KIND, "srq", *EVERY_KIND[:2], "connect", "mix 30",
+    load = lab.workload("open mlx5_0", *EVERY_KIND, "srq", *EVERY_KIND[:2], "connect", "mix 30",
                         launcher=["env", "MLX5_CQE_SIZE=128"])
     before = load.ends
     hist = lab.snoop("hist", "-j", "--by", "qp", "-p", load.pid, "--source", "ring",
@@ -48,7 +48,7 @@ def test_running_process_is_counted_exactly_with_no_probe(lab):
 def test_new_process_is_counted_from_its_first_request_through_resets_and_reuse(lab):
     # A QP that ends while a report is being made is partial in it, so each step must fit between.
     snoop = lab.snoop("-j", "--by", "qp", "--comm", "workload", "1", program=SANITIZED)
-    load = lab.workload("open standin0", *EVERY_KIND, "connect", "mix 100")
+    load = lab.workload("open mlx5_0", *EVERY_KIND, "connect", "mix 100")
     for commands in (["reset", "connect", "mix 60"], ["close", *EVERY_KIND, "connect", "mix 20"],
                      ["leave-main", "mix 20"], ["close"]):
         snoop.next_report()
@@ -59,7 +59,7 @@ def test_new_process_is_counted_from_its_first_request_through_resets_and_reuse(
 
 @pytest.mark.long
 def test_queue_that_goes_round_many_times_stays_exact(lab):
-    load = lab.workload("open standin0", "create rc post 4096", "connect")
+    load = lab.workload("open mlx5_0", "create rc post 4096", "connect")
     snoop = lab.snoop("-j", "-p", load.pid, "0.1")
     # Past the doorbell's 16 bits, in steps that the queue has room for.
     for _ in range(9):
@@ -71,7 +71,7 @@ def test_queue_that_goes_round_many_times_stays_exact(lab):
 
 
 def test_lapped_reader_estimates(lab):
-    load = lab.workload("open standin0", "create rc wr 128", "connect")
+    load = lab.workload("open mlx5_0", "create rc wr 128", "connect")
     snoop = lab.snoop("-j", "-p", load.pid, "0.5")
     # Long enough that the errors at its two ends are small beside it.
     load.do("burst 400000 16")
@@ -85,7 +85,7 @@ def test_lapped_reader_estimates(lab):
 
 def test_what_passed_unseen_is_never_exact(lab):
     wrapped, closed, killed, lapped = loads = [
-        lab.workload("open standin0", f"create rc post {depth}", "connect")
+        lab.workload("open mlx5_0", f"create rc post {depth}", "connect")
         for depth in (DEPTH, DEPTH, DEPTH, 16)]
     snoop = lab.snoop("-j", "-p", ",".join(str(load.pid) for load in loads), "600")
     with snoop.stopped():
@@ -116,7 +116,7 @@ def test_what_passed_unseen_is_never_exact(lab):
 
 @pytest.mark.long
 def test_reader_goes_on_while_the_output_is_blocked(lab):
-    load = lab.workload("open standin0", f"create rc wr {DEPTH}", "connect", "idle 200")
+    load = lab.workload("open mlx5_0", f"create rc wr {DEPTH}", "connect", "idle 200")
     snoop = lab.stalled_snoop("-j", "-p", load.pid, "0.1")
     # Several times round the queue.
     for _ in range(12):
@@ -128,10 +128,10 @@ def test_reader_goes_on_while_the_output_is_blocked(lab):
 
 
 def test_own_entries_are_counted_and_devx_queues_are_unseen(lab):
-    writer = lab.workload("open standin0", f"create rc post {DEPTH}", "connect", "devx 0x400")
-    early = lab.workload("open standin0", "devx 0x500", "fork")
+    writer = lab.workload("open mlx5_0", f"create rc post {DEPTH}", "connect", "devx 0x400")
+    early = lab.workload("open mlx5_0", "devx 0x500", "fork")
     snoop = lab.snoop("-j", "0.3")
-    late = lab.workload("open standin0", f"create rc post {DEPTH}", "devx 0x710")
+    late = lab.workload("open mlx5_0", f"create rc post {DEPTH}", "devx 0x710")
     writer.do("direct 500")
     rows = {row["pid"]: row for row in snoop.next_report()["rows"]}
 
@@ -152,14 +152,14 @@ def misplaced():
 
 @pytest.mark.long
 def test_queue_that_does_not_check_out_is_left_to_probes(lab, misplaced):
-    load = lab.workload("open standin0", f"create rc post {DEPTH}")
+    load = lab.workload("open mlx5_0", f"create rc post {DEPTH}")
     for distance in 64, 1 << 46:
         misplaced.write_text(str(distance))
         load.do(f"create rc post {DEPTH}")
     load.do("connect", "mix 20")
     before = load.ends
     misplaced.write_text("64")
-    unused = lab.workload("open standin0", f"create rc post {DEPTH}", "connect")
+    unused = lab.workload("open mlx5_0", f"create rc post {DEPTH}", "connect")
     pids = f"{load.pid},{unused.pid}"
     strict = lab.snoop("-j", "-p", pids, "--source", "ring", "600", wait=False)
     snoop = lab.snoop("-j", "-p", pids, "--overhead", "100%", "0.3")

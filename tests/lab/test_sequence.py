@@ -31,7 +31,7 @@ def test_target_of_writes_is_not_idle(lab):
 
 @pytest.mark.long
 def test_queries_are_rationed_and_go_to_what_moves(lab):
-    load = lab.workload("open standin0", "idle 60", "create rc post 64", "connect")
+    load = lab.workload("open mlx5_0", "idle 60", "create rc post 64", "connect")
     snoop = lab.snoop("-j", "-p", load.pid, "--max-queries", "20", "0.5")
     start, before = time.monotonic(), int(standin_parameter("queries").read_text())
     target = load.ends[1]["qpn"]

@@ -13,7 +13,7 @@ def wait_for_total(value, name, **labels):
 
 
 def test_counters_outlive_their_processes_then_expire(lab):
-    snoop = lab.snoop("serve", "--expire", "10", "--max-owners", "2", "-d", "standin0", "0.3",
+    snoop = lab.snoop("serve", "--expire", "10", "--max-owners", "2", "-d", "mlx5_0", "0.3",
                       program=SANITIZED)
     with socket.create_connection(("127.0.0.1", metrics.PORT)) as stuck:
         stuck.sendall(b"GET /metrics HTTP/1.1\r\nHost:")
@@ -39,7 +39,7 @@ def test_counters_outlive_their_processes_then_expire(lab):
             for op in expected} == expected
     assert total(text, "owners") == 2
 
-    lab.workload("open standin0", "devx 0x500")
+    lab.workload("open mlx5_0", "devx 0x500")
     wait_for_total(1, "unseen_owners")
     wait_for_total(None, "bytes_total", comm="tenant")
     assert snoop.stop().err.read_text() == ""

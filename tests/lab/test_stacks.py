@@ -14,7 +14,7 @@ ROUNDS = 20
 @pytest.mark.no_btf
 def test_stack_without_btf_says_what_it_cannot_see(lab):
     assert not HAS_BTF
-    load = lab.workload("open standin0", "devx 0x500")
+    load = lab.workload("open mlx5_0", "devx 0x500")
     chosen = lab.snoop("-j", "-p", load.pid, "0.1", "1", wait=False)
     table = lab.snoop("0.1", "1", wait=False)
     snoop = lab.snoop("-j", "0.1", "1").finish()
@@ -38,7 +38,7 @@ def test_devx_queues_without_btf(lab):
     plain = lab.workload(*PAIR)
     snoop = lab.snoop("-j", "0.3")
     maker = lab.workload(*PAIR, "devx 0x500")
-    innocent = lab.workload("open standin0", "devx 0x400", "devx 0x500 faulty")
+    innocent = lab.workload("open mlx5_0", "devx 0x400", "devx 0x500 faulty")
     snoop.next_report()
     rows = {row["pid"]: row for row in snoop.next_report()["rows"]}
 
@@ -50,7 +50,7 @@ def test_devx_queues_without_btf(lab):
 
 @pytest.mark.no_btf
 def test_older_qp_keeps_to_the_budget_and_says_why(lab):
-    load = lab.workload("open standin0", "create rc post 32", "connect")
+    load = lab.workload("open mlx5_0", "create rc post 32", "connect")
     snoop = lab.snoop("-j", "-p", load.pid, "0.5")
     load.do("flood 4 1")
     snoop.next_report()
@@ -106,7 +106,7 @@ def test_hooks_that_would_never_fire_are_refused(ftrace_off):
 @pytest.mark.every_kernel
 def test_busy_tracers_make_the_kernel_skip_no_hook(lab):
     """On a kernel that preempts itself, the job takes the CPU from them in the middle of a map."""
-    load = lab.workload("open standin0", "starve", launcher=["taskset", "1"])
+    load = lab.workload("open mlx5_0", "starve", launcher=["taskset", "1"])
     snoops = [lab.snoop("-j", "-p", load.pid, "--by", "process", "0.1", launcher=["taskset", "1"])
               for _ in range(2)]
     for _ in range(ROUNDS):

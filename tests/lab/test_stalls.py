@@ -13,7 +13,7 @@ def hang(device):
 
 @pytest.mark.every_kernel
 def test_attached_after_the_hang(lab):
-    failed = lab.workload("open standin0", "timeout 8", "create rc post 16", "connect",
+    failed = lab.workload("open mlx5_0", "timeout 8", "create rc post 16", "connect",
                           "drop-receiver", "post 3", "settle")
     # Last, since the stand-in would give a dropped peer's number to the next QP.
     loads = {device: lab.workload(*hang(device)) for device in DEVICES}
@@ -34,7 +34,7 @@ def test_attached_after_the_hang(lab):
         assert stuck["idle_seconds"] >= 1.5 and stuck["idle_since_start"]
         # Only a completion tells the owner of an mlx5 queue that requests are done.
         assert (quiet["outstanding"], quiet["stalled_seconds"]) == (
-            20 if device == "standin0" else 0, 0)
+            20 if device == "mlx5_0" else 0, 0)
         assert (unused["outstanding"], unused["stalled_seconds"]) == (0, 0)
     third = last["rows"][2]
     assert [third[name] for name in ("pid", "state", "root_error", "last_error", "outstanding")

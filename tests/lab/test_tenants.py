@@ -155,7 +155,7 @@ def test_names_stay_text_in_every_output(lab):
 
 
 def host_has_standin():
-    return Path("/sys/class/infiniband/standin0").exists()
+    return Path("/sys/class/infiniband/mlx5_0").exists()
 
 
 def packets(rows):
@@ -180,15 +180,15 @@ def exclusive_mode():
 @pytest.mark.every_kernel
 @pytest.mark.every_stack
 def test_device_in_a_pods_own_namespace(exclusive_mode, lab):
-    before = lab.snoop("-j", "--by", "qp", "-d", "standin0", "0.5")
+    before = lab.snoop("-j", "--by", "qp", "-d", "mlx5_0", "0.5")
     # Once its name is deleted, only the workload's process leads to the namespace.
     run("ip", "netns", "add", "pod")
-    run("rdma", "dev", "set", "standin0", "netns", "pod")
+    run("rdma", "dev", "set", "mlx5_0", "netns", "pod")
     load = lab.workload(*PAIR, launcher=["ip", "netns", "exec", "pod"])
     run("ip", "netns", "delete", "pod")
     assert not host_has_standin()
     # This one is in a namespace that has no device at all, as in a pod of its own.
-    after = lab.snoop("-j", "--by", "qp", "-d", "standin0", "0.5", launcher=["unshare", "--net"])
+    after = lab.snoop("-j", "--by", "qp", "-d", "mlx5_0", "0.5", launcher=["unshare", "--net"])
     before.next_report()
     load.do("mix 50")
     for snoop in before, after:
@@ -197,7 +197,7 @@ def test_device_in_a_pods_own_namespace(exclusive_mode, lab):
         assert (posted(rows), accuracies(rows)) == (posted(load.ends), {"exact"})
         assert packets(rows) == sum(end["packets"] for end in load.ends)
         assert {(row["device"], row["state"]) for row in snoop.reports()[-1]["rows"]} == {
-            ("standin0", "RTS")}
+            ("mlx5_0", "RTS")}
 
     # The tools must not keep the namespace, and so the device, from going.
     load.do("exit")
@@ -214,10 +214,10 @@ def test_device_in_a_pods_own_namespace(exclusive_mode, lab):
 @pytest.mark.long
 @pytest.mark.every_stack
 def test_device_that_was_in_no_listed_namespace_is_found_by_its_qps(exclusive_mode, lab):
-    snoop = lab.snoop("-j", "--by", "qp", "-d", "standin0", "0.2")
+    snoop = lab.snoop("-j", "--by", "qp", "-d", "mlx5_0", "0.2")
     run("ip", "netns", "add", "pod")
     with open("/run/netns/pod") as namespace:
-        run("rdma", "dev", "set", "standin0", "netns", "pod")
+        run("rdma", "dev", "set", "mlx5_0", "netns", "pod")
         # With neither a name nor a process, the device is as hidden as it is in mid-move.
         run("ip", "netns", "delete", "pod")
         snoop.next_report()

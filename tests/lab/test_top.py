@@ -47,7 +47,7 @@ def test_from_ports_down_to_a_failure(lab):
     sender, receiver = (end["qpn"] for end in trainer.ends)
     with top(lab, program=SANITIZED) as screen:
         with repeating({trainer: "burst 512 16", rank: "sends 2"}):
-            screen.expect(rf"^standin0/1 +100Gb/s TX +{RATE} \[\| +\] .*[▂-█]",
+            screen.expect(rf"^mlx5_0/1 +100Gb/s TX +{RATE} \[\| +\] .*[▂-█]",
                           r"^rxe0/1 .* TX +[\d.]+k?[pb]/s", r"\[process\]",
                           rf"^ *{trainer.pid} trainer .* {RATE} .*\n *{rank.pid} rank ")
             screen.press("Tab")
@@ -63,14 +63,14 @@ def test_from_ports_down_to_a_failure(lab):
 
             screen.press("s", "Enter")
             screen.expect(rf"^process {trainer.pid} trainer > \[qp\]",
-                          rf"^standin0/1 +{sender} RC +lid 7:{receiver} +{RATE}.*\n"
-                          rf"standin0/1 +{receiver} RC ")
+                          rf"^mlx5_0/1 +{sender} RC +lid 7:{receiver} +{RATE}.*\n"
+                          rf"mlx5_0/1 +{receiver} RC ")
             screen.press("Tab")
             screen.expect(r"\[peer\].* 1/1$", rf"^lid 7 .* {RATE}")
             screen.press("Tab", "j")
             screen.expect(" 2/2$")
             screen.press("Up", "Enter")
-            screen.expect(rf"qp standin0/1 {sender} > \[detail\]", "^No recent failures",
+            screen.expect(rf"qp mlx5_0/1 {sender} > \[detail\]", "^No recent failures",
                           r"^ +4096 -> 8191 +: [1-9]\d* +\|\*{20} ")
         trainer.do("fail")
         screen.expect("^Recent failures", "REM_ACCESS_ERR")
@@ -85,21 +85,21 @@ def test_from_ports_down_to_a_failure(lab):
 def test_without_root(lab):
     load = lab.workload("name trainer", *PAIR)
     with top(lab, launcher=NOBODY) as screen, repeating({load: "chain 100"}):
-        screen.expect(rf"^standin0/1 .* TX +{RATE}", rf"^ *{load.pid} trainer .* 2 +- +- ",
+        screen.expect(rf"^mlx5_0/1 .* TX +{RATE}", rf"^ *{load.pid} trainer .* 2 +- +- ",
                       "^! not root: sudo would add")
         screen.press("/", "t", "r", "Enter", "Enter")
-        screen.expect(*(rf"^standin0/1 +{end['qpn']} RC " for end in load.ends))
+        screen.expect(*(rf"^mlx5_0/1 +{end['qpn']} RC " for end in load.ends))
 
 
 @pytest.mark.long
 def test_process_on_the_wrong_numa_node(lab):
     """The guest has one node, so a made-up /sys puts its two CPUs on two."""
-    Tree(lab.directory, ["0", "1"]).card("standin0", node=1)
+    Tree(lab.directory, ["0", "1"]).card("mlx5_0", node=1)
     far, near = (lab.workload(f"name {name}", *PAIR, launcher=["taskset", "-c", cpus])
                  for name, cpus in (("far", "0"), ("near", "0,1")))
     with top(lab, "--host-root", lab.directory) as screen:
         with repeating({far: "chain 10", near: "chain 10"}):
-            screen.expect(rf"^! {far.pid} \(far\) uses standin0, on NUMA node 1, where it may not",
+            screen.expect(rf"^! {far.pid} \(far\) uses mlx5_0, on NUMA node 1, where it may not",
                           rf"near .* {RATE}", without=[r"\(near\)"])
 
     lab.admit_all()

@@ -3,8 +3,13 @@
 #ifndef WORKLOADS_IBV_H
 #define WORKLOADS_IBV_H
 
+#include <infiniband/mlx5dv.h>
 #include <infiniband/verbs.h>
 #include <string.h>
+
+/* Where each driver has RoCE v2 for its netdev's IPv4 address. */
+#define RXE_GID_INDEX 1
+#define MLX5_GID_INDEX 3
 
 /* NULL if there is no such device. */
 static inline struct ibv_context *open_by_name(const char *name)
@@ -19,6 +24,23 @@ static inline struct ibv_context *open_by_name(const char *name)
 			context = ibv_open_device(list[i]);
 	ibv_free_device_list(list);
 	return context;
+}
+
+/* The address by which the first port reaches itself. */
+static inline bool own_address(struct ibv_context *context, struct ibv_ah_attr *address)
+{
+	struct ibv_port_attr port = {};
+
+	if (ibv_query_port(context, 1, &port))
+		return false;
+	*address = (struct ibv_ah_attr){ .dlid = port.lid, .port_num = 1 };
+	if (port.link_layer != IBV_LINK_LAYER_ETHERNET)
+		return true;
+	address->is_global = 1;
+	address->grh.sgid_index =
+		mlx5dv_is_supported(context->device) ? MLX5_GID_INDEX : RXE_GID_INDEX;
+	address->grh.hop_limit = 1;
+	return !ibv_query_gid(context, 1, address->grh.sgid_index, &address->grh.dgid);
 }
 
 /* Gives the request being built the data of `wr`. `buffers` has room for its scatter list. */

@@ -14,7 +14,8 @@
  *   long BYTES                   the size of a flood's long requests
  *   idle COUNT                   that many connected QPs, which the answers leave out
  *   crowd COUNT | murmur COUNT   that many connected pairs; that many writes on every pair
- *   devx COMMAND [faulty]        a DEVX object
+ *   devx COMMAND [faulty]        a DEVX CQ (0x400), QP (0x500) or DCT (0x710)
+ *   devx-writes COUNT BYTES      on the latest DEVX QP, which the answers leave out
  *   timeout EXPONENT | starve    for later connections; see struct device
  *   misconnect HOW | drop-receiver | drain | post COUNT [HOW] | settle | atomics COUNT |
  *   give-up [close]              on the latest pair; see workload.h
@@ -312,7 +313,9 @@ static bool act_on_device(const char *command, const char *rest)
 	else if (!strcmp(command, "idle"))
 		device_make_idle(device, amount);
 	else if (!strcmp(command, "devx"))
-		device_make_devx(device, amount, strstr(rest, "faulty"));
+		devx_create(device, amount, strstr(rest, "faulty"));
+	else if (!strcmp(command, "devx-writes"))
+		devx_writes(device, amount, strtoul(rest, NULL, 0));
 	else if (!strcmp(command, "timeout"))
 		device->timeout = amount;
 	else if (!strcmp(command, "starve"))

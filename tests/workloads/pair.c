@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Setting QPs up and taking them down. */
-#include <endian.h>
 #include <errno.h>
-#include <infiniband/mlx5dv.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,13 +13,10 @@
 #define RECEIVES 128
 #define PATIENT 20 /* an ACK timeout of four seconds */
 #define FIRST_PSN 1000
-/* Soft-RoCE's IPv4 address. */
-#define ROCE_GID_INDEX 1
 
 struct device *device_open(const char *name)
 {
 	struct device *device = calloc(1, sizeof(*device));
-	struct ibv_port_attr port = {};
 
 	CHECK(device);
 	device->context = open_by_name(name);
@@ -33,16 +28,7 @@ struct device *device_open(const char *name)
 	device->first_psn = FIRST_PSN;
 	device->timeout = PATIENT;
 	device->long_request = 8 * MTU_BYTES;
-
-	CHECK(!ibv_query_port(device->context, 1, &port));
-	device->address = (struct ibv_ah_attr){ .dlid = port.lid, .port_num = 1 };
-	if (port.link_layer == IBV_LINK_LAYER_ETHERNET) {
-		device->address.is_global = 1;
-		device->address.grh.sgid_index = ROCE_GID_INDEX;
-		device->address.grh.hop_limit = 1;
-		CHECK(!ibv_query_gid(device->context, 1, ROCE_GID_INDEX,
-				     &device->address.grh.dgid));
-	}
+	CHECK(own_address(device->context, &device->address));
 	return device;
 }
 
@@ -52,13 +38,6 @@ void device_share_receives(struct device *device)
 
 	device->srq = ibv_create_srq(device->pd, &attr);
 	CHECK(device->srq);
-}
-
-void device_make_devx(struct device *device, uint16_t command, bool faulty)
-{
-	uint16_t in[8] = { htobe16(command), faulty }, out[8];
-
-	CHECK(!mlx5dv_devx_obj_create(device->context, in, sizeof(in), out, sizeof(out)) == faulty);
 }
 
 static uint64_t send_operations(enum ibv_qp_type type)

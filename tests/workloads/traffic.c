@@ -158,7 +158,7 @@ static size_t post_batch(struct pair *pair, struct request *requests, size_t cou
 	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(pair->sender.qp);
 
 	/* If a batch's first request finds the queue full, libmlx5 damages the one before it. */
-	if (!pair->device->address.is_global && pair->outstanding >= pair->depth)
+	if (mlx5dv_is_supported(pair->device->context->device) && pair->outstanding >= pair->depth)
 		wait_until(pair, pair->depth - 1, MAX_AWAITED);
 	ibv_wr_start(qp);
 	for (size_t i = 0; i < count; i++)

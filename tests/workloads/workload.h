@@ -62,6 +62,7 @@ struct device {
 	struct ibv_mr *mr;
 	struct ibv_ah_attr address;
 	struct ibv_srq *srq; /* once there is one, later pairs receive through it */
+	struct devx *devx;
 	uint32_t first_psn;
 	uint32_t long_request; /* the size of those in a flood */
 	/* For pairs that are connected later. */
@@ -83,7 +84,6 @@ void obey(char *line);
 
 struct device *device_open(const char *name);
 void device_share_receives(struct device *device);
-void device_make_devx(struct device *device, uint16_t command, bool faulty);
 void device_make_idle(struct device *device, unsigned int count);
 void pair_create(struct pair *pair);
 void pair_connect(struct pair *pair);
@@ -109,6 +109,11 @@ void traffic_settle(struct pair *pair);
 unsigned int traffic_reap_all(struct pair *pair);
 /* Polls without pause, and exits the moment that a request fails. */
 _Noreturn void traffic_give_up(struct pair *pair, bool close_first);
+
+/* Makes a CQ, and a QP or a DCT on it if `command` is the opcode that creates one. */
+void devx_create(struct device *device, uint16_t command, bool faulty);
+/* The latest DEVX QP writes to itself. This returns once all the writes have completed. */
+void devx_writes(struct device *device, unsigned int count, uint32_t size);
 
 void wild_chains(struct pair *pair);
 void wild_circle(struct pair *pair);

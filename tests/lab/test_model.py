@@ -1,0 +1,195 @@
+"""The ConnectX model and its controls, on which other tests rely. rdmasnoop has no part here."""
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import IS_INFINIBAND, MLX5_HEADER_BYTES, add_up, bring_up, resources, run, wait_for
+from model import ModelError
+
+pytestmark = pytest.mark.infiniband
+PORT = Path("/sys/class/infiniband/mlx5_0/ports/1")
+PAIR = ("create rc post 64", "connect")
+BAD_PARAMETER = 3
+LONG = 600
+
+
+def query(qpn):
+    """iproute2 has the kernel query the QP, and leaves it out if that fails."""
+    return run("rdma", "resource", "show", "qp", "link", "mlx5_0/-", "lqpn", qpn, check=False)
+
+
+def test_link_layer_and_driver():
+    assert (PORT / "link_layer").read_text() == ("InfiniBand\n" if IS_INFINIBAND else "Ethernet\n")
+    assert (PORT / "../../device/driver").resolve().name == "mlx5_core"
+    assert int((PORT / "lid").read_text(), 16) == (7 if IS_INFINIBAND else 0)
+
+
+def test_tally_and_port_agree_with_the_workload(lab, model):
+    load = lab.workload("open mlx5_0", *(f"create {kind} 64" for kind in (
+        "rc post", "rc wr", "uc post", "ud wr")), "srq", *PAIR)
+    before = model.port()
+    load.do("mix 200")
+    tally, port = model.tally(), model.port()
+    for end in load.ends:
+        entry = tally[end["qpn"]]
+        assert add_up([entry]) == add_up([end])
+        assert (entry["errors"], entry["devx"], entry["destroyed"]) == (0, False, False)
+    assert [tally[end["qpn"]]["type"] for end in load.ends[::2]] == ["RC", "RC", "UC", "UD", "RC"]
+    assert tally[1]["type"] == "GSI"
+    senders = [tally[end["qpn"]] for end in load.ends[::2]]
+    packets = sum(entry["sq_psns"] for entry in senders)
+    payload = sum(size for _, size in add_up(senders).values())
+    assert (port["packets"] - before["packets"], port["bytes"] - before["bytes"]) == (
+        packets, payload + MLX5_HEADER_BYTES * packets)
+    assert int((PORT / "counters/port_xmit_data").read_text()) == port["bytes"] // 4
+
+    # Nothing waits for these.
+    load.do("post 5 unsignalled", "close")
+    sender = model.tally(since=tally)[load.ends[-2]["qpn"]]
+    assert (sender["ops"].keys(), sender["ops"]["write"]["wrs"], sender["destroyed"]) == (
+        {"write"}, 5, True)
+    model.forget()
+    assert sender["qpn"] not in model.tally()
+
+
+def test_devx_objects(lab, model):
+    lab.workload("open mlx5_0", "devx 0x500", "devx-writes 100 3000", "devx 0x710",
+                 "devx 0x500 faulty")
+    assert [(entry["type"], add_up([entry]), entry["sq_psns"])
+            for entry in model.tally().values() if entry["devx"] and not entry["destroyed"]] == [
+        ("RC", {"write": (100, 300000)}, 300), ("DCT", {}, 0)]
+
+
+def test_commands_are_counted_and_logged(lab, model):
+    before, start = model.commands(), model.mark()
+    load = lab.workload("open mlx5_0", *PAIR)
+    counts, end = model.commands() - before, model.mark()
+    load.do("close")
+
+    logged = [command for command in model.log(start, end) if command.name == "RTR2RTS_QP"
+              and command.uid]
+    assert {command.object for command in logged} == {each["qpn"] for each in load.ends}
+    assert all(start.time < command.time < end.time and not command.status for command in logged)
+    assert counts["CREATE_QP"] == sum(each.name == "CREATE_QP" for each in model.log(start, end))
+    assert [command.name for command in model.log(end)].count("DESTROY_QP") == 2
+
+
+def test_link_goes_down_and_up(lab, model):
+    load = lab.workload("open mlx5_0", "timeout 8", *PAIR)
+    model.set_link(False)
+    load.do("post 3", "settle")
+    sender = model.tally()[load.ends[0]["qpn"]]
+    assert (sender["errors"], sender["flushes"], load.ends[0]["errors"]) == (1, 2, 3)
+    wait_for(lambda: "DOWN" in (PORT / "state").read_text(), "the port to go down")
+
+    model.restore()
+    assert "ACTIVE" in (PORT / "state").read_text()
+    assert lab.workload("open mlx5_0", *PAIR, "sends 5").ends[1]["ops"]["recv"]["wrs"] == 5
+
+
+@pytest.mark.parametrize("control", ["drop", "delay"])
+def test_one_qp_is_held_up_until_it_is_let_go(lab, model, control):
+    stuck, free = (lab.workload("open mlx5_0", "timeout 0", *PAIR) for _ in range(2))
+    qpn = stuck.ends[0]["qpn"]
+    getattr(model, control)(qpn, LONG)
+    for load in stuck, free:
+        load.do("post 4")
+    tally = model.tally()
+    assert [add_up([tally[load.ends[0]["qpn"]]]) for load in (stuck, free)] == [
+        {}, add_up(free.ends)]
+
+    getattr(model, control)(qpn, 0)
+    assert add_up([model.tally()[qpn]]) == add_up(stuck.ends) != {}
+    stuck.do("settle")
+    assert stuck.ends[0]["errors"] == 0
+
+
+def test_delay_ends_by_itself(lab, model):
+    load = lab.workload("open mlx5_0", *PAIR)
+    model.delay(load.ends[0]["qpn"], 0.3)
+    start = time.monotonic()
+    load.do("post 2", "settle")
+    assert time.monotonic() - start >= 0.3
+
+
+def test_dropped_receiver_fails_its_sender_and_what_is_stuck_is_abandoned(lab, model):
+    hasty, patient = (lab.workload("open mlx5_0", f"timeout {exponent}", *PAIR)
+                      for exponent in (8, 0))
+    for load in hasty, patient:
+        model.drop(load.ends[1]["qpn"])
+        load.do("post 2")
+    hasty.do("settle")
+    patient.do("close")
+    tally = model.tally()
+    assert [[tally[load.ends[0]["qpn"]][name] for name in ("errors", "flushes", "abandoned")]
+            for load in (hasty, patient)] == [[1, 1, 0], [0, 0, 2]]
+
+
+def test_command_is_refused_for_one_object_some_times(lab, model):
+    chosen, other = (end["qpn"] for end in lab.workload("open mlx5_0", *PAIR).ends)
+    start = model.mark()
+    model.refuse("QUERY_QP", chosen, times=2)
+    while sum(command.object == chosen for command in model.log(start)) < 3:
+        assert model.mark().time < start.time + 60
+        query(chosen)
+
+    def statuses(qpn):
+        return [command.status for command in model.log(start)
+                if (command.name, command.object) == ("QUERY_QP", qpn)]
+
+    assert statuses(chosen)[:3] == [BAD_PARAMETER, BAD_PARAMETER, 0]
+    assert set(statuses(other)) == {0}
+
+
+def test_refusal_by_opcode_lasts_until_it_is_undone(lab, model):
+    load = lab.workload("open mlx5_0")
+    model.refuse(0x400)
+    for _ in range(2):
+        load.do("cq 16")
+        assert load.state["errno"]
+    model.restore()
+    load.do("cq 16")
+    assert not load.state["errno"]
+
+
+def test_held_answer_blocks_no_other_command(lab, model):
+    load = lab.workload("open mlx5_0")
+    model.hold("CREATE_CQ", LONG, times=1)
+    load.begin("cq 16")
+    wait_for(model.held, "the command")
+    lab.workload("open mlx5_0", *PAIR, "sends 3")
+    assert model.held() == 1
+    model.restore()
+    load.wait()
+    assert (model.held(), load.state["errno"]) == (0, 0)
+
+    model.hold("CREATE_CQ", 0.3)
+    start = time.monotonic()
+    load.do("cq 16")
+    assert time.monotonic() - start >= 0.3
+
+
+def test_numbers_are_reused_only_when_asked(lab, model):
+    load = lab.workload("open mlx5_0", *PAIR, "close", *PAIR, "close")
+    model.reuse_numbers()
+    load.do(*PAIR, "close", *PAIR)
+    first, second, third, fourth = (pair["sender"]["qpn"] for pair in load.pairs)
+    assert first != second and third == fourth
+
+
+@pytest.mark.parametrize("words", [["drop", 0xfffff, 1], ["refuse", "NO_SUCH", -1, -1], ["link"],
+                                   ["nonsense"]], ids=lambda words: words[0])
+def test_bad_request(model, words):
+    with pytest.raises(ModelError):
+        model.ask(*words)
+
+
+def test_device_works_after_a_reload(lab, model):
+    before = model.commands()
+    run("devlink", "dev", "reload", f"pci/{(PORT / '../../device').resolve().name}")
+    bring_up()
+    assert (model.commands() - before)["INIT_HCA"] == 1
+    load = lab.workload("open mlx5_0", *PAIR, "sends 5")
+    assert len(resources("qp", "pid", load.pid)) == 2
+    assert add_up([model.tally()[load.ends[1]["qpn"]]]) == add_up(load.ends[1:]) != {}
