@@ -130,6 +130,8 @@ build/ucx-calls: $(UCX_SOURCES)
 	$(CC) -std=gnu11 $(WARNINGS) -Wno-unused-parameter $(CFLAGS) $^ -lucp -o $@
 
 build/no-fentry.so: tests/preload/no_fentry.c
+build/misplace.so: tests/preload/misplace.c
+build/no-fentry.so build/misplace.so:
 	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) -shared -fPIC $< -o $@
 
 build/properties: $(PROPERTY_SOURCES:%.c=build/sanitized/%.o) build/sanitized/user/ring/wqe.o
@@ -180,8 +182,8 @@ test-all:
 	$(MAKE) test-other-stacks LANE_SECONDS=3600
 
 test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload build/workload.so \
-	build/sanitized/connectx build/no-fentry.so build/ucx-calls build/properties \
-	build/fuzz/queues build/fuzz/recording $(UNITS)
+	build/sanitized/connectx build/no-fentry.so build/misplace.so build/ucx-calls \
+	build/properties build/fuzz/queues build/fuzz/recording $(UNITS)
 
 test-unit: $(UNITS)
 	@set -e; for unit in $(UNITS); do $$unit; done

@@ -2,6 +2,7 @@
 import os
 import re
 import resource
+import select
 import signal
 import subprocess
 import time
@@ -48,7 +49,8 @@ def start_cat(launcher, **options):
                                start_new_session=True, **options)
     process.stdin.write("ping\n")
     process.stdin.flush()
-    assert process.stdout.readline() == "ping\n", process.communicate()[1]
+    assert select.select([process.stdout], [], [], PATIENCE)[0], "the command does not answer"
+    assert process.stdout.readline() == "ping\n", process.communicate(timeout=PATIENCE)[1]
     return process
 
 

@@ -6,6 +6,8 @@
 
 #define CAP(field, value) SET(cmd_hca_cap, page, field, value)
 #define ROCE_UDP_PORT 4791
+/* A WQE must hold a frame's first 18 bytes, which gives the decoder more to get right. */
+#define INLINE_L2_HEADER 0
 
 enum {
 	GENERAL = 0,
@@ -116,7 +118,7 @@ static void describe_ethernet(u8 *page)
 	SET(per_protocol_networking_offload_caps, page, max_lso_cap, 18);
 	SET(per_protocol_networking_offload_caps, page, rss_ind_tbl_cap, 11);
 	SET(per_protocol_networking_offload_caps, page, self_lb_en_modifiable, 1);
-	SET(per_protocol_networking_offload_caps, page, wqe_inline_mode, 2);
+	SET(per_protocol_networking_offload_caps, page, wqe_inline_mode, INLINE_L2_HEADER);
 }
 
 static void describe_flow_table(u8 *table)

@@ -1,3 +1,4 @@
+import signal
 import socket
 
 import pytest
@@ -11,6 +12,16 @@ from model import Model  # noqa: E402
 def pytest_sessionstart(session):
     if socket.gethostname() != "lab":
         pytest.exit("these tests load BPF programs and modules; run them with scripts/lab", 2)
+
+
+@pytest.fixture(autouse=True)
+def deadline():
+    """Ends a test that is stuck where no time-out reaches, such as in a read of /proc."""
+    seconds = 20 * harness.PATIENCE
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"the test ran for {seconds} s"))
+    signal.alarm(seconds)
+    yield
+    signal.alarm(0)
 
 
 @pytest.fixture

@@ -1,10 +1,13 @@
 """Driving rdmasnoop and its workloads inside the guest."""
 import collections
 import contextlib
+import io
 import json
 import os
 import re
+import select
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -19,6 +22,10 @@ MLX5_ADDRESS = "203.0.113.1"
 DEVICES = ["rxe0", "mlx5_0"]
 # The model's link layer, which scripts/lab --ib chooses.
 IS_INFINIBAND = os.environ.get("LAB_LINK") == "ib"
+# How a table names each device's own port as a peer.
+PEER = {"rxe0": ADDRESS, "mlx5_0": "lid 7" if IS_INFINIBAND else MLX5_ADDRESS}
+# The same as a row's GID and LID.
+MLX5_GID_LID = (None, 7) if IS_INFINIBAND else (MLX5_ADDRESS, None)
 GID_INDEX = {"rxe0": 1, "mlx5_0": 0 if IS_INFINIBAND else 3}
 # What the model's port counts for each packet besides its payload.
 MLX5_HEADER_BYTES = 26 if IS_INFINIBAND else 58
@@ -27,6 +34,7 @@ HAS_BTF = Path("/sys/kernel/btf/ib_core").exists()
 IS_OLDEST = os.uname().release.startswith("5.10.")
 # Only reached by a test that is failing; emulation on a busy machine is slow.
 PATIENCE = int(os.environ.get("PATIENCE", 90))
+socket.setdefaulttimeout(PATIENCE)
 
 
 def wait_for(condition, what):
@@ -112,6 +120,40 @@ def breakpoints(pid):
     return found
 
 
+class TimedPipe(io.FileIO):
+    """A pipe's reading end, which gives up on a writer that stays silent."""
+
+    def readinto(self, buffer):
+        poller = select.poll()
+        poller.register(self, select.POLLIN)
+        assert poller.poll(1000 * PATIENCE), "gave up waiting for a process's output"
+        return super().readinto(buffer)
+
+    # FileIO's own would not go through readinto.
+    read, readall = io.RawIOBase.read, io.RawIOBase.readall
+
+
+class Process(subprocess.Popen):
+    """A process in a session of its own. No wait for it, or for its output, is without an end."""
+
+    def __init__(self, command, **options):
+        super().__init__([str(word) for word in command], start_new_session=True, text=True,
+                         **options)
+        self.stdout, self.stderr = (stream and self.timed(stream)
+                                    for stream in (self.stdout, self.stderr))
+
+    @staticmethod
+    def timed(stream):
+        with stream:
+            return io.TextIOWrapper(io.BufferedReader(TimedPipe(os.dup(stream.fileno()))))
+
+    def wait(self, timeout=None):
+        return super().wait(PATIENCE if timeout is None else timeout)
+
+    def communicate(self, input=None, timeout=None):
+        return super().communicate(input, PATIENCE if timeout is None else timeout)
+
+
 class Lab:
     """Starts processes, and ends whatever is left of them after the test."""
 
@@ -122,8 +164,7 @@ class Lab:
 
     def spawn(self, *command, **options):
         options.setdefault("stdout", subprocess.PIPE)
-        process = subprocess.Popen([str(word) for word in command], start_new_session=True,
-                                   text=True, **options)
+        process = Process(command, **options)
         self.processes.append(process)
         return process
 
@@ -162,6 +203,7 @@ class Lab:
         for process in self.processes:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
+        for process in self.processes:
             process.wait()
             for stream in process.stdin, process.stdout, process.stderr:
                 if stream:
@@ -252,7 +294,8 @@ class Snoop:
         self.process.send_signal(signal.SIGSTOP)
         try:
             # The other threads run on until the one that got the signal has had its turn.
-            os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+            flags = os.WSTOPPED | os.WEXITED | os.WNOWAIT | os.WNOHANG
+            wait_for(lambda: os.waitid(os.P_PID, self.process.pid, flags), "it to stop")
             yield
         finally:
             self.process.send_signal(signal.SIGCONT)
@@ -309,8 +352,10 @@ def received(rows):
     return add_up(rows).get("recv", (0, 0))
 
 
-def standin_parameter(name):
-    return Path("/sys/module/mlx5_standin/parameters") / name
+def at_most(counted, true):
+    """Whether neither the requests nor the bytes of any kind are more than the true ones."""
+    return all(ours <= theirs for op, figures in counted.items()
+               for ours, theirs in zip(figures, true.get(op, (0, 0))))
 
 
 def histograms_since(before, after, with_receives):
@@ -324,7 +369,3 @@ def histograms_since(before, after, with_receives):
                 {"min": 2**i // 2, "max": 2**i - 1, "count": count}
                 for i, count in enumerate(counts) if count])
     return expected
-
-
-def standin_pid():
-    return int(run("pgrep", "-x", "mlx5_standin").stdout)

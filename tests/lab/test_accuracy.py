@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import DEVICES, accuracies, posted
+from harness import DEVICES, accuracies, at_most, posted
 
 LONGEST_CHAIN = 4096
 
@@ -19,7 +19,7 @@ def test_process_that_posts_at_once_is_whole_or_partial(lab):
     for load in loads:
         rows, truth = snoop.rows(pid=load.pid), posted(load.ends)
         assert rows and accuracies(rows) <= {"exact", "partial"}
-        assert all(tally <= truth[op] for op, tally in posted(rows).items())
+        assert at_most(posted(rows), truth)
         if posted(rows) != truth:
             assert any(row["accuracy"] == "partial" and row["note"] for row in rows)
 
@@ -57,7 +57,8 @@ def test_late_probes_are_exact_if_nothing_was_sent_before_them(lab):
     # The second tool, without return probes, also counted the batches that were refused.
     rows = [row for row in clock.stop().rows(pid=quiet.pid) if posted([row])]
     assert accuracies(rows) == {"estimated"}
-    assert all(posted(rows)[op] > tally for op, tally in posted(quiet.ends).items())
+    assert at_most(posted(quiet.ends), posted(rows))
+    assert all(posted(rows)[op][0] > wrs for op, (wrs, _) in posted(quiet.ends).items())
 
 
 @pytest.mark.long

@@ -3,7 +3,8 @@ import csv
 
 import pytest
 
-from harness import DEVICES, HAS_BTF, accuracies, add_up, histograms_since, posted
+from harness import (ADDRESS, DEVICES, HAS_BTF, MLX5_GID_LID, accuracies, add_up, histograms_since,
+                     posted)
 
 EVERY_KIND = [f"create {transport} {api} 4" for transport in ("rc", "uc", "ud")
               for api in ("post", "wr")]
@@ -58,6 +59,7 @@ def test_running_process_is_counted_exactly_among_other_senders(lab, device):
 
 
 @pytest.mark.long
+@pytest.mark.infiniband
 def test_whole_host_keeps_processes_and_devices_apart(lab):
     loads = [lab.workload("open rxe0", "create rc post 8", "open mlx5_0", "create rc wr 8",
                           "connect") for _ in range(3)]
@@ -80,7 +82,7 @@ def test_whole_host_keeps_processes_and_devices_apart(lab):
     rows = [row for row in csv.DictReader(by_peer.stop().out.open(newline=""))
             if row["peer.gid"] or row["peer.lid"]]
     assert [(row["device"], row["peer.gid"], row["peer.lid"]) for row in rows] == [
-        ("rxe0", "192.0.2.1", ""), ("mlx5_0", "", "7")]
+        ("mlx5_0", *(str(part or "") for part in MLX5_GID_LID)), ("rxe0", ADDRESS, "")]
     for row in rows:
         sent = posted(end for load in loads for end in load.ends if end["device"] == row["device"])
         assert int(row["tx_bytes"]) == sent["write"][1] + sent["send"][1]

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import ADDRESS, DEVICES, HAS_BTF, IS_OLDEST, PATIENCE, SANITIZED, run, wait_for
+from harness import (ADDRESS, DEVICES, HAS_BTF, IS_OLDEST, PATIENCE, PEER, SANITIZED, gid_options,
+                     run, wait_for)
 from tenants import NOBODY, Pod, inside
 
 pytestmark = [pytest.mark.every_kernel, pytest.mark.every_stack]
@@ -127,7 +128,7 @@ COMPLETING = DEVICES if HAS_BTF else ["mlx5_0"]
 def check_completion(snoop, load, error, hint, flushes):
     sender, receiver = load.ends
     first = snoop.event(pid=load.pid, qpn=sender["qpn"], error=error)
-    peer = ADDRESS if first["device"] == "rxe0" else "lid 7"
+    peer = PEER[first["device"]]
     assert (first["event"], first["count"], first["peer"]["qpn"]) == (
         "completion_error", 1, receiver["qpn"])
     assert first["hint"].startswith(f"the peer {peer}:{receiver['qpn']} {hint}")
@@ -143,6 +144,7 @@ def check_completion(snoop, load, error, hint, flushes):
 
 @pytest.mark.parametrize("device", COMPLETING)
 @pytest.mark.smoke
+@pytest.mark.infiniband
 def test_retries_exceeded(lab, snoop, device):
     load = lab.workload(*pair(device, "timeout 14"), "drop-receiver", "post 12", "settle")
     event = check_completion(snoop, load, "RETRY_EXC_ERR", "acknowledged nothing", flushes=11)
@@ -203,7 +205,7 @@ def test_firmware_refuses_a_command(lab, snoop):
     assert snoop.event(pid=load.pid, event="devx_obj_create")["error"] == "EREMOTEIO"
     event = snoop.event(pid=load.pid, event="firmware")
     assert [event[name] for name in ("error", "command", "opcode", "reason", "syndrome")] == [
-        "EINVAL", "CREATE_QP", "0x500", "bad parameter", "0x7a11ed"]
+        "EINVAL", "CREATE_QP", "0x500", "bad parameter", "0xc0de0500"]
 
 
 @pytest.mark.smoke
@@ -243,7 +245,7 @@ def test_connection_that_works(lab, snoop):
 def test_healthy_perftest_has_no_failure(lab, snoop, device):
     port = 18700 + DEVICES.index(device)
     command = ["ib_send_bw", "-d", device, "-n", 50, "-s", 512, "-F", "-N", "-p", port]
-    command += ["-x", "1"] if device == "rxe0" else []
+    command += gid_options(device)
     server = lab.spawn(*command)
     wait_for(lambda: harness.is_listening(port), "the server")
     client = lab.spawn(*command, "127.0.0.1")

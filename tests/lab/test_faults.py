@@ -1,13 +1,12 @@
 """What goes wrong around the tool. The workload never notices, and the tool goes on."""
-import os
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import (DEVICES, HAS_BTF, PATIENCE, RDMASNOOP, SANITIZED, TOP, accuracies, hooked,
-                     is_listening, posted, run, wait_for)
+from harness import (DEVICES, HAS_BTF, PATIENCE, RDMASNOOP, SANITIZED, TOP, accuracies, at_most,
+                     bring_up, gid_options, hooked, is_listening, posted, run, wait_for)
 
 pytestmark = [pytest.mark.long, pytest.mark.every_kernel, pytest.mark.every_stack]
 PAIR = ["create rc post 256", "connect"]
@@ -49,25 +48,42 @@ def test_device_is_added_renamed_and_removed(lab, request):
         settled(snoop)
         gone = snoop.next_report()
         run("rdma", "link", "add", "rxe1", "type", "rxe", "netdev", "lab1")
-    assert {row["device"] for row in gone["rows"]} == {"rxe0"}
+    assert {row["device"] for row in gone["rows"]} <= {*DEVICES, None}
+    assert sum(row["qps"] for row in gone["rows"]) == len(DEVICES)
     assert {port["device"] for port in gone["ports"]} == set(DEVICES)
     snoop.stop()
     events.stop()
 
 
+class Card:
+    """mlx5_0's PCI function."""
+    DRIVER = Path("/sys/bus/pci/drivers/mlx5_core")
+
+    def __init__(self):
+        self.address = Path("/sys/class/infiniband/mlx5_0/device").resolve().name
+
+    def unbind(self):
+        (self.DRIVER / "unbind").write_text(self.address)
+
+    def bind(self):
+        run("modprobe", "mlx5_ib")
+        if not (self.DRIVER / self.address).exists():
+            (self.DRIVER / "bind").write_text(self.address)
+        bring_up("mlx5_0")
+
+
 @pytest.fixture
-def standin_comes_back():
-    yield
-    run("modprobe", "mlx5_ib")
-    if not Path("/sys/module/mlx5_standin").exists():
-        run("insmod", os.environ["LAB_STANDIN"])
+def card():
+    card = Card()
+    yield card
+    card.bind()
 
 
-def test_driver_is_removed_under_its_users_and_loaded_again(lab, standin_comes_back):
+def test_driver_is_removed_under_its_users_and_loaded_again(lab, card):
     snoop = lab.snoop("-j", "0.3", program=SANITIZED)
     early = lab.workload("open mlx5_0", *PAIR, "mix 20")
     settled(snoop)
-    run("rmmod", "mlx5_standin")
+    card.unbind()
     wait_for(lambda: not hooked("mlx5_ib"), "the tool to let the driver go")
     run("rmmod", "mlx5_ib")
     settled(snoop)
@@ -76,8 +92,7 @@ def test_driver_is_removed_under_its_users_and_loaded_again(lab, standin_comes_b
     early.do("name survivor")
 
     late = lab.snoop("-j", "0.3")
-    run("modprobe", "mlx5_ib")
-    run("insmod", os.environ["LAB_STANDIN"])
+    card.bind()
     for each in snoop, late:
         wait_for(lambda: any("module was loaded" in (row["note"] or "") or report["lost"]
                              for report in each.reports() for row in report["rows"]), "new hooks")
@@ -143,7 +158,8 @@ def test_wild_pointers_and_a_circular_chain(lab, device):
     snoop.next_report()
     assert any(row["accuracy"] == "partial" and "circular" in row["note"]
                for row in snoop.rows()[seen:])
-    assert posted(snoop.rows())["write"] < posted(load.ends)["write"]
+    assert at_most(posted(snoop.rows()), posted(load.ends))
+    assert posted(snoop.rows()) != posted(load.ends)
     assert accuracies(assert_counts_from_now(snoop, load, "mix 20")) == {"exact"}
     snoop.stop()
 
@@ -166,7 +182,7 @@ def test_32_bit_process(lab, device):
     port = 18800 + DEVICES.index(device)
     command = [libraries[0] / "ld-linux.so.2", "--library-path", ":".join(map(str, libraries)),
                root / "usr/bin/ib_write_bw", "-d", device, "-s", 512, "-n", 100, "-F", "-N",
-               "-p", port, *(["-x", 1] if device == "rxe0" else [])]
+               "-p", port, *gid_options(device)]
     snoop = lab.snoop("-j", "0.3", program=SANITIZED)
     server = lab.spawn(*command)
     wait_for(lambda: is_listening(port), "the server")

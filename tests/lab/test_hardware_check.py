@@ -20,7 +20,7 @@ def check(lab, *arguments, program=RDMASNOOP):
         (words[0], words[1], int(words[2])): (words[3], words[7], words[8]) for words in lines}
 
 
-def test_stand_in_passes(lab):
+def test_mlx5_passes(lab):
     status, report, table = check(lab, "-d", "mlx5_0", "-n", 500, "--source", "auto")
     assert status == 0 and "\nPASSED" in report
     # A bound, if perftest fails to measure the emulated clock and so leaves its QPs behind.

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (ADDRESS, HAS_BTF, RDMASNOOP, SANITIZED, accuracies, hiding, posted, resources,
-                     run, wait_for)
+from harness import (ADDRESS, DEVICES, HAS_BTF, MLX5_GID_LID, RDMASNOOP, SANITIZED, accuracies,
+                     hiding, posted, resources, run, wait_for)
 
 NOBODY = 65534
 
@@ -33,13 +33,14 @@ def list_qps(*arguments, **options):
 @pytest.mark.every_kernel
 @pytest.mark.every_stack
 @pytest.mark.smoke
+@pytest.mark.infiniband
 def test_qps_agrees_with_iproute2_for_root_and_for_anyone(lab):
     load = lab.workload("open rxe0", "create rc post 4", "create ud wr 4", "open mlx5_0",
                         "create uc post 4", "connect", "create rc post 4", "fork")
     as_root = list_qps()
     for rows in as_root, list_qps(user=NOBODY):
         assert describe(rows) == as_iproute2_describes()
-        assert len(rows) == len(load.ends) + 1
+        assert len(rows) == len(load.ends) + len(DEVICES)
         # The threads that made them have exited, and a child holds the device open too.
         assert {(row["pid"], row["comm"], row["uid"]) for row in rows} == {
             (load.pid, "workload", 0), (None, "[ib_core]", None)}
@@ -47,12 +48,13 @@ def test_qps_agrees_with_iproute2_for_root_and_for_anyone(lab):
     if HAS_BTF:
         peers = {(row["device"], row["peer"]["gid"], row["peer"]["lid"], row["local"]["gid"],
                   row["local"]["lid"]) for row in as_root if row["peer"]}
-        assert peers == {("rxe0", ADDRESS, None, ADDRESS, None), ("mlx5_0", None, 7, None, 7)}
-    chosen = list_qps("-p", load.pid, "-d", "STANDIN0", "--state", "reset", user=NOBODY)
+        assert peers == {("rxe0", ADDRESS, None, ADDRESS, None),
+                         ("mlx5_0", *MLX5_GID_LID, *MLX5_GID_LID)}
+    chosen = list_qps("-p", load.pid, "-d", "MLX5_0", "--state", "reset", user=NOBODY)
     assert {row["qpn"] for row in chosen} == {end["qpn"] for end in load.ends[-2:]}
     grouped = list_qps("-p", load.pid, "--by", "device", "--sort", "device", user=NOBODY)
     assert [(row["device"], row["port"], row["qps"]) for row in grouped] == [
-        ("rxe0", 1, 4), ("mlx5_0", None, 2), ("mlx5_0", 1, 2)]
+        ("mlx5_0", None, 2), ("mlx5_0", 1, 2), ("rxe0", 1, 4)]
 
 
 @pytest.mark.every_stack
@@ -74,7 +76,8 @@ def test_new_qps_are_described_and_counted(lab):
 
 
 @pytest.mark.every_stack
-def test_ended_qps_keep_their_counts_and_a_reused_number_starts_afresh(lab):
+def test_ended_qps_keep_their_counts_and_a_reused_number_starts_afresh(lab, model):
+    model.reuse_numbers()
     load = lab.workload("open mlx5_0", "create rc wr 8", "connect")
     snoop = lab.probe("-j", "-p", load.pid, "600", program=SANITIZED)
     load.do("mix 10", "close")

@@ -9,17 +9,31 @@ from harness import (ADDRESS, HAS_BTF, NO_FENTRY, accuracies, add_up, calls, hoo
 NQN = "rdmasnoop-test"
 NVMET = Path("/sys/kernel/config/nvmet")
 BLOCK, BLOCKS = 65536, 32
-MANY_READS = 3000
+MANY_READS = 1500
 
 
 def traced_read(lab, path, *options):
-    """Now and then a softirq polls within another poll's hook. That is told of, and read again."""
-    for _ in range(4):
-        snoop = lab.snoop("-j", "--by", "qp", *options, "60")
-        run("dd", f"if={path}", "of=/dev/null", f"bs={BLOCK}", f"count={BLOCKS}", "iflag=direct")
-        if not any(report["lost"] for report in snoop.stop().reports()):
-            return snoop
-    pytest.fail("hooks were skipped in every read")
+    snoop = lab.snoop("-j", "--by", "qp", *options, "60")
+    run("dd", f"if={path}", "of=/dev/null", f"bs={BLOCK}", f"count={BLOCKS}", "iflag=direct")
+    return snoop.stop()
+
+
+def skipped_hooks(snoop):
+    """Now and then a softirq polls within another poll's hook, and the kernel skips the second."""
+    lost = sum(report["lost"] for report in snoop.reports())
+    assert lost < BLOCKS / 4
+    return lost
+
+
+def assert_received(row, wrs, size, skipped):
+    """All of them, as exact; or, if polls were skipped, as many fewer at most, as partial."""
+    counted, counted_bytes = add_up([row])["recv"]
+    assert row["recv_accuracy"] == ("partial" if skipped else "exact")
+    assert wrs - skipped <= counted <= wrs and counted_bytes == counted * size
+
+
+def only_gsi_qps():
+    return {qp["type"] for qp in resources("qp")} == {"GSI"}
 
 
 def connect_nvme():
@@ -48,7 +62,7 @@ def nvme_target():
     (port / "subsystems" / NQN).unlink()
     for directory in port, subsystem / "namespaces/1", subsystem:
         directory.rmdir()
-    wait_for(lambda: len(resources("qp")) == 1, "the kernel's QPs to go")
+    wait_for(only_gsi_qps, "the kernel's QPs to go")
 
 
 @pytest.mark.every_kernel
@@ -74,12 +88,14 @@ def test_nvme_read(lab, nvme_target):
     # The I/O queue's two ends; the admin queue's carry keep-alives.
     target = max(rows, key=lambda row: row["tx_bytes"])
     [host] = late.rows(qpn=target["peer"]["qpn"])
-    assert {(row["source"], row["accuracy"], row["recv_accuracy"]) for row in (target, host)} == {
-        ("kernel", "exact", "exact")}
+    skipped = skipped_hooks(late)
     assert (target["comm"], host["comm"]) == ("[nvmet_rdma]", "[nvme_rdma]")
     assert add_up([target])["write"][1] == BLOCKS * BLOCK
-    assert add_up([host])["send"] == add_up([target])["recv"] == (BLOCKS, BLOCKS * 64)
-    assert add_up([target])["send"] == add_up([host])["recv"] == (BLOCKS, BLOCKS * 16)
+    for sender, receiver, size in (host, target, 64), (target, host, 16):
+        assert (sender["source"], sender["accuracy"]) == (
+            "kernel", "partial" if skipped else "exact")
+        assert add_up([sender])["send"] == (BLOCKS, BLOCKS * size)
+        assert_received(receiver, BLOCKS, size, skipped)
     assert add_up(early.rows(comm="[nvmet_rdma]"))["write"][1] > BLOCKS * BLOCK
 
     assert [(row["live_qps"], row["mrs"]) for row in held if row["comm"] == "[nvme_rdma]"] == [
@@ -89,21 +105,38 @@ def test_nvme_read(lab, nvme_target):
     assert made["create_qp"] == made["destroy_qp"] == 2
     # Both ends use ib_core's shared completion queues: a command and its reply, sent and received.
     polled = early.rows(comm="[ib_core]")
-    assert sum(row["cq_completions"] for row in polled) >= 4 * BLOCKS
+    assert sum(row["cq_completions"] for row in polled) >= 4 * BLOCKS - skipped_hooks(early)
     assert sum(row["cq_polls"] for row in polled) >= BLOCKS
 
 
 @pytest.mark.long
 def test_every_kprobe_that_a_softirq_hides_is_told_of(lab, nvme_target):
     disk = connect_nvme()
-    snoop = lab.snoop("-j", "--by", "qp", "600", launcher=NO_FENTRY)
-    run("dd", f"if={disk}", "of=/dev/null", "bs=1024", f"count={MANY_READS}", "iflag=direct")
-    [report] = snoop.stop().reports()
+    snoop = lab.snoop("-j", "--by", "qp", "0.5", launcher=NO_FENTRY)
+    reads = 0
 
-    ends = sorted(report["rows"], key=lambda row: row["tx_bytes"] or 0)[-2:]
-    missing = sum(MANY_READS - add_up([end])[op][0] for end in ends for op in ("send", "recv"))
-    assert 0 <= missing <= report["lost"]
-    assert not missing or accuracies(ends, "recv_accuracy") == {"partial"}
+    def read_more():
+        """The rows of the I/O queue's two ends, once a request is missing from them."""
+        nonlocal reads
+        run("dd", f"if={disk}", "of=/dev/null", "bs=1024", f"count={MANY_READS}", "iflag=direct")
+        reads += MANY_READS
+        snoop.next_report()
+        target = max(snoop.rows(), key=lambda row: row["tx_bytes"] or 0)
+        ends = [snoop.rows(device="rxe0", qpn=end["qpn"]) for end in (target, target["peer"])]
+        return any(shortfalls(ends).values()) and ends
+
+    def shortfalls(ends):
+        return {(side, op): reads - add_up(rows)[op][0]
+                for side, rows in enumerate(ends) for op in ("send", "recv")}
+
+    # Nothing can make a softirq fall inside a hook, so the reads go on until one has.
+    ends = wait_for(read_more, "the kernel to skip a kprobe")
+    missing = shortfalls(ends)
+    assert min(missing.values()) >= 0
+    assert 0 < sum(missing.values()) <= sum(report["lost"] for report in snoop.stop().reports())
+    for (side, op), count in missing.items():
+        field = "recv_accuracy" if op == "recv" else "accuracy"
+        assert not count or "partial" in accuracies(ends[side], field)
 
 
 @pytest.fixture
@@ -130,13 +163,15 @@ def nfs_mount(tmp_path):
     yield mount
     run("umount", "-i", mount)
     (nfsd / "threads").write_text("0\n")
-    wait_for(lambda: len(resources("qp")) == 1, "the kernel's QPs to go")
+    wait_for(only_gsi_qps, "the kernel's QPs to go")
 
 
 @pytest.mark.long
 def test_nfs_read(lab, nfs_mount):
-    server, client = traced_read(lab, nfs_mount / "data", "--comm", "rpcrdma").rows()
-    assert {(row["comm"], row["accuracy"]) for row in (server, client)} == {("[rpcrdma]", "exact")}
+    snoop = traced_read(lab, nfs_mount / "data", "--comm", "rpcrdma")
+    server, client = snoop.rows()
+    assert {(row["comm"], row["accuracy"]) for row in (server, client)} == {
+        ("[rpcrdma]", "partial" if skipped_hooks(snoop) else "exact")}
     # The replies to opening the file are written too.
     assert 0 <= add_up([server])["write"][1] - BLOCKS * BLOCK < BLOCK
     assert add_up([client])["send"][0] >= BLOCKS

@@ -6,7 +6,8 @@ import threading
 
 import pytest
 
-from harness import DEVICES, HAS_BTF, PATIENCE, accuracies, is_listening, resources, wait_for
+from harness import (DEVICES, HAS_BTF, PATIENCE, accuracies, gid_options, is_listening, resources,
+                     wait_for)
 
 ITERATIONS = 300
 # The program, the kind of request, its size, and further options.
@@ -39,7 +40,9 @@ class Gate(threading.Thread):
         with self.listener, self.listener.accept()[0] as client, socket.create_connection(
                 ("127.0.0.1", self.server_port)) as server:
             while True:
-                for source in select.select([client, server], [], [])[0]:
+                readable = select.select([client, server], [], [], 3 * PATIENCE)[0]
+                assert readable, "both ends of perftest have gone silent"
+                for source in readable:
                     data = source.recv(4096)
                     if not data:
                         return
@@ -47,7 +50,7 @@ class Gate(threading.Thread):
                     if source is client and not self.holding.is_set() and resources(
                             "qp", "pid", self.client_pid, "state", "RTS"):
                         self.holding.set()
-                        self.opened.wait()
+                        assert self.opened.wait(3 * PATIENCE)
                     (server if source is client else client).sendall(data)
 
 
@@ -61,7 +64,7 @@ def test_perftest(lab, device):
     for number, (program, _, _, options) in enumerate(RUNS):
         port = 18600 + 10 * DEVICES.index(device) + number
         command = [program, "-d", device, "-n", ITERATIONS, "-F", "-N", "-t", 20, *options]
-        command += ["-x", "1"] if device == "rxe0" else []
+        command += gid_options(device)
         servers.append(lab.spawn(*command, "-p", port))
         wait_for(lambda: is_listening(port), "the server")
         gate = Gate(port, opened)

@@ -8,11 +8,14 @@ from pathlib import Path
 import pytest
 
 import metrics
-from harness import RDMASNOOP, SANITIZED, add_up, run, standin_parameter, wait_for
+from harness import MLX5_HEADER_BYTES, RDMASNOOP, SANITIZED, add_up, run, wait_for
 from tenants import NOBODY, PAIR
 
-HEADER_BYTES = 24  # that the stand-in adds to each packet
-UNSEEN_BYTES = 40_000_000
+# Each DEVX write has 64 packets, so the port counts whole words of 4 bytes.
+UNSEEN_WRITES = "devx-writes 600 65536"
+UNSEEN_BYTES = 600 * (65536 + 64 * MLX5_HEADER_BYTES)
+DEVX = ("open mlx5_0", "devx 0x500")
+PPCNT = 0x5008  # the register that has a port's error counters
 RXE_COUNTS_BYTES = Path("/sys/class/infiniband/rxe0/ports/1/hw_counters/sent_bytes").exists()
 
 
@@ -26,10 +29,6 @@ def packets_of(load):
     return sum(end["packets"] for end in load.ends)
 
 
-def carry_unseen():
-    standin_parameter("carry").write_text(str(UNSEEN_BYTES))
-
-
 def accounts(snoop):
     """The bytes that mlx5_0 sent in all: by its own count, by its owners', and the rest."""
     entries = [port for report in snoop.reports() for port in report["ports"]
@@ -40,6 +39,7 @@ def accounts(snoop):
 
 
 @pytest.mark.every_kernel
+@pytest.mark.infiniband
 def test_ports_without_root(lab):
     card = lab.workload(*PAIR)
     soft = lab.workload("open rxe0", "create uc post 256", "connect")
@@ -53,7 +53,7 @@ def test_ports_without_root(lab):
     def total(device, field):
         return sum(row[field] for row in snoop.rows(device=device))
 
-    wire_bytes = add_up(card.ends)["write"][1] + HEADER_BYTES * packets_of(card)
+    wire_bytes = add_up(card.ends)["write"][1] + MLX5_HEADER_BYTES * packets_of(card)
     assert abs(total("mlx5_0", "tx_bytes") - wire_bytes) < 4
     assert total("mlx5_0", "rx_packets") == packets_of(card)
     assert total("rxe0", "tx_packets") == total("rxe0", "rx_packets") == packets_of(soft)
@@ -69,15 +69,17 @@ def test_ports_without_root(lab):
 
 
 @pytest.fixture
-def restricted():
-    standin_parameter("restricted").write_text("1")
-    yield
-    standin_parameter("restricted").write_text("0")
+def restricted(model):
+    """As a virtual function's firmware is."""
+    model.refuse("ACCESS_REG", PPCNT)
 
 
-def test_restricted_counters_are_not_asked_for_again(restricted):
+@pytest.mark.infiniband
+def test_restricted_counters_are_not_asked_for_again(model, restricted):
+    start = model.mark()
+
     def refusals():
-        return int(standin_parameter("refusals").read_text())
+        return sum(bool(command.status) for command in model.log(start))
 
     before = refusals()
     run(RDMASNOOP, "ports", "--counter", "port_rcv_data", "10ms", "3")
@@ -133,13 +135,13 @@ def test_sysfs_of_another_namespace():
 
 def test_owners_against_the_port(lab):
     snoop = lab.snoop("-j", "0.2", program=SANITIZED)
-    load = lab.workload(*PAIR)
+    load, unseen = lab.workload(*PAIR), lab.workload(*DEVX)
     snoop.next_report()
     load.do("chain 300")
     snoop.next_report()
-    carry_unseen()
+    unseen.do(UNSEEN_WRITES)
     snoop.next_report()
-    payload, headers = add_up(load.ends)["write"][1], HEADER_BYTES * packets_of(load)
+    payload, headers = add_up(load.ends)["write"][1], MLX5_HEADER_BYTES * packets_of(load)
     carried, owned, rest = accounts(snoop.stop())
     assert abs(carried - (payload + headers + UNSEEN_BYTES)) < 4
     assert (owned, rest) == (payload, carried - payload)
@@ -150,9 +152,9 @@ def test_owners_against_the_port(lab):
 
 @pytest.mark.every_stack
 def test_unseen_owner_gets_the_port_only_while_it_is_alone(lab):
-    load = lab.workload("open mlx5_0", "devx 0x500")
+    load = lab.workload(*DEVX)
     snoop = lab.snoop("-j", "-p", load.pid, "0.2")
-    carry_unseen()
+    load.do(UNSEEN_WRITES)
     [row] = snoop.next_report()["rows"]
     assert [row[name] for name in ("device", "port", "source", "accuracy", "ops")] == [
         "mlx5_0", 1, "port", "estimated", None]
@@ -161,7 +163,7 @@ def test_unseen_owner_gets_the_port_only_while_it_is_alone(lab):
     # The filter leaves this one out, and it still counts as company.
     lab.workload(*PAIR)
     snoop.next_report()
-    carry_unseen()
+    load.do(UNSEEN_WRITES)
     [row] = snoop.next_report()["rows"]
     assert (row["accuracy"], row["tx_bytes"]) == ("unseen", None)
     assert accounts(snoop.stop()) == (2 * UNSEEN_BYTES, UNSEEN_BYTES, UNSEEN_BYTES)
@@ -170,7 +172,7 @@ def test_unseen_owner_gets_the_port_only_while_it_is_alone(lab):
 
 @pytest.mark.long
 def test_table_and_metrics(lab):
-    load = lab.workload("name alone", "open mlx5_0", "devx 0x500")
+    load = lab.workload("name alone", *DEVX)
     table = lab.snoop("0.3", wait=False)
     lab.snoop("serve", "0.3")
     table.wait_ready()
@@ -182,14 +184,17 @@ def test_table_and_metrics(lab):
     def await_lines(pattern):
         wait_for(lambda: re.search(pattern, table.out.read_text(), re.M), pattern)
 
-    carry_unseen()
+    load.do(UNSEEN_WRITES)
     await_total("bytes_from_port_total", UNSEEN_BYTES)
     await_lines(rf"^ *{load.pid} alone .* ~[\d.]+[MG]b/s +~[\d.]+[MG]b/s +- ")
     load.do("exit")
     wait_for(lambda: metrics.total(metrics.page(), "unseen_owners") == 0, "its end")
+    # With two, the port's bytes can be given to neither.
+    load, _ = (lab.workload(*DEVX) for _ in range(2))
+    wait_for(lambda: metrics.total(metrics.page(), "unseen_owners") == 2, "two more")
     shown = table.out.read_text().count("\n\n")
     wait_for(lambda: table.out.read_text().count("\n\n") > shown + 1, "the table")
-    carry_unseen()
+    load.do(UNSEEN_WRITES)
     await_total("port_unaccounted_bytes_total", UNSEEN_BYTES)
     await_lines(r"^mlx5_0/1 +([\d.]+[MG]b/s) +~\1 +100% +\1 +~\1 +100%$")
 

@@ -1,7 +1,7 @@
 """Other people's programs: the connection manager and libfabric."""
 import pytest
 
-from harness import ADDRESS, accuracies, add_up, is_listening, posted, resources, wait_for
+from harness import ADDRESS, accuracies, add_up, at_most, is_listening, posted, resources, wait_for
 
 
 @pytest.mark.every_stack
@@ -38,4 +38,5 @@ def test_fi_pingpong(lab):
         rows = snoop.rows(pid=process.pid)
         sent, received = add_up(rows)["send"], add_up(snoop.rows(pid=peer.pid))["recv"]
         assert received[0] >= 300 and received[1] >= 300 * 1024
-        assert sent == received or (sent < received and "partial" in accuracies(rows))
+        assert sent == received or (
+            at_most({"send": sent}, {"send": received}) and "partial" in accuracies(rows))

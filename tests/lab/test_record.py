@@ -7,8 +7,8 @@ import socket
 import pytest
 
 from harness import (DEVICES, IS_OLDEST, PATIENCE, RDMASNOOP, SANITIZED, WORKLOAD, accuracies,
-                     add_up, histograms_since, is_listening, posted, replay, replayed_rows, run,
-                     wait_for)
+                     add_up, gid_options, histograms_since, is_listening, posted, replay,
+                     replayed_rows, run, wait_for)
 from tenants import NOBODY, PAIR
 from wrapping import children
 
@@ -24,9 +24,10 @@ def finish(load, path):
     load.do("close", "exit")
 
 
-def perftest(program, device, port, gid_index=1):
+def perftest(program, device, port, gid_index=None):
     return [program, "-d", device, "-n", ITERATIONS, "-s", SIZE, "-F", "-N", "-p", port,
-            "-t", 20 if device == "rxe0" else ITERATIONS, *(["-x", gid_index] * (device == "rxe0"))]
+            "-t", 20 if device == "rxe0" else ITERATIONS,
+            *(["-x", gid_index] if gid_index else gid_options(device))]
 
 
 @pytest.mark.every_kernel

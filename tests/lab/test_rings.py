@@ -4,7 +4,7 @@ import time
 import pytest
 
 from harness import (SANITIZED, TOP, accuracies, add_up, histograms_since, posted,
-                     received, run, standin_parameter, wait_for)
+                     received, run, wait_for)
 
 # So deep that no test's burst can lap the reader, however the guest is scheduled.
 DEPTH = 1024
@@ -21,12 +21,13 @@ def assert_exact(rows, ends):
                 add_up(end for end in ends if end["qpn"] == qpn))
 
 
-@pytest.mark.every_kernel
+@pytest.mark.infiniband
 def test_decoder_on_what_libmlx5_writes():
     assert "every request was decoded" in run(TOP / "build/properties", "mlx5_0", 1).stdout
 
 
 @pytest.mark.every_kernel
+@pytest.mark.infiniband
 def test_running_process_is_counted_exactly_with_no_probe(lab):
     load = lab.workload("open mlx5_0", *EVERY_KIND, "srq", *EVERY_KIND[:2], "connect", "mix 30",
                         launcher=["env", "MLX5_CQE_SIZE=128"])
@@ -143,23 +144,19 @@ def test_own_entries_are_counted_and_devx_queues_are_unseen(lab):
     assert all("UCX_IB_MLX5_DEVX=no" in rows[load.pid]["note"] for load in (early, late))
 
 
-@pytest.fixture
-def misplaced():
-    """While it is set, the driver's structures put new QPs' send queues in the wrong place."""
-    yield standin_parameter("misplace")
-    standin_parameter("misplace").write_text("0")
-
-
 @pytest.mark.long
-def test_queue_that_does_not_check_out_is_left_to_probes(lab, misplaced):
-    load = lab.workload("open mlx5_0", f"create rc post {DEPTH}")
-    for distance in 64, 1 << 46:
-        misplaced.write_text(str(distance))
+def test_queue_that_does_not_check_out_is_left_to_probes(lab):
+    misplaced = lab.directory / "misplaced"
+    misplaced.touch()
+    launcher = ["env", f"LD_PRELOAD={TOP}/build/misplace.so", f"MISPLACE={misplaced}"]
+    load = lab.workload("open mlx5_0", f"create rc post {DEPTH}", launcher=launcher)
+    for in_its_place in "zeros", "nothing":
+        misplaced.write_text(in_its_place)
         load.do(f"create rc post {DEPTH}")
     load.do("connect", "mix 20")
     before = load.ends
-    misplaced.write_text("64")
-    unused = lab.workload("open mlx5_0", f"create rc post {DEPTH}", "connect")
+    misplaced.write_text("zeros")
+    unused = lab.workload("open mlx5_0", f"create rc post {DEPTH}", "connect", launcher=launcher)
     pids = f"{load.pid},{unused.pid}"
     strict = lab.snoop("-j", "-p", pids, "--source", "ring", "600", wait=False)
     snoop = lab.snoop("-j", "-p", pids, "--overhead", "100%", "0.3")

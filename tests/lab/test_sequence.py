@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from harness import DEVICES, HAS_BTF, standin_parameter
+from harness import DEVICES, HAS_BTF
 
 
 @pytest.mark.every_stack
@@ -30,17 +30,17 @@ def test_target_of_writes_is_not_idle(lab):
 
 
 @pytest.mark.long
-def test_queries_are_rationed_and_go_to_what_moves(lab):
+def test_queries_are_rationed_and_go_to_what_moves(lab, model):
     load = lab.workload("open mlx5_0", "idle 60", "create rc post 64", "connect")
     snoop = lab.snoop("-j", "-p", load.pid, "--max-queries", "20", "0.5")
-    start, before = time.monotonic(), int(standin_parameter("queries").read_text())
+    start, before = time.monotonic(), model.commands()["QUERY_QP"]
     target = load.ends[1]["qpn"]
     while not any(row["passive"] and row["rq_psns"] for row in snoop.rows(qpn=target)[-3:-2]):
         assert time.monotonic() < start + 60
         load.do("burst 16 1")
         time.sleep(0.1)
 
-    made = int(standin_parameter("queries").read_text()) - before
+    made = model.commands()["QUERY_QP"] - before
     assert 0 < made <= 20 * (time.monotonic() - start + 1)
     assert all(row["rq_psns"] for row in snoop.rows(qpn=target)[-3:])
     assert None in {row["rq_psns"] for row in snoop.reports()[-1]["rows"]}

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (ADDRESS, HAS_BTF, NO_FENTRY, RDMASNOOP, accuracies, add_up, calls, hooked,
-                     posted, run, wait_for)
+from harness import (ADDRESS, HAS_BTF, MLX5_ADDRESS, NO_FENTRY, RDMASNOOP, accuracies, add_up,
+                     calls, hooked, posted, run, wait_for)
 from tenants import PAIR
 
 ROUNDS = 20
@@ -79,7 +79,7 @@ def test_kprobes_stand_in_for_fentry(lab):
         rows = snoop.rows(pid=load.pid)
         assert add_up(rows) == add_up(load.ends)
         assert accuracies(rows[-4:]) == {"exact"}
-        assert {row["peer"]["gid"] for row in rows[-4:]} == {ADDRESS, None}
+        assert {row["peer"]["gid"] for row in rows[-4:]} == {ADDRESS, MLX5_ADDRESS}
     assert snoop.stop().err.read_text() == ""
     doctor = json.loads(run(*NO_FENTRY, RDMASNOOP, "doctor", "-j").stdout)
     assert {row["status"] for row in doctor["rows"]} == {"ok"}

@@ -1,7 +1,7 @@
 """Finding the QP that a hung job waits for."""
 import pytest
 
-from harness import ADDRESS, DEVICES, wait_for
+from harness import DEVICES, PEER, wait_for
 
 
 def hang(device):
@@ -15,7 +15,6 @@ def hang(device):
 def test_attached_after_the_hang(lab):
     failed = lab.workload("open mlx5_0", "timeout 8", "create rc post 16", "connect",
                           "drop-receiver", "post 3", "settle")
-    # Last, since the stand-in would give a dropped peer's number to the next QP.
     loads = {device: lab.workload(*hang(device)) for device in DEVICES}
     pids = ",".join(str(load.pid) for load in [*loads.values(), failed])
     snoop = lab.snoop("--view", "stalls", "-j", "-p", pids, "0.5", "3").finish()
@@ -60,5 +59,6 @@ def test_longest_stuck_comes_first(lab):
     rows = [dict(zip(headings.split(), line.replace("lid ", "lid").split())) for line in lines[:3]]
     assert [(row["PID"], row["QPN"], row["PEER"], row["OUT"]) for row in rows[:2]] == [
         (str(load.pid), str(load.ends[2]["qpn"]), f"{peer}:{load.ends[3]['qpn']}", count)
-        for load, peer, count in ((early, "lid7", "2"), (late, ADDRESS, "9"))]
+        for load, peer, count in ((early, PEER["mlx5_0"].replace(" ", ""), "2"),
+                                  (late, PEER["rxe0"], "9"))]
     assert [row["STUCK"].endswith("s") for row in rows] == [True, True, False]

@@ -154,7 +154,7 @@ def test_names_stay_text_in_every_output(lab):
     assert {row["container.name"], row["pod.name"], row["pod.namespace"]} == {f"'{plain}"}
 
 
-def host_has_standin():
+def host_has_the_card():
     return Path("/sys/class/infiniband/mlx5_0").exists()
 
 
@@ -173,7 +173,7 @@ def exclusive_mode():
     switch("exclusive")
     yield
     switch("shared")
-    wait_for(host_has_standin, "the device to come back")
+    wait_for(host_has_the_card, "the device to come back")
 
 
 @pytest.mark.long
@@ -186,7 +186,7 @@ def test_device_in_a_pods_own_namespace(exclusive_mode, lab):
     run("rdma", "dev", "set", "mlx5_0", "netns", "pod")
     load = lab.workload(*PAIR, launcher=["ip", "netns", "exec", "pod"])
     run("ip", "netns", "delete", "pod")
-    assert not host_has_standin()
+    assert not host_has_the_card()
     # This one is in a namespace that has no device at all, as in a pod of its own.
     after = lab.snoop("-j", "--by", "qp", "-d", "mlx5_0", "0.5", launcher=["unshare", "--net"])
     before.next_report()
@@ -201,7 +201,7 @@ def test_device_in_a_pods_own_namespace(exclusive_mode, lab):
 
     # The tools must not keep the namespace, and so the device, from going.
     load.do("exit")
-    wait_for(host_has_standin, "the device to come back")
+    wait_for(host_has_the_card, "the device to come back")
     time.sleep(1)
     later = lab.workload(*PAIR)
     for snoop in before, after:

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from harness import RDMASNOOP, SANITIZED, run
+from harness import PATIENCE, PEER, RDMASNOOP, SANITIZED, run
 from screen import Screen
 from tenants import NOBODY, PAIR, Pod, inside, slurm_step
 from trees import Tree
@@ -34,7 +34,8 @@ def repeating(commands):
         yield
     finally:
         done.set()
-        thread.join()
+        thread.join(2 * PATIENCE)
+        assert not thread.is_alive()
 
 
 @pytest.mark.every_kernel
@@ -45,6 +46,7 @@ def test_from_ports_down_to_a_failure(lab):
     rank = lab.workload("name rank", "open rxe0", "create rc post 64", "connect",
                         launcher=inside(slurm_step(4242, 0)))
     sender, receiver = (end["qpn"] for end in trainer.ends)
+    peer = PEER["mlx5_0"]
     with top(lab, program=SANITIZED) as screen:
         with repeating({trainer: "burst 512 16", rank: "sends 2"}):
             screen.expect(rf"^mlx5_0/1 +100Gb/s TX +{RATE} \[\| +\] .*[▂-█]",
@@ -63,10 +65,10 @@ def test_from_ports_down_to_a_failure(lab):
 
             screen.press("s", "Enter")
             screen.expect(rf"^process {trainer.pid} trainer > \[qp\]",
-                          rf"^mlx5_0/1 +{sender} RC +lid 7:{receiver} +{RATE}.*\n"
+                          rf"^mlx5_0/1 +{sender} RC +{peer}:{receiver} +{RATE}.*\n"
                           rf"mlx5_0/1 +{receiver} RC ")
             screen.press("Tab")
-            screen.expect(r"\[peer\].* 1/1$", rf"^lid 7 .* {RATE}")
+            screen.expect(r"\[peer\].* 1/1$", rf"^{peer} .* {RATE}")
             screen.press("Tab", "j")
             screen.expect(" 2/2$")
             screen.press("Up", "Enter")

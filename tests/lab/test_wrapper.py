@@ -28,7 +28,7 @@ def test_signal_is_passed_on_and_recorded(lab):
     path = lab.directory / f"lab_{command_of(wrapper)}_x_%.jsonl"
     wrapper.send_signal(signal.SIGTERM)
     assert wrapper.wait(PATIENCE) == -signal.SIGTERM
-    assert wrapper.communicate() == ("", "")
+    assert wrapper.communicate(timeout=PATIENCE) == ("", "")
     assert last_line(path)["signal"] == signal.SIGTERM
     assert replay(path)
 
@@ -39,7 +39,7 @@ def test_killed_wrapper_leaves_no_orphan(lab):
     family = children(wrapper.pid)
     wrapper.kill()
     assert len(family) == 2 and have_gone(family)
-    wrapper.communicate()
+    wrapper.communicate(timeout=PATIENCE)
 
 
 @pytest.mark.long

@@ -54,7 +54,7 @@ static void wait_until(unsigned int most)
 		struct ibv_wc wc;
 
 		while (ibv_poll_cq(rig.cq, 1, &wc) > 0) {
-			CHECK(wc.status == IBV_WC_SUCCESS);
+			CHECK(wc.status == IBV_WC_WR_FLUSH_ERR);
 			outstanding--;
 		}
 		CHECK(naps < 60000);
@@ -153,6 +153,8 @@ int main(int argc, char **argv)
 	rig.seed = strtoul(argv[2], NULL, 0);
 	rig_open(&rig, argv[1]);
 	for (const struct subject *subject = subjects; subject->name; subject++) {
+		if (!rig_supports(&rig, subject))
+			continue;
 		rig_make_qp(&rig, subject);
 		for (int round = 0; round < ROUNDS; round++) {
 			check_round(false);

@@ -27,6 +27,7 @@ struct rig {
 	struct ibv_pd *pd;
 	struct ibv_mr *mr;
 	struct ibv_ah *ah;
+	bool is_roce;
 	struct ibv_cq *cq;
 	struct ibv_qp *qp;
 	struct mlx5dv_qp queue;
@@ -40,6 +41,8 @@ extern const struct subject subjects[];
 
 unsigned int pick(struct rig *rig, unsigned int choices);
 void rig_open(struct rig *rig, const char *device);
+/* Raw Ethernet needs a RoCE port, and IPoIB an InfiniBand one. */
+bool rig_supports(const struct rig *rig, const struct subject *subject);
 void rig_make_qp(struct rig *rig, const struct subject *subject);
 /* Posts a random request, and returns what the decoder should make of it. */
 struct wqe post_random(struct rig *rig);

@@ -38,6 +38,7 @@ unsigned int pick(struct rig *rig, unsigned int choices)
 void rig_open(struct rig *rig, const char *device)
 {
 	uint8_t *buffer = malloc(BUFFER_SIZE);
+	struct ibv_ah_attr address;
 
 	rig->context = open_by_name(device);
 	CHECK(rig->context && buffer);
@@ -48,7 +49,9 @@ void rig_open(struct rig *rig, const char *device)
 	rig->cq = ibv_create_cq(rig->context, 4 * DEPTH, NULL, NULL, 0);
 	CHECK(rig->pd && rig->cq);
 	rig->mr = ibv_reg_mr(rig->pd, buffer, BUFFER_SIZE, IBV_ACCESS_LOCAL_WRITE);
-	rig->ah = ibv_create_ah(rig->pd, &(struct ibv_ah_attr){ .dlid = 1, .port_num = 1 });
+	CHECK(own_address(rig->context, &address));
+	rig->is_roce = address.is_global;
+	rig->ah = ibv_create_ah(rig->pd, &address);
 	CHECK(rig->mr && rig->ah);
 }
 
@@ -89,17 +92,37 @@ static struct ibv_qp *create(struct rig *rig, const struct subject *subject)
 	return mlx5dv_create_qp(rig->context, &attr, &own);
 }
 
+static int mask_for_init(const struct subject *subject)
+{
+	const int mask = IBV_QP_STATE | IBV_QP_PORT | IBV_QP_PKEY_INDEX;
+
+	if (subject->transport == WQE_IPOIB)
+		return IBV_QP_STATE;
+	if (subject->transport == WQE_ETHERNET)
+		return IBV_QP_STATE | IBV_QP_PORT;
+	if (subject->type == IBV_QPT_DRIVER)
+		return mask;
+	return mask | (subject->type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
+}
+
+bool rig_supports(const struct rig *rig, const struct subject *subject)
+{
+	return subject->transport != (rig->is_roce ? WQE_IPOIB : WQE_ETHERNET);
+}
+
+/* It is left in the error state, where the device flushes each WR whatever it asks for. */
 void rig_make_qp(struct rig *rig, const struct subject *subject)
 {
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT, .port_num = 1 };
 	struct mlx5dv_obj object = { .qp.out = &rig->queue };
 
 	CHECK(!rig->qp || !ibv_destroy_qp(rig->qp));
 	rig->subject = subject;
 	rig->qp = create(rig, subject);
 	CHECK(rig->qp);
-	for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++)
-		CHECK(!ibv_modify_qp(rig->qp, &(struct ibv_qp_attr){ .qp_state = state },
-				     IBV_QP_STATE));
+	CHECK(!ibv_modify_qp(rig->qp, &attr, mask_for_init(subject)));
+	attr.qp_state = IBV_QPS_ERR;
+	CHECK(!ibv_modify_qp(rig->qp, &attr, IBV_QP_STATE));
 	object.qp.in = rig->qp;
 	CHECK(!mlx5dv_init_obj(&object, MLX5DV_OBJ_QP));
 }
