@@ -28,9 +28,11 @@ static const struct {
 	enum meaning meaning;
 } variables[] = {
 	{ "RANK=", RANK },
-	{ "SLURM_PROCID=", RANK },
 	{ "OMPI_COMM_WORLD_RANK=", RANK },
+	{ "PMIX_RANK=", RANK },
 	{ "PMI_RANK=", RANK },
+	/* Under mpirun, every rank of a node inherits the one that Slurm gave its daemon. */
+	{ "SLURM_PROCID=", RANK },
 	{ "SLURM_JOB_ID=", JOB },
 	{ "SLURM_STEP_ID=", STEP },
 	{ "APPTAINER_INSTANCE=", IMAGE },
