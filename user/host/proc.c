@@ -47,20 +47,23 @@ FILE *proc_open(pid_t thread, const char *name)
 	return fopen(path_of(path, thread, name), "re");
 }
 
-/* Returns the whole of a file, to be freed, or NULL. */
+/* Returns the whole of a file, to be freed, or NULL and sets errno. */
 static char *read_text(pid_t pid, const char *name)
 {
 	FILE *file = proc_open(pid, name);
 	char *text = NULL;
 	size_t size = 0;
+	int number = 0;
 
 	if (!file)
 		return NULL;
 	if (getdelim(&text, &size, '\0', file) <= 0) {
+		number = feof(file) ? ESRCH : errno;
 		free(text);
 		text = NULL;
 	}
 	fclose(file);
+	errno = number;
 	return text;
 }
 
@@ -91,7 +94,7 @@ int proc_parse_stat(const char *text, struct proc_stat *stat)
 int proc_stat(pid_t pid, struct proc_stat *stat)
 {
 	char *text = read_text(pid, "stat");
-	int err = text ? proc_parse_stat(text, stat) : -ESRCH;
+	int err = text ? proc_parse_stat(text, stat) : errno == ENOENT ? -ESRCH : -errno;
 
 	free(text);
 	return err;
@@ -230,8 +233,9 @@ void proc_each(bool (*visit)(pid_t pid, void *context), void *context)
 bool proc_is_running(pid_t thread)
 {
 	struct proc_stat stat;
+	int err = proc_stat(thread, &stat);
 
-	return !proc_stat(thread, &stat) && !stat.exiting;
+	return err ? err != -ESRCH : !stat.exiting;
 }
 
 static bool is_running(pid_t thread, void *unused)

@@ -21,6 +21,7 @@ struct proc_stat {
 
 /* One of its files, or NULL. */
 FILE *proc_open(pid_t thread, const char *name);
+/* -ESRCH if it has gone. Any other failure, such as -EMFILE, says nothing about the process. */
 int proc_stat(pid_t pid, struct proc_stat *stat);
 int proc_parse_stat(const char *text, struct proc_stat *stat);
 /* From the kernel's nanoseconds since boot. */
@@ -28,7 +29,7 @@ int64_t proc_start_ticks(uint64_t start_ns);
 
 /* The process that a thread belongs to, and its real user. */
 int proc_thread_group(pid_t thread, pid_t *pid, int64_t *uid);
-/* Whether the thread exists and is not exiting. */
+/* False only if the thread is known to have gone or to be exiting. */
 bool proc_is_running(pid_t thread);
 /* The first for which `visit` returns true, or 0. */
 pid_t proc_find_thread(pid_t pid, bool (*visit)(pid_t thread, void *context), void *context);

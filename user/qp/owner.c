@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "qp/owner.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -98,10 +99,16 @@ bool owners_refresh(struct owners *owners, struct owner *owner)
 	struct owner_identity *identity = &owner->identity;
 	pid_t pid = (pid_t)identity->pid;
 	struct proc_stat stat;
+	int err;
 
 	if (!owner_is_process(owner) || owner->ended)
 		return !owner->ended;
-	if (proc_stat(pid, &stat) || stat.start != identity->start) {
+	err = proc_stat(pid, &stat);
+	if (err && err != -ESRCH) {
+		owner->thread = owner->thread ?: pid;
+		return true;
+	}
+	if (err || stat.start != identity->start) {
 		owner->ended = true;
 		return false;
 	}
