@@ -15,10 +15,19 @@
 /* Five arguments that are kept, one that is not, and the return value. */
 #define HOOK_WORDS 7
 
+/* Calls nest, as mlx5's on QP 1 do, and interrupt one another; each has its own place on a stack.
+ */
 struct hook_key {
-	__u64 task;
+	__u64 stack;
 	__u64 hook;
 };
+
+/* On x86 the return address is on the stack at entry, and has been popped at the return. */
+#ifdef __TARGET_ARCH_x86
+#define RETURN_ADDRESS_SIZE sizeof(__u64)
+#else
+#define RETURN_ADDRESS_SIZE 0
+#endif
 
 struct hook_words {
 	__u64 of[HOOK_WORDS];
@@ -40,10 +49,10 @@ static __always_inline struct hook_words hook_arguments(struct pt_regs *ctx)
 
 static __always_inline int hook_keep(struct pt_regs *ctx, __u64 hook)
 {
-	struct hook_key key = { bpf_get_current_task(), hook };
+	struct hook_key key = { PT_REGS_SP(ctx) + RETURN_ADDRESS_SIZE, hook };
 	struct hook_words words = hook_arguments(ctx);
 
-	/* The call interrupted another of its kind, or the kernel missed the last one's return. */
+	/* The kernel missed the return of the last call that was made from here. */
 	if (bpf_map_update_elem(&hook_calls, &key, &words, BPF_NOEXIST)) {
 		lose_event();
 		bpf_map_update_elem(&hook_calls, &key, &words, BPF_EXIST);
@@ -54,7 +63,7 @@ static __always_inline int hook_keep(struct pt_regs *ctx, __u64 hook)
 static __always_inline int hook_resume(struct pt_regs *ctx, __u64 hook, __u32 arguments,
 				       int (*handle)(const void *words))
 {
-	struct hook_key key = { bpf_get_current_task(), hook };
+	struct hook_key key = { PT_REGS_SP(ctx), hook };
 	struct hook_words *words = bpf_map_lookup_elem(&hook_calls, &key);
 
 	if (!words || arguments >= HOOK_WORDS)
