@@ -99,7 +99,8 @@ static bool rules_out_wrap(const struct qp *qp, struct psn_total sent, struct pa
 	return sent.whole && sent_between_looks(qp, sent) < counted.likely + margin;
 }
 
-static void scale_fresh(struct qp_cell *cell, double factor)
+/* Returns by how many requests the cell has grown. */
+static double scale_fresh(struct qp_cell *cell, double factor)
 {
 	struct cell fresh = cell_fresh(cell);
 	double count = MAX(round((double)fresh.count * factor), 1);
@@ -108,6 +109,7 @@ static void scale_fresh(struct qp_cell *cell, double factor)
 	cell->total.bytes =
 		cell->reported.bytes +
 		(uint64_t)MIN(count * (double)fresh.bytes / (double)fresh.count, INT64_MAX);
+	return count - (double)fresh.count;
 }
 
 /*
@@ -119,7 +121,7 @@ static void correct_mix(struct qp *qp, double sent)
 {
 	struct qp_cell *end = qp->cells + qp->cell_count, *cell;
 	double blocks[2] = {}, packets[2] = {}, all_blocks = 0, all_packets = 0;
-	double mean, gap, traded, fewest;
+	double mean, gap, traded, fewest, unread = (double)qp->sends.unread;
 
 	for (cell = qp->cells; cell < end; cell++) {
 		all_blocks += cell->blocks;
@@ -142,9 +144,12 @@ static void correct_mix(struct qp *qp, double sent)
 		return;
 	for (cell = qp->cells; cell < end; cell++)
 		if (cell->blocks > 0)
-			scale_fresh(cell, cell->packets > mean * cell->blocks ?
-						  1 + traded / blocks[true] :
-						  1 - traded / blocks[false]);
+			unread += scale_fresh(cell, cell->packets > mean * cell->blocks ?
+							    1 + traded / blocks[true] :
+							    1 - traded / blocks[false]);
+	/* As many requests were read as before, so the change is all in those that were inferred.
+	 */
+	qp->sends.unread = (uint64_t)MAX(unread, 0);
 }
 
 void estimate_sends(struct qp *qp, struct psn_total sent)
