@@ -157,6 +157,14 @@ int qp_ending(struct pt_regs *ctx)
 	return 0;
 }
 
+SEC("kprobe/ib_modify_qp_with_udata")
+int qp_resetting(struct pt_regs *ctx)
+{
+	if (last_look_is_reset(PT_REGS_PARM2(ctx), PT_REGS_PARM3(ctx)))
+		last_look((void *)PT_REGS_PARM1(ctx));
+	return 0;
+}
+
 static long look_if_owned(void *map, const __u64 *address, const struct qp_binding *binding,
 			  const __u64 *pid)
 {

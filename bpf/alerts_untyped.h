@@ -65,15 +65,28 @@ int untyped_port_event(struct pt_regs *ctx)
 }
 
 /* The `qps` map may have lost the QP already, to another hook on the same function. */
-SEC("kprobe/ib_destroy_qp_user")
-int untyped_qp_ending(struct pt_regs *ctx)
+static __always_inline int look_by_uobject(__u64 address)
 {
-	__u64 address = PT_REGS_PARM1(ctx), uobject = uobject_of(address);
+	__u64 uobject = uobject_of(address);
 	struct made_object *qp = made_as(uobject);
 
 	if (qp && qp->owner.pid == process_pid(bpf_get_current_task()))
 		last_look_untyped(address, word_at(uobject));
 	return 0;
+}
+
+SEC("kprobe/ib_destroy_qp_user")
+int untyped_qp_ending(struct pt_regs *ctx)
+{
+	return look_by_uobject(PT_REGS_PARM1(ctx));
+}
+
+SEC("kprobe/ib_modify_qp_with_udata")
+int untyped_qp_resetting(struct pt_regs *ctx)
+{
+	if (!last_look_is_reset(PT_REGS_PARM2(ctx), PT_REGS_PARM3(ctx)))
+		return 0;
+	return look_by_uobject(PT_REGS_PARM1(ctx));
 }
 
 static long look_by_handle(void *map, const __u64 *address, const struct qp_binding *binding,

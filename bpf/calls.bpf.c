@@ -17,6 +17,7 @@
 const volatile __u32 notices_wanted = NOTICES_NONE;
 __u64 lost_usage;
 __u64 unhooked_commands;
+__u64 pd_changed_ns; /* when an MR was last moved to another PD */
 
 /* User space sizes it. */
 struct {
@@ -178,6 +179,8 @@ __verified_alone int finish(long result)
 		if (notices_wanted >= (error ? NOTICES_FAILURES : NOTICES_ALL))
 			tell_call(error);
 	}
+	if (command->changes_pd)
+		pd_changed_ns = bpf_ktime_get_ns();
 	bpf_map_delete_elem(&commands, &thread);
 	return 0;
 }

@@ -28,15 +28,20 @@
 #define REG_MR_ACCESS 6
 #define REG_MR_FD 7
 
+/* From Linux 6.12. */
+#define MLX5_METHOD_DATA_DIRECT_PATH (MLX5_IB_METHOD_QUERY_PORT + 1)
+
 #define REREG_NEW_MEMORY 1
+#define REREG_NEW_PD 2
 
 /* A command that is under way. */
 struct command {
 	__u64 start_ns;
 	__u64 header;
 	__u64 device;
-	__u32 by_ioctl;
-	__u32 present; /* a bit for each of `values` */
+	__u16 by_ioctl;
+	__u16 changes_pd; /* of an MR */
+	__u32 present;	  /* a bit for each of `values` */
 	__u64 values[KEPT_ATTRIBUTES];
 	__u64 body;    /* of a numbered command */
 	__u64 mailbox; /* of a DEVX command */
@@ -164,6 +169,7 @@ static __always_inline void command_decode_numbered(struct command *command)
 		if (!read_user(&body.rereg, command->body) && body.rereg.flags & REREG_NEW_MEMORY)
 			region_set(facts, body.rereg.start, body.rereg.length,
 				   body.rereg.access_flags);
+		command->changes_pd = body.rereg.flags & REREG_NEW_PD;
 		break;
 	case IB_USER_VERBS_CMD_DEREG_MR:
 		facts->usage = USAGE_DEREG_MR;
@@ -251,6 +257,17 @@ static __always_inline bool asks_for_capabilities(const struct command *command)
 	       bpf_ntohs(opcode) == FIRMWARE_QUERY_CAPABILITIES;
 }
 
+/* UCX and NCCL try for a data-direct path and a write-combining UAR, and do without them. */
+static __always_inline bool asks_for_mlx5_feature(const struct call_name *name, int error)
+{
+	if (name->driver != RDMA_DRIVER_MLX5)
+		return false;
+	if (name->object == UVERBS_OBJECT_DEVICE)
+		return name->method == MLX5_METHOD_DATA_DIRECT_PATH && error == ENODEV;
+	return name->object == MLX5_IB_OBJECT_UAR && name->method == MLX5_IB_METHOD_UAR_OBJ_ALLOC &&
+	       error == EOPNOTSUPP;
+}
+
 /* Whether the libraries ask for this failure to learn what the kernel can do, and then go on. */
 static __always_inline bool command_is_meant_to_fail(const struct command *command, int error)
 {
@@ -264,6 +281,8 @@ static __always_inline bool command_is_meant_to_fail(const struct command *comma
 		return true;
 	if (name->command != NO_COMMAND)
 		return numbered_is_meant_to_fail(command, error);
+	if (asks_for_mlx5_feature(name, error))
+		return true;
 	if (name->object != UVERBS_OBJECT_DEVICE)
 		return asks_for_capabilities(command);
 	/* libmlx5 asks for DEVX, and for less each time it is refused. */

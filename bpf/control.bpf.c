@@ -9,12 +9,15 @@
 #include "lifecycle.h"
 #include "mlx5.h"
 #include "rdma_rxe.h"
+#include "xarray.h"
 
 #define S_IFMT 0170000
 #define S_IFCHR 0020000
 
 /* A file's objects, memory regions among them, are walked in three nested loops of this length. */
 #define WALK_STRIDE 96
+/* One run goes through a device's table in two such loops, and so cannot overfill the ring. */
+#define TABLE_STRIDE 32
 
 const volatile bool rxe_has_types;
 
@@ -30,23 +33,39 @@ static bool belongs_to(struct task_struct *holder, struct task_struct *creator)
 	return !if_live(creator) || BPF_CORE_READ(creator, signal) == BPF_CORE_READ(holder, signal);
 }
 
-static void binding_describe(struct qp_binding *binding, struct ib_qp *qp,
+/* An XRC target is reached through handles that stand for the real QP. */
+static struct ib_qp *real_qp(struct ib_qp *handle)
+{
+	return BPF_CORE_READ(handle, real_qp);
+}
+
+/* The kernel makes an XRC target in its own name, as processes can share it. */
+static bool is_users(struct ib_qp *qp)
+{
+	return BPF_CORE_READ(qp, res.task) || BPF_CORE_READ(qp, qp_type) == QP_TYPE_XRC_TGT;
+}
+
+static void binding_describe(struct qp_binding *binding, struct ib_qp *handle,
 			     struct task_struct *owner)
 {
+	struct ib_qp *qp = real_qp(handle);
 	struct ib_device *device = BPF_CORE_READ(qp, device);
+	__u32 driver = BPF_CORE_READ(device, ops.driver_id);
 
 	binding->id.address = (__u64)qp;
 	binding->type = BPF_CORE_READ(qp, qp_type);
-	binding->user = BPF_CORE_READ(qp, res.task) != NULL;
+	binding->user = is_users(qp);
+	/* mlx5 polls QP 1's receives on an inner QP, which knows only its device and port. */
+	if (driver == RDMA_DRIVER_MLX5 && binding->type == QP_TYPE_GSI)
+		binding->by_number =
+			(struct qp_alias){ (__u64)device, gsi_number(BPF_CORE_READ(qp, port)) };
 	if (!binding->user)
 		return;
 	binding->by_handle.scope = process_pid((__u64)owner);
-	binding->by_handle.name = BPF_CORE_READ(qp, uobject, uevent.uobject.user_handle);
+	binding->by_handle.name = BPF_CORE_READ(handle, uobject, uevent.uobject.user_handle);
 	/* rxe's completions for user space name their QP by number alone. */
-	if (BPF_CORE_READ(device, ops.driver_id) == RDMA_DRIVER_RXE) {
-		binding->by_number.scope = (__u64)device;
-		binding->by_number.name = BPF_CORE_READ(qp, qp_num);
-	}
+	if (driver == RDMA_DRIVER_RXE)
+		binding->by_number = (struct qp_alias){ (__u64)device, BPF_CORE_READ(qp, qp_num) };
 }
 
 /* `command` is the ib_udata of a QP that is being created, else NULL. */
@@ -68,13 +87,25 @@ static void rings_describe(struct qp_rings *rings, struct qp_binding *binding, s
 		mlx5_describe_cq(&rings->recv_cq, (void *)BPF_CORE_READ(qp, recv_cq));
 }
 
-static void event_add_identity(struct event *event, struct ib_qp *qp, struct task_struct *owner)
+static __always_inline void event_add_cqs(struct event *event)
 {
+	struct ib_qp *qp = (void *)event->binding.id.address;
+
+	if (!event->binding.records[RECORD_SEND_CQ] || !mlx5_types_known())
+		return;
+	mlx5_describe_cq(&event->rings.send_cq, (void *)BPF_CORE_READ(qp, send_cq));
+	mlx5_describe_cq(&event->rings.recv_cq, (void *)BPF_CORE_READ(qp, recv_cq));
+}
+
+static void event_add_identity(struct event *event, struct ib_qp *handle, struct task_struct *owner)
+{
+	struct ib_qp *qp = real_qp(handle);
 	struct ib_device *device = BPF_CORE_READ(qp, device);
+	struct ib_uqp_object *object = BPF_CORE_READ(handle, uobject);
 	const char *name;
 
 	event->has |= HAS_IDENTITY;
-	if (BPF_CORE_READ_BITFIELD_PROBED(&qp->res, no_track))
+	if (BPF_CORE_READ_BITFIELD_PROBED(qp, res.no_track))
 		event->has |= HAS_UNTRACKED;
 	event->device = BPF_CORE_READ(device, index);
 	event->driver = BPF_CORE_READ(device, ops.driver_id);
@@ -82,10 +113,12 @@ static void event_add_identity(struct event *event, struct ib_qp *qp, struct tas
 	event->port = BPF_CORE_READ(qp, port);
 	event->qpn = BPF_CORE_READ(qp, qp_num);
 	BPF_CORE_READ_INTO(&event->local_gid, qp, av_sgid_attr, gid.raw);
+	if (event->has & HAS_UNTRACKED && event->driver == RDMA_DRIVER_MLX5 && mlx5_types_known())
+		mlx5_describe_untracked(event, (void *)qp);
 	if (event->binding.user) {
 		process_describe(&event->owner, owner);
-		event->handle = BPF_CORE_READ(qp, uobject, uevent.uobject.id);
-		event->file = (__u64)BPF_CORE_READ(qp, uobject, uevent.uobject.ufile);
+		event->handle = BPF_CORE_READ(object, uevent.uobject.id);
+		event->file = (__u64)BPF_CORE_READ(object, uevent.uobject.ufile);
 		return;
 	}
 	/* The connection manager signs the QPs it makes; the PD has the real owner's name. */
@@ -138,19 +171,21 @@ static __always_inline void event_add_backlog(struct event *event, struct rxe_qp
 }
 
 /* `detail` is the ib_udata of a creation, and otherwise the ib_qp_attr that `mask` is about. */
-__verified_alone int report_qp(__u32 kind, __u64 address, __u64 owner, __u64 detail, int mask)
+__verified_alone int report_qp(__u32 kind, __u64 handle, __u64 owner, __u64 detail, int mask)
 {
 	bool reset = kind == EVENT_MODIFY && mask & IB_QP_STATE &&
 		     BPF_CORE_READ((struct ib_qp_attr *)detail, qp_state) == IB_QPS_RESET;
 	struct qp_binding binding = {};
-	struct ib_qp *qp = (void *)address;
+	struct ib_qp *qp = real_qp((void *)handle);
 	struct qp_rings rings = {};
 	struct event *event;
 
-	binding_describe(&binding, qp, (void *)owner);
+	if (mlx5_owns(qp))
+		return 0;
+	binding_describe(&binding, (void *)handle, (void *)owner);
 	rings_describe(&rings, &binding, qp, kind == EVENT_CREATE ? (void *)detail : NULL);
 	if (reset)
-		rings_reset(address);
+		rings_reset((__u64)qp);
 	if (kind == EVENT_CREATE)
 		binding_add(&binding);
 	else
@@ -162,7 +197,7 @@ __verified_alone int report_qp(__u32 kind, __u64 address, __u64 owner, __u64 det
 	event->has = reset ? HAS_RESET : 0;
 	event->binding = binding;
 	event->rings = rings;
-	event_add_identity(event, qp, (void *)owner);
+	event_add_identity(event, (void *)handle, (void *)owner);
 	event_add_attributes(event, (void *)detail, mask);
 	event_add_backlog(event, (void *)qp);
 	event_add_verbs(event);
@@ -183,26 +218,20 @@ __verified_alone int report_if_devx(__u64 object, __u64 owner)
 	return event != NULL;
 }
 
-/* An XRC target is reached through handles that stand for the real QP. */
-static struct ib_qp *real_qp(__u64 qp)
-{
-	return BPF_CORE_READ((struct ib_qp *)qp, real_qp);
-}
-
 static int created(__u64 result, __u64 command)
 {
 	if (!is_error_pointer(result))
-		report_qp(EVENT_CREATE, (__u64)real_qp(result), bpf_get_current_task(), command, 0);
+		report_qp(EVENT_CREATE, result, bpf_get_current_task(), command, 0);
 	return 0;
 }
 
 static int changed(__u32 kind, const void *ctx, int mask, int result)
 {
-	struct ib_qp *qp = real_qp(traced_word(ctx, 0));
+	struct ib_qp *handle = (void *)traced_word(ctx, 0);
+	struct task_struct *creator = BPF_CORE_READ(handle, real_qp, res.task);
 
 	if (!result)
-		report_qp(kind, (__u64)qp, (__u64)if_live(BPF_CORE_READ(qp, res.task)),
-			  traced_word(ctx, 1), mask);
+		report_qp(kind, (__u64)handle, (__u64)if_live(creator), traced_word(ctx, 1), mask);
 	return 0;
 }
 
@@ -231,8 +260,7 @@ static __always_inline int on_modify_kernel(const void *ctx)
 }
 HOOK_RETURN(modify_kernel, "ib_modify_qp", 3)
 
-/* Netlink queries each QP that it lists, and drivers fill in the peer, which it does not pass on.
- */
+/* Drivers answer a query with the peer's address, which netlink does not pass on. */
 static __always_inline int on_query(const void *ctx)
 {
 	if (!current_is_reader())
@@ -252,7 +280,7 @@ HOOK_ENTRY(destroy, "ib_destroy_qp_user")
 static __always_inline int on_destroy_done(const void *ctx)
 {
 	if ((int)traced_word(ctx, 2))
-		event_ask_rescan();
+		event_ask_rescan(0);
 	return 0;
 }
 HOOK_RETURN(destroy_done, "ib_destroy_qp_user", 2)
@@ -265,6 +293,55 @@ static __always_inline int on_commit_object(const void *ctx)
 	return 0;
 }
 HOOK_ENTRY(commit_object, "rdma_alloc_commit_uobject")
+
+/* The next id to visit in the table of the device whose resources the reader counts. */
+__u64 table_cursor = QP_TABLE_END;
+
+/* These two return nonzero when the walk is over. */
+__verified_alone int walk_table_slot(__u64 table)
+{
+	__u64 entry, address;
+
+	if (table_cursor >= QP_TABLE_END)
+		return 1;
+	entry = xarray_step((void *)table, &table_cursor);
+	address = entry - bpf_core_field_offset(struct ib_qp, res);
+	if (entry && !bpf_map_lookup_elem(&qps, &address))
+		report_qp(EVENT_FOUND, address,
+			  (__u64)if_live(BPF_CORE_READ((struct ib_qp *)address, res.task)), 0, 0);
+	return 0;
+}
+
+__verified_alone int walk_table_slots(__u64 table)
+{
+	for (int i = 0; i < TABLE_STRIDE; i++)
+		if (walk_table_slot(table))
+			return 1;
+	return 0;
+}
+
+/*
+ * Finds the QPs of kernel ULPs in the table that netlink would dump. A dump would cost a firmware
+ * command for each QP, and its query of QP 1 can crash a kernel whose device is being removed.
+ * The reader asks for a count instead, during which the kernel holds the device.
+ */
+static __always_inline int on_query_table(const void *ctx)
+{
+	struct ib_device *device = (void *)traced_word(ctx, 0);
+	__u64 type = (__u32)traced_word(ctx, 1), table;
+
+	if (type != bpf_core_enum_value(enum rdma_restrack_type, RDMA_RESTRACK_QP) ||
+	    !current_is_reader())
+		return 0;
+	table = (__u64)BPF_CORE_READ(device, res) +
+		type * bpf_core_type_size(struct rdma_restrack_root) +
+		bpf_core_field_offset(struct rdma_restrack_root, xa);
+	for (int i = 0; i < TABLE_STRIDE; i++)
+		if (walk_table_slots(table))
+			break;
+	return 0;
+}
+HOOK_ENTRY(query_table, "rdma_restrack_count")
 
 struct walk {
 	__u64 head;
@@ -296,11 +373,13 @@ __verified_alone int walk_object(struct walk *walk)
 	holder = (void *)walk->holder;
 	if (!walk->has_devx && belongs_to(holder, BPF_CORE_READ(object, context, res.task)))
 		walk->has_devx = report_if_devx((__u64)object, walk->holder);
-	/* Only a QP points both at itself and back at its object. */
+	/* Only a QP points both back at its object and at a real QP, which points at itself. */
 	qp = BPF_CORE_READ(object, object);
-	if (!qp || BPF_CORE_READ(qp, real_qp) != qp || (void *)BPF_CORE_READ(qp, uobject) != object)
+	if (!qp || (void *)BPF_CORE_READ(qp, uobject) != object || !real_qp(qp) ||
+	    real_qp(real_qp(qp)) != real_qp(qp))
 		return 0;
-	if (belongs_to(holder, BPF_CORE_READ(qp, res.task)))
+	if (belongs_to(holder,
+		       BPF_CORE_READ(qp, res.task) ?: BPF_CORE_READ(object, context, res.task)))
 		report_qp(EVENT_FOUND, (__u64)qp, walk->holder, 0, 0);
 	return 0;
 }
@@ -350,6 +429,6 @@ int walk_file(struct bpf_iter__task_file *ctx)
 		if (walk_many(&walk))
 			break;
 	if (walk.at != walk.head)
-		event_ask_rescan();
+		event_ask_rescan(0);
 	return 0;
 }

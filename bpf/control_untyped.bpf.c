@@ -38,15 +38,19 @@ struct {
 struct qp_peek peek;
 static __u64 peeked_attributes_at;
 
-static __always_inline struct event *
-event_of_qp(enum event_kind kind, const struct qp_binding *binding, const struct qp_rings *rings)
+static __always_inline struct event *event_of_qp(enum event_kind kind, __u32 has,
+						 const struct qp_binding *binding,
+						 const struct qp_rings *rings)
 {
 	struct event *event = event_start(kind);
 
 	if (!event)
 		return NULL;
+	event->has = has;
 	event->binding = *binding;
 	event->rings = *rings;
+	if (has & HAS_RESET)
+		event_add_cqs(event);
 	process_describe(&event->owner, (void *)bpf_get_current_task());
 	event_add_verbs(event);
 	return event;
@@ -58,7 +62,7 @@ static void report_creation(struct qp_binding *binding, const struct qp_rings *r
 
 	binding_add(binding);
 	report_cgroups();
-	event = event_of_qp(EVENT_CREATE, binding, rings);
+	event = event_of_qp(EVENT_CREATE, 0, binding, rings);
 	if (event)
 		event_send(event);
 }
@@ -83,7 +87,7 @@ int create_user_done(struct pt_regs *ctx)
 	struct qp_rings rings = {};
 
 	if (!errand || !errand->handle) {
-		event_ask_rescan();
+		event_ask_rescan(0);
 		return 0;
 	}
 	binding.by_handle.scope = process_pid(bpf_get_current_task());
@@ -100,7 +104,8 @@ int create_user_done(struct pt_regs *ctx)
 SEC("kretprobe/ib_create_qp_kernel")
 int create_kernel_done(struct pt_regs *ctx)
 {
-	event_ask_rescan();
+	if (!is_error_pointer(PT_REGS_RC(ctx)))
+		event_ask_rescan(word_at(PT_REGS_RC(ctx)));
 	return 0;
 }
 
@@ -126,7 +131,8 @@ static __always_inline void add_cqs(struct qp_rings *rings, struct qp_binding *b
 	const struct qp_alias *alias = &binding->by_handle;
 	struct verbs_qp_head head;
 
-	if (!binding->records[RECORD_SQ] || read_user(&head, alias->name))
+	if ((!binding->records[RECORD_SQ] && binding->type != QP_TYPE_DCT) ||
+	    read_user(&head, alias->name))
 		return;
 	binding->records[RECORD_SEND_CQ] =
 		untyped_describe_cq(&rings->send_cq, alias->scope, head.cqs[0]);
@@ -137,6 +143,13 @@ static __always_inline void add_cqs(struct qp_rings *rings, struct qp_binding *b
 		binding->records[RECORD_SEND_CQ] = 0;
 		binding->records[RECORD_RECV_CQ] = 0;
 	}
+}
+
+static __always_inline void event_add_cqs(struct event *event)
+{
+	if (event->binding.records[RECORD_SEND_CQ] &&
+	    event->binding.by_handle.scope == process_pid(bpf_get_current_task()))
+		add_cqs(&event->rings, &event->binding);
 }
 
 /* From the command, unless that came by write(). */
@@ -180,10 +193,9 @@ __verified_alone int report_change(__u64 address, __u32 mask, __u32 state)
 	}
 	if (known)
 		binding = *known;
-	event = event_of_qp(EVENT_MODIFY, &binding, &rings);
+	event = event_of_qp(EVENT_MODIFY, has, &binding, &rings);
 	if (!event)
 		return 0;
-	event->has = has;
 	event->state = state;
 	event_add_path(event, mask);
 	event_send(event);
@@ -214,7 +226,7 @@ SEC("kretprobe/ib_destroy_qp_user")
 int destroy_done(struct pt_regs *ctx)
 {
 	if ((int)PT_REGS_RC(ctx))
-		event_ask_rescan();
+		event_ask_rescan(0);
 	return 0;
 }
 
@@ -242,9 +254,9 @@ int query_done(struct pt_regs *ctx)
 	return 0;
 }
 
-/* Events name a device by its address alone. */
-SEC("kprobe/ib_query_port")
-int query_port(struct pt_regs *ctx)
+/* Events name a device by its address alone. Counting its resources asks no firmware. */
+SEC("kprobe/rdma_restrack_count")
+int query_device(struct pt_regs *ctx)
 {
 	if (current_is_reader())
 		peek.address = PT_REGS_PARM1(ctx);

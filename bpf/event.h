@@ -66,12 +66,15 @@ static inline void event_send(struct event *event)
 	bpf_ringbuf_submit(event, 0);
 }
 
-static inline void event_ask_rescan(void)
+/* `device` is the address of an ib_device, or zero for all. */
+static inline void event_ask_rescan(__u64 device)
 {
 	struct event *event = event_start(EVENT_RESCAN);
 
-	if (event)
+	if (event) {
+		event->device_address = device;
 		event_send(event);
+	}
 }
 
 #endif

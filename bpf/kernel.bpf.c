@@ -63,13 +63,17 @@ static struct qp_binding *kernel_qp(__u64 address)
 	return qp && !qp->user ? qp : NULL;
 }
 
-/* mlx5 hands what is posted to its GSI QP on to an inner QP, with the same bad_wr. */
-static bool is_inner_post(__u64 address, __u64 bad_wr)
+/* mlx5 receives for QP 1 on an inner QP. The sends of that one complete on a CQ of their own. */
+static struct qp_binding *gsi_behind(struct ib_qp *inner, __u64 cq)
 {
-	struct batch *outer = bpf_map_lookup_elem(&batches, &bad_wr);
-	struct qp_binding *qp = outer ? kernel_qp(outer->qp.address) : NULL;
+	struct qp_alias alias;
 
-	return qp && qp->type == QP_TYPE_GSI && qp->id.address != address;
+	if (BPF_CORE_READ(inner, qp_type) != QP_TYPE_MLX5_HW_GSI ||
+	    (__u64)BPF_CORE_READ(inner, recv_cq) != cq)
+		return NULL;
+	alias = (struct qp_alias){ (__u64)BPF_CORE_READ(inner, device),
+				   gsi_number(BPF_CORE_READ(inner, port)) };
+	return bpf_map_lookup_elem(&aliases, &alias);
 }
 
 static __always_inline int on_post_send(const void *ctx)
@@ -78,7 +82,7 @@ static __always_inline int on_post_send(const void *ctx)
 	__u64 bad_wr = traced_word(ctx, 2);
 	struct batch *batch;
 
-	if (!qp || is_inner_post(qp->id.address, bad_wr))
+	if (!qp)
 		return 0;
 	batch = batch_open(&batches, &bad_wr, 0, bad_wr);
 	if (!batch)
@@ -96,6 +100,7 @@ static __always_inline int on_post_send_done(const void *ctx)
 	struct batch *batch = bpf_map_lookup_elem(&batches, &bad_wr);
 	bool failed;
 
+	/* mlx5 hands what is posted to QP 1 on to an inner QP, with the same bad_wr. */
 	if (!batch || batch->qp.address != traced_word(ctx, 0))
 		return 0;
 	failed = (int)traced_word(ctx, post_send_arguments) != 0;
@@ -123,10 +128,11 @@ static void count_completion(const struct qp_binding *qp, __u32 status, __u32 ve
 		count_add(&qp->id, CELL_WRITTEN, 0, 1, 0);
 }
 
-__verified_alone int count_polled(__u64 address)
+__verified_alone int count_polled(__u64 cq, __u64 address)
 {
 	struct ib_wc *wc = (void *)address;
-	struct qp_binding *qp = kernel_qp((__u64)BPF_CORE_READ(wc, qp));
+	struct ib_qp *polled = BPF_CORE_READ(wc, qp);
+	struct qp_binding *qp = kernel_qp((__u64)polled) ?: gsi_behind(polled, cq);
 
 	if (qp)
 		count_completion(qp, BPF_CORE_READ(wc, status), BPF_CORE_READ(wc, vendor_err),
@@ -137,12 +143,12 @@ __verified_alone int count_polled(__u64 address)
 static __always_inline int on_poll_cq_done(const void *ctx)
 {
 	int polled = (int)traced_word(ctx, 3);
-	__u64 wc = traced_word(ctx, 2);
+	__u64 cq = traced_word(ctx, 0), wc = traced_word(ctx, 2);
 
 	if (polled <= 0)
 		return 0;
 	for (int i = 0; i < MAX_POLLED; i++) {
-		count_polled(wc + (__u64)i * bpf_core_type_size(struct ib_wc));
+		count_polled(cq, wc + (__u64)i * bpf_core_type_size(struct ib_wc));
 		if (i + 1 == polled)
 			return 0;
 	}

@@ -1,18 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * A program that gets a failed completion often ends within a millisecond, and the reader of its
- * queues then comes too late. So as an mlx5 QP or its process ends, the completions that it polled
- * last are looked through from here.
+ * queues then comes too late. So as an mlx5 QP is reset or destroyed, or its process ends, the
+ * newest CQEs are looked through from here, whether or not the program has polled them.
  */
 #ifndef BPF_LAST_LOOK_H
 #define BPF_LAST_LOOK_H
 
+#include "cq.h"
 #include "mlx5.h"
 #include "notify.h"
 #include "untyped.h"
 
-/* A failure is followed by flushes, and on a shared queue by other QPs' successes. */
-#define MOST_ENTRIES 64
+/*
+ * A failure is followed by flushes, and on a shared CQ by other QPs' successes. The search goes
+ * back by windows of this many CQEs, for as long as each has a flush, up to as many windows.
+ */
+#define LOOK_WINDOW 64
 
 /* Within the end of an entry. */
 #define END_SYNDROME 3
@@ -22,7 +26,11 @@
 #define TYPE_RECEIVE_FAILED 14
 #define SYNDROME_FLUSHED 5
 
-/* Returns whether it is the failure. */
+enum {
+	SAW_FLUSH = 1,
+	SAW_FAILURE = 2,
+};
+
 __verified_alone int last_look_at(__u64 address, __u32 qpn, __u64 entry_end)
 {
 	__u8 end[CQE_END_SIZE] __attribute__((aligned(4)));
@@ -31,32 +39,52 @@ __verified_alone int last_look_at(__u64 address, __u32 qpn, __u64 entry_end)
 	if (bpf_probe_read_user(end, sizeof(end), (const void *)(entry_end - sizeof(end))) ||
 	    (end[END_TYPE] >> 4 != TYPE_REQUEST_FAILED &&
 	     end[END_TYPE] >> 4 != TYPE_RECEIVE_FAILED))
-		return false;
-	if (end[END_SYNDROME] == SYNDROME_FLUSHED ||
-	    (bpf_ntohl(*(__u32 *)&end[END_QPN]) & 0xffffff) != qpn)
-		return false;
+		return 0;
+	if (end[END_SYNDROME] == SYNDROME_FLUSHED)
+		return SAW_FLUSH;
+	if ((bpf_ntohl(*(__u32 *)&end[END_QPN]) & 0xffffff) != qpn)
+		return 0;
 	notice = notice_start(NOTICE_LAST_LOOK, true);
 	if (notice) {
 		notice->last_look.qp = address;
 		__builtin_memcpy(notice->last_look.end, end, sizeof(end));
 		notice_send(notice);
 	}
-	return true;
+	return SAW_FAILURE;
+}
+
+/* `shape` has the size of a CQE above their number, as a function takes five arguments at most. */
+__verified_alone int last_look_before(__u64 address, __u32 qpn, __u64 cq, __u64 shape, __u32 end)
+{
+	int seen = 0;
+
+	for (__u32 back = 1; back <= LOOK_WINDOW && !(seen & SAW_FAILURE); back++) {
+		__u64 slot = (end - back) & ((__u32)shape - 1);
+
+		seen |= last_look_at(address, qpn, cq + (slot + 1) * (shape >> 32));
+	}
+	return seen;
 }
 
 static __always_inline void last_look_through(__u64 address, __u32 qpn,
 					      const struct cq_place *place, __u64 record)
 {
-	__u32 polled;
+	__u64 shape = (__u64)place->entry_size << 32 | place->entries;
+	__u32 polled, end;
 
 	if (read_user(&polled, record))
 		return;
-	for (__u32 back = 1; back <= MOST_ENTRIES; back++) {
-		__u64 slot = (bpf_ntohl(polled) - back) & (place->entries - 1);
-
-		if (last_look_at(address, qpn, place->address + (slot + 1) * place->entry_size))
+	end = cq_written(place, bpf_ntohl(polled));
+	for (__u32 back = 0; back < LOOK_WINDOW * LOOK_WINDOW && back < place->entries;
+	     back += LOOK_WINDOW)
+		if (last_look_before(address, qpn, place->address, shape, end - back) != SAW_FLUSH)
 			break;
-	}
+}
+
+/* Of the arguments of ib_modify_qp_with_udata(). */
+static __always_inline bool last_look_is_reset(__u64 attributes, __u32 mask)
+{
+	return mask & IB_QP_STATE && (__u32)word_at(attributes) == QP_STATE_RESET;
 }
 
 __verified_alone int last_look_typed(__u64 address, __u64 cq)

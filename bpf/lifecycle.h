@@ -6,6 +6,7 @@
 #ifndef BPF_LIFECYCLE_H
 #define BPF_LIFECYCLE_H
 
+#include "cq.h"
 #include "event.h"
 #include "rings.h"
 
@@ -69,7 +70,16 @@ static __always_inline void event_add_verbs(struct event *event)
 	/* After an exec, the addresses are another program's. */
 	if (event->verbs.post_send || event->kind == EVENT_CREATE)
 		rings_mark(&event->marks, &event->binding);
+	if (event->marks.known && (event->kind == EVENT_DESTROY || event->has & HAS_RESET)) {
+		__u32 *values = event->marks.values;
+
+		values[RECORD_SEND_CQ] = cq_written(&event->rings.send_cq, values[RECORD_SEND_CQ]);
+		values[RECORD_RECV_CQ] = cq_written(&event->rings.recv_cq, values[RECORD_RECV_CQ]);
+	}
 }
+
+/* Each object that includes this file has its own way to the CQs of a QP that is in the maps. */
+static __always_inline void event_add_cqs(struct event *event);
 
 /*
  * Called on entry, as afterwards the address may already be another QP's. In the rare case that
@@ -87,6 +97,7 @@ static inline void lifecycle_destroy(__u64 address)
 	if (!event)
 		return;
 	event->binding = binding;
+	event_add_cqs(event);
 	event_add_verbs(event);
 	event_send(event);
 }

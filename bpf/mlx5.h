@@ -35,9 +35,36 @@ static inline __u64 record_address(void *page, __u64 dma)
 	       (dma & (shared->page_size - 1));
 }
 
+/*
+ * Whether the driver made this QP for itself: to update memory keys, or behind QP 1, whose row has
+ * their traffic. It needs none of the driver's types.
+ */
+static inline bool mlx5_owns(struct ib_qp *qp)
+{
+	const union {
+		char text[sizeof(__u64)];
+		__u64 word;
+	} driver = { "mlx5_ib" };
+	__u64 name = 0;
+
+	bpf_probe_read_kernel(&name, sizeof(name), BPF_CORE_READ(qp, res.kern_name));
+	return name == driver.word;
+}
+
+/* Netlink cannot be asked about a DCT or an RSS QP. A DCT gets its number as it enters RTR. */
+static inline void mlx5_describe_untracked(struct event *event, struct mlx5_ib_qp *qp)
+{
+	event->has |= HAS_STATE;
+	event->state = BPF_CORE_READ(qp, state);
+	if (event->binding.type == QP_TYPE_DCT)
+		event->qpn = BPF_CORE_READ(qp, dct.mdct.mqp.qpn);
+}
+
 static inline void mlx5_describe_sq(struct qp_rings *rings, struct qp_binding *binding,
 				    struct mlx5_ib_qp *qp)
 {
+	if (binding->type == QP_TYPE_DRIVER && verbs_is_dc(BPF_CORE_READ(qp, type)))
+		binding->type = BPF_CORE_READ(qp, type);
 	rings->known = true;
 	rings->sq_blocks = BPF_CORE_READ(qp, sq.wqe_cnt);
 	if (!rings->sq_blocks)

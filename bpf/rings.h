@@ -34,8 +34,14 @@ static inline void rings_from_copy(struct qp_rings *rings, struct qp_binding *bi
 		return;
 	rings->known = true;
 	/* A QP that only spreads receives has a longer command of its own, and no queue. */
-	if (size == sizeof(struct mlx5_ib_create_qp_rss) || command->flags & MLX5_QP_FLAG_TYPE_DCT)
+	if (size == sizeof(struct mlx5_ib_create_qp_rss))
 		return;
+	if (command->flags & MLX5_QP_FLAG_TYPE_DCT) {
+		binding->type = QP_TYPE_DCT;
+		return;
+	}
+	if (command->flags & MLX5_QP_FLAG_TYPE_DCI)
+		binding->type = QP_TYPE_DCI;
 	rings->sq_apart = command->sq_buf_addr != 0;
 	rings->sq = command->sq_buf_addr;
 	if (!rings->sq_apart)

@@ -42,11 +42,19 @@ struct qp_id {
 	__u64 born_ns;
 };
 
-/* Another name for a QP: its pid and ibv_qp address, or its ib_device address and number. */
+/*
+ * Another name for a QP: its pid and ibv_qp address, or its ib_device address and its number. For
+ * QP 1, that number is gsi_number().
+ */
 struct qp_alias {
 	__u64 scope; /* zero: no alias */
 	__u64 name;
 };
+
+static inline __u64 gsi_number(__u64 port)
+{
+	return port << 32 | 1;
+}
 
 /* The words of a process's memory that say how far an mlx5 QP's queues have got. */
 enum record {
@@ -67,7 +75,10 @@ struct qp_binding {
 	__u16 user;
 };
 
-/* What the records held at some moment. */
+/*
+ * What the records held at some moment. As a QP is reset or destroyed, a CQ's value is instead the
+ * number of CQEs that the card has written, since not every program says how many it has polled.
+ */
 struct ring_marks {
 	__u32 known;
 	__u32 values[RECORD_COUNT];
@@ -149,9 +160,9 @@ enum event_kind {
 	EVENT_CREATE,
 	EVENT_MODIFY,
 	EVENT_DESTROY,
-	EVENT_FOUND,	     /* by the walk of open files, or by one of our own queries */
-	EVENT_RESCAN,	     /* some QP exists that the programs cannot describe */
-	EVENT_FORK,	     /* only `owner` is set */
+	EVENT_FOUND,  /* by a walk, or by one of our own queries */
+	EVENT_RESCAN, /* a QP may exist that the programs cannot describe; see `device_address` */
+	EVENT_FORK,   /* only `owner` is set */
 	EVENT_THREAD_EXIT,   /* only `owner` and `thread` are set */
 	EVENT_DEVX,	     /* only `owner` and `device` are set */
 	EVENT_UCX_LOADED,    /* only `owner` is set */
@@ -192,7 +203,10 @@ struct event {
 	__u32 port;
 	__u32 qpn;
 	__u32 handle; /* by which commands name it, in `file` */
-	__u64 file;
+	union {
+		__u64 file;
+		__u64 device_address; /* of the ib_device to rescan; zero: all of them */
+	};
 	__u8 local_gid[GID_SIZE];
 	char device_name[DEVICE_NAME_SIZE];
 	char kernel_name[KERNEL_NAME_SIZE];
@@ -225,7 +239,10 @@ struct cgroup_event {
 	struct cgroup_path path;
 };
 
-/* Without kernel types, what our latest query showed: of a QP, or of a port only the address. */
+/* A walk of the kernel's table of a device's QPs is over when its next id is this. */
+#define QP_TABLE_END (1ULL << 32)
+
+/* Without kernel types, what our latest query showed: of a QP, or of a device only the address. */
 #define PEEK_WORDS 64
 
 /* How an ib_qp_attr is expected to begin. Netlink's answer tells whether it does. */

@@ -4,6 +4,7 @@
  * know. These beginnings are the same from Linux 5.10 to 7.3, and what is read by them is checked
  * before it counts: against our own maps, netlink's answers, or the queues' entries.
  *
+ *   ib_qp                the address of its ib_device
  *   ib_uobject           the address of the process's own object
  *   uverbs_attr_bundle   an ib_udata
  *   ib_udata             two buffers, then their sizes

@@ -100,12 +100,28 @@ enum verbs_qp_type {
 	QP_TYPE_UD = 4,
 	QP_TYPE_RAW_PACKET = 8,
 	QP_TYPE_XRC_INI = 9,
+	QP_TYPE_XRC_TGT = 10,
 	QP_TYPE_DRIVER = 0xff,
+	/* mlx5_ib's own numbers. The RDMA core knows a DCI or a DCT as QP_TYPE_DRIVER. */
+	QP_TYPE_MLX5_HW_GSI = 0x1001,
+	QP_TYPE_DCI = 0x1002,
+	QP_TYPE_DCT = 0x1003,
 };
+
+/* QP 0 and QP 1, which every port has for management datagrams. */
+static inline bool verbs_is_special(__s64 type)
+{
+	return type == QP_TYPE_SMI || type == QP_TYPE_GSI;
+}
+
+static inline bool verbs_is_dc(__s64 type)
+{
+	return type == QP_TYPE_DCI || type == QP_TYPE_DCT;
+}
 
 static inline bool verbs_is_datagram(__s64 type)
 {
-	return type == QP_TYPE_SMI || type == QP_TYPE_GSI || type == QP_TYPE_UD;
+	return verbs_is_special(type) || type == QP_TYPE_UD;
 }
 
 enum verbs_qp_state {

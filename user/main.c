@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "host/firmware.h"
 #include "host/system.h"
 #include "record/wrapper.h"
 #include "util/util.h"
@@ -63,6 +64,9 @@ static int run(const struct options *options)
 	/* A copy of /sys does not say whose it is. */
 	if (!options->trace.ports.sysfs)
 		system_host_name(host, sizeof(host), options->trace.host_root);
+	if (options->max_queries)
+		firmware_set_limit(options->max_queries);
+	firmware_set_interval(options->interval_ns ?: NS_PER_SECOND);
 	/* A command inherits what is ignored. */
 	if (!options_wrap_command(options))
 		signal(SIGPIPE, SIG_IGN);

@@ -115,6 +115,15 @@ struct task_struct {
 	char comm[16];
 };
 
+struct xarray {
+	void *xa_head;
+};
+
+struct xa_node {
+	unsigned char shift;
+	void *slots[64];
+};
+
 struct cdev {
 	unsigned int count;
 };

@@ -45,7 +45,22 @@ struct mlx5_ib_wq {
 	int offset;
 };
 
+struct mlx5_core_qp {
+	int qpn;
+};
+
+struct mlx5_core_dct {
+	struct mlx5_core_qp mqp;
+};
+
+struct mlx5_ib_dct {
+	struct mlx5_core_dct mdct;
+};
+
 struct mlx5_ib_qp {
+	struct mlx5_ib_dct dct;
+	enum ib_qp_type type;
+	__u8 state;
 	struct mlx5_ib_qp_trans trans_qp;
 	struct mlx5_ib_raw_packet_qp raw_packet_qp;
 	struct mlx5_db db;

@@ -37,6 +37,10 @@ enum rdma_ah_attr_type {
 	RDMA_AH_ATTR_TYPE_IB = 1,
 };
 
+enum rdma_restrack_type {
+	RDMA_RESTRACK_QP = 2,
+};
+
 enum ib_event_type {
 	IB_EVENT_CQ_ERR,
 };
@@ -56,12 +60,17 @@ struct rdma_restrack_entry {
 	const char *kern_name;
 };
 
+struct rdma_restrack_root {
+	struct xarray xa;
+};
+
 struct ib_device_ops {
 	enum rdma_driver_id driver_id;
 };
 
 struct ib_device {
 	struct ib_device_ops ops;
+	struct rdma_restrack_root *res;
 	char name[64];
 	__u32 index;
 };

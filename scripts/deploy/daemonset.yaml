@@ -52,7 +52,8 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              add: [SYS_ADMIN, SYS_PTRACE, DAC_READ_SEARCH]
+              # The last is for kernels before 5.11, where BPF maps count as locked memory.
+              add: [SYS_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, SYS_RESOURCE]
             # The default profiles forbid looking into the processes of other containers.
             appArmorProfile:
               type: Unconfined
@@ -67,7 +68,14 @@ spec:
             - name: sys
               mountPath: /host/sys
               readOnly: true
+            # Every rdmasnoop on the node counts its firmware commands there.
+            - name: run
+              mountPath: /run/rdmasnoop
       volumes:
+        - name: run
+          hostPath:
+            path: /run/rdmasnoop
+            type: DirectoryOrCreate
         - name: sys
           hostPath:
             path: /sys

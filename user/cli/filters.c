@@ -8,7 +8,8 @@
 #include "tenant/cgroup.h"
 #include "util/text.h"
 
-#define MOST_PORTS 255
+/* In switchdev mode a device has a port for each function. */
+#define MOST_PORTS 65535
 
 /* Blanks separate too, so that the output of pidof and pgrep can be passed as it is. */
 int filters_parse_pids(struct filter *filter, char *list)

@@ -86,7 +86,7 @@ static const char help[] =
 	"      --ucx                also count calls into UCX, within that budget\n"
 	"      --no-return-probes   use no uretprobes; refused posts are then counted too\n"
 	"      --max-qps N          make room for this many QPs (default: 16384)\n"
-	"      --max-queries N      query at most N QPs a second (default: 200)\n"
+	"      --max-queries N      give firmware at most N commands a second (240)\n"
 	"  -v, --verbose            say what is loaded and probed, and why it fails\n"
 	"  -h, --help, -V, --version\n"
 	"\n"

@@ -15,9 +15,6 @@
 
 #define DEFAULT_MAX_QPS 16384
 #define MOST_QPS (1 << 20)
-/* Kept low, as the card's firmware also serves the jobs' own commands. */
-#define DEFAULT_MAX_QUERIES 200
-#define MOST_QUERIES 100000
 #define MOST_EVENTS 1000000
 #define LEAST_PERCENT 0.01
 #define DEFAULT_MAX_OWNERS 500
@@ -277,8 +274,7 @@ static int parse_option(struct options *options, int option, char *value)
 	case OPTION_MAX_QPS:
 		return value_limit(&options->trace.max_qps, "--max-qps", value, MOST_QPS);
 	case OPTION_MAX_QUERIES:
-		return value_limit(&options->trace.max_queries, "--max-queries", value,
-				   MOST_QUERIES);
+		return value_limit(&options->max_queries, "--max-queries", value, MOST_QUERIES);
 	case OPTION_NVLINK:
 		options->nvlink_file = value;
 		return value[0] ? 0 : usage_error("--nvlink is empty; give it a file");
@@ -339,8 +335,7 @@ int options_parse(struct options *options, int argc, char **argv)
 				     .listen = { "127.0.0.1", LISTEN_DEFAULT_PORT },
 				     .max_owners = DEFAULT_MAX_OWNERS,
 				     .expire_ns = DEFAULT_EXPIRE_NS,
-				     .trace.max_qps = DEFAULT_MAX_QPS,
-				     .trace.max_queries = DEFAULT_MAX_QUERIES };
+				     .trace.max_qps = DEFAULT_MAX_QPS };
 	optind = 0;
 	/* After an error it goes on in silence, since the exit status depends on what follows. */
 	while (!arguments_have_command(count, options->words) &&

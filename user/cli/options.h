@@ -7,6 +7,8 @@
 #include "trace/tracer.h"
 #include "view/view.h"
 
+#define MOST_QUERIES 100000
+
 enum command {
 	COMMAND_TABLE,
 	COMMAND_HIST,
@@ -72,6 +74,7 @@ struct options {
 
 	struct listen_address listen;
 	uint32_t max_owners;
+	uint32_t max_queries; /* zero: the host's limit */
 	uint64_t expire_ns;
 };
 

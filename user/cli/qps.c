@@ -15,12 +15,13 @@ static bool is_in_state(const struct row *row, const void *state)
 	return row->qp.state && !strcmp(row->qp.state, state);
 }
 
-static int take(struct listing *listing, const struct options *options, struct snapshot *snapshot)
+static int take(struct listing *listing, const struct options *options, struct snapshot *snapshot,
+		uint64_t deadline_ns)
 {
 	int err;
 
 	snapshot_clear(snapshot);
-	err = listing_take(listing, snapshot);
+	err = listing_take(listing, snapshot, deadline_ns);
 	if (options->state)
 		snapshot_filter(snapshot, is_in_state, options->state);
 	return err;
@@ -36,7 +37,7 @@ static int await(struct listing *listing, const struct options *options, struct 
 		struct timespec until;
 
 		/* A dump can break off at a QP that is being destroyed; the next will do. */
-		take(listing, options, snapshot);
+		take(listing, options, snapshot, end_ns);
 		if (snapshot->count >= options->awaited_qps)
 			return 0;
 		if (listing_has_ended(listing)) {
@@ -65,7 +66,7 @@ int command_qps(const struct options *options, struct view *view)
 	if (err)
 		return err;
 	err = options->awaited_qps ? await(listing, options, &snapshot, end_ns) :
-				     take(listing, options, &snapshot);
+				     take(listing, options, &snapshot, UINT64_MAX);
 	listing_close(listing);
 	/* After a failure too, there may be rows worth showing. */
 	if (!err || snapshot.count) {

@@ -233,6 +233,11 @@ int settle_options(struct options *options)
 	options->trace.wants.ucx = options->ucx;
 	options->trace.ports.wants = port_wants_of(options);
 	options->trace.ports.interval_ns = options->interval_ns;
+	options->trace.awaits_listing = options->ready_file;
+	/* Who asks for counters many times a second has asked for the commands that this takes. */
+	if (options->command == COMMAND_PORTS && options->interval_ns < NS_PER_SECOND &&
+	    !options->max_queries)
+		options->max_queries = MOST_QUERIES;
 	if (options->command == COMMAND_SERVE)
 		options->trace.ports.health_period_ns = HEALTH_PERIOD_NS;
 	if (options->command == COMMAND_RECORD)

@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/ready.h"
 #include "cli/run.h"
+#include "host/firmware.h"
 #include "host/system.h"
 #include "top/draw.h"
 #include "top/keys.h"
@@ -97,6 +98,7 @@ static int watch(struct top *top)
 			break;
 		if (clock_ns() >= due_ns) {
 			taken_ns = clock_ns();
+			firmware_set_interval(board->interval_ns);
 			err = take_interval(top);
 		}
 		draw_board(board);

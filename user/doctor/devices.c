@@ -54,8 +54,7 @@ static void check_driver(struct checkup *checkup, const struct device *device)
 
 static void check_port(struct doctor *doctor, const struct device *device, uint32_t number)
 {
-	struct nldev_port port =
-		nldev_port(doctor->registry.devices.nldev, device->info.index, number);
+	struct nldev_port port = devices_await_port(&doctor->registry.devices, device, number);
 	const char *state = name_of_port_state(port.state) ?: "in an unknown state";
 	const char *fix =
 		port.netdev[0] && device->info.addressed_by_ip ?

@@ -110,7 +110,8 @@ void doctor_check_sources(struct doctor *doctor)
 	if (err) {
 		checkup_add(
 			doctor->checkup, topic_of("source", "control"), VERDICT_FAIL,
-			"check for lockdown, a seccomp filter or a security module; " SEE_VERBOSE,
+			object_memlock_fix(err) ?:
+				"check for lockdown, a seccomp filter or a security module; " SEE_VERBOSE,
 			"the BPF programs do not start: %s", strerror(-err));
 	} else {
 		check_control(doctor);

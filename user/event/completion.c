@@ -49,17 +49,17 @@ static const struct {
 				"had no receive posted through all the RNR retries; post receives sooner, or raise rnr_retry (7 never gives up)" },
 };
 
-static bool is_port_down(const struct registry *registry, const struct qp *qp)
+static bool is_port_down(struct registry *registry, const struct qp *qp)
 {
-	struct nldev_port port;
+	int64_t state = UNKNOWN;
 
-	if (!qp->device || !qp->device->listed || qp->identity.port == UNKNOWN)
-		return false;
-	port = nldev_port(registry->devices.nldev, qp->device->info.index, qp->identity.port);
-	return port.state != UNKNOWN && port.state != PORT_ACTIVE;
+	if (qp->device)
+		state = devices_port(&registry->devices, qp->device, qp->identity.port, GATHER_NS)
+				.state;
+	return state != UNKNOWN && state != PORT_ACTIVE;
 }
 
-static void hint(const struct registry *registry, struct incident *incident, const struct qp *qp,
+static void hint(struct registry *registry, struct incident *incident, const struct qp *qp,
 		 uint32_t status)
 {
 	char peer[ENDPOINT_NAME_SIZE];
@@ -126,7 +126,8 @@ void describe_last_look(struct journal *journal, const struct notice *notice)
 	struct cqe cqe;
 
 	memcpy(entry + CQE_SIZE - CQE_END_SIZE, notice->last_look.end, CQE_END_SIZE);
-	if (!qp || qp->past_error || !cqe_decode(&cqe, entry, entry, cqe_is_of_lap(entry, true)))
+	if (!qp || qp->past_error || !cqe_decode(&cqe, entry, entry, cqe_is_of_lap(entry, true)) ||
+	    cqe.kind != CQE_FAILED)
 		return;
 	qp->last_words = error_index(cqe.status, cqe.vendor_error);
 	/* It came before the end, if only just. */

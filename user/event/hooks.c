@@ -58,6 +58,7 @@ static bool attach(struct alerts_bpf *object, const struct registry *registry, b
 		HOOK(cm_event, "rdma_cm", WITH_TYPES, "cm"),
 		HOOK(cm_reject, "rdma_cm", WITH_TYPES, "cm"),
 		HOOK(qp_ending, "mlx5_ib", WITH_TYPES, NULL),
+		HOOK(qp_resetting, "mlx5_ib", WITH_TYPES, NULL),
 		HOOK(process_ending, "mlx5_ib", WITH_TYPES, NULL),
 		HOOK(untyped_qp_event, "ib_uverbs", WITHOUT_TYPES, "async"),
 		HOOK(untyped_cq_event, "ib_uverbs", WITHOUT_TYPES, "async"),
@@ -67,6 +68,7 @@ static bool attach(struct alerts_bpf *object, const struct registry *registry, b
 		HOOK(untyped_cm_done, "rdma_ucm", WITHOUT_TYPES, "cm"),
 		HOOK(untyped_cm_begun, "rdma_ucm", WITHOUT_TYPES, "cm"),
 		HOOK(untyped_qp_ending, "mlx5_ib", WITHOUT_TYPES, NULL),
+		HOOK(untyped_qp_resetting, "mlx5_ib", WITHOUT_TYPES, NULL),
 		HOOK(untyped_process_ending, "mlx5_ib", WITHOUT_TYPES, NULL),
 		HOOK(firmware, "mlx5_core", EITHER_WAY, "firmware"),
 	};

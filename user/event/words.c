@@ -66,7 +66,7 @@ static const struct {
 	{ MLX5_IB_OBJECT_VAR, { "alloc_var", "free_var" } },
 	{ MLX5_IB_OBJECT_PP, { "pp_alloc", "pp_free" } },
 	{ MLX5_IB_OBJECT_UAR, { "alloc_uar", "free_uar" } },
-	{ UVERBS_OBJECT_DEVICE, { "query_port" } },
+	{ UVERBS_OBJECT_DEVICE, { "query_port", "get_data_direct_sysfs_path" } },
 	{ UVERBS_OBJECT_PD, { "query_pd" } },
 	{ UVERBS_OBJECT_FLOW, { "create_flow", "destroy_flow" } },
 	{ UVERBS_OBJECT_DM, { "dm_map_op_addr", "query_dm" } },

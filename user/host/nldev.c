@@ -18,6 +18,9 @@
 /* Inside the kernel, a device number has this many bits of minor. */
 #define MINOR_BITS 20
 
+/* What one takes in a dump. */
+#define CONNECTED_QP_BYTES 84
+
 /* Going through every process is dear, and most changes show in the number of devices. */
 #define SEARCH_PERIOD_NS (5 * NS_PER_SECOND)
 
@@ -39,6 +42,23 @@ struct nldev {
 	_Alignas(struct nlmsghdr) char buffer[REPLY_BUFFER_SIZE];
 };
 
+struct nldev_pages {
+	struct mnl_socket *socket;
+	_Alignas(struct nlmsghdr) char buffer[REPLY_BUFFER_SIZE];
+};
+
+/* In a namespace, or in ours if that is NULL. Returns NULL and sets errno if it fails. */
+static struct mnl_socket *open_socket(const struct netns *netns)
+{
+	int fd;
+
+	if (!netns)
+		return mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC);
+	fd = netns_open_netlink(netns, NETLINK_RDMA);
+	errno = -fd;
+	return fd < 0 ? NULL : must_have(mnl_socket_fdopen(fd));
+}
+
 int nldev_open(struct nldev **nldev, const char *host_root)
 {
 	struct mnl_socket *socket;
@@ -46,7 +66,7 @@ int nldev_open(struct nldev **nldev, const char *host_root)
 	/* Opening the socket would load the modules on a host that does without. */
 	if (access("/sys/class/infiniband", F_OK))
 		return -ENODEV;
-	socket = mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC);
+	socket = open_socket(NULL);
 	if (!socket)
 		return -errno;
 	if (mnl_socket_bind(socket, 0, MNL_SOCKET_AUTOPID)) {
@@ -79,6 +99,15 @@ static void address(char *to, const struct nlattr *attribute)
 		name_socket(to, &port, mnl_attr_get_payload(attribute));
 }
 
+/* NULL if the device is in our own namespace. */
+static const struct netns *home_of(const struct nldev *nldev, int64_t device)
+{
+	for (size_t i = 0; i < nldev->home_count; i++)
+		if (nldev->homes[i].device == device)
+			return &nldev->homes[i].netns;
+	return NULL;
+}
+
 static struct nlmsghdr *request(struct nldev *nldev, int command, int flags, int64_t device)
 {
 	struct nlmsghdr *message = mnl_nlmsg_put_header(nldev->buffer);
@@ -88,24 +117,20 @@ static struct nlmsghdr *request(struct nldev *nldev, int command, int flags, int
 	message->nlmsg_seq = ++nldev->sequence;
 	if (device != UNKNOWN)
 		mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_DEV_INDEX, device);
-	nldev->netns = NULL;
-	for (size_t i = 0; i < nldev->home_count; i++)
-		if (nldev->homes[i].device == device)
-			nldev->netns = &nldev->homes[i].netns;
+	nldev->netns = home_of(nldev, device);
 	return message;
 }
 
 static int talk(struct nldev *nldev, struct nlmsghdr *message, struct collector *collector)
 {
 	struct mnl_socket *socket;
-	int fd, err;
+	int err;
 
 	if (!nldev->netns)
 		return reply_collect(nldev->socket, message, collector);
-	fd = netns_open_netlink(nldev->netns, NETLINK_RDMA);
-	if (fd < 0)
-		return fd;
-	socket = must_have(mnl_socket_fdopen(fd));
+	socket = open_socket(nldev->netns);
+	if (!socket)
+		return -errno;
 	err = reply_collect(socket, message, collector);
 	mnl_socket_close(socket);
 	return err;
@@ -152,6 +177,9 @@ static void parse_resource(void *item, const struct attributes *attributes)
 	resource->port = reply_number(attributes, RDMA_NLDEV_ATTR_PORT_INDEX);
 	resource->qpn = reply_number(attributes, RDMA_NLDEV_ATTR_RES_LQPN);
 	resource->type = reply_number(attributes, RDMA_NLDEV_ATTR_RES_TYPE);
+	if (!strcmp(reply_text(attributes, ATTR_RES_SUBTYPE), "DCI"))
+		resource->type = QP_TYPE_DCI;
+	resource->users = reply_number(attributes, RDMA_NLDEV_ATTR_RES_USECNT);
 	resource->state = reply_number(attributes, RDMA_NLDEV_ATTR_RES_STATE);
 	resource->peer_qpn = reply_number(attributes, RDMA_NLDEV_ATTR_RES_RQPN);
 	resource->sq_psn = reply_number(attributes, RDMA_NLDEV_ATTR_RES_SQ_PSN);
@@ -268,12 +296,6 @@ static int dump_resources(struct nldev *nldev, int command, int table, uint32_t 
 	return err;
 }
 
-int nldev_qps(struct nldev *nldev, uint32_t device, struct nldev_resource **qps, size_t *count)
-{
-	return dump_resources(nldev, RDMA_NLDEV_CMD_RES_QP_GET, RDMA_NLDEV_ATTR_RES_QP, device, qps,
-			      count);
-}
-
 int nldev_cm_ids(struct nldev *nldev, uint32_t device, struct nldev_resource **ids, size_t *count)
 {
 	return dump_resources(nldev, RDMA_NLDEV_CMD_RES_CM_ID_GET, RDMA_NLDEV_ATTR_RES_CM_ID,
@@ -315,25 +337,98 @@ int nldev_counters(struct nldev *nldev, uint32_t device, uint32_t port,
 	return err;
 }
 
-static int get_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t id,
-		  struct nldev_resource *qp)
+bool nldev_has_device(struct nldev *nldev, uint32_t device)
+{
+	struct collector list = { .parse = parse_device, .item_size = sizeof(struct nldev_device) };
+	bool found = false;
+
+	list_devices(nldev, home_of(nldev, device), &list);
+	for (size_t i = 0; i < list.count; i++)
+		found |= ((struct nldev_device *)list.items)[i].index == device;
+	free(list.items);
+	return found;
+}
+
+/* Without this, QPs of a driver's own type are left out, such as DCIs and EFA's SRD QPs. */
+static struct nlmsghdr *with_driver_qps(struct nlmsghdr *message)
+{
+	mnl_attr_put_u8(message, ATTR_DRIVER_DETAILS, true);
+	return message;
+}
+
+static void parse_qp_count(void *item, const struct attributes *attributes)
+{
+	bool of_qps = !strcmp(reply_text(attributes, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME), "qp");
+
+	*(int64_t *)item =
+		of_qps ? reply_number(attributes, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR) : UNKNOWN;
+}
+
+int64_t nldev_qp_count(struct nldev *nldev, uint32_t device)
+{
+	struct collector counts = { .parse = parse_qp_count,
+				    .item_size = sizeof(int64_t),
+				    .table = RDMA_NLDEV_ATTR_RES_SUMMARY };
+	int64_t count = UNKNOWN;
+
+	talk(nldev, with_driver_qps(request(nldev, RDMA_NLDEV_CMD_RES_GET, 0, device)), &counts);
+	for (size_t i = 0; i < counts.count; i++)
+		count = MAX(count, ((int64_t *)counts.items)[i]);
+	free(counts.items);
+	return count;
+}
+
+/* It has a socket of its own, as other requests are made between its pages. */
+int nldev_pages_open(struct nldev *nldev, uint32_t device, uint32_t port,
+		     struct nldev_pages **pages)
+{
+	struct nlmsghdr *message =
+		with_driver_qps(request(nldev, RDMA_NLDEV_CMD_RES_QP_GET, NLM_F_DUMP, device));
+	struct mnl_socket *socket = open_socket(nldev->netns);
+
+	if (!socket)
+		return -errno;
+	if (port)
+		mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port);
+	*pages = must_alloc(sizeof(**pages));
+	(*pages)->socket = socket;
+	return mnl_socket_sendto(socket, message, message->nlmsg_len) < 0 ? -errno : 0;
+}
+
+/* The kernel makes pages as large as the reader's buffer, and at least about one of its own. */
+int nldev_pages_read(struct nldev_pages *pages, struct nldev_page *page)
+{
+	struct collector collector = { .parse = parse_resource,
+				       .item_size = sizeof(*page->qps),
+				       .table = RDMA_NLDEV_ATTR_RES_QP };
+	size_t size = MNL_SOCKET_BUFFER_SIZE;
+	ssize_t length = reply_collect_part(pages->socket, pages->buffer, size, 0, &collector);
+
+	*page = (struct nldev_page){ (void *)collector.items, collector.count,
+				     length < (ssize_t)(size * 3 / 4) };
+	return length < 0 ? (int)length : 0;
+}
+
+void nldev_pages_close(struct nldev_pages *pages)
+{
+	if (pages)
+		mnl_socket_close(pages->socket);
+	free(pages);
+}
+
+size_t nldev_page_qps(void)
+{
+	return MNL_SOCKET_BUFFER_SIZE / CONNECTED_QP_BYTES;
+}
+
+int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn,
+	     struct nldev_resource *qp)
 {
 	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_RES_QP_GET, 0, device);
 
 	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port);
-	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_LQPN, id);
+	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_LQPN, qpn);
 	return get_one(nldev, message, parse_resource, qp, sizeof(*qp));
-}
-
-int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn, int64_t type,
-	     struct nldev_resource *qp)
-{
-	int err = -ENOENT;
-
-	/* Every port has a QP 0 and a QP 1, so kernels after 5.10 file those under the port too. */
-	if (type == QP_TYPE_SMI || type == QP_TYPE_GSI)
-		err = get_qp(nldev, device, port, port << 24 | qpn, qp);
-	return err == -ENOENT ? get_qp(nldev, device, port, qpn, qp) : err;
 }
 
 int64_t nldev_pd_thread(struct nldev *nldev, uint32_t device, uint32_t pd)
@@ -369,6 +464,7 @@ struct nldev_port nldev_port(struct nldev *nldev, uint32_t device, uint32_t port
 	get_one(nldev, message, parse_raw, &reply, sizeof(reply));
 	found.lid = reply_number(&reply, RDMA_NLDEV_ATTR_LID);
 	found.state = reply_number(&reply, RDMA_NLDEV_ATTR_PORT_STATE);
+	found.physical_state = reply_number(&reply, RDMA_NLDEV_ATTR_PORT_PHYS_STATE);
 	string_copy(found.netdev, reply_text(&reply, RDMA_NLDEV_ATTR_NDEV_NAME));
 	return found;
 }

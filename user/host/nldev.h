@@ -34,6 +34,7 @@ struct nldev_resource {
 	int64_t rq_psn;
 	int64_t pd;
 	int64_t context;
+	int64_t users;	/* of a PD: the QPs, SRQs, MRs and AHs in it */
 	int64_t thread; /* the creator, if it is alive */
 	char kernel_name[KERNEL_NAME_SIZE];
 	char local_address[INET6_ADDRSTRLEN];
@@ -63,7 +64,19 @@ struct nldev_counters {
 struct nldev_port {
 	int64_t lid;
 	int64_t state;
+	int64_t physical_state;
 	char netdev[IF_NAMESIZE];
+};
+
+#define NLDEV_PORT_UNKNOWN ((struct nldev_port){ UNKNOWN, UNKNOWN, UNKNOWN, "" })
+
+/* A dump of QPs that is being read. */
+struct nldev_pages;
+
+struct nldev_page {
+	struct nldev_resource *qps; /* the caller's to free */
+	size_t count;
+	bool is_last;
 };
 
 /* Returns -ENODEV if the kernel has no RDMA core loaded. `host_root` may be NULL. */
@@ -77,7 +90,6 @@ void nldev_expect_device(struct nldev *nldev);
 
 /* Lists are the caller's to free. If a dump fails midway, they hold what came before. */
 int nldev_devices(struct nldev *nldev, struct nldev_device **devices, size_t *count);
-int nldev_qps(struct nldev *nldev, uint32_t device, struct nldev_resource **qps, size_t *count);
 int nldev_cm_ids(struct nldev *nldev, uint32_t device, struct nldev_resource **ids, size_t *count);
 int nldev_regions(struct nldev *nldev, uint32_t device, struct nldev_region **regions,
 		  size_t *count);
@@ -86,8 +98,24 @@ int nldev_pds(struct nldev *nldev, uint32_t device, struct nldev_resource **pds,
 int nldev_counters(struct nldev *nldev, uint32_t device, uint32_t port,
 		   struct nldev_counters *counters);
 
-/* Each QP listed or queried costs a firmware command on most cards. */
-int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn, int64_t type,
+/* False from the moment that a device begins to be removed or moved. */
+bool nldev_has_device(struct nldev *nldev, uint32_t device);
+/* UNKNOWN if the device has gone. It asks no firmware. */
+int64_t nldev_qp_count(struct nldev *nldev, uint32_t device);
+
+/*
+ * Each QP listed or queried costs a firmware command on most cards. Opening a dump makes the kernel
+ * fill its first page, and reading a page makes it fill the next. `port` may be zero for all.
+ */
+int nldev_pages_open(struct nldev *nldev, uint32_t device, uint32_t port,
+		     struct nldev_pages **pages);
+int nldev_pages_read(struct nldev_pages *pages, struct nldev_page *page);
+/* Takes NULL. */
+void nldev_pages_close(struct nldev_pages *pages);
+/* How many connected QPs a page holds. */
+size_t nldev_page_qps(void);
+/* -EAGAIN if the QP is not on that port. Never ask for QP 0 or 1: see qp/dump.c. */
+int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn,
 	     struct nldev_resource *qp);
 /* The live thread that made a PD, or else the context it is in; UNKNOWN if neither is left. */
 int64_t nldev_pd_thread(struct nldev *nldev, uint32_t device, uint32_t pd);

@@ -9,7 +9,7 @@
 
 static int keep_attribute(const struct nlattr *attribute, void *attributes)
 {
-	if (mnl_attr_get_type(attribute) < RDMA_NLDEV_ATTR_MAX)
+	if (mnl_attr_get_type(attribute) < ATTR_COUNT)
 		((struct attributes *)attributes)->of[mnl_attr_get_type(attribute)] = attribute;
 	return MNL_CB_OK;
 }
@@ -81,26 +81,34 @@ static int end_of_reply(const struct nlmsghdr *message, void *unused)
 	return err < 0 ? MNL_CB_ERROR : MNL_CB_STOP;
 }
 
-int reply_collect(const struct mnl_socket *socket, struct nlmsghdr *request,
-		  struct collector *collector)
+ssize_t reply_collect_part(const struct mnl_socket *socket, void *buffer, size_t size,
+			   uint32_t sequence, struct collector *collector)
 {
 	mnl_cb_t control[NLMSG_DONE + 1] = {
 		[NLMSG_ERROR] = end_of_reply, [NLMSG_DONE] = end_of_reply
 	};
+	ssize_t length = mnl_socket_recvfrom(socket, buffer, size);
+	int result = length < 0 ? MNL_CB_ERROR :
+				  mnl_cb_run2(buffer, length, sequence, 0, collect, collector,
+					      control, ARRAY_SIZE(control));
+
+	if (result == MNL_CB_ERROR)
+		return -errno;
+	return result == MNL_CB_OK ? length : 0;
+}
+
+int reply_collect(const struct mnl_socket *socket, struct nlmsghdr *request,
+		  struct collector *collector)
+{
 	bool dump = request->nlmsg_flags & NLM_F_DUMP;
 	uint32_t sequence = request->nlmsg_seq;
-	void *buffer = request;
-	int result;
+	ssize_t length;
 
 	if (mnl_socket_sendto(socket, request, request->nlmsg_len) < 0)
 		return -errno;
-	do {
-		ssize_t length = mnl_socket_recvfrom(socket, buffer, REPLY_BUFFER_SIZE);
-
-		if (length < 0)
-			return -errno;
-		result = mnl_cb_run2(buffer, length, sequence, 0, collect, collector, control,
-				     ARRAY_SIZE(control));
-	} while (dump && result == MNL_CB_OK);
-	return result == MNL_CB_ERROR ? -errno : 0;
+	do
+		length =
+			reply_collect_part(socket, request, REPLY_BUFFER_SIZE, sequence, collector);
+	while (dump && length > 0);
+	return length < 0 ? (int)length : 0;
 }

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "host/system.h"
 #include "util/util.h"
@@ -35,6 +36,17 @@ void object_setup(void)
 	libbpf_set_print(print_libbpf);
 	/* On older kernels each probe of each process takes two descriptors. */
 	system_allow_all_files();
+}
+
+/* libbpf has raised the limit by now, if it was allowed to. */
+const char *object_memlock_fix(int err)
+{
+	struct rlimit limit;
+
+	if (err != -EPERM || !system_kernel_is_before(5, 11) || getrlimit(RLIMIT_MEMLOCK, &limit) ||
+	    limit.rlim_cur == RLIM_INFINITY)
+		return NULL;
+	return "before Linux 5.11 BPF maps count as locked memory; run `ulimit -l unlimited`, or add CAP_SYS_RESOURCE";
 }
 
 bool object_prefers_kprobes(void)

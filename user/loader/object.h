@@ -9,6 +9,8 @@
 
 /* Sends libbpf's messages to -v. Call it before anything else of libbpf's. */
 void object_setup(void);
+/* What to do if the limit on locked memory explains a failure to load, else NULL. */
+const char *object_memlock_fix(int err);
 
 /*
  * A kernel that preempts skips an fentry program while another run of it waits for the same CPU.

@@ -119,7 +119,8 @@ struct counter counter_new(const char *name, enum counter_origin origin)
 
 bool counter_has_value(const struct counter *counter)
 {
-	return counter->state != COUNTER_UNREAD && counter->state != COUNTER_FAILED;
+	return counter->state != COUNTER_UNREAD && counter->state != COUNTER_FAILED &&
+	       counter->state != COUNTER_SKIPPED;
 }
 
 bool counter_is_usable(const struct counter *counter)
@@ -157,6 +158,12 @@ void counter_hold(struct counter *counter)
 	counter->change = 0;
 	if (counter_is_usable(counter))
 		counter->state = COUNTER_HELD;
+}
+
+void counter_skip(struct counter *counter)
+{
+	counter->change = 0;
+	counter->state = COUNTER_SKIPPED;
 }
 
 const char *name_of_sum(enum port_sum sum)

@@ -34,6 +34,7 @@ enum counter_state {
 	COUNTER_UNREAD,
 	COUNTER_FIRST, /* there is no reading to compare it with */
 	COUNTER_FAILED,
+	COUNTER_SKIPPED,   /* it was due, but the limit on firmware commands had no room */
 	COUNTER_STUCK,	   /* at its highest value, where InfiniBand's stop */
 	COUNTER_WENT_BACK, /* it was reset, or it wrapped */
 	COUNTER_HELD,	   /* not read in this interval: its value is older */
@@ -56,8 +57,9 @@ struct counter {
 struct counter counter_new(const char *name, enum counter_origin origin);
 /* Takes an interval's reading. `value` is NULL if that failed. */
 void counter_advance(struct counter *counter, const uint64_t *value);
-/* In place of a reading. */
+/* In place of a reading. The next change is counted from the held value, but not from a skip. */
 void counter_hold(struct counter *counter);
+void counter_skip(struct counter *counter);
 bool counter_has_value(const struct counter *counter);
 /* It has a value, and is not stuck. */
 bool counter_is_usable(const struct counter *counter);

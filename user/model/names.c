@@ -65,6 +65,8 @@ const char *name_of_qp_type(int64_t type)
 
 	if (type == UNKNOWN)
 		return NULL;
+	if (verbs_is_dc(type))
+		return type == QP_TYPE_DCI ? "DCI" : "DCT";
 	return type >= QP_TYPE_DRIVER ? "DRIVER" : LOOK_UP(names, type);
 }
 
@@ -77,6 +79,22 @@ const char *name_of_port_state(int64_t state)
 {
 	static const char *const states[] = {
 		"NOP", "DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER",
+	};
+
+	return (uint64_t)state < ARRAY_SIZE(states) ? states[state] : NULL;
+}
+
+const char *name_of_physical_state(int64_t state)
+{
+	static const char *const states[] = {
+		NULL,
+		"Sleep",
+		"Polling",
+		"Disabled",
+		"PortConfigurationTraining",
+		"LinkUp",
+		"LinkErrorRecovery",
+		"Phy Test",
 	};
 
 	return (uint64_t)state < ARRAY_SIZE(states) ? states[state] : NULL;

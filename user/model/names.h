@@ -12,6 +12,8 @@ const char *name_of_accuracy(enum accuracy accuracy);
 const char *name_of_status(unsigned int status);
 /* These three give NULL for UNKNOWN. */
 const char *name_of_port_state(int64_t state);
+/* As sysfs spells it. */
+const char *name_of_physical_state(int64_t state);
 const char *name_of_qp_type(int64_t type);
 const char *name_of_qp_state(int64_t state);
 /* The state's own spelling, from any letter case, or NULL. */

@@ -9,6 +9,7 @@
 
 /* A note names no more counters than this for one reason. */
 #define MOST_NAMED 4
+#define OVER_THE_LIMIT "to keep within --max-queries"
 
 /* A driver that counts traffic itself may have InfiniBand's counters too, always zero. */
 static enum counter_origin origin_of(const struct port *port, enum port_sum sum)
@@ -87,10 +88,18 @@ void port_sum_up(struct port *port)
 	if (port->sum_count && !has_bytes)
 		string_copy(
 			port->note,
+			port->is_representor ?
+				"it is a representor, whose counters would only repeat port 1's" :
 			port->out_of_sight ?
 				"its byte counters, if any, are in another network namespace's /sys" :
 				"the driver has no byte counter");
 	remark_on(port, COUNTER_FAILED, "cannot be read");
+	remark_on(port, COUNTER_SKIPPED, "not read, " OVER_THE_LIMIT);
+	if (port->health_is_late) {
+		begin_remark(port);
+		text_append(port->note, sizeof(port->note),
+			    "drops, errors and congestion are read less often, " OVER_THE_LIMIT);
+	}
 	remark_on(port, COUNTER_STUCK, "stuck at the maximum (`perfquery -R` resets counters)");
 	remark_on(port, COUNTER_WENT_BACK, "went back, by a reset or a wrap");
 	remark_on(port, COUNTER_FIRST, "had no reading at the interval's start");

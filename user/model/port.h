@@ -36,7 +36,9 @@ struct port {
 	char state[PORT_WORD_SIZE];
 	char phys_state[PORT_WORD_SIZE];
 	int64_t rate_bps;
-	bool out_of_sight; /* the sysfs that we have is another network namespace's */
+	bool out_of_sight;   /* the sysfs that we have is another network namespace's */
+	bool is_representor; /* in switchdev mode, of another function */
+	bool health_is_late; /* those counters were due, but had to wait for the limit */
 
 	struct counter *counters;
 	size_t counter_count;

@@ -19,6 +19,8 @@ struct quality {
 };
 
 #define NOTE_MAP_FULL "a map was full and updates were lost; raise --max-qps"
+#define NOTE_INCOMPLETE \
+	"not every QP has been listed yet, so some may be missing; on a card, --max-queries sets the pace"
 #define NOTE_SKIPPED "the kernel skipped a hook that had been interrupted or preempted"
 
 struct tally {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/firmware.h"
 #include "model/driver.h"
 #include "model/names.h"
 #include "port/meter.h"
@@ -11,6 +12,22 @@
 
 /* In Gb/s. No link comes near it. */
 #define ABSURD_RATE 1e6
+/* A rate changes only with the link, but that can go down and up again between two readings.
+ * This is no multiple of the state's period, so that one report seldom pays for both. */
+#define RATE_PERIOD_NS (58 * NS_PER_SECOND)
+
+/*
+ * In switchdev mode mlx5 gives each other function a port, which has no GIDs. The driver answers
+ * for such a port's `counters` with those of the first.
+ */
+static bool is_representor(const struct port_meter *meter)
+{
+	const struct port *port = &meter->port;
+
+	return port->number > 1 && !strcmp(port->driver, "mlx5_ib") &&
+	       !strcmp(port->link_layer, "Ethernet") && meter->path[0] &&
+	       !sysfs_has(&meter->sources->sysfs, meter->path, "gids/0");
+}
 
 void meter_describe(struct port_meter *meter)
 {
@@ -27,6 +44,14 @@ void meter_describe(struct port_meter *meter)
 			"link_layer") &&
 	    device && device->info.addressed_by_ip)
 		string_copy(port->link_layer, "Ethernet");
+	port->is_representor = is_representor(meter);
+}
+
+unsigned int meter_charge(const struct port_meter *meter, unsigned int cost)
+{
+	if (meter->sources->settings->sysfs)
+		return 0;
+	return meter->device ? device_cost(meter->device, cost) : cost;
 }
 
 /* Such as "4: ACTIVE". */
@@ -70,45 +95,105 @@ static void find_netdev(struct port_meter *meter)
 	sysfs_list_free(&list);
 }
 
-static bool read_state(struct port_meter *meter)
+/* Each file of sysfs would query the port anew, while netlink gives all for one query. */
+static bool read_state(struct port_meter *meter, char netdev[IF_NAMESIZE])
 {
 	struct port *port = &meter->port;
 
-	if (meter->path[0]) {
-		if (!read_word(meter, port->state, "state"))
-			return false;
-		read_word(meter, port->phys_state, "phys_state");
-	} else if (meter->device) {
+	if (meter->device) {
 		struct nldev_port found =
 			nldev_port(meter->sources->nldev, meter->device->info.index, port->number);
 
 		string_copy(port->state, name_of_port_state(found.state) ?: "");
+		string_copy(port->phys_state, name_of_physical_state(found.physical_state) ?: "");
+		string_copy_sized(netdev, IF_NAMESIZE, found.netdev);
+	} else if (meter->path[0] && read_word(meter, port->state, "state")) {
+		read_word(meter, port->phys_state, "phys_state");
 	}
 	return port->state[0];
 }
 
-bool meter_read_link(struct port_meter *meter, uint64_t now_ns)
+static struct link_signs read_signs(const struct port_meter *meter)
 {
-	struct port *port = &meter->port;
-	char former[PORT_WORD_SIZE];
-	bool changed;
+	const struct sysfs *sysfs = &meter->sources->sysfs;
+	struct link_signs signs = { meter->device ? meter->device->port_events : 0, UNKNOWN, "" };
+	char path[SYSFS_PATH_SIZE];
 
+	if (meter->port.netdev[0] && sysfs_resolve(sysfs, path, "class/net", meter->port.netdev)) {
+		signs.carrier_changes = sysfs_number(sysfs, path, "carrier_changes");
+		sysfs_read(sysfs, signs.operstate, sizeof(signs.operstate), path, "operstate");
+	}
+	return signs;
+}
+
+/* A driver may follow its interface a moment later, so each change has the link read twice. */
+void meter_watch_link(struct port_meter *meter)
+{
+	struct link_signs signs = read_signs(meter);
+	bool changed = signs.port_events != meter->signs.port_events ||
+		       signs.carrier_changes != meter->signs.carrier_changes ||
+		       strcmp(signs.operstate, meter->signs.operstate) != 0;
+
+	if (changed || meter->signs_changed || meter->sources->settings->sysfs)
+		meter->state_due_ns = meter->rate_due_ns = 0;
+	meter->signs = signs;
+	meter->signs_changed = changed;
+}
+
+static unsigned int query_cost(const struct port_meter *meter)
+{
+	return meter_charge(meter, strcmp(meter->port.link_layer, "Ethernet") != 0 ?
+					   COST_INFINIBAND_LINK :
+					   COST_ETHERNET_LINK);
+}
+
+unsigned int meter_link_cost(const struct port_meter *meter, uint64_t now_ns)
+{
+	unsigned int queries = now_ns >= meter->rate_due_ns;
+
+	if (now_ns >= meter->state_due_ns)
+		queries += meter->device ? 1 : 2;
+	return queries * query_cost(meter);
+}
+
+/* Returns whether it has changed. */
+static bool update_state(struct port_meter *meter, uint64_t now_ns)
+{
+	char former[PORT_WORD_SIZE], netdev[IF_NAMESIZE] = "";
+	struct port *port = &meter->port;
+
+	meter->state_due_ns = now_ns + LINK_PERIOD_NS;
 	string_copy(former, port->state);
 	port->state[0] = port->phys_state[0] = '\0';
 	if (backoff_allows(&meter->of_state, now_ns))
-		backoff_note(&meter->of_state, now_ns, read_state(meter));
-	changed = strcmp(former, port->state) != 0;
-	if (changed)
-		meter->of_rate = (struct backoff){};
-	if (backoff_allows(&meter->of_rate, now_ns)) {
-		port->rate_bps = read_rate(meter);
-		backoff_note(&meter->of_rate, now_ns, port->rate_bps != UNKNOWN);
-	}
-	if (changed && meter->device)
-		string_copy(port->netdev, nldev_port(meter->sources->nldev,
-						     meter->device->info.index, port->number)
-						  .netdev);
-	if (changed && !port->netdev[0])
+		backoff_note(&meter->of_state, now_ns, read_state(meter, netdev));
+	if (!strcmp(former, port->state))
+		return false;
+	if (meter->device)
+		string_copy(port->netdev, netdev);
+	if (!port->netdev[0])
 		find_netdev(meter);
+	if (!former[0])
+		meter->signs = read_signs(meter);
+	return true;
+}
+
+bool meter_read_link(struct port_meter *meter, uint64_t now_ns)
+{
+	bool changed = now_ns >= meter->state_due_ns && update_state(meter, now_ns);
+	bool rate_is_due = now_ns >= meter->rate_due_ns;
+
+	if (changed) {
+		meter->of_rate = (struct backoff){};
+		meter->rate_due_ns = 0;
+		rate_is_due = rate_is_due || firmware_take(query_cost(meter), 0);
+	}
+	if (!rate_is_due)
+		return changed;
+	meter->rate_due_ns = now_ns + RATE_PERIOD_NS;
+	if (backoff_allows(&meter->of_rate, now_ns)) {
+		meter->port.rate_bps = read_rate(meter);
+		backoff_note(&meter->of_rate, now_ns, meter->port.rate_bps != UNKNOWN);
+	}
 	return changed;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/firmware.h"
 #include "util/util.h"
 
 /* Several times what any driver has. */
@@ -107,6 +108,15 @@ static void find_drivers_counters(struct port_meter *meter, uint64_t now_ns)
 	free(list.items);
 }
 
+unsigned int meter_search_cost(const struct port_meter *meter)
+{
+	const struct port_settings *settings = meter->sources->settings;
+
+	if (settings->chosen_count)
+		return meter_charge(meter, COST_DRIVER_COUNTERS + COST_ETHTOOL_COUNTERS);
+	return settings->wants < PORTS_TRAFFIC ? 0 : meter_charge(meter, COST_DRIVER_COUNTERS);
+}
+
 void meter_find_counters(struct port_meter *meter, uint64_t now_ns)
 {
 	const struct port_settings *settings = meter->sources->settings;
@@ -118,7 +128,8 @@ void meter_find_counters(struct port_meter *meter, uint64_t now_ns)
 		return;
 	sysfs_resolve(&meter->sources->sysfs, meter->paths[ORIGIN_STANDARD], meter->path,
 		      "counters");
-	offer_files(meter, ORIGIN_STANDARD);
+	if (!meter->port.is_representor)
+		offer_files(meter, ORIGIN_STANDARD);
 	find_drivers_counters(meter, now_ns);
 	for (size_t i = 0; i < settings->chosen_count; i++)
 		missing |= !port_find_counter(&meter->port, settings->chosen[i]);
@@ -153,44 +164,121 @@ static void read_file(struct port_meter *meter, size_t index, uint64_t now_ns)
 	counter_advance(counter, known ? &value : NULL);
 }
 
-static bool is_due(const struct port_meter *meter, const struct counter *counter, uint64_t now_ns)
+static enum tier tier_of(const struct counter *counter)
 {
-	return level_of(counter) <= PORTS_TRAFFIC || now_ns >= meter->health_due_ns;
+	if (counter->chosen || counter->sum < DIRECTIONS)
+		return TIER_BYTES;
+	return counter->sum < TRAFFIC_SUMS ? TIER_PACKETS : TIER_HEALTH;
 }
 
-static bool has_due(const struct port_meter *meter, enum counter_origin origin, uint64_t now_ns)
+static bool is_due(const struct port_meter *meter, enum tier tier, uint64_t now_ns)
 {
-	for (size_t i = 0; i < meter->port.counter_count; i++)
-		if (meter->port.counters[i].origin == origin &&
-		    is_due(meter, &meter->port.counters[i], now_ns))
-			return true;
-	return false;
+	return tier != TIER_HEALTH || now_ns >= meter->health_due_ns;
 }
 
-void meter_read_counters(struct port_meter *meter, uint64_t now_ns)
+/* Where no byte has moved, no packet has, and a card need not be asked. */
+static bool is_implied(const struct port_meter *meter, const struct counter *counter)
 {
-	const struct port_settings *settings = meter->sources->settings;
-	struct nldev_counters list = {};
+	bool idle = false;
 
-	if (meter->by_netlink && has_due(meter, ORIGIN_DRIVER, now_ns))
-		list = ask_netlink(meter, now_ns);
-	if (has_due(meter, ORIGIN_ETHTOOL, now_ns))
+	if (tier_of(counter) != TIER_PACKETS || counter->origin != ORIGIN_STANDARD ||
+	    !counter_is_usable(counter) || !meter_charge(meter, COST_STANDARD_COUNTER))
+		return false;
+	for (size_t i = 0; i < meter->port.counter_count; i++) {
+		const struct counter *bytes = &meter->port.counters[i];
+
+		if (bytes->origin == ORIGIN_STANDARD && bytes->sum == counter->sum - DIRECTIONS)
+			idle = bytes->state == COUNTER_GOOD && !bytes->change;
+	}
+	return idle;
+}
+
+unsigned int meter_cost(const struct port_meter *meter, enum tier tier, uint64_t now_ns)
+{
+	bool wanted[ARRAY_SIZE(meter->fetched)] = {};
+	unsigned int files = 0;
+
+	for (size_t i = 0; is_due(meter, tier, now_ns) && i < meter->port.counter_count; i++) {
+		const struct counter *counter = &meter->port.counters[i];
+
+		if (tier_of(counter) != tier || meter->fetched[counter->origin] ||
+		    is_implied(meter, counter) || !backoff_allows(&meter->backoffs[i], now_ns))
+			continue;
+		wanted[counter->origin] = true;
+		files += counter->origin == ORIGIN_STANDARD;
+	}
+	return meter_charge(meter, files * COST_STANDARD_COUNTER +
+					   wanted[ORIGIN_DRIVER] * COST_DRIVER_COUNTERS +
+					   wanted[ORIGIN_ETHTOOL] * COST_ETHTOOL_COUNTERS);
+}
+
+/* Through sysfs too the driver is asked once for all its counters, which the kernel then caches. */
+static void fetch(struct port_meter *meter, enum counter_origin origin, uint64_t now_ns)
+{
+	if (origin == ORIGIN_STANDARD || meter->fetched[origin])
+		return;
+	meter->fetched[origin] = true;
+	if (origin == ORIGIN_ETHTOOL)
 		ask_ethtool(meter, now_ns);
+	else if (meter->by_netlink)
+		meter->driver_counters = ask_netlink(meter, now_ns);
+}
+
+static void read_counter(struct port_meter *meter, size_t index, uint64_t now_ns)
+{
+	struct counter *counter = &meter->port.counters[index];
+
+	fetch(meter, counter->origin, now_ns);
+	if (counter->origin == ORIGIN_STANDARD ||
+	    (counter->origin == ORIGIN_DRIVER && !meter->by_netlink))
+		read_file(meter, index, now_ns);
+	else
+		counter_advance(counter, look_up(meter, &meter->driver_counters, counter));
+}
+
+void meter_read(struct port_meter *meter, enum tier tier, uint64_t now_ns, bool allowed)
+{
+	bool due = is_due(meter, tier, now_ns);
+
 	for (size_t i = 0; i < meter->port.counter_count; i++) {
 		struct counter *counter = &meter->port.counters[i];
 
-		if (!is_due(meter, counter, now_ns))
+		if (tier_of(counter) != tier)
+			continue;
+		if (is_implied(meter, counter))
+			counter_advance(counter, &counter->value);
+		else if (due && allowed)
+			read_counter(meter, i, now_ns);
+		else if (tier == TIER_HEALTH)
 			counter_hold(counter);
-		else if (counter->origin == ORIGIN_STANDARD ||
-			 (counter->origin == ORIGIN_DRIVER && !meter->by_netlink))
-			read_file(meter, i, now_ns);
 		else
-			counter_advance(counter, look_up(meter, &list, counter));
+			counter_skip(counter);
 	}
-	if (now_ns >= meter->health_due_ns)
-		meter->health_due_ns = now_ns + settings->health_period_ns;
-	free(list.items);
+	if (tier != TIER_HEALTH)
+		return;
+	meter->port.health_is_late = due && !allowed;
+	if (due && allowed)
+		meter->health_due_ns = now_ns + meter->sources->settings->health_period_ns;
+}
+
+void meter_finish(struct port_meter *meter)
+{
+	free(meter->driver_counters.items);
+	meter->driver_counters = (struct nldev_counters){};
+	memset(meter->fetched, 0, sizeof(meter->fetched));
 	port_sum_up(&meter->port);
+}
+
+/* What has a period of its own is not read at each interval. */
+static bool reads_driver_each_time(const struct port_meter *meter)
+{
+	for (const struct counter *counter = meter->port.counters;
+	     counter < meter->port.counters + meter->port.counter_count; counter++)
+		if (counter->origin == ORIGIN_DRIVER &&
+		    (tier_of(counter) != TIER_HEALTH ||
+		     !meter->sources->settings->health_period_ns))
+			return true;
+	return false;
 }
 
 void meter_forgive(struct port_meter *meter)
@@ -206,10 +294,7 @@ uint64_t meter_cache_ns(const struct port_meter *meter)
 	int64_t lifespan =
 		sysfs_number(&meter->sources->sysfs, meter->paths[ORIGIN_DRIVER], LIFESPAN);
 
-	/* What has a period of its own is not read at each interval. */
-	if (lifespan <= 0 || lifespan > LONGEST_LIFESPAN ||
-	    !has_due(meter, ORIGIN_DRIVER,
-		     meter->sources->settings->health_period_ns ? 0 : UINT64_MAX))
+	if (lifespan <= 0 || lifespan > LONGEST_LIFESPAN || !reads_driver_each_time(meter))
 		return 0;
 	return lifespan * NS_PER_MS;
 }

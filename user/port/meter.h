@@ -17,6 +17,21 @@ struct port_sources {
 	struct nldev *nldev; /* or NULL */
 };
 
+/* A port's counters are read in this order, as far as the limit on firmware commands allows. */
+enum tier {
+	TIER_BYTES, /* and the chosen counters */
+	TIER_PACKETS,
+	TIER_HEALTH, /* and all others */
+	TIERS,
+};
+
+/* What changes with a link, and costs nothing to read. */
+struct link_signs {
+	unsigned int port_events;
+	int64_t carrier_changes;
+	char operstate[PORT_WORD_SIZE];
+};
+
 struct port_meter {
 	struct port port; /* with only the counters that are wanted */
 	const struct port_sources *sources;
@@ -33,18 +48,33 @@ struct port_meter {
 	struct backoff of_ethtool;
 	bool by_netlink; /* the driver's counters come that way, past the kernel's cache */
 	struct ethtool_counters ethtool;
+	struct nldev_counters driver_counters; /* during a reading */
+	bool fetched[ORIGIN_ETHTOOL + 1];      /* likewise: the origins that come all at once */
 	uint64_t health_due_ns;
-	bool listed; /* the list's own */
+	uint64_t state_due_ns;
+	uint64_t rate_due_ns;
+	struct link_signs signs;
+	bool signs_changed; /* when they were last read */
+	bool listed;	    /* the list's own */
 };
 
 /* What does not change: its driver and link layer. */
 void meter_describe(struct port_meter *meter);
-/* Its state, rate and interface. Returns whether the state has changed. */
+/* What a read of this cost takes from the limit on firmware commands: none in a copy of /sys. */
+unsigned int meter_charge(const struct port_meter *meter, unsigned int cost);
+/* Makes the link due if there is a sign that it has changed. */
+void meter_watch_link(struct port_meter *meter);
+unsigned int meter_link_cost(const struct port_meter *meter, uint64_t now_ns);
+/* Its state, rate and interface, if they are due. Returns whether the state has changed. */
 bool meter_read_link(struct port_meter *meter, uint64_t now_ns);
 
-/* Learns which counters it has. */
+/* Learns which counters it has, at up to this cost. */
+unsigned int meter_search_cost(const struct port_meter *meter);
 void meter_find_counters(struct port_meter *meter, uint64_t now_ns);
-void meter_read_counters(struct port_meter *meter, uint64_t now_ns);
+/* A reading goes through each tier in order, whether it is `allowed` its cost or not, and ends. */
+unsigned int meter_cost(const struct port_meter *meter, enum tier tier, uint64_t now_ns);
+void meter_read(struct port_meter *meter, enum tier tier, uint64_t now_ns, bool allowed);
+void meter_finish(struct port_meter *meter);
 /* Has what failed tried again. */
 void meter_forgive(struct port_meter *meter);
 /* For how long sysfs keeps the driver's counters. Zero if none of those is read. */

@@ -6,14 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "port/meter.h"
+#include "host/firmware.h"
+#include "port/schedule.h"
 #include "util/text.h"
 #include "util/util.h"
 
-/* Listing devices and asking for their state is dearer than reading a counter. */
+/* Listing devices is dearer than reading a counter. */
 #define LISTING_PERIOD_NS (50 * NS_PER_MS)
 #define MOST_PORTS 4096
-#define HIGHEST_PORT 255
+#define HIGHEST_PORT 65535
+/* How long the first reading waits for the limit on firmware commands. Other ports come later. */
+#define PATIENCE_NS (5 * NS_PER_SECOND)
 
 struct ports {
 	struct port_sources sources;
@@ -22,8 +25,10 @@ struct ports {
 	struct devices own_devices;
 	struct port_meter **meters; /* in the order of their ports */
 	size_t count;
+	struct schedule schedule;
 	size_t sorted; /* while listing: how many there were before */
 	bool overflowed;
+	bool are_waiting; /* some were left for a later listing */
 	uint64_t read_ns;
 	uint64_t listed_ns;
 };
@@ -69,8 +74,7 @@ static void list_port(struct ports *ports, struct port_meter *like, int64_t numb
 	if (meter && meter->device == like->device &&
 	    !strcmp(meter->device_path, like->device_path)) {
 		meter->listed = true;
-		if (meter_read_link(meter, ports->listed_ns))
-			meter_forgive(meter);
+		meter_watch_link(meter);
 		return;
 	}
 	if (ports->count == MOST_PORTS) {
@@ -84,6 +88,12 @@ static void list_port(struct ports *ports, struct port_meter *like, int64_t numb
 	snprintf(name, sizeof(name), "ports/%u", meter->port.number);
 	sysfs_resolve(ports_sysfs(ports), meter->path, meter->device_path, name);
 	meter_describe(meter);
+	if (!schedule_take(&ports->schedule,
+			   meter_link_cost(meter, ports->listed_ns) + meter_search_cost(meter))) {
+		ports->are_waiting = true;
+		meter_free(meter);
+		return;
+	}
 	meter_read_link(meter, ports->listed_ns);
 	meter_find_counters(meter, ports->listed_ns);
 	ports->meters = must_resize(ports->meters, ports->count + 1, sizeof(struct port_meter *));
@@ -163,8 +173,7 @@ static double read_all(struct ports *ports)
 		list_ports(ports);
 	}
 	ports->read_ns = clock_ns();
-	for (size_t i = 0; i < ports->count; i++)
-		meter_read_counters(ports->meters[i], ports->read_ns);
+	schedule_read(&ports->schedule, ports->meters, ports->count, ports->read_ns);
 	return (double)(ports->read_ns - former_ns) / NS_PER_SECOND;
 }
 
@@ -181,6 +190,27 @@ void ports_make_due(struct ports *ports)
 {
 	for (size_t i = 0; i < ports->count; i++)
 		ports->meters[i]->health_due_ns = 0;
+	ports->schedule.is_final = true;
+}
+
+unsigned int ports_demand(const struct ports *ports)
+{
+	return ports ? ports->schedule.demand : 0;
+}
+
+/* With no counters to read there is no later reading, so that one waits for every port. */
+static void read_first(struct ports *ports)
+{
+	const struct port_settings *settings = ports->sources.settings;
+	bool once = settings->wants == PORTS_STATE && !settings->chosen_count;
+
+	ports->schedule.patient_until_ns = once ? UINT64_MAX : clock_ns() + PATIENCE_NS;
+	read_all(ports);
+	ports->schedule.patient_until_ns = 0;
+	if (ports->are_waiting)
+		log_line("more ports will follow, as --max-queries allows; -d chooses one device");
+	if (!once && !ports->schedule.shares_with_qps)
+		firmware_await_report(ports->schedule.demand);
 }
 
 static int refuse_filter(const struct ports *ports)
@@ -268,8 +298,9 @@ int ports_open(struct ports **opened, const struct port_settings *settings,
 		nldev_open(&ports->own_devices.nldev, host_root);
 	ports->sources.settings = settings;
 	ports->sources.nldev = ports->devices->nldev;
+	ports->schedule.shares_with_qps = devices;
 	if (!err)
-		read_all(ports);
+		read_first(ports);
 	if (!err && filter->device && !ports->count)
 		err = refuse_filter(ports);
 	for (size_t i = 0; !err && ports->count && i < settings->chosen_count; i++)

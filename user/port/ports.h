@@ -21,8 +21,10 @@ void ports_close(struct ports *ports);
 
 /* Adds the ports, with what they did since the last reading. Returns the seconds since then. */
 double ports_read(struct ports *ports, struct snapshot *snapshot);
-/* The next reading takes every counter, however lately it was read. */
+/* The next reading is the last, and takes every counter, however lately it was read. */
 void ports_make_due(struct ports *ports);
+/* The firmware commands that the next reading will want. Takes NULL. */
+unsigned int ports_demand(const struct ports *ports);
 
 const struct sysfs *ports_sysfs(const struct ports *ports);
 /* What netlink has of a device, or NULL. */

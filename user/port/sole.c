@@ -41,7 +41,8 @@ int64_t sole_user(void *context, const char *name)
 	for (size_t i = 0; i < count && !shared; i++) {
 		int64_t pid;
 
-		if (is_resident(pds[i].kernel_name))
+		/* A ULP such as ib_srpt has a PD on every device, long before it has a QP there. */
+		if (is_resident(pds[i].kernel_name) || (pds[i].kernel_name[0] && !pds[i].users))
 			continue;
 		pid = process_of(devices->nldev, device->info.index, &pds[i]);
 		shared = pid == UNKNOWN || (found != UNKNOWN && pid != found);

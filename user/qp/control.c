@@ -126,7 +126,7 @@ static int start_untyped(struct control *control)
 		err = ATTACH(create_user_done);
 	hook_kernel_creation(object);
 	ATTACH(query_done);
-	ATTACH(query_port);
+	ATTACH(query_device);
 	if (!ATTACH(command) && sees_objects)
 		control->registry->devx_sight = SEES_NEW_DEVX;
 	return err;
@@ -228,12 +228,35 @@ int control_walk_files(struct control *control)
 	if (fd < 0)
 		return fd;
 	/* The program prints nothing, and the kernel pauses after each million files. */
+	control->scanning = true;
 	do {
 		length = read(fd, &nothing, sizeof(nothing));
 		err = length < 0 ? -errno : 0;
 		control_drain(control);
 	} while (length > 0 || err == -EAGAIN);
+	control->scanning = false;
 	close(fd);
+	return err;
+}
+
+/* The program takes a stretch of the table each time that the device's resources are counted. */
+int control_walk_table(struct control *control, const struct device *device)
+{
+	volatile __u64 *cursor = &control->typed->data->table_cursor;
+	int err = 0;
+
+	control_drain(control);
+	control->scanning = true;
+	for (*cursor = 0; !err && *cursor < QP_TABLE_END; control_drain(control)) {
+		uint64_t before = *cursor;
+
+		if (nldev_qp_count(control->registry->devices.nldev, device->info.index) == UNKNOWN)
+			err = -ENODEV;
+		else if (*cursor == before)
+			err = -EBUSY;
+	}
+	*cursor = QP_TABLE_END;
+	control->scanning = false;
 	return err;
 }
 

@@ -43,6 +43,8 @@ uint64_t control_all_skips(const struct control *control);
 
 /* With types: reports every QP of every open uverbs file. */
 int control_walk_files(struct control *control);
+/* With types: reports every QP of the device that the maps do not hold. */
+int control_walk_table(struct control *control, const struct device *device);
 /* Without: what the latest query showed. The address is zero if it showed nothing. */
 struct qp_peek control_take_peek(struct control *control);
 

@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "qp/device.h"
 
+#include <errno.h>
+#include <rdma/ib_user_ioctl_verbs.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/firmware.h"
 #include "util/util.h"
 
 /* A device that netlink does not list is looked for no more often than this. */
 #define SEARCH_PERIOD_NS (100 * NS_PER_MS)
+/* The limit on firmware commands has room within a second, unless other processes keep it full. */
+#define LINK_PATIENCE_NS (3 * NS_PER_SECOND)
 
 static struct device *find(const struct devices *devices, uint32_t index)
 {
@@ -25,6 +30,9 @@ static struct device *update(struct devices *devices, const struct nldev_device 
 
 	if (!device) {
 		device = must_alloc(sizeof(*device));
+		device->qp_count = UNKNOWN;
+		for (int i = 0; i < DEVICE_CACHED_PORTS; i++)
+			device->ports[i].link = NLDEV_PORT_UNKNOWN;
 		LIST_INSERT_HEAD(&devices->list, device, link);
 	}
 	/* A move to another namespace makes its device node anew. */
@@ -161,17 +169,65 @@ bool devices_want(const struct devices *devices, const struct device *device)
 	return device ? device->wanted : !devices->wanted;
 }
 
-int64_t devices_port_lid(struct devices *devices, struct device *device, int64_t port)
+bool devices_are_incomplete(const struct devices *devices)
 {
-	uint16_t *lid;
+	const struct device *device;
+
+	LIST_FOREACH(device, &devices->list, link)
+		if (device->incomplete && device->listed && device->wanted)
+			break;
+	return device;
+}
+
+unsigned int device_cost(const struct device *device, unsigned int cost)
+{
+	return device->driver == RDMA_DRIVER_RXE || device->driver == RDMA_DRIVER_SIW ? 0 : cost;
+}
+
+unsigned int device_link_cost(const struct device *device)
+{
+	return device_cost(device, device->info.addressed_by_ip ? COST_ETHERNET_LINK :
+								  COST_INFINIBAND_LINK);
+}
+
+struct nldev_port devices_port(struct devices *devices, struct device *device, int64_t port,
+			       uint64_t max_age_ns)
+{
+	struct cached_port *cached;
 
 	if (!device->listed || port < 1 || port > DEVICE_CACHED_PORTS)
-		return UNKNOWN;
-	lid = &device->lids[port - 1];
-	if (!*lid) {
-		int64_t found = nldev_port(devices->nldev, device->info.index, port).lid;
+		return NLDEV_PORT_UNKNOWN;
+	cached = &device->ports[port - 1];
+	if ((!cached->read_ns || cached->read_ns + max_age_ns < clock_ns()) &&
+	    firmware_take(device_link_cost(device), 0))
+		*cached =
+			(struct cached_port){ nldev_port(devices->nldev, device->info.index, port),
+					      clock_ns() };
+	return cached->link;
+}
 
-		*lid = found > 0 ? found : 0;
-	}
-	return *lid ?: UNKNOWN;
+struct nldev_port devices_await_port(const struct devices *devices, const struct device *device,
+				     uint32_t port)
+{
+	if (!firmware_await(device_link_cost(device), 0, clock_ns() + LINK_PATIENCE_NS))
+		return NLDEV_PORT_UNKNOWN;
+	return nldev_port(devices->nldev, device->info.index, port);
+}
+
+void device_note_port_event(struct device *device)
+{
+	device->port_events++;
+	for (int i = 0; i < DEVICE_CACHED_PORTS; i++)
+		device->ports[i].read_ns = 0;
+}
+
+int devices_query_qp(const struct devices *devices, const struct device *device, uint32_t port,
+		     uint32_t qpn, struct nldev_resource *answer)
+{
+	uint32_t last = port ?: device->info.ports;
+	int err = -EAGAIN;
+
+	for (port = port ?: 1; port <= last && err == -EAGAIN; port++)
+		err = nldev_qp(devices->nldev, device->info.index, port, qpn, answer);
+	return err;
 }

@@ -5,7 +5,26 @@
 
 #include "qp/control.h"
 
-/* `control` may be one that was never started; QPs are then only listed. */
+/* Set the first two, and leave the rest zero. */
+struct discovery {
+	struct registry *registry;
+	struct control *control; /* may be one that was never started; QPs are then only listed */
+	struct dump *dump;	 /* under way, or NULL */
+	uint64_t next_scan_ns;
+	uint64_t skips; /* of the programs, as of the latest scan */
+	int error;	/* of the latest device that could not be listed */
+};
+
+/* Looks for every QP. Until a device's have all been found, it is `incomplete`. */
+void discovery_begin(struct discovery *discovery);
+/* Does what is wanted and can be done now. Returns when to call it again, or UINT64_MAX. */
+uint64_t discovery_advance(struct discovery *discovery);
+/* Goes on until nothing more can be found, or as firmware_pause() gives up: then -EINPROGRESS. */
+int discovery_finish(struct discovery *discovery, uint64_t deadline_ns);
+/* Without events to go by: has those devices listed again whose number of QPs has changed. */
+void discovery_check_counts(struct discovery *discovery);
+void discovery_stop(struct discovery *discovery);
+/* All of that at once. */
 int discover_all(struct registry *registry, struct control *control);
 
 /* For each report: what only asking can tell without kernel types, of QPs and of devices. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/firmware.h"
 #include "host/proc.h"
 #include "qp/update.h"
 #include "qp/verbs.h"
@@ -18,6 +19,7 @@ struct search {
 	struct device *device;
 	const struct nldev_resource *listed;
 	const struct nldev_resource *cm_id; /* or NULL */
+	struct qp *earlier;		    /* as an earlier dump had it, or NULL */
 	struct qp_peek peek;
 	uint32_t mtu;
 	struct owner *owner;
@@ -77,6 +79,13 @@ static struct owner *listed_owner(const struct search *search)
 	return thread == UNKNOWN ? NULL : owners_get_thread(&registry->owners, (pid_t)thread);
 }
 
+/* A QP has no port until it leaves RESET, and that change prompts another scan. */
+static bool can_peek(const struct search *search, const struct control *control)
+{
+	return control->untyped && search->listed->port != UNKNOWN &&
+	       !verbs_is_special(search->listed->type);
+}
+
 /* Queries this one QP, so that the kprobe shows its kernel object and no other. */
 static int peek(struct search *search, struct control *control)
 {
@@ -84,12 +93,9 @@ static int peek(struct search *search, struct control *control)
 	struct nldev_resource answer;
 	int err;
 
-	/* A QP has no port until it leaves RESET, and that change prompts another scan. */
-	if (!control->untyped || listed->port == UNKNOWN)
-		return 0;
 	control_take_peek(control);
 	err = nldev_qp(search->registry->devices.nldev, search->device->info.index, listed->port,
-		       listed->qpn, listed->type, &answer);
+		       listed->qpn, &answer);
 	search->peek = control_take_peek(control);
 	search->mtu = err ? 0 : update_mtu_of_peek(&search->peek, &answer);
 	control_drain(control);
@@ -134,35 +140,46 @@ static bool is_announced(const struct search *search)
 	return false;
 }
 
-static void take_listed(struct search *search, struct control *control, uint64_t asked_ns)
+/* Returns false if it has to wait for the limit on firmware commands. */
+static bool take_listed(struct search *search, struct control *control, uint64_t asked_ns,
+			unsigned int reserve)
 {
 	/* The connection manager's id learns its QP's number a while after the QP is listed. */
 	bool nameless = !search->cm_id && !strcmp(search->listed->kernel_name, "rdma_cm");
+	bool peeks = can_peek(search, control);
+	struct registry *registry = search->registry;
 	struct qp *qp = NULL;
 
-	if (nameless && search->registry->scans_unprompted < MOST_SCANS)
-		search->registry->rescan_wanted = true;
 	search->owner = listed_owner(search);
 	if (search->owner && !search->owner->selected) {
 		search->owner->has_unlisted_qps = true;
-		return;
+		return true;
 	}
-	if (peek(search, control) ||
+	if (peeks && !firmware_take(device_cost(search->device, COST_QP_QUERY), reserve))
+		return false;
+	if ((peeks && peek(search, control)) ||
 	    (control->untyped && !search->peek.address && is_announced(search)))
-		return;
-	/* The kernel skipped the kprobe. */
-	if (control->untyped && !search->peek.address && search->listed->port != UNKNOWN &&
-	    search->registry->scans_unprompted < MOST_SCANS)
-		search->registry->rescan_wanted = true;
+		return true;
+	/* In the second case, the kernel skipped the kprobe. */
+	if ((nameless || (peeks && !search->peek.address)) &&
+	    registry->scans_unprompted < MOST_SCANS)
+		search->device->rescan_wanted = true;
+	if (search->earlier)
+		registry_remove(registry, search->earlier);
 	if (search->peek.address)
-		qp = registry_find_live(search->registry, search->peek.address);
+		qp = registry_find_live(registry, search->peek.address);
 	if (!qp)
 		qp = add_listed(search);
 	qp->provisional |= nameless;
+	qp->pd = search->listed->pd;
 	qp->device = search->device;
-	update_from_query(qp, search->listed, search->mtu, asked_ns);
-	search->registry->addresses_wanted = true;
-	registry_changed(search->registry, qp);
+	if (qp->queried_ns < asked_ns) {
+		qp->queried_ns = asked_ns;
+		update_from_query(qp, search->listed, search->mtu, asked_ns);
+	}
+	registry->addresses_wanted = true;
+	registry_changed(registry, qp);
+	return true;
 }
 
 static int compare_qpn(const void *a, const void *b)
@@ -196,20 +213,75 @@ static const struct nldev_resource *cm_ids_find(const struct cm_ids *ids, int64_
 	return bsearch(&like, ids->items, ids->count, sizeof(like), compare_qpn);
 }
 
-void listed_take_all(struct registry *registry, struct control *control, struct device *device,
-		     const struct nldev_resource *qps, size_t count, uint64_t asked_ns)
+/* Every port has a QP 0 and a QP 1. */
+static int compare_listed(const void *first, const void *second)
 {
-	struct cm_ids ids = cm_ids_read(registry, device);
+	const struct nldev_resource *a = first, *b = second;
 
-	for (size_t i = 0; i < count; i++) {
-		struct search search = { .registry = registry,
-					 .device = device,
-					 .listed = &qps[i],
-					 .cm_id = cm_ids_find(&ids, qps[i].qpn) };
+	return compare_qpn(a, b) ?: verbs_is_special(a->type) ? COMPARE(a->port, b->port) : 0;
+}
 
-		take_listed(&search, control, asked_ns);
+void listed_sort(struct nldev_resource *qps, size_t count)
+{
+	if (count)
+		qsort(qps, count, sizeof(*qps), compare_listed);
+}
+
+/* For each, the QP of that number that the kernel has told of before, or NULL. To be freed. */
+static struct qp **find_known(const struct registry *registry, const struct device *device,
+			      const struct nldev_resource *qps, size_t count)
+{
+	struct qp **known = must_alloc(count * sizeof(struct qp *)), *qp;
+
+	LIST_FOREACH(qp, &registry->qps, link) {
+		struct nldev_resource like, *found;
+
+		if (qp->device != device || qp->ended || qp->claimed)
+			continue;
+		like.qpn = qp->identity.local.qpn;
+		like.port = qp->identity.port;
+		like.type = qp->type;
+		found = bsearch(&like, qps, count, sizeof(like), compare_listed);
+		if (found)
+			known[found - qps] = qp;
+	}
+	return known;
+}
+
+size_t listed_take(struct registry *registry, struct control *control, struct device *device,
+		   const struct nldev_resource *qps, size_t count, uint64_t asked_ns,
+		   unsigned int reserve)
+{
+	struct qp **known = find_known(registry, device, qps, count);
+	struct cm_ids ids = {};
+	size_t i;
+
+	for (i = 0; i < count; i++) {
+		struct search search = { registry, device, &qps[i], .earlier = known[i] };
+
+		/* mlx5's own QPs are left out, as they are with types. */
+		if ((known[i] && !known[i]->provisional) || !strcmp(qps[i].kernel_name, "mlx5_ib"))
+			continue;
+		if (qps[i].kernel_name[0] && !ids.items)
+			ids = cm_ids_read(registry, device);
+		search.cm_id = cm_ids_find(&ids, qps[i].qpn);
+		if (!take_listed(&search, control, asked_ns, reserve))
+			break;
 	}
 	free(ids.items);
+	free(known);
+	return i;
+}
+
+void listed_drop_older(struct registry *registry, const struct device *device, uint64_t since_ns)
+{
+	struct qp *qp = LIST_FIRST(&registry->qps), *next;
+
+	for (; qp; qp = next) {
+		next = LIST_NEXT(qp, link);
+		if (qp->provisional && qp->device == device && qp->queried_ns < since_ns)
+			registry_remove(registry, qp);
+	}
 }
 
 static void address_device(struct registry *registry, const struct device *device)

@@ -8,9 +8,16 @@
 
 #include "qp/control.h"
 
-/* The QPs of a dump that began at `asked_ns`. */
-void listed_take_all(struct registry *registry, struct control *control, struct device *device,
-		     const struct nldev_resource *qps, size_t count, uint64_t asked_ns);
+void listed_sort(struct nldev_resource *qps, size_t count);
+/*
+ * Adds QPs, so sorted, that were listed at `asked_ns`. Returns how many it has been through before
+ * the next would leave fewer than `reserve` firmware commands.
+ */
+size_t listed_take(struct registry *registry, struct control *control, struct device *device,
+		   const struct nldev_resource *qps, size_t count, uint64_t asked_ns,
+		   unsigned int reserve);
+/* Removes the device's QPs that are known only from netlink, and that it has not had since then. */
+void listed_drop_older(struct registry *registry, const struct device *device, uint64_t since_ns);
 /*
  * Only the connection manager knows a QP's addresses, and only of the QPs that it connected. Asks
  * it, if any QP has changed.

@@ -88,6 +88,7 @@ struct qp {
 	uint64_t file;	       /* zero while unknown */
 	uint32_t handle;       /* by which commands name it there */
 	uint32_t mtu;	       /* zero while unknown */
+	uint32_t pd;	       /* as a dump had it */
 	struct verbs_qp verbs; /* as of the latest event that had it */
 
 	/* On mlx5. */

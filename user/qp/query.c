@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "host/firmware.h"
 #include "qp/update.h"
 #include "qp/verbs.h"
 #include "util/util.h"
@@ -14,49 +15,64 @@
 /* The rounds between reports each go through every QP. */
 #define SHORTEST_PERIOD_NS (50 * NS_PER_MS)
 
-void queries_init(struct queries *queries, struct registry *registry, struct control *control,
-		  uint32_t per_second)
+void queries_init(struct queries *queries, struct registry *registry, struct control *control)
 {
-	*queries =
-		(struct queries){ control, registry,
-				  allowance_new(per_second, per_second, clock_ns()), UINT64_MAX };
+	double limit = firmware_limit();
+
+	*queries = (struct queries){ control, registry, allowance_new(limit, limit, clock_ns()),
+				     .next_ns = UINT64_MAX };
 }
 
-/* Netlink wants the port, which a QP known by its owner's word alone has yet to show. */
-static int ask(struct nldev *nldev, const struct qp *qp, struct nldev_resource *answer)
+static bool can_be_queried(const struct qp *qp)
 {
-	bool known = qp->identity.port != UNKNOWN && qp->state != QP_STATE_RESET;
-	uint32_t port = known ? qp->identity.port : 1;
-	uint32_t last = known ? port : qp->device->info.ports;
-	int err = -EAGAIN;
+	return !qp->ended && !qp->untracked && !verbs_is_special(qp->type) && qp->device &&
+	       qp->device->listed && qp->identity.local.qpn != UNKNOWN;
+}
 
-	for (; port <= last && err == -EAGAIN; port++)
-		err = nldev_qp(nldev, qp->device->info.index, port, qp->identity.local.qpn,
-			       qp->type, answer);
-	return err;
+/* A raw packet QP is a send queue and a receive queue to the firmware. */
+static unsigned int cost_of(const struct qp *qp)
+{
+	if (!can_be_queried(qp))
+		return 0;
+	return device_cost(qp->device, COST_QP_QUERY * (qp->type == QP_TYPE_RAW_PACKET ? 2 : 1));
+}
+
+/* What can be learnt with no query: from the process's own object, or from the device's absence. */
+static void refresh(struct registry *registry, struct qp *qp)
+{
+	bool had_number = qp->identity.local.qpn != UNKNOWN;
+	struct verbs_qp verbs;
+
+	if (qp->claimed && qp->stale && verbs_read(&verbs, qp->owner, qp->binding.by_handle.name))
+		update_from_claims(registry, qp, &verbs);
+	/* A DCT gets its number only after its last change. */
+	if (!had_number && qp->identity.local.qpn != UNKNOWN)
+		registry_changed(registry, qp);
+	if (qp->device && !qp->device->listed &&
+	    (qp->provisional || (verbs_is_special(qp->type) && qp->created_ns == LONG_AGO)))
+		registry_end(registry, qp);
+	if (!can_be_queried(qp) && qp->identity.local.qpn != UNKNOWN)
+		qp->stale = false;
 }
 
 static void query(struct queries *queries, struct qp *qp)
 {
+	/* Netlink wants the port, which a QP known by its owner's word alone has yet to show. */
+	bool has_port = qp->identity.port != UNKNOWN && qp->state != QP_STATE_RESET;
 	struct registry *registry = queries->registry;
 	struct control *control = queries->control;
 	struct nldev_resource answer;
-	struct verbs_qp verbs;
 	struct qp_peek peek;
 	bool resized;
 	int err;
 
 	qp->stale = false;
 	qp->queried_ns = clock_ns();
-	if (qp->claimed && verbs_read(&verbs, qp->owner, qp->binding.by_handle.name))
-		update_from_claims(registry, qp, &verbs);
-	if (qp->ended || qp->untracked || !qp->device || !qp->device->listed ||
-	    qp->identity.local.qpn == UNKNOWN)
+	if (!can_be_queried(qp))
 		return;
-
-	allowance_spend(&queries->ration, 1, qp->queried_ns);
 	control_take_peek(control);
-	err = ask(registry->devices.nldev, qp, &answer);
+	err = devices_query_qp(&registry->devices, qp->device, has_port ? qp->identity.port : 0,
+			       qp->identity.local.qpn, &answer);
 	peek = control_take_peek(control);
 	resized = control->untyped && verbs_cqs_were_resized(qp);
 	/* If it was destroyed meanwhile, the answer may be about another QP of that number. */
@@ -64,10 +80,14 @@ static void query(struct queries *queries, struct qp *qp)
 	if (qp->ended)
 		return;
 	qp->lost_cqs |= resized;
-	if (!err && (!peek.address || peek.address == qp->binding.id.address))
-		update_from_query(qp, &answer, update_mtu_of_peek(&peek, &answer), qp->queried_ns);
-	else if (err == -ENOENT && !qp->claimed)
+	if (qp->provisional && (err == -ENOENT || (!err && (uint32_t)answer.pd != qp->pd))) {
 		registry_end(registry, qp);
+		qp->device->rescan_wanted = true;
+	} else if (!err && (!peek.address || peek.address == qp->binding.id.address)) {
+		update_from_query(qp, &answer, update_mtu_of_peek(&peek, &answer), qp->queried_ns);
+	} else if (err == -ENOENT && !qp->claimed) {
+		registry_end(registry, qp);
+	}
 }
 
 static size_t ration_left(struct queries *queries)
@@ -75,12 +95,21 @@ static size_t ration_left(struct queries *queries)
 	return (size_t)MAX(allowance_spend(&queries->ration, 0, clock_ns()), 0);
 }
 
-bool queries_ask(struct queries *queries, struct qp *qp)
+static bool ask(struct queries *queries, struct qp *qp, unsigned int reserve)
 {
-	if (!ration_left(queries))
+	unsigned int cost = cost_of(qp);
+
+	if (cost ? !firmware_take(cost, reserve) : !ration_left(queries))
 		return false;
+	if (!cost && can_be_queried(qp))
+		allowance_spend(&queries->ration, 1, clock_ns());
 	query(queries, qp);
 	return true;
+}
+
+bool queries_ask(struct queries *queries, struct qp *qp)
+{
+	return ask(queries, qp, queries->reserve);
 }
 
 /* Queries read events, which add to the registry's list, so rounds go by a copy of it. */
@@ -96,17 +125,28 @@ static size_t list_selected(const struct registry *registry, struct qp ***list)
 	return count;
 }
 
-void queries_introduce(struct queries *queries)
+void queries_introduce(struct queries *queries, uint64_t deadline_ns)
 {
-	struct allowance untouched = queries->ration;
 	struct qp **list;
 	size_t count = list_selected(queries->registry, &list);
 
-	for (size_t i = 0; i < count; i++)
-		if (list[i]->stale)
+	for (size_t i = 0; i < count; i++) {
+		refresh(queries->registry, list[i]);
+		if (list[i]->stale &&
+		    firmware_await(cost_of(list[i]), queries->reserve, deadline_ns))
 			query(queries, list[i]);
-	queries->ration = untouched;
+	}
 	free(list);
+}
+
+unsigned int queries_demand(const struct queries *queries)
+{
+	unsigned int demand = 0;
+	const struct qp *qp;
+
+	LIST_FOREACH(qp, &queries->registry->qps, link)
+		demand += qp->selected ? cost_of(qp) : 0;
+	return demand;
 }
 
 static bool is_moving(const struct qp *qp)
@@ -117,11 +157,12 @@ static bool is_moving(const struct qp *qp)
 /* A figure takes a query at each end of the interval, so those that had one keep their place. */
 static int need_of(const struct qp *qp)
 {
-	if (qp->stale)
-		return 3;
+	/* After the start, thousands of idle QPs may be waiting for their first query. */
+	if (qp->stale && (qp->created_ns != LONG_AGO || qp->queried_ns || qp->cell_count))
+		return 4;
 	if (is_moving(qp))
-		return 1 + (qp->sent.anchored || qp->arrived.anchored);
-	return qp->backlog.awaited;
+		return 2 + (qp->sent.anchored || qp->arrived.anchored);
+	return qp->backlog.awaited || qp->stale;
 }
 
 static int compare_wait(const void *a, const void *b)
@@ -140,22 +181,57 @@ static uint64_t due_of(const struct qp *qp)
 	return MIN(sequence_due(&qp->sent), sequence_due(&qp->arrived));
 }
 
-void queries_round(struct queries *queries)
+static void round_of(struct queries *queries, struct qp **list, size_t count, size_t most)
 {
-	struct qp **list;
-	size_t count = list_selected(queries->registry, &list);
-	size_t allowed = MIN(ration_left(queries), count), needy = allowed - allowed / FAIR_SHARE;
+	size_t allowed = MIN(most, count);
+	size_t needy = allowed - (allowed + queries->rounds % FAIR_SHARE) / FAIR_SHARE;
 
 	qsort(list, count, sizeof(struct qp *), compare_need);
 	qsort(list + needy, count - needy, sizeof(struct qp *), compare_wait);
 	for (size_t i = 0; i < allowed; i++)
-		query(queries, list[i]);
+		queries_ask(queries, list[i]);
 	for (size_t i = 0; i < allowed; i++)
 		if (list[i]->sent.suspect_ns || list[i]->arrived.suspect_ns)
 			queries_ask(queries, list[i]);
+}
+
+void queries_round(struct queries *queries)
+{
+	struct qp **list;
+	size_t count = list_selected(queries->registry, &list), on_cards = 0, on_any = 0;
+
+	/* Those on cards go to the front, and then those on soft devices. */
+	for (size_t i = 0; i < count; i++) {
+		struct qp *qp = list[i];
+
+		refresh(queries->registry, qp);
+		if (!can_be_queried(qp))
+			continue;
+		list[on_any++] = qp;
+		if (cost_of(qp)) {
+			list[on_any - 1] = list[on_cards];
+			list[on_cards++] = qp;
+		}
+	}
+	round_of(queries, list + on_cards, on_any - on_cards, ration_left(queries));
+	if (on_cards) {
+		unsigned int most = MIN(firmware_share(), firmware_available());
+
+		round_of(queries, list, on_cards, most - MIN(queries->reserve, most));
+	}
+	queries->rounds++;
 	/* The report has yet to say which are anchored. */
 	queries->next_ns = clock_ns() + SHORTEST_PERIOD_NS;
 	free(list);
+}
+
+/* Those at rest must not use up what the next report needs. */
+static void keep_up(struct queries *queries, struct qp *qp)
+{
+	if (is_moving(qp))
+		queries_ask(queries, qp);
+	else if (cost_of(qp) || (double)ration_left(queries) > queries->ration.most / 2)
+		ask(queries, qp, firmware_limit() / 2);
 }
 
 uint64_t queries_keep_up(struct queries *queries)
@@ -170,10 +246,8 @@ uint64_t queries_keep_up(struct queries *queries)
 	for (size_t i = 0; i < count; i++) {
 		struct qp *qp = list[i];
 
-		/* Those at rest must not use up what the next report needs. */
-		if (due_of(qp) <= now_ns && qp->queried_ns + SHORTEST_PERIOD_NS <= now_ns &&
-		    (is_moving(qp) || (double)ration_left(queries) > queries->ration.most / 2))
-			queries_ask(queries, qp);
+		if (due_of(qp) <= now_ns && qp->queried_ns + SHORTEST_PERIOD_NS <= now_ns)
+			keep_up(queries, qp);
 		next_ns = MIN(next_ns, due_of(qp));
 	}
 	free(list);

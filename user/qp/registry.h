@@ -29,7 +29,9 @@ struct registry {
 	const char *why_untyped;
 	bool by_kprobes; /* with types, but not by fentry */
 	enum devx_sight devx_sight;
-	bool rescan_wanted;
+	bool rescan_wanted; /* of every device */
+	bool lost_qps;	    /* with that: events were lost, so QPs may be missing until then */
+	uint64_t destroyed; /* QPs, as far as events have told */
 	unsigned int scans_unprompted; /* since the kernel last asked for one */
 	bool addresses_wanted;	       /* see listed_add_addresses() */
 };

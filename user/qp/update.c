@@ -14,10 +14,31 @@
 #define MTU_CODE_256 1
 #define MTU_CODE_4096 5
 
-/* Datagram QPs have no peer, and drivers leave stale values where it would be. */
+/* Datagram and DC QPs have no peer, and drivers leave stale values where it would be. */
+static bool can_have_peer(const struct qp *qp)
+{
+	return !verbs_is_datagram(qp->type) && !verbs_is_dc(qp->type);
+}
+
 static bool is_connected(const struct qp *qp)
 {
-	return !verbs_is_datagram(qp->type) && qp->state >= QP_STATE_RTR;
+	return can_have_peer(qp) && qp->state >= QP_STATE_RTR;
+}
+
+static void set_mtu(struct qp *qp, uint32_t mtu)
+{
+	if (mtu && !verbs_is_datagram(qp->type) && qp->state >= QP_STATE_RTR)
+		qp->mtu = mtu;
+}
+
+/* Without types, the binding's is read from a command that may have been another driver's. */
+static void set_type(struct qp *qp, int64_t type)
+{
+	if (type == QP_TYPE_DRIVER && verbs_is_dc(qp->binding.type) && qp->device &&
+	    qp->device->driver == RDMA_DRIVER_MLX5)
+		type = qp->binding.type;
+	qp->type = type;
+	qp->untracked |= type == QP_TYPE_DCT;
 }
 
 static void set_state(struct qp *qp, int64_t state, uint64_t entered_ns)
@@ -59,13 +80,12 @@ void update_from_query(struct qp *qp, const struct nldev_resource *answer, uint3
 {
 	qp->identity.local.qpn = answer->qpn;
 	qp->identity.port = answer->port;
-	qp->type = answer->type;
+	set_type(qp, answer->type);
 	qp->claimed = false;
 	/* Nothing says when it got there, if no event did. */
 	set_state(qp, answer->state, qp->created_ns);
 	set_peer_qpn(qp, answer->peer_qpn);
-	if (mtu && is_connected(qp))
-		qp->mtu = mtu;
+	set_mtu(qp, mtu);
 	psn_observe(qp, answer->sq_psn, answer->rq_psn, asked_ns);
 }
 
@@ -82,7 +102,7 @@ void update_from_claims(struct registry *registry, struct qp *qp, const struct v
 	if (verbs->qpn) {
 		qp->handle = verbs->handle;
 		qp->identity.local.qpn = verbs->qpn & QPN_MASK;
-		qp->type = verbs->type;
+		set_type(qp, verbs->type);
 		set_state(qp, verbs->state, qp->created_ns);
 	}
 }
@@ -91,27 +111,45 @@ static void update_identity(struct registry *registry, struct qp *qp, const stru
 {
 	qp->device =
 		devices_get(&registry->devices, event->device, event->device_name, event->driver);
-	qp->identity.local.qpn = event->qpn;
+	qp->untracked = event->has & HAS_UNTRACKED;
+	qp->identity.local.qpn = event->qpn || !qp->untracked ? (int64_t)event->qpn : UNKNOWN;
 	qp->identity.port = event->port ? (int64_t)event->port : UNKNOWN;
 	qp->type = event->binding.type;
-	qp->handle = event->handle;
-	qp->file = event->file;
-	qp->untracked = event->has & HAS_UNTRACKED;
+	/* An XRC target can be found by another way than its owner's handle. */
+	if (event->file) {
+		qp->handle = event->handle;
+		qp->file = event->file;
+	}
+	/* ib_mad keeps these in RTS for as long as they exist, and they are never queried. */
+	if (verbs_is_special(qp->type) && event->kind == EVENT_FOUND && qp->state == UNKNOWN)
+		set_state(qp, QP_STATE_RTS, qp->created_ns);
 	/* It gets a port on leaving RESET, and cannot be queried without one. */
 	if (!event->port && qp->state == UNKNOWN)
 		qp->state = QP_STATE_RESET;
-	name_gid(qp->identity.local.gid, event->local_gid);
+	/* On iWARP only the connection manager knows the addresses. */
+	if (!qp->device->info.iwarp)
+		name_gid(qp->identity.local.gid, event->local_gid);
+	else if (event->kind != EVENT_FOUND || !qp->identity.peer.gid[0])
+		registry->addresses_wanted = true;
 }
 
 static void set_peer_address(struct registry *registry, struct qp *qp, const struct event *event)
 {
 	bool has_lid = event->peer_lid && qp->device && !qp->device->info.addressed_by_ip;
+	struct endpoint *peer = &qp->identity.peer;
+	int64_t lid = 0;
 
-	name_gid(qp->identity.peer.gid, event->peer_gid);
-	qp->identity.peer.lid = has_lid ? (int64_t)event->peer_lid : UNKNOWN;
-	if (has_lid)
-		qp->identity.local.lid =
-			devices_port_lid(&registry->devices, qp->device, qp->identity.port);
+	/* Some drivers, such as irdma, answer a query with no address. */
+	if (event->kind != EVENT_FOUND || (!peer->gid[0] && peer->lid == UNKNOWN)) {
+		name_gid(peer->gid, event->peer_gid);
+		peer->lid = has_lid ? (int64_t)event->peer_lid : UNKNOWN;
+	}
+	if (peer->lid != UNKNOWN && qp->device)
+		lid = devices_port(&registry->devices, qp->device, qp->identity.port,
+				   LINK_PERIOD_NS)
+			      .lid;
+	if (lid > 0)
+		qp->identity.local.lid = lid;
 }
 
 static void update_attributes(struct registry *registry, struct qp *qp, const struct event *event)
@@ -129,8 +167,7 @@ static void update_attributes(struct registry *registry, struct qp *qp, const st
 		set_state(qp, event->state,
 			  event->kind == EVENT_MODIFY && qp->state != UNKNOWN ? event->time_ns :
 										qp->created_ns);
-	if (event->mtu && is_connected(qp))
-		qp->mtu = event->mtu;
+	set_mtu(qp, event->mtu);
 	if (event->has & HAS_PEER_QPN)
 		set_peer_qpn(qp, event->peer_qpn);
 	if (event->has & HAS_PEER_ADDRESS && is_connected(qp))
@@ -217,9 +254,9 @@ static void update_untyped(struct registry *registry, struct qp *qp, const struc
 	if (!(event->has & HAS_RESET))
 		qp->awaits_cqs = false;
 	qp->former_state = qp->state;
-	if (event->has & HAS_PEER_QPN && event->peer_qpn)
+	if (event->has & HAS_PEER_QPN && event->peer_qpn && !verbs_is_dc(qp->binding.type))
 		qp->identity.peer.qpn = event->peer_qpn & QPN_MASK;
-	if (event->has & HAS_PEER_ADDRESS && !verbs_is_datagram(qp->type))
+	if (event->has & HAS_PEER_ADDRESS && can_have_peer(qp) && !verbs_is_dc(qp->binding.type))
 		set_peer_address(registry, qp, event);
 	qp->modifies++;
 	registry->addresses_wanted = true;
@@ -233,6 +270,7 @@ static struct qp *update_qp(struct registry *registry, const struct event *event
 	bool typed = event->has & HAS_IDENTITY;
 	bool changed = !qp || event->kind != EVENT_FOUND;
 
+	registry->destroyed += event->kind == EVENT_DESTROY;
 	if (event->kind == EVENT_CREATE ||
 	    (!qp && typed && (scanning || event->kind == EVENT_MODIFY)))
 		qp = add_qp(registry, event);
@@ -285,12 +323,25 @@ static void update_devx(struct registry *registry, const struct event *event)
 		owner_add_devx(owners_get_process(&registry->owners, &event->owner), device);
 }
 
+/* An address comes with a kernel ULP's new QP. A device whose own is not known yet may be the one.
+ */
+static void want_rescan(struct registry *registry, uint64_t address)
+{
+	struct device *device;
+
+	registry->scans_unprompted = 0;
+	registry->rescan_wanted |= !address;
+	if (!address || !filter_admits_kernel_users(registry->filter))
+		return;
+	LIST_FOREACH(device, &registry->devices.list, link)
+		device->rescan_wanted |= !device->address || device->address == address;
+}
+
 struct qp *update_from_event(struct registry *registry, const struct event *event, bool scanning)
 {
 	switch (event->kind) {
 	case EVENT_RESCAN:
-		registry->rescan_wanted = true;
-		registry->scans_unprompted = 0;
+		want_rescan(registry, event->device_address);
 		break;
 	case EVENT_FORK:
 		owners_name(&registry->owners,

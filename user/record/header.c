@@ -45,7 +45,8 @@ static void put_gids(json_object *object, const char *device, uint32_t port)
 	}
 }
 
-static void put_device(json_object *object, struct nldev *nldev, const struct device *device)
+static void put_device(json_object *object, const struct devices *devices,
+		       const struct device *device)
 {
 	json_object *ports;
 
@@ -53,7 +54,9 @@ static void put_device(json_object *object, struct nldev *nldev, const struct de
 	put_text(object, "driver", driver_module(device->driver));
 	ports = put_array(object, "ports");
 	for (uint32_t number = 1; number <= device->info.ports && number <= MOST_PORTS; number++) {
-		int64_t lid = nldev_port(nldev, device->info.index, number).lid;
+		int64_t lid = device->info.addressed_by_ip ?
+				      UNKNOWN :
+				      devices_await_port(devices, device, number).lid;
 		json_object *port = append_object(ports);
 
 		put_number(port, "port", number);
@@ -75,6 +78,6 @@ json_object *header_describe(const char *host, const struct devices *devices)
 	list = put_array(header, "devices");
 	LIST_FOREACH(device, &devices->list, link)
 		if (device->listed)
-			put_device(append_object(list), devices->nldev, device);
+			put_device(append_object(list), devices, device);
 	return header;
 }

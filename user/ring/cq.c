@@ -38,6 +38,12 @@ static void note_record(struct cq *cq, const struct look *look)
 	cq->polled = look->record;
 }
 
+/* The record then gives no sign of new CQEs, so every poll has to peek at the next one. */
+static bool outruns_record(const struct cq *cq)
+{
+	return cq->silent || distance(cq->polled, cq->position) > 0;
+}
+
 static bool plan(struct queue *queue, struct look *look)
 {
 	struct cq *cq = (struct cq *)queue;
@@ -51,7 +57,7 @@ static bool plan(struct queue *queue, struct look *look)
 	unread = cq->silent ? 0 : MAX(distance(cq->position, look->record), 0);
 	look->glance = !unread && !cq->behind;
 	if (cq->compressed || look->thrift == THRIFT_RECORDS ||
-	    (look->glance && !look->thorough && !cq->silent))
+	    (look->glance && !look->thorough && !outruns_record(cq)))
 		return false;
 	look->first = cq->position;
 	if (unread > queue->entries) {
@@ -315,7 +321,7 @@ static void take_troubles(struct cq_member *member)
 	member->reported = cq->troubles;
 }
 
-void cq_leave(struct cq_member *member, const uint32_t *polled, uint64_t time_ns)
+void cq_leave(struct cq_member *member, const uint32_t *written, uint64_t time_ns)
 {
 	struct cq *cq = member->cq;
 
@@ -323,8 +329,8 @@ void cq_leave(struct cq_member *member, const uint32_t *polled, uint64_t time_ns
 	if (!is_live(&cq->queue))
 		cq->queue.error = 0;
 	take_troubles(member);
-	if (!polled || !cq->placed || distance(cq->position, *polled) > 0)
-		member->outcome.lack = missed;
+	if (!written || !cq->placed || distance(cq->position, *written) > 0)
+		member->outcome.lack = member->outcome.lack ?: missed;
 	if (index_find(&cq->by_qpn, member) == member)
 		index_remove(&cq->by_qpn, member);
 	LIST_REMOVE(member, link);

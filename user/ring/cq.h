@@ -78,8 +78,8 @@ void cq_locate(struct cq *cq, const struct cq_place *place, uint64_t time_ns);
 
 /* `began_ns` is from when the QP can have had completions, or zero if that does not matter. */
 void cq_join(struct cq *cq, struct cq_member *member, uint64_t began_ns);
-/* `polled` is what the record held as the QP ended, at `time_ns`; NULL if that is not known. */
-void cq_leave(struct cq_member *member, const uint32_t *polled, uint64_t time_ns);
+/* `written` is the card's count of CQEs as the QP ended, at `time_ns`; NULL if it is not known. */
+void cq_leave(struct cq_member *member, const uint32_t *written, uint64_t time_ns);
 
 /* How often entries have passed unread. */
 uint32_t cq_gaps(const struct cq *cq);

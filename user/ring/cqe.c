@@ -15,6 +15,8 @@
 
 #define FORMAT_COMPRESSED 0x0c
 #define STATUS_GENERAL 21
+#define SYNDROME_REMOTE_ABORTED 0x22
+#define VENDOR_SYNDROME_PAGE_FAULT 0x93
 
 enum {
 	TYPE_REQUEST,
@@ -39,6 +41,13 @@ static uint32_t status_of(uint8_t syndrome)
 	return (syndrome < ARRAY_SIZE(statuses) ? statuses[syndrome] : 0) ?: STATUS_GENERAL;
 }
 
+/* An SRQ's buffer was not paged in. libmlx5 posts it again, and the program never hears of it. */
+static bool is_page_fault(const uint8_t *entry)
+{
+	return entry[AT_SYNDROME] == SYNDROME_REMOTE_ABORTED &&
+	       entry[AT_VENDOR_SYNDROME] == VENDOR_SYNDROME_PAGE_FAULT;
+}
+
 static enum cqe_kind kind_of(const uint8_t *entry)
 {
 	if ((entry[AT_TYPE] & FORMAT_COMPRESSED) == FORMAT_COMPRESSED)
@@ -53,8 +62,9 @@ static enum cqe_kind kind_of(const uint8_t *entry)
 	case TYPE_SEND_WITH_INVALIDATE:
 		return CQE_RECEIVED;
 	case TYPE_REQUEST_FAILED:
-	case TYPE_RECEIVE_FAILED:
 		return CQE_FAILED;
+	case TYPE_RECEIVE_FAILED:
+		return is_page_fault(entry) ? CQE_OTHER : CQE_FAILED;
 	default:
 		return CQE_OTHER;
 	}

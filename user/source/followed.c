@@ -38,10 +38,11 @@ const char *followed_why_no_receives(const struct qp *qp)
 {
 	const __u64 *records = qp->binding.records;
 
-	/* Frames and DC targets: their completions do not bear the number that the kernel lists. */
-	if (qp->rings.sq_apart || qp->type == QP_TYPE_RAW_PACKET ||
-	    (qp->type == QP_TYPE_DRIVER && !qp->rings.sq_blocks))
+	/* The CQEs of frames do not bear the number that the kernel lists. */
+	if (qp->rings.sq_apart || qp->type == QP_TYPE_RAW_PACKET)
 		return "the completions of this kind of QP do not say whose they are";
+	if (qp->type == QP_TYPE_XRC_TGT)
+		return "an XRC target's receives complete on the CQs of its SRQs, which are not read";
 	if (!records[RECORD_SEND_CQ] && !records[RECORD_RECV_CQ])
 		return qp->awaits_cqs ?
 			       NULL :
@@ -59,7 +60,7 @@ static enum wqe_transport transport_of(const struct qp *qp)
 {
 	if (qp->rings.sq_apart)
 		return qp->type == QP_TYPE_RAW_PACKET ? WQE_ETHERNET : WQE_IPOIB;
-	if (qp->type == QP_TYPE_UD || qp->type == QP_TYPE_DRIVER)
+	if (qp->type == QP_TYPE_UD || qp->type == QP_TYPE_DCI)
 		return WQE_ADDRESSED;
 	return qp->type == QP_TYPE_XRC_INI ? WQE_XRC : WQE_CONNECTED;
 }
@@ -209,13 +210,13 @@ void followed_drop_sq(struct followed *followed)
 	followed->has_sq = false;
 }
 
-static void end_share(struct qp *qp, struct cq_member *share, const uint32_t *polled,
+static void end_share(struct qp *qp, struct cq_member *share, const uint32_t *written,
 		      uint64_t time_ns)
 {
 	struct cq *cq = share->cq;
 
-	cq_leave(share, polled, time_ns);
-	if (!polled)
+	cq_leave(share, written, time_ns);
+	if (!written)
 		qp->receives.lack = no_last_look;
 	if (LIST_EMPTY(&cq->members)) {
 		reader_remove(qp->owner->space, &cq->queue);

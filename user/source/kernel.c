@@ -287,14 +287,12 @@ static struct ability kernel_ability(void *self, const struct device *device)
 static uint64_t kernel_watch(void *self, struct qp *qp)
 {
 	uint32_t driver = qp->device ? qp->device->driver : RDMA_DRIVER_UNKNOWN;
-	bool mlx5_gsi = driver == RDMA_DRIVER_MLX5 && qp->type == QP_TYPE_GSI;
 	const struct hooks *hooks;
 
 	if (qp->binding.user && driver != RDMA_DRIVER_RXE)
 		return 0;
 	hooks = hooks_for(self, driver);
-	set_watch(&qp->receives, hooks,
-		  mlx5_gsi ? "mlx5 receives for this QP on a hidden one" : NULL);
+	set_watch(&qp->receives, hooks, NULL);
 	if (!qp->binding.user)
 		set_watch(&qp->sends, hooks,
 			  qp->type >= QP_TYPE_DRIVER ?

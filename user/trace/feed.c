@@ -74,7 +74,7 @@ static void add_listed(struct feed *feed, struct snapshot *snapshot)
 	if (clock_ns() >= listing_next_ns(feed->listing)) {
 		snapshot_clear(&feed->listed);
 		/* One that broke off has said so, and has rows worth showing. */
-		listing_take(feed->listing, &feed->listed);
+		listing_take(feed->listing, &feed->listed, 0);
 	}
 	for (size_t i = 0; i < feed->listed.count; i++) {
 		struct row *row = snapshot_copy_row(snapshot, &feed->listed.rows[i]);

@@ -33,11 +33,17 @@ static uint64_t take_losses(struct interval *interval, const char **why)
 	uint64_t counts = advance(&interval->lost_counts, registry->maps->state->lost_counts);
 	/* Nobody sees the baseline, so a gap from before it is told of in the next. */
 	const char *gap = interval->start_ns ? interval->gap : NULL;
+	bool incomplete = devices_are_incomplete(&registry->devices) || registry->lost_qps;
 
-	registry->rescan_wanted |= skips || events;
-	*why = events || counts ? NOTE_MAP_FULL : skips ? NOTE_SKIPPED : gap;
 	if (gap)
 		interval->gap = NULL;
+	/* What was found during this interval was missing for some of it. */
+	if (incomplete || interval->was_incomplete)
+		gap = gap ?: NOTE_INCOMPLETE;
+	interval->was_incomplete = incomplete;
+	if (skips || events)
+		registry->rescan_wanted = registry->lost_qps = true;
+	*why = events || counts ? NOTE_MAP_FULL : skips ? NOTE_SKIPPED : gap;
 	return skips + events + counts + (gap != NULL);
 }
 

@@ -20,6 +20,7 @@ struct interval {
 	uint64_t lost_counts;
 	uint64_t lost_events;
 	uint64_t skips;
+	bool was_incomplete; /* some device's QPs were still being listed */
 	/* Set by the caller. */
 	uint64_t closing_ns; /* when the queries for its report began */
 	const char *gap;     /* why QPs may be missing from it */

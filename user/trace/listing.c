@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "host/firmware.h"
 #include "host/system.h"
 #include "loader/object.h"
 #include "qp/discover.h"
@@ -11,15 +12,20 @@
 #include "qp/query.h"
 #include "trace/preflight.h"
 #include "trace/rows.h"
+#include "util/thread.h"
 #include "util/util.h"
 
-/* Between two listings it rests this many times as long as one took, and at least the second. */
+/* Between two listings it rests this many times as long as one ran, and at least the second. */
 #define REST_FACTOR 4
 #define LEAST_REST_NS (50 * NS_PER_MS)
+/* One that waits for the limit leaves this part of it, as `serve` may be running too. */
+#define LEFT_FOR_OTHERS 8
+#define SLOW_SECONDS 5
 
 struct listing {
 	struct registry registry;
 	struct control control;
+	struct discovery discovery;
 	struct queries queries;
 	struct maps *maps;
 	uint64_t next_ns;
@@ -53,8 +59,9 @@ int listing_open(struct listing **opened, const struct trace_settings *settings)
 		return err;
 	}
 	try_programs(listing, settings->max_qps);
-	queries_init(&listing->queries, &listing->registry, &listing->control,
-		     settings->max_queries);
+	queries_init(&listing->queries, &listing->registry, &listing->control);
+	listing->discovery =
+		(struct discovery){ .registry = &listing->registry, .control = &listing->control };
 	*opened = listing;
 	return 0;
 }
@@ -63,6 +70,7 @@ void listing_close(struct listing *listing)
 {
 	if (!listing)
 		return;
+	discovery_stop(&listing->discovery);
 	control_stop(&listing->control);
 	registry_clear(&listing->registry);
 	maps_destroy(listing->maps);
@@ -82,19 +90,55 @@ static void catch_up(struct listing *listing)
 	registry_sweep(registry, NULL, NULL);
 	LIST_FOREACH(qp, &registry->qps, link)
 		qp->stale = true;
+	discovery_check_counts(&listing->discovery);
 }
 
 /* A QP that only netlink knows is found afresh each time, and would get a new serial. */
 static int64_t lasting_serial(const struct qp *qp)
 {
 	return (int64_t)(qp->device->info.index % INT16_MAX + 1) << 40 |
-	       (qp->identity.port & UINT8_MAX) << 32 | (qp->identity.local.qpn & UINT32_MAX);
+	       (qp->identity.port & UINT16_MAX) << 24 | qp->identity.local.qpn;
 }
 
-int listing_take(struct listing *listing, struct snapshot *snapshot)
+static void say_if_slow(const struct listing *listing)
+{
+	const struct devices *devices = &listing->registry.devices;
+	unsigned int cost = queries_demand(&listing->queries);
+	const struct device *device;
+
+	LIST_FOREACH(device, &devices->list, link)
+		if (device->wanted && !listing->control.typed)
+			cost += device_cost(
+				device, MAX(nldev_qp_count(devices->nldev, device->info.index), 0));
+	if (cost > SLOW_SECONDS * firmware_limit())
+		log_line(
+			"querying %u QPs takes over %u s, at %u firmware commands a second; choose with -d, or raise --max-queries",
+			cost, cost / firmware_limit(), firmware_limit());
+}
+
+static int find_qps(struct listing *listing, uint64_t deadline_ns)
+{
+	int err;
+
+	if (!listing->next_ns)
+		discovery_begin(&listing->discovery);
+	if (!deadline_ns) {
+		discovery_advance(&listing->discovery);
+		queries_round(&listing->queries);
+		return 0;
+	}
+	if (!listing->next_ns)
+		say_if_slow(listing);
+	listing->queries.reserve = firmware_limit() / LEFT_FOR_OTHERS;
+	err = discovery_finish(&listing->discovery, deadline_ns);
+	queries_introduce(&listing->queries, deadline_ns);
+	return err;
+}
+
+int listing_take(struct listing *listing, struct snapshot *snapshot, uint64_t deadline_ns)
 {
 	struct registry *registry = &listing->registry;
-	uint64_t start_ns = clock_ns();
+	uint64_t start_ns = thread_cpu_ns();
 	const struct qp *qp;
 	int err;
 
@@ -102,13 +146,13 @@ int listing_take(struct listing *listing, struct snapshot *snapshot)
 		catch_up(listing);
 	if (registry->filter->children)
 		family_follow(NULL, &registry->owners, NULL);
-	err = discover_all(registry, &listing->control);
-	queries_introduce(&listing->queries);
+	err = find_qps(listing, deadline_ns);
 	discover_the_rest(registry, &listing->control);
 	family_hint(&registry->owners);
 	owners_name_tenants(&registry->owners);
 	if (listing->control.ring && control_lost(&listing->control) > listing->lost) {
 		listing->lost = control_lost(&listing->control);
+		registry->rescan_wanted = true;
 		log_line("some QPs may be missing; raise --max-qps");
 	}
 
@@ -122,7 +166,8 @@ int listing_take(struct listing *listing, struct snapshot *snapshot)
 		if (qp->provisional && qp->device)
 			row->qp.serial = lasting_serial(qp);
 	}
-	listing->next_ns = clock_ns() + MAX(REST_FACTOR * (clock_ns() - start_ns), LEAST_REST_NS);
+	listing->next_ns =
+		clock_ns() + MAX(REST_FACTOR * (thread_cpu_ns() - start_ns), LEAST_REST_NS);
 	return err;
 }
 

@@ -12,9 +12,12 @@ int listing_open(struct listing **listing, const struct trace_settings *settings
 /* Takes NULL. */
 void listing_close(struct listing *listing);
 
-/* One that fails midway has said so, and leaves the rows that it found. */
-int listing_take(struct listing *listing, struct snapshot *snapshot);
-/* When the next is due, for those who repeat it: each costs a firmware command for every QP. */
+/*
+ * Waits for the limit on firmware commands until the deadline. With zero for that, it does one
+ * report's share of the work. One that fails midway has said so, and leaves the rows that it found.
+ */
+int listing_take(struct listing *listing, struct snapshot *snapshot, uint64_t deadline_ns);
+/* When the next is due, for those who repeat it. */
 uint64_t listing_next_ns(const struct listing *listing);
 /* Whether all the processes of -p have. */
 bool listing_has_ended(struct listing *listing);

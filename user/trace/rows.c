@@ -106,6 +106,9 @@ static void set_no_qps(struct row *row, const struct registry *registry, const s
 				"an mlx5 device is open with no verbs QP, and DEVX queues cannot be read; " WITHOUT_DEVX
 		};
 		row->receives = row->sends;
+	} else if (devices_are_incomplete(&registry->devices) && owner_is_process(owner) &&
+		   proc_has_open(owner->thread, NULL)) {
+		row->sends = row->receives = (struct quality){ ACCURACY_UNSEEN, NOTE_INCOMPLETE };
 	} else {
 		set_no_traffic(row);
 	}

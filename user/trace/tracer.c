@@ -8,6 +8,7 @@
 
 #include "event/describe.h"
 #include "event/hooks.h"
+#include "host/firmware.h"
 #include "loader/object.h"
 #include "port/ports.h"
 #include "port/sole.h"
@@ -23,13 +24,15 @@
 
 /* How soon the end of the -p processes is noticed. */
 #define TICK_NS (100 * NS_PER_MS)
-/* A scan queries every QP, so scans are spaced by this for each QP, and by a tick. */
-#define SCAN_COST_NS (5 * NS_PER_MS)
+/* How long start-up waits for the limit on firmware commands: to list QPs, and to query them. */
+#define LISTING_PATIENCE_NS (3 * NS_PER_SECOND)
+#define QUERY_PATIENCE_NS (1100 * NS_PER_MS)
 
 struct tracer {
 	struct registry registry;
 	struct maps *maps;
 	struct control control;
+	struct discovery discovery;
 	struct queries queries;
 	struct family_bpf *family;
 	struct sources sources;
@@ -40,16 +43,8 @@ struct tracer {
 	struct ports *ports; /* NULL if they are not wanted */
 	struct ledger ledger;
 	struct stack stack;
-	uint64_t next_scan_ns;
 	uint64_t next_tick_ns;
 };
-
-static void scan(struct tracer *tracer)
-{
-	if (discover_all(&tracer->registry, &tracer->control))
-		tracer->interval.gap = "the kernel did not list every QP, so some may be missing";
-	tracer->next_scan_ns = clock_ns() + TICK_NS + tracer->registry.count * SCAN_COST_NS;
-}
 
 static void look_at(struct tracer *tracer, struct qp *qp)
 {
@@ -75,9 +70,8 @@ static uint64_t work(struct tracer *tracer)
 	struct qp *qp, *next;
 
 	control_drain(&tracer->control);
-	if (registry->rescan_wanted && tracer->next_scan_ns <= clock_ns())
-		scan(tracer);
-	next_ns = sources_tend(&tracer->sources) ?: UINT64_MAX;
+	next_ns = discovery_advance(&tracer->discovery);
+	next_ns = source_earlier(next_ns, sources_tend(&tracer->sources));
 	now_ns = clock_ns();
 	/* What becomes due meanwhile joins the list at its head, and waits for the next round. */
 	for (qp = LIST_FIRST(&registry->due); qp; qp = next) {
@@ -89,7 +83,7 @@ static uint64_t work(struct tracer *tracer)
 		owners_name_tenants(&registry->owners);
 	LIST_FOREACH(qp, &registry->due, due_link)
 		next_ns = MIN(next_ns, qp->due_ns);
-	return registry->rescan_wanted ? MIN(next_ns, tracer->next_scan_ns) : next_ns;
+	return next_ns;
 }
 
 static bool named_have_ended(struct tracer *tracer)
@@ -191,7 +185,7 @@ static int follow_modules(struct tracer *tracer)
 	if (news & NEWS_FOR_QPS) {
 		tracer->interval.gap =
 			"an RDMA module was loaded, and the hooks were placed again; later intervals are whole";
-		tracer->registry.rescan_wanted = true;
+		tracer->registry.rescan_wanted = tracer->registry.lost_qps = true;
 		discover_devx_doubts(&tracer->registry);
 	}
 	return 0;
@@ -209,6 +203,7 @@ int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot, bool last)
 	control_drain(&tracer->control);
 	registry_review(registry);
 	tracer->interval.closing_ns = clock_ns();
+	tracer->queries.reserve = ports_demand(tracer->ports);
 	queries_round(&tracer->queries);
 	work(tracer);
 	/* A look at a QP that was freed meanwhile failed. Its last event says what it held. */
@@ -216,7 +211,7 @@ int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot, bool last)
 	look_at_ended(tracer);
 	discover_the_rest(registry, &tracer->control);
 	family_hint(&registry->owners);
-	if (tracer->ports && last)
+	if (tracer->ports && last && !is_baseline)
 		ports_make_due(tracer->ports);
 	if (tracer->ports)
 		ports_read(tracer->ports, snapshot);
@@ -240,6 +235,12 @@ static void take_notice(void *context, const struct notice *notice)
 {
 	struct tracer *tracer = context;
 
+	if (notice->kind == NOTICE_PORT) {
+		struct device *device = devices_find_key(&tracer->registry.devices, notice->device);
+
+		if (device)
+			device_note_port_event(device);
+	}
 	if (notice->kind == NOTICE_CALL)
 		describe_call(&tracer->journal, notice);
 	else
@@ -287,9 +288,8 @@ static int start_programs(struct tracer *tracer, const struct trace_settings *se
 	if (!err)
 		err = control_start(&tracer->control, &tracer->registry);
 	if (err) {
-		log_line(
-			"cannot start the BPF programs: %s; is the kernel locked down? -v says more",
-			strerror(-err));
+		log_line("cannot start the BPF programs: %s; %s", strerror(-err),
+			 object_memlock_fix(err) ?: "is the kernel locked down? -v says more");
 		return err;
 	}
 	if (!tracer->registry.typed)
@@ -318,6 +318,21 @@ static void say_matches(const struct registry *registry)
 			 count == 1 ? " is" : "es are", registry->filter->comm);
 }
 
+static void find_older_qps(struct tracer *tracer, const struct trace_settings *settings)
+{
+	/* The fork events so far decide whose QPs are wanted. */
+	control_drain(&tracer->control);
+	/* A command that has yet to start has none. */
+	if (!settings->held_pid)
+		discovery_begin(&tracer->discovery);
+	discovery_finish(&tracer->discovery,
+			 settings->awaits_listing ? UINT64_MAX : clock_ns() + LISTING_PATIENCE_NS);
+	discover_devx_doubts(&tracer->registry);
+	work(tracer);
+	queries_introduce(&tracer->queries, clock_ns() + QUERY_PATIENCE_NS);
+	firmware_await_report(ports_demand(tracer->ports) + queries_demand(&tracer->queries));
+}
+
 int tracer_start(struct tracer **started, const struct trace_settings *settings)
 {
 	struct tracer *tracer = must_alloc(sizeof(*tracer));
@@ -326,7 +341,9 @@ int tracer_start(struct tracer **started, const struct trace_settings *settings)
 
 	registry_init(&tracer->registry, &settings->filter);
 	tracer->registry.owners.wants_ancestors = settings->wants.origins;
-	queries_init(&tracer->queries, &tracer->registry, &tracer->control, settings->max_queries);
+	queries_init(&tracer->queries, &tracer->registry, &tracer->control);
+	tracer->discovery =
+		(struct discovery){ .registry = &tracer->registry, .control = &tracer->control };
 	journal_init(&tracer->journal, &tracer->registry, settings->wants.events,
 		     settings->max_events);
 	tracer->interval = (struct interval){ &tracer->control, &tracer->sources,
@@ -338,12 +355,7 @@ int tracer_start(struct tracer **started, const struct trace_settings *settings)
 	if (!err)
 		err = start_programs(tracer, settings);
 	if (!err) {
-		/* The fork events so far decide whose QPs are wanted. */
-		control_drain(&tracer->control);
-		scan(tracer);
-		discover_devx_doubts(&tracer->registry);
-		work(tracer);
-		queries_introduce(&tracer->queries);
+		find_older_qps(tracer, settings);
 		err = tracer_snapshot(tracer, &baseline, true);
 		snapshot_clear(&baseline);
 	}
@@ -366,6 +378,7 @@ void tracer_stop(struct tracer *tracer)
 	calls_stop(&tracer->calls);
 	journal_clear(&tracer->journal);
 	family_stop(tracer->family);
+	discovery_stop(&tracer->discovery);
 	control_stop(&tracer->control);
 	registry_clear(&tracer->registry);
 	maps_destroy(tracer->maps);

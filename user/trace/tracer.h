@@ -27,8 +27,8 @@ struct trace_settings {
 	uint32_t max_events;   /* of a kind, from one owner in a second */
 	const char *host_root; /* where the host's files are; NULL if they are ours */
 	uint32_t max_qps;
-	uint32_t max_queries; /* a second */
-	pid_t held_pid;	      /* a process that will exec once tracing has begun, or zero */
+	bool awaits_listing; /* start-up lasts until every QP is listed, however long that takes */
+	pid_t held_pid;	     /* a process that will exec once tracing has begun, or zero */
 	bool no_return_probes;
 	enum source_choice source;
 	double overhead; /* of one CPU, for each process */
@@ -42,7 +42,10 @@ enum tracer_wake {
 	WAKE_ENDED,	  /* all the processes of -p have */
 };
 
-/* On return, everything that exists is being counted. Failures have been explained. */
+/*
+ * On return, everything that exists is being counted, unless listing it takes too long: reports
+ * then say so until it is done. Failures have been explained.
+ */
 int tracer_start(struct tracer **tracer, const struct trace_settings *settings);
 void tracer_stop(struct tracer *tracer);
 

@@ -82,14 +82,16 @@ static void choose_programs(struct calls *calls, struct calls_bpf *object, bool 
 	bpf_program__set_autoload(object->progs.cq_polled, calls->sees_polls);
 }
 
-/* It only adds to a hint, and has had more than one name. */
-static void hook_pinning(struct calls_bpf *object)
+/* It only adds to a hint, and has had more than one name. Vendors' stacks have a second way in. */
+static void hook_pinning(struct calls *calls, struct calls_bpf *object)
 {
 	static const char *const names[] = { "ib_umem_get", "__ib_umem_get_va", "ib_umem_get_va" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names) && !object->links.pinning; i++)
 		object->links.pinning =
 			bpf_program__attach_kprobe(object->progs.pinning, false, names[i]);
+	calls->peer_pinning =
+		bpf_program__attach_kprobe(object->progs.pinning, false, "ib_umem_get_peer");
 }
 
 /* The return first, as in calls.bpf.c. Under --source ring they may not be loaded. */
@@ -139,7 +141,7 @@ static int start(struct calls *calls, bool typed)
 		return err;
 	}
 	if (bpf_program__autoload(object->progs.pinning))
-		hook_pinning(object);
+		hook_pinning(calls, object);
 	calls->object = object;
 	return 0;
 }
@@ -160,6 +162,7 @@ void calls_start(struct calls *calls, struct registry *registry,
 
 void calls_stop(struct calls *calls)
 {
+	bpf_link__destroy(calls->peer_pinning);
 	calls_bpf__destroy(calls->object);
 	index_destroy(&calls->cells, free);
 }
@@ -258,7 +261,8 @@ uint64_t calls_read(struct calls *calls)
 	calls->has_lost = lost;
 	calls->regions.changed |= calls->has_lost;
 	if (calls->settings.regions)
-		regions_count(&calls->regions, calls->registry, calls->sees_removals);
+		regions_count(&calls->regions, calls->registry, calls->sees_removals,
+			      calls->object->bss->pd_changed_ns);
 	return lost;
 }
 

@@ -17,7 +17,8 @@ struct calls_settings {
 struct calls {
 	struct registry *registry;
 	struct calls_settings settings;
-	struct calls_bpf *object; /* NULL: nothing is counted */
+	struct bpf_link *peer_pinning; /* or NULL */
+	struct calls_bpf *object;      /* NULL: nothing is counted */
 	struct index cells;
 	struct regions regions;
 	bool sees_kernel_users;

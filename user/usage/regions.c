@@ -14,6 +14,11 @@
 #define FREE_NS (20 * NS_PER_MS)
 /* Where a process can drop its regions unseen. */
 #define LONGEST_PERIOD_NS (10 * NS_PER_SECOND)
+/*
+ * A dump reads each MR's PD with no lock, and on kernels that lack rdma_restrack_sync() a process
+ * that moves the MR can free that PD meanwhile. So none is made until it has stopped for this long.
+ */
+#define PD_CHANGE_QUIET_NS (5 * NS_PER_SECOND)
 
 static int compare_makers(const void *first, const void *second)
 {
@@ -98,7 +103,8 @@ static void list_all(struct regions *regions, struct registry *registry)
 		regions->allowed_ns = regions->listed_ns + COST_FACTOR * (cost_ns - FREE_NS);
 }
 
-void regions_count(struct regions *regions, struct registry *registry, bool sees_removals)
+void regions_count(struct regions *regions, struct registry *registry, bool sees_removals,
+		   uint64_t pd_changed_ns)
 {
 	/* What made a list partial may have ended with no change that was seen. */
 	bool certain = sees_removals && regions->quality.accuracy == ACCURACY_EXACT;
@@ -107,7 +113,12 @@ void regions_count(struct regions *regions, struct registry *registry, bool sees
 
 	if (!regions->listed_ns || (!certain && regions->listed_ns + LONGEST_PERIOD_NS < now_ns))
 		regions->changed = true;
-	if (regions->changed && regions->allowed_ns <= now_ns)
+	if (regions->changed && pd_changed_ns && now_ns < pd_changed_ns + PD_CHANGE_QUIET_NS)
+		regions->quality = (struct quality){
+			ACCURACY_ESTIMATED,
+			"the calls are exact, but the memory regions are as last listed: listing them is not safe while a process moves one between PDs"
+		};
+	else if (regions->changed && regions->allowed_ns <= now_ns)
 		list_all(regions, registry);
 	else if (regions->changed && regions->quality.accuracy == ACCURACY_EXACT)
 		regions->quality = (struct quality){

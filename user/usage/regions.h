@@ -15,7 +15,11 @@ struct regions {
 	struct quality quality;
 };
 
-/* Sets `mrs` and `mr_bytes` of every owner. `sees_removals`: closing a device is a change too. */
-void regions_count(struct regions *regions, struct registry *registry, bool sees_removals);
+/*
+ * Sets `mrs` and `mr_bytes` of every owner. `sees_removals`: closing a device is a change too.
+ * `pd_changed_ns` is when a process last moved an MR to another PD, or zero.
+ */
+void regions_count(struct regions *regions, struct registry *registry, bool sees_removals,
+		   uint64_t pd_changed_ns);
 
 #endif

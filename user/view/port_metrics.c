@@ -76,7 +76,9 @@ static void print_unusable(const struct sample *sample)
 {
 	for (size_t i = 0; i < sample->port->counter_count; i++) {
 		const struct counter *counter = &sample->port->counters[i];
-		const char *reason = counter->state == COUNTER_STUCK ? "stuck" : "unreadable";
+		const char *reason = counter->state == COUNTER_STUCK  ? "stuck" :
+				     counter->state == COUNTER_FAILED ? "unreadable" :
+									"rate_limited";
 
 		if (!counter_is_usable(counter))
 			print_sample(sample, 1,
@@ -121,7 +123,8 @@ static const struct {
 	  "The port's counters of drops, errors and congestion, and those of --counter.",
 	  print_counters },
 	{ PREFIX "statistic_unusable", "gauge",
-	  "A counter that is left out, being stuck at its maximum or unreadable.", print_unusable },
+	  "A counter that is left out, being stuck at its maximum, unreadable or rate_limited.",
+	  print_unusable },
 	{ PREFIX "active", "gauge", "Whether the port's state is ACTIVE.", print_active },
 	{ PREFIX "rate_bytes_per_second", "gauge", "The link's rate in each direction.",
 	  print_rate },
