@@ -25,7 +25,10 @@ def test_systemd_accepts_the_unit(tmp_path):
 def test_unit_has_the_capabilities_that_the_lab_tries():
     *_, daemonset = yaml.safe_load_all((DEPLOY / "daemonset.yaml").read_text())
     [container] = daemonset["spec"]["template"]["spec"]["containers"]
-    assert re.findall(r"CAP_(\w+)", UNIT) == container["securityContext"]["capabilities"]["add"]
+    # A pod has no other way to raise its limit on locked memory.
+    assert "\nLimitMEMLOCK=infinity\n" in UNIT
+    assert [*re.findall(r"CAP_(\w+)", UNIT), "SYS_RESOURCE"] == container["securityContext"][
+        "capabilities"]["add"]
 
 
 def test_image_installs_every_library_that_the_program_needs():

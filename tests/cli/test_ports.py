@@ -299,3 +299,23 @@ def test_capture_with_stuck_counters(tmp_path):
     [row] = once(unpacked("hwloc-qib-bmc.tar.bz2", tmp_path)).values()
     assert pick(row, ["device", "driver", "netdev", "errors"]) == ["qib0", "ib_qib", "ib0", 0]
     assert pick(row, TRAFFIC) == [None] * 4 and "stuck at the maximum" in row["note"]
+
+
+def test_representors_do_not_repeat_the_first_ports_counters(tree):
+    def port(device, number, has_gids):
+        directory = tree.nic(device, parent, number, {**STANDARD, "port_xmit_data": 25},
+                             link_layer="Ethernet")
+        write(directory / "gids", **{"0": "fe80::1"} if has_gids else {})
+
+    parent = tree.pci("0000:01:00.0", driver="mlx5_core")
+    for number in range(1, 301):
+        port("switchdev", number, False)
+    for number in 1, 2:
+        port("dual", number, True)
+
+    rows = once(tree.sys)
+    assert len(rows) == 302 and "representor" in rows["switchdev/300"]["note"]
+    assert {name: row["total"]["tx_bytes"] for name, row in rows.items()
+            if row["total"]["tx_bytes"] is not None} == {
+        "switchdev/1": 100, "dual/1": 100, "dual/2": 100}
+    assert list(once(tree.sys, "-d", "switchdev/300")) == ["switchdev/300"]

@@ -2,11 +2,13 @@
 /* Reading /proc and ELF files. */
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "host/elf_file.h"
 #include "host/proc.h"
+#include "qp/owner.h"
 #include "unit.h"
 
 static void a_name_cannot_forge_the_fields_of_stat(void **state)
@@ -30,6 +32,29 @@ static void a_name_cannot_forge_the_fields_of_stat(void **state)
 	assert_false(stat.ended);
 	assert_int_equal(proc_parse_stat("9 (a) S 1 2", &stat), -EINVAL);
 	assert_int_equal(proc_parse_stat(")(", &stat), -EINVAL);
+}
+
+static void only_a_process_that_has_gone_has_ended(void **state)
+{
+	struct rlimit before, none = {};
+	struct filter filter = {};
+	struct owners owners;
+	struct owner *owner;
+	bool lives;
+
+	owners_init(&owners, &filter);
+	owner = owners_get_thread(&owners, getpid());
+	getrlimit(RLIMIT_NOFILE, &before);
+	none.rlim_max = before.rlim_max;
+	assert_int_equal(setrlimit(RLIMIT_NOFILE, &none), 0);
+	lives = owners_refresh(&owners, owner) && proc_is_running(getpid());
+	setrlimit(RLIMIT_NOFILE, &before);
+	assert_true(lives);
+
+	/* No pid is so high. */
+	owner->identity.pid = INT32_MAX;
+	assert_false(owners_refresh(&owners, owner));
+	owners_clear(&owners);
 }
 
 static int open_own_code(uint64_t *offset)
@@ -87,6 +112,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_name_cannot_forge_the_fields_of_stat),
+		cmocka_unit_test(only_a_process_that_has_gone_has_ended),
 		cmocka_unit_test(only_the_start_of_a_function_passes),
 		cmocka_unit_test(damaged_files_are_survived),
 	};

@@ -240,8 +240,9 @@ static const char *job_of(char *const *variables, const char *cgroup)
 
 static void environments_give_ranks_and_never_overrule_cgroups(void **state)
 {
-	char *slurm[] = { "PMI_RANK=1", "SLURM_PROCID=2", "SLURM_JOB_ID=77", "SLURM_STEP_ID=5",
-			  NULL };
+	char *slurm[] = { "SLURM_PROCID=2", "SLURM_JOB_ID=77", "SLURM_STEP_ID=5", NULL };
+	char *mpirun[] = { "SLURM_PROCID=2", "PMI_RANK=3", "PMIX_RANK=4", "OMPI_COMM_WORLD_RANK=5",
+			   NULL };
 	char *torch[] = { "LOCAL_RANK=1", "SLURM_PROCID=2", "RANK=30", NULL };
 	char *junk[] = { "RANK=-1", "SLURM_PROCID=99999999999999999999", "PMI_RANK=0",
 			 "SLURM_JOB_ID=7\"}", NULL };
@@ -251,6 +252,9 @@ static void environments_give_ranks_and_never_overrule_cgroups(void **state)
 	assert_string_equal(job_of(slurm, "0::/slurmstepd.scope/s0123456789ABC/step_1"), "2 77.1");
 	assert_string_equal(job_of(torch, "0::/slurmstepd.scope/s0123456789ABC/step_1"),
 			    "30 s0123456789ABC.1");
+	/* Each in turn gives way to the one before it. */
+	for (int last = 3; last > 0; mpirun[last--] = NULL)
+		assert_int_equal(strtol(job_of(mpirun, "0::/"), NULL, 10), 2 + last);
 	assert_string_equal(job_of(junk, "0::/"), "0 .");
 	assert_string_equal(job_of((char *[]){ NULL }, "0::/"), "-1 .");
 }

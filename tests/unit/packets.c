@@ -109,6 +109,8 @@ static void packets_correct_a_sample_with_too_few_long_requests(void **state)
 	estimate_sends(&qp, WHOLE(2300));
 	assert_int_equal(cell_fresh(&qp.cells[0]).bytes, 200 * 8192);
 	assert_int_equal(cell_fresh(&qp.cells[1]).count, 700);
+	/* The 50 that were read still were. */
+	assert_int_equal(qp.sends.unread, 900 - 50);
 	accuracy_reported(&qp, MS(1));
 
 	/* Here the odd packets are likelier to be short requests that were in flight. */

@@ -55,10 +55,10 @@ static int tear_down(void **state)
 }
 
 /* Returns the page, which says when the next look is due. */
-static struct page look(struct queue *queue)
+static struct page poll_queue(struct queue *queue, bool for_report)
 {
 	struct page page = { .start = queue->record, .end = queue->record + sizeof(rig.record) };
-	struct sweep sweep = { getpid(), .idle_ns = 10 * NS_PER_MS, .thorough = true,
+	struct sweep sweep = { getpid(), .idle_ns = 10 * NS_PER_MS, .thorough = for_report,
 			       .pages = { &page }, .count = 1 };
 	struct sweeper *sweeper = sweeper_create();
 
@@ -66,6 +66,11 @@ static struct page look(struct queue *queue)
 	sweeper_run(sweeper, &sweep);
 	sweeper_destroy(sweeper);
 	return page;
+}
+
+static struct page look(struct queue *queue)
+{
+	return poll_queue(queue, true);
 }
 
 static struct cell total(const struct sample *sample, uint32_t kind)
@@ -271,6 +276,27 @@ static void two_laps_of_completions_are_not_taken_for_none(void **state)
 	assert_int_equal(total(&rig.member.sample, OP_RECV).count, 2 * ENTRIES);
 }
 
+static void a_cq_that_is_ahead_of_its_record_is_read_at_every_poll(void **state)
+{
+	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
+	look(&rig.cq.queue);
+	complete(20, MLX5_CQE_RESP_SEND, QPN, 0);
+	poll_queue(&rig.cq.queue, false);
+	assert_int_equal(total(&rig.member.sample, OP_RECV).count, 21);
+
+	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
+	cq_leave(&rig.member, &rig.produced, clock_ns());
+	assert_contains(cq_conclude(&rig.member).lack, "gone before");
+}
+
+static void a_page_fault_that_libmlx5_hides_is_no_failure(void **state)
+{
+	complete(2, MLX5_CQE_RESP_ERR, QPN, MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR);
+	((struct mlx5_err_cqe *)rig.ring[0])->vendor_err_synd = MLX5_CQE_VENDOR_SYNDROME_ODP_PFAULT;
+	look(&rig.cq.queue);
+	assert_int_equal(total(&rig.member.sample, CELL_ERROR).count, 1);
+}
+
 static void completions_that_may_have_moved_are_doubted(void **state)
 {
 	struct cq_member other = { .lease = &rig.lease, .qpn = QPN + 1 };
@@ -312,6 +338,8 @@ int main(void)
 		TEST(an_unreadable_piece_spoils_no_other),
 		TEST(completions_count_once_whether_polled_or_not),
 		TEST(two_laps_of_completions_are_not_taken_for_none),
+		TEST(a_cq_that_is_ahead_of_its_record_is_read_at_every_poll),
+		TEST(a_page_fault_that_libmlx5_hides_is_no_failure),
 		TEST(completions_that_may_have_moved_are_doubted),
 		TEST(compressed_completions_are_unseen),
 	};

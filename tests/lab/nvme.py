@@ -1,0 +1,48 @@
+"""The kernel's NVMe over Fabrics target, with a RAM disk, and its host."""
+import contextlib
+from pathlib import Path
+
+from harness import resources, run, wait_for
+
+NQN = "rdmasnoop-test"
+NVMET = Path("/sys/kernel/config/nvmet")
+
+
+def only_gsi_qps():
+    return {qp["type"] for qp in resources("qp")} == {"GSI"}
+
+
+def connect(address, *options):
+    """Returns the disk."""
+    run("nvme", "connect", "-t", "rdma", "-a", address, "-s", 4420, "-n", NQN, "-i", 1, *options)
+    return wait_for(lambda: list(Path("/dev").glob("nvme*n1")), "the NVMe disk")[0]
+
+
+def disconnect():
+    run("nvme", "disconnect", "-n", NQN)
+
+
+@contextlib.contextmanager
+def target(address):
+    run("modprobe", "-a", "nvmet-rdma", "nvme-rdma", "brd")
+    if not NVMET.exists():
+        run("mount", "-t", "configfs", "configfs", NVMET.parent)
+    subsystem, port = NVMET / "subsystems" / NQN, NVMET / "ports/1"
+    for directory in subsystem, subsystem / "namespaces/1", port:
+        directory.mkdir()
+    for path, value in [
+            (subsystem / "attr_allow_any_host", "1"),
+            (subsystem / "namespaces/1/device_path", "/dev/ram0"),
+            (subsystem / "namespaces/1/enable", "1"),
+            (port / "addr_trtype", "rdma"), (port / "addr_adrfam", "ipv4"),
+            (port / "addr_traddr", address), (port / "addr_trsvcid", "4420")]:
+        path.write_text(value)
+    (port / "subsystems" / NQN).symlink_to(subsystem)
+    try:
+        yield
+    finally:
+        disconnect()
+        (port / "subsystems" / NQN).unlink()
+        for directory in port, subsystem / "namespaces/1", subsystem:
+            directory.rmdir()
+        wait_for(only_gsi_qps, "the kernel's QPs to go")

@@ -1,0 +1,257 @@
+"""Programs that we did not write, on the real mlx5 drivers, against the model's own tally."""
+import collections
+import contextlib
+import os
+import select
+import signal
+import socket
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+import nvme
+from harness import (HAS_BTF, MLX5_ADDRESS, PATIENCE, TOP, accuracies, add_up,
+                     gid_options, is_listening, posted, run, wait_for)
+
+pytestmark = [pytest.mark.matrix, pytest.mark.long]
+UCX_PERFTEST = TOP / "build/lab/ucx/bin/ucx_perftest"
+needs_ucx = pytest.mark.skipif(not UCX_PERFTEST.exists(),
+                               reason="conda-forge's UCX was not fetched")
+MESSAGES = 200
+EXACT = {"sends exact", "receives exact"}
+# So deep that the messages cannot lap the reader, however the guest is scheduled.
+UCX_QUEUES = {"UCX_UD_MLX5_TX_QUEUE_LEN": "4096", "UCX_RC_MLX5_TX_QUEUE_LEN": "4096"}
+
+
+class Job(threading.Thread):
+    """A server and a client, whose set-up talk passes through here. It can be held at two points.
+
+    The client speaks first at each step. It is held at its first word after `is_ready()`, before
+    its messages, and again at its first after `has_sent()`. While held, both ends are stopped.
+    """
+
+    def __init__(self, lab, port, server, client, is_ready, has_sent, environment=None):
+        super().__init__(daemon=True)
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.port, self.conditions = port, [is_ready, has_sent]
+        self.held, self.released = threading.Semaphore(0), threading.Semaphore(0)
+        options = {"env": {**os.environ, **(environment or {})}, "stdout": subprocess.DEVNULL}
+        self.ends = [lab.spawn(*server, "-p", port, **options)]
+        wait_for(lambda: is_listening(port), "the server")
+        self.ends.append(lab.spawn(*client, "-p", self.listener.getsockname()[1], **options))
+        self.start()
+        self.await_hold()
+
+    def run(self):
+        with contextlib.suppress(ConnectionError), self.listener:
+            self.relay(self.listener.accept()[0], socket.create_connection(("127.0.0.1", self.port)))
+
+    def relay(self, client, server):
+        with client, server:
+            while True:
+                for source in select.select([client, server], [], [])[0]:
+                    data = source.recv(65536)
+                    if not data:
+                        return
+                    if source is client and self.conditions and self.conditions[0]():
+                        del self.conditions[0]
+                        self.held.release()
+                        self.released.acquire()
+                    (server if source is client else client).sendall(data)
+
+    def await_hold(self):
+        assert self.held.acquire(timeout=PATIENCE), [end.poll() for end in self.ends]
+        for end in self.ends:
+            end.send_signal(signal.SIGSTOP)
+            wait_for(lambda: ") T " in Path(f"/proc/{end.pid}/stat").read_text(), "it to stop")
+
+    def release(self):
+        for end in self.ends:
+            end.send_signal(signal.SIGCONT)
+        self.released.release()
+
+    def send(self):
+        self.release()
+        self.await_hold()
+
+    def finish(self):
+        self.release()
+        for end in self.ends:
+            end.wait(PATIENCE)
+
+
+class Tracer:
+    """A running rdmasnoop, and the tally as it began. Every queue must be at rest then."""
+
+    def __init__(self, lab, model):
+        self.snoop = lab.snoop("-j", "--by", "qp", "-d", "mlx5_0", "1")
+        self.model, self.start = model, model.tally()
+
+    def check(self):
+        """Holds all figures so far against the tally. Returns the marks of each type of QP."""
+        self.snoop.next_report()
+        tally, marks = self.model.tally(since=self.start), collections.defaultdict(set)
+        for qpn, truth in tally.items():
+            rows = self.snoop.rows(qpn=qpn)
+            if truth["devx"] or truth["type"] == "UMR":
+                assert not rows
+            elif rows or truth["ops"]:
+                assert rows, f"{truth} has no row"
+                marks[truth["type"]] |= check_qp(rows, truth)
+        assert {row["qpn"] for row in self.snoop.rows()} <= {None, *tally}
+        return marks
+
+    @property
+    def lost(self):
+        return sum(report["lost"] for report in self.snoop.reports())
+
+
+def check_qp(rows, truth):
+    sent, received = accuracies(rows), accuracies(rows, "recv_accuracy")
+    check_figures(sent, posted(rows), posted([truth]), truth)
+    check_figures(received, completions(rows, sum(row["errors"] or 0 for row in rows)),
+                  completions([truth], truth["errors"] + truth["flushes"]), truth)
+    return {f"sends {mark}" for mark in sent} | {f"receives {mark}" for mark in received}
+
+
+def completions(rows, errors):
+    return {"recv": add_up(rows).get("recv", (0, 0)), "errors": (errors, 0)}
+
+
+def check_figures(marks, said, true, truth):
+    """Exact figures are the tally's, and partial ones are not above it."""
+    if marks == {"exact"}:
+        assert said == true, truth
+    elif "estimated" not in marks:
+        for op, (wrs, size) in said.items():
+            assert wrs <= true[op][0] and size <= true[op][1], truth
+
+
+def sent_since(model, before):
+    return sum(wrs for entry in model.tally(since=before).values() if entry["type"] != "UMR"
+               for wrs, _ in posted([entry]).values())
+
+
+@contextlib.contextmanager
+def hold_all(jobs, lab, model):
+    """Yields two tracers, one older than the jobs and one younger, once all messages have gone."""
+    events = lab.snoop("events", "--failed", "-j", "-d", "mlx5_0")
+    early = Tracer(lab, model)
+    started = [start() for start in jobs]
+    late = Tracer(lab, model)
+    for job in started:
+        job.before = model.tally()
+        job.send()
+    yield early, late, started
+    for job in started:
+        job.finish()
+    for tracer in early, late:
+        tracer.check()
+        assert tracer.snoop.stop() and tracer.lost == 0
+    assert events.stop().reports() == []
+
+
+@pytest.mark.every_stack
+@pytest.mark.infiniband
+def test_perftest_over_every_transport(lab, model):
+    def perftest(port, transport):
+        command = ["ib_send_bw", "-d", "mlx5_0", "-c", transport, "-s", 1000, "-n", MESSAGES, "-t",
+                   256, "-F", "-N", *gid_options("mlx5_0")]
+        connected = model.commands()["RTR2RTS_QP"]
+        job = Job(lab, port, command, [*command, "127.0.0.1"],
+                  lambda: model.commands()["RTR2RTS_QP"] > connected,
+                  lambda: sent_since(model, job.before) >= MESSAGES)
+        return job
+
+    jobs = [lambda port=port, transport=transport: perftest(port, transport)
+            for port, transport in enumerate(["RC", "UC", "UD", "XRC", "DC"], 18700)]
+    expected = {**dict.fromkeys(["RC", "UC", "UD", "XRC_INI", "DCI", "DCT"], EXACT),
+                "XRC_TGT": {"sends exact", "receives unseen"}}
+    with hold_all(jobs, lab, model) as (early, late, started):
+        for tracer in [early, late] if HAS_BTF else [early]:
+            marks = tracer.check()
+            assert {kind: marks[kind] for kind in expected} == expected
+            for qpn, truth in model.tally().items():
+                if truth["type"] in expected:
+                    row = tracer.snoop.rows(qpn=qpn)[-1]
+                    assert (row["qp_type"], row["comm"]) == (truth["type"], "ib_send_bw")
+                    assert truth["type"] not in ("DCI", "DCT") or row["peer"] is None
+        # netlink leaves out a driver's own types of QP unless it is asked for them.
+        dci = [qpn for qpn, truth in model.tally().items() if truth["type"] == "DCI"]
+        assert dci and all(late.snoop.rows(qpn=qpn) for qpn in dci)
+
+
+def ucx_job(lab, model, port, environment, test):
+    before = model.tally()
+    environment = {"UCX_NET_DEVICES": "mlx5_0:1", **UCX_QUEUES, **environment}
+    job = Job(lab, port, [UCX_PERFTEST], [UCX_PERFTEST, "127.0.0.1", "-w", 0, "-s", 1000, *test],
+              lambda: sent_since(model, before),
+              lambda: sent_since(model, job.before) >= MESSAGES, environment)
+    return job
+
+
+@needs_ucx
+def test_ucx_perftest_with_and_without_devx(lab, model):
+    environments = [{"UCX_TLS": "ud_x"}, {"UCX_TLS": "rc_x", "UCX_IB_MLX5_DEVX": "no"},
+                    {"UCX_TLS": "rc_x"}]
+    jobs = [lambda port=port, environment=environment:
+            ucx_job(lab, model, port, environment, ["-t", "tag_bw", "-n", MESSAGES])
+            for port, environment in enumerate(environments, 18750)]
+    with hold_all(jobs, lab, model) as (early, late, started):
+        assert any(truth["devx"] and truth["ops"] for truth in model.tally().values())
+        for tracer in early, late:
+            marks = tracer.check()
+            assert (marks["UD"], marks["RC"]) == (EXACT, EXACT)
+            for end in started[-1].ends:
+                assert tracer.snoop.rows(pid=end.pid, qpn=None, accuracy="unseen")
+
+
+@needs_ucx
+@pytest.mark.every_stack
+def test_failure_of_ucx_is_told_though_it_never_advances_its_cq(lab, model):
+    events = lab.snoop("events", "--failed", "-j", "-d", "mlx5_0")
+    tracer = Tracer(lab, model)
+    job = ucx_job(lab, model, 18760, {"UCX_TLS": "rc_x", "UCX_IB_MLX5_DEVX": "no",
+                                      "UCX_RC_TIMEOUT": "2ms", "UCX_RC_RETRY_COUNT": "1"},
+                  ["-t", "tag_bw", "-n", MESSAGES])
+    job.before = model.tally()
+    for qpn, truth in job.before.items():
+        if truth["type"] == "RC" and not truth["destroyed"]:
+            model.drop(qpn)
+    # Neither tool can read the CQ between the failure and the end of the process.
+    with events.stopped(), tracer.snoop.stopped():
+        job.release()
+        failed = wait_for(lambda: [qpn for qpn, truth in model.tally().items() if truth["errors"]],
+                          "the failure")
+        for end in job.ends:
+            end.kill()
+            end.wait(PATIENCE)
+    tracer.check()
+    assert events.event(event="completion_error", error="RETRY_EXC_ERR", qpn=failed[0])
+
+
+@pytest.fixture
+def nvme_target():
+    with nvme.target(MLX5_ADDRESS):
+        yield
+
+
+def test_nvme_over_fabrics(lab, model, nvme_target):
+    events = lab.snoop("events", "--failed", "-j", "-d", "mlx5_0")
+    early = Tracer(lab, model)
+    disk = nvme.connect(MLX5_ADDRESS, "--keep-alive-tmo", 3600)
+    # Host and target share the CPUs. At this pace neither's poll interrupts the other's hook.
+    for qpn, truth in model.tally().items():
+        if truth["type"] == "RC":
+            model.delay(qpn, 0.01)
+    late = Tracer(lab, model)
+    run("dd", "if=/dev/zero", f"of={disk}", "bs=64k", "count=16", "oflag=direct")
+    run("dd", f"if={disk}", "of=/dev/null", "bs=64k", "count=16", "iflag=direct")
+
+    assert late.check() == {"RC": EXACT, "GSI": EXACT} and late.lost == 0
+    assert add_up(late.snoop.rows(comm="[nvmet_rdma]"))["read"] == (16, 16 * 65536)
+    early.check()
+    assert add_up(early.snoop.rows(qpn=1))["recv"][0] > 0
+    assert (events.stop().reports(), events.err.read_text()) == ([], "")
