@@ -56,8 +56,8 @@ OBJECTS := $(USER_SOURCES:%.c=$(OUT)/%.o)
 SANITIZED := $(USER_SOURCES:%.c=build/sanitized/%.o)
 UNITS := $(UNIT_SOURCES:tests/%.c=build/%)
 
-.PHONY: all demo test test-long test-all test-programs test-unit test-fuzz test-cli test-lab \
-	test-other-stacks bench lint run-linters format clean dependencies
+.PHONY: all demo test test-long test-all ci test-programs lab-programs test-unit test-fuzz \
+	test-cli bench lint run-linters format clean dependencies
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -162,24 +162,30 @@ demo:
 	$(MAKE) -j$$(nproc) all
 	scripts/lab --fast scripts/guest/demo
 
+# $(call lanes,SUITES,PURPOSES) installs and builds for the suites of scripts/lanes, and runs them.
+# All the installing comes first, since two lanes cannot use apt at once.
+define lanes
+	scripts/setup build lab test fuzz $(2)
+	$(MAKE) -j$$(nproc) test-programs lab-programs
+	scripts/lanes $(1)
+endef
+
 test:
-	scripts/setup build lab test fuzz
-	$(MAKE) -j$$(nproc) test-programs
-	$(MAKE) -j1 test-unit test-fuzz test-cli test-lab
+	$(call lanes,test)
 
 test-long:
-	scripts/setup build lab test fuzz
-	$(MAKE) -j$$(nproc) test-programs
-	$(MAKE) test-arm64 test-packages
-	scripts/lab-programs
-	$(LANE) -k 6.12 $(PYTEST) tests/lab -m 'long and not no_btf and not frameworks'
-	$(LANE) -k 5.10 $(PYTEST) tests/lab -m smoke
+	$(call lanes,long,arm64 package)
 
+test-all: FRAMEWORKS := frameworks
 test-all:
-	scripts/setup build lab test fuzz
-	scripts/lab-programs frameworks
-	$(MAKE) test NOT_LONG= NOT_SLOW= ON_NEWEST=every_kernel LANE_SECONDS=3600
-	$(MAKE) test-other-stacks LANE_SECONDS=3600
+	$(call lanes,all,arm64 package)
+
+ci:
+	$(call lanes,lint test long,lint arm64 package)
+
+export FRAMEWORKS
+lab-programs:
+	scripts/lab-programs $(FRAMEWORKS)
 
 test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload build/workload.so \
 	build/sanitized/connectx build/no-fentry.so build/misplace.so build/ucx-calls \
@@ -200,25 +206,6 @@ PYTEST := $(PYTHON) -B -m pytest
 
 test-cli: build/rdmasnoop build/sanitized/rdmasnoop
 	$(PYTEST) tests/cli
-
-NOT_LONG := and not long
-NOT_SLOW := and not slow
-ON_NEWEST := smoke
-LANE_SECONDS := 2400
-LANE = scripts/lab -t $(LANE_SECONDS)
-
-test-lab: test-programs
-	scripts/lab-programs
-	$(LANE) -k 6.12 $(PYTEST) tests/lab -m 'not no_btf $(NOT_LONG)'
-	$(LANE) -k 6.1 $(PYTEST) tests/lab -m 'every_kernel $(NOT_LONG) $(NOT_SLOW)'
-	$(LANE) -k 6.12 --no-btf $(PYTEST) tests/lab \
-		-m '(no_btf or every_stack) $(NOT_LONG) $(NOT_SLOW)'
-	$(LANE) -k newest $(PYTEST) tests/lab -m $(ON_NEWEST)
-
-test-other-stacks: test-programs
-	$(LANE) -k 5.10 $(PYTEST) tests/lab -m 'no_btf or every_stack'
-	$(LANE) -k 6.1 --no-btf $(PYTEST) tests/lab -m 'no_btf or smoke'
-	$(LANE) -k newest --no-btf $(PYTEST) tests/lab -m 'no_btf or smoke'
 
 BENCHMARKS ?= mlx5 rxe estimates probes idle scale scale-no-btf owners report
 
@@ -247,8 +234,9 @@ lint:
 run-linters: $(SKELETONS) $(MLX5_IFC)
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck .ci/run $$(grep -rlE '^(#!/bin/|# shellcheck shell=)' scripts)
-	$(PYTHON) -m flake8 tests scripts/hardware-check
-	$(PYTHON) -m mypy --strict --cache-dir build/mypy scripts/hardware-check
+	$(PYTHON) -m flake8 tests scripts/hardware-check scripts/lanes
+	$(PYTHON) -m mypy --strict --cache-dir build/mypy --scripts-are-modules scripts/hardware-check \
+		scripts/lanes
 	mandoc -T lint -W warning docs/*.8
 	printf '%s\n' $(USER_SOURCES) $(UNIT_SOURCES) $(WORKLOAD_SOURCES) $(PROPERTY_SOURCES) \
 		$(MODEL_SOURCES) $(UCX_SOURCES) $(FUZZ_SOURCES) tests/preload/*.c scripts/package/static.c | \

@@ -83,8 +83,6 @@ test-packages:
 	git clone -q 'file://$(CURDIR)' build/clone
 	$(MAKE) -s -C build/clone -j$$(nproc)
 
-test-all: test-arm64 test-packages
-
 REPLAY := report -j tests/recordings/v1.jsonl
 
 test-arm64:

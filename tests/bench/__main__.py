@@ -13,7 +13,7 @@ import probes
 import report
 import scale
 import throughput
-from harness import Lab, standin_pid
+from harness import Lab
 
 BENCHMARKS = {
     "mlx5": throughput.on_libmlx5,
@@ -32,10 +32,8 @@ if len(sys.argv) != 2 or name not in BENCHMARKS or (
         name != "report" and socket.gethostname() != "lab"):
     sys.exit(f"usage: make bench [BENCHMARKS='{' '.join(BENCHMARKS)}']")
 if name != "report":
-    # The first CPU is left to the sender. The stand-in, like a card, never waits for the tool.
+    # The first CPU is left to the sender.
     os.sched_setaffinity(0, {1})
-    os.sched_setaffinity(standin_pid(), {1})
-    os.sched_setscheduler(standin_pid(), os.SCHED_FIFO, os.sched_param(1))
 print(f"{name}:", flush=True)
 with tempfile.TemporaryDirectory() as directory, contextlib.closing(Lab(Path(directory))) as lab:
     sys.exit(not BENCHMARKS[name](lab))

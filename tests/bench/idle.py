@@ -1,8 +1,6 @@
 """The tool's own CPU and memory, with many connected QPs that do nothing."""
-import os
-
 from figures import cpu_seconds, interval, megabytes, spell, verdict
-from harness import standin_pid, wait_for
+from harness import wait_for
 
 REPORTS = 6
 QPS_IN_A_PROCESS = 500
@@ -30,9 +28,6 @@ def measure(lab, count, options):
 
 
 def with_many_qps(lab):
-    # The stand-in's thread goes through every QP all the time.
-    os.sched_setaffinity(standin_pid(), {0})
-    os.sched_setscheduler(standin_pid(), os.SCHED_OTHER, os.sched_param(0))
     results, made = [], 0
     for count in 1000, 10000:
         while made < count:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import metrics
 from figures import verdict
-from harness import WORKLOAD, run, standin_pid
+from harness import WORKLOAD, run
 from tenants import Pod
 
 OWNERS = 2000
@@ -34,7 +34,6 @@ def holdings(pid):
 
 
 def that_come_and_go(lab):
-    os.sched_setscheduler(standin_pid(), os.SCHED_OTHER, os.sched_param(0))
     snoop = lab.snoop("serve", "--expire", EXPIRE_SECONDS)
     os.sched_setaffinity(0, {0})
     seen, readings, previous = set(), [], []

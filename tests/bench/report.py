@@ -34,7 +34,7 @@ def cost(name, path, trace):
     options = ["--merge", trace] if name == "merge" else ["--format", name]
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     peak = subprocess.run(["time", "-f", "%M", RDMASNOOP, "report", path, *options], check=True,
-                          stdout=subprocess.DEVNULL, stderr=subprocess.PIPE).stderr
+                          stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=600).stderr
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return sum(after[:2]) - sum(before[:2]), int(peak) * 1024 / 1e6
 

@@ -4,7 +4,7 @@ import os
 import time
 
 from figures import cpu_seconds, verdict
-from harness import posted, standin_pid, wait_for
+from harness import posted, wait_for
 
 FEW, MANY = 20, 200
 PAIRS = 25
@@ -14,7 +14,7 @@ PHASES = ["start-up", "a report", "churn", "exit"]
 
 
 def everyone(loads, *commands):
-    """Ten at a time: hundreds that wait by polling would leave the stand-in no CPU."""
+    """Ten at a time: hundreds that wait by polling would leave the tool no CPU."""
     for first in range(0, len(loads), 10):
         for load in loads[first:first + 10]:
             load.begin(*commands)
@@ -80,9 +80,6 @@ def measure(lab, loads, source):
 
 
 def with_many_processes(lab):
-    # The stand-in's thread goes through every QP all the time.
-    os.sched_setaffinity(standin_pid(), {0})
-    os.sched_setscheduler(standin_pid(), os.SCHED_OTHER, os.sched_param(0))
     loads, results = [], []
     for count in FEW, MANY:
         while len(loads) < count:

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 
 from figures import cpu_seconds, ratio_interval, spell, spell_ratio, verdict
-from harness import breakpoints, is_listening, resources, wait_for
+from harness import breakpoints, gid_options, is_listening, resources, wait_for
 
 PAIRS = 20
 SECONDS = 4
@@ -12,7 +12,7 @@ PORT = 18900
 
 
 def start_perftest(lab, *options):
-    """It has the first CPU to itself, and the stand-in and the tool share the second."""
+    """It has the first CPU to itself, and the tool has the second."""
     command = ["ib_write_bw", "-s", 64, "-F", "--run_infinitely", "-D", 100000, "-p", PORT,
                *options]
     lab.spawn(*command, stdout=subprocess.DEVNULL)
@@ -57,8 +57,9 @@ def compare(lab, pid):
 
 
 def on_libmlx5(lab):
-    # A queue so deep that the sender, and not the stand-in, sets the pace.
-    ratios, shares, probed = compare(lab, start_perftest(lab, "-d", "mlx5_0", "-t", 4096))
+    # A queue so deep that the sender, and not the model, sets the pace.
+    ratios, shares, probed = compare(lab, start_perftest(lab, "-d", "mlx5_0", "-t", 4096,
+                                                         *gid_options("mlx5_0")))
     print(f"  the reader: {spell(shares, 1)} % of a CPU")
     return all([verdict(not probed, "no probe on the data path"),
                 verdict(ratio_interval(ratios)[2] >= 0.99, "an interval that reaches 0.99"),
@@ -66,5 +67,5 @@ def on_libmlx5(lab):
 
 
 def on_rxe(lab):
-    ratios, _, _ = compare(lab, start_perftest(lab, "-d", "rxe0", "-x", 1))
+    ratios, _, _ = compare(lab, start_perftest(lab, "-d", "rxe0", *gid_options("rxe0")))
     return verdict(ratio_interval(ratios)[0] >= 0.95, "0.95 or better")

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 ENVIRONMENT = {"PATH": "/usr/bin:/bin", "ODD": "a b\n=c", "EMPTY": ""}
+PATIENCE = 90
 
 
 def children(pid):

@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("harness", "model")
 
 import harness  # noqa: E402 (it must follow the registration)
 from model import Model  # noqa: E402
+from sharing import pytest_addoption, pytest_runtestloop  # noqa: E402, F401 (they are hooks)
 
 
 def pytest_sessionstart(session):

@@ -108,16 +108,17 @@ def test_pointer_into_an_instruction_gets_no_probe(lab):
 
 def test_owner_that_writes_its_own_queue_is_unseen_by_probes(lab):
     load = lab.workload("open mlx5_0", "create rc post 8", "connect")
+    once = lab.probe("-j", "-p", load.pid, "600", wait=False)
     snoop = lab.probe("-j", "-p", load.pid, "0.3")
+    once.wait_ready()
     snoop.next_report()
     load.do("direct 1")
-    snoop.next_report()
-    snoop.next_report()
-    snoop.stop()
-
-    pair = load.pairs[0]
-    assert "unseen" in accuracies(snoop.rows(qpn=pair["sender"]["qpn"]))
-    assert accuracies(snoop.rows(qpn=pair["receiver"]["qpn"])) == {"exact"}
+    sender, receiver = (end["qpn"] for end in load.ends)
+    # The only report of one, and the first whole one of the other, may claim no exact zero.
+    later = [row for row in snoop.next_report()["rows"] if row["qpn"] == sender]
+    assert accuracies(once.stop().rows(qpn=sender)) == accuracies(later) == {"unseen"}
+    assert "exact" not in accuracies(row for row in snoop.stop().rows(qpn=sender) if row["sq_psns"])
+    assert accuracies(snoop.rows(qpn=receiver)) == {"exact"}
 
 
 @pytest.mark.every_kernel
