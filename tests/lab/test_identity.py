@@ -24,7 +24,7 @@ def as_iproute2_describes():
 
 def list_qps(*arguments, **options):
     # From a directory that any user can read, wherever the checkout is.
-    program = Path("/run/rdmasnoop")
+    program = Path("/run/rdmasnoop-copy")
     if not program.exists():
         run("install", RDMASNOOP, program)
     return json.loads(run(program, "qps", "-j", *arguments, cwd="/", **options).stdout)["rows"]
