@@ -138,8 +138,9 @@ static __always_inline void add_cqs(struct qp_rings *rings, struct qp_binding *b
 		untyped_describe_cq(&rings->send_cq, alias->scope, head.cqs[0]);
 	binding->records[RECORD_RECV_CQ] =
 		untyped_describe_cq(&rings->recv_cq, alias->scope, head.cqs[1]);
-	/* One without the other would pass for all of the QP's completions. */
-	if (!binding->records[RECORD_SEND_CQ] || !binding->records[RECORD_RECV_CQ]) {
+	/* One without the other would pass for all of the QP's completions. XRC has only one. */
+	if (!binding->records[RECORD_SEND_CQ] ||
+	    (head.cqs[1] && !binding->records[RECORD_RECV_CQ])) {
 		binding->records[RECORD_SEND_CQ] = 0;
 		binding->records[RECORD_RECV_CQ] = 0;
 	}

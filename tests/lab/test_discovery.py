@@ -163,7 +163,7 @@ def test_rows_are_marked_until_a_dump_is_whole(lab, model):
 def test_reports_go_on_while_many_qps_are_listed(lab, model):
     load = lab.workload("open mlx5_0", "idle 100", *PAIR[1:])
     reports = lab.spawn(RDMASNOOP, *lab.options, "-j", "-p", load.pid, "--max-queries", 20,
-                        "--source", "probe")
+                        "--source", "probe", "--by", "process")
     rows = [json.loads(reports.stdout.readline())["rows"][0]]
     while rows[-1]["accuracy"] != "exact":
         assert NOT_ALL_LISTED in rows[-1]["note"] and len(rows) < 60

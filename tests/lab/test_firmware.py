@@ -16,13 +16,12 @@ def busiest_second(commands):
 @pytest.mark.every_stack
 def test_tools_share_one_limit_and_still_count_exactly(lab, model):
     lab.workload("open mlx5_0", "idle 150")
-    load = lab.workload("open mlx5_0")
     start = model.mark()
     snoops = [lab.snoop("-j", "0.1", wait=False) for _ in range(2)]
     for snoop in snoops:
         snoop.wait_ready()
     end = model.mark()
-    load.do(*PAIR[1:])
+    load = lab.workload(*PAIR)
     snoops[0].next_report()
     again = model.mark()
     load.do("mix 100")
