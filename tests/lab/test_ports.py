@@ -86,7 +86,9 @@ def test_restricted_counters_are_not_asked_for_again(model, restricted):
     assert refusals() == before
     lines = run(RDMASNOOP, "ports", "-j", "-d", "mlx5_0", "10ms", "20").stdout.splitlines()
     [row] = json.loads(lines[-1])["rows"]
-    assert (row["tx_bytes"], row["errors"], row["counters"]["symbol_error"]) == (0, None, None)
+    assert (row["tx_bytes"], row["counters"]["symbol_error"]) == (0, None)
+    # The errors among the hw_counters can still be read.
+    assert "errors" in row["partial"] and "cannot be read" in row["note"]
     assert refusals() - before == list(row["counters"].values()).count(None)
 
 

@@ -35,12 +35,14 @@ def test_queries_are_rationed_and_go_to_what_moves(lab, model):
     snoop = lab.snoop("-j", "-p", load.pid, "--max-queries", "20", "0.5")
     start, before = time.monotonic(), model.commands()["QUERY_QP"]
     target = load.ends[1]["qpn"]
-    while not any(row["passive"] and row["rq_psns"] for row in snoop.rows(qpn=target)[-3:-2]):
+    rows = []
+    while not any(row["passive"] and row["rq_psns"] for row in rows[-3:-2]):
         assert time.monotonic() < start + 60
         load.do("burst 16 1")
         time.sleep(0.1)
+        rows = snoop.rows(qpn=target)
 
     made = model.commands()["QUERY_QP"] - before
     assert 0 < made <= 20 * (time.monotonic() - start + 1)
-    assert all(row["rq_psns"] for row in snoop.rows(qpn=target)[-3:])
+    assert not {row["rq_psns"] for row in rows[-3:]} & {0, None}
     assert None in {row["rq_psns"] for row in snoop.reports()[-1]["rows"]}
