@@ -3,6 +3,7 @@
 #include "eq.h"
 #include "qp.h"
 
+#define SMI_QPN 0
 #define GSI_QPN 1
 
 /* A card's vendor syndromes are not documented. These are values that are often reported. */
@@ -22,6 +23,8 @@ struct qp *qp_find(u32 qpn)
 
 u32 qp_wire_number(const struct qp *qp)
 {
+	if (qp->type == QP_SMI)
+		return SMI_QPN;
 	return qp->type == QP_GSI ? GSI_QPN : qp->number;
 }
 

@@ -7,7 +7,7 @@
 
 struct tally {
 	const char *type;
-	u32 number; /* the firmware's, which differs from the QPN for QP 1 */
+	u32 number; /* the firmware's, which differs from the QPN for QP 0 and QP 1 */
 	u32 uid, peer;
 	bool devx, destroyed;
 	u64 wrs[KINDS], bytes[KINDS];

@@ -268,14 +268,15 @@ class Snoop:
         wait_for(lambda: self.ready.exists() or self.process.poll() is not None, "the ready file")
         assert self.ready.exists(), self.err.read_text()
 
-    def reports(self):
-        return [json.loads(line) for line in self.out.read_text().split("\n")[:-1]]
+    def reports(self, last=0):
+        """All the whole ones so far, or only the last few."""
+        return [json.loads(line) for line in self.out.read_text().split("\n")[:-1][-last:]]
 
     def next_report(self):
         """Waits for a report of an interval that began after this call."""
         seen = self.out.read_text().count("\n")
         wait_for(lambda: self.out.read_text().count("\n") >= seen + 2, "a report")
-        return self.reports()[-1]
+        return self.reports(last=1)[0]
 
     def finish(self):
         assert self.process.wait(PATIENCE) == 0, self.err.read_text()

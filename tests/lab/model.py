@@ -59,7 +59,7 @@ class Model:
     def tally(self, since=None):
         """{qpn: entry} for every QP and DCT, destroyed or not; QP 1 is the GSI QP.
 
-        An entry has `type` (RC, UC, UD, XRC_INI, XRC_TGT, DCI, DCT, GSI or UMR), `devx`,
+        An entry has `type` (RC, UC, UD, XRC_INI, XRC_TGT, DCI, DCT, SMI, GSI or UMR), `devx`,
         `destroyed`, `peer`, `uid`, the COUNTS, and `ops` as a row of rdmasnoop's has. `errors`
         leaves out `flushes`. With `since`, an earlier tally, the counts are of what came after it.
         """

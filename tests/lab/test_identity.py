@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (ADDRESS, DEVICES, HAS_BTF, MLX5_GID_LID, RDMASNOOP, SANITIZED, accuracies,
-                     hiding, posted, resources, run, wait_for)
+from harness import (ADDRESS, DEVICES, HAS_BTF, IS_INFINIBAND, MLX5_GID_LID, RDMASNOOP, SANITIZED,
+                     accuracies, hiding, posted, resources, run, wait_for)
 
 NOBODY = 65534
 
@@ -40,7 +40,8 @@ def test_qps_agrees_with_iproute2_for_root_and_for_anyone(lab):
     as_root = list_qps()
     for rows in as_root, list_qps(user=NOBODY):
         assert describe(rows) == as_iproute2_describes()
-        assert len(rows) == len(load.ends) + len(DEVICES)
+        # Each port has a QP 1, and an InfiniBand one a QP 0.
+        assert len(rows) == len(load.ends) + len(DEVICES) + IS_INFINIBAND
         # The threads that made them have exited, and a child holds the device open too.
         assert {(row["pid"], row["comm"], row["uid"]) for row in rows} == {
             (load.pid, "workload", 0), (None, "[ib_core]", None)}

@@ -40,7 +40,9 @@ def test_queries_are_rationed_and_go_to_what_moves(lab, model):
         assert time.monotonic() < start + 60
         load.do("burst 16 1")
         time.sleep(0.1)
-        rows = snoop.rows(qpn=target)
+        # Parsing every report would take so long that an interval could pass with no traffic.
+        rows = [row for report in snoop.reports(last=3) for row in report["rows"]
+                if row["qpn"] == target]
 
     made = model.commands()["QUERY_QP"] - before
     assert 0 < made <= 20 * (time.monotonic() - start + 1)

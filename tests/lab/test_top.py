@@ -79,6 +79,8 @@ def test_from_ports_down_to_a_failure(lab):
         screen.press("Escape")
         screen.expect(r"\[qp\]")
         screen.press("Left", "c")
+        screen.expect(r"^mlx5_0/1 +port_xmit_data +[1-9]")
+        screen.press("/", "s", "e", "n", "t", "Enter")
         screen.expect(r"^rxe0/1 +sent_pkts +[1-9]")
         screen.press("q")
         screen.expect_restored(0)

@@ -27,7 +27,7 @@ struct rig {
 	struct ibv_pd *pd;
 	struct ibv_mr *mr;
 	struct ibv_ah *ah;
-	bool is_roce;
+	struct ibv_ah_attr address;
 	struct ibv_cq *cq;
 	struct ibv_qp *qp;
 	struct mlx5dv_qp queue;

@@ -38,7 +38,6 @@ unsigned int pick(struct rig *rig, unsigned int choices)
 void rig_open(struct rig *rig, const char *device)
 {
 	uint8_t *buffer = malloc(BUFFER_SIZE);
-	struct ibv_ah_attr address;
 
 	rig->context = open_by_name(device);
 	CHECK(rig->context && buffer);
@@ -49,19 +48,19 @@ void rig_open(struct rig *rig, const char *device)
 	rig->cq = ibv_create_cq(rig->context, 4 * DEPTH, NULL, NULL, 0);
 	CHECK(rig->pd && rig->cq);
 	rig->mr = ibv_reg_mr(rig->pd, buffer, BUFFER_SIZE, IBV_ACCESS_LOCAL_WRITE);
-	CHECK(own_address(rig->context, &address));
-	rig->is_roce = address.is_global;
-	rig->ah = ibv_create_ah(rig->pd, &address);
+	CHECK(own_address(rig->context, &rig->address));
+	rig->ah = ibv_create_ah(rig->pd, &rig->address);
 	CHECK(rig->mr && rig->ah);
 }
 
 static struct ibv_qp *create(struct rig *rig, const struct subject *subject)
 {
+	bool receives = subject->type != IBV_QPT_DRIVER && subject->type != IBV_QPT_XRC_SEND;
 	struct ibv_qp_init_attr_ex attr = {
 		.qp_type = subject->type,
 		.send_cq = rig->cq,
 		.recv_cq = rig->cq,
-		.cap = { DEPTH, subject->type != IBV_QPT_DRIVER, MOST_SGES, 1, MOST_INLINE },
+		.cap = { DEPTH, receives, MOST_SGES, receives, MOST_INLINE },
 		.sq_sig_all = 1,
 		.comp_mask = IBV_QP_INIT_ATTR_PD,
 		.pd = rig->pd,
@@ -92,35 +91,52 @@ static struct ibv_qp *create(struct rig *rig, const struct subject *subject)
 	return mlx5dv_create_qp(rig->context, &attr, &own);
 }
 
-static int mask_for_init(const struct subject *subject)
+/* The attributes that a QP needs to reach INIT, RTR or RTS. */
+static int mask_for(const struct subject *subject, enum ibv_qp_state state)
 {
-	const int mask = IBV_QP_STATE | IBV_QP_PORT | IBV_QP_PKEY_INDEX;
+	bool datagram = subject->type == IBV_QPT_UD, dc = subject->type == IBV_QPT_DRIVER;
+	const int path = IBV_QP_AV | IBV_QP_PATH_MTU;
+	const int retries =
+		IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
 
 	if (subject->transport == WQE_IPOIB)
-		return IBV_QP_STATE;
+		return 0;
 	if (subject->transport == WQE_ETHERNET)
-		return IBV_QP_STATE | IBV_QP_PORT;
-	if (subject->type == IBV_QPT_DRIVER)
-		return mask;
-	return mask | (subject->type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
+		return state == IBV_QPS_INIT ? IBV_QP_PORT : 0;
+	if (state == IBV_QPS_RTS)
+		return IBV_QP_SQ_PSN | (datagram || subject->type == IBV_QPT_UC ? 0 : retries);
+	if (dc)
+		return state == IBV_QPS_INIT ? IBV_QP_PORT | IBV_QP_PKEY_INDEX : path;
+	if (state == IBV_QPS_INIT)
+		return IBV_QP_PORT | IBV_QP_PKEY_INDEX |
+		       (datagram ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
+	if (datagram)
+		return 0;
+	return path | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+	       (subject->type == IBV_QPT_RC ? IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER : 0);
 }
 
 bool rig_supports(const struct rig *rig, const struct subject *subject)
 {
-	return subject->transport != (rig->is_roce ? WQE_IPOIB : WQE_ETHERNET);
+	return subject->transport != (rig->address.is_global ? WQE_IPOIB : WQE_ETHERNET);
 }
 
 /* It is left in the error state, where the device flushes each WR whatever it asks for. */
 void rig_make_qp(struct rig *rig, const struct subject *subject)
 {
-	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT, .port_num = 1 };
+	struct ibv_qp_attr attr = { .port_num = 1,
+				    .path_mtu = IBV_MTU_1024,
+				    .ah_attr = rig->address };
 	struct mlx5dv_obj object = { .qp.out = &rig->queue };
 
 	CHECK(!rig->qp || !ibv_destroy_qp(rig->qp));
 	rig->subject = subject;
 	rig->qp = create(rig, subject);
 	CHECK(rig->qp);
-	CHECK(!ibv_modify_qp(rig->qp, &attr, mask_for_init(subject)));
+	/* libmlx5 takes no WR until the QP has been in RTS. */
+	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
+		CHECK(!ibv_modify_qp(rig->qp, &attr,
+				     IBV_QP_STATE | mask_for(subject, attr.qp_state)));
 	attr.qp_state = IBV_QPS_ERR;
 	CHECK(!ibv_modify_qp(rig->qp, &attr, IBV_QP_STATE));
 	object.qp.in = rig->qp;
