@@ -158,8 +158,8 @@ build/fuzz/%: build/fuzzed/tests/fuzz/%.o $(COMMON_CODE:%.c=build/fuzzed/%.o)
 	$(CLANG) $(SANITIZE) -fsanitize=fuzzer $^ $(USER_LIBS) -o $@
 
 demo:
-	scripts/setup build lab
-	$(MAKE) -j$$(nproc) all
+	scripts/setup build lab demo
+	$(MAKE) -j$$(nproc) all build/workload
 	scripts/lab --fast scripts/guest/demo
 
 # $(call lanes,SUITES,PURPOSES) installs and builds for the suites of scripts/lanes, and runs them.
@@ -207,7 +207,8 @@ PYTEST := $(PYTHON) -B -m pytest
 test-cli: build/rdmasnoop build/sanitized/rdmasnoop
 	$(PYTEST) tests/cli
 
-BENCHMARKS ?= mlx5 rxe estimates probes idle scale scale-no-btf owners report
+BENCHMARKS ?= mlx5 rxe estimates probes idle scale scale-no-btf firmware firmware-no-btf owners \
+	report
 
 # The last needs no guest.
 bench:
@@ -216,6 +217,7 @@ bench:
 	@missed=0; for name in $(BENCHMARKS); do \
 		guest=$$([ $$name = report ] || echo scripts/lab --fast --parallel -t 1800); \
 		case $$name in *-no-btf) guest="$$guest --no-btf" ;; esac; \
+		case $$name in firmware*) guest="$$guest --devices 8" ;; esac; \
 		$$guest env PYTHONPATH=tests/lab:tests/common $(PYTHON) -B tests/bench $$name || \
 			missed=1; \
 	done; exit $$missed

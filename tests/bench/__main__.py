@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import estimates
+import firmware
 import idle
 import owners
 import probes
@@ -23,6 +24,8 @@ BENCHMARKS = {
     "idle": idle.with_many_qps,
     "scale": scale.with_many_processes,
     "scale-no-btf": scale.with_many_processes,
+    "firmware": firmware.of_every_command,
+    "firmware-no-btf": firmware.of_every_command,
     "owners": owners.that_come_and_go,
     "report": report.on_ten_times_the_input,
 }
