@@ -7,8 +7,11 @@
 #include "host/firmware.h"
 #include "util/util.h"
 
-/* Of a report's share: the most for traffic, and the least for links and health. */
-#define TRAFFIC_PART 0.75
+/*
+ * Of a report's share: the most for traffic, which fits eight ports' bytes into each of a
+ * recording's intervals; and the least for links and health.
+ */
+#define TRAFFIC_PART 0.8
 #define SLOW_PART 0.125
 /* A figure takes two readings in a row, so ports that take turns keep theirs for this many. */
 #define READINGS_PER_TURN 5
@@ -114,8 +117,14 @@ void schedule_read(struct schedule *schedule, struct port_meter **meters, size_t
 	credit = schedule->credit = MIN(schedule->credit + income, income);
 	read_tier(&reading, LINKS);
 	read_tier(&reading, TIER_HEALTH);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		struct port *port = &meters[i]->port;
+
 		meter_finish(meters[i]);
+		/* No later reading will make up for this one. */
+		for (int sum = TRAFFIC_SUMS; sum < PORT_SUMS; sum++)
+			port->totals[sum].partial |= schedule->is_final && port->health_is_late;
+	}
 
 	if (!reading.slow_is_wanting)
 		income = MIN(income, credit - schedule->credit);
