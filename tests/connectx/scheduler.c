@@ -11,8 +11,8 @@
 /* A QP has this many WRs carried out before others get their turn. */
 #define BURST 256
 #define STAYS_BUSY_NS (100 * MILLISECOND)
-/* 10,000 quiet QPs are thus all polled in 20 ms. */
-#define QUIET_POLL_EVERY_NS (2 * MICROSECOND)
+/* 10,000 quiet QPs are thus all polled in 80 ms. */
+#define QUIET_POLL_EVERY_NS (8 * MICROSECOND)
 #define MIN_QUIET_POLLS 64
 /* The nap is a share of the time since the last work, within these bounds. */
 #define NAP_SHARE 8
