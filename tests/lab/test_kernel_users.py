@@ -3,11 +3,10 @@ from pathlib import Path
 
 import pytest
 
+import nvme
 from harness import (ADDRESS, HAS_BTF, NO_FENTRY, accuracies, add_up, calls, hooked, resources, run,
                      wait_for)
 
-NQN = "rdmasnoop-test"
-NVMET = Path("/sys/kernel/config/nvmet")
 BLOCK, BLOCKS = 65536, 32
 MANY_READS = 1500
 
@@ -32,37 +31,10 @@ def assert_received(row, wrs, size, skipped):
     assert wrs - skipped <= counted <= wrs and counted_bytes == counted * size
 
 
-def only_gsi_qps():
-    return {qp["type"] for qp in resources("qp")} == {"GSI"}
-
-
-def connect_nvme():
-    run("nvme", "connect", "-t", "rdma", "-a", ADDRESS, "-s", 4420, "-n", NQN, "-i", 1)
-    return wait_for(lambda: list(Path("/dev").glob("nvme*n1")), "the NVMe disk")[0]
-
-
 @pytest.fixture
 def nvme_target():
-    run("modprobe", "-a", "nvmet-rdma", "nvme-rdma", "brd")
-    if not NVMET.exists():
-        run("mount", "-t", "configfs", "configfs", NVMET.parent)
-    subsystem, port = NVMET / "subsystems" / NQN, NVMET / "ports/1"
-    for directory in subsystem, subsystem / "namespaces/1", port:
-        directory.mkdir()
-    for path, value in [
-            (subsystem / "attr_allow_any_host", "1"),
-            (subsystem / "namespaces/1/device_path", "/dev/ram0"),
-            (subsystem / "namespaces/1/enable", "1"),
-            (port / "addr_trtype", "rdma"), (port / "addr_adrfam", "ipv4"),
-            (port / "addr_traddr", ADDRESS), (port / "addr_trsvcid", "4420")]:
-        path.write_text(value)
-    (port / "subsystems" / NQN).symlink_to(subsystem)
-    yield
-    run("nvme", "disconnect", "-n", NQN)
-    (port / "subsystems" / NQN).unlink()
-    for directory in port, subsystem / "namespaces/1", subsystem:
-        directory.rmdir()
-    wait_for(only_gsi_qps, "the kernel's QPs to go")
+    with nvme.target(ADDRESS):
+        yield
 
 
 @pytest.mark.every_kernel
@@ -70,13 +42,13 @@ def nvme_target():
 @pytest.mark.smoke
 def test_nvme_read(lab, nvme_target):
     early = lab.snoop("-j", "0.5")
-    late = traced_read(lab, connect_nvme())
+    late = traced_read(lab, nvme.connect(ADDRESS))
     owners = {"[ib_core]", "[nvme_rdma]", "[nvmet_rdma]"}
     assert {row["comm"] for row in early.next_report()["rows"]} == owners
     rows = late.rows()
     regions = len([mr for mr in resources("mr") if mr["comm"].strip("[]") == "nvme_rdma"])
     held = early.reports()[-1]["rows"]
-    run("nvme", "disconnect", "-n", NQN)
+    nvme.disconnect()
     early.stop()
     assert {(row["pid"], row["comm"]) for row in rows} == {(None, owner) for owner in owners}
     assert {row["peer"]["gid"] for row in rows if row["qp_type"] == "RC"} == {ADDRESS}
@@ -111,7 +83,7 @@ def test_nvme_read(lab, nvme_target):
 
 @pytest.mark.long
 def test_every_kprobe_that_a_softirq_hides_is_told_of(lab, nvme_target):
-    disk = connect_nvme()
+    disk = nvme.connect(ADDRESS)
     snoop = lab.snoop("-j", "--by", "qp", "0.5", launcher=NO_FENTRY)
     reads = 0
 
@@ -163,7 +135,7 @@ def nfs_mount(tmp_path):
     yield mount
     run("umount", "-i", mount)
     (nfsd / "threads").write_text("0\n")
-    wait_for(only_gsi_qps, "the kernel's QPs to go")
+    wait_for(nvme.only_gsi_qps, "the kernel's QPs to go")
 
 
 @pytest.mark.long
