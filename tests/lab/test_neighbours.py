@@ -51,7 +51,7 @@ def test_each_noisy_neighbour_tops_its_own_column(lab):
     assert {comm: (row["live_qps"], row["active_qps"], row["mrs"], row["mr_bytes"])
             for comm, row in last.items()} == {
         "churner": (0, 0, 2, BUFFER + 40960), "atomics": (2, 0, 1, BUFFER),
-        "bulk": (6, 0, 1, BUFFER)}
+        "bulk": (6, 0, 1, BUFFER), "[ib_core]": (1, 0, 0, 0)}
     assert max(row["active_qps"] for row in snoop.rows(comm="bulk")) == 2
 
 
