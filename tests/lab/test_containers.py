@@ -164,5 +164,5 @@ def test_container_without_the_hosts_pids_says_so(running):
     result = run("unshare", "--pid", "--fork", "--mount-proc", RDMASNOOP, "--host-root", "/", "-j",
                  "-d", "mlx5_0", "0.1", "1")
     assert "give the container the host's (--pid host, or hostPID)" in result.stderr
-    [row] = json.loads(result.stdout)["rows"]
+    [row] = [row for row in json.loads(result.stdout)["rows"] if row["comm"] != "[ib_core]"]
     assert (row["pid"], row["accuracy"], row["qps"]) == (None, "unseen", 4 * len(running))

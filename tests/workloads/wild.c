@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What a faulty program does to its own objects, short of dying of it. */
 #include <errno.h>
+#include <infiniband/mlx5dv.h>
 #include <string.h>
 
 #include "workload.h"
@@ -36,7 +37,7 @@ void wild_chains(struct pair *pair)
 						.sg_list = i % 2 ? nowhere[i / 2] : &sge,
 						.num_sge = i % 2 ? INT32_MAX : 100 };
 		/* librxe sums the list first. */
-		if (pair->device->address.is_global)
+		if (!mlx5dv_is_supported(pair->device->context->device))
 			refused = (struct ibv_send_wr){ .opcode = IBV_WR_ATOMIC_CMP_AND_SWP,
 							.next = nowhere[i / 2],
 							.sg_list = nowhere[i / 2] };
