@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import re
+import threading
 from pathlib import Path
 
 import pytest
@@ -88,6 +89,24 @@ def test_qp_1_is_never_queried_while_its_device_leaves(exclusive_mode, lab, mode
         departures += call == "gone"
     assert departures == 3 and "query" in calls
     assert "could not list" not in serve.stop().err.read_text()
+
+
+@pytest.mark.long
+@pytest.mark.every_kernel
+@pytest.mark.skipif(IS_OLDEST, reason="there QP 1 is on the first page")
+def test_dump_stops_once_its_device_begins_to_leave(lab, model):
+    lab.workload("open mlx5_0", "idle 70")
+    model.hold("QUERY_QP", 30, number=numbers(model)[30], times=1)
+    with kernel_calls(query="mlx5_ib_gsi_query_qp") as calls:
+        listing = lab.spawn(*NOBODY, RDMASNOOP, "qps", "-d", "mlx5_0")
+        wait_for(model.held, "the dump")
+        reloading = threading.Thread(target=reload_device)
+        reloading.start()
+        wait_for(lambda: "mlx5_0" not in run("rdma", "dev").stdout, "the device to begin to leave")
+        model.restore()
+        listing.wait(PATIENCE)
+    reloading.join(PATIENCE)
+    assert calls == []
 
 
 @pytest.mark.every_stack
