@@ -297,26 +297,29 @@ HOOK_ENTRY(commit_object, "rdma_alloc_commit_uobject")
 /* The next id to visit in the table of the device whose resources the reader counts. */
 __u64 table_cursor = QP_TABLE_END;
 
-/* These two return nonzero when the walk is over. */
+/* The QP in the slot that was visited last, or zero. */
+static __u64 table_qp;
+
 __verified_alone int walk_table_slot(__u64 table)
 {
-	__u64 entry, address;
+	__u64 entry = xarray_step((void *)table, &table_cursor);
 
-	if (table_cursor >= QP_TABLE_END)
-		return 1;
-	entry = xarray_step((void *)table, &table_cursor);
-	address = entry - bpf_core_field_offset(struct ib_qp, res);
-	if (entry && !bpf_map_lookup_elem(&qps, &address))
-		report_qp(EVENT_FOUND, address,
-			  (__u64)if_live(BPF_CORE_READ((struct ib_qp *)address, res.task)), 0, 0);
+	table_qp = entry ? entry - bpf_core_field_offset(struct ib_qp, res) : 0;
 	return 0;
 }
 
+/* Returns nonzero when the walk is over. */
 __verified_alone int walk_table_slots(__u64 table)
 {
-	for (int i = 0; i < TABLE_STRIDE; i++)
-		if (walk_table_slot(table))
+	for (int i = 0; i < TABLE_STRIDE; i++) {
+		if (table_cursor >= QP_TABLE_END)
 			return 1;
+		walk_table_slot(table);
+		if (table_qp && !bpf_map_lookup_elem(&qps, &table_qp))
+			report_qp(EVENT_FOUND, table_qp,
+				  (__u64)if_live(BPF_CORE_READ((struct ib_qp *)table_qp, res.task)),
+				  0, 0);
+	}
 	return 0;
 }
 
@@ -347,6 +350,7 @@ struct walk {
 	__u64 head;
 	__u64 at;
 	__u64 holder;
+	__u64 found; /* a QP to report */
 	bool has_devx;
 };
 
@@ -380,15 +384,20 @@ __verified_alone int walk_object(struct walk *walk)
 		return 0;
 	if (belongs_to(holder,
 		       BPF_CORE_READ(qp, res.task) ?: BPF_CORE_READ(object, context, res.task)))
-		report_qp(EVENT_FOUND, (__u64)qp, walk->holder, 0, 0);
+		walk->found = (__u64)qp;
 	return 0;
 }
 
+/* The QP is reported from here, as Linux 6.1 has no room on the stack for one more frame. */
 __verified_alone int walk_some(struct walk *walk)
 {
-	for (int i = 0; i < WALK_STRIDE; i++)
+	for (int i = 0; walk && i < WALK_STRIDE; i++) {
+		walk->found = 0;
 		if (walk_object(walk))
 			return 1;
+		if (walk->found)
+			report_qp(EVENT_FOUND, walk->found, walk->holder, 0, 0);
+	}
 	return 0;
 }
 

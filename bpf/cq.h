@@ -28,18 +28,6 @@ static __always_inline int cqe_parity(__u64 address, __u32 entries, __u32 entry_
 	return last & 1;
 }
 
-/* One step of the search: moves `end` on by `step` if the card has written that far. */
-__verified_alone __u32 cq_try_step(__u64 address, __u32 entries, __u32 entry_size, __u32 end,
-				   __u32 step)
-{
-	__u32 index = end + step - 1;
-
-	if (step > entries ||
-	    cqe_parity(address, entries, entry_size, index) != ((index & entries) != 0))
-		return end;
-	return end + step;
-}
-
 /*
  * The index of the next CQE that the card will write. For a CQ that has lapped its doorbell record,
  * only the slot and the parity are right, and the result is at least one lap.
@@ -54,8 +42,12 @@ __verified_alone __u32 cq_producer_index(__u64 address, __u32 entries, __u32 ent
 		end = 2 * entries;
 	else if (!polled && cqe_parity(address, entries, entry_size, 0) == 1)
 		end = entries;
-	for (int bit = CQ_SEARCH_STEPS - 1; bit >= 0; bit--)
-		end = cq_try_step(address, entries, entry_size, end, 1U << bit);
+	for (__u32 step = entries, i = 0; step && i < CQ_SEARCH_STEPS; step /= 2, i++) {
+		__u32 index = end + step - 1;
+
+		if (cqe_parity(address, entries, entry_size, index) == ((index & entries) != 0))
+			end += step;
+	}
 	return end;
 }
 
