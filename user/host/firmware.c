@@ -72,11 +72,14 @@ void firmware_set_listing(bool listing)
 	firmware.listing = listing;
 }
 
+static uint64_t reports_in_window(void)
+{
+	return WINDOW_NS / firmware.interval_ns + 1;
+}
+
 unsigned int firmware_share(void)
 {
-	uint64_t reports = WINDOW_NS / firmware.interval_ns + 1;
-
-	return MAX(firmware.limit / reports / (firmware.listing ? 2 : 1), MIN_SHARE);
+	return MAX(firmware.limit / reports_in_window() / (firmware.listing ? 2 : 1), MIN_SHARE);
 }
 
 unsigned int firmware_available(void)
@@ -128,9 +131,9 @@ bool firmware_await(unsigned int cost, unsigned int reserve, uint64_t deadline_n
 void firmware_await_report(unsigned int wanted)
 {
 	uint64_t deadline_ns = clock_ns() + WINDOW_NS + WINDOW_BIN_NS;
+	uint64_t room = MIN(wanted, firmware_share()) * reports_in_window();
 
-	wanted = MIN(wanted, firmware_share());
-	while (wanted && firmware_available() < MIN(2 * wanted, firmware.limit) &&
+	while (room && firmware_available() < MIN(room, firmware.limit) &&
 	       firmware_pause(deadline_ns))
 		;
 }

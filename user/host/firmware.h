@@ -40,7 +40,7 @@ unsigned int firmware_available(void);
 bool firmware_take(unsigned int cost, unsigned int reserve);
 /* The same, but waits for room. Gives up at the deadline, or if SIGINT or SIGTERM is pending. */
 bool firmware_await(unsigned int cost, unsigned int reserve, uint64_t deadline_ns);
-/* Waits likewise until the first report could have its share, or as much of it as is `wanted`. */
+/* Waits likewise until the first reports could each have as much of their share as is `wanted`. */
 void firmware_await_report(unsigned int wanted);
 /* For commands whose number is known only afterwards. */
 void firmware_charge(unsigned int cost);

@@ -12,6 +12,8 @@
 
 /* When there are too many QPs, one query in so many goes to whichever has waited longest. */
 #define FAIR_SHARE 4
+/* This part of the limit is left besides the reserve, for ports that begin to carry traffic. */
+#define HEADROOM_PART 16
 /* The rounds between reports each go through every QP. */
 #define SHORTEST_PERIOD_NS (50 * NS_PER_MS)
 
@@ -109,7 +111,7 @@ static bool ask(struct queries *queries, struct qp *qp, unsigned int reserve)
 
 bool queries_ask(struct queries *queries, struct qp *qp)
 {
-	return ask(queries, qp, queries->reserve);
+	return ask(queries, qp, queries->reserve + firmware_limit() / HEADROOM_PART);
 }
 
 /* Queries read events, which add to the registry's list, so rounds go by a copy of it. */
