@@ -26,6 +26,8 @@ struct {
 	__type(value, struct batch);
 } batches SEC(".maps");
 
+_Static_assert(__builtin_offsetof(struct batch, live) == BATCH_LIVE_OFFSET, "see shared.h");
+
 /* User space corrects it when it clears a process's entries away. */
 __u32 kept_batches;
 

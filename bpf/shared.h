@@ -313,6 +313,9 @@ struct batch_key {
 	__u64 handle; /* zero: the call that the thread is in */
 };
 
+/* Where a batch says, in 32 bits, whether it is in use. The rest of it is the programs' own. */
+#define BATCH_LIVE_OFFSET 72
+
 /* No device takes more in one request; the bound is for the verifier, and against garbage. */
 #define MAX_SGES 128
 /* A chain is walked in two nested loops of this length, which keeps verification short. */

@@ -103,6 +103,20 @@ static void a_reset_is_not_taken_for_movement(void **state)
 	assert_true(moved.psn_moved && !reset.psn_moved);
 }
 
+static void packets_with_no_post_are_no_exact_zero(void **state)
+{
+	struct qp qp = probed_at(MS(150));
+
+	qp.psn_moved = true;
+	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_UNSEEN);
+	/* A call that is under way has until the next report to return. */
+	qp.sends.in_post = true;
+	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_EXACT);
+	accuracy_reported(&qp, MS(300));
+	qp.sends.in_post = true;
+	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_UNSEEN);
+}
+
 static void every_loss_is_told(void **state)
 {
 	struct qp_cell missed = { CELL_MISSED, MISS_TOO_LONG, .total.count = 1 };
@@ -143,6 +157,7 @@ int main(void)
 		cmocka_unit_test(a_gap_is_reported_once_even_if_learnt_late),
 		cmocka_unit_test(an_unmoved_sequence_number_clears_late_probes),
 		cmocka_unit_test(a_reset_is_not_taken_for_movement),
+		cmocka_unit_test(packets_with_no_post_are_no_exact_zero),
 		cmocka_unit_test(every_loss_is_told),
 		cmocka_unit_test(silence_on_efa_is_not_a_zero),
 	};

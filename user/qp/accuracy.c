@@ -63,8 +63,10 @@ struct quality accuracy_of_sends(const struct qp *qp, const struct interval_fact
 
 	if (quality.accuracy >= ACCURACY_PARTIAL || qp->sends.sampled)
 		return quality;
-	/* A report later, since the call that moved it may not have returned by the first. */
-	if (qp->psn_had_moved && !qp->sends.sees_all && !cells_have_posts(qp))
+	/* The call that moved the PSN may not have returned yet, and is given until the next
+	 * report. */
+	if ((qp->psn_had_moved || (qp->psn_moved && !qp->sends.in_post)) && !qp->sends.sees_all &&
+	    !cells_have_posts(qp))
 		return (struct quality){
 			ACCURACY_UNSEEN,
 			"the QP sends packets, but no post was seen: its owner may write the queue itself"
@@ -102,6 +104,7 @@ static void start_interval(struct watch *watch)
 	watch->span_ns = 0;
 	watch->wrap_blocks = 0;
 	watch->sampled = false;
+	watch->in_post = false;
 }
 
 void accuracy_reported(struct qp *qp, uint64_t now_ns)

@@ -28,6 +28,7 @@ struct watch {
 	uint64_t span_ns;  /* from the last look at its queue for the last report, to this one's */
 	uint64_t wrap_blocks; /* if the doorbell may have wrapped, how far it was seen to move */
 	bool sampled;	      /* the probes were off for some of it */
+	bool in_post;	      /* as it closed, the owner was in a call that has yet to be counted */
 };
 
 /* The requests of one kind and size bucket, as in the `counts` map. */

@@ -12,6 +12,7 @@
 
 #include "host/proc.h"
 #include "host/system.h"
+#include "qp/cells.h"
 #include "qp/verbs.h"
 #include "source/ucx.h"
 #include "util/util.h"
@@ -211,15 +212,26 @@ static void probe_collect(void *context, bool last)
 {
 	struct probe *self = context;
 	struct registry *registry = self->prober.settings.registry;
-	struct owner *owner;
+	struct owner *owner, *asked = NULL;
+	bool in_post = false;
 	struct qp *qp;
 
 	(void)last;
 	if (!self->prober.budget)
 		return;
 	budget_lock(self->prober.budget);
-	LIST_FOREACH(qp, &registry->qps, link)
+	LIST_FOREACH(qp, &registry->qps, link) {
 		qp->sends.sampled = account_of(qp) && account_of(qp)->was_off;
+		/* This comes after the queries and before the counts are read; see qp/accuracy.c.
+		 */
+		if (!account_of(qp) || !qp->psn_moved || qp->psn_had_moved || cells_have_posts(qp))
+			continue;
+		if (asked != qp->owner)
+			in_post = uprobes_are_in_post(self->prober.uprobes,
+						      (pid_t)qp->owner->identity.pid);
+		asked = qp->owner;
+		qp->sends.in_post = in_post;
+	}
 	if (self->ucx)
 		ucx_collect(self->ucx);
 	LIST_FOREACH(owner, &registry->owners.list, link)

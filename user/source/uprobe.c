@@ -280,6 +280,35 @@ static void drop_batches(const struct probe_bpf *object, uint32_t pid)
 		object->bss->kept_batches = others;
 }
 
+struct post_search {
+	uint32_t pid;
+	bool found;
+};
+
+static void look_for_post(void *context, const void *key, const void *batch)
+{
+	struct post_search *search = context;
+	uint32_t live;
+
+	memcpy(&live, (const char *)batch + BATCH_LIVE_OFFSET, sizeof(live));
+	search->found |= live && ((const struct batch_key *)key)->pid == search->pid;
+}
+
+static bool has_live_batch(const struct probe_bpf *object, uint32_t pid)
+{
+	struct post_search search = { pid, false };
+
+	if (object)
+		entries_each(bpf_map__fd(object->maps.batches), sizeof(struct batch_key),
+			     bpf_map__value_size(object->maps.batches), look_for_post, &search);
+	return search.found;
+}
+
+bool uprobes_are_in_post(const struct uprobes *uprobes, pid_t pid)
+{
+	return has_live_batch(uprobes->multi, pid) || has_live_batch(uprobes->single, pid);
+}
+
 void uprobes_detach(struct uprobes *uprobes, struct uprobe_target *target, bool wait)
 {
 	for (size_t i = 0; i < target->count; i++)

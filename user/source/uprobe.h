@@ -39,6 +39,8 @@ bool uprobes_need_addresses(const struct uprobes *uprobes);
 int uprobes_tell_address(struct uprobes *uprobes, const struct uprobe_target *target,
 			 uint64_t address, unsigned int role);
 void uprobes_forget_addresses(struct uprobes *uprobes, const struct uprobe_target *target);
+/* Whether one of the process's threads is in a post, whose requests count once it returns. */
+bool uprobes_are_in_post(const struct uprobes *uprobes, pid_t pid);
 /* With `wait`, the probes are gone on return, as they must be before others take their place. */
 void uprobes_detach(struct uprobes *uprobes, struct uprobe_target *target, bool wait);
 
