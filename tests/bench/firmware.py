@@ -5,8 +5,7 @@ from pathlib import Path
 
 from figures import verdict
 from harness import RDMASNOOP, wait_for
-from model import Model
-from test_firmware import busiest_second
+from model import Model, busiest_second
 from screen import Screen
 from tenants import NOBODY
 

@@ -8,6 +8,7 @@
  *   port | commands              the port's counts; the count of each command
  *   log                          flushes commands.log, and gives its size, the time and the
  *                                number of answers that are being delayed
+ *   lid NUMBER                   an InfiniBand port's LID
  *   link 0|1 | reuse 0|1         the link; whether new QPs get the lowest free number
  *   drop QPN 0|1                 loses all packets from and to a QP
  *   delay QPN MICROSECONDS       holds each WR of a QP for at least that long
@@ -69,6 +70,12 @@ static const char *set_link(const struct request *request)
 	return NULL;
 }
 
+static const char *set_lid(const struct request *request)
+{
+	port_set_lid(request->arguments[0]);
+	return NULL;
+}
+
 static const char *set_reuse(const struct request *request)
 {
 	qp_reuse_numbers(request->arguments[0]);
@@ -125,6 +132,7 @@ static const char *restore(const struct request *request)
 	qp_clear_faults();
 	qp_reuse_numbers(false);
 	port_set_link(true);
+	port_set_lid(0);
 	return NULL;
 }
 
@@ -144,6 +152,7 @@ static const struct verb {
 	{ "log", 0, show_log },	     { "link", 1, set_link },	{ "reuse", 1, set_reuse },
 	{ "drop", 2, drop },	     { "delay", 2, delay },	{ "refuse", 3, refuse },
 	{ "hold", 4, hold },	     { "restore", 0, restore }, { "forget", 0, forget },
+	{ "lid", 1, set_lid },
 };
 
 /* A number, or the name of a command. */

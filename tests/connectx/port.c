@@ -2,7 +2,7 @@
 /*
  * The port: its link, addresses, registers and traffic counters. A register that is not modelled
  * reads as it was asked for, so error counters are 0. There is no subnet manager: an InfiniBand
- * port is active with a fixed LID.
+ * port is active with a LID of its own.
  */
 #include <inttypes.h>
 
@@ -52,6 +52,7 @@ enum {
 static struct {
 	bool infiniband, up;
 	u32 unit, mtu;
+	u16 given_lid;
 	u64 packets, octets;
 	u8 addresses[ROCE_ADDRESSES][SIZE(roce_addr_layout)];
 } port;
@@ -82,9 +83,14 @@ void port_set_link(bool up)
 	eq_raise_port(up);
 }
 
+void port_set_lid(u16 lid)
+{
+	port.given_lid = lid;
+}
+
 u16 port_lid(void)
 {
-	return port.infiniband ? FIRST_LID + port.unit : 0;
+	return port.infiniband ? port.given_lid ?: FIRST_LID + port.unit : 0;
 }
 
 const u8 *port_roce_address(u32 index)

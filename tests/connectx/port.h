@@ -13,6 +13,8 @@ bool port_is_infiniband(void);
 bool port_is_up(void);
 void port_set_link(bool up);
 /* 0 on RoCE. */
+/* As a subnet manager would, but with no event. Zero gives the first LID back. */
+void port_set_lid(u16 lid);
 u16 port_lid(void);
 /* A roce_addr_layout. */
 const u8 *port_roce_address(u32 index);

@@ -55,3 +55,17 @@ def second_link():
     yield
     harness.run("rdma", "link", "delete", "rxe1")
     harness.run("ip", "link", "delete", "lab1")
+
+
+@pytest.fixture
+def exclusive_mode():
+    """Each device is in one network namespace. Ask for it before `lab`, so that it ends last."""
+    def switch(mode):
+        # The kernel refuses while any other namespace exists, and ends them in its own time.
+        harness.wait_for(lambda: not harness.run("rdma", "system", "set", "netns", mode,
+                                                 check=False).returncode, f"{mode} mode")
+
+    switch("exclusive")
+    yield
+    switch("shared")
+    harness.bring_up("mlx5_0")

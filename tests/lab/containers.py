@@ -69,7 +69,9 @@ def daemonset_command(pod):
                "--cap-drop", ",".join(security["capabilities"]["drop"]),
                "--cap-add", ",".join(security["capabilities"]["add"])]
     for mount in container["volumeMounts"]:
-        options += ["-v", f"{sources[mount['name']]}:{mount['mountPath']}:ro"]
+        Path(sources[mount["name"]]).mkdir(exist_ok=True)
+        mode = "ro" if mount.get("readOnly") else "rw"
+        options += ["-v", f"{sources[mount['name']]}:{mount['mountPath']}:{mode}"]
     # The guest has no network to give it but its own.
     return [*PODMAN, "run", "--rm", *LIMITS, *options, "--network", "host", "--env",
             "LD_LIBRARY_PATH=/opt/lib", "--rootfs", make_root(RDMASNOOP), "/rdmasnoop",

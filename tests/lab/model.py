@@ -3,6 +3,7 @@
 A control is in force when its call returns, and counts include all that was posted before it.
 Commands are named as in mlx5_ifc.h, without MLX5_CMD_OP_, or by their opcodes.
 """
+import bisect
 import collections
 import fcntl
 import json
@@ -17,6 +18,13 @@ COUNTS = ("wqebbs", "sq_psns", "rq_psns", "errors", "flushes", "abandoned")
 # `time` is in seconds, on the clock of Model.mark(). ACCESS_REG's object is its register.
 Command = collections.namedtuple("Command", "time name uid modifier object status")
 Mark = collections.namedtuple("Mark", "time size")
+
+
+def busiest_second(commands):
+    """The most commands within any one second."""
+    times = sorted(command.time for command in commands)
+    return max((bisect.bisect_left(times, start + 1) - index for index, start in enumerate(times)),
+               default=0)
 
 
 class ModelError(Exception):
@@ -98,6 +106,9 @@ class Model:
     def set_link(self, up):
         """The driver learns of it a moment later, by an event."""
         self.ask("link", int(up))
+
+    def set_lid(self, lid):
+        self.ask("lid", lid)
 
     def drop(self, qpn, dropping=True):
         """Loses all packets from and to a QP. A reliable sender retries until it times out."""

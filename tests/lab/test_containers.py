@@ -146,7 +146,8 @@ def test_prometheus_scrapes_rdmasnoop_in_a_container(lab, running):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("missing", CAPABILITIES)
+# The last is needed only before Linux 5.11; see test_discovery.py.
+@pytest.mark.parametrize("missing", [name for name in CAPABILITIES if name != "SYS_RESOURCE"])
 def test_each_capability_is_needed(lab, missing):
     load = lab.workload("open mlx5_0", *QPS, launcher=NOBODY)
     kept = ",".join(f"+{name.lower()}" for name in CAPABILITIES if name != missing)

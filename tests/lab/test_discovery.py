@@ -14,7 +14,6 @@ from harness import IS_OLDEST, NO_FENTRY, PATIENCE, RDMASNOOP, accuracies, bring
 from metrics import page, total
 from screen import Screen
 from tenants import NOBODY, PAIR
-from test_tenants import exclusive_mode  # noqa
 
 TRACING = Path("/sys/kernel/tracing")
 NOT_ALL_LISTED = "not every QP has been listed"
@@ -238,11 +237,11 @@ def test_mrs_are_not_dumped_while_one_moves_between_pds(lab):
 @pytest.mark.skipif(not IS_OLDEST, reason="BPF maps count as locked memory only before Linux 5.11")
 def test_limit_on_locked_memory_is_named_and_the_deployments_lift_it(lab):
     def start(limit, *more):
-        kept = ",".join(f"+{name}" for name in ("sys_admin", "sys_ptrace", "dac_read_search", *more))
+        kept = ",".join(["+sys_admin", "+sys_ptrace", "+dac_read_search", *more])
         return run("prlimit", f"--memlock={limit}", "setpriv", f"--bounding-set=-all,{kept}",
                    RDMASNOOP, "0.1", 1, check=False)
 
     refused = start(65536)
     assert refused.returncode == 1 and "ulimit -l" in refused.stderr
     # As the unit has it, and as the DaemonSet does.
-    assert start("unlimited").returncode == start(65536, "sys_resource").returncode == 0
+    assert start("unlimited").returncode == start(65536, "+sys_resource").returncode == 0

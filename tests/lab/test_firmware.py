@@ -2,15 +2,8 @@
 import pytest
 
 from harness import IS_INFINIBAND, accuracies, posted, wait_for
+from model import busiest_second
 from tenants import PAIR
-
-
-def busiest_second(commands):
-    """The most commands within any one second."""
-    import bisect
-    times = sorted(command.time for command in commands)
-    return max((bisect.bisect_left(times, start + 1) - index for index, start in enumerate(times)),
-               default=0)
 
 
 @pytest.mark.every_stack

@@ -46,7 +46,8 @@ class Job(threading.Thread):
 
     def run(self):
         with contextlib.suppress(ConnectionError), self.listener:
-            self.relay(self.listener.accept()[0], socket.create_connection(("127.0.0.1", self.port)))
+            client = self.listener.accept()[0]
+            self.relay(client, socket.create_connection(("127.0.0.1", self.port)))
 
     def relay(self, client, server):
         with client, server:

@@ -163,19 +163,6 @@ def packets(rows):
     return sum(row["sq_psns"] or 0 for row in rows)
 
 
-@pytest.fixture
-def exclusive_mode():
-    def switch(mode):
-        # The kernel refuses while any other namespace exists, and ends them in its own time.
-        wait_for(lambda: not run("rdma", "system", "set", "netns", mode, check=False).returncode,
-                 f"{mode} mode")
-
-    switch("exclusive")
-    yield
-    switch("shared")
-    wait_for(host_has_the_card, "the device to come back")
-
-
 @pytest.mark.long
 @pytest.mark.every_kernel
 @pytest.mark.every_stack
