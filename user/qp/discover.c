@@ -16,10 +16,12 @@
 #include "host/proc.h"
 #include "qp/dump.h"
 #include "qp/listed.h"
+#include "util/thread.h"
 #include "util/util.h"
 
-/* Scans are spaced by the first of these, and by the second for each QP. */
+/* After a scan comes a rest: longer by a multiple of a walk's time, or for each QP of a dump. */
 #define MIN_REST_NS (100 * NS_PER_MS)
+#define WALK_REST_FACTOR 10
 #define REST_PER_QP_NS (5 * NS_PER_MS)
 /* A device that fails rests twice as long each time, up to about a minute. */
 #define MAX_DOUBLINGS 9
@@ -44,6 +46,7 @@ static void scan_all(struct discovery *discovery, bool first)
 	struct registry *registry = discovery->registry;
 	struct control *control = discovery->control;
 	bool incomplete = first || registry->lost_qps, walked;
+	uint64_t start_ns = thread_cpu_ns();
 
 	registry->rescan_wanted = registry->lost_qps = false;
 	discovery->skips = control_all_skips(control);
@@ -53,7 +56,8 @@ static void scan_all(struct discovery *discovery, bool first)
 	if (!walked || !first || !registry->filter->pid_count)
 		mark_all(registry, incomplete);
 	registry->rescan_wanted = false;
-	discovery->next_scan_ns = clock_ns() + MIN_REST_NS + registry->count * REST_PER_QP_NS;
+	discovery->next_scan_ns =
+		clock_ns() + MIN_REST_NS + WALK_REST_FACTOR * (thread_cpu_ns() - start_ns);
 }
 
 void discovery_begin(struct discovery *discovery)
@@ -68,13 +72,13 @@ static void end_scan(struct discovery *discovery, struct device *device, int err
 	discovery->registry->scans_unprompted++;
 	device->rescan_wanted |= err || skips != discovery->skips;
 	discovery->skips = skips;
-	device->scan_failures = err ? device->scan_failures + (err != -ENODEV) : 0;
+	if (err == -ENODEV)
+		devices_refresh(&discovery->registry->devices);
+	device->scan_failures = err && device->listed ? device->scan_failures + 1 : 0;
 	device->rescan_ns = clock_ns() + (MIN_REST_NS << MIN(device->scan_failures, MAX_DOUBLINGS));
 	if (!err) {
 		device->rescan_ns += MAX(device->qp_count, 0) * REST_PER_QP_NS;
 		device->incomplete = false;
-	} else if (err == -ENODEV) {
-		devices_refresh(&discovery->registry->devices);
 	} else if (device->scan_failures == MAX_ATTEMPTS) {
 		device->incomplete = true;
 		discovery->error = err;

@@ -139,8 +139,10 @@ static int read_page(struct dump *dump, unsigned int reserve)
 	dump->is_over = err || dump->page.is_last;
 	if (dump->page.count > nldev_page_qps())
 		firmware_charge(device_cost(dump->device, dump->page.count - nldev_page_qps()));
-	/* A query that fails takes its whole page with it. By port, trying the numbers is all that
-	 * is left. */
+	/*
+	 * A query that fails takes its whole page with it. If that happens by port too, trying the
+	 * numbers is all that is left.
+	 */
 	if (err)
 		dump->result = err;
 	set_gap(dump, err ? dump->port != 0 : may_have_skipped);
