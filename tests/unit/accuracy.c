@@ -135,6 +135,9 @@ static void every_loss_is_told(void **state)
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_EXACT);
 	qp.sends.doubt = "refused posts count too";
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_ESTIMATED);
+	qp.provisional = true;
+	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_UNSEEN);
+	qp.provisional = false;
 	qp.bound_ns = 0;
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_UNSEEN);
 }

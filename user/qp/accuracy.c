@@ -21,8 +21,13 @@ static struct quality judge(const struct qp *qp, const struct watch *watch, uint
 
 	if (watch->blind)
 		return (struct quality){ ACCURACY_UNSEEN, watch->blind };
-	if (!active_ns || qp->provisional)
+	if (!active_ns)
 		return (struct quality){ ACCURACY_EXACT, NULL };
+	if (qp->provisional)
+		return (struct quality){
+			ACCURACY_UNSEEN,
+			"the QP has only been listed so far; it is counted from its device's next listing"
+		};
 	if (!qp->bound_ns)
 		return (struct quality){ ACCURACY_UNSEEN,
 					 "the maps have no room for this QP; raise --max-qps" };

@@ -39,14 +39,22 @@ static unsigned int cost_of(const struct qp *qp)
 	return device_cost(qp->device, COST_QP_QUERY * (qp->type == QP_TYPE_RAW_PACKET ? 2 : 1));
 }
 
-/* What can be learnt with no query: from the process's own object, or from the device's absence. */
+static void read_claims(struct registry *registry, struct qp *qp)
+{
+	struct verbs_qp verbs;
+
+	if (qp->claimed && verbs_read(&verbs, qp->owner, qp->binding.by_handle.name))
+		update_from_claims(registry, qp, &verbs);
+}
+
+/* For a QP that cannot be queried: what its process's own object says, or its device's absence. */
 static void refresh(struct registry *registry, struct qp *qp)
 {
 	bool had_number = qp->identity.local.qpn != UNKNOWN;
-	struct verbs_qp verbs;
 
-	if (qp->claimed && qp->stale && verbs_read(&verbs, qp->owner, qp->binding.by_handle.name))
-		update_from_claims(registry, qp, &verbs);
+	if (can_be_queried(qp))
+		return;
+	read_claims(registry, qp);
 	/* A DCT gets its number only after its last change. */
 	if (!had_number && qp->identity.local.qpn != UNKNOWN)
 		registry_changed(registry, qp);
@@ -70,6 +78,7 @@ static void query(struct queries *queries, struct qp *qp)
 
 	qp->stale = false;
 	qp->queried_ns = clock_ns();
+	read_claims(registry, qp);
 	if (!can_be_queried(qp))
 		return;
 	control_take_peek(control);

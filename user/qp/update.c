@@ -264,6 +264,18 @@ static void update_untyped(struct registry *registry, struct qp *qp, const struc
 		qp->ready_ns = event->time_ns;
 }
 
+/* It may be a QP that was in RESET when it was listed. A query can tell before a scan does. */
+static void note_unknown_change(struct registry *registry, const struct owner *owner)
+{
+	struct qp *qp;
+
+	if (!owner->selected)
+		return;
+	registry->rescan_wanted = true;
+	LIST_FOREACH(qp, &registry->qps, link)
+		qp->stale |= qp->provisional && qp->owner == owner;
+}
+
 static struct qp *update_qp(struct registry *registry, const struct event *event, bool scanning)
 {
 	struct qp *qp = registry_find_live(registry, event->binding.id.address);
@@ -275,9 +287,9 @@ static struct qp *update_qp(struct registry *registry, const struct event *event
 	    (!qp && typed && (scanning || event->kind == EVENT_MODIFY)))
 		qp = add_qp(registry, event);
 	if (!qp) {
-		if (event->kind == EVENT_MODIFY &&
-		    owners_get_process(&registry->owners, &event->owner)->selected)
-			registry->rescan_wanted = true;
+		if (event->kind == EVENT_MODIFY)
+			note_unknown_change(registry,
+					    owners_get_process(&registry->owners, &event->owner));
 		return NULL;
 	}
 	if (event->kind == EVENT_MODIFY)
