@@ -68,8 +68,7 @@ def test_qp_1_is_never_queried_while_its_device_leaves(exclusive_mode, lab, mode
     serve = lab.snoop("serve", "0.1")
     with Screen(lab.directory, *NOBODY, RDMASNOOP, "top", "0.1") as screen, kernel_calls(
             query="mlx5_ib_gsi_query_qp", leave="remove_client_context",
-            gone="mlx5_ib_destroy_gsi" if not IS_OLDEST else "mlx5_ib_gsi_destroy_qp",
-            back="add_client_context") as calls:
+            gone="mlx5_ib_destroy_gsi", back="add_client_context") as calls:
         for number, change in enumerate([move_device, reload_device, None]):
             load = lab.workload(f"name job{number}", *PAIR)
             screen.expect(rf"^ *{load.pid} job{number} .* 2 ", without=[f"job{number - 1}"])
