@@ -106,8 +106,8 @@ static struct qp *add_listed(struct search *search)
 {
 	struct registry *registry = search->registry;
 	struct qp_binding binding = {
-		/* No kernel object is at so low an address. */
-		.id.address = search->peek.address ?: (uint64_t)registry->serial,
+		/* No kernel object is at so low an address, and 0 stands for none in a notice. */
+		.id.address = search->peek.address ?: (uint64_t)registry->serial + 1,
 		.user = !search->listed->kernel_name[0],
 	};
 	struct qp *qp;
