@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import nvme
-from harness import (HAS_BTF, MLX5_ADDRESS, PATIENCE, TOP, accuracies, add_up,
+from harness import (HAS_BTF, IS_OLDEST, MLX5_ADDRESS, PATIENCE, TOP, accuracies, add_up,
                      gid_options, is_listening, posted, run, wait_for)
 
 pytestmark = [pytest.mark.matrix, pytest.mark.long]
@@ -96,7 +96,8 @@ class Tracer:
         tally, marks = self.model.tally(since=self.start), collections.defaultdict(set)
         for qpn, truth in tally.items():
             rows = self.snoop.rows(qpn=qpn)
-            if truth["devx"] or truth["type"] == "UMR":
+            unlisted = IS_OLDEST and truth["type"].startswith("XRC") and qpn in self.start
+            if truth["devx"] or truth["type"] == "UMR" or unlisted:
                 assert not rows
             elif rows or truth["ops"]:
                 assert rows, f"{truth} has no row"
@@ -182,6 +183,10 @@ def test_perftest_over_every_transport(lab, model):
         # netlink leaves out a driver's own types of QP unless it is asked for them.
         dci = [qpn for qpn, truth in model.tally().items() if truth["type"] == "DCI"]
         assert dci and all(late.snoop.rows(qpn=qpn) for qpn in dci)
+        if IS_OLDEST:
+            # There it leaves out XRC QPs whatever it is asked.
+            for end in started[3].ends:
+                assert accuracies(late.snoop.rows(pid=end.pid)) == {"unseen"}
 
 
 def ucx_job(lab, model, port, environment, test):
