@@ -80,7 +80,7 @@ def test_installed_program_counts_traffic(lab, installation):
         assert list(prefix.glob("share/man/man8/rdmasnoop.8*"))
         # It looks for the program before it looks for the device.
         refusal = run(*OUTSIDE, "rdmasnoop-hardware-check", "-d", "none", check=False)
-        assert "choose from rxe0/1" in refusal.stderr
+        assert "choose from mlx5_0/1, rxe0/1" in refusal.stderr
     assert not list(prefix.glob("bin/rdmasnoop*")) and not unit.exists()
     assert not (prefix / "share/doc/rdmasnoop").exists()
 
