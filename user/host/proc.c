@@ -232,7 +232,7 @@ void proc_each(bool (*visit)(pid_t pid, void *context), void *context)
 
 bool proc_is_running(pid_t thread)
 {
-	struct proc_stat stat;
+	struct proc_stat stat = {};
 	int err = proc_stat(thread, &stat);
 
 	return err ? err != -ESRCH : !stat.exiting;
