@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (ADDRESS, HAS_BTF, MLX5_ADDRESS, NO_FENTRY, RDMASNOOP, accuracies, add_up,
-                     calls, hooked, posted, run, wait_for)
+from harness import (ADDRESS, HAS_BTF, MLX5_ADDRESS, NO_FENTRY, PATIENCE, RDMASNOOP, accuracies,
+                     add_up, calls, hooked, posted, run, wait_for)
 from tenants import PAIR
 
 ROUNDS = 20
@@ -46,6 +46,19 @@ def test_devx_queues_without_btf(lab):
         "partial", "partial", "exact", "exact"]
     assert "may have DEVX" in rows[with_ucx.pid]["note"]
     assert "has made DEVX" in rows[maker.pid]["note"]
+
+
+@pytest.mark.no_btf
+def test_older_devx_queues_are_unseen_in_their_last_interval_too(lab):
+    load = lab.workload("open mlx5_0", "devx 0x500")
+    snoop = lab.snoop("-j", "-d", "mlx5_0", "0.3")
+    with snoop.stopped():
+        load.do("register 4096")
+        load.process.kill()
+        load.process.wait(PATIENCE)
+    snoop.next_report()
+    rows = snoop.stop().rows(pid=load.pid)
+    assert calls(rows)["reg_mr"] == 1 and "exact" not in accuracies(rows)
 
 
 @pytest.mark.no_btf

@@ -53,6 +53,7 @@ struct owner {
 	struct device **devx; /* where it has, or has had, DEVX queues */
 	size_t devx_count;
 	enum devx_doubt devx_doubt;
+	bool was_in_doubt; /* at the report before, and so for a part of this interval */
 	struct usage *usages;
 	size_t usage_count;
 };

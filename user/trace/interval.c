@@ -169,6 +169,7 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 		if (owner->ancestors && !owner->tenant.reported && interval->start_ns)
 			add_origin(snapshot, owner);
 		owner->has_rows = false;
+		owner->was_in_doubt = owner->selected && rows_has_devx_doubt(registry, owner);
 		calls_reported(owner);
 	}
 	journal_close(interval->journal, snapshot, now_ns, last);

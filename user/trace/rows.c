@@ -98,7 +98,7 @@ static void set_no_qps(struct row *row, const struct registry *registry, const s
 
 	if (count == 1 && !row->qp.device[0])
 		string_copy(row->qp.device, device->info.name);
-	if (count) {
+	if (count || owner->was_in_doubt) {
 		row->sends = (struct quality){
 			ACCURACY_UNSEEN,
 			owner->qps ?
