@@ -32,7 +32,8 @@ def test_target_of_writes_is_not_idle(lab):
 @pytest.mark.long
 def test_queries_are_rationed_and_go_to_what_moves(lab, model):
     load = lab.workload("open mlx5_0", "idle 60", "create rc post 64", "connect")
-    snoop = lab.snoop("-j", "-p", load.pid, "--max-queries", "20", "0.5")
+    # A second can hold three reports, each with 4 commands for the port and 10 for QPs.
+    snoop = lab.snoop("-j", "-p", load.pid, "--max-queries", "42", "0.5")
     start, before = time.monotonic(), model.commands()["QUERY_QP"]
     target = load.ends[1]["qpn"]
     rows = []
