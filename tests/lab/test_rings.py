@@ -115,6 +115,22 @@ def test_what_passed_unseen_is_never_exact(lab):
     assert (receiver["recv_accuracy"], received([receiver])) == ("estimated", received(lapped.ends))
 
 
+def test_partial_row_holds_only_what_was_read(lab):
+    load = lab.workload("open mlx5_0", "create rc post 16", "connect", "long 8192")
+    snoop = lab.snoop("-j", "-p", load.pid, "600")
+    with snoop.stopped():
+        # An eighth of these are long, but so are all that the queue is left with.
+        load.do(f"burst {4096 + 128} 4096")
+    time.sleep(1)
+    load.process.kill()
+    load.process.wait()
+
+    [row] = snoop.stop().rows(qpn=load.pairs[0]["sender"]["qpn"])
+    wrs, size = posted([row])["write"]
+    assert row["accuracy"] == "partial"
+    assert 0 < wrs <= 128 and size == wrs * 8192
+
+
 @pytest.mark.long
 def test_reader_goes_on_while_the_output_is_blocked(lab):
     load = lab.workload("open mlx5_0", f"create rc wr {DEPTH}", "connect", "idle 200")

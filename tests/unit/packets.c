@@ -136,6 +136,40 @@ static void packets_settle_whether_a_doorbell_wrapped(void **state)
 	}
 }
 
+static void a_scaled_sample_that_may_have_wrapped_is_no_lower_bound(void **state)
+{
+	struct qp qp = { .type = QP_TYPE_RC, .mtu = 1024 };
+
+	add(&qp, OP_WRITE, 1000, 4096);
+	qp.sends = (struct watch){ .guess = "lapped", .unread = 900, .wrap_blocks = 2000 };
+	estimate_sends(&qp, (struct psn_total){});
+	assert_null(qp.sends.lack);
+	assert_contains(qp.sends.guess, "wrapped");
+	free(qp.cells);
+}
+
+static void withdrawing_an_estimate_leaves_what_was_read(void **state)
+{
+	struct qp qp = { .mtu = 1024, .rings.sq_blocks = 4, .type = QP_TYPE_RC };
+
+	/* The packets raise the first kind, and lower the second. */
+	add(&qp, OP_WRITE, 100, 8192);
+	add(&qp, OP_WRITE, 900, 64);
+	cells_get(&qp, OP_RECV, bucket_of(64))->total = (struct cell){ 5, 320 };
+	cell_infer(&qp.cells[2], 10, 640);
+	qp.sends = (struct watch){ .guess = "lapped", .unread = 100 };
+	estimate_sends(&qp, WHOLE(2300));
+	assert_int_equal(cell_fresh(&qp.cells[1]).count, 700);
+
+	estimate_withdraw(&qp, false);
+	assert_int_equal(cell_fresh(&qp.cells[0]).bytes, 100 * 8192);
+	assert_int_equal(cell_fresh(&qp.cells[1]).count, 900);
+	assert_int_equal(cell_fresh(&qp.cells[2]).count, 15);
+	estimate_withdraw(&qp, true);
+	assert_int_equal(cell_fresh(&qp.cells[2]).bytes, 5 * 64);
+	free(qp.cells);
+}
+
 static enum passive judged(uint64_t receives, struct psn_total arrived, enum accuracy accuracy)
 {
 	struct qp qp = { .type = QP_TYPE_RC, .mtu = 1024 };
@@ -170,6 +204,8 @@ int main(void)
 		cmocka_unit_test(sample_is_scaled_by_packets_and_nothing_counts_twice),
 		cmocka_unit_test(packets_correct_a_sample_with_too_few_long_requests),
 		cmocka_unit_test(packets_settle_whether_a_doorbell_wrapped),
+		cmocka_unit_test(a_scaled_sample_that_may_have_wrapped_is_no_lower_bound),
+		cmocka_unit_test(withdrawing_an_estimate_leaves_what_was_read),
 		cmocka_unit_test(passive_takes_packets_that_no_receive_explains),
 	};
 

@@ -122,6 +122,7 @@ void accuracy_reported(struct qp *qp, uint64_t now_ns)
 		qp->receives.told_ns = now_ns;
 	for (size_t i = 0; i < qp->cell_count; i++) {
 		qp->cells[i].reported = qp->cells[i].total;
+		qp->cells[i].inferred = (struct cell){};
 		qp->cells[i].blocks = 0;
 		qp->cells[i].packets = 0;
 	}

@@ -25,6 +25,14 @@ struct cell cell_fresh(const struct qp_cell *cell)
 			      cell->total.bytes - cell->reported.bytes };
 }
 
+void cell_infer(struct qp_cell *cell, uint64_t count, uint64_t bytes)
+{
+	cell->total.count += count;
+	cell->total.bytes += bytes;
+	cell->inferred.count += count;
+	cell->inferred.bytes += bytes;
+}
+
 bool cell_is_sent(const struct qp_cell *cell)
 {
 	return cell->kind < OP_COUNT && cell->kind != OP_RECV;

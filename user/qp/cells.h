@@ -9,6 +9,8 @@
 struct qp_cell *cells_get(struct qp *qp, uint32_t kind, uint32_t index);
 /* Since the last report. */
 struct cell cell_fresh(const struct qp_cell *cell);
+/* Adds requests that were not read. A correction downwards is given modulo 2^64. */
+void cell_infer(struct qp_cell *cell, uint64_t count, uint64_t bytes);
 /* Whether it counts requests that were posted. */
 bool cell_is_sent(const struct qp_cell *cell);
 /* Of an error's index: the completion status, and the vendor's own code. */

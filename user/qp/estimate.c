@@ -26,6 +26,8 @@
 	"the probes were over their budget, so packets were counted and sizes sampled; " LIFT
 #define NO_RING \
 	"without mlx5_ib's BTF the queue of a QP that is older than this run cannot be found, and "
+#define MAY_HAVE_WRAPPED \
+	"the queue went unread for so long that its 16-bit counter may have wrapped; --source probe cannot miss that way"
 
 static void remember_mix(struct qp *qp)
 {
@@ -54,8 +56,8 @@ static void add_mix(struct qp *qp, double times)
 		double count = round(cell->mix_count * times);
 
 		if (count > 0) {
-			cell->total.count += (uint64_t)count;
-			cell->total.bytes += llround(count * cell->mix_bytes / cell->mix_count);
+			cell_infer(cell, (uint64_t)count,
+				   llround(count * cell->mix_bytes / cell->mix_count));
 			qp->sends.unread += (uint64_t)count;
 		}
 	}
@@ -104,11 +106,9 @@ static double scale_fresh(struct qp_cell *cell, double factor)
 {
 	struct cell fresh = cell_fresh(cell);
 	double count = MAX(round((double)fresh.count * factor), 1);
+	double bytes = MIN(count * (double)fresh.bytes / (double)fresh.count, INT64_MAX);
 
-	cell->total.count = cell->reported.count + (uint64_t)count;
-	cell->total.bytes =
-		cell->reported.bytes +
-		(uint64_t)MIN(count * (double)fresh.bytes / (double)fresh.count, INT64_MAX);
+	cell_infer(cell, (uint64_t)count - fresh.count, (uint64_t)bytes - fresh.bytes);
 	return count - (double)fresh.count;
 }
 
@@ -156,16 +156,28 @@ void estimate_sends(struct qp *qp, struct psn_total sent)
 {
 	struct packets counted = cells_fresh_packets(qp, false);
 
-	if (qp->sends.wrap_blocks && !qp->sends.lack && !rules_out_wrap(qp, sent, counted))
-		qp->sends.lack =
-			"the queue went unread for so long that its 16-bit counter may have wrapped; --source probe cannot miss that way";
-	if (sent.whole && !qp->sends.lack && qp->rings.sq_blocks &&
-	    qp->sends.unread > (uint64_t)LEAST_LAPS * qp->rings.sq_blocks)
+	if (qp->sends.wrap_blocks && !qp->sends.lack && !rules_out_wrap(qp, sent, counted)) {
+		/* Counts that are scaled up are no lower bound, whether or not a lap was missed. */
+		if (qp->sends.unread)
+			qp->sends.guess = MAY_HAVE_WRAPPED;
+		else
+			qp->sends.lack = MAY_HAVE_WRAPPED;
+	} else if (sent.whole && !qp->sends.lack && qp->rings.sq_blocks &&
+		   qp->sends.unread > (uint64_t)LEAST_LAPS * qp->rings.sq_blocks) {
 		correct_mix(qp, sent_between_looks(qp, sent));
+	}
 	if (counted.likely > 0)
 		remember_mix(qp);
 	if (qp->sends.sampled)
 		fill_in(qp, sent, counted.likely);
 	else
 		qp->unsent_packets = 0;
+}
+
+void estimate_withdraw(struct qp *qp, bool receives)
+{
+	for (struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)
+		if (receives ? cell->kind == OP_RECV : cell_is_sent(cell))
+			cell_infer(cell, -cell->inferred.count, -cell->inferred.bytes);
+	(receives ? &qp->receives : &qp->sends)->unread = 0;
 }

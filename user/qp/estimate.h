@@ -11,5 +11,7 @@
  * its verdict in the QP's watch.
  */
 void estimate_sends(struct qp *qp, struct psn_total sent);
+/* Leaves only the sends, or the receives, that were read, so that they are a lower bound. */
+void estimate_withdraw(struct qp *qp, bool receives);
 
 #endif

@@ -38,6 +38,7 @@ struct qp_cell {
 	struct cell mapped; /* what that map last held */
 	struct cell total;
 	struct cell reported;
+	struct cell inferred; /* what scaling has added to `total` since, modulo 2^64 */
 	/* Of what a send queue has added since the last report; see struct amount. */
 	double blocks;
 	double packets;

@@ -38,6 +38,7 @@ void sample_settle(struct sample *sample, double weight, uint64_t time_ns)
 		if (cell->latest.count > 0)
 			cell->time_ns = time_ns;
 		add_times(&cell->settled, cell->latest, factor);
+		add_times(&cell->read, cell->latest, 1);
 		sample->unread += cell->latest.count * (factor - 1);
 		cell->latest = (struct amount){};
 	}

@@ -22,7 +22,8 @@ struct sample_cell {
 	uint32_t index;
 	struct amount latest; /* in the look under way */
 	struct amount settled;
-	uint64_t time_ns; /* of the last look that found one */
+	struct amount read; /* the same, not scaled */
+	uint64_t time_ns;   /* of the last look that found one */
 };
 
 struct sample {

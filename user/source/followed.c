@@ -135,16 +135,20 @@ static void take_sample(struct qp *qp, struct watch *watch, const struct sample 
 			struct queue_outcome outcome)
 {
 	for (size_t i = 0; i < sample->count; i++) {
-		const struct sample_cell *read = &sample->cells[i];
-		struct qp_cell *cell = cells_get(qp, read->kind, read->index);
+		const struct sample_cell *found = &sample->cells[i];
+		struct qp_cell *cell = cells_get(qp, found->kind, found->index);
 
-		cell->total.count += whole_number(read->settled.count);
-		cell->blocks += read->settled.blocks;
-		cell->packets += read->settled.packets;
-		if (read->kind == CELL_ERROR)
-			cell->total.bytes = read->time_ns;
-		else
-			cell->total.bytes += whole_number(read->settled.bytes);
+		cell->total.count += whole_number(found->read.count);
+		if (found->kind == CELL_ERROR) {
+			cell->total.bytes = found->time_ns;
+			continue;
+		}
+		cell->total.bytes += whole_number(found->read.bytes);
+		cell_infer(cell,
+			   whole_number(found->settled.count) - whole_number(found->read.count),
+			   whole_number(found->settled.bytes) - whole_number(found->read.bytes));
+		cell->blocks += found->settled.blocks;
+		cell->packets += found->settled.packets;
 	}
 	watch->unread += whole_number(sample->unread);
 	watch->blind = watch->blind ?: outcome.blind;

@@ -83,6 +83,10 @@ static void add_qp(const struct interval *interval, struct snapshot *snapshot, s
 	row->sends = accuracy_of_sends(qp, &facts);
 	facts.skipped = sources_has_skipped(interval->sources, qp->receives.source);
 	row->receives = accuracy_of_receives(qp, &facts);
+	if (row->sends.accuracy == ACCURACY_PARTIAL)
+		estimate_withdraw(qp, false);
+	if (row->receives.accuracy == ACCURACY_PARTIAL)
+		estimate_withdraw(qp, true);
 	row->passive = passive_judge(qp, row->rq_psns, row->receives.accuracy);
 	rows_add_counts(row, qp);
 	progress_judge(qp, row, interval->closing_ns, now_ns);
