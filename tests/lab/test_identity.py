@@ -77,6 +77,20 @@ def test_new_qps_are_described_and_counted(lab):
 
 
 @pytest.mark.every_stack
+def test_qp_that_was_listed_in_reset_has_one_row_once_connected(lab):
+    older, load = lab.workload("open mlx5_0", "create rc post 4"), lab.workload("open mlx5_0")
+    snoop = lab.snoop("-j", "-p", f"{older.pid},{load.pid}", "0.3")
+    load.do("create rc post 4")
+    # Before Linux 5.15 no hook has told of the new QPs, and this change has them listed.
+    older.do("connect")
+    wait_for(lambda: len(snoop.next_report()["rows"]) == 4, "the QPs")
+    load.do("connect")
+    snoop.next_report()
+    assert describe(snoop.next_report()["rows"]) == [
+        qp for qp in as_iproute2_describes() if qp[2] != "GSI"]
+
+
+@pytest.mark.every_stack
 def test_ended_qps_keep_their_counts_and_a_reused_number_starts_afresh(lab, model):
     model.reuse_numbers()
     load = lab.workload("open mlx5_0", "create rc wr 8", "connect")

@@ -104,6 +104,7 @@ struct qp {
 	bool untracked;	  /* netlink cannot be asked about it */
 	bool claimed;	  /* its number and device are the process's word, not yet the kernel's */
 	bool provisional; /* only listed, until the next scan learns more */
+	bool duplicate;	  /* it was provisional, and an event has since told of the same QP */
 	bool stale;	  /* it wants a query before the next report */
 	bool held_over;	  /* one report has left it to the next; see trace/interval.c */
 	/* Without types, its completion queues are found as it leaves RESET, and only that once. */

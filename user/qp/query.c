@@ -41,23 +41,22 @@ static unsigned int cost_of(const struct qp *qp)
 
 static void read_claims(struct registry *registry, struct qp *qp)
 {
+	bool had_number = qp->identity.local.qpn != UNKNOWN;
 	struct verbs_qp verbs;
 
 	if (qp->claimed && verbs_read(&verbs, qp->owner, qp->binding.by_handle.name))
 		update_from_claims(registry, qp, &verbs);
+	/* A DCT gets its number only after its last change. */
+	if (!had_number && qp->identity.local.qpn != UNKNOWN)
+		registry_changed(registry, qp);
 }
 
 /* For a QP that cannot be queried: what its process's own object says, or its device's absence. */
 static void refresh(struct registry *registry, struct qp *qp)
 {
-	bool had_number = qp->identity.local.qpn != UNKNOWN;
-
 	if (can_be_queried(qp))
 		return;
 	read_claims(registry, qp);
-	/* A DCT gets its number only after its last change. */
-	if (!had_number && qp->identity.local.qpn != UNKNOWN)
-		registry_changed(registry, qp);
 	if (qp->device && !qp->device->listed &&
 	    (qp->provisional || (verbs_is_special(qp->type) && qp->created_ns == LONG_AGO)))
 		registry_end(registry, qp);
@@ -91,7 +90,11 @@ static void query(struct queries *queries, struct qp *qp)
 	if (qp->ended)
 		return;
 	qp->lost_cqs |= resized;
-	if (qp->provisional && (err == -ENOENT || (!err && (uint32_t)answer.pd != qp->pd))) {
+	qp->duplicate = qp->provisional && !err && peek.address != qp->binding.id.address &&
+			registry_find_live(registry, peek.address);
+	if (qp->duplicate) {
+		registry_end(registry, qp);
+	} else if (qp->provisional && (err == -ENOENT || (!err && (uint32_t)answer.pd != qp->pd))) {
 		registry_end(registry, qp);
 		qp->device->rescan_wanted = true;
 	} else if (!err && (!peek.address || peek.address == qp->binding.id.address)) {

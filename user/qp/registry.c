@@ -159,7 +159,7 @@ bool registry_is_shown(const struct registry *registry, const struct qp *qp)
 {
 	uint32_t port = registry->filter->port;
 
-	if (!qp->selected || !matches(registry, qp))
+	if (!qp->selected || qp->duplicate || !matches(registry, qp))
 		return false;
 	return !port || qp->identity.port == port || (qp->identity.port == UNKNOWN && qp->ready_ns);
 }
