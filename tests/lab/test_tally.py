@@ -96,7 +96,8 @@ class Tracer:
         tally, marks = self.model.tally(since=self.start), collections.defaultdict(set)
         for qpn, truth in tally.items():
             rows = self.snoop.rows(qpn=qpn)
-            unlisted = IS_OLDEST and truth["type"].startswith("XRC") and qpn in self.start
+            unlisted = qpn in self.start and (IS_OLDEST and truth["type"].startswith("XRC") or
+                                              not HAS_BTF and truth["type"] == "DCT")
             if truth["devx"] or truth["type"] == "UMR" or unlisted:
                 assert not rows
             elif rows or truth["ops"]:
@@ -183,6 +184,10 @@ def test_perftest_over_every_transport(lab, model):
         # netlink leaves out a driver's own types of QP unless it is asked for them.
         dci = [qpn for qpn, truth in model.tally().items() if truth["type"] == "DCI"]
         assert dci and all(late.snoop.rows(qpn=qpn) for qpn in dci)
+        if not HAS_BTF:
+            # It never lists a DCT, whose process must not seem to receive nothing.
+            assert accuracies(late.snoop.rows(pid=started[4].ends[0].pid),
+                              "recv_accuracy") == {"unseen"}
         if IS_OLDEST:
             # There it leaves out XRC QPs whatever it is asked.
             for end in started[3].ends:

@@ -248,6 +248,16 @@ static struct qp **find_known(const struct registry *registry, const struct devi
 	return known;
 }
 
+/*
+ * mlx5's own QPs are left out, as they are with types. So is a DCT, which only Linux 5.10 lists,
+ * and then as a QP 0 in RESET.
+ */
+static bool is_left_out(const struct nldev_resource *listed)
+{
+	return !strcmp(listed->kernel_name, "mlx5_ib") ||
+	       (listed->type == QP_TYPE_DRIVER && !listed->qpn);
+}
+
 size_t listed_take(struct registry *registry, struct control *control, struct device *device,
 		   const struct nldev_resource *qps, size_t count, uint64_t asked_ns,
 		   unsigned int reserve)
@@ -259,8 +269,7 @@ size_t listed_take(struct registry *registry, struct control *control, struct de
 	for (i = 0; i < count; i++) {
 		struct search search = { registry, device, &qps[i], .earlier = known[i] };
 
-		/* mlx5's own QPs are left out, as they are with types. */
-		if ((known[i] && !known[i]->provisional) || !strcmp(qps[i].kernel_name, "mlx5_ib"))
+		if ((known[i] && !known[i]->provisional) || is_left_out(&qps[i]))
 			continue;
 		if (qps[i].kernel_name[0] && !ids.items)
 			ids = cm_ids_read(registry, device);
