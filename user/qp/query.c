@@ -92,11 +92,10 @@ static void query(struct queries *queries, struct qp *qp)
 	qp->lost_cqs |= resized;
 	qp->duplicate = qp->provisional && !err && peek.address != qp->binding.id.address &&
 			registry_find_live(registry, peek.address);
-	if (qp->duplicate) {
+	if (qp->duplicate ||
+	    (qp->provisional && (err == -ENOENT || (!err && (uint32_t)answer.pd != qp->pd)))) {
 		registry_end(registry, qp);
-	} else if (qp->provisional && (err == -ENOENT || (!err && (uint32_t)answer.pd != qp->pd))) {
-		registry_end(registry, qp);
-		qp->device->rescan_wanted = true;
+		qp->device->rescan_wanted |= !qp->duplicate;
 	} else if (!err && (!peek.address || peek.address == qp->binding.id.address)) {
 		update_from_query(qp, &answer, update_mtu_of_peek(&peek, &answer), qp->queried_ns);
 	} else if (err == -ENOENT && !qp->claimed) {
