@@ -10,8 +10,9 @@
 
 /* Listing gets a twentieth of one CPU. */
 #define COST_FACTOR 20
-/* Lists that are quicker than this are made whenever they are wanted. */
+/* Lists that are no slower or no longer than this are made whenever they are wanted. */
 #define FREE_NS (20 * NS_PER_MS)
+#define FREE_REGIONS 64
 /* Where a process can drop its regions unseen. */
 #define LONGEST_PERIOD_NS (10 * NS_PER_SECOND)
 /*
@@ -44,7 +45,9 @@ static struct owner *owner_of(struct registry *registry, const struct device *de
 	return thread == UNKNOWN ? NULL : owners_get_thread(&registry->owners, (pid_t)thread);
 }
 
-static void count_device(struct regions *regions, struct registry *registry, struct device *device)
+/* Returns how many regions the device has. */
+static size_t count_device(struct regions *regions, struct registry *registry,
+			   struct device *device)
 {
 	struct control_figures *figures = NULL;
 	struct nldev_region *list;
@@ -72,6 +75,7 @@ static void count_device(struct regions *regions, struct registry *registry, str
 		}
 	}
 	free(list);
+	return count;
 }
 
 /* All of them, or those that went with their device. */
@@ -91,15 +95,16 @@ static void list_all(struct regions *regions, struct registry *registry)
 	uint64_t cost_ns = thread_cpu_ns();
 	struct device *device;
 	struct owner *owner;
+	size_t count = 0;
 
 	*regions = (struct regions){ .listed_ns = clock_ns() };
 	LIST_FOREACH(owner, &registry->owners.list, link)
 		forget(owner, true);
 	LIST_FOREACH(device, &registry->devices.list, link)
 		if (device->listed && device->wanted)
-			count_device(regions, registry, device);
+			count += count_device(regions, registry, device);
 	cost_ns = thread_cpu_ns() - cost_ns;
-	if (cost_ns > FREE_NS)
+	if (cost_ns > FREE_NS && count > FREE_REGIONS)
 		regions->allowed_ns = regions->listed_ns + COST_FACTOR * (cost_ns - FREE_NS);
 }
 
