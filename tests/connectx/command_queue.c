@@ -121,6 +121,14 @@ static void start(u32 index)
 	answer->due = fault.delay_ns ? now_ns() + fault.delay_ns : 0;
 }
 
+void command_queue_release(long opcode)
+{
+	for (struct answer *answer = answers; answer < answers + SLOTS; answer++)
+		if (answer->slot && answer->command.opcode == opcode)
+			answer->due = 0;
+	command_queue_complete(now_ns());
+}
+
 u64 command_queue_complete(u64 time)
 {
 	u64 next = NEVER;

@@ -14,6 +14,7 @@
  *   delay QPN MICROSECONDS       holds each WR of a QP for at least that long
  *   refuse COMMAND OBJECT TIMES  -1 is any object, or every time
  *   hold COMMAND OBJECT TIMES MICROSECONDS   delays the answer
+ *   release COMMAND              gives its delayed answers now
  *   restore                      undoes all of those
  *   forget                       drops the tallies of destroyed QPs
  */
@@ -124,6 +125,12 @@ static const char *hold(const struct request *request)
 	return add_command_fault(request->arguments, false);
 }
 
+static const char *release(const struct request *request)
+{
+	command_queue_release(request->arguments[0]);
+	return NULL;
+}
+
 static const char *restore(const struct request *request)
 {
 	(void)request;
@@ -152,7 +159,7 @@ static const struct verb {
 	{ "log", 0, show_log },	     { "link", 1, set_link },	{ "reuse", 1, set_reuse },
 	{ "drop", 2, drop },	     { "delay", 2, delay },	{ "refuse", 3, refuse },
 	{ "hold", 4, hold },	     { "restore", 0, restore }, { "forget", 0, forget },
-	{ "lid", 1, set_lid },
+	{ "lid", 1, set_lid },	     { "release", 1, release },
 };
 
 /* A number, or the name of a command. */

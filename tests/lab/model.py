@@ -126,6 +126,10 @@ class Model:
         """Carries a command out at once, but answers this much later. Others go on meanwhile."""
         self.ask("hold", command, number, times, round(seconds * 1e6))
 
+    def release(self, command):
+        """Gives the answers to this command that are being held now."""
+        self.ask("release", command)
+
     def held(self):
         """How many answers are being held now."""
         return self.ask("log")["delayed"]

@@ -95,14 +95,18 @@ def test_qp_1_is_never_queried_while_its_device_leaves(exclusive_mode, lab, mode
 def test_dump_stops_once_its_device_begins_to_leave(lab, model):
     lab.workload("open mlx5_0", "idle 70")
     model.hold("QUERY_QP", 30, number=numbers(model)[30], times=1)
+    # The job's QPs must stay. Without them QP 1 is on the first page, which cannot be stopped.
+    model.hold("DESTROY_QP", 50, times=1)
     with kernel_calls(query="mlx5_ib_gsi_query_qp") as calls:
         listing = lab.spawn(*NOBODY, RDMASNOOP, "qps", "-d", "mlx5_0")
         wait_for(model.held, "the dump")
         reloading = threading.Thread(target=reload_device)
         reloading.start()
         wait_for(lambda: "mlx5_0" not in run("rdma", "dev").stdout, "the device to begin to leave")
-        model.restore()
+        model.release("QUERY_QP")
         listing.wait(PATIENCE)
+        assert model.held()
+    model.restore()
     reloading.join(PATIENCE)
     assert calls == []
 

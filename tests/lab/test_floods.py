@@ -11,8 +11,12 @@ def test_floods_are_folded_into_exact_counts(lab):
                                  for more in ([], ["memlock 4096"], []))
     snoop = lab.snoop("events", "-j", "-p", f"{churner.pid},{failer.pid}", "--max-events", 100,
                       "--max-qps", 16384)
+    # The first 150 reach the tool within one second, however slow the guest is.
+    with snoop.stopped():
+        for load in churner, failer:
+            load.do("churn 150 8192")
     for load in churner, failer, stranger:
-        load.begin("churn 1500 8192")
+        load.begin("churn 1350 8192")
     for load in churner, failer, stranger:
         load.wait()
     snoop.stop()
