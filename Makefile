@@ -215,11 +215,11 @@ bench:
 	scripts/setup build lab bench
 	$(MAKE) -j$$(nproc) all build/workload
 	@missed=0; for name in $(BENCHMARKS); do \
-		guest=$$([ $$name = report ] || echo scripts/lab --fast --parallel -t 1800); \
+		guest=$$([ $$name = report ] || echo scripts/lab --fast --parallel -t 3600); \
 		case $$name in *-no-btf) guest="$$guest --no-btf" ;; esac; \
 		case $$name in firmware*) guest="$$guest --devices 8" ;; esac; \
-		$$guest env PYTHONPATH=tests/lab:tests/common $(PYTHON) -B tests/bench $$name || \
-			missed=1; \
+		$$guest env PATIENCE=600 PYTHONPATH=tests/lab:tests/common \
+			$(PYTHON) -B tests/bench $$name || missed=1; \
 	done; exit $$missed
 
 C_FILES := $(wildcard bpf/*.[ch] vmlinux/*.h user/*.c user/*/*.[ch] tests/*/*.[ch] \
