@@ -95,7 +95,9 @@ def test_terminal_is_restored_and_messages_are_kept(tmp_path, number, status):
 
 
 def test_ends_with_its_terminal(bond):
-    with top(bond, environment=["sh", "-c", 'trap "" HUP; exec "$@"', "-"]) as screen:
+    # The SIGCONT that follows a hang-up can cancel the stop that LeakSanitizer waits for at exit.
+    with top(bond, environment=["ASAN_OPTIONS=detect_leaks=0", "sh", "-c",
+                                'trap "" HUP; exec "$@"', "-"]) as screen:
         screen.expect("PORT")
         pid = screen.pid()
         assert b"--sysfs" in open(f"/proc/{pid}/cmdline", "rb").read()
