@@ -40,7 +40,8 @@ def test_drops_are_reported_and_spare_failures(lab):
     snoop.stop()
 
     assert snoop.event(error="EFAULT")["pid"] == load.pid
-    assert snoop.event(event="lost")["count"] > 0
+    lost = snoop.event(event="lost")
+    assert lost["count"] > 0 and "faster than they were read" in lost["hint"]
     assert sum(event["count"] for event in snoop.events(error=None)) == 3000
 
 

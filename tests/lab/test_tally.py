@@ -21,6 +21,7 @@ needs_ucx = pytest.mark.skipif(not UCX_PERFTEST.exists(),
                                reason="conda-forge's UCX was not fetched")
 MESSAGES = 200
 EXACT = {"sends exact", "receives exact"}
+SKIP_NOTE = "the kernel skipped a hook that had been interrupted or preempted"
 # So deep that the messages cannot lap the reader, however the guest is scheduled.
 UCX_QUEUES = {"UCX_UD_MLX5_TX_QUEUE_LEN": "4096", "UCX_RC_MLX5_TX_QUEUE_LEN": "4096"}
 
@@ -263,6 +264,10 @@ def test_nvme_over_fabrics(lab, model, nvme_target):
         if truth["type"] == "RC":
             model.delay(qpn, 0.01)
     late = Tracer(lab, model)
+    # Connecting was not paced, and a skip then must be named as one.
+    skips = events.reports()
+    assert all((skip["event"], skip["hint"]) == ("lost", f"events may be missing: {SKIP_NOTE}")
+               for skip in skips), skips
     run("dd", "if=/dev/zero", f"of={disk}", "bs=64k", "count=16", "oflag=direct")
     run("dd", f"if={disk}", "of=/dev/null", "bs=64k", "count=16", "iflag=direct")
 
@@ -270,4 +275,5 @@ def test_nvme_over_fabrics(lab, model, nvme_target):
     assert add_up(late.snoop.rows(comm="[nvmet_rdma]"))["read"] == (16, 16 * 65536)
     early.check()
     assert add_up(early.snoop.rows(qpn=1))["recv"][0] > 0
-    assert (events.stop().reports(), events.err.read_text()) == ([], "")
+    assert events.stop().reports() == skips
+    assert all(SKIP_NOTE in line and skips for line in events.err.read_text().splitlines())

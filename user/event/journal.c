@@ -117,18 +117,21 @@ static void tell_fold(void *context, const struct fold *fold)
 static void tell_losses(struct journal *journal, const struct snapshot *snapshot, uint64_t now_ns)
 {
 	uint64_t notices = journal->registry->maps->state->lost_notices;
-	uint64_t lost = snapshot->lost + journal->dropped + notices - journal->lost_notices;
+	uint64_t dropped = journal->dropped + notices - journal->lost_notices;
 	struct incident *incident;
 
 	journal->lost_notices = notices;
 	journal->dropped = 0;
-	if (!lost)
+	if (!dropped && !snapshot->lost)
 		return;
 	incident = &append(journal, &(struct scene){ .time_ns = now_ns }, "lost", NULL)->incident;
-	incident->count = lost;
-	incident_hint(
-		incident,
-		"events came faster than they were read, and these were dropped; --failed leaves room for failures, and --max-qps makes the buffer larger");
+	incident->count = dropped + snapshot->lost;
+	if (dropped)
+		incident_hint(
+			incident,
+			"events came faster than they were read, and these were dropped; --failed leaves room for failures, and --max-qps makes the buffer larger");
+	else
+		incident_hint(incident, "events may be missing: %s", snapshot->why_lost);
 }
 
 /* Names come a little after a process is first seen, and without types a QP's number does. */

@@ -22,6 +22,8 @@ struct quality {
 #define NOTE_INCOMPLETE \
 	"not every QP has been listed yet, so some may be missing; on a card, --max-queries sets the pace"
 #define NOTE_SKIPPED "the kernel skipped a hook that had been interrupted or preempted"
+#define NOTE_CALLS_LOST \
+	"some calls were not counted, as a map was full or a hook was skipped; raise --max-qps"
 
 struct tally {
 	uint64_t wrs;

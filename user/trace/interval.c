@@ -47,6 +47,13 @@ static uint64_t take_losses(struct interval *interval, const char **why)
 	return skips + events + counts + (gap != NULL);
 }
 
+static void add_losses(struct snapshot *snapshot, uint64_t count, const char *why)
+{
+	if (count && !snapshot->lost)
+		snapshot->why_lost = why;
+	snapshot->lost += count;
+}
+
 /* Of the rows from `first` on, which are all that owner's. */
 static void judge_control(const struct interval *interval, struct snapshot *snapshot, size_t first,
 			  const struct owner *owner)
@@ -148,11 +155,13 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 		return err;
 	}
 	snapshot->lost = take_losses(interval, &facts.lost);
+	snapshot->why_lost = facts.lost;
 	/* The rows that these concern say so themselves. */
-	snapshot->lost += sources_take_skipped(interval->sources) + registry->refused;
+	add_losses(snapshot, registry->refused, NOTE_MAP_FULL);
 	registry->refused = 0;
+	add_losses(snapshot, sources_take_skipped(interval->sources), NOTE_SKIPPED);
 	if (interval->calls)
-		snapshot->lost += calls_read(interval->calls);
+		add_losses(snapshot, calls_read(interval->calls), NOTE_CALLS_LOST);
 	owners_name_tenants(&registry->owners);
 
 	LIST_FOREACH(qp, &registry->qps, link) {

@@ -282,10 +282,7 @@ struct quality calls_quality(const struct calls *calls, const struct owner *owne
 			"a process gave commands by write(), as an old libibverbs does; from now on they are counted, unless --source is ring"
 		};
 	if (calls->has_lost)
-		return (struct quality){
-			ACCURACY_PARTIAL,
-			"some calls were not counted, as a map was full or a hook was skipped; raise --max-qps"
-		};
+		return (struct quality){ ACCURACY_PARTIAL, NOTE_CALLS_LOST };
 	return calls->regions.quality;
 }
 
