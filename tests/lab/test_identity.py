@@ -155,6 +155,8 @@ def test_children_present_and_future(lab):
     alone = lab.probe("-j", "-p", launcher, "0.3", wait=False)
     snoop = lab.probe("-j", "-p", launcher, "--children", "--by", "process", "0.3")
     alone.wait_ready()
+    # The launcher has no QP, and so has a row only while it lives.
+    wait_for(alone.reports, "a report")
 
     load.do("go")
     expected = posted(load.ends)
