@@ -1,5 +1,4 @@
 """200 processes and 10,000 QPs, which come and go while traced, against a tenth of that."""
-import json
 import os
 import time
 
@@ -38,7 +37,7 @@ def await_reports(snoop, count):
 
 
 def is_whole(snoop, loads, before, qps_made):
-    reports = [json.loads(line) for line in snoop.out.open()]
+    reports = snoop.reports()
     rows = [row for report in reports for row in report["rows"] if row["pid"]]
     made = sum(row["control"]["create_qp"] for row in rows)
     lost = sum(report["lost"] for report in reports)
