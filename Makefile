@@ -98,6 +98,9 @@ build/unit/%: build/sanitized/tests/unit/%.o $(filter-out %/main.o,$(SANITIZED))
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $^ $(USER_LIBS) -lcmocka -o $@
 
+build/golden-metrics: build/sanitized/tests/golden/metrics.o $(filter-out %/main.o,$(SANITIZED))
+	$(CC) $(SANITIZE) $^ $(USER_LIBS) -o $@
+
 # The layouts of the firmware interface, which are fetched.
 MLX5_IFC := build/lab/mlx5/mlx5_ifc.h
 MLX5_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -isystem $(dir $(MLX5_IFC))
@@ -189,7 +192,7 @@ lab-programs:
 
 test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload build/workload.so \
 	build/sanitized/connectx build/no-fentry.so build/misplace.so build/ucx-calls \
-	build/properties build/fuzz/queues build/fuzz/recording $(UNITS)
+	build/properties build/golden-metrics build/fuzz/queues build/fuzz/recording $(UNITS)
 
 test-unit: $(UNITS)
 	@set -e; for unit in $(UNITS); do $$unit; done
@@ -204,7 +207,7 @@ test-fuzz: build/fuzz/queues build/fuzz/recording
 
 PYTEST := $(PYTHON) -B -m pytest
 
-test-cli: build/rdmasnoop build/sanitized/rdmasnoop
+test-cli: build/rdmasnoop build/sanitized/rdmasnoop build/golden-metrics
 	$(PYTEST) tests/cli
 
 BENCHMARKS ?= mlx5 rxe estimates probes idle scale scale-no-btf firmware firmware-no-btf owners \
@@ -241,7 +244,8 @@ run-linters: $(SKELETONS) $(MLX5_IFC)
 		scripts/lanes
 	mandoc -T lint -W warning docs/*.8
 	printf '%s\n' $(USER_SOURCES) $(UNIT_SOURCES) $(WORKLOAD_SOURCES) $(PROPERTY_SOURCES) \
-		$(MODEL_SOURCES) $(UCX_SOURCES) $(FUZZ_SOURCES) tests/preload/*.c scripts/package/static.c | \
+		$(MODEL_SOURCES) $(UCX_SOURCES) $(FUZZ_SOURCES) tests/preload/*.c tests/golden/metrics.c \
+		scripts/package/static.c | \
 		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)
 	clang-tidy --quiet $(BPF_SOURCES) -- $(BPF_FLAGS)
 	clang-tidy --quiet tests/cross/abi.bpf.c -- $(BPF_FLAGS) $(GLIBC_DEFINES)
