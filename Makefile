@@ -43,15 +43,15 @@ BPF_FLAGS = -target bpf -O2 -g -std=gnu11 -Wall -Wextra -Werror -Wno-unused-para
 	-D__TARGET_ARCH_$(BPF_ARCH) -Ibpf -Ivmlinux $(shell $(PKG_CONFIG) --cflags libbpf) \
 	$(SYSROOT_FLAGS) -idirafter $(SYSROOT)/usr/include/$(TRIPLET)
 
-BPF_SOURCES := $(wildcard bpf/*.bpf.c)
-USER_SOURCES := $(wildcard user/*.c user/*/*.c)
+BPF_SOURCES := $(wildcard bpf/*/*.bpf.c)
+USER_SOURCES := $(sort $(shell find user -name '*.c'))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c)
 MODEL_SOURCES := $(wildcard tests/connectx/*.c)
 PROPERTY_SOURCES := $(wildcard tests/properties/*.c)
 UCX_SOURCES := $(wildcard tests/ucx/*.c)
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
-SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(OUT)/skeleton/%.skel.h)
+SKELETONS := $(patsubst %.bpf.c,$(OUT)/skeleton/%.skel.h,$(notdir $(BPF_SOURCES)))
 OBJECTS := $(USER_SOURCES:%.c=$(OUT)/%.o)
 SANITIZED := $(USER_SOURCES:%.c=build/sanitized/%.o)
 UNITS := $(UNIT_SOURCES:tests/%.c=build/%)
@@ -67,7 +67,9 @@ dependencies:
 	@CC='$(CC)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' PKG_CONFIG='$(PKG_CONFIG)' \
 		scripts/check-dependencies
 
-$(OUT)/bpf/%.o: bpf/%.bpf.c | dependencies
+vpath %.bpf.c $(sort $(dir $(BPF_SOURCES)))
+
+$(OUT)/bpf/%.o: %.bpf.c | dependencies
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
 
@@ -137,13 +139,15 @@ build/misplace.so: tests/preload/misplace.c
 build/no-fentry.so build/misplace.so:
 	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) -shared -fPIC $< -o $@
 
-build/properties: $(PROPERTY_SOURCES:%.c=build/sanitized/%.o) build/sanitized/user/ring/wqe.o
+build/properties: $(PROPERTY_SOURCES:%.c=build/sanitized/%.o) \
+		build/sanitized/user/collect/source/mlx5/wqe.o
 	$(CC) $(SANITIZE) $^ -libverbs -lmlx5 -o $@
 
-# The decoders, and what follows a queue from look to look. None of it does I/O.
-QUEUE_CODE := $(addprefix user/ring/,wqe.c cqe.c sq.c cq.c sample.c)
+# The decoders, and what follows a queue from poll to poll. None of it does I/O.
+QUEUE_CODE := $(addprefix user/collect/source/mlx5/,wqe.c cqe.c sq.c cq.c sample.c)
 # What reads recordings and traces, and all that is then printed of them.
-REPLAY_CODE := $(wildcard user/replay/*.c user/view/*.c) user/qp/filter.c user/tenant/cgroup.c
+REPLAY_CODE := $(wildcard user/view/*.c) $(addprefix user/recording/,chrome_merge.c decode.c \
+	filter.c hosts.c input.c json_get.c reader.c replay.c)
 COMMON_CODE := $(wildcard user/model/*.c user/util/*.c)
 
 build/fuzzed/%.o: %.c
@@ -225,12 +229,13 @@ bench:
 			$(PYTHON) -B tests/bench $$name || missed=1; \
 	done; exit $$missed
 
-C_FILES := $(wildcard bpf/*.[ch] vmlinux/*.h user/*.c user/*/*.[ch] tests/*/*.[ch] \
-	scripts/package/*.c)
+C_FILES := $(shell find $(wildcard bpf vmlinux user tests scripts) -name '*.[ch]')
 
 # The analyser assumes that no function of a system header frees anything, as libbpf's do.
 TIDY_FLAGS = $(USER_FLAGS) -Wno-unused-parameter --no-system-header-prefix=bpf/ \
 	-isystem $(dir $(MLX5_IFC))
+
+PYTHON_SCRIPTS := scripts/check-includes scripts/hardware-check scripts/lanes
 
 lint:
 	scripts/setup build lab lint
@@ -238,10 +243,10 @@ lint:
 
 run-linters: $(SKELETONS) $(MLX5_IFC)
 	clang-format --dry-run -Werror $(C_FILES)
+	scripts/check-includes
 	shellcheck .ci/run $$(grep -rlE '^(#!/bin/|# shellcheck shell=)' scripts)
-	$(PYTHON) -m flake8 tests scripts/hardware-check scripts/lanes
-	$(PYTHON) -m mypy --strict --cache-dir build/mypy --scripts-are-modules scripts/hardware-check \
-		scripts/lanes
+	$(PYTHON) -m flake8 tests $(PYTHON_SCRIPTS)
+	$(PYTHON) -m mypy --strict --cache-dir build/mypy --scripts-are-modules $(PYTHON_SCRIPTS)
 	mandoc -T lint -W warning docs/*.8
 	printf '%s\n' $(USER_SOURCES) $(UNIT_SOURCES) $(WORKLOAD_SOURCES) $(PROPERTY_SOURCES) \
 		$(MODEL_SOURCES) $(UCX_SOURCES) $(FUZZ_SOURCES) tests/preload/*.c tests/golden/metrics.c \
@@ -260,4 +265,4 @@ clean:
 -include scripts/package/rules.mk
 
 -include $(wildcard $(OUT)/bpf/*.d $(OBJECTS:.o=.d) $(SANITIZED:.o=.d) build/sanitized/tests/*/*.d \
-	build/tests/connectx/*.d build/fuzzed/*/*/*.d)
+	build/tests/connectx/*.d) $(if $(wildcard build/fuzzed),$(shell find build/fuzzed -name '*.d'))

@@ -10,11 +10,11 @@
 #include "cli/commands.h"
 #include "host/firmware.h"
 #include "host/system.h"
-#include "record/wrapper.h"
+#include "recording/wrapper.h"
 #include "util/util.h"
 
 #define EXIT_USAGE 2
-#define LEAST_WIDTH 80
+#define MIN_WIDTH 80
 
 static int (*const commands[])(const struct options *, struct view *) = {
 	[COMMAND_TABLE] = command_table,     [COMMAND_HIST] = command_hist,
@@ -34,7 +34,7 @@ static int output_width(void)
 
 	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal))
 		width = terminal.ws_col;
-	return width > LEAST_WIDTH && width <= USHRT_MAX ? (int)width : LEAST_WIDTH;
+	return width > MIN_WIDTH && width <= USHRT_MAX ? (int)width : MIN_WIDTH;
 }
 
 static int run(const struct options *options)
@@ -45,7 +45,7 @@ static int run(const struct options *options)
 		.out = stdout,
 		.format = options->format,
 		.by = options->by,
-		.aspect = options->aspect,
+		.table_view = options->table_view,
 		.measure = options->measure,
 		.sort = options->sort,
 		.show_idle = options->all || filter_names_processes(filter),

@@ -9,7 +9,7 @@
 #undef __aarch64__
 #undef __x86_64__
 
-#include "verbs_abi.h"
+#include "abi/verbs.h"
 
 #define AGREE(ours, theirs, field) _Static_assert((ours) == offsetof(struct theirs, field), #field)
 #define AGREE_ON(ours, theirs, field) AGREE(offsetof(struct ours, field), theirs, field)

@@ -7,14 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ring/cq.h"
-#include "ring/cqe.h"
-#include "ring/sq.h"
+#include "collect/source/mlx5/cq.h"
+#include "collect/source/mlx5/cqe.h"
+#include "collect/source/mlx5/sq.h"
 #include "util/util.h"
 
 #define QPN 0x100
 #define LARGEST_SHIFT 6
-#define MOST_LOOKS 16
+#define MAX_POLLS 16
 
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())
 
@@ -26,9 +26,9 @@ struct input {
 };
 
 /* In place of the one that asks the kernel. */
-bool lease_holds(struct lease *lease)
+bool generation_is_current(struct generation *generation)
 {
-	return !lease->over;
+	return !generation->over;
 }
 
 static uint32_t next(struct input *input, size_t bytes)
@@ -74,23 +74,23 @@ static uint8_t *follow(struct queue *queue, struct input *input, const uint32_t 
 	uint8_t *ring = must_alloc(size), *last;
 	uint64_t time_ns = 1;
 
-	for (int i = 0; i < MOST_LOOKS && input->size; i++) {
+	for (int i = 0; i < MAX_POLLS && input->size; i++) {
 		uint32_t flags = next(input, 1);
-		struct look look = { time_ns += 1ULL << (flags >> 3),
-				     next(input, flags & 4 ? 4 : 1), flags % 3,
-				     .thorough = flags & 2 };
+		struct queue_poll poll = { time_ns += 1ULL << (flags >> 3),
+					   next(input, flags & 4 ? 4 : 1), flags % 3,
+					   .thorough = flags & 2 };
 
 		scribble(ring, queue, input);
-		if (!queue->kind->plan(queue, &look))
+		if (!queue->kind->plan(queue, &poll))
 			continue;
-		REQUIRE(look.count && look.count <= queue->entries);
-		look.copy = copy(ring, queue, look.first, look.count);
+		REQUIRE(poll.count && poll.count <= queue->entries);
+		poll.copy = copy(ring, queue, poll.first, poll.count);
 		scribble(ring, queue, input);
-		look.again = copy(ring, queue, look.first - look.lead, look.count + look.lead);
-		look.record_after = look.record + next(input, 1);
-		queue->kind->take(queue, &look);
-		free((void *)look.copy);
-		free((void *)look.again);
+		poll.again = copy(ring, queue, poll.first - poll.lead, poll.count + poll.lead);
+		poll.dbrec_after = poll.dbrec + next(input, 1);
+		queue->kind->take(queue, &poll);
+		free((void *)poll.copy);
+		free((void *)poll.again);
 	}
 	last = copy(ring, queue, *position, queue->entries);
 	free(ring);
@@ -117,12 +117,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct input input = { data, size };
 	uint32_t kind = next(&input, 1), entries = 1U << next(&input, 1) % (LARGEST_SHIFT + 1);
 	uint64_t began_ns = kind >> 7;
-	struct lease lease = {};
+	struct generation generation = {};
 	uint8_t *last;
 
 	if (kind & 0x40) {
 		struct cq_place place = { 1, entries, CQE_SIZE << (kind & 1) };
-		struct cq_member member = { .lease = &lease, .qpn = QPN, .datagram = kind & 2 };
+		struct cq_member member = { .generation = &generation,
+					    .qpn = QPN,
+					    .datagram = kind & 2 };
 		uint32_t polled = 0;
 		struct cq cq;
 
@@ -137,13 +139,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		struct wqe_queue shape = { QPN, entries, kind % WQE_TRANSPORTS };
 		struct sq sq;
 
-		sq_init(&sq, &shape, 0, 0, &lease, began_ns);
+		sq_init(&sq, &shape, 0, 0, &generation, began_ns);
 		sq.mtu = kind & 0x20 ? 256 : 0;
 		last = follow(&sq.queue, &input, &(uint32_t){ 0 });
-		REQUIRE(wqe_backlog(&shape, last, 0, entries, kind & 1).requests <= entries);
+		REQUIRE(wqe_outstanding(&shape, last, 0, entries, kind & 1).requests <= entries);
 		sq_conclude(&sq);
 		/* No request is smaller than a block. */
-		REQUIRE(check_sample(&sq.sample) <= (double)sq.blocks + 0.001);
+		REQUIRE(check_sample(&sq.sample) <= (double)sq.wqebbs + 0.001);
 		sq_reported(&sq);
 	}
 	free(last);

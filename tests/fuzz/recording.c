@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "model/totals.h"
-#include "replay/replay.h"
-#include "replay/splice.h"
+#include "recording/replay.h"
+#include "recording/chrome_merge.h"
 #include "util/util.h"
 #include "view/timeline.h"
 #include "view/view.h"
@@ -93,7 +93,7 @@ static void report(char *path, size_t choice, FILE *out)
 		.out = out,
 		.format = (enum format[]){ FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV }[choice % 3],
 		.by = { { choice % (BY_HOST + 1) }, 1 },
-		.aspect = (enum aspect[]){ ASPECT_TRAFFIC, ASPECT_STALLS }[choice / 9 % 2],
+		.table_view = (enum table_view[]){ TABLE_TRAFFIC, TABLE_STALLS }[choice / 9 % 2],
 		.show_idle = true,
 		.width = 80,
 		.host = "host"
@@ -114,16 +114,16 @@ static void report(char *path, size_t choice, FILE *out)
 
 static void merge(const char *path, size_t size)
 {
-	struct splice splice;
+	struct chrome_merge merge;
 	size_t length;
 	char *copy;
 	FILE *out = open_memstream(&copy, &length);
 
-	if (!splice_open(&splice, path))
-		REQUIRE(!splice_copy_head(&splice, out) && !splice_copy_tail(&splice, out) &&
-			!fflush(out) &&
-			(length + strlen("BOM") >= size || !gzdirect(splice.input.file)));
-	splice_close(&splice);
+	if (!chrome_merge_open(&merge, path))
+		REQUIRE(!chrome_merge_copy_head(&merge, out) &&
+			!chrome_merge_copy_tail(&merge, out) && !fflush(out) &&
+			(length + strlen("BOM") >= size || !gzdirect(merge.input.file)));
+	chrome_merge_close(&merge);
 	fclose(out);
 	free(copy);
 }

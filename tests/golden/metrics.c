@@ -2,7 +2,7 @@
 /* Prints the page that `rdmasnoop serve` would have after the intervals of these recordings. */
 #include <stdlib.h>
 
-#include "replay/replay.h"
+#include "recording/replay.h"
 #include "view/prometheus.h"
 
 int main(int count, char **words)

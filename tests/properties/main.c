@@ -17,11 +17,11 @@
 #include "properties.h"
 
 #define ROUNDS 24
-#define MOST_BLOCKS 256
-#define MOST_REQUESTS (2UL * MOST_BLOCKS)
+#define MAX_BLOCKS 256
+#define MAX_REQUESTS (2UL * MAX_BLOCKS)
 
 struct list {
-	struct wqe items[MOST_REQUESTS];
+	struct wqe items[MAX_REQUESTS];
 	size_t count;
 };
 
@@ -66,13 +66,13 @@ static void append(void *list, const struct wqe *wqe)
 {
 	struct list *to = list;
 
-	CHECK(to->count < MOST_REQUESTS);
+	CHECK(to->count < MAX_REQUESTS);
 	to->items[to->count++] = *wqe;
 }
 
-static void post_blocks(struct list *posted, uint32_t blocks)
+static void post_blocks(struct list *posted, uint32_t wqebbs)
 {
-	for (uint16_t start = doorbell(); (uint16_t)(doorbell() - start) < blocks;) {
+	for (uint16_t start = doorbell(); (uint16_t)(doorbell() - start) < wqebbs;) {
 		uint32_t slot = doorbell() % rig.queue.sq.wqe_cnt, end;
 		struct wqe wqe;
 
@@ -97,17 +97,17 @@ static void run_on(uint32_t most_blocks)
 }
 
 /* In the middle of it the writer runs on by up to `blocks`: often where that can tear an entry. */
-static uint8_t *copy(uint16_t first, uint32_t count, uint32_t blocks)
+static uint8_t *copy(uint16_t first, uint32_t count, uint32_t wqebbs)
 {
-	uint32_t pause = pick(&rig, (pick(&rig, 4) ? MIN(count, 6) : count) * WQE_BLOCK);
-	uint32_t size = rig.queue.sq.wqe_cnt * WQE_BLOCK;
-	uint8_t *to = malloc((size_t)count * WQE_BLOCK);
+	uint32_t pause = pick(&rig, (pick(&rig, 4) ? MIN(count, 6) : count) * WQEBB_SIZE);
+	uint32_t size = rig.queue.sq.wqe_cnt * WQEBB_SIZE;
+	uint8_t *to = malloc((size_t)count * WQEBB_SIZE);
 
 	CHECK(to);
-	for (uint32_t i = 0; i < count * WQE_BLOCK; i++) {
+	for (uint32_t i = 0; i < count * WQEBB_SIZE; i++) {
 		if (i == pause)
-			run_on(blocks);
-		to[i] = ((uint8_t *)rig.queue.sq.buf)[(first * WQE_BLOCK + i) % size];
+			run_on(wqebbs);
+		to[i] = ((uint8_t *)rig.queue.sq.buf)[(first * WQEBB_SIZE + i) % size];
 	}
 	return to;
 }
@@ -120,18 +120,18 @@ static bool is_same(const struct wqe *a, const struct wqe *b)
 static void check_round(bool racing)
 {
 	struct wqe_queue shape = { rig.qp->qp_num, rig.queue.sq.wqe_cnt, rig.subject->transport };
-	uint32_t race = racing ? shape.blocks / 4 : 0;
+	uint32_t race = racing ? shape.wqebbs / 4 : 0;
 	struct list posted = {}, taken = {};
 	uint16_t start = doorbell(), end;
 	struct wqe_window window;
 
-	CHECK(shape.blocks <= MOST_BLOCKS);
-	post_blocks(&posted, 1 + pick(&rig, racing ? shape.blocks * 3 / 2 : shape.blocks - 8));
+	CHECK(shape.wqebbs <= MAX_BLOCKS);
+	post_blocks(&posted, 1 + pick(&rig, racing ? shape.wqebbs * 3 / 2 : shape.wqebbs - 8));
 	end = doorbell();
-	window.blocks = MIN((uint16_t)(end - start), shape.blocks);
-	window.first = end - window.blocks;
-	window.copy = copy(window.first, window.blocks, race);
-	window.again = copy(window.first - WQE_MOST_BLOCKS, window.blocks + WQE_MOST_BLOCKS, race);
+	window.wqebbs = MIN((uint16_t)(end - start), shape.wqebbs);
+	window.first = end - window.wqebbs;
+	window.copy = copy(window.first, window.wqebbs, race);
+	window.again = copy(window.first - WQE_MAX_WQEBBS, window.wqebbs + WQE_MAX_WQEBBS, race);
 	window.posted_since = (uint16_t)(doorbell() - end);
 	wqe_scan(&shape, &window, append, &taken);
 

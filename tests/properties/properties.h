@@ -5,12 +5,12 @@
 
 #include <infiniband/mlx5dv.h>
 
-#include "ring/wqe.h"
+#include "collect/source/mlx5/wqe.h"
 
 #define DEPTH 16
-#define MOST_SGES 8
-#define MOST_INLINE 200
-#define MOST_HEADER 90
+#define MAX_WR_SGES 8
+#define MAX_INLINE 200
+#define MAX_HEADER 90
 
 /* One kind of QP, used through one API. */
 struct subject {

@@ -11,7 +11,7 @@
 
 struct request {
 	struct ibv_send_wr wr;
-	struct ibv_sge sges[MOST_SGES];
+	struct ibv_sge sges[MAX_WR_SGES];
 	struct ibv_mw window;
 	struct wqe expected;
 };
@@ -31,9 +31,9 @@ static void add_data(struct rig *rig, struct request *request)
 	bool in_line = request->expected.op != OP_READ && wr->opcode != IBV_WR_TSO && pick(rig, 2);
 
 	wr->send_flags = in_line ? IBV_SEND_INLINE : 0;
-	wr->num_sge = pick(rig, 2) ? 1 : (int)pick(rig, MOST_SGES + !frame) + frame;
+	wr->num_sge = pick(rig, 2) ? 1 : (int)pick(rig, MAX_WR_SGES + !frame) + frame;
 	for (int i = 0; i < wr->num_sge; i++) {
-		uint32_t most = in_line ? (MOST_INLINE - FRAME_START) / (uint32_t)wr->num_sge :
+		uint32_t most = in_line ? (MAX_INLINE - FRAME_START) / (uint32_t)wr->num_sge :
 					  2U << pick(rig, 24);
 
 		request->sges[i].length = pick(rig, most) + (frame && !i ? FRAME_START : 0);
@@ -51,7 +51,7 @@ static void make(struct rig *rig, struct request *request, bool long_header_fits
 		wr->opcode = pick(rig, IBV_WR_DRIVER1 + 1);
 	while (!(rig->subject->opcodes & 1U << wr->opcode));
 	request->expected.op = op_of(wr->opcode);
-	for (int i = 0; i < MOST_SGES; i++)
+	for (int i = 0; i < MAX_WR_SGES; i++)
 		request->sges[i] = (struct ibv_sge){ (uintptr_t)rig->mr->addr + pick(rig, 1024),
 						     sizeof(uint64_t), rig->mr->lkey };
 	if (request->expected.op == OP_ATOMIC) {
@@ -71,7 +71,7 @@ static void make(struct rig *rig, struct request *request, bool long_header_fits
 			(struct ibv_mw_bind_info){ rig->mr, (uintptr_t)rig->mr->addr, 64, 0 };
 	} else if (wr->opcode == IBV_WR_TSO) {
 		/* libmlx5 44 misplaces the data if a header goes round the end of the queue. */
-		uint32_t most = long_header_fits ? MOST_HEADER : HEADER_IN_FIRST_BLOCK;
+		uint32_t most = long_header_fits ? MAX_HEADER : HEADER_IN_FIRST_BLOCK;
 
 		wr->tso.hdr_sz = FRAME_START + pick(rig, most - FRAME_START + 1);
 		request->expected.bytes += wr->tso.hdr_sz;
@@ -122,7 +122,7 @@ static void build_operation(struct rig *rig, struct ibv_qp_ex *qp, const struct 
 
 static void build(struct rig *rig, struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 {
-	struct ibv_data_buf buffers[MOST_SGES];
+	struct ibv_data_buf buffers[MAX_WR_SGES];
 
 	qp->wr_flags = 0;
 	build_operation(rig, qp, wr);

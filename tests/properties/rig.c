@@ -60,7 +60,7 @@ static struct ibv_qp *create(struct rig *rig, const struct subject *subject)
 		.qp_type = subject->type,
 		.send_cq = rig->cq,
 		.recv_cq = rig->cq,
-		.cap = { DEPTH, receives, MOST_SGES, receives, MOST_INLINE },
+		.cap = { DEPTH, receives, MAX_WR_SGES, receives, MAX_INLINE },
 		.sq_sig_all = 1,
 		.comp_mask = IBV_QP_INIT_ATTR_PD,
 		.pd = rig->pd,
@@ -74,7 +74,7 @@ static struct ibv_qp *create(struct rig *rig, const struct subject *subject)
 	}
 	if (subject->opcodes & BIT(TSO)) {
 		attr.comp_mask |= IBV_QP_INIT_ATTR_MAX_TSO_HEADER;
-		attr.max_tso_header = MOST_HEADER;
+		attr.max_tso_header = MAX_HEADER;
 	}
 	if (subject->transport == WQE_IPOIB) {
 		attr.comp_mask |= IBV_QP_INIT_ATTR_CREATE_FLAGS;

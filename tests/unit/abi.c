@@ -2,7 +2,7 @@
 /* bpf/verbs_abi.h against the real libibverbs header. */
 #include <infiniband/verbs.h>
 
-#include "source/provider.h"
+#include "collect/source/uprobe/provider.h"
 #include "unit.h"
 
 #define assert_slot(slot, name) \

@@ -2,8 +2,8 @@
 /* When counts may be called exact. */
 #include <rdma/ib_user_ioctl_verbs.h>
 
-#include "qp/accuracy.h"
-#include "qp/psn.h"
+#include "collect/analysis/accuracy.h"
+#include "collect/registry/psn.h"
 #include "unit.h"
 
 #define MS(count) ((count)*NS_PER_MS)
@@ -135,9 +135,9 @@ static void every_loss_is_told(void **state)
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_EXACT);
 	qp.sends.doubt = "refused posts count too";
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_ESTIMATED);
-	qp.provisional = true;
+	qp.unresolved = true;
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_UNSEEN);
-	qp.provisional = false;
+	qp.unresolved = false;
 	qp.bound_ns = 0;
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_UNSEEN);
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Reading the cgroup paths of each runtime, and matching them against filters. */
-#include "tenant/cgroup.h"
+#include "model/cgroup.h"
 
-#include "qp/filter.h"
+#include "model/filter.h"
 #include "unit.h"
 
 #define ID "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff"

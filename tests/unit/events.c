@@ -3,9 +3,9 @@
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <sys/resource.h>
 
-#include "event/fold.h"
-#include "event/hint.h"
-#include "event/words.h"
+#include "collect/events/fold.h"
+#include "collect/events/hint.h"
+#include "collect/events/names.h"
 #include "unit.h"
 #include "view/view.h"
 
@@ -16,19 +16,19 @@
 static const char *hint_for(struct call_facts call, int error, struct memory_range range,
 			    const char *peer_memory)
 {
-	struct incident incident = incident_new("reg_mr", "E");
-	static char text[INCIDENT_HINT_SIZE];
+	struct rdma_event event = rdma_event_new("reg_mr", "E");
+	static char text[EVENT_HINT_SIZE];
 
-	hint_memory(&incident, &(struct memory_facts){ &call, error, PAGE, range, peer_memory });
-	string_copy(text, incident.hint ?: "");
-	incident_free(&incident);
+	hint_memory(&event, &(struct memory_facts){ &call, error, PAGE, range, peer_memory });
+	string_copy(text, event.hint ?: "");
+	rdma_event_free(&event);
 	return text;
 }
 
 static struct call_facts registering(uint64_t address, uint64_t length)
 {
 	return (struct call_facts){
-		.region = { address, length, IB_UVERBS_ACCESS_LOCAL_WRITE, true, true, false },
+		.mr = { address, length, IB_UVERBS_ACCESS_LOCAL_WRITE, true, true, false },
 		.pinning = { .limit = MIB, .pinned_pages = MIB / PAGE / 2 },
 	};
 }
@@ -56,10 +56,10 @@ static void the_limit_is_blamed_only_when_it_was_passed(void **state)
 	call.pinning.limit = RLIM_INFINITY;
 	assert_false(blames_limit(call, ENOMEM));
 	call = registering(PAGE, 2 * MIB);
-	call.region.dmabuf = true;
+	call.mr.dmabuf = true;
 	assert_false(blames_limit(call, ENOMEM));
 	call = registering(PAGE, 2 * MIB);
-	call.region.access |= IB_UVERBS_ACCESS_ON_DEMAND;
+	call.mr.access |= IB_UVERBS_ACCESS_ON_DEMAND;
 	assert_false(blames_limit(call, ENOMEM));
 }
 
@@ -97,14 +97,14 @@ static void infiniband_needs_no_grh(void **state)
 				      .mask = IB_QP_STATE | IB_QP_AV,
 				      .state = QP_STATE_RTR };
 	struct change_facts facts = { &change, EINVAL, .from = QP_STATE_INIT };
-	struct incident incident = incident_new("modify_qp", "EINVAL");
+	struct rdma_event event = rdma_event_new("modify_qp", "EINVAL");
 
-	hint_change(&incident, &facts);
-	assert_null(incident.hint);
+	hint_change(&event, &facts);
+	assert_null(event.hint);
 	facts.roce = true;
-	hint_change(&incident, &facts);
-	assert_contains(incident.hint, "GRH");
-	incident_free(&incident);
+	hint_change(&event, &facts);
+	assert_contains(event.hint, "GRH");
+	rdma_event_free(&event);
 }
 
 static void add_folded(void *sum, const struct fold *fold)
@@ -146,7 +146,7 @@ static void commands_are_named_or_numbered(void **state)
 		{ { NO_COMMAND, 0x1002, 0x1000, RDMA_DRIVER_EFA }, "object_4098_method_4096" },
 		{ { NO_COMMAND, 2, 7, 0 }, "object_2_method_7" },
 	};
-	char name[INCIDENT_NAME_SIZE];
+	char name[EVENT_NAME_SIZE];
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		words_command(name, &cases[i].call);
@@ -159,17 +159,17 @@ static const char *print(enum format format)
 {
 	static char text[4096];
 	struct view view = { .out = fmemopen(text, sizeof(text), "w"), format, .host = "node" };
-	struct incident incident = incident_new("reg_mr", "EFAULT");
+	struct rdma_event event = rdma_event_new("reg_mr", "EFAULT");
 	struct snapshot snapshot = {};
 
-	incident.owner.pid = 7;
-	string_copy(incident.owner.comm, "=a\n\"");
-	incident.owner.tags.of[TAG_CONTAINER_ID] = "web\x1b";
-	incident_add(&incident, "address", DETAIL_CODE, 0xabc);
-	incident_add(&incident, "length", DETAIL_BYTES, 2048);
-	incident_add_text(&incident, "peer_memory", NULL);
-	incident_hint(&incident, "on eth%c", '\a');
-	snapshot_add_incident(&snapshot, &incident);
+	event.owner.pid = 7;
+	string_copy(event.owner.comm, "=a\n\"");
+	event.owner.tags.of[TAG_CONTAINER_ID] = "web\x1b";
+	rdma_event_add(&event, "address", DETAIL_CODE, 0xabc);
+	rdma_event_add(&event, "length", DETAIL_BYTES, 2048);
+	rdma_event_add_text(&event, "peer_memory", NULL);
+	rdma_event_hint(&event, "on eth%c", '\a');
+	snapshot_add_event(&snapshot, &event);
 	view_events(&view, &snapshot);
 	fclose(view.out);
 	snapshot_clear(&snapshot);

@@ -8,7 +8,7 @@
 
 #include "host/elf_file.h"
 #include "host/proc.h"
-#include "qp/owner.h"
+#include "collect/registry/owner.h"
 #include "unit.h"
 
 static void a_name_cannot_forge_the_fields_of_stat(void **state)

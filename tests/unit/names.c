@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tenant/cgroup.h"
-#include "tenant/environment.h"
-#include "tenant/roster.h"
+#include "model/cgroup.h"
+#include "collect/registry/tenant/environment.h"
+#include "collect/registry/tenant/name_cache.h"
 #include "unit.h"
 
 #define ID "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff"
@@ -62,14 +62,14 @@ static void put(const char *name, const char *text)
 }
 
 /* "NAMESPACE/POD/CONTAINER", as users see them. The text lasts until the next call. */
-static const char *ask(struct roster *roster, const char *cgroup)
+static const char *ask(struct name_cache *name_cache, const char *cgroup)
 {
 	static char text[3 * TAG_SIZE];
 	char rooms[3][TAG_SIZE];
 	struct tags tags = {};
 
 	cgroup_read(&tags, cgroup);
-	roster_name(roster, &tags, 0);
+	name_cache_name(name_cache, &tags, 0);
 	snprintf(text, sizeof(text), "%s/%s/%s", tags_show(&tags, TAG_NAMESPACE, rooms[0]),
 		 tags_show(&tags, TAG_POD_NAME, rooms[1]),
 		 tags_show(&tags, TAG_CONTAINER_NAME, rooms[2]));
@@ -77,21 +77,21 @@ static const char *ask(struct roster *roster, const char *cgroup)
 	return text;
 }
 
-static struct roster *open_roster(void)
+static struct name_cache *open_roster(void)
 {
-	static struct roster roster;
+	static struct name_cache name_cache;
 
-	roster_init(&roster);
-	assert_int_equal(roster_open(&roster, top), 0);
-	return &roster;
+	name_cache_init(&name_cache);
+	assert_int_equal(name_cache_open(&name_cache, top), 0);
+	return &name_cache;
 }
 
 static const char *names_of(const char *cgroup)
 {
-	struct roster *roster = open_roster();
-	const char *text = ask(roster, cgroup);
+	struct name_cache *name_cache = open_roster();
+	const char *text = ask(name_cache, cgroup);
 
-	roster_close(roster);
+	name_cache_close(name_cache);
 	return text;
 }
 
@@ -182,30 +182,30 @@ static void bad_files_leave_the_short_id(void **state)
 
 static void names_are_retried_kept_and_forgotten(void **state)
 {
-	struct roster *roster = open_roster();
+	struct name_cache *name_cache = open_roster();
 
-	assert_string_equal(ask(roster, IN_DOCKER), "//001122334455");
+	assert_string_equal(ask(name_cache, IN_DOCKER), "//001122334455");
 	put(DOCKER_FILE, "{\"Name\":\"/late\"}");
 	usleep(150000);
-	assert_string_equal(ask(roster, IN_DOCKER), "//late");
+	assert_string_equal(ask(name_cache, IN_DOCKER), "//late");
 	put(DOCKER_FILE, "");
-	roster_sweep(roster);
-	assert_string_equal(ask(roster, IN_DOCKER), "//late");
-	roster_sweep(roster);
-	roster_sweep(roster);
-	assert_true(LIST_EMPTY(&roster->entries));
-	roster_close(roster);
+	name_cache_expire(name_cache);
+	assert_string_equal(ask(name_cache, IN_DOCKER), "//late");
+	name_cache_expire(name_cache);
+	name_cache_expire(name_cache);
+	assert_true(LIST_EMPTY(&name_cache->entries));
+	name_cache_close(name_cache);
 }
 
 static void users_are_the_hosts(void **state)
 {
-	struct roster *roster = open_roster();
+	struct name_cache *name_cache = open_roster();
 
 	put("/etc/passwd", "admin:x:0:0::/:/bin/sh\nada:x:64:64::/:/bin/sh\n");
-	assert_string_equal(roster_user(roster, 0), "admin");
-	assert_string_equal(roster_user(roster, 64), "ada");
-	assert_null(roster_user(roster, 128));
-	roster_close(roster);
+	assert_string_equal(name_cache_user(name_cache, 0), "admin");
+	assert_string_equal(name_cache_user(name_cache, 64), "ada");
+	assert_null(name_cache_user(name_cache, 128));
+	name_cache_close(name_cache);
 }
 
 /* "RANK JOB.STEP" of a process with these variables, in these cgroups. */

@@ -2,63 +2,63 @@
 /* Sequence numbers, and what is inferred from them. */
 #include <math.h>
 
-#include "qp/accuracy.h"
-#include "qp/cells.h"
-#include "qp/estimate.h"
-#include "qp/passive.h"
+#include "collect/analysis/accuracy.h"
+#include "collect/registry/cells.h"
+#include "collect/analysis/estimate.h"
+#include "collect/analysis/passive.h"
 #include "unit.h"
 
 #define MS(count) ((count)*NS_PER_MS)
 #define WHOLE(count) ((struct psn_total){ count, true })
 
 /* Reads it for a report, and returns the interval's figure. */
-static int64_t report(struct sequence *sequence, uint32_t psn, uint64_t time_ms)
+static int64_t report(struct psn_counter *counter, uint32_t psn, uint64_t time_ms)
 {
 	struct psn_total total;
 
-	sequence_observe(sequence, psn, MS(time_ms));
-	total = sequence_total(sequence, MS(time_ms));
-	sequence_reported(sequence, MS(time_ms));
+	psn_counter_observe(counter, psn, MS(time_ms));
+	total = psn_counter_total(counter, MS(time_ms));
+	psn_counter_reported(counter, MS(time_ms));
 	return total.whole ? (int64_t)total.count : UNKNOWN;
 }
 
 static void wraps_are_followed_and_retransmissions_count_once(void **state)
 {
-	struct sequence sequence = {};
+	struct psn_counter counter = {};
 
-	sequence_begin(&sequence, PSN_MASK - 9, MS(1));
-	assert_int_equal(report(&sequence, 90, 1000), 100);
-	assert_int_equal(report(&sequence, 40, 2000), UNKNOWN);
-	assert_int_equal(report(&sequence, 40, 3000), 0);
-	assert_int_equal(report(&sequence, 95, 4000), 5);
+	psn_counter_begin(&counter, PSN_MASK - 9, MS(1));
+	assert_int_equal(report(&counter, 90, 1000), 100);
+	assert_int_equal(report(&counter, 40, 2000), UNKNOWN);
+	assert_int_equal(report(&counter, 40, 3000), 0);
+	assert_int_equal(report(&counter, 95, 4000), 5);
 }
 
 static void a_gap_in_which_it_could_wrap_gives_no_figure(void **state)
 {
-	struct sequence sequence = {};
+	struct psn_counter counter = {};
 
-	assert_int_equal(report(&sequence, 0, 1000), UNKNOWN);
-	assert_int_equal(report(&sequence, 0, 60000), 0);
-	assert_int_equal(report(&sequence, 7, 62000), UNKNOWN);
+	assert_int_equal(report(&counter, 0, 1000), UNKNOWN);
+	assert_int_equal(report(&counter, 0, 60000), 0);
+	assert_int_equal(report(&counter, 7, 62000), UNKNOWN);
 
 	/* It seems to have moved by 200,000, but the second look finds 17 million a second. */
-	sequence = (struct sequence){};
-	sequence_begin(&sequence, 0, MS(1000));
-	sequence_observe(&sequence, 200000, MS(2000));
-	assert_true(sequence.suspect_ns);
-	assert_int_equal(report(&sequence, 234000, 2002), UNKNOWN);
-	assert_in_range(sequence_due(&sequence), MS(2100), MS(2300));
+	counter = (struct psn_counter){};
+	psn_counter_begin(&counter, 0, MS(1000));
+	psn_counter_observe(&counter, 200000, MS(2000));
+	assert_true(counter.suspect_ns);
+	assert_int_equal(report(&counter, 234000, 2002), UNKNOWN);
+	assert_in_range(psn_counter_due(&counter), MS(2100), MS(2300));
 }
 
 static void movement_is_not_given_to_the_wrong_interval(void **state)
 {
-	struct sequence sequence = {};
+	struct psn_counter counter = {};
 
-	sequence_begin(&sequence, 0, MS(1));
-	assert_false(sequence_total(&sequence, MS(300)).whole);
-	sequence_reported(&sequence, MS(300));
-	assert_int_equal(report(&sequence, 50, 600), UNKNOWN);
-	assert_int_equal(report(&sequence, 60, 900), 10);
+	psn_counter_begin(&counter, 0, MS(1));
+	assert_false(psn_counter_total(&counter, MS(300)).whole);
+	psn_counter_reported(&counter, MS(300));
+	assert_int_equal(report(&counter, 50, 600), UNKNOWN);
+	assert_int_equal(report(&counter, 60, 900), 10);
 }
 
 static void add(struct qp *qp, uint32_t kind, uint64_t count, uint64_t size)
@@ -68,7 +68,7 @@ static void add(struct qp *qp, uint32_t kind, uint64_t count, uint64_t size)
 	cell->total.count += count;
 	cell->total.bytes += count * size;
 	/* As the ring source would, if a long request takes two blocks. */
-	cell->blocks += (double)count * (size > 1024 ? 2 : 1);
+	cell->wqebbs += (double)count * (size > 1024 ? 2 : 1);
 	cell->packets += (double)count * ceil((double)size / 1024);
 }
 
@@ -100,7 +100,7 @@ static void sample_is_scaled_by_packets_and_nothing_counts_twice(void **state)
 
 static void packets_correct_a_sample_with_too_few_long_requests(void **state)
 {
-	struct qp qp = { .mtu = 1024, .rings.sq_blocks = 64, .type = QP_TYPE_RC };
+	struct qp qp = { .mtu = 1024, .queues.sq_wqebbs = 64, .type = QP_TYPE_RC };
 
 	/* In truth the 1100 blocks were 200 long requests and 700 short. */
 	add(&qp, OP_WRITE, 100, 8192);
@@ -127,7 +127,7 @@ static void packets_settle_whether_a_doorbell_wrapped(void **state)
 	const struct psn_total sent[] = { WHOLE(400), WHOLE(400 + 65536), {} };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sent); i++) {
-		struct qp qp = { .type = QP_TYPE_RC, .mtu = 1024, .sends.wrap_blocks = 100 };
+		struct qp qp = { .type = QP_TYPE_RC, .mtu = 1024, .sends.wrap_wqebbs = 100 };
 
 		add(&qp, OP_WRITE, 100, 4096);
 		estimate_sends(&qp, sent[i]);
@@ -141,7 +141,7 @@ static void a_scaled_sample_that_may_have_wrapped_is_no_lower_bound(void **state
 	struct qp qp = { .type = QP_TYPE_RC, .mtu = 1024 };
 
 	add(&qp, OP_WRITE, 1000, 4096);
-	qp.sends = (struct watch){ .guess = "lapped", .unread = 900, .wrap_blocks = 2000 };
+	qp.sends = (struct watch){ .guess = "lapped", .unread = 900, .wrap_wqebbs = 2000 };
 	estimate_sends(&qp, (struct psn_total){});
 	assert_null(qp.sends.lack);
 	assert_contains(qp.sends.guess, "wrapped");
@@ -150,7 +150,7 @@ static void a_scaled_sample_that_may_have_wrapped_is_no_lower_bound(void **state
 
 static void withdrawing_an_estimate_leaves_what_was_read(void **state)
 {
-	struct qp qp = { .mtu = 1024, .rings.sq_blocks = 4, .type = QP_TYPE_RC };
+	struct qp qp = { .mtu = 1024, .queues.sq_wqebbs = 4, .type = QP_TYPE_RC };
 
 	/* The packets raise the first kind, and lower the second. */
 	add(&qp, OP_WRITE, 100, 8192);

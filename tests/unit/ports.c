@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Ports over several intervals: their accounts, their averages, and what is left alone. */
-#include "model/account.h"
+#include "model/reconcile.h"
 #include "model/group.h"
 #include "model/window.h"
-#include "port/backoff.h"
+#include "collect/ports/backoff.h"
 #include "unit.h"
 
 #define PID 7
 #define MINUTE_NS (60 * NS_PER_SECOND)
 
-static struct ledger ledger;
+static struct carry carry;
 static struct window window;
 static struct snapshot interval;
 
 static int stop(void **state)
 {
-	account_clear(&ledger);
+	carry_clear(&carry);
 	window_clear(&window);
 	snapshot_clear(&interval);
 	return 0;
@@ -52,9 +52,9 @@ static int64_t answer(void *pid, const char *device)
 	return *(int64_t *)pid;
 }
 
-static struct port_figure settle(int64_t sole_user)
+static struct port_figure settle(int64_t exclusive_owner)
 {
-	account_settle(&ledger, &interval, answer, &sole_user);
+	reconcile_ports(&carry, &interval, answer, &exclusive_owner);
 	return interval.ports[0].account.unaccounted[SUM_TX_BYTES];
 }
 
@@ -97,7 +97,7 @@ static void nobody_else_gets_a_ports_bytes(void **state)
 {
 	static const struct {
 		int64_t bytes;
-		int64_t sole_user;
+		int64_t exclusive_owner;
 		enum accuracy accuracy;
 	} cases[] = {
 		{ 1000, UNKNOWN, ACCURACY_UNSEEN },
@@ -111,7 +111,7 @@ static void nobody_else_gets_a_ports_bytes(void **state)
 
 		begin(cases[i].bytes);
 		add_qp(1, 0)->sends.accuracy = cases[i].accuracy;
-		rest = settle(cases[i].sole_user);
+		rest = settle(cases[i].exclusive_owner);
 		assert_int_equal(rest.known ? (int64_t)rest.value : UNKNOWN, cases[i].bytes);
 		assert_int_equal(interval.count, 1);
 		assert_int_equal(interval.rows->sends.accuracy, cases[i].accuracy);

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "model/names.h"
-#include "ring/cq.h"
-#include "ring/cqe.h"
-#include "ring/sq.h"
-#include "ring/sweep.h"
+#include "collect/source/mlx5/cq.h"
+#include "collect/source/mlx5/cqe.h"
+#include "collect/source/mlx5/sq.h"
+#include "collect/source/mlx5/poller.h"
 #include "unit.h"
 
 #define QPN 0x123456
@@ -18,12 +18,12 @@
 
 /* The queues are in our own memory, and are read as any process's are. */
 static struct rig {
-	uint8_t ring[ENTRIES][WQE_BLOCK];
-	uint32_t record;
+	uint8_t ring[ENTRIES][WQEBB_SIZE];
+	uint32_t dbrec;
 	uint32_t produced;
 	struct shared_state state;
 	struct maps maps;
-	struct lease lease;
+	struct generation generation;
 	struct sq sq;
 	struct cq cq;
 	struct cq_member member;
@@ -35,12 +35,12 @@ static int set_up(void **state)
 	struct cq_place place = { (uintptr_t)rig.ring, ENTRIES, CQE_SIZE };
 
 	rig = (struct rig){ .maps.state = &rig.state,
-			    .lease.maps = &rig.maps,
-			    .member = { .lease = &rig.lease, .qpn = QPN } };
+			    .generation.maps = &rig.maps,
+			    .member = { .generation = &rig.generation, .qpn = QPN } };
 	for (int i = 0; i < ENTRIES; i++)
 		rig.ring[i][CQE_SIZE - 1] = MLX5_CQE_INVALID << 4;
-	sq_init(&rig.sq, &shape, place.address, (uintptr_t)&rig.record, &rig.lease, clock_ns());
-	cq_init(&rig.cq, &place, (uintptr_t)&rig.record, 0, clock_ns());
+	sq_init(&rig.sq, &shape, place.address, (uintptr_t)&rig.dbrec, &rig.generation, clock_ns());
+	cq_init(&rig.cq, &place, (uintptr_t)&rig.dbrec, 0, clock_ns());
 	cq_join(&rig.cq, &rig.member, 0);
 	return 0;
 }
@@ -57,18 +57,18 @@ static int tear_down(void **state)
 /* Returns the page, which says when the next look is due. */
 static struct page poll_queue(struct queue *queue, bool for_report)
 {
-	struct page page = { .start = queue->record, .end = queue->record + sizeof(rig.record) };
-	struct sweep sweep = { getpid(), .idle_ns = 10 * NS_PER_MS, .thorough = for_report,
-			       .pages = { &page }, .count = 1 };
-	struct sweeper *sweeper = sweeper_create();
+	struct page page = { .start = queue->dbrec, .end = queue->dbrec + sizeof(rig.dbrec) };
+	struct poll_pass pass = { getpid(), .idle_ns = 10 * NS_PER_MS, .thorough = for_report,
+				  .pages = { &page }, .count = 1 };
+	struct poller *poller = poller_create();
 
 	LIST_INSERT_HEAD(&page.queues, queue, link);
-	sweeper_run(sweeper, &sweep);
-	sweeper_destroy(sweeper);
+	poller_run(poller, &pass);
+	poller_destroy(poller);
 	return page;
 }
 
-static struct page look(struct queue *queue)
+static struct page poll(struct queue *queue)
 {
 	return poll_queue(queue, true);
 }
@@ -103,7 +103,7 @@ static void build(int count, uint8_t opcode, uint32_t size)
 static void post(int count, uint32_t size)
 {
 	build(count, MLX5_OPCODE_SEND, size);
-	rig.record = htobe32(rig.produced & 0xffff);
+	rig.dbrec = htobe32(rig.produced & 0xffff);
 }
 
 static void a_new_body_under_an_old_header_is_not_counted(void **state)
@@ -112,7 +112,7 @@ static void a_new_body_under_an_old_header_is_not_counted(void **state)
 	/* A chain runs over the first six with no doorbell yet, and is inside the seventh. */
 	build(30, MLX5_OPCODE_SEND, 9000);
 	write_body(9000);
-	look(&rig.sq.queue);
+	poll(&rig.sq.queue);
 
 	assert_non_null(sq_conclude(&rig.sq).doubt);
 	assert_int_equal(total(&rig.sq.sample, OP_SEND).count, 40);
@@ -127,24 +127,24 @@ static void expect_100_bytes(void *context, const struct wqe *wqe)
 
 static void an_entry_overrun_during_the_first_copy_is_not_counted(void **state)
 {
-	uint8_t copy[8][WQE_BLOCK], again[WQE_MOST_BLOCKS + 8][WQE_BLOCK] = {};
-	struct wqe_window window = { copy[0], again[0], .blocks = 8 };
+	uint8_t copy[8][WQEBB_SIZE], again[WQE_MAX_WQEBBS + 8][WQEBB_SIZE] = {};
+	struct wqe_window window = { copy[0], again[0], .wqebbs = 8 };
 
 	post(8, 100);
 	memcpy(copy, rig.ring, sizeof(copy));
 	/* Just after the first header was copied, a long inline request ran over all that block. */
-	memset(rig.ring[0], 0x11, WQE_BLOCK);
-	memcpy(&copy[0][16], &rig.ring[0][16], WQE_BLOCK - 16);
-	memcpy(again[WQE_MOST_BLOCKS], rig.ring, sizeof(copy));
-	assert_int_equal(wqe_scan(&rig.sq.shape, &window, expect_100_bytes, NULL).blocks, 7);
+	memset(rig.ring[0], 0x11, WQEBB_SIZE);
+	memcpy(&copy[0][16], &rig.ring[0][16], WQEBB_SIZE - 16);
+	memcpy(again[WQE_MAX_WQEBBS], rig.ring, sizeof(copy));
+	assert_int_equal(wqe_scan(&rig.sq.shape, &window, expect_100_bytes, NULL).wqebbs, 7);
 }
 
 static void each_look_stands_for_its_own_stretch(void **state)
 {
 	post(6000, 10);
-	look(&rig.sq.queue);
+	poll(&rig.sq.queue);
 	post(60, 1000);
-	look(&rig.sq.queue);
+	poll(&rig.sq.queue);
 
 	assert_null(sq_conclude(&rig.sq).lack);
 	assert_int_equal(total(&rig.sq.sample, OP_SEND).count, 6060);
@@ -153,15 +153,15 @@ static void each_look_stands_for_its_own_stretch(void **state)
 
 static void a_doorbell_without_entries_counts_nothing(void **state)
 {
-	rig.record = htobe32(5);
-	look(&rig.sq.queue);
+	rig.dbrec = htobe32(5);
+	poll(&rig.sq.queue);
 	assert_true(sq_is_discredited(&rig.sq));
 
 	post(8, 1);
-	look(&rig.sq.queue);
+	poll(&rig.sq.queue);
 	/* Last lap's entries, once the queue has been trusted. */
-	rig.record = htobe32(ENTRIES + 8);
-	look(&rig.sq.queue);
+	rig.dbrec = htobe32(ENTRIES + 8);
+	poll(&rig.sq.queue);
 	assert_false(sq_is_discredited(&rig.sq));
 	assert_non_null(sq_conclude(&rig.sq).lack);
 	assert_int_equal(total(&rig.sq.sample, OP_SEND).count, 8);
@@ -170,8 +170,8 @@ static void a_doorbell_without_entries_counts_nothing(void **state)
 static void memory_that_has_changed_hands_is_not_counted(void **state)
 {
 	post(8, 1);
-	rig.lease.over = true;
-	look(&rig.sq.queue);
+	rig.generation.over = true;
+	poll(&rig.sq.queue);
 	assert_true(rig.sq.queue.ended);
 	assert_int_equal(rig.sq.sample.count, 0);
 }
@@ -182,13 +182,13 @@ static void odd_entries_are_read_as_the_card_would(void **state)
 	rig.sq.shape.transport = WQE_ADDRESSED;
 	post(1, 0);
 	rig.ring[0][7] = 3;
-	look(&rig.sq.queue);
+	poll(&rig.sq.queue);
 	assert_int_equal(total(&rig.sq.sample, OP_SEND).bytes, 1ULL << 31);
 	assert_null(sq_conclude(&rig.sq).lack);
 
 	build(1, 0x29, 100);
 	post(0, 0);
-	look(&rig.sq.queue);
+	poll(&rig.sq.queue);
 	assert_int_equal(total(&rig.sq.sample, OP_OTHER).count, 1);
 	assert_contains(sq_conclude(&rig.sq).lack, "unknown kind");
 }
@@ -197,14 +197,14 @@ static void a_fast_queue_is_looked_at_sooner_and_a_late_look_is_doubted(void **s
 {
 	struct page page;
 
-	rig.sq.queue.pace = (struct pace){ .looked_ns = clock_ns(), .rate = 1e12 };
-	page = look(&rig.sq.queue);
+	rig.sq.queue.rate = (struct rate_estimator){ .read_ns = clock_ns(), .per_second = 1e12 };
+	page = poll(&rig.sq.queue);
 	assert_true(page.urgent_ns <= clock_ns() + NS_PER_MS);
 	assert_false(rig.sq.may_have_wrapped);
 
-	rig.sq.queue.pace = (struct pace){ .looked_ns = clock_ns() - 40 * NS_PER_MS };
+	rig.sq.queue.rate = (struct rate_estimator){ .read_ns = clock_ns() - 40 * NS_PER_MS };
 	post(1, 1);
-	look(&rig.sq.queue);
+	poll(&rig.sq.queue);
 	assert_true(rig.sq.may_have_wrapped);
 }
 
@@ -247,12 +247,12 @@ static void completions_count_once_whether_polled_or_not(void **state)
 		complete(30, MLX5_CQE_RESP_SEND, QPN, 0);
 		complete(9, MLX5_CQE_RESP_SEND, QPN + 1, 0);
 		complete(9, MLX5_CQE_REQ, QPN, 0);
-		look(&rig.cq.queue);
-		rig.record = htobe32(rig.produced);
-		look(&rig.cq.queue);
+		poll(&rig.cq.queue);
+		rig.dbrec = htobe32(rig.produced);
+		poll(&rig.cq.queue);
 	}
 	complete(1, MLX5_CQE_REQ_ERR, QPN, MLX5_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR);
-	look(&rig.cq.queue);
+	poll(&rig.cq.queue);
 
 	assert_int_equal(total(&rig.member.sample, OP_RECV).bytes, 150 * 100);
 	assert_int_equal(total(&rig.member.sample, CELL_ERROR).count, 1);
@@ -265,13 +265,13 @@ static void two_laps_of_completions_are_not_taken_for_none(void **state)
 {
 	complete(2 * ENTRIES + 5, MLX5_CQE_RESP_SEND, QPN, 0);
 	/* As UCX leaves it. */
-	look(&rig.cq.queue);
+	poll(&rig.cq.queue);
 	assert_contains(cq_conclude(&rig.member).lack, "how far it has polled");
 	assert_int_equal(total(&rig.member.sample, OP_RECV).count, 5);
 
 	cq_reported(&rig.member);
-	rig.record = htobe32(rig.produced);
-	look(&rig.cq.queue);
+	rig.dbrec = htobe32(rig.produced);
+	poll(&rig.cq.queue);
 	assert_non_null(cq_conclude(&rig.member).doubt);
 	assert_int_equal(total(&rig.member.sample, OP_RECV).count, 2 * ENTRIES);
 }
@@ -279,7 +279,7 @@ static void two_laps_of_completions_are_not_taken_for_none(void **state)
 static void a_cq_that_is_ahead_of_its_record_is_read_at_every_poll(void **state)
 {
 	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
-	look(&rig.cq.queue);
+	poll(&rig.cq.queue);
 	complete(20, MLX5_CQE_RESP_SEND, QPN, 0);
 	poll_queue(&rig.cq.queue, false);
 	assert_int_equal(total(&rig.member.sample, OP_RECV).count, 21);
@@ -293,13 +293,13 @@ static void a_page_fault_that_libmlx5_hides_is_no_failure(void **state)
 {
 	complete(2, MLX5_CQE_RESP_ERR, QPN, MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR);
 	((struct mlx5_err_cqe *)rig.ring[0])->vendor_err_synd = MLX5_CQE_VENDOR_SYNDROME_ODP_PFAULT;
-	look(&rig.cq.queue);
+	poll(&rig.cq.queue);
 	assert_int_equal(total(&rig.member.sample, CELL_ERROR).count, 1);
 }
 
 static void completions_that_may_have_moved_are_doubted(void **state)
 {
-	struct cq_member other = { .lease = &rig.lease, .qpn = QPN + 1 };
+	struct cq_member other = { .generation = &rig.generation, .qpn = QPN + 1 };
 	struct cq_place resized = { (uintptr_t)rig.ring, ENTRIES / 2, CQE_SIZE };
 	uint32_t polled = 0;
 
@@ -307,7 +307,7 @@ static void completions_that_may_have_moved_are_doubted(void **state)
 	cq_leave(&other, &polled, clock_ns() + 3600 * NS_PER_SECOND);
 	assert_null(cq_conclude(&rig.member).doubt);
 	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
-	look(&rig.cq.queue);
+	poll(&rig.cq.queue);
 	assert_non_null(cq_conclude(&rig.member).doubt);
 
 	cq_reported(&rig.member);
@@ -319,7 +319,7 @@ static void compressed_completions_are_unseen(void **state)
 {
 	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
 	rig.ring[0][CQE_SIZE - 1] |= 0x0c;
-	look(&rig.cq.queue);
+	poll(&rig.cq.queue);
 	assert_non_null(cq_conclude(&rig.member).blind);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The HTTP server, on a port of the loopback interface, with clients that behave and that do not.
  */
-#include "serve/server.h"
+#include "cli/serve/server.h"
 
 #include <dirent.h>
 #include <netinet/in.h>
@@ -9,8 +9,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "serve/clients.h"
-#include "serve/listen.h"
+#include "cli/serve/clients.h"
+#include "cli/serve/listen.h"
 #include "unit.h"
 #include "view/prometheus.h"
 

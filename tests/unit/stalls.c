@@ -4,9 +4,9 @@
 #include <infiniband/mlx5dv.h>
 #include <unistd.h>
 
-#include "qp/progress.h"
-#include "ring/cqe.h"
-#include "source/backlog.h"
+#include "collect/analysis/stall.h"
+#include "collect/source/mlx5/cqe.h"
+#include "collect/source/mlx5/outstanding.h"
 #include "unit.h"
 
 #define QPN 0x123
@@ -14,7 +14,7 @@
 #define ENTRIES 16
 
 static struct rig {
-	uint8_t sq[ENTRIES][WQE_BLOCK];
+	uint8_t sq[ENTRIES][WQEBB_SIZE];
 	struct mlx5_cqe64 cqes[ENTRIES];
 	uint32_t doorbell;
 	uint32_t posted;
@@ -23,7 +23,7 @@ static struct rig {
 	struct maps maps;
 	struct owner owner;
 	struct qp qp;
-	struct followed followed;
+	struct mlx5_qp mqp;
 	struct cq cq;
 } rig;
 
@@ -35,9 +35,9 @@ static int set_up(void **state)
 		.qp = { .owner = &rig.owner,
 			.identity.local.qpn = QPN,
 			.created_ns = LONG_AGO,
-			.binding.records[RECORD_SQ] = (uintptr_t)&rig.doorbell,
-			.rings = { (uintptr_t)rig.sq, ENTRIES, .known = true } },
-		.followed = { .qp = &rig.qp, .lease.maps = &rig.maps, .shares[0].qpn = QPN },
+			.binding.dbrecs[DBREC_SQ] = (uintptr_t)&rig.doorbell,
+			.queues = { (uintptr_t)rig.sq, ENTRIES, .known = true } },
+		.mqp = { .qp = &rig.qp, .generation.maps = &rig.maps, .shares[0].qpn = QPN },
 	};
 	for (int i = 0; i < ENTRIES; i++)
 		rig.cqes[i].op_own = MLX5_CQE_INVALID << 4;
@@ -69,14 +69,14 @@ static int64_t outstanding(uint32_t gaps_later)
 	struct cq_place place = { (uintptr_t)rig.cqes, ENTRIES, CQE_SIZE };
 
 	cq_init(&rig.cq, &place, 0, rig.completed, LONG_AGO);
-	cq_join(&rig.cq, rig.followed.shares, 0);
-	rig.followed.has_backlog = false;
-	backlog_read(&rig.followed);
+	cq_join(&rig.cq, rig.mqp.shares, 0);
+	rig.mqp.has_outstanding = false;
+	outstanding_read(&rig.mqp);
 	rig.cq.troubles.lapped += gaps_later;
-	rig.qp.backlog.seen_ns = 0;
-	backlog_read(&rig.followed);
-	index_remove(&rig.cq.by_qpn, rig.followed.shares);
-	return rig.qp.backlog.seen_ns ? (int64_t)rig.qp.backlog.requests : UNKNOWN;
+	rig.qp.outstanding.seen_ns = 0;
+	outstanding_read(&rig.mqp);
+	index_remove(&rig.cq.by_qpn, rig.mqp.shares);
+	return rig.qp.outstanding.seen_ns ? (int64_t)rig.qp.outstanding.requests : UNKNOWN;
 }
 
 static void a_queue_that_never_completed_anything_is_all_outstanding(void **state)
@@ -93,7 +93,7 @@ static void a_doorbell_that_has_wrapped_to_zero_is_not_an_unused_queue(void **st
 	complete(ENTRIES + 3, QPN);
 	post(5, true);
 	assert_int_equal(outstanding(0), 5);
-	assert_true(rig.qp.backlog.awaited);
+	assert_true(rig.qp.outstanding.awaited);
 }
 
 static void a_full_queue_has_overwritten_its_last_completed_entry(void **state)
@@ -102,7 +102,7 @@ static void a_full_queue_has_overwritten_its_last_completed_entry(void **state)
 	complete(1, QPN);
 	post(ENTRIES, false);
 	assert_int_equal(outstanding(0), ENTRIES);
-	assert_false(rig.qp.backlog.awaited);
+	assert_false(rig.qp.outstanding.awaited);
 }
 
 static void a_completion_that_may_have_been_missed_is_no_stall(void **state)
@@ -122,7 +122,7 @@ static struct progress judge(uint64_t second, uint32_t completed, uint64_t packe
 	struct row row = { .progress = { UNKNOWN, UNKNOWN, UNKNOWN, false } };
 	uint64_t now_ns = second * NS_PER_SECOND;
 
-	rig.qp.backlog = (struct backlog){ now_ns, 4, completed, true };
+	rig.qp.outstanding = (struct outstanding){ now_ns, 4, completed, true };
 	rig.qp.sent.moved = packets;
 	progress_judge(&rig.qp, &row, now_ns, now_ns);
 	return row.progress;

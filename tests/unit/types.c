@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What is taken from modules whose layouts are another build's, or are not known. */
-#include "loader/types.h"
-#include "qp/update.h"
+#include "host/bpf/types.h"
+#include "collect/registry/update.h"
 #include "unit.h"
 
 /* With a number at each of those two offsets, in bits. */

@@ -37,13 +37,13 @@ static void make_unseen(struct row *row)
 
 /* For print(). A test that sets them has restore() put them back. */
 static bool show_idle;
-static enum aspect aspect;
+static enum table_view table_view;
 static enum column sort;
 
 static int restore(void **state)
 {
 	show_idle = false;
-	aspect = ASPECT_TRAFFIC;
+	table_view = TABLE_TRAFFIC;
 	sort = COLUMN_BYTES;
 	return 0;
 }
@@ -57,7 +57,7 @@ static const char *print(void (*show)(struct view *, struct snapshot *), struct 
 			     .format = format,
 			     .by = { { key }, 1 },
 			     .show_idle = show_idle,
-			     .aspect = aspect,
+			     .table_view = table_view,
 			     .sort = sort,
 			     .hides_helpers = true,
 			     .width = 80,
@@ -332,7 +332,7 @@ static void calls_are_no_qps(void **state)
 
 static void control_view_shows_what_it_is_sorted_by(void **state)
 {
-	aspect = ASPECT_CONTROL;
+	table_view = TABLE_CONTROL;
 	for (sort = COLUMN_LIVE_QPS; sort < COLUMN_CALLS; sort++) {
 		struct snapshot snapshot = {};
 		const char *text;
@@ -351,7 +351,7 @@ static void stalls_come_before_failures_and_rest(void **state)
 	struct snapshot snapshot = {};
 	struct row *failed;
 
-	aspect = ASPECT_STALLS;
+	table_view = TABLE_STALLS;
 	sort = COLUMN_STUCK;
 	add_qp(&snapshot, 1, "trainer", 0);
 	add_qp(&snapshot, 2, "trainer", 0)->progress = (struct progress){ 50, 900, 0, true };

@@ -4,23 +4,23 @@
 
 #include "cli/commands.h"
 #include "cli/run.h"
-#include "doctor/doctor.h"
+#include "collect/collect.h"
 #include "util/util.h"
-#include "view/checkup.h"
+#include "view/doctor_report.h"
 
 int command_doctor(const struct options *options, struct view *view)
 {
-	struct checkup checkup = {};
-	int err = doctor_examine(&checkup, &options->trace);
+	struct doctor_report report = {};
+	int err = doctor_examine(&report, &options->trace);
 	struct timespec now;
 
 	if (!err) {
 		now = clock_wall();
-		checkup_print(view, &checkup, now);
+		doctor_report_print(view, &report, now);
 		err = run_flush(view);
 	}
-	if (checkup.failed)
+	if (report.failed)
 		err = -EOPNOTSUPP;
-	checkup_clear(&checkup);
+	doctor_report_clear(&report);
 	return err;
 }

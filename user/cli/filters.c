@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "cli/value.h"
-#include "tenant/cgroup.h"
+#include "model/cgroup.h"
 #include "util/text.h"
 
 /* In switchdev mode a device has a port for each function. */
-#define MOST_PORTS 65535
+#define MAX_PORTS 65535
 
 /* Blanks separate too, so that the output of pidof and pgrep can be passed as it is. */
 int filters_parse_pids(struct filter *filter, char *list)
@@ -35,7 +35,7 @@ int filters_parse_device(struct filter *filter, char *text)
 	uint64_t port = 0;
 
 	if (!text[0] || separator == text ||
-	    (separator && !value_number(separator + 1, MOST_PORTS, &port)))
+	    (separator && !value_number(separator + 1, MAX_PORTS, &port)))
 		return usage_error("'%s' is not DEVICE or DEVICE/PORT, such as mlx5_0/1", text);
 	if (separator)
 		*separator = '\0';

@@ -3,7 +3,7 @@
 #ifndef CLI_FILTERS_H
 #define CLI_FILTERS_H
 
-#include "qp/filter.h"
+#include "model/filter.h"
 
 /* These return -EINVAL, having said why in one line, for a usage error. */
 int filters_parse_pids(struct filter *filter, char *text);

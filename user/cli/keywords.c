@@ -48,14 +48,14 @@ int keywords_parse_source(enum source_choice *source, const char *text)
 	return 0;
 }
 
-int keywords_parse_aspect(enum aspect *aspect, const char *text)
+int keywords_parse_table_view(enum table_view *table_view, const char *text)
 {
 	static const char *const names[] = { "traffic", "control", "stalls" };
 	int found = value_find_name(names, ARRAY_SIZE(names), text);
 
 	if (found < 0)
 		return usage_error("no view '%s'; choose from traffic, control, stalls", text);
-	*aspect = found;
+	*table_view = found;
 	return 0;
 }
 

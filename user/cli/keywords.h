@@ -9,7 +9,7 @@
 int keywords_parse_keys(struct grouping *by, char *list);
 int keywords_parse_format(enum format *format, const char *text);
 int keywords_parse_source(enum source_choice *source, const char *text);
-int keywords_parse_aspect(enum aspect *aspect, const char *text);
+int keywords_parse_table_view(enum table_view *table_view, const char *text);
 int keywords_parse_measure(enum measure *measure, char *text);
 int keywords_parse_sort(enum column *sort, const char *text);
 int keywords_parse_state(const char **state, const char *text);

@@ -9,16 +9,16 @@
 #include "cli/arguments.h"
 #include "cli/filters.h"
 #include "cli/keywords.h"
-#include "cli/settle.h"
+#include "cli/validate.h"
 #include "cli/value.h"
 #include "util/text.h"
 
 #define DEFAULT_MAX_QPS 16384
-#define MOST_QPS (1 << 20)
-#define MOST_EVENTS 1000000
-#define LEAST_PERCENT 0.01
+#define MAX_QPS (1 << 20)
+#define MAX_EVENTS 1000000
+#define MIN_PERCENT 0.01
 #define DEFAULT_MAX_OWNERS 500
-#define MOST_OWNERS 20000
+#define MAX_OWNERS 20000
 /* Several scrapes, at any usual interval, and as long as Prometheus looks back. */
 #define DEFAULT_EXPIRE_NS (300 * NS_PER_SECOND)
 
@@ -120,7 +120,7 @@ static int parse_overhead(double *share, const char *text)
 
 	end += strspn(end, BLANKS);
 	end += *end == '%';
-	if (end[strspn(end, BLANKS)] || !(percent >= LEAST_PERCENT && percent <= 100))
+	if (end[strspn(end, BLANKS)] || !(percent >= MIN_PERCENT && percent <= 100))
 		return usage_error(
 			"--overhead '%s' is not a percentage from 0.01 to 100; for no probes use --source ring, and for no limit --source probe",
 			text);
@@ -136,10 +136,10 @@ static int parse_counters(struct port_settings *ports, char *list)
 		if (!word[0])
 			return usage_error(
 				"--counter is empty; give it a name, such as port_xmit_wait");
-		if (ports->chosen_count == MOST_CHOSEN_COUNTERS)
+		if (ports->chosen_count == MAX_CHOSEN_COUNTERS)
 			return usage_error(
 				"--counter takes %d names at most; `ports -j` has all of sysfs's",
-				MOST_CHOSEN_COUNTERS);
+				MAX_CHOSEN_COUNTERS);
 		ports->chosen[ports->chosen_count++] = word;
 	}
 	return 0;
@@ -180,7 +180,7 @@ static int parse_serve_option(struct options *options, int option, char *value)
 		return parse_listen(&options->listen, value);
 	if (option == OPTION_EXPIRE)
 		return value_seconds("--expire", value, &options->expire_ns);
-	return value_limit(&options->max_owners, "--max-owners", value, MOST_OWNERS);
+	return value_limit(&options->max_owners, "--max-owners", value, MAX_OWNERS);
 }
 
 static int parse_file_option(struct options *options, int option, char *value)
@@ -270,11 +270,11 @@ static int parse_option(struct options *options, int option, char *value)
 	case OPTION_JOB:
 		return filters_parse_job(filter, value);
 	case OPTION_MAX_EVENTS:
-		return value_limit(&options->trace.max_events, "--max-events", value, MOST_EVENTS);
+		return value_limit(&options->trace.max_events, "--max-events", value, MAX_EVENTS);
 	case OPTION_MAX_QPS:
-		return value_limit(&options->trace.max_qps, "--max-qps", value, MOST_QPS);
+		return value_limit(&options->trace.max_qps, "--max-qps", value, MAX_QPS);
 	case OPTION_MAX_QUERIES:
-		return value_limit(&options->max_queries, "--max-queries", value, MOST_QUERIES);
+		return value_limit(&options->max_queries, "--max-queries", value, MAX_QUERIES);
 	case OPTION_NVLINK:
 		options->nvlink_file = value;
 		return value[0] ? 0 : usage_error("--nvlink is empty; give it a file");
@@ -308,10 +308,10 @@ static int parse_option(struct options *options, int option, char *value)
 		options->ucx = true;
 		return 0;
 	case OPTION_WAIT:
-		return value_limit(&options->awaited_qps, "--wait", value, MOST_QPS);
+		return value_limit(&options->awaited_qps, "--wait", value, MAX_QPS);
 	case OPTION_VIEW:
-		options->has_aspect = true;
-		return keywords_parse_aspect(&options->aspect, value);
+		options->has_table_view = true;
+		return keywords_parse_table_view(&options->table_view, value);
 	default:
 		return parse_file_option(options, option, value);
 	}
@@ -354,7 +354,7 @@ int options_parse(struct options *options, int argc, char **argv)
 		options->words[count++] = argv[optind++];
 	if (err && arguments_have_command(count, options->words))
 		options->command = COMMAND_RECORD;
-	return err ?: arguments_parse(options, count, options->words) ?: settle_options(options);
+	return err ?: arguments_parse(options, count, options->words) ?: validate_options(options);
 }
 
 void options_free(struct options *options)

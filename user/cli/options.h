@@ -3,11 +3,11 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
-#include "serve/listen.h"
-#include "trace/tracer.h"
+#include "cli/serve/listen.h"
+#include "collect/collect.h"
 #include "view/view.h"
 
-#define MOST_QUERIES 100000
+#define MAX_QUERIES 100000
 
 enum command {
 	COMMAND_TABLE,
@@ -39,7 +39,7 @@ struct options {
 	struct trace_settings trace;
 	enum format format;
 	struct grouping by;
-	enum aspect aspect;
+	enum table_view table_view;
 	enum measure measure;
 	enum column sort;
 	bool all;
@@ -64,7 +64,7 @@ struct options {
 	const char *merge;
 
 	/* Which of the options with a default were given. */
-	bool has_aspect;
+	bool has_table_view;
 	bool has_format;
 	bool has_interval;
 	bool has_measure;

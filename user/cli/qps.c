@@ -7,7 +7,7 @@
 #include "cli/commands.h"
 #include "cli/ready.h"
 #include "cli/run.h"
-#include "trace/listing.h"
+#include "collect/collect.h"
 #include "util/util.h"
 
 static bool is_in_state(const struct row *row, const void *state)

@@ -8,20 +8,20 @@
 #include "cli/commands.h"
 #include "cli/ready.h"
 #include "cli/run.h"
-#include "record/header.h"
-#include "record/pattern.h"
-#include "record/remarks.h"
-#include "record/sink.h"
-#include "record/wrapper.h"
-#include "record/writer.h"
+#include "recording/header.h"
+#include "recording/pattern.h"
+#include "recording/remarks.h"
+#include "recording/sink.h"
+#include "recording/wrapper.h"
+#include "recording/writer.h"
 #include "util/util.h"
-#include "view/fields.h"
+#include "view/json_put.h"
 
 struct recorder {
 	struct options options;
 	struct sink sink;
 	struct writer writer;
-	struct feed *feed;
+	struct collector *collector;
 	const struct wrapped *wrapped; /* NULL with no command */
 	/* Lines on their way to the sink, which takes an interval's all at once. */
 	char *text;
@@ -47,8 +47,12 @@ static int end_lines(struct recorder *recorder, FILE *lines)
 
 static int write_header(struct recorder *recorder)
 {
-	json_object *header = header_describe(recorder->writer.host, feed_devices(recorder->feed));
+	struct device_summary *devices;
+	size_t count = collector_devices(recorder->collector, &devices);
+	json_object *header = header_describe(recorder->writer.host, devices, count);
 	FILE *lines = begin_lines(recorder);
+
+	free(devices);
 
 	put_seconds(header, "interval", (double)recorder->options.interval_ns / NS_PER_SECOND);
 	/* Its arguments may hold secrets. */
@@ -90,7 +94,7 @@ static int open_file(struct recorder *recorder)
 static int fill_file(struct recorder *recorder, int interrupt_fd)
 {
 	return sink_keep(&recorder->sink) ?:
-		       run_intervals(&recorder->options, recorder->feed, interrupt_fd, write_interval, recorder) ?:
+		       run_intervals(&recorder->options, recorder->collector, interrupt_fd, write_interval, recorder) ?:
 		       sink_close(&recorder->sink);
 }
 
@@ -98,7 +102,7 @@ static void finish(struct recorder *recorder)
 {
 	sink_close(&recorder->sink);
 	writer_clear(&recorder->writer);
-	feed_stop(recorder->feed);
+	collector_stop(recorder->collector);
 }
 
 static bool is_full_disk(int err)
@@ -115,7 +119,7 @@ static void go_on_untraced(const struct wrapped *wrapped)
 static void trace_command(struct recorder *recorder)
 {
 	const struct wrapped *wrapped = recorder->wrapped;
-	int err = feed_start(&recorder->feed, FEED_TRACE, &recorder->options.trace);
+	int err = collector_start(&recorder->collector, COLLECT_TRAFFIC, &recorder->options.trace);
 
 	if (err && recorder->options.allows_untraced) {
 		go_on_untraced(wrapped);
@@ -156,8 +160,8 @@ static int record_running(struct recorder *recorder)
 	if (signals < 0)
 		return signals;
 	signal(SIGXFSZ, SIG_IGN);
-	err = prepare(recorder, filter->pid_count ? filter->pids[0] : getpid())		?:
-		      feed_start(&recorder->feed, FEED_TRACE, &recorder->options.trace) ?:
+	err = prepare(recorder, filter->pid_count ? filter->pids[0] : getpid()) ?:
+		      collector_start(&recorder->collector, COLLECT_TRAFFIC, &recorder->options.trace) ?:
 		      open_file(recorder);
 	if (!err && isatty(STDERR_FILENO))
 		log_line("recording to %s; Ctrl-C stops it", recorder->sink.path);

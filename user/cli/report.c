@@ -10,9 +10,9 @@
 #include "cli/run.h"
 #include "host/system.h"
 #include "model/totals.h"
-#include "replay/recording.h"
-#include "replay/replay.h"
-#include "replay/splice.h"
+#include "recording/chrome_merge.h"
+#include "recording/reader.h"
+#include "recording/replay.h"
 #include "util/util.h"
 #include "view/notes.h"
 #include "view/timeline.h"
@@ -21,7 +21,7 @@ struct job {
 	const struct options *options;
 	struct view *view;
 	struct replay *replay;
-	struct splice *splice; /* NULL without --merge */
+	struct chrome_merge *merge; /* NULL without --merge */
 	/* Of the intervals so far. */
 	uint64_t start_ns;
 	uint64_t end_ns;
@@ -71,7 +71,7 @@ static void print_event(void *context, struct frame *frame)
 	const struct job *job = context;
 
 	if (frame->kind == FRAME_EVENT &&
-	    (!job->options->failed || incident_is_trouble(frame->snapshot.incidents)))
+	    (!job->options->failed || rdma_event_is_trouble(frame->snapshot.events)))
 		view_events(job->view, &frame->snapshot);
 }
 
@@ -130,21 +130,21 @@ static void add_to_timeline(void *timeline, struct frame *frame)
 	timeline_add(timeline, frame);
 }
 
-static bool is_in_trace(const void *splice, int64_t pid)
+static bool is_in_trace(const void *merge, int64_t pid)
 {
-	return splice_has_pid(splice, pid);
+	return chrome_merge_has_pid(merge, pid);
 }
 
 static int print_tracks(struct job *job)
 {
-	const struct splice *splice = job->splice;
+	const struct chrome_merge *merge = job->merge;
 	struct timeline *timeline = timeline_new(&(struct timeline_settings){
-		.chrome = { job->view->out, splice ? splice->base_ns : 0,
-			    splice && splice->needs_comma },
+		.chrome = { job->view->out, merge ? merge->base_ns : 0,
+			    merge && merge->needs_comma },
 		.has_qps = grouping_has(&job->view->by, BY_QP),
 		.home = replay_facts(job->replay).first_host,
-		.is_named = splice ? is_in_trace : NULL,
-		.context = splice,
+		.is_named = merge ? is_in_trace : NULL,
+		.context = merge,
 	});
 	int err = play(job, add_to_timeline, timeline);
 
@@ -164,16 +164,16 @@ static int print_trace(struct job *job)
 
 static int print_merged(struct job *job)
 {
-	struct splice *splice = job->splice;
-	double base_us = (double)splice->base_ns / 1000;
-	int err = splice_copy_head(splice, job->view->out) ?:
-			  print_tracks(job)		   ?:
-							     splice_copy_tail(splice, job->view->out);
+	struct chrome_merge *merge = job->merge;
+	double base_us = (double)merge->base_ns / 1000;
+	int err = chrome_merge_copy_head(merge, job->view->out) ?:
+			  print_tracks(job)			?:
+			  chrome_merge_copy_tail(merge, job->view->out);
 
-	if (!err && (base_us + splice->last_us < (double)job->start_ns / 1000 ||
-		     base_us + splice->first_us > (double)job->end_ns / 1000))
+	if (!err && (base_us + merge->last_us < (double)job->start_ns / 1000 ||
+		     base_us + merge->first_us > (double)job->end_ns / 1000))
 		log_line("%s and the recordings have no time in common; are they of the same run?",
-			 splice->input.path);
+			 merge->input.path);
 	return err;
 }
 
@@ -184,7 +184,7 @@ static int print(struct job *job)
 	if (job->view->has_hosts && grouping_splits_owners(&job->view->by))
 		replay_survey(job->replay);
 	if (job->view->format == FORMAT_PERFETTO)
-		err = job->splice ? print_merged(job) : print_trace(job);
+		err = job->merge ? print_merged(job) : print_trace(job);
 	else if (job->options->show == SHOW_INTERVALS)
 		err = play(job, print_interval, job->view);
 	else if (job->options->show == SHOW_EVENTS)
@@ -202,7 +202,7 @@ static int check_target(const struct job *job, const char *name)
 	if (name ? stat(name, &status) : fstat(STDOUT_FILENO, &status))
 		return 0;
 	if (replay_reads(job->replay, &status) ||
-	    (job->splice && input_is(&job->splice->input, &status))) {
+	    (job->merge && input_is(&job->merge->input, &status))) {
 		log_line("%s is also being read, and would be lost; write to another file",
 			 name ?: "the output");
 		return -EEXIST;
@@ -258,15 +258,15 @@ int command_report(const struct options *options, struct view *view)
 	bool lists = view->format != FORMAT_PERFETTO &&
 		     (options->show == SHOW_INTERVALS || options->show == SHOW_EVENTS);
 	struct job job = { options, view, .start_ns = UINT64_MAX };
-	struct splice splice = {};
+	struct chrome_merge merge = {};
 	int err;
 
 	system_allow_all_files();
 	err = replay_open(&job.replay, options->words, &options->trace.filter,
 			  lists ? REPLAY_TO_LIST : REPLAY_TO_SUM);
 	if (!err && options->merge) {
-		job.splice = &splice;
-		err = splice_open(&splice, options->merge);
+		job.merge = &merge;
+		err = chrome_merge_open(&merge, options->merge);
 	}
 	if (!err) {
 		adapt_view(view, options, replay_facts(job.replay));
@@ -274,7 +274,7 @@ int command_report(const struct options *options, struct view *view)
 	}
 	if (!err && replay_facts(job.replay).has_damage)
 		err = -EBADMSG;
-	splice_close(&splice);
+	chrome_merge_close(&merge);
 	replay_close(job.replay);
 	return err;
 }

@@ -30,7 +30,7 @@ int run_open_signals(bool resizes)
 	return fd;
 }
 
-int run_intervals(const struct options *options, struct feed *feed, int interrupt_fd,
+int run_intervals(const struct options *options, struct collector *collector, int interrupt_fd,
 		  run_report_fn *report, void *context)
 {
 	uint64_t deadline_ns = clock_ns(), done = 0;
@@ -45,32 +45,34 @@ int run_intervals(const struct options *options, struct feed *feed, int interrup
 		deadline_ns += options->interval_ns;
 		if (deadline_ns < clock_ns())
 			deadline_ns = clock_ns() + options->interval_ns;
-		last = feed_wait(feed, MIN(deadline_ns, end_ns), interrupt_fd) != WAKE_DEADLINE ||
+		last = collector_wait(collector, MIN(deadline_ns, end_ns), interrupt_fd) !=
+			       WAKE_DEADLINE ||
 		       deadline_ns >= end_ns || ++done == options->count;
-		err = feed_take(feed, &snapshot, last) ?: report(context, &snapshot, last);
+		err = collector_take(collector, &snapshot, last) ?:
+								   report(context, &snapshot, last);
 		snapshot_clear(&snapshot);
 	}
 	return err;
 }
 
-static int run(const struct options *options, enum feed_kind kind, const char *banner,
+static int run(const struct options *options, enum collector_mode kind, const char *banner,
 	       run_report_fn *report, void *context)
 {
 	int signals = run_open_signals(false), err;
-	struct feed *feed = NULL;
+	struct collector *collector = NULL;
 
 	if (signals < 0)
 		return signals;
 	err = ready_clear(options->ready_file);
 	if (!err)
-		err = feed_start(&feed, kind, &options->trace);
+		err = collector_start(&collector, kind, &options->trace);
 	if (!err)
 		err = ready_create(options->ready_file);
 	if (!err && banner && isatty(STDERR_FILENO))
 		log_line("%s", banner);
 	if (!err)
-		err = run_intervals(options, feed, signals, report, context);
-	feed_stop(feed);
+		err = run_intervals(options, collector, signals, report, context);
+	collector_stop(collector);
 	close(signals);
 	return err;
 }
@@ -78,12 +80,12 @@ static int run(const struct options *options, enum feed_kind kind, const char *b
 int run_trace(const struct options *options, const char *banner, run_report_fn *report,
 	      void *context)
 {
-	return run(options, FEED_TRACE, banner, report, context);
+	return run(options, COLLECT_TRAFFIC, banner, report, context);
 }
 
 int run_ports(const struct options *options, run_report_fn *report, void *context)
 {
-	return run(options, FEED_PORTS, NULL, report, context);
+	return run(options, COLLECT_PORTS, NULL, report, context);
 }
 
 int run_flush(const struct view *view)

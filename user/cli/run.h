@@ -4,7 +4,7 @@
 #define CLI_RUN_H
 
 #include "cli/options.h"
-#include "trace/feed.h"
+#include "collect/collect.h"
 
 /* Takes each interval, and may keep its rows. A negative errno ends the run. */
 typedef int run_report_fn(void *context, struct snapshot *snapshot, bool last);
@@ -16,7 +16,7 @@ int run_trace(const struct options *options, const char *banner, run_report_fn *
 int run_ports(const struct options *options, run_report_fn *report, void *context);
 /* Just the schedule, for a feed that has been started. It also ends if `interrupt_fd` is readable.
  */
-int run_intervals(const struct options *options, struct feed *feed, int interrupt_fd,
+int run_intervals(const struct options *options, struct collector *collector, int interrupt_fd,
 		  run_report_fn *report, void *context);
 
 /* A signalfd for those that end a run, and for the terminal's resizing. Explains its failure. */

@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/run.h"
-#include "serve/server.h"
+#include "cli/serve/server.h"
 #include "util/util.h"
 #include "view/prometheus.h"
 

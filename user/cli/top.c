@@ -12,12 +12,12 @@
 #include "cli/commands.h"
 #include "cli/ready.h"
 #include "cli/run.h"
+#include "cli/top/draw.h"
+#include "cli/top/keys.h"
+#include "cli/top/remarks.h"
+#include "cli/top/terminal.h"
 #include "host/firmware.h"
 #include "host/system.h"
-#include "top/draw.h"
-#include "top/keys.h"
-#include "top/remarks.h"
-#include "top/terminal.h"
 #include "util/util.h"
 
 #define DEFAULT_SPAN_SECONDS 5
@@ -28,8 +28,8 @@
 
 struct top {
 	const struct options *options;
-	struct board board;
-	struct feed *feed;
+	struct top_state state;
+	struct collector *collector;
 	struct affinity affinity;
 	int signals;
 	int input; /* readable when the signals or the keyboard are */
@@ -60,21 +60,21 @@ static bool take_input(struct top *top)
 	     (read(top->signals, &signal, sizeof(signal)) < 0 || signal.ssi_signo != SIGWINCH)))
 		return false;
 	for (int i = 0; i < KEYS_AT_ONCE && (key = terminal_key()) != PRESS_NOTHING; i++)
-		if (!keys_press(&top->board, key))
+		if (!keys_press(&top->state, key))
 			return false;
 	return true;
 }
 
 static int take_interval(struct top *top)
 {
-	struct board *board = &top->board;
+	struct top_state *state = &top->state;
 	struct snapshot interval = {};
-	int err = feed_take(top->feed, &interval, false);
+	int err = collector_take(top->collector, &interval, false);
 
-	if (!err && !board->paused)
-		remarks_on_numa(board->remarks, sizeof(board->remarks), &top->affinity, &interval);
+	if (!err && !state->paused)
+		remarks_on_numa(state->remarks, sizeof(state->remarks), &top->affinity, &interval);
 	if (!err)
-		board_take(board, &interval);
+		top_take(state, &interval);
 	snapshot_clear(&interval);
 	return err;
 }
@@ -83,14 +83,15 @@ static int watch(struct top *top)
 {
 	uint64_t taken_ns = clock_ns(), duration_ns = top->options->duration_ns;
 	uint64_t end_ns = duration_ns ? taken_ns + duration_ns : UINT64_MAX;
-	struct board *board = &top->board;
+	struct top_state *state = &top->state;
 	int err = 0;
 
 	while (!err && clock_ns() < end_ns) {
-		uint64_t due_ns = taken_ns + (board->window.count ?
-						      board->interval_ns :
-						      MIN(board->interval_ns, FIRST_INTERVAL_NS));
-		enum tracer_wake wake = feed_wait(top->feed, MIN(due_ns, end_ns), top->input);
+		uint64_t due_ns = taken_ns + (state->window.count ?
+						      state->interval_ns :
+						      MIN(state->interval_ns, FIRST_INTERVAL_NS));
+		enum wake_reason wake =
+			collector_wait(top->collector, MIN(due_ns, end_ns), top->input);
 
 		if (wake == WAKE_ENDED)
 			log_line("the processes of -p have ended");
@@ -98,10 +99,10 @@ static int watch(struct top *top)
 			break;
 		if (clock_ns() >= due_ns) {
 			taken_ns = clock_ns();
-			firmware_set_interval(board->interval_ns);
+			firmware_set_interval(state->interval_ns);
 			err = take_interval(top);
 		}
-		draw_board(board);
+		draw_screen(state);
 	}
 	return err;
 }
@@ -109,11 +110,12 @@ static int watch(struct top *top)
 static int start_and_watch(struct top *top)
 {
 	const struct options *options = top->options;
-	bool has_owners = top->board.kind != FEED_PORTS;
+	bool has_owners = top->state.kind != COLLECT_PORTS;
 	int err;
 
-	draw_board(&top->board);
-	err = watch_input(top) ?: feed_start(&top->feed, top->board.kind, &options->trace);
+	draw_screen(&top->state);
+	err = watch_input(top) ?:
+				 collector_start(&top->collector, top->state.kind, &options->trace);
 	if (!err && has_owners)
 		affinity_open(&top->affinity, options->trace.host_root);
 	if (!err)
@@ -122,22 +124,22 @@ static int start_and_watch(struct top *top)
 	return err;
 }
 
-static enum feed_kind choose_feed(const struct options *options)
+static enum collector_mode choose_mode(const struct options *options)
 {
 	if (options->trace.ports.sysfs)
-		return FEED_PORTS;
-	return system_is_privileged() ? FEED_TRACE : FEED_LISTING;
+		return COLLECT_PORTS;
+	return system_is_privileged() ? COLLECT_TRAFFIC : COLLECT_QP_LIST;
 }
 
 int command_top(const struct options *options, struct view *view)
 {
-	enum feed_kind kind = choose_feed(options);
+	enum collector_mode kind = choose_mode(options);
 	struct top top = {
 		.options = options,
-		.board = { .kind = kind,
+		.state = { .kind = kind,
 			   .host = view->host,
 			   .is_filtered = view->is_filtered,
-			   .pane = kind == FEED_PORTS ? PANE_COUNTERS : PANE_ROWS,
+			   .pane = kind == COLLECT_PORTS ? PANE_COUNTERS : PANE_ROWS,
 			   .keys = { options->by.keys[0], BY_QP },
 			   .sort = options->sort,
 			   .span_seconds = DEFAULT_SPAN_SECONDS,
@@ -153,8 +155,8 @@ int command_top(const struct options *options, struct view *view)
 	err = ready_clear(options->ready_file) ?: terminal_open() ?: start_and_watch(&top);
 	/* The terminal first, as taking the probes off can be slow. */
 	terminal_close();
-	feed_stop(top.feed);
-	board_clear(&top.board);
+	collector_stop(top.collector);
+	top_clear(&top.state);
 	if (top.input >= 0)
 		close(top.input);
 	close(top.signals);

@@ -3,8 +3,7 @@
 #include "cli/commands.h"
 #include "cli/ready.h"
 #include "cli/run.h"
-#include "topo/nvlink.h"
-#include "topo/survey.h"
+#include "collect/collect.h"
 #include "util/util.h"
 #include "view/topo.h"
 

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LEAST_SECONDS 0.01
-#define LEAST_BRIEF_SECONDS 0.001
-#define MOST_SECONDS 1e9
+#define MIN_SECONDS 0.01
+#define MIN_BRIEF_SECONDS 0.001
+#define MAX_SECONDS 1e9
 
 bool value_number(const char *text, uint64_t most, uint64_t *number)
 {
@@ -47,7 +47,7 @@ static int parse_seconds(const char *what, const char *text, double least, uint6
 
 		if (length == strlen(units[i].suffix) &&
 		    !strncasecmp(end, units[i].suffix, length) && seconds >= least &&
-		    seconds <= MOST_SECONDS) {
+		    seconds <= MAX_SECONDS) {
 			*ns = (uint64_t)(seconds * NS_PER_SECOND + 0.5);
 			return 0;
 		}
@@ -58,12 +58,12 @@ static int parse_seconds(const char *what, const char *text, double least, uint6
 
 int value_seconds(const char *what, const char *text, uint64_t *ns)
 {
-	return parse_seconds(what, text, LEAST_SECONDS, ns);
+	return parse_seconds(what, text, MIN_SECONDS, ns);
 }
 
 int value_brief_seconds(const char *what, const char *text, uint64_t *ns)
 {
-	return parse_seconds(what, text, LEAST_BRIEF_SECONDS, ns);
+	return parse_seconds(what, text, MIN_BRIEF_SECONDS, ns);
 }
 
 int value_find_name(const char *const *names, size_t count, const char *text)

@@ -18,8 +18,8 @@
  * Older kernels write all that there is, whatever room was asked for, and the number changes with
  * the queues. So the room is for more than any driver has, in pages that are mostly never touched.
  */
-#define MOST_COUNTERS (1 << 18)
-#define ROOM (sizeof(struct ethtool_gstrings) + (size_t)MOST_COUNTERS * ETH_GSTRING_LEN)
+#define MAX_COUNTERS (1 << 18)
+#define ROOM (sizeof(struct ethtool_gstrings) + (size_t)MAX_COUNTERS * ETH_GSTRING_LEN)
 
 static int ask(const char *netdev, void *command)
 {

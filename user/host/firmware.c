@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "util/util.h"
 #include "util/sliding_window.h"
+#include "util/util.h"
 
 /* Only root can write there, so no other user can use up root's limit. */
 #define SHARED_DIRECTORY "/run/rdmasnoop"

@@ -12,7 +12,7 @@
 
 #include "host/netns.h"
 #include "host/reply.h"
-#include "model/names.h"
+#include "util/address.h"
 #include "util/util.h"
 
 /* Inside the kernel, a device number has this many bits of minor. */
@@ -192,14 +192,14 @@ static void parse_resource(void *item, const struct attributes *attributes)
 	address(resource->peer_address, attributes->of[RDMA_NLDEV_ATTR_RES_DST_ADDR]);
 }
 
-static void parse_region(void *item, const struct attributes *attributes)
+static void parse_mr(void *item, const struct attributes *attributes)
 {
-	struct nldev_region *region = item;
+	struct nldev_mr *mr = item;
 
-	region->thread = reply_number(attributes, RDMA_NLDEV_ATTR_RES_PID);
-	region->pd = reply_number(attributes, RDMA_NLDEV_ATTR_RES_PDN);
-	region->length = reply_number(attributes, RDMA_NLDEV_ATTR_RES_MRLEN);
-	string_copy(region->kernel_name, reply_text(attributes, RDMA_NLDEV_ATTR_RES_KERN_NAME));
+	mr->thread = reply_number(attributes, RDMA_NLDEV_ATTR_RES_PID);
+	mr->pd = reply_number(attributes, RDMA_NLDEV_ATTR_RES_PDN);
+	mr->length = reply_number(attributes, RDMA_NLDEV_ATTR_RES_MRLEN);
+	string_copy(mr->kernel_name, reply_text(attributes, RDMA_NLDEV_ATTR_RES_KERN_NAME));
 }
 
 static void parse_counter(void *item, const struct attributes *attributes)
@@ -302,16 +302,15 @@ int nldev_cm_ids(struct nldev *nldev, uint32_t device, struct nldev_resource **i
 			      device, ids, count);
 }
 
-int nldev_regions(struct nldev *nldev, uint32_t device, struct nldev_region **regions,
-		  size_t *count)
+int nldev_mrs(struct nldev *nldev, uint32_t device, struct nldev_mr **mrs, size_t *count)
 {
-	struct collector collector = { .parse = parse_region,
-				       .item_size = sizeof(**regions),
+	struct collector collector = { .parse = parse_mr,
+				       .item_size = sizeof(**mrs),
 				       .table = RDMA_NLDEV_ATTR_RES_MR };
 	int err = talk(nldev, request(nldev, RDMA_NLDEV_CMD_RES_MR_GET, NLM_F_DUMP, device),
 		       &collector);
 
-	*regions = (struct nldev_region *)collector.items;
+	*mrs = (struct nldev_mr *)collector.items;
 	*count = collector.count;
 	return err;
 }

@@ -9,7 +9,8 @@
 #include <net/if.h>
 #include <sys/types.h>
 
-#include "model/snapshot.h"
+#include "util/address.h"
+#include "util/util.h"
 
 struct nldev;
 
@@ -41,7 +42,7 @@ struct nldev_resource {
 	char peer_address[INET6_ADDRSTRLEN];
 };
 
-struct nldev_region {
+struct nldev_mr {
 	int64_t thread; /* the creator, if it is alive */
 	int64_t pd;
 	int64_t length; /* UNKNOWN for the whole address space too */
@@ -49,7 +50,7 @@ struct nldev_region {
 };
 
 struct nldev_counter {
-	char name[COUNTER_NAME_SIZE];
+	char name[64];
 	uint64_t value;
 };
 
@@ -91,8 +92,7 @@ void nldev_expect_device(struct nldev *nldev);
 /* Lists are the caller's to free. If a dump fails midway, they hold what came before. */
 int nldev_devices(struct nldev *nldev, struct nldev_device **devices, size_t *count);
 int nldev_cm_ids(struct nldev *nldev, uint32_t device, struct nldev_resource **ids, size_t *count);
-int nldev_regions(struct nldev *nldev, uint32_t device, struct nldev_region **regions,
-		  size_t *count);
+int nldev_mrs(struct nldev *nldev, uint32_t device, struct nldev_mr **mrs, size_t *count);
 int nldev_pds(struct nldev *nldev, uint32_t device, struct nldev_resource **pds, size_t *count);
 /* What sysfs has under hw_counters/, but asked of the driver each time, and never cached. */
 int nldev_counters(struct nldev *nldev, uint32_t device, uint32_t port,
@@ -114,7 +114,7 @@ int nldev_pages_read(struct nldev_pages *pages, struct nldev_page *page);
 void nldev_pages_close(struct nldev_pages *pages);
 /* How many connected QPs a page holds. */
 size_t nldev_page_qps(void);
-/* -EAGAIN if the QP is not on that port. Never ask for QP 0 or 1: see qp/dump.c. */
+/* -EAGAIN if the QP is not on that port. Never ask for QP 0 or 1: see collect/discovery/dump.c. */
 int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn,
 	     struct nldev_resource *qp);
 /* The live thread that made a PD, or else the context it is in; UNKNOWN if neither is left. */

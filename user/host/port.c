@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "model/names.h"
+#include "util/address.h"
 
 #define PATH_SIZE 256
 

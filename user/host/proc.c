@@ -22,7 +22,7 @@
 /* The kernel gives it this inode on every host. */
 #define INITIAL_USER_NAMESPACE 0xeffffffd
 /* A variable's name and any value worth having; and all that exec takes, by default. */
-#define WORD_SIZE (2 * TAG_SIZE)
+#define WORD_SIZE 512
 #define MAX_WORDS_SIZE (2 << 20)
 
 /* Fields of /proc/PID/stat, as proc(5) numbers them. */

@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "model/snapshot.h"
+#include "abi/shared.h"
+#include "util/util.h"
 
 /* Pids reused during a climb could make a loop of the ancestry. */
 #define PROC_MAX_ANCESTORS 1024

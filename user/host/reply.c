@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "model/identity.h"
 #include "util/util.h"
 
 static int keep_attribute(const struct nlattr *attribute, void *attributes)

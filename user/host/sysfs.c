@@ -13,7 +13,7 @@
 #include "util/util.h"
 
 /* As many as the kernel follows. */
-#define MOST_LINKS 40
+#define MAX_LINKS 40
 
 static bool open_at(struct sysfs *sysfs, const char *directory, const char *name)
 {
@@ -88,7 +88,7 @@ static bool step(const struct sysfs *sysfs, char *done, char *rest, int *links)
 			target[length] = '\0';
 			if (target[0] == '/')
 				done[1] = '\0';
-			if (++*links > MOST_LINKS ||
+			if (++*links > MAX_LINKS ||
 			    !join(next, from_top(sysfs, target), tail ?: ""))
 				return false;
 			string_copy_sized(rest, SYSFS_PATH_SIZE, next);

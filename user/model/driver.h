@@ -5,6 +5,18 @@
 
 #include <stdint.h>
 
+#include "abi/shared.h"
+
+#define SUMMARY_MAX_PORTS 8
+
+/* A device, as the header of a recording describes it. */
+struct device_summary {
+	char name[DEVICE_NAME_SIZE];
+	uint32_t driver;
+	uint32_t ports;
+	int64_t lids[SUMMARY_MAX_PORTS]; /* zero or UNKNOWN: none */
+};
+
 /* The names of its kernel module and of its provider library; NULL if not known. */
 const char *driver_module(uint32_t id);
 const char *driver_provider(uint32_t id);

@@ -6,11 +6,9 @@
 #include <netinet/in.h>
 #include <stdint.h>
 
+#include "abi/shared.h"
 #include "model/tags.h"
-#include "shared.h"
-
-/* Numbers that are not known are UNKNOWN; texts are empty or NULL. */
-#define UNKNOWN (-1)
+#include "util/util.h"
 
 /* A process's name, or a kernel module's in brackets. */
 #define OWNER_NAME_SIZE (KERNEL_NAME_SIZE + 2)

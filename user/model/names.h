@@ -4,6 +4,7 @@
 #define MODEL_NAMES_H
 
 #include "model/snapshot.h"
+#include "util/address.h"
 
 const char *name_of_op(enum op op);
 const char *name_of_call(enum usage_kind kind);
@@ -18,11 +19,6 @@ const char *name_of_qp_type(int64_t type);
 const char *name_of_qp_state(int64_t state);
 /* The state's own spelling, from any letter case, or NULL. */
 const char *name_find_qp_state(const char *name);
-
-/* An IPv4-mapped GID becomes the IPv4 address, and the zero GID the empty text. */
-void name_gid(char text[INET6_ADDRSTRLEN], const uint8_t gid[GID_SIZE]);
-/* Likewise, from as many bytes as a sockaddr_in6 has. */
-void name_socket(char text[INET6_ADDRSTRLEN], uint16_t *port, const void *address);
 
 #define ENDPOINT_NAME_SIZE (INET6_ADDRSTRLEN + 32)
 /* As ADDRESS:QPN, or whichever is known. Returns `text`, which may be empty. */

@@ -7,13 +7,13 @@
 #include <stdint.h>
 
 /* Deeper families are cut at the top. */
-#define MOST_ANCESTORS 64
+#define MAX_ANCESTORS 64
 
 struct origin {
 	int64_t pid;
 	int64_t start;
-	char *cgroup;			   /* as /proc/PID/cgroup has it; NULL if not known */
-	int32_t ancestors[MOST_ANCESTORS]; /* its parent first; a zero ends them early */
+	char *cgroup;			  /* as /proc/PID/cgroup has it; NULL if not known */
+	int32_t ancestors[MAX_ANCESTORS]; /* its parent first; a zero ends them early */
 };
 
 #endif

@@ -8,7 +8,7 @@
 #include "util/util.h"
 
 /* A note names no more counters than this for one reason. */
-#define MOST_NAMED 4
+#define MAX_NAMED 4
 #define OVER_THE_LIMIT "to keep within --max-queries"
 
 /* A driver that counts traffic itself may have InfiniBand's counters too, always zero. */
@@ -56,12 +56,12 @@ static void remark_on(struct port *port, enum counter_state state, const char *w
 			continue;
 		if (!count)
 			begin_remark(port);
-		if (count++ < MOST_NAMED)
+		if (count++ < MAX_NAMED)
 			text_append(port->note, sizeof(port->note), "%s%s", count > 1 ? ", " : "",
 				    counter->name);
 	}
-	if (count > MOST_NAMED)
-		text_append(port->note, sizeof(port->note), " and %zu more", count - MOST_NAMED);
+	if (count > MAX_NAMED)
+		text_append(port->note, sizeof(port->note), " and %zu more", count - MAX_NAMED);
 	if (count)
 		text_append(port->note, sizeof(port->note), " %s", what);
 }

@@ -6,7 +6,7 @@
 #include <net/if.h>
 
 #include "model/counter.h"
-#include "model/incident.h"
+#include "model/event.h"
 
 #define PORT_WORD_SIZE 32
 #define PORT_NAME_SIZE (DEVICE_NAME_SIZE + 16)
@@ -45,7 +45,7 @@ struct port {
 	int sum_count; /* how many of the sums were asked for; the rest are not known */
 	struct port_figure sums[PORT_SUMS];
 	struct port_figure totals[PORT_SUMS]; /* since the counters began */
-	char note[INCIDENT_HINT_SIZE];	      /* why a figure is missing or partial */
+	char note[EVENT_HINT_SIZE];	      /* why a figure is missing or partial */
 	struct port_account account;
 };
 

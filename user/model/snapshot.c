@@ -98,13 +98,13 @@ struct port *snapshot_find_port(const struct snapshot *snapshot, const char *dev
 	return bsearch(&like, snapshot->ports, snapshot->port_count, sizeof(like), port_compare);
 }
 
-void snapshot_add_incident(struct snapshot *snapshot, const struct incident *incident)
+void snapshot_add_event(struct snapshot *snapshot, const struct rdma_event *event)
 {
-	size_t count = snapshot->incident_count++;
+	size_t count = snapshot->event_count++;
 
-	snapshot->incidents = must_grow(snapshot->incidents, count, sizeof(*incident));
-	snapshot->incidents[count] = *incident;
-	snapshot_keep_tags(snapshot, &snapshot->incidents[count].owner.tags);
+	snapshot->events = must_grow(snapshot->events, count, sizeof(*event));
+	snapshot->events[count] = *event;
+	snapshot_keep_tags(snapshot, &snapshot->events[count].owner.tags);
 }
 
 void snapshot_add_origin(struct snapshot *snapshot, const struct origin *origin)
@@ -145,9 +145,9 @@ void snapshot_clear(struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->count; i++)
 		row_free(&snapshot->rows[i]);
 	free(snapshot->rows);
-	for (size_t i = 0; i < snapshot->incident_count; i++)
-		incident_free(&snapshot->incidents[i]);
-	free(snapshot->incidents);
+	for (size_t i = 0; i < snapshot->event_count; i++)
+		rdma_event_free(&snapshot->events[i]);
+	free(snapshot->events);
 	for (size_t i = 0; i < snapshot->port_count; i++)
 		free(snapshot->ports[i].counters);
 	free(snapshot->ports);

@@ -3,11 +3,11 @@
 #ifndef MODEL_SNAPSHOT_H
 #define MODEL_SNAPSHOT_H
 
-#include "model/incident.h"
+#include "abi/usage.h"
+#include "model/event.h"
 #include "model/origin.h"
 #include "model/port.h"
 #include "model/ucx.h"
-#include "usage.h"
 #include "util/index.h"
 
 /* A row's `rdma_status`. */
@@ -78,7 +78,7 @@ struct row {
 	/* How many of the requests in `ops` were not read, but inferred from those that were. */
 	uint64_t unread_sends;
 	uint64_t unread_receives;
-	/* See model/account.h. Bytes that were taken from a port are of no known kind. */
+	/* See model/reconcile.h. Bytes that were taken from a port are of no known kind. */
 	bool from_port;
 	bool within_port; /* it is unseen, and its traffic is in such a row of the same owner */
 	bool aside; /* it has only `control` or `ucx`, of an owner whose QPs have rows of their own
@@ -108,8 +108,8 @@ struct snapshot {
 	struct row *rows;
 	size_t count;
 	size_t capacity;
-	struct incident *incidents; /* oldest first */
-	size_t incident_count;
+	struct rdma_event *events; /* oldest first */
+	size_t event_count;
 	struct index texts; /* of the tags of both, each once */
 	struct port *ports; /* in the order of port_compare() */
 	size_t port_count;
@@ -134,7 +134,7 @@ void snapshot_add_port(struct snapshot *snapshot, const struct port *port);
 struct port *snapshot_find_port(const struct snapshot *snapshot, const char *device,
 				int64_t number);
 /* Takes the incident over, and keeps its own copy of the owner's tags. */
-void snapshot_add_incident(struct snapshot *snapshot, const struct incident *incident);
+void snapshot_add_event(struct snapshot *snapshot, const struct rdma_event *event);
 /* Keeps its own copy of the cgroup's text. */
 void snapshot_add_origin(struct snapshot *snapshot, const struct origin *origin);
 /* Keeps only the rows that pass, in their order. */

@@ -8,9 +8,9 @@
 #include "model/levels.h"
 #include "util/util.h"
 
-#define MOST_FAILURES 50
+#define MAX_FAILURES 50
 /* A script can start any number of processes that have no business with RDMA. */
-#define MOST_BYSTANDERS 1000
+#define MAX_BYSTANDERS 1000
 
 struct total {
 	struct level level; /* first, so that it leads here */
@@ -81,7 +81,7 @@ static struct total *add_row(struct totals *totals, struct row *row)
 	struct total *total = index_find(&totals->groups, &like);
 
 	if (!total && row_is_quiet(row) && !row_holds_qps(row) &&
-	    totals->bystanders++ >= MOST_BYSTANDERS)
+	    totals->bystanders++ >= MAX_BYSTANDERS)
 		return NULL;
 	/* That nothing happened for a while says nothing of how well the rest was seen. */
 	like.row.aside |= row_is_idle(row) && row->receives.accuracy != ACCURACY_UNSEEN;
@@ -135,22 +135,22 @@ static void add_interval(struct totals *totals, struct frame *frame)
 		add_port(totals, &interval->ports[i]);
 }
 
-static void add_event(struct totals *totals, struct incident *incident)
+static void add_event(struct totals *totals, struct rdma_event *event)
 {
-	if (!incident_is_trouble(incident))
+	if (!rdma_event_is_trouble(event))
 		return;
-	if (totals->sum.incident_count == MOST_FAILURES) {
-		totals->more_failures += incident->count;
+	if (totals->sum.event_count == MAX_FAILURES) {
+		totals->more_failures += event->count;
 		return;
 	}
-	snapshot_add_incident(&totals->sum, incident);
-	*incident = (struct incident){};
+	snapshot_add_event(&totals->sum, event);
+	*event = (struct rdma_event){};
 }
 
 void totals_add(struct totals *totals, struct frame *frame)
 {
 	if (frame->kind == FRAME_EVENT)
-		add_event(totals, frame->snapshot.incidents);
+		add_event(totals, frame->snapshot.events);
 	else
 		levels_begin(&totals->levels, frame);
 	if (frame->kind == FRAME_INTERVAL)
@@ -200,13 +200,13 @@ void totals_finish(struct totals *totals, struct snapshot *sum, const char *lack
 	sum->seconds =
 		(double)(totals->end_ns - MIN(totals->start_ns, totals->end_ns)) / NS_PER_SECOND;
 	if (totals->more_failures) {
-		struct incident rest = incident_new("more", NULL);
+		struct rdma_event rest = rdma_event_new("more", NULL);
 
 		rest.time = sum->time;
 		rest.count = totals->more_failures;
-		incident_hint(&rest,
-			      "that many further failures are left out; --failed lists them all");
-		snapshot_add_incident(sum, &rest);
+		rdma_event_hint(&rest,
+				"that many further failures are left out; --failed lists them all");
+		snapshot_add_event(sum, &rest);
 	}
 	if (lack)
 		mark_partial(sum, lack);

@@ -3,8 +3,8 @@
 #ifndef MODEL_UCX_H
 #define MODEL_UCX_H
 
+#include "abi/ucx.h"
 #include "model/quality.h"
-#include "ucx_shared.h"
 
 #define UCX_OP_SIZE 32
 

@@ -8,8 +8,8 @@
 #include "util/util.h"
 
 /* Of the earlier intervals: some 50 MB, if all are busy. Past either, the span is shorter. */
-#define MOST_ROWS 20000
-#define MOST_INTERVALS 600
+#define MAX_ROWS 20000
+#define MAX_INTERVALS 600
 
 /* The oldest that is needed. An interval counts if half of it is within the span. */
 static size_t first_needed(const struct window *window, double seconds)
@@ -17,11 +17,11 @@ static size_t first_needed(const struct window *window, double seconds)
 	size_t first = window->count - 1, rows = 0;
 	double span = window->intervals[first].seconds;
 
-	for (; first && window->count - first < MOST_INTERVALS; first--) {
+	for (; first && window->count - first < MAX_INTERVALS; first--) {
 		const struct snapshot *earlier = &window->intervals[first - 1];
 
 		rows += earlier->count;
-		if (span + earlier->seconds / 2 > seconds || rows > MOST_ROWS)
+		if (span + earlier->seconds / 2 > seconds || rows > MAX_ROWS)
 			break;
 		span += earlier->seconds;
 	}

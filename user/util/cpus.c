@@ -17,7 +17,7 @@ static void add(struct cpus *cpus, unsigned long cpu)
 
 static bool has(const struct cpus *cpus, unsigned long cpu)
 {
-	return cpu < MOST_CPUS && cpus->words[cpu / WORD_BITS] >> cpu % WORD_BITS & 1;
+	return cpu < MAX_CPUS && cpus->words[cpu / WORD_BITS] >> cpu % WORD_BITS & 1;
 }
 
 struct cpus cpus_from_list(const char *text)
@@ -29,7 +29,7 @@ struct cpus cpus_from_list(const char *text)
 		unsigned long first = strtoul(text, &end, 10);
 		unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
 
-		for (unsigned long cpu = first; cpu <= last && cpu < MOST_CPUS; cpu++)
+		for (unsigned long cpu = first; cpu <= last && cpu < MAX_CPUS; cpu++)
 			add(&cpus, cpu);
 		text = end + (*end == ',');
 	}
@@ -43,7 +43,7 @@ struct cpus cpus_from_mask(const char *text)
 
 	if (!text_is_made_of(text, TEXT_DIGITS "abcdef,"))
 		return cpus;
-	for (size_t i = strlen(text); i-- && cpu < MOST_CPUS;) {
+	for (size_t i = strlen(text); i-- && cpu < MAX_CPUS;) {
 		unsigned long digit = strtoul((char[]){ text[i], '\0' }, NULL, 16);
 
 		for (int bit = 0; text[i] != ',' && bit < 4; bit++, cpu++)
@@ -53,10 +53,10 @@ struct cpus cpus_from_mask(const char *text)
 	return cpus;
 }
 
-const char *cpus_spell(char text[CPUS_TEXT_SIZE], const struct cpus *cpus)
+const char *cpus_format(char text[CPUS_TEXT_SIZE], const struct cpus *cpus)
 {
 	text[0] = '\0';
-	for (unsigned long cpu = 0; cpu < MOST_CPUS; cpu++) {
+	for (unsigned long cpu = 0; cpu < MAX_CPUS; cpu++) {
 		if (!has(cpus, cpu))
 			continue;
 		if (!has(cpus, cpu - 1))

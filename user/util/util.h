@@ -10,6 +10,9 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
+/* Numbers that are not known are UNKNOWN; texts are empty or NULL. */
+#define UNKNOWN (-1)
+
 #define NS_PER_MS 1000000ULL
 #define NS_PER_SECOND 1000000000ULL
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "util/util.h"
-#include "view/fields.h"
+#include "view/json_put.h"
 
 /* A double has too few digits for the nanoseconds since 1970. */
 static void put_microseconds(json_object *event, const char *name, uint64_t ns, uint64_t since_ns)
@@ -32,7 +32,7 @@ static json_object *new_event(const char *phase, const char *name, struct chrome
 static void print(struct chrome *chrome, json_object *event, json_object *arguments)
 {
 	put(event, "args", arguments);
-	fprintf(chrome->out, "%s\n%s", chrome->needs_comma ? "," : "", spell_object(event));
+	fprintf(chrome->out, "%s\n%s", chrome->needs_comma ? "," : "", format_object(event));
 	chrome->needs_comma = true;
 	json_object_put(event);
 }

@@ -246,7 +246,7 @@ void column_cell(char cell[CELL_SIZE], enum column column, const struct row *row
 	char name[CELL_SIZE];
 
 	if (column_is_numeric(column)) {
-		figure_spell(cell, figure_of(column, row), seconds);
+		figure_format(cell, figure_of(column, row), seconds);
 		return;
 	}
 	name_of(name, sizeof(name), column, row);

@@ -7,10 +7,10 @@
 #include <sys/param.h>
 
 #include "model/names.h"
-#include "util/util.h"
-#include "view/fields.h"
-#include "view/notes.h"
 #include "util/units.h"
+#include "util/util.h"
+#include "view/json_put.h"
+#include "view/notes.h"
 
 /* Lines are printed as they come, so their columns cannot be fitted. Longer cells push on. */
 static const struct {
@@ -50,7 +50,7 @@ static void print_pair(FILE *out, const char *name, const char *raw)
 }
 
 /* Details that lead a line, and read well without their names. */
-static bool print_bare(FILE *out, const struct incident *incident, const struct detail *detail)
+static bool print_bare(FILE *out, const struct rdma_event *event, const struct detail *detail)
 {
 	char text[CELL_SIZE];
 
@@ -61,7 +61,7 @@ static bool print_bare(FILE *out, const struct incident *incident, const struct 
 		fputs(text, out);
 	else if (strcmp(detail->name, "name") != 0)
 		return false;
-	else if (strcmp(text, incident->error) != 0)
+	else if (strcmp(text, event->error) != 0)
 		fprintf(out, " %s", text);
 	return true;
 }
@@ -82,17 +82,17 @@ static void print_detail(FILE *out, const struct detail *detail)
 		fprintf(out, " %s", detail->name);
 }
 
-static void print_ends(FILE *out, const struct incident *incident)
+static void print_ends(FILE *out, const struct rdma_event *event)
 {
 	char peer[ENDPOINT_NAME_SIZE];
 
-	if (!strcmp(incident->event, "create_qp") && incident->qp.type)
-		print_pair(out, "type", incident->qp.type);
+	if (!strcmp(event->name, "create_qp") && event->qp.type)
+		print_pair(out, "type", event->qp.type);
 	/* A connection has its addresses among its details. */
-	if (!strcmp(incident->event, "cm") || !name_endpoint(peer, &incident->qp.peer)[0])
+	if (!strcmp(event->name, "cm") || !name_endpoint(peer, &event->qp.peer)[0])
 		return;
-	if (incident->qp.local.gid[0] && incident->error[0])
-		print_pair(out, "local", incident->qp.local.gid);
+	if (event->qp.local.gid[0] && event->error[0])
+		print_pair(out, "local", event->qp.local.gid);
 	print_pair(out, "peer", peer);
 }
 
@@ -110,57 +110,57 @@ static void print_tenant(FILE *out, const struct row *row)
 }
 
 /* Each part begins with a space. The text is the caller's to free. */
-static char *spell_details(const struct incident *incident, const struct row *row)
+static char *format_details(const struct rdma_event *event, const struct row *row)
 {
 	char time[UNITS_SIZE], *text = NULL;
 	size_t size;
 	FILE *out = must_have(open_memstream(&text, &size));
 
-	if (incident->error[0])
-		fprintf(out, " %s", incident->error);
-	if (incident->count != 1)
-		fprintf(out, " x%" PRIu64, incident->count);
-	for (size_t i = 0; i < incident->detail_count; i++)
-		if (!print_bare(out, incident, &incident->details[i]) && incident->details[i].known)
-			print_detail(out, &incident->details[i]);
-	print_ends(out, incident);
-	if (incident->duration_ns != UNKNOWN)
+	if (event->error[0])
+		fprintf(out, " %s", event->error);
+	if (event->count != 1)
+		fprintf(out, " x%" PRIu64, event->count);
+	for (size_t i = 0; i < event->detail_count; i++)
+		if (!print_bare(out, event, &event->details[i]) && event->details[i].known)
+			print_detail(out, &event->details[i]);
+	print_ends(out, event);
+	if (event->duration_ns != UNKNOWN)
 		print_pair(out, "took",
-			   units_time(time, (double)incident->duration_ns / NS_PER_SECOND));
+			   units_time(time, (double)event->duration_ns / NS_PER_SECOND));
 	print_tenant(out, row);
 	fclose(out);
 	return must_have(text);
 }
 
-void events_print(const struct view *view, const struct incident *incident)
+void events_print(const struct view *view, const struct rdma_event *event)
 {
-	const struct row row = { .owner = incident->owner, .qp = incident->qp };
-	char text[TEXT_ESCAPED_SIZE(INCIDENT_HINT_SIZE)], *details = spell_details(incident, &row);
+	const struct row row = { .owner = event->owner, .qp = event->qp };
+	char text[TEXT_ESCAPED_SIZE(EVENT_HINT_SIZE)], *details = format_details(event, &row);
 	FILE *out = view->out;
 
-	fputs(units_clock(text, incident->time, true), out);
+	fputs(units_clock(text, event->time, true), out);
 	print_leading(out, &row);
-	fprintf(out, " %-*s%s", details[0] ? EVENT_WIDTH : 0, incident->event, details);
-	if (view->has_hosts && incident->owner.host)
-		print_pair(out, "host", incident->owner.host);
-	if (view->has_hosts && incident->qp.peer_host)
-		print_pair(out, "peer_host", incident->qp.peer_host);
+	fprintf(out, " %-*s%s", details[0] ? EVENT_WIDTH : 0, event->name, details);
+	if (view->has_hosts && event->owner.host)
+		print_pair(out, "host", event->owner.host);
+	if (view->has_hosts && event->qp.peer_host)
+		print_pair(out, "peer_host", event->qp.peer_host);
 	fputc('\n', out);
 	free(details);
-	if (incident->hint) {
-		text_escape(text, sizeof(text), incident->hint, TEXT_TERMINAL);
+	if (event->hint) {
+		text_escape(text, sizeof(text), event->hint, TEXT_TERMINAL);
 		fprintf(out, "%*s hint: %s\n", TIME_WIDTH, "", text);
 	}
 }
 
-void events_print_wrapped(const struct view *view, const struct incident *incident)
+void events_print_wrapped(const struct view *view, const struct rdma_event *event)
 {
 	const struct row nobody = { .owner = OWNER_UNKNOWN };
-	char text[NOTE_SIZE] = "", clock[UNITS_SIZE], *details = spell_details(incident, &nobody);
+	char text[NOTE_SIZE] = "", clock[UNITS_SIZE], *details = format_details(event, &nobody);
 
-	text_append(text, sizeof(text), "%s%s", incident->event, details);
-	notes_print_escaped(view, units_clock(clock, incident->time, false), text);
-	notes_print_escaped(view, "   hint:", incident->hint ?: "");
+	text_append(text, sizeof(text), "%s%s", event->name, details);
+	notes_print_escaped(view, units_clock(clock, event->time, false), text);
+	notes_print_escaped(view, "   hint:", event->hint ?: "");
 	free(details);
 }
 
@@ -180,18 +180,18 @@ static void put_detail(json_object *object, const struct detail *detail)
 	}
 }
 
-json_object *events_json(const struct incident *incident, const char *host)
+json_object *events_json(const struct rdma_event *event, const char *host)
 {
-	json_object *object = new_report("event", incident->time, host);
+	json_object *object = new_report("event", event->time, host);
 
-	put_text(object, "event", incident->event);
-	put_text(object, "error", incident->error);
-	put_text(object, "hint", incident->hint);
-	put_count(object, "count", incident->count, true);
-	put_number(object, "duration_ns", incident->duration_ns);
-	put_owner(object, &incident->owner);
-	put_qp(object, &incident->qp);
-	for (size_t i = 0; i < incident->detail_count; i++)
-		put_detail(object, &incident->details[i]);
+	put_text(object, "event", event->name);
+	put_text(object, "error", event->error);
+	put_text(object, "hint", event->hint);
+	put_count(object, "count", event->count, true);
+	put_number(object, "duration_ns", event->duration_ns);
+	put_owner(object, &event->owner);
+	put_qp(object, &event->qp);
+	for (size_t i = 0; i < event->detail_count; i++)
+		put_detail(object, &event->details[i]);
 	return object;
 }

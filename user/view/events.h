@@ -9,10 +9,10 @@
 
 void events_print_heading(const struct view *view);
 /* A hint goes on a line of its own. */
-void events_print(const struct view *view, const struct incident *incident);
+void events_print(const struct view *view, const struct rdma_event *event);
 /* For a screen that says whose it is: without that, and within the view's width. */
-void events_print_wrapped(const struct view *view, const struct incident *incident);
+void events_print_wrapped(const struct view *view, const struct rdma_event *event);
 /* For the caller to release. */
-json_object *events_json(const struct incident *incident, const char *host);
+json_object *events_json(const struct rdma_event *event, const char *host);
 
 #endif

@@ -143,7 +143,7 @@ struct figure figure_of(enum column column, const struct row *row)
 	}
 }
 
-void figure_spell(char cell[CELL_SIZE], struct figure figure, double seconds)
+void figure_format(char cell[CELL_SIZE], struct figure figure, double seconds)
 {
 	char text[UNITS_SIZE];
 

@@ -21,6 +21,6 @@ struct figure {
 
 struct figure figure_of(enum column column, const struct row *row);
 /* With its mark and unit, or "-". */
-void figure_spell(char cell[CELL_SIZE], struct figure figure, double seconds);
+void figure_format(char cell[CELL_SIZE], struct figure figure, double seconds);
 
 #endif

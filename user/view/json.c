@@ -6,7 +6,7 @@
 
 #include "model/names.h"
 #include "util/util.h"
-#include "view/fields.h"
+#include "view/json_put.h"
 
 static void put_identity(json_object *object, const struct row *row)
 {

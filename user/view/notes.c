@@ -215,8 +215,8 @@ void notes_print_targets(const struct view *view, const struct snapshot *snapsho
 	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
 	     row++) {
 		certain |= row->passive == PASSIVE_YES;
-		uncounted |=
-			view->aspect != ASPECT_TOTALS && row->rq_psns.count && !row->rq_psns.whole;
+		uncounted |= view->table_view != TABLE_TOTALS && row->rq_psns.count &&
+			     !row->rq_psns.whole;
 		possible |= view->show_idle && row->passive == PASSIVE_UNKNOWN &&
 			    row_is_idle(row) && row->owner.pid != UNKNOWN;
 	}

@@ -3,7 +3,7 @@
 
 #include "util/util.h"
 #include "view/csv.h"
-#include "view/fields.h"
+#include "view/json_put.h"
 
 static void put_figure(json_object *object, enum port_sum sum, const struct port_figure *figure)
 {
@@ -106,7 +106,7 @@ void port_data_print(const struct view *view, const struct snapshot *snapshot)
 			print_lines(view, report, row, &snapshot->ports[i]);
 	}
 	if (view->format == FORMAT_JSON)
-		fprintf(view->out, "%s\n", spell_object(report));
+		fprintf(view->out, "%s\n", format_object(report));
 	json_object_put(report);
 }
 

@@ -18,8 +18,8 @@ static const char *mark(char text[UNITS_SIZE], const char *sign, const char *fig
 	return text;
 }
 
-const char *ports_spell_figure(char text[UNITS_SIZE], const struct port_figure *figure,
-			       enum port_sum sum, double seconds)
+const char *ports_format_figure(char text[UNITS_SIZE], const struct port_figure *figure,
+				enum port_sum sum, double seconds)
 {
 	double value = (double)figure->value;
 
@@ -32,13 +32,13 @@ const char *ports_spell_figure(char text[UNITS_SIZE], const struct port_figure *
 	return mark(text, figure->partial ? ">" : "", text);
 }
 
-const char *ports_spell_sum(char text[UNITS_SIZE], const struct port *port, enum port_sum sum,
-			    double seconds)
+const char *ports_format_sum(char text[UNITS_SIZE], const struct port *port, enum port_sum sum,
+			     double seconds)
 {
-	return ports_spell_figure(text, &port->sums[sum], sum, seconds);
+	return ports_format_figure(text, &port->sums[sum], sum, seconds);
 }
 
-const char *ports_spell_rate(char text[UNITS_SIZE], const struct port *port)
+const char *ports_format_rate(char text[UNITS_SIZE], const struct port *port)
 {
 	if (port->rate_bps == UNKNOWN)
 		return mark(text, "-", "");
@@ -46,8 +46,8 @@ const char *ports_spell_rate(char text[UNITS_SIZE], const struct port *port)
 	return text;
 }
 
-const char *ports_spell_rest(char text[UNITS_SIZE], const struct port *port, int way,
-			     double seconds)
+const char *ports_format_rest(char text[UNITS_SIZE], const struct port *port, int way,
+			      double seconds)
 {
 	const struct port_figure *rest = &port->account.unaccounted[way];
 
@@ -57,7 +57,7 @@ const char *ports_spell_rest(char text[UNITS_SIZE], const struct port *port, int
 		    units_bit_rate(text, (double)rest->value / seconds));
 }
 
-const char *ports_spell_rest_share(char text[UNITS_SIZE], const struct port *port, int way)
+const char *ports_format_rest_share(char text[UNITS_SIZE], const struct port *port, int way)
 {
 	const struct port_figure *rest = &port->account.unaccounted[way];
 
@@ -120,9 +120,9 @@ static void print_sums(const struct view *view, const struct snapshot *snapshot)
 
 		grid_add(&grid, "%s", port_name(name, port));
 		grid_add(&grid, "%s", port->state);
-		grid_add(&grid, "%s", ports_spell_rate(text, port));
+		grid_add(&grid, "%s", ports_format_rate(text, port));
 		for (int sum = 0; sum < PORT_SUMS; sum++)
-			grid_add(&grid, "%s", ports_spell_sum(text, port, sum, snapshot->seconds));
+			grid_add(&grid, "%s", ports_format_sum(text, port, sum, snapshot->seconds));
 	}
 	grid_print(&grid, view->out);
 }
@@ -226,9 +226,10 @@ void ports_print_accounts(const struct view *view, const struct snapshot *snapsh
 					    "        RX\tUNACCOUNTED\tSHARE");
 		grid_add(&grid, "%s", port_name(name, port));
 		for (int way = 0; way < DIRECTIONS; way++) {
-			grid_add(&grid, "%s", ports_spell_sum(text, port, way, snapshot->seconds));
-			grid_add(&grid, "%s", ports_spell_rest(text, port, way, snapshot->seconds));
-			grid_add(&grid, "%s", ports_spell_rest_share(text, port, way));
+			grid_add(&grid, "%s", ports_format_sum(text, port, way, snapshot->seconds));
+			grid_add(&grid, "%s",
+				 ports_format_rest(text, port, way, snapshot->seconds));
+			grid_add(&grid, "%s", ports_format_rest_share(text, port, way));
 		}
 	}
 	if (!grid.count)

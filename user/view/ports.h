@@ -18,14 +18,14 @@ void ports_print_counters(const struct view *view, const struct snapshot *snapsh
 void ports_print_notes(const struct view *view, const struct snapshot *snapshot);
 
 /* These return `text`, which is "-" for what is not known. */
-const char *ports_spell_figure(char text[UNITS_SIZE], const struct port_figure *figure,
-			       enum port_sum sum, double seconds);
-const char *ports_spell_sum(char text[UNITS_SIZE], const struct port *port, enum port_sum sum,
-			    double seconds);
-const char *ports_spell_rate(char text[UNITS_SIZE], const struct port *port);
-/* What no owner accounts for in a direction: as a rate, and as a share of the port's bytes. */
-const char *ports_spell_rest(char text[UNITS_SIZE], const struct port *port, int way,
+const char *ports_format_figure(char text[UNITS_SIZE], const struct port_figure *figure,
+				enum port_sum sum, double seconds);
+const char *ports_format_sum(char text[UNITS_SIZE], const struct port *port, enum port_sum sum,
 			     double seconds);
-const char *ports_spell_rest_share(char text[UNITS_SIZE], const struct port *port, int way);
+const char *ports_format_rate(char text[UNITS_SIZE], const struct port *port);
+/* What no owner accounts for in a direction: as a rate, and as a share of the port's bytes. */
+const char *ports_format_rest(char text[UNITS_SIZE], const struct port *port, int way,
+			      double seconds);
+const char *ports_format_rest_share(char text[UNITS_SIZE], const struct port *port, int way);
 
 #endif

@@ -80,9 +80,9 @@ void summary_print(const struct view *view, const struct snapshot *sum)
 			hist_print_row(view, row);
 		}
 	}
-	fputs(sum->incident_count ? "\nFailures:\n" : "\nNo failure was seen.\n", view->out);
-	if (sum->incident_count)
+	fputs(sum->event_count ? "\nFailures:\n" : "\nNo failure was seen.\n", view->out);
+	if (sum->event_count)
 		events_print_heading(view);
-	for (size_t i = 0; i < sum->incident_count; i++)
-		events_print(view, &sum->incidents[i]);
+	for (size_t i = 0; i < sum->event_count; i++)
+		events_print(view, &sum->events[i]);
 }

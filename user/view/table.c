@@ -10,7 +10,7 @@
 
 /* A name is cut no shorter than this; the first figure holds an IPv4 peer with its QP number. */
 #define COMFORTABLE_WIDTH 22
-#define LEAST_WIDTH 8
+#define MIN_WIDTH 8
 
 struct table {
 	const struct view *view;
@@ -118,11 +118,11 @@ static void fit(struct table *table)
 	if (table->crowded)
 		give_up(table, tenants, ARRAY_SIZE(tenants));
 	give_up(table, details, ARRAY_SIZE(details));
-	if (table->view->aspect == ASPECT_CONTROL)
+	if (table->view->table_view == TABLE_CONTROL)
 		give_up(table, of_control, ARRAY_SIZE(of_control));
-	else if (table->view->aspect == ASPECT_STALLS)
+	else if (table->view->table_view == TABLE_STALLS)
 		give_up(table, of_stalls, ARRAY_SIZE(of_stalls));
-	narrow_names(table, LEAST_WIDTH);
+	narrow_names(table, MIN_WIDTH);
 	give_up(table, tenants, ARRAY_SIZE(tenants));
 	give_up(table, last, ARRAY_SIZE(last));
 }
@@ -203,9 +203,9 @@ static void add_group_columns(struct table *table)
 	    grouping_has(by, BY_JOB))
 		add_tenants(table);
 	/* Recordings leave out idle QPs. */
-	if (table->view->aspect != ASPECT_TOTALS)
+	if (table->view->table_view != TABLE_TOTALS)
 		column_add(&table->list,
-			   table->view->aspect == ASPECT_CONTROL ? COLUMN_LIVE_QPS : COLUMN_QPS);
+			   table->view->table_view == TABLE_CONTROL ? COLUMN_LIVE_QPS : COLUMN_QPS);
 }
 
 static bool has_one_process(const struct snapshot *snapshot)
@@ -239,27 +239,28 @@ static void add_figures(struct table *table)
 					      COLUMN_ERR };
 	const struct view *view = table->view;
 
-	if (view->aspect == ASPECT_TOTALS)
+	if (view->table_view == TABLE_TOTALS)
 		add_all(table, totals, ARRAY_SIZE(totals));
-	else if (view->aspect == ASPECT_TRAFFIC)
+	else if (view->table_view == TABLE_TRAFFIC)
 		add_all(table, traffic, ARRAY_SIZE(traffic));
-	else if (view->aspect == ASPECT_CONTROL)
+	else if (view->table_view == TABLE_CONTROL)
 		add_all(table, control, ARRAY_SIZE(control));
 	else
 		add_all(table, stalls, ARRAY_SIZE(stalls));
-	for (size_t i = 0; view->aspect == ASPECT_CONTROL && i < table->snapshot->count; i++)
+	for (size_t i = 0; view->table_view == TABLE_CONTROL && i < table->snapshot->count; i++)
 		if (table->snapshot->rows[i].control.polls)
 			column_add(&table->list, COLUMN_POLLS);
 	/* A figure that it is sorted by is shown, unless it is the sum of others that are. */
-	if (view->sort >= COLUMN_TX && view->sort != COLUMN_CALLS && view->aspect != ASPECT_TOTALS)
+	if (view->sort >= COLUMN_TX && view->sort != COLUMN_CALLS &&
+	    view->table_view != TABLE_TOTALS)
 		column_add(&table->list, view->sort);
 }
 
 void table_print_notes(const struct view *view, const struct snapshot *snapshot)
 {
-	if (view->aspect == ASPECT_CONTROL) {
+	if (view->table_view == TABLE_CONTROL) {
 		notes_print_control(view, snapshot, true);
-	} else if (view->aspect == ASPECT_STALLS) {
+	} else if (view->table_view == TABLE_STALLS) {
 		notes_print_stalls(view, snapshot);
 	} else {
 		notes_print(view, snapshot, view->show_idle);
@@ -273,8 +274,8 @@ static struct table choose_columns(const struct view *view, const struct snapsho
 					    COLUMN_STATE,  COLUMN_LOCAL, COLUMN_PEER };
 	struct table table = { .view = view,
 			       .snapshot = snapshot,
-			       .show_idle = view->show_idle || view->aspect == ASPECT_CONTROL ||
-					    view->aspect == ASPECT_STALLS };
+			       .show_idle = view->show_idle || view->table_view == TABLE_CONTROL ||
+					    view->table_view == TABLE_STALLS };
 	bool by_qp = grouping_has(&view->by, BY_QP);
 
 	if (by_qp && grouping_has(&view->by, BY_HOST))
@@ -286,7 +287,7 @@ static struct table choose_columns(const struct view *view, const struct snapsho
 		add_tenants(&table);
 	}
 	table.crowded = by_qp;
-	if (by_qp && view->aspect == ASPECT_STALLS)
+	if (by_qp && view->table_view == TABLE_STALLS)
 		add_all(&table, ends, ARRAY_SIZE(ends));
 	if (by_qp)
 		column_add_keys(&table.list, &view->by);
@@ -323,7 +324,7 @@ void table_interval(const struct view *view, const struct snapshot *snapshot)
 {
 	view_print_clock(view, snapshot);
 	print_with_notes(view, snapshot);
-	if (view->aspect == ASPECT_TRAFFIC)
+	if (view->table_view == TABLE_TRAFFIC)
 		ports_print_accounts(view, snapshot);
 }
 

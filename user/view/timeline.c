@@ -12,7 +12,7 @@
 #include "util/text.h"
 #include "util/util.h"
 #include "view/events.h"
-#include "view/fields.h"
+#include "view/json_put.h"
 
 /* Above any pid that a kernel gives. */
 #define FIRST_ID ((1 << 22) + 1)
@@ -319,44 +319,44 @@ static void add_interval(struct timeline *timeline, struct frame *frame)
 
 /* A call is told of as it returns. One that stands for many has no time of its own. */
 static void add_registration(struct timeline *timeline, struct actor *actor,
-			     const struct incident *incident)
+			     const struct rdma_event *event)
 {
-	uint64_t end_ns = ns_of(incident->time);
-	uint64_t start_ns = end_ns - MIN((uint64_t)MAX(incident->duration_ns, 0), end_ns);
+	uint64_t end_ns = ns_of(event->time);
+	uint64_t start_ns = end_ns - MIN((uint64_t)MAX(event->duration_ns, 0), end_ns);
 	enum lane_kind kind = LANE_CALLS;
 
 	while (kind < LANES - 1 && actor->lanes[kind].end_ns > start_ns)
 		kind++;
 	actor->lanes[kind].end_ns = end_ns;
-	chrome_slice(timeline->chrome, track_of_lane(timeline, actor, kind), incident->event,
-		     start_ns, end_ns, events_json(incident, incident->owner.host));
+	chrome_slice(timeline->chrome, track_of_lane(timeline, actor, kind), event->name, start_ns,
+		     end_ns, events_json(event, event->owner.host));
 }
 
-static void add_event(struct timeline *timeline, const struct incident *incident)
+static void add_event(struct timeline *timeline, const struct rdma_event *event)
 {
-	const struct owner_identity *owner = &incident->owner;
-	bool registers = text_ends_with(incident->event, "reg_mr");
+	const struct owner_identity *owner = &event->owner;
+	bool registers = text_ends_with(event->name, "reg_mr");
 	char name[NAME_SIZE];
 	struct actor *actor;
 
-	if (!registers && !incident_is_trouble(incident))
+	if (!registers && !rdma_event_is_trouble(event))
 		return;
 	actor = owner->pid != UNKNOWN || owner->comm[0] ? actor_of(timeline, owner) :
 							  actor_of_host(timeline, owner->host);
 	if (registers)
-		add_registration(timeline, actor, incident);
-	if (!incident_is_trouble(incident))
+		add_registration(timeline, actor, event);
+	if (!rdma_event_is_trouble(event))
 		return;
-	snprintf(name, sizeof(name), "%s%s%s", incident->event, incident->error[0] ? " " : "",
-		 incident->error);
+	snprintf(name, sizeof(name), "%s%s%s", event->name, event->error[0] ? " " : "",
+		 event->error);
 	chrome_instant(timeline->chrome, track_of_lane(timeline, actor, LANE_FAILURES), name,
-		       ns_of(incident->time), events_json(incident, owner->host));
+		       ns_of(event->time), events_json(event, owner->host));
 }
 
 void timeline_add(struct timeline *timeline, struct frame *frame)
 {
 	if (frame->kind == FRAME_EVENT)
-		add_event(timeline, frame->snapshot.incidents);
+		add_event(timeline, frame->snapshot.events);
 	else
 		levels_begin(&timeline->levels, frame);
 	if (frame->kind == FRAME_INTERVAL)

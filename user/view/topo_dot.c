@@ -52,7 +52,7 @@ static void print_label(FILE *out, const struct part *part)
 		fputs("\\n", out);
 		print_text(out, port->link_layer);
 		fputc(' ', out);
-		print_text(out, port_is_active(port) ? ports_spell_rate(rate, port) : port->state);
+		print_text(out, port_is_active(port) ? ports_format_rate(rate, port) : port->state);
 	}
 }
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "util/util.h"
-#include "view/fields.h"
+#include "view/json_put.h"
 #include "view/topo.h"
 
 static void put_id(json_object *object, const char *name, int64_t id)
@@ -18,7 +18,7 @@ static void put_cpus(json_object *object, const struct cpus *cpus)
 {
 	char text[CPUS_TEXT_SIZE];
 
-	cpus_spell(text, cpus);
+	cpus_format(text, cpus);
 	put(object, "cpus", text[0] ? must_have(json_object_new_string(text)) : NULL);
 }
 
@@ -126,7 +126,7 @@ void topo_print_json(const struct view *view, const struct topology *topology)
 		put_nic(append_object(list), &topology->parts[i]);
 	put_distances(report, topology);
 	put_nvlinks(report, topology);
-	fprintf(view->out, "%s\n", spell_object(report));
+	fprintf(view->out, "%s\n", format_object(report));
 	json_object_put(report);
 }
 
@@ -165,6 +165,6 @@ void topo_print_mooncake(const struct view *view, const struct topology *topolog
 		put_priorities(matrix, topology, false, 0);
 	for (size_t i = 0; i < (topology->nvidia_count ?: topology->gpu_count); i++)
 		put_priorities(matrix, topology, true, (int64_t)i);
-	fprintf(view->out, "%s\n", spell_object(matrix));
+	fprintf(view->out, "%s\n", format_object(matrix));
 	json_object_put(matrix);
 }

@@ -42,7 +42,7 @@ static void print_nics(const struct view *view, const struct topology *topology)
 			grid_add(&grid, "%s", port_name(name, port));
 			grid_add(&grid, "%s", port->link_layer);
 			grid_add(&grid, "%s", port->state);
-			grid_add(&grid, "%s", ports_spell_rate(rate, port));
+			grid_add(&grid, "%s", ports_format_rate(rate, port));
 			add_place(&grid, nic);
 			grid_add(&grid, "%s", nic->driver);
 		}
@@ -110,7 +110,7 @@ static void print_nodes(const struct view *view, const struct topology *topology
 		const struct numa_node *node = &topology->nodes.items[i];
 
 		fprintf(view->out, "%4" PRId64 " %s\n", node->id,
-			cpus_spell(cpus, &node->cpus)[0] ? cpus : "none; it is only memory");
+			cpus_format(cpus, &node->cpus)[0] ? cpus : "none; it is only memory");
 	}
 }
 

@@ -40,7 +40,7 @@ static void add_figures(struct grid *grid, const struct ucx_figures *ucx,
 
 	grid_add(grid, "%s", ucx_name(function));
 	for (int i = 0; i < FIGURES; i++) {
-		figure_spell(cell, figures[i], seconds);
+		figure_format(cell, figures[i], seconds);
 		grid_add(grid, "%s", cell);
 	}
 }
@@ -71,7 +71,7 @@ void ucx_print(const struct view *view, const struct snapshot *snapshot)
 	char aligns[COLUMN_COUNT + 1 + FIGURES + 1] = "";
 	struct grid grid = { .aligns = aligns };
 	struct column_list keys = {};
-	bool totals = view->aspect == ASPECT_TOTALS;
+	bool totals = view->table_view == TABLE_TOTALS;
 	size_t headings;
 
 	/* Calls are of no QP. */

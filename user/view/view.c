@@ -4,17 +4,17 @@
 #include <string.h>
 
 #include "model/names.h"
+#include "util/units.h"
+#include "util/util.h"
 #include "view/csv.h"
 #include "view/events.h"
-#include "view/fields.h"
 #include "view/hist.h"
 #include "view/json.h"
+#include "view/json_put.h"
 #include "view/port_data.h"
 #include "view/ports.h"
 #include "view/summary.h"
 #include "view/table.h"
-#include "util/units.h"
-#include "util/util.h"
 
 struct report {
 	const char *type;
@@ -39,7 +39,7 @@ static void print_rows(const struct view *view, const struct snapshot *snapshot,
 			json_object *row = json_object_array_get_idx(rows, k);
 
 			if (view->format == FORMAT_JSON)
-				fprintf(view->out, "%s%s", comma, spell_object(row));
+				fprintf(view->out, "%s%s", comma, format_object(row));
 			else
 				csv_row(view->out, heading, row, report->columns);
 		}
@@ -59,9 +59,9 @@ static void print_data(const struct view *view, const struct snapshot *snapshot,
 		put_text(heading, "of", report->of);
 	if (snapshot->has_accounts)
 		port_data_put_accounts(heading, snapshot);
-	else if (view->aspect == ASPECT_TOTALS)
+	else if (view->table_view == TABLE_TOTALS)
 		port_data_put_totals(heading, snapshot);
-	text = spell_object(heading);
+	text = format_object(heading);
 	/* The rows go before the heading's closing brace. */
 	if (view->format == FORMAT_JSON)
 		fprintf(view->out, "%.*s,\"rows\":[", (int)strlen(text) - 1, text);
@@ -121,7 +121,7 @@ void view_hist(struct view *view, struct snapshot *snapshot)
 
 void view_totals(struct view *view, struct snapshot *sum)
 {
-	view->aspect = ASPECT_TOTALS;
+	view->table_view = TABLE_TOTALS;
 	print(view, sum,
 	      (struct report){ "totals", true, summary_print, json_totals_row, csv_totals_columns,
 			       NULL });
@@ -155,16 +155,16 @@ void view_events(struct view *view, const struct snapshot *snapshot)
 	else if (!view->started && view->format == FORMAT_CSV)
 		csv_header(view->out, csv_event_columns);
 	view->started = true;
-	for (size_t i = 0; i < snapshot->incident_count; i++) {
+	for (size_t i = 0; i < snapshot->event_count; i++) {
 		json_object *object;
 
 		if (view->format == FORMAT_TEXT) {
-			events_print(view, &snapshot->incidents[i]);
+			events_print(view, &snapshot->events[i]);
 			continue;
 		}
-		object = events_json(&snapshot->incidents[i], view->host);
+		object = events_json(&snapshot->events[i], view->host);
 		if (view->format == FORMAT_JSON)
-			fprintf(view->out, "%s\n", spell_object(object));
+			fprintf(view->out, "%s\n", format_object(object));
 		else
 			csv_row(view->out, NULL, object, csv_event_columns);
 		json_object_put(object);

@@ -18,18 +18,18 @@ enum format {
 };
 
 /* Which columns the table has. */
-enum aspect {
-	ASPECT_TRAFFIC,
-	ASPECT_CONTROL,
-	ASPECT_STALLS,
-	ASPECT_TOTALS, /* of recordings */
+enum table_view {
+	TABLE_TRAFFIC,
+	TABLE_CONTROL,
+	TABLE_STALLS,
+	TABLE_TOTALS, /* of recordings */
 };
 
 struct view {
 	FILE *out;
 	enum format format;
 	struct grouping by;
-	enum aspect aspect;
+	enum table_view table_view;
 	enum measure measure; /* of hist */
 	enum column sort;
 	bool show_idle;		     /* in text; the other formats always do */

@@ -1,0 +1,324 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What the BPF programs and user space share: keys, values, events and probe cookies. */
+#ifndef BPF_ABI_SHARED_H
+#define BPF_ABI_SHARED_H
+
+#include <linux/types.h>
+
+#include "abi/verbs.h"
+
+#define COMM_SIZE 16
+#define KERNEL_NAME_SIZE 32
+#define DEVICE_NAME_SIZE 64
+#define GID_SIZE 16
+
+#define ATOMIC_BYTES 8
+/* A datagram's receive length includes room for the routing header. */
+#define GRH_BYTES 40
+
+#define ENDING_SLOTS 1024
+
+/* Any spread will do; slab objects differ least in their low bits. */
+static inline __u32 ending_slot(__u64 qp_address)
+{
+	return (qp_address >> 9) & (ENDING_SLOTS - 1);
+}
+
+/* The single value of the `state` map, which user space maps into its memory. */
+struct shared_state {
+	__u64 lost_counts;  /* a map was full */
+	__u64 lost_updates; /* the ring was full, or a walk was cut short */
+	__u64 lost_raw_events;
+	__u32 reader_pidns;
+	__u32 reader_pid;
+	__u32 page_size;
+	/* One grows whenever a QP of its slot is destroyed or reset. */
+	__u32 endings[ENDING_SLOTS];
+};
+
+/* Names one QP for good: addresses and QP numbers are reused, but not in the same instant. */
+struct qp_id {
+	__u64 address; /* of the kernel's ib_qp */
+	__u64 born_ns;
+};
+
+/*
+ * Another name for a QP: its pid and ibv_qp address, or its ib_device address and its number. For
+ * QP 1, that number is gsi_number().
+ */
+struct qp_alias {
+	__u64 scope; /* zero: no alias */
+	__u64 name;
+};
+
+static inline __u64 gsi_number(__u64 port)
+{
+	return port << 32 | 1;
+}
+
+/* The words of a process's memory that say how far an mlx5 QP's queues have got. */
+enum dbrec {
+	DBREC_SQ,      /* blocks posted */
+	DBREC_SEND_CQ, /* entries polled */
+	DBREC_RECV_CQ,
+	DBREC_COUNT,
+};
+
+/* The value of the `qps` map, keyed by ib_qp address, and of the `aliases` map. */
+struct qp_binding {
+	struct qp_id id;
+	struct qp_alias by_handle;
+	struct qp_alias by_number;
+	__u64 dbrecs[DBREC_COUNT]; /* their addresses; zero: none is known */
+	__u32 resets;		   /* kept up in the `qps` map only */
+	__u16 type;
+	__u16 user;
+};
+
+/*
+ * What the records held at some moment. As a QP is reset or destroyed, a CQ's value is instead the
+ * number of CQEs that the card has written, since not every program says how many it has polled.
+ */
+struct dbrec_values {
+	__u32 known;
+	__u32 values[DBREC_COUNT];
+};
+
+struct cq_place {
+	__u64 address; /* zero: not known */
+	__u32 entries;
+	__u32 entry_size;
+};
+
+/* Where an mlx5 QP's queues are in its owner's memory. */
+struct mlx5_queues {
+	__u64 sq;
+	__u32 sq_wqebbs; /* zero: it cannot send */
+	__u16 sq_apart;	 /* from the receive queue, as for QPs that send whole frames */
+	__u16 known;	 /* the three above */
+	struct cq_place send_cq;
+	struct cq_place recv_cq;
+};
+
+enum op {
+	OP_WRITE,
+	OP_READ,
+	OP_SEND,
+	OP_ATOMIC,
+	OP_RECV,
+	OP_OTHER,
+	OP_COUNT,
+};
+
+/* Bucket 0 holds empty requests, bucket N the sizes from 2^(N-1) to 2^N - 1. */
+#define SIZE_BUCKETS 41
+
+/* Cells that count something other than requests, and what their `index` then is. */
+enum {
+	CELL_ERROR = OP_COUNT, /* see error_index() */
+	CELL_MISSED,	       /* an enum miss */
+	CELL_WRITTEN,	       /* zero; receives that came with a write by the peer */
+	CELL_UCX,	       /* and all above it: a process's, and not a QP's; see ucx_shared.h */
+};
+
+#define ERROR_STATUS_BITS 8
+
+/* A completion's status, and the vendor's own code for it. */
+static inline __u32 error_index(__u32 status, __u32 vendor_error)
+{
+	return vendor_error << ERROR_STATUS_BITS | (__u8)status;
+}
+
+enum miss {
+	MISS_NONE,
+	MISS_TOO_LONG,
+	MISS_UNREADABLE,
+	MISS_BEGUN_EARLIER,
+	MISS_COUNT,
+};
+
+/* The `counts` map has a cell for each QP, kind of request and size bucket. Cells only grow. */
+struct cell_key {
+	struct qp_id qp;
+	__u32 kind; /* an enum op, or CELL_* */
+	__u32 index;
+};
+
+struct cell {
+	__u64 count;
+	__u64 bytes; /* for CELL_ERROR, the time of the latest */
+};
+
+struct process_info {
+	__u64 start_ns;
+	__u32 pid; /* in the reader's namespace; zero if it has none there */
+	__u32 uid;
+	char comm[COMM_SIZE];
+};
+
+enum update_kind {
+	UPDATE_CREATE,
+	UPDATE_MODIFY,
+	UPDATE_DESTROY,
+	UPDATE_FOUND,  /* by a walk, or by one of our own queries */
+	UPDATE_RESCAN, /* a QP may exist that the programs cannot describe; see `device_address` */
+	UPDATE_FORK,   /* only `owner` is set */
+	UPDATE_THREAD_EXIT,   /* only `owner` and `thread` are set */
+	UPDATE_DEVX,	      /* only `owner` and `device` are set */
+	UPDATE_UCX_LOADED,    /* only `owner` is set */
+	UPDATE_UCX_INHERITED, /* likewise */
+	UPDATE_CGROUP,	      /* a struct cgroup_update, and no other */
+	UPDATE_RAW_EVENT,     /* likewise, a struct raw_event */
+};
+
+/* Which parts of an event are filled in. */
+enum update_has {
+	HAS_IDENTITY = 1 << 0, /* from `device` to `kernel_name` */
+	HAS_STATE = 1 << 1,
+	HAS_PEER_QPN = 1 << 2,
+	HAS_PEER_ADDRESS = 1 << 3,
+	HAS_SQ_PSN = 1 << 4,
+	HAS_UNTRACKED = 1 << 5, /* netlink does not list this QP */
+	HAS_RQ_PSN = 1 << 6,
+	HAS_RESET = 1 << 7, /* its queues start afresh */
+	HAS_OUTSTANDING = 1 << 8,
+	HAS_DEVICE_NODE = 1 << 9, /* `device` is the number of its node, and not its index */
+	HAS_CQS = 1 << 10,	  /* the completion queues were looked for only now */
+};
+
+/* Sent for steps in a QP's life, never for its requests. */
+struct kernel_update {
+	__u32 kind;
+	__u32 has;
+	__u64 time_ns;
+	struct qp_binding binding; /* id.born_ns is zero if the maps do not hold it */
+	struct process_info owner;
+	struct verbs_qp verbs;
+	struct mlx5_queues queues;
+	struct dbrec_values marks;
+	__u32 thread; /* as the reader numbers it for an exit, else as the host does */
+
+	__u32 device;
+	__u32 driver;
+	__u32 port;
+	__u32 qpn;
+	__u32 handle; /* by which commands name it, in `file` */
+	union {
+		__u64 file;
+		__u64 device_address; /* of the ib_device to rescan; zero: all of them */
+	};
+	__u8 local_gid[GID_SIZE];
+	char device_name[DEVICE_NAME_SIZE];
+	char kernel_name[KERNEL_NAME_SIZE];
+
+	__u32 state;
+	__u32 mtu; /* in bytes; zero if not given */
+	__u32 sq_psn;
+	__u32 rq_psn;
+	__u32 peer_qpn;
+	__u32 peer_lid;
+	__u8 peer_gid[GID_SIZE];
+	__u32 outstanding;
+	__u32 completed; /* changes as requests complete */
+};
+
+#define CGROUP_NAME_SIZE 256
+/* A path that is longer loses its outer components. One in a node of kind has about 350 bytes. */
+#define CGROUP_PATH_SIZE 768
+
+/* Where a process is in one hierarchy. */
+struct cgroup_path {
+	__u32 first; /* of those sent together */
+	__u32 size;
+	char components[CGROUP_PATH_SIZE + CGROUP_NAME_SIZE]; /* innermost first, each terminated */
+};
+
+struct cgroup_update {
+	__u32 kind;
+	struct process_info owner;
+	struct cgroup_path path;
+};
+
+/* A walk of the kernel's table of a device's QPs is over when its next id is this. */
+#define QP_TABLE_END (1ULL << 32)
+
+/* Without kernel types, what our latest query showed: of a QP, or of a device only the address. */
+#define PEEK_WORDS 64
+
+/* How an ib_qp_attr is expected to begin. Netlink's answer tells whether it does. */
+struct peeked_attributes {
+	__u32 state;
+	__u32 former_state;
+	__u32 mtu; /* an enum ibv_mtu */
+	__u32 unused[2];
+	__u32 rq_psn;
+	__u32 sq_psn;
+	__u32 peer_qpn;
+};
+
+struct qp_peek {
+	__u64 address;
+	__u64 targets[PEEK_WORDS]; /* what each of its first words points to */
+	struct peeked_attributes attributes;
+};
+
+/*
+ * The value of the `made` map, which does without kernel types: an object that a process made
+ * while we watched. It is there under the process's pid and object, and under MADE_BY_OBJECT and
+ * the kernel's uverbs object.
+ */
+#define MADE_BY_OBJECT (~0ULL)
+struct made_object {
+	struct process_info owner;
+	__u64 command[6]; /* the start of what the provider told the driver */
+	__u64 command_size;
+};
+
+/* What a probed function does. */
+enum probe_role {
+	ROLE_NONE,
+	ROLE_POST_SEND,
+	ROLE_START,
+	ROLE_COMPLETE,
+	ROLE_ABORT,
+	ROLE_SET_SGE,
+	ROLE_SET_INLINE,
+	ROLE_SET_LIST,
+	ROLE_BUILD,			  /* plus an enum op */
+	ROLE_UCX = ROLE_BUILD + OP_COUNT, /* plus an enum ucx_function */
+};
+
+/* The `meters` map has one for each process whose probes are on a budget. */
+struct meter {
+	__u64 traps;
+	__u64 closed; /* the probes are coming off, and count nothing more */
+};
+
+/* A uprobe's cookie: the role, a flag, the meter's index or zero, and the pid. */
+#define COOKIE_ROLE_MASK 0xff
+#define COOKIE_NO_RETURN_PROBE 0x100
+#define COOKIE_METER_SHIFT 9
+#define COOKIE_PID_SHIFT 32
+
+/* Where a cookie is looked up by the probe's place. Returns have the address zero. */
+struct site_key {
+	__u64 pid;
+	__u64 address;
+};
+
+/* Requests that a thread has built or posted, and the provider has not yet accepted. */
+struct batch_key {
+	__u32 pid;
+	__u32 thread;
+	__u64 handle; /* zero: the call that the thread is in */
+};
+
+/* Where a batch says, in 32 bits, whether it is in use. The rest of it is the programs' own. */
+#define BATCH_LIVE_OFFSET 72
+
+/* No device takes more in one request; the bound is for the verifier, and against garbage. */
+#define MAX_SGES 128
+/* A chain is walked in two nested loops of this length, which keeps verification short. */
+#define WR_LIST_STRIDE 64
+
+#endif

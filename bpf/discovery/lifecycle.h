@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * A QP's entries in the maps, from creation to destruction, with and without kernel types.
+ * They are made here and not in user space, so that a new QP is counted from its first request.
+ */
+#ifndef BPF_DISCOVERY_LIFECYCLE_H
+#define BPF_DISCOVERY_LIFECYCLE_H
+
+#include "mlx5/cq.h"
+#include "lib/update.h"
+#include "mlx5/queues.h"
+
+/* Takes the maps' word for the QP's id, if they hold it. */
+static inline void binding_recall(struct qp_binding *binding)
+{
+	struct qp_binding *known = bpf_map_lookup_elem(&qps, &binding->id.address);
+
+	if (known)
+		*binding = *known;
+}
+
+static long alias_add(const struct qp_alias *alias, const struct qp_binding *binding)
+{
+	return alias->scope ? bpf_map_update_elem(&aliases, alias, binding, BPF_ANY) : 0;
+}
+
+static void alias_remove(const struct qp_alias *alias, const struct qp_binding *binding)
+{
+	struct qp_binding *known = bpf_map_lookup_elem(&aliases, alias);
+
+	/* A later process with the same pid may have taken the alias over. */
+	if (known && known->id.address == binding->id.address)
+		bpf_map_delete_elem(&aliases, alias);
+}
+
+static void binding_remove(const struct qp_binding *binding)
+{
+	alias_remove(&binding->by_handle, binding);
+	alias_remove(&binding->by_number, binding);
+	bpf_map_delete_elem(&qps, &binding->id.address);
+}
+
+static inline void binding_add(struct qp_binding *binding)
+{
+	binding->id.born_ns = bpf_ktime_get_ns();
+	if (bpf_map_update_elem(&qps, &binding->id.address, binding, BPF_ANY) ||
+	    alias_add(&binding->by_handle, binding) || alias_add(&binding->by_number, binding)) {
+		binding_remove(binding);
+		binding->id.born_ns = 0;
+		lose_count();
+	}
+}
+
+static __always_inline long copy_from_current(void *unused, void *to, __u32 size, __u64 from)
+{
+	return bpf_probe_read_user(to, size, (const void *)from);
+}
+
+/*
+ * Reads the owner's objects now, as a short-lived QP is gone before user space could. Inlined,
+ * since under the walk of open files a further frame would overflow the stack.
+ */
+static __always_inline void update_add_verbs(struct kernel_update *update)
+{
+	const struct qp_alias *alias = &update->binding.by_handle;
+
+	if (!alias->scope || alias->scope != process_pid(bpf_get_current_task()))
+		return;
+	verbs_qp_read(&update->verbs, alias->name, copy_from_current, NULL);
+	/* After an exec, the addresses are another program's. */
+	if (update->verbs.post_send || update->kind == UPDATE_CREATE)
+		queues_mark(&update->marks, &update->binding);
+	if (update->marks.known && (update->kind == UPDATE_DESTROY || update->has & HAS_RESET)) {
+		__u32 *values = update->marks.values;
+
+		values[DBREC_SEND_CQ] = cq_written(&update->queues.send_cq, values[DBREC_SEND_CQ]);
+		values[DBREC_RECV_CQ] = cq_written(&update->queues.recv_cq, values[DBREC_RECV_CQ]);
+	}
+}
+
+/* Each object that includes this file has its own way to the CQs of a QP that is in the maps. */
+static __always_inline void update_add_cqs(struct kernel_update *update);
+
+/*
+ * Called on entry, as afterwards the address may already be another QP's. In the rare case that
+ * destruction fails, the caller asks for a rescan, which finds the QP again.
+ */
+static inline void lifecycle_destroy(__u64 address)
+{
+	struct qp_binding binding = { .id.address = address };
+	struct kernel_update *update;
+
+	binding_recall(&binding);
+	binding_remove(&binding);
+	queues_announce_end(address);
+	update = update_start(UPDATE_DESTROY);
+	if (!update)
+		return;
+	update->binding = binding;
+	update_add_cqs(update);
+	update_add_verbs(update);
+	update_send(update);
+}
+
+/*
+ * Uprobes are tied to one thread of their process, the main one while it lives, and stop when
+ * that exits. Reports the few exits after which they may need another.
+ */
+SEC("raw_tracepoint/sched_process_exit")
+int thread_exit(void *ctx)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	struct kernel_update *update;
+
+	if (!(BPF_CORE_READ(task, group_leader, flags) & PF_EXITING) ||
+	    BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT ||
+	    !BPF_CORE_READ(task, signal, live.counter))
+		return 0;
+	update = update_start(UPDATE_THREAD_EXIT);
+	if (update) {
+		process_describe(&update->owner, task);
+		update->thread = thread_pid((__u64)task);
+		update_send(update);
+	}
+	return 0;
+}
+
+#endif

@@ -1,0 +1,361 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Identity from a driver stack that has no BTF: by arguments, stable ABI and the little that
+ * untyped.h assumes. Blind to the queues and the peers' addresses of older QPs; netlink supplies
+ * the rest. User space attaches each hook alone, as some kernels lack some.
+ */
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+#include <rdma/ib_user_verbs.h>
+#include <rdma/mlx5_user_ioctl_cmds.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+
+#include "lib/cgroup.h"
+#include "discovery/lifecycle.h"
+#include "mlx5/nobtf.h"
+#include <asm/ptrace.h>
+#include <bpf/bpf_tracing.h>
+
+/* The commands that are read here have no more. */
+#define MAX_ATTRIBUTES 8
+
+/* What is known of a command that is under way. */
+struct errand {
+	__u64 handle; /* of a QP that is being made, with the next */
+	__u64 udata;
+	__u64 devx_node; /* of a DEVX queue that is being made */
+	__u64 body;	 /* of a QP's change */
+};
+
+/* For each thread that is inside one of those, or whose last command was one. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 16384);
+	__type(key, __u64);
+	__type(value, struct errand);
+} errands SEC(".maps");
+
+struct qp_peek peek;
+static __u64 peeked_attributes_at;
+
+static __always_inline struct kernel_update *update_of_qp(enum update_kind kind, __u32 has,
+							  const struct qp_binding *binding,
+							  const struct mlx5_queues *queues)
+{
+	struct kernel_update *update = update_start(kind);
+
+	if (!update)
+		return NULL;
+	update->has = has;
+	update->binding = *binding;
+	update->queues = *queues;
+	if (has & HAS_RESET)
+		update_add_cqs(update);
+	process_describe(&update->owner, (void *)bpf_get_current_task());
+	update_add_verbs(update);
+	return update;
+}
+
+static void report_creation(struct qp_binding *binding, const struct mlx5_queues *queues)
+{
+	struct kernel_update *update;
+
+	binding_add(binding);
+	report_cgroups();
+	update = update_of_qp(UPDATE_CREATE, 0, binding, queues);
+	if (update)
+		update_send(update);
+}
+
+SEC("kprobe/ib_create_qp_user")
+int create_user(struct pt_regs *ctx)
+{
+	struct errand errand = { .handle = word_at(PT_REGS_PARM5(ctx)),
+				 .udata = PT_REGS_PARM4(ctx) };
+	__u64 thread = bpf_get_current_pid_tgid();
+
+	bpf_map_update_elem(&errands, &thread, &errand, BPF_ANY);
+	return 0;
+}
+
+SEC("kretprobe/ib_create_qp_user")
+int create_user_done(struct pt_regs *ctx)
+{
+	struct qp_binding binding = { .id.address = PT_REGS_RC(ctx), .user = true };
+	__u64 thread = bpf_get_current_pid_tgid();
+	struct errand *errand = bpf_map_lookup_elem(&errands, &thread);
+	struct mlx5_queues queues = {};
+
+	if (!errand || !errand->handle) {
+		update_ask_rescan(0);
+		return 0;
+	}
+	binding.by_handle.scope = process_pid(bpf_get_current_task());
+	binding.by_handle.name = errand->handle;
+	/* Whose command it is, only user space can tell; it heeds the result for mlx5 alone. */
+	queues_from_command(&queues, &binding, word_at(errand->udata),
+			    word_at(errand->udata + UDATA_INPUT_SIZE));
+	bpf_map_delete_elem(&errands, &thread);
+	if (!is_error_pointer(binding.id.address))
+		report_creation(&binding, &queues);
+	return 0;
+}
+
+SEC("kretprobe/ib_create_qp_kernel")
+int create_kernel_done(struct pt_regs *ctx)
+{
+	if (!is_error_pointer(PT_REGS_RC(ctx)))
+		update_ask_rescan(word_at(PT_REGS_RC(ctx)));
+	return 0;
+}
+
+/* Before Linux 5.15 no function that makes a QP can be hooked, so its first change stands in. */
+__verified_alone int adopt(__u64 address)
+{
+	struct qp_binding binding = { .id.address = address, .user = true };
+	__u64 uobject = uobject_of(address);
+	struct made_object *qp = made_as(uobject);
+	struct mlx5_queues queues = {};
+
+	if (!qp)
+		return 0;
+	binding.by_handle = (struct qp_alias){ qp->owner.pid, word_at(uobject) };
+	queues_from_copy(&queues, &binding, (const void *)qp->command, qp->command_size);
+	report_creation(&binding, &queues);
+	return 0;
+}
+
+/* libibverbs tells its QP of the completion queues only once the kernel has made that. */
+static __always_inline void add_cqs(struct mlx5_queues *queues, struct qp_binding *binding)
+{
+	const struct qp_alias *alias = &binding->by_handle;
+	struct verbs_qp_head head;
+
+	if ((!binding->dbrecs[DBREC_SQ] && binding->type != QP_TYPE_DCT) ||
+	    read_user(&head, alias->name))
+		return;
+	binding->dbrecs[DBREC_SEND_CQ] =
+		nobtf_describe_cq(&queues->send_cq, alias->scope, head.cqs[0]);
+	binding->dbrecs[DBREC_RECV_CQ] =
+		nobtf_describe_cq(&queues->recv_cq, alias->scope, head.cqs[1]);
+	/* One without the other would pass for all of the QP's completions. XRC has only one. */
+	if (!binding->dbrecs[DBREC_SEND_CQ] || (head.cqs[1] && !binding->dbrecs[DBREC_RECV_CQ])) {
+		binding->dbrecs[DBREC_SEND_CQ] = 0;
+		binding->dbrecs[DBREC_RECV_CQ] = 0;
+	}
+}
+
+static __always_inline void update_add_cqs(struct kernel_update *update)
+{
+	if (update->binding.dbrecs[DBREC_SEND_CQ] &&
+	    update->binding.by_handle.scope == process_pid(bpf_get_current_task()))
+		add_cqs(&update->queues, &update->binding);
+}
+
+/* From the command, unless that came by write(). */
+static __always_inline void update_add_path(struct kernel_update *update, __u32 mask)
+{
+	__u64 thread = bpf_get_current_pid_tgid();
+	struct errand *errand = bpf_map_lookup_elem(&errands, &thread);
+	struct ib_uverbs_modify_qp command;
+
+	if (!errand || read_user(&command, errand->body))
+		return;
+	mask &= command.attr_mask;
+	if (mask & IB_QP_DEST_QPN) {
+		update->has |= HAS_PEER_QPN;
+		update->peer_qpn = command.dest_qp_num;
+	}
+	if (mask & IB_QP_AV) {
+		update->has |= HAS_PEER_ADDRESS;
+		update->peer_lid = command.dest.dlid;
+		if (command.dest.is_global)
+			__builtin_memcpy(update->peer_gid, command.dest.dgid, GID_SIZE);
+	}
+}
+
+__verified_alone int report_change(__u64 address, __u32 mask, __u32 state)
+{
+	struct qp_binding binding = { .id.address = address, .user = true }, *known;
+	__u32 has = mask & IB_QP_STATE ? HAS_STATE : 0;
+	struct mlx5_queues queues = {};
+	struct kernel_update *update;
+
+	if (state == QP_STATE_RESET) {
+		queues_reset(binding.id.address);
+		has |= HAS_RESET;
+	}
+	known = bpf_map_lookup_elem(&qps, &binding.id.address);
+	if (known && state == QP_STATE_INIT && !known->dbrecs[DBREC_SEND_CQ] &&
+	    known->by_handle.scope == process_pid(bpf_get_current_task())) {
+		add_cqs(&queues, known);
+		has |= HAS_CQS;
+	}
+	if (known)
+		binding = *known;
+	update = update_of_qp(UPDATE_MODIFY, has, &binding, &queues);
+	if (!update)
+		return 0;
+	update->state = state;
+	update_add_path(update, mask);
+	update_send(update);
+	return 0;
+}
+
+/* This is before the change, and it may yet fail. */
+SEC("kprobe/ib_modify_qp_with_udata")
+int modify_user(struct pt_regs *ctx)
+{
+	__u64 address = PT_REGS_PARM1(ctx);
+	__u32 mask = PT_REGS_PARM3(ctx);
+	__u32 state = mask & IB_QP_STATE ? word_at(PT_REGS_PARM2(ctx)) : ~0U;
+
+	if (state == QP_STATE_INIT && !bpf_map_lookup_elem(&qps, &address))
+		adopt(address);
+	return report_change(address, mask, state);
+}
+
+SEC("kprobe/ib_destroy_qp_user")
+int destroy(struct pt_regs *ctx)
+{
+	lifecycle_destroy(PT_REGS_PARM1(ctx));
+	return 0;
+}
+
+SEC("kretprobe/ib_destroy_qp_user")
+int destroy_done(struct pt_regs *ctx)
+{
+	if ((int)PT_REGS_RC(ctx))
+		update_ask_rescan(0);
+	return 0;
+}
+
+/* One of the ib_qp's first words points to its uverbs object. User space works out which. */
+SEC("kprobe/ib_query_qp")
+int query(struct pt_regs *ctx)
+{
+	__u64 qp = PT_REGS_PARM1(ctx);
+
+	if (!current_is_reader())
+		return 0;
+	peek.address = qp;
+	peeked_attributes_at = PT_REGS_PARM2(ctx);
+	for (int i = 0; i < PEEK_WORDS; i++)
+		peek.targets[i] = word_at(word_at(qp + i * sizeof(__u64)));
+	return 0;
+}
+
+SEC("kretprobe/ib_query_qp")
+int query_done(struct pt_regs *ctx)
+{
+	if (current_is_reader())
+		bpf_probe_read_kernel(&peek.attributes, sizeof(peek.attributes),
+				      (const void *)peeked_attributes_at);
+	return 0;
+}
+
+/* Events name a device by its address alone. Counting its resources asks no firmware. */
+SEC("kprobe/rdma_restrack_count")
+int query_device(struct pt_regs *ctx)
+{
+	if (current_is_reader())
+		peek.address = PT_REGS_PARM1(ctx);
+	return 0;
+}
+
+/* The value of a command's attribute, or where that is. Zero if it has none of that id. */
+__verified_alone __u64 attribute_of(__u64 command, __u32 count, __u32 id)
+{
+	struct ib_uverbs_attr attribute;
+
+	command += sizeof(struct ib_uverbs_ioctl_hdr);
+	for (__u64 i = 0; i < MAX_ATTRIBUTES && i < count; i++)
+		if (!read_user(&attribute, command + i * sizeof(attribute)) &&
+		    attribute.attr_id == id)
+			return attribute.data;
+	return 0;
+}
+
+static __always_inline bool makes_devx_queue(const struct ib_uverbs_ioctl_hdr *header, __u64 at)
+{
+	__be16 opcode;
+
+	return header->driver_id == RDMA_DRIVER_MLX5 &&
+	       header->object_id == MLX5_IB_OBJECT_DEVX_OBJ &&
+	       header->method_id == MLX5_IB_METHOD_DEVX_OBJ_CREATE &&
+	       !read_user(&opcode, attribute_of(at, header->num_attrs,
+						MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN)) &&
+	       queues_are_made_by(bpf_ntohs(opcode));
+}
+
+static __always_inline bool changes_qp(const struct ib_uverbs_ioctl_hdr *header, __u64 at)
+{
+	return header->object_id == UVERBS_OBJECT_DEVICE &&
+	       header->method_id == UVERBS_METHOD_INVOKE_WRITE &&
+	       (attribute_of(at, header->num_attrs, UVERBS_ATTR_WRITE_CMD) &
+		IB_USER_VERBS_CMD_COMMAND_MASK) == IB_USER_VERBS_CMD_MODIFY_QP;
+}
+
+SEC("kprobe/ib_uverbs_ioctl")
+int command(struct pt_regs *ctx)
+{
+	__u64 thread = bpf_get_current_pid_tgid(), at = PT_REGS_PARM3(ctx);
+	struct file *file = (void *)PT_REGS_PARM1(ctx);
+	struct ib_uverbs_ioctl_hdr header = {};
+	struct errand errand = {};
+
+	read_user(&header, at);
+	if (makes_devx_queue(&header, at))
+		errand.devx_node = BPF_CORE_READ(file, f_inode, i_rdev);
+	else if (changes_qp(&header, at))
+		errand.body = attribute_of(at, header.num_attrs, UVERBS_ATTR_CORE_IN);
+	if (!errand.devx_node && !errand.body)
+		bpf_map_delete_elem(&errands, &thread);
+	else if (bpf_map_update_elem(&errands, &thread, &errand, BPF_ANY))
+		lose_update();
+	return 0;
+}
+
+static __always_inline void report_if_devx(void)
+{
+	__u64 thread = bpf_get_current_pid_tgid();
+	struct errand *errand = bpf_map_lookup_elem(&errands, &thread);
+	struct kernel_update *update =
+		errand && errand->devx_node ? update_start(UPDATE_DEVX) : NULL;
+
+	if (!update)
+		return;
+	update->has = HAS_DEVICE_NODE;
+	update->device = errand->devx_node;
+	process_describe(&update->owner, (void *)bpf_get_current_task());
+	update_send(update);
+	bpf_map_delete_elem(&errands, &thread);
+	report_cgroups();
+}
+
+/* Every object that a process creates through uverbs passes here, and its kind is not known. */
+SEC("kprobe/rdma_alloc_commit_uobject")
+int commit_object(struct pt_regs *ctx)
+{
+	struct qp_alias by_object = { MADE_BY_OBJECT, PT_REGS_PARM1(ctx) }, by_handle;
+	__u64 udata = PT_REGS_PARM2(ctx);
+	struct made_object object = { .command_size = word_at(udata + UDATA_INPUT_SIZE) };
+	__u64 size = object.command_size;
+
+	report_if_devx();
+	by_handle.name = word_at(by_object.name);
+	/* Regions and the like have no handle, and come in floods. */
+	if (!by_handle.name) {
+		bpf_map_delete_elem(&made, &by_object);
+		return 0;
+	}
+	process_describe(&object.owner, (void *)bpf_get_current_task());
+	by_handle.scope = object.owner.pid;
+	if (size > sizeof(object.command))
+		size = sizeof(object.command);
+	if (bpf_probe_read_user(object.command, size, (const void *)word_at(udata)))
+		object.command_size = 0;
+	bpf_map_update_elem(&made, &by_object, &object, BPF_ANY);
+	bpf_map_update_elem(&made, &by_handle, &object, BPF_ANY);
+	return 0;
+}

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Sending notices. They share a ring with the events of QPs, and give way to those. */
+#ifndef BPF_LIB_RAW_EVENT_H
+#define BPF_LIB_RAW_EVENT_H
+
+#include "lib/update.h"
+#include "abi/raw_event.h"
+#include "rdma.h"
+
+/*
+ * A flood of successes leaves room for failures, and a flood of failures for the QPs. Test the
+ * result at once: Linux 6.1 takes a second test for NULL to have two outcomes, and a leak in one.
+ */
+static __always_inline struct raw_event *raw_event_start(enum raw_event_kind kind, bool failure)
+{
+	__u64 quarter = bpf_ringbuf_query(&events, BPF_RB_RING_SIZE) / 4;
+	struct shared_state *shared = state_get();
+	struct raw_event *raw = NULL;
+
+	if (bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) < (failure ? 2 : 1) * quarter)
+		raw = bpf_ringbuf_reserve(&events, sizeof(*raw), 0);
+	if (!raw) {
+		if (shared)
+			__sync_fetch_and_add(&shared->lost_raw_events, 1);
+		return NULL;
+	}
+	__builtin_memset(raw, 0, sizeof(*raw));
+	raw->update_kind = UPDATE_RAW_EVENT;
+	raw->kind = kind;
+	raw->time_ns = bpf_ktime_get_ns();
+	raw->device = NO_DEVICE;
+	return raw;
+}
+
+static inline void raw_event_send(struct raw_event *raw)
+{
+	bpf_ringbuf_submit(raw, 0);
+}
+
+static inline void raw_event_add_device(struct raw_event *raw, struct ib_device *device)
+{
+	if (device)
+		raw->device = BPF_CORE_READ(device, index);
+}
+
+/* The process or the kernel user that made an object. */
+static inline void raw_event_add_maker(struct raw_event *raw, struct rdma_restrack_entry *entry)
+{
+	struct task_struct *task = BPF_CORE_READ(entry, task);
+
+	if (task)
+		process_describe(&raw->owner, task);
+	else
+		bpf_probe_read_kernel_str(raw->kernel_name, sizeof(raw->kernel_name),
+					  BPF_CORE_READ(entry, kern_name));
+}
+
+#endif

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Sending events, and describing processes in them. Needs no types of the RDMA modules. */
+#ifndef BPF_LIB_UPDATE_H
+#define BPF_LIB_UPDATE_H
+
+#include "lib/compat.h"
+
+/* The kernel's own limit on nested pid namespaces. */
+#define MAX_PID_NS_LEVEL 32
+
+/* The task as the reader numbers it, or zero if the reader cannot see it. */
+__verified_alone __u32 thread_pid(__u64 task)
+{
+	struct pid *pid = BPF_CORE_READ((struct task_struct *)task, thread_pid);
+	unsigned int levels = BPF_CORE_READ(pid, level);
+	struct shared_state *shared = state_get();
+
+	for (__u64 i = 0; shared && i <= levels && i <= MAX_PID_NS_LEVEL; i++) {
+		struct upid *number = (void *)pid->numbers + i * bpf_core_type_size(struct upid);
+
+		if (BPF_CORE_READ(number, ns, ns.inum) == shared->reader_pidns)
+			return BPF_CORE_READ(number, nr);
+	}
+	return 0;
+}
+
+static inline __u32 process_pid(__u64 task)
+{
+	return thread_pid((__u64)BPF_CORE_READ((struct task_struct *)task, group_leader));
+}
+
+static inline void process_describe(struct process_info *info, struct task_struct *task)
+{
+	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+
+	info->pid = thread_pid((__u64)leader);
+	info->start_ns = BPF_CORE_READ(leader, start_boottime);
+	info->uid = BPF_CORE_READ(leader, real_cred, uid.val);
+	BPF_CORE_READ_STR_INTO(&info->comm, leader, comm);
+}
+
+static inline bool current_is_reader(void)
+{
+	struct shared_state *shared = state_get();
+
+	return shared && process_pid(bpf_get_current_task()) == shared->reader_pid;
+}
+
+static inline struct kernel_update *update_start(enum update_kind kind)
+{
+	struct kernel_update *update = bpf_ringbuf_reserve(&events, sizeof(*update), 0);
+
+	if (!update) {
+		lose_update();
+		return NULL;
+	}
+	__builtin_memset(update, 0, sizeof(*update));
+	update->kind = kind;
+	update->time_ns = bpf_ktime_get_ns();
+	update->thread = bpf_get_current_pid_tgid();
+	return update;
+}
+
+static inline void update_send(struct kernel_update *update)
+{
+	bpf_ringbuf_submit(update, 0);
+}
+
+/* `device` is the address of an ib_device, or zero for all. */
+static inline void update_ask_rescan(__u64 device)
+{
+	struct kernel_update *update = update_start(UPDATE_RESCAN);
+
+	if (update) {
+		update->device_address = device;
+		update_send(update);
+	}
+}
+
+#endif

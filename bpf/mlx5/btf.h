@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What mlx5_ib's own structures say of a process's queues. Nothing, if it has no BTF. */
+#ifndef BPF_MLX5_BTF_H
+#define BPF_MLX5_BTF_H
+
+#include "mlx5_ib.h"
+#include "mlx5/queues.h"
+#include <bpf/bpf_core_read.h>
+
+/* Another module's BTF could have types of these names, so user space says. */
+const volatile bool mlx5_has_types;
+
+static inline bool mlx5_types_known(void)
+{
+	return mlx5_has_types && bpf_core_type_exists(struct mlx5_ib_qp);
+}
+
+/* Zero for a dma-buf, which has none in the process. */
+static inline __u64 umem_address(struct ib_umem *umem)
+{
+	if (bpf_core_field_exists(umem->is_dmabuf) &&
+	    BPF_CORE_READ_BITFIELD_PROBED(umem, is_dmabuf))
+		return 0;
+	return BPF_CORE_READ(umem, address);
+}
+
+/* The driver keeps the page's address, and the place within it only as part of a DMA address. */
+static inline __u64 dbrec_address(void *page, __u64 dma)
+{
+	struct shared_state *shared = state_get();
+
+	if (!page || !shared)
+		return 0;
+	return umem_address(BPF_CORE_READ((struct mlx5_ib_user_db_page *)page, umem)) +
+	       (dma & (shared->page_size - 1));
+}
+
+/*
+ * Whether the driver made this QP for itself: to update memory keys, or behind QP 1, whose row has
+ * their traffic. It needs none of the driver's types.
+ */
+static inline bool mlx5_owns(struct ib_qp *qp)
+{
+	const union {
+		char text[sizeof(__u64)];
+		__u64 word;
+	} driver = { "mlx5_ib" };
+	__u64 name = 0;
+
+	bpf_probe_read_kernel(&name, sizeof(name), BPF_CORE_READ(qp, res.kern_name));
+	return name == driver.word;
+}
+
+/* Netlink cannot be asked about a DCT or an RSS QP. A DCT gets its number as it enters RTR. */
+static inline void mlx5_describe_untracked(struct kernel_update *event, struct mlx5_ib_qp *qp)
+{
+	event->has |= HAS_STATE;
+	event->state = BPF_CORE_READ(qp, state);
+	if (event->binding.type == QP_TYPE_DCT)
+		event->qpn = BPF_CORE_READ(qp, dct.mdct.mqp.qpn);
+}
+
+static inline void mlx5_describe_sq(struct mlx5_queues *queues, struct qp_binding *binding,
+				    struct mlx5_ib_qp *qp)
+{
+	if (binding->type == QP_TYPE_DRIVER && verbs_is_dc(BPF_CORE_READ(qp, type)))
+		binding->type = BPF_CORE_READ(qp, type);
+	queues->known = true;
+	queues->sq_wqebbs = BPF_CORE_READ(qp, sq.wqe_cnt);
+	if (!queues->sq_wqebbs)
+		return;
+	queues->sq_apart = binding->type == QP_TYPE_RAW_PACKET ||
+			   BPF_CORE_READ(qp, flags) & IB_QP_CREATE_SOURCE_QPN;
+	if (queues->sq_apart)
+		queues->sq = BPF_CORE_READ(qp, raw_packet_qp.sq.ubuffer.buf_addr);
+	else
+		queues->sq = BPF_CORE_READ(qp, trans_qp.base.ubuffer.buf_addr) +
+			     BPF_CORE_READ(qp, sq.offset);
+	binding->dbrecs[DBREC_SQ] =
+		dbrec_address(BPF_CORE_READ(qp, db.u.user_page), BPF_CORE_READ(qp, db.dma)) +
+		DBREC_SEND_OFFSET;
+}
+
+/* Returns the address of its doorbell record. */
+static inline __u64 mlx5_describe_cq(struct cq_place *place, struct mlx5_ib_cq *cq)
+{
+	if (!cq)
+		return 0;
+	place->address = umem_address(BPF_CORE_READ(cq, buf.umem));
+	place->entries = BPF_CORE_READ(cq, ibcq.cqe) + 1;
+	place->entry_size = BPF_CORE_READ(cq, cqe_size);
+	return dbrec_address(BPF_CORE_READ(cq, db.u.user_page), BPF_CORE_READ(cq, db.dma));
+}
+
+/* The device's index if the object is a DEVX queue, else -1. */
+static inline long mlx5_devx_queue_device(struct ib_uobject *object)
+{
+	struct ib_device *device;
+	struct devx_obj *devx;
+
+	if (!mlx5_has_types || !bpf_core_type_exists(struct devx_obj) ||
+	    BPF_CORE_READ(object, uapi_object, id) != MLX5_IB_OBJECT_DEVX_OBJ)
+		return -1;
+	/* Each driver numbers its own kinds of object. */
+	device = BPF_CORE_READ(object, context, device);
+	if (BPF_CORE_READ(device, ops.driver_id) != RDMA_DRIVER_MLX5)
+		return -1;
+	devx = BPF_CORE_READ(object, object);
+	if (!queues_are_made_by(BPF_CORE_READ(devx, obj_id) >> 32))
+		return -1;
+	return BPF_CORE_READ(device, index);
+}
+
+#endif

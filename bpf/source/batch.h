@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * A batch holds requests between the call that posts them and its return, which says how many
+ * were accepted. They are read on entry, since an accepted request can complete and be reused
+ * on another CPU before the call returns.
+ *
+ * The includer defines BATCH_CELLS, request_read() and sge_length() for its kind of memory, and
+ * batch_find(). A batch's key is two words, `who` and `what`, by which global functions find it.
+ */
+#ifndef BPF_SOURCE_BATCH_H
+#define BPF_SOURCE_BATCH_H
+
+#include "lib/count.h"
+
+struct request {
+	__u64 next;
+	__u64 sg_list;
+	__u32 num_sge;
+	__u32 op;
+};
+
+static bool request_read(struct request *request, __u64 address);
+static bool sge_length(__u32 *length, __u64 sg_list, __u32 index);
+static struct batch *batch_find(__u64 who, __u64 what);
+
+#define UNREADABLE_SIZE (~0ULL)
+
+struct batch_cell {
+	__u64 bytes;
+	__u32 count;
+	__u32 name; /* op * SIZE_BUCKETS + bucket */
+};
+
+struct batch {
+	struct qp_id qp;
+	__u64 first;  /* the chain, if the batch came as one */
+	__u64 bad_wr; /* where the callee says which request it refused */
+	__u64 cursor;
+	__u64 size; /* of the request being read or built */
+	__u32 op;
+	__u32 building;
+	__u32 miss;
+	__u32 used;
+	/* For probe.bpf.c. */
+	__u64 completing; /* the QP whose ibv_wr_* batch this call posts */
+	__u32 live;
+	__u32 kept;
+
+	__u64 who;
+	__u64 what;
+	struct batch_cell cells[BATCH_CELLS];
+};
+
+/* Too large for the stack. */
+static const struct batch empty_batch;
+
+static inline enum op op_of(__u32 opcode)
+{
+	switch (opcode) {
+	case VERBS_RDMA_WRITE:
+	case VERBS_RDMA_WRITE_WITH_IMM:
+		return OP_WRITE;
+	case VERBS_RDMA_READ:
+		return OP_READ;
+	case VERBS_SEND:
+	case VERBS_SEND_WITH_IMM:
+	case VERBS_SEND_WITH_INV:
+	case VERBS_TSO:
+		return OP_SEND;
+	case VERBS_ATOMIC_CMP_AND_SWP:
+	case VERBS_ATOMIC_FETCH_AND_ADD:
+	case VERBS_MASKED_CMP_AND_SWP:
+	case VERBS_MASKED_FETCH_AND_ADD:
+	case VERBS_ATOMIC_WRITE:
+		return OP_ATOMIC;
+	default:
+		return OP_OTHER;
+	}
+}
+
+/* The others ignore their scatter list, or need not have a valid one. */
+static inline bool op_has_payload(__u32 op)
+{
+	return op != OP_ATOMIC && op != OP_OTHER;
+}
+
+__verified_alone __u32 batch_cell_name(__u32 op, __u64 size)
+{
+	return op * SIZE_BUCKETS + size_bucket(size);
+}
+
+/* Adds the request that `op` and `size` describe. */
+__verified_alone int batch_add_by_key(__u64 who, __u64 what)
+{
+	struct batch *batch = batch_find(who, what);
+	__u32 name;
+
+	if (!batch)
+		return 0;
+	if (!op_has_payload(batch->op))
+		batch->size = batch->op == OP_ATOMIC ? ATOMIC_BYTES : 0;
+	name = batch_cell_name(batch->op, batch->size);
+	for (__u32 i = 0; i < BATCH_CELLS; i++) {
+		struct batch_cell *cell = &batch->cells[i];
+
+		/* Else clang indexes by `used`, whose bounds the verifier does not know. */
+		barrier_var(cell);
+		if (i == batch->used) {
+			*cell = (struct batch_cell){ batch->size, 1, name };
+			batch->used++;
+			return 0;
+		}
+		if (cell->name == name) {
+			cell->bytes += batch->size;
+			cell->count++;
+			return 0;
+		}
+	}
+	batch->miss = MISS_TOO_LONG;
+	return 0;
+}
+
+static __always_inline void batch_add(struct batch *batch)
+{
+	batch_add_by_key(batch->who, batch->what);
+}
+
+__verified_alone __u64 list_size(__u64 sg_list, __u64 entries)
+{
+	__u64 size = 0;
+	__u32 length;
+
+	for (__u32 i = 0; i < MAX_SGES; i++) {
+		if (i == entries)
+			return size;
+		if (!sge_length(&length, sg_list, i))
+			break;
+		size += length;
+	}
+	return UNREADABLE_SIZE;
+}
+
+/* Sets `size` to the sum of a scatter list. Returns true, with `miss` set, if it cannot. */
+static __always_inline bool batch_measure(struct batch *batch, __u64 sg_list, __u64 entries)
+{
+	batch->size = list_size(sg_list, entries);
+	if (batch->size != UNREADABLE_SIZE)
+		return false;
+	batch->miss = MISS_UNREADABLE;
+	return true;
+}
+
+/* These two return nonzero when the walk is over. */
+__verified_alone int wr_list_step(__u64 who, __u64 what, __u64 end)
+{
+	struct batch *batch = batch_find(who, what);
+	struct request request;
+
+	if (!batch || !batch->cursor || batch->cursor == end)
+		return 1;
+	if (!request_read(&request, batch->cursor)) {
+		batch->miss = MISS_UNREADABLE;
+		return 1;
+	}
+	batch->op = request.op;
+	if (op_has_payload(request.op) && batch_measure(batch, request.sg_list, request.num_sge))
+		return 1;
+	batch_add(batch);
+	batch->cursor = request.next;
+	return !request.next;
+}
+
+__verified_alone int wr_list_stride(__u64 who, __u64 what, __u64 end)
+{
+	for (int i = 0; i < WR_LIST_STRIDE; i++)
+		if (wr_list_step(who, what, end))
+			return 1;
+	return 0;
+}
+
+__verified_alone int wr_list_strides(__u64 who, __u64 what, __u64 end)
+{
+	for (int i = 0; i < WR_LIST_STRIDE; i++)
+		if (wr_list_stride(who, what, end))
+			break;
+	return 0;
+}
+
+/* Fills the batch afresh from its chain, up to but not including the request at `end`. */
+static __always_inline void wr_list_walk(struct batch *batch, __u64 end)
+{
+	batch->cursor = batch->first;
+	batch->miss = MISS_NONE;
+	batch->used = 0;
+	wr_list_strides(batch->who, batch->what, end);
+	if (batch->cursor == end || batch->miss)
+		return;
+	if (batch->cursor) {
+		batch->miss = MISS_TOO_LONG;
+	} else {
+		/* The call failed and blamed no request of the chain: nothing is known. */
+		batch->miss = MISS_UNREADABLE;
+		batch->used = 0;
+	}
+}
+
+__verified_alone int batch_commit_by_key(__u64 who, __u64 what)
+{
+	struct batch *batch = batch_find(who, what);
+
+	if (!batch)
+		return 0;
+	for (__u32 i = 0; i < BATCH_CELLS && i != batch->used; i++) {
+		const struct batch_cell *cell = &batch->cells[i];
+
+		count_add(&batch->qp, cell->name / SIZE_BUCKETS, cell->name % SIZE_BUCKETS,
+			  cell->count, cell->bytes);
+	}
+	if (batch->miss)
+		count_add(&batch->qp, CELL_MISSED, batch->miss, 1, 0);
+	return 0;
+}
+
+static __always_inline void batch_commit(struct batch *batch)
+{
+	batch_commit_by_key(batch->who, batch->what);
+}
+
+/* Counts what a post accepted of its chain. `refused` is *bad_wr, read if the post failed. */
+static inline void wr_list_commit(struct batch *batch, bool failed, __u64 refused)
+{
+	/* A chain with no end may be a circle, round which the callee went before it refused. */
+	bool endless = batch->miss == MISS_TOO_LONG;
+
+	if (failed && !refused) {
+		batch->miss = MISS_UNREADABLE;
+		batch->used = 0;
+	} else if (failed || batch->miss == MISS_UNREADABLE) {
+		/* A page that was out on entry is in now, since the callee has read it. */
+		wr_list_walk(batch, refused);
+	}
+	if (endless)
+		batch->miss = MISS_TOO_LONG;
+	batch_commit(batch);
+}
+
+/* Makes an empty batch under `key`, replacing any that is there. */
+static inline struct batch *batch_open(void *map, const void *key, __u64 who, __u64 what)
+{
+	struct batch *batch = NULL;
+
+	if (!bpf_map_update_elem(map, key, &empty_batch, BPF_ANY))
+		batch = bpf_map_lookup_elem(map, key);
+	if (!batch) {
+		lose_count();
+		return NULL;
+	}
+	batch->who = who;
+	batch->what = what;
+	return batch;
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Bounds what clients can hold: descriptors, and old pages. Whoever has been longest about it is
+ * cut off, so that stuck clients cannot lock out a new one. libevent 2.1 has no such limits, and
+ * does not say when a connection ends, so a socket is known by its descriptor and its inode.
+ */
+#ifndef CLI_SERVE_CLIENTS_H
+#define CLI_SERVE_CLIENTS_H
+
+#include <sys/types.h>
+
+#include "cli/serve/page.h"
+
+#define MAX_CLIENTS 64
+
+struct client {
+	int fd;
+	ino_t inode;
+	uint64_t turn;		 /* of its connection or latest request; zero: the slot is free */
+	const struct page *page; /* that it was last sent; only for comparing */
+};
+
+struct clients {
+	struct client slots[MAX_CLIENTS];
+	uint64_t turns;
+};
+
+void clients_admit(struct clients *clients, int fd);
+/* Notes a reply. If the `pages` in use have grown too large, cuts off those who hold the oldest. */
+void clients_serve(struct clients *clients, int fd, const struct page *page,
+		   const struct pages *pages);
+
+#endif

@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A port has a line for each direction. Where that is too many, the two go side by side. */
+#include "cli/top/gauges.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/util.h"
+#include "view/ports.h"
+
+#define LONGEST_NAME 16
+#define LONGEST_BAR 52
+#define MIN_GRAPHS 11
+#define SPARK_LEVELS 8
+/* Below this share, what is unaccounted may well be headers. */
+#define NOTABLE_SHARE 0.1
+
+enum field {
+	FIELD_RATE,
+	FIELD_BAR,
+	FIELD_LOAD,
+	FIELD_SPARK,
+	FIELD_PACKETS,
+	FIELD_REST,
+	FIELD_REST_SHARE,
+	FIELDS,
+};
+
+struct layout {
+	const struct top_state *state;
+	const struct screen *screen;
+	bool side_by_side;
+	int name;
+	int link;
+	int fields[FIELDS]; /* the widths; zero: left out */
+	int trouble;
+};
+
+/* Where the next cell goes. */
+struct pen {
+	int y;
+	int x;
+};
+
+static void put(struct pen *pen, int width, bool right, enum style style, const char *raw)
+{
+	char text[TEXT_ESCAPED_SIZE(PORT_NAME_SIZE)];
+
+	if (!width)
+		return;
+	text_escape(text, sizeof(text), raw, TEXT_TERMINAL);
+	/* Names differ at their ends. */
+	if (text_width(text) > width && !right) {
+		size_t cut = text_fit(text, text_width(text) - width + 1);
+
+		memmove(text + 1, text + cut, strlen(text + cut) + 1);
+		text[0] = '+';
+	}
+	terminal_put(pen->y, pen->x + (right ? MAX(width - text_width(text), 0) : 0), style, text);
+	pen->x += width + 1;
+}
+
+/* It can be above one: a bond reports the rate of a single link. */
+static double load_of(const struct port *port, int way, double seconds)
+{
+	if (!port->sums[way].known || port->rate_bps == UNKNOWN)
+		return UNKNOWN;
+	return 8 * (double)port->sums[way].value / seconds / (double)port->rate_bps;
+}
+
+static void put_bar(struct pen *pen, int width, enum style style, double load)
+{
+	int inside = width - 2, filled = (int)MIN(round(load * inside), inside);
+
+	if (width && load >= 0) {
+		terminal_put(pen->y, pen->x, STYLE_FAINT, "[");
+		for (int i = 0; i < MAX(filled, load > 0); i++)
+			terminal_put(pen->y, pen->x + 1 + i, style, "|");
+		terminal_put(pen->y, pen->x + width - 1, STYLE_FAINT, "]");
+	}
+	pen->x += width ? width + 1 : 0;
+}
+
+/* Scaled to its own highest. Only zero has the lowest level, and the unknown is blank. */
+static void put_spark(struct pen *pen, const struct layout *layout, enum style style,
+		      const double *history)
+{
+	static const char *const blocks[SPARK_LEVELS] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
+	static const char *const signs[SPARK_LEVELS] = { "_", ".", ":", "-", "=", "+", "*", "#" };
+	int width = layout->fields[FIELD_SPARK];
+	const double *rates = history + HISTORY_LENGTH - width;
+	double most = 0;
+
+	for (int i = 0; i < width; i++)
+		most = MAX(most, rates[i]);
+	for (int i = 0; i < width; i++) {
+		int level = rates[i] > 0 ? (int)ceil(rates[i] / most * (SPARK_LEVELS - 1)) : 0;
+
+		if (rates[i] >= 0)
+			terminal_put(pen->y, pen->x + i, level ? style : STYLE_FAINT,
+				     (layout->screen->has_blocks ? blocks : signs)[level]);
+	}
+	pen->x += width ? width + 1 : 0;
+}
+
+static void put_direction(struct pen *pen, const struct layout *layout, const struct port *port,
+			  int way)
+{
+	const struct history *history = histories_find(&layout->state->histories, port);
+	double seconds = layout->state->shown.seconds, load = load_of(port, way, seconds);
+	enum style style = way == SUM_TX_BYTES ? STYLE_TX : STYLE_RX;
+	enum port_sum sum = history_sum(port, way);
+	bool notable = (double)port->account.unaccounted[way].value >
+		       NOTABLE_SHARE * (double)port->sums[way].value;
+	const int *widths = layout->fields;
+	char text[UNITS_SIZE];
+
+	ports_format_sum(text, port, sum, seconds);
+	if (sum >= DIRECTIONS && port->sums[sum].known)
+		text_append(text, sizeof(text), "p/s");
+	put(pen, widths[FIELD_RATE], true, STYLE_STRONG, text);
+	put_bar(pen, widths[FIELD_BAR], style, load);
+	snprintf(text, sizeof(text), "%.0f%%", MIN(100 * load, 999));
+	put(pen, widths[FIELD_LOAD], true, STYLE_PLAIN, load >= 0 ? text : "-");
+	put_spark(pen, layout, style, history->rates[way]);
+	put(pen, widths[FIELD_PACKETS], true, STYLE_PLAIN,
+	    ports_format_sum(text, port, SUM_TX_PACKETS + way, seconds));
+	style = notable ? STYLE_WARNING : STYLE_PLAIN;
+	put(pen, widths[FIELD_REST], true, style, ports_format_rest(text, port, way, seconds));
+	put(pen, widths[FIELD_REST_SHARE], true, style, ports_format_rest_share(text, port, way));
+}
+
+/* Drops and errors together, or else congestion. */
+static void put_trouble(struct pen *pen, const struct layout *layout, const struct port *port,
+			bool congestion)
+{
+	const struct port_figure *drops = &port->sums[SUM_DROPS];
+	enum port_sum sum = congestion ? SUM_CONGESTION : SUM_ERRORS;
+	struct port_figure figure = port->sums[sum];
+	char text[UNITS_SIZE];
+
+	if (!congestion)
+		figure = (struct port_figure){ figure.value + drops->value,
+					       figure.known || drops->known,
+					       figure.partial || drops->partial };
+	if (!layout->side_by_side)
+		put(pen, 4, false, STYLE_FAINT, congestion ? "cong" : "err");
+	put(pen, layout->trouble, true,
+	    !figure.value ? STYLE_PLAIN :
+	    congestion	  ? STYLE_WARNING :
+			    STYLE_ALARM,
+	    ports_format_figure(text, &figure, sum, 1));
+}
+
+static void draw_port(const struct layout *layout, const struct port *port, int y)
+{
+	enum style health = port_is_active(port) ? STYLE_PLAIN : STYLE_ALARM;
+	char name[PORT_NAME_SIZE], rate[UNITS_SIZE];
+	const char *state = port->state[0] ? port->state : "-";
+	struct pen pen = { y, 0 };
+
+	ports_format_rate(rate, port);
+	put(&pen, layout->name, false, STYLE_STRONG, port_name(name, port));
+	if (layout->side_by_side) {
+		rate[strcspn(rate, "b")] = '\0';
+		put(&pen, layout->link, false, health, port_is_active(port) ? rate : state);
+		for (int way = 0; way < DIRECTIONS; way++)
+			put_direction(&pen, layout, port, way);
+		put_trouble(&pen, layout, port, false);
+		return;
+	}
+	for (int way = 0; way < DIRECTIONS; way++) {
+		pen = (struct pen){ y + way, layout->name + 1 };
+		put(&pen, layout->link, false, way ? health : STYLE_PLAIN, way ? state : rate);
+		put(&pen, 2, false, STYLE_PLAIN, way ? "RX" : "TX");
+		put_direction(&pen, layout, port, way);
+		put_trouble(&pen, layout, port, way);
+	}
+}
+
+static void draw_headings(const struct layout *layout, int y)
+{
+	const int *widths = layout->fields;
+	bool beside = layout->side_by_side;
+	struct pen pen = { y, 0 };
+
+	terminal_put_line(y, STYLE_HEADING, "");
+	put(&pen, layout->name, false, STYLE_HEADING, "PORT");
+	put(&pen, layout->link, false, STYLE_HEADING, "LINK");
+	pen.x += beside ? 0 : 3;
+	for (int way = 0; way < (beside ? DIRECTIONS : 1); way++) {
+		put(&pen, widths[FIELD_RATE], true, STYLE_HEADING,
+		    !beside ? "RATE" :
+		    way	    ? "RX" :
+			      "TX");
+		put(&pen, widths[FIELD_BAR], false, STYLE_HEADING, "OF LINK");
+		put(&pen, widths[FIELD_LOAD], true, STYLE_HEADING, "");
+		put(&pen, widths[FIELD_SPARK], false, STYLE_HEADING, "PAST");
+		put(&pen, widths[FIELD_PACKETS], true, STYLE_HEADING, "PKT/s");
+		put(&pen, widths[FIELD_REST], true, STYLE_HEADING, "UNACCOUNTED");
+		put(&pen, widths[FIELD_REST_SHARE], true, STYLE_HEADING,
+		    widths[FIELD_REST] ? "" : "UNACC");
+	}
+	if (beside)
+		put(&pen, layout->trouble, true, STYLE_HEADING, "ERR");
+}
+
+/* The figures get their room first, most telling first, and the graphs share what is left. */
+static void share_width(struct layout *layout)
+{
+	static const struct {
+		enum field field;
+		int width;
+		int graphs; /* that must be left for them */
+	} wishes[] = { { FIELD_RATE, 9, -100 },
+		       { FIELD_REST_SHARE, 5, MIN_GRAPHS },
+		       { FIELD_LOAD, 4, 20 },
+		       { FIELD_REST, 11, 30 },
+		       { FIELD_PACKETS, 6, 30 } };
+	int left = layout->screen->width + 1 - (layout->name + 1) - (layout->link + 1) -
+		   (layout->trouble + 1);
+	int *widths = layout->fields;
+
+	/* The other way has labels for the direction and the trouble. */
+	left = (layout->side_by_side ? left / DIRECTIONS : left - 8) - 2;
+	for (size_t i = 0; i < ARRAY_SIZE(wishes); i++) {
+		if ((wishes[i].field < FIELD_REST || layout->state->shown.has_accounts) &&
+		    left - wishes[i].width - 1 >= wishes[i].graphs) {
+			widths[wishes[i].field] = wishes[i].width;
+			left -= wishes[i].width + 1;
+		}
+	}
+	if (left < MIN_GRAPHS)
+		return;
+	widths[FIELD_BAR] = MIN(MAX(left / 2, (int)strlen("OF LINK")), LONGEST_BAR);
+	widths[FIELD_SPARK] = MIN(left - widths[FIELD_BAR], HISTORY_LENGTH);
+}
+
+static int width_of_name(const struct port *port)
+{
+	char name[PORT_NAME_SIZE], text[TEXT_ESCAPED_SIZE(PORT_NAME_SIZE)];
+
+	text_escape(text, sizeof(text), port_name(name, port), TEXT_TERMINAL);
+	return MIN(text_width(text), LONGEST_NAME);
+}
+
+static int compare_traffic(const void *first, const void *second)
+{
+	const struct port *a = *(struct port *const *)first, *b = *(struct port *const *)second;
+
+	return COMPARE(b->sums[SUM_TX_PACKETS].value + b->sums[SUM_RX_PACKETS].value,
+		       a->sums[SUM_TX_PACKETS].value + a->sums[SUM_RX_PACKETS].value) ?:
+		       COMPARE(port_is_active(b), port_is_active(a)) ?:
+			       port_compare(a, b);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return port_compare(*(struct port *const *)a, *(struct port *const *)b);
+}
+
+/* A QP's page is short of room, and needs only that QP's port. Returns how many there are. */
+static size_t list_ports(const struct top_state *state, const struct port **list)
+{
+	const struct snapshot *shown = &state->shown;
+	const struct row *chosen = state->chosen[LEVEL_QPS].rows;
+
+	if (state->pane == PANE_ROWS && state->level == LEVEL_DETAIL) {
+		list[0] = snapshot_find_port(shown, chosen->qp.device, chosen->qp.port);
+		if (list[0])
+			return 1;
+	}
+	for (size_t i = 0; i < shown->port_count; i++)
+		list[i] = &shown->ports[i];
+	return shown->port_count;
+}
+
+int gauges_draw(const struct top_state *state, const struct screen *screen, int y, int room)
+{
+	const struct port **list = must_resize(NULL, state->shown.port_count, sizeof(void *));
+	int all = (int)list_ports(state, list), count = all < room ? all : MAX(room - 2, 0);
+	struct layout layout = { .state = state,
+				 .screen = screen,
+				 .side_by_side = DIRECTIONS * all >= room,
+				 .name = (int)strlen("PORT"),
+				 .trouble = 5 };
+	char text[PORT_NAME_SIZE];
+
+	if (count < all) {
+		qsort(list, all, sizeof(void *), compare_traffic);
+		qsort(list, count, sizeof(void *), compare_names);
+	}
+	for (int i = 0; i < count; i++)
+		layout.name = MAX(layout.name, width_of_name(list[i]));
+	layout.link = layout.side_by_side ? 5 : 7;
+	share_width(&layout);
+
+	if (count)
+		draw_headings(&layout, y++);
+	for (int i = 0; i < count; i++, y += layout.side_by_side ? 1 : DIRECTIONS)
+		draw_port(&layout, list[i], y);
+	if (count < all && room) {
+		snprintf(text, sizeof(text), "%d quieter ports do not fit; c has their counters",
+			 all - count);
+		terminal_put(y++, 0, STYLE_FAINT, text);
+	}
+	free(list);
+	return y;
+}

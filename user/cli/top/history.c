@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "cli/top/history.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/util.h"
+
+enum port_sum history_sum(const struct port *port, int way)
+{
+	/* One that is only missing for now has been tried, and is partial. */
+	bool has_bytes = port->sums[way].known || port->sums[way].partial;
+
+	return has_bytes ? way : SUM_TX_PACKETS + way;
+}
+
+const struct history *histories_find(const struct histories *histories, const struct port *port)
+{
+	char name[PORT_NAME_SIZE];
+
+	port_name(name, port);
+	for (size_t i = 0; i < histories->count; i++)
+		if (!strcmp(histories->items[i].name, name))
+			return &histories->items[i];
+	return NULL;
+}
+
+void histories_extend(struct histories *histories, const struct snapshot *interval)
+{
+	struct history *items = must_resize(NULL, interval->port_count, sizeof(*items));
+
+	for (size_t i = 0; i < interval->port_count; i++) {
+		const struct port *port = &interval->ports[i];
+		const struct history *former = histories_find(histories, port);
+
+		port_name(items[i].name, port);
+		for (int way = 0; way < DIRECTIONS; way++) {
+			const struct port_figure *figure = &port->sums[history_sum(port, way)];
+			double *rates = items[i].rates[way];
+
+			for (int k = 1; k < HISTORY_LENGTH; k++)
+				rates[k - 1] = former ? former->rates[way][k] : UNKNOWN;
+			rates[HISTORY_LENGTH - 1] =
+				figure->known ? (double)figure->value / interval->seconds : UNKNOWN;
+		}
+	}
+	free(histories->items);
+	*histories = (struct histories){ items, interval->port_count };
+}
+
+void histories_clear(struct histories *histories)
+{
+	free(histories->items);
+	*histories = (struct histories){};
+}

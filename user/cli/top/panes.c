@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "cli/top/panes.h"
+
+#include <string.h>
+
+#include "cli/top/keys.h"
+#include "cli/top/messages.h"
+#include "util/util.h"
+#include "view/events.h"
+#include "view/hist.h"
+#include "view/notes.h"
+#include "view/ports.h"
+#include "view/table.h"
+
+#define FAILURES_SHOWN 5
+
+void panes_name_path(const struct top_state *state, char *text, size_t size)
+{
+	char cell[CELL_SIZE];
+
+	text[0] = '\0';
+	for (enum level level = 0; level < state->level; level++) {
+		struct grouping by = { { state->keys[level] }, 1 };
+		struct column_list list = {};
+
+		column_add_keys(&list, &by);
+		text_append(text, size, "%s", group_key_name(state->keys[level]));
+		for (size_t i = 0; i < list.count && i < 2; i++) {
+			column_cell(cell, list.columns[i], state->chosen[level].rows, 1);
+			text_append(text, size, " %s", cell);
+		}
+		text_append(text, size, " > ");
+	}
+}
+
+/* Oldest first, since the first failure explains those after it. */
+static void print_failures(const struct top_state *state, const struct view *view)
+{
+	const struct snapshot *failures = &state->failures;
+	const struct row *row = state->shown.count ? state->shown.rows : NULL;
+	size_t first = failures->event_count, count = 0;
+
+	while (first && count < FAILURES_SHOWN)
+		count += top_is_concerned(state, &failures->events[--first]);
+	if (count)
+		fputs("Recent failures:\n", view->out);
+	else if (row && row->last_error)
+		fprintf(view->out, "No recent failure; an earlier one was %s.\n",
+			row->root_error ?: row->last_error);
+	else if (row && row->receives.accuracy == ACCURACY_UNSEEN)
+		fputs("No recent command failed; failed completions are unseen.\n", view->out);
+	else
+		fputs("No recent failures.\n", view->out);
+	for (size_t i = first; i < failures->event_count; i++)
+		if (top_is_concerned(state, &failures->events[i]))
+			events_print_wrapped(view, &failures->events[i]);
+}
+
+static void print_detail(const struct top_state *state, const struct view *view)
+{
+	const struct snapshot *shown = &state->shown;
+
+	table_print_part(view, shown, 0, shown->count);
+	if (!shown->count)
+		fputs("It has ended.\n", view->out);
+	if (state->kind != COLLECT_TRAFFIC)
+		return;
+	fputc('\n', view->out);
+	print_failures(state, view);
+	if (!shown->count)
+		return;
+	fprintf(view->out, "\nSizes in the last %.1f s:\n", shown->seconds);
+	hist_print_requests(view, shown->rows);
+}
+
+void panes_print(const struct top_state *state, const struct view *view)
+{
+	if (state->pane == PANE_COUNTERS) {
+		ports_print_counters(view, &state->shown, state->filter);
+	} else if (state->pane == PANE_ROWS) {
+		print_detail(state, view);
+	} else {
+		fprintf(view->out, "KEYS             WHAT THEY DO\n%s\n", keys_help);
+		panes_print_warnings(state, view);
+		panes_print_notes(state, view);
+	}
+}
+
+void panes_print_warnings(const struct top_state *state, const struct view *view)
+{
+	char remarks[sizeof(state->remarks)], *rest = remarks;
+	const char *message = messages_latest();
+
+	if (state->kind == COLLECT_QP_LIST)
+		notes_print_escaped(
+			view, "!",
+			"not root: sudo would add each owner's traffic, sizes and failures");
+	string_copy(remarks, state->remarks);
+	for (const char *line; (line = strsep(&rest, "\n"));)
+		notes_print_escaped(view, "!", line);
+	notes_print_escaped(view, "!", text_after(message, "rdmasnoop: ") ?: message);
+}
+
+void panes_print_notes(const struct top_state *state, const struct view *view)
+{
+	if (state->kind == COLLECT_TRAFFIC && state->pane != PANE_COUNTERS)
+		table_print_notes(view, &state->shown);
+	ports_print_notes(view, &state->shown);
+	if (state->shown.has_accounts && state->pane == PANE_HELP)
+		ports_explain_accounts(view);
+}

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "collect/analysis/estimate.h"
+
+#include <math.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+#include <sys/param.h>
+
+#include "collect/registry/cells.h"
+
+#define DOORBELL_SPAN 65536.0
+/* Of a lap of the doorbell, half may still be queued, and a request is at most 16 blocks. */
+#define MIN_WRAP_PACKETS (DOORBELL_SPAN / 2 / 16)
+/* What is left of earlier samples when there is a new one. */
+#define MIX_MEMORY 0.5
+
+/* What was in flight at the interval's ends is small beside so many laps of the queue. */
+#define MIN_LAPS 8
+/* An error in the packets may be magnified this much by the correction, and no more. */
+#define MAX_GAIN 20
+/* Periods that differ by more than this are not the same interval. */
+#define MAX_STRETCH 0.25
+
+#define LIFT "raise --overhead, or use --source probe"
+#define CAME_OFF "the probes were over their budget, and came off; " LIFT
+#define SAMPLED \
+	"the probes were over their budget, so packets were counted and sizes sampled; " LIFT
+#define NO_RING \
+	"without mlx5_ib's BTF the queue of a QP that is older than this run cannot be found, and "
+#define MAY_HAVE_WRAPPED \
+	"the queue went unread for so long that its 16-bit counter may have wrapped; --source probe cannot miss that way"
+
+static void remember_mix(struct qp *qp)
+{
+	for (struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
+		if (cell_is_sent(cell)) {
+			struct cell fresh = cell_fresh(cell);
+
+			cell->mix_count = cell->mix_count * MIX_MEMORY + (double)fresh.count;
+			cell->mix_bytes = cell->mix_bytes * MIX_MEMORY + (double)fresh.bytes;
+		}
+	}
+}
+
+static double mix_packets(const struct qp *qp)
+{
+	double packets = 0;
+
+	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)
+		packets += cell_packets(qp, cell, cell->mix_count, cell->mix_bytes).likely;
+	return packets;
+}
+
+static void add_mix(struct qp *qp, double times)
+{
+	for (struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
+		double count = round(cell->mix_count * times);
+
+		if (count > 0) {
+			cell_infer(cell, (uint64_t)count,
+				   llround(count * cell->mix_bytes / cell->mix_count));
+			qp->sends.unread += (uint64_t)count;
+		}
+	}
+}
+
+/* Probes slow what they sample, so time cannot say how much they missed. Packets can. */
+static void fill_in(struct qp *qp, struct psn_total sent, double counted)
+{
+	double missed = (double)sent.count - counted - qp->unsent_packets, mix = mix_packets(qp);
+	bool scalable = mix > 0 && (qp->mtu || verbs_is_datagram(qp->type));
+	bool ringless = qp->device && qp->device->driver == RDMA_DRIVER_MLX5 && !qp->queues.known;
+
+	/* What was counted as it was posted, and is sent later, must not be counted again then. */
+	qp->unsent_packets = sent.whole && (sent.count || counted > 0) ? MAX(-missed, 0) : 0;
+	if (!sent.whole || (missed > 0 && !scalable)) {
+		qp->sends.lack = ringless ? NO_RING CAME_OFF : CAME_OFF;
+		return;
+	}
+	if (missed > 0)
+		add_mix(qp, missed / mix);
+	qp->sends.guess = ringless ? NO_RING SAMPLED : SAMPLED;
+}
+
+/* The query comes before the last look by a time that varies, and a fast queue gets far in it. */
+static double sent_between_looks(const struct qp *qp, struct psn_total sent)
+{
+	double queried_ns = (double)(qp->sent.rate.read_ns - qp->sent.anchor_ns);
+	double stretch = queried_ns > 0 ? (double)qp->sends.span_ns / queried_ns : 0;
+
+	return (double)sent.count * (fabs(stretch - 1) < MAX_STRETCH ? stretch : 1);
+}
+
+/* A lap that went unseen would have left more packets than the counts explain. */
+static bool rules_out_wrap(const struct qp *qp, struct psn_total sent, struct packets counted)
+{
+	double margin = MIN_WRAP_PACKETS;
+
+	if (!qp->sends.guess)
+		return sent.whole && (double)sent.count < counted.least + margin;
+	margin = MAX(margin, counted.likely / (double)qp->sends.wrap_wqebbs * DOORBELL_SPAN / 2);
+	return sent.whole && sent_between_looks(qp, sent) < counted.likely + margin;
+}
+
+/* Returns by how many requests the cell has grown. */
+static double scale_fresh(struct qp_cell *cell, double factor)
+{
+	struct cell fresh = cell_fresh(cell);
+	double count = MAX(round((double)fresh.count * factor), 1);
+	double bytes = MIN(count * (double)fresh.bytes / (double)fresh.count, INT64_MAX);
+
+	cell_infer(cell, (uint64_t)count - fresh.count, (uint64_t)bytes - fresh.bytes);
+	return count - (double)fresh.count;
+}
+
+/*
+ * Looks at a queue fall at times, not at places, so they find some requests too often. The blocks
+ * and the packets are known, though. Requests that make more packets from a block than the mean,
+ * and the others, are scaled apart until both totals come out right.
+ */
+static void correct_mix(struct qp *qp, double sent)
+{
+	struct qp_cell *end = qp->cells + qp->cell_count, *cell;
+	double wqebbs[2] = {}, packets[2] = {}, all_wqebbs = 0, all_packets = 0;
+	double mean, gap, traded, fewest, unread = (double)qp->sends.unread;
+
+	for (cell = qp->cells; cell < end; cell++) {
+		all_wqebbs += cell->wqebbs;
+		all_packets += cell->packets;
+	}
+	if (!(all_packets > 0))
+		return;
+	mean = all_packets / all_wqebbs;
+	for (cell = qp->cells; cell < end; cell++) {
+		wqebbs[cell->packets > mean * cell->wqebbs] += cell->wqebbs;
+		packets[cell->packets > mean * cell->wqebbs] += cell->packets;
+	}
+	fewest = MIN(wqebbs[false], wqebbs[true]);
+	if (fewest == 0)
+		return;
+	gap = packets[true] / wqebbs[true] - packets[false] / wqebbs[false];
+	traded = (sent - all_packets) / gap;
+	if (gap * (fewest + fabs(traded)) * MAX_GAIN < all_packets || traded <= -wqebbs[true] ||
+	    traded >= wqebbs[false])
+		return;
+	for (cell = qp->cells; cell < end; cell++)
+		if (cell->wqebbs > 0)
+			unread += scale_fresh(cell, cell->packets > mean * cell->wqebbs ?
+							    1 + traded / wqebbs[true] :
+							    1 - traded / wqebbs[false]);
+	/* As many requests were read as before, so the change is all in those that were inferred.
+	 */
+	qp->sends.unread = (uint64_t)MAX(unread, 0);
+}
+
+void estimate_sends(struct qp *qp, struct psn_total sent)
+{
+	struct packets counted = cells_fresh_packets(qp, false);
+
+	if (qp->sends.wrap_wqebbs && !qp->sends.lack && !rules_out_wrap(qp, sent, counted)) {
+		/* Counts that are scaled up are no lower bound, whether or not a lap was missed. */
+		if (qp->sends.unread)
+			qp->sends.guess = MAY_HAVE_WRAPPED;
+		else
+			qp->sends.lack = MAY_HAVE_WRAPPED;
+	} else if (sent.whole && !qp->sends.lack && qp->queues.sq_wqebbs &&
+		   qp->sends.unread > (uint64_t)MIN_LAPS * qp->queues.sq_wqebbs) {
+		correct_mix(qp, sent_between_looks(qp, sent));
+	}
+	if (counted.likely > 0)
+		remember_mix(qp);
+	if (qp->sends.sampled)
+		fill_in(qp, sent, counted.likely);
+	else
+		qp->unsent_packets = 0;
+}
+
+void estimate_withdraw(struct qp *qp, bool receives)
+{
+	for (struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)
+		if (receives ? cell->kind == OP_RECV : cell_is_sent(cell))
+			cell_infer(cell, -cell->inferred.count, -cell->inferred.bytes);
+	(receives ? &qp->receives : &qp->sends)->unread = 0;
+}

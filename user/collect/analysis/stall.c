@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "collect/analysis/stall.h"
+
+#include "collect/registry/cells.h"
+#include "util/util.h"
+
+static bool has_counted(const struct qp *qp)
+{
+	for (size_t i = 0; i < qp->cell_count; i++)
+		if (cell_fresh(&qp->cells[i]).count)
+			return true;
+	return false;
+}
+
+static double seconds(uint64_t from_ns, uint64_t to_ns)
+{
+	return from_ns < to_ns ? (double)(to_ns - from_ns) / NS_PER_SECOND : 0;
+}
+
+/* A QP that had nothing outstanding, and has posted nothing, needs no new look. */
+static bool is_current(const struct qp *qp, const struct row *row, uint64_t closing_ns)
+{
+	return qp->outstanding.seen_ns >= closing_ns ||
+	       (qp->outstanding.seen_ns && !qp->outstanding.requests && !qp->sent.moved &&
+		qp->outstanding.seen_ns >= qp->stall.moved_ns &&
+		row->sends.accuracy == ACCURACY_EXACT);
+}
+
+void progress_judge(struct qp *qp, struct row *row, uint64_t closing_ns, uint64_t now_ns)
+{
+	struct stall_state *stall = &qp->stall;
+	const struct outstanding *before = &stall->outstanding, *now = &qp->outstanding;
+	bool completed = before->seen_ns && before->completed != now->completed;
+	bool posted = before->seen_ns && before->requests != now->requests;
+	bool moved = completed || posted || qp->sent.moved || qp->arrived.moved || has_counted(qp);
+	bool found_now = !stall->found_ns && qp->created_ns == LONG_AGO;
+
+	if (!stall->found_ns)
+		stall->found_ns = found_now ? now_ns : qp->created_ns;
+	/* What the queues held when it was found is no news. */
+	if (moved && !found_now)
+		stall->moved_ns = closing_ns;
+	row->active_qps = moved;
+	row->progress.since_start = !stall->moved_ns && qp->created_ns == LONG_AGO;
+	if (moved)
+		row->progress.idle_seconds = 0;
+	else if (row->sends.accuracy != ACCURACY_UNSEEN || row->sq_psns.whole)
+		row->progress.idle_seconds = seconds(stall->moved_ns ?: stall->found_ns, now_ns);
+
+	/* A long message is under way for as long as its packets go. */
+	if (!now->awaited || qp->ended)
+		stall->stuck_ns = 0;
+	else if (!stall->stuck_ns || completed || qp->sent.moved)
+		stall->stuck_ns = now_ns;
+	if (qp->ended || is_current(qp, row, closing_ns)) {
+		row->progress.outstanding = qp->ended ? 0 : now->requests;
+		row->progress.stalled_seconds = seconds(stall->stuck_ns ?: now_ns, now_ns);
+	}
+	stall->outstanding = *now;
+}

@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "collect/calls/calls.h"
+
+#include <errno.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "calls.skel.h"
+#include "host/bpf/entries.h"
+#include "host/bpf/object.h"
+#include "host/system.h"
+#include "util/util.h"
+
+/* A busy process has a few dozen cells, for each device. */
+#define CELLS_PER_QP 2
+#define MIN_CELLS 4096
+
+/* What a cell of the map held when it was last read. */
+struct seen {
+	struct usage_key key;
+	uint64_t count;
+	uint64_t sum;
+};
+
+static int compare_keys(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct usage_key));
+}
+
+static bool has_doorbell_by_write(const struct registry *registry)
+{
+	const struct device *device;
+
+	LIST_FOREACH(device, &registry->devices.list, link)
+		if (device->driver == RDMA_DRIVER_RXE || device->driver == RDMA_DRIVER_SIW ||
+		    device->driver == RDMA_DRIVER_HFI1 || device->driver == RDMA_DRIVER_QIB)
+			return true;
+	return false;
+}
+
+/*
+ * A soft device's doorbells come by write(), and commands only from an old libibverbs. So there
+ * that hook waits until it is needed, unless every failure is wanted from the first.
+ */
+static bool defers_writes(const struct calls *calls)
+{
+	return has_doorbell_by_write(calls->registry) &&
+	       (calls->settings.spare_data_path || !calls->settings.events);
+}
+
+static void choose_programs(struct calls *calls, struct calls_bpf *object, bool has_btf)
+{
+	const struct calls_settings *settings = &calls->settings;
+	bool uverbs = system_has_module("ib_uverbs");
+	bool by_types =
+		has_btf && !calls->registry->by_kprobes && system_module_has_types("ib_uverbs");
+	bool writes = !settings->spare_data_path || !has_doorbell_by_write(calls->registry);
+
+	calls->sees_ulps = has_btf && filter_admits_ulps(calls->registry->filter);
+	calls->sees_polls = calls->sees_ulps && !settings->spare_data_path && settings->mrs;
+	bpf_program__set_autoload(object->progs.ioctl_begun, by_types);
+	bpf_program__set_autoload(object->progs.ioctl_done, by_types);
+	bpf_program__set_autoload(object->progs.write_begun, by_types && writes);
+	bpf_program__set_autoload(object->progs.write_done, by_types && writes);
+	bpf_program__set_autoload(object->progs.nobtf_ioctl_begun, uverbs && !by_types);
+	bpf_program__set_autoload(object->progs.nobtf_ioctl_done, uverbs && !by_types);
+	bpf_program__set_autoload(object->progs.nobtf_write_begun, uverbs && !by_types && writes);
+	bpf_program__set_autoload(object->progs.nobtf_write_done, uverbs && !by_types && writes);
+	bpf_program__set_autoattach(object->progs.write_begun, false);
+	bpf_program__set_autoattach(object->progs.write_done, false);
+	bpf_program__set_autoattach(object->progs.nobtf_write_begun, false);
+	bpf_program__set_autoattach(object->progs.nobtf_write_done, false);
+	bpf_program__set_autoload(object->progs.object_made, uverbs && defers_writes(calls));
+	bpf_program__set_autoload(object->progs.pinning, uverbs && settings->events);
+	calls->sees_removals = has_btf;
+	bpf_program__set_autoload(object->progs.mr_removed, by_types);
+	bpf_program__set_autoload(object->progs.mr_removed_by_kprobe, has_btf && !by_types);
+	bpf_program__set_autoload(object->progs.mr_allocated, calls->sees_ulps);
+	bpf_program__set_autoload(object->progs.cq_polled, calls->sees_polls);
+}
+
+/* It only adds to a hint, and has had more than one name. Vendors' stacks have a second way in. */
+static void hook_pinning(struct calls *calls, struct calls_bpf *object)
+{
+	static const char *const names[] = { "ib_umem_get", "__ib_umem_get_va", "ib_umem_get_va" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names) && !object->links.pinning; i++)
+		object->links.pinning =
+			bpf_program__attach_kprobe(object->progs.pinning, false, names[i]);
+	calls->peer_pinning =
+		bpf_program__attach_kprobe(object->progs.pinning, false, "ib_umem_get_peer");
+}
+
+/* The return first, as in calls.bpf.c. Under --source ring they may not be loaded. */
+static int hook_writes(struct calls_bpf *object)
+{
+	int err = object_attach(object->progs.write_done, &object->links.write_done);
+
+	if (!err)
+		err = object_attach(object->progs.write_begun, &object->links.write_begun);
+	if (!err)
+		err = object_attach(object->progs.nobtf_write_done,
+				    &object->links.nobtf_write_done);
+	if (!err)
+		err = object_attach(object->progs.nobtf_write_begun,
+				    &object->links.nobtf_write_begun);
+	return err;
+}
+
+static int hook_or_await_writes(const struct calls *calls, struct calls_bpf *object)
+{
+	if (!bpf_program__autoload(object->progs.object_made))
+		return hook_writes(object);
+	object->links.object_made = bpf_program__attach_kprobe(object->progs.object_made, false,
+							       "rdma_alloc_begin_uobject");
+	if (object->links.object_made)
+		return 0;
+	return calls->settings.spare_data_path ? -errno : hook_writes(object);
+}
+
+static int start(struct calls *calls, bool has_btf)
+{
+	struct calls_bpf *object = calls_bpf__open();
+	int err;
+
+	if (!object)
+		return -errno;
+	choose_programs(calls, object, has_btf);
+	object->rodata->events_wanted = calls->settings.events;
+	err = bpf_map__set_max_entries(object->maps.usage,
+				       MAX(CELLS_PER_QP * calls->settings.max_qps, MIN_CELLS));
+	if (!err)
+		err = object_start(object->skeleton, calls->registry->maps);
+	if (!err)
+		err = hook_or_await_writes(calls, object);
+	if (err) {
+		calls_bpf__destroy(object);
+		return err;
+	}
+	if (bpf_program__autoload(object->progs.pinning))
+		hook_pinning(calls, object);
+	calls->object = object;
+	return 0;
+}
+
+void calls_start(struct calls *calls, struct registry *registry,
+		 const struct calls_settings *settings)
+{
+	int err;
+
+	*calls = (struct calls){ registry, *settings, .cells.compare = compare_keys };
+	err = start(calls, registry->has_btf);
+	if (err && registry->has_btf)
+		err = start(calls, false);
+	if (err)
+		log_line("cannot hook the uverbs commands, so calls are unseen: %s; -v says more",
+			 strerror(-err));
+}
+
+void calls_stop(struct calls *calls)
+{
+	bpf_link__destroy(calls->peer_pinning);
+	calls_bpf__destroy(calls->object);
+	index_destroy(&calls->cells, free);
+}
+
+void calls_take_step(struct qp *qp, const struct kernel_update *update)
+{
+	if (!qp->binding.user)
+		owner_usage(qp->owner, qp->device)->calls[usage_of_step(update->kind)]++;
+}
+
+static void add(struct control_figures *figures, const struct usage_key *key, uint64_t count,
+		uint64_t sum)
+{
+	unsigned int bucket = MIN(key->index, SIZE_BUCKETS - 1);
+
+	if (key->kind < CALL_KINDS)
+		figures->calls[key->kind] += count;
+	/* A kernel user's regions are given their memory later, by work requests. */
+	if (key->kind == USAGE_REG_MR && !key->kernel_name[0]) {
+		figures->reg_bytes += sum;
+		control_count(figures, MEASURE_MR_SIZE, bucket, count);
+	} else if (key->kind == USAGE_REG_TIME) {
+		figures->reg_ns += sum;
+		control_count(figures, MEASURE_REG_LATENCY, bucket, count);
+	} else if (key->kind == USAGE_CQ_POLL) {
+		figures->polls += count;
+		figures->polled += sum;
+	}
+}
+
+static void take_growth(struct calls *calls, const struct seen *seen, const struct usage_cell *cell)
+{
+	struct registry *registry = calls->registry;
+	const struct usage_key *key = &seen->key;
+	struct owner *owner;
+
+	if (key->kind == USAGE_MR_REMOVED) {
+		calls->mrs.changed = true;
+		return;
+	}
+	owner = owners_get_described(&registry->owners, &cell->owner, key->kernel_name);
+	add(owner_usage(owner, devices_find_key(&registry->devices, key->device)), key,
+	    cell->count - seen->count, cell->sum - seen->sum);
+	calls->mrs.changed |=
+		owner->selected && (key->kind == USAGE_REG_MR || key->kind == USAGE_DEREG_MR);
+}
+
+/* A cell goes once it has been read after its process's end. */
+static void take_cell(void *context, const void *entry_key, const void *value)
+{
+	const struct usage_key *key = entry_key;
+	const struct usage_cell *cell = value;
+	struct calls *calls = context;
+	struct seen *seen = index_find(&calls->cells, key);
+
+	if (!seen) {
+		seen = must_alloc(sizeof(*seen));
+		seen->key = *key;
+		index_add(&calls->cells, seen);
+	}
+	if (cell->count != seen->count || cell->sum != seen->sum) {
+		take_growth(calls, seen, cell);
+		seen->count = cell->count;
+		seen->sum = cell->sum;
+	} else if (key->pid && cell->count &&
+		   !owners_find(&calls->registry->owners, &cell->owner)) {
+		entries_remove(bpf_map__fd(calls->object->maps.usage), key);
+		index_remove(&calls->cells, seen);
+		free(seen);
+	}
+}
+
+/* Returns how many commands have been seen to pass the hooks by since the last call. */
+static uint64_t detect_writes(struct calls *calls)
+{
+	uint64_t before = calls->unhooked;
+
+	if (calls->object->bss->unhooked_commands != before)
+		hook_writes(calls->object);
+	calls->unhooked = calls->object->bss->unhooked_commands;
+	calls->has_unhooked = calls->unhooked != before;
+	return calls->unhooked - before;
+}
+
+uint64_t calls_read(struct calls *calls)
+{
+	uint64_t before = calls->lost, lost;
+
+	if (!calls->object)
+		return 0;
+	lost = detect_writes(calls);
+	lost += entries_each(bpf_map__fd(calls->object->maps.usage), sizeof(struct usage_key),
+			     sizeof(struct usage_cell), take_cell, calls) != 0;
+	calls->lost = calls->object->bss->lost_usage + object_misses(calls->object->skeleton, NULL);
+	lost += calls->lost - before;
+	calls->has_lost = lost;
+	calls->mrs.changed |= calls->has_lost;
+	if (calls->settings.mrs)
+		mrs_count(&calls->mrs, calls->registry, calls->sees_removals,
+			  calls->object->bss->pd_changed_ns);
+	return lost;
+}
+
+struct quality calls_quality(const struct calls *calls, const struct owner *owner)
+{
+	if (!calls->object)
+		return (struct quality){ ACCURACY_UNSEEN,
+					 "the uverbs commands could not be hooked; -v says why" };
+	if (owner_is_kernel(owner) && !calls->sees_ulps)
+		return (struct quality){
+			ACCURACY_UNSEEN,
+			"kernel users' calls cannot be told apart without ib_core's BTF; a build with BTF would show them"
+		};
+	if (calls->has_unhooked)
+		return (struct quality){
+			ACCURACY_PARTIAL,
+			"a process gave commands by write(), as an old libibverbs does; from now on they are counted, unless --source is ring"
+		};
+	if (calls->has_lost)
+		return (struct quality){ ACCURACY_PARTIAL, NOTE_CALLS_LOST };
+	return calls->mrs.quality;
+}
+
+void calls_reported(struct owner *owner)
+{
+	for (size_t i = 0; i < owner->usage_count; i++) {
+		struct control_figures *figures = &owner->usages[i].figures;
+
+		free(figures->buckets);
+		*figures = (struct control_figures){ .mrs = figures->mrs,
+						     .mr_bytes = figures->mr_bytes };
+	}
+}

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "collect/calls/mrs.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/thread.h"
+#include "util/util.h"
+
+/* Listing gets a twentieth of one CPU. */
+#define COST_FACTOR 20
+/* Lists that are no slower or no longer than this are made whenever they are wanted. */
+#define FREE_NS (20 * NS_PER_MS)
+#define FREE_MRS 64
+/* Where a process can drop its regions unseen. */
+#define LONGEST_PERIOD_NS (10 * NS_PER_SECOND)
+/*
+ * A dump reads each MR's PD with no lock, and on kernels that lack rdma_restrack_sync() a process
+ * that moves the MR can free that PD meanwhile. So none is made until it has stopped for this long.
+ */
+#define PD_CHANGE_QUIET_NS (5 * NS_PER_SECOND)
+
+static int compare_makers(const void *first, const void *second)
+{
+	const struct nldev_mr *a = first, *b = second;
+
+	if (a->thread != UNKNOWN || b->thread != UNKNOWN)
+		return COMPARE(a->thread, b->thread);
+	return strcmp(a->kernel_name, b->kernel_name) ?:
+		       a->kernel_name[0]	      ? 0 :
+							COMPARE(a->pd, b->pd);
+}
+
+/* NULL if the threads that made the region, its PD and its context have all gone. */
+static struct owner *owner_of(struct registry *registry, const struct device *device,
+			      const struct nldev_mr *mr)
+{
+	int64_t thread = mr->thread;
+
+	if (mr->kernel_name[0])
+		return owners_get_kernel(&registry->owners, mr->kernel_name);
+	if (thread == UNKNOWN && mr->pd != UNKNOWN)
+		thread = nldev_pd_thread(registry->devices.nldev, device->info.index, mr->pd);
+	return thread == UNKNOWN ? NULL : owners_get_thread(&registry->owners, (pid_t)thread);
+}
+
+/* Returns how many regions the device has. */
+static size_t count_device(struct mrs *mrs, struct registry *registry, struct device *device)
+{
+	struct control_figures *figures = NULL;
+	struct nldev_mr *list;
+	size_t count;
+
+	if (nldev_mrs(registry->devices.nldev, device->info.index, &list, &count))
+		mrs->quality = (struct quality){ ACCURACY_PARTIAL,
+						 "the memory regions could not all be listed" };
+	if (count)
+		qsort(list, count, sizeof(*list), compare_makers);
+	for (size_t i = 0; i < count; i++) {
+		if (!i || compare_makers(&list[i - 1], &list[i])) {
+			struct owner *owner = owner_of(registry, device, &list[i]);
+
+			figures = owner ? owner_usage(owner, device) : NULL;
+		}
+		if (figures) {
+			figures->mrs++;
+			figures->mr_bytes += list[i].kernel_name[0] ? 0 : MAX(list[i].length, 0);
+		} else if (list[i].thread == UNKNOWN) {
+			mrs->quality = (struct quality){
+				ACCURACY_PARTIAL,
+				"the calls are exact, but the threads that made some memory regions have gone, so those count for nobody"
+			};
+		}
+	}
+	free(list);
+	return count;
+}
+
+/* All of them, or those that went with their device. */
+static void forget(struct owner *owner, bool all)
+{
+	for (struct usage *usage = owner->usages; usage < owner->usages + owner->usage_count;
+	     usage++) {
+		if (all || (usage->device && !usage->device->listed)) {
+			usage->figures.mrs = 0;
+			usage->figures.mr_bytes = 0;
+		}
+	}
+}
+
+static void list_all(struct mrs *mrs, struct registry *registry)
+{
+	uint64_t cost_ns = thread_cpu_ns();
+	struct device *device;
+	struct owner *owner;
+	size_t count = 0;
+
+	*mrs = (struct mrs){ .listed_ns = clock_ns() };
+	LIST_FOREACH(owner, &registry->owners.list, link)
+		forget(owner, true);
+	LIST_FOREACH(device, &registry->devices.list, link)
+		if (device->listed && device->wanted)
+			count += count_device(mrs, registry, device);
+	cost_ns = thread_cpu_ns() - cost_ns;
+	if (cost_ns > FREE_NS && count > FREE_MRS)
+		mrs->allowed_ns = mrs->listed_ns + COST_FACTOR * (cost_ns - FREE_NS);
+}
+
+void mrs_count(struct mrs *mrs, struct registry *registry, bool sees_removals,
+	       uint64_t pd_changed_ns)
+{
+	/* What made a list partial may have ended with no change that was seen. */
+	bool certain = sees_removals && mrs->quality.accuracy == ACCURACY_EXACT;
+	uint64_t now_ns = clock_ns();
+	struct owner *owner;
+
+	if (!mrs->listed_ns || (!certain && mrs->listed_ns + LONGEST_PERIOD_NS < now_ns))
+		mrs->changed = true;
+	if (mrs->changed && pd_changed_ns && now_ns < pd_changed_ns + PD_CHANGE_QUIET_NS)
+		mrs->quality = (struct quality){
+			ACCURACY_ESTIMATED,
+			"the calls are exact, but the memory regions are as last listed: listing them is not safe while a process moves one between PDs"
+		};
+	else if (mrs->changed && mrs->allowed_ns <= now_ns)
+		list_all(mrs, registry);
+	else if (mrs->changed && mrs->quality.accuracy == ACCURACY_EXACT)
+		mrs->quality = (struct quality){
+			ACCURACY_ESTIMATED,
+			"the calls are exact, but the memory regions are too many to list at every report, and are as last listed"
+		};
+	LIST_FOREACH(owner, &registry->owners.list, link)
+		forget(owner, owner->ended);
+}

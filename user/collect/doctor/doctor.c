@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "collect/doctor/doctor.h"
+
+#include "collect/discovery/children.h"
+#include "collect/preflight.h"
+
+int doctor_examine(struct doctor_report *report, const struct trace_settings *settings)
+{
+	struct doctor doctor = { .report = report, .settings = settings };
+	struct registry *registry = &doctor.registry;
+	int err;
+
+	registry_init(registry, &settings->filter);
+	err = preflight_owners(registry, settings->host_root);
+	if (!err && settings->filter.children)
+		err = children_follow(NULL, &registry->owners, NULL);
+	if (!err) {
+		doctor_check_system(&doctor);
+		doctor_check_devices(&doctor);
+		if (!LIST_EMPTY(&registry->devices.list))
+			err = preflight_device_filter(registry);
+	}
+	if (!err) {
+		doctor_check_sources(&doctor);
+		doctor_check_processes(&doctor);
+	}
+	registry_clear(registry);
+	return err;
+}

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Whether a process can use RDMA, and how it would be counted. */
+#include <inttypes.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+
+#include "collect/discovery/discovery.h"
+#include "collect/doctor/doctor.h"
+#include "collect/topo/affinity.h"
+#include "host/memory.h"
+#include "host/proc.h"
+#include "host/system.h"
+#include "model/driver.h"
+#include "util/units.h"
+#include "util/util.h"
+
+/* A container's usual limit is 8 MiB, which few RDMA programs fit in. */
+#define SMALL_LIMIT (1ULL << 30)
+
+struct patient {
+	struct doctor *doctor;
+	const struct affinity *affinity;
+	const struct owner *owner;
+	char name[sizeof(((struct topic *)0)->subject)];
+};
+
+static void check_memlock(const struct patient *patient)
+{
+	struct topic topic = topic_of("memlock", patient->name);
+	char limit[UNITS_SIZE], pinned[UNITS_SIZE];
+	struct proc_locking locking;
+	bool unlimited, tight;
+
+	if (proc_locking(patient->owner->thread, &locking))
+		return;
+	unlimited = locking.limit == UINT64_MAX;
+	tight = !unlimited && !locking.exempt &&
+		(locking.limit < SMALL_LIMIT || locking.pinned > locking.limit / 10 * 9);
+	doctor_report_add(patient->doctor->report, topic, tight ? CHECK_WARN : CHECK_OK,
+			  MEMORY_RAISE_LIMIT, "%s%s, with %s pinned",
+			  unlimited ? "unlimited" : units_size(limit, (double)locking.limit),
+			  locking.exempt && !unlimited ? ", which CAP_IPC_LOCK lifts" : "",
+			  units_size(pinned, (double)locking.pinned));
+}
+
+static void check_provider(const struct patient *patient, const struct device *device)
+{
+	struct topic topic = topic_of("provider", patient->name);
+	const char *library = driver_provider(device->driver);
+	char path[256];
+
+	if (library && memory_find_file(patient->owner->thread, library, path, sizeof(path)))
+		doctor_report_add(patient->doctor->report, topic, CHECK_OK, NULL, "%s, for %s",
+				  path, device->info.name);
+	else
+		doctor_report_add(
+			patient->doctor->report, topic, CHECK_OK, NULL,
+			"no library of its own for %s; it is linked in, or goes by another name",
+			device->info.name);
+}
+
+static void check_counter(const struct patient *patient, const struct device *device)
+{
+	enum source_choice choice = patient->doctor->settings->source;
+	struct topic topic = topic_of("counted by", patient->name);
+	struct doctor_report *report = patient->doctor->report;
+	bool mlx5 = device->driver == RDMA_DRIVER_MLX5;
+	const char *name = device->info.name;
+
+	if (owner_has_devx(patient->owner, device))
+		doctor_report_add(report, topic, CHECK_WARN,
+				  "UCX_IB_MLX5_DEVX=no makes UCX use queues that can be read",
+				  "no source, for its DEVX queues on %s", name);
+	if (mlx5 && choice != SOURCE_PROBE && system_module_has_types("mlx5_ib"))
+		doctor_report_add(report, topic, CHECK_OK, NULL, "ring, on %s", name);
+	else if (mlx5 && choice != SOURCE_PROBE)
+		doctor_report_add(report, topic, CHECK_WARN, "use an mlx5_ib that has BTF",
+				  "ring for new QPs on %s, and %s for those that it has now", name,
+				  choice == SOURCE_RING ? "no source" : "probe");
+	else if (choice == SOURCE_RING)
+		doctor_report_add(report, topic, CHECK_WARN, "use --source auto",
+				  "no source on %s, under --source ring", name);
+	else
+		doctor_report_add(report, topic, CHECK_OK, NULL, "probe, on %s%s", name,
+				  choice == SOURCE_AUTO ? "; estimated when it is over --overhead" :
+							  "");
+}
+
+/* Libraries open every device, and then make queues on those that they choose. */
+static bool uses(const struct patient *patient, const struct device *device)
+{
+	const struct qp *qp;
+
+	LIST_FOREACH(qp, &patient->doctor->registry.qps, link)
+		if (qp->owner == patient->owner && qp->device == device && !qp->ended)
+			return true;
+	return owner_has_devx(patient->owner, device);
+}
+
+static void check_numa(const struct patient *patient, const struct device *device)
+{
+	const struct numa_node *node;
+	bool far;
+
+	if (!uses(patient, device))
+		return;
+	node = affinity_node_of(patient->affinity, device->info.name);
+	if (!node)
+		return;
+	far = affinity_excludes((pid_t)patient->owner->identity.pid, node);
+	doctor_report_add(patient->doctor->report, topic_of("numa", patient->name),
+			  far ? CHECK_WARN : CHECK_OK, AFFINITY_FIX,
+			  "has QPs on %s, on NUMA node %" PRId64 ", where it may %srun",
+			  device->info.name, node->id, far ? "not " : "");
+}
+
+static void check_access(const struct patient *patient)
+{
+	struct topic topic = topic_of("process", patient->name);
+	struct doctor_report *report = patient->doctor->report;
+	const struct owner *owner = patient->owner;
+
+	if (!proc_can_inspect(owner->thread))
+		doctor_report_add(report, topic, CHECK_WARN, "run it with sudo",
+				  "its devices and its provider are hidden from this user");
+	else if (proc_has_open(owner->thread, NULL) && patient->doctor->has_listed)
+		doctor_report_add(report, topic, CHECK_OK, NULL, "has a device open, and %zu QP%s",
+				  owner->qps, owner->qps == 1 ? "" : "s");
+	else if (proc_has_open(owner->thread, NULL))
+		doctor_report_add(report, topic, CHECK_OK, NULL, "has a device open");
+	else if (proc_sees_device(owner->thread))
+		doctor_report_add(
+			report, topic, CHECK_WARN,
+			"if it should use RDMA, check that it has libibverbs and a provider, and that it is not set to use TCP",
+			"sees a device under /dev/infiniband, but has not opened one");
+	else
+		doctor_report_add(
+			report, topic, CHECK_WARN,
+			"if it is in a container, pass the devices in (--device /dev/infiniband, or a device plugin)",
+			"sees no device under /dev/infiniband, so it cannot use RDMA");
+}
+
+static void check_process(struct doctor *doctor, const struct affinity *affinity,
+			  const struct owner *owner)
+{
+	struct patient patient = { doctor, affinity, owner, "" };
+	const struct device *device;
+
+	snprintf(patient.name, sizeof(patient.name), "%" PRId64 " (%s)", owner->identity.pid,
+		 owner->identity.comm);
+	check_access(&patient);
+	check_memlock(&patient);
+	LIST_FOREACH(device, &doctor->registry.devices.list, link) {
+		if (device->wanted && proc_has_open(owner->thread, device->chardev)) {
+			check_provider(&patient, device);
+			check_counter(&patient, device);
+		}
+		check_numa(&patient, device);
+	}
+}
+
+void doctor_check_processes(struct doctor *doctor)
+{
+	struct owners *owners = &doctor->registry.owners;
+	const struct owner *owner;
+	struct affinity affinity;
+	bool any = false;
+
+	if (!filter_names_processes(owners->filter))
+		return;
+	owners_scan(owners);
+	/* Where the programs did not start, netlink still tells who has QPs where. */
+	if (!doctor->has_listed && doctor->registry.devices.nldev)
+		discover_all(&doctor->registry, &(struct control){});
+	affinity_open(&affinity, doctor->settings->host_root);
+	LIST_FOREACH(owner, &owners->list, link) {
+		any |= owner->selected && !owner->ended;
+		if (owner->selected && !owner->ended && owner_is_process(owner))
+			check_process(doctor, &affinity, owner);
+	}
+	affinity_close(&affinity);
+	if (!any)
+		doctor_report_add(doctor->report, topic_of("process", ""), CHECK_WARN,
+				  "`rdmasnoop qps` lists those that hold QPs",
+				  "none matches the filters now");
+}

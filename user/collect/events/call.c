@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Commands. A QP's steps come from ib_core, whoever caused them, and the notice of a command adds
+ * the time that it took. The other commands, and all failures, are known from their notices alone.
+ */
+#include "collect/events/describe.h"
+#include "collect/events/hint.h"
+#include "collect/events/names.h"
+#include "host/port.h"
+#include "model/names.h"
+#include "util/util.h"
+
+struct scene scene_of_raw_event(struct event_log *event_log, const struct raw_event *raw)
+{
+	struct registry *registry = event_log->registry;
+
+	return (struct scene){
+		.owner = owners_get_described(&registry->owners, &raw->owner, raw->kernel_name),
+		.device = devices_find_key(&registry->devices, raw->device),
+		.port = raw->port,
+		.thread = raw->thread,
+		.time_ns = raw->time_ns,
+	};
+}
+
+struct scene scene_of_qp(const struct qp *qp, uint64_t time_ns)
+{
+	uint32_t port = qp->identity.port == UNKNOWN ? 0 : qp->identity.port;
+
+	return (struct scene){ qp->owner, qp->device, port, .time_ns = time_ns };
+}
+
+static void add_transition(struct rdma_event *event, int64_t from, int64_t to)
+{
+	rdma_event_add_text(event, "from", name_of_qp_state(from));
+	rdma_event_add_text(event, "to", name_of_qp_state(to));
+}
+
+void describe_step(struct event_log *event_log, const struct qp *qp,
+		   const struct kernel_update *update)
+{
+	struct scene scene = scene_of_qp(qp, update->time_ns);
+	enum usage_kind kind = usage_of_step(update->kind);
+	struct entry *entry;
+
+	/* Without types, that event comes before the change, and does not say what it is. */
+	if (kind == USAGE_MODIFY_QP && !(update->has & HAS_IDENTITY))
+		return;
+	scene.thread = update->thread;
+	entry = event_log_add(event_log, &scene, name_of_call(kind), NULL);
+	if (!entry)
+		return;
+	entry_set_qp(entry, qp);
+	if (kind == USAGE_MODIFY_QP)
+		add_transition(&entry->event, qp->former_state, qp->state);
+}
+
+/* Without types the file is not known, and another context's QP may have the same handle. */
+static const struct qp *find_by_handle(const struct registry *registry, const struct scene *scene,
+				       const struct call_facts *call)
+{
+	const struct qp *qp, *found = NULL;
+
+	if (call->handle == NO_HANDLE)
+		return NULL;
+	LIST_FOREACH(qp, &registry->qps, link) {
+		if (qp->owner != scene->owner || qp->handle != call->handle ||
+		    qp->device != scene->device || (qp->file && qp->file != call->file) ||
+		    (qp->ended && call->usage != USAGE_DESTROY_QP))
+			continue;
+		if (qp->file || qp->ended)
+			return qp;
+		if (found)
+			return NULL;
+		found = qp;
+	}
+	return found;
+}
+
+/* The addresses that a change asked for, which the QP does not have if that failed. */
+static void add_path(struct entry *entry, const struct call_change *change, struct port_gid *gid)
+{
+	const struct device *device = entry->scene.device;
+	struct rdma_event *event = &entry->event;
+
+	if (change->mask & IB_QP_DEST_QPN)
+		event->qp.peer.qpn = change->peer_qpn;
+	if (!(change->mask & IB_QP_AV))
+		return;
+	if (change->path.dlid && device && !device->info.addressed_by_ip)
+		event->qp.peer.lid = change->path.dlid;
+	if (!change->path.is_global)
+		return;
+	name_gid(event->qp.peer.gid, change->path.dgid);
+	rdma_event_add(event, "gid_index", DETAIL_NUMBER, change->path.sgid_index);
+	if (device)
+		*gid = port_read_gid(device->info.name, change->path.port_num,
+				     change->path.sgid_index);
+	if (gid->address[0])
+		string_copy(event->qp.local.gid, gid->address);
+	rdma_event_add_text(event, "gid_type", gid->type);
+}
+
+/*
+ * Without types, a change's event has the state before it, and only a query the state after. A
+ * command that uverbs refuses by itself causes no such event.
+ */
+static int64_t state_before(const struct qp *qp, const struct raw_event *raw)
+{
+	if (!qp)
+		return UNKNOWN;
+	if (qp->file)
+		return qp->state;
+	if (qp->changed_ns >= raw->time_ns - raw->call.duration_ns)
+		return qp->former_state;
+	return qp->stale ? UNKNOWN : qp->state;
+}
+
+static void add_change(struct entry *entry, const struct raw_event *raw, const struct qp *qp)
+{
+	const struct call_change *change = &raw->call.change;
+	const struct device *device = entry->scene.device;
+	struct change_facts facts = {
+		.change = change,
+		.error = raw->error,
+		.from = state_before(qp, raw),
+		.roce = device && device->info.addressed_by_ip && !device->info.iwarp,
+	};
+	int64_t to = change->mask & IB_QP_STATE ? change->state : facts.from;
+
+	/* A step that was described has said that much. */
+	if (!entry->event.detail_count) {
+		add_transition(&entry->event, facts.from, to);
+		if (!raw->error)
+			entry->event.qp.state = name_of_qp_state(to);
+	}
+	add_path(entry, change, &facts.gid);
+	if (raw->error)
+		hint_change(&entry->event, &facts);
+}
+
+static void add_mr(struct rdma_event *event, const struct call_mr *mr)
+{
+	if (mr->has_address)
+		rdma_event_add(event, "address", DETAIL_CODE, mr->address);
+	if (mr->has_length)
+		rdma_event_add(event, "length", DETAIL_BYTES, mr->length);
+	else
+		rdma_event_add_text(event, "length", NULL);
+	if (mr->has_address) {
+		rdma_event_add(event, "access", DETAIL_CODE, mr->access);
+		rdma_event_add(event, "dmabuf", DETAIL_FLAG, mr->dmabuf);
+	}
+}
+
+/* Whether describe_step() has had its turn at a command that succeeded. */
+static bool was_a_step(const struct raw_event *raw, bool has_btf)
+{
+	uint32_t usage = raw->call.usage;
+
+	return usage == USAGE_CREATE_QP || usage == USAGE_DESTROY_QP ||
+	       (usage == USAGE_MODIFY_QP && has_btf);
+}
+
+void describe_call(struct event_log *event_log, const struct raw_event *raw)
+{
+	const struct call_facts *call = &raw->call;
+	struct scene scene = scene_of_raw_event(event_log, raw);
+	char name[EVENT_NAME_SIZE], room[EVENT_NAME_SIZE];
+	const char *error = words_errno(room, raw->error);
+	bool step = was_a_step(raw, event_log->registry->has_btf);
+	struct entry *entry = NULL;
+	const struct qp *qp = NULL;
+
+	words_command(name, &call->name);
+	scene.bytes = ~call->mr.length ? call->mr.length : 0;
+	/* Destruction is told of as it begins. */
+	if (step && (!error || call->usage == USAGE_DESTROY_QP))
+		entry = event_log_find(event_log, raw->thread, name,
+				       raw->time_ns - call->duration_ns);
+	if (entry) {
+		string_copy(entry->event.error, error ?: "");
+	} else if (error || !step) {
+		entry = event_log_add(event_log, &scene, name, error);
+		qp = entry ? find_by_handle(event_log->registry, &scene, call) : NULL;
+	}
+	if (!entry)
+		return;
+	if (qp)
+		entry_set_qp(entry, qp);
+	if (call->duration_ns)
+		entry->event.duration_ns = (int64_t)call->duration_ns;
+	if (call->usage == USAGE_MODIFY_QP)
+		add_change(entry, raw, qp);
+	if (call->usage == USAGE_REG_MR || call->usage == USAGE_DEREG_MR)
+		add_mr(&entry->event, &call->mr);
+	if (error && call->duration_ns)
+		hint_call(&entry->event, raw, scene.owner->ended ? 0 : scene.owner->thread);
+}

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Failed completions. They are counted in a QP's cells, and told of at each report. */
+#include <string.h>
+#include <sys/param.h>
+
+#include "collect/events/describe.h"
+#include "collect/registry/cells.h"
+#include "model/names.h"
+#include "util/util.h"
+
+/* Flushes wait this long for the rest, and for the event that says whether they were asked for. */
+#define GATHER_NS (500 * NS_PER_MS)
+/* A driver flushes before the call that asks for it returns. */
+#define DRAIN_NS NS_PER_SECOND
+
+enum {
+	LOC_LEN_ERR = 1,
+	LOC_QP_OP_ERR = 2,
+	LOC_PROT_ERR = 4,
+	LOC_ACCESS_ERR = 8,
+	REM_INV_REQ_ERR = 9,
+	REM_ACCESS_ERR = 10,
+	REM_OP_ERR = 11,
+	RETRY_EXC_ERR = 12,
+	RNR_RETRY_EXC_ERR = 13,
+};
+
+/* What the status itself says. Those with `by_peer` follow the peer's name. */
+static const struct {
+	bool by_peer;
+	const char *text;
+} causes[] = {
+	[LOC_LEN_ERR] = { false,
+			  "a message was longer than the receive buffer, or than the port allows" },
+	[LOC_QP_OP_ERR] = { false,
+			    "a request does not suit this QP: its opcode, scatter list or inline size" },
+	[LOC_PROT_ERR] = { false,
+			   "a local buffer is not inside the region that its lkey names, or that region is another PD's or not writable" },
+	[LOC_ACCESS_ERR] = { true, "wrote with immediate data to memory that it may not write" },
+	[REM_INV_REQ_ERR] = { true,
+			      "refused a request: its QP does not allow that operation, or the message is longer than its receive buffer" },
+	[REM_ACCESS_ERR] = { true,
+			     "refused access to its memory: the rkey is wrong or stale, the range is outside that region, or the region lacks the remote access flag" },
+	[REM_OP_ERR] = { true, "failed at its own end; its completion there says why" },
+	[RETRY_EXC_ERR] = { true,
+			    "acknowledged nothing through all the retries: its QP has gone, failed or is not in RTR yet, or packets do not get through" },
+	[RNR_RETRY_EXC_ERR] = { true,
+				"had no receive posted through all the RNR retries; post receives sooner, or raise rnr_retry (7 never gives up)" },
+};
+
+static bool is_port_down(struct registry *registry, const struct qp *qp)
+{
+	int64_t state = UNKNOWN;
+
+	if (qp->device)
+		state = devices_port(&registry->devices, qp->device, qp->identity.port, GATHER_NS)
+				.state;
+	return state != UNKNOWN && state != PORT_ACTIVE;
+}
+
+static void hint(struct registry *registry, struct rdma_event *event, const struct qp *qp,
+		 uint32_t status)
+{
+	char peer[ENDPOINT_NAME_SIZE];
+
+	if (status >= ARRAY_SIZE(causes) || !causes[status].text)
+		return;
+	name_endpoint(peer, &qp->identity.peer);
+	if (causes[status].by_peer)
+		rdma_event_hint(event, "the peer %s%s", peer, peer[0] ? " " : "");
+	rdma_event_hint(event, "%s", causes[status].text);
+	if (status == RETRY_EXC_ERR && qp->identity.local.gid[0])
+		rdma_event_hint(event, " from %s", qp->identity.local.gid);
+	if (status == RETRY_EXC_ERR && is_port_down(registry, qp))
+		rdma_event_hint(event, "; this port is down");
+}
+
+static struct rdma_event *add(struct event_log *event_log, const struct qp *qp, uint64_t time_ns,
+			      const char *name, const char *error, uint64_t count)
+{
+	struct scene scene = scene_of_qp(qp, time_ns);
+	struct entry *entry;
+
+	scene.is_count = true;
+	entry = event_log_add(event_log, &scene, name, error);
+	if (!entry)
+		return NULL;
+	entry_set_qp(entry, qp);
+	entry->event.count = count;
+	return &entry->event;
+}
+
+static struct rdma_event *tell_failure(struct event_log *event_log, const struct qp *qp,
+				       uint32_t index, uint64_t count, uint64_t time_ns)
+{
+	uint32_t status = cell_status(index);
+	struct rdma_event *event =
+		add(event_log, qp, time_ns, "completion_error", name_of_status(status), count);
+
+	if (!event)
+		return NULL;
+	rdma_event_add(event, "status", DETAIL_NUMBER, status);
+	rdma_event_add(event, "vendor_err", DETAIL_NUMBER, cell_vendor_error(index));
+	hint(event_log->registry, event, qp, status);
+	return event;
+}
+
+/* The event of the QP's destruction may have come first. The newest at an address is first too. */
+static struct qp *find_ending(const struct registry *registry, uint64_t address)
+{
+	struct qp *qp = registry_find_live(registry, address);
+
+	if (qp)
+		return qp;
+	LIST_FOREACH(qp, &registry->qps, link)
+		if (qp->binding.id.address == address)
+			break;
+	return qp;
+}
+
+void describe_final_cqe(struct event_log *event_log, const struct raw_event *raw, uint32_t error)
+{
+	struct qp *qp = find_ending(event_log->registry, raw->final_cqe.qp);
+
+	if (!qp || qp->past_error)
+		return;
+	qp->final_error = error;
+	/* It came before the end, if only just. */
+	qp->final_error_ns = raw->time_ns - NS_PER_MS;
+}
+
+/* Unless the reader saw it too. */
+static void tell_final_error(struct event_log *event_log, struct qp *qp)
+{
+	struct rdma_event *event = NULL;
+
+	if (!cells_get(qp, CELL_ERROR, qp->final_error)->total.count)
+		event = tell_failure(event_log, qp, qp->final_error, 1, qp->final_error_ns);
+	if (event)
+		rdma_event_add(event, "found_at_end", DETAIL_FLAG, true);
+	qp->past_error = qp->final_error;
+	qp->final_error = 0;
+}
+
+static void tell_flushes(struct event_log *event_log, const struct qp *qp)
+{
+	struct failure cause = cells_latest_failure(qp, false);
+	/* After their cause, and after all that has been printed while they waited. */
+	uint64_t time_ns = MAX(MAX(qp->flushes_ns, cause.time_ns), event_log->closed_ns);
+	bool caused = cause.time_ns > qp->epoch.began_ns;
+	struct rdma_event *event;
+
+	/* Moving a QP to ERR is how a connection is closed. */
+	if (qp->drained_ns && qp->drained_ns < qp->flushes_ns + DRAIN_NS && !caused) {
+		add(event_log, qp, MAX(time_ns, qp->drained_ns), "flush", NULL, qp->flushes);
+		return;
+	}
+	event = add(event_log, qp, time_ns, "completion_error", name_of_status(STATUS_FLUSHED),
+		    qp->flushes);
+	if (!event)
+		return;
+	rdma_event_add(event, "status", DETAIL_NUMBER, STATUS_FLUSHED);
+	if (caused)
+		rdma_event_hint(event, "these only follow from this QP's %s",
+				name_of_status(cause.status));
+	else
+		rdma_event_hint(
+			event,
+			"the QP had failed, with no other completion seen to say why; look for an async event here, or an error at the peer");
+}
+
+void describe_completions(struct event_log *event_log, struct qp *qp, uint64_t now_ns, bool last)
+{
+	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
+		if (cell->kind != CELL_ERROR || !cell_fresh(cell).count)
+			continue;
+		if (cell_status(cell->index) != STATUS_FLUSHED) {
+			tell_failure(event_log, qp, cell->index, cell_fresh(cell).count,
+				     cell->total.bytes);
+			continue;
+		}
+		if (!qp->flushes)
+			qp->flushes_ns = cell->total.bytes;
+		qp->flushes += cell_fresh(cell).count;
+	}
+	if (qp->final_error)
+		tell_final_error(event_log, qp);
+	if (qp->flushes && (last || qp->ended || qp->flushes_ns + GATHER_NS <= now_ns)) {
+		tell_flushes(event_log, qp);
+		qp->flushes = 0;
+	}
+}

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The incidents of the interval under way, for the owners and devices that the filter matches. */
+#ifndef COLLECT_EVENTS_EVENT_LOG_H
+#define COLLECT_EVENTS_EVENT_LOG_H
+
+#include "abi/raw_event.h"
+#include "collect/events/fold.h"
+#include "collect/registry/registry.h"
+
+/* Where and when something happened. */
+struct scene {
+	struct owner *owner;   /* NULL: it concerns all who use the device */
+	struct device *device; /* NULL: not known */
+	uint32_t port;	       /* zero: not known */
+	uint32_t thread;
+	uint64_t time_ns;
+	uint64_t bytes;	 /* what it adds to a flood's sum */
+	bool any_device; /* it is not known which, and -d should not hide it */
+	bool is_count;	 /* it stands for several already, and is never folded */
+};
+
+struct entry {
+	struct rdma_event event;
+	struct scene scene;
+	struct qp_id qp; /* zero: none */
+	size_t serial;
+};
+
+struct event_log {
+	struct registry *registry;
+	enum events_wanted wanted;
+	struct folds folds;
+	struct entry *entries;
+	size_t count;
+	size_t capacity;
+	uint64_t dropped;
+	/* As of the latest report. */
+	uint64_t closed_ns;
+	uint64_t lost_raw_events;
+};
+
+void event_log_init(struct event_log *event_log, struct registry *registry,
+		    enum events_wanted wanted, uint32_t limit);
+void event_log_clear(struct event_log *event_log);
+
+/* NULL if it is not wanted, or has been folded. `error` may be NULL. Earlier entries may move. */
+struct entry *event_log_add(struct event_log *event_log, const struct scene *scene,
+			    const char *name, const char *error);
+/* The latest of that name that the thread has made since then, or NULL. */
+struct entry *event_log_find(struct event_log *event_log, uint32_t thread, const char *name,
+			     uint64_t since_ns);
+void entry_set_qp(struct entry *entry, const struct qp *qp);
+
+/* Moves the entries to a snapshot that is otherwise complete, and that was closed at `now_ns`. */
+void event_log_close(struct event_log *event_log, struct snapshot *snapshot, uint64_t now_ns,
+		     bool last);
+
+#endif

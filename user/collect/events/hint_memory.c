@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Why memory could not be pinned, for a region or for a queue. */
+#include <errno.h>
+#include <inttypes.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "collect/events/hint.h"
+#include "util/units.h"
+
+#define WRITES                                                          \
+	(IB_UVERBS_ACCESS_LOCAL_WRITE | IB_UVERBS_ACCESS_REMOTE_WRITE | \
+	 IB_UVERBS_ACCESS_REMOTE_ATOMIC | IB_UVERBS_ACCESS_MW_BIND)
+
+/* What counts against the limit. Its length is zero if the command pinned nothing that is known. */
+static struct call_mr pinned_by(const struct call_facts *call)
+{
+	const struct call_mr *mr = &call->mr;
+
+	if (call->pinning.length || mr->dmabuf || !mr->has_address ||
+	    mr->access & IB_UVERBS_ACCESS_ON_DEMAND)
+		return (struct call_mr){ .address = call->pinning.address,
+					 .length = call->pinning.length };
+	return *mr;
+}
+
+/* As the kernel reckons it, in whole pages. */
+static bool is_over_limit(const struct memory_facts *facts, struct call_mr mr)
+{
+	const struct call_pinning *pinning = &facts->call->pinning;
+	uint64_t page = facts->page_size;
+	uint64_t pages =
+		mr.length / page + (mr.address % page + mr.length % page + page - 1) / page;
+
+	if (pinning->exempt || pinning->limit == RLIM_INFINITY)
+		return false;
+	return facts->error == EPERM ? !pinning->limit :
+				       pinning->pinned_pages + pages > pinning->limit / page;
+}
+
+static void blame_limit(struct rdma_event *event, const struct memory_facts *facts,
+			struct call_mr mr)
+{
+	const struct call_pinning *pinning = &facts->call->pinning;
+	uint64_t pinned = pinning->pinned_pages * facts->page_size;
+	char sizes[3][UNITS_SIZE];
+
+	if (pinning->limit == RLIM_INFINITY)
+		rdma_event_add_text(event, "memlock_limit", NULL);
+	else
+		rdma_event_add(event, "memlock_limit", DETAIL_BYTES, pinning->limit);
+	rdma_event_add(event, "pinned_bytes", DETAIL_BYTES, pinned);
+	if (is_over_limit(facts, mr))
+		rdma_event_hint(
+			event,
+			"%s more, with %s pinned already, is over the process's memlock limit of %s; " MEMORY_RAISE_LIMIT,
+			units_size(sizes[0], (double)mr.length),
+			units_size(sizes[1], (double)pinned),
+			units_size(sizes[2], (double)pinning->limit));
+}
+
+static void blame_gpu(struct rdma_event *event, const char *verb, const char *peer_memory)
+{
+	if (peer_memory)
+		rdma_event_hint(
+			event,
+			" %s a GPU's memory, which %s did not pin; check that it was built for this RDMA driver, or register a dma-buf",
+			verb, peer_memory);
+	else
+		rdma_event_hint(
+			event,
+			" %s a GPU's memory, and no peer-memory module is loaded; load nvidia-peermem, or register a dma-buf",
+			verb);
+}
+
+static void blame_mapping(struct rdma_event *event, const struct memory_facts *facts)
+{
+	const struct call_mr *mr = &facts->call->mr;
+	const struct memory_range *range = &facts->range;
+	bool read_only = range->read_only && mr->access & WRITES;
+
+	rdma_event_add_text(event, "peer_memory", facts->peer_memory);
+	if (mr->dmabuf ||
+	    (range->known && !range->hole && !range->gpu && !range->no_access && !read_only))
+		return;
+	rdma_event_hint(event, "the range of %" PRIu64 " bytes at %#" PRIx64, (uint64_t)mr->length,
+			(uint64_t)mr->address);
+	if (!range->known)
+		rdma_event_hint(
+			event,
+			" could not be pinned, as when it is not mapped, is read-only or is a GPU's; the process ended before its mappings were read");
+	else if (range->hole)
+		rdma_event_hint(event,
+				" is not all mapped in the process, which has nothing at %#" PRIx64
+				"; check the pointer and the length",
+				range->hole_address);
+	else if (range->gpu)
+		blame_gpu(event, "is", facts->peer_memory);
+	else if (range->no_access && range->uses_gpu)
+		blame_gpu(event, "is closed to the CPU and so may be", facts->peer_memory);
+	else if (range->no_access)
+		rdma_event_hint(event, " is mapped with no access (PROT_NONE)");
+	else
+		rdma_event_hint(event,
+				" is mapped read-only, and the access flags ask to write it");
+}
+
+void hint_memory(struct rdma_event *event, const struct memory_facts *facts)
+{
+	struct call_mr mr = pinned_by(facts->call);
+
+	if ((facts->error == ENOMEM || facts->error == EPERM) && mr.length)
+		blame_limit(event, facts, mr);
+	else if (facts->error == EFAULT && facts->call->mr.has_address)
+		blame_mapping(event, facts);
+}
+
+void hint_call(struct rdma_event *event, const struct raw_event *raw, pid_t thread)
+{
+	const struct call_mr *mr = &raw->call.mr;
+	struct memory_facts facts = { &raw->call, raw->error, .page_size = getpagesize() };
+
+	if (raw->error == EFAULT && mr->has_address) {
+		facts.peer_memory = memory_peer_module();
+		if (thread)
+			facts.range = memory_look_up(thread, mr->address, mr->length);
+	}
+	hint_memory(event, &facts);
+}

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "collect/events/hooks.h"
+
+#include <string.h>
+
+#include "async.skel.h"
+#include "host/bpf/object.h"
+#include "host/system.h"
+#include "util/text.h"
+#include "util/util.h"
+
+/* Ids and threads that the connection manager's hooks without types keep track of. */
+#define MAX_CM_IDS 16384
+
+enum need {
+	WITH_TYPES,
+	WITHOUT_TYPES,
+	EITHER_WAY,
+};
+
+struct hook {
+	struct bpf_program *program;
+	struct bpf_link **link;
+	const char *module;
+	enum need need;
+	const char *events; /* NULL: it only adds to others */
+};
+
+static void note_missing(struct hooks_missing *missing, const char *events)
+{
+	if (events && !strstr(missing->text, events))
+		text_append(missing->text, sizeof(missing->text), "%s%s",
+			    missing->text[0] ? ", " : "", events);
+}
+
+static bool is_meant(const struct hook *hook, const struct registry *registry)
+{
+	return hook->need != (registry->has_btf ? WITHOUT_TYPES : WITH_TYPES) &&
+	       system_has_module(hook->module);
+}
+
+#define HOOK(name, ...)                                              \
+	{                                                            \
+		object->progs.name, &object->links.name, __VA_ARGS__ \
+	}
+
+/* Returns whether it loaded. */
+static bool attach(struct async_bpf *object, const struct registry *registry, bool extras,
+		   struct hooks_missing *missing)
+{
+	const struct hook hooks[] = {
+		HOOK(qp_event, "ib_uverbs", WITH_TYPES, "async"),
+		HOOK(cq_event, "ib_uverbs", WITH_TYPES, "async"),
+		HOOK(srq_event, "ib_uverbs", WITH_TYPES, "async"),
+		HOOK(wq_event, "ib_uverbs", WITH_TYPES, "async"),
+		HOOK(kernel_qp_event, "ib_core", WITH_TYPES, NULL),
+		HOOK(port_event, "ib_core", WITH_TYPES, "port"),
+		HOOK(cm_event, "rdma_cm", WITH_TYPES, "cm"),
+		HOOK(cm_reject, "rdma_cm", WITH_TYPES, "cm"),
+		HOOK(qp_ending, "mlx5_ib", WITH_TYPES, NULL),
+		HOOK(qp_resetting, "mlx5_ib", WITH_TYPES, NULL),
+		HOOK(process_ending, "mlx5_ib", WITH_TYPES, NULL),
+		HOOK(nobtf_qp_event, "ib_uverbs", WITHOUT_TYPES, "async"),
+		HOOK(nobtf_cq_event, "ib_uverbs", WITHOUT_TYPES, "async"),
+		HOOK(nobtf_srq_event, "ib_uverbs", WITHOUT_TYPES, "async"),
+		HOOK(nobtf_wq_event, "ib_uverbs", WITHOUT_TYPES, "async"),
+		HOOK(nobtf_port_event, "ib_core", WITHOUT_TYPES, "port"),
+		HOOK(nobtf_cm_done, "rdma_ucm", WITHOUT_TYPES, "cm"),
+		HOOK(nobtf_cm_begun, "rdma_ucm", WITHOUT_TYPES, "cm"),
+		HOOK(nobtf_qp_ending, "mlx5_ib", WITHOUT_TYPES, NULL),
+		HOOK(nobtf_qp_resetting, "mlx5_ib", WITHOUT_TYPES, NULL),
+		HOOK(nobtf_process_ending, "mlx5_ib", WITHOUT_TYPES, NULL),
+		HOOK(firmware, "mlx5_core", EITHER_WAY, "firmware"),
+	};
+	bool loaded;
+
+	for (const struct hook *hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++)
+		bpf_program__set_autoload(hook->program,
+					  is_meant(hook, registry) && (extras || hook->events) &&
+						  (hook->need != WITH_TYPES ||
+						   system_module_has_types(hook->module)));
+	/* Before Linux 5.13 no program can go through a map. */
+	if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_for_each_map_elem, NULL))
+		bpf_program__set_autoload(object->progs.nobtf_process_ending, false);
+	object->rodata->mlx5_has_types = system_module_has_types("mlx5_ib");
+	if (!registry->has_btf) {
+		bpf_map__set_max_entries(object->maps.cm_routes, MAX_CM_IDS);
+		bpf_map__set_max_entries(object->maps.cm_commands, MAX_CM_IDS);
+	}
+	*missing = (struct hooks_missing){};
+	loaded = !object_load(object->skeleton, registry->maps);
+	for (const struct hook *hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++) {
+		if (loaded && bpf_program__autoload(hook->program))
+			*hook->link = bpf_program__attach(hook->program);
+		if (!*hook->link && is_meant(hook, registry))
+			note_missing(missing, hook->events);
+	}
+	return loaded;
+}
+
+struct async_bpf *hooks_start(const struct registry *registry, struct hooks_missing *missing)
+{
+	struct async_bpf *object = must_have(async_bpf__open());
+
+	if (attach(object, registry, true, missing))
+		return object;
+	async_bpf__destroy(object);
+	object = must_have(async_bpf__open());
+	attach(object, registry, false, missing);
+	return object;
+}
+
+void hooks_stop(struct async_bpf *object)
+{
+	async_bpf__destroy(object);
+}

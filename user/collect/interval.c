@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "collect/interval.h"
+
+#include <string.h>
+
+#include "collect/analysis/accuracy.h"
+#include "collect/analysis/estimate.h"
+#include "collect/analysis/passive.h"
+#include "collect/analysis/stall.h"
+#include "collect/counts.h"
+#include "collect/events/describe.h"
+#include "collect/registry/cells.h"
+#include "collect/registry/psn.h"
+#include "collect/rows.h"
+#include "collect/source/uprobe/ucx_usage.h"
+#include "util/util.h"
+
+/* Returns how much `*total` has grown. */
+static uint64_t advance(uint64_t *total, uint64_t now)
+{
+	uint64_t growth = now - *total;
+
+	*total = now;
+	return growth;
+}
+
+/* Losses that could have been any QP's. Sets `why` to the likeliest cause of them. */
+static uint64_t take_losses(struct interval *interval, const char **why)
+{
+	struct registry *registry = interval->control->registry;
+	uint64_t skips = advance(&interval->skips, control_skips(interval->control));
+	uint64_t events = advance(&interval->lost_updates, control_lost(interval->control));
+	uint64_t counts = advance(&interval->lost_counts, registry->maps->state->lost_counts);
+	/* Nobody sees the baseline, so a gap from before it is told of in the next. */
+	const char *gap = interval->start_ns ? interval->gap : NULL;
+	bool incomplete = devices_are_incomplete(&registry->devices) || registry->lost_qps;
+
+	if (gap)
+		interval->gap = NULL;
+	/* What was found during this interval was missing for some of it. */
+	if (incomplete || interval->was_incomplete)
+		gap = gap ?: NOTE_INCOMPLETE;
+	interval->was_incomplete = incomplete;
+	if (skips || events)
+		registry->rescan_wanted = registry->lost_qps = true;
+	*why = events || counts ? NOTE_MAP_FULL : skips ? NOTE_SKIPPED : gap;
+	return skips + events + counts + (gap != NULL);
+}
+
+static void add_losses(struct snapshot *snapshot, uint64_t count, const char *why)
+{
+	if (count && !snapshot->lost)
+		snapshot->why_lost = why;
+	snapshot->lost += count;
+}
+
+/* Of the rows from `first` on, which are all that owner's. */
+static void judge_control(const struct interval *interval, struct snapshot *snapshot, size_t first,
+			  const struct owner *owner)
+{
+	for (size_t i = first; interval->calls && i < snapshot->count; i++) {
+		snapshot->rows[i].control_quality = calls_quality(interval->calls, owner);
+		snapshot->rows[i].has_polls = interval->calls->sees_polls && owner_is_kernel(owner);
+	}
+}
+
+/*
+ * Counts are read after events, so a new QP can have traffic before it is known to be connected.
+ * That came after the interval's end, and the next report will know its peer.
+ */
+static bool hold_over(struct qp *qp)
+{
+	if (qp->held_over || qp->ended || qp->epoch.serial > 1 || qp->epoch.ended_ns ||
+	    (qp->state != QP_STATE_RESET && qp->state != QP_STATE_INIT))
+		return false;
+	for (size_t i = 0; i < qp->cell_count; i++)
+		qp->held_over |= qp->cells[i].kind < OP_COUNT && cell_fresh(&qp->cells[i]).count;
+	return qp->held_over;
+}
+
+static void add_qp(const struct interval *interval, struct snapshot *snapshot, struct qp *qp,
+		   struct interval_facts facts, uint64_t now_ns)
+{
+	struct row *row = rows_add_qp(snapshot, qp);
+
+	row->sq_psns = psn_sent(qp, interval->closing_ns);
+	row->rq_psns = psn_arrived(qp, interval->closing_ns);
+	estimate_sends(qp, row->sq_psns);
+	facts.skipped = sources_has_skipped(interval->sources, qp->sends.source);
+	row->sends = accuracy_of_sends(qp, &facts);
+	facts.skipped = sources_has_skipped(interval->sources, qp->receives.source);
+	row->receives = accuracy_of_receives(qp, &facts);
+	if (row->sends.accuracy == ACCURACY_PARTIAL)
+		estimate_withdraw(qp, false);
+	if (row->receives.accuracy == ACCURACY_PARTIAL)
+		estimate_withdraw(qp, true);
+	row->passive = passive_judge(qp, row->rq_psns, row->receives.accuracy);
+	rows_add_counts(row, qp);
+	progress_judge(qp, row, interval->closing_ns, now_ns);
+	judge_control(interval, snapshot, snapshot->count - 1, qp->owner);
+	qp->owner->has_rows = true;
+}
+
+static void add_owner(const struct interval *interval, struct snapshot *snapshot,
+		      const struct owner *owner, const char *lost)
+{
+	const struct registry *registry = interval->control->registry;
+	struct ucx_figures *ucx =
+		owner->ucx ? ucx_usage_report(owner->ucx, owner->ended, lost) : NULL;
+	bool has_rows = owner->has_rows || owner->devx;
+	size_t first = snapshot->count;
+
+	for (size_t i = 0; i < owner->devx_count; i++)
+		rows_add_devx(snapshot, owner, owner->devx[i]);
+	/* One that was asked for keeps its row, which says why it has no QPs. */
+	if (!owner->ended && owner_is_process(owner) &&
+	    ((!has_rows && (filter_names_processes(registry->filter) || ucx)) ||
+	     rows_has_devx_doubt(registry, owner))) {
+		rows_add_process(snapshot, registry, owner);
+		has_rows = true;
+	}
+	if (interval->calls)
+		rows_add_usage(snapshot, registry, owner, has_rows);
+	if (ucx)
+		rows_add_ucx(snapshot, owner, ucx);
+	judge_control(interval, snapshot, first, owner);
+}
+
+static void add_origin(struct snapshot *snapshot, struct owner *owner)
+{
+	struct origin origin = {
+		owner->identity.pid, owner->identity.start, owner->tenant.cgroup, {}
+	};
+
+	memcpy(origin.ancestors, owner->ancestors, sizeof(origin.ancestors));
+	snapshot_add_origin(snapshot, &origin);
+	owner->tenant.reported = true;
+}
+
+int interval_close(struct interval *interval, struct snapshot *snapshot, bool last)
+{
+	struct interval_facts facts = { .trace_start_ns = interval->trace_start_ns };
+	struct registry *registry = interval->control->registry;
+	uint64_t now_ns = clock_ns();
+	struct owner *owner;
+	struct qp *qp;
+	int err;
+
+	snapshot->time = clock_wall();
+	snapshot->seconds = (double)(now_ns - interval->start_ns) / NS_PER_SECOND;
+	sources_collect(interval->sources, last);
+	err = counts_read(registry);
+	if (err) {
+		log_line("cannot read the counts: %s", strerror(-err));
+		return err;
+	}
+	snapshot->lost = take_losses(interval, &facts.lost);
+	snapshot->why_lost = facts.lost;
+	/* The rows that these concern say so themselves. */
+	add_losses(snapshot, registry->refused, NOTE_MAP_FULL);
+	registry->refused = 0;
+	add_losses(snapshot, sources_take_skipped(interval->sources), NOTE_SKIPPED);
+	if (interval->calls)
+		add_losses(snapshot, calls_read(interval->calls), NOTE_CALLS_LOST);
+	owners_name_tenants(&registry->owners);
+
+	LIST_FOREACH(qp, &registry->qps, link) {
+		if (!last && hold_over(qp))
+			continue;
+		if (registry_is_shown(registry, qp))
+			add_qp(interval, snapshot, qp, facts, now_ns);
+		if (qp->selected && interval->event_log->wanted)
+			describe_completions(interval->event_log, qp, now_ns, last);
+		accuracy_reported(qp, now_ns);
+		psn_counter_reported(&qp->sent, interval->closing_ns);
+		psn_counter_reported(&qp->arrived, interval->closing_ns);
+	}
+	LIST_FOREACH(owner, &registry->owners.list, link) {
+		if (owner->selected)
+			add_owner(interval, snapshot, owner, facts.lost);
+		/* Nobody sees the baseline. */
+		if (owner->ancestors && !owner->tenant.reported && interval->start_ns)
+			add_origin(snapshot, owner);
+		owner->has_rows = false;
+		owner->was_in_doubt = owner->selected && rows_has_devx_doubt(registry, owner);
+		calls_reported(owner);
+	}
+	event_log_close(interval->event_log, snapshot, now_ns, last);
+	interval->start_ns = now_ns;
+	if (!interval->trace_start_ns)
+		interval->trace_start_ns = now_ns;
+	return 0;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Closing an interval: what was counted and what was lost in it, as a snapshot. */
+#ifndef COLLECT_INTERVAL_H
+#define COLLECT_INTERVAL_H
+
+#include "collect/calls/calls.h"
+#include "collect/discovery/programs.h"
+#include "collect/events/event_log.h"
+#include "collect/sources.h"
+
+struct interval {
+	struct control *control;
+	struct sources *sources;
+	struct calls *calls; /* NULL if they are not wanted */
+	struct event_log *event_log;
+
+	uint64_t trace_start_ns; /* when the first was closed, which is only a baseline */
+	uint64_t start_ns;
+	/* The totals at its start. */
+	uint64_t lost_counts;
+	uint64_t lost_updates;
+	uint64_t skips;
+	bool was_incomplete; /* some device's QPs were still being listed */
+	/* Set by the caller. */
+	uint64_t closing_ns; /* when the queries for its report began */
+	const char *gap;     /* why QPs may be missing from it */
+};
+
+/* Fills the snapshot, and opens the next interval. Explains its failure. */
+int interval_close(struct interval *interval, struct snapshot *snapshot, bool last);
+
+#endif

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "collect/ports/backoff.h"
+
+#include <sys/param.h>
+
+#include "util/util.h"
+
+/* Long enough to be no flood, yet a card that was being reset comes back by itself. */
+#define FIRST_WAIT_NS (60 * NS_PER_SECOND)
+#define MAX_DOUBLINGS 10
+
+bool backoff_allows(const struct backoff *backoff, uint64_t now_ns)
+{
+	return now_ns >= backoff->next_ns;
+}
+
+bool backoff_note(struct backoff *backoff, uint64_t now_ns, bool worked)
+{
+	if (worked) {
+		backoff->failures = 0;
+	} else if (!backoff->worked) {
+		/* What worked just before gets one more try at once. */
+		backoff->next_ns =
+			now_ns + (FIRST_WAIT_NS << MIN(backoff->failures, MAX_DOUBLINGS));
+		backoff->failures++;
+	}
+	backoff->worked = worked;
+	return worked;
+}

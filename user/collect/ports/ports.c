@@ -1,0 +1,328 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "collect/ports/ports.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "collect/ports/schedule.h"
+#include "host/firmware.h"
+#include "util/text.h"
+#include "util/util.h"
+
+/* Listing devices is dearer than reading a counter. */
+#define LISTING_PERIOD_NS (50 * NS_PER_MS)
+#define MAX_PORTS 4096
+#define HIGHEST_PORT 65535
+/* How long the first reading waits for the limit on firmware commands. Other ports come later. */
+#define PATIENCE_NS (5 * NS_PER_SECOND)
+
+struct ports {
+	struct port_sources sources;
+	const struct filter *filter;
+	struct devices *devices;
+	struct devices own_devices;
+	struct port_reader **readers; /* in the order of their ports */
+	size_t count;
+	struct schedule schedule;
+	size_t sorted; /* while listing: how many there were before */
+	bool overflowed;
+	bool are_waiting; /* some were left for a later listing */
+	uint64_t read_ns;
+	uint64_t listed_ns;
+};
+
+const struct sysfs *ports_sysfs(const struct ports *ports)
+{
+	return &ports->sources.sysfs;
+}
+
+const struct device *ports_device(const struct ports *ports, const char *name)
+{
+	return devices_find_name(ports->devices, name);
+}
+
+static int compare_readers(const void *a, const void *b)
+{
+	return port_compare(&(*(struct port_reader *const *)a)->port,
+			    &(*(struct port_reader *const *)b)->port);
+}
+
+static struct port_reader *find(const struct ports *ports, const struct port_reader *like)
+{
+	struct port_reader **found =
+		ports->sorted ? bsearch(&like, ports->readers, ports->sorted,
+					sizeof(struct port_reader *), compare_readers) :
+				NULL;
+
+	return found ? *found : NULL;
+}
+
+/* `like` has the port's name and its device. */
+static void list_port(struct ports *ports, struct port_reader *like, int64_t number)
+{
+	struct port_reader *reader;
+	char name[32];
+
+	if (number < 0 || number > HIGHEST_PORT ||
+	    (ports->filter->port && number != ports->filter->port))
+		return;
+	like->port.number = number;
+	reader = find(ports, like);
+	/* A device that is made anew under the same name has other counters. */
+	if (reader && reader->device == like->device &&
+	    !strcmp(reader->device_path, like->device_path)) {
+		reader->listed = true;
+		port_reader_watch_link(reader);
+		return;
+	}
+	if (ports->count == MAX_PORTS) {
+		if (!ports->overflowed)
+			log_line("only %d ports can be read; choose a device with -d", MAX_PORTS);
+		ports->overflowed = true;
+		return;
+	}
+	reader = must_alloc(sizeof(*reader));
+	*reader = *like;
+	snprintf(name, sizeof(name), "ports/%u", reader->port.number);
+	sysfs_resolve(ports_sysfs(ports), reader->path, reader->device_path, name);
+	port_reader_describe(reader);
+	if (!schedule_take(&ports->schedule, port_reader_link_cost(reader, ports->listed_ns) +
+						     port_reader_search_cost(reader))) {
+		ports->are_waiting = true;
+		port_reader_free(reader);
+		return;
+	}
+	port_reader_read_link(reader, ports->listed_ns);
+	port_reader_find_counters(reader, ports->listed_ns);
+	ports->readers =
+		must_resize(ports->readers, ports->count + 1, sizeof(struct port_reader *));
+	ports->readers[ports->count++] = reader;
+}
+
+static void list_device(struct ports *ports, const char *name)
+{
+	struct port_reader like = { .port.rate_bps = UNKNOWN,
+				    .sources = &ports->sources,
+				    .device = ports_device(ports, name),
+				    .listed = true };
+	const char *wanted = ports->filter->device;
+	struct sysfs_list list;
+
+	/* Before anything of it is read. */
+	if (strlen(name) >= DEVICE_NAME_SIZE ||
+	    (like.device ? !like.device->wanted : wanted && strcasecmp(wanted, name) != 0))
+		return;
+	string_copy(like.port.device, name);
+	sysfs_resolve(ports_sysfs(ports), like.device_path, SYSFS_RDMA, name);
+	list = sysfs_list(ports_sysfs(ports), like.device_path, "ports");
+	for (size_t i = 0; i < list.count; i++)
+		if (text_is_made_of(list.names[i], TEXT_DIGITS) &&
+		    (list.names[i][0] != '0' || !list.names[i][1]))
+			list_port(ports, &like, strtol(list.names[i], NULL, 10));
+	for (uint32_t i = 1; !list.count && like.device && i <= like.device->info.ports; i++)
+		list_port(ports, &like, i);
+	sysfs_list_free(&list);
+}
+
+static bool is_among(const struct sysfs_list *list, const char *name)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (!strcmp(list->names[i], name))
+			return true;
+	return false;
+}
+
+static void list_ports(struct ports *ports)
+{
+	struct sysfs_list list = sysfs_list(ports_sysfs(ports), SYSFS_RDMA, ".");
+	const struct device *device;
+	size_t kept = 0;
+
+	if (ports->own_devices.nldev)
+		devices_refresh(&ports->own_devices);
+	ports->sorted = ports->count;
+	for (size_t i = 0; i < ports->count; i++)
+		ports->readers[i]->listed = false;
+	for (size_t i = 0; i < list.count; i++)
+		list_device(ports, list.names[i]);
+	/* By that same list: one that went from sysfs just now must not be added a second time. */
+	LIST_FOREACH(device, &ports->devices->list, link)
+		if (device == ports_device(ports, device->info.name) &&
+		    !is_among(&list, device->info.name))
+			list_device(ports, device->info.name);
+	sysfs_list_free(&list);
+
+	for (size_t i = 0; i < ports->count; i++) {
+		if (ports->readers[i]->listed)
+			ports->readers[kept++] = ports->readers[i];
+		else
+			port_reader_free(ports->readers[i]);
+	}
+	ports->count = kept;
+	if (kept)
+		qsort(ports->readers, kept, sizeof(struct port_reader *), compare_readers);
+}
+
+static double read_all(struct ports *ports)
+{
+	uint64_t former_ns = ports->read_ns;
+
+	if (!former_ns || clock_ns() >= ports->listed_ns + LISTING_PERIOD_NS) {
+		ports->listed_ns = clock_ns();
+		list_ports(ports);
+	}
+	ports->read_ns = clock_ns();
+	schedule_read(&ports->schedule, ports->readers, ports->count, ports->read_ns);
+	return (double)(ports->read_ns - former_ns) / NS_PER_SECOND;
+}
+
+double ports_read(struct ports *ports, struct snapshot *snapshot)
+{
+	double seconds = read_all(ports);
+
+	for (size_t i = 0; i < ports->count; i++)
+		snapshot_add_port(snapshot, &ports->readers[i]->port);
+	return seconds;
+}
+
+void ports_make_due(struct ports *ports)
+{
+	for (size_t i = 0; i < ports->count; i++)
+		ports->readers[i]->health_due_ns = 0;
+	ports->schedule.is_final = true;
+}
+
+unsigned int ports_demand(const struct ports *ports)
+{
+	return ports ? ports->schedule.demand : 0;
+}
+
+/* With no counters to read there is no later reading, so that one waits for every port. */
+static void read_first(struct ports *ports)
+{
+	const struct port_settings *settings = ports->sources.settings;
+	bool once = settings->wants == PORTS_STATE && !settings->chosen_count;
+
+	ports->schedule.patient_until_ns = once ? UINT64_MAX : clock_ns() + PATIENCE_NS;
+	read_all(ports);
+	ports->schedule.patient_until_ns = 0;
+	if (ports->are_waiting)
+		log_line("more ports will follow, as --max-queries allows; -d chooses one device");
+	if (!once && !ports->schedule.shares_with_qps)
+		firmware_await_report(ports->schedule.demand);
+}
+
+static int refuse_filter(const struct ports *ports)
+{
+	struct sysfs_list list = sysfs_list(ports_sysfs(ports), SYSFS_RDMA, ".");
+	const struct filter *filter = ports->filter;
+	char names[512] = "";
+	bool exists = false;
+
+	for (size_t i = 0; i < list.count; i++) {
+		exists |= !strcasecmp(list.names[i], filter->device);
+		text_append(names, sizeof(names), " %s", list.names[i]);
+	}
+	if (exists)
+		log_line("%s has no port %u; leave the port out to see those that it has",
+			 filter->device, filter->port);
+	else if (list.count)
+		log_line("no RDMA device is named '%s'; choose from:%s", filter->device, names);
+	else
+		ports_require_one(ports);
+	sysfs_list_free(&list);
+	return -ENODEV;
+}
+
+int ports_require_one(const struct ports *ports)
+{
+	if (ports->count)
+		return 0;
+	if (ports->sources.settings->sysfs)
+		log_line("no RDMA port under %s/" SYSFS_RDMA
+			 "; a copy needs the directories that its links lead to",
+			 ports_sysfs(ports)->path);
+	else
+		log_line(DEVICES_NONE_FOUND);
+	return -ENODEV;
+}
+
+static int check_chosen(const struct ports *ports, const char *name)
+{
+	for (size_t i = 0; i < ports->count; i++)
+		if (port_find_counter(&ports->readers[i]->port, name))
+			return 0;
+	log_line("no port has a counter named '%s'; `rdmasnoop ports -j 1 1` lists them%s", name,
+		 ports->sources.settings->sysfs ? ", and ethtool's are not in a copy of /sys" :
+						  ", and `ethtool -S IFACE` the interface's");
+	return -ENOENT;
+}
+
+static void warn_of_cache(const struct ports *ports)
+{
+	const struct port_reader *slowest = NULL;
+	uint64_t cache_ns = 0;
+
+	for (size_t i = 0; i < ports->count; i++) {
+		const struct port_reader *reader = ports->readers[i];
+		uint64_t its_ns = port_reader_cache_ns(reader);
+
+		/* One that is really read through the cache matters more. */
+		if (its_ns > ports->sources.settings->interval_ns &&
+		    (!slowest || (slowest->by_netlink && !reader->by_netlink))) {
+			slowest = reader;
+			cache_ns = its_ns;
+		}
+	}
+	if (slowest)
+		log_line(
+			"the kernel caches the hw_counters of %s for %llu ms, longer than the interval; %s",
+			slowest->port.device, cache_ns / NS_PER_MS,
+			slowest->by_netlink ?
+				"they are read past the cache, over netlink, but a card may itself count in steps" :
+				"they will move in steps, unless you lower hw_counters/lifespan");
+}
+
+int ports_open(struct ports **opened, const struct port_settings *settings,
+	       const struct filter *filter, const char *host_root, struct devices *devices)
+{
+	struct ports *ports = must_alloc(sizeof(*ports));
+	int err = sysfs_open(&ports->sources.sysfs, settings->sysfs, host_root);
+
+	ports->filter = filter;
+	ports->devices = devices ?: &ports->own_devices;
+	ports->own_devices.wanted = filter->device;
+	/* Without netlink, sysfs will do. */
+	if (!devices && !settings->sysfs)
+		nldev_open(&ports->own_devices.nldev, host_root);
+	ports->sources.settings = settings;
+	ports->sources.nldev = ports->devices->nldev;
+	ports->schedule.shares_with_qps = devices;
+	if (!err)
+		read_first(ports);
+	if (!err && filter->device && !ports->count)
+		err = refuse_filter(ports);
+	for (size_t i = 0; !err && ports->count && i < settings->chosen_count; i++)
+		err = check_chosen(ports, settings->chosen[i]);
+	if (err) {
+		ports_close(ports);
+		return err;
+	}
+	warn_of_cache(ports);
+	*opened = ports;
+	return 0;
+}
+
+void ports_close(struct ports *ports)
+{
+	if (!ports)
+		return;
+	for (size_t i = 0; i < ports->count; i++)
+		port_reader_free(ports->readers[i]);
+	free(ports->readers);
+	devices_clear(&ports->own_devices);
+	sysfs_close(&ports->sources.sysfs);
+	free(ports);
+}

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "collect/registry/cells.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "util/util.h"
+
+#define MIN_MTU 256
+#define MAX_MTU 4096
+
+struct qp_cell *cells_get(struct qp *qp, uint32_t kind, uint32_t index)
+{
+	for (size_t i = 0; i < qp->cell_count; i++)
+		if (qp->cells[i].kind == kind && qp->cells[i].index == index)
+			return &qp->cells[i];
+	qp->cells = must_resize(qp->cells, qp->cell_count + 1, sizeof(*qp->cells));
+	qp->cells[qp->cell_count] = (struct qp_cell){ .kind = kind, .index = index };
+	return &qp->cells[qp->cell_count++];
+}
+
+struct cell cell_fresh(const struct qp_cell *cell)
+{
+	return (struct cell){ cell->total.count - cell->reported.count,
+			      cell->total.bytes - cell->reported.bytes };
+}
+
+void cell_infer(struct qp_cell *cell, uint64_t count, uint64_t bytes)
+{
+	cell->total.count += count;
+	cell->total.bytes += bytes;
+	cell->inferred.count += count;
+	cell->inferred.bytes += bytes;
+}
+
+bool cell_is_sent(const struct qp_cell *cell)
+{
+	return cell->kind < OP_COUNT && cell->kind != OP_RECV;
+}
+
+uint32_t cell_status(uint32_t index)
+{
+	return index & ((1U << ERROR_STATUS_BITS) - 1);
+}
+
+uint32_t cell_vendor_error(uint32_t index)
+{
+	return index >> ERROR_STATUS_BITS;
+}
+
+bool cells_have_posts(const struct qp *qp)
+{
+	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)
+		if ((cell_is_sent(cell) || cell->kind == CELL_MISSED) && cell->total.count)
+			return true;
+	return false;
+}
+
+struct failure cells_latest_failure(const struct qp *qp, bool flushes_too)
+{
+	struct failure latest = {};
+
+	if (qp->past_flush && flushes_too)
+		latest = (struct failure){ STATUS_FLUSHED, LONG_AGO };
+	else if (qp->past_error)
+		latest = (struct failure){ cell_status(qp->past_error), LONG_AGO };
+	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)
+		if (cell->kind == CELL_ERROR && cell->total.bytes > latest.time_ns &&
+		    (flushes_too || cell_status(cell->index) != STATUS_FLUSHED))
+			latest = (struct failure){ cell_status(cell->index), cell->total.bytes };
+	return latest;
+}
+
+struct packets cell_packets(const struct qp *qp, const struct qp_cell *cell, double count,
+			    double bytes)
+{
+	double small = qp->mtu ?: MIN_MTU, large = qp->mtu ?: MAX_MTU;
+
+	if (cell->kind == OP_OTHER || count <= 0)
+		return (struct packets){};
+	if (verbs_is_datagram(qp->type) || (double)bucket_max(cell->index) <= small)
+		return (struct packets){ count, count, count };
+	return (struct packets){
+		.least = MAX(count, ceil(bytes / large)),
+		.likely = count * ceil(bytes / count / large),
+		.most = floor((bytes + count * (small - 1)) / small),
+	};
+}
+
+struct packets cells_fresh_packets(const struct qp *qp, bool received)
+{
+	struct packets sum = {};
+
+	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
+		struct cell fresh = cell_fresh(cell);
+		struct packets packets;
+
+		if (received ? cell->kind != OP_RECV : !cell_is_sent(cell))
+			continue;
+		packets = cell_packets(qp, cell, (double)fresh.count, (double)fresh.bytes);
+		sum.least += packets.least;
+		sum.likely += packets.likely;
+		sum.most += packets.most;
+	}
+	return sum;
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A QP's counts, by kind and size, from whichever source. No I/O. */
+#ifndef COLLECT_REGISTRY_CELLS_H
+#define COLLECT_REGISTRY_CELLS_H
+
+#include "collect/registry/qp.h"
+
+/* Makes it if it is new. Earlier cells may move. */
+struct qp_cell *cells_get(struct qp *qp, uint32_t kind, uint32_t index);
+/* Since the last report. */
+struct cell cell_fresh(const struct qp_cell *cell);
+/* Adds requests that were not read. A correction downwards is given modulo 2^64. */
+void cell_infer(struct qp_cell *cell, uint64_t count, uint64_t bytes);
+/* Whether it counts requests that were posted. */
+bool cell_is_sent(const struct qp_cell *cell);
+/* Of an error's index: the completion status, and the vendor's own code. */
+uint32_t cell_status(uint32_t index);
+uint32_t cell_vendor_error(uint32_t index);
+bool cells_have_posts(const struct qp *qp);
+
+struct failure {
+	uint32_t status;
+	uint64_t time_ns; /* zero: there has been none */
+};
+
+/* The latest, among those that its queues still held when it was found too. */
+struct failure cells_latest_failure(const struct qp *qp, bool flushes_too);
+
+/* The packets that a cell's requests make. Only sizes that are all alike give it exactly. */
+struct packets {
+	double least;
+	double likely;
+	double most;
+};
+
+struct packets cell_packets(const struct qp *qp, const struct qp_cell *cell, double count,
+			    double bytes);
+/* Of what has been posted, or else received, since the last report. */
+struct packets cells_fresh_packets(const struct qp *qp, bool received);
+
+#endif

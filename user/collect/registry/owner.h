@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The processes and kernel modules that hold QPs or that the filter names. */
+#ifndef COLLECT_REGISTRY_OWNER_H
+#define COLLECT_REGISTRY_OWNER_H
+
+#include <sys/queue.h>
+
+#include "collect/registry/tenant/tenant.h"
+#include "model/filter.h"
+#include "model/snapshot.h"
+#include "util/index.h"
+
+/* An owner's dealings with one device: calls since the last report, and regions held. */
+struct usage {
+	struct device *device; /* NULL: not known */
+	struct control_figures figures;
+};
+
+/* What there is to say of UCX since a process's mappings were last looked at. */
+enum ucx_news {
+	UCX_NEWS_MAYBE,
+	UCX_NEWS_LOADED,
+	UCX_NEWS_NONE,
+};
+
+/* Of DEVX queues that a process made before the programs could report them. */
+enum devx_doubt {
+	DEVX_NO_DOUBT,
+	DEVX_POSSIBLE, /* it had an mlx5 device open; the doubt holds while it has no QP */
+	DEVX_LIKELY,   /* and UCX's transports loaded, which make a few QPs besides */
+};
+
+struct owner {
+	LIST_ENTRY(owner) link;
+	struct owner_identity identity;
+	struct tenant tenant;
+	pid_t thread;  /* a live one, through which the process is read and probed */
+	size_t qps;    /* in the registry, ended ones too */
+	bool named;    /* by -p, or a descendant under --children */
+	bool selected; /* the filter matched it once, and so for good */
+	bool ended;
+	bool lost_thread;      /* `thread` was replaced, and the probes have yet to follow */
+	bool thread_has_ended; /* as of the latest refresh */
+	bool thread_had_ended; /* as of the report before */
+	bool has_unlisted_qps; /* passed over, as it was not selected then */
+	bool has_rows;	       /* in the snapshot being made */
+	bool hinted;	       /* the user has been told that this descendant holds QPs */
+	int32_t *ancestors;    /* as an origin has them; NULL unless they are wanted */
+	struct probed *probed; /* the probe source's */
+	struct ucx_usage *ucx; /* likewise; NULL unless the process may have UCX */
+	enum ucx_news ucx_news;
+	struct address_space *space; /* the ring source's */
+	struct device **devx;	     /* where it has, or has had, DEVX queues */
+	size_t devx_count;
+	enum devx_doubt devx_doubt;
+	bool was_in_doubt; /* at the report before, and so for a part of this interval */
+	struct usage *usages;
+	size_t usage_count;
+};
+
+struct owners {
+	LIST_HEAD(, owner) list;
+	struct index index;
+	const struct filter *filter;
+	struct name_cache name_cache;
+	bool wants_ancestors;
+	bool has_newcomers; /* since owners_name_tenants() */
+};
+
+void owners_init(struct owners *owners, const struct filter *filter);
+void owners_clear(struct owners *owners);
+void owners_remove(struct owners *owners, struct owner *owner);
+
+/* These three make the owner if it is new. An unknown owner is a kernel user with no name. */
+struct owner *owners_get_process(struct owners *owners, const struct process_info *info);
+struct owner *owners_get_kernel(struct owners *owners, const char *name);
+/* NULL if the thread has gone. */
+struct owner *owners_get_thread(struct owners *owners, pid_t thread);
+struct owner *owners_find(const struct owners *owners, const struct process_info *info);
+/* The process or kernel user that the programs describe, read from /proc only if it is news. */
+struct owner *owners_get_described(struct owners *owners, const struct process_info *info,
+				   const char *kernel_name);
+/* Makes them if they are new. Those for other devices may move. */
+struct control_figures *owner_usage(struct owner *owner, struct device *device);
+void owner_add_devx(struct owner *owner, struct device *device);
+bool owner_has_devx(const struct owner *owner, const struct device *device);
+
+/* Marks a process that -p covers. */
+void owners_name(struct owners *owners, struct owner *owner);
+/* Takes the kernel's report of a process's cgroup, if it is too late to look in /proc. */
+void owners_tell_cgroup(struct owners *owners, const struct process_info *info,
+			const struct cgroup_path *path);
+/* Looks up names and ancestors. That waits for this if it can, and so delays no probe. */
+void owners_name_tenants(struct owners *owners);
+/* Brings an owner's name, tenant and life up to date. Returns whether it lives. */
+bool owners_refresh(struct owners *owners, struct owner *owner);
+/* Refreshes all, and adds the processes that the filter has come to match. */
+void owners_scan(struct owners *owners);
+bool owners_named_have_ended(struct owners *owners);
+/* Whether some ancestor of the process is named. */
+bool owners_is_descendant(const struct owners *owners, pid_t pid);
+
+static inline bool owner_is_process(const struct owner *owner)
+{
+	return owner->identity.pid != UNKNOWN;
+}
+
+/* And not an owner that is unknown. */
+static inline bool owner_is_kernel(const struct owner *owner)
+{
+	return !owner_is_process(owner) && owner->identity.comm[0];
+}
+
+#endif

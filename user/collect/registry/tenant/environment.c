@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "collect/registry/tenant/environment.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "collect/registry/tenant/ancestors.h"
+#include "host/proc.h"
+#include "model/cgroup.h"
+#include "util/text.h"
+#include "util/util.h"
+
+/* Ranks and job numbers have 32 bits. */
+#define MAX_DIGITS 10
+
+enum meaning {
+	RANK,
+	JOB,
+	STEP,
+	IMAGE,
+	MEANINGS,
+};
+
+/* Of those with one meaning, the first that is set counts. */
+static const struct {
+	const char *prefix;
+	enum meaning meaning;
+} variables[] = {
+	{ "RANK=", RANK },
+	{ "OMPI_COMM_WORLD_RANK=", RANK },
+	{ "PMIX_RANK=", RANK },
+	{ "PMI_RANK=", RANK },
+	/* Under mpirun, every rank of a node inherits the one that Slurm gave its daemon. */
+	{ "SLURM_PROCID=", RANK },
+	{ "SLURM_JOB_ID=", JOB },
+	{ "SLURM_STEP_ID=", STEP },
+	{ "APPTAINER_INSTANCE=", IMAGE },
+	{ "APPTAINER_NAME=", IMAGE },
+	{ "SINGULARITY_NAME=", IMAGE },
+};
+
+struct values {
+	char of[ARRAY_SIZE(variables)][TAG_SIZE];
+};
+
+void environment_init(struct environment *environment)
+{
+	*environment = (struct environment){ .rank = UNKNOWN };
+}
+
+void environment_clear(struct environment *environment)
+{
+	tags_clear(&environment->tags);
+}
+
+static bool is_number(const char *text)
+{
+	return text_is_made_of(text, TEXT_DIGITS) && strlen(text) <= MAX_DIGITS;
+}
+
+static void read_variable(const char *word, void *context)
+{
+	struct values *values = context;
+
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
+		const char *value = text_after(word, variables[i].prefix);
+
+		if (value && !values->of[i][0] &&
+		    (variables[i].meaning == IMAGE || is_number(value)))
+			string_copy(values->of[i], value);
+	}
+}
+
+/* Apptainer seldom makes a cgroup. When it does, it names it by this same pid. */
+static void take_image(struct tags *tags, const char *image, pid_t thread)
+{
+	pid_t first = ancestors_find_first(thread);
+	char id[16];
+
+	tags_set(tags, TAG_CONTAINER_NAME, image);
+	snprintf(id, sizeof(id), "%d", first);
+	if (first)
+		tags_offer(tags, TAG_CONTAINER_ID, id);
+}
+
+void environment_read(struct environment *environment, pid_t thread)
+{
+	const char *found[MEANINGS] = {};
+	struct values values = {};
+
+	proc_each_word(thread, "environ", read_variable, &values);
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
+		if (values.of[i][0] && !found[variables[i].meaning])
+			found[variables[i].meaning] = values.of[i];
+	if (found[RANK])
+		environment->rank = strtoll(found[RANK], NULL, 10);
+	if (found[JOB]) {
+		tags_set(&environment->tags, TAG_JOB_ID, found[JOB]);
+		tags_set(&environment->tags, TAG_JOB_STEP, found[STEP]);
+	}
+	if (found[IMAGE])
+		take_image(&environment->tags, found[IMAGE], thread);
+}
+
+void environment_apply(const struct environment *environment, struct tags *tags)
+{
+	char *const *unverified = environment->tags.of;
+
+	if (!tags->of[TAG_JOB_ID])
+		tags_set(tags, TAG_JOB_STEP, unverified[TAG_JOB_STEP]);
+	if (unverified[TAG_JOB_ID] &&
+	    (!tags->of[TAG_JOB_ID] || cgroup_job_is_sluid(tags->of[TAG_JOB_ID])))
+		tags_set(tags, TAG_JOB_ID, unverified[TAG_JOB_ID]);
+	if (unverified[TAG_CONTAINER_ID] && !tags->of[TAG_CONTAINER_ID]) {
+		tags_set(tags, TAG_CONTAINER_ID, unverified[TAG_CONTAINER_ID]);
+		tags_set(tags, TAG_RUNTIME, RUNTIME_APPTAINER);
+	}
+	if (!strcmp(tags->of[TAG_RUNTIME] ?: "", RUNTIME_APPTAINER))
+		tags_set(tags, TAG_CONTAINER_NAME, unverified[TAG_CONTAINER_NAME]);
+}

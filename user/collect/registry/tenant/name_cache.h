@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Finds and remembers the names of containers, pods and users. It asks no daemon of containers. */
+#ifndef COLLECT_REGISTRY_TENANT_NAME_CACHE_H
+#define COLLECT_REGISTRY_TENANT_NAME_CACHE_H
+
+#include <stdint.h>
+#include <sys/queue.h>
+#include <sys/types.h>
+
+#include "model/tags.h"
+#include "util/index.h"
+
+#define NAME_CACHE_USERS 64
+
+struct name_cache {
+	int root;
+	bool foreign; /* `root` is not ours, so our name service is not the host's */
+	struct index index;
+	LIST_HEAD(, name_cache_entry) entries;
+	struct {
+		int64_t uid;
+		char name[TAG_SIZE];
+	} users[NAME_CACHE_USERS];
+};
+
+/* A roster that is not open finds no container's name. */
+void name_cache_init(struct name_cache *name_cache);
+/* `host_root` is NULL for our own. */
+int name_cache_open(struct name_cache *name_cache, const char *host_root);
+void name_cache_close(struct name_cache *name_cache);
+
+/* Adds the names for the ids in `tags`. Returns false if a later call may add more. */
+bool name_cache_name(struct name_cache *name_cache, struct tags *tags, pid_t member);
+/* NULL if it has none. */
+const char *name_cache_user(struct name_cache *name_cache, int64_t uid);
+/* Forgets the containers and pods that nobody has asked about since the last call. */
+void name_cache_expire(struct name_cache *name_cache);
+
+#endif

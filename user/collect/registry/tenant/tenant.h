@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Keeps one process's tags and rank up to date, from its cgroups, its environment and the roster.
+ */
+#ifndef COLLECT_REGISTRY_TENANT_TENANT_H
+#define COLLECT_REGISTRY_TENANT_TENANT_H
+
+#include "collect/registry/tenant/environment.h"
+#include "collect/registry/tenant/name_cache.h"
+#include "model/snapshot.h"
+
+struct tenant {
+	char *cgroup; /* in the form of /proc/PID/cgroup; NULL while unknown */
+	struct environment environment;
+	int64_t named_uid;	/* whose name has been looked up */
+	bool environment_stale; /* set this when the process may have called exec */
+	bool told;		/* `cgroup` is from tenant_tell() */
+	bool reported;		/* a snapshot has had its origin, as it is now */
+	bool named;		/* tenant_name() has nothing to add */
+};
+
+void tenant_init(struct tenant *tenant);
+void tenant_clear(struct tenant *tenant, struct owner_identity *identity);
+
+/* Reads /proc, and sets the ids. Returns false, changing nothing, if the thread has gone. */
+bool tenant_refresh(struct tenant *tenant, struct owner_identity *identity, pid_t thread);
+/* For a process that has gone: takes what the kernel reported while it lived. */
+void tenant_tell(struct tenant *tenant, struct owner_identity *identity,
+		 const struct cgroup_path *path);
+/* Adds the names, which can take a while. */
+void tenant_name(struct tenant *tenant, struct owner_identity *identity,
+		 struct name_cache *name_cache);
+
+#endif

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "collect/rows.h"
+
+#include <rdma/ib_user_ioctl_verbs.h>
+
+#include "collect/registry/cells.h"
+#include "collect/source/source.h"
+#include "host/proc.h"
+#include "model/names.h"
+#include "util/util.h"
+
+struct row *rows_add_qp(struct snapshot *snapshot, const struct qp *qp)
+{
+	struct row *row = snapshot_add_owner(snapshot, &qp->owner->identity);
+
+	row->qp = qp_identify(qp);
+	row->rdma_status = STATUS_HAS_QPS;
+	row->source = qp->sends.source ? qp->sends.source->name : NULL;
+	row->qps = 1;
+	row->live_qps = !qp->ended;
+	return row;
+}
+
+void rows_add_counts(struct row *row, const struct qp *qp)
+{
+	struct failure last = cells_latest_failure(qp, true),
+		       root = cells_latest_failure(qp, false);
+
+	row->last_error = last.time_ns ? name_of_status(last.status) : NULL;
+	row->last_error_ns = last.time_ns;
+	row->root_error = root.time_ns ? name_of_status(root.status) : NULL;
+	row->root_error_ns = root.time_ns;
+	row->unread_sends = qp->sends.unread;
+	row->unread_receives = qp->receives.unread;
+	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
+		struct cell fresh = cell_fresh(cell);
+
+		if (cell->kind == CELL_ERROR)
+			row->errors += fresh.count;
+		else if (cell->kind < OP_COUNT &&
+			 row_quality(row, cell->kind)->accuracy != ACCURACY_UNSEEN)
+			row_count(row, cell->kind, cell->index, fresh.count, fresh.bytes);
+	}
+}
+
+#define WITHOUT_DEVX "UCX_IB_MLX5_DEVX=no makes UCX use queues that can"
+
+void rows_add_devx(struct snapshot *snapshot, const struct owner *owner,
+		   const struct device *device)
+{
+	struct row *row = snapshot_add_owner(snapshot, &owner->identity);
+
+	string_copy(row->qp.device, device->info.name);
+	row->rdma_status = STATUS_HAS_QPS;
+	row->sends = (struct quality){
+		ACCURACY_UNSEEN,
+		"the process has made DEVX queues, which cannot be read; " WITHOUT_DEVX
+	};
+	row->receives = row->sends;
+}
+
+/*
+ * mlx5 lets a process make queues that the RDMA core never hears of. Returns on how many devices
+ * it may have, and gives the last of them.
+ */
+static size_t may_use_devx(const struct registry *registry, const struct owner *owner,
+			   const struct device **last)
+{
+	const struct device *device;
+	size_t count = 0;
+
+	if ((owner->qps && owner->devx_doubt != DEVX_LIKELY) || owner->devx || !owner->thread ||
+	    (registry->devx_sight != SEES_NO_DEVX && !owner->devx_doubt))
+		return 0;
+	LIST_FOREACH(device, &registry->devices.list, link) {
+		if (device->wanted && device->listed && device->driver == RDMA_DRIVER_MLX5 &&
+		    proc_has_open(owner->thread, device->chardev)) {
+			*last = device;
+			count++;
+		}
+	}
+	return count;
+}
+
+static void set_no_traffic(struct row *row)
+{
+	row->sq_psns.whole = true;
+	row->rq_psns.whole = true;
+	row->passive = PASSIVE_NO;
+	row->progress.outstanding = 0;
+	row->progress.stalled_seconds = 0;
+}
+
+static void set_no_qps(struct row *row, const struct registry *registry, const struct owner *owner)
+{
+	const struct device *device = NULL;
+	size_t count = may_use_devx(registry, owner, &device);
+
+	if (count == 1 && !row->qp.device[0])
+		string_copy(row->qp.device, device->info.name);
+	if (count || owner->was_in_doubt) {
+		row->sends = (struct quality){
+			ACCURACY_UNSEEN,
+			owner->qps ?
+				"the process had UCX and an mlx5 device open before tracing began, so it may have DEVX queues, which cannot be read; " WITHOUT_DEVX :
+				"an mlx5 device is open with no verbs QP, and DEVX queues cannot be read; " WITHOUT_DEVX
+		};
+		row->receives = row->sends;
+	} else if (devices_are_incomplete(&registry->devices) && owner_is_process(owner) &&
+		   proc_has_open(owner->thread, NULL)) {
+		row->sends = row->receives = (struct quality){ ACCURACY_UNSEEN, NOTE_INCOMPLETE };
+	} else {
+		set_no_traffic(row);
+	}
+}
+
+bool rows_has_devx_doubt(const struct registry *registry, const struct owner *owner)
+{
+	const struct device *device;
+
+	return owner->devx_doubt && may_use_devx(registry, owner, &device);
+}
+
+void rows_add_process(struct snapshot *snapshot, const struct registry *registry,
+		      const struct owner *owner)
+{
+	struct row *row = snapshot_add_owner(snapshot, &owner->identity);
+
+	if (owner->qps)
+		row->rdma_status = STATUS_HAS_QPS;
+	else if (proc_has_open(owner->thread, NULL))
+		row->rdma_status = STATUS_NO_QPS;
+	else
+		row->rdma_status =
+			proc_sees_device(owner->thread) ? STATUS_NOT_OPENED : STATUS_NO_DEVICE;
+	set_no_qps(row, registry, owner);
+}
+
+static bool is_worth_a_row(const struct registry *registry, const struct usage *usage)
+{
+	const struct control_figures *figures = &usage->figures;
+
+	return devices_want(&registry->devices, usage->device) &&
+	       (control_calls(figures) || figures->mrs || figures->polls);
+}
+
+void rows_add_usage(struct snapshot *snapshot, const struct registry *registry,
+		    const struct owner *owner, bool aside)
+{
+	for (size_t i = 0; i < owner->usage_count; i++) {
+		const struct usage *usage = &owner->usages[i];
+		struct row *row;
+
+		if (!is_worth_a_row(registry, usage))
+			continue;
+		row = snapshot_add_owner(snapshot, &owner->identity);
+		row->aside = aside;
+		row->rdma_status = owner->qps || owner->devx ? STATUS_HAS_QPS : STATUS_NO_QPS;
+		control_add(&row->control, &usage->figures);
+		if (usage->device)
+			string_copy(row->qp.device, usage->device->info.name);
+		/* Calls are to a device, and not to a port. */
+		if (usage->device && usage->device->info.ports == 1)
+			row->qp.port = 1;
+		if (aside)
+			set_no_traffic(row);
+		else
+			set_no_qps(row, registry, owner);
+	}
+}
+
+void rows_add_ucx(struct snapshot *snapshot, const struct owner *owner, struct ucx_figures *figures)
+{
+	struct row *row = snapshot_add_owner(snapshot, &owner->identity);
+
+	row->aside = true;
+	row->rdma_status = owner->qps || owner->devx ? STATUS_HAS_QPS : NULL;
+	row->ucx = figures;
+	set_no_traffic(row);
+}

@@ -1,0 +1,332 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The `kernel` source: hooks on drivers' own post and completion functions. Counts kernel users,
+ * and on rxe the receives and errors of processes. Blind where a module has no BTF.
+ */
+#include <errno.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "collect/source/source.h"
+#include "host/bpf/object.h"
+#include "host/system.h"
+#include "kernel.skel.h"
+#include "util/util.h"
+
+static const struct driver {
+	uint32_t id;
+	const char *module;
+	const char *post_send;
+	const char *poll_cq;
+} drivers[] = {
+	{ RDMA_DRIVER_MLX5, "mlx5_ib", "mlx5_ib_post_send", "mlx5_ib_poll_cq" },
+	{ RDMA_DRIVER_RXE, "rdma_rxe", "rxe_post_send", "rxe_poll_cq" },
+	{ RDMA_DRIVER_MLX4, "mlx4_ib", "mlx4_ib_post_send", "mlx4_ib_poll_cq" },
+	{ RDMA_DRIVER_BNXT_RE, "bnxt_re", "bnxt_re_post_send", "bnxt_re_poll_cq" },
+	{ RDMA_DRIVER_CXGB4, "iw_cxgb4", "c4iw_post_send", "c4iw_poll_cq" },
+	{ RDMA_DRIVER_ERDMA, "erdma", "erdma_post_send", "erdma_poll_cq" },
+	{ RDMA_DRIVER_HFI1, "rdmavt", "rvt_post_send", "rvt_poll_cq" },
+	{ RDMA_DRIVER_HNS, "hns_roce_hw_v2", "hns_roce_v2_post_send", "hns_roce_v2_poll_cq" },
+	{ RDMA_DRIVER_IRDMA, "irdma", "irdma_post_send", "irdma_poll_cq" },
+	{ RDMA_DRIVER_QEDR, "qedr", "qedr_post_send", "qedr_poll_cq" },
+	{ RDMA_DRIVER_SIW, "siw", "siw_post_send", "siw_poll_cq" },
+};
+
+enum way {
+	BY_FENTRY,
+	BY_KPROBES,
+	/* Kprobes, but fexit for polls: those run in softirqs, which often come within a kprobe. */
+	BY_BOTH,
+};
+
+struct hooks {
+	struct kernel_bpf *object;
+	uint64_t since_ns;
+	const char *blind;
+	const char *doubt;
+};
+
+struct kernel {
+	struct source_settings settings;
+	struct hooks hooks[ARRAY_SIZE(drivers)];
+	uint64_t past_skips; /* of drivers that were let go */
+};
+
+static const char no_btf[] =
+	"the driver has no BTF, so what passes through the kernel is not counted; a build with BTF would be";
+
+static int aim(struct bpf_program *program, const char *function)
+{
+	return bpf_program__autoload(program) ?
+		       bpf_program__set_attach_target(program, 0, function) :
+		       0;
+}
+
+static int attach_kprobe(const struct bpf_program *program, struct bpf_link **link, bool on_return,
+			 const char *function)
+{
+	if (!bpf_program__autoload(program))
+		return 0;
+	*link = bpf_program__attach_kprobe(program, on_return, function);
+	return *link ? 0 : -errno;
+}
+
+#define KPROBE(name, on_return, function) \
+	attach_kprobe(object->progs.name, &object->links.name, on_return, function)
+#define ATTACH(name) object_attach(object->progs.name, &object->links.name)
+
+/* Returns come before entries, so that nothing begins that will not finish. */
+static int start_kprobes(const struct driver *driver, struct kernel_bpf *object,
+			 const struct maps *maps, enum way way)
+{
+	bool fexit_polls = way == BY_BOTH && bpf_program__autoload(object->progs.poll_cq_done);
+	int err;
+
+	if (fexit_polls)
+		bpf_program__set_autoload(object->progs.poll_cq_done, false);
+	object_use_kprobes(object->obj);
+	bpf_program__set_autoload(object->progs.poll_cq_done, fexit_polls);
+	err = aim(object->progs.poll_cq_done, driver->poll_cq) ?:
+								 object_load(object->skeleton, maps);
+	if (!err)
+		err = ATTACH(poll_cq_done);
+	if (!err)
+		err = KPROBE(post_send_done_out, true, driver->post_send) ?:
+			      KPROBE(post_send_done_in, false, driver->post_send);
+	if (!err)
+		err = KPROBE(post_send_in, false, driver->post_send);
+	if (!err)
+		err = KPROBE(poll_cq_done_out, true, driver->poll_cq) ?:
+			      KPROBE(poll_cq_done_in, false, driver->poll_cq);
+	return err ?: ATTACH(rxe_cq_post_done_out) ?: ATTACH(rxe_cq_post_done_in);
+}
+
+static int attach(const struct kernel *self, const struct driver *driver, struct kernel_bpf *object,
+		  enum way way)
+{
+	const struct registry *registry = self->settings.registry;
+	/* Where no kernel user can match, their data path is left alone. */
+	bool users = filter_admits_ulps(registry->filter);
+	bool sends = users && self->settings.sends;
+	int err;
+
+	/* mlx5's takes one more, and is hooked in place of the wrappers that supply it. */
+	if (driver->id == RDMA_DRIVER_MLX5)
+		object->rodata->post_send_arguments++;
+	bpf_program__set_autoload(object->progs.rxe_cq_post_done, driver->id == RDMA_DRIVER_RXE);
+	bpf_program__set_autoload(object->progs.post_send, sends);
+	bpf_program__set_autoload(object->progs.post_send_done, sends);
+	bpf_program__set_autoload(object->progs.poll_cq_done, users);
+	if (way != BY_FENTRY)
+		return start_kprobes(driver, object, registry->maps, way);
+	err = aim(object->progs.post_send, driver->post_send) ?:
+		      aim(object->progs.post_send_done, driver->post_send);
+	if (!err)
+		err = aim(object->progs.poll_cq_done, driver->poll_cq);
+	return err ?: object_start(object->skeleton, registry->maps);
+}
+
+static int try_hooks(const struct kernel *self, const struct driver *driver, struct hooks *hooks,
+		     enum way way)
+{
+	struct kernel_bpf *object = kernel_bpf__open();
+	int err = object ? attach(self, driver, object, way) : -errno;
+
+	if (err) {
+		kernel_bpf__destroy(object);
+		return err;
+	}
+	*hooks = (struct hooks){ .object = object, .since_ns = clock_ns() };
+	if (way == BY_KPROBES && system_kernel_is_before(6, 7))
+		hooks->doubt =
+			"kprobes count this, and miss calls that interrupt them; from Linux 6.7 the kernel says when they do";
+	return 0;
+}
+
+/* Hooks the driver on first use. */
+static const struct hooks *hooks_of(struct kernel *self, size_t index)
+{
+	const struct driver *driver = &drivers[index];
+	struct hooks *hooks = &self->hooks[index];
+	int err = -EAGAIN;
+
+	if (hooks->object || hooks->blind)
+		return hooks;
+	if (self->settings.choice == SOURCE_RING) {
+		hooks->blind =
+			"--source ring puts no hook on a driver's data path; use --source auto";
+		return hooks;
+	}
+	if (!self->settings.registry->has_btf || system_module_lacks_btf(driver->module)) {
+		hooks->blind = no_btf;
+		return hooks;
+	}
+	/* On a card's data path, fentry's lower cost is worth the odd skip. */
+	if (driver->id == RDMA_DRIVER_RXE && object_prefers_kprobes())
+		err = try_hooks(self, driver, hooks, BY_BOTH);
+	if (err)
+		err = try_hooks(self, driver, hooks, BY_FENTRY);
+	if (err)
+		err = try_hooks(self, driver, hooks, BY_KPROBES);
+	if (err) {
+		log_line("cannot hook %s: %s; -v says more", driver->module, strerror(-err));
+		hooks->blind = "the driver's functions could not be hooked; -v says why";
+		return hooks;
+	}
+	log_debug("hooked %s", driver->module);
+	return hooks;
+}
+
+static bool has_device(const struct kernel *self, uint32_t driver)
+{
+	const struct device *device;
+
+	LIST_FOREACH(device, &self->settings.registry->devices.list, link)
+		if (device->listed && device->wanted && device->driver == driver)
+			return true;
+	return false;
+}
+
+static bool has_qps(const struct kernel *self, uint32_t driver)
+{
+	const struct qp *qp;
+
+	LIST_FOREACH(qp, &self->settings.registry->qps, link)
+		if (qp->device && qp->device->driver == driver)
+			return true;
+	return false;
+}
+
+static void unhook(struct kernel *self, size_t index)
+{
+	struct hooks *hooks = &self->hooks[index];
+
+	if (hooks->object) {
+		self->past_skips += object_misses(hooks->object->skeleton, NULL);
+		log_debug("unhooked %s", drivers[index].module);
+	}
+	kernel_bpf__destroy(hooks->object);
+	*hooks = (struct hooks){};
+}
+
+/*
+ * A driver is hooked as soon as it has a device, so that its later QPs are counted from their first
+ * request, and let go with its last, so that it can be unloaded.
+ */
+static void follow_devices(struct kernel *self)
+{
+	const struct filter *filter = self->settings.registry->filter;
+
+	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
+		const struct hooks *hooks = &self->hooks[i];
+
+		if (!has_device(self, drivers[i].id)) {
+			if ((hooks->object || hooks->blind) && !has_qps(self, drivers[i].id))
+				unhook(self, i);
+		} else if ((drivers[i].id == RDMA_DRIVER_RXE || !filter_names_processes(filter)) &&
+			   system_has_module(drivers[i].module)) {
+			hooks_of(self, i);
+		}
+	}
+}
+
+static int kernel_start(void **started, const struct source_settings *settings)
+{
+	struct kernel *self = must_alloc(sizeof(*self));
+
+	self->settings = *settings;
+	*started = self;
+	follow_devices(self);
+	return 0;
+}
+
+static void kernel_collect(void *self, bool last)
+{
+	if (!last)
+		follow_devices(self);
+}
+
+static void set_watch(struct watch *watch, const struct hooks *hooks, const char *exception)
+{
+	watch->source = &kernel_source;
+	watch->since_ns = hooks->since_ns;
+	watch->blind = hooks->blind ?: exception;
+	watch->doubt = hooks->doubt;
+}
+
+static const struct hooks *hooks_for(struct kernel *self, uint32_t driver)
+{
+	static const struct hooks none = {
+		.blind = "there are no hooks for this driver's kernel users"
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
+		if (drivers[i].id == driver)
+			return hooks_of(self, i);
+	return &none;
+}
+
+static struct ability kernel_ability(void *self, const struct device *device)
+{
+	const char *blind = hooks_for(self, device->driver)->blind;
+
+	if (blind)
+		return (struct ability){ blind,
+					 blind == no_btf ?
+						 "use modules that have BTF" :
+						 "kernel users' QPs are still listed, as unseen" };
+	return (struct ability){
+		device->driver == RDMA_DRIVER_RXE ?
+			"counts kernel users, and the receives and errors of processes" :
+			"counts kernel users",
+		NULL
+	};
+}
+
+static uint64_t kernel_watch(void *self, struct qp *qp)
+{
+	uint32_t driver = qp->device ? qp->device->driver : RDMA_DRIVER_UNKNOWN;
+	const struct hooks *hooks;
+
+	if (qp->binding.user && driver != RDMA_DRIVER_RXE)
+		return 0;
+	hooks = hooks_for(self, driver);
+	set_watch(&qp->receives, hooks, NULL);
+	if (!qp->binding.user)
+		set_watch(&qp->sends, hooks,
+			  qp->type >= QP_TYPE_DRIVER ?
+				  "the driver posts to this QP by private means" :
+				  NULL);
+	return 0;
+}
+
+static uint64_t kernel_skipped(void *context)
+{
+	const struct kernel *self = context;
+	uint64_t skipped = self->past_skips;
+
+	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
+		if (self->hooks[i].object)
+			skipped += object_misses(self->hooks[i].object->skeleton, NULL);
+	return skipped;
+}
+
+static void kernel_stop(void *context)
+{
+	struct kernel *self = context;
+
+	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
+		kernel_bpf__destroy(self->hooks[i].object);
+	free(self);
+}
+
+const struct source kernel_source = {
+	.name = "kernel",
+	.start = kernel_start,
+	.watch = kernel_watch,
+	.ability = kernel_ability,
+	.collect = kernel_collect,
+	.skipped = kernel_skipped,
+	.stop = kernel_stop,
+};

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "collect/source/mlx5/generation.h"
+
+#include <stdatomic.h>
+
+#include "host/bpf/entries.h"
+
+static uint32_t endings_now(const struct generation *generation)
+{
+	atomic_thread_fence(memory_order_acquire);
+	return generation->maps->state->endings[ending_slot(generation->qp.address)];
+}
+
+static void ask_maps(struct generation *generation)
+{
+	struct qp_binding binding;
+
+	generation->endings = endings_now(generation);
+	generation->over =
+		entries_find(generation->maps->fds[MAP_QPS], &generation->qp.address, &binding) ||
+		binding.id.born_ns != generation->qp.born_ns ||
+		binding.resets != generation->resets;
+}
+
+struct generation generation_take(const struct maps *maps, const struct qp_id *qp, uint32_t resets)
+{
+	struct generation generation = { .maps = maps, .qp = *qp, .resets = resets };
+
+	ask_maps(&generation);
+	return generation;
+}
+
+bool generation_is_current(struct generation *generation)
+{
+	if (!generation->over && generation->endings != endings_now(generation))
+		ask_maps(generation);
+	return !generation->over;
+}

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "collect/source/mlx5/reader.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "collect/source/mlx5/poller.h"
+#include "util/index.h"
+#include "util/thread.h"
+#include "util/token_bucket.h"
+#include "util/util.h"
+
+/* The reader's share of one CPU. Beyond it, only records that could wrap are looked at. */
+#define CPU_SHARE 0.05
+/* Saved up, so that a burst is read whole. */
+#define MAX_SAVED_NS (200.0 * NS_PER_MS)
+/* With less than this in hand, the reader economises. */
+#define THROTTLE_NS (MAX_SAVED_NS * 3 / 4)
+/* Queues that hardly move are looked at this often, or half as often to economise. */
+#define IDLE_NS (10 * NS_PER_MS)
+
+struct address_space {
+	LIST_ENTRY(address_space) link;
+	LIST_HEAD(, page) pages;
+	struct index by_address;
+	pid_t thread;
+};
+
+struct reader {
+	struct thread thread;
+	LIST_HEAD(, address_space) spaces;
+	struct poller *poller;
+	struct token_bucket time;
+	uint64_t cpu_ns;
+	bool troubled;
+	bool asleep; /* with nothing due */
+};
+
+struct deadlines {
+	uint64_t due_ns;
+	uint64_t urgent_ns;
+};
+
+static struct poll_pass pass_of(const struct reader *reader, const struct address_space *space)
+{
+	bool throttled = reader->time.balance < THROTTLE_NS;
+
+	return (struct poll_pass){ .thread = space->thread,
+				   .throttle = throttled ? THROTTLE_SAMPLES : THROTTLE_NONE,
+				   .idle_ns = throttled ? 2 * IDLE_NS : IDLE_NS };
+}
+
+static void run_pass(struct reader *reader, struct poll_pass *pass)
+{
+	if (pass->count)
+		reader->troubled |= poller_run(reader->poller, pass);
+	pass->count = 0;
+}
+
+static void visit(struct reader *reader, struct address_space *space, uint64_t now_ns,
+		  struct deadlines *next)
+{
+	struct poll_pass pass = pass_of(reader, space);
+	struct page *page;
+
+	if (reader->time.balance < 0)
+		pass.throttle = THROTTLE_DBRECS;
+	LIST_FOREACH(page, &space->pages, link) {
+		if (page->urgent_ns <= now_ns ||
+		    (page->due_ns <= now_ns && reader->time.balance >= 0))
+			pass.pages[pass.count++] = page;
+		if (pass.count == POLL_PASS_MAX_PAGES)
+			run_pass(reader, &pass);
+	}
+	run_pass(reader, &pass);
+	LIST_FOREACH(page, &space->pages, link) {
+		next->due_ns = MIN(next->due_ns, page->due_ns);
+		next->urgent_ns = MIN(next->urgent_ns, page->urgent_ns);
+	}
+}
+
+static uint64_t work(void *context)
+{
+	struct deadlines next = { UINT64_MAX, UINT64_MAX };
+	uint64_t now_ns = clock_ns(), cpu_ns;
+	struct reader *reader = context;
+	double earlier = reader->time.balance,
+	       before = token_bucket_spend(&reader->time, 0, now_ns);
+	struct address_space *space;
+
+	LIST_FOREACH(space, &reader->spaces, link)
+		visit(reader, space, now_ns, &next);
+	cpu_ns = thread_cpu_ns();
+	token_bucket_spend(&reader->time, (double)(cpu_ns - reader->cpu_ns), clock_ns());
+	reader->cpu_ns = cpu_ns;
+	/* Whatever urgent looks cost, half the income pays the debt, or others would starve. */
+	if (before < 0)
+		reader->time.balance = MAX(reader->time.balance, (earlier + before) / 2);
+	reader->asleep = next.due_ns == UINT64_MAX;
+	return MIN(MAX(next.due_ns, token_bucket_reaches(&reader->time, 1)), next.urgent_ns);
+}
+
+int reader_start(struct reader **started)
+{
+	struct reader *reader = must_alloc(sizeof(*reader));
+	int err;
+
+	reader->poller = poller_create();
+	reader->time = token_bucket_new(CPU_SHARE * NS_PER_SECOND, MAX_SAVED_NS, clock_ns());
+	err = thread_start(&reader->thread, "ring-reader", work, reader);
+	if (err) {
+		poller_destroy(reader->poller);
+		free(reader);
+		return err;
+	}
+	*started = reader;
+	return 0;
+}
+
+void reader_stop(struct reader *reader)
+{
+	thread_stop(&reader->thread);
+	poller_destroy(reader->poller);
+	free(reader);
+}
+
+void reader_lock(struct reader *reader)
+{
+	thread_lock(&reader->thread);
+}
+
+void reader_unlock(struct reader *reader)
+{
+	thread_unlock(&reader->thread);
+}
+
+bool reader_take_trouble(struct reader *reader)
+{
+	bool troubled;
+
+	reader_lock(reader);
+	troubled = reader->troubled;
+	reader->troubled = false;
+	reader_unlock(reader);
+	return troubled;
+}
+
+static int compare_pages(const void *a, const void *b)
+{
+	return COMPARE(((const struct page *)a)->start / PAGE_BYTES,
+		       ((const struct page *)b)->start / PAGE_BYTES);
+}
+
+struct address_space *reader_open_space(struct reader *reader)
+{
+	struct address_space *space = must_alloc(sizeof(*space));
+
+	space->by_address.compare = compare_pages;
+	LIST_INSERT_HEAD(&reader->spaces, space, link);
+	return space;
+}
+
+void reader_set_thread(struct address_space *space, pid_t thread)
+{
+	space->thread = thread;
+}
+
+void reader_close_space(struct address_space *space)
+{
+	LIST_REMOVE(space, link);
+	free(space);
+}
+
+static struct page *find_page(const struct address_space *space, uint64_t address)
+{
+	struct page like = { .start = address };
+
+	return index_find(&space->by_address, &like);
+}
+
+/* On a page of its own, so that its neighbours are spared. */
+static void poll_alone(struct reader *reader, const struct address_space *space,
+		       struct queue *queue)
+{
+	struct page page = { .start = queue->dbrec, .end = queue->dbrec + sizeof(uint32_t) };
+	struct poll_pass pass = pass_of(reader, space);
+
+	pass.pages[pass.count++] = &page;
+	LIST_INSERT_HEAD(&page.queues, queue, link);
+	run_pass(reader, &pass);
+	LIST_REMOVE(queue, link);
+}
+
+void reader_add(struct reader *reader, struct address_space *space, struct queue *queue, bool poll)
+{
+	struct page *page = find_page(space, queue->dbrec);
+
+	if (poll)
+		poll_alone(reader, space, queue);
+	if (!page) {
+		page = must_alloc(sizeof(*page));
+		*page = (struct page){ .start = queue->dbrec, .urgent_ns = UINT64_MAX };
+		index_add(&space->by_address, page);
+		LIST_INSERT_HEAD(&space->pages, page, link);
+	}
+	page->start = MIN(page->start, queue->dbrec);
+	page->end = MAX(page->end, queue->dbrec + sizeof(uint32_t));
+	LIST_INSERT_HEAD(&page->queues, queue, link);
+	if (reader->asleep)
+		thread_wake(&reader->thread);
+}
+
+void reader_remove(struct address_space *space, struct queue *queue)
+{
+	struct page *page = find_page(space, queue->dbrec);
+
+	LIST_REMOVE(queue, link);
+	if (!LIST_EMPTY(&page->queues))
+		return;
+	index_remove(&space->by_address, page);
+	LIST_REMOVE(page, link);
+	free(page);
+}
+
+struct queue *reader_find(const struct address_space *space, const struct queue *like)
+{
+	struct page *page = find_page(space, like->dbrec);
+	struct queue *queue = page ? LIST_FIRST(&page->queues) : NULL;
+
+	for (; queue; queue = LIST_NEXT(queue, link))
+		if (queue->dbrec == like->dbrec && queue->kind == like->kind && !queue->ended &&
+		    queue->kind->is_live(queue))
+			break;
+	return queue;
+}
+
+/* Only the caller's thread changes the lists, so the lock can be let go between sweeps. */
+void reader_catch_up(struct reader *reader)
+{
+	struct address_space *space;
+	struct page *page;
+
+	LIST_FOREACH(space, &reader->spaces, link) {
+		for (page = LIST_FIRST(&space->pages); page;) {
+			struct poll_pass pass;
+
+			reader_lock(reader);
+			pass = pass_of(reader, space);
+			pass.thorough = true;
+			for (; page && pass.count < POLL_PASS_MAX_PAGES;
+			     page = LIST_NEXT(page, link))
+				pass.pages[pass.count++] = page;
+			run_pass(reader, &pass);
+			reader_unlock(reader);
+		}
+	}
+}

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "collect/source/mlx5/sq.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#define SPAN 65536.0
+/* A batch that is being built can hide the newest entry from one look, but hardly from three. */
+#define MAX_STRIKES 3
+/* Enough to hold a whole entry or two. */
+#define HISTORY_WQEBBS (4ULL * WQE_MAX_WQEBBS)
+/* A queue that has moved less than this can wait until there is time to read it. */
+#define HURRIED_WQEBBS 4096
+
+/* Moves on to `record`, having read so many of the blocks before it. */
+static void advance(struct sq *sq, uint16_t dbrec, uint32_t read, uint64_t time_ns)
+{
+	uint16_t moved = dbrec - sq->position;
+	struct rate_estimator before = sq->queue.rate;
+	uint64_t gap_ns = rate_note(&sq->queue.rate, moved, time_ns);
+
+	sq->may_have_wrapped |=
+		moved && (rate_may_have_wrapped(&before, gap_ns, SPAN, QUEUE_SUDDEN_RATE) ||
+			  rate_may_have_wrapped(&sq->queue.rate, gap_ns, SPAN, 0));
+	sq->position = dbrec;
+	sq->owed += moved;
+	if (!read)
+		return;
+	sq->lapped |= read < sq->owed;
+	/* A look stands for its own stretch: a phase counts by its length, not its time. */
+	sample_settle(&sq->sample, (double)sq->owed / read, time_ns);
+	sq->wqebbs += sq->owed;
+	sq->owed = 0;
+}
+
+static bool plan(struct queue *queue, struct queue_poll *poll)
+{
+	struct sq *sq = (struct sq *)queue;
+	uint16_t moved = poll->dbrec - sq->position;
+	uint64_t wanted = moved + sq->owed;
+
+	if (!wanted) {
+		sq->placed = true;
+		sq->strikes = 0;
+		sq->stuck = false;
+		rate_note(&queue->rate, 0, poll->time_ns);
+		return false;
+	}
+	if (poll->throttle == THROTTLE_DBRECS) {
+		if (sq->trusted && sq->placed && moved >= HURRIED_WQEBBS)
+			advance(sq, poll->dbrec, 0, poll->time_ns);
+		return false;
+	}
+	if (!sq->placed)
+		wanted = HISTORY_WQEBBS;
+	if (poll->throttle == THROTTLE_SAMPLES && wanted > queue->entries)
+		wanted = MIN(wanted, POLL_SAMPLE);
+	poll->count = MIN(wanted, queue->entries);
+	poll->first = poll->dbrec - poll->count;
+	poll->lead = WQE_MAX_WQEBBS;
+	return true;
+}
+
+static bool is_live(struct queue *queue)
+{
+	return generation_is_current(((struct sq *)queue)->generation);
+}
+
+static void count(void *context, const struct wqe *wqe)
+{
+	struct sq *sq = context;
+	struct amount *sum;
+
+	if (!sq->placed)
+		return;
+	sq->foreign |= wqe->foreign;
+	sum = sample_add(&sq->sample, wqe->op, bucket_of(wqe->bytes), wqe->bytes);
+	sum->wqebbs += wqe->wqebbs;
+	if (!sq->mtu)
+		sum->packets = NAN;
+	else if (wqe->op != OP_OTHER)
+		sum->packets += wqe->bytes > sq->mtu ? ceil((double)wqe->bytes / sq->mtu) : 1;
+}
+
+static bool take(struct queue *queue, const struct queue_poll *poll)
+{
+	struct sq *sq = (struct sq *)queue;
+	struct wqe_window window = { poll->copy, poll->again, poll->first, poll->count,
+				     (uint16_t)(poll->dbrec_after - poll->dbrec) };
+	struct wqe_yield yield = wqe_scan(&sq->shape, &window, count, sq);
+	bool outrun = window.posted_since && window.posted_since + WQE_MAX_WQEBBS >= queue->entries;
+
+	sq->trusted |= yield.took_last;
+	sq->stuck = !sq->trusted || (!yield.wqebbs && !outrun);
+	if (sq->stuck) {
+		/* The doorbell may be no better than the entries, so stay, and look again. */
+		if (!sq->trusted)
+			sq_reported(sq);
+		sq->strikes += !outrun;
+		queue->troubled = sq_is_discredited(sq);
+		return !outrun && sq->strikes < MAX_STRIKES;
+	}
+	sq->strikes = 0;
+	if (!sq->placed) {
+		sq->placed = true;
+		sq->position = poll->dbrec;
+		queue->rate.read_ns = poll->time_ns;
+		return false;
+	}
+	advance(sq, poll->dbrec, yield.wqebbs, poll->time_ns);
+	/* A report needs some sample to scale up. */
+	return poll->thorough && !sq->wqebbs;
+}
+
+static const struct queue_kind kind = { SPAN, plan, is_live, take };
+
+void sq_init(struct sq *sq, const struct wqe_queue *shape, uint64_t address, uint64_t dbrec,
+	     struct generation *generation, uint64_t began_ns)
+{
+	*sq = (struct sq){
+		.queue = { &kind, dbrec, address, shape->wqebbs, WQEBB_SIZE,
+			   .rate.read_ns = began_ns },
+		.shape = *shape,
+		.generation = generation,
+		.placed = began_ns,
+		.since_ns = began_ns,
+	};
+}
+
+bool sq_is_discredited(const struct sq *sq)
+{
+	return !sq->trusted && sq->strikes >= MAX_STRIKES;
+}
+
+void sq_finish(struct sq *sq, uint16_t dbrec, uint64_t time_ns)
+{
+	if (sq->placed)
+		advance(sq, dbrec, 0, time_ns);
+}
+
+/*
+ * Completions trail the doorbell by less than the queue's length, at each end of the interval,
+ * and the first of all says nothing. A lap of the doorbell has to stand out from all that.
+ */
+void sq_confirm(struct sq *sq, uint64_t completed_wqebbs)
+{
+	if (3 * sq->queue.entries < SPAN &&
+	    completed_wqebbs <= sq->wqebbs + sq->owed + sq->queue.entries)
+		sq->may_have_wrapped = false;
+}
+
+struct queue_outcome sq_conclude(struct sq *sq)
+{
+	struct queue_outcome outcome = {};
+
+	if (sq->owed && sq->wqebbs) {
+		sq->lapped = true;
+		sample_scale(&sq->sample, (double)(sq->wqebbs + sq->owed) / (double)sq->wqebbs);
+		sq->wqebbs += sq->owed;
+		sq->owed = 0;
+	}
+	if (sq->lapped)
+		outcome.doubt =
+			"the send queue was overwritten before all of it was read; --source probe counts every request, at a cost";
+	if (sq->foreign)
+		outcome.lack = "requests of an unknown kind are counted as other, with no bytes";
+	if (sq->owed)
+		outcome.lack =
+			"requests were posted, and gone before any could be read; --source probe counts every request, at a cost";
+	if (sq->stuck || !sq->placed)
+		outcome.lack =
+			"the send queue's entries do not match its doorbell; try --source probe";
+	return outcome;
+}
+
+void sq_reported(struct sq *sq)
+{
+	sample_clear(&sq->sample);
+	sq->since_ns = sq->queue.rate.read_ns;
+	sq->wqebbs = 0;
+	sq->owed = 0;
+	sq->lapped = false;
+	sq->foreign = false;
+	sq->may_have_wrapped = false;
+}

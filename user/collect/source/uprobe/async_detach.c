@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "collect/source/uprobe/async_detach.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "util/util.h"
+
+/* Threads that wait together share one grace period. */
+#define HURRIED_THREADS 32
+
+struct async_detach {
+	pthread_mutex_t lock;
+	struct attachment *queue;
+	size_t count;
+	/* Just one in the background, as each holds a kernel lock that attaching needs too. */
+	pthread_t thread;
+	bool started;
+	bool working;
+};
+
+struct async_detach *async_detach_create(void)
+{
+	struct async_detach *detacher = must_alloc(sizeof(*detacher));
+
+	pthread_mutex_init(&detacher->lock, NULL);
+	return detacher;
+}
+
+static void *work(void *context)
+{
+	struct async_detach *detacher = context;
+
+	pthread_mutex_lock(&detacher->lock);
+	while (detacher->count) {
+		struct attachment attachment = detacher->queue[--detacher->count];
+
+		pthread_mutex_unlock(&detacher->lock);
+		if (attachment.link)
+			bpf_link__destroy(attachment.link);
+		else
+			close(attachment.fd);
+		pthread_mutex_lock(&detacher->lock);
+	}
+	detacher->working = false;
+	pthread_mutex_unlock(&detacher->lock);
+	return NULL;
+}
+
+static void join(struct async_detach *detacher)
+{
+	if (detacher->started)
+		pthread_join(detacher->thread, NULL);
+	detacher->started = false;
+}
+
+void async_detach_add(struct async_detach *detacher, struct attachment attachment)
+{
+	bool was_working;
+
+	pthread_mutex_lock(&detacher->lock);
+	detacher->queue = must_resize(detacher->queue, detacher->count + 1, sizeof(attachment));
+	detacher->queue[detacher->count++] = attachment;
+	was_working = detacher->working;
+	detacher->working = true;
+	pthread_mutex_unlock(&detacher->lock);
+	if (was_working)
+		return;
+	join(detacher);
+	detacher->started = !pthread_create(&detacher->thread, NULL, work, detacher);
+	if (!detacher->started)
+		work(detacher);
+}
+
+void async_detach_wait(struct async_detach *detacher)
+{
+	pthread_t helpers[HURRIED_THREADS];
+	size_t waiting, count = 0;
+
+	pthread_mutex_lock(&detacher->lock);
+	waiting = detacher->count;
+	pthread_mutex_unlock(&detacher->lock);
+	while (count < waiting && count < HURRIED_THREADS &&
+	       !pthread_create(&helpers[count], NULL, work, detacher))
+		count++;
+	while (count)
+		pthread_join(helpers[--count], NULL);
+	join(detacher);
+}
+
+void async_detach_destroy(struct async_detach *detacher)
+{
+	async_detach_wait(detacher);
+	pthread_mutex_destroy(&detacher->lock);
+	free(detacher->queue);
+	free(detacher);
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Attaching probe.bpf.c to places in one process, by the best means that the kernel has. */
+#ifndef COLLECT_SOURCE_UPROBE_ATTACH_H
+#define COLLECT_SOURCE_UPROBE_ATTACH_H
+
+#include <sys/types.h>
+
+#include "collect/source/uprobe/async_detach.h"
+#include "host/bpf/maps.h"
+
+struct uprobes;
+
+/* One process's attachments. They are tied to `thread`, and end when it does. */
+struct uprobe_target {
+	pid_t pid;
+	pid_t thread;
+	bool return_probes;
+	uint32_t meter; /* zero: none */
+	struct attachment *attachments;
+	size_t count;
+};
+
+struct uprobe_site {
+	uint64_t offset;
+	unsigned int role;
+};
+
+int uprobes_open(struct uprobes **uprobes, const struct maps *maps, bool counts_ucx);
+void uprobes_close(struct uprobes *uprobes);
+
+/* Attaches, in order, to at most PROVIDER_MAX_FUNCTIONS sites of the open file `fd`. */
+int uprobes_attach(struct uprobes *uprobes, struct uprobe_target *target, int fd,
+		   const struct uprobe_site *sites, size_t count);
+/*
+ * Before Linux 5.15 a probe knows its role only by its address in the process. It counts nothing
+ * until that has been told. Later kernels ignore the second and third of these.
+ */
+bool uprobes_need_addresses(const struct uprobes *uprobes);
+int uprobes_tell_address(struct uprobes *uprobes, const struct uprobe_target *target,
+			 uint64_t address, unsigned int role);
+void uprobes_forget_addresses(struct uprobes *uprobes, const struct uprobe_target *target);
+/* Whether one of the process's threads is in a post, whose requests count once it returns. */
+bool uprobes_are_in_post(const struct uprobes *uprobes, pid_t pid);
+/* With `wait`, the probes are gone on return, as they must be before others take their place. */
+void uprobes_detach(struct uprobes *uprobes, struct uprobe_target *target, bool wait);
+
+#endif

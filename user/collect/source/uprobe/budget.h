@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * What probes may cost each process. A thread of its own takes them off, so that a report stuck
+ * in a pipe cannot leave a job slowed. Hold the lock for all but starting and stopping, and to
+ * use the uprobes or a target that has an account.
+ */
+#ifndef COLLECT_SOURCE_UPROBE_BUDGET_H
+#define COLLECT_SOURCE_UPROBE_BUDGET_H
+
+#include <sys/queue.h>
+
+#include "collect/source/uprobe/attach.h"
+#include "util/token_bucket.h"
+
+struct budget;
+
+struct account {
+	LIST_ENTRY(account) link;
+	struct uprobe_target *target; /* NULL until it is opened */
+	struct token_bucket time;
+	uint64_t traps;
+	bool off;
+	bool was_off; /* at some time since the caller cleared this */
+};
+
+/* `share` is of one CPU. With zero there is no limit, and accounts are never opened. */
+int budget_start(struct budget **budget, struct uprobes *uprobes, const struct maps *maps,
+		 double share);
+void budget_stop(struct budget *budget);
+void budget_lock(struct budget *budget);
+void budget_unlock(struct budget *budget);
+
+/* Before the target's first probe. Returns -E2BIG if the maps have no meter left. */
+int budget_open(struct budget *budget, struct account *account, struct uprobe_target *target);
+void budget_close(struct budget *budget, struct account *account);
+/* If the process has saved up for a sample, returns true, and its probes may go on again. */
+bool budget_resume(struct budget *budget, struct account *account);
+
+#endif

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The functions of one process that have probes. Each gets one, however many QPs use it. */
+#ifndef COLLECT_SOURCE_UPROBE_FUNCTIONS_H
+#define COLLECT_SOURCE_UPROBE_FUNCTIONS_H
+
+#include "collect/source/uprobe/budget.h"
+#include "collect/source/uprobe/provider.h"
+
+/* A place in a file. A library that is mapped again has the same places at other addresses. */
+struct place {
+	dev_t device;
+	ino_t inode;
+	uint64_t offset;
+};
+
+struct probed_function {
+	uint64_t address; /* zero until the process has been seen to use it */
+	struct place place;
+	unsigned int role;
+	int error; /* of attaching, which is not tried twice */
+	uint64_t attached_ns;
+};
+
+struct probed {
+	struct uprobe_target target;
+	struct account account;
+	struct probed_function *functions;
+	size_t count;
+};
+
+/*
+ * Probes whichever of these functions have no probe yet, and sets `since_ns` to when the last
+ * of them got one. The addresses are the process's word: -EFAULT if one is not the start of a
+ * function in a file, -ENOEXEC if the file cannot tell.
+ */
+int probed_cover(struct probed *probed, struct uprobes *uprobes,
+		 const struct provider_function *functions, size_t count, uint64_t *since_ns);
+/* Probes functions that are at these addresses in `actor`, for when the process maps that file. */
+void probed_anticipate(struct probed *probed, struct uprobes *uprobes,
+		       const struct provider_function *functions, size_t count, pid_t actor);
+/*
+ * Tells by the breakpoint on its post_send that a QP uses a library that was anticipated. That
+ * takes nothing from /proc, which a brief process may have left already.
+ */
+void probed_recognise(struct probed *probed, const struct verbs_qp *verbs);
+
+#endif

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "host/bpf/maps.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "host/bpf/entries.h"
+#include "host/system.h"
+#include "util/util.h"
+
+/* Most QPs carry a few sizes of one or two kinds; busier ones use what idle ones leave. */
+#define CELLS_PER_QP 8
+#define MIN_RING_BYTES (1U << 20)
+/* A QP and its completion queue, each under two keys. */
+#define MADE_PER_QP 4
+/* With types, that map is used only if the programs for those fail to load. */
+#define MIN_MADE 1024
+
+static const char *const names[MAP_COUNT] = { "state",	"qps",	"aliases", "counts",
+					      "meters", "made", "events" };
+
+/* The walk of open files reports every QP before user space reads the first. */
+static uint32_t ring_size(uint32_t max_qps)
+{
+	uint32_t size = MIN_RING_BYTES;
+
+	while (size < max_qps * (sizeof(struct kernel_update) + BPF_RINGBUF_HDR_SZ))
+		size *= 2;
+	return size;
+}
+
+static void *map_array(int fd, size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static int introduce_reader(struct maps *maps)
+{
+	struct stat namespace;
+
+	maps->state = map_array(maps->fds[MAP_STATE], sizeof(*maps->state));
+	maps->meters = map_array(maps->fds[MAP_METERS], maps->meter_count * sizeof(*maps->meters));
+	if (!maps->state || !maps->meters || stat("/proc/self/ns/pid", &namespace))
+		return -errno;
+	maps->state->reader_pid = getpid();
+	maps->state->reader_pidns = namespace.st_ino;
+	maps->state->page_size = getpagesize();
+	return 0;
+}
+
+int maps_create(struct maps **created, uint32_t max_qps)
+{
+	const struct {
+		enum bpf_map_type type;
+		uint32_t key, value, entries;
+	} shapes[MAP_COUNT] = {
+		{ BPF_MAP_TYPE_ARRAY, sizeof(uint32_t), sizeof(struct shared_state), 1 },
+		{ BPF_MAP_TYPE_HASH, sizeof(uint64_t), sizeof(struct qp_binding), max_qps },
+		{ BPF_MAP_TYPE_HASH, sizeof(struct qp_alias), sizeof(struct qp_binding),
+		  2 * max_qps },
+		{ BPF_MAP_TYPE_HASH, sizeof(struct cell_key), sizeof(struct cell),
+		  CELLS_PER_QP * max_qps },
+		/* Index zero stands for no meter. */
+		{ BPF_MAP_TYPE_ARRAY, sizeof(uint32_t), sizeof(struct meter), max_qps + 1 },
+		{ BPF_MAP_TYPE_LRU_HASH, sizeof(struct qp_alias), sizeof(struct made_object),
+		  system_module_has_types("ib_core") ? MIN_MADE :
+						       MAX(MADE_PER_QP * max_qps, MIN_MADE) },
+		{ BPF_MAP_TYPE_RINGBUF, 0, 0, ring_size(max_qps) },
+	};
+	struct maps *maps = must_alloc(sizeof(*maps));
+	int err = 0;
+
+	maps->cells = shapes[MAP_COUNTS].entries;
+	maps->meter_count = shapes[MAP_METERS].entries;
+	for (int i = 0; i < MAP_COUNT; i++) {
+		LIBBPF_OPTS(bpf_map_create_opts, options,
+			    .map_flags = shapes[i].type == BPF_MAP_TYPE_ARRAY ? BPF_F_MMAPABLE : 0);
+
+		maps->fds[i] = bpf_map_create(shapes[i].type, names[i], shapes[i].key,
+					      shapes[i].value, shapes[i].entries, &options);
+		if (maps->fds[i] < 0)
+			err = maps->fds[i];
+	}
+	if (!err)
+		err = introduce_reader(maps);
+	if (err)
+		maps_destroy(maps);
+	else
+		*created = maps;
+	return err;
+}
+
+void maps_destroy(struct maps *maps)
+{
+	if (!maps)
+		return;
+	if (maps->state)
+		munmap((void *)maps->state, sizeof(*maps->state));
+	if (maps->meters)
+		munmap((void *)maps->meters, maps->meter_count * sizeof(*maps->meters));
+	for (int i = 0; i < MAP_COUNT; i++)
+		if (maps->fds[i] >= 0)
+			close(maps->fds[i]);
+	free(maps);
+}
+
+int maps_find(const struct maps *maps, const char *name)
+{
+	for (int i = 0; i < MAP_COUNT; i++)
+		if (!strcmp(name, names[i]))
+			return maps->fds[i];
+	return -ENOENT;
+}
+
+static int add_alias(const struct maps *maps, const struct qp_alias *alias,
+		     const struct qp_binding *binding)
+{
+	if (!alias->scope)
+		return 0;
+	return entries_put(maps->fds[MAP_ALIASES], alias, binding, BPF_NOEXIST);
+}
+
+int maps_bind(const struct maps *maps, const struct qp_binding *binding)
+{
+	int err = entries_put(maps->fds[MAP_QPS], &binding->id.address, binding, BPF_NOEXIST);
+
+	if (!err)
+		err = add_alias(maps, &binding->by_handle, binding);
+	if (!err)
+		err = add_alias(maps, &binding->by_number, binding);
+	if (err)
+		maps_unbind(maps, binding);
+	return err;
+}
+
+static void remove_entry(int fd, const void *key, const struct qp_id *id)
+{
+	struct qp_binding found;
+
+	if (!entries_find(fd, key, &found) && !memcmp(&found.id, id, sizeof(*id)))
+		entries_remove(fd, key);
+}
+
+void maps_unbind(const struct maps *maps, const struct qp_binding *binding)
+{
+	remove_entry(maps->fds[MAP_ALIASES], &binding->by_handle, &binding->id);
+	remove_entry(maps->fds[MAP_ALIASES], &binding->by_number, &binding->id);
+	remove_entry(maps->fds[MAP_QPS], &binding->id.address, &binding->id);
+}

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "host/bpf/object.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "host/system.h"
+#include "util/util.h"
+
+/* Calls of hooked functions that can be under way at once, with kprobes. */
+#define MAX_HOOKED_CALLS 4096
+
+/* A kprobe's bpf_link_info in Linux 6.7, which our headers predate. Older kernels leave zeros. */
+#define EVENT_KPROBE 3
+#define EVENT_KRETPROBE 4
+
+struct kprobe_link_info {
+	uint32_t type;
+	uint32_t ids[3];
+	uint32_t event;
+	uint64_t place[3];
+	uint64_t missed;
+};
+
+static __attribute__((format(printf, 2, 0))) int print_libbpf(enum libbpf_print_level level,
+							      const char *format, va_list arguments)
+{
+	return log_verbose && level != LIBBPF_DEBUG ? vfprintf(stderr, format, arguments) : 0;
+}
+
+void object_setup(void)
+{
+	libbpf_set_print(print_libbpf);
+	/* On older kernels each probe of each process takes two descriptors. */
+	system_allow_all_files();
+}
+
+/* libbpf has raised the limit by now, if it was allowed to. */
+const char *object_memlock_fix(int err)
+{
+	struct rlimit limit;
+
+	if (err != -EPERM || !system_kernel_is_before(5, 11) || getrlimit(RLIMIT_MEMLOCK, &limit) ||
+	    limit.rlim_cur == RLIM_INFINITY)
+		return NULL;
+	return "before Linux 5.11 BPF maps count as locked memory; run `ulimit -l unlimited`, or add CAP_SYS_RESOURCE";
+}
+
+bool object_prefers_kprobes(void)
+{
+	return !system_kernel_is_before(6, 7) && system_preempts();
+}
+
+static void load_twin(struct bpf_object *object, const struct bpf_program *program,
+		      const char *ending)
+{
+	struct bpf_program *twin;
+	char name[64];
+
+	snprintf(name, sizeof(name), "%s_%s", bpf_program__name(program), ending);
+	twin = bpf_object__find_program_by_name(object, name);
+	if (twin)
+		bpf_program__set_autoload(twin, true);
+}
+
+void object_use_kprobes(struct bpf_object *object)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, object) {
+		const char *section = bpf_program__section_name(program);
+
+		if (bpf_program__autoload(program) &&
+		    (strstr(section, "fentry/") || strstr(section, "fexit/"))) {
+			bpf_program__set_autoload(program, false);
+			load_twin(object, program, "in");
+			load_twin(object, program, "out");
+		}
+	}
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "hook_calls"),
+				 MAX_HOOKED_CALLS);
+}
+
+int object_load(struct bpf_object_skeleton *skeleton, const struct maps *maps)
+{
+	uint64_t start_ns = clock_ns();
+	struct bpf_map *map;
+	int err = 0;
+
+	bpf_object__for_each_map(map, *skeleton->obj) {
+		int fd = maps_find(maps, bpf_map__name(map));
+
+		if (fd >= 0 && !err)
+			err = bpf_map__reuse_fd(map, fd);
+	}
+	if (!err)
+		err = bpf_object__load_skeleton(skeleton);
+	log_debug("%s %s in %llu ms", err ? "failed to load" : "loaded", skeleton->name,
+		  (clock_ns() - start_ns) / NS_PER_MS);
+	return err;
+}
+
+int object_start(struct bpf_object_skeleton *skeleton, const struct maps *maps)
+{
+	return object_load(skeleton, maps) ?: bpf_object__attach_skeleton(skeleton);
+}
+
+int object_attach(const struct bpf_program *program, struct bpf_link **link)
+{
+	if (*link || !bpf_program__autoload(program))
+		return 0;
+	*link = bpf_program__attach(program);
+	return *link ? 0 : -errno;
+}
+
+static uint64_t program_misses(const struct bpf_program *program)
+{
+	struct bpf_prog_info info = {};
+	uint32_t size = sizeof(info);
+
+	if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+		return 0;
+	return info.recursion_misses;
+}
+
+/* Hits that never reached the program: within another kprobe, or with no room to await a return. */
+static uint64_t kprobe_misses(const struct bpf_link *link)
+{
+	struct kprobe_link_info info = {};
+	uint32_t size = sizeof(info);
+
+	if (bpf_obj_get_info_by_fd(bpf_link__fd(link), &info, &size) ||
+	    info.type != BPF_LINK_TYPE_PERF_EVENT)
+		return 0;
+	return info.event == EVENT_KPROBE || info.event == EVENT_KRETPROBE ? info.missed : 0;
+}
+
+uint64_t object_misses(const struct bpf_object_skeleton *skeleton,
+		       bool (*counts)(const char *program))
+{
+	uint64_t misses = 0;
+
+	for (int i = 0; i < skeleton->prog_cnt; i++) {
+		const struct bpf_prog_skeleton *item = &skeleton->progs[i];
+
+		if (bpf_program__autoload(*item->prog) && (!counts || counts(item->name)))
+			misses += program_misses(*item->prog) +
+				  (*item->link ? kprobe_misses(*item->link) : 0);
+	}
+	return misses;
+}

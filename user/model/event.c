@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "model/event.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/util.h"
+
+struct rdma_event rdma_event_new(const char *name, const char *error)
+{
+	struct rdma_event event = { .count = 1,
+				    .duration_ns = UNKNOWN,
+				    .owner = OWNER_UNKNOWN,
+				    .qp = QP_IDENTITY_UNKNOWN };
+
+	string_copy(event.name, name);
+	string_copy(event.error, error ?: "");
+	return event;
+}
+
+void rdma_event_free(struct rdma_event *event)
+{
+	for (size_t i = 0; i < event->detail_count; i++)
+		free(event->details[i].text);
+	free(event->details);
+	free(event->hint);
+}
+
+bool rdma_event_is_trouble(const struct rdma_event *event)
+{
+	return event->error[0] || !strcmp(event->name, "lost");
+}
+
+static void add(struct rdma_event *event, struct detail detail)
+{
+	event->details = must_resize(event->details, event->detail_count + 1, sizeof(detail));
+	event->details[event->detail_count++] = detail;
+}
+
+void rdma_event_add_text(struct rdma_event *event, const char *name, const char *text)
+{
+	bool known = text && text[0];
+
+	add(event,
+	    (struct detail){ name, DETAIL_TEXT, known, 0, known ? must_have(strdup(text)) : NULL });
+}
+
+void rdma_event_add(struct rdma_event *event, const char *name, enum detail_kind kind,
+		    uint64_t number)
+{
+	add(event, (struct detail){ name, kind, true, number, NULL });
+}
+
+void rdma_event_hint(struct rdma_event *event, const char *format, ...)
+{
+	va_list arguments;
+	size_t used;
+
+	if (!event->hint)
+		event->hint = must_alloc(EVENT_HINT_SIZE);
+	used = strlen(event->hint);
+	va_start(arguments, format);
+	vsnprintf(event->hint + used, EVENT_HINT_SIZE - used, format, arguments);
+	va_end(arguments);
+}

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* One line of `rdmasnoop events`: a step in setting up, or a failure. */
+#ifndef MODEL_EVENT_H
+#define MODEL_EVENT_H
+
+#include <stddef.h>
+#include <time.h>
+
+#include "model/identity.h"
+
+#define EVENT_NAME_SIZE 48
+#define EVENT_HINT_SIZE 512
+
+enum detail_kind {
+	DETAIL_TEXT,
+	DETAIL_NUMBER,
+	DETAIL_BYTES,
+	DETAIL_CODE, /* a number that people know in hexadecimal */
+	DETAIL_FLAG,
+};
+
+/* What only some kinds of incident have. */
+struct detail {
+	const char *name; /* a constant */
+	enum detail_kind kind;
+	bool known;
+	uint64_t number;
+	char *text;
+};
+
+struct rdma_event {
+	struct timespec time;
+	char name[EVENT_NAME_SIZE];
+	char error[EVENT_NAME_SIZE]; /* empty unless it is a failure */
+	char *hint;
+	uint64_t count; /* how many it stands for */
+	int64_t duration_ns;
+	struct owner_identity owner;
+	struct qp_identity qp;
+	struct detail *details;
+	size_t detail_count;
+};
+
+/* `error` may be NULL. */
+struct rdma_event rdma_event_new(const char *name, const char *error);
+void rdma_event_free(struct rdma_event *event);
+/* It is a failure, or says that some may have been lost. */
+bool rdma_event_is_trouble(const struct rdma_event *event);
+
+/* NULL or the empty text is a detail that is not known. */
+void rdma_event_add_text(struct rdma_event *event, const char *name, const char *text);
+void rdma_event_add(struct rdma_event *event, const char *name, enum detail_kind kind,
+		    uint64_t number);
+/* Adds to its hint. */
+void rdma_event_hint(struct rdma_event *event, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+#endif

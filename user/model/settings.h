@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What a command asks the collector for. */
+#ifndef MODEL_SETTINGS_H
+#define MODEL_SETTINGS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "abi/raw_event.h"
+#include "model/filter.h"
+
+#define MAX_CHOSEN_COUNTERS 16
+
+/* Most counters cost a firmware command for each reading. Each level has those before it. */
+enum port_wants {
+	PORTS_NONE,
+	PORTS_STATE,   /* and the chosen counters */
+	PORTS_TRAFFIC, /* bytes and packets */
+	PORTS_HEALTH,  /* drops, errors and congestion */
+	PORTS_ALL,
+};
+
+struct port_settings {
+	enum port_wants wants;
+	const char *sysfs; /* a copy, and then nothing of the live host is read; or NULL */
+	const char *chosen[MAX_CHOSEN_COUNTERS];
+	size_t chosen_count;
+	uint64_t interval_ns;
+	uint64_t health_period_ns; /* the least between two readings of those; zero: no limit */
+};
+
+/* --source: how the sends of processes are counted. */
+enum source_choice {
+	SOURCE_AUTO,  /* rings where they can be read, else probes on a budget */
+	SOURCE_PROBE, /* probes, whatever they cost */
+	SOURCE_RING,  /* rings, and no probe in any data path */
+};
+
+/* What the command will show. The rest is neither hooked nor read. */
+struct trace_wants {
+	bool sends;
+	bool calls;
+	bool mrs; /* with `calls`: what owners hold, and kernel users' polls */
+	bool outstanding;
+	bool origins;
+	bool ucx;		   /* with `sends` */
+	enum events_wanted events; /* with `calls` */
+};
+
+struct trace_settings {
+	struct filter filter;
+	struct trace_wants wants;
+	struct port_settings ports;
+	uint32_t max_events;   /* of a kind, from one owner in a second */
+	const char *host_root; /* where the host's files are; NULL if they are ours */
+	uint32_t max_qps;
+	bool awaits_listing; /* start-up lasts until every QP is listed, however long that takes */
+	pid_t held_pid;	     /* a process that will exec once tracing has begun, or zero */
+	bool no_return_probes;
+	enum source_choice source;
+	double overhead; /* of one CPU, for each process */
+};
+
+#endif

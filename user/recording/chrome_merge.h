@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Adding events to a Chrome trace, such as torch.profiler's. Its own text is copied as it is. */
+#ifndef RECORDING_CHROME_MERGE_H
+#define RECORDING_CHROME_MERGE_H
+
+#include <stdio.h>
+
+#include "recording/input.h"
+#include "util/index.h"
+
+struct chrome_merge {
+	struct input input;
+	uint64_t base_ns; /* the time on the wall clock from which its events count */
+	double first_us;  /* of those; higher than the last if there are none */
+	double last_us;
+	struct index pids; /* of int64_t */
+	size_t pid_count;
+	uint64_t seam; /* the offset of the bracket that closes its events */
+	bool needs_comma;
+};
+
+/* Reads it through, and explains its failure. Close it either way. */
+int chrome_merge_open(struct chrome_merge *merge, const char *path);
+void chrome_merge_close(struct chrome_merge *merge);
+
+/* What comes before the added events, and what comes after. These explain a failure to read. */
+int chrome_merge_copy_head(struct chrome_merge *merge, FILE *out);
+int chrome_merge_copy_tail(struct chrome_merge *merge, FILE *out);
+
+bool chrome_merge_has_pid(const struct chrome_merge *merge, int64_t pid);
+
+#endif

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "recording/filter.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "model/cgroup.h"
+#include "util/util.h"
+
+struct process {
+	size_t file;
+	int64_t pid;
+	int64_t start;
+};
+
+struct trial {
+	struct replay_filter *replay_filter;
+	size_t file;
+	int64_t command;
+};
+
+static int compare_processes(const void *first, const void *second)
+{
+	const struct process *a = first, *b = second;
+
+	return COMPARE(a->file, b->file) ?: COMPARE(a->pid, b->pid) ?: COMPARE(a->start, b->start);
+}
+
+static bool is_named(const struct filter *filter, int64_t pid)
+{
+	for (size_t i = 0; i < filter->pid_count; i++)
+		if (filter->pids[i] == pid)
+			return true;
+	return false;
+}
+
+/* As far as that can be told without its origin. */
+static bool is_covered(const struct trial *trial, int64_t pid)
+{
+	const struct filter *filter = trial->replay_filter->filter;
+
+	return !filter->pid_count || is_named(filter, pid) ||
+	       (filter->children && is_named(filter, trial->command));
+}
+
+static void take_origin(const struct trial *trial, const struct origin *origin)
+{
+	struct process like = { trial->file, origin->pid, origin->start }, *process;
+	struct replay_filter *replay_filter = trial->replay_filter;
+	const struct filter *filter = replay_filter->filter;
+	bool covered = is_covered(trial, origin->pid);
+
+	if (!filter->cgroup && (covered || !filter->children))
+		return;
+	replay_filter->unknown +=
+		(filter->cgroup && !origin->cgroup) ||
+		(!covered && filter->children && !origin->ancestors[0] && origin->pid != 1);
+	for (int i = 0; filter->children && i < MAX_ANCESTORS && origin->ancestors[i]; i++)
+		covered |= is_named(filter, origin->ancestors[i]);
+	if (!covered || index_find(&replay_filter->admitted, &like) ||
+	    (filter->cgroup &&
+	     !(origin->cgroup && cgroup_is_under(origin->cgroup, filter->cgroup))))
+		return;
+	process = must_alloc(sizeof(*process));
+	*process = like;
+	index_add(&replay_filter->admitted, process);
+}
+
+static bool passes_owner(const struct trial *trial, const struct owner_identity *owner)
+{
+	struct process like = { trial->file, owner->pid, owner->start };
+	struct filter rest = *trial->replay_filter->filter;
+
+	if ((rest.cgroup || !is_covered(trial, owner->pid)) &&
+	    !index_find(&trial->replay_filter->admitted, &like))
+		return false;
+	rest.cgroup = NULL;
+	return filter_matches_owner(&rest, owner, NULL);
+}
+
+/* What is of no known device or port may be of any. */
+static bool passes_place(const struct filter *filter, const char *device, int64_t port)
+{
+	return (!filter->device || !device[0] || !strcasecmp(filter->device, device)) &&
+	       (!filter->port || port == UNKNOWN || port == filter->port);
+}
+
+static bool passes_row(const struct row *row, const void *context)
+{
+	const struct trial *trial = context;
+	const struct filter *filter = trial->replay_filter->filter;
+	bool passes = passes_owner(trial, &row->owner) &&
+		      passes_place(filter, row->qp.device, row->qp.port);
+
+	trial->replay_filter->has_matched |= passes && (!filter->device || row->qp.device[0]);
+	return passes;
+}
+
+static bool passes_event(const struct trial *trial, const struct rdma_event *event)
+{
+	bool concerns_all = event->owner.pid == UNKNOWN && !event->owner.comm[0];
+
+	return (concerns_all || passes_owner(trial, &event->owner)) &&
+	       passes_place(trial->replay_filter->filter, event->qp.device, event->qp.port);
+}
+
+void replay_filter_apply(struct replay_filter *replay_filter, struct frame *frame, int64_t command)
+{
+	const struct trial trial = { replay_filter, frame->file, command };
+	struct snapshot *snapshot = &frame->snapshot;
+	size_t kept = 0;
+
+	replay_filter->admitted.compare = compare_processes;
+	for (size_t i = 0; i < snapshot->origin_count; i++)
+		take_origin(&trial, &snapshot->origins[i]);
+	snapshot_filter(snapshot, passes_row, &trial);
+	for (size_t i = 0; i < snapshot->port_count; i++)
+		if (passes_place(replay_filter->filter, snapshot->ports[i].device,
+				 snapshot->ports[i].number))
+			snapshot->ports[kept++] = snapshot->ports[i];
+	snapshot->port_count = kept;
+	replay_filter->has_matched |= kept && !filter_names_processes(replay_filter->filter);
+	if (frame->kind == FRAME_EVENT && !passes_event(&trial, snapshot->events))
+		snapshot_clear(snapshot);
+}
+
+void replay_filter_explain(const struct replay_filter *replay_filter)
+{
+	if (replay_filter->unknown)
+		log_line(
+			"%zu process%s ended before the ancestors or the cgroup could be read, and cannot match; choose with -p or --comm",
+			replay_filter->unknown, replay_filter->unknown == 1 ? "" : "es");
+	if (!replay_filter->has_matched &&
+	    (replay_filter->filter->device || filter_names_processes(replay_filter->filter)))
+		log_line(
+			"nothing that was recorded matches the filters; --all without them lists what there is");
+}
+
+void replay_filter_clear(struct replay_filter *replay_filter)
+{
+	index_destroy(&replay_filter->admitted, free);
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The filters, on what was recorded. */
+#ifndef RECORDING_FILTER_H
+#define RECORDING_FILTER_H
+
+#include "model/filter.h"
+#include "model/frame.h"
+
+/* Starts as zeros, but for the filter. */
+struct replay_filter {
+	const struct filter *filter;
+	struct index admitted; /* the processes whose origins pass */
+	size_t unknown;	       /* those whose origins do not tell */
+	bool has_matched;
+};
+
+/* Drops what does not match. `command` is the pid that all the file's processes descend from. */
+void replay_filter_apply(struct replay_filter *replay_filter, struct frame *frame, int64_t command);
+/* Says what the filters could not find. */
+void replay_filter_explain(const struct replay_filter *replay_filter);
+void replay_filter_clear(struct replay_filter *replay_filter);
+
+#endif

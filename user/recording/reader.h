@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Reading one recording, a frame at a time. Whatever is wrong with it is said on the way. */
+#ifndef RECORDING_READER_H
+#define RECORDING_READER_H
+
+#include "model/frame.h"
+#include "recording/input.h"
+#include "recording/json_get.h"
+
+struct recording {
+	struct input input;
+
+	/* From its header. */
+	char host[TAG_SIZE];
+	double usual_seconds;
+	int64_t pid; /* of the command, or UNKNOWN */
+	bool synchronized;
+	struct endpoint *addresses; /* each a GID or a LID */
+	size_t address_count;
+
+	uint64_t damaged; /* lines that were left out */
+	bool is_silent;	  /* set it to be told nothing of what follows the header */
+
+	struct words *words;
+	struct input_line line;
+	uint64_t line_number;
+	uint64_t first_damaged;
+	uint64_t unreported; /* damaged lines since the last interval */
+	uint64_t end_ns;     /* of that interval */
+	struct snapshot ports;
+	bool has_end;
+	bool is_over;
+};
+
+/* Reads the header. Returns -ENODATA, saying nothing, for an empty file. Close it either way. */
+int recording_open(struct recording *recording, const char *path, struct words *words);
+void recording_close(struct recording *recording);
+/* Fills all of the frame but its file and its host. Returns false at the end. */
+bool recording_read(struct recording *recording, struct frame *frame);
+
+/* Whether the file starts as a recording does. Says nothing. */
+bool recording_is_at(const char *path);
+
+#endif

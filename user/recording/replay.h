@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Any number of recordings as one series of frames, filtered, with hosts and their peers named. */
+#ifndef RECORDING_REPLAY_H
+#define RECORDING_REPLAY_H
+
+#include <sys/stat.h>
+
+#include "model/filter.h"
+#include "model/frame.h"
+
+enum replay_order {
+	REPLAY_TO_LIST, /* by their ends, each with its own ports */
+	REPLAY_TO_SUM,	/* by their starts, and a port's counts are in only one file's at a time */
+};
+
+struct replay_facts {
+	size_t hosts;
+	const char *first_host;
+	bool has_loose_clock; /* some host's was not synchronized */
+	bool has_damage;      /* so far */
+};
+
+struct replay;
+
+/* Reads the headers, and explains its failures. The filter must outlast it. */
+int replay_open(struct replay **replay, char *const *paths, const struct filter *filter,
+		enum replay_order order);
+/* Takes NULL. Frames point to texts that go with it. */
+void replay_close(struct replay *replay);
+
+/*
+ * Reads every file through once more, but for pipes, to learn which addresses its QPs use. Without
+ * that, a peer's host may be known only from some frame on.
+ */
+void replay_survey(struct replay *replay);
+
+/* The frame's snapshot is the caller's to clear. Returns false at the end. */
+bool replay_next(struct replay *replay, struct frame *frame);
+struct replay_facts replay_facts(const struct replay *replay);
+/* Whether that is one of its files. */
+bool replay_reads(const struct replay *replay, const struct stat *status);
+
+#endif

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The file of a recording. Those that return an int explain their failures. */
+#ifndef RECORDING_SINK_H
+#define RECORDING_SINK_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <zlib.h>
+
+#include "host/user.h"
+
+#define SINK_STANDARD_OUTPUT "-"
+
+struct sink {
+	/* Set by the caller. */
+	char path[PATH_MAX]; /* one that ends in .gz is compressed */
+	bool overwrites;
+	const struct user *user; /* whose rights make the file; or NULL */
+
+	gzFile stream;
+	int fd;
+	char made[PATH_MAX]; /* the file that we have made, until it is kept; or empty */
+	off_t whole;	     /* its size after the last write that succeeded */
+};
+
+/* Refuses what sink_open() would, as far as that can be told without making anything. */
+int sink_check(const struct sink *sink);
+int sink_open(struct sink *sink);
+/* Only now does a file that is to be overwritten go. */
+int sink_keep(struct sink *sink);
+/* The text is in the file on return. After a failure, none of it is. */
+int sink_write(struct sink *sink, const char *text, size_t size);
+/* Removes the file unless it was kept. Does nothing to a sink that is not open. */
+int sink_close(struct sink *sink);
+
+#endif

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "recording/writer.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "model/group.h"
+#include "recording/encode.h"
+#include "recording/format.h"
+#include "util/util.h"
+#include "view/json_put.h"
+
+/* What an owner's idle rows have to tell, which is written again only if it changes. */
+struct standing {
+	struct owner_identity owner; /* its tags are not ours */
+	const char *rdma_status;
+	bool receives_unseen;
+	bool has_ucx;
+	bool is_busy;
+};
+
+/* An interval's line, as it is being printed. */
+struct line {
+	FILE *out;
+	const char *heading; /* a whole object */
+	long began;
+	const char *list; /* the one that is open */
+	bool is_empty;
+};
+
+static int compare_standings(const void *a, const void *b)
+{
+	return owner_identity_compare(&((const struct standing *)a)->owner,
+				      &((const struct standing *)b)->owner);
+}
+
+static struct standing *find_standing(const struct index *standings, const struct row *row)
+{
+	return index_find(standings, &(struct standing){ .owner = row->owner });
+}
+
+static struct index take_standings(const struct snapshot *snapshot)
+{
+	struct index standings = { .compare = compare_standings };
+
+	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
+	     row++) {
+		struct standing *standing = find_standing(&standings, row);
+
+		if (!standing) {
+			standing = must_alloc(sizeof(*standing));
+			standing->owner = row->owner;
+			standing->rdma_status = row->rdma_status ?: "";
+			index_add(&standings, standing);
+		}
+		standing->receives_unseen |= row->receives.accuracy == ACCURACY_UNSEEN;
+		standing->has_ucx |= row->ucx != NULL;
+		standing->is_busy |= !row_is_quiet(row);
+	}
+	return standings;
+}
+
+static bool has_news(const struct standing *now, const struct standing *before)
+{
+	return now->is_busy || !before || strcmp(now->rdma_status, before->rdma_status) != 0 ||
+	       now->receives_unseen != before->receives_unseen || now->has_ucx != before->has_ucx ||
+	       strcmp(now->owner.comm, before->owner.comm) != 0;
+}
+
+/* One row for each owner with news and each of its ports, so that its sums are whole. */
+static void sum_up_quiet(struct writer *writer, const struct snapshot *snapshot,
+			 struct snapshot *quiet)
+{
+	static const struct grouping by = { { BY_PROCESS, BY_DEVICE }, 2 };
+	struct index standings = take_standings(snapshot);
+
+	writer->standings.compare = compare_standings;
+	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count; row++)
+		if (row_is_quiet(row) && has_news(find_standing(&standings, row),
+						  find_standing(&writer->standings, row)))
+			snapshot_copy_row(quiet, row);
+	group_rows(quiet, &by);
+	index_destroy(&writer->standings, free);
+	writer->standings = standings;
+}
+
+static void begin_line(struct line *line)
+{
+	line->began = ftell(line->out);
+	line->list = "rows";
+	line->is_empty = true;
+	fprintf(line->out, "%.*s,\"rows\":[", (int)strlen(line->heading) - 1, line->heading);
+}
+
+/* Releases the item. */
+static void print_item(struct line *line, const char *list, json_object *item)
+{
+	if (ftell(line->out) - line->began > RECORDING_LINE_WRAP) {
+		fputs("],\"more\":true}\n", line->out);
+		begin_line(line);
+	}
+	if (strcmp(line->list, list) != 0)
+		fprintf(line->out, "],\"%s\":[", list);
+	else if (!line->is_empty)
+		fputc(',', line->out);
+	fputs(format_object(item), line->out);
+	line->list = list;
+	line->is_empty = false;
+	json_object_put(item);
+}
+
+static void print_ports(struct writer *writer, FILE *out, const struct snapshot *snapshot)
+{
+	json_object *ports = encode_ports(snapshot);
+	const char *text = format_object(ports);
+
+	if (!writer->ports || strcmp(text, writer->ports) != 0) {
+		fprintf(out, ",\"ports\":%s", text);
+		free(writer->ports);
+		writer->ports = must_have(strdup(text));
+	}
+	json_object_put(ports);
+}
+
+void writer_print_interval(struct writer *writer, FILE *out, const struct snapshot *snapshot)
+{
+	json_object *heading = new_report("interval", snapshot->time, writer->host);
+	struct line line = { .out = out };
+	struct snapshot quiet = {};
+
+	put_seconds(heading, "seconds", snapshot->seconds);
+	put_count(heading, "lost", snapshot->lost, true);
+	line.heading = format_object(heading);
+	begin_line(&line);
+	for (size_t i = 0; i < snapshot->count; i++)
+		if (!row_is_quiet(&snapshot->rows[i]))
+			print_item(&line, "rows", encode_row(&snapshot->rows[i]));
+	sum_up_quiet(writer, snapshot, &quiet);
+	for (size_t i = 0; i < quiet.count; i++)
+		print_item(&line, "idle", encode_row(&quiet.rows[i]));
+	for (size_t i = 0; i < snapshot->origin_count; i++)
+		print_item(&line, "processes", encode_origin(&snapshot->origins[i]));
+	fputc(']', out);
+	print_ports(writer, out, snapshot);
+	fputs("}\n", out);
+	json_object_put(heading);
+	snapshot_clear(&quiet);
+	for (size_t i = 0; i < snapshot->event_count; i++)
+		print_object(out, encode_event(&snapshot->events[i], writer->host));
+}
+
+void writer_print_remark(const struct writer *writer, FILE *out, const char *text)
+{
+	json_object *remark = new_report("remark", clock_wall(), writer->host);
+
+	put_text(remark, "text", text);
+	print_object(out, remark);
+}
+
+void writer_print_end(const struct writer *writer, FILE *out, const int *status)
+{
+	json_object *end = new_report("end", clock_wall(), writer->host);
+
+	put_number(end, "exit_status",
+		   status && WIFEXITED(*status) ? WEXITSTATUS(*status) : UNKNOWN);
+	put_number(end, "signal", status && WIFSIGNALED(*status) ? WTERMSIG(*status) : UNKNOWN);
+	print_object(out, end);
+}
+
+void writer_clear(struct writer *writer)
+{
+	index_destroy(&writer->standings, free);
+	free(writer->ports);
+}

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "util/rate_estimator.h"
+
+#include <sys/param.h>
+
+#include "util/util.h"
+
+/* Over less than this, one batch of requests looks like a torrent. */
+#define SHORTEST_MEASURE_NS NS_PER_MS
+#define FADE_NS (250.0 * NS_PER_MS)
+
+uint64_t rate_note(struct rate_estimator *rate, uint64_t moved, uint64_t now_ns)
+{
+	uint64_t gap_ns = now_ns > rate->read_ns ? now_ns - rate->read_ns : 0;
+	double elapsed_ns;
+
+	rate->read_ns = now_ns;
+	if (!moved && !rate->pending && rate->per_second < 1) {
+		rate->per_second = 0;
+		return gap_ns;
+	}
+	rate->pending += moved;
+	rate->pending_ns += gap_ns;
+	if (rate->pending_ns < SHORTEST_MEASURE_NS)
+		return gap_ns;
+	elapsed_ns = (double)rate->pending_ns;
+	rate->per_second = MAX((double)rate->pending * NS_PER_SECOND / elapsed_ns,
+			       rate->per_second * FADE_NS / (FADE_NS + elapsed_ns));
+	rate->pending = 0;
+	rate->pending_ns = 0;
+	return gap_ns;
+}
+
+uint64_t rate_time_for(const struct rate_estimator *rate, double distance, uint64_t longest_ns)
+{
+	if (rate->per_second * (double)longest_ns <= distance * NS_PER_SECOND)
+		return longest_ns;
+	return (uint64_t)(distance * NS_PER_SECOND / rate->per_second);
+}
+
+bool rate_may_have_wrapped(const struct rate_estimator *rate, uint64_t gap_ns, double span,
+			   double sudden_rate)
+{
+	return MAX(2 * rate->per_second, sudden_rate) * (double)gap_ns >= span * NS_PER_SECOND;
+}

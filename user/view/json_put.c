@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "view/json_put.h"
+
+#include <stdio.h>
+
+#include "util/text.h"
+#include "util/util.h"
+
+#define SCHEMA 1
+/* No note or tag is longer than a hint can be. */
+#define LONGEST_TEXT EVENT_HINT_SIZE
+
+json_object *put(json_object *object, const char *name, json_object *value)
+{
+	json_object_object_add_ex(object, name, value, JSON_C_OBJECT_ADD_CONSTANT_KEY);
+	return value;
+}
+
+json_object *new_object(void)
+{
+	return must_have(json_object_new_object());
+}
+
+json_object *put_array(json_object *object, const char *name)
+{
+	return put(object, name, must_have(json_object_new_array()));
+}
+
+json_object *append_object(json_object *array)
+{
+	json_object *object = new_object();
+
+	json_object_array_add(array, object);
+	return object;
+}
+
+json_object *put_named(json_object *object, const char *name, json_object *value)
+{
+	char valid[TEXT_ESCAPED_SIZE(LONGEST_TEXT)];
+
+	text_escape(valid, sizeof(valid), name, TEXT_UTF8);
+	json_object_object_add(object, valid, value);
+	return value;
+}
+
+json_object *new_text(const char *text)
+{
+	char valid[TEXT_ESCAPED_SIZE(LONGEST_TEXT)];
+
+	text_escape(valid, sizeof(valid), text ?: "", TEXT_UTF8);
+	return valid[0] ? must_have(json_object_new_string(valid)) : NULL;
+}
+
+json_object *new_count(uint64_t count, bool known)
+{
+	return known ? must_have(json_object_new_uint64(count)) : NULL;
+}
+
+json_object *new_buckets(const uint64_t *counts)
+{
+	json_object *buckets = must_have(json_object_new_array());
+
+	for (int i = 0; i < SIZE_BUCKETS; i++) {
+		if (counts[i]) {
+			json_object *bucket = append_object(buckets);
+
+			put_count(bucket, "min", bucket_min(i), true);
+			put_count(bucket, "max", bucket_max(i), true);
+			put_count(bucket, "count", counts[i], true);
+		}
+	}
+	return buckets;
+}
+
+void append_text(json_object *array, const char *text)
+{
+	json_object_array_add(array, new_text(text));
+}
+
+void put_text(json_object *object, const char *name, const char *text)
+{
+	put(object, name, new_text(text));
+}
+
+void put_count(json_object *object, const char *name, uint64_t count, bool known)
+{
+	put(object, name, new_count(count, known));
+}
+
+void put_number(json_object *object, const char *name, int64_t number)
+{
+	put_count(object, name, number, number != UNKNOWN);
+}
+
+void put_flag(json_object *object, const char *name, bool flag, bool known)
+{
+	put(object, name, known ? must_have(json_object_new_boolean(flag)) : NULL);
+}
+
+void put_seconds(json_object *object, const char *name, double seconds)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%.6f", seconds);
+	put(object, name, seconds >= 0 ? must_have(json_object_new_double_s(seconds, text)) : NULL);
+}
+
+static void put_endpoint(json_object *object, const char *name, const struct endpoint *end)
+{
+	bool known = end->qpn != UNKNOWN || end->lid != UNKNOWN || end->gid[0];
+
+	object = put(object, name, known ? new_object() : NULL);
+	if (known) {
+		put_number(object, "qpn", end->qpn);
+		put_text(object, "gid", end->gid);
+		put_number(object, "lid", end->lid);
+	}
+}
+
+static void put_tag(json_object *object, const char *name, const struct tags *tags, enum tag tag)
+{
+	char room[TAG_SIZE];
+
+	put_text(object, name, tags_show(tags, tag, room));
+}
+
+static void put_tenant(json_object *object, const struct tags *tags)
+{
+	json_object *inner;
+
+	inner = put(object, "container", tags->of[TAG_CONTAINER_ID] ? new_object() : NULL);
+	if (inner) {
+		put_tag(inner, "id", tags, TAG_CONTAINER_ID);
+		put_tag(inner, "name", tags, TAG_CONTAINER_NAME);
+		put_tag(inner, "runtime", tags, TAG_RUNTIME);
+	}
+	inner = put(object, "pod", tags->of[TAG_POD_UID] ? new_object() : NULL);
+	if (inner) {
+		put_tag(inner, "uid", tags, TAG_POD_UID);
+		put_tag(inner, "name", tags, TAG_POD_NAME);
+		put_tag(inner, "namespace", tags, TAG_NAMESPACE);
+	}
+	inner = put(object, "job", tags->of[TAG_JOB_ID] ? new_object() : NULL);
+	if (inner) {
+		put_tag(inner, "id", tags, TAG_JOB_ID);
+		put_tag(inner, "step", tags, TAG_JOB_STEP);
+	}
+}
+
+void put_owner(json_object *object, const struct owner_identity *owner)
+{
+	if (owner->host)
+		put_text(object, "host", owner->host);
+	put_number(object, "pid", owner->pid);
+	put_text(object, "comm", owner->comm);
+	put_number(object, "uid", owner->uid);
+	put_tag(object, "user", &owner->tags, TAG_USER);
+	put_number(object, "rank", owner->rank);
+	put_tenant(object, &owner->tags);
+}
+
+void put_qp(json_object *object, const struct qp_identity *qp)
+{
+	put_text(object, "device", qp->device);
+	put_number(object, "port", qp->port);
+	put_number(object, "qpn", qp->local.qpn);
+	put_text(object, "qp_type", qp->type);
+	put_text(object, "state", qp->state);
+	put_endpoint(object, "local", &qp->local);
+	put_endpoint(object, "peer", &qp->peer);
+	put_text(object, "peer_host", qp->peer_host);
+}
+
+json_object *new_report(const char *type, struct timespec time, const char *host)
+{
+	json_object *report = new_object();
+	char text[64];
+	size_t length;
+	struct tm utc;
+
+	put_text(report, "type", type);
+	put_number(report, "schema", SCHEMA);
+	put_text(report, "host", host);
+	gmtime_r(&time.tv_sec, &utc);
+	length = strftime(text, sizeof(text), "%FT%T", &utc);
+	snprintf(text + length, sizeof(text) - length, ".%06ldZ", time.tv_nsec / 1000);
+	put_text(report, "time", text);
+	return report;
+}
+
+const char *format_object(json_object *object)
+{
+	int style = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
+
+	return must_have((void *)json_object_to_json_string_ext(object, style));
+}
+
+void print_object(FILE *out, json_object *object)
+{
+	fprintf(out, "%s\n", format_object(object));
+	json_object_put(object);
+}

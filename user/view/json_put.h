@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The pieces of every JSON report. Each name must be a constant. */
+#ifndef VIEW_JSON_PUT_H
+#define VIEW_JSON_PUT_H
+
+#include <json.h>
+#include <stdio.h>
+
+#include "model/snapshot.h"
+
+json_object *new_object(void);
+/* With the fields that every line has. */
+json_object *new_report(const char *type, struct timespec time, const char *host);
+json_object *append_object(json_object *array);
+/* The text lasts as long as the object. */
+const char *format_object(json_object *object);
+/* As a line. Releases it. */
+void print_object(FILE *out, json_object *object);
+
+/* These three return the value. NULL is null. */
+json_object *put(json_object *object, const char *name, json_object *value);
+json_object *put_array(json_object *object, const char *name);
+/* For a name that is no constant, and that others chose. */
+json_object *put_named(json_object *object, const char *name, json_object *value);
+
+/* Null stands for no text, the empty text, UNKNOWN, and what is not `known`. */
+json_object *new_text(const char *text);
+json_object *new_count(uint64_t count, bool known);
+json_object *new_buckets(const uint64_t *counts);
+void append_text(json_object *array, const char *text);
+void put_text(json_object *object, const char *name, const char *text);
+void put_count(json_object *object, const char *name, uint64_t count, bool known);
+void put_number(json_object *object, const char *name, int64_t number);
+void put_flag(json_object *object, const char *name, bool flag, bool known);
+void put_seconds(json_object *object, const char *name, double seconds);
+
+void put_owner(json_object *object, const struct owner_identity *owner);
+void put_qp(json_object *object, const struct qp_identity *qp);
+
+#endif
