@@ -24,11 +24,24 @@ static inline __u32 ending_slot(__u64 qp_address)
 	return (qp_address >> 9) & (ENDING_SLOTS - 1);
 }
 
+/* Why the programs dropped something. */
+enum loss {
+	LOSS_COUNTS_MAP, /* no room for a cell */
+	LOSS_POLL_TOO_LONG,
+	LOSS_CALL_MAP, /* no room to note a call that is under way */
+	LOSS_QP_MAP,
+	/* After these, the registry may be out of date. */
+	LOSS_DISCOVERY_MAP, /* no room for a child, or for a uverbs command */
+	LOSS_RING_BUFFER,
+	LOSS_MISSED_RETURN, /* of a function that kprobes hook */
+	/* This one concerns `rdmasnoop events` alone. */
+	LOSS_RAW_EVENT,
+	LOSS_CAUSES,
+};
+
 /* The single value of the `state` map, which user space maps into its memory. */
 struct shared_state {
-	__u64 lost_counts;  /* a map was full */
-	__u64 lost_updates; /* the ring was full, or a walk was cut short */
-	__u64 lost_raw_events;
+	__u64 lost[LOSS_CAUSES];
 	__u32 reader_pidns;
 	__u32 reader_pid;
 	__u32 page_size;

@@ -29,7 +29,7 @@ int forked(struct bpf_raw_tracepoint_args *ctx)
 		return 0;
 	}
 	if (bpf_map_update_elem(&children, &child, &parent, BPF_ANY))
-		lose_update();
+		count_loss(LOSS_DISCOVERY_MAP);
 	update = update_start(UPDATE_FORK);
 	if (update) {
 		process_describe(&update->owner, (void *)ctx->args[1]);

@@ -47,7 +47,7 @@ static inline void binding_add(struct qp_binding *binding)
 	    alias_add(&binding->by_handle, binding) || alias_add(&binding->by_number, binding)) {
 		binding_remove(binding);
 		binding->id.born_ns = 0;
-		lose_count();
+		count_loss(LOSS_QP_MAP);
 	}
 }
 

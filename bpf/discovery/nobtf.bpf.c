@@ -312,7 +312,7 @@ int command(struct pt_regs *ctx)
 	if (!errand.devx_node && !errand.body)
 		bpf_map_delete_elem(&errands, &thread);
 	else if (bpf_map_update_elem(&errands, &thread, &errand, BPF_ANY))
-		lose_update();
+		count_loss(LOSS_DISCOVERY_MAP);
 	return 0;
 }
 

@@ -34,7 +34,7 @@ __verified_alone int count_in_cell(__u64 address, __u64 born_ns, __u64 name, __u
 		cell = bpf_map_lookup_elem(&counts, &key);
 	}
 	if (!cell) {
-		lose_count();
+		count_loss(LOSS_COUNTS_MAP);
 		return 0;
 	}
 	if (key.kind == CELL_ERROR)

@@ -54,7 +54,7 @@ static __always_inline int hook_keep(struct pt_regs *ctx, __u64 hook)
 
 	/* The kernel missed the return of the last call that was made from here. */
 	if (bpf_map_update_elem(&hook_calls, &key, &words, BPF_NOEXIST)) {
-		lose_update();
+		count_loss(LOSS_MISSED_RETURN);
 		bpf_map_update_elem(&hook_calls, &key, &words, BPF_EXIST);
 	}
 	return 0;

@@ -58,20 +58,12 @@ static struct shared_state *state_get(void)
 	return bpf_map_lookup_elem(&state, &zero);
 }
 
-static inline void lose_count(void)
+static __always_inline void count_loss(enum loss cause)
 {
 	struct shared_state *shared = state_get();
 
 	if (shared)
-		__sync_fetch_and_add(&shared->lost_counts, 1);
-}
-
-static inline void lose_update(void)
-{
-	struct shared_state *shared = state_get();
-
-	if (shared)
-		__sync_fetch_and_add(&shared->lost_updates, 1);
+		__sync_fetch_and_add(&shared->lost[cause], 1);
 }
 
 #endif

@@ -14,14 +14,13 @@
 static __always_inline struct raw_event *raw_event_start(enum raw_event_kind kind, bool failure)
 {
 	__u64 quarter = bpf_ringbuf_query(&events, BPF_RB_RING_SIZE) / 4;
-	struct shared_state *shared = state_get();
+
 	struct raw_event *raw = NULL;
 
 	if (bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) < (failure ? 2 : 1) * quarter)
 		raw = bpf_ringbuf_reserve(&events, sizeof(*raw), 0);
 	if (!raw) {
-		if (shared)
-			__sync_fetch_and_add(&shared->lost_raw_events, 1);
+		count_loss(LOSS_RAW_EVENT);
 		return NULL;
 	}
 	__builtin_memset(raw, 0, sizeof(*raw));

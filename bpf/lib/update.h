@@ -51,7 +51,7 @@ static inline struct kernel_update *update_start(enum update_kind kind)
 	struct kernel_update *update = bpf_ringbuf_reserve(&events, sizeof(*update), 0);
 
 	if (!update) {
-		lose_update();
+		count_loss(LOSS_RING_BUFFER);
 		return NULL;
 	}
 	__builtin_memset(update, 0, sizeof(*update));

@@ -252,7 +252,7 @@ static inline struct batch *batch_open(void *map, const void *key, __u64 who, __
 	if (!bpf_map_update_elem(map, key, &empty_batch, BPF_ANY))
 		batch = bpf_map_lookup_elem(map, key);
 	if (!batch) {
-		lose_count();
+		count_loss(LOSS_CALL_MAP);
 		return NULL;
 	}
 	batch->who = who;

@@ -152,7 +152,7 @@ static __always_inline int on_poll_cq_done(const void *ctx)
 		if (i + 1 == polled)
 			return 0;
 	}
-	lose_count();
+	count_loss(LOSS_POLL_TOO_LONG);
 	return 0;
 }
 HOOK_RETURN(poll_cq_done, "", 3)

@@ -126,3 +126,16 @@ def test_names_stay_text(tmp_path):
     for options in [], ["--show", "intervals"], ["--csv"], ["--format", "perfetto"]:
         assert "\x1b" not in output("report", path, *options)
     assert ",'=a" in output("report", "--csv", path)
+
+
+def test_reasons_are_summed_and_unknown_ones_keep_their_note(tmp_path):
+    path = write(tmp_path / "job.jsonl", [
+        [row(1, 1, 8, accuracy="estimated", reasons=["queue_lapped"], note="lapped"),
+         row(2, 1, 8, accuracy="partial", reasons=["of_a_later_release"], note="new"),
+         row(3, 1, 8, accuracy="partial", note="old"), row(4, 1, 8)],
+        [row(1, 1, 8, accuracy="partial", reasons=["late_start"], note="late")]])
+    assert totals(path, field="reasons") == {
+        1: ["late_start", "queue_lapped"], 2: ["unspecified"], 3: ["unspecified"], 4: []}
+    assert totals(path, field="note") == {1: "late", 2: "new", 3: "old", 4: None}
+    table = csv.DictReader(io.StringIO(output("report", "--csv", "--show", "totals", path)))
+    assert {item["pid"]: item["reasons"] for item in table}["1"] == "late_start queue_lapped"

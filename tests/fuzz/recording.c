@@ -70,7 +70,7 @@ static void print_sum(void *context)
 	struct summing *summing = context;
 	struct snapshot sum;
 
-	totals_finish(summing->totals, &sum, NULL);
+	totals_finish(summing->totals, &sum, 0);
 	view_hist(summing->view, &sum);
 	view_totals(summing->view, &sum);
 	snapshot_clear(&sum);

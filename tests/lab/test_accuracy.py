@@ -21,7 +21,7 @@ def test_process_that_posts_at_once_is_whole_or_partial(lab):
         assert rows and accuracies(rows) <= {"exact", "partial"}
         assert at_most(posted(rows), truth)
         if posted(rows) != truth:
-            assert any(row["accuracy"] == "partial" and row["note"] for row in rows)
+            assert any(row["accuracy"] == "partial" and row["reasons"] for row in rows)
 
 
 @pytest.mark.long
@@ -73,7 +73,7 @@ def test_chain_past_the_limit_is_partial(lab):
     whole, cut = [row for row in snoop.stop().rows() if row["tx_bytes"]]
     assert (whole["accuracy"], whole["ops"]["write"]["wrs"]) == ("exact", LONGEST_CHAIN)
     assert (cut["accuracy"], cut["ops"]["write"]["wrs"]) == ("partial", LONGEST_CHAIN)
-    assert "chain" in cut["note"]
+    assert "wr_list_too_long" in cut["reasons"]
 
 
 def test_full_maps_show_in_lost(lab):
@@ -90,7 +90,7 @@ def test_full_maps_show_in_lost(lab):
     for pair in load.pairs:
         rows = snoop.rows(qpn=pair["sender"]["qpn"])
         assert posted(rows) != posted([pair["sender"]])
-        assert any("--max-qps" in (row["note"] or "") for row in rows)
+        assert any("counts_map_full" in row["reasons"] for row in rows)
     assert "partial" in accuracies(snoop.rows())
 
 

@@ -21,7 +21,7 @@ def test_probes_come_off_and_return_with_nothing_dropped_or_doubled(lab):
 
     assert accuracies(rows) == {"exact", "estimated"}
     estimated = [row for row in rows if row["accuracy"] == "estimated"]
-    assert all("--overhead" in row["note"] for row in estimated)
+    assert all("uprobes_sampled" in row["reasons"] for row in estimated)
     assert min(row["coverage"] for row in estimated) < 0.5
     # The requests are all alike, so the packets give their number exactly.
     assert posted(rows) == posted(load.ends)
@@ -46,4 +46,4 @@ def test_source_ring_probes_nothing(lab):
     [row] = snoop.stop().rows(qpn=load.ends[0]["qpn"])
     assert (row["accuracy"], row["ops"], row["sq_psns"]) == ("unseen", None,
                                                              load.ends[0]["packets"])
-    assert "--source auto" in row["note"]
+    assert row["reasons"] == ["no_source"]

@@ -157,7 +157,7 @@ def test_each_capability_is_needed(lab, missing):
         assert result.returncode == 1 and "CAP_SYS_ADMIN" in result.stderr
     else:
         [row] = json.loads(result.stdout)["rows"]
-        assert row["accuracy"] == "unseen" and f"CAP_{missing}" in row["note"]
+        assert row["accuracy"] == "unseen" and row["reasons"] == ["no_access"]
 
 
 @pytest.mark.long

@@ -16,7 +16,6 @@ from screen import Screen
 from tenants import NOBODY, PAIR
 
 TRACING = Path("/sys/kernel/tracing")
-NOT_ALL_LISTED = "not every QP has been listed"
 
 
 def listed(*options, launcher=(), check=True):
@@ -173,7 +172,7 @@ def test_rows_are_marked_until_a_dump_is_whole(lab, model):
     snoop = lab.probe("-j", "--by", "qp", "-p", load.pid, "0.3")
     for _ in range(3):
         rows = snoop.next_report()["rows"]
-        assert len(rows) == 3 and all(NOT_ALL_LISTED in row["note"] for row in rows)
+        assert len(rows) == 3 and all("scan_incomplete" in row["reasons"] for row in rows)
     model.restore()
     wait_for(lambda: [row["accuracy"] for row in snoop.next_report()["rows"]] == ["exact"] * 4,
              "a whole dump")
@@ -187,7 +186,7 @@ def test_reports_go_on_while_many_qps_are_listed(lab, model):
                         "--source", "probe", "--by", "process")
     rows = [json.loads(reports.stdout.readline())["rows"][0]]
     while rows[-1]["accuracy"] != "exact":
-        assert NOT_ALL_LISTED in rows[-1]["note"] and len(rows) < 60
+        assert "scan_incomplete" in rows[-1]["reasons"] and len(rows) < 60
         rows.append(json.loads(reports.stdout.readline())["rows"][0])
     assert len(rows) > 1 and rows[-1]["live_qps"] == 102
 

@@ -94,7 +94,7 @@ def test_driver_is_removed_under_its_users_and_loaded_again(lab, card):
     late = lab.snoop("-j", "0.3")
     card.bind()
     for each in snoop, late:
-        wait_for(lambda: any("module was loaded" in (row["note"] or "") or report["lost"]
+        wait_for(lambda: any("hooks_restarted" in row["reasons"] or report["lost"]
                              for report in each.reports() for row in report["rows"]), "new hooks")
         settled(each)
     load = lab.workload("open mlx5_0", *PAIR)
@@ -156,7 +156,7 @@ def test_wild_pointers_and_a_circular_chain(lab, device):
     seen = settled(snoop)
     load.do("wild-circle")
     snoop.next_report()
-    assert any(row["accuracy"] == "partial" and "circular" in row["note"]
+    assert any(row["accuracy"] == "partial" and "wr_list_too_long" in row["reasons"]
                for row in snoop.rows()[seen:])
     assert at_most(posted(snoop.rows()), posted(load.ends))
     assert posted(snoop.rows()) != posted(load.ends)
@@ -170,7 +170,7 @@ def test_qp_object_is_garbage_when_the_tool_starts(lab):
     snoop.next_report()
     load.do("wild-swap", "mix 20")
     rows = snoop.stop().rows(qpn=load.ends[0]["qpn"])
-    assert "exact" not in accuracies(rows[:1]) and rows[0]["note"]
+    assert "exact" not in accuracies(rows[:1]) and rows[0]["reasons"]
     assert posted(rows) == posted(load.ends) or "exact" not in accuracies(rows)
 
 
@@ -256,7 +256,7 @@ def test_maps_fill_and_empty_again(lab):
     load.do("chain 20")
     report = snoop.next_report()
     [row] = [row for row in report["rows"] if row["pid"] == load.pid]
-    assert report["lost"] and row["accuracy"] == "unseen" and "--max-qps" in row["note"]
+    assert report["lost"] and row["accuracy"] == "unseen" and row["reasons"] == ["no_room_for_qp"]
 
     crowd.do("exit")
     wait_for(lambda: not snoop.next_report()["lost"], "room")

@@ -119,7 +119,7 @@ def test_doorbells_are_hooked_only_once_commands_come_by_write(lab):
     old = lab.workload("no-ioctl", "open rxe0")
     snoop.next_report()
     assert "ib_uverbs_write" in hooked("ib_uverbs")
-    assert "by write()" in snoop.rows(control_accuracy="partial")[0]["control_note"]
+    assert "commands_by_write" in snoop.rows(control_accuracy="partial")[0]["control_reasons"]
     since = len(snoop.reports())
     old.do("create rc post 16", "connect", "sends 5", "churn 7 5000", "register 4096 unmapped",
            "close")

@@ -160,7 +160,7 @@ def test_unseen_owner_gets_the_port_only_while_it_is_alone(lab):
     [row] = snoop.next_report()["rows"]
     assert [row[name] for name in ("device", "port", "source", "accuracy", "ops")] == [
         "mlx5_0", 1, "port", "estimated", None]
-    assert "has the device to itself" in row["note"] and "UCX_IB_MLX5_DEVX=no" in row["note"]
+    assert row["reasons"] == ["devx", "port_bytes"]
 
     # The filter leaves this one out, and it still counts as company.
     lab.workload(*PAIR)

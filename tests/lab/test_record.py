@@ -47,7 +47,7 @@ def test_perftest_replays_to_its_totals(lab, device, options):
     [total] = replayed_rows("--show", "totals", path)
     if IS_OLDEST and options and total["accuracy"] != "exact":
         # It could not be probed beforehand, and outran its probes.
-        assert total["accuracy"] == "partial" and "before counting began" in total["note"]
+        assert total["accuracy"] == "partial" and "late_start" in total["reasons"]
         return
     assert (total["comm"], posted([total])) == ("ib_write_bw", expected)
     assert total["accuracy"] == "exact"

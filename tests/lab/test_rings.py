@@ -80,7 +80,8 @@ def test_lapped_reader_estimates(lab):
 
     rows = [row for row in snoop.stop().rows() if row["tx_bytes"]]
     estimated = [row for row in rows if row["accuracy"] == "estimated"]
-    assert estimated and all(0 < row["coverage"] < 1 and row["note"] for row in estimated)
+    assert estimated and all(0 < row["coverage"] < 1 for row in estimated)
+    assert all("queue_lapped" in row["reasons"] for row in estimated)
     assert posted(rows)["write"] == pytest.approx(posted(load.ends)["write"], rel=0.1)
 
 
@@ -104,9 +105,10 @@ def test_what_passed_unseen_is_never_exact(lab):
         [row] = snoop.rows(pid=load.pid, qpn=load.pairs[0][side]["qpn"])
         return row
 
-    for load, reason in (wrapped, "wrapped"), (closed, "gone before"), (killed, "no last look"):
+    for load, reason in ((wrapped, "sq_wrapped"), (closed, "wqes_missed"),
+                         (killed, "no_final_read")):
         assert row_of(load, "sender")["accuracy"] == "partial"
-        assert reason in row_of(load, "sender")["note"]
+        assert reason in row_of(load, "sender")["reasons"]
     for load in closed, killed:
         assert row_of(load, "receiver")["recv_accuracy"] == "partial"
     # The sequence numbers rule out a wrap here, and all the requests were alike.
@@ -157,7 +159,7 @@ def test_own_entries_are_counted_and_devx_queues_are_unseen(lab):
     assert set(rows) == {writer.pid, early.pid, late.pid, None}
     assert (rows[early.pid]["accuracy"], rows[early.pid]["ops"]) == ("unseen", None)
     assert rows[late.pid]["accuracy"] == "partial"
-    assert all("UCX_IB_MLX5_DEVX=no" in rows[load.pid]["note"] for load in (early, late))
+    assert all({"devx", "devx_possible"} & set(rows[load.pid]["reasons"]) for load in (early, late))
 
 
 @pytest.mark.long

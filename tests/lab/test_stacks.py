@@ -21,12 +21,12 @@ def test_stack_without_btf_says_what_it_cannot_see(lab):
 
     for [row] in chosen.finish().rows(), snoop.rows(pid=load.pid):
         assert (row["source"], row["ops"]) == ("port", None)
-        assert "UCX_IB_MLX5_DEVX=no" in row["note"]
+        assert {"devx", "devx_possible"} & set(row["reasons"])
     assert f"{load.pid} workload" in table.finish().out.read_text()
     assert len(snoop.rows()) == 2
     [row] = snoop.rows(pid=None)
     assert (row["comm"], row["accuracy"], row["ops"]) == ("[ib_core]", "unseen", None)
-    assert "BTF" in row["note"]
+    assert "no_module_btf" in row["reasons"]
     [line] = snoop.err.read_text().splitlines()
     assert "no BTF" in line and "rdmasnoop doctor" in line
 
@@ -44,8 +44,8 @@ def test_devx_queues_without_btf(lab):
 
     assert [rows[load.pid]["accuracy"] for load in (with_ucx, maker, plain, innocent)] == [
         "partial", "partial", "exact", "exact"]
-    assert "may have DEVX" in rows[with_ucx.pid]["note"]
-    assert "has made DEVX" in rows[maker.pid]["note"]
+    assert "devx_possible" in rows[with_ucx.pid]["reasons"]
+    assert "devx" in rows[maker.pid]["reasons"]
 
 
 @pytest.mark.no_btf
@@ -70,8 +70,8 @@ def test_older_qp_keeps_to_the_budget_and_says_why(lab):
 
     rows = snoop.stop().rows(qpn=load.ends[0]["qpn"])
     assert {row["source"] for row in rows} == {"probe"}
-    notes = [row["note"] for row in rows if row["accuracy"] == "estimated"]
-    assert notes and all("BTF" in note and "--overhead" in note for note in notes)
+    reasons = [set(row["reasons"]) for row in rows if row["accuracy"] == "estimated"]
+    assert reasons and all({"queue_not_found", "uprobes_sampled"} <= codes for codes in reasons)
     assert posted(rows)["write"] == pytest.approx(posted(load.ends)["write"], rel=0.1)
 
 

@@ -108,4 +108,5 @@ def test_calls_over_the_budget_are_partial(lab):
 
     rows = snoop.stop().rows()
     assert 0 < calls(rows)["put"][0] < caller.tally["put"][0] / 10
-    assert any(row["ucx_accuracy"] == "partial" and "--overhead" in row["ucx_note"] for row in rows)
+    assert any(row["ucx_accuracy"] == "partial" and "ucx_over_budget" in row["ucx_reasons"]
+               for row in rows)

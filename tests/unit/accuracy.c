@@ -4,10 +4,12 @@
 
 #include "collect/analysis/accuracy.h"
 #include "collect/registry/psn.h"
+#include "collect/source/source.h"
 #include "unit.h"
 
 #define MS(count) ((count)*NS_PER_MS)
 
+static const struct source uprobes;
 static struct device mlx5 = { .driver = RDMA_DRIVER_MLX5 };
 
 /* Made at 100 ms, and ready to send at 200 ms. */
@@ -21,7 +23,7 @@ static struct qp probed_at(uint64_t since_ns)
 			    .state = QP_STATE_RTS,
 			    .first_psn = 5,
 			    .watched_psn = UNKNOWN,
-			    .sends.since_ns = since_ns };
+			    .sends = { &uprobes, since_ns } };
 }
 
 static enum accuracy judged_from(const struct qp *qp, uint64_t start_ns)
@@ -29,7 +31,7 @@ static enum accuracy judged_from(const struct qp *qp, uint64_t start_ns)
 	struct quality quality =
 		accuracy_of_sends(qp, &(struct interval_facts){ .trace_start_ns = start_ns });
 
-	assert_int_equal(quality.note != NULL, quality.accuracy != ACCURACY_EXACT);
+	assert_int_equal(quality.reasons != 0, quality.accuracy != ACCURACY_EXACT);
 	return quality.accuracy;
 }
 
@@ -121,7 +123,7 @@ static void every_loss_is_told(void **state)
 {
 	struct qp_cell missed = { CELL_MISSED, MISS_TOO_LONG, .total.count = 1 };
 	struct qp qp = probed_at(MS(150));
-	struct interval_facts facts = { .lost = NOTE_MAP_FULL };
+	struct interval_facts facts = { .lost = REASON(tracking_map_full) };
 
 	assert_int_equal(accuracy_of_sends(&qp, &facts).accuracy, ACCURACY_PARTIAL);
 	facts = (struct interval_facts){ .skipped = true };
@@ -133,7 +135,7 @@ static void every_loss_is_told(void **state)
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_PARTIAL);
 	missed.reported = missed.total;
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_EXACT);
-	qp.sends.doubt = "refused posts count too";
+	qp.sends.standing = REASON(no_return_probes);
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_ESTIMATED);
 	qp.unresolved = true;
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_UNSEEN);

@@ -36,6 +36,7 @@ static struct row *add(int pid, const char *comm, uint64_t size)
 {
 	struct row *row = snapshot_add_row(&interval);
 
+	row->sends = row->receives = quality_judge(true, 0);
 	row->owner.pid = pid;
 	string_copy(row->owner.comm, comm);
 	string_copy(row->qp.device, "mlx5_0");

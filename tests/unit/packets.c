@@ -88,12 +88,12 @@ static void sample_is_scaled_by_packets_and_nothing_counts_twice(void **state)
 	assert_int_equal(cell_fresh(&qp.cells[0]).bytes, 100 * 4096);
 	assert_int_equal(cell_fresh(&qp.cells[1]).count, 100);
 	assert_int_equal(qp.sends.unread, 200);
-	assert_null(qp.sends.lack);
+	assert_reasons(qp.sends.reasons, REASON(uprobes_sampled));
 	accuracy_reported(&qp, MS(2));
 
 	qp.sends.sampled = true;
 	estimate_sends(&qp, (struct psn_total){});
-	assert_contains(qp.sends.lack, "--overhead");
+	assert_reasons(qp.sends.reasons, REASON(over_budget));
 	assert_int_equal(cell_fresh(&qp.cells[0]).count, 0);
 	free(qp.cells);
 }
@@ -105,7 +105,7 @@ static void packets_correct_a_sample_with_too_few_long_requests(void **state)
 	/* In truth the 1100 blocks were 200 long requests and 700 short. */
 	add(&qp, OP_WRITE, 100, 8192);
 	add(&qp, OP_WRITE, 900, 64);
-	qp.sends = (struct watch){ .guess = "lapped", .unread = 950 };
+	qp.sends = (struct coverage){ .reasons = REASON(queue_lapped), .unread = 950 };
 	estimate_sends(&qp, WHOLE(2300));
 	assert_int_equal(cell_fresh(&qp.cells[0]).bytes, 200 * 8192);
 	assert_int_equal(cell_fresh(&qp.cells[1]).count, 700);
@@ -116,7 +116,7 @@ static void packets_correct_a_sample_with_too_few_long_requests(void **state)
 	/* Here the odd packets are likelier to be short requests that were in flight. */
 	add(&qp, OP_WRITE, 1, 8192);
 	add(&qp, OP_WRITE, 999, 64);
-	qp.sends = (struct watch){ .guess = "lapped", .unread = 950 };
+	qp.sends = (struct coverage){ .reasons = REASON(queue_lapped), .unread = 950 };
 	estimate_sends(&qp, WHOLE(1030));
 	assert_int_equal(cell_fresh(&qp.cells[0]).count, 1);
 	free(qp.cells);
@@ -131,7 +131,7 @@ static void packets_settle_whether_a_doorbell_wrapped(void **state)
 
 		add(&qp, OP_WRITE, 100, 4096);
 		estimate_sends(&qp, sent[i]);
-		assert_int_equal(qp.sends.lack != NULL, i > 0);
+		assert_reasons(qp.sends.reasons, i ? REASON(sq_wrapped) : 0);
 		free(qp.cells);
 	}
 }
@@ -141,10 +141,11 @@ static void a_scaled_sample_that_may_have_wrapped_is_no_lower_bound(void **state
 	struct qp qp = { .type = QP_TYPE_RC, .mtu = 1024 };
 
 	add(&qp, OP_WRITE, 1000, 4096);
-	qp.sends = (struct watch){ .guess = "lapped", .unread = 900, .wrap_wqebbs = 2000 };
+	qp.sends = (struct coverage){ .reasons = REASON(queue_lapped),
+				      .unread = 900,
+				      .wrap_wqebbs = 2000 };
 	estimate_sends(&qp, (struct psn_total){});
-	assert_null(qp.sends.lack);
-	assert_contains(qp.sends.guess, "wrapped");
+	assert_reasons(qp.sends.reasons, REASON(queue_lapped) | REASON(sample_may_have_wrapped));
 	free(qp.cells);
 }
 
@@ -157,7 +158,7 @@ static void withdrawing_an_estimate_leaves_what_was_read(void **state)
 	add(&qp, OP_WRITE, 900, 64);
 	cells_get(&qp, OP_RECV, bucket_of(64))->total = (struct cell){ 5, 320 };
 	cell_infer(&qp.cells[2], 10, 640);
-	qp.sends = (struct watch){ .guess = "lapped", .unread = 100 };
+	qp.sends = (struct coverage){ .reasons = REASON(queue_lapped), .unread = 100 };
 	estimate_sends(&qp, WHOLE(2300));
 	assert_int_equal(cell_fresh(&qp.cells[1]).count, 700);
 

@@ -37,6 +37,7 @@ static struct row *add_qp(int qpn, uint64_t written)
 {
 	struct row *row = snapshot_add_row(&interval);
 
+	row->sends = row->receives = quality_judge(true, 0);
 	row->owner.pid = PID;
 	string_copy(row->qp.device, "mlx5_0");
 	row->qp.port = 1;
@@ -81,7 +82,8 @@ static void a_sole_user_gets_what_its_seen_qps_leave(void **state)
 {
 	begin(1000);
 	add_qp(1, 300);
-	add_qp(2, 0)->sends = (struct quality){ ACCURACY_UNSEEN, "its cause and cure" };
+	add_qp(2, 0)->sends =
+		(struct quality){ REASON(devx), "its cause and cure", ACCURACY_UNSEEN };
 	assert_int_equal(settle(PID).value, 0);
 	assert_non_null(strstr(interval.rows[2].sends.note, "unseen: its cause and cure"));
 	group_rows(&interval, &(struct grouping){ { BY_PROCESS }, 1 });

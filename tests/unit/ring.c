@@ -114,7 +114,7 @@ static void a_new_body_under_an_old_header_is_not_counted(void **state)
 	write_body(9000);
 	poll(&rig.sq.queue);
 
-	assert_non_null(sq_conclude(&rig.sq).doubt);
+	assert_true(sq_conclude(&rig.sq) & REASON(queue_lapped));
 	assert_int_equal(total(&rig.sq.sample, OP_SEND).count, 40);
 	assert_int_equal(total(&rig.sq.sample, OP_SEND).bytes, 40 * 100);
 	assert_float_equal(rig.sq.sample.unread, 7, 0.01);
@@ -146,7 +146,7 @@ static void each_look_stands_for_its_own_stretch(void **state)
 	post(60, 1000);
 	poll(&rig.sq.queue);
 
-	assert_null(sq_conclude(&rig.sq).lack);
+	assert_reasons(sq_conclude(&rig.sq), REASON(queue_lapped));
 	assert_int_equal(total(&rig.sq.sample, OP_SEND).count, 6060);
 	assert_int_equal(total(&rig.sq.sample, OP_SEND).bytes, 120000);
 }
@@ -163,7 +163,7 @@ static void a_doorbell_without_entries_counts_nothing(void **state)
 	rig.dbrec = htobe32(ENTRIES + 8);
 	poll(&rig.sq.queue);
 	assert_false(sq_is_discredited(&rig.sq));
-	assert_non_null(sq_conclude(&rig.sq).lack);
+	assert_true(reasons_have_effect(sq_conclude(&rig.sq), EFFECT_TOO_LOW));
 	assert_int_equal(total(&rig.sq.sample, OP_SEND).count, 8);
 }
 
@@ -184,13 +184,13 @@ static void odd_entries_are_read_as_the_card_would(void **state)
 	rig.ring[0][7] = 3;
 	poll(&rig.sq.queue);
 	assert_int_equal(total(&rig.sq.sample, OP_SEND).bytes, 1ULL << 31);
-	assert_null(sq_conclude(&rig.sq).lack);
+	assert_reasons(sq_conclude(&rig.sq), 0);
 
 	build(1, 0x29, 100);
 	post(0, 0);
 	poll(&rig.sq.queue);
 	assert_int_equal(total(&rig.sq.sample, OP_OTHER).count, 1);
-	assert_contains(sq_conclude(&rig.sq).lack, "unknown kind");
+	assert_true(sq_conclude(&rig.sq) & REASON(unknown_opcode));
 }
 
 static void a_fast_queue_is_looked_at_sooner_and_a_late_look_is_doubted(void **state)
@@ -257,8 +257,8 @@ static void completions_count_once_whether_polled_or_not(void **state)
 	assert_int_equal(total(&rig.member.sample, OP_RECV).bytes, 150 * 100);
 	assert_int_equal(total(&rig.member.sample, CELL_ERROR).count, 1);
 	assert_string_equal(name_of_status(rig.member.sample.cells[1].index), "RETRY_EXC_ERR");
-	assert_null(cq_conclude(&rig.member).doubt);
-	assert_null(cq_conclude(&rig.member).lack);
+	assert_reasons(cq_conclude(&rig.member), 0);
+	assert_reasons(cq_conclude(&rig.member), 0);
 }
 
 static void two_laps_of_completions_are_not_taken_for_none(void **state)
@@ -266,13 +266,13 @@ static void two_laps_of_completions_are_not_taken_for_none(void **state)
 	complete(2 * ENTRIES + 5, MLX5_CQE_RESP_SEND, QPN, 0);
 	/* As UCX leaves it. */
 	poll(&rig.cq.queue);
-	assert_contains(cq_conclude(&rig.member).lack, "how far it has polled");
+	assert_true(cq_conclude(&rig.member) & REASON(cq_doorbell_unused));
 	assert_int_equal(total(&rig.member.sample, OP_RECV).count, 5);
 
 	cq_reported(&rig.member);
 	rig.dbrec = htobe32(rig.produced);
 	poll(&rig.cq.queue);
-	assert_non_null(cq_conclude(&rig.member).doubt);
+	assert_true(cq_conclude(&rig.member) & REASON(cq_lapped));
 	assert_int_equal(total(&rig.member.sample, OP_RECV).count, 2 * ENTRIES);
 }
 
@@ -286,7 +286,7 @@ static void a_cq_that_is_ahead_of_its_record_is_read_at_every_poll(void **state)
 
 	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
 	cq_leave(&rig.member, &rig.produced, clock_ns());
-	assert_contains(cq_conclude(&rig.member).lack, "gone before");
+	assert_true(cq_conclude(&rig.member) & REASON(cqes_missed));
 }
 
 static void a_page_fault_that_libmlx5_hides_is_no_failure(void **state)
@@ -305,14 +305,14 @@ static void completions_that_may_have_moved_are_doubted(void **state)
 
 	cq_join(&rig.cq, &other, 0);
 	cq_leave(&other, &polled, clock_ns() + 3600 * NS_PER_SECOND);
-	assert_null(cq_conclude(&rig.member).doubt);
+	assert_reasons(cq_conclude(&rig.member), 0);
 	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
 	poll(&rig.cq.queue);
-	assert_non_null(cq_conclude(&rig.member).doubt);
+	assert_true(cq_conclude(&rig.member) & REASON(cqes_moved));
 
 	cq_reported(&rig.member);
 	cq_locate(&rig.cq, &resized, clock_ns());
-	assert_non_null(cq_conclude(&rig.member).doubt);
+	assert_true(cq_conclude(&rig.member) & REASON(cqes_moved));
 }
 
 static void compressed_completions_are_unseen(void **state)
@@ -320,7 +320,7 @@ static void compressed_completions_are_unseen(void **state)
 	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
 	rig.ring[0][CQE_SIZE - 1] |= 0x0c;
 	poll(&rig.cq.queue);
-	assert_non_null(cq_conclude(&rig.member).blind);
+	assert_true(cq_conclude(&rig.member) & REASON(cqe_compression));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

@@ -34,6 +34,7 @@ static void publish(void)
 	for (int i = 0; i < OWNERS; i++) {
 		struct row *row = snapshot_add_row(&snapshot);
 
+		row->sends = row->receives = quality_judge(true, 0);
 		row->owner.pid = i;
 		row->qp.port = 1;
 		row->qps = 1;

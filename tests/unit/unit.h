@@ -22,6 +22,8 @@ static inline bool contains(const char *text, const char *part)
 	return strstr(text, part);
 }
 
+#define assert_reasons(actual, expected) assert_true((actual) == (expected))
+
 #define assert_contains(text, part) (contains(text, part) ? (void)0 : fail())
 
 #endif

@@ -11,6 +11,7 @@ static struct row *add_qp(struct snapshot *snapshot, int pid, const char *comm, 
 {
 	struct row *row = snapshot_add_row(snapshot);
 
+	row->sends = row->receives = quality_judge(true, 0);
 	snapshot->seconds = 2;
 	row->owner.pid = pid;
 	string_copy(row->owner.comm, comm);
@@ -30,7 +31,7 @@ static struct row *add_qp(struct snapshot *snapshot, int pid, const char *comm, 
 
 static void make_unseen(struct row *row)
 {
-	row->sends = (struct quality){ ACCURACY_UNSEEN, "no way in" };
+	row->sends = (struct quality){ REASON(devx), "no way in", ACCURACY_UNSEEN };
 	row->receives = row->sends;
 	row->rq_psns.whole = false;
 }
@@ -76,7 +77,8 @@ static void table_marks_what_is_not_exact(void **state)
 
 	add_qp(&snapshot, 7, "idle", 0);
 	make_unseen(add_qp(&snapshot, 8, "hidden", 0));
-	add_qp(&snapshot, 9, "slow", 2)->sends = (struct quality){ ACCURACY_PARTIAL, "came late" };
+	add_qp(&snapshot, 9, "slow", 2)->sends =
+		(struct quality){ REASON(unspecified), "came late", ACCURACY_PARTIAL };
 	add_qp(&snapshot, 4121, "trainer", 44000);
 	assert_string_equal(print(view_interval, &snapshot, FORMAT_TEXT, BY_PROCESS),
 			    "00:00:00\n"
@@ -94,7 +96,7 @@ static void add_sampled_and_passive(struct snapshot *snapshot)
 {
 	struct row *row = add_qp(snapshot, 5, "a", 1000);
 
-	row->sends = (struct quality){ ACCURACY_ESTIMATED, "lapped" };
+	row->sends = (struct quality){ REASON(unspecified), "lapped", ACCURACY_ESTIMATED };
 	row->unread_sends = 960;
 	row->passive = PASSIVE_NO;
 	row = add_qp(snapshot, 5, "a", 0);
@@ -255,6 +257,7 @@ static void add_helpers(struct snapshot *snapshot)
 	for (int pid = 7; pid <= 9; pid++) {
 		struct row *row = snapshot_add_row(snapshot);
 
+		row->sends = row->receives = quality_judge(true, 0);
 		row->owner.pid = pid;
 		string_copy(row->owner.comm, "loader");
 		row->rdma_status = STATUS_NO_DEVICE;
@@ -281,6 +284,7 @@ static struct row *add_calls(struct snapshot *snapshot, int pid, const char *sta
 {
 	struct row *row = snapshot_add_row(snapshot);
 
+	row->sends = row->receives = quality_judge(true, 0);
 	row->owner.pid = pid;
 	row->aside = true;
 	row->rdma_status = status;
@@ -386,10 +390,10 @@ static void histograms_add_up_over_intervals(void **state)
 	text = print(view_hist, &total, FORMAT_CSV, BY_PROCESS);
 	assert_contains(
 		text,
-		",op,wrs,bytes,buckets.min,buckets.max,buckets.count,coverage,user,of,duration_ns,peer_host\r\n");
+		",op,wrs,bytes,buckets.min,buckets.max,buckets.count,coverage,user,of,duration_ns,peer_host,reasons,recv_reasons\r\n");
 	assert_contains(text, ",node,6.000000,0,5,a,");
-	assert_contains(text, ",write,33,1572864,0,0,30,,,size,,\r\n");
-	assert_contains(text, ",write,33,1572864,524288,1048575,3,,,size,,\r\n");
+	assert_contains(text, ",write,33,1572864,0,0,30,,,size,,,,\r\n");
+	assert_contains(text, ",write,33,1572864,524288,1048575,3,,,size,,,,\r\n");
 	assert_null(strstr(text, "idle"));
 }
 

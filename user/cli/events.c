@@ -7,12 +7,9 @@
 #include "util/util.h"
 
 /* More than there are reasons. */
-#define MAX_GAPS 32
-
 struct events {
 	struct view *view;
-	const char *gaps[MAX_GAPS];
-	size_t gap_count;
+	reason_set told;
 };
 
 /* A failure that cannot be seen must not pass for none. Each reason is given once. */
@@ -20,12 +17,9 @@ static void tell_gap(struct events *events, const struct row *row)
 {
 	const char *note = row->receives.note;
 
-	if (!note || events->gap_count == MAX_GAPS)
+	if (!note || !(row->receives.reasons & ~events->told))
 		return;
-	for (size_t i = 0; i < events->gap_count; i++)
-		if (!strcmp(events->gaps[i], note))
-			return;
-	events->gaps[events->gap_count++] = note;
+	events->told |= row->receives.reasons;
 	log_line("failed completions of %s on %s %s: %s",
 		 row->owner.comm[0] ? row->owner.comm : "a QP",
 		 row->qp.device[0] ? row->qp.device : "a device",

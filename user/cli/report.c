@@ -109,8 +109,7 @@ static int print_totals(struct job *job)
 	struct replay_facts facts = replay_facts(job->replay);
 	struct snapshot sum;
 
-	totals_finish(summing.totals, &sum,
-		      facts.has_damage ? "some of a recording is damaged, and was left out" : NULL);
+	totals_finish(summing.totals, &sum, facts.has_damage ? REASON(recording_damaged) : 0);
 	if (job->options->show == SHOW_HIST) {
 		snapshot_filter(&sum, has_histogram, &view->measure);
 		view_hist(view, &sum);

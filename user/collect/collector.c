@@ -98,12 +98,8 @@ static void add_listed(struct collector *collector, struct snapshot *snapshot)
 		/* One that broke off has said so, and has rows worth showing. */
 		listing_take(collector->listing, &collector->listed, 0);
 	}
-	for (size_t i = 0; i < collector->listed.count; i++) {
-		struct row *row = snapshot_copy_row(snapshot, &collector->listed.rows[i]);
-
-		row->sends.accuracy = ACCURACY_UNSEEN;
-		row->receives.accuracy = ACCURACY_UNSEEN;
-	}
+	for (size_t i = 0; i < collector->listed.count; i++)
+		snapshot_copy_row(snapshot, &collector->listed.rows[i]);
 }
 
 int collector_take(struct collector *collector, struct snapshot *snapshot, bool last)

@@ -24,34 +24,45 @@ static uint64_t advance(uint64_t *total, uint64_t now)
 	return growth;
 }
 
-/* Losses that could have been any QP's. Sets `why` to the likeliest cause of them. */
-static uint64_t take_losses(struct interval *interval, const char **why)
+static void add_losses(struct snapshot *snapshot, uint64_t count, reason_set reasons)
 {
-	struct registry *registry = interval->control->registry;
-	uint64_t skips = advance(&interval->skips, control_skips(interval->control));
-	uint64_t events = advance(&interval->lost_updates, control_lost(interval->control));
-	uint64_t counts = advance(&interval->lost_counts, registry->maps->state->lost_counts);
-	/* Nobody sees the baseline, so a gap from before it is told of in the next. */
-	const char *gap = interval->start_ns ? interval->gap : NULL;
-	bool incomplete = devices_are_incomplete(&registry->devices) || registry->lost_qps;
-
-	if (gap)
-		interval->gap = NULL;
-	/* What was found during this interval was missing for some of it. */
-	if (incomplete || interval->was_incomplete)
-		gap = gap ?: NOTE_INCOMPLETE;
-	interval->was_incomplete = incomplete;
-	if (skips || events)
-		registry->rescan_wanted = registry->lost_qps = true;
-	*why = events || counts ? NOTE_MAP_FULL : skips ? NOTE_SKIPPED : gap;
-	return skips + events + counts + (gap != NULL);
+	snapshot->lost += count;
+	snapshot->why_lost |= count ? reasons : 0;
 }
 
-static void add_losses(struct snapshot *snapshot, uint64_t count, const char *why)
+/* Those that could have been any QP's. */
+static void take_losses(struct interval *interval, struct snapshot *snapshot)
 {
-	if (count && !snapshot->lost)
-		snapshot->why_lost = why;
-	snapshot->lost += count;
+	static const reason_set reasons[LOSS_RAW_EVENT] = {
+		[LOSS_COUNTS_MAP] = REASON(counts_map_full),
+		[LOSS_POLL_TOO_LONG] = REASON(poll_too_long),
+		[LOSS_CALL_MAP] = REASON(tracking_map_full),
+		[LOSS_QP_MAP] = REASON(tracking_map_full),
+		[LOSS_DISCOVERY_MAP] = REASON(tracking_map_full),
+		[LOSS_RING_BUFFER] = REASON(ring_buffer_full),
+		[LOSS_MISSED_RETURN] = REASON(hook_skipped),
+	};
+	struct registry *registry = interval->control->registry;
+	uint64_t skips = advance(&interval->skips, control_skips(interval->control));
+	bool incomplete = devices_are_incomplete(&registry->devices) || registry->lost_qps;
+	/* Nobody sees the baseline, so a restart from before it is told of in the next interval. */
+	bool restarted = interval->start_ns && interval->restarted, stale = skips;
+
+	add_losses(snapshot, skips, REASON(hook_skipped));
+	for (int cause = 0; cause < LOSS_RAW_EVENT; cause++) {
+		uint64_t count =
+			advance(&interval->lost[cause], registry->maps->state->lost[cause]);
+
+		add_losses(snapshot, count, reasons[cause]);
+		stale |= count && cause >= LOSS_DISCOVERY_MAP;
+	}
+	/* What was found during this interval was missing for some of it. */
+	add_losses(snapshot, restarted || incomplete || interval->was_incomplete,
+		   restarted ? REASON(hooks_restarted) : REASON(scan_incomplete));
+	interval->restarted &= !restarted;
+	interval->was_incomplete = incomplete;
+	if (stale)
+		registry->rescan_wanted = registry->lost_qps = true;
 }
 
 /* Of the rows from `first` on, which are all that owner's. */
@@ -102,7 +113,7 @@ static void add_qp(const struct interval *interval, struct snapshot *snapshot, s
 }
 
 static void add_owner(const struct interval *interval, struct snapshot *snapshot,
-		      const struct owner *owner, const char *lost)
+		      const struct owner *owner, reason_set lost)
 {
 	const struct registry *registry = interval->control->registry;
 	struct ucx_figures *ucx =
@@ -154,14 +165,14 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 		log_line("cannot read the counts: %s", strerror(-err));
 		return err;
 	}
-	snapshot->lost = take_losses(interval, &facts.lost);
-	snapshot->why_lost = facts.lost;
+	take_losses(interval, snapshot);
+	facts.lost = snapshot->why_lost;
 	/* The rows that these concern say so themselves. */
-	add_losses(snapshot, registry->refused, NOTE_MAP_FULL);
+	add_losses(snapshot, registry->refused, REASON(tracking_map_full));
 	registry->refused = 0;
-	add_losses(snapshot, sources_take_skipped(interval->sources), NOTE_SKIPPED);
+	add_losses(snapshot, sources_take_skipped(interval->sources), REASON(hook_skipped));
 	if (interval->calls)
-		add_losses(snapshot, calls_read(interval->calls), NOTE_CALLS_LOST);
+		add_losses(snapshot, calls_read(interval->calls), REASON(calls_lost));
 	owners_name_tenants(&registry->owners);
 
 	LIST_FOREACH(qp, &registry->qps, link) {

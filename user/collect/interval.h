@@ -17,13 +17,12 @@ struct interval {
 	uint64_t trace_start_ns; /* when the first was closed, which is only a baseline */
 	uint64_t start_ns;
 	/* The totals at its start. */
-	uint64_t lost_counts;
-	uint64_t lost_updates;
+	uint64_t lost[LOSS_CAUSES];
 	uint64_t skips;
 	bool was_incomplete; /* some device's QPs were still being listed */
 	/* Set by the caller. */
 	uint64_t closing_ns; /* when the queries for its report began */
-	const char *gap;     /* why QPs may be missing from it */
+	bool restarted;	     /* the hooks were attached again */
 };
 
 /* Fills the snapshot, and opens the next interval. Explains its failure. */

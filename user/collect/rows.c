@@ -43,8 +43,6 @@ void rows_add_counts(struct row *row, const struct qp *qp)
 	}
 }
 
-#define WITHOUT_DEVX "UCX_IB_MLX5_DEVX=no makes UCX use queues that can"
-
 void rows_add_devx(struct snapshot *snapshot, const struct owner *owner,
 		   const struct device *device)
 {
@@ -52,10 +50,7 @@ void rows_add_devx(struct snapshot *snapshot, const struct owner *owner,
 
 	string_copy(row->qp.device, device->info.name);
 	row->rdma_status = STATUS_HAS_QPS;
-	row->sends = (struct quality){
-		ACCURACY_UNSEEN,
-		"the process has made DEVX queues, which cannot be read; " WITHOUT_DEVX
-	};
+	row->sends = quality_judge(false, REASON(devx));
 	row->receives = row->sends;
 }
 
@@ -84,6 +79,7 @@ static size_t may_use_devx(const struct registry *registry, const struct owner *
 
 static void set_no_traffic(struct row *row)
 {
+	row->sends = row->receives = quality_judge(true, 0);
 	row->sq_psns.whole = true;
 	row->rq_psns.whole = true;
 	row->passive = PASSIVE_NO;
@@ -99,16 +95,11 @@ static void set_no_qps(struct row *row, const struct registry *registry, const s
 	if (count == 1 && !row->qp.device[0])
 		string_copy(row->qp.device, device->info.name);
 	if (count || owner->was_in_doubt) {
-		row->sends = (struct quality){
-			ACCURACY_UNSEEN,
-			owner->qps ?
-				"the process had UCX and an mlx5 device open before tracing began, so it may have DEVX queues, which cannot be read; " WITHOUT_DEVX :
-				"an mlx5 device is open with no verbs QP, and DEVX queues cannot be read; " WITHOUT_DEVX
-		};
+		row->sends = quality_judge(false, REASON(devx_possible));
 		row->receives = row->sends;
 	} else if (devices_are_incomplete(&registry->devices) && owner_is_process(owner) &&
 		   proc_has_open(owner->thread, NULL)) {
-		row->sends = row->receives = (struct quality){ ACCURACY_UNSEEN, NOTE_INCOMPLETE };
+		row->sends = row->receives = quality_judge(false, REASON(scan_incomplete));
 	} else {
 		set_no_traffic(row);
 	}

@@ -184,8 +184,7 @@ static int follow_modules(struct tracer *tracer)
 		tracer->async = hooks_start(&tracer->registry, &missing);
 	}
 	if (news & NEWS_FOR_QPS) {
-		tracer->interval.gap =
-			"an RDMA module was loaded, and the hooks were placed again; later intervals are whole";
+		tracer->interval.restarted = true;
 		tracer->registry.rescan_wanted = tracer->registry.lost_qps = true;
 		discover_devx_doubts(&tracer->registry);
 	}

@@ -267,10 +267,7 @@ static void leave_control_out(struct snapshot *snapshot)
 	snapshot_filter(snapshot, has_a_place, NULL);
 	for (struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count; row++)
 		if (row_holds_qps(row) && row->control_quality.accuracy != ACCURACY_UNSEEN)
-			row->control_quality = (struct quality){
-				ACCURACY_UNSEEN,
-				"calls and memory regions are not a QP's or a peer's; use --by process"
-			};
+			row->control_quality = quality_judge(false, REASON(not_per_qp));
 }
 
 void group_rows(struct snapshot *snapshot, const struct grouping *by)

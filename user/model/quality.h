@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A count, and how well it is known. */
+/* How well a figure is known, and why. All verdicts on accuracy are made in quality.c. */
 #ifndef MODEL_QUALITY_H
 #define MODEL_QUALITY_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* From best to worst. */
@@ -13,24 +14,58 @@ enum accuracy {
 	ACCURACY_UNSEEN,
 };
 
-struct quality {
-	enum accuracy accuracy;
-	const char *note; /* unless exact: why, and what to do */
+/* What a reason does to a figure, from best to worst. */
+enum effect {
+	EFFECT_NONE,
+	EFFECT_UNCERTAIN,
+	EFFECT_TOO_HIGH,
+	EFFECT_SAMPLED,
+	EFFECT_TOO_LOW,
+	EFFECT_UNSEEN,
 };
 
-#define NOTE_MAP_FULL "a map was full and updates were lost; raise --max-qps"
-#define NOTE_INCOMPLETE \
-	"not every QP has been listed yet, so some may be missing; on a card, --max-queries sets the pace"
-#define NOTE_SKIPPED "the kernel skipped a hook that had been interrupted or preempted"
-#define NOTE_CALLS_LOST \
-	"some calls were not counted, as a map was full or a hook was skipped; raise --max-qps"
+enum reason {
+#define DEFINE_REASON(code, effect, text, fix) REASON_##code,
+#include "model/reasons.def"
+#undef DEFINE_REASON
+	REASON_COUNT,
+};
+
+/* A bit for each reason. */
+typedef unsigned __int128 reason_set __attribute__((aligned(8)));
+#define REASON(code) ((reason_set)1 << REASON_##code)
+
+struct quality {
+	reason_set reasons; /* none if it is exact */
+	const char *note;   /* the main reason and its fix, in words; it is never freed */
+	enum accuracy accuracy;
+};
+
+/* Of figures that nothing has been asked to count. They need no note. */
+#define QUALITY_NOT_COLLECTED                                \
+	{                                                    \
+		REASON(not_collected), NULL, ACCURACY_UNSEEN \
+	}
 
 struct tally {
 	uint64_t wrs;
 	uint64_t bytes;
 };
 
+/* The verdict. A figure is unseen unless a source asserts that it is `covered`. */
+struct quality quality_judge(bool covered, reason_set reasons);
 /* The worse of the two, except that what is seen and what is unseen are together partial. */
 void quality_merge(struct quality *group, const struct quality *member);
+/* Adds reasons to a figure that has been judged. One that is unseen stays as it is. */
+void quality_lower(struct quality *quality, reason_set reasons);
+/* Of a port's bytes that stand in for an owner which is unseen. */
+struct quality quality_from_port(const struct quality *unseen);
+
+bool reasons_have_effect(reason_set reasons, enum effect effect);
+/* NULL if there are none. */
+const char *reasons_note(reason_set reasons);
+const char *reason_code(enum reason reason);
+/* The set of that one reason; `unspecified` for a code that is not known. */
+reason_set reason_from_code(const char *code);
 
 #endif

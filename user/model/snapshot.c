@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "util/text.h"
 #include "util/util.h"
 
 /* A process may change its name; a kernel user has nothing else. */
@@ -32,7 +31,9 @@ struct row *snapshot_add_row(struct snapshot *snapshot)
 		.owner = OWNER_UNKNOWN,
 		.qp = QP_IDENTITY_UNKNOWN,
 		.progress = { UNKNOWN, UNKNOWN, UNKNOWN, false },
-		.control_quality.accuracy = ACCURACY_UNSEEN,
+		.sends = QUALITY_NOT_COLLECTED,
+		.receives = QUALITY_NOT_COLLECTED,
+		.control_quality = QUALITY_NOT_COLLECTED,
 	};
 
 	if (snapshot->count == snapshot->capacity) {
@@ -176,25 +177,13 @@ void row_count(struct row *row, enum op op, unsigned int bucket, uint64_t wrs, u
 	row->ops[op].bytes += bytes;
 }
 
-/* Notes outlive their snapshots. These are made of constant ones, so there are few to keep. */
-static const char *port_note(const char *why_unseen)
-{
-	static struct index notes;
-	char note[512] =
-		"these are the port's bytes, with headers and what peers read or write, since the process has the device to itself and is unseen";
-
-	if (why_unseen)
-		text_append(note, sizeof(note), ": %s", why_unseen);
-	return index_keep_text(&notes, note);
-}
-
 void row_take_from_port(struct row *row)
 {
 	if (row->from_port)
 		return;
 	row->from_port = true;
 	row->source = SOURCE_NAME_PORT;
-	row->sends = (struct quality){ ACCURACY_ESTIMATED, port_note(row->sends.note) };
+	row->sends = quality_from_port(&row->sends);
 }
 
 enum accuracy row_request_accuracy(const struct row *row)

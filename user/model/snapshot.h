@@ -104,7 +104,7 @@ struct snapshot {
 	struct timespec time; /* the end, on the wall clock */
 	double seconds;
 	uint64_t lost;
-	const char *why_lost; /* the likeliest cause, while tracing; it is not recorded */
+	reason_set why_lost; /* while tracing; it is not recorded */
 	struct row *rows;
 	size_t count;
 	size_t capacity;

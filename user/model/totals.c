@@ -174,23 +174,22 @@ static void finish_port(void *port, void *sum)
 	snapshot_add_port(sum, port);
 }
 
-static void mark_partial(struct snapshot *sum, const char *lack)
+static void mark_partial(struct snapshot *sum, reason_set reasons)
 {
-	const struct quality partial = { ACCURACY_PARTIAL, lack };
 
 	for (struct row *row = sum->rows; row < sum->rows + sum->count; row++) {
 		struct quality *qualities[] = { &row->sends, &row->receives, &row->control_quality,
 						row->ucx ? &row->ucx->quality : NULL };
 
 		for (size_t i = 0; i < ARRAY_SIZE(qualities); i++)
-			if (qualities[i] && qualities[i]->accuracy < ACCURACY_PARTIAL)
-				*qualities[i] = partial;
+			if (qualities[i])
+				quality_lower(qualities[i], reasons);
 	}
 	for (size_t i = 0; i < sum->port_count; i++)
-		port_mark_partial(&sum->ports[i], lack);
+		port_mark_partial(&sum->ports[i], reasons_note(reasons));
 }
 
-void totals_finish(struct totals *totals, struct snapshot *sum, const char *lack)
+void totals_finish(struct totals *totals, struct snapshot *sum, reason_set reasons)
 {
 	levels_finish(&totals->levels);
 	index_each(&totals->groups, finish_row, totals);
@@ -208,8 +207,8 @@ void totals_finish(struct totals *totals, struct snapshot *sum, const char *lack
 				"that many further failures are left out; --failed lists them all");
 		snapshot_add_event(sum, &rest);
 	}
-	if (lack)
-		mark_partial(sum, lack);
+	if (reasons)
+		mark_partial(sum, reasons);
 	index_destroy(&totals->groups, free);
 	index_destroy(&totals->ports, free);
 	free(totals);

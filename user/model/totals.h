@@ -13,8 +13,8 @@ struct totals *totals_new(const struct grouping *by);
 void totals_add(struct totals *totals, struct frame *frame);
 /*
  * Frees the totals, and fills an empty snapshot: a row for each group, with its peaks; the ports;
- * and the first failures. `lack`, unless it is NULL, is why all of it is partial.
+ * and the first failures. `reasons` apply to all of it.
  */
-void totals_finish(struct totals *totals, struct snapshot *sum, const char *lack);
+void totals_finish(struct totals *totals, struct snapshot *sum, reason_set reasons);
 
 #endif

@@ -72,17 +72,31 @@ static struct qp_identity get_qp(struct json_reader *json, json_object *object)
 	return qp;
 }
 
-static struct quality get_quality(struct json_reader *json, json_object *object, const char *name,
-				  const char *note)
+#define GET_QUALITY(json, object, prefix) \
+	get_quality(json, object, prefix "accuracy", prefix "note", prefix "reasons")
+
+static struct quality get_quality(struct json_reader *json, json_object *object,
+				  const char *accuracy, const char *note, const char *reasons)
 {
+	json_object *codes = get_typed(json, object, reasons, json_type_array);
+	struct quality quality = { .note = get_word(json, object, note) };
 	char text[16];
 
-	get_into(json, object, name, text);
-	for (enum accuracy accuracy = 0; accuracy <= ACCURACY_UNSEEN; accuracy++)
-		if (!strcmp(text, name_of_accuracy(accuracy)))
-			return (struct quality){ accuracy, get_word(json, object, note) };
-	json->failed = true;
-	return (struct quality){ ACCURACY_UNSEEN, NULL };
+	get_into(json, object, accuracy, text);
+	while (quality.accuracy < ACCURACY_UNSEEN &&
+	       strcmp(text, name_of_accuracy(quality.accuracy)) != 0)
+		quality.accuracy++;
+	json->failed |= strcmp(text, name_of_accuracy(quality.accuracy)) != 0;
+	if (quality.accuracy == ACCURACY_EXACT)
+		return quality;
+	for (size_t i = 0; i < get_length(codes); i++)
+		quality.reasons |= reason_from_code(
+			json_object_get_string(get_item(json, codes, i, json_type_string)) ?: "");
+	if (!quality.reasons)
+		quality.reasons = quality.accuracy == ACCURACY_UNSEEN && !quality.note ?
+					  REASON(not_collected) :
+					  REASON(unspecified);
+	return quality;
 }
 
 /* Adds the row's histogram of that name to `counts`, and returns its sum. */
@@ -131,8 +145,8 @@ static struct psn_total get_psns(struct json_reader *json, json_object *object, 
 static void get_traffic(struct json_reader *json, json_object *object, struct row *row)
 {
 	row->source = get_word(json, object, "source");
-	row->sends = get_quality(json, object, "accuracy", "note");
-	row->receives = get_quality(json, object, "recv_accuracy", "recv_note");
+	row->sends = GET_QUALITY(json, object, "");
+	row->receives = GET_QUALITY(json, object, "recv_");
 	get_ops(json, object, row);
 	row->unread_sends = get_count(json, object, "unread_sends");
 	row->unread_receives = get_count(json, object, "unread_receives");
@@ -172,7 +186,7 @@ static void get_control(struct json_reader *json, json_object *object, struct ro
 	json_object *calls = get_typed(json, object, "control", json_type_object);
 	struct control_figures *control = &row->control;
 
-	row->control_quality = get_quality(json, object, "control_accuracy", "control_note");
+	row->control_quality = GET_QUALITY(json, object, "control_");
 	for (int kind = 0; kind < CALL_KINDS; kind++)
 		control->calls[kind] = get_count(json, calls, name_of_call(kind));
 	control->reg_bytes = get_count(json, calls, "reg_mr_bytes");
@@ -197,7 +211,7 @@ static struct ucx_figures *get_ucx(struct json_reader *json, json_object *object
 	struct ucx_figures *ucx = must_alloc(sizeof(*ucx));
 	char name[UCX_OP_SIZE];
 
-	ucx->quality = get_quality(json, object, "ucx_accuracy", "ucx_note");
+	ucx->quality = GET_QUALITY(json, object, "ucx_");
 	for (int function = 0; function < UCX_FUNCTIONS; function++) {
 		json_object *tally =
 			get_typed(json, functions, ucx_name(function), json_type_object);

@@ -11,11 +11,18 @@
 #include "view/json_put.h"
 #include "view/port_data.h"
 
+static bool says_nothing(json_object *value)
+{
+	return !value ||
+	       (json_object_is_type(value, json_type_array) && !json_object_array_length(value));
+}
+
 static json_object *without_nulls(json_object *object)
 {
 	struct lh_entry *entry, *next;
 
-	lh_foreach_safe(json_object_get_object(object), entry, next) if (!lh_entry_v(entry))
+	lh_foreach_safe(json_object_get_object(object), entry,
+			next) if (says_nothing(lh_entry_v(entry)))
 		json_object_object_del(object, lh_entry_k(entry));
 	return object;
 }

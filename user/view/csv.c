@@ -15,6 +15,7 @@
 	"local.qpn", "local.gid", "local.lid", "peer.qpn", "peer.gid", "peer.lid"
 #define IDENTITY OWNER, "rdma_status", QP
 #define QUALITY "source", "accuracy", "note", "recv_accuracy", "recv_note"
+#define REASONS "reasons", "recv_reasons", "control_reasons", "ucx_reasons"
 #define OPS \
 	"ops.write.wrs", "ops.write.bytes", "ops.read.wrs", "ops.read.bytes", \
 	"ops.send.wrs", "ops.send.bytes", "ops.atomic.wrs", "ops.atomic.bytes", \
@@ -35,19 +36,19 @@ const char *const csv_interval_columns[] = {
 	"sq_psns", "rq_psns", "passive", "outstanding", "idle_seconds", QUALITY, "coverage",
 	"user", "root_error", "stalled_seconds", "idle_since_start", "live_qps", "active_qps",
 	CALLS, "mrs", "mr_bytes", "cq_polls", "cq_completions", "control_accuracy", "control_note",
-	UCX, "peer_host", NULL,
+	UCX, "peer_host", REASONS, NULL,
 };
 
 const char *const csv_totals_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, "user", "peer_host", OPS, "tx_bytes", "rx_bytes",
 	"peak_tx_bps", "peak_rx_bps", "errors", "last_error", "root_error", "passive", QUALITY,
-	"coverage", CALLS, "control_accuracy", "control_note", UCX, NULL,
+	"coverage", CALLS, "control_accuracy", "control_note", UCX, REASONS, NULL,
 };
 
 const char *const csv_hist_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, QUALITY,
 	"op", "wrs", "bytes", "buckets.min", "buckets.max", "buckets.count", "coverage", "user",
-	"of", "duration_ns", "peer_host", NULL,
+	"of", "duration_ns", "peer_host", "reasons", "recv_reasons", NULL,
 };
 
 const char *const csv_qps_columns[] = { "time", "host", IDENTITY, "qps", "user", NULL };
@@ -117,12 +118,16 @@ static void print_field(FILE *out, const struct line *line, const char *column)
 				fputc('0', out);
 			return;
 		}
-		if (json_object_is_type(value, json_type_array))
+		if (!strcmp(name, "buckets") && value)
 			value = json_object_array_get_idx(value, line->bucket);
 		at += length;
 	}
 	if (json_object_is_type(value, json_type_string))
 		print_text(out, json_object_get_string(value));
+	else if (json_object_is_type(value, json_type_array))
+		for (size_t i = 0; i < json_object_array_length(value); i++)
+			fprintf(out, "%s%s", i ? " " : "",
+				json_object_get_string(json_object_array_get_idx(value, i)));
 	else if (value)
 		fputs(json_object_to_json_string(value), out);
 }

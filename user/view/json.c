@@ -15,13 +15,28 @@ static void put_identity(json_object *object, const struct row *row)
 	put_qp(object, &row->qp);
 }
 
+#define PUT_QUALITY(object, prefix, quality) \
+	put_verdict(object, prefix "accuracy", prefix "note", prefix "reasons", quality)
+
+/* `quality` may be NULL. */
+static void put_verdict(json_object *object, const char *accuracy, const char *note,
+			const char *reasons, const struct quality *quality)
+{
+	json_object *codes;
+
+	put_text(object, accuracy, quality ? name_of_accuracy(quality->accuracy) : NULL);
+	put_text(object, note, quality ? quality->note : NULL);
+	codes = quality ? put_array(object, reasons) : put(object, reasons, NULL);
+	for (int i = 0; quality && quality->reasons >> i; i++)
+		if (quality->reasons >> i & 1)
+			append_text(codes, reason_code(i));
+}
+
 static void put_quality(json_object *object, const struct row *row, const struct quality *quality)
 {
 	put_text(object, "source", row->source);
-	put_text(object, "accuracy", name_of_accuracy(quality->accuracy));
-	put_text(object, "note", quality->note);
-	put_text(object, "recv_accuracy", name_of_accuracy(row->receives.accuracy));
-	put_text(object, "recv_note", row->receives.note);
+	PUT_QUALITY(object, "", quality);
+	PUT_QUALITY(object, "recv_", &row->receives);
 }
 
 static void put_coverage(json_object *object, const struct row *row, enum op op)
@@ -107,8 +122,7 @@ static bool put_calls(json_object *object, const struct row *row)
 		put_count(calls, name_of_call(kind), control->calls[kind], true);
 	if (seen)
 		put_count(calls, "reg_mr_bytes", control->reg_bytes, true);
-	put_text(object, "control_accuracy", name_of_accuracy(row->control_quality.accuracy));
-	put_text(object, "control_note", row->control_quality.note);
+	PUT_QUALITY(object, "control_", &row->control_quality);
 	return seen;
 }
 
@@ -138,8 +152,7 @@ static void put_ucx(json_object *object, const struct ucx_figures *ucx)
 			put_count(calls, "bytes", tally->bytes, true);
 		}
 	}
-	put_text(object, "ucx_accuracy", ucx ? name_of_accuracy(ucx->quality.accuracy) : NULL);
-	put_text(object, "ucx_note", ucx ? ucx->quality.note : NULL);
+	PUT_QUALITY(object, "ucx_", ucx ? &ucx->quality : NULL);
 }
 
 static void put_period(json_object *report, const struct snapshot *snapshot,
@@ -240,12 +253,11 @@ static json_object *append_other(json_object *rows, const struct row *row,
 				 const struct quality *quality, const char *op)
 {
 	static const char *const of_traffic[] = { "source", "recv_accuracy", "recv_note",
-						  "coverage" };
+						  "recv_reasons", "coverage" };
 	json_object *object = append_object(rows);
 
 	put_identity(object, row);
-	put_text(object, "accuracy", name_of_accuracy(quality->accuracy));
-	put_text(object, "note", quality->note);
+	PUT_QUALITY(object, "", quality);
 	for (size_t i = 0; i < ARRAY_SIZE(of_traffic); i++)
 		put(object, of_traffic[i], NULL);
 	put_text(object, "op", op);

@@ -151,11 +151,10 @@ static void print_plainly(const struct view *view, struct printed *printed,
 
 static void print_traffic(const struct view *view, struct printed *printed, const struct row *row)
 {
-	const char *of_sends = row->sends.note, *of_receives = row->receives.note;
 
 	print_once(view, printed, row, OP_SEND);
 	/* The note on a port's bytes ends with why their owner is unseen. */
-	if (!row->from_port || !of_sends || !of_receives || !strstr(of_sends, of_receives))
+	if (!row->from_port || row->receives.reasons & (~row->sends.reasons | REASON(unspecified)))
 		print_once(view, printed, row, OP_RECV);
 	if (row->ucx)
 		print_plainly(view, printed, &row->ucx->quality);

@@ -68,13 +68,7 @@ static void put_port(json_object *object, const struct port *port)
 static void print_lines(const struct view *view, json_object *heading, json_object *row,
 			const struct port *port)
 {
-	char partial[128] = "";
-	json_object *names = json_object_object_get(row, "partial");
 
-	for (size_t i = 0; i < json_object_array_length(names); i++)
-		text_append(partial, sizeof(partial), "%s%s", i ? " " : "",
-			    json_object_get_string(json_object_array_get_idx(names, i)));
-	put_text(row, "partial", partial);
 	for (size_t i = 0; i < view->counter_count; i++) {
 		const struct counter *counter = port_find_counter(port, view->counters[i]);
 		json_object *chosen = put(row, "counter", new_object());

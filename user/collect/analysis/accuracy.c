@@ -6,46 +6,30 @@
 
 #include "collect/registry/cells.h"
 
-static const char *const miss_notes[MISS_COUNT] = {
-	[MISS_TOO_LONG] =
-		"a chain was circular, or too long to read to its end (4096 requests); shorter chains are counted whole",
-	[MISS_UNREADABLE] = "a request, or the outcome of posting it, could not be read",
-	[MISS_BEGUN_EARLIER] = "a batch was begun before counting was; later intervals are whole",
+static const reason_set miss_reasons[MISS_COUNT] = {
+	[MISS_TOO_LONG] = REASON(wr_list_too_long),
+	[MISS_UNREADABLE] = REASON(wr_unreadable),
+	[MISS_BEGUN_EARLIER] = REASON(late_start),
 };
 
 /* `active_ns` is the earliest that there can have been anything to count; zero if never. */
-static struct quality judge(const struct qp *qp, const struct watch *watch, uint64_t active_ns,
-			    const struct interval_facts *facts)
+static reason_set reasons_of(const struct qp *qp, const struct coverage *coverage,
+			     uint64_t active_ns, const struct interval_facts *facts)
 {
-	uint64_t since_ns = watch->since_ns ? MAX(watch->since_ns, qp->bound_ns) : UINT64_MAX;
+	uint64_t since_ns = coverage->since_ns ? MAX(coverage->since_ns, qp->bound_ns) : UINT64_MAX;
+	reason_set reasons = coverage->standing | coverage->reasons;
 
-	if (watch->blind)
-		return (struct quality){ ACCURACY_UNSEEN, watch->blind };
 	if (!active_ns)
-		return (struct quality){ ACCURACY_EXACT, NULL };
-	if (qp->unresolved)
-		return (struct quality){
-			ACCURACY_UNSEEN,
-			"the QP has only been listed so far; it is counted from its device's next listing"
-		};
-	if (!qp->bound_ns)
-		return (struct quality){ ACCURACY_UNSEEN,
-					 "the maps have no room for this QP; raise --max-qps" };
-	if (facts->lost)
-		return (struct quality){ ACCURACY_PARTIAL, facts->lost };
+		return reasons_have_effect(reasons, EFFECT_UNSEEN) ? reasons : 0;
+	if (!qp->bound_ns || qp->unresolved)
+		reasons |= qp->unresolved ? REASON(qp_unresolved) : REASON(no_room_for_qp);
 	if (facts->skipped)
-		return (struct quality){ ACCURACY_PARTIAL, NOTE_SKIPPED };
-	if (watch->lack)
-		return (struct quality){ ACCURACY_PARTIAL, watch->lack };
+		reasons |= REASON(hook_skipped);
 	/* An estimate from packets covers the time before a sample too. */
-	if (!watch->sampled && since_ns > MAX(active_ns, watch->told_ns ?: facts->trace_start_ns))
-		return (struct quality){
-			ACCURACY_PARTIAL,
-			"the QP was in use before counting began; later intervals are whole"
-		};
-	if (watch->guess || watch->doubt)
-		return (struct quality){ ACCURACY_ESTIMATED, watch->guess ?: watch->doubt };
-	return (struct quality){ ACCURACY_EXACT, NULL };
+	if (!coverage->sampled &&
+	    since_ns > MAX(active_ns, coverage->reported_ns ?: facts->trace_start_ns))
+		reasons |= REASON(late_start);
+	return reasons | facts->lost;
 }
 
 /* A QP whose state is not known may be in any. */
@@ -61,55 +45,46 @@ static uint64_t receiving_since(const struct qp *qp)
 	return sending_since(qp) || qp->state >= QP_STATE_RTR ? qp->created_ns : 0;
 }
 
+/* Signs that posts go past a source which sees only calls. */
+static reason_set bypassed(const struct qp *qp)
+{
+	if (qp->sends.sees_all || cells_have_posts(qp))
+		return 0;
+	/* The call that moved the PSN may not have returned yet, and has until the next report. */
+	if (qp->psn_had_moved || (qp->psn_moved && !qp->sends.in_post))
+		return REASON(posts_bypass_provider);
+	return sending_since(qp) && qp->device && qp->device->driver == RDMA_DRIVER_EFA ?
+		       REASON(efa_direct) :
+		       0;
+}
+
 struct quality accuracy_of_sends(const struct qp *qp, const struct interval_facts *facts)
 {
-	uint64_t ready_ns = sending_since(qp);
-	struct quality quality = judge(qp, &qp->sends, ready_ns, facts);
+	reason_set reasons = reasons_of(qp, &qp->sends, sending_since(qp), facts);
 
-	if (quality.accuracy >= ACCURACY_PARTIAL || qp->sends.sampled)
-		return quality;
-	/* The call that moved the PSN may not have returned yet, and is given until the next
-	 * report. */
-	if ((qp->psn_had_moved || (qp->psn_moved && !qp->sends.in_post)) && !qp->sends.sees_all &&
-	    !cells_have_posts(qp))
-		return (struct quality){
-			ACCURACY_UNSEEN,
-			"the QP sends packets, but no post was seen: its owner may write the queue itself"
-		};
-	if (ready_ns && qp->device && qp->device->driver == RDMA_DRIVER_EFA &&
-	    !cells_have_posts(qp))
-		return (struct quality){
-			ACCURACY_UNSEEN,
-			"no post was seen, and on EFA libfabric may bypass the provider; FI_EFA_USE_DATA_PATH_DIRECT=0 stops that"
-		};
-	for (size_t i = 0; i < qp->cell_count; i++) {
-		const struct qp_cell *cell = &qp->cells[i];
-
-		if (cell->kind == CELL_MISSED && cell_fresh(cell).count)
-			return (struct quality){ ACCURACY_PARTIAL, miss_notes[cell->index] };
-	}
-	return quality;
+	if (!qp->sends.sampled && quality_judge(true, reasons).accuracy < ACCURACY_PARTIAL)
+		reasons |= bypassed(qp);
+	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)
+		if (cell->kind == CELL_MISSED && !qp->sends.sampled && cell_fresh(cell).count)
+			reasons |= miss_reasons[cell->index];
+	return quality_judge(qp->sends.source, reasons);
 }
 
 struct quality accuracy_of_receives(const struct qp *qp, const struct interval_facts *facts)
 {
 	if (!qp->receives.source)
-		return (struct quality){
-			ACCURACY_UNSEEN,
-			"receives and errors bypass the kernel on this device, and are not counted"
-		};
-	return judge(qp, &qp->receives, receiving_since(qp), facts);
+		return quality_judge(false, REASON(receives_bypass_kernel));
+	return quality_judge(true, reasons_of(qp, &qp->receives, receiving_since(qp), facts));
 }
 
-static void start_interval(struct watch *watch)
+static void start_interval(struct coverage *coverage)
 {
-	watch->lack = NULL;
-	watch->guess = NULL;
-	watch->unread = 0;
-	watch->span_ns = 0;
-	watch->wrap_wqebbs = 0;
-	watch->sampled = false;
-	watch->in_post = false;
+	coverage->reasons = 0;
+	coverage->unread = 0;
+	coverage->span_ns = 0;
+	coverage->wrap_wqebbs = 0;
+	coverage->sampled = false;
+	coverage->in_post = false;
 }
 
 void accuracy_reported(struct qp *qp, uint64_t now_ns)
@@ -117,9 +92,9 @@ void accuracy_reported(struct qp *qp, uint64_t now_ns)
 	/* That a QP had become active may be learnt only after the report. Its gap is still owed.
 	 */
 	if (sending_since(qp))
-		qp->sends.told_ns = now_ns;
+		qp->sends.reported_ns = now_ns;
 	if (receiving_since(qp))
-		qp->receives.told_ns = now_ns;
+		qp->receives.reported_ns = now_ns;
 	for (size_t i = 0; i < qp->cell_count; i++) {
 		qp->cells[i].reported = qp->cells[i].total;
 		qp->cells[i].inferred = (struct cell){};

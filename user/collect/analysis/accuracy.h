@@ -8,8 +8,8 @@
 /* What went wrong in the interval, beyond this QP. */
 struct interval_facts {
 	uint64_t trace_start_ns;
-	const char *lost; /* why updates were, that could have been any QP's */
-	bool skipped;	  /* the kernel skipped a program of the source that counts it */
+	reason_set lost; /* why updates were, that could have been any QP's */
+	bool skipped;	 /* the kernel skipped a program of the source that counts it */
 };
 
 struct quality accuracy_of_sends(const struct qp *qp, const struct interval_facts *facts);

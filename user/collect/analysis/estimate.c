@@ -20,15 +20,6 @@
 /* Periods that differ by more than this are not the same interval. */
 #define MAX_STRETCH 0.25
 
-#define LIFT "raise --overhead, or use --source probe"
-#define CAME_OFF "the probes were over their budget, and came off; " LIFT
-#define SAMPLED \
-	"the probes were over their budget, so packets were counted and sizes sampled; " LIFT
-#define NO_RING \
-	"without mlx5_ib's BTF the queue of a QP that is older than this run cannot be found, and "
-#define MAY_HAVE_WRAPPED \
-	"the queue went unread for so long that its 16-bit counter may have wrapped; --source probe cannot miss that way"
-
 static void remember_mix(struct qp *qp)
 {
 	for (struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
@@ -68,17 +59,18 @@ static void fill_in(struct qp *qp, struct psn_total sent, double counted)
 {
 	double missed = (double)sent.count - counted - qp->unsent_packets, mix = mix_packets(qp);
 	bool scalable = mix > 0 && (qp->mtu || verbs_is_datagram(qp->type));
-	bool ringless = qp->device && qp->device->driver == RDMA_DRIVER_MLX5 && !qp->queues.known;
 
+	if (qp->device && qp->device->driver == RDMA_DRIVER_MLX5 && !qp->queues.known)
+		qp->sends.reasons |= REASON(queue_not_found);
 	/* What was counted as it was posted, and is sent later, must not be counted again then. */
 	qp->unsent_packets = sent.whole && (sent.count || counted > 0) ? MAX(-missed, 0) : 0;
 	if (!sent.whole || (missed > 0 && !scalable)) {
-		qp->sends.lack = ringless ? NO_RING CAME_OFF : CAME_OFF;
+		qp->sends.reasons |= REASON(over_budget);
 		return;
 	}
 	if (missed > 0)
 		add_mix(qp, missed / mix);
-	qp->sends.guess = ringless ? NO_RING SAMPLED : SAMPLED;
+	qp->sends.reasons |= REASON(uprobes_sampled);
 }
 
 /* The query comes before the last look by a time that varies, and a fast queue gets far in it. */
@@ -95,7 +87,7 @@ static bool rules_out_wrap(const struct qp *qp, struct psn_total sent, struct pa
 {
 	double margin = MIN_WRAP_PACKETS;
 
-	if (!qp->sends.guess)
+	if (!reasons_have_effect(qp->sends.reasons, EFFECT_SAMPLED))
 		return sent.whole && (double)sent.count < counted.least + margin;
 	margin = MAX(margin, counted.likely / (double)qp->sends.wrap_wqebbs * DOORBELL_SPAN / 2);
 	return sent.whole && sent_between_looks(qp, sent) < counted.likely + margin;
@@ -155,14 +147,13 @@ static void correct_mix(struct qp *qp, double sent)
 void estimate_sends(struct qp *qp, struct psn_total sent)
 {
 	struct packets counted = cells_fresh_packets(qp, false);
+	bool too_low = reasons_have_effect(qp->sends.reasons, EFFECT_TOO_LOW);
 
-	if (qp->sends.wrap_wqebbs && !qp->sends.lack && !rules_out_wrap(qp, sent, counted)) {
+	if (qp->sends.wrap_wqebbs && !too_low && !rules_out_wrap(qp, sent, counted)) {
 		/* Counts that are scaled up are no lower bound, whether or not a lap was missed. */
-		if (qp->sends.unread)
-			qp->sends.guess = MAY_HAVE_WRAPPED;
-		else
-			qp->sends.lack = MAY_HAVE_WRAPPED;
-	} else if (sent.whole && !qp->sends.lack && qp->queues.sq_wqebbs &&
+		qp->sends.reasons |=
+			qp->sends.unread ? REASON(sample_may_have_wrapped) : REASON(sq_wrapped);
+	} else if (sent.whole && !too_low && qp->queues.sq_wqebbs &&
 		   qp->sends.unread > (uint64_t)MIN_LAPS * qp->queues.sq_wqebbs) {
 		correct_mix(qp, sent_between_looks(qp, sent));
 	}

@@ -268,21 +268,11 @@ uint64_t calls_read(struct calls *calls)
 struct quality calls_quality(const struct calls *calls, const struct owner *owner)
 {
 	if (!calls->object)
-		return (struct quality){ ACCURACY_UNSEEN,
-					 "the uverbs commands could not be hooked; -v says why" };
+		return quality_judge(false, REASON(hook_failed));
 	if (owner_is_kernel(owner) && !calls->sees_ulps)
-		return (struct quality){
-			ACCURACY_UNSEEN,
-			"kernel users' calls cannot be told apart without ib_core's BTF; a build with BTF would show them"
-		};
-	if (calls->has_unhooked)
-		return (struct quality){
-			ACCURACY_PARTIAL,
-			"a process gave commands by write(), as an old libibverbs does; from now on they are counted, unless --source is ring"
-		};
-	if (calls->has_lost)
-		return (struct quality){ ACCURACY_PARTIAL, NOTE_CALLS_LOST };
-	return calls->mrs.quality;
+		return quality_judge(false, REASON(no_module_btf));
+	return quality_judge(true, calls->mrs.reasons | (calls->has_lost ? REASON(calls_lost) : 0) |
+					   (calls->has_unhooked ? REASON(commands_by_write) : 0));
 }
 
 void calls_reported(struct owner *owner)

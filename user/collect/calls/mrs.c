@@ -53,8 +53,7 @@ static size_t count_device(struct mrs *mrs, struct registry *registry, struct de
 	size_t count;
 
 	if (nldev_mrs(registry->devices.nldev, device->info.index, &list, &count))
-		mrs->quality = (struct quality){ ACCURACY_PARTIAL,
-						 "the memory regions could not all be listed" };
+		mrs->reasons |= REASON(mrs_incomplete);
 	if (count)
 		qsort(list, count, sizeof(*list), compare_makers);
 	for (size_t i = 0; i < count; i++) {
@@ -67,10 +66,7 @@ static size_t count_device(struct mrs *mrs, struct registry *registry, struct de
 			figures->mrs++;
 			figures->mr_bytes += list[i].kernel_name[0] ? 0 : MAX(list[i].length, 0);
 		} else if (list[i].thread == UNKNOWN) {
-			mrs->quality = (struct quality){
-				ACCURACY_PARTIAL,
-				"the calls are exact, but the threads that made some memory regions have gone, so those count for nobody"
-			};
+			mrs->reasons |= REASON(mrs_orphaned);
 		}
 	}
 	free(list);
@@ -111,24 +107,18 @@ void mrs_count(struct mrs *mrs, struct registry *registry, bool sees_removals,
 	       uint64_t pd_changed_ns)
 {
 	/* What made a list partial may have ended with no change that was seen. */
-	bool certain = sees_removals && mrs->quality.accuracy == ACCURACY_EXACT;
+	bool certain = sees_removals && !mrs->reasons;
 	uint64_t now_ns = clock_ns();
 	struct owner *owner;
 
 	if (!mrs->listed_ns || (!certain && mrs->listed_ns + LONGEST_PERIOD_NS < now_ns))
 		mrs->changed = true;
 	if (mrs->changed && pd_changed_ns && now_ns < pd_changed_ns + PD_CHANGE_QUIET_NS)
-		mrs->quality = (struct quality){
-			ACCURACY_ESTIMATED,
-			"the calls are exact, but the memory regions are as last listed: listing them is not safe while a process moves one between PDs"
-		};
+		mrs->reasons |= REASON(mrs_changing_pd);
 	else if (mrs->changed && mrs->allowed_ns <= now_ns)
 		list_all(mrs, registry);
-	else if (mrs->changed && mrs->quality.accuracy == ACCURACY_EXACT)
-		mrs->quality = (struct quality){
-			ACCURACY_ESTIMATED,
-			"the calls are exact, but the memory regions are too many to list at every report, and are as last listed"
-		};
+	else if (mrs->changed && !mrs->reasons)
+		mrs->reasons |= REASON(mrs_too_many);
 	LIST_FOREACH(owner, &registry->owners.list, link)
 		forget(owner, owner->ended);
 }

@@ -12,7 +12,7 @@ struct mrs {
 	bool changed; /* set by the caller, when some may have come or gone */
 	uint64_t listed_ns;
 	uint64_t allowed_ns;
-	struct quality quality;
+	reason_set reasons;
 };
 
 /*

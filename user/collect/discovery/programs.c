@@ -213,7 +213,9 @@ uint64_t control_all_skips(const struct control *control)
 
 uint64_t control_lost(const struct control *control)
 {
-	return control->registry->maps->state->lost_updates;
+	volatile const __u64 *lost = control->registry->maps->state->lost;
+
+	return lost[LOSS_DISCOVERY_MAP] + lost[LOSS_RING_BUFFER] + lost[LOSS_MISSED_RETURN];
 }
 
 int control_walk_files(struct control *control)

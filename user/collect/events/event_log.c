@@ -118,7 +118,7 @@ static void tell_fold(void *context, const struct fold *fold)
 static void tell_losses(struct event_log *event_log, const struct snapshot *snapshot,
 			uint64_t now_ns)
 {
-	uint64_t events = event_log->registry->maps->state->lost_raw_events;
+	uint64_t events = event_log->registry->maps->state->lost[LOSS_RAW_EVENT];
 	uint64_t dropped = event_log->dropped + events - event_log->lost_raw_events;
 	struct rdma_event *event;
 
@@ -133,7 +133,8 @@ static void tell_losses(struct event_log *event_log, const struct snapshot *snap
 			event,
 			"events came faster than they were read, and these were dropped; --failed leaves room for failures, and --max-qps makes the buffer larger");
 	else
-		rdma_event_hint(event, "events may be missing: %s", snapshot->why_lost);
+		rdma_event_hint(event, "events may be missing: %s",
+				reasons_note(snapshot->why_lost));
 }
 
 /* Names come a little after a process is first seen, and without types a QP's number does. */

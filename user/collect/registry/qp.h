@@ -13,19 +13,17 @@
 #define LONG_AGO 1
 
 /* How one direction of a QP is counted. Sources fill this in. */
-struct watch {
+struct coverage {
 	const struct source *source;
-	uint64_t since_ns; /* from when nothing escapes it; zero: not yet */
-	const char *blind; /* why nothing can be counted */
-	const char *doubt; /* why the counts may be too high */
-	bool sees_all;	   /* however the requests are posted */
-	uint64_t told_ns;  /* not theirs: any gap before this has been reported */
+	uint64_t since_ns;    /* from when nothing escapes it; zero: not yet */
+	reason_set standing;  /* the reasons that hold until the source withdraws them */
+	bool sees_all;	      /* however the requests are posted */
+	uint64_t reported_ns; /* not theirs: any gap before this has been reported */
 
 	/* Of the interval under way. */
-	const char *lack;  /* why the counts are too low */
-	const char *guess; /* why they are scaled up */
-	uint64_t unread;   /* the requests that scaling has added */
-	uint64_t span_ns;  /* from the last look at its queue for the last report, to this one's */
+	reason_set reasons;
+	uint64_t unread;  /* the requests that scaling has added */
+	uint64_t span_ns; /* from the last look at its queue for the last report, to this one's */
 	uint64_t wrap_wqebbs; /* if the doorbell may have wrapped, how far it was seen to move */
 	bool sampled;	      /* the probes were off for some of it */
 	bool in_post;	      /* as it closed, the owner was in a call that has yet to be counted */
@@ -138,8 +136,8 @@ struct qp {
 	uint64_t flushes;    /* that the journal is holding back, since... */
 	uint64_t flushes_ns;
 
-	struct watch sends;
-	struct watch receives;
+	struct coverage sends;
+	struct coverage receives;
 	unsigned int retries; /* of the probe source, since the QP last changed */
 	struct mlx5_qp *mqp;  /* the ring source's */
 	struct qp_cell *cells;

@@ -43,8 +43,7 @@ enum way {
 struct hooks {
 	struct kernel_bpf *object;
 	uint64_t since_ns;
-	const char *blind;
-	const char *doubt;
+	reason_set reasons;
 };
 
 struct kernel {
@@ -52,9 +51,6 @@ struct kernel {
 	struct hooks hooks[ARRAY_SIZE(drivers)];
 	uint64_t past_skips; /* of drivers that were let go */
 };
-
-static const char no_btf[] =
-	"the driver has no BTF, so what passes through the kernel is not counted; a build with BTF would be";
 
 static int aim(struct bpf_program *program, const char *function)
 {
@@ -139,8 +135,7 @@ static int try_hooks(const struct kernel *self, const struct driver *driver, str
 	}
 	*hooks = (struct hooks){ .object = object, .since_ns = clock_ns() };
 	if (way == BY_KPROBES && system_kernel_is_before(6, 7))
-		hooks->doubt =
-			"kprobes count this, and miss calls that interrupt them; from Linux 6.7 the kernel says when they do";
+		hooks->reasons = REASON(kprobe_misses);
 	return 0;
 }
 
@@ -151,15 +146,14 @@ static const struct hooks *hooks_of(struct kernel *self, size_t index)
 	struct hooks *hooks = &self->hooks[index];
 	int err = -EAGAIN;
 
-	if (hooks->object || hooks->blind)
+	if (hooks->object || hooks->reasons)
 		return hooks;
 	if (self->settings.choice == SOURCE_RING) {
-		hooks->blind =
-			"--source ring puts no hook on a driver's data path; use --source auto";
+		hooks->reasons = REASON(data_path_not_hooked);
 		return hooks;
 	}
 	if (!self->settings.registry->has_btf || system_module_lacks_btf(driver->module)) {
-		hooks->blind = no_btf;
+		hooks->reasons = REASON(no_module_btf);
 		return hooks;
 	}
 	/* On a card's data path, fentry's lower cost is worth the odd skip. */
@@ -171,7 +165,7 @@ static const struct hooks *hooks_of(struct kernel *self, size_t index)
 		err = try_hooks(self, driver, hooks, BY_KPROBES);
 	if (err) {
 		log_line("cannot hook %s: %s; -v says more", driver->module, strerror(-err));
-		hooks->blind = "the driver's functions could not be hooked; -v says why";
+		hooks->reasons = REASON(hook_failed);
 		return hooks;
 	}
 	log_debug("hooked %s", driver->module);
@@ -222,7 +216,7 @@ static void follow_devices(struct kernel *self)
 		const struct hooks *hooks = &self->hooks[i];
 
 		if (!has_device(self, drivers[i].id)) {
-			if ((hooks->object || hooks->blind) && !has_qps(self, drivers[i].id))
+			if ((hooks->object || hooks->reasons) && !has_qps(self, drivers[i].id))
 				unhook(self, i);
 		} else if ((drivers[i].id == RDMA_DRIVER_RXE || !filter_names_processes(filter)) &&
 			   system_has_module(drivers[i].module)) {
@@ -247,19 +241,16 @@ static void kernel_collect(void *self, bool last)
 		follow_devices(self);
 }
 
-static void set_watch(struct watch *watch, const struct hooks *hooks, const char *exception)
+static void set_coverage(struct coverage *coverage, const struct hooks *hooks, reason_set exception)
 {
-	watch->source = &kernel_source;
-	watch->since_ns = hooks->since_ns;
-	watch->blind = hooks->blind ?: exception;
-	watch->doubt = hooks->doubt;
+	coverage->source = &kernel_source;
+	coverage->since_ns = hooks->since_ns;
+	coverage->standing = hooks->reasons | exception;
 }
 
 static const struct hooks *hooks_for(struct kernel *self, uint32_t driver)
 {
-	static const struct hooks none = {
-		.blind = "there are no hooks for this driver's kernel users"
-	};
+	static const struct hooks none = { .reasons = REASON(unsupported_driver) };
 
 	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
 		if (drivers[i].id == driver)
@@ -269,13 +260,11 @@ static const struct hooks *hooks_for(struct kernel *self, uint32_t driver)
 
 static struct ability kernel_ability(void *self, const struct device *device)
 {
-	const char *blind = hooks_for(self, device->driver)->blind;
+	const struct hooks *hooks = hooks_for(self, device->driver);
 
-	if (blind)
-		return (struct ability){ blind,
-					 blind == no_btf ?
-						 "use modules that have BTF" :
-						 "kernel users' QPs are still listed, as unseen" };
+	if (!hooks->object)
+		return (struct ability){ reasons_note(hooks->reasons),
+					 "the QPs of kernel ULPs are still listed, as unseen" };
 	return (struct ability){
 		device->driver == RDMA_DRIVER_RXE ?
 			"counts kernel users, and the receives and errors of processes" :
@@ -292,12 +281,10 @@ static uint64_t kernel_watch(void *self, struct qp *qp)
 	if (qp->binding.user && driver != RDMA_DRIVER_RXE)
 		return 0;
 	hooks = hooks_for(self, driver);
-	set_watch(&qp->receives, hooks, NULL);
+	set_coverage(&qp->receives, hooks, 0);
 	if (!qp->binding.user)
-		set_watch(&qp->sends, hooks,
-			  qp->type >= QP_TYPE_DRIVER ?
-				  "the driver posts to this QP by private means" :
-				  NULL);
+		set_coverage(&qp->sends, hooks,
+			     qp->type >= QP_TYPE_DRIVER ? REASON(driver_private_qp) : 0);
 	return 0;
 }
 

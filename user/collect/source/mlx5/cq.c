@@ -16,8 +16,6 @@
 /* How long after a QP's end libmlx5 is taken to have finished clearing its entries away. */
 #define SETTLING_NS (50 * NS_PER_MS)
 
-static const char missed[] = "completions were gone before they could be read";
-
 /* How far `to` is ahead of `from`. */
 static int32_t distance(uint32_t from, uint32_t to)
 {
@@ -97,7 +95,7 @@ static void count(struct cq *cq, const struct cqe *cqe, struct cq_member **touch
 	/* Once a QP has ended, its number may be another's. */
 	if (!member || !generation_is_current(member->generation)) {
 		if (member)
-			member->outcome.lack = missed;
+			member->reasons |= REASON(cqes_missed);
 		cq->stranger_ns = cq->entry_ns;
 		return;
 	}
@@ -245,8 +243,8 @@ void cq_join(struct cq *cq, struct cq_member *member, uint64_t began_ns)
 	member->cq = cq;
 	member->reported = cq->troubles;
 	if (began_ns && (cq->stranger_ns >= began_ns || cq->began_ns > began_ns))
-		member->outcome.lack = missed;
-	member->wants_recall = !began_ns || member->outcome.lack;
+		member->reasons |= REASON(cqes_missed);
+	member->wants_recall = !began_ns || member->reasons & REASON(cqes_missed);
 	member->done =
 		(struct cq_done){ member->wants_recall ? DONE_UNKNOWN : DONE_NONE, 0, cq_gaps(cq) };
 }
@@ -297,27 +295,23 @@ void cq_recall(struct cq *cq, const uint8_t *copy, uint32_t count)
 
 static void take_troubles(struct cq_member *member)
 {
-	struct queue_outcome *outcome = &member->outcome;
+
 	const struct cq *cq = member->cq;
 
 	if (cq->troubles.moved != member->reported.moved)
-		outcome->doubt =
-			"libmlx5 may have moved entries of the completion queue, which was resized or lost a QP";
+		member->reasons |= REASON(cqes_moved);
 	if (cq->troubles.lapped != member->reported.lapped)
-		outcome->doubt =
-			"the completion queue was overwritten before all of it was read; failures may be missing";
+		member->reasons |= REASON(cq_lapped);
 	if (cq->troubles.lost != member->reported.lost || cq->owed)
-		outcome->lack = missed;
+		member->reasons |= REASON(cqes_missed);
 	if (cq->silent)
-		outcome->lack =
-			"the program does not say how far it has polled, so laps of its completion queue could pass unseen";
+		member->reasons |= REASON(cq_doorbell_unused);
 	if (cq->queue.error == -ESRCH)
-		outcome->lack = missed;
+		member->reasons |= REASON(cqes_missed);
 	else if (cq->queue.error)
-		outcome->blind = "the completion queue cannot be read; it may be in a GPU's memory";
+		member->reasons |= REASON(cq_unreadable);
 	if (cq->compressed)
-		outcome->blind =
-			"the program has its completions compressed, and those are not read";
+		member->reasons |= REASON(cqe_compression);
 	member->reported = cq->troubles;
 }
 
@@ -330,7 +324,7 @@ void cq_leave(struct cq_member *member, const uint32_t *written, uint64_t time_n
 		cq->queue.error = 0;
 	take_troubles(member);
 	if (!written || !cq->placed || distance(cq->position, *written) > 0)
-		member->outcome.lack = member->outcome.lack ?: missed;
+		member->reasons |= REASON(cqes_missed);
 	if (index_find(&cq->by_qpn, member) == member)
 		index_remove(&cq->by_qpn, member);
 	LIST_REMOVE(member, link);
@@ -340,16 +334,16 @@ void cq_leave(struct cq_member *member, const uint32_t *written, uint64_t time_n
 	cq->unsettled_ns = time_ns + SETTLING_NS;
 }
 
-struct queue_outcome cq_conclude(struct cq_member *member)
+reason_set cq_conclude(struct cq_member *member)
 {
 	if (member->cq)
 		take_troubles(member);
-	return member->outcome;
+	return member->reasons;
 }
 
 void cq_reported(struct cq_member *member)
 {
 	sample_clear(&member->sample);
 	member->sent_wqebbs = 0;
-	member->outcome = (struct queue_outcome){};
+	member->reasons = 0;
 }

@@ -46,7 +46,7 @@ struct cq_member {
 	struct sample sample;
 	uint64_t sent_wqebbs; /* how far that index has moved */
 	struct cq_troubles reported;
-	struct queue_outcome outcome;
+	reason_set reasons;
 };
 
 struct cq {
@@ -90,7 +90,7 @@ uint32_t cq_gaps(const struct cq *cq);
 void cq_recall(struct cq *cq, const uint8_t *copy, uint32_t count);
 
 /* For a report. Call cq_reported() once the member's sample has been read. */
-struct queue_outcome cq_conclude(struct cq_member *member);
+reason_set cq_conclude(struct cq_member *member);
 void cq_reported(struct cq_member *member);
 
 #endif

@@ -11,9 +11,6 @@
 /* A process can claim any sizes. This keeps sums of them in range. */
 #define MAX_IN_A_CELL 1e18
 
-static const char no_last_look[] =
-	"the process ended or reset the QP with no last look at its queues; the final few ms may be missing";
-
 static bool is_dbrec(uint64_t address)
 {
 	return address && address % sizeof(uint32_t) == 0;
@@ -34,26 +31,24 @@ static const struct cq_place *place_of(const struct qp *qp, enum dbrec dbrec)
 	return dbrec == DBREC_SEND_CQ ? &qp->queues.send_cq : &qp->queues.recv_cq;
 }
 
-const char *mlx5_qp_why_no_receives(const struct qp *qp)
+reason_set mlx5_qp_why_no_receives(const struct qp *qp)
 {
 	const __u64 *dbrecs = qp->binding.dbrecs;
 
 	/* The CQEs of frames do not bear the number that the kernel lists. */
 	if (qp->queues.sq_apart || qp->type == QP_TYPE_RAW_PACKET)
-		return "the completions of this kind of QP do not say whose they are";
+		return REASON(cqe_without_qpn);
 	if (qp->type == QP_TYPE_XRC_TGT)
-		return "an XRC target's receives complete on the CQs of its SRQs, which are not read";
+		return REASON(xrc_target);
 	if (!dbrecs[DBREC_SEND_CQ] && !dbrecs[DBREC_RECV_CQ])
-		return qp->awaits_cqs ?
-			       NULL :
-			       "without mlx5_ib's BTF, only completion queues that are made while tracing can be found";
+		return qp->awaits_cqs ? 0 : REASON(cq_not_found);
 	if (qp->lost_cqs)
-		return "the completion queue was resized, and cannot be found again without mlx5_ib's BTF";
+		return REASON(cq_resized);
 	for (enum dbrec dbrec = DBREC_SEND_CQ; dbrec <= DBREC_RECV_CQ; dbrec++)
 		if (dbrecs[dbrec] &&
 		    !(is_dbrec(dbrecs[dbrec]) && cq_place_is_sound(place_of(qp, dbrec))))
-			return "the completion queue is not in the process's own memory";
-	return NULL;
+			return REASON(cq_unreadable);
+	return 0;
 }
 
 static enum wqe_transport transport_of(const struct qp *qp)
@@ -130,8 +125,8 @@ static uint64_t whole_number(double amount)
 	return llround(MIN(amount, MAX_IN_A_CELL));
 }
 
-static void take_sample(struct qp *qp, struct watch *watch, const struct sample *sample,
-			struct queue_outcome outcome)
+static void take_sample(struct qp *qp, struct coverage *coverage, const struct sample *sample,
+			reason_set reasons)
 {
 	for (size_t i = 0; i < sample->count; i++) {
 		const struct sample_cell *found = &sample->cells[i];
@@ -149,19 +144,17 @@ static void take_sample(struct qp *qp, struct watch *watch, const struct sample 
 		cell->wqebbs += found->settled.wqebbs;
 		cell->packets += found->settled.packets;
 	}
-	watch->unread += whole_number(sample->unread);
-	watch->blind = watch->blind ?: outcome.blind;
-	watch->lack = watch->lack ?: outcome.lack;
-	watch->guess = watch->guess ?: outcome.doubt;
+	coverage->unread += whole_number(sample->unread);
+	coverage->reasons |= reasons;
 }
 
 static void collect_sq(struct mlx5_qp *mqp, bool has_send_cq)
 {
 	const struct cq_member *share = &mqp->shares[0];
-	struct watch *sends = &mqp->qp->sends;
+	struct coverage *sends = &mqp->qp->sends;
 	struct sq *sq = &mqp->sq;
 
-	if (has_send_cq && !share->outcome.blind && !share->outcome.lack && !share->outcome.doubt)
+	if (has_send_cq && !share->reasons)
 		sq_confirm(sq, share->sent_wqebbs);
 	take_sample(mqp->qp, sends, &sq->sample, sq_conclude(sq));
 	sends->span_ns = sq->since_ns ? sq->queue.rate.read_ns - sq->since_ns : 0;
@@ -179,7 +172,7 @@ static void collect(struct mlx5_qp *mqp, bool has_send_cq)
 	if (mqp->has_sq)
 		collect_sq(mqp, has_send_cq);
 	for (size_t i = 0; i < ARRAY_SIZE(mqp->shares); i++) {
-		take_sample(qp, &qp->receives, &mqp->shares[i].sample, mqp->shares[i].outcome);
+		take_sample(qp, &qp->receives, &mqp->shares[i].sample, mqp->shares[i].reasons);
 		cq_reported(&mqp->shares[i]);
 	}
 }
@@ -191,9 +184,9 @@ void mlx5_qp_collect(struct mlx5_qp *mqp, bool last)
 	struct qp *qp = mqp->qp;
 
 	if (mqp->has_sq && (unsettled || mqp->sq.queue.error))
-		qp->sends.lack = no_last_look;
+		qp->sends.reasons |= REASON(no_final_read);
 	if (unsettled)
-		qp->receives.lack = no_last_look;
+		qp->receives.reasons |= REASON(no_final_read);
 	for (enum dbrec dbrec = DBREC_SEND_CQ; dbrec <= DBREC_RECV_CQ; dbrec++) {
 		struct cq_member *share = &mqp->shares[dbrec - DBREC_SEND_CQ];
 
@@ -219,7 +212,7 @@ static void end_share(struct qp *qp, struct cq_member *share, const uint32_t *wr
 
 	cq_leave(share, written, time_ns);
 	if (!written)
-		qp->receives.lack = no_last_look;
+		qp->receives.reasons |= REASON(no_final_read);
 	if (LIST_EMPTY(&cq->members)) {
 		reader_remove(qp->owner->space, &cq->queue);
 		free(cq);
@@ -236,7 +229,7 @@ void mlx5_qp_end(struct mlx5_qp *mqp, const struct qp_epoch *epoch)
 	if (mqp->has_sq && marks)
 		sq_finish(&mqp->sq, marks->values[DBREC_SQ], time_ns);
 	else if (mqp->has_sq && mqp->qp->ready_ns)
-		mqp->qp->sends.lack = no_last_look;
+		mqp->qp->sends.reasons |= REASON(no_final_read);
 	for (enum dbrec dbrec = DBREC_SEND_CQ; dbrec <= DBREC_RECV_CQ; dbrec++) {
 		struct cq_member *share = &mqp->shares[dbrec - DBREC_SEND_CQ];
 

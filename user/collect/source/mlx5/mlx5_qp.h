@@ -26,8 +26,8 @@ struct mlx5_qp {
 
 /* Whether anything is known that could be read. */
 bool mlx5_qp_can_read_sends(const struct qp *qp);
-/* NULL if they can be, else why not. */
-const char *mlx5_qp_why_no_receives(const struct qp *qp);
+/* None if they can be counted. */
+reason_set mlx5_qp_why_no_receives(const struct qp *qp);
 struct wqe_queue mlx5_qp_shape(const struct qp *qp);
 
 /* Takes up the QP's present life: from its first request if `whole`, else from now. */

@@ -68,11 +68,4 @@ struct queue {
 	LIST_ENTRY(queue) link;
 };
 
-/* How well a queue was followed in one interval. */
-struct queue_outcome {
-	const char *blind;
-	const char *lack;  /* why the counts are too low */
-	const char *doubt; /* why they are an estimate */
-};
-
 #endif

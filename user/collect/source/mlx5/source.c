@@ -110,10 +110,10 @@ static void follow(struct ring *self, struct mlx5_qp *mqp, bool sends)
 	review(mqp, false);
 }
 
-static void disown(struct watch *watch)
+static void disown(struct coverage *coverage)
 {
-	if (watch->source == &mlx5_source)
-		*watch = (struct watch){ .told_ns = watch->told_ns };
+	if (coverage->source == &mlx5_source)
+		*coverage = (struct coverage){ .reported_ns = coverage->reported_ns };
 }
 
 static uint64_t ring_watch(void *context, struct qp *qp)
@@ -147,7 +147,7 @@ static uint64_t ring_watch(void *context, struct qp *qp)
 		disown(&qp->sends);
 	}
 	qp->receives.source = &mlx5_source;
-	qp->receives.blind = mlx5_qp_why_no_receives(qp) ?: qp->receives.blind;
+	qp->receives.standing = mlx5_qp_why_no_receives(qp);
 	return 0;
 }
 
@@ -174,7 +174,7 @@ static void review_all(struct ring *self, bool caught_up)
 	reader_lock(self->reader);
 	LIST_FOREACH(mqp, &self->mqp, link) {
 		if (review(mqp, caught_up)) {
-			disown(&mqp->qp->sends);
+			mqp->qp->sends.reasons |= REASON(sq_mismatch);
 			registry_changed(self->settings.registry, mqp->qp);
 		}
 	}
@@ -220,7 +220,7 @@ static void ring_collect(void *context, bool last)
 		if (qp->ended) {
 			let_go(mqp);
 		} else if (mqp->active) {
-			qp->receives.blind = mlx5_qp_why_no_receives(qp);
+			qp->receives.standing = mlx5_qp_why_no_receives(qp);
 			mlx5_qp_collect(mqp, last);
 			if (self->settings.outstanding)
 				outstanding_read(mqp);

@@ -149,9 +149,9 @@ void sq_confirm(struct sq *sq, uint64_t completed_wqebbs)
 		sq->may_have_wrapped = false;
 }
 
-struct queue_outcome sq_conclude(struct sq *sq)
+reason_set sq_conclude(struct sq *sq)
 {
-	struct queue_outcome outcome = {};
+	reason_set reasons = 0;
 
 	if (sq->owed && sq->wqebbs) {
 		sq->lapped = true;
@@ -160,17 +160,14 @@ struct queue_outcome sq_conclude(struct sq *sq)
 		sq->owed = 0;
 	}
 	if (sq->lapped)
-		outcome.doubt =
-			"the send queue was overwritten before all of it was read; --source probe counts every request, at a cost";
+		reasons |= REASON(queue_lapped);
 	if (sq->foreign)
-		outcome.lack = "requests of an unknown kind are counted as other, with no bytes";
+		reasons |= REASON(unknown_opcode);
 	if (sq->owed)
-		outcome.lack =
-			"requests were posted, and gone before any could be read; --source probe counts every request, at a cost";
+		reasons |= REASON(wqes_missed);
 	if (sq->stuck || !sq->placed)
-		outcome.lack =
-			"the send queue's entries do not match its doorbell; try --source probe";
-	return outcome;
+		reasons |= REASON(sq_mismatch);
+	return reasons;
 }
 
 void sq_reported(struct sq *sq)

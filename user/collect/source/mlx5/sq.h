@@ -42,7 +42,7 @@ void sq_finish(struct sq *sq, uint16_t dbrec, uint64_t time_ns);
 /* By its completions, none of which was missed, the queue moved so far since the last report. */
 void sq_confirm(struct sq *sq, uint64_t completed_wqebbs);
 /* Completes the sample for a report. Call sq_reported() once it has been read. */
-struct queue_outcome sq_conclude(struct sq *sq);
+reason_set sq_conclude(struct sq *sq);
 void sq_reported(struct sq *sq);
 
 #endif

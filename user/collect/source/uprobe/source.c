@@ -62,7 +62,7 @@ static bool describes(const struct verbs_qp *verbs, const struct qp *qp)
 	       (being_made || qp->unverified || verbs->qpn == qp->identity.local.qpn);
 }
 
-static const char *explain(int err, const struct qp *qp)
+static reason_set explain(int err, const struct qp *qp)
 {
 	char byte;
 
@@ -71,14 +71,14 @@ static const char *explain(int err, const struct qp *qp)
 		err = -EPERM;
 	switch (err) {
 	case -EFAULT:
-		return "the process's QP object does not lead to a provider's functions, so it got no probes";
+		return REASON(provider_not_found);
 	case -ENOEXEC:
-		return "the provider has no unwind table to check a probe's place against; link it with --eh-frame-hdr";
+		return REASON(no_unwind_table);
 	case -EPERM:
 	case -EACCES:
-		return "the process cannot be inspected; rdmasnoop needs CAP_SYS_ADMIN, CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH";
+		return REASON(no_access);
 	default:
-		return "probes could not be placed on the provider; -v says why";
+		return REASON(uprobe_failed);
 	}
 }
 
@@ -124,14 +124,11 @@ static uint64_t watch_locked(struct probe *self, struct qp *qp)
 		if (qp->retries < PATIENCE && qp->created_ns != LONG_AGO)
 			return again(qp);
 		log_debug("pid %d: no probes for a QP: %s", qp->owner->thread, strerror(-err));
-		qp->sends.blind = explain(err, qp);
+		qp->sends.standing = explain(err, qp);
 		return 0;
 	}
 
-	qp->sends.blind = NULL;
-	if (!qp->owner->probed->target.return_probes)
-		qp->sends.doubt =
-			"without return probes, posts that the provider refused are counted too; see \"Return probes\" in the manual";
+	qp->sends.standing = qp->owner->probed->target.return_probes ? 0 : REASON(no_return_probes);
 	if (provider_is_settled(&verbs)) {
 		qp->sends.since_ns = since_ns;
 		return 0;
@@ -150,13 +147,11 @@ static uint64_t probe_watch(void *context, struct qp *qp)
 	if (qp->unresolved)
 		return 0;
 	if (!qp->binding.by_handle.scope) {
-		qp->sends.blind =
-			"the QP's process or its QP object was not found; run rdmasnoop in the host's pid namespace";
+		qp->sends.standing = REASON(qp_object_not_found);
 		return 0;
 	}
 	if (!self->prober.uprobes) {
-		qp->sends.blind =
-			"the QP has no mlx5 send queue that can be read, and --source ring allows no probe; use --source auto";
+		qp->sends.standing = REASON(no_source);
 		return 0;
 	}
 	budget_lock(self->prober.budget);

@@ -134,16 +134,15 @@ static int cover(const struct ucx *ucx, struct owner *owner, const struct librar
 			usage->since_ns = MAX(usage->since_ns, since_ns);
 	}
 	if (before_ns && usage->since_ns != before_ns)
-		usage->lack =
-			"the probes on UCX had to be put on again, or on another copy of it; later intervals are whole";
+		usage->reasons |= REASON(ucx_late_start);
 	return err;
 }
 
-static const char *explain(int err)
+static reason_set explain(int err)
 {
 	if (err == -EOPNOTSUPP)
-		return "the process's UCX has no ucp_*_nbx functions; use a newer UCX";
-	return "probes could not be placed on UCX; -v says why";
+		return REASON(ucx_too_old);
+	return REASON(uprobe_failed);
 }
 
 static void drop(const struct ucx *ucx, struct owner *owner)
@@ -177,7 +176,7 @@ static void look(const struct ucx *ucx, struct owner *owner)
 		usage->due_ns = prober_back_off(&usage->retries);
 	} else if (libraries.count) {
 		log_debug("pid %u: probing UCX: %s", pid, strerror(-err));
-		usage->blind = err ? explain(err) : NULL;
+		usage->failure = err ? explain(err) : 0;
 	} else if (!usage->since_ns) {
 		drop(ucx, owner);
 	}
@@ -225,8 +224,7 @@ void ucx_collect(struct ucx *ucx)
 	ucx->has_begun = true;
 	LIST_FOREACH(owner, &ucx->owners->list, link)
 		if (owner->ucx && owner->probed && owner->probed->account.was_off)
-			owner->ucx->lack =
-				"the probes were over their budget, and UCX's calls cannot be estimated; raise --overhead, or use --source probe";
+			owner->ucx->reasons |= REASON(ucx_over_budget);
 }
 
 void ucx_forget(const struct ucx *ucx, struct owner *owner)

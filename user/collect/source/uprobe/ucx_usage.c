@@ -3,9 +3,6 @@
 
 #include <stddef.h>
 
-#define OUTRUN \
-	"the process may have called UCX before its probes were on; later intervals are whole"
-
 void ucx_usage_take(struct ucx_usage *usage, const struct cell_key *key, struct cell now)
 {
 	uint32_t function = key->kind - CELL_UCX;
@@ -14,7 +11,7 @@ void ucx_usage_take(struct ucx_usage *usage, const struct cell_key *key, struct 
 	/* A process that is first seen making a worker is taken to have had none before. */
 	if (key->kind == CELL_UCX_FIRST) {
 		if (usage->late && now.bytes != UCX_WORKER_CREATE)
-			usage->lack = OUTRUN;
+			usage->reasons |= REASON(ucx_late_start);
 		usage->late = false;
 	}
 	if (function >= UCX_FUNCTIONS || key->index > UCX_UNSIZED)
@@ -25,29 +22,25 @@ void ucx_usage_take(struct ucx_usage *usage, const struct cell_key *key, struct 
 	if (key->index < UCX_UNSIZED)
 		usage->fresh.buckets[function][key->index] += now.count - before->count;
 	else if (now.count != before->count)
-		usage->lack =
-			"some calls are counted without their bytes: their datatype is neither contiguous nor a list of at most 256 buffers";
+		usage->reasons |= REASON(ucx_unsized);
 	*before = now;
 }
 
-static struct quality judge(const struct ucx_usage *usage, bool ended, const char *lost)
+static struct quality judge(const struct ucx_usage *usage, bool ended, reason_set lost)
 {
-	if (usage->blind)
-		return (struct quality){ usage->since_ns ? ACCURACY_PARTIAL : ACCURACY_UNSEEN,
-					 usage->blind };
-	if (lost)
-		return (struct quality){ ACCURACY_PARTIAL, lost };
-	if (usage->lack)
-		return (struct quality){ ACCURACY_PARTIAL, usage->lack };
-	if (ended && usage->late && usage->loaded)
-		return (struct quality){
-			usage->since_ns ? ACCURACY_PARTIAL : ACCURACY_UNSEEN,
-			"the process loaded UCX and ended, and may have called it before its probes were on"
-		};
-	return (struct quality){ ACCURACY_EXACT, NULL };
+	bool outran = ended && usage->late && usage->loaded;
+	struct quality failed = quality_judge(true, usage->failure);
+	struct quality quality =
+		quality_judge(usage->since_ns || !outran,
+			      usage->reasons | lost | (outran ? REASON(ucx_late_start) : 0));
+
+	/* Where one copy of the library has uprobes and another has none, that is partial. */
+	if (usage->failure && usage->since_ns)
+		quality_merge(&quality, &failed);
+	return usage->failure && !usage->since_ns ? failed : quality;
 }
 
-struct ucx_figures *ucx_usage_report(struct ucx_usage *usage, bool ended, const char *lost)
+struct ucx_figures *ucx_usage_report(struct ucx_usage *usage, bool ended, reason_set lost)
 {
 	struct ucx_figures *figures = NULL;
 
@@ -55,7 +48,7 @@ struct ucx_figures *ucx_usage_report(struct ucx_usage *usage, bool ended, const 
 	if (usage->since_ns || !ucx_is_idle(&usage->fresh))
 		ucx_add(&figures, &usage->fresh);
 	usage->fresh = (struct ucx_figures){};
-	usage->lack = NULL;
+	usage->reasons = 0;
 	usage->loaded &= !ended;
 	return figures;
 }
