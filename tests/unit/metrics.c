@@ -41,6 +41,7 @@ static struct row *add(int pid, const char *comm, uint64_t size)
 	string_copy(row->owner.comm, comm);
 	string_copy(row->qp.device, "mlx5_0");
 	row->qp.port = 1;
+	row->kind = ROW_QP;
 	row->qps = 1;
 	row_count(row, OP_WRITE, bucket_of(size), size != 0, size);
 	return row;

@@ -42,6 +42,7 @@ static struct row *add_qp(int qpn, uint64_t written)
 	string_copy(row->qp.device, "mlx5_0");
 	row->qp.port = 1;
 	row->qp.local.qpn = qpn;
+	row->kind = ROW_QP;
 	row->qps = 1;
 	if (written)
 		row_count(row, OP_WRITE, bucket_of(written), 1, written);
@@ -92,7 +93,7 @@ static void a_sole_user_gets_what_its_seen_qps_leave(void **state)
 	assert_int_equal(row_tx_bytes(interval.rows), 1000);
 	assert_int_equal(interval.rows->sends.accuracy, ACCURACY_ESTIMATED);
 	assert_non_null(strstr(interval.rows->sends.note, "unseen: its cause and cure"));
-	assert_int_equal(row_request_accuracy(interval.rows), ACCURACY_PARTIAL);
+	assert_int_equal(row_wr_accuracy(interval.rows), ACCURACY_PARTIAL);
 }
 
 static void nobody_else_gets_a_ports_bytes(void **state)

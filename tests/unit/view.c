@@ -23,6 +23,7 @@ static struct row *add_qp(struct snapshot *snapshot, int pid, const char *comm, 
 	row->qp.local.qpn = 310 + row->qp.serial;
 	row->qp.peer.qpn = 94 + row->qp.serial;
 	row->source = "probe";
+	row->kind = ROW_QP;
 	row->qps = 1;
 	row->rq_psns.whole = true;
 	row_count(row, OP_WRITE, 20, writes, writes << 19);
@@ -286,7 +287,7 @@ static struct row *add_calls(struct snapshot *snapshot, int pid, const char *sta
 
 	row->sends = row->receives = quality_judge(true, 0);
 	row->owner.pid = pid;
-	row->aside = true;
+	row->kind = ROW_CALLS;
 	row->rdma_status = status;
 	row->control_quality.accuracy = ACCURACY_EXACT;
 	row->control.calls[USAGE_REG_MR] = regs;
@@ -324,7 +325,7 @@ static void calls_are_no_qps(void **state)
 
 	add_hooked_qp(&snapshot, 5, "");
 	add_calls(&snapshot, 5, STATUS_HAS_QPS, 3);
-	add_calls(&snapshot, 6, STATUS_NO_QPS, 0)->aside = false;
+	add_calls(&snapshot, 6, STATUS_NO_QPS, 0)->kind = ROW_OWNER;
 	add_calls(&snapshot, 6, STATUS_NO_QPS, 4);
 	text = print(view_interval, &snapshot, FORMAT_JSON, BY_QP);
 	assert_contains(text, "\"control\":null,");
@@ -361,8 +362,8 @@ static void stalls_come_before_failures_and_rest(void **state)
 	add_qp(&snapshot, 2, "trainer", 0)->progress = (struct progress){ 50, 900, 0, true };
 	failed = add_qp(&snapshot, 3, "trainer", 0);
 	failed->progress = (struct progress){ 0, 3, 0, false };
-	failed->last_error = "WR_FLUSH_ERR";
-	failed->root_error = "RETRY_EXC_ERR";
+	failed->last_error.status = "WR_FLUSH_ERR";
+	failed->root_error.status = "RETRY_EXC_ERR";
 	add_qp(&snapshot, 4, "trainer", 0)->progress = (struct progress){ 9, 0, 2.5, false };
 	add_qp(&snapshot, 5, "trainer", 0)->progress = (struct progress){ 1, 61, 61, false };
 	assert_contains(

@@ -13,6 +13,7 @@ struct row *rows_add_qp(struct snapshot *snapshot, const struct qp *qp)
 {
 	struct row *row = snapshot_add_owner(snapshot, &qp->owner->identity);
 
+	row->kind = ROW_QP;
 	row->qp = qp_identify(qp);
 	row->rdma_status = STATUS_HAS_QPS;
 	row->source = qp->sends.source ? qp->sends.source->name : NULL;
@@ -26,10 +27,10 @@ void rows_add_counts(struct row *row, const struct qp *qp)
 	struct failure last = cells_latest_failure(qp, true),
 		       root = cells_latest_failure(qp, false);
 
-	row->last_error = last.time_ns ? name_of_status(last.status) : NULL;
-	row->last_error_ns = last.time_ns;
-	row->root_error = root.time_ns ? name_of_status(root.status) : NULL;
-	row->root_error_ns = root.time_ns;
+	row->last_error.status = last.time_ns ? name_of_status(last.status) : NULL;
+	row->last_error.time_ns = last.time_ns;
+	row->root_error.status = root.time_ns ? name_of_status(root.status) : NULL;
+	row->root_error.time_ns = root.time_ns;
 	row->unread_sends = qp->sends.unread;
 	row->unread_receives = qp->receives.unread;
 	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
@@ -48,6 +49,7 @@ void rows_add_devx(struct snapshot *snapshot, const struct owner *owner,
 {
 	struct row *row = snapshot_add_owner(snapshot, &owner->identity);
 
+	row->kind = ROW_UNLISTED;
 	string_copy(row->qp.device, device->info.name);
 	row->rdma_status = STATUS_HAS_QPS;
 	row->sends = quality_judge(false, REASON(devx));
@@ -103,6 +105,8 @@ static void set_no_qps(struct row *row, const struct registry *registry, const s
 	} else {
 		set_no_traffic(row);
 	}
+	if (row_holds_qps(row) && row->sends.accuracy == ACCURACY_UNSEEN)
+		row->kind = ROW_UNLISTED;
 }
 
 bool rows_has_devx_doubt(const struct registry *registry, const struct owner *owner)
@@ -145,9 +149,9 @@ void rows_add_usage(struct snapshot *snapshot, const struct registry *registry,
 		if (!is_worth_a_row(registry, usage))
 			continue;
 		row = snapshot_add_owner(snapshot, &owner->identity);
-		row->aside = aside;
+		row->kind = aside ? ROW_CALLS : ROW_OWNER;
 		row->rdma_status = owner->qps || owner->devx ? STATUS_HAS_QPS : STATUS_NO_QPS;
-		control_add(&row->control, &usage->figures);
+		row_set_control(row, &usage->figures);
 		if (usage->device)
 			string_copy(row->qp.device, usage->device->info.name);
 		/* Calls are to a device, and not to a port. */
@@ -164,7 +168,7 @@ void rows_add_ucx(struct snapshot *snapshot, const struct owner *owner, struct u
 {
 	struct row *row = snapshot_add_owner(snapshot, &owner->identity);
 
-	row->aside = true;
+	row->kind = ROW_UCX;
 	row->rdma_status = owner->qps || owner->devx ? STATUS_HAS_QPS : NULL;
 	row->ucx = figures;
 	set_no_traffic(row);

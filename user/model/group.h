@@ -3,6 +3,7 @@
 #ifndef MODEL_GROUP_H
 #define MODEL_GROUP_H
 
+#include "model/fields.h"
 #include "model/snapshot.h"
 
 enum group_key {
@@ -31,10 +32,12 @@ bool grouping_splits_owners(const struct grouping *by);
 
 /* Zero for rows of the same group. */
 int group_compare(const struct row *a, const struct row *b, const struct grouping *by);
-/* Adds what another row moved, and how well that is known, but not the QPs that it has. */
-void group_add_traffic(struct row *group, const struct row *member);
-/* Adds all of another row, and frees it. The group may then point to its tags. */
-void group_merge(struct row *group, struct row *member);
+/*
+ * Merges a row into a group, and frees it. The group may then point to the row's tags. If only one
+ * of the two says something about traffic, that one alone gives the QP, the traffic and their
+ * quality: `precedence` is positive if it is the group, and negative if it is the member.
+ */
+void group_merge(struct row *group, struct row *member, enum merge_axis axis, int precedence);
 
 /* Leaves one row for each group, in the order of the keys. */
 void group_rows(struct snapshot *snapshot, const struct grouping *by);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Who an owner is, and which QP is which. */
+/* The identities of owners (processes and kernel ULPs) and of QPs. */
 #ifndef MODEL_IDENTITY_H
 #define MODEL_IDENTITY_H
 
@@ -46,5 +46,14 @@ struct qp_identity {
 #define QP_IDENTITY_UNKNOWN \
 	{ .serial = UNKNOWN, .port = UNKNOWN, .local = ENDPOINT_UNKNOWN, .peer = ENDPOINT_UNKNOWN }
 /* clang-format on */
+
+int owner_identity_compare(const struct owner_identity *a, const struct owner_identity *b);
+/* The user's name, or else the uid. May be "". */
+const char *owner_show_user(const struct owner_identity *owner, char room[TAG_SIZE]);
+
+/* Merge rules: a group keeps what all its members agree on, and the rest becomes unknown. */
+void agree_on_owner(void *group_owner, const void *member_owner);
+void agree_on_qp(void *group_qp, const void *member_qp);
+void agree_word(const char **group, const char *member);
 
 #endif

@@ -47,11 +47,6 @@ struct quality {
 		REASON(not_collected), NULL, ACCURACY_UNSEEN \
 	}
 
-struct tally {
-	uint64_t wrs;
-	uint64_t bytes;
-};
-
 /* The verdict. A figure is unseen unless a source asserts that it is `covered`. */
 struct quality quality_judge(bool covered, reason_set reasons);
 /* The worse of the two, except that what is seen and what is unseen are together partial. */

@@ -104,6 +104,7 @@ static void give_rest(struct snapshot *snapshot, struct port *port, int64_t pid)
 
 	if (!row)
 		return;
+	row->kind = ROW_PORT;
 	row->qp.port = port->number;
 	row_take_from_port(row);
 	port->account.has_owners = true;

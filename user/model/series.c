@@ -7,9 +7,6 @@
 
 #include "util/util.h"
 
-/* The size bucket that ends at 63 bytes. */
-#define FIRST_BOUND 6
-
 static int compare_labels(const void *a, const void *b)
 {
 	return strcmp(((const struct series *)a)->labels, ((const struct series *)b)->labels);
@@ -19,6 +16,7 @@ void series_init(struct series_set *set)
 {
 	TAILQ_INIT(&set->list);
 	set->index.compare = compare_labels;
+	set->overflow.sum = row_blank;
 }
 
 static void drop_older(struct series_set *set, double oldest)
@@ -33,7 +31,7 @@ static void drop_older(struct series_set *set, double oldest)
 		TAILQ_REMOVE(&set->list, series, link);
 		set->count--;
 		free((char *)series->labels);
-		free(series->ucx);
+		row_free(&series->sum);
 		free(series);
 	}
 }
@@ -41,18 +39,8 @@ static void drop_older(struct series_set *set, double oldest)
 void series_clear(struct series_set *set)
 {
 	drop_older(set, set->clock + 1);
-	free(set->overflow.ucx);
+	row_free(&set->overflow.sum);
 	snapshot_clear(&set->ports);
-}
-
-uint64_t series_bucket_max(unsigned int bucket)
-{
-	return bucket_max(FIRST_BOUND + 2 * bucket);
-}
-
-static unsigned int coarse_bucket(unsigned int fine)
-{
-	return fine <= FIRST_BOUND ? 0 : MIN((fine - FIRST_BOUND + 1) / 2, SERIES_BUCKETS - 1);
 }
 
 static struct series *get(struct series_set *set, const struct row *row)
@@ -67,87 +55,71 @@ static struct series *get(struct series_set *set, const struct row *row)
 	}
 	series = must_alloc(sizeof(*series));
 	series->labels = labels;
-	series->stalled_seconds = UNKNOWN;
+	series->sum = row_blank;
 	index_add(&set->index, series);
 	TAILQ_INSERT_TAIL(&set->list, series, link);
 	set->count++;
 	return series;
 }
 
-static void add_blind_spots(struct series *series, const struct row *row, double seconds)
+static void add_gaps(struct series *series, const struct row *row, double seconds)
 {
-	const bool spots[BLIND_SPOTS] = {
-		[BLIND_SENDS_UNSEEN] = row_request_accuracy(row) == ACCURACY_UNSEEN,
-		[BLIND_SENDS_PARTIAL] = row->sends.accuracy == ACCURACY_PARTIAL,
-		[BLIND_RECEIVES_UNSEEN] = row->receives.accuracy == ACCURACY_UNSEEN,
-		[BLIND_RECEIVES_PARTIAL] = row->receives.accuracy == ACCURACY_PARTIAL,
-		[BLIND_PASSIVE] = row->passive == PASSIVE_YES,
-		[BLIND_CONTROL] = row->control_quality.accuracy != ACCURACY_EXACT,
-		[BLIND_UCX] = row->ucx && row->ucx->quality.accuracy != ACCURACY_EXACT,
+	const bool gaps[COVERAGE_GAPS] = {
+		[GAP_SENDS_UNSEEN] = row_wr_accuracy(row) == ACCURACY_UNSEEN,
+		[GAP_SENDS_PARTIAL] = row->sends.accuracy == ACCURACY_PARTIAL,
+		[GAP_RECEIVES_UNSEEN] = row->receives.accuracy == ACCURACY_UNSEEN,
+		[GAP_RECEIVES_PARTIAL] = row->receives.accuracy == ACCURACY_PARTIAL,
+		[GAP_PASSIVE] = row->passive == PASSIVE_YES,
+		[GAP_CONTROL] = row->control_quality.accuracy != ACCURACY_EXACT,
+		[GAP_UCX] = row->ucx && row->ucx->quality.accuracy != ACCURACY_EXACT,
 	};
 
-	for (int spot = 0; spot < BLIND_SPOTS; spot++) {
-		if (spots[spot] && !(series->blind & 1U << spot)) {
-			series->blind |= 1U << spot;
-			series->blind_seconds[spot] += seconds;
+	for (int gap = 0; gap < COVERAGE_GAPS; gap++) {
+		if (gaps[gap] && !(series->gaps & 1U << gap)) {
+			series->gaps |= 1U << gap;
+			series->gap_seconds[gap] += seconds;
 		}
 	}
 }
 
-static void add_counts(struct tally *tally, uint64_t *buckets, const struct tally *more,
-		       const uint64_t *fine_buckets)
+static void add_tally(struct tally *tallies, enum accuracy accuracy, const struct histogram *more)
 {
-	tally->wrs += more->wrs;
-	tally->bytes += more->bytes;
-	for (int bucket = 0; bucket < SIZE_BUCKETS; bucket++)
-		buckets[coarse_bucket(bucket)] += fine_buckets[bucket];
-}
-
-static void add_traffic(struct series *series, const struct row *row)
-{
-	series->has_sends |= row_request_accuracy(row) != ACCURACY_UNSEEN;
-	series->has_port_bytes |= row->from_port;
-	for (int way = 0; way < DIRECTIONS; way++)
-		series->port_bytes[way] += row->port_bytes[way];
-	series->has_receives |= row->receives.accuracy != ACCURACY_UNSEEN;
-	series->qps += row->qps;
-	series->live_qps += row->live_qps;
-	series->active_qps += row->active_qps;
-	series->stalled_seconds = MAX(series->stalled_seconds, row->progress.stalled_seconds);
-	series->errors += row->errors;
-	for (int op = 0; row->buckets && op < OP_COUNT; op++) {
-		enum accuracy accuracy = row_quality(row, op)->accuracy;
-
-		if (accuracy != ACCURACY_UNSEEN)
-			add_counts(&series->ops[op][accuracy], series->buckets[op], &row->ops[op],
-				   row->buckets[op]);
-	}
-}
-
-static void add_ucx(struct series *series, const struct ucx_figures *ucx)
-{
-	if (!ucx || ucx->quality.accuracy == ACCURACY_UNSEEN)
+	if (accuracy == ACCURACY_UNSEEN)
 		return;
-	if (!series->ucx)
-		series->ucx = must_alloc(sizeof(*series->ucx));
-	for (int function = 0; function < UCX_FUNCTIONS; function++)
-		add_counts(&series->ucx->calls[function][ucx->quality.accuracy],
-			   series->ucx->buckets[function], &ucx->calls[function],
-			   ucx->buckets[function]);
+	tallies[accuracy].count += more->count;
+	tallies[accuracy].bytes += more->sum;
 }
 
-static void add_control(struct series *series, const struct row *row, const struct grouping *by)
+static unsigned int parts_to_add(const struct row *row, const struct grouping *by)
 {
-	struct control_figures figures = row->control;
+	unsigned int parts = field_accuracy(row, FIELD_UCX) == ACCURACY_UNSEEN ? 0 : PART_UCX;
 
-	/* An owner's figures have a row of their own, which those labels keep apart. */
-	if (row->control_quality.accuracy == ACCURACY_UNSEEN || row->ucx ||
-	    (row->qps && grouping_splits_owners(by)))
+	if (row->kind == ROW_QP || (!row_is_aside(row) && !row_is_idle(row)))
+		parts |= PART_TRAFFIC | PART_PROGRESS;
+	/* Where the labels tell QPs apart, an owner's calls have a series of their own. */
+	if (row->control_quality.accuracy != ACCURACY_UNSEEN && !row->ucx &&
+	    (row->kind != ROW_QP || !grouping_splits_owners(by)))
+		parts |= PART_CONTROL;
+	return parts;
+}
+
+static void add_row(struct series *series, const struct row *row, unsigned int parts)
+{
+	double stalled = MAX(series->sum.progress.stalled_seconds, row->progress.stalled_seconds);
+
+	row_merge(&series->sum, row, parts, MERGE_MEMBER);
+	for (int id = 0; id < FIELD_COUNT; id++)
+		if (row_fields[id].part & parts && !series->known[id])
+			series->known[id] = field_accuracy(row, id) != ACCURACY_UNSEEN;
+	for (int function = 0; parts & PART_UCX && function < UCX_FUNCTIONS; function++)
+		add_tally(series->ucx[function], row->ucx->quality.accuracy,
+			  &row->ucx->calls[function]);
+	if (!(parts & PART_TRAFFIC))
 		return;
-	figures.buckets = NULL;
-	control_add(&series->control, &figures);
-	series->has_control = true;
-	series->has_polls |= row->has_polls;
+	for (int op = 0; row->sizes && op < OP_COUNT; op++)
+		add_tally(series->ops[op], row_quality(row, op)->accuracy, &row->sizes[op]);
+	/* Unlike a group, a series keeps this gauge while only some of its QPs know it. */
+	series->sum.progress.stalled_seconds = stalled;
 }
 
 /* Such as a QP that has yet to be given a port, or a process that has asked for nothing. */
@@ -173,7 +145,7 @@ static size_t count_unseen_owners(struct snapshot *interval)
 	for (size_t i = 0; i < interval->count; i++) {
 		const struct row *row = &interval->rows[i];
 
-		if (row_request_accuracy(row) == ACCURACY_UNSEEN &&
+		if (row_wr_accuracy(row) == ACCURACY_UNSEEN &&
 		    (!counted || compare_owners(counted, row))) {
 			counted = row;
 			count++;
@@ -184,13 +156,8 @@ static size_t count_unseen_owners(struct snapshot *interval)
 
 static void start_interval(struct series *series)
 {
-	series->qps = 0;
-	series->live_qps = 0;
-	series->active_qps = 0;
-	series->stalled_seconds = UNKNOWN;
-	series->control.mrs = 0;
-	series->control.mr_bytes = 0;
-	series->blind = 0;
+	row_reset_gauges(&series->sum, PARTS_ALL);
+	series->gaps = 0;
 }
 
 void series_add(struct series_set *set, struct snapshot *interval)
@@ -214,11 +181,8 @@ void series_add(struct series_set *set, struct snapshot *interval)
 			continue;
 		series = get(set, row);
 		series->seen_at = set->clock;
-		if (!row->aside && (row->qps || !row_is_idle(row)))
-			add_traffic(series, row);
-		add_ucx(series, row->ucx);
-		add_control(series, row, &set->by);
-		add_blind_spots(series, row, interval->seconds);
+		add_row(series, row, parts_to_add(row, &set->by));
+		add_gaps(series, row, interval->seconds);
 	}
 	drop_older(set, set->clock - set->expire_seconds);
 }

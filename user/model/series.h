@@ -10,51 +10,37 @@
 
 #include "model/group.h"
 
-/* Each fourth power of two from 64 B to 16 MiB, less one, and then no bound. */
-#define SERIES_BUCKETS 11
-/* Unseen requests are not counted at all. */
+/* Unseen WRs are not counted at all. */
 #define SERIES_ACCURACIES ACCURACY_UNSEEN
 
-enum blind_spot {
-	BLIND_SENDS_UNSEEN,
-	BLIND_SENDS_PARTIAL,
-	BLIND_RECEIVES_UNSEEN,
-	BLIND_RECEIVES_PARTIAL,
-	BLIND_PASSIVE,
-	BLIND_CONTROL,
-	BLIND_UCX,
-	BLIND_SPOTS,
+/* The ways in which some of an owner's activity can go uncounted. */
+enum coverage_gap {
+	GAP_SENDS_UNSEEN,
+	GAP_SENDS_PARTIAL,
+	GAP_RECEIVES_UNSEEN,
+	GAP_RECEIVES_PARTIAL,
+	GAP_PASSIVE,
+	GAP_CONTROL,
+	GAP_UCX,
+	COVERAGE_GAPS,
 };
 
-struct series_ucx {
-	struct tally calls[UCX_FUNCTIONS][SERIES_ACCURACIES];
-	uint64_t buckets[UCX_FUNCTIONS][SERIES_BUCKETS];
+struct tally {
+	uint64_t count;
+	uint64_t bytes;
 };
 
 struct series {
 	TAILQ_ENTRY(series) link;
 	const char *labels;
-	double seen_at; /* on the set's clock */
-	/* Until these are true, that side has no figures, not even zeros. */
-	bool has_sends;
-	bool has_receives;
-	bool has_control;
-	bool has_polls;
-	bool has_port_bytes;
-	uint64_t port_bytes[DIRECTIONS];
-	struct control_figures control; /* with no buckets; its regions are the latest interval's */
+	double seen_at;		 /* on the set's clock */
+	struct row sum;		 /* its gauges are those of the latest interval */
+	bool known[FIELD_COUNT]; /* until some row has known a field, it has no value, not even 0 */
+	/* These metrics have a label for the accuracy, which a merged row does not keep apart. */
 	struct tally ops[OP_COUNT][SERIES_ACCURACIES];
-	uint64_t buckets[OP_COUNT][SERIES_BUCKETS];
-	struct series_ucx *ucx; /* NULL until UCX has been seen */
-	uint64_t errors;
-	double blind_seconds[BLIND_SPOTS];
-
-	/* Of the latest interval. */
-	uint64_t qps;
-	uint64_t live_qps;
-	uint64_t active_qps;
-	double stalled_seconds; /* the longest, or UNKNOWN */
-	unsigned int blind;	/* a bit for each spot */
+	struct tally ucx[UCX_FUNCTIONS][SERIES_ACCURACIES];
+	double gap_seconds[COVERAGE_GAPS];
+	unsigned int gaps; /* a bit for each that the latest interval had */
 };
 
 /* Returns the text, to be freed, that is the same for all the rows of one series. */
@@ -85,8 +71,5 @@ void series_init(struct series_set *set);
 void series_clear(struct series_set *set);
 /* Adds an interval's rows, ungrouped, and reorders them. */
 void series_add(struct series_set *set, struct snapshot *interval);
-
-/* The largest size in a bucket other than the last. */
-uint64_t series_bucket_max(unsigned int bucket);
 
 #endif

@@ -1,46 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "model/snapshot.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
-
-#include "util/util.h"
-
-/* A process may change its name; a kernel user has nothing else. */
-int owner_identity_compare(const struct owner_identity *a, const struct owner_identity *b)
-{
-	if (a->pid == UNKNOWN && b->pid == UNKNOWN)
-		return strcmp(a->comm, b->comm);
-	return COMPARE(a->pid, b->pid) ?: COMPARE(a->start, b->start);
-}
-
-const char *owner_show_user(const struct owner_identity *owner, char room[TAG_SIZE])
-{
-	if (owner->tags.of[TAG_USER] || owner->uid == UNKNOWN)
-		return owner->tags.of[TAG_USER] ?: "";
-	snprintf(room, TAG_SIZE, "%" PRId64, owner->uid);
-	return room;
-}
 
 struct row *snapshot_add_row(struct snapshot *snapshot)
 {
-	static const struct row blank = {
-		.owner = OWNER_UNKNOWN,
-		.qp = QP_IDENTITY_UNKNOWN,
-		.progress = { UNKNOWN, UNKNOWN, UNKNOWN, false },
-		.sends = QUALITY_NOT_COLLECTED,
-		.receives = QUALITY_NOT_COLLECTED,
-		.control_quality = QUALITY_NOT_COLLECTED,
-	};
-
 	if (snapshot->count == snapshot->capacity) {
 		snapshot->capacity = snapshot->capacity * 2 + 16;
-		snapshot->rows = must_resize(snapshot->rows, snapshot->capacity, sizeof(blank));
+		snapshot->rows =
+			must_resize(snapshot->rows, snapshot->capacity, sizeof(struct row));
 	}
-	snapshot->rows[snapshot->count] = blank;
+	snapshot->rows[snapshot->count] = row_blank;
 	return &snapshot->rows[snapshot->count++];
 }
 
@@ -70,9 +41,8 @@ struct row *snapshot_copy_row(struct snapshot *snapshot, const struct row *row)
 	struct row *copy = snapshot_add_row(snapshot);
 
 	*copy = *row;
-	copy->buckets = duplicate(row->buckets, OP_COUNT * sizeof(*row->buckets));
-	copy->control.buckets =
-		duplicate(row->control.buckets, MEASURES * sizeof(*row->control.buckets));
+	copy->sizes = duplicate(row->sizes, OP_COUNT * sizeof(*row->sizes));
+	row_set_control(copy, &row->control);
 	copy->ucx = duplicate(row->ucx, sizeof(*row->ucx));
 	snapshot_keep_tags(snapshot, &copy->owner.tags);
 	return copy;
@@ -157,154 +127,4 @@ void snapshot_clear(struct snapshot *snapshot)
 	free(snapshot->origins);
 	index_destroy(&snapshot->texts, free);
 	*snapshot = (struct snapshot){};
-}
-
-void row_free(struct row *row)
-{
-	free(row->buckets);
-	free(row->control.buckets);
-	free(row->ucx);
-}
-
-void row_count(struct row *row, enum op op, unsigned int bucket, uint64_t wrs, uint64_t bytes)
-{
-	if (!wrs && !bytes)
-		return;
-	if (!row->buckets)
-		row->buckets = must_alloc(OP_COUNT * sizeof(*row->buckets));
-	row->buckets[op][bucket] += wrs;
-	row->ops[op].wrs += wrs;
-	row->ops[op].bytes += bytes;
-}
-
-void row_take_from_port(struct row *row)
-{
-	if (row->from_port)
-		return;
-	row->from_port = true;
-	row->source = SOURCE_NAME_PORT;
-	row->sends = quality_from_port(&row->sends);
-}
-
-enum accuracy row_request_accuracy(const struct row *row)
-{
-	if (!row->from_port)
-		return row->sends.accuracy;
-	return row_posted(row).wrs ? ACCURACY_PARTIAL : ACCURACY_UNSEEN;
-}
-
-const struct quality *row_quality(const struct row *row, enum op op)
-{
-	return op == OP_RECV ? &row->receives : &row->sends;
-}
-
-uint64_t row_tx_bytes(const struct row *row)
-{
-	return row->ops[OP_WRITE].bytes + row->ops[OP_SEND].bytes + row->port_bytes[SUM_TX_BYTES];
-}
-
-uint64_t row_rx_bytes(const struct row *row)
-{
-	return row->ops[OP_READ].bytes + row->ops[OP_RECV].bytes + row->port_bytes[SUM_RX_BYTES];
-}
-
-bool row_has_rx(const struct row *row)
-{
-	return row->receives.accuracy != ACCURACY_UNSEEN || row->from_port || row_rx_bytes(row);
-}
-
-struct tally row_posted(const struct row *row)
-{
-	struct tally sum = {};
-
-	for (int op = 0; op < OP_COUNT; op++) {
-		if (op != OP_RECV) {
-			sum.wrs += row->ops[op].wrs;
-			sum.bytes += row->ops[op].bytes;
-		}
-	}
-	return sum;
-}
-
-double row_coverage(const struct row *row, enum op op)
-{
-	uint64_t wrs = op == OP_RECV ? row->ops[OP_RECV].wrs : row_posted(row).wrs;
-	uint64_t unread = op == OP_RECV ? row->unread_receives : row->unread_sends;
-
-	return wrs ? 1 - (double)MIN(unread, wrs) / (double)wrs : 1;
-}
-
-enum accuracy row_active_accuracy(const struct row *row)
-{
-	enum accuracy requests = row_request_accuracy(row);
-
-	if (requests < ACCURACY_PARTIAL || row->sq_psns.whole ||
-	    (row->qps && row->active_qps == row->qps))
-		return ACCURACY_EXACT;
-	return row->active_qps ? ACCURACY_PARTIAL : requests;
-}
-
-bool row_is_idle(const struct row *row)
-{
-	return !row->buckets && !row->errors && !row->rq_psns.count &&
-	       row->sends.accuracy == ACCURACY_EXACT &&
-	       row->receives.accuracy != ACCURACY_PARTIAL && ucx_is_idle(row->ucx);
-}
-
-bool row_holds_qps(const struct row *row)
-{
-	return row->rdma_status && !strcmp(row->rdma_status, STATUS_HAS_QPS);
-}
-
-bool row_is_quiet(const struct row *row)
-{
-	return row_is_idle(row) && !row->sq_psns.count && !control_calls(&row->control) &&
-	       !row->control.polls;
-}
-
-void control_count(struct control_figures *figures, enum measure measure, unsigned int bucket,
-		   uint64_t count)
-{
-	if (!figures->buckets)
-		figures->buckets = must_alloc(MEASURES * sizeof(*figures->buckets));
-	figures->buckets[measure][bucket] += count;
-}
-
-void control_add(struct control_figures *sum, const struct control_figures *more)
-{
-	for (int kind = 0; kind < CALL_KINDS; kind++)
-		sum->calls[kind] += more->calls[kind];
-	for (int measure = 0; more->buckets && measure < MEASURES; measure++)
-		for (int bucket = 0; bucket < SIZE_BUCKETS; bucket++)
-			control_count(sum, measure, bucket, more->buckets[measure][bucket]);
-	sum->reg_bytes += more->reg_bytes;
-	sum->reg_ns += more->reg_ns;
-	sum->mrs += more->mrs;
-	sum->mr_bytes += more->mr_bytes;
-	sum->polls += more->polls;
-	sum->polled += more->polled;
-}
-
-uint64_t control_calls(const struct control_figures *figures)
-{
-	uint64_t sum = 0;
-
-	for (int kind = 0; kind < CALL_KINDS; kind++)
-		sum += figures->calls[kind];
-	return sum;
-}
-
-unsigned int bucket_of(uint64_t size)
-{
-	return size ? MIN(64 - __builtin_clzll(size), SIZE_BUCKETS - 1) : 0;
-}
-
-uint64_t bucket_min(unsigned int bucket)
-{
-	return bucket ? 1ULL << (bucket - 1) : 0;
-}
-
-uint64_t bucket_max(unsigned int bucket)
-{
-	return (1ULL << bucket) - 1;
 }

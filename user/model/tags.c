@@ -11,6 +11,18 @@
 #define SHORT_ID_LENGTH 12
 #define SHORT_UID_LENGTH 8
 
+const struct tag_name tag_names[TAG_COUNT] = {
+	[TAG_USER] = { NULL, "user", TAG_USER },
+	[TAG_CONTAINER_ID] = { "container", "id", TAG_CONTAINER_ID },
+	[TAG_CONTAINER_NAME] = { "container", "name", TAG_CONTAINER_ID },
+	[TAG_RUNTIME] = { "container", "runtime", TAG_CONTAINER_ID },
+	[TAG_POD_UID] = { "pod", "uid", TAG_POD_UID },
+	[TAG_POD_NAME] = { "pod", "name", TAG_POD_UID },
+	[TAG_NAMESPACE] = { "pod", "namespace", TAG_POD_UID },
+	[TAG_JOB_ID] = { "job", "id", TAG_JOB_ID },
+	[TAG_JOB_STEP] = { "job", "step", TAG_JOB_ID },
+};
+
 void tags_set(struct tags *tags, enum tag tag, const char *text)
 {
 	char *copy = text && text[0] ? must_have(strndup(text, TAG_SIZE - 1)) : NULL;

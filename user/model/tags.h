@@ -22,7 +22,14 @@ enum tag {
 	TAG_COUNT,
 };
 
-/* NULL is unknown; none is empty. Others chose these texts, which may hold any bytes. */
+/* Where each tag is in JSON, and the tag that identifies what it describes. */
+extern const struct tag_name {
+	const char *object; /* NULL: at the top level */
+	const char *name;
+	enum tag id;
+} tag_names[TAG_COUNT];
+
+/* NULL is unknown, and no text is empty. The texts are untrusted, and may hold any bytes. */
 struct tags {
 	char *of[TAG_COUNT];
 };

@@ -16,6 +16,7 @@ struct total {
 	struct level level; /* first, so that it leads here */
 	const struct grouping *by;
 	struct row row;
+	bool is_silent; /* so far it has only had rows that say nothing about traffic */
 	double peaks[DIRECTIONS];
 };
 
@@ -60,18 +61,21 @@ struct totals *totals_new(const struct grouping *by)
 	return totals;
 }
 
-/* Of one process or QP, what is known last stands; its name and its state change. */
-static void add_later(struct row *sum, struct row *later)
+/* The name of a process and the state of a QP change, and the latest stands. */
+static void add_later(struct total *total, struct total *next)
 {
+	struct row *sum = &total->row, *later = &next->row;
+
 	if (sum->owner.pid != UNKNOWN && sum->owner.host == later->owner.host &&
 	    !owner_identity_compare(&sum->owner, &later->owner)) {
 		sum->owner = later->owner;
-		if (sum->aside && later->rdma_status && !row_holds_qps(sum))
+		if (total->is_silent && later->rdma_status && !row_holds_qps(sum))
 			sum->rdma_status = later->rdma_status;
 	}
 	if (sum->qp.serial != UNKNOWN && sum->qp.serial == later->qp.serial)
 		sum->qp = later->qp;
-	group_merge(sum, later);
+	group_merge(sum, later, MERGE_LATER, next->is_silent - total->is_silent);
+	total->is_silent &= next->is_silent;
 }
 
 /* Takes the row over, unless it returns NULL. */
@@ -84,9 +88,10 @@ static struct total *add_row(struct totals *totals, struct row *row)
 	    totals->bystanders++ >= MAX_BYSTANDERS)
 		return NULL;
 	/* That nothing happened for a while says nothing of how well the rest was seen. */
-	like.row.aside |= row_is_idle(row) && row->receives.accuracy != ACCURACY_UNSEEN;
+	like.is_silent = row_is_aside(row) ||
+			 (row_is_idle(row) && row->receives.accuracy != ACCURACY_UNSEEN);
 	if (total) {
-		add_later(&total->row, &like.row);
+		add_later(total, &like);
 	} else {
 		total = must_alloc(sizeof(*total));
 		*total = like;
@@ -164,7 +169,10 @@ static void finish_row(void *item, void *context)
 	const struct total *total = item;
 
 	*row = total->row;
-	row->aside &= row->ucx && grouping_splits_owners(&totals->by);
+	if (total->is_silent && row->ucx && grouping_splits_owners(&totals->by))
+		row->kind = ROW_UCX;
+	else
+		row->kind = MAX(row->kind, ROW_OWNER);
 	for (int way = 0; way < DIRECTIONS; way++)
 		row->peaks[way] = (float)total->peaks[way];
 }
@@ -176,7 +184,6 @@ static void finish_port(void *port, void *sum)
 
 static void mark_partial(struct snapshot *sum, reason_set reasons)
 {
-
 	for (struct row *row = sum->rows; row < sum->rows + sum->count; row++) {
 		struct quality *qualities[] = { &row->sends, &row->receives, &row->control_quality,
 						row->ucx ? &row->ucx->quality : NULL };

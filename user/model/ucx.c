@@ -28,26 +28,20 @@ bool ucx_takes_in(enum ucx_function function)
 
 void ucx_add(struct ucx_figures **sum, const struct ucx_figures *more)
 {
-	if (!more)
-		return;
-	if (!*sum) {
+	if (more && *sum) {
+		quality_merge(&(*sum)->quality, &more->quality);
+		histograms_merge(&(struct histogram *){ (*sum)->calls }, more->calls,
+				 UCX_FUNCTIONS);
+	} else if (more) {
 		*sum = must_alloc(sizeof(**sum));
 		**sum = *more;
-		return;
-	}
-	quality_merge(&(*sum)->quality, &more->quality);
-	for (int function = 0; function < UCX_FUNCTIONS; function++) {
-		(*sum)->calls[function].wrs += more->calls[function].wrs;
-		(*sum)->calls[function].bytes += more->calls[function].bytes;
-		for (int bucket = 0; bucket < SIZE_BUCKETS; bucket++)
-			(*sum)->buckets[function][bucket] += more->buckets[function][bucket];
 	}
 }
 
 bool ucx_is_idle(const struct ucx_figures *figures)
 {
 	for (int function = 0; figures && function < UCX_FUNCTIONS; function++)
-		if (figures->calls[function].wrs || figures->calls[function].bytes)
+		if (figures->calls[function].count || figures->calls[function].sum)
 			return false;
 	return !figures || figures->quality.accuracy == ACCURACY_EXACT;
 }

@@ -4,14 +4,14 @@
 #define MODEL_UCX_H
 
 #include "abi/ucx.h"
+#include "model/histogram.h"
 #include "model/quality.h"
 
 #define UCX_OP_SIZE 32
 
 struct ucx_figures {
 	struct quality quality;
-	struct tally calls[UCX_FUNCTIONS];
-	uint64_t buckets[UCX_FUNCTIONS][SIZE_BUCKETS]; /* a call of unknown size is in none */
+	struct histogram calls[UCX_FUNCTIONS]; /* their sizes */
 };
 
 /* As in ucp_NAME_nbx. */

@@ -31,7 +31,7 @@ static size_t first_needed(const struct window *window, double seconds)
 static bool is_busy(const struct row *row, const void *unused)
 {
 	(void)unused;
-	return !row_is_idle(row) && !row->aside;
+	return !row_is_idle(row) && !row_is_aside(row);
 }
 
 static void shrink(struct snapshot *snapshot)
@@ -63,7 +63,7 @@ static int compare_rows(const void *first, const void *second)
 	static const struct grouping finest = { { BY_QP, BY_DEVICE }, 2 };
 	const struct row *a = first, *b = second;
 
-	return group_compare(a, b, &finest) ?: COMPARE(a->aside, b->aside);
+	return group_compare(a, b, &finest) ?: COMPARE(row_is_aside(a), row_is_aside(b));
 }
 
 /* The first `sorted` of the sum's rows are the latest interval's. */
@@ -74,13 +74,10 @@ static void add_rows(struct snapshot *sum, size_t sorted, const struct snapshot 
 		struct row *same =
 			sorted ? bsearch(row, sum->rows, sorted, sizeof(*row), compare_rows) : NULL;
 
-		if (same) {
-			group_add_traffic(same, row);
-		} else {
-			/* It has ended, and only its traffic is of interest. */
-			same = snapshot_copy_row(sum, row);
-			same->qps = same->live_qps = same->active_qps = 0;
-		}
+		if (same)
+			row_merge(same, row, PART_TRAFFIC, MERGE_EARLIER);
+		else /* It has ended, and only its traffic is of interest. */
+			row_reset_gauges(snapshot_copy_row(sum, row), PART_TRAFFIC);
 	}
 }
 

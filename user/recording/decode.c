@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/fields.h"
 #include "model/names.h"
 #include "util/text.h"
 #include "util/util.h"
@@ -13,21 +14,15 @@
 /* More than any kind of event has. */
 #define MAX_DETAILS 32
 
+static json_object *get_inner(struct json_reader *json, json_object *object, const char *name)
+{
+	return name[0] ? get_typed(json, object, name, json_type_object) : object;
+}
+
 /* Its tags point into `texts`. */
 static struct owner_identity get_owner(struct json_reader *json, json_object *object,
 				       char texts[TAG_COUNT][TAG_SIZE])
 {
-	static const char *const places[TAG_COUNT][2] = {
-		[TAG_USER] = { NULL, "user" },
-		[TAG_CONTAINER_ID] = { "container", "id" },
-		[TAG_CONTAINER_NAME] = { "container", "name" },
-		[TAG_RUNTIME] = { "container", "runtime" },
-		[TAG_POD_UID] = { "pod", "uid" },
-		[TAG_POD_NAME] = { "pod", "name" },
-		[TAG_NAMESPACE] = { "pod", "namespace" },
-		[TAG_JOB_ID] = { "job", "id" },
-		[TAG_JOB_STEP] = { "job", "step" },
-	};
 	struct owner_identity owner = {
 		.pid = get_number(json, object, "pid"),
 		.start = get_number(json, object, "start"),
@@ -37,11 +32,9 @@ static struct owner_identity get_owner(struct json_reader *json, json_object *ob
 
 	get_into(json, object, "comm", owner.comm);
 	for (int tag = 0; tag < TAG_COUNT; tag++) {
-		json_object *inner =
-			places[tag][0] ? get_typed(json, object, places[tag][0], json_type_object) :
-					 object;
+		json_object *inner = get_inner(json, object, tag_names[tag].object ?: "");
 
-		if (get_into(json, inner, places[tag][1], texts[tag])[0])
+		if (get_into(json, inner, tag_names[tag].name, texts[tag])[0])
 			owner.tags.of[tag] = texts[tag];
 	}
 	return owner;
@@ -49,7 +42,7 @@ static struct owner_identity get_owner(struct json_reader *json, json_object *ob
 
 static struct endpoint get_endpoint(struct json_reader *json, json_object *object, const char *name)
 {
-	json_object *inner = get_typed(json, object, name, json_type_object);
+	json_object *inner = get_inner(json, object, name);
 	struct endpoint end = { get_number(json, inner, "qpn"), get_number(json, inner, "lid"),
 				"" };
 
@@ -72,17 +65,14 @@ static struct qp_identity get_qp(struct json_reader *json, json_object *object)
 	return qp;
 }
 
-#define GET_QUALITY(json, object, prefix) \
-	get_quality(json, object, prefix "accuracy", prefix "note", prefix "reasons")
-
 static struct quality get_quality(struct json_reader *json, json_object *object,
-				  const char *accuracy, const char *note, const char *reasons)
+				  const struct row_field *names)
 {
-	json_object *codes = get_typed(json, object, reasons, json_type_array);
-	struct quality quality = { .note = get_word(json, object, note) };
+	json_object *codes = get_typed(json, object, names->reasons_name, json_type_array);
+	struct quality quality = { .note = get_word(json, object, names->note_name) };
 	char text[16];
 
-	get_into(json, object, accuracy, text);
+	get_into(json, object, names->name, text);
 	while (quality.accuracy < ACCURACY_UNSEEN &&
 	       strcmp(text, name_of_accuracy(quality.accuracy)) != 0)
 		quality.accuracy++;
@@ -99,128 +89,142 @@ static struct quality get_quality(struct json_reader *json, json_object *object,
 	return quality;
 }
 
-/* Adds the row's histogram of that name to `counts`, and returns its sum. */
+/* Adds the buckets of the row's histogram of that name, and returns how many samples they hold. */
 static uint64_t get_buckets(struct json_reader *json, json_object *row, const char *name,
-			    uint64_t *counts)
+			    struct histogram *histogram)
 {
-	json_object *histograms = get_typed(json, row, "histograms", json_type_object);
-	json_object *buckets = get_typed(json, histograms, name, json_type_array);
-	uint64_t sum = 0;
+	json_object *buckets =
+		get_typed(json, get_inner(json, row, "histograms"), name, json_type_array);
 
 	for (size_t i = 0; i < get_length(buckets); i++) {
 		json_object *bucket = get_item(json, buckets, i, json_type_object);
-		uint64_t count = get_count(json, bucket, "count");
 
-		counts[bucket_of(get_count(json, bucket, "min"))] += count;
-		sum += count;
+		histogram->buckets[bucket_of(get_count(json, bucket, "min"))] +=
+			get_count(json, bucket, "count");
 	}
-	return sum;
+	return histogram_count_to(histogram, SIZE_BUCKETS);
 }
+
+/* The functions that model/fields.def names for irregular fields. */
+typedef void get_fn(struct json_reader *json, json_object *object, struct row *row);
 
 static void get_ops(struct json_reader *json, json_object *object, struct row *row)
 {
-	json_object *ops = get_typed(json, object, "ops", json_type_object);
-
 	for (int op = 0; op < OP_COUNT; op++) {
-		json_object *tally = get_typed(json, ops, name_of_op(op), json_type_object);
+		json_object *tally =
+			get_inner(json, get_inner(json, object, "ops"), name_of_op(op));
 
-		row_count(row, op, 0, get_count(json, tally, "wrs"),
+		row_count(row, op, SIZE_BUCKETS, get_count(json, tally, "wrs"),
 			  get_count(json, tally, "bytes"));
-		if (!tally || !row->buckets)
-			continue;
-		row->buckets[op][0] = 0;
-		json->failed |= get_buckets(json, object, name_of_op(op), row->buckets[op]) !=
-				row->ops[op].wrs;
+		if (tally && row->sizes)
+			json->failed |= get_buckets(json, object, name_of_op(op),
+						    &row->sizes[op]) != row->sizes[op].count;
 	}
 }
 
-static struct psn_total get_psns(struct json_reader *json, json_object *object, const char *name,
-				 const char *least)
+static void get_passive(struct json_reader *json, json_object *object, struct row *row)
 {
-	bool whole = get_has(object, name);
-
-	return (struct psn_total){ get_count(json, object, whole ? name : least), whole };
-}
-
-static void get_traffic(struct json_reader *json, json_object *object, struct row *row)
-{
-	row->source = get_word(json, object, "source");
-	row->sends = GET_QUALITY(json, object, "");
-	row->receives = GET_QUALITY(json, object, "recv_");
-	get_ops(json, object, row);
-	row->unread_sends = get_count(json, object, "unread_sends");
-	row->unread_receives = get_count(json, object, "unread_receives");
-	row->within_port = get_flag(json, object, "within_port");
-	row->from_port = row->source && !strcmp(row->source, SOURCE_NAME_PORT);
-	if (row->from_port) {
-		row->port_bytes[SUM_TX_BYTES] = get_count(json, object, "tx_bytes");
-		row->port_bytes[SUM_RX_BYTES] = get_count(json, object, "rx_bytes");
-	}
-	row->sq_psns = get_psns(json, object, "sq_psns", "sq_psns_least");
-	row->rq_psns = get_psns(json, object, "rq_psns", "rq_psns_least");
 	if (get_has(object, "passive"))
 		row->passive = get_flag(json, object, "passive") ? PASSIVE_YES : PASSIVE_NO;
 }
 
-static void get_progress(struct json_reader *json, json_object *object, struct row *row,
-			 uint64_t time_ns)
+static void get_registrations(struct json_reader *json, json_object *object, struct row *row)
 {
-	row->qps = get_count(json, object, "qps");
-	row->live_qps = get_count(json, object, "live_qps");
-	row->active_qps = get_count(json, object, "active_qps");
-	row->errors = get_count(json, object, "errors");
-	row->last_error = get_word(json, object, "last_error");
-	row->last_error_ns = row->last_error ? time_ns : 0;
-	row->root_error = get_word(json, object, "root_error");
-	row->root_error_ns = row->root_error ? time_ns : 0;
-	row->progress = (struct progress){
-		MIN(get_number(json, object, "outstanding"), INT32_MAX),
-		get_seconds(json, object, "idle_seconds"),
-		get_seconds(json, object, "stalled_seconds"),
-		get_flag(json, object, "idle_since_start"),
-	};
-}
+	struct histogram histograms[MEASURES] = {};
+	bool has_any = false;
 
-static void get_control(struct json_reader *json, json_object *object, struct row *row)
-{
-	json_object *calls = get_typed(json, object, "control", json_type_object);
-	struct control_figures *control = &row->control;
-
-	row->control_quality = GET_QUALITY(json, object, "control_");
-	for (int kind = 0; kind < CALL_KINDS; kind++)
-		control->calls[kind] = get_count(json, calls, name_of_call(kind));
-	control->reg_bytes = get_count(json, calls, "reg_mr_bytes");
-	control->reg_ns = get_count(json, object, "reg_mr_ns");
-	control->mrs = get_count(json, object, "mrs");
-	control->mr_bytes = get_count(json, object, "mr_bytes");
-	row->has_polls = get_has(object, "cq_polls");
-	control->polls = get_count(json, object, "cq_polls");
-	control->polled = get_count(json, object, "cq_completions");
 	for (int measure = MEASURE_MR_SIZE; measure < MEASURES; measure++) {
-		uint64_t counts[SIZE_BUCKETS] = {};
-
-		if (get_buckets(json, object, name_of_measure(measure), counts))
-			for (int bucket = 0; bucket < SIZE_BUCKETS; bucket++)
-				control_count(control, measure, bucket, counts[bucket]);
+		histograms[measure].count =
+			get_buckets(json, object, name_of_measure(measure), &histograms[measure]);
+		has_any |= histograms[measure].count > 0;
 	}
+	histograms_merge(&row->control.buckets, has_any ? histograms : NULL, MEASURES);
 }
 
-static struct ucx_figures *get_ucx(struct json_reader *json, json_object *object)
+static void get_ucx(struct json_reader *json, json_object *object, struct row *row)
 {
-	json_object *functions = get_typed(json, object, "ucx", json_type_object);
-	struct ucx_figures *ucx = must_alloc(sizeof(*ucx));
 	char name[UCX_OP_SIZE];
 
-	ucx->quality = GET_QUALITY(json, object, "ucx_");
+	if (!get_has(object, ucx_quality_names.name))
+		return;
+	row->ucx = must_alloc(sizeof(*row->ucx));
+	row->ucx->quality = get_quality(json, object, &ucx_quality_names);
 	for (int function = 0; function < UCX_FUNCTIONS; function++) {
 		json_object *tally =
-			get_typed(json, functions, ucx_name(function), json_type_object);
+			get_inner(json, get_inner(json, object, "ucx"), ucx_name(function));
+		struct histogram *calls = &row->ucx->calls[function];
 
-		ucx->calls[function] = (struct tally){ get_count(json, tally, "calls"),
-						       get_count(json, tally, "bytes") };
-		get_buckets(json, object, ucx_op(name, function), ucx->buckets[function]);
+		calls->count = get_count(json, tally, "calls");
+		calls->sum = get_count(json, tally, "bytes");
+		get_buckets(json, object, ucx_op(name, function), calls);
 	}
-	return ucx;
+}
+
+/* A count that is not whole is recorded under another name, as a lower bound. */
+static struct psn_total get_psns(struct json_reader *json, json_object *object, const char *name)
+{
+	bool whole = get_has(object, name);
+	char least[FIELD_NAME_SIZE];
+
+	snprintf(least, sizeof(least), "%s_least", name);
+	return (struct psn_total){ get_count(json, object, whole ? name : least), whole };
+}
+
+static void get_field(struct json_reader *json, json_object *object, struct row *row,
+		      enum field_id id, uint64_t time_ns)
+{
+	static get_fn *const irregular[FIELD_COUNT] = {
+#define CODEC(field, put, get) [FIELD_##field] = (get),
+#include "model/fields.def"
+	};
+	char parent[FIELD_NAME_SIZE];
+	const char *name = field_split_name(id, parent), *status;
+	void *member = field_in(row, id);
+
+	object = get_inner(json, object, parent);
+	switch (row_fields[id].type) {
+	case FIELD_IS_COUNT:
+		*(uint64_t *)member = get_count(json, object, name);
+		break;
+	case FIELD_IS_NUMBER:
+		*(int64_t *)member = get_number(json, object, name);
+		break;
+	case FIELD_IS_SECONDS:
+		*(double *)member = get_seconds(json, object, name);
+		break;
+	case FIELD_IS_FLAG:
+		*(bool *)member = get_flag(json, object, name);
+		break;
+	case FIELD_IS_WORD:
+		*(const char **)member = get_word(json, object, name);
+		break;
+	case FIELD_IS_ERROR:
+		status = get_word(json, object, name);
+		*(struct cqe_error *)member = (struct cqe_error){ status, status ? time_ns : 0 };
+		break;
+	case FIELD_IS_PSNS:
+		*(struct psn_total *)member = get_psns(json, object, name);
+		break;
+	case FIELD_IS_QUALITY:
+		*(struct quality *)member = get_quality(json, object, &row_fields[id]);
+		break;
+	default:
+		if (irregular[id])
+			irregular[id](json, object, row);
+	}
+}
+
+/* The format has no field for the kind, which follows from the others. */
+static enum row_kind kind_of(const struct row *row, bool aside)
+{
+	if (aside)
+		return row->ucx ? ROW_UCX : ROW_CALLS;
+	if (row->qps)
+		return ROW_QP;
+	if (row->from_port)
+		return ROW_PORT;
+	return row_holds_qps(row) && row->sends.accuracy == ACCURACY_UNSEEN ? ROW_UNLISTED :
+									      ROW_OWNER;
 }
 
 void decode_row(struct json_reader *json, struct snapshot *snapshot, json_object *object)
@@ -230,13 +234,16 @@ void decode_row(struct json_reader *json, struct snapshot *snapshot, json_object
 	struct row *row = snapshot_add_owner(snapshot, &owner);
 
 	row->qp = get_qp(json, object);
-	row->rdma_status = get_word(json, object, "rdma_status");
-	row->aside = get_flag(json, object, "aside");
-	get_traffic(json, object, row);
-	get_progress(json, object, row, ns_of(snapshot->time));
-	get_control(json, object, row);
-	if (get_has(object, "ucx_accuracy"))
-		row->ucx = get_ucx(json, object);
+	for (int id = 0; id < FIELD_COUNT; id++)
+		if (row_fields[id].size && row_fields[id].outputs & (IN_INTERVAL | IN_RECORDING))
+			get_field(json, object, row, id, ns_of(snapshot->time));
+	/* The limit keeps a group's sum from overflowing. */
+	row->progress.outstanding = MIN(row->progress.outstanding, INT32_MAX);
+	row->has_polls = get_has(object, row_fields[FIELD_POLLS].name);
+	row->from_port = row->source && !strcmp(row->source, SOURCE_NAME_PORT);
+	for (int way = 0; row->from_port && way < DIRECTIONS; way++)
+		row->port_bytes[way] = get_count(json, object, name_of_sum(way));
+	row->kind = kind_of(row, get_flag(json, object, "aside"));
 }
 
 void decode_origin(struct json_reader *json, struct snapshot *snapshot, json_object *object)
@@ -327,8 +334,8 @@ static struct port_figure get_figure(struct json_reader *json, json_object *obje
 void decode_port(struct json_reader *json, struct snapshot *snapshot, json_object *object)
 {
 	json_object *partial = get_typed(json, object, "partial", json_type_array);
-	json_object *owned = get_typed(json, object, "accounted", json_type_object);
-	json_object *rest = get_typed(json, object, "unaccounted", json_type_object);
+	json_object *owned = get_inner(json, object, "accounted");
+	json_object *rest = get_inner(json, object, "unaccounted");
 	struct port port = { .number = get_count(json, object, "port"),
 			     .rate_bps = get_number(json, object, "rate_bps"),
 			     .sum_count = PORT_SUMS };

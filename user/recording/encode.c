@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/names.h"
 #include "util/util.h"
 #include "view/events.h"
 #include "view/json.h"
@@ -27,43 +26,13 @@ static json_object *without_nulls(json_object *object)
 	return object;
 }
 
-static void put_histograms(json_object *object, const struct row *row)
-{
-	json_object *histograms = new_object();
-	char name[UCX_OP_SIZE];
-
-	for (int op = 0; op < OP_COUNT; op++)
-		if (row->ops[op].wrs)
-			put(histograms, name_of_op(op), new_buckets(row->buckets[op]));
-	for (int function = 0; row->ucx && function < UCX_FUNCTIONS; function++)
-		if (row->ucx->calls[function].wrs)
-			put_named(histograms, ucx_op(name, function),
-				  new_buckets(row->ucx->buckets[function]));
-	for (int measure = MEASURE_MR_SIZE; row->control.buckets && measure < MEASURES; measure++)
-		put(histograms, name_of_measure(measure),
-		    new_buckets(row->control.buckets[measure]));
-	put(object, "histograms", histograms);
-}
-
-static void put_unless_zero(json_object *object, const char *name, uint64_t count)
-{
-	put_count(object, name, count, count);
-}
-
 json_object *encode_row(const struct row *row)
 {
-	json_object *object = json_interval_object(row);
+	json_object *object = json_row(row, IN_INTERVAL | IN_RECORDING);
+	const struct psn_total *sq = &row->sq_psns, *rq = &row->rq_psns;
 
-	put_number(object, "start", row->owner.start);
-	put_number(object, "serial", row->qp.serial);
-	put_flag(object, "aside", true, row->aside);
-	put_flag(object, "within_port", true, row->within_port);
-	put_unless_zero(object, "unread_sends", row->unread_sends);
-	put_unless_zero(object, "unread_receives", row->unread_receives);
-	put_unless_zero(object, "sq_psns_least", row->sq_psns.whole ? 0 : row->sq_psns.count);
-	put_unless_zero(object, "rq_psns_least", row->rq_psns.whole ? 0 : row->rq_psns.count);
-	put_unless_zero(object, "reg_mr_ns", row->control.reg_ns);
-	put_histograms(object, row);
+	put_count(object, "sq_psns_least", sq->count, sq->count && !sq->whole);
+	put_count(object, "rq_psns_least", rq->count, rq->count && !rq->whole);
 	return without_nulls(object);
 }
 
@@ -103,7 +72,7 @@ static bool was_held(const struct port *port)
 
 json_object *encode_ports(const struct snapshot *snapshot)
 {
-	json_object *ports = must_have(json_object_new_array());
+	json_object *ports = new_array();
 
 	for (size_t i = 0; i < snapshot->port_count; i++) {
 		struct port port = snapshot->ports[i];

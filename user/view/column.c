@@ -9,62 +9,15 @@
 #include <string.h>
 
 #include "model/names.h"
-#include "util/util.h"
-#include "view/figure.h"
+#include "util/units.h"
 
 static const struct {
 	const char *heading;
-	enum {
-		NAME,
-		ID,
-		AMOUNT
-	} kind;
-	const char *alias;
+	enum field_id field;
+	enum unit unit;
 } columns[] = {
-	[COLUMN_BYTES] = { "BYTES", AMOUNT, NULL },
-	[COLUMN_HOST] = { "HOST", NAME, NULL },
-	[COLUMN_PID] = { "PID", ID, NULL },
-	[COLUMN_COMM] = { "COMM", NAME, NULL },
-	[COLUMN_USER] = { "USER", NAME, NULL },
-	[COLUMN_CONTAINER] = { "CONTAINER", NAME, NULL },
-	[COLUMN_POD] = { "POD", NAME, NULL },
-	[COLUMN_JOB] = { "JOB", NAME, NULL },
-	[COLUMN_RANK] = { "RANK", ID, NULL },
-	[COLUMN_QPS] = { "QPS", AMOUNT, NULL },
-	[COLUMN_DEVICE] = { "DEVICE", NAME, NULL },
-	[COLUMN_QPN] = { "QPN", ID, NULL },
-	[COLUMN_TYPE] = { "TYPE", NAME, "qp_type" },
-	[COLUMN_STATE] = { "STATE", NAME, NULL },
-	[COLUMN_PEER] = { "PEER", NAME, NULL },
-	[COLUMN_PEER_HOST] = { "PEER HOST", NAME, NULL },
-	[COLUMN_LOCAL] = { "LOCAL", NAME, NULL },
-	[COLUMN_TX] = { "TX", AMOUNT, "tx_bytes" },
-	[COLUMN_RX] = { "RX", AMOUNT, "rx_bytes" },
-	[COLUMN_WRS] = { "WR/s", AMOUNT, NULL },
-	[COLUMN_AVG_SIZE] = { "AVG SIZE", AMOUNT, NULL },
-	[COLUMN_IN_PACKETS] = { "IN PKT/s", AMOUNT, NULL },
-	[COLUMN_ERR] = { "ERR", AMOUNT, "errors" },
-	[COLUMN_ATOMICS] = { "ATOMIC/s", AMOUNT, "atomic" },
-	[COLUMN_TX_SIZE] = { "TX BYTES", AMOUNT, NULL },
-	[COLUMN_RX_SIZE] = { "RX BYTES", AMOUNT, NULL },
-	[COLUMN_PEAK_TX] = { "PEAK TX", AMOUNT, "peak_tx_bps" },
-	[COLUMN_PEAK_RX] = { "PEAK RX", AMOUNT, "peak_rx_bps" },
-	[COLUMN_REQUESTS] = { "WRS", AMOUNT, NULL },
-	[COLUMN_OUT] = { "OUT", AMOUNT, "outstanding" },
-	[COLUMN_STUCK] = { "STUCK", AMOUNT, "stalled_seconds" },
-	[COLUMN_IDLE] = { "IDLE", AMOUNT, "idle_seconds" },
-	[COLUMN_LAST_ERROR] = { "LAST ERROR", NAME, NULL },
-	[COLUMN_LIVE_QPS] = { "QPS", AMOUNT, "live_qps" },
-	[COLUMN_ACTIVE_QPS] = { "ACTIVE", AMOUNT, "active_qps" },
-	[COLUMN_MRS] = { "MRS", AMOUNT, NULL },
-	[COLUMN_MR_SIZE] = { "MR SIZE", AMOUNT, "mr_bytes" },
-	[COLUMN_REG] = { "REG/s", AMOUNT, "reg_mr" },
-	[COLUMN_REG_BYTES] = { "REG SIZE", AMOUNT, "reg_mr_bytes" },
-	[COLUMN_DEREG] = { "DEREG/s", AMOUNT, "dereg_mr" },
-	[COLUMN_QP_CALLS] = { "QPOP/s", AMOUNT, NULL },
-	[COLUMN_FAIL] = { "FAIL", AMOUNT, "failed" },
-	[COLUMN_POLLS] = { "POLL/s", AMOUNT, "cq_polls" },
-	[COLUMN_CALLS] = { "CALLS/s", AMOUNT, "calls" },
+#define COLUMN(id, heading, field, unit) { heading, FIELD_##field, UNIT_##unit },
+#include "model/fields.def"
 };
 
 const char *column_heading(enum column column)
@@ -74,7 +27,7 @@ const char *column_heading(enum column column)
 
 bool column_is_numeric(enum column column)
 {
-	return columns[column].kind != NAME;
+	return columns[column].unit != UNIT_NAME;
 }
 
 static int next_letter(const char **text)
@@ -88,7 +41,7 @@ static bool spells(const char *typed, const char *known)
 {
 	int letter;
 
-	while (known && (letter = next_letter(&typed)) == next_letter(&known))
+	while ((letter = next_letter(&typed)) == next_letter(&known))
 		if (!letter)
 			return true;
 	return false;
@@ -96,10 +49,15 @@ static bool spells(const char *typed, const char *known)
 
 int column_find(const char *heading)
 {
-	for (int column = 0; column < COLUMN_COUNT; column++)
+	char parent[FIELD_NAME_SIZE];
+
+	for (int column = 0; column < COLUMN_COUNT; column++) {
+		enum field_id field = columns[column].field;
+
 		if (spells(heading, columns[column].heading) ||
-		    spells(heading, columns[column].alias))
+		    (row_fields[field].name && spells(heading, field_split_name(field, parent))))
 			return column;
+	}
 	return -ENOENT;
 }
 
@@ -117,42 +75,28 @@ void column_add(struct column_list *list, enum column column)
 		list->columns[list->count++] = column;
 }
 
+void column_add_all(struct column_list *list, const enum column *more)
+{
+	for (; *more != COLUMN_BYTES; more++)
+		column_add(list, *more);
+}
+
 void column_add_keys(struct column_list *list, const struct grouping *by)
 {
-	for (size_t i = 0; i < by->count; i++) {
-		switch (by->keys[i]) {
-		case BY_QP:
-			column_add(list, COLUMN_DEVICE);
-			column_add(list, COLUMN_QPN);
-			column_add(list, COLUMN_TYPE);
-			column_add(list, COLUMN_PEER);
-			break;
-		case BY_PROCESS:
-			column_add(list, COLUMN_PID);
-			column_add(list, COLUMN_COMM);
-			break;
-		case BY_CONTAINER:
-			column_add(list, COLUMN_CONTAINER);
-			break;
-		case BY_POD:
-			column_add(list, COLUMN_POD);
-			break;
-		case BY_JOB:
-			column_add(list, COLUMN_JOB);
-			break;
-		case BY_USER:
-			column_add(list, COLUMN_USER);
-			break;
-		case BY_HOST:
-			column_add(list, COLUMN_HOST);
-			break;
-		case BY_PEER:
-			column_add(list, COLUMN_PEER);
-			break;
-		default:
-			column_add(list, COLUMN_DEVICE);
-		}
-	}
+	static const enum column keys[GROUP_KEYS][5] = {
+		[BY_QP] = { COLUMN_DEVICE, COLUMN_QPN, COLUMN_TYPE, COLUMN_PEER },
+		[BY_PROCESS] = { COLUMN_PID, COLUMN_COMM },
+		[BY_CONTAINER] = { COLUMN_CONTAINER },
+		[BY_POD] = { COLUMN_POD },
+		[BY_JOB] = { COLUMN_JOB },
+		[BY_USER] = { COLUMN_USER },
+		[BY_PEER] = { COLUMN_PEER },
+		[BY_DEVICE] = { COLUMN_DEVICE },
+		[BY_HOST] = { COLUMN_HOST },
+	};
+
+	for (size_t i = 0; i < by->count; i++)
+		column_add_all(list, keys[by->keys[i]]);
 }
 
 /* Most of what runs in containers is root's, which is not worth a column. */
@@ -188,50 +132,55 @@ void column_add_tenants(struct column_list *list, const struct row *rows, size_t
 }
 
 /* As NAMESPACE/POD or JOB.STEP, or whichever part is known. */
-static void join_tags(char *text, size_t size, const struct tags *tags, enum tag first,
-		      const char *separator, enum tag second)
+static const char *join_tags(char text[CELL_SIZE], const struct tags *tags, enum tag first,
+			     const char *separator, enum tag second)
 {
 	char rooms[2][TAG_SIZE];
 	const char *a = tags_show(tags, first, rooms[0]), *b = tags_show(tags, second, rooms[1]);
 
-	snprintf(text, size, "%s%s%s", a, a[0] && b[0] ? separator : "", b);
+	snprintf(text, CELL_SIZE, "%s%s%s", a, a[0] && b[0] ? separator : "", b);
+	return text;
 }
 
-/* Leaves `text` empty for what is not known. */
-static void name_of(char *text, size_t size, enum column column, const struct row *row)
+/* Not escaped, and empty if it is not known. It may be in `room`. */
+static const char *name_of(char room[CELL_SIZE], enum column column, const struct row *row)
 {
-	const struct tags *tags = &row->owner.tags;
 	struct endpoint address = row->qp.local;
-	char room[TAG_SIZE];
 
-	address.qpn = UNKNOWN;
-	if (column == COLUMN_COMM)
-		snprintf(text, size, "%s", row->owner.comm);
-	else if (column == COLUMN_HOST || column == COLUMN_PEER_HOST)
-		snprintf(text, size, "%s",
-			 (column == COLUMN_HOST ? row->owner.host : row->qp.peer_host) ?: "");
-	else if (column == COLUMN_USER)
-		snprintf(text, size, "%s", owner_show_user(&row->owner, room));
-	else if (column == COLUMN_CONTAINER)
-		snprintf(text, size, "%s", tags_show(tags, TAG_CONTAINER_NAME, room));
-	else if (column == COLUMN_POD)
-		join_tags(text, size, tags, TAG_NAMESPACE, "/", TAG_POD_NAME);
-	else if (column == COLUMN_JOB)
-		join_tags(text, size, tags, TAG_JOB_ID, ".", TAG_JOB_STEP);
-	else if (column == COLUMN_TYPE)
-		snprintf(text, size, "%s", row->qp.type ?: "");
-	else if (column == COLUMN_STATE)
-		snprintf(text, size, "%s", row->qp.state ?: "");
-	else if (column == COLUMN_PEER)
-		name_endpoint(text, &row->qp.peer);
-	else if (column == COLUMN_LOCAL)
-		name_endpoint(text, &address);
-	else if (column == COLUMN_LAST_ERROR)
-		snprintf(text, size, "%s", row->root_error ?: row->last_error ?: "");
-	else if (row->qp.device[0] && row->qp.port != UNKNOWN)
-		snprintf(text, size, "%s/%" PRId64, row->qp.device, row->qp.port);
-	else
-		snprintf(text, size, "%s", row->qp.device);
+	switch (column) {
+	case COLUMN_COMM:
+		return row->owner.comm;
+	case COLUMN_USER:
+		return owner_show_user(&row->owner, room);
+	case COLUMN_CONTAINER:
+		return tags_show(&row->owner.tags, TAG_CONTAINER_NAME, room);
+	case COLUMN_POD:
+		return join_tags(room, &row->owner.tags, TAG_NAMESPACE, "/", TAG_POD_NAME);
+	case COLUMN_JOB:
+		return join_tags(room, &row->owner.tags, TAG_JOB_ID, ".", TAG_JOB_STEP);
+	case COLUMN_DEVICE:
+		snprintf(room, CELL_SIZE, "%s/%" PRId64, row->qp.device, row->qp.port);
+		return row->qp.device[0] && row->qp.port != UNKNOWN ? room : row->qp.device;
+	case COLUMN_PEER:
+		return name_endpoint(room, &row->qp.peer);
+	case COLUMN_LOCAL:
+		address.qpn = UNKNOWN;
+		return name_endpoint(room, &address);
+	case COLUMN_LAST_ERROR:
+		return row->root_error.status ?: row->last_error.status ?: "";
+	default:
+		return *(const char **)field_in(row, columns[column].field) ?: "";
+	}
+}
+
+static double value_of(enum column column, const struct row *row)
+{
+	enum field_id field = columns[column].field;
+	double wrs = columns[column].unit == UNIT_SIZE_PER_WR ? (double)row_posted_wrs(row) : 1;
+
+	if (field_accuracy(row, field) == ACCURACY_UNSEEN || wrs == 0)
+		return UNKNOWN;
+	return field_value(row, field) / wrs;
 }
 
 const char *column_mark(enum accuracy accuracy)
@@ -241,37 +190,59 @@ const char *column_mark(enum accuracy accuracy)
 	return accuracy == ACCURACY_ESTIMATED ? "~" : ">";
 }
 
-void column_cell(char cell[CELL_SIZE], enum column column, const struct row *row, double seconds)
+const char *column_format(char cell[CELL_SIZE], double value, enum accuracy accuracy,
+			  enum unit unit, double seconds)
 {
-	char name[CELL_SIZE];
+	char text[UNITS_SIZE];
 
-	if (column_is_numeric(column)) {
-		figure_format(cell, figure_of(column, row), seconds);
-		return;
-	}
-	name_of(name, sizeof(name), column, row);
+	if (value < 0 || accuracy == ACCURACY_UNSEEN)
+		return memcpy(cell, "-", sizeof("-"));
+	if (unit == UNIT_COUNT || unit == UNIT_RATE)
+		units_count(text, value / (unit == UNIT_RATE ? seconds : 1));
+	else if (unit == UNIT_BIT_RATE || unit == UNIT_PEAK)
+		units_bit_rate(text, value / (unit == UNIT_PEAK ? 1 : seconds));
+	else if (unit == UNIT_SIZE || unit == UNIT_SIZE_PER_WR)
+		units_size(text, value);
+	else if (unit == UNIT_SECONDS)
+		units_time(text, value);
+	else
+		snprintf(text, sizeof(text), "%.0f", value);
+	snprintf(cell, CELL_SIZE, "%s%s", column_mark(accuracy), text);
+	return cell;
+}
+
+const char *column_cell(char cell[CELL_SIZE], enum column column, const struct row *row,
+			double seconds)
+{
+	char room[CELL_SIZE];
+	const char *name;
+
+	if (column_is_numeric(column))
+		return column_format(cell, value_of(column, row),
+				     field_accuracy(row, columns[column].field),
+				     columns[column].unit, seconds);
+	name = name_of(room, column, row);
 	text_escape(cell, CELL_SIZE, name[0] ? name : "-", TEXT_TERMINAL);
+	return cell;
 }
 
 static int compare_column(const struct row *a, const struct row *b, enum column column)
 {
 	char first[CELL_SIZE], second[CELL_SIZE];
+	int order = 0;
 
 	if (column_is_numeric(column)) {
-		double x = figure_of(column, a).value, y = figure_of(column, b).value;
+		double x = value_of(column, a), y = value_of(column, b);
 
-		return columns[column].kind == ID ? COMPARE(x, y) : COMPARE(y, x);
+		return columns[column].unit == UNIT_ID ? COMPARE(x, y) : COMPARE(y, x);
 	}
-	/* Every tie comes to this, so it is not spelt out for each comparison. */
+	/* Every tie is broken by the device, so this avoids formatting it each time. */
 	if (column == COLUMN_DEVICE)
 		return strverscmp(a->qp.device, b->qp.device) ?: COMPARE(a->qp.port, b->qp.port);
-	if (column == COLUMN_LAST_ERROR &&
-	    (!a->root_error != !b->root_error || !a->last_error != !b->last_error))
-		return COMPARE(!a->root_error, !b->root_error) ?:
-			       COMPARE(!a->last_error, !b->last_error);
-	name_of(first, sizeof(first), column, a);
-	name_of(second, sizeof(second), column, b);
-	return strverscmp(first, second);
+	if (column == COLUMN_LAST_ERROR)
+		order = COMPARE(!a->root_error.status, !b->root_error.status) ?:
+				COMPARE(!a->last_error.status, !b->last_error.status);
+	return order ?: strverscmp(name_of(first, column, a), name_of(second, column, b));
 }
 
 static int compare_in_turn(const struct row *a, const struct row *b, const enum column *order,

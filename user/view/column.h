@@ -7,53 +7,23 @@
 #include "util/text.h"
 
 enum column {
-	COLUMN_BYTES, /* only for sorting: TX and RX together */
-	COLUMN_HOST,
-	COLUMN_PID,
-	COLUMN_COMM,
-	COLUMN_USER,
-	COLUMN_CONTAINER,
-	COLUMN_POD,
-	COLUMN_JOB,
-	COLUMN_RANK,
-	COLUMN_QPS,
-	COLUMN_DEVICE,
-	COLUMN_QPN,
-	COLUMN_TYPE,
-	COLUMN_STATE,
-	COLUMN_PEER,
-	COLUMN_PEER_HOST,
-	COLUMN_LOCAL,
-	COLUMN_TX,
-	COLUMN_RX,
-	COLUMN_WRS,
-	COLUMN_AVG_SIZE,
-	COLUMN_IN_PACKETS,
-	COLUMN_ERR,
-	COLUMN_ATOMICS,
-	/* These five are of totals. */
-	COLUMN_TX_SIZE,
-	COLUMN_RX_SIZE,
-	COLUMN_PEAK_TX,
-	COLUMN_PEAK_RX,
-	COLUMN_REQUESTS,
-	COLUMN_OUT,
-	COLUMN_STUCK,
-	COLUMN_IDLE,
-	COLUMN_LAST_ERROR,
-	COLUMN_LIVE_QPS,
-	COLUMN_ACTIVE_QPS,
-	/* From here on, of `control`. */
-	COLUMN_MRS,
-	COLUMN_MR_SIZE,
-	COLUMN_REG,
-	COLUMN_REG_BYTES,
-	COLUMN_DEREG,
-	COLUMN_QP_CALLS,
-	COLUMN_FAIL,
-	COLUMN_POLLS,
-	COLUMN_CALLS,
+#define COLUMN(id, ...) COLUMN_##id,
+#include "model/fields.def"
 	COLUMN_COUNT,
+};
+
+/* How a column's value is shown. */
+enum unit {
+	UNIT_NAME, /* not a number */
+	UNIT_ID,
+	UNIT_PLAIN,
+	UNIT_COUNT,
+	UNIT_RATE,
+	UNIT_BIT_RATE,
+	UNIT_PEAK, /* bytes a second, shown as a bit rate */
+	UNIT_SIZE,
+	UNIT_SIZE_PER_WR,
+	UNIT_SECONDS,
 };
 
 struct column_list {
@@ -72,6 +42,8 @@ int column_find(const char *heading);
 bool column_is_listed(const struct column_list *list, enum column column);
 /* Does nothing if the list has the column already. */
 void column_add(struct column_list *list, enum column column);
+/* Adds those of an array that ends with zero, which is COLUMN_BYTES. */
+void column_add_all(struct column_list *list, const enum column *more);
 /* Adds the columns that tell one group from another. */
 void column_add_keys(struct column_list *list, const struct grouping *by);
 /* Adds PEER HOST to a list that has PEER, if some row knows it. */
@@ -80,8 +52,12 @@ void column_add_peer_host(struct column_list *list, const struct row *rows, size
 void column_add_tenants(struct column_list *list, const struct row *rows, size_t count);
 
 /* Safe for a terminal; "-" for what is not known. */
-void column_cell(char cell[CELL_SIZE], enum column column, const struct row *row, double seconds);
-/* What stands before a figure of this quality: ">", "~" or nothing. */
+const char *column_cell(char cell[CELL_SIZE], enum column column, const struct row *row,
+			double seconds);
+/* A value over a period of `seconds`, with its mark and unit; "-" if it is unseen or UNKNOWN. */
+const char *column_format(char cell[CELL_SIZE], double value, enum accuracy accuracy,
+			  enum unit unit, double seconds);
+/* What stands before a figure of this accuracy: ">", "~" or nothing. */
 const char *column_mark(enum accuracy accuracy);
 
 /* Amounts sort highest first; names and ids ascend. */

@@ -4,8 +4,10 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "model/fields.h"
 #include "util/text.h"
 
+/* The published order of the columns, which differs from that of JSON. */
 /* clang-format off */
 #define OWNER \
 	"pid", "comm", "uid", "rank", "container.id", "container.name", "container.runtime", \
@@ -130,6 +132,37 @@ static void print_field(FILE *out, const struct line *line, const char *column)
 				json_object_get_string(json_object_array_get_idx(value, i)));
 	else if (value)
 		fputs(json_object_to_json_string(value), out);
+}
+
+static bool is_listed(const char *const *columns, const char *name)
+{
+	for (; *columns; columns++)
+		if (!strcmp(*columns, name))
+			return true;
+	return false;
+}
+
+const char **csv_row_columns(const char *const *published, unsigned int outputs)
+{
+	const char **columns;
+	size_t count = 0;
+
+	while (published[count])
+		count++;
+	columns = must_alloc((count + 3 * (size_t)FIELD_COUNT + 1) * sizeof(*columns));
+	memcpy(columns, published, count * sizeof(*columns));
+	for (const struct row_field *field = row_fields; field < row_fields + FIELD_COUNT;
+	     field++) {
+		if (!(field->outputs & outputs) || field->type == FIELD_IS_IRREGULAR ||
+		    is_listed(published, field->name))
+			continue;
+		columns[count++] = field->name;
+		if (field->type == FIELD_IS_QUALITY) {
+			columns[count++] = field->note_name;
+			columns[count++] = field->reasons_name;
+		}
+	}
+	return columns;
 }
 
 void csv_header(FILE *out, const char *const *columns)

@@ -14,6 +14,11 @@ extern const char *const csv_port_columns[];
 extern const char *const csv_event_columns[];
 extern const char *const csv_doctor_columns[];
 
+/*
+ * Returns the `published` columns, followed by the fields of model/fields.def that these `outputs`
+ * have gained since. The caller frees the array.
+ */
+const char **csv_row_columns(const char *const *published, unsigned int outputs);
 void csv_header(FILE *out, const char *const *columns);
 /* One line, or one for each of the row's buckets if it has any. `heading` may be NULL. */
 void csv_row(FILE *out, json_object *heading, json_object *row, const char *const *columns);

@@ -6,22 +6,38 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "util/text.h"
-#include "util/util.h"
+#include "view/column.h"
 
-#define LONGEST_CELL 256
+void grid_cut(char *cell, int width, enum align align)
+{
+	int excess = text_width(cell) - width;
+	size_t length;
+
+	if (excess > 0 && align == ALIGN_LEFT_KEEP_END) {
+		length = text_fit(cell, excess + 1);
+		memmove(cell + 1, cell + length, strlen(cell + length) + 1);
+		cell[0] = '+';
+	} else if (excess > 0 && align == ALIGN_LEFT) {
+		memcpy(cell + text_fit(cell, width - 1), "+", sizeof("+"));
+	}
+}
 
 void grid_add(struct grid *grid, const char *format, ...)
 {
-	char raw[LONGEST_CELL], cell[TEXT_ESCAPED_SIZE(LONGEST_CELL)];
+	size_t columns = strlen(grid->aligns), column = grid->count++ % columns;
+	char raw[CELL_SIZE], cell[CELL_SIZE];
 	va_list arguments;
 
+	if (!grid->stream) {
+		grid->stream = must_have(open_memstream(&grid->cells, &grid->size));
+		grid->widths = must_alloc(columns * sizeof(*grid->widths));
+	}
 	va_start(arguments, format);
 	vsnprintf(raw, sizeof(raw), format, arguments);
 	va_end(arguments);
 	text_escape(cell, sizeof(cell), raw[0] ? raw : "-", TEXT_TERMINAL);
-	grid->cells = must_grow(grid->cells, grid->count, sizeof(char *));
-	grid->cells[grid->count++] = must_have(strdup(cell));
+	grid->widths[column] = MAX(grid->widths[column], text_width(cell));
+	must_have(fwrite(cell, strlen(cell) + 1, 1, grid->stream) ? cell : NULL);
 }
 
 void grid_add_all(struct grid *grid, const char *cells)
@@ -37,27 +53,38 @@ void grid_add_all(struct grid *grid, const char *cells)
 void grid_print(struct grid *grid, FILE *out)
 {
 	size_t columns = strlen(grid->aligns);
-	int *widths = must_alloc(columns * sizeof(int));
 	int owed = 0; /* spaces, held back so that no line ends in them */
+	char *next;
 
-	for (size_t i = 0; i < grid->count; i++)
-		widths[i % columns] = MAX(widths[i % columns], text_width(grid->cells[i]));
+	if (!grid->stream)
+		return;
+	next = must_have(fflush(grid->stream) ? NULL : grid->cells);
 	for (size_t i = 0; i < grid->count; i++) {
-		int padding = widths[i % columns] - text_width(grid->cells[i]);
-		bool right = grid->aligns[i % columns] == 'r', last = (i + 1) % columns == 0;
+		enum align align = (enum align)grid->aligns[i % columns];
+		int width = grid->widths[i % columns], padding;
+		char *cell = next;
 
-		fprintf(out, "%*s%s%s", owed + (right ? padding : 0), "", grid->cells[i],
-			last ? "\n" : "");
-		owed = last ? 0 : 1 + (right ? 0 : padding);
+		next += strlen(cell) + 1;
+		if (width) {
+			grid_cut(cell, width, align);
+			padding = width - text_width(cell);
+			fprintf(out, "%*s%s", owed + (align == ALIGN_RIGHT ? padding : 0), "",
+				cell);
+			owed = 1 + (align == ALIGN_RIGHT ? 0 : padding);
+		}
+		if ((i + 1) % columns == 0) {
+			fputc('\n', out);
+			owed = 0;
+		}
 	}
-	free(widths);
 	grid_clear(grid);
 }
 
 void grid_clear(struct grid *grid)
 {
-	for (size_t i = 0; i < grid->count; i++)
-		free(grid->cells[i]);
+	if (grid->stream)
+		fclose(grid->stream);
 	free(grid->cells);
+	free(grid->widths);
 	*grid = (struct grid){ .aligns = grid->aligns };
 }

@@ -1,16 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A plain table whose columns are as wide as their cells. */
+/* The layout of every text table: columns as wide as their cells, unless the caller narrows them.
+ */
 #ifndef VIEW_GRID_H
 #define VIEW_GRID_H
 
 #include <stdio.h>
 
-struct grid {
-	const char *aligns; /* 'l' or 'r' for each column */
-	char **cells;
-	size_t count;
+/* A cell that is too wide is cut, and a '+' stands for what is missing. */
+enum align {
+	ALIGN_LEFT = 'l',
+	ALIGN_LEFT_KEEP_END = 'e', /* for names that differ at their ends */
+	ALIGN_RIGHT = 'r',
 };
 
+struct grid {
+	const char *aligns; /* an `enum align` for each column */
+	int *widths;	    /* once it has a cell. They may be changed; zero leaves a column out. */
+	size_t count;
+	FILE *stream; /* writes `cells`, each with its terminating zero */
+	char *cells;
+	size_t size;
+};
+
+/* Cuts an escaped cell to `width` columns. */
+void grid_cut(char *cell, int width, enum align align);
 /* Adds the next cell, escaped for the terminal; "-" if it is empty. Lines fill up by themselves. */
 void grid_add(struct grid *grid, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Adds a cell for each part of `cells`, which tabs separate. Their blanks make room. */

@@ -23,15 +23,15 @@ static void print_owner(const struct view *view, const struct row *row)
 	column_add_keys(&list, &view->by);
 	column_add_peer_host(&list, row, 1);
 	column_add_tenants(&list, row, 1);
-	for (size_t i = 0; i < list.count; i++) {
-		column_cell(cell, list.columns[i], row, 1);
-		fprintf(view->out, "%s%s %s", i ? "  " : "", column_heading(list.columns[i]), cell);
-	}
+	for (size_t i = 0; i < list.count; i++)
+		fprintf(view->out, "%s%s %s", i ? "  " : "", column_heading(list.columns[i]),
+			column_cell(cell, list.columns[i], row, 1));
 	fputc('\n', view->out);
 }
 
-static void print_buckets(FILE *out, const char *unit, const uint64_t *counts)
+static void print_buckets(FILE *out, const char *unit, const struct histogram *histogram)
 {
+	const uint64_t *counts = histogram->buckets;
 	int first = SIZE_BUCKETS, last = 0;
 	char bar[BAR_WIDTH];
 	uint64_t most = 1;
@@ -53,17 +53,17 @@ static void print_buckets(FILE *out, const char *unit, const uint64_t *counts)
 	}
 }
 
-static void print_tally(FILE *out, const char *name, const char *noun, const struct tally *tally,
-			const struct quality *quality, const uint64_t *buckets)
+static void print_sizes(FILE *out, const char *name, const char *noun,
+			const struct histogram *sizes, const struct quality *quality)
 {
 	const char *mark = column_mark(quality->accuracy);
 	char size[UNITS_SIZE];
 
-	if (!tally->wrs)
+	if (!sizes->count)
 		return;
-	fprintf(out, "%s: %s%" PRIu64 " %s%s, %s%s\n", name, mark, tally->wrs, noun,
-		tally->wrs == 1 ? "" : "s", mark, units_size(size, (double)tally->bytes));
-	print_buckets(out, "bytes", buckets);
+	fprintf(out, "%s: %s%" PRIu64 " %s%s, %s%s\n", name, mark, sizes->count, noun,
+		sizes->count == 1 ? "" : "s", mark, units_size(size, (double)sizes->sum));
+	print_buckets(out, "bytes", sizes);
 }
 
 static void print_ucx(FILE *out, const struct ucx_figures *ucx)
@@ -72,9 +72,9 @@ static void print_ucx(FILE *out, const struct ucx_figures *ucx)
 	uint64_t calls = 0;
 
 	for (int function = 0; function < UCX_FUNCTIONS; function++) {
-		print_tally(out, ucx_op(name, function), "call", &ucx->calls[function],
-			    &ucx->quality, ucx->buckets[function]);
-		calls += ucx->calls[function].wrs;
+		print_sizes(out, ucx_op(name, function), "call", &ucx->calls[function],
+			    &ucx->quality);
+		calls += ucx->calls[function].count;
 	}
 	if (ucx->quality.accuracy == ACCURACY_UNSEEN)
 		fputs("UCX calls: -\n", out);
@@ -84,13 +84,13 @@ static void print_ucx(FILE *out, const struct ucx_figures *ucx)
 
 void hist_print_requests(const struct view *view, const struct row *row)
 {
-	if (row_request_accuracy(row) == ACCURACY_UNSEEN)
+	if (row_wr_accuracy(row) == ACCURACY_UNSEEN)
 		fputs("requests: -\n", view->out);
-	else if (!row->aside && !row_posted(row).wrs && !row->ops[OP_RECV].wrs)
+	else if (!row_is_aside(row) && !row_posted_wrs(row) && !row_op(row, OP_RECV)->count)
 		fprintf(view->out, "requests: %s0\n", column_mark(row->sends.accuracy));
-	for (int op = 0; row->buckets && op < OP_COUNT; op++)
-		print_tally(view->out, name_of_op(op), "request", &row->ops[op],
-			    row_quality(row, op), row->buckets[op]);
+	for (int op = 0; op < OP_COUNT; op++)
+		print_sizes(view->out, name_of_op(op), "request", row_op(row, op),
+			    row_quality(row, op));
 	if (row->ucx)
 		print_ucx(view->out, row->ucx);
 }
@@ -106,7 +106,7 @@ static void print_registrations(const struct view *view, const struct row *row)
 		count == 1 ? "" : "s", mark, units_size(size, (double)control->reg_bytes), mark,
 		units_time(time, (double)control->reg_ns / NS_PER_SECOND));
 	print_buckets(view->out, view->measure == MEASURE_MR_SIZE ? "bytes" : "nsecs",
-		      control->buckets[view->measure]);
+		      &control->buckets[view->measure]);
 }
 
 void hist_print_row(const struct view *view, const struct row *row)

@@ -2,324 +2,279 @@
 #include "view/json.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "model/names.h"
 #include "util/util.h"
 #include "view/json_put.h"
 
-static void put_identity(json_object *object, const struct row *row)
-{
-	put_owner(object, &row->owner);
-	put_text(object, "rdma_status", row->rdma_status);
-	put_qp(object, &row->qp);
-}
-
-#define PUT_QUALITY(object, prefix, quality) \
-	put_verdict(object, prefix "accuracy", prefix "note", prefix "reasons", quality)
-
 /* `quality` may be NULL. */
-static void put_verdict(json_object *object, const char *accuracy, const char *note,
-			const char *reasons, const struct quality *quality)
+static void put_quality(json_object *object, const struct row_field *names,
+			const struct quality *quality)
 {
 	json_object *codes;
 
-	put_text(object, accuracy, quality ? name_of_accuracy(quality->accuracy) : NULL);
-	put_text(object, note, quality ? quality->note : NULL);
-	codes = quality ? put_array(object, reasons) : put(object, reasons, NULL);
+	put_text(object, names->name, quality ? name_of_accuracy(quality->accuracy) : NULL);
+	put_text(object, names->note_name, quality ? quality->note : NULL);
+	codes = put(object, names->reasons_name, quality ? new_array() : NULL);
 	for (int i = 0; quality && quality->reasons >> i; i++)
 		if (quality->reasons >> i & 1)
 			append_text(codes, reason_code(i));
 }
 
-static void put_quality(json_object *object, const struct row *row, const struct quality *quality)
-{
-	put_text(object, "source", row->source);
-	PUT_QUALITY(object, "", quality);
-	PUT_QUALITY(object, "recv_", &row->receives);
-}
-
 static void put_coverage(json_object *object, const struct row *row, enum op op)
 {
-	bool from_port = row->from_port && op != OP_RECV;
-	double coverage = from_port ? 0 : row_coverage(row, op);
-	char text[32];
+	bool estimated = row_quality(row, op)->accuracy == ACCURACY_ESTIMATED;
+	double coverage = row->from_port && op != OP_RECV ? 0 : row_coverage(row, op);
 
-	snprintf(text, sizeof(text), "%.4g", coverage);
-	put(object, "coverage",
-	    row_quality(row, op)->accuracy == ACCURACY_ESTIMATED ?
-		    must_have(json_object_new_double_s(coverage, text)) :
-		    NULL);
+	put(object, "coverage", estimated ? new_real("%.4g", coverage) : NULL);
 }
 
-static void put_tally(json_object *object, const struct tally *tally, bool known)
+static void put_tally(json_object *object, const char *noun, uint64_t count, uint64_t bytes,
+		      bool known)
 {
-	put_count(object, "wrs", tally->wrs, known);
-	put_count(object, "bytes", tally->bytes, known);
+	put_count(object, noun, count, known);
+	put_count(object, "bytes", bytes, known);
 }
 
-/* A kind that did not occur is left out, so one that cannot be seen has to be there, as null. */
+/* The functions that model/fields.def names for irregular fields. */
+typedef void put_fn(json_object *object, const struct row *row);
+
+static void put_row_owner(json_object *object, const struct row *row)
+{
+	put_owner(object, &row->owner);
+}
+
+static void put_row_qp(json_object *object, const struct row *row)
+{
+	put_qp(object, &row->qp);
+}
+
+static void put_aside(json_object *object, const struct row *row)
+{
+	put_flag(object, "aside", true, row_is_aside(row));
+}
+
+/* An op that did not occur is left out, so one that cannot be seen has to be there, as null. */
 static void put_ops(json_object *object, const struct row *row)
 {
-	bool sends = row_request_accuracy(row) != ACCURACY_UNSEEN;
-	json_object *ops;
+	bool sends = row_wr_accuracy(row) != ACCURACY_UNSEEN;
+	bool receives = row->receives.accuracy != ACCURACY_UNSEEN;
+	json_object *ops = put(object, "ops", sends || receives ? new_object() : NULL);
 
-	if (!sends && row->receives.accuracy == ACCURACY_UNSEEN) {
-		put(object, "ops", NULL);
-		return;
-	}
-	ops = put(object, "ops", new_object());
-	for (int op = 0; op < OP_COUNT; op++) {
-		if (op == OP_RECV ? row->receives.accuracy == ACCURACY_UNSEEN : !sends)
+	for (int op = 0; ops && op < OP_COUNT; op++) {
+		const struct histogram *wrs = row_op(row, op);
+
+		if (op == OP_RECV ? !receives : !sends)
 			put(ops, name_of_op(op), NULL);
-		else if (row->ops[op].wrs || row->ops[op].bytes)
-			put_tally(put(ops, name_of_op(op), new_object()), &row->ops[op], true);
+		else if (wrs->count || wrs->sum)
+			put_tally(put(ops, name_of_op(op), new_object()), "wrs", wrs->count,
+				  wrs->sum, true);
 	}
 }
 
-static void put_sums(json_object *object, const struct row *row)
+static void put_passive(json_object *object, const struct row *row)
 {
-	put_ops(object, row);
-	put_count(object, "tx_bytes", row_tx_bytes(row), row->sends.accuracy != ACCURACY_UNSEEN);
-	put_count(object, "rx_bytes", row_rx_bytes(row), row_has_rx(row));
-	put_count(object, "errors", row->errors, row->receives.accuracy != ACCURACY_UNSEEN);
-	put_text(object, "last_error", row->last_error);
-	put_text(object, "root_error", row->root_error);
+	put_flag(object, "passive", row->passive == PASSIVE_YES, row->passive != PASSIVE_UNKNOWN);
 }
 
-static void put_traffic(json_object *object, const struct row *row)
+static void put_send_coverage(json_object *object, const struct row *row)
 {
-	put_count(object, "qps", row->qps, true);
-	put_sums(object, row);
-	put_count(object, "sq_psns", row->sq_psns.count, row->sq_psns.whole);
-	put_count(object, "rq_psns", row->rq_psns.count, row->rq_psns.whole);
-	put_flag(object, "passive", row->passive == PASSIVE_YES, row->passive != PASSIVE_UNKNOWN);
-	put_quality(object, row, &row->sends);
 	put_coverage(object, row, OP_SEND);
 }
 
-static void put_progress(json_object *object, const struct row *row)
+static void put_ucx(json_object *object, const struct row *row)
 {
-	const struct progress *progress = &row->progress;
-
-	put_count(object, "live_qps", row->live_qps, true);
-	put_count(object, "active_qps", row->active_qps,
-		  row_active_accuracy(row) != ACCURACY_UNSEEN);
-	put_number(object, "outstanding", progress->outstanding);
-	put_seconds(object, "stalled_seconds", progress->stalled_seconds);
-	put_seconds(object, "idle_seconds", progress->idle_seconds);
-	put_flag(object, "idle_since_start", progress->since_start, progress->idle_seconds >= 0);
-}
-
-/* Returns whether they are seen. */
-static bool put_calls(json_object *object, const struct row *row)
-{
-	bool seen = row->control_quality.accuracy != ACCURACY_UNSEEN;
-	json_object *calls = put(object, "control", seen ? new_object() : NULL);
-	const struct control_figures *control = &row->control;
-
-	for (int kind = 0; seen && kind < CALL_KINDS; kind++)
-		put_count(calls, name_of_call(kind), control->calls[kind], true);
-	if (seen)
-		put_count(calls, "reg_mr_bytes", control->reg_bytes, true);
-	PUT_QUALITY(object, "control_", &row->control_quality);
-	return seen;
-}
-
-static void put_control(json_object *object, const struct row *row)
-{
-	const struct control_figures *control = &row->control;
-	bool seen = put_calls(object, row);
-
-	put_count(object, "mrs", control->mrs, seen);
-	put_count(object, "mr_bytes", control->mr_bytes, seen);
-	put_count(object, "cq_polls", control->polls, seen && row->has_polls);
-	put_count(object, "cq_completions", control->polled, seen && row->has_polls);
-}
-
-static void put_ucx(json_object *object, const struct ucx_figures *ucx)
-{
-	bool seen = ucx && ucx->quality.accuracy != ACCURACY_UNSEEN;
+	bool seen = field_accuracy(row, FIELD_UCX) != ACCURACY_UNSEEN;
 	json_object *functions = put(object, "ucx", seen ? new_object() : NULL);
 
 	for (int function = 0; seen && function < UCX_FUNCTIONS; function++) {
-		const struct tally *tally = &ucx->calls[function];
+		const struct histogram *calls = &row->ucx->calls[function];
 
-		if (tally->wrs || tally->bytes) {
-			json_object *calls = put(functions, ucx_name(function), new_object());
-
-			put_count(calls, "calls", tally->wrs, true);
-			put_count(calls, "bytes", tally->bytes, true);
-		}
+		if (calls->count || calls->sum)
+			put_tally(put(functions, ucx_name(function), new_object()), "calls",
+				  calls->count, calls->sum, true);
 	}
-	PUT_QUALITY(object, "ucx_", ucx ? &ucx->quality : NULL);
+	put_quality(object, &ucx_quality_names, row->ucx ? &row->ucx->quality : NULL);
 }
 
-static void put_period(json_object *report, const struct snapshot *snapshot,
-		       const struct grouping *by)
+/* A recording has all of a row's histograms in one object. */
+static void put_histograms(json_object *object, const struct row *row)
 {
-	json_object *keys;
+	json_object *histograms = put(object, "histograms", new_object());
+	char name[UCX_OP_SIZE];
 
-	put_seconds(report, "seconds", snapshot->seconds);
-	keys = put_array(report, "by");
-	for (size_t i = 0; i < by->count; i++)
-		append_text(keys, group_key_name(by->keys[i]));
-	put_count(report, "lost", snapshot->lost, true);
+	for (int op = 0; op < OP_COUNT; op++)
+		if (row_op(row, op)->count)
+			put(histograms, name_of_op(op), new_buckets(row_op(row, op)));
+	for (int function = 0; row->ucx && function < UCX_FUNCTIONS; function++)
+		if (row->ucx->calls[function].count)
+			put_named(histograms, ucx_op(name, function),
+				  new_buckets(&row->ucx->calls[function]));
+	for (int measure = MEASURE_MR_SIZE; row->control.buckets && measure < MEASURES; measure++)
+		put(histograms, name_of_measure(measure),
+		    new_buckets(&row->control.buckets[measure]));
+}
+
+static json_object *new_value(const struct row *row, enum field_id id)
+{
+	bool sparse = row_fields[id].outputs == IN_RECORDING;
+	const void *member = field_in(row, id);
+
+	switch (row_fields[id].type) {
+	case FIELD_IS_NUMBER:
+		return new_count(*(const int64_t *)member, *(const int64_t *)member != UNKNOWN);
+	case FIELD_IS_SECONDS:
+		return new_real("%.6f", field_value(row, id));
+	case FIELD_IS_PEAK:
+		return new_count((uint64_t)fmin(8 * field_value(row, id) + 0.5, 0x1p63), true);
+	case FIELD_IS_FLAG:
+		return new_flag(*(const bool *)member, !sparse || *(const bool *)member);
+	case FIELD_IS_WORD:
+		return new_text(*(const char *const *)member);
+	case FIELD_IS_ERROR:
+		return new_text(((const struct cqe_error *)member)->status);
+	case FIELD_IS_PSNS:
+		return new_count(field_count(row, id), ((const struct psn_total *)member)->whole);
+	default:
+		return new_count(field_count(row, id), !sparse || field_count(row, id));
+	}
+}
+
+static void put_field(json_object *object, const struct row *row, enum field_id id)
+{
+	static put_fn *const irregular[FIELD_COUNT] = {
+#define CODEC(field, put, get) [FIELD_##field] = (put),
+#include "model/fields.def"
+	};
+	const struct row_field *field = &row_fields[id];
+	bool known = field_accuracy(row, id) != ACCURACY_UNSEEN;
+	char parent[FIELD_NAME_SIZE];
+	const char *name = field_split_name(id, parent);
+
+	if (parent[0])
+		object = json_object_object_get(object, parent) ?:
+				 put_named(object, parent, known ? new_object() : NULL);
+	if (irregular[id])
+		irregular[id](object, row);
+	else if (field->type == FIELD_IS_QUALITY)
+		put_quality(object, field, field_in(row, id));
+	else if (object)
+		put(object, name, known ? new_value(row, id) : NULL);
+}
+
+json_object *json_row(const struct row *row, unsigned int outputs)
+{
+	json_object *object = new_object();
+
+	for (int id = 0; id < FIELD_COUNT; id++)
+		if (row_fields[id].outputs & outputs)
+			put_field(object, row, id);
+	/* Totals leave idle intervals out, so they only ever say that a row was passive. */
+	if (outputs == IN_TOTALS && row->passive == PASSIVE_NO)
+		put(object, "passive", NULL);
+	return object;
 }
 
 json_object *json_heading(const char *type, const struct snapshot *snapshot, const char *host,
 			  const struct grouping *by)
 {
-	json_object *report = new_report(type, snapshot->time, host);
+	json_object *report = new_report(type, snapshot->time, host), *keys;
 
-	if (by)
-		put_period(report, snapshot, by);
+	if (!by)
+		return report;
+	put_seconds(report, "seconds", snapshot->seconds);
+	keys = put_array(report, "by");
+	for (size_t i = 0; i < by->count; i++)
+		append_text(keys, group_key_name(by->keys[i]));
+	put_count(report, "lost", snapshot->lost, true);
 	return report;
 }
 
-json_object *json_interval_object(const struct row *row)
+static json_object *append_identity(json_object *array, const struct row *row)
 {
-	json_object *object = new_object();
+	json_object *object = json_row(row, IN_HIST);
 
-	put_identity(object, row);
-	put_traffic(object, row);
-	put_progress(object, row);
-	put_control(object, row);
-	put_ucx(object, row->ucx);
+	json_object_array_add(array, object);
 	return object;
 }
 
-void json_interval_row(json_object *rows, const struct row *row)
+/* `sizes` is NULL for an object that only says how well it is known that there were none. */
+static void put_sizes(json_object *object, const char *op, const struct histogram *sizes,
+		      const struct quality *quality)
 {
-	json_object_array_add(rows, json_interval_object(row));
-}
+	static const struct histogram empty;
+	bool known = sizes || quality->accuracy != ACCURACY_UNSEEN;
 
-static void put_peak(json_object *object, const char *name, float bytes_per_second, bool known)
-{
-	put_count(object, name, (uint64_t)fmin(8.0 * bytes_per_second + 0.5, 0x1p63), known);
-}
-
-void json_totals_row(json_object *rows, const struct row *row)
-{
-	json_object *object = append_object(rows);
-
-	put_text(object, "host", row->owner.host);
-	put_identity(object, row);
-	put_sums(object, row);
-	put_peak(object, "peak_tx_bps", row->peaks[SUM_TX_BYTES],
-		 row->sends.accuracy != ACCURACY_UNSEEN);
-	put_peak(object, "peak_rx_bps", row->peaks[SUM_RX_BYTES], row_has_rx(row));
-	put_flag(object, "passive", true, row->passive == PASSIVE_YES);
-	put_quality(object, row, &row->sends);
-	put_coverage(object, row, OP_SEND);
-	put_calls(object, row);
-	put_ucx(object, row->ucx);
-}
-
-static void append_histogram(json_object *rows, const struct row *row, enum op op)
-{
-	json_object *object = append_object(rows);
-
-	put_identity(object, row);
-	put_quality(object, row, row_quality(row, op));
-	put_coverage(object, row, op);
-	put_text(object, "op", name_of_op(op));
-	put_tally(object, &row->ops[op], true);
-	put(object, "buckets", new_buckets(row->buckets[op]));
-}
-
-static void put_nothing(json_object *object, const struct quality *quality)
-{
-	bool seen = quality->accuracy != ACCURACY_UNSEEN;
-
-	put_tally(object, &(struct tally){}, seen);
-	put(object, "buckets", seen ? must_have(json_object_new_array()) : NULL);
-}
-
-/* Says of an owner with nothing to show that it has no QPs, or may well have posted something. */
-static void append_absence(json_object *rows, const struct row *row)
-{
-	json_object *object = append_object(rows);
-
-	put_identity(object, row);
-	put_quality(object, row, &row->sends);
-	put_coverage(object, row, OP_SEND);
-	put(object, "op", NULL);
-	put_nothing(object, &row->sends);
-}
-
-/* A histogram's row that is not of a QP's traffic. */
-static json_object *append_other(json_object *rows, const struct row *row,
-				 const struct quality *quality, const char *op)
-{
-	static const char *const of_traffic[] = { "source", "recv_accuracy", "recv_note",
-						  "recv_reasons", "coverage" };
-	json_object *object = append_object(rows);
-
-	put_identity(object, row);
-	PUT_QUALITY(object, "", quality);
-	for (size_t i = 0; i < ARRAY_SIZE(of_traffic); i++)
-		put(object, of_traffic[i], NULL);
+	sizes = sizes ?: &empty;
 	put_text(object, "op", op);
+	put_tally(object, "wrs", sizes->count, sizes->sum, known);
+	put(object, "buckets", known ? new_buckets(sizes) : NULL);
+}
+
+static void append_wrs(json_object *array, const struct row *row, enum op op, bool has_any)
+{
+	json_object *object = append_identity(array, row);
+
+	put_field(object, row, FIELD_SOURCE);
+	put_quality(object, &row_fields[FIELD_SENDS], row_quality(row, op));
+	put_field(object, row, FIELD_RECEIVES);
+	put_coverage(object, row, op);
+	put_sizes(object, has_any ? name_of_op(op) : NULL, has_any ? row_op(row, op) : NULL,
+		  &row->sends);
+}
+
+/* Starts a histogram of calls, in which the fields that describe WRs are null. */
+static json_object *append_calls(json_object *array, const struct row *row,
+				 const struct quality *quality)
+{
+	json_object *object = append_identity(array, row);
+
+	put_quality(object, &row_fields[FIELD_SENDS], quality);
+	put(object, "source", NULL);
+	put_quality(object, &row_fields[FIELD_RECEIVES], NULL);
+	put(object, "coverage", NULL);
 	return object;
 }
 
-static void append_ucx(json_object *rows, const struct row *row)
+static void append_ucx(json_object *array, const struct row *row)
 {
 	const struct ucx_figures *ucx = row->ucx;
-	size_t before = json_object_array_length(rows);
+	size_t before = json_object_array_length(array);
 	char op[UCX_OP_SIZE];
-	json_object *object;
 
-	for (int function = 0; function < UCX_FUNCTIONS; function++) {
-		if (ucx->calls[function].wrs) {
-			object = append_other(rows, row, &ucx->quality, ucx_op(op, function));
-			put_tally(object, &ucx->calls[function], true);
-			put(object, "buckets", new_buckets(ucx->buckets[function]));
-		}
-	}
-	if (json_object_array_length(rows) == before && !ucx_is_idle(ucx))
-		put_nothing(append_other(rows, row, &ucx->quality, "ucx"), &ucx->quality);
+	for (int function = 0; function < UCX_FUNCTIONS; function++)
+		if (ucx->calls[function].count)
+			put_sizes(append_calls(array, row, &ucx->quality), ucx_op(op, function),
+				  &ucx->calls[function], &ucx->quality);
+	if (json_object_array_length(array) == before && !ucx_is_idle(ucx))
+		put_sizes(append_calls(array, row, &ucx->quality), "ucx", NULL, &ucx->quality);
 }
 
-void json_hist_row(json_object *rows, const struct row *row)
-{
-	for (int op = 0; op < OP_COUNT; op++)
-		if (row->ops[op].wrs)
-			append_histogram(rows, row, op);
-	if (!row->aside && !row_posted(row).wrs &&
-	    (!row->qps || row->sends.accuracy != ACCURACY_EXACT))
-		append_absence(rows, row);
-	if (row->ucx)
-		append_ucx(rows, row);
-}
-
-static void append_registrations(json_object *rows, const struct row *row, enum measure measure)
+static void append_registrations(json_object *array, const struct row *row, enum measure measure)
 {
 	const struct control_figures *control = &row->control;
-	json_object *object =
-		append_other(rows, row, &row->control_quality, name_of_call(USAGE_REG_MR));
+	json_object *object = append_calls(array, row, &row->control_quality);
 
-	put_tally(object, &(struct tally){ control->calls[USAGE_REG_MR], control->reg_bytes },
-		  true);
+	put_text(object, "op", name_of_call(USAGE_REG_MR));
+	put_tally(object, "wrs", control->calls[USAGE_REG_MR], control->reg_bytes, true);
 	put_count(object, "duration_ns", control->reg_ns, true);
-	put(object, "buckets", new_buckets(control->buckets[measure]));
+	put(object, "buckets", new_buckets(&control->buckets[measure]));
 }
 
-void json_mr_size_row(json_object *rows, const struct row *row)
+void json_append_histograms(json_object *array, const struct row *row, enum measure measure)
 {
-	append_registrations(rows, row, MEASURE_MR_SIZE);
-}
-
-void json_reg_latency_row(json_object *rows, const struct row *row)
-{
-	append_registrations(rows, row, MEASURE_REG_LATENCY);
-}
-
-void json_qps_row(json_object *rows, const struct row *row)
-{
-	json_object *object = append_object(rows);
-
-	put_identity(object, row);
-	put_count(object, "qps", row->qps, true);
+	if (measure != MEASURE_SIZE) {
+		append_registrations(array, row, measure);
+		return;
+	}
+	for (int op = 0; op < OP_COUNT; op++)
+		if (row_op(row, op)->count)
+			append_wrs(array, row, op, true);
+	/* An owner with nothing to show still says that it has no QPs, or may have posted unseen.
+	 */
+	if (!row_is_aside(row) && !row_posted_wrs(row) &&
+	    (row->kind != ROW_QP || row->sends.accuracy != ACCURACY_EXACT))
+		append_wrs(array, row, OP_SEND, false);
+	if (row->ucx)
+		append_ucx(array, row);
 }

@@ -11,11 +11,9 @@
 json_object *json_heading(const char *type, const struct snapshot *snapshot, const char *host,
 			  const struct grouping *by);
 
-json_object *json_interval_object(const struct row *row);
-
-/* These append what a row comes to, which may be nothing or several objects, to an array. */
-typedef void json_row_fn(json_object *rows, const struct row *row);
-json_row_fn json_interval_row, json_totals_row, json_hist_row, json_mr_size_row,
-	json_reg_latency_row, json_qps_row;
+/* The fields that model/fields.def lists for any of these `outputs`. */
+json_object *json_row(const struct row *row, unsigned int outputs);
+/* Appends an object for each of the row's histograms of that measure, if it has any. */
+void json_append_histograms(json_object *array, const struct row *row, enum measure measure);
 
 #endif

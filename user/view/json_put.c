@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "view/json_put.h"
 
-#include <stdio.h>
+#include <stdarg.h>
+#include <stdlib.h>
 
 #include "util/text.h"
 #include "util/util.h"
@@ -21,9 +22,14 @@ json_object *new_object(void)
 	return must_have(json_object_new_object());
 }
 
+json_object *new_array(void)
+{
+	return must_have(json_object_new_array());
+}
+
 json_object *put_array(json_object *object, const char *name)
 {
-	return put(object, name, must_have(json_object_new_array()));
+	return put(object, name, new_array());
 }
 
 json_object *append_object(json_object *array)
@@ -56,17 +62,34 @@ json_object *new_count(uint64_t count, bool known)
 	return known ? must_have(json_object_new_uint64(count)) : NULL;
 }
 
-json_object *new_buckets(const uint64_t *counts)
+json_object *new_flag(bool flag, bool known)
 {
-	json_object *buckets = must_have(json_object_new_array());
+	return known ? must_have(json_object_new_boolean(flag)) : NULL;
+}
+
+json_object *new_real(const char *format, ...)
+{
+	va_list arguments;
+	char text[32];
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	return text[0] == '-' ? NULL :
+				must_have(json_object_new_double_s(strtod(text, NULL), text));
+}
+
+json_object *new_buckets(const struct histogram *histogram)
+{
+	json_object *buckets = new_array();
 
 	for (int i = 0; i < SIZE_BUCKETS; i++) {
-		if (counts[i]) {
+		if (histogram->buckets[i]) {
 			json_object *bucket = append_object(buckets);
 
 			put_count(bucket, "min", bucket_min(i), true);
 			put_count(bucket, "max", bucket_max(i), true);
-			put_count(bucket, "count", counts[i], true);
+			put_count(bucket, "count", histogram->buckets[i], true);
 		}
 	}
 	return buckets;
@@ -94,15 +117,12 @@ void put_number(json_object *object, const char *name, int64_t number)
 
 void put_flag(json_object *object, const char *name, bool flag, bool known)
 {
-	put(object, name, known ? must_have(json_object_new_boolean(flag)) : NULL);
+	put(object, name, new_flag(flag, known));
 }
 
 void put_seconds(json_object *object, const char *name, double seconds)
 {
-	char text[32];
-
-	snprintf(text, sizeof(text), "%.6f", seconds);
-	put(object, name, seconds >= 0 ? must_have(json_object_new_double_s(seconds, text)) : NULL);
+	put(object, name, new_real("%.6f", seconds));
 }
 
 static void put_endpoint(json_object *object, const char *name, const struct endpoint *end)
@@ -117,33 +137,17 @@ static void put_endpoint(json_object *object, const char *name, const struct end
 	}
 }
 
-static void put_tag(json_object *object, const char *name, const struct tags *tags, enum tag tag)
-{
-	char room[TAG_SIZE];
-
-	put_text(object, name, tags_show(tags, tag, room));
-}
-
 static void put_tenant(json_object *object, const struct tags *tags)
 {
-	json_object *inner;
+	json_object *inner = NULL;
+	char room[TAG_SIZE];
 
-	inner = put(object, "container", tags->of[TAG_CONTAINER_ID] ? new_object() : NULL);
-	if (inner) {
-		put_tag(inner, "id", tags, TAG_CONTAINER_ID);
-		put_tag(inner, "name", tags, TAG_CONTAINER_NAME);
-		put_tag(inner, "runtime", tags, TAG_RUNTIME);
-	}
-	inner = put(object, "pod", tags->of[TAG_POD_UID] ? new_object() : NULL);
-	if (inner) {
-		put_tag(inner, "uid", tags, TAG_POD_UID);
-		put_tag(inner, "name", tags, TAG_POD_NAME);
-		put_tag(inner, "namespace", tags, TAG_NAMESPACE);
-	}
-	inner = put(object, "job", tags->of[TAG_JOB_ID] ? new_object() : NULL);
-	if (inner) {
-		put_tag(inner, "id", tags, TAG_JOB_ID);
-		put_tag(inner, "step", tags, TAG_JOB_STEP);
+	for (enum tag tag = TAG_CONTAINER_ID; tag < TAG_COUNT; tag++) {
+		if (tag == tag_names[tag].id)
+			inner = put(object, tag_names[tag].object,
+				    tags->of[tag] ? new_object() : NULL);
+		if (inner)
+			put_text(inner, tag_names[tag].name, tags_show(tags, tag, room));
 	}
 }
 
@@ -154,7 +158,7 @@ void put_owner(json_object *object, const struct owner_identity *owner)
 	put_number(object, "pid", owner->pid);
 	put_text(object, "comm", owner->comm);
 	put_number(object, "uid", owner->uid);
-	put_tag(object, "user", &owner->tags, TAG_USER);
+	put_text(object, "user", owner->tags.of[TAG_USER]);
 	put_number(object, "rank", owner->rank);
 	put_tenant(object, &owner->tags);
 }

@@ -9,6 +9,7 @@
 #include "model/snapshot.h"
 
 json_object *new_object(void);
+json_object *new_array(void);
 /* With the fields that every line has. */
 json_object *new_report(const char *type, struct timespec time, const char *host);
 json_object *append_object(json_object *array);
@@ -26,7 +27,10 @@ json_object *put_named(json_object *object, const char *name, json_object *value
 /* Null stands for no text, the empty text, UNKNOWN, and what is not `known`. */
 json_object *new_text(const char *text);
 json_object *new_count(uint64_t count, bool known);
-json_object *new_buckets(const uint64_t *counts);
+json_object *new_flag(bool flag, bool known);
+/* `format` takes one double. A negative number is unknown. */
+json_object *new_real(const char *format, ...) __attribute__((format(printf, 1, 2)));
+json_object *new_buckets(const struct histogram *histogram);
 void append_text(json_object *array, const char *text);
 void put_text(json_object *object, const char *name, const char *text);
 void put_count(json_object *object, const char *name, uint64_t count, bool known);

@@ -48,17 +48,12 @@ static bool is_same(const struct quality *a, const struct quality *b)
 static double coverage_of(const struct snapshot *snapshot, const struct quality *quality,
 			  enum op op)
 {
-	struct row all = {};
+	struct histogram sizes[OP_COUNT] = {};
+	struct row all = { .sizes = sizes };
 
-	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
-	     row++) {
-		if (!is_same(row_quality(row, op), quality))
-			continue;
-		all.ops[OP_SEND].wrs += row_posted(row).wrs;
-		all.ops[OP_RECV].wrs += row->ops[OP_RECV].wrs;
-		all.unread_sends += row->unread_sends;
-		all.unread_receives += row->unread_receives;
-	}
+	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count; row++)
+		if (is_same(row_quality(row, op), quality))
+			row_merge(&all, row, PART_TRAFFIC, MERGE_MEMBER);
 	return row_coverage(&all, op);
 }
 
@@ -151,7 +146,6 @@ static void print_plainly(const struct view *view, struct printed *printed,
 
 static void print_traffic(const struct view *view, struct printed *printed, const struct row *row)
 {
-
 	print_once(view, printed, row, OP_SEND);
 	/* The note on a port's bytes ends with why their owner is unseen. */
 	if (!row->from_port || row->receives.reasons & (~row->sends.reasons | REASON(unspecified)))

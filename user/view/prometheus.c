@@ -3,13 +3,21 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "model/names.h"
-#include "util/util.h"
-#include "view/exposition.h"
-#include "view/port_metrics.h"
+#include "util/text.h"
 
-#define PREFIX METRIC_PREFIX
+#define PREFIX "rdmasnoop_"
+
+/* A size histogram has every other bucket's bound, from 63 B to 16 MiB - 1, and then +Inf. */
+#define FIRST_BOUND 6
+#define LAST_BOUND 24
+
+/* Label names and their values, in turn. */
+#define LABELS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+static const char *const directions[DIRECTIONS] = { "tx", "rx" };
 
 /*
  * A label with no value is written too. That keeps a scrape with honor_labels from giving the
@@ -17,9 +25,17 @@
  */
 static void put_label(FILE *out, const char *name, const char *raw)
 {
-	if (ftell(out))
-		fputc(',', out);
-	exposition_label(out, name, raw);
+	char text[TEXT_ESCAPED_SIZE(TAG_SIZE)];
+
+	text_escape(text, sizeof(text), raw, TEXT_PLAIN);
+	/* Every set of labels starts with the device. */
+	fprintf(out, "%s%s=\"", strcmp(name, "device") != 0 ? "," : "", name);
+	for (const char *at = text; *at; at++) {
+		if (*at == '"' || *at == '\\')
+			fputc('\\', out);
+		fputc(*at, out);
+	}
+	fputc('"', out);
 }
 
 static void put_number_label(FILE *out, const char *name, int64_t number)
@@ -85,282 +101,315 @@ char *prometheus_labels(const struct row *row, const struct grouping *by)
 	return must_have(text);
 }
 
-/* A series with its labels, on its way out under one name. */
+/* A series or a port, while one metric of it is printed. */
 struct sample {
 	FILE *out;
-	const char *name;
-	const char *labels;
+	const struct metric *metric;
+	const char *labels; /* of the series */
 	const struct series *series;
+	const struct port *port;
 };
+
+struct metric {
+	const char *name;
+	const char *type;
+	void (*print)(const struct sample *sample);
+	const char *help;
+	enum field_id field; /* only for an owner's metric */
+};
+
+/* All of a line but its value. `more` labels may be NULL. */
+static void print_name(const struct sample *sample, const char *suffix, const char *const *more)
+{
+	fprintf(sample->out, PREFIX "%s%s{%s", sample->metric->name, suffix, sample->labels ?: "");
+	if (sample->port) {
+		put_label(sample->out, "device", sample->port->device);
+		put_number_label(sample->out, "port", sample->port->number);
+	}
+	for (; more && *more; more += 2)
+		put_label(sample->out, more[0], more[1]);
+	fputs("} ", sample->out);
+}
+
+static void print_part(const struct sample *sample, const char *suffix, uint64_t value,
+		       const char *const *more)
+{
+	print_name(sample, suffix, more);
+	fprintf(sample->out, "%" PRIu64 "\n", value);
+}
+
+static void print_sample(const struct sample *sample, uint64_t value, const char *const *more)
+{
+	print_part(sample, "", value, more);
+}
+
+static void print_seconds(const struct sample *sample, double seconds, int digits,
+			  const char *const *more)
+{
+	print_name(sample, "", more);
+	fprintf(sample->out, "%.*f\n", digits, seconds);
+}
+
+static bool is_known(const struct sample *sample)
+{
+	return sample->series->known[sample->metric->field] ||
+	       !row_fields[sample->metric->field].accuracy;
+}
+
+/* For a regular field. The functions after it are for the others that model/fields.def names. */
+static void print_value(const struct sample *sample)
+{
+	enum field_id id = sample->metric->field;
+	double value = field_value(&sample->series->sum, id);
+
+	if (is_known(sample) && value >= 0 && row_fields[id].type == FIELD_IS_SECONDS)
+		print_seconds(sample, value, 6, NULL);
+	else if (is_known(sample) && value >= 0)
+		print_sample(sample, field_count(&sample->series->sum, id), NULL);
+}
+
+static void print_nanoseconds(const struct sample *sample)
+{
+	if (is_known(sample))
+		print_seconds(sample,
+			      field_value(&sample->series->sum, sample->metric->field) /
+				      NS_PER_SECOND,
+			      6, NULL);
+}
 
 static bool has_op(const struct series *series, enum op op)
 {
-	return op == OP_RECV ? series->has_receives : series->has_sends;
+	return series->known[op == OP_RECV ? FIELD_ERRORS : FIELD_WRS];
 }
 
-/* For each accuracy from the start, since Prometheus misses what a series is born with. */
-static void print_accuracies(const struct sample *sample, const char *op,
-			     const struct tally *tallies, bool bytes)
+/* Every accuracy is there from the start, because Prometheus misses a series' first value. */
+static void print_tallies(const struct sample *sample, const char *op, const struct tally *tallies,
+			  bool bytes)
 {
 	for (int i = 0; i < SERIES_ACCURACIES; i++)
-		fprintf(sample->out, "%s{%s,op=\"%s\",accuracy=\"%s\"} %" PRIu64 "\n", sample->name,
-			sample->labels, op, name_of_accuracy(i),
-			bytes ? tallies[i].bytes : tallies[i].wrs);
-}
-
-static void print_tallies(const struct sample *sample, bool bytes)
-{
-	for (int op = 0; op < OP_COUNT; op++)
-		if (has_op(sample->series, op))
-			print_accuracies(sample, name_of_op(op), sample->series->ops[op], bytes);
-}
-
-static void print_bytes(const struct sample *sample)
-{
-	print_tallies(sample, true);
-}
-
-static void print_requests(const struct sample *sample)
-{
-	print_tallies(sample, false);
-}
-
-static void print_port_bytes(const struct sample *sample)
-{
-	for (int way = 0; sample->series->has_port_bytes && way < DIRECTIONS; way++)
-		fprintf(sample->out, "%s{%s,direction=\"%s\"} %" PRIu64 "\n", sample->name,
-			sample->labels, exposition_direction(way), sample->series->port_bytes[way]);
+		print_sample(sample, bytes ? tallies[i].bytes : tallies[i].count,
+			     LABELS("op", op, "accuracy", name_of_accuracy(i)));
 }
 
 static void print_histogram(const struct sample *sample, const char *op,
-			    const struct tally *tallies, const uint64_t *buckets)
+			    const struct histogram *sizes)
 {
-	uint64_t count = 0, bytes = 0;
+	uint64_t count = histogram_count_to(sizes, SIZE_BUCKETS);
+	char bound[32];
 
-	for (int i = 0; i < SERIES_BUCKETS; i++) {
-		char bound[32] = "+Inf";
-
-		if (i < SERIES_BUCKETS - 1)
-			snprintf(bound, sizeof(bound), "%" PRIu64, series_bucket_max(i));
-		count += buckets[i];
-		fprintf(sample->out, "%s_bucket{%s,op=\"%s\",le=\"%s\"} %" PRIu64 "\n",
-			sample->name, sample->labels, op, bound, count);
+	for (int bucket = FIRST_BOUND; bucket <= LAST_BOUND; bucket += 2) {
+		snprintf(bound, sizeof(bound), "%" PRIu64, bucket_max(bucket));
+		print_part(sample, "_bucket", histogram_count_to(sizes, bucket),
+			   LABELS("op", op, "le", bound));
 	}
-	for (int i = 0; i < SERIES_ACCURACIES; i++)
-		bytes += tallies[i].bytes;
-	fprintf(sample->out, "%s_sum{%s,op=\"%s\"} %" PRIu64 "\n", sample->name, sample->labels, op,
-		bytes);
-	fprintf(sample->out, "%s_count{%s,op=\"%s\"} %" PRIu64 "\n", sample->name, sample->labels,
-		op, count);
+	print_part(sample, "_bucket", count, LABELS("op", op, "le", "+Inf"));
+	print_part(sample, "_sum", sizes->sum, LABELS("op", op));
+	print_part(sample, "_count", count, LABELS("op", op));
 }
 
-/* The other kinds have one size. */
-static void print_sizes(const struct sample *sample)
+static void print_op_bytes(const struct sample *sample)
 {
-	static const enum op sized[] = { OP_WRITE, OP_READ, OP_SEND, OP_RECV };
-
-	for (size_t i = 0; i < ARRAY_SIZE(sized); i++)
-		if (has_op(sample->series, sized[i]))
-			print_histogram(sample, name_of_op(sized[i]), sample->series->ops[sized[i]],
-					sample->series->buckets[sized[i]]);
+	for (int op = 0; op < OP_COUNT; op++)
+		if (has_op(sample->series, op))
+			print_tallies(sample, name_of_op(op), sample->series->ops[op], true);
 }
 
-static void print_ucx_tallies(const struct sample *sample, bool bytes)
+static void print_op_counts(const struct sample *sample)
 {
-	const struct series_ucx *ucx = sample->series->ucx;
-
-	for (int function = 0; ucx && function < UCX_FUNCTIONS; function++)
-		print_accuracies(sample, ucx_name(function), ucx->calls[function], bytes);
+	for (int op = 0; op < OP_COUNT; op++)
+		if (has_op(sample->series, op))
+			print_tallies(sample, name_of_op(op), sample->series->ops[op], false);
 }
 
-static void print_ucx_calls(const struct sample *sample)
+/* Atomics and the other ops have only one size. */
+static void print_op_sizes(const struct sample *sample)
 {
-	print_ucx_tallies(sample, false);
+	for (int op = 0; op < OP_COUNT; op++)
+		if (has_op(sample->series, op) && op != OP_ATOMIC && op != OP_OTHER)
+			print_histogram(sample, name_of_op(op), row_op(&sample->series->sum, op));
 }
 
 static void print_ucx_bytes(const struct sample *sample)
 {
-	print_ucx_tallies(sample, true);
+	for (int function = 0; is_known(sample) && function < UCX_FUNCTIONS; function++)
+		print_tallies(sample, ucx_name(function), sample->series->ucx[function], true);
+}
+
+static void print_ucx_counts(const struct sample *sample)
+{
+	for (int function = 0; is_known(sample) && function < UCX_FUNCTIONS; function++)
+		print_tallies(sample, ucx_name(function), sample->series->ucx[function], false);
 }
 
 static void print_ucx_sizes(const struct sample *sample)
 {
-	const struct series_ucx *ucx = sample->series->ucx;
-
-	for (int function = 0; ucx && function < UCX_FUNCTIONS; function++)
-		print_histogram(sample, ucx_name(function), ucx->calls[function],
-				ucx->buckets[function]);
+	for (int function = 0; is_known(sample) && function < UCX_FUNCTIONS; function++)
+		print_histogram(sample, ucx_name(function),
+				&sample->series->sum.ucx->calls[function]);
 }
 
-static void print_count(const struct sample *sample, uint64_t count, bool known)
+static void print_port_bytes(const struct sample *sample)
 {
-	if (known)
-		fprintf(sample->out, "%s{%s} %" PRIu64 "\n", sample->name, sample->labels, count);
-}
-
-static void print_seconds(const struct sample *sample, double seconds, bool known)
-{
-	if (known)
-		fprintf(sample->out, "%s{%s} %.6f\n", sample->name, sample->labels, seconds);
-}
-
-static void print_errors(const struct sample *sample)
-{
-	print_count(sample, sample->series->errors, sample->series->has_receives);
-}
-
-static void print_qps(const struct sample *sample)
-{
-	print_count(sample, sample->series->qps, true);
-}
-
-static void print_live_qps(const struct sample *sample)
-{
-	print_count(sample, sample->series->live_qps, true);
+	for (int way = 0; sample->series->sum.from_port && way < DIRECTIONS; way++)
+		print_sample(sample, sample->series->sum.port_bytes[way],
+			     LABELS("direction", directions[way]));
 }
 
 static void print_active_qps(const struct sample *sample)
 {
-	const struct series *series = sample->series;
-
-	print_count(sample, series->active_qps, series->has_sends || series->active_qps);
-}
-
-static void print_stall(const struct sample *sample)
-{
-	print_seconds(sample, sample->series->stalled_seconds,
-		      sample->series->stalled_seconds >= 0);
+	if (has_op(sample->series, OP_SEND) || sample->series->sum.active_qps)
+		print_sample(sample, sample->series->sum.active_qps, NULL);
 }
 
 static void print_calls(const struct sample *sample)
 {
-	for (int kind = 0; sample->series->has_control && kind < CALL_KINDS; kind++)
-		fprintf(sample->out, "%s{%s,call=\"%s\"} %" PRIu64 "\n", sample->name,
-			sample->labels, name_of_call(kind), sample->series->control.calls[kind]);
+	for (int kind = 0; is_known(sample) && kind < CALL_KINDS; kind++)
+		print_sample(sample, sample->series->sum.control.calls[kind],
+			     LABELS("call", name_of_call(kind)));
 }
 
-static void print_reg_bytes(const struct sample *sample)
+static void print_gaps(const struct sample *sample)
 {
-	print_count(sample, sample->series->control.reg_bytes, sample->series->has_control);
+	static const char *const reasons[COVERAGE_GAPS] = {
+		"sends_unseen", "sends_partial", "receives_unseen", "receives_partial", "passive",
+		"control",	"ucx",
+	};
+	const struct series *series = sample->series;
+
+	for (int gap = 0; gap < COVERAGE_GAPS; gap++)
+		if (gap != GAP_UCX || series->known[FIELD_UCX] || series->gap_seconds[gap] > 0)
+			print_seconds(sample, series->gap_seconds[gap], 3,
+				      LABELS("reason", reasons[gap]));
 }
 
-static void print_reg_time(const struct sample *sample)
-{
-	print_seconds(sample, (double)sample->series->control.reg_ns / NS_PER_SECOND,
-		      sample->series->has_control);
-}
-
-static void print_mrs(const struct sample *sample)
-{
-	print_count(sample, sample->series->control.mrs, sample->series->has_control);
-}
-
-static void print_mr_bytes(const struct sample *sample)
-{
-	print_count(sample, sample->series->control.mr_bytes, sample->series->has_control);
-}
-
-static void print_polls(const struct sample *sample)
-{
-	print_count(sample, sample->series->control.polls, sample->series->has_polls);
-}
-
-static void print_polled(const struct sample *sample)
-{
-	print_count(sample, sample->series->control.polled, sample->series->has_polls);
-}
-
-static void print_blind_spots(const struct sample *sample)
-{
-	static const char *const reasons[BLIND_SPOTS] = { "sends_unseen",
-							  "sends_partial",
-							  "receives_unseen",
-							  "receives_partial",
-							  "passive",
-							  "control",
-							  "ucx" };
-
-	for (int spot = 0; spot < BLIND_SPOTS; spot++)
-		if (spot != BLIND_UCX || sample->series->ucx ||
-		    sample->series->blind_seconds[spot] > 0)
-			fprintf(sample->out, "%s{%s,reason=\"%s\"} %.3f\n", sample->name,
-				sample->labels, reasons[spot], sample->series->blind_seconds[spot]);
-}
-
-static const struct {
-	const char *name;
-	const char *type;
-	const char *help;
-	void (*print)(const struct sample *sample);
-} families[] = {
-	{ PREFIX "bytes_total", "counter",
-	  "Payload of accepted work requests and completed receives.", print_bytes },
-	{ PREFIX "work_requests_total", "counter", "Accepted work requests and completed receives.",
-	  print_requests },
-	{ PREFIX "bytes_from_port_total", "counter",
-	  "A port's bytes, as an estimate for an unseen owner that has the device to itself.",
-	  print_port_bytes },
-	{ PREFIX "work_request_size_bytes", "histogram",
-	  "Sizes of work requests, whatever the accuracy of their count.", print_sizes },
-	{ PREFIX "completion_errors_total", "counter", "Failed completions, flushes included.",
-	  print_errors },
-	{ PREFIX "queue_pairs", "gauge", "Queue pairs held during the latest interval.",
-	  print_qps },
-	{ PREFIX "live_queue_pairs", "gauge", "Queue pairs held now.", print_live_qps },
-	{ PREFIX "active_queue_pairs", "gauge", "Queue pairs that moved in the latest interval.",
-	  print_active_qps },
-	{ PREFIX "stalled_seconds", "gauge",
-	  "The longest that a queue pair has now waited for a completion, sending nothing new.",
-	  print_stall },
-	{ PREFIX "control_calls_total", "counter",
-	  "Commands that succeeded, by kind, and those of any kind that failed.", print_calls },
-	{ PREFIX "reg_mr_bytes_total", "counter", "Memory that has been registered.",
-	  print_reg_bytes },
-	{ PREFIX "reg_mr_seconds_total", "counter", "Time spent in registering it.",
-	  print_reg_time },
-	{ PREFIX "memory_regions", "gauge", "Memory regions held now.", print_mrs },
-	{ PREFIX "memory_region_bytes", "gauge", "Their total length.", print_mr_bytes },
-	{ PREFIX "cq_polls_total", "counter", "Polls of a kernel user's completion queues.",
-	  print_polls },
-	{ PREFIX "cq_completions_total", "counter", "Completions that those polls found.",
-	  print_polled },
-	{ PREFIX "ucx_calls_total", "counter", "Calls of UCX's functions that move data.",
-	  print_ucx_calls },
-	{ PREFIX "ucx_bytes_total", "counter", "Bytes that those calls gave, or offered room for.",
-	  print_ucx_bytes },
-	{ PREFIX "ucx_call_size_bytes", "histogram", "Sizes of those calls.", print_ucx_sizes },
-	{ PREFIX "blind_seconds_total", "counter",
-	  "Time during which some of this owner's traffic was not counted.", print_blind_spots },
+static const struct metric owner_metrics[] = {
+#define METRIC(field, name, type, print, help) { name, type, print, help, FIELD_##field },
+#include "model/fields.def"
 };
+
+/* A total that lacks a part would seem to have been reset. */
+static void print_totals(const struct sample *sample, const struct port_figure *totals)
+{
+	for (int way = 0; way < DIRECTIONS; way++)
+		if (totals[way].known && !totals[way].partial)
+			print_sample(sample, totals[way].value,
+				     LABELS("direction", directions[way]));
+}
+
+static void print_carried_bytes(const struct sample *sample)
+{
+	print_totals(sample, &sample->port->totals[SUM_TX_BYTES]);
+}
+
+static void print_packets(const struct sample *sample)
+{
+	print_totals(sample, &sample->port->totals[SUM_TX_PACKETS]);
+}
+
+static void print_unaccounted(const struct sample *sample)
+{
+	for (int way = 0; way < DIRECTIONS; way++)
+		if (sample->port->totals[way].known)
+			print_sample(sample, sample->port->account.unaccounted_so_far[way],
+				     LABELS("direction", directions[way]));
+}
+
+static void print_counters(const struct sample *sample)
+{
+	for (size_t i = 0; i < sample->port->counter_count; i++) {
+		const struct counter *counter = &sample->port->counters[i];
+		bool of_traffic = counter->sum < TRAFFIC_SUMS;
+		const char *kind = of_traffic ? "traffic" : name_of_sum(counter->sum) ?: "other";
+
+		if ((!of_traffic || counter->chosen) && counter_is_usable(counter))
+			print_sample(sample, counter->value,
+				     LABELS("kind", kind, "counter", counter->name));
+	}
+}
+
+static void print_unusable(const struct sample *sample)
+{
+	for (size_t i = 0; i < sample->port->counter_count; i++) {
+		const struct counter *counter = &sample->port->counters[i];
+		const char *reason = counter->state == COUNTER_STUCK  ? "stuck" :
+				     counter->state == COUNTER_FAILED ? "unreadable" :
+									"rate_limited";
+
+		if (!counter_is_usable(counter))
+			print_sample(sample, 1, LABELS("counter", counter->name, "reason", reason));
+	}
+}
+
+static void print_active(const struct sample *sample)
+{
+	if (sample->port->state[0])
+		print_sample(sample, port_is_active(sample->port), NULL);
+}
+
+static void print_rate(const struct sample *sample)
+{
+	if (sample->port->rate_bps != UNKNOWN)
+		print_sample(sample, sample->port->rate_bps / 8, NULL);
+}
+
+static void print_info(const struct sample *sample)
+{
+	const struct port *port = sample->port;
+
+	print_sample(sample, 1,
+		     LABELS("state", port->state, "link_layer", port->link_layer, "driver",
+			    port->driver, "netdev", port->netdev));
+}
+
+static const struct metric port_metrics[] = {
+	{ "port_bytes_total", "counter", print_carried_bytes,
+	  "Bytes as the port counts them, headers included.", 0 },
+	{ "port_packets_total", "counter", print_packets, "Packets as the port counts them.", 0 },
+	{ "port_unaccounted_bytes_total", "counter", print_unaccounted,
+	  "An estimate of the port's bytes that no owner accounts for.", 0 },
+	{ "port_statistic_total", "counter", print_counters,
+	  "The port's counters of drops, errors and congestion, and those of --counter.", 0 },
+	{ "port_statistic_unusable", "gauge", print_unusable,
+	  "A counter that is left out, being stuck at its maximum, unreadable or rate_limited.",
+	  0 },
+	{ "port_active", "gauge", print_active, "Whether the port's state is ACTIVE.", 0 },
+	{ "port_rate_bytes_per_second", "gauge", print_rate, "The link's rate in each direction.",
+	  0 },
+	{ "port_info", "gauge", print_info, "The port's state, link layer, driver and interface.",
+	  0 },
+};
+
+static void print_heading(FILE *out, const char *name, const char *type, const char *help)
+{
+	fprintf(out, "# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s %s\n", name, help, name, type);
+}
 
 static void print_single(FILE *out, const char *name, const char *type, const char *help,
 			 uint64_t value)
 {
-	exposition_heading(out, name, type, help);
-	fprintf(out, "%s %" PRIu64 "\n", name, value);
+	print_heading(out, name, type, help);
+	fprintf(out, PREFIX "%s %" PRIu64 "\n", name, value);
 }
 
 static void print_own(FILE *out, const struct series_set *set)
 {
-	print_single(out, PREFIX "unseen_owners", "gauge",
+	print_single(out, "unseen_owners", "gauge",
 		     "Processes and kernel users with queues whose sends cannot be counted.",
 		     set->unseen_owners);
-	print_single(out, PREFIX "lost_updates_total", "counter",
+	print_single(out, "lost_updates_total", "counter",
 		     "Updates that were dropped, as when a map was full.", set->lost);
-	print_single(out, PREFIX "owners", "gauge", "Sets of labels that have series of their own.",
+	print_single(out, "owners", "gauge", "Sets of labels that have series of their own.",
 		     set->count);
-	print_single(out, PREFIX "owners_limit", "gauge", "How many can, by --max-owners.",
-		     set->limit);
-	print_single(out, PREFIX "last_interval_timestamp_seconds", "gauge",
+	print_single(out, "owners_limit", "gauge", "How many can, by --max-owners.", set->limit);
+	print_single(out, "last_interval_timestamp_seconds", "gauge",
 		     "When the figures were last brought up to date.", set->time.tv_sec);
-	exposition_heading(out, PREFIX "build_info", "gauge", "The version of rdmasnoop.");
+	print_heading(out, "build_info", "gauge", "The version of rdmasnoop.");
 	fputs(PREFIX "build_info{version=\"" VERSION "\"} 1\n", out);
 }
 
 static char *overflow_labels(const struct grouping *by)
 {
-	char *blank = prometheus_labels(
-		&(struct row){ .owner = OWNER_UNKNOWN, .qp = QP_IDENTITY_UNKNOWN }, by);
+	char *blank = prometheus_labels(&row_blank, by);
 	char *labels;
 
 	if (asprintf(&labels, "%s,overflow=\"true\"", blank) < 0)
@@ -373,17 +422,26 @@ void prometheus_print(FILE *out, const struct series_set *set)
 {
 	char *overflow = overflow_labels(&set->by);
 
-	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
-		const char *name = families[i].name;
+	for (size_t i = 0; i < ARRAY_SIZE(owner_metrics); i++) {
+		const struct metric *metric = &owner_metrics[i];
 		const struct series *series;
 
-		exposition_heading(out, name, families[i].type, families[i].help);
+		print_heading(out, metric->name, metric->type, metric->help);
 		TAILQ_FOREACH(series, &set->list, link)
-			families[i].print(&(struct sample){ out, name, series->labels, series });
+			metric->print(
+				&(struct sample){ out, metric, series->labels, series, NULL });
 		if (set->has_overflowed)
-			families[i].print(&(struct sample){ out, name, overflow, &set->overflow });
+			metric->print(
+				&(struct sample){ out, metric, overflow, &set->overflow, NULL });
 	}
-	port_metrics_print(out, &set->ports);
+	for (size_t i = 0; i < ARRAY_SIZE(port_metrics); i++) {
+		const struct metric *metric = &port_metrics[i];
+
+		print_heading(out, metric->name, metric->type, metric->help);
+		for (size_t k = 0; k < set->ports.port_count; k++)
+			metric->print(
+				&(struct sample){ out, metric, .port = &set->ports.ports[k] });
+	}
 	print_own(out, set);
 	free(overflow);
 }

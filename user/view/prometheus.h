@@ -10,6 +10,7 @@
 #define PROMETHEUS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
 series_labels_fn prometheus_labels;
+/* What is not known has no series. */
 void prometheus_print(FILE *out, const struct series_set *set);
 
 #endif

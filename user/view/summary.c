@@ -75,7 +75,7 @@ void summary_print(const struct view *view, const struct snapshot *sum)
 	table_totals(view, sum);
 	print_ports(view, sum);
 	for (const struct row *row = sum->rows; row < sum->rows + sum->count; row++) {
-		if (row->buckets || !ucx_is_idle(row->ucx)) {
+		if (row->sizes || !ucx_is_idle(row->ucx)) {
 			fputc('\n', view->out);
 			hist_print_row(view, row);
 		}

@@ -1,16 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "view/table.h"
 
-#include <string.h>
+#include <sys/param.h>
 
 #include "util/util.h"
+#include "view/grid.h"
 #include "view/notes.h"
 #include "view/ports.h"
-#include "view/ucx.h"
 
 /* A name is cut no shorter than this; the first figure holds an IPv4 peer with its QP number. */
 #define COMFORTABLE_WIDTH 22
 #define MIN_WIDTH 8
+/* For every column, the four of the UCX table, and a terminating zero. */
+#define ALIGNS_SIZE (COLUMN_COUNT + 5)
+
+/* For the arrays of columns that end with zero. */
+#define COLUMNS(...) ((const enum column[]){ __VA_ARGS__, 0 })
 
 struct table {
 	const struct view *view;
@@ -24,39 +29,12 @@ struct table {
 /* It belongs in the table of UCX's calls alone. */
 static bool has_only_ucx(const struct row *row)
 {
-	return row->aside && row->ucx && !control_calls(&row->control) && !row->control.mrs;
+	return row_is_aside(row) && row->ucx && !control_calls(&row->control) && !row->control.mrs;
 }
 
 static bool is_shown(const struct table *table, const struct row *row)
 {
 	return !has_only_ucx(row) && (table->show_idle || !row_is_idle(row));
-}
-
-static void measure(struct table *table)
-{
-	/* Room for the usual figures, so that columns hold still from one report to the next. */
-	static const int usual[COLUMN_COUNT] = {
-		[COLUMN_TX] = 8, [COLUMN_RX] = 8, [COLUMN_WRS] = 5, [COLUMN_IDLE] = 5
-	};
-	char cell[CELL_SIZE];
-
-	for (size_t i = 0; i < table->list.count; i++) {
-		enum column column = table->list.columns[i];
-		int width = text_width(column_heading(column));
-
-		if (width < usual[column])
-			width = usual[column];
-		for (size_t r = 0; r < table->snapshot->count; r++) {
-			const struct row *row = &table->snapshot->rows[r];
-
-			if (!is_shown(table, row))
-				continue;
-			column_cell(cell, column, row, table->snapshot->seconds);
-			if (width < text_width(cell))
-				width = text_width(cell);
-		}
-		table->widths[column] = width;
-	}
 }
 
 static bool is_too_wide(const struct table *table)
@@ -96,96 +74,150 @@ static bool is_needed(const struct table *table, enum column column)
 }
 
 /* Leaves these out, in order, until the table fits. */
-static void give_up(struct table *table, const enum column *spare, size_t count)
+static void give_up(struct table *table, const enum column *spare)
 {
-	for (size_t i = 0; i < count && is_too_wide(table); i++)
-		if (!is_needed(table, spare[i]))
-			table->widths[spare[i]] = 0;
+	for (; *spare && is_too_wide(table); spare++)
+		if (!is_needed(table, *spare))
+			table->widths[*spare] = 0;
 }
 
 /* Cuts very long names, then gives up the least telling columns, then cuts names further. */
 static void fit(struct table *table)
 {
-	static const enum column details[] = { COLUMN_USER,	COLUMN_TYPE,	  COLUMN_QPS,
-					       COLUMN_AVG_SIZE, COLUMN_REG_BYTES, COLUMN_POLLS };
-	static const enum column of_control[] = { COLUMN_WRS, COLUMN_DEREG, COLUMN_QP_CALLS };
-	static const enum column of_stalls[] = { COLUMN_COMM, COLUMN_LOCAL };
-	static const enum column last[] = { COLUMN_MR_SIZE, COLUMN_ACTIVE_QPS };
-	static const enum column tenants[] = { COLUMN_USER, COLUMN_RANK, COLUMN_JOB,
-					       COLUMN_CONTAINER, COLUMN_POD };
+	const enum column *tenants =
+		COLUMNS(COLUMN_USER, COLUMN_RANK, COLUMN_JOB, COLUMN_CONTAINER, COLUMN_POD);
 
 	narrow_names(table, COMFORTABLE_WIDTH);
 	if (table->crowded)
-		give_up(table, tenants, ARRAY_SIZE(tenants));
-	give_up(table, details, ARRAY_SIZE(details));
+		give_up(table, tenants);
+	give_up(table, COLUMNS(COLUMN_USER, COLUMN_TYPE, COLUMN_QPS, COLUMN_AVG_SIZE,
+			       COLUMN_REG_BYTES, COLUMN_POLLS));
 	if (table->view->table_view == TABLE_CONTROL)
-		give_up(table, of_control, ARRAY_SIZE(of_control));
+		give_up(table, COLUMNS(COLUMN_WRS, COLUMN_DEREG, COLUMN_QP_CALLS));
 	else if (table->view->table_view == TABLE_STALLS)
-		give_up(table, of_stalls, ARRAY_SIZE(of_stalls));
+		give_up(table, COLUMNS(COLUMN_COMM, COLUMN_LOCAL));
 	narrow_names(table, MIN_WIDTH);
-	give_up(table, tenants, ARRAY_SIZE(tenants));
-	give_up(table, last, ARRAY_SIZE(last));
+	give_up(table, tenants);
+	give_up(table, COLUMNS(COLUMN_MR_SIZE, COLUMN_ACTIVE_QPS));
 }
 
-/* A '+' stands where a name was cut. Devices, peers and pods differ at their ends, which stay. */
-static void cut(char *cell, enum column column, int width)
+/* Fills in the grid's `aligns`, for the list and then `more`, and adds the list's headings. */
+static void start_grid(struct grid *grid, char aligns[ALIGNS_SIZE], const struct column_list *list,
+		       const char *more)
 {
-	size_t length;
+	for (size_t i = 0; i < list->count; i++) {
+		enum column column = list->columns[i];
+		bool keep_end = column == COLUMN_PEER || column == COLUMN_LOCAL ||
+				column == COLUMN_DEVICE || column == COLUMN_POD;
 
-	if (text_width(cell) <= width)
-		return;
-	if (column == COLUMN_PEER || column == COLUMN_LOCAL || column == COLUMN_DEVICE ||
-	    column == COLUMN_POD) {
-		length = text_fit(cell, text_width(cell) - width + 1);
-		memmove(cell + 1, cell + length, strlen(cell + length) + 1);
-		cell[0] = '+';
-	} else {
-		length = text_fit(cell, width - 1);
-		cell[length] = '+';
-		cell[length + 1] = '\0';
+		aligns[i] = column_is_numeric(column) ? ALIGN_RIGHT :
+			    keep_end		      ? ALIGN_LEFT_KEEP_END :
+							ALIGN_LEFT;
 	}
+	string_copy_sized(aligns + list->count, ALIGNS_SIZE - list->count, more);
+	for (size_t i = 0; i < list->count; i++)
+		grid_add(grid, "%s", column_heading(list->columns[i]));
 }
 
-/* Prints the headings if `row` is NULL. */
-static void print_line(const struct table *table, const struct row *row)
+static void add_cells(struct grid *grid, const struct column_list *list, const struct row *row,
+		      double seconds)
 {
 	char cell[CELL_SIZE];
-	int owed = 0; /* spaces, held back so that no line ends in them */
 
-	for (size_t i = 0; i < table->list.count; i++) {
-		enum column column = table->list.columns[i];
-		int width = table->widths[column], padding;
-
-		if (!width)
-			continue;
-		if (row)
-			column_cell(cell, column, row, table->snapshot->seconds);
-		else
-			string_copy(cell, column_heading(column));
-		cut(cell, column, width);
-		padding = width - text_width(cell);
-		fprintf(table->view->out, "%*s%s", owed + (column_is_numeric(column) ? padding : 0),
-			"", cell);
-		owed = 1 + (column_is_numeric(column) ? 0 : padding);
-	}
-	fputc('\n', table->view->out);
+	for (size_t i = 0; i < list->count; i++)
+		grid_add(grid, "%s", column_cell(cell, list->columns[i], row, seconds));
 }
 
 /* Returns how many rows it left out. */
 static size_t print_table(struct table *table)
 {
+	/* Room for the usual figures, so that columns hold still from one report to the next. */
+	static const int usual[COLUMN_COUNT] = {
+		[COLUMN_TX] = 8, [COLUMN_RX] = 8, [COLUMN_WRS] = 5, [COLUMN_IDLE] = 5
+	};
+	const enum column *columns = table->list.columns;
+	const struct snapshot *snapshot = table->snapshot;
+	char aligns[ALIGNS_SIZE];
+	struct grid grid = { .aligns = aligns };
 	size_t hidden = 0;
 
-	measure(table);
-	fit(table);
-	print_line(table, NULL);
-	for (size_t i = 0; i < table->snapshot->count; i++) {
-		if (is_shown(table, &table->snapshot->rows[i]))
-			print_line(table, &table->snapshot->rows[i]);
+	start_grid(&grid, aligns, &table->list, "");
+	for (size_t i = 0; i < snapshot->count; i++) {
+		if (is_shown(table, &snapshot->rows[i]))
+			add_cells(&grid, &table->list, &snapshot->rows[i], snapshot->seconds);
 		else
-			hidden += !has_only_ucx(&table->snapshot->rows[i]);
+			hidden += !has_only_ucx(&snapshot->rows[i]);
 	}
+	for (size_t i = 0; i < table->list.count; i++)
+		table->widths[columns[i]] = MAX(grid.widths[i], usual[columns[i]]);
+	fit(table);
+	for (size_t i = 0; i < table->list.count; i++)
+		grid.widths[i] = table->widths[columns[i]];
+	grid_print(&grid, table->view->out);
 	return hidden;
+}
+
+/* A line for each function that the row has called, or one line that says that there is none. */
+static void add_ucx_lines(struct grid *grid, const struct column_list *keys, const struct row *row,
+			  double seconds, bool totals)
+{
+	enum accuracy accuracy = row->ucx->quality.accuracy;
+	size_t before = grid->count;
+	char cell[CELL_SIZE];
+
+	for (int function = 0; function < UCX_FUNCTIONS; function++) {
+		const struct histogram *calls = &row->ucx->calls[function];
+		double sized = (double)histogram_count_to(calls, SIZE_BUCKETS),
+		       bytes = (double)calls->sum;
+
+		if (!calls->count)
+			continue;
+		add_cells(grid, keys, row, 1);
+		grid_add(grid, "%s", ucx_name(function));
+		grid_add(grid, "%s",
+			 column_format(cell, (double)calls->count, accuracy,
+				       totals ? UNIT_COUNT : UNIT_RATE, seconds));
+		grid_add(grid, "%s",
+			 column_format(cell, bytes, accuracy, totals ? UNIT_SIZE : UNIT_BIT_RATE,
+				       seconds));
+		grid_add(grid, "%s",
+			 column_format(cell, sized > 0 ? bytes / sized : UNKNOWN, ACCURACY_EXACT,
+				       UNIT_SIZE, 1));
+	}
+	if (grid->count > before)
+		return;
+	add_cells(grid, keys, row, 1);
+	if (accuracy == ACCURACY_UNSEEN)
+		grid_add_all(grid, "-\t-\t-\t-");
+	else
+		grid_add_all(grid, ucx_is_idle(row->ucx) ? "-\t0\t0\t-" : "-\t>0\t>0\t-");
+}
+
+static void print_ucx_table(const struct view *view, const struct snapshot *snapshot)
+{
+	static const struct grouping by_process = { { BY_PROCESS }, 1 };
+	bool totals = view->table_view == TABLE_TOTALS;
+	char aligns[ALIGNS_SIZE];
+	struct grid grid = { .aligns = aligns };
+	struct column_list keys = {};
+
+	if (grouping_has(&view->by, BY_HOST))
+		column_add(&keys, COLUMN_HOST);
+	/* UCX's calls belong to no QP. */
+	column_add_keys(&keys, grouping_has(&view->by, BY_QP) ? &by_process : &view->by);
+	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
+	     row++) {
+		if (!row->ucx || (!view->show_idle && ucx_is_idle(row->ucx)))
+			continue;
+		if (!grid.count) {
+			start_grid(&grid, aligns, &keys, "lrrr");
+			grid_add_all(&grid, totals ? "UCX CALL\tCALLS\tBYTES\tAVG SIZE" :
+						     "UCX CALL\tCALLS/s\t    RATE\tAVG SIZE");
+		}
+		add_ucx_lines(&grid, &keys, row, snapshot->seconds, totals);
+	}
+	if (grid.count)
+		grid_print(&grid, view->out);
 }
 
 static void add_tenants(struct table *table)
@@ -217,36 +249,15 @@ static bool has_one_process(const struct snapshot *snapshot)
 	return true;
 }
 
-static void add_all(struct table *table, const enum column *columns, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		column_add(&table->list, columns[i]);
-}
-
 static void add_figures(struct table *table)
 {
-	static const enum column traffic[] = { COLUMN_TX,	COLUMN_RX,	   COLUMN_WRS,
-					       COLUMN_AVG_SIZE, COLUMN_IN_PACKETS, COLUMN_ERR };
-	static const enum column control[] = {
-		COLUMN_ACTIVE_QPS, COLUMN_MRS,	 COLUMN_MR_SIZE,  COLUMN_REG,
-		COLUMN_REG_BYTES,  COLUMN_DEREG, COLUMN_QP_CALLS, COLUMN_FAIL,
-		COLUMN_ATOMICS,	   COLUMN_WRS,	 COLUMN_TX,	  COLUMN_ERR,
+	static const enum column figures[][COLUMN_COUNT] = {
+#define TABLE(view, ...) [TABLE_##view] = { __VA_ARGS__ },
+#include "model/fields.def"
 	};
-	static const enum column stalls[] = { COLUMN_OUT, COLUMN_STUCK, COLUMN_IDLE,
-					      COLUMN_LAST_ERROR };
-	static const enum column totals[] = { COLUMN_TX_SIZE, COLUMN_RX_SIZE,  COLUMN_PEAK_TX,
-					      COLUMN_PEAK_RX, COLUMN_REQUESTS, COLUMN_AVG_SIZE,
-					      COLUMN_ERR };
 	const struct view *view = table->view;
 
-	if (view->table_view == TABLE_TOTALS)
-		add_all(table, totals, ARRAY_SIZE(totals));
-	else if (view->table_view == TABLE_TRAFFIC)
-		add_all(table, traffic, ARRAY_SIZE(traffic));
-	else if (view->table_view == TABLE_CONTROL)
-		add_all(table, control, ARRAY_SIZE(control));
-	else
-		add_all(table, stalls, ARRAY_SIZE(stalls));
+	column_add_all(&table->list, figures[view->table_view]);
 	for (size_t i = 0; view->table_view == TABLE_CONTROL && i < table->snapshot->count; i++)
 		if (table->snapshot->rows[i].control.polls)
 			column_add(&table->list, COLUMN_POLLS);
@@ -270,8 +281,6 @@ void table_print_notes(const struct view *view, const struct snapshot *snapshot)
 
 static struct table choose_columns(const struct view *view, const struct snapshot *snapshot)
 {
-	static const enum column ends[] = { COLUMN_DEVICE, COLUMN_QPN,	 COLUMN_TYPE,
-					    COLUMN_STATE,  COLUMN_LOCAL, COLUMN_PEER };
 	struct table table = { .view = view,
 			       .snapshot = snapshot,
 			       .show_idle = view->show_idle || view->table_view == TABLE_CONTROL ||
@@ -282,13 +291,13 @@ static struct table choose_columns(const struct view *view, const struct snapsho
 		column_add(&table.list, COLUMN_HOST);
 	/* Only a table of one chosen process's QPs can do without saying whose they are. */
 	if (by_qp && !(view->names_processes && has_one_process(snapshot))) {
-		column_add(&table.list, COLUMN_PID);
-		column_add(&table.list, COLUMN_COMM);
+		column_add_all(&table.list, COLUMNS(COLUMN_PID, COLUMN_COMM));
 		add_tenants(&table);
 	}
 	table.crowded = by_qp;
 	if (by_qp && view->table_view == TABLE_STALLS)
-		add_all(&table, ends, ARRAY_SIZE(ends));
+		column_add_all(&table.list, COLUMNS(COLUMN_DEVICE, COLUMN_QPN, COLUMN_TYPE,
+						    COLUMN_STATE, COLUMN_LOCAL, COLUMN_PEER));
 	if (by_qp)
 		column_add_keys(&table.list, &view->by);
 	else
@@ -314,7 +323,7 @@ static void print_with_notes(const struct view *view, const struct snapshot *sna
 	struct table table = choose_columns(view, snapshot);
 	size_t hidden = print_table(&table);
 
-	ucx_print(view, snapshot);
+	print_ucx_table(view, snapshot);
 	table_print_notes(view, snapshot);
 	if (hidden)
 		fprintf(view->out, "(%zu more with no requests; --all shows them)\n", hidden);
@@ -345,10 +354,9 @@ void table_qps(const struct view *view, const struct snapshot *snapshot)
 	struct table table = { .view = view, .snapshot = snapshot, .show_idle = true };
 
 	if (grouping_has(&view->by, BY_QP)) {
-		for (int column = COLUMN_DEVICE; column <= COLUMN_PEER; column++)
-			column_add(&table.list, column);
-		column_add(&table.list, COLUMN_PID);
-		column_add(&table.list, COLUMN_COMM);
+		column_add_all(&table.list,
+			       COLUMNS(COLUMN_DEVICE, COLUMN_QPN, COLUMN_TYPE, COLUMN_STATE,
+				       COLUMN_PEER, COLUMN_PID, COLUMN_COMM));
 		add_tenants(&table);
 	} else {
 		add_group_columns(&table);

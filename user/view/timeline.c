@@ -153,7 +153,7 @@ static void print_rates(void *context, struct level *level, uint64_t time_ns)
 {
 	struct track *track = (struct track *)level;
 	struct timeline *timeline = context;
-	char name[NAME_SIZE], text[32];
+	char name[NAME_SIZE];
 
 	for (int way = 0; way < DIRECTIONS; way++) {
 		double value = level->rates[way] * (track->of_packets ? 1 : 8e-9);
@@ -163,10 +163,8 @@ static void print_rates(void *context, struct level *level, uint64_t time_ns)
 		track->shown[way] = value;
 		snprintf(name, sizeof(name), "%s %s", track->name,
 			 way == SUM_TX_BYTES ? "TX" : "RX");
-		snprintf(text, sizeof(text), "%.7g", value);
 		chrome_counter(timeline->chrome, track->id, name, time_ns,
-			       track->of_packets ? "packets/s" : "Gb/s",
-			       must_have(json_object_new_double_s(value, text)));
+			       track->of_packets ? "packets/s" : "Gb/s", new_real("%.7g", value));
 	}
 	if (!level->parts) {
 		index_remove(&timeline->tracks, track);
@@ -280,7 +278,7 @@ static void add_ucx(struct timeline *timeline, const struct frame *frame, struct
 	if (ucx->quality.accuracy == ACCURACY_UNSEEN)
 		return;
 	for (int function = 0; function < UCX_FUNCTIONS; function++)
-		more[ucx_takes_in(function)] += ucx->calls[function].bytes;
+		more[ucx_takes_in(function)] += ucx->calls[function].sum;
 	for (int way = 0; way < DIRECTIONS; way++) {
 		if (!actor->has_ucx)
 			chrome_counter(timeline->chrome, actor->id, names[way], frame->start_ns,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "view/view.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "model/names.h"
@@ -18,33 +19,37 @@
 
 struct report {
 	const char *type;
-	bool has_period;
+	enum field_output output;
 	void (*print_text)(const struct view *view, const struct snapshot *snapshot);
-	json_row_fn *append_row;
 	const char *const *columns;
-	const char *of; /* what a histogram measures */
 };
 
-/* A row at a time, since the objects of thousands would take more memory than all else. */
+/* One row at a time, because the objects of thousands would take more memory than all else. */
 static void print_rows(const struct view *view, const struct snapshot *snapshot,
 		       const struct report *report, json_object *heading)
 {
-	const char *comma = "";
+	const char **columns = csv_row_columns(report->columns, report->output), *comma = "";
 
+	if (view->format == FORMAT_CSV && !view->started)
+		csv_header(view->out, columns);
 	for (size_t i = 0; i < snapshot->count; i++) {
-		json_object *rows = must_have(json_object_new_array());
+		json_object *rows = new_array();
 
-		report->append_row(rows, &snapshot->rows[i]);
+		if (report->output == IN_HIST)
+			json_append_histograms(rows, &snapshot->rows[i], view->measure);
+		else
+			json_object_array_add(rows, json_row(&snapshot->rows[i], report->output));
 		for (size_t k = 0; k < json_object_array_length(rows); k++, comma = ",") {
 			json_object *row = json_object_array_get_idx(rows, k);
 
 			if (view->format == FORMAT_JSON)
 				fprintf(view->out, "%s%s", comma, format_object(row));
 			else
-				csv_row(view->out, heading, row, report->columns);
+				csv_row(view->out, heading, row, columns);
 		}
 		json_object_put(rows);
 	}
+	free(columns);
 }
 
 /* JSON and CSV are two spellings of one report. */
@@ -52,11 +57,11 @@ static void print_data(const struct view *view, const struct snapshot *snapshot,
 		       const struct report *report)
 {
 	json_object *heading = json_heading(report->type, snapshot, view->host,
-					    report->has_period ? &view->by : NULL);
+					    report->output == IN_QPS ? NULL : &view->by);
 	const char *text;
 
-	if (report->of)
-		put_text(heading, "of", report->of);
+	if (report->output == IN_HIST)
+		put_text(heading, "of", name_of_measure(view->measure));
 	if (snapshot->has_accounts)
 		port_data_put_accounts(heading, snapshot);
 	else if (view->table_view == TABLE_TOTALS)
@@ -65,8 +70,6 @@ static void print_data(const struct view *view, const struct snapshot *snapshot,
 	/* The rows go before the heading's closing brace. */
 	if (view->format == FORMAT_JSON)
 		fprintf(view->out, "%.*s,\"rows\":[", (int)strlen(text) - 1, text);
-	else if (!view->started)
-		csv_header(view->out, report->columns);
 	print_rows(view, snapshot, report, heading);
 	if (view->format == FORMAT_JSON)
 		fputs("]}\n", view->out);
@@ -76,7 +79,8 @@ static void print_data(const struct view *view, const struct snapshot *snapshot,
 static bool is_at_work(const struct row *row, const void *unused)
 {
 	(void)unused;
-	return row->qps || !row_is_idle(row) || control_calls(&row->control) || row->control.mrs;
+	return row->kind == ROW_QP || !row_is_idle(row) || control_calls(&row->control) ||
+	       row->control.mrs;
 }
 
 /* A pod that works is full of shells, loaders and sandboxes that have no business with RDMA. */
@@ -105,32 +109,23 @@ static void print(struct view *view, struct snapshot *snapshot, struct report re
 void view_interval(struct view *view, struct snapshot *snapshot)
 {
 	print(view, snapshot,
-	      (struct report){ "interval", true, table_interval, json_interval_row,
-			       csv_interval_columns, NULL });
+	      (struct report){ "interval", IN_INTERVAL, table_interval, csv_interval_columns });
 }
 
 void view_hist(struct view *view, struct snapshot *snapshot)
 {
-	static json_row_fn *const rows[] = { json_hist_row, json_mr_size_row,
-					     json_reg_latency_row };
-
-	print(view, snapshot,
-	      (struct report){ "hist", true, hist_print, rows[view->measure], csv_hist_columns,
-			       name_of_measure(view->measure) });
+	print(view, snapshot, (struct report){ "hist", IN_HIST, hist_print, csv_hist_columns });
 }
 
 void view_totals(struct view *view, struct snapshot *sum)
 {
 	view->table_view = TABLE_TOTALS;
-	print(view, sum,
-	      (struct report){ "totals", true, summary_print, json_totals_row, csv_totals_columns,
-			       NULL });
+	print(view, sum, (struct report){ "totals", IN_TOTALS, summary_print, csv_totals_columns });
 }
 
 void view_qps(struct view *view, struct snapshot *snapshot)
 {
-	print(view, snapshot,
-	      (struct report){ "qps", false, table_qps, json_qps_row, csv_qps_columns, NULL });
+	print(view, snapshot, (struct report){ "qps", IN_QPS, table_qps, csv_qps_columns });
 }
 
 void view_ports(struct view *view, const struct snapshot *snapshot)

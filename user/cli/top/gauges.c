@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "util/util.h"
+#include "view/grid.h"
 #include "view/ports.h"
 
 #define LONGEST_NAME 16
@@ -17,15 +18,15 @@
 /* Below this share, what is unaccounted may well be headers. */
 #define NOTABLE_SHARE 0.1
 
-enum field {
-	FIELD_RATE,
-	FIELD_BAR,
-	FIELD_LOAD,
-	FIELD_SPARK,
-	FIELD_PACKETS,
-	FIELD_REST,
-	FIELD_REST_SHARE,
-	FIELDS,
+enum gauge {
+	GAUGE_RATE,
+	GAUGE_BAR,
+	GAUGE_LOAD,
+	GAUGE_SPARK,
+	GAUGE_PACKETS,
+	GAUGE_REST,
+	GAUGE_REST_SHARE,
+	GAUGES,
 };
 
 struct layout {
@@ -34,7 +35,7 @@ struct layout {
 	bool side_by_side;
 	int name;
 	int link;
-	int fields[FIELDS]; /* the widths; zero: left out */
+	int widths[GAUGES]; /* the widths; zero: left out */
 	int trouble;
 };
 
@@ -51,13 +52,7 @@ static void put(struct pen *pen, int width, bool right, enum style style, const 
 	if (!width)
 		return;
 	text_escape(text, sizeof(text), raw, TEXT_TERMINAL);
-	/* Names differ at their ends. */
-	if (text_width(text) > width && !right) {
-		size_t cut = text_fit(text, text_width(text) - width + 1);
-
-		memmove(text + 1, text + cut, strlen(text + cut) + 1);
-		text[0] = '+';
-	}
+	grid_cut(text, width, right ? ALIGN_RIGHT : ALIGN_LEFT_KEEP_END);
 	terminal_put(pen->y, pen->x + (right ? MAX(width - text_width(text), 0) : 0), style, text);
 	pen->x += width + 1;
 }
@@ -89,7 +84,7 @@ static void put_spark(struct pen *pen, const struct layout *layout, enum style s
 {
 	static const char *const blocks[SPARK_LEVELS] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 	static const char *const signs[SPARK_LEVELS] = { "_", ".", ":", "-", "=", "+", "*", "#" };
-	int width = layout->fields[FIELD_SPARK];
+	int width = layout->widths[GAUGE_SPARK];
 	const double *rates = history + HISTORY_LENGTH - width;
 	double most = 0;
 
@@ -114,22 +109,22 @@ static void put_direction(struct pen *pen, const struct layout *layout, const st
 	enum port_sum sum = history_sum(port, way);
 	bool notable = (double)port->account.unaccounted[way].value >
 		       NOTABLE_SHARE * (double)port->sums[way].value;
-	const int *widths = layout->fields;
+	const int *widths = layout->widths;
 	char text[UNITS_SIZE];
 
 	ports_format_sum(text, port, sum, seconds);
 	if (sum >= DIRECTIONS && port->sums[sum].known)
 		text_append(text, sizeof(text), "p/s");
-	put(pen, widths[FIELD_RATE], true, STYLE_STRONG, text);
-	put_bar(pen, widths[FIELD_BAR], style, load);
+	put(pen, widths[GAUGE_RATE], true, STYLE_STRONG, text);
+	put_bar(pen, widths[GAUGE_BAR], style, load);
 	snprintf(text, sizeof(text), "%.0f%%", MIN(100 * load, 999));
-	put(pen, widths[FIELD_LOAD], true, STYLE_PLAIN, load >= 0 ? text : "-");
+	put(pen, widths[GAUGE_LOAD], true, STYLE_PLAIN, load >= 0 ? text : "-");
 	put_spark(pen, layout, style, history->rates[way]);
-	put(pen, widths[FIELD_PACKETS], true, STYLE_PLAIN,
+	put(pen, widths[GAUGE_PACKETS], true, STYLE_PLAIN,
 	    ports_format_sum(text, port, SUM_TX_PACKETS + way, seconds));
 	style = notable ? STYLE_WARNING : STYLE_PLAIN;
-	put(pen, widths[FIELD_REST], true, style, ports_format_rest(text, port, way, seconds));
-	put(pen, widths[FIELD_REST_SHARE], true, style, ports_format_rest_share(text, port, way));
+	put(pen, widths[GAUGE_REST], true, style, ports_format_rest(text, port, way, seconds));
+	put(pen, widths[GAUGE_REST_SHARE], true, style, ports_format_rest_share(text, port, way));
 }
 
 /* Drops and errors together, or else congestion. */
@@ -182,7 +177,7 @@ static void draw_port(const struct layout *layout, const struct port *port, int 
 
 static void draw_headings(const struct layout *layout, int y)
 {
-	const int *widths = layout->fields;
+	const int *widths = layout->widths;
 	bool beside = layout->side_by_side;
 	struct pen pen = { y, 0 };
 
@@ -191,17 +186,17 @@ static void draw_headings(const struct layout *layout, int y)
 	put(&pen, layout->link, false, STYLE_HEADING, "LINK");
 	pen.x += beside ? 0 : 3;
 	for (int way = 0; way < (beside ? DIRECTIONS : 1); way++) {
-		put(&pen, widths[FIELD_RATE], true, STYLE_HEADING,
+		put(&pen, widths[GAUGE_RATE], true, STYLE_HEADING,
 		    !beside ? "RATE" :
 		    way	    ? "RX" :
 			      "TX");
-		put(&pen, widths[FIELD_BAR], false, STYLE_HEADING, "OF LINK");
-		put(&pen, widths[FIELD_LOAD], true, STYLE_HEADING, "");
-		put(&pen, widths[FIELD_SPARK], false, STYLE_HEADING, "PAST");
-		put(&pen, widths[FIELD_PACKETS], true, STYLE_HEADING, "PKT/s");
-		put(&pen, widths[FIELD_REST], true, STYLE_HEADING, "UNACCOUNTED");
-		put(&pen, widths[FIELD_REST_SHARE], true, STYLE_HEADING,
-		    widths[FIELD_REST] ? "" : "UNACC");
+		put(&pen, widths[GAUGE_BAR], false, STYLE_HEADING, "OF LINK");
+		put(&pen, widths[GAUGE_LOAD], true, STYLE_HEADING, "");
+		put(&pen, widths[GAUGE_SPARK], false, STYLE_HEADING, "PAST");
+		put(&pen, widths[GAUGE_PACKETS], true, STYLE_HEADING, "PKT/s");
+		put(&pen, widths[GAUGE_REST], true, STYLE_HEADING, "UNACCOUNTED");
+		put(&pen, widths[GAUGE_REST_SHARE], true, STYLE_HEADING,
+		    widths[GAUGE_REST] ? "" : "UNACC");
 	}
 	if (beside)
 		put(&pen, layout->trouble, true, STYLE_HEADING, "ERR");
@@ -211,31 +206,31 @@ static void draw_headings(const struct layout *layout, int y)
 static void share_width(struct layout *layout)
 {
 	static const struct {
-		enum field field;
+		enum gauge gauge;
 		int width;
 		int graphs; /* that must be left for them */
-	} wishes[] = { { FIELD_RATE, 9, -100 },
-		       { FIELD_REST_SHARE, 5, MIN_GRAPHS },
-		       { FIELD_LOAD, 4, 20 },
-		       { FIELD_REST, 11, 30 },
-		       { FIELD_PACKETS, 6, 30 } };
+	} wishes[] = { { GAUGE_RATE, 9, -100 },
+		       { GAUGE_REST_SHARE, 5, MIN_GRAPHS },
+		       { GAUGE_LOAD, 4, 20 },
+		       { GAUGE_REST, 11, 30 },
+		       { GAUGE_PACKETS, 6, 30 } };
 	int left = layout->screen->width + 1 - (layout->name + 1) - (layout->link + 1) -
 		   (layout->trouble + 1);
-	int *widths = layout->fields;
+	int *widths = layout->widths;
 
 	/* The other way has labels for the direction and the trouble. */
 	left = (layout->side_by_side ? left / DIRECTIONS : left - 8) - 2;
 	for (size_t i = 0; i < ARRAY_SIZE(wishes); i++) {
-		if ((wishes[i].field < FIELD_REST || layout->state->shown.has_accounts) &&
+		if ((wishes[i].gauge < GAUGE_REST || layout->state->shown.has_accounts) &&
 		    left - wishes[i].width - 1 >= wishes[i].graphs) {
-			widths[wishes[i].field] = wishes[i].width;
+			widths[wishes[i].gauge] = wishes[i].width;
 			left -= wishes[i].width + 1;
 		}
 	}
 	if (left < MIN_GRAPHS)
 		return;
-	widths[FIELD_BAR] = MIN(MAX(left / 2, (int)strlen("OF LINK")), LONGEST_BAR);
-	widths[FIELD_SPARK] = MIN(left - widths[FIELD_BAR], HISTORY_LENGTH);
+	widths[GAUGE_BAR] = MIN(MAX(left / 2, (int)strlen("OF LINK")), LONGEST_BAR);
+	widths[GAUGE_SPARK] = MIN(left - widths[GAUGE_BAR], HISTORY_LENGTH);
 }
 
 static int width_of_name(const struct port *port)

@@ -44,9 +44,9 @@ static void print_failures(const struct top_state *state, const struct view *vie
 		count += top_is_concerned(state, &failures->events[--first]);
 	if (count)
 		fputs("Recent failures:\n", view->out);
-	else if (row && row->last_error)
+	else if (row && row->last_error.status)
 		fprintf(view->out, "No recent failure; an earlier one was %s.\n",
-			row->root_error ?: row->last_error);
+			row->root_error.status ?: row->last_error.status);
 	else if (row && row->receives.accuracy == ACCURACY_UNSEEN)
 		fputs("No recent command failed; failed completions are unseen.\n", view->out);
 	else

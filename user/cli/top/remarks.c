@@ -15,8 +15,8 @@ static bool sends(const struct row *row)
 	if (row->owner.pid == UNKNOWN || !row->qp.device[0])
 		return false;
 	if (row->sends.accuracy == ACCURACY_UNSEEN)
-		return !row->qps || (row->qp.state && !strcmp(row->qp.state, "RTS"));
-	return row_posted(row).wrs || row_tx_bytes(row);
+		return row->kind != ROW_QP || (row->qp.state && !strcmp(row->qp.state, "RTS"));
+	return row_posted_wrs(row) || row_tx_bytes(row);
 }
 
 static int compare_rows(const void *first, const void *second)

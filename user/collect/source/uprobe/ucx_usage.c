@@ -17,11 +17,9 @@ void ucx_usage_take(struct ucx_usage *usage, const struct cell_key *key, struct 
 	if (function >= UCX_FUNCTIONS || key->index > UCX_UNSIZED)
 		return;
 	before = &usage->mapped[function][key->index];
-	usage->fresh.calls[function].wrs += now.count - before->count;
-	usage->fresh.calls[function].bytes += now.bytes - before->bytes;
-	if (key->index < UCX_UNSIZED)
-		usage->fresh.buckets[function][key->index] += now.count - before->count;
-	else if (now.count != before->count)
+	histogram_add(&usage->fresh.calls[function], key->index, now.count - before->count,
+		      now.bytes - before->bytes);
+	if (key->index == UCX_UNSIZED && now.count != before->count)
 		usage->reasons |= REASON(ucx_unsized);
 	*before = now;
 }

@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The functions that model/fields.def names: derived values, accuracies and merge rules. */
+#include "model/fields.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+static uint64_t bytes_both_ways(const struct row *row)
+{
+	return row_tx_bytes(row) + row_rx_bytes(row);
+}
+
+static uint64_t atomic_wrs(const struct row *row)
+{
+	return row_op(row, OP_ATOMIC)->count;
+}
+
+static uint64_t qp_calls(const struct row *row)
+{
+	const uint64_t *calls = row->control.calls;
+
+	return calls[USAGE_CREATE_QP] + calls[USAGE_MODIFY_QP] + calls[USAGE_DESTROY_QP];
+}
+
+static uint64_t all_calls(const struct row *row)
+{
+	return control_calls(&row->control);
+}
+
+static enum accuracy of_sends(const struct row *row)
+{
+	return row->sends.accuracy;
+}
+
+static enum accuracy of_receives(const struct row *row)
+{
+	return row->receives.accuracy;
+}
+
+/* Bytes that the peer wrote or read directly are not counted in a passive row. */
+static enum accuracy of_tx(const struct row *row)
+{
+	return MAX(of_sends(row), row->passive == PASSIVE_YES ? ACCURACY_PARTIAL : ACCURACY_EXACT);
+}
+
+/* Receives and RDMA reads both bring bytes in, so either gives a lower bound. */
+static enum accuracy of_rx(const struct row *row)
+{
+	if (of_receives(row) == ACCURACY_UNSEEN && !row->from_port && !row_rx_bytes(row))
+		return ACCURACY_UNSEEN;
+	return MIN(MAX(of_tx(row), row->from_port ? ACCURACY_EXACT : of_receives(row)),
+		   ACCURACY_PARTIAL);
+}
+
+static enum accuracy of_rq_psns(const struct row *row)
+{
+	if (row->rq_psns.whole)
+		return ACCURACY_EXACT;
+	return row->rq_psns.count ? ACCURACY_PARTIAL : ACCURACY_UNSEEN;
+}
+
+/* A QP whose traffic is unseen may be active too. */
+static enum accuracy of_active_qps(const struct row *row)
+{
+	enum accuracy wrs = row_wr_accuracy(row);
+
+	if (wrs < ACCURACY_PARTIAL || row->sq_psns.whole ||
+	    (row->qps && row->active_qps == row->qps))
+		return ACCURACY_EXACT;
+	return row->active_qps ? ACCURACY_PARTIAL : wrs;
+}
+
+static enum accuracy of_stall(const struct row *row)
+{
+	return row->progress.since_start && row->progress.stalled_seconds > 0 ? ACCURACY_PARTIAL :
+										ACCURACY_EXACT;
+}
+
+static enum accuracy of_idling(const struct row *row)
+{
+	return row->progress.since_start && row->progress.idle_seconds > 0 ? ACCURACY_PARTIAL :
+									     ACCURACY_EXACT;
+}
+
+static enum accuracy if_idle_known(const struct row *row)
+{
+	return row->progress.idle_seconds >= 0 ? ACCURACY_EXACT : ACCURACY_UNSEEN;
+}
+
+static enum accuracy of_control(const struct row *row)
+{
+	return row->control_quality.accuracy;
+}
+
+static enum accuracy of_polls(const struct row *row)
+{
+	return row->has_polls ? of_control(row) : ACCURACY_UNSEEN;
+}
+
+static enum accuracy of_ucx(const struct row *row)
+{
+	return row->ucx ? row->ucx->quality.accuracy : ACCURACY_UNSEEN;
+}
+
+/* For a field that another one's rule covers, or that is set only after merging. */
+static void none(void *sum, const void *more)
+{
+	(void)sum;
+	(void)more;
+}
+
+static void add(void *sum, const void *more)
+{
+	*(uint64_t *)sum += *(const uint64_t *)more;
+}
+
+static void add_if_known(void *sum, const void *more)
+{
+	int64_t *total = sum, number = *(const int64_t *)more;
+
+	*total = *total == UNKNOWN || number == UNKNOWN ? UNKNOWN : *total + number;
+}
+
+static void add_psns(void *sum, const void *more)
+{
+	((struct psn_total *)sum)->count += ((const struct psn_total *)more)->count;
+	((struct psn_total *)sum)->whole &= ((const struct psn_total *)more)->whole;
+}
+
+static void add_sizes(void *sum, const void *more)
+{
+	histograms_merge(sum, *(struct histogram *const *)more, OP_COUNT);
+}
+
+static void add_registrations(void *sum, const void *more)
+{
+	histograms_merge(sum, *(struct histogram *const *)more, MEASURES);
+}
+
+static void add_ucx(void *sum, const void *more)
+{
+	ucx_add(sum, *(struct ucx_figures *const *)more);
+}
+
+static void any(void *sum, const void *more)
+{
+	*(bool *)sum |= *(const bool *)more;
+}
+
+static void all(void *sum, const void *more)
+{
+	*(bool *)sum &= *(const bool *)more;
+}
+
+static void any_passive(void *sum, const void *more)
+{
+	if (*(enum passive *)sum != PASSIVE_YES && *(const enum passive *)more != PASSIVE_NO)
+		*(enum passive *)sum = *(const enum passive *)more;
+}
+
+static void last_kind(void *sum, const void *more)
+{
+	*(enum row_kind *)sum = MAX(*(enum row_kind *)sum, *(const enum row_kind *)more);
+}
+
+static void worst(void *sum, const void *more)
+{
+	quality_merge(sum, more);
+}
+
+static void newest(void *sum, const void *more)
+{
+	if (((const struct cqe_error *)more)->time_ns > ((struct cqe_error *)sum)->time_ns)
+		*(struct cqe_error *)sum = *(const struct cqe_error *)more;
+}
+
+/* One stalled member decides, whatever is known of the others. Else UNKNOWN wins over zero. */
+static void longest_stall(void *sum, const void *more)
+{
+	double a = *(double *)sum, b = *(const double *)more;
+
+	*(double *)sum = MAX(a, b) > 0 ? MAX(a, b) : MIN(a, b);
+}
+
+/* One member that moves decides, whatever is known of the others. Else UNKNOWN wins. */
+static void shortest_idling(void *sum, const void *more)
+{
+	double a = *(double *)sum, b = *(const double *)more;
+
+	*(double *)sum = a == 0 || b == 0 ? 0 : MIN(a, b);
+}
+
+static void mix_sources(void *sum, const void *more)
+{
+	const char **source = sum, *other = *(const char *const *)more;
+
+	if (!*source)
+		*source = other;
+	else if (other && strcmp(*source, other) != 0)
+		*source = "mixed";
+}
+
+static void agree(void *sum, const void *more)
+{
+	agree_word(sum, *(const char *const *)more);
+}
+
+#define always NULL
+#define latest NULL
+#define MEMBER(member) \
+	.offset = offsetof(struct row, member), .size = sizeof(typeof(row_blank.member)),       \
+	.type = _Generic(row_blank.member, uint64_t: FIELD_IS_COUNT, int64_t: FIELD_IS_NUMBER,  \
+		double: FIELD_IS_SECONDS, float: FIELD_IS_PEAK, bool: FIELD_IS_FLAG,            \
+		const char *: FIELD_IS_WORD, struct psn_total: FIELD_IS_PSNS,                   \
+		struct quality: FIELD_IS_QUALITY, struct cqe_error: FIELD_IS_ERROR,             \
+		default: FIELD_IS_IRREGULAR)
+
+const struct row_field row_fields[FIELD_COUNT] = {
+#define FIELD(id, text, in, of, member, known, members, time) \
+	{ .name = (text),                                     \
+	  .outputs = (in),                                    \
+	  .part = PART_##of,                                  \
+	  MEMBER(member),                                     \
+	  .accuracy = (known),                                \
+	  .across_members = (members),                        \
+	  .across_time = (time) },
+#define DERIVED(id, text, in, of, function, known) \
+	{ .name = (text),                          \
+	  .outputs = (in),                         \
+	  .part = PART_##of,                       \
+	  .type = FIELD_IS_COUNT,                  \
+	  .derive = (function),                    \
+	  .accuracy = (known),                     \
+	  .across_members = none,                  \
+	  .across_time = none },
+#define QUALITY(id, prefix, in, of, member) \
+	{ .name = prefix "accuracy",        \
+	  .note_name = prefix "note",       \
+	  .reasons_name = prefix "reasons", \
+	  .outputs = (in),                  \
+	  .part = PART_##of,                \
+	  MEMBER(member),                   \
+	  .across_members = worst,          \
+	  .across_time = worst },
+#include "model/fields.def"
+};
+
+const struct row_field ucx_quality_names = { .name = "ucx_accuracy",
+					     .note_name = "ucx_note",
+					     .reasons_name = "ucx_reasons" };
+
+const char *field_split_name(enum field_id id, char parent[FIELD_NAME_SIZE])
+{
+	const char *name = row_fields[id].name ?: "", *dot = strchr(name, '.');
+
+	string_copy_sized(parent, dot ? dot - name + 1 : 1, name);
+	return dot ? dot + 1 : name;
+}
+
+void *field_in(const struct row *row, enum field_id id)
+{
+	return (char *)row + row_fields[id].offset;
+}
+
+enum accuracy field_accuracy(const struct row *row, enum field_id id)
+{
+	return row_fields[id].accuracy ? row_fields[id].accuracy(row) : ACCURACY_EXACT;
+}
+
+uint64_t field_count(const struct row *row, enum field_id id)
+{
+	return row_fields[id].derive ? row_fields[id].derive(row) : *(uint64_t *)field_in(row, id);
+}
+
+double field_value(const struct row *row, enum field_id id)
+{
+	switch (row_fields[id].type) {
+	case FIELD_IS_NUMBER:
+		return (double)*(int64_t *)field_in(row, id);
+	case FIELD_IS_SECONDS:
+		return *(double *)field_in(row, id);
+	case FIELD_IS_PEAK:
+		return *(float *)field_in(row, id);
+	default:
+		return (double)field_count(row, id);
+	}
+}
+
+void row_merge(struct row *sum, const struct row *row, unsigned int parts, enum merge_axis axis)
+{
+	for (int id = 0; id < FIELD_COUNT; id++) {
+		const struct row_field *field = &row_fields[id];
+		merge_rule *rule =
+			axis == MERGE_MEMBER ? field->across_members : field->across_time;
+
+		if (field->part & parts && rule)
+			rule(field_in(sum, id), field_in(row, id));
+		else if (field->part & parts && axis == MERGE_LATER)
+			memcpy(field_in(sum, id), field_in(row, id), field->size);
+	}
+}
+
+void row_reset_gauges(struct row *row, unsigned int parts)
+{
+	for (int id = 0; id < FIELD_COUNT; id++)
+		if (row_fields[id].part & parts && !row_fields[id].across_time)
+			memcpy(field_in(row, id), field_in(&row_blank, id), row_fields[id].size);
+}
