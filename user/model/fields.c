@@ -27,6 +27,22 @@ static uint64_t all_calls(const struct row *row)
 	return control_calls(&row->control);
 }
 
+static enum accuracy if_known(const struct endpoint *end)
+{
+	return end->qpn != UNKNOWN || end->lid != UNKNOWN || end->gid[0] ? ACCURACY_EXACT :
+									   ACCURACY_UNSEEN;
+}
+
+static enum accuracy if_local_known(const struct row *row)
+{
+	return if_known(&row->qp.local);
+}
+
+static enum accuracy if_peer_known(const struct row *row)
+{
+	return if_known(&row->qp.peer);
+}
+
 static enum accuracy of_sends(const struct row *row)
 {
 	return row->sends.accuracy;
@@ -102,7 +118,7 @@ static enum accuracy of_ucx(const struct row *row)
 	return row->ucx ? row->ucx->quality.accuracy : ACCURACY_UNSEEN;
 }
 
-/* For a field that another one's rule covers, or that is set only after merging. */
+/* For a field that is derived, or that means something only before or after merging. */
 static void none(void *sum, const void *more)
 {
 	(void)sum;
@@ -200,50 +216,67 @@ static void mix_sources(void *sum, const void *more)
 		*source = "mixed";
 }
 
-static void agree(void *sum, const void *more)
+static void same_number(void *sum, const void *more)
 {
-	agree_word(sum, *(const char *const *)more);
+	if (*(int64_t *)sum != *(const int64_t *)more)
+		*(int64_t *)sum = UNKNOWN;
+}
+
+static void same_text(void *sum, const void *more)
+{
+	if (strcmp(sum, more) != 0)
+		*(char *)sum = '\0';
+}
+
+static void same_word(void *sum, const void *more)
+{
+	const char **word = sum, *other = *(const char *const *)more;
+
+	if (!*word || !other || strcmp(*word, other) != 0)
+		*word = NULL;
+}
+
+/* A name or a step means nothing without its id. A name may have been found only later. */
+static void same_tags(void *sum, const void *more)
+{
+	struct tags *group = sum;
+	const struct tags before = *group, *member = more;
+
+	for (int tag = 0; tag < TAG_COUNT; tag++) {
+		if (tags_compare(&before, member, tag_names[tag].id) ||
+		    (tag == TAG_JOB_STEP && tags_compare(&before, member, tag)))
+			group->of[tag] = NULL;
+		else if (!group->of[tag])
+			group->of[tag] = member->of[tag];
+	}
 }
 
 #define always NULL
 #define latest NULL
+/* clang-format off */
 #define MEMBER(member) \
-	.offset = offsetof(struct row, member), .size = sizeof(typeof(row_blank.member)),       \
-	.type = _Generic(row_blank.member, uint64_t: FIELD_IS_COUNT, int64_t: FIELD_IS_NUMBER,  \
-		double: FIELD_IS_SECONDS, float: FIELD_IS_PEAK, bool: FIELD_IS_FLAG,            \
-		const char *: FIELD_IS_WORD, struct psn_total: FIELD_IS_PSNS,                   \
-		struct quality: FIELD_IS_QUALITY, struct cqe_error: FIELD_IS_ERROR,             \
+	.offset = offsetof(struct row, member), .size = sizeof(typeof(row_blank.member)), \
+	.type = _Generic(&((struct row *)NULL)->member, \
+		uint64_t *: FIELD_IS_COUNT, int64_t *: FIELD_IS_NUMBER, double *: FIELD_IS_SECONDS, \
+		float *: FIELD_IS_PEAK, bool *: FIELD_IS_FLAG, const char **: FIELD_IS_WORD, \
+		char (*)[]: FIELD_IS_TEXT, struct psn_total *: FIELD_IS_PSNS, \
+		struct cqe_error *: FIELD_IS_ERROR, struct quality *: FIELD_IS_QUALITY, \
 		default: FIELD_IS_IRREGULAR)
 
 const struct row_field row_fields[FIELD_COUNT] = {
 #define FIELD(id, text, in, of, member, known, members, time) \
-	{ .name = (text),                                     \
-	  .outputs = (in),                                    \
-	  .part = PART_##of,                                  \
-	  MEMBER(member),                                     \
-	  .accuracy = (known),                                \
-	  .across_members = (members),                        \
-	  .across_time = (time) },
+	{ .name = (text), .outputs = (in), .part = PART_##of, MEMBER(member), \
+	  .accuracy = (known), .across_members = (members), .across_time = (time) },
 #define DERIVED(id, text, in, of, function, known) \
-	{ .name = (text),                          \
-	  .outputs = (in),                         \
-	  .part = PART_##of,                       \
-	  .type = FIELD_IS_COUNT,                  \
-	  .derive = (function),                    \
-	  .accuracy = (known),                     \
-	  .across_members = none,                  \
-	  .across_time = none },
+	{ .name = (text), .outputs = (in), .part = PART_##of, .type = FIELD_IS_COUNT, \
+	  .derive = (function), .accuracy = (known), .across_members = none, .across_time = none },
 #define QUALITY(id, prefix, in, of, member) \
-	{ .name = prefix "accuracy",        \
-	  .note_name = prefix "note",       \
-	  .reasons_name = prefix "reasons", \
-	  .outputs = (in),                  \
-	  .part = PART_##of,                \
-	  MEMBER(member),                   \
-	  .across_members = worst,          \
-	  .across_time = worst },
+	{ .name = prefix "accuracy", .note_name = prefix "note", .reasons_name = prefix "reasons", \
+	  .outputs = (in), .part = PART_##of, MEMBER(member), \
+	  .across_members = worst, .across_time = worst },
 #include "model/fields.def"
 };
+/* clang-format on */
 
 const struct row_field ucx_quality_names = { .name = "ucx_accuracy",
 					     .note_name = "ucx_note",

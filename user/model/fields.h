@@ -19,9 +19,10 @@ enum field_output {
 	IN_TOTALS = 2,
 	IN_QPS = 4,
 	IN_HIST = 8,
-	IN_RECORDING = 16, /* only there, and left out while it is zero or false */
+	IN_EVENT = 16,	   /* events have an owner and a QP too */
+	IN_RECORDING = 32, /* only there, and left out while it is zero or false */
 	IN_BOTH = IN_INTERVAL | IN_TOTALS,
-	IN_ALL = IN_BOTH | IN_QPS | IN_HIST,
+	IN_ALL = IN_BOTH | IN_QPS | IN_HIST | IN_EVENT,
 };
 
 /* Sets of fields that are merged together, or left alone together. */
@@ -43,6 +44,7 @@ enum field_type {
 	FIELD_IS_PEAK,	  /* float, in bytes a second */
 	FIELD_IS_FLAG,
 	FIELD_IS_WORD, /* a constant text, or NULL */
+	FIELD_IS_TEXT, /* an array of characters */
 	FIELD_IS_PSNS,
 	FIELD_IS_ERROR,
 	FIELD_IS_QUALITY,

@@ -93,6 +93,8 @@ void group_merge(struct row *group, struct row *member, enum merge_axis axis, in
 		parts &= ~PART_PROGRESS;
 	if (!precedence && has_no_queues(group))
 		group->progress = member->progress;
+	if (group->owner.host != member->owner.host)
+		group->owner.pid = UNKNOWN;
 	row_merge(group, member, parts, axis);
 	row_free(member);
 }

@@ -51,9 +51,4 @@ int owner_identity_compare(const struct owner_identity *a, const struct owner_id
 /* The user's name, or else the uid. May be "". */
 const char *owner_show_user(const struct owner_identity *owner, char room[TAG_SIZE]);
 
-/* Merge rules: a group keeps what all its members agree on, and the rest becomes unknown. */
-void agree_on_owner(void *group_owner, const void *member_owner);
-void agree_on_qp(void *group_qp, const void *member_qp);
-void agree_word(const char **group, const char *member);
-
 #endif

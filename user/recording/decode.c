@@ -14,57 +14,6 @@
 /* More than any kind of event has. */
 #define MAX_DETAILS 32
 
-static json_object *get_inner(struct json_reader *json, json_object *object, const char *name)
-{
-	return name[0] ? get_typed(json, object, name, json_type_object) : object;
-}
-
-/* Its tags point into `texts`. */
-static struct owner_identity get_owner(struct json_reader *json, json_object *object,
-				       char texts[TAG_COUNT][TAG_SIZE])
-{
-	struct owner_identity owner = {
-		.pid = get_number(json, object, "pid"),
-		.start = get_number(json, object, "start"),
-		.uid = get_number(json, object, "uid"),
-		.rank = get_number(json, object, "rank"),
-	};
-
-	get_into(json, object, "comm", owner.comm);
-	for (int tag = 0; tag < TAG_COUNT; tag++) {
-		json_object *inner = get_inner(json, object, tag_names[tag].object ?: "");
-
-		if (get_into(json, inner, tag_names[tag].name, texts[tag])[0])
-			owner.tags.of[tag] = texts[tag];
-	}
-	return owner;
-}
-
-static struct endpoint get_endpoint(struct json_reader *json, json_object *object, const char *name)
-{
-	json_object *inner = get_inner(json, object, name);
-	struct endpoint end = { get_number(json, inner, "qpn"), get_number(json, inner, "lid"),
-				"" };
-
-	get_into(json, inner, "gid", end.gid);
-	return end;
-}
-
-static struct qp_identity get_qp(struct json_reader *json, json_object *object)
-{
-	struct qp_identity qp = {
-		.serial = get_number(json, object, "serial"),
-		.port = get_number(json, object, "port"),
-		.type = get_word(json, object, "qp_type"),
-		.state = get_word(json, object, "state"),
-		.local = get_endpoint(json, object, "local"),
-		.peer = get_endpoint(json, object, "peer"),
-	};
-
-	get_into(json, object, "device", qp.device);
-	return qp;
-}
-
 static struct quality get_quality(struct json_reader *json, json_object *object,
 				  const struct row_field *names)
 {
@@ -80,8 +29,7 @@ static struct quality get_quality(struct json_reader *json, json_object *object,
 	if (quality.accuracy == ACCURACY_EXACT)
 		return quality;
 	for (size_t i = 0; i < get_length(codes); i++)
-		quality.reasons |= reason_from_code(
-			json_object_get_string(get_item(json, codes, i, json_type_string)) ?: "");
+		quality.reasons |= reason_from_code(get_string(json, codes, i));
 	if (!quality.reasons)
 		quality.reasons = quality.accuracy == ACCURACY_UNSEEN && !quality.note ?
 					  REASON(not_collected) :
@@ -198,6 +146,9 @@ static void get_field(struct json_reader *json, json_object *object, struct row 
 	case FIELD_IS_WORD:
 		*(const char **)member = get_word(json, object, name);
 		break;
+	case FIELD_IS_TEXT:
+		get_text(json, object, name, member, row_fields[id].size);
+		break;
 	case FIELD_IS_ERROR:
 		status = get_word(json, object, name);
 		*(struct cqe_error *)member = (struct cqe_error){ status, status ? time_ns : 0 };
@@ -211,6 +162,23 @@ static void get_field(struct json_reader *json, json_object *object, struct row 
 	default:
 		if (irregular[id])
 			irregular[id](json, object, row);
+	}
+}
+
+/* The snapshot keeps the texts of the row's tags. */
+static void get_row(struct json_reader *json, struct snapshot *snapshot, json_object *object,
+		    struct row *row, unsigned int outputs)
+{
+	char text[TAG_SIZE];
+
+	for (int id = 0; id < FIELD_COUNT; id++)
+		if (row_fields[id].size && row_fields[id].outputs & outputs)
+			get_field(json, object, row, id, ns_of(snapshot->time));
+	for (int tag = 0; tag < TAG_COUNT; tag++) {
+		json_object *inner = get_inner(json, object, tag_names[tag].object ?: "");
+
+		if (get_into(json, inner, tag_names[tag].name, text)[0])
+			row->owner.tags.of[tag] = index_keep_text(&snapshot->texts, text);
 	}
 }
 
@@ -229,14 +197,9 @@ static enum row_kind kind_of(const struct row *row, bool aside)
 
 void decode_row(struct json_reader *json, struct snapshot *snapshot, json_object *object)
 {
-	char texts[TAG_COUNT][TAG_SIZE];
-	struct owner_identity owner = get_owner(json, object, texts);
-	struct row *row = snapshot_add_owner(snapshot, &owner);
+	struct row *row = snapshot_add_row(snapshot);
 
-	row->qp = get_qp(json, object);
-	for (int id = 0; id < FIELD_COUNT; id++)
-		if (row_fields[id].size && row_fields[id].outputs & (IN_INTERVAL | IN_RECORDING))
-			get_field(json, object, row, id, ns_of(snapshot->time));
+	get_row(json, snapshot, object, row, IN_INTERVAL | IN_RECORDING);
 	/* The limit keeps a group's sum from overflowing. */
 	row->progress.outstanding = MIN(row->progress.outstanding, INT32_MAX);
 	row->has_polls = get_has(object, row_fields[FIELD_POLLS].name);
@@ -260,8 +223,7 @@ void decode_origin(struct json_reader *json, struct snapshot *snapshot, json_obj
 		origin.ancestors[i] =
 			json_object_get_int(get_item(json, ancestors, i, json_type_int));
 	for (size_t i = 0; text && i < get_length(lines); i++)
-		fprintf(text, "%s\n",
-			json_object_get_string(get_item(json, lines, i, json_type_string)) ?: "");
+		fprintf(text, "%s\n", get_string(json, lines, i));
 	if (text)
 		fclose(text);
 	snapshot_add_origin(snapshot, &origin);
@@ -309,14 +271,17 @@ void decode_event(struct json_reader *json, struct snapshot *snapshot, json_obje
 {
 	struct rdma_event event = rdma_event_new(get_word(json, object, "event") ?: "",
 						 get_word(json, object, "error"));
-	char texts[TAG_COUNT][TAG_SIZE], hint[EVENT_HINT_SIZE];
+	struct row row = row_blank;
+	char hint[EVENT_HINT_SIZE];
 	struct json_object_iter member;
 
 	event.time = snapshot->time;
 	event.count = get_count(json, object, "count");
 	event.duration_ns = get_number(json, object, "duration_ns");
-	event.owner = get_owner(json, object, texts);
-	event.qp = get_qp(json, object);
+	get_row(json, snapshot, object, &row, IN_EVENT);
+	get_field(json, object, &row, FIELD_START, 0);
+	event.owner = row.owner;
+	event.qp = row.qp;
 	if (get_into(json, object, "hint", hint)[0])
 		rdma_event_hint(&event, "%s", hint);
 	json_object_object_foreachC(object, member) if (event.detail_count < MAX_DETAILS)
@@ -346,10 +311,8 @@ void decode_port(struct json_reader *json, struct snapshot *snapshot, json_objec
 	for (int sum = 0; sum < PORT_SUMS; sum++) {
 		port.sums[sum] = get_figure(json, object, sum);
 		for (size_t i = 0; i < get_length(partial); i++)
-			port.sums[sum].partial |= !strcmp(
-				json_object_get_string(get_item(json, partial, i, json_type_string)) ?:
-					"",
-				name_of_sum(sum));
+			port.sums[sum].partial |=
+				!strcmp(get_string(json, partial, i), name_of_sum(sum));
 	}
 	for (int way = 0; way < DIRECTIONS; way++) {
 		port.account.owned[way] = get_figure(json, owned, way).value;

@@ -28,7 +28,7 @@ static json_object *without_nulls(json_object *object)
 
 json_object *encode_row(const struct row *row)
 {
-	json_object *object = json_row(row, IN_INTERVAL | IN_RECORDING);
+	json_object *object = json_put_row(new_object(), row, IN_INTERVAL | IN_RECORDING);
 	const struct psn_total *sq = &row->sq_psns, *rq = &row->rq_psns;
 
 	put_count(object, "sq_psns_least", sq->count, sq->count && !sq->whole);

@@ -32,6 +32,11 @@ json_object *get_typed(struct json_reader *json, json_object *object, const char
 	return check_type(json, json_object_object_get(object, name), type);
 }
 
+json_object *get_inner(struct json_reader *json, json_object *object, const char *name)
+{
+	return name[0] ? get_typed(json, object, name, json_type_object) : object;
+}
+
 size_t get_length(json_object *array)
 {
 	return array ? json_object_array_length(array) : 0;
@@ -43,6 +48,11 @@ json_object *get_item(struct json_reader *json, json_object *array, size_t index
 
 	json->failed |= !item;
 	return item;
+}
+
+const char *get_string(struct json_reader *json, json_object *array, size_t index)
+{
+	return json_object_get_string(get_item(json, array, index, json_type_string)) ?: "";
 }
 
 bool get_has(json_object *object, const char *name)

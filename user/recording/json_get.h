@@ -23,9 +23,12 @@ struct json_reader {
 /* `object` may be NULL, and then has nothing. */
 json_object *get_typed(struct json_reader *json, json_object *object, const char *name,
 		       json_type type);
-/* Of an array that may be NULL. */
+/* The object of that name, or `object` itself if the name is empty. */
+json_object *get_inner(struct json_reader *json, json_object *object, const char *name);
+/* The array may be NULL. */
 size_t get_length(json_object *array);
 json_object *get_item(struct json_reader *json, json_object *array, size_t index, json_type type);
+const char *get_string(struct json_reader *json, json_object *array, size_t index);
 
 bool get_has(json_object *object, const char *name);
 /* These give zero, UNKNOWN, false and UNKNOWN for what is unknown. */

@@ -82,9 +82,7 @@ static void take_addresses(struct recording *recording, struct json_reader *json
 
 		add_address(recording, get_number(json, port, "lid"), NULL);
 		for (size_t k = 0; k < get_length(gids); k++)
-			add_address(
-				recording, UNKNOWN,
-				json_object_get_string(get_item(json, gids, k, json_type_string)));
+			add_address(recording, UNKNOWN, get_string(json, gids, k));
 	}
 }
 
@@ -105,8 +103,8 @@ static int take_header(struct recording *recording, json_object *header)
 	get_into(&json, header, "host", recording->host);
 	recording->usual_seconds = get_seconds(&json, header, "interval");
 	recording->pid = get_number(&json, header, "pid");
-	recording->synchronized = get_flag(
-		&json, get_typed(&json, header, "clock", json_type_object), "synchronized");
+	recording->synchronized =
+		get_flag(&json, get_inner(&json, header, "clock"), "synchronized");
 	for (size_t i = 0; i < get_length(devices); i++)
 		take_addresses(recording, &json, get_item(&json, devices, i, json_type_object));
 	if (!json.failed && version > 0)

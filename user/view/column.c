@@ -9,7 +9,6 @@
 #include <string.h>
 
 #include "model/names.h"
-#include "util/units.h"
 
 static const struct {
 	const char *heading;
@@ -190,7 +189,7 @@ const char *column_mark(enum accuracy accuracy)
 	return accuracy == ACCURACY_ESTIMATED ? "~" : ">";
 }
 
-const char *column_format(char cell[CELL_SIZE], double value, enum accuracy accuracy,
+const char *column_format(char cell[UNITS_SIZE], double value, enum accuracy accuracy,
 			  enum unit unit, double seconds)
 {
 	char text[UNITS_SIZE];
@@ -207,7 +206,7 @@ const char *column_format(char cell[CELL_SIZE], double value, enum accuracy accu
 		units_time(text, value);
 	else
 		snprintf(text, sizeof(text), "%.0f", value);
-	snprintf(cell, CELL_SIZE, "%s%s", column_mark(accuracy), text);
+	snprintf(cell, UNITS_SIZE, "%.1s%.*s", column_mark(accuracy), UNITS_SIZE - 2, text);
 	return cell;
 }
 

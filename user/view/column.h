@@ -5,6 +5,7 @@
 
 #include "model/group.h"
 #include "util/text.h"
+#include "util/units.h"
 
 enum column {
 #define COLUMN(id, ...) COLUMN_##id,
@@ -55,7 +56,7 @@ void column_add_tenants(struct column_list *list, const struct row *rows, size_t
 const char *column_cell(char cell[CELL_SIZE], enum column column, const struct row *row,
 			double seconds);
 /* A value over a period of `seconds`, with its mark and unit; "-" if it is unseen or UNKNOWN. */
-const char *column_format(char cell[CELL_SIZE], double value, enum accuracy accuracy,
+const char *column_format(char cell[UNITS_SIZE], double value, enum accuracy accuracy,
 			  enum unit unit, double seconds);
 /* What stands before a figure of this accuracy: ">", "~" or nothing. */
 const char *column_mark(enum accuracy accuracy);

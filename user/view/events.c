@@ -9,6 +9,7 @@
 #include "model/names.h"
 #include "util/units.h"
 #include "util/util.h"
+#include "view/json.h"
 #include "view/json_put.h"
 #include "view/notes.h"
 
@@ -103,10 +104,9 @@ static void print_tenant(FILE *out, const struct row *row)
 	char cell[CELL_SIZE];
 
 	column_add_tenants(&list, row, 1);
-	for (size_t i = 0; i < list.count; i++) {
-		column_cell(cell, list.columns[i], row, 1);
-		fprintf(out, " %s=%s", names[list.columns[i] - COLUMN_USER], cell);
-	}
+	for (size_t i = 0; i < list.count; i++)
+		fprintf(out, " %s=%s", names[list.columns[i] - COLUMN_USER],
+			column_cell(cell, list.columns[i], row, 1));
 }
 
 /* Each part begins with a space. The text is the caller's to free. */
@@ -189,8 +189,7 @@ json_object *events_json(const struct rdma_event *event, const char *host)
 	put_text(object, "hint", event->hint);
 	put_count(object, "count", event->count, true);
 	put_number(object, "duration_ns", event->duration_ns);
-	put_owner(object, &event->owner);
-	put_qp(object, &event->qp);
+	json_put_row(object, &(struct row){ .owner = event->owner, .qp = event->qp }, IN_EVENT);
 	for (size_t i = 0; i < event->detail_count; i++)
 		put_detail(object, &event->details[i]);
 	return object;

@@ -37,7 +37,8 @@ void grid_add(struct grid *grid, const char *format, ...)
 	va_end(arguments);
 	text_escape(cell, sizeof(cell), raw[0] ? raw : "-", TEXT_TERMINAL);
 	grid->widths[column] = MAX(grid->widths[column], text_width(cell));
-	must_have(fwrite(cell, strlen(cell) + 1, 1, grid->stream) ? cell : NULL);
+	if (!fwrite(cell, strlen(cell) + 1, 1, grid->stream))
+		must_have(NULL);
 }
 
 void grid_add_all(struct grid *grid, const char *cells)
@@ -58,7 +59,7 @@ void grid_print(struct grid *grid, FILE *out)
 
 	if (!grid->stream)
 		return;
-	next = must_have(fflush(grid->stream) ? NULL : grid->cells);
+	next = must_have(fclose(grid->stream) ? NULL : grid->cells);
 	for (size_t i = 0; i < grid->count; i++) {
 		enum align align = (enum align)grid->aligns[i % columns];
 		int width = grid->widths[i % columns], padding;
@@ -77,13 +78,6 @@ void grid_print(struct grid *grid, FILE *out)
 			owed = 0;
 		}
 	}
-	grid_clear(grid);
-}
-
-void grid_clear(struct grid *grid)
-{
-	if (grid->stream)
-		fclose(grid->stream);
 	free(grid->cells);
 	free(grid->widths);
 	*grid = (struct grid){ .aligns = grid->aligns };

@@ -28,8 +28,7 @@ void grid_cut(char *cell, int width, enum align align);
 void grid_add(struct grid *grid, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Adds a cell for each part of `cells`, which tabs separate. Their blanks make room. */
 void grid_add_all(struct grid *grid, const char *cells);
-/* Prints it and empties it. */
+/* Prints it, unless it has no cells, and empties it. */
 void grid_print(struct grid *grid, FILE *out);
-void grid_clear(struct grid *grid);
 
 #endif

@@ -39,14 +39,24 @@ static void put_tally(json_object *object, const char *noun, uint64_t count, uin
 /* The functions that model/fields.def names for irregular fields. */
 typedef void put_fn(json_object *object, const struct row *row);
 
-static void put_row_owner(json_object *object, const struct row *row)
+static void put_user(json_object *object, const struct row *row)
 {
-	put_owner(object, &row->owner);
+	put_text(object, "user", row->owner.tags.of[TAG_USER]);
 }
 
-static void put_row_qp(json_object *object, const struct row *row)
+static void put_tenant(json_object *object, const struct row *row)
 {
-	put_qp(object, &row->qp);
+	const struct tags *tags = &row->owner.tags;
+	json_object *inner = NULL;
+	char room[TAG_SIZE];
+
+	for (enum tag tag = TAG_CONTAINER_ID; tag < TAG_COUNT; tag++) {
+		if (tag == tag_names[tag].id)
+			inner = put(object, tag_names[tag].object,
+				    tags->of[tag] ? new_object() : NULL);
+		if (inner)
+			put_text(inner, tag_names[tag].name, tags_show(tags, tag, room));
+	}
 }
 
 static void put_aside(json_object *object, const struct row *row)
@@ -131,6 +141,8 @@ static json_object *new_value(const struct row *row, enum field_id id)
 		return new_flag(*(const bool *)member, !sparse || *(const bool *)member);
 	case FIELD_IS_WORD:
 		return new_text(*(const char *const *)member);
+	case FIELD_IS_TEXT:
+		return new_text(member);
 	case FIELD_IS_ERROR:
 		return new_text(((const struct cqe_error *)member)->status);
 	case FIELD_IS_PSNS:
@@ -162,10 +174,11 @@ static void put_field(json_object *object, const struct row *row, enum field_id 
 		put(object, name, known ? new_value(row, id) : NULL);
 }
 
-json_object *json_row(const struct row *row, unsigned int outputs)
+json_object *json_put_row(json_object *object, const struct row *row, unsigned int outputs)
 {
-	json_object *object = new_object();
-
+	/* A live row has no host: its report's stands for it. Totals may be of several hosts. */
+	if (row->owner.host || outputs == IN_TOTALS)
+		put_field(object, row, FIELD_HOST);
 	for (int id = 0; id < FIELD_COUNT; id++)
 		if (row_fields[id].outputs & outputs)
 			put_field(object, row, id);
@@ -190,14 +203,6 @@ json_object *json_heading(const char *type, const struct snapshot *snapshot, con
 	return report;
 }
 
-static json_object *append_identity(json_object *array, const struct row *row)
-{
-	json_object *object = json_row(row, IN_HIST);
-
-	json_object_array_add(array, object);
-	return object;
-}
-
 /* `sizes` is NULL for an object that only says how well it is known that there were none. */
 static void put_sizes(json_object *object, const char *op, const struct histogram *sizes,
 		      const struct quality *quality)
@@ -213,7 +218,7 @@ static void put_sizes(json_object *object, const char *op, const struct histogra
 
 static void append_wrs(json_object *array, const struct row *row, enum op op, bool has_any)
 {
-	json_object *object = append_identity(array, row);
+	json_object *object = json_put_row(append_object(array), row, IN_HIST);
 
 	put_field(object, row, FIELD_SOURCE);
 	put_quality(object, &row_fields[FIELD_SENDS], row_quality(row, op));
@@ -227,7 +232,7 @@ static void append_wrs(json_object *array, const struct row *row, enum op op, bo
 static json_object *append_calls(json_object *array, const struct row *row,
 				 const struct quality *quality)
 {
-	json_object *object = append_identity(array, row);
+	json_object *object = json_put_row(append_object(array), row, IN_HIST);
 
 	put_quality(object, &row_fields[FIELD_SENDS], quality);
 	put(object, "source", NULL);

@@ -11,8 +11,8 @@
 json_object *json_heading(const char *type, const struct snapshot *snapshot, const char *host,
 			  const struct grouping *by);
 
-/* The fields that model/fields.def lists for any of these `outputs`. */
-json_object *json_row(const struct row *row, unsigned int outputs);
+/* Adds the fields that model/fields.def lists for any of these `outputs`. Returns `object`. */
+json_object *json_put_row(json_object *object, const struct row *row, unsigned int outputs);
 /* Appends an object for each of the row's histograms of that measure, if it has any. */
 void json_append_histograms(json_object *array, const struct row *row, enum measure measure);
 

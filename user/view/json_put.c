@@ -125,56 +125,6 @@ void put_seconds(json_object *object, const char *name, double seconds)
 	put(object, name, new_real("%.6f", seconds));
 }
 
-static void put_endpoint(json_object *object, const char *name, const struct endpoint *end)
-{
-	bool known = end->qpn != UNKNOWN || end->lid != UNKNOWN || end->gid[0];
-
-	object = put(object, name, known ? new_object() : NULL);
-	if (known) {
-		put_number(object, "qpn", end->qpn);
-		put_text(object, "gid", end->gid);
-		put_number(object, "lid", end->lid);
-	}
-}
-
-static void put_tenant(json_object *object, const struct tags *tags)
-{
-	json_object *inner = NULL;
-	char room[TAG_SIZE];
-
-	for (enum tag tag = TAG_CONTAINER_ID; tag < TAG_COUNT; tag++) {
-		if (tag == tag_names[tag].id)
-			inner = put(object, tag_names[tag].object,
-				    tags->of[tag] ? new_object() : NULL);
-		if (inner)
-			put_text(inner, tag_names[tag].name, tags_show(tags, tag, room));
-	}
-}
-
-void put_owner(json_object *object, const struct owner_identity *owner)
-{
-	if (owner->host)
-		put_text(object, "host", owner->host);
-	put_number(object, "pid", owner->pid);
-	put_text(object, "comm", owner->comm);
-	put_number(object, "uid", owner->uid);
-	put_text(object, "user", owner->tags.of[TAG_USER]);
-	put_number(object, "rank", owner->rank);
-	put_tenant(object, &owner->tags);
-}
-
-void put_qp(json_object *object, const struct qp_identity *qp)
-{
-	put_text(object, "device", qp->device);
-	put_number(object, "port", qp->port);
-	put_number(object, "qpn", qp->local.qpn);
-	put_text(object, "qp_type", qp->type);
-	put_text(object, "state", qp->state);
-	put_endpoint(object, "local", &qp->local);
-	put_endpoint(object, "peer", &qp->peer);
-	put_text(object, "peer_host", qp->peer_host);
-}
-
 json_object *new_report(const char *type, struct timespec time, const char *host)
 {
 	json_object *report = new_object();

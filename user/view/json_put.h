@@ -38,7 +38,4 @@ void put_number(json_object *object, const char *name, int64_t number);
 void put_flag(json_object *object, const char *name, bool flag, bool known);
 void put_seconds(json_object *object, const char *name, double seconds);
 
-void put_owner(json_object *object, const struct owner_identity *owner);
-void put_qp(json_object *object, const struct qp_identity *qp);
-
 #endif

@@ -8,40 +8,26 @@
 #include "view/grid.h"
 #include "view/notes.h"
 
-/* Puts the mark before a figure that `text` may itself hold. */
-static const char *mark(char text[UNITS_SIZE], const char *sign, const char *figure)
-{
-	char marked[UNITS_SIZE] = "";
-
-	text_append(marked, sizeof(marked), "%s%s", sign, figure);
-	string_copy_sized(text, UNITS_SIZE, marked);
-	return text;
-}
-
 const char *ports_format_figure(char text[UNITS_SIZE], const struct port_figure *figure,
-				enum port_sum sum, double seconds)
+				enum unit unit, double seconds)
 {
-	double value = (double)figure->value;
-
-	if (!figure->known)
-		return mark(text, "-", "");
-	if (sum < DIRECTIONS)
-		units_bit_rate(text, value / seconds);
-	else
-		units_count(text, sum < TRAFFIC_SUMS ? value / seconds : value);
-	return mark(text, figure->partial ? ">" : "", text);
+	return column_format(text, figure->known ? (double)figure->value : UNKNOWN,
+			     figure->partial ? ACCURACY_PARTIAL : ACCURACY_EXACT, unit, seconds);
 }
 
 const char *ports_format_sum(char text[UNITS_SIZE], const struct port *port, enum port_sum sum,
 			     double seconds)
 {
-	return ports_format_figure(text, &port->sums[sum], sum, seconds);
+	enum unit unit = sum < TRAFFIC_SUMS ? UNIT_RATE : UNIT_COUNT;
+
+	return ports_format_figure(text, &port->sums[sum], sum < DIRECTIONS ? UNIT_BIT_RATE : unit,
+				   seconds);
 }
 
 const char *ports_format_rate(char text[UNITS_SIZE], const struct port *port)
 {
 	if (port->rate_bps == UNKNOWN)
-		return mark(text, "-", "");
+		return memcpy(text, "-", sizeof("-"));
 	snprintf(text, UNITS_SIZE, "%gGb/s", (double)port->rate_bps / 1e9);
 	return text;
 }
@@ -51,10 +37,9 @@ const char *ports_format_rest(char text[UNITS_SIZE], const struct port *port, in
 {
 	const struct port_figure *rest = &port->account.unaccounted[way];
 
-	if (!rest->known)
-		return mark(text, "-", "");
-	return mark(text, port->sums[way].value ? "~" : "",
-		    units_bit_rate(text, (double)rest->value / seconds));
+	return column_format(text, rest->known ? (double)rest->value : UNKNOWN,
+			     port->sums[way].value ? ACCURACY_ESTIMATED : ACCURACY_EXACT,
+			     UNIT_BIT_RATE, seconds);
 }
 
 const char *ports_format_rest_share(char text[UNITS_SIZE], const struct port *port, int way)
@@ -62,7 +47,7 @@ const char *ports_format_rest_share(char text[UNITS_SIZE], const struct port *po
 	const struct port_figure *rest = &port->account.unaccounted[way];
 
 	if (!rest->known || !port->sums[way].value)
-		return mark(text, "-", "");
+		return memcpy(text, "-", sizeof("-"));
 	snprintf(text, UNITS_SIZE, "%.0f%%",
 		 100 * (double)rest->value / (double)port->sums[way].value);
 	return text;

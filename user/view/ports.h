@@ -19,7 +19,7 @@ void ports_print_notes(const struct view *view, const struct snapshot *snapshot)
 
 /* These return `text`, which is "-" for what is not known. */
 const char *ports_format_figure(char text[UNITS_SIZE], const struct port_figure *figure,
-				enum port_sum sum, double seconds);
+				enum unit unit, double seconds);
 const char *ports_format_sum(char text[UNITS_SIZE], const struct port *port, enum port_sum sum,
 			     double seconds);
 const char *ports_format_rate(char text[UNITS_SIZE], const struct port *port);

@@ -37,13 +37,10 @@ static void add_port(struct grid *grid, const struct port *port)
 			     "HOST\tPORT\tTX BYTES\tRX BYTES\tTX PKTS\tRX PKTS\tDROP\tERR\tCONG");
 	grid_add(grid, "%s", port->host);
 	grid_add(grid, "%s", port_name(text, port));
-	for (int sum = 0; sum < PORT_SUMS; sum++) {
-		const struct port_figure *figure = &port->sums[sum];
-
-		(sum < DIRECTIONS ? units_size : units_count)(text, (double)figure->value);
-		grid_add(grid, "%s%s", figure->known && figure->partial ? ">" : "",
-			 figure->known ? text : "");
-	}
+	for (int sum = 0; sum < PORT_SUMS; sum++)
+		grid_add(grid, "%s",
+			 ports_format_figure(text, &port->sums[sum],
+					     sum < DIRECTIONS ? UNIT_SIZE : UNIT_COUNT, 1));
 }
 
 static void print_ports(const struct view *view, const struct snapshot *sum)

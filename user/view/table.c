@@ -216,8 +216,7 @@ static void print_ucx_table(const struct view *view, const struct snapshot *snap
 		}
 		add_ucx_lines(&grid, &keys, row, snapshot->seconds, totals);
 	}
-	if (grid.count)
-		grid_print(&grid, view->out);
+	grid_print(&grid, view->out);
 }
 
 static void add_tenants(struct table *table)

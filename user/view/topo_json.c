@@ -126,17 +126,14 @@ void topo_print_json(const struct view *view, const struct topology *topology)
 		put_nic(append_object(list), &topology->parts[i]);
 	put_distances(report, topology);
 	put_nvlinks(report, topology);
-	fprintf(view->out, "%s\n", format_object(report));
-	json_object_put(report);
+	print_object(view->out, report);
 }
 
 /* For the GPU of that number, or else for the CPUs of that node. */
 static void put_priorities(json_object *matrix, const struct topology *topology, bool gpu,
 			   int64_t number)
 {
-	json_object *both = must_have(json_object_new_array());
-	json_object *preferred = must_have(json_object_new_array());
-	json_object *others = must_have(json_object_new_array());
+	json_object *both = new_array(), *preferred = new_array(), *others = new_array();
 	char key[32];
 
 	for (size_t i = topology->gpu_count; i < topology->count; i++) {
@@ -165,6 +162,5 @@ void topo_print_mooncake(const struct view *view, const struct topology *topolog
 		put_priorities(matrix, topology, false, 0);
 	for (size_t i = 0; i < (topology->nvidia_count ?: topology->gpu_count); i++)
 		put_priorities(matrix, topology, true, (int64_t)i);
-	fprintf(view->out, "%s\n", format_object(matrix));
-	json_object_put(matrix);
+	print_object(view->out, matrix);
 }

@@ -38,7 +38,7 @@ static void print_rows(const struct view *view, const struct snapshot *snapshot,
 		if (report->output == IN_HIST)
 			json_append_histograms(rows, &snapshot->rows[i], view->measure);
 		else
-			json_object_array_add(rows, json_row(&snapshot->rows[i], report->output));
+			json_put_row(append_object(rows), &snapshot->rows[i], report->output);
 		for (size_t k = 0; k < json_object_array_length(rows); k++, comma = ",") {
 			json_object *row = json_object_array_get_idx(rows, k);
 

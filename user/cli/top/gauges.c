@@ -132,8 +132,7 @@ static void put_trouble(struct pen *pen, const struct layout *layout, const stru
 			bool congestion)
 {
 	const struct port_figure *drops = &port->sums[SUM_DROPS];
-	enum port_sum sum = congestion ? SUM_CONGESTION : SUM_ERRORS;
-	struct port_figure figure = port->sums[sum];
+	struct port_figure figure = port->sums[congestion ? SUM_CONGESTION : SUM_ERRORS];
 	char text[UNITS_SIZE];
 
 	if (!congestion)
@@ -146,7 +145,7 @@ static void put_trouble(struct pen *pen, const struct layout *layout, const stru
 	    !figure.value ? STYLE_PLAIN :
 	    congestion	  ? STYLE_WARNING :
 			    STYLE_ALARM,
-	    ports_format_figure(text, &figure, sum, 1));
+	    ports_format_figure(text, &figure, UNIT_COUNT, 1));
 }
 
 static void draw_port(const struct layout *layout, const struct port *port, int y)
