@@ -54,7 +54,7 @@ static int64_t answer(void *pid, const char *device)
 	return *(int64_t *)pid;
 }
 
-static struct port_figure settle(int64_t exclusive_owner)
+static struct port_figure reconcile(int64_t exclusive_owner)
 {
 	reconcile_ports(&carry, &interval, answer, &exclusive_owner);
 	return interval.ports[0].account.unaccounted[SUM_TX_BYTES];
@@ -64,18 +64,18 @@ static void what_was_posted_early_explains_the_next_interval_only(void **state)
 {
 	begin(300);
 	add_qp(1, 1000);
-	assert_int_equal(settle(UNKNOWN).value, 0);
+	assert_int_equal(reconcile(UNKNOWN).value, 0);
 	begin(750);
-	assert_int_equal(settle(UNKNOWN).value, 50);
+	assert_int_equal(reconcile(UNKNOWN).value, 50);
 
-	/* Requests that fail never reach the wire, and must not hide later traffic. */
+	/* WRs that fail never reach the wire, and must not hide later traffic. */
 	begin(0);
 	add_qp(1, 1000);
-	settle(UNKNOWN);
+	reconcile(UNKNOWN);
 	begin(0);
-	settle(UNKNOWN);
+	reconcile(UNKNOWN);
 	begin(400);
-	assert_int_equal(settle(UNKNOWN).value, 400);
+	assert_int_equal(reconcile(UNKNOWN).value, 400);
 	assert_int_equal(interval.ports[0].account.unaccounted_so_far[SUM_TX_BYTES], 450);
 }
 
@@ -85,7 +85,7 @@ static void a_sole_user_gets_what_its_seen_qps_leave(void **state)
 	add_qp(1, 300);
 	add_qp(2, 0)->sends =
 		(struct quality){ REASON(devx), "its cause and cure", ACCURACY_UNSEEN };
-	assert_int_equal(settle(PID).value, 0);
+	assert_int_equal(reconcile(PID).value, 0);
 	assert_non_null(strstr(interval.rows[2].sends.note, "unseen: its cause and cure"));
 	group_rows(&interval, &(struct grouping){ { BY_PROCESS }, 1 });
 
@@ -114,7 +114,7 @@ static void nobody_else_gets_a_ports_bytes(void **state)
 
 		begin(cases[i].bytes);
 		add_qp(1, 0)->sends.accuracy = cases[i].accuracy;
-		rest = settle(cases[i].exclusive_owner);
+		rest = reconcile(cases[i].exclusive_owner);
 		assert_int_equal(rest.known ? (int64_t)rest.value : UNKNOWN, cases[i].bytes);
 		assert_int_equal(interval.count, 1);
 		assert_int_equal(interval.rows->sends.accuracy, cases[i].accuracy);

@@ -205,7 +205,7 @@ void cgroup_read(struct tags *tags, const char *text)
 	}
 }
 
-/* By whole components, however many slashes part them. */
+/* Compares whole components, however many slashes separate them. */
 static bool starts_with_path(const char *path, const char *start)
 {
 	for (;;) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What a process's cgroups say of it. No I/O; `text` is in the form of /proc/PID/cgroup. */
+/* Finds containers, pods and jobs in cgroup paths. `text` has the form of /proc/PID/cgroup. */
 #ifndef MODEL_CGROUP_H
 #define MODEL_CGROUP_H
 

@@ -53,12 +53,12 @@ static const char *const traffic[][TRAFFIC_SUMS] = {
 	{ "", "", "tx_pkt", "rx_pkt" },
 };
 
-/* The hundreds of others go by the first of these that their name has. */
+/* Every other counter is classified by the first of these words that its name contains. */
 static const struct {
 	const char *part;
 	enum port_sum sum;
 } words[] = {
-	/* These count again what another counter has, or count no packets. */
+	/* These duplicate another counter, or do not count packets. */
 	{ "flush", SUM_NONE },
 	{ "bytes", SUM_NONE },
 	{ "slow_restart", SUM_NONE },

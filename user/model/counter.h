@@ -57,14 +57,16 @@ struct counter {
 struct counter counter_new(const char *name, enum counter_origin origin);
 /* Takes an interval's reading. `value` is NULL if that failed. */
 void counter_advance(struct counter *counter, const uint64_t *value);
-/* In place of a reading. The next change is counted from the held value, but not from a skip. */
+/*
+ * For an interval with no reading. A hold keeps the baseline of the next change; a skip does not.
+ */
 void counter_hold(struct counter *counter);
 void counter_skip(struct counter *counter);
 bool counter_has_value(const struct counter *counter);
 /* It has a value, and is not stuck. */
 bool counter_is_usable(const struct counter *counter);
 
-/* As JSON has it. */
+/* Its name in JSON. */
 const char *name_of_sum(enum port_sum sum);
 
 #endif

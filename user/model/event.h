@@ -19,7 +19,7 @@ enum detail_kind {
 	DETAIL_FLAG,
 };
 
-/* What only some kinds of incident have. */
+/* A field that only some kinds of event have. */
 struct detail {
 	const char *name; /* a constant */
 	enum detail_kind kind;
@@ -33,7 +33,7 @@ struct rdma_event {
 	char name[EVENT_NAME_SIZE];
 	char error[EVENT_NAME_SIZE]; /* empty unless it is a failure */
 	char *hint;
-	uint64_t count; /* how many it stands for */
+	uint64_t count; /* how many like events were folded into it */
 	int64_t duration_ns;
 	struct owner_identity owner;
 	struct qp_identity qp;
@@ -44,7 +44,7 @@ struct rdma_event {
 /* `error` may be NULL. */
 struct rdma_event rdma_event_new(const char *name, const char *error);
 void rdma_event_free(struct rdma_event *event);
-/* It is a failure, or says that some may have been lost. */
+/* Whether it is a failure, or says that events may have been lost. */
 bool rdma_event_is_trouble(const struct rdma_event *event);
 
 /* NULL or the empty text is a detail that is not known. */

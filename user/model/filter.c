@@ -9,13 +9,13 @@
 /* Fewer digits would let a name such as "db" match one id in 256. */
 #define SHORTEST_ID 4
 
-/* The kernel cuts a process's name short, and users type the whole of it. */
+/* The kernel truncates a process's name, but users type all of it. */
 bool filter_matches_process_name(const struct filter *filter, const char *comm)
 {
 	return !filter->comm || !strncasecmp(filter->comm, comm, COMM_SIZE - 1);
 }
 
-/* With or without its brackets. */
+/* A kernel ULP's name matches with or without its brackets. */
 static bool matches_kernel_name(const char *wanted, const char *comm)
 {
 	size_t length = strlen(wanted);

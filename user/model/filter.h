@@ -15,7 +15,7 @@ struct filter {
 	const char *pod;       /* likewise */
 	const char *namespace; /* only with `pod` */
 	const char *job;
-	uint32_t job_number; /* what `job` spells; zero if it is one of Slurm's other ids */
+	uint32_t job_number; /* `job` as a number; zero if it is one of Slurm's other ids */
 	const char *step;    /* only with `job` */
 	const char *cgroup;
 	const char *device;
@@ -39,10 +39,10 @@ static inline bool filter_admits_ulps(const struct filter *filter)
 }
 
 bool filter_matches_process_name(const struct filter *filter, const char *comm);
-/* By the tenant's parts alone. `cgroup` is the text of /proc/PID/cgroup, or NULL. */
+/* Checks only the container, pod, job and cgroup. `cgroup` is /proc/PID/cgroup's text, or NULL. */
 bool filter_matches_tenant(const struct filter *filter, const struct tags *tags,
 			   const char *cgroup);
-/* By all but the pids and the device. */
+/* Checks everything except the pids and the device. */
 bool filter_matches_owner(const struct filter *filter, const struct owner_identity *owner,
 			  const char *cgroup);
 

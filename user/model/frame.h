@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* One step in replaying recordings, whose frames come in the order of time. */
+/* One step of a replay: an interval or an event. Frames come in the order of time. */
 #ifndef MODEL_FRAME_H
 #define MODEL_FRAME_H
 
@@ -7,8 +7,8 @@
 
 enum frame_kind {
 	FRAME_INTERVAL,
-	FRAME_EVENT, /* the snapshot has one incident */
-	FRAME_PAUSE, /* no interval of that file follows on from the last; the snapshot is empty */
+	FRAME_EVENT, /* the snapshot has one event */
+	FRAME_PAUSE, /* that file has a gap here, or ends; the snapshot is empty */
 };
 
 struct frame {

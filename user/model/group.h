@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Folding rows into groups, and intervals into totals. */
+/* Merges rows into groups, and intervals into totals. */
 #ifndef MODEL_GROUP_H
 #define MODEL_GROUP_H
 
@@ -27,7 +27,7 @@ struct grouping {
 
 const char *group_key_name(enum group_key key);
 bool grouping_has(const struct grouping *by, enum group_key key);
-/* Whether it tells apart the QPs of one owner on one port, so that `control` has no place. */
+/* Whether it separates one owner's QPs on a port, which leaves no row for the owner's calls. */
 bool grouping_splits_owners(const struct grouping *by);
 
 /* Zero for rows of the same group. */
@@ -43,9 +43,9 @@ void group_merge(struct row *group, struct row *member, enum merge_axis axis, in
 void group_rows(struct snapshot *snapshot, const struct grouping *by);
 
 /*
- * Moves an interval's rows into a grouped total, and clears the interval. Rows of QPs are taken
- * unless idle. A process's lack of QPs is taken from the `last` interval alone, if it has no rows.
- * For a measure of registrations, only rows that have some are taken.
+ * For `hist`: moves an interval's rows into a grouped total, and clears the interval. Idle rows are
+ * dropped, except that the `last` interval gives a row to each owner that has no QPs and no row
+ * yet. For a measure of registrations, only rows that have registrations are kept.
  */
 void group_accumulate(struct snapshot *total, struct snapshot *interval, const struct grouping *by,
 		      enum measure measure, bool last);

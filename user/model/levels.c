@@ -21,7 +21,7 @@ static void change(struct levels *levels, const struct part *part, int sign)
 	struct level *level = part->level;
 
 	level->parts += sign;
-	/* Rounding must not leave a trickle behind. */
+	/* Rounding errors must not leave a small rate behind. */
 	for (int way = 0; way < DIRECTIONS; way++)
 		level->rates[way] =
 			level->parts ? MAX(level->rates[way] + sign * part->rates[way], 0) : 0;
@@ -32,11 +32,11 @@ static void change(struct levels *levels, const struct part *part, int sign)
 	levels->changed[levels->changed_count++] = level;
 }
 
-static void settle(struct levels *levels)
+static void report_changes(struct levels *levels)
 {
 	for (size_t i = 0; i < levels->changed_count; i++) {
 		levels->changed[i]->changed = false;
-		levels->settle(levels->context, levels->changed[i], levels->now_ns);
+		levels->on_change(levels->context, levels->changed[i], levels->now_ns);
 	}
 	levels->changed_count = 0;
 }
@@ -46,7 +46,7 @@ void levels_begin(struct levels *levels, const struct frame *frame)
 	struct parts *parts;
 
 	if (frame->start_ns != levels->now_ns)
-		settle(levels);
+		report_changes(levels);
 	levels->now_ns = frame->start_ns;
 	for (; levels->file_count <= frame->file; levels->file_count++) {
 		levels->files = must_grow(levels->files, levels->file_count, sizeof(*parts));
@@ -70,7 +70,7 @@ void levels_add(struct levels *levels, const struct frame *frame, struct level *
 
 void levels_finish(struct levels *levels)
 {
-	settle(levels);
+	report_changes(levels);
 	for (size_t i = 0; i < levels->file_count; i++)
 		free(levels->files[i].items);
 	free(levels->files);

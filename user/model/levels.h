@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Rates that several recordings add to, each with intervals of its own. A recording's part holds
- * from the start of one of its intervals to that of the next.
+ * Sums rates over several recordings whose intervals do not line up. A recording's part of a sum
+ * holds from the start of one of its intervals to the start of the next.
  */
 #ifndef MODEL_LEVELS_H
 #define MODEL_LEVELS_H
@@ -16,8 +16,8 @@ struct level {
 };
 
 struct levels {
-	/* Told of each level that has changed, once all that changes at that time has. */
-	void (*settle)(void *context, struct level *level, uint64_t time_ns);
+	/* Called for each level that changed, after all the changes of that instant. */
+	void (*on_change)(void *context, struct level *level, uint64_t time_ns);
 	void *context;
 
 	struct parts *files;
@@ -27,11 +27,11 @@ struct levels {
 	uint64_t now_ns;
 };
 
-/* For each interval and pause, in the order of their starts: ends the parts that its file had. */
+/* Call for each interval and pause, in order of start time. Removes that file's earlier parts. */
 void levels_begin(struct levels *levels, const struct frame *frame);
 void levels_add(struct levels *levels, const struct frame *frame, struct level *level,
 		const double *rates);
-/* Settles what is left, and frees what it holds. */
+/* Reports the last changes, and frees the memory. */
 void levels_finish(struct levels *levels);
 
 #endif

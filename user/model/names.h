@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The words for the numbers of RDMA, spelt as iproute2 and libibverbs spell them. */
+/* Names for RDMA's enumerations, spelt as iproute2 and libibverbs spell them. */
 #ifndef MODEL_NAMES_H
 #define MODEL_NAMES_H
 

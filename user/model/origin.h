@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Where a process comes from: what --children and --cgroup need to know of one that has gone. */
+/* A process's ancestors and cgroup, recorded so that a replay can apply --children and --cgroup. */
 #ifndef MODEL_ORIGIN_H
 #define MODEL_ORIGIN_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* Deeper families are cut at the top. */
+/* Beyond this, the most distant ancestors are dropped. */
 #define MAX_ANCESTORS 64
 
 struct origin {

@@ -39,13 +39,13 @@ static void add(struct port_figure *figure, uint64_t value, bool known)
 	figure->partial |= !known;
 }
 
-static void begin_remark(struct port *port)
+static void begin_note(struct port *port)
 {
 	if (port->note[0])
 		text_append(port->note, sizeof(port->note), "; ");
 }
 
-static void remark_on(struct port *port, enum counter_state state, const char *what)
+static void note_counters(struct port *port, enum counter_state state, const char *what)
 {
 	size_t count = 0;
 
@@ -55,7 +55,7 @@ static void remark_on(struct port *port, enum counter_state state, const char *w
 		if (counter->state != state || !(counter->chosen || is_summed(port, counter)))
 			continue;
 		if (!count)
-			begin_remark(port);
+			begin_note(port);
 		if (count++ < MAX_NAMED)
 			text_append(port->note, sizeof(port->note), "%s%s", count > 1 ? ", " : "",
 				    counter->name);
@@ -93,16 +93,16 @@ void port_sum_up(struct port *port)
 			port->out_of_sight ?
 				"its byte counters, if any, are in another network namespace's /sys" :
 				"the driver has no byte counter");
-	remark_on(port, COUNTER_FAILED, "cannot be read");
-	remark_on(port, COUNTER_SKIPPED, "not read, " OVER_THE_LIMIT);
+	note_counters(port, COUNTER_FAILED, "cannot be read");
+	note_counters(port, COUNTER_SKIPPED, "not read, " OVER_THE_LIMIT);
 	if (port->health_is_late) {
-		begin_remark(port);
+		begin_note(port);
 		text_append(port->note, sizeof(port->note),
 			    "drops, errors and congestion are read less often, " OVER_THE_LIMIT);
 	}
-	remark_on(port, COUNTER_STUCK, "stuck at the maximum (`perfquery -R` resets counters)");
-	remark_on(port, COUNTER_WENT_BACK, "went back, by a reset or a wrap");
-	remark_on(port, COUNTER_FIRST, "had no reading at the interval's start");
+	note_counters(port, COUNTER_STUCK, "stuck at the maximum (`perfquery -R` resets counters)");
+	note_counters(port, COUNTER_WENT_BACK, "went back, by a reset or a wrap");
+	note_counters(port, COUNTER_FIRST, "had no reading at the interval's start");
 }
 
 static void add_figure(struct port_figure *figure, const struct port_figure *earlier)
@@ -135,7 +135,7 @@ void port_mark_partial(struct port *port, const char *why)
 {
 	for (int sum = 0; sum < PORT_SUMS; sum++)
 		port->sums[sum].partial = true;
-	begin_remark(port);
+	begin_note(port);
 	text_append(port->note, sizeof(port->note), "%s", why);
 }
 

@@ -17,7 +17,7 @@ struct port_figure {
 	bool partial; /* some of its counters are missing from it */
 };
 
-/* A port set against the owners on it, for each direction. */
+/* A port's bytes, reconciled with its owners' in each direction. */
 struct port_account {
 	uint64_t owned[DIRECTIONS];
 	struct port_figure unaccounted[DIRECTIONS];
@@ -36,9 +36,9 @@ struct port {
 	char state[PORT_WORD_SIZE];
 	char phys_state[PORT_WORD_SIZE];
 	int64_t rate_bps;
-	bool out_of_sight;   /* the sysfs that we have is another network namespace's */
+	bool out_of_sight;   /* the mounted sysfs belongs to another network namespace */
 	bool is_representor; /* in switchdev mode, of another function */
-	bool health_is_late; /* those counters were due, but had to wait for the limit */
+	bool health_is_late; /* drops, errors and congestion were delayed by --max-queries */
 
 	struct counter *counters;
 	size_t counter_count;
@@ -49,7 +49,7 @@ struct port {
 	struct port_account account;
 };
 
-/* Works out the sums, the totals and the note. */
+/* Computes the sums, the totals and the note from the counters. */
 void port_sum_up(struct port *port);
 /* Adds an earlier interval's changes. */
 void port_add_earlier(struct port *port, const struct port *earlier);

@@ -41,7 +41,7 @@ struct quality {
 	enum accuracy accuracy;
 };
 
-/* Of figures that nothing has been asked to count. They need no note. */
+/* For figures that this command does not count. They need no note. */
 #define QUALITY_NOT_COLLECTED                                \
 	{                                                    \
 		REASON(not_collected), NULL, ACCURACY_UNSEEN \
@@ -53,7 +53,7 @@ struct quality quality_judge(bool covered, reason_set reasons);
 void quality_merge(struct quality *group, const struct quality *member);
 /* Adds reasons to a figure that has been judged. One that is unseen stays as it is. */
 void quality_lower(struct quality *quality, reason_set reasons);
-/* Of a port's bytes that stand in for an owner which is unseen. */
+/* The quality of a port's bytes when they stand in for an unseen owner's. */
 struct quality quality_from_port(const struct quality *unseen);
 
 bool reasons_have_effect(reason_set reasons, enum effect effect);

@@ -122,7 +122,7 @@ static void add_row(struct series *series, const struct row *row, unsigned int p
 	series->sum.progress.stalled_seconds = stalled;
 }
 
-/* Such as a QP that has yet to be given a port, or a process that has asked for nothing. */
+/* A QP that has no port yet, or a process that has made no call, would start an empty series. */
 static bool is_premature(const struct row *row)
 {
 	return row->qp.port == UNKNOWN && row_is_idle(row) && !control_calls(&row->control) &&

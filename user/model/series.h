@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Running totals for each owner on each port, which outlive its QPs and processes. What a set of
- * labels has counted never shrinks; the whole set goes once nothing has had it for a while.
+ * The running totals behind the metrics, for each owner on each port. They outlive QPs and
+ * processes. A series' counters never decrease, and it expires once no row has had its labels for a
+ * while.
  */
 #ifndef MODEL_SERIES_H
 #define MODEL_SERIES_H
@@ -43,7 +44,7 @@ struct series {
 	unsigned int gaps; /* a bit for each that the latest interval had */
 };
 
-/* Returns the text, to be freed, that is the same for all the rows of one series. */
+/* Returns the labels, which identify a row's series. The caller frees them. */
 typedef char *series_labels_fn(const struct row *row, const struct grouping *by);
 
 struct series_set {
@@ -55,7 +56,7 @@ struct series_set {
 	TAILQ_HEAD(, series) list;
 	struct index index;
 	size_t count;
-	struct series overflow; /* of the owners past the limit; it has no labels and never ends */
+	struct series overflow; /* the owners past the limit; no labels, and never expires */
 	bool has_overflowed;
 	double clock; /* the intervals' seconds so far */
 	uint64_t lost;

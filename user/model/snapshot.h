@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What one interval showed. Views print snapshots, and know nothing of where they came from. */
+/* What one interval showed. Views print snapshots, whether they are live or replayed. */
 #ifndef MODEL_SNAPSHOT_H
 #define MODEL_SNAPSHOT_H
 
@@ -19,12 +19,12 @@ struct snapshot {
 	size_t capacity;
 	struct rdma_event *events; /* oldest first */
 	size_t event_count;
-	struct index texts; /* of the tags of both, each once */
+	struct index texts; /* the tags of the rows and of the events, each text once */
 	struct port *ports; /* in the order of port_compare() */
 	size_t port_count;
-	struct origin *origins; /* if wanted: of the processes that are new, or have moved */
+	struct origin *origins; /* if wanted: of new processes, and those that changed cgroup */
 	size_t origin_count;
-	bool has_accounts; /* the ports have been set against the rows */
+	bool has_accounts; /* the ports have been reconciled with the rows */
 };
 
 /* Appends a row on which nothing is known and nothing counted. Earlier rows may move. */
@@ -33,19 +33,19 @@ struct row *snapshot_add_row(struct snapshot *snapshot);
 struct row *snapshot_add_owner(struct snapshot *snapshot, const struct owner_identity *owner);
 /* Appends a copy that shares nothing with the row, which must be another snapshot's. */
 struct row *snapshot_copy_row(struct snapshot *snapshot, const struct row *row);
-/* Likewise. */
+/* Appends a copy of the port, with its counters. */
 void snapshot_add_port(struct snapshot *snapshot, const struct port *port);
 /* NULL if there is none. */
 struct port *snapshot_find_port(const struct snapshot *snapshot, const char *device,
 				int64_t number);
-/* Takes the incident over, and keeps its own copy of the owner's tags. */
+/* Takes ownership of the event, and keeps its own copy of the owner's tags. */
 void snapshot_add_event(struct snapshot *snapshot, const struct rdma_event *event);
 /* Keeps its own copy of the cgroup's text. */
 void snapshot_add_origin(struct snapshot *snapshot, const struct origin *origin);
 /* Keeps only the rows that pass, in their order. */
 void snapshot_filter(struct snapshot *snapshot, bool (*keep)(const struct row *, const void *),
 		     const void *context);
-/* Has them point to the snapshot's own copies. */
+/* Makes the tags point to the snapshot's own copies of their texts. */
 void snapshot_keep_tags(struct snapshot *snapshot, struct tags *tags);
 /* Copies the tags of rows that came from another snapshot, and frees those that no row has. */
 void snapshot_adopt_tags(struct snapshot *snapshot);

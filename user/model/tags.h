@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Whom a process works for: its user, container, pod and job, as text. */
+/* A process's user, container, pod and job, as text. */
 #ifndef MODEL_TAGS_H
 #define MODEL_TAGS_H
 

@@ -50,12 +50,11 @@ enum distance topology_distance(const struct part *first, const struct part *sec
 		return DISTANCE_SYS;
 	if (a->address[0] && !strcmp(a->address, b->address))
 		return DISTANCE_PIX;
-	/* Under one switch, each has just its own downstream port between it and what they share.
-	 */
+	/* Under one switch, only a downstream port lies between each and the shared bridge. */
 	if (shared)
 		return a->depth - shared <= 1 && b->depth - shared <= 1 ? DISTANCE_PIX :
 									  DISTANCE_PXB;
-	/* A guest's buses need have nothing to do with the host's. */
+	/* A guest's PCI buses may be unrelated to the host's. */
 	if (share_host_bridge(a, b) && (nodes_known || (!a->emulated && !b->emulated)))
 		return DISTANCE_PHB;
 	return nodes_known ? DISTANCE_NODE : DISTANCE_UNKNOWN;

@@ -9,11 +9,11 @@
 #include "util/util.h"
 
 #define MAX_FAILURES 50
-/* A script can start any number of processes that have no business with RDMA. */
-#define MAX_BYSTANDERS 1000
+/* A script can start any number of processes that never use RDMA. */
+#define MAX_QUIET_OWNERS 1000
 
 struct total {
-	struct level level; /* first, so that it leads here */
+	struct level level; /* first, so that a pointer to it is one to this too */
 	const struct grouping *by;
 	struct row row;
 	bool is_silent; /* so far it has only had rows that say nothing about traffic */
@@ -26,7 +26,7 @@ struct totals {
 	struct index groups;
 	struct index ports;
 	struct levels levels;
-	size_t bystanders;
+	size_t quiet_owners;
 	uint64_t more_failures;
 	uint64_t start_ns;
 	uint64_t end_ns;
@@ -56,7 +56,7 @@ struct totals *totals_new(const struct grouping *by)
 	*totals = (struct totals){ .by = *by,
 				   .groups.compare = compare_totals,
 				   .ports.compare = port_compare_on_hosts,
-				   .levels.settle = take_peaks,
+				   .levels.on_change = take_peaks,
 				   .start_ns = UINT64_MAX };
 	return totals;
 }
@@ -78,16 +78,16 @@ static void add_later(struct total *total, struct total *next)
 	total->is_silent &= next->is_silent;
 }
 
-/* Takes the row over, unless it returns NULL. */
+/* Takes ownership of the row, unless it returns NULL. */
 static struct total *add_row(struct totals *totals, struct row *row)
 {
 	struct total like = { .by = &totals->by, .row = *row };
 	struct total *total = index_find(&totals->groups, &like);
 
 	if (!total && row_is_quiet(row) && !row_holds_qps(row) &&
-	    totals->bystanders++ >= MAX_BYSTANDERS)
+	    totals->quiet_owners++ >= MAX_QUIET_OWNERS)
 		return NULL;
-	/* That nothing happened for a while says nothing of how well the rest was seen. */
+	/* An idle interval says nothing about how accurately the busy ones were counted. */
 	like.is_silent = row_is_aside(row) ||
 			 (row_is_idle(row) && row->receives.accuracy != ACCURACY_UNSEEN);
 	if (total) {
@@ -121,7 +121,7 @@ static void add_port(struct totals *totals, const struct port *port)
 static void add_interval(struct totals *totals, struct frame *frame)
 {
 	struct snapshot *interval = &frame->snapshot;
-	/* A last interval can be so short that what was counted a little late would be a spike. */
+	/* The last interval can be so short that counts which arrive late would be a false peak. */
 	double seconds = MAX(interval->seconds, frame->usual_seconds);
 
 	totals->start_ns = MIN(totals->start_ns, frame->start_ns);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What recordings come to. Its size is that of the result, however long they are. */
+/* The totals of recordings. Memory grows with the result, not with the recordings' length. */
 #ifndef MODEL_TOTALS_H
 #define MODEL_TOTALS_H
 
@@ -9,7 +9,7 @@
 struct totals;
 
 struct totals *totals_new(const struct grouping *by);
-/* Takes frames in the order of their starts, and may take what they hold. */
+/* Frames must come in the order of their start times. It may take ownership of their contents. */
 void totals_add(struct totals *totals, struct frame *frame);
 /*
  * Frees the totals, and fills an empty snapshot: a row for each group, with its peaks; the ports;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What a process asked of UCX. These figures are never added to those of its QPs. */
+/* A process's calls of UCX. These figures are never added to those of its QPs. */
 #ifndef MODEL_UCX_H
 #define MODEL_UCX_H
 
@@ -20,9 +20,9 @@ const char *ucx_name(enum ucx_function function);
 const char *ucx_op(char text[UCX_OP_SIZE], enum ucx_function function);
 bool ucx_takes_in(enum ucx_function function);
 
-/* `*sum` may be NULL, and is then made. So may `more`. */
+/* Allocates `*sum` if it is NULL. Does nothing if `more` is NULL. */
 void ucx_add(struct ucx_figures **sum, const struct ucx_figures *more);
-/* No call was made, and none can have gone unnoticed. True of NULL. */
+/* No call was made, and none can have gone unnoticed. True for NULL. */
 bool ucx_is_idle(const struct ucx_figures *figures);
 
 #endif

@@ -7,11 +7,11 @@
 #include "model/group.h"
 #include "util/util.h"
 
-/* Of the earlier intervals: some 50 MB, if all are busy. Past either, the span is shorter. */
+/* Limits on the earlier intervals, about 50 MB if all rows are busy. Either shortens the span. */
 #define MAX_ROWS 20000
 #define MAX_INTERVALS 600
 
-/* The oldest that is needed. An interval counts if half of it is within the span. */
+/* Returns the oldest interval that is needed. One counts if half of it is within the span. */
 static size_t first_needed(const struct window *window, double seconds)
 {
 	size_t first = window->count - 1, rows = 0;

@@ -11,7 +11,7 @@ struct window {
 	size_t count;
 };
 
-/* Takes the interval over, and forgets those that a span of `seconds` does not need. */
+/* Takes ownership of the interval, and drops those that a span of `seconds` does not need. */
 void window_push(struct window *window, struct snapshot *interval, double seconds);
 /* Fills an empty snapshot with the latest interval, and earlier ones up to about that span. */
 void window_sum(const struct window *window, double seconds, struct snapshot *sum);

@@ -114,7 +114,7 @@ static bool scan_events(struct scan *scan)
 		merge->needs_comma = !take(scan->input, ',');
 	}
 	peek(scan->input);
-	merge->seam = position(scan->input);
+	merge->events_end = position(scan->input);
 	return take(scan->input, ']');
 }
 
@@ -185,7 +185,7 @@ int chrome_merge_open(struct chrome_merge *merge, const char *path)
 	scan.tokener = must_have(json_tokener_new_ex(MAX_DEPTH));
 	good = scan_trace(&scan);
 	json_tokener_free(scan.tokener);
-	if (!good || peek(scan.input) != EOF || !merge->seam || scan.input->trouble ||
+	if (!good || peek(scan.input) != EOF || !merge->events_end || scan.input->trouble ||
 	    scan.input->cut_off)
 		return refuse(&scan, good);
 	return input_rewind(&merge->input);
@@ -207,7 +207,7 @@ static int copy_until(struct chrome_merge *merge, FILE *out, uint64_t end)
 		fwrite(input->buffer + input->at, 1, left, out);
 		input->at += left;
 	}
-	if (!input->trouble && position(input) >= merge->seam)
+	if (!input->trouble && position(input) >= merge->events_end)
 		return 0;
 	log_line("%s has changed while it was read; merge it again", input->path);
 	return -EIO;
@@ -215,7 +215,7 @@ static int copy_until(struct chrome_merge *merge, FILE *out, uint64_t end)
 
 int chrome_merge_copy_head(struct chrome_merge *merge, FILE *out)
 {
-	return copy_until(merge, out, merge->seam);
+	return copy_until(merge, out, merge->events_end);
 }
 
 int chrome_merge_copy_tail(struct chrome_merge *merge, FILE *out)

@@ -15,11 +15,11 @@ struct chrome_merge {
 	double last_us;
 	struct index pids; /* of int64_t */
 	size_t pid_count;
-	uint64_t seam; /* the offset of the bracket that closes its events */
+	uint64_t events_end; /* the offset of the bracket that closes its events */
 	bool needs_comma;
 };
 
-/* Reads it through, and explains its failure. Close it either way. */
+/* Reads the whole trace, and logs any failure. Close it even then. */
 int chrome_merge_open(struct chrome_merge *merge, const char *path);
 void chrome_merge_close(struct chrome_merge *merge);
 

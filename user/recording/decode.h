@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Adding to a snapshot what recording/encode.c made of its parts. The getter says if that failed.
- */
+/* Decodes what recording/encode.c wrote into a snapshot. A failure sets `json->failed`. */
 #ifndef RECORDING_DECODE_H
 #define RECORDING_DECODE_H
 

@@ -77,7 +77,7 @@ json_object *encode_ports(const struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->port_count; i++) {
 		struct port port = snapshot->ports[i];
 
-		/* What is read less often counts in the interval of its next reading. */
+		/* Counters that are read less often count in the interval of their next reading. */
 		for (int sum = TRAFFIC_SUMS; was_held(&port) && sum < PORT_SUMS; sum++)
 			port.sums[sum] = (struct port_figure){ 0, port.totals[sum].known,
 							       port.totals[sum].partial };

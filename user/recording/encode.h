@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The parts of a snapshot as a recording has them. recording/decode.c undoes it. */
+/* Encodes the parts of a snapshot for a recording. recording/decode.c is the inverse. */
 #ifndef RECORDING_ENCODE_H
 #define RECORDING_ENCODE_H
 

@@ -13,7 +13,7 @@ struct process {
 	int64_t start;
 };
 
-struct trial {
+struct file_filter {
 	struct replay_filter *replay_filter;
 	size_t file;
 	int64_t command;
@@ -34,21 +34,21 @@ static bool is_named(const struct filter *filter, int64_t pid)
 	return false;
 }
 
-/* As far as that can be told without its origin. */
-static bool is_covered(const struct trial *trial, int64_t pid)
+/* Whether -p admits the process, as far as that can be told without its ancestors. */
+static bool is_covered(const struct file_filter *scope, int64_t pid)
 {
-	const struct filter *filter = trial->replay_filter->filter;
+	const struct filter *filter = scope->replay_filter->filter;
 
 	return !filter->pid_count || is_named(filter, pid) ||
-	       (filter->children && is_named(filter, trial->command));
+	       (filter->children && is_named(filter, scope->command));
 }
 
-static void take_origin(const struct trial *trial, const struct origin *origin)
+static void take_origin(const struct file_filter *scope, const struct origin *origin)
 {
-	struct process like = { trial->file, origin->pid, origin->start }, *process;
-	struct replay_filter *replay_filter = trial->replay_filter;
+	struct process like = { scope->file, origin->pid, origin->start }, *process;
+	struct replay_filter *replay_filter = scope->replay_filter;
 	const struct filter *filter = replay_filter->filter;
-	bool covered = is_covered(trial, origin->pid);
+	bool covered = is_covered(scope, origin->pid);
 
 	if (!filter->cgroup && (covered || !filter->children))
 		return;
@@ -66,20 +66,20 @@ static void take_origin(const struct trial *trial, const struct origin *origin)
 	index_add(&replay_filter->admitted, process);
 }
 
-static bool passes_owner(const struct trial *trial, const struct owner_identity *owner)
+static bool passes_owner(const struct file_filter *scope, const struct owner_identity *owner)
 {
-	struct process like = { trial->file, owner->pid, owner->start };
-	struct filter rest = *trial->replay_filter->filter;
+	struct process like = { scope->file, owner->pid, owner->start };
+	struct filter rest = *scope->replay_filter->filter;
 
-	if ((rest.cgroup || !is_covered(trial, owner->pid)) &&
-	    !index_find(&trial->replay_filter->admitted, &like))
+	if ((rest.cgroup || !is_covered(scope, owner->pid)) &&
+	    !index_find(&scope->replay_filter->admitted, &like))
 		return false;
 	rest.cgroup = NULL;
 	return filter_matches_owner(&rest, owner, NULL);
 }
 
-/* What is of no known device or port may be of any. */
-static bool passes_place(const struct filter *filter, const char *device, int64_t port)
+/* A row whose device or port is unknown may belong to any. */
+static bool passes_port(const struct filter *filter, const char *device, int64_t port)
 {
 	return (!filter->device || !device[0] || !strcasecmp(filter->device, device)) &&
 	       (!filter->port || port == UNKNOWN || port == filter->port);
@@ -87,40 +87,40 @@ static bool passes_place(const struct filter *filter, const char *device, int64_
 
 static bool passes_row(const struct row *row, const void *context)
 {
-	const struct trial *trial = context;
-	const struct filter *filter = trial->replay_filter->filter;
-	bool passes = passes_owner(trial, &row->owner) &&
-		      passes_place(filter, row->qp.device, row->qp.port);
+	const struct file_filter *scope = context;
+	const struct filter *filter = scope->replay_filter->filter;
+	bool passes = passes_owner(scope, &row->owner) &&
+		      passes_port(filter, row->qp.device, row->qp.port);
 
-	trial->replay_filter->has_matched |= passes && (!filter->device || row->qp.device[0]);
+	scope->replay_filter->has_matched |= passes && (!filter->device || row->qp.device[0]);
 	return passes;
 }
 
-static bool passes_event(const struct trial *trial, const struct rdma_event *event)
+static bool passes_event(const struct file_filter *scope, const struct rdma_event *event)
 {
 	bool concerns_all = event->owner.pid == UNKNOWN && !event->owner.comm[0];
 
-	return (concerns_all || passes_owner(trial, &event->owner)) &&
-	       passes_place(trial->replay_filter->filter, event->qp.device, event->qp.port);
+	return (concerns_all || passes_owner(scope, &event->owner)) &&
+	       passes_port(scope->replay_filter->filter, event->qp.device, event->qp.port);
 }
 
 void replay_filter_apply(struct replay_filter *replay_filter, struct frame *frame, int64_t command)
 {
-	const struct trial trial = { replay_filter, frame->file, command };
+	const struct file_filter scope = { replay_filter, frame->file, command };
 	struct snapshot *snapshot = &frame->snapshot;
 	size_t kept = 0;
 
 	replay_filter->admitted.compare = compare_processes;
 	for (size_t i = 0; i < snapshot->origin_count; i++)
-		take_origin(&trial, &snapshot->origins[i]);
-	snapshot_filter(snapshot, passes_row, &trial);
+		take_origin(&scope, &snapshot->origins[i]);
+	snapshot_filter(snapshot, passes_row, &scope);
 	for (size_t i = 0; i < snapshot->port_count; i++)
-		if (passes_place(replay_filter->filter, snapshot->ports[i].device,
-				 snapshot->ports[i].number))
+		if (passes_port(replay_filter->filter, snapshot->ports[i].device,
+				snapshot->ports[i].number))
 			snapshot->ports[kept++] = snapshot->ports[i];
 	snapshot->port_count = kept;
 	replay_filter->has_matched |= kept && !filter_names_processes(replay_filter->filter);
-	if (frame->kind == FRAME_EVENT && !passes_event(&trial, snapshot->events))
+	if (frame->kind == FRAME_EVENT && !passes_event(&scope, snapshot->events))
 		snapshot_clear(snapshot);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The filters, on what was recorded. */
+/* Applies the command line's filters to recordings. */
 #ifndef RECORDING_FILTER_H
 #define RECORDING_FILTER_H
 
@@ -10,7 +10,7 @@
 struct replay_filter {
 	const struct filter *filter;
 	struct index admitted; /* the processes whose origins pass */
-	size_t unknown;	       /* those whose origins do not tell */
+	size_t unknown;	       /* processes whose origins were not recorded */
 	bool has_matched;
 };
 

@@ -36,7 +36,7 @@ void hosts_clear(struct hosts *hosts)
 	index_destroy(&hosts->addresses, free);
 }
 
-/* Returns how many of its two kinds of address are known, the more telling first. */
+/* Splits an endpoint into its GID and its LID, in that order. Returns how many are known. */
 static size_t split(const struct endpoint *address, struct claim parts[2])
 {
 	size_t count = 0;

@@ -17,7 +17,7 @@ struct hosts {
 const char *hosts_name(struct hosts *hosts, const char *name);
 void hosts_clear(struct hosts *hosts);
 
-/* That a QP was seen to use the address weighs more than that a port lists it. */
+/* An address that a QP `used` outweighs one that a port merely lists. */
 void hosts_learn(struct hosts *hosts, const char *host, const struct endpoint *address, bool used);
 /* NULL unless just one host has it. */
 const char *hosts_find(const struct hosts *hosts, const struct endpoint *address);

@@ -18,11 +18,11 @@ struct input {
 	size_t at;
 	size_t size;
 	uint64_t offset;     /* of the buffer, in the uncompressed text */
-	const char *trouble; /* why it has ended early; NULL if it has not, or was merely cut off */
+	const char *trouble; /* why reading failed; NULL if it did not, or was cut off */
 	bool cut_off;	     /* in the middle of its compressed stream */
 };
 
-/* Explains its failure. Close it either way. */
+/* Logs its failure. Close it even then. */
 int input_open(struct input *input, const char *path);
 void input_close(struct input *input);
 int input_rewind(struct input *input);
@@ -36,7 +36,7 @@ struct input_line {
 	char *text; /* terminated, with no line feed; to be freed at the end */
 	size_t length;
 	size_t room;
-	bool is_whole; /* it had one */
+	bool is_whole; /* it ended with a line feed */
 };
 
 /* Returns 1, or 0 at the end, or -E2BIG for one that is longer than `limit`. */

@@ -14,7 +14,7 @@
 #define HIGHEST_NUMBER (1ULL << 53)
 #define MAX_SECONDS 1e9
 #define LAST_YEAR 2200
-/* rdmasnoop has a few hundred. */
+/* rdmasnoop itself writes a few hundred different words. */
 #define MAX_WORDS 4096
 
 static json_object *check_type(struct json_reader *json, json_object *value, json_type type)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Taking values out of JSON that anyone may have written. What is missing or null is unknown. */
+/* Reads values from untrusted JSON. What is missing or null is unknown. */
 #ifndef RECORDING_JSON_GET_H
 #define RECORDING_JSON_GET_H
 
@@ -9,7 +9,7 @@
 
 #include "util/index.h"
 
-/* Stands in for the constant texts that rows point to. It starts as zeros. */
+/* Holds the texts that are constants in a live row. It starts as zeros. */
 struct words {
 	struct index index;
 	size_t count;
@@ -46,7 +46,7 @@ char *get_text(struct json_reader *json, json_object *object, const char *name, 
 /* As words_keep(), or NULL. */
 const char *get_word(struct json_reader *json, json_object *object, const char *name);
 
-/* For what views print as it is: a copy in printable ASCII, which lasts as long as the words. */
+/* For texts that views print unescaped: a copy in printable ASCII, which `words` owns. */
 const char *words_keep(struct words *words, const char *text);
 void words_clear(struct words *words);
 

@@ -12,7 +12,7 @@
 #include "recording/format.h"
 #include "util/util.h"
 
-/* An interval's length and its end are from two clocks, which were not read at one instant. */
+/* An interval's length and its end come from two clocks, which are read a moment apart. */
 #define SLACK_NS (5 * NS_PER_MS)
 #define MIN_SECONDS 1e-6
 /* In one interval: twice the most that --max-qps takes. */
@@ -180,7 +180,7 @@ static void decode_list(struct json_reader *json, struct snapshot *snapshot, jso
 	}
 }
 
-/* They are left out while they are as they were. */
+/* A recording leaves the ports out while they are unchanged. */
 static void take_ports(struct recording *recording, struct json_reader *json, json_object *object,
 		       struct snapshot *snapshot)
 {
@@ -257,7 +257,7 @@ static bool take_line(struct recording *recording, struct json_reader *json, jso
 }
 
 /* `why` is NULL if the text ran out. */
-static void say_end(struct recording *recording, const char *why)
+static void end_reading(struct recording *recording, const char *why)
 {
 	const char *path = recording->input.path;
 
@@ -290,11 +290,12 @@ bool recording_read(struct recording *recording, struct frame *frame)
 		int result = read_object(recording, &object);
 
 		if (result < 0)
-			say_end(recording, "that is longer than 4 MiB, as no recording's is");
+			end_reading(recording, "that is longer than 4 MiB, as no recording's is");
 		else if (!result || (!object && !recording->line.is_whole))
-			say_end(recording, recording->input.trouble);
+			end_reading(recording, recording->input.trouble);
 		else if (has_type(object, "recording"))
-			say_end(recording,
+			end_reading(
+				recording,
 				"another recording begins there; give each as a file of its own");
 		else
 			complete = take_line(recording, &json, object, frame);

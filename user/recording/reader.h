@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Reading one recording, a frame at a time. Whatever is wrong with it is said on the way. */
+/* Reads one recording, a frame at a time, and logs whatever is wrong with it. */
 #ifndef RECORDING_READER_H
 #define RECORDING_READER_H
 
@@ -19,7 +19,7 @@ struct recording {
 	size_t address_count;
 
 	uint64_t damaged; /* lines that were left out */
-	bool is_silent;	  /* set it to be told nothing of what follows the header */
+	bool is_silent;	  /* set it to log nothing about what follows the header */
 
 	struct words *words;
 	struct input_line line;
@@ -32,7 +32,7 @@ struct recording {
 	bool is_over;
 };
 
-/* Reads the header. Returns -ENODATA, saying nothing, for an empty file. Close it either way. */
+/* Reads the header. An empty file gives -ENODATA and no message. Close it even after a failure. */
 int recording_open(struct recording *recording, const char *path, struct words *words);
 void recording_close(struct recording *recording);
 /* Fills all of the frame but its file and its host. Returns false at the end. */

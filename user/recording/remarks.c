@@ -7,7 +7,7 @@
 
 #include "util/util.h"
 
-/* In one interval. Past it, the latest takes the last place. */
+/* The limit for one interval. Past it, the latest message replaces the last one. */
 #define MAX_HELD 32
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Keeping our messages off a standard error that is a command's. They go into the recording. */
+/* Keeps rdmasnoop's messages off the recorded command's stderr. They go into the recording. */
 #ifndef RECORDING_REMARKS_H
 #define RECORDING_REMARKS_H
 

@@ -10,21 +10,21 @@
 #include "recording/reader.h"
 #include "util/util.h"
 
-/* A recording's QPs are numbered from zero, and so stay apart from the next one's. */
+/* Each file's QP serials start at zero, so the file's number goes into the higher bits. */
 #define SERIAL_BITS 40
 
-struct reel {
+struct replay_file {
 	struct recording recording;
-	size_t file;
+	size_t number;
 	const char *host;
 	struct frame next;
 	bool has_next;
 	uint64_t covered_ns; /* the end of its last interval; zero after a pause */
-	uint64_t turn_ns;
+	uint64_t due_ns;
 };
 
-/* Up to when a port's counts have been passed on, and from which file. */
-struct port_cover {
+/* Which file supplies a port's counts, and until when. */
+struct port_claim {
 	struct port port; /* first, for port_compare_on_hosts() */
 	uint64_t until_ns;
 	size_t file;
@@ -32,38 +32,38 @@ struct port_cover {
 
 struct replay {
 	enum replay_order order;
-	struct reel **reels;
+	struct replay_file **files;
 	size_t count;
-	struct index queue; /* the reels that have more */
+	struct index queue; /* the files that have more */
 	struct words words;
 	struct hosts hosts;
 	struct replay_filter replay_filter;
-	struct index covers;
+	struct index port_claims;
 };
 
-static int compare_turns(const void *first, const void *second)
+static int compare_due(const void *first, const void *second)
 {
-	const struct reel *a = first, *b = second;
+	const struct replay_file *a = first, *b = second;
 
-	return COMPARE(a->turn_ns, b->turn_ns) ?: COMPARE(a->file, b->file);
+	return COMPARE(a->due_ns, b->due_ns) ?: COMPARE(a->number, b->number);
 }
 
-static bool pauses(const struct reel *reel)
+static bool pauses(const struct replay_file *file)
 {
-	return reel->covered_ns && (!reel->has_next || (reel->next.kind == FRAME_INTERVAL &&
-							reel->next.start_ns > reel->covered_ns));
+	return file->covered_ns && (!file->has_next || (file->next.kind == FRAME_INTERVAL &&
+							file->next.start_ns > file->covered_ns));
 }
 
-static void enqueue(struct replay *replay, struct reel *reel)
+static void enqueue(struct replay *replay, struct replay_file *file)
 {
-	if (pauses(reel))
-		reel->turn_ns = reel->covered_ns;
-	else if (reel->has_next)
-		reel->turn_ns =
-			replay->order == REPLAY_TO_SUM ? reel->next.start_ns : reel->next.end_ns;
+	if (pauses(file))
+		file->due_ns = file->covered_ns;
+	else if (file->has_next)
+		file->due_ns =
+			replay->order == REPLAY_TO_SUM ? file->next.start_ns : file->next.end_ns;
 	else
 		return;
-	index_add(&replay->queue, reel);
+	index_add(&replay->queue, file);
 }
 
 static void learn_addresses(struct hosts *hosts, const char *host, const struct snapshot *snapshot)
@@ -75,23 +75,23 @@ static void learn_addresses(struct hosts *hosts, const char *host, const struct 
 			hosts_learn(hosts, host, &snapshot->events[i].qp.local, true);
 }
 
-static void read_ahead(struct replay *replay, struct reel *reel)
+static void read_ahead(struct replay *replay, struct replay_file *file)
 {
-	reel->has_next = recording_read(&reel->recording, &reel->next);
-	reel->next.file = reel->file;
-	reel->next.host = reel->host;
-	learn_addresses(&replay->hosts, reel->host, &reel->next.snapshot);
+	file->has_next = recording_read(&file->recording, &file->next);
+	file->next.file = file->number;
+	file->next.host = file->host;
+	learn_addresses(&replay->hosts, file->host, &file->next.snapshot);
 }
 
-static void survey(struct replay *replay, const struct reel *reel)
+static void scan_addresses(struct replay *replay, const struct replay_file *file)
 {
 	struct recording recording;
 	struct frame frame;
-	int err = recording_open(&recording, reel->recording.input.path, &replay->words);
+	int err = recording_open(&recording, file->recording.input.path, &replay->words);
 
 	recording.is_silent = true;
 	while (!err && recording_read(&recording, &frame)) {
-		learn_addresses(&replay->hosts, reel->host, &frame.snapshot);
+		learn_addresses(&replay->hosts, file->host, &frame.snapshot);
 		snapshot_clear(&frame.snapshot);
 	}
 	recording_close(&recording);
@@ -100,25 +100,25 @@ static void survey(struct replay *replay, const struct reel *reel)
 void replay_survey(struct replay *replay)
 {
 	for (size_t i = 0; i < replay->count; i++) {
-		const struct input *input = &replay->reels[i]->recording.input;
+		const struct input *input = &replay->files[i]->recording.input;
 
 		if (S_ISREG(input->status.st_mode) && strcmp(input->path, INPUT_STANDARD) != 0)
-			survey(replay, replay->reels[i]);
+			scan_addresses(replay, replay->files[i]);
 	}
 }
 
 bool replay_reads(const struct replay *replay, const struct stat *status)
 {
 	for (size_t i = 0; i < replay->count; i++)
-		if (input_is(&replay->reels[i]->recording.input, status))
+		if (input_is(&replay->files[i]->recording.input, status))
 			return true;
 	return false;
 }
 
 static int add_file(struct replay *replay, const char *path, bool is_alone)
 {
-	struct reel *reel = must_alloc(sizeof(*reel));
-	struct recording *recording = &reel->recording;
+	struct replay_file *file = must_alloc(sizeof(*file));
+	struct recording *recording = &file->recording;
 	int err = recording_open(recording, path, &replay->words);
 	bool repeated = !err && replay_reads(replay, &recording->input.status);
 
@@ -129,15 +129,15 @@ static int add_file(struct replay *replay, const char *path, bool is_alone)
 		log_line("%s is given twice, and is read once", path);
 	if (err || repeated) {
 		recording_close(recording);
-		free(reel);
+		free(file);
 		return err == -ENODATA && !is_alone ? 0 : err;
 	}
-	reel->file = replay->count;
-	reel->host = hosts_name(&replay->hosts, recording->host);
+	file->number = replay->count;
+	file->host = hosts_name(&replay->hosts, recording->host);
 	for (size_t i = 0; i < recording->address_count; i++)
-		hosts_learn(&replay->hosts, reel->host, &recording->addresses[i], false);
-	replay->reels = must_grow(replay->reels, replay->count, sizeof(struct reel *));
-	replay->reels[replay->count++] = reel;
+		hosts_learn(&replay->hosts, file->host, &recording->addresses[i], false);
+	replay->files = must_grow(replay->files, replay->count, sizeof(struct replay_file *));
+	replay->files[replay->count++] = file;
 	return 0;
 }
 
@@ -148,9 +148,9 @@ int replay_open(struct replay **opened, char *const *paths, const struct filter 
 	int err = 0;
 
 	*replay = (struct replay){ .order = order,
-				   .queue.compare = compare_turns,
+				   .queue.compare = compare_due,
 				   .replay_filter.filter = filter,
-				   .covers.compare = port_compare_on_hosts };
+				   .port_claims.compare = port_compare_on_hosts };
 	for (size_t i = 0; paths[i] && !err; i++)
 		err = add_file(replay, paths[i], !replay->count && !paths[i + 1]);
 	if (err) {
@@ -158,8 +158,8 @@ int replay_open(struct replay **opened, char *const *paths, const struct filter 
 		return err;
 	}
 	for (size_t i = 0; i < replay->count; i++) {
-		read_ahead(replay, replay->reels[i]);
-		enqueue(replay, replay->reels[i]);
+		read_ahead(replay, replay->files[i]);
+		enqueue(replay, replay->files[i]);
 	}
 	*opened = replay;
 	return 0;
@@ -169,23 +169,23 @@ void replay_close(struct replay *replay)
 {
 	if (!replay)
 		return;
-	for (struct reel *reel; (reel = index_first(&replay->queue));)
-		index_remove(&replay->queue, reel);
+	for (struct replay_file *file; (file = index_first(&replay->queue));)
+		index_remove(&replay->queue, file);
 	for (size_t i = 0; i < replay->count; i++) {
-		snapshot_clear(&replay->reels[i]->next.snapshot);
-		recording_close(&replay->reels[i]->recording);
-		free(replay->reels[i]);
+		snapshot_clear(&replay->files[i]->next.snapshot);
+		recording_close(&replay->files[i]->recording);
+		free(replay->files[i]);
 	}
-	free(replay->reels);
+	free(replay->files);
 	words_clear(&replay->words);
 	hosts_clear(&replay->hosts);
 	replay_filter_clear(&replay->replay_filter);
-	index_destroy(&replay->covers, free);
+	index_destroy(&replay->port_claims, free);
 	free(replay);
 }
 
-static void place(const struct replay *replay, const struct frame *frame,
-		  struct owner_identity *owner, struct qp_identity *qp)
+static void set_hosts(const struct replay *replay, const struct frame *frame,
+		      struct owner_identity *owner, struct qp_identity *qp)
 {
 	owner->host = frame->host;
 	qp->peer_host = hosts_find(&replay->hosts, &qp->peer);
@@ -194,39 +194,39 @@ static void place(const struct replay *replay, const struct frame *frame,
 			(int64_t)(frame->file << SERIAL_BITS) + qp->serial % (1LL << SERIAL_BITS);
 }
 
-/* Each recorder on a host has the same ports. One is followed until it ends. */
-static bool takes_turn(struct replay *replay, const struct frame *frame, struct port *port)
+/* Every recorder on a host has the same ports. One file supplies them until it ends. */
+static bool claim_port(struct replay *replay, const struct frame *frame, struct port *port)
 {
-	struct port_cover *cover = index_find(&replay->covers, port);
+	struct port_claim *claim = index_find(&replay->port_claims, port);
 
-	if (!cover) {
-		cover = must_alloc(sizeof(*cover));
-		*cover = (struct port_cover){ *port, frame->start_ns, frame->file };
-		index_add(&replay->covers, cover);
+	if (!claim) {
+		claim = must_alloc(sizeof(*claim));
+		*claim = (struct port_claim){ *port, frame->start_ns, frame->file };
+		index_add(&replay->port_claims, claim);
 	}
-	if (cover->file != frame->file && frame->start_ns < cover->until_ns)
+	if (claim->file != frame->file && frame->start_ns < claim->until_ns)
 		return false;
-	if (frame->start_ns > cover->until_ns)
+	if (frame->start_ns > claim->until_ns)
 		port_mark_partial(port, "for some of the time, no recording has it");
-	cover->until_ns = frame->end_ns;
-	cover->file = frame->file;
+	claim->until_ns = frame->end_ns;
+	claim->file = frame->file;
 	return true;
 }
 
-static void prepare(struct replay *replay, const struct reel *reel, struct frame *frame)
+static void prepare(struct replay *replay, const struct replay_file *file, struct frame *frame)
 {
 	struct snapshot *snapshot = &frame->snapshot;
 	size_t kept = 0;
 
-	replay_filter_apply(&replay->replay_filter, frame, reel->recording.pid);
+	replay_filter_apply(&replay->replay_filter, frame, file->recording.pid);
 	for (size_t i = 0; i < snapshot->count; i++)
-		place(replay, frame, &snapshot->rows[i].owner, &snapshot->rows[i].qp);
+		set_hosts(replay, frame, &snapshot->rows[i].owner, &snapshot->rows[i].qp);
 	for (size_t i = 0; i < snapshot->event_count; i++)
-		place(replay, frame, &snapshot->events[i].owner, &snapshot->events[i].qp);
+		set_hosts(replay, frame, &snapshot->events[i].owner, &snapshot->events[i].qp);
 	for (struct port *port = snapshot->ports; port < snapshot->ports + snapshot->port_count;
 	     port++) {
 		port->host = frame->host;
-		if (replay->order == REPLAY_TO_LIST || takes_turn(replay, frame, port))
+		if (replay->order == REPLAY_TO_LIST || claim_port(replay, frame, port))
 			snapshot->ports[kept++] = *port;
 	}
 	snapshot->port_count = kept;
@@ -234,21 +234,21 @@ static void prepare(struct replay *replay, const struct reel *reel, struct frame
 
 bool replay_next(struct replay *replay, struct frame *frame)
 {
-	for (struct reel *reel; (reel = index_first(&replay->queue));) {
-		index_remove(&replay->queue, reel);
-		if (pauses(reel)) {
-			*frame = (struct frame){ FRAME_PAUSE, reel->file, reel->host,
-						 .start_ns = reel->covered_ns,
-						 .end_ns = reel->covered_ns };
-			reel->covered_ns = 0;
+	for (struct replay_file *file; (file = index_first(&replay->queue));) {
+		index_remove(&replay->queue, file);
+		if (pauses(file)) {
+			*frame = (struct frame){ FRAME_PAUSE, file->number, file->host,
+						 .start_ns = file->covered_ns,
+						 .end_ns = file->covered_ns };
+			file->covered_ns = 0;
 		} else {
-			*frame = reel->next;
+			*frame = file->next;
 			if (frame->kind == FRAME_INTERVAL)
-				reel->covered_ns = frame->end_ns ?: 1;
-			read_ahead(replay, reel);
-			prepare(replay, reel, frame);
+				file->covered_ns = frame->end_ns ?: 1;
+			read_ahead(replay, file);
+			prepare(replay, file, frame);
 		}
-		enqueue(replay, reel);
+		enqueue(replay, file);
 		if (frame->kind != FRAME_EVENT || frame->snapshot.event_count)
 			return true;
 	}
@@ -259,11 +259,11 @@ bool replay_next(struct replay *replay, struct frame *frame)
 struct replay_facts replay_facts(const struct replay *replay)
 {
 	struct replay_facts facts = { .hosts = replay->hosts.count,
-				      .first_host = replay->reels[0]->host };
+				      .first_host = replay->files[0]->host };
 
 	for (size_t i = 0; i < replay->count; i++) {
-		facts.has_loose_clock |= !replay->reels[i]->recording.synchronized;
-		facts.has_damage |= replay->reels[i]->recording.damaged > 0;
+		facts.has_loose_clock |= !replay->files[i]->recording.synchronized;
+		facts.has_damage |= replay->files[i]->recording.damaged > 0;
 	}
 	return facts;
 }

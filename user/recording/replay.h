@@ -9,28 +9,28 @@
 #include "model/frame.h"
 
 enum replay_order {
-	REPLAY_TO_LIST, /* by their ends, each with its own ports */
-	REPLAY_TO_SUM,	/* by their starts, and a port's counts are in only one file's at a time */
+	REPLAY_TO_LIST, /* by end time; each frame has its own ports */
+	REPLAY_TO_SUM,	/* by start time; a port's counts come from one file at a time */
 };
 
 struct replay_facts {
 	size_t hosts;
 	const char *first_host;
-	bool has_loose_clock; /* some host's was not synchronized */
+	bool has_loose_clock; /* some host's clock was not synchronized */
 	bool has_damage;      /* so far */
 };
 
 struct replay;
 
-/* Reads the headers, and explains its failures. The filter must outlast it. */
+/* Reads the headers, and logs any failure. The filter must outlive the replay. */
 int replay_open(struct replay **replay, char *const *paths, const struct filter *filter,
 		enum replay_order order);
-/* Takes NULL. Frames point to texts that go with it. */
+/* Accepts NULL. It frees the texts that frames point to. */
 void replay_close(struct replay *replay);
 
 /*
- * Reads every file through once more, but for pipes, to learn which addresses its QPs use. Without
- * that, a peer's host may be known only from some frame on.
+ * Scans every file except pipes in advance, to learn which addresses its QPs use. Without that, a
+ * peer's host may be known only from some frame on.
  */
 void replay_survey(struct replay *replay);
 

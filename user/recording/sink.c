@@ -31,7 +31,7 @@ static bool is_standard_output(const struct sink *sink)
 }
 
 /* Returns the type of what has that name now, zero for nothing, or a negative errno. */
-static int look(const struct sink *sink)
+static int existing_type(const struct sink *sink)
 {
 	struct stat status;
 
@@ -44,7 +44,7 @@ static int look(const struct sink *sink)
 	return sink->overwrites ? (int)(status.st_mode & S_IFMT) : -EEXIST;
 }
 
-/* Does it with the user's rights. */
+/* Runs `act` with the user's file permissions. */
 static int as_user(const struct sink *sink, int (*act)(const struct sink *))
 {
 	int result = sink->user ? user_begin_files(sink->user) : 0;
@@ -58,7 +58,7 @@ static int as_user(const struct sink *sink, int (*act)(const struct sink *))
 
 int sink_check(const struct sink *sink)
 {
-	int type = is_standard_output(sink) ? 0 : as_user(sink, look);
+	int type = is_standard_output(sink) ? 0 : as_user(sink, existing_type);
 
 	return type < 0 ? refuse(sink, -type) : 0;
 }
@@ -83,7 +83,7 @@ static int open_file(const struct sink *sink)
 /* A file is replaced and not emptied, since it may have other names. */
 static int create(struct sink *sink)
 {
-	int type = as_user(sink, look);
+	int type = as_user(sink, existing_type);
 
 	if (!type)
 		string_copy(sink->made, sink->path);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The file of a recording. Those that return an int explain their failures. */
+/* Writes a recording's file. The functions that return an int log their failures. */
 #ifndef RECORDING_SINK_H
 #define RECORDING_SINK_H
 
@@ -26,7 +26,7 @@ struct sink {
 /* Refuses what sink_open() would, as far as that can be told without making anything. */
 int sink_check(const struct sink *sink);
 int sink_open(struct sink *sink);
-/* Only now does a file that is to be overwritten go. */
+/* Only now is a file that is to be overwritten replaced. */
 int sink_keep(struct sink *sink);
 /* The text is in the file on return. After a failure, none of it is. */
 int sink_write(struct sink *sink, const char *text, size_t size);

@@ -17,10 +17,10 @@
 #include "host/proc.h"
 #include "util/util.h"
 
-/* Once the command has ended, signals do not cut the recorder's last words short for this long. */
+/* Once the command has ended, the recorder gets this long to finish, despite any signal. */
 #define GRACE_NS (10 * NS_PER_SECOND)
 
-/* What the command must find as we found it. */
+/* The process state that the command must inherit unchanged. */
 struct inheritance {
 	sigset_t mask;
 	struct sigaction on_child;
@@ -195,7 +195,7 @@ static int end_as(int status)
 {
 	if (!WIFSIGNALED(status))
 		return WEXITSTATUS(status);
-	/* Our core would take the place of the command's. */
+	/* Our core dump would replace the command's. */
 	prctl(PR_SET_DUMPABLE, 0);
 	signal(WTERMSIG(status), SIG_DFL);
 	suffer(WTERMSIG(status));

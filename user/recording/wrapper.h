@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Running a command as if nothing stood between it and our own parent. This process only passes
- * signals on and waits. Recording is left to a second child, whose failure harms no command.
+ * Runs a command as if it were our parent's own child. This process only forwards signals and
+ * waits. A second child records, so that its failure cannot harm the command.
  */
 #ifndef RECORDING_WRAPPER_H
 #define RECORDING_WRAPPER_H

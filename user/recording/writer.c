@@ -11,9 +11,9 @@
 #include "util/util.h"
 #include "view/json_put.h"
 
-/* What an owner's idle rows have to tell, which is written again only if it changes. */
-struct standing {
-	struct owner_identity owner; /* its tags are not ours */
+/* What an owner's idle rows say. They are written again only when this changes. */
+struct owner_summary {
+	struct owner_identity owner; /* its tags are borrowed */
 	const char *rdma_status;
 	bool receives_unseen;
 	bool has_ucx;
@@ -29,60 +29,60 @@ struct line {
 	bool is_empty;
 };
 
-static int compare_standings(const void *a, const void *b)
+static int compare_summaries(const void *a, const void *b)
 {
-	return owner_identity_compare(&((const struct standing *)a)->owner,
-				      &((const struct standing *)b)->owner);
+	return owner_identity_compare(&((const struct owner_summary *)a)->owner,
+				      &((const struct owner_summary *)b)->owner);
 }
 
-static struct standing *find_standing(const struct index *standings, const struct row *row)
+static struct owner_summary *find_summary(const struct index *summaries, const struct row *row)
 {
-	return index_find(standings, &(struct standing){ .owner = row->owner });
+	return index_find(summaries, &(struct owner_summary){ .owner = row->owner });
 }
 
-static struct index take_standings(const struct snapshot *snapshot)
+static struct index take_summaries(const struct snapshot *snapshot)
 {
-	struct index standings = { .compare = compare_standings };
+	struct index summaries = { .compare = compare_summaries };
 
 	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
 	     row++) {
-		struct standing *standing = find_standing(&standings, row);
+		struct owner_summary *summary = find_summary(&summaries, row);
 
-		if (!standing) {
-			standing = must_alloc(sizeof(*standing));
-			standing->owner = row->owner;
-			standing->rdma_status = row->rdma_status ?: "";
-			index_add(&standings, standing);
+		if (!summary) {
+			summary = must_alloc(sizeof(*summary));
+			summary->owner = row->owner;
+			summary->rdma_status = row->rdma_status ?: "";
+			index_add(&summaries, summary);
 		}
-		standing->receives_unseen |= row->receives.accuracy == ACCURACY_UNSEEN;
-		standing->has_ucx |= row->ucx != NULL;
-		standing->is_busy |= !row_is_quiet(row);
+		summary->receives_unseen |= row->receives.accuracy == ACCURACY_UNSEEN;
+		summary->has_ucx |= row->ucx != NULL;
+		summary->is_busy |= !row_is_quiet(row);
 	}
-	return standings;
+	return summaries;
 }
 
-static bool has_news(const struct standing *now, const struct standing *before)
+static bool has_changed(const struct owner_summary *now, const struct owner_summary *before)
 {
 	return now->is_busy || !before || strcmp(now->rdma_status, before->rdma_status) != 0 ||
 	       now->receives_unseen != before->receives_unseen || now->has_ucx != before->has_ucx ||
 	       strcmp(now->owner.comm, before->owner.comm) != 0;
 }
 
-/* One row for each owner with news and each of its ports, so that its sums are whole. */
-static void sum_up_quiet(struct writer *writer, const struct snapshot *snapshot,
-			 struct snapshot *quiet)
+/* Groups the quiet rows of each owner that has changed by port, so that its sums are complete. */
+static void group_quiet_rows(struct writer *writer, const struct snapshot *snapshot,
+			     struct snapshot *quiet)
 {
 	static const struct grouping by = { { BY_PROCESS, BY_DEVICE }, 2 };
-	struct index standings = take_standings(snapshot);
+	struct index summaries = take_summaries(snapshot);
 
-	writer->standings.compare = compare_standings;
+	writer->summaries.compare = compare_summaries;
 	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count; row++)
-		if (row_is_quiet(row) && has_news(find_standing(&standings, row),
-						  find_standing(&writer->standings, row)))
+		if (row_is_quiet(row) && has_changed(find_summary(&summaries, row),
+						     find_summary(&writer->summaries, row)))
 			snapshot_copy_row(quiet, row);
 	group_rows(quiet, &by);
-	index_destroy(&writer->standings, free);
-	writer->standings = standings;
+	index_destroy(&writer->summaries, free);
+	writer->summaries = summaries;
 }
 
 static void begin_line(struct line *line)
@@ -136,7 +136,7 @@ void writer_print_interval(struct writer *writer, FILE *out, const struct snapsh
 	for (size_t i = 0; i < snapshot->count; i++)
 		if (!row_is_quiet(&snapshot->rows[i]))
 			print_item(&line, "rows", encode_row(&snapshot->rows[i]));
-	sum_up_quiet(writer, snapshot, &quiet);
+	group_quiet_rows(writer, snapshot, &quiet);
 	for (size_t i = 0; i < quiet.count; i++)
 		print_item(&line, "idle", encode_row(&quiet.rows[i]));
 	for (size_t i = 0; i < snapshot->origin_count; i++)
@@ -170,6 +170,6 @@ void writer_print_end(const struct writer *writer, FILE *out, const int *status)
 
 void writer_clear(struct writer *writer)
 {
-	index_destroy(&writer->standings, free);
+	index_destroy(&writer->summaries, free);
 	free(writer->ports);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Turning snapshots into a recording's lines, with what is idle left out. */
+/* Turns snapshots into a recording's lines, leaving out what is idle. */
 #ifndef RECORDING_WRITER_H
 #define RECORDING_WRITER_H
 
@@ -11,7 +11,7 @@
 struct writer {
 	const char *host;
 	/* Of the latest interval. */
-	struct index standings;
+	struct index summaries;
 	char *ports;
 };
 

@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* What goes round the events, unless they are added to another trace. */
+/* The text before and after the events, unless they are merged into another trace. */
 #define CHROME_HEAD "{\"displayTimeUnit\":\"ms\",\"traceEvents\":["
 #define CHROME_TAIL "\n]}\n"
 
@@ -26,7 +26,7 @@ struct chrome_track {
 
 void chrome_name_process(struct chrome *chrome, int64_t pid, const char *name);
 void chrome_name_thread(struct chrome *chrome, struct chrome_track track, const char *name);
-/* These take `value` and `arguments` over. `unit` must be a constant. */
+/* These take ownership of `value` and `arguments`. `unit` must be a constant. */
 void chrome_counter(struct chrome *chrome, int64_t pid, const char *name, uint64_t time_ns,
 		    const char *unit, json_object *value);
 void chrome_instant(struct chrome *chrome, struct chrome_track track, const char *name,

@@ -256,9 +256,9 @@ static int compare_in_turn(const struct row *a, const struct row *b, const enum 
 
 static int compare_rows(const void *a, const void *b, void *chosen)
 {
-	/* All that were stuck when tracing began tie, and so do all that are not stuck. */
+	/* QPs that were stuck when tracing began all tie, and so do those that are not stuck. */
 	static const enum column stalls[] = { COLUMN_LAST_ERROR, COLUMN_OUT, COLUMN_IDLE };
-	/* Other ties fall in an order that holds still from one report to the next. */
+	/* Other ties are broken in an order that is stable from one report to the next. */
 	static const enum column rest[] = { COLUMN_PID,	      COLUMN_DEVICE, COLUMN_QPN, COLUMN_POD,
 					    COLUMN_CONTAINER, COLUMN_JOB,    COLUMN_HOST };
 	enum column column = *(enum column *)chosen;

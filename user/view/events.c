@@ -13,7 +13,7 @@
 #include "view/json_put.h"
 #include "view/notes.h"
 
-/* Lines are printed as they come, so their columns cannot be fitted. Longer cells push on. */
+/* Events are printed as they come, so widths are fixed. A longer cell shifts the rest. */
 static const struct {
 	enum column column;
 	int width;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Incidents, a line for each. */
+/* Events as text, one line each, and as JSON. */
 #ifndef VIEW_EVENTS_H
 #define VIEW_EVENTS_H
 
@@ -10,7 +10,7 @@
 void events_print_heading(const struct view *view);
 /* A hint goes on a line of its own. */
 void events_print(const struct view *view, const struct rdma_event *event);
-/* For a screen that says whose it is: without that, and within the view's width. */
+/* For top: leaves out the owner, and wraps to the view's width. */
 void events_print_wrapped(const struct view *view, const struct rdma_event *event);
 /* For the caller to release. */
 json_object *events_json(const struct rdma_event *event, const char *host);

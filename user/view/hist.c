@@ -82,7 +82,7 @@ static void print_ucx(FILE *out, const struct ucx_figures *ucx)
 		fprintf(out, "UCX calls: %s0\n", column_mark(ucx->quality.accuracy));
 }
 
-void hist_print_requests(const struct view *view, const struct row *row)
+void hist_print_wrs(const struct view *view, const struct row *row)
 {
 	if (row_wr_accuracy(row) == ACCURACY_UNSEEN)
 		fputs("requests: -\n", view->out);
@@ -113,25 +113,25 @@ void hist_print_row(const struct view *view, const struct row *row)
 {
 	print_owner(view, row);
 	if (view->measure == MEASURE_SIZE)
-		hist_print_requests(view, row);
+		hist_print_wrs(view, row);
 	else
 		print_registrations(view, row);
 }
 
 void hist_print(const struct view *view, const struct snapshot *snapshot)
 {
-	bool requests = view->measure == MEASURE_SIZE;
+	bool of_wrs = view->measure == MEASURE_SIZE;
 
 	if (!snapshot->count)
 		fprintf(view->out, "No %s in %.1f s.\n",
-			requests ? "requests were posted" : "memory was registered",
+			of_wrs ? "requests were posted" : "memory was registered",
 			snapshot->seconds);
 	for (size_t i = 0; i < snapshot->count; i++) {
 		if (i)
 			fputc('\n', view->out);
 		hist_print_row(view, &snapshot->rows[i]);
 	}
-	if (requests)
+	if (of_wrs)
 		notes_print(view, snapshot, true);
 	else
 		notes_print_control(view, snapshot, false);

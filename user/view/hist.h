@@ -6,9 +6,9 @@
 #include "view/view.h"
 
 void hist_print(const struct view *view, const struct snapshot *snapshot);
-/* Of one row, with no heading and no notes. */
-void hist_print_requests(const struct view *view, const struct row *row);
-/* Those of one row, under a line that says whose it is. */
+/* Prints one row's histograms of WRs and UCX calls, with no heading and no notes. */
+void hist_print_wrs(const struct view *view, const struct row *row);
+/* Prints one row's histograms, under a line that names their owner. */
 void hist_print_row(const struct view *view, const struct row *row);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Reports as JSON objects, which the caller releases. The field names are a promise. */
+/* Reports as JSON objects, which the caller releases. Field names never change. */
 #ifndef VIEW_JSON_H
 #define VIEW_JSON_H
 

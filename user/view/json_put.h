@@ -15,13 +15,13 @@ json_object *new_report(const char *type, struct timespec time, const char *host
 json_object *append_object(json_object *array);
 /* The text lasts as long as the object. */
 const char *format_object(json_object *object);
-/* As a line. Releases it. */
+/* Prints it as a line, and releases it. */
 void print_object(FILE *out, json_object *object);
 
 /* These three return the value. NULL is null. */
 json_object *put(json_object *object, const char *name, json_object *value);
 json_object *put_array(json_object *object, const char *name);
-/* For a name that is no constant, and that others chose. */
+/* For a name that is not a constant, and may be untrusted. */
 json_object *put_named(json_object *object, const char *name, json_object *value);
 
 /* Null stands for no text, the empty text, UNKNOWN, and what is not `known`. */

@@ -7,7 +7,7 @@
 
 #include "util/util.h"
 
-/* More than there are notes to give. */
+/* More than the number of different notes. */
 #define MAX_NOTES 64
 
 struct printed {
@@ -44,7 +44,7 @@ static bool is_same(const struct quality *a, const struct quality *b)
 	return a->accuracy == b->accuracy && a->note && b->note && !strcmp(a->note, b->note);
 }
 
-/* Over all the rows that have this note. */
+/* The share of WRs that were read, over all the rows that have this note. */
 static double coverage_of(const struct snapshot *snapshot, const struct quality *quality,
 			  enum op op)
 {
@@ -197,7 +197,7 @@ void notes_print_stalls(const struct view *view, const struct snapshot *snapshot
 	if (unknown)
 		notes_print_wrapped(
 			view, "-",
-			"outstanding requests are known on rxe within --max-queries, and for processes on mlx5 whose last completion can be read");
+			"outstanding WRs are known on rxe within --max-queries, and for processes on mlx5 whose last CQE can be read");
 	print_lost(view, snapshot);
 }
 
@@ -220,7 +220,7 @@ void notes_print_targets(const struct view *view, const struct snapshot *snapsho
 	if (uncounted)
 		notes_print_wrapped(
 			view, ">",
-			"not every packet is known: some QPs ended, have no sequence, or were past --max-queries");
+			"not every packet is known: some QPs ended, have no PSN, or were past --max-queries");
 	if (possible)
 		notes_print_wrapped(
 			view, "*",

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The lines under a text report that explain its marks, each once. */
+/* The notes under a text report, which explain its marks. Each is printed once. */
 #ifndef VIEW_NOTES_H
 #define VIEW_NOTES_H
 

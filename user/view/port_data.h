@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Ports as JSON and CSV. The field names are a promise. */
+/* Ports as JSON and CSV. Field names never change. */
 #ifndef VIEW_PORT_DATA_H
 #define VIEW_PORT_DATA_H
 
@@ -9,11 +9,11 @@
 
 /* The report of `rdmasnoop ports`. */
 void port_data_print(const struct view *view, const struct snapshot *snapshot);
-/* One port, set against its owners. */
+/* One port, with its accounted and unaccounted bytes. */
 void port_data_put_account(json_object *object, const struct port *port);
-/* Adds `ports`, each set against its owners, to an interval's heading. */
+/* Adds `ports`, each with its accounted and unaccounted bytes, to an interval's heading. */
 void port_data_put_accounts(json_object *heading, const struct snapshot *snapshot);
-/* Likewise, but with their hosts, and no owners. */
+/* Adds `ports` to the heading of totals, each with its host. */
 void port_data_put_totals(json_object *heading, const struct snapshot *sum);
 
 #endif

@@ -32,8 +32,8 @@ const char *ports_format_rate(char text[UNITS_SIZE], const struct port *port)
 	return text;
 }
 
-const char *ports_format_rest(char text[UNITS_SIZE], const struct port *port, int way,
-			      double seconds)
+const char *ports_format_unaccounted(char text[UNITS_SIZE], const struct port *port, int way,
+				     double seconds)
 {
 	const struct port_figure *rest = &port->account.unaccounted[way];
 
@@ -42,7 +42,7 @@ const char *ports_format_rest(char text[UNITS_SIZE], const struct port *port, in
 			     UNIT_BIT_RATE, seconds);
 }
 
-const char *ports_format_rest_share(char text[UNITS_SIZE], const struct port *port, int way)
+const char *ports_format_unaccounted_share(char text[UNITS_SIZE], const struct port *port, int way)
 {
 	const struct port_figure *rest = &port->account.unaccounted[way];
 
@@ -76,8 +76,8 @@ void ports_print_notes(const struct view *view, const struct snapshot *snapshot)
 	}
 }
 
-/* Names what is behind the last three columns. */
-static void print_troubles(const struct view *view, const struct port *port)
+/* Names the counters behind DROP, ERR and CONG. */
+static void print_changed_counters(const struct view *view, const struct port *port)
 {
 	char line[NOTE_SIZE] = "", name[PORT_NAME_SIZE];
 
@@ -181,7 +181,7 @@ void ports_print(const struct view *view, const struct snapshot *snapshot)
 	} else {
 		print_sums(view, snapshot);
 		for (size_t i = 0; i < snapshot->port_count; i++)
-			print_troubles(view, &snapshot->ports[i]);
+			print_changed_counters(view, &snapshot->ports[i]);
 	}
 	ports_print_notes(view, snapshot);
 	if (view->show_idle && !view->counter_count) {
@@ -213,8 +213,8 @@ void ports_print_accounts(const struct view *view, const struct snapshot *snapsh
 		for (int way = 0; way < DIRECTIONS; way++) {
 			grid_add(&grid, "%s", ports_format_sum(text, port, way, snapshot->seconds));
 			grid_add(&grid, "%s",
-				 ports_format_rest(text, port, way, snapshot->seconds));
-			grid_add(&grid, "%s", ports_format_rest_share(text, port, way));
+				 ports_format_unaccounted(text, port, way, snapshot->seconds));
+			grid_add(&grid, "%s", ports_format_unaccounted_share(text, port, way));
 		}
 	}
 	if (!grid.count)

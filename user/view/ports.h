@@ -11,10 +11,10 @@ void ports_print(const struct view *view, const struct snapshot *snapshot);
 /* Under a table of owners: what the ports that were in use carried, and what no owner has. */
 void ports_print_accounts(const struct view *view, const struct snapshot *snapshot);
 void ports_explain_accounts(const struct view *view);
-/* Every counter that is not zero, and whose port's name or own has `part` in it. */
+/* Prints each non-zero counter whose name, or whose port's name, contains `part`. */
 void ports_print_counters(const struct view *view, const struct snapshot *snapshot,
 			  const char *part);
-/* Why figures are missing or partial. Ports that have the same to say share a line. */
+/* Why figures are missing or partial. Ports that have the same note share a line. */
 void ports_print_notes(const struct view *view, const struct snapshot *snapshot);
 
 /* These return `text`, which is "-" for what is not known. */
@@ -24,8 +24,8 @@ const char *ports_format_sum(char text[UNITS_SIZE], const struct port *port, enu
 			     double seconds);
 const char *ports_format_rate(char text[UNITS_SIZE], const struct port *port);
 /* What no owner accounts for in a direction: as a rate, and as a share of the port's bytes. */
-const char *ports_format_rest(char text[UNITS_SIZE], const struct port *port, int way,
-			      double seconds);
-const char *ports_format_rest_share(char text[UNITS_SIZE], const struct port *port, int way);
+const char *ports_format_unaccounted(char text[UNITS_SIZE], const struct port *port, int way,
+				     double seconds);
+const char *ports_format_unaccounted_share(char text[UNITS_SIZE], const struct port *port, int way);
 
 #endif

@@ -287,7 +287,7 @@ static const struct metric owner_metrics[] = {
 #include "model/fields.def"
 };
 
-/* A total that lacks a part would seem to have been reset. */
+/* A total that lacks one of its counters would look like a reset. */
 static void print_totals(const struct sample *sample, const struct port_figure *totals)
 {
 	for (int way = 0; way < DIRECTIONS; way++)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Prometheus's text format. The names of the metrics and of their labels are a promise. */
+/* Prometheus's text format. The names of the metrics and of their labels never change. */
 #ifndef VIEW_PROMETHEUS_H
 #define VIEW_PROMETHEUS_H
 

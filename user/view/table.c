@@ -8,7 +8,7 @@
 #include "view/notes.h"
 #include "view/ports.h"
 
-/* A name is cut no shorter than this; the first figure holds an IPv4 peer with its QP number. */
+/* Names are first cut to a width that holds an IPv4 peer and its QPN, and then to the minimum. */
 #define COMFORTABLE_WIDTH 22
 #define MIN_WIDTH 8
 /* For every column, the four of the UCX table, and a terminating zero. */
@@ -26,7 +26,7 @@ struct table {
 	bool crowded; /* a QP's columns and its figures leave little room for its tenant's */
 };
 
-/* It belongs in the table of UCX's calls alone. */
+/* Such a row is shown only in the table of UCX's calls. */
 static bool has_only_ucx(const struct row *row)
 {
 	return row_is_aside(row) && row->ucx && !control_calls(&row->control) && !row->control.mrs;
@@ -63,7 +63,7 @@ static void narrow_names(struct table *table, int least)
 	}
 }
 
-/* It is grouped or sorted by it. A QP is told apart without its type. */
+/* Whether the table is grouped or sorted by that column. A QP's type does not identify it. */
 static bool is_needed(const struct table *table, enum column column)
 {
 	struct column_list keys = {};
@@ -81,7 +81,7 @@ static void give_up(struct table *table, const enum column *spare)
 			table->widths[*spare] = 0;
 }
 
-/* Cuts very long names, then gives up the least telling columns, then cuts names further. */
+/* Cuts very long names, then drops the least useful columns, then cuts names further. */
 static void fit(struct table *table)
 {
 	const enum column *tenants =
@@ -260,7 +260,7 @@ static void add_figures(struct table *table)
 	for (size_t i = 0; view->table_view == TABLE_CONTROL && i < table->snapshot->count; i++)
 		if (table->snapshot->rows[i].control.polls)
 			column_add(&table->list, COLUMN_POLLS);
-	/* A figure that it is sorted by is shown, unless it is the sum of others that are. */
+	/* The sort column is shown, unless it is the sum of columns that are. */
 	if (view->sort >= COLUMN_TX && view->sort != COLUMN_CALLS &&
 	    view->table_view != TABLE_TOTALS)
 		column_add(&table->list, view->sort);
@@ -288,7 +288,7 @@ static struct table choose_columns(const struct view *view, const struct snapsho
 
 	if (by_qp && grouping_has(&view->by, BY_HOST))
 		column_add(&table.list, COLUMN_HOST);
-	/* Only a table of one chosen process's QPs can do without saying whose they are. */
+	/* The owner's columns are left out only if all the QPs are one chosen process's. */
 	if (by_qp && !(view->names_processes && has_one_process(snapshot))) {
 		column_add_all(&table.list, COLUMNS(COLUMN_PID, COLUMN_COMM));
 		add_tenants(&table);

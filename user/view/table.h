@@ -9,7 +9,7 @@ void table_interval(const struct view *view, const struct snapshot *snapshot);
 void table_totals(const struct view *view, const struct snapshot *sum);
 void table_qps(const struct view *view, const struct snapshot *snapshot);
 
-/* For a screen: the headings with some of the rows, and the notes on all of them. */
+/* For top: the headings with some of the rows, and the notes on all of them. */
 void table_print_part(const struct view *view, const struct snapshot *snapshot, size_t first,
 		      size_t count);
 void table_print_notes(const struct view *view, const struct snapshot *snapshot);

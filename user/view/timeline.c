@@ -37,9 +37,9 @@ struct lane {
 	uint64_t end_ns;
 };
 
-/* A process, a kernel user or a host: what the viewer takes for a process. */
-struct actor {
-	struct owner_identity owner; /* its tags are not ours */
+/* A process, a kernel ULP or a host: whatever the trace viewer shows as a process. */
+struct trace_process {
+	struct owner_identity owner; /* its tags are borrowed */
 	int64_t id;
 	char *name;
 	struct lane lanes[LANES];
@@ -48,7 +48,7 @@ struct actor {
 };
 
 struct track {
-	struct level level; /* first, so that it leads here */
+	struct level level; /* first, so that a pointer to it is one to this too */
 	int64_t id;
 	char name[NAME_SIZE / 2];
 	bool of_packets;
@@ -58,15 +58,15 @@ struct track {
 struct timeline {
 	struct timeline_settings settings;
 	struct chrome *chrome;
-	struct index actors;
+	struct index processes;
 	struct index tracks; /* those that are above zero */
 	struct levels levels;
 	int64_t next_id;
 };
 
-static int compare_actors(const void *first, const void *second)
+static int compare_processes(const void *first, const void *second)
 {
-	const struct actor *a = first, *b = second;
+	const struct trace_process *a = first, *b = second;
 
 	return strcmp(a->owner.host, b->owner.host) ?: owner_identity_compare(&a->owner, &b->owner);
 }
@@ -80,14 +80,14 @@ static int compare_tracks(const void *first, const void *second)
 							       strcmp(a->name, b->name);
 }
 
-static void rename_actor(struct timeline *timeline, struct actor *actor,
-			 const struct owner_identity *owner)
+static void rename_process(struct timeline *timeline, struct trace_process *process,
+			   const struct owner_identity *owner)
 {
 	const struct timeline_settings *settings = &timeline->settings;
 	char name[NAME_SIZE] = "", safe[NAME_SIZE], room[TAG_SIZE];
 
 	text_append(name, sizeof(name), "%s", owner->comm[0] ? owner->comm : "unknown");
-	if (owner->pid != UNKNOWN && owner->pid != actor->id)
+	if (owner->pid != UNKNOWN && owner->pid != process->id)
 		text_append(name, sizeof(name), " %" PRId64, owner->pid);
 	if (owner->rank != UNKNOWN)
 		text_append(name, sizeof(name), ", rank %" PRId64 ",", owner->rank);
@@ -99,51 +99,53 @@ static void rename_actor(struct timeline *timeline, struct actor *actor,
 				  room));
 	text_append(name, sizeof(name), " on %s", owner->host);
 	text_escape(safe, sizeof(safe), name, TEXT_PLAIN);
-	if (actor->name && !strcmp(actor->name, safe))
+	if (process->name && !strcmp(process->name, safe))
 		return;
-	free(actor->name);
-	actor->name = must_have(strdup(safe));
-	if (!settings->is_named || !settings->is_named(settings->context, actor->id))
-		chrome_name_process(timeline->chrome, actor->id, safe);
+	free(process->name);
+	process->name = must_have(strdup(safe));
+	if (!settings->is_named || !settings->is_named(settings->context, process->id))
+		chrome_name_process(timeline->chrome, process->id, safe);
 }
 
-static struct actor *actor_of(struct timeline *timeline, const struct owner_identity *owner)
+static struct trace_process *process_of(struct timeline *timeline,
+					const struct owner_identity *owner)
 {
-	struct actor *actor = index_find(&timeline->actors, &(struct actor){ .owner = *owner });
+	struct trace_process *process =
+		index_find(&timeline->processes, &(struct trace_process){ .owner = *owner });
 
-	if (!actor) {
+	if (!process) {
 		bool keeps_pid = owner->host == timeline->settings.home && owner->pid > 0 &&
 				 owner->pid < FIRST_ID;
 
-		actor = must_alloc(sizeof(*actor));
-		actor->owner = *owner;
-		actor->id = keeps_pid ? owner->pid : timeline->next_id++;
-		index_add(&timeline->actors, actor);
+		process = must_alloc(sizeof(*process));
+		process->owner = *owner;
+		process->id = keeps_pid ? owner->pid : timeline->next_id++;
+		index_add(&timeline->processes, process);
 	}
-	rename_actor(timeline, actor, owner);
-	return actor;
+	rename_process(timeline, process, owner);
+	return process;
 }
 
-/* No kernel user has this name, since theirs are in brackets. */
-static struct actor *actor_of_host(struct timeline *timeline, const char *host)
+/* No kernel ULP has this name, since theirs are in brackets. */
+static struct trace_process *process_of_host(struct timeline *timeline, const char *host)
 {
 	struct owner_identity owner = OWNER_UNKNOWN;
 
 	owner.host = host;
 	string_copy(owner.comm, "RDMA devices");
-	return actor_of(timeline, &owner);
+	return process_of(timeline, &owner);
 }
 
-static struct chrome_track track_of_lane(struct timeline *timeline, struct actor *actor,
+static struct chrome_track track_of_lane(struct timeline *timeline, struct trace_process *process,
 					 enum lane_kind kind)
 {
 	static const char *const names[] = { "RDMA sends: accuracy", "RDMA receives: accuracy",
 					     "UCX calls: accuracy", "RDMA failures",
 					     "RDMA registrations" };
-	struct chrome_track track = { actor->id, actor->lanes[kind].tid };
+	struct chrome_track track = { process->id, process->lanes[kind].tid };
 
 	if (!track.tid) {
-		track.tid = actor->lanes[kind].tid = timeline->next_id++;
+		track.tid = process->lanes[kind].tid = timeline->next_id++;
 		chrome_name_thread(timeline->chrome, track, names[MIN(kind, LANE_CALLS)]);
 	}
 	return track;
@@ -178,9 +180,9 @@ struct timeline *timeline_new(const struct timeline_settings *settings)
 
 	*timeline = (struct timeline){ .settings = *settings,
 				       .chrome = &timeline->settings.chrome,
-				       .actors.compare = compare_actors,
+				       .processes.compare = compare_processes,
 				       .tracks.compare = compare_tracks,
-				       .levels = { .settle = print_rates, .context = timeline },
+				       .levels = { .on_change = print_rates, .context = timeline },
 				       .next_id = FIRST_ID };
 	return timeline;
 }
@@ -208,7 +210,7 @@ static void add_traffic(struct timeline *timeline, const struct frame *frame, co
 
 	if (!tx && !rx)
 		return;
-	like.id = actor_of(timeline, &row->owner)->id;
+	like.id = process_of(timeline, &row->owner)->id;
 	add_rates(timeline, frame, &like, tx, rx);
 	if (timeline->settings.has_qps && row->qp.local.qpn != UNKNOWN) {
 		text_append(like.name, sizeof(like.name), " %s QP %" PRId64, row->qp.device,
@@ -217,7 +219,7 @@ static void add_traffic(struct timeline *timeline, const struct frame *frame, co
 			text_append(like.name, sizeof(like.name), " to %s", peer);
 		add_rates(timeline, frame, &like, tx, rx);
 	}
-	like.id = actor_of_host(timeline, frame->host)->id;
+	like.id = process_of_host(timeline, frame->host)->id;
 	string_copy(like.name, row->qp.device[0] ? row->qp.device : "unknown device");
 	add_rates(timeline, frame, &like, tx, rx);
 }
@@ -233,62 +235,63 @@ static void add_port(struct timeline *timeline, const struct frame *frame, const
 
 	if (!sums[0].value && !sums[1].value)
 		return;
-	like.id = actor_of_host(timeline, frame->host)->id;
+	like.id = process_of_host(timeline, frame->host)->id;
 	text_append(like.name, sizeof(like.name), "%s port", port_name(name, port));
 	add_rates(timeline, frame, &like, sums[0].value, sums[1].value);
 }
 
-static void print_doubt(struct timeline *timeline, struct actor *actor, enum lane_kind kind)
+static void print_accuracy(struct timeline *timeline, struct trace_process *process,
+			   enum lane_kind kind)
 {
-	struct lane *lane = &actor->lanes[kind];
+	struct lane *lane = &process->lanes[kind];
 	json_object *arguments;
 
 	if (lane->quality.accuracy == ACCURACY_EXACT)
 		return;
 	arguments = new_object();
 	put_text(arguments, "note", lane->quality.note);
-	chrome_slice(timeline->chrome, track_of_lane(timeline, actor, kind),
+	chrome_slice(timeline->chrome, track_of_lane(timeline, process, kind),
 		     name_of_accuracy(lane->quality.accuracy), lane->start_ns, lane->end_ns,
 		     arguments);
 	lane->quality.accuracy = ACCURACY_EXACT;
 }
 
-/* One slice spans the intervals that have the same to say. */
-static void add_doubt(struct timeline *timeline, const struct frame *frame, struct actor *actor,
-		      enum lane_kind kind, struct quality quality)
+/* One slice spans consecutive intervals that have the same accuracy and note. */
+static void add_accuracy(struct timeline *timeline, const struct frame *frame,
+			 struct trace_process *process, enum lane_kind kind, struct quality quality)
 {
-	struct lane *lane = &actor->lanes[kind];
+	struct lane *lane = &process->lanes[kind];
 
 	if (quality.accuracy != lane->quality.accuracy || quality.note != lane->quality.note ||
 	    frame->start_ns != lane->end_ns) {
-		print_doubt(timeline, actor, kind);
+		print_accuracy(timeline, process, kind);
 		lane->quality = quality;
 		lane->start_ns = frame->start_ns;
 	}
 	lane->end_ns = frame->end_ns;
 }
 
-static void add_ucx(struct timeline *timeline, const struct frame *frame, struct actor *actor,
-		    const struct ucx_figures *ucx)
+static void add_ucx(struct timeline *timeline, const struct frame *frame,
+		    struct trace_process *process, const struct ucx_figures *ucx)
 {
 	static const char *const names[DIRECTIONS] = { "UCX Comm Send", "UCX Comm Recv" };
 	uint64_t more[DIRECTIONS] = {};
 
-	add_doubt(timeline, frame, actor, LANE_UCX, ucx->quality);
+	add_accuracy(timeline, frame, process, LANE_UCX, ucx->quality);
 	if (ucx->quality.accuracy == ACCURACY_UNSEEN)
 		return;
 	for (int function = 0; function < UCX_FUNCTIONS; function++)
 		more[ucx_takes_in(function)] += ucx->calls[function].sum;
 	for (int way = 0; way < DIRECTIONS; way++) {
-		if (!actor->has_ucx)
-			chrome_counter(timeline->chrome, actor->id, names[way], frame->start_ns,
+		if (!process->has_ucx)
+			chrome_counter(timeline->chrome, process->id, names[way], frame->start_ns,
 				       "bytes", new_count(0, true));
-		actor->ucx_bytes[way] += more[way];
+		process->ucx_bytes[way] += more[way];
 		if (more[way])
-			chrome_counter(timeline->chrome, actor->id, names[way], frame->end_ns,
-				       "bytes", new_count(actor->ucx_bytes[way], true));
+			chrome_counter(timeline->chrome, process->id, names[way], frame->end_ns,
+				       "bytes", new_count(process->ucx_bytes[way], true));
 	}
-	actor->has_ucx = true;
+	process->has_ucx = true;
 }
 
 static void add_interval(struct timeline *timeline, struct frame *frame)
@@ -303,31 +306,31 @@ static void add_interval(struct timeline *timeline, struct frame *frame)
 	group_rows(snapshot, &by_process);
 	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
 	     row++) {
-		struct actor *actor;
+		struct trace_process *process;
 
 		if (row_is_idle(row) && row->receives.accuracy != ACCURACY_UNSEEN)
 			continue;
-		actor = actor_of(timeline, &row->owner);
-		add_doubt(timeline, frame, actor, LANE_SENDS, row->sends);
-		add_doubt(timeline, frame, actor, LANE_RECEIVES, row->receives);
+		process = process_of(timeline, &row->owner);
+		add_accuracy(timeline, frame, process, LANE_SENDS, row->sends);
+		add_accuracy(timeline, frame, process, LANE_RECEIVES, row->receives);
 		if (row->ucx)
-			add_ucx(timeline, frame, actor, row->ucx);
+			add_ucx(timeline, frame, process, row->ucx);
 	}
 }
 
-/* A call is told of as it returns. One that stands for many has no time of its own. */
-static void add_registration(struct timeline *timeline, struct actor *actor,
+/* A call's event is made when it returns. A folded event has no duration. */
+static void add_registration(struct timeline *timeline, struct trace_process *process,
 			     const struct rdma_event *event)
 {
 	uint64_t end_ns = ns_of(event->time);
 	uint64_t start_ns = end_ns - MIN((uint64_t)MAX(event->duration_ns, 0), end_ns);
 	enum lane_kind kind = LANE_CALLS;
 
-	while (kind < LANES - 1 && actor->lanes[kind].end_ns > start_ns)
+	while (kind < LANES - 1 && process->lanes[kind].end_ns > start_ns)
 		kind++;
-	actor->lanes[kind].end_ns = end_ns;
-	chrome_slice(timeline->chrome, track_of_lane(timeline, actor, kind), event->name, start_ns,
-		     end_ns, events_json(event, event->owner.host));
+	process->lanes[kind].end_ns = end_ns;
+	chrome_slice(timeline->chrome, track_of_lane(timeline, process, kind), event->name,
+		     start_ns, end_ns, events_json(event, event->owner.host));
 }
 
 static void add_event(struct timeline *timeline, const struct rdma_event *event)
@@ -335,19 +338,19 @@ static void add_event(struct timeline *timeline, const struct rdma_event *event)
 	const struct owner_identity *owner = &event->owner;
 	bool registers = text_ends_with(event->name, "reg_mr");
 	char name[NAME_SIZE];
-	struct actor *actor;
+	struct trace_process *process;
 
 	if (!registers && !rdma_event_is_trouble(event))
 		return;
-	actor = owner->pid != UNKNOWN || owner->comm[0] ? actor_of(timeline, owner) :
-							  actor_of_host(timeline, owner->host);
+	process = owner->pid != UNKNOWN || owner->comm[0] ? process_of(timeline, owner) :
+							    process_of_host(timeline, owner->host);
 	if (registers)
-		add_registration(timeline, actor, event);
+		add_registration(timeline, process, event);
 	if (!rdma_event_is_trouble(event))
 		return;
 	snprintf(name, sizeof(name), "%s%s%s", event->name, event->error[0] ? " " : "",
 		 event->error);
-	chrome_instant(timeline->chrome, track_of_lane(timeline, actor, LANE_FAILURES), name,
+	chrome_instant(timeline->chrome, track_of_lane(timeline, process, LANE_FAILURES), name,
 		       ns_of(event->time), events_json(event, owner->host));
 }
 
@@ -361,20 +364,20 @@ void timeline_add(struct timeline *timeline, struct frame *frame)
 		add_interval(timeline, frame);
 }
 
-static void finish_actor(void *item, void *timeline)
+static void finish_process(void *item, void *timeline)
 {
-	struct actor *actor = item;
+	struct trace_process *process = item;
 
 	for (int kind = 0; kind <= LANE_UCX; kind++)
-		print_doubt(timeline, actor, kind);
-	free(actor->name);
+		print_accuracy(timeline, process, kind);
+	free(process->name);
 }
 
 void timeline_finish(struct timeline *timeline)
 {
 	levels_finish(&timeline->levels);
-	index_each(&timeline->actors, finish_actor, timeline);
-	index_destroy(&timeline->actors, free);
+	index_each(&timeline->processes, finish_process, timeline);
+	index_destroy(&timeline->processes, free);
 	index_destroy(&timeline->tracks, free);
 	free(timeline);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Recordings as tracks: rates, UCX's totals, registrations, failures, and what is not exact. */
+/* Recordings as Perfetto tracks: rates, UCX's totals, registrations, failures and accuracy. */
 #ifndef VIEW_TIMELINE_H
 #define VIEW_TIMELINE_H
 
@@ -8,8 +8,10 @@
 
 struct timeline_settings {
 	struct chrome chrome;
-	bool has_qps; /* each gets tracks of its own */
-	/* Its processes keep their pids, so that their tracks join those of a trace made there. */
+	bool has_qps; /* each QP gets tracks of its own */
+	/*
+	 * This host's processes keep their pids, so their tracks join those of a trace made there.
+	 */
 	const char *home;
 	/* Optional: whether that trace has the process, and so has named it. */
 	bool (*is_named)(const void *context, int64_t pid);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The topology as our own JSON, whose field names are a promise, and as Mooncake's. */
+/* The topology as rdmasnoop's JSON, whose field names never change, and as Mooncake's. */
 #include <inttypes.h>
 
 #include "util/util.h"

@@ -52,7 +52,7 @@ static void print_rows(const struct view *view, const struct snapshot *snapshot,
 	free(columns);
 }
 
-/* JSON and CSV are two spellings of one report. */
+/* CSV is made by flattening the JSON. */
 static void print_data(const struct view *view, const struct snapshot *snapshot,
 		       const struct report *report)
 {
@@ -76,19 +76,19 @@ static void print_data(const struct view *view, const struct snapshot *snapshot,
 	json_object_put(heading);
 }
 
-static bool is_at_work(const struct row *row, const void *unused)
+static bool uses_rdma(const struct row *row, const void *unused)
 {
 	(void)unused;
 	return row->kind == ROW_QP || !row_is_idle(row) || control_calls(&row->control) ||
 	       row->control.mrs;
 }
 
-/* A pod that works is full of shells, loaders and sandboxes that have no business with RDMA. */
+/* A working pod is full of shells, data loaders and sandboxes that never use RDMA. */
 static void drop_helpers(struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < snapshot->count; i++) {
-		if (is_at_work(&snapshot->rows[i], NULL)) {
-			snapshot_filter(snapshot, is_at_work, NULL);
+		if (uses_rdma(&snapshot->rows[i], NULL)) {
+			snapshot_filter(snapshot, uses_rdma, NULL);
 			return;
 		}
 	}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Printing snapshots. Nothing under view/ knows of BPF or of the host. */
+/* Prints snapshots in every format. Nothing under view/ depends on BPF or on the host. */
 #ifndef VIEW_VIEW_H
 #define VIEW_VIEW_H
 
@@ -12,7 +12,7 @@ enum format {
 	FORMAT_TEXT,
 	FORMAT_JSON,
 	FORMAT_CSV,
-	FORMAT_DOT, /* these two are of `topo` alone */
+	FORMAT_DOT, /* these two are only for `topo` */
 	FORMAT_MOONCAKE,
 	FORMAT_PERFETTO, /* of `report` */
 };
@@ -33,15 +33,15 @@ struct view {
 	enum measure measure; /* of hist */
 	enum column sort;
 	bool show_idle;		     /* in text; the other formats always do */
-	bool names_processes;	     /* the user chose them, and need not be told who they are */
+	bool names_processes;	     /* the user chose the processes, so PID may be left out */
 	bool hides_helpers;	     /* in text: processes with no QP, as long as another has one */
 	bool is_filtered;	     /* some owners may have no row */
 	bool is_rapid;		     /* its clock shows milliseconds */
-	const char *const *counters; /* those that were chosen */
+	const char *const *counters; /* chosen with --counter */
 	size_t counter_count;
 	int width;
 	const char *host; /* NULL for the totals of several */
-	bool has_hosts;	  /* it is of several */
+	bool has_hosts;	  /* the report covers several hosts */
 	bool started;	  /* something has been printed */
 };
 
@@ -51,7 +51,7 @@ void view_hist(struct view *view, struct snapshot *snapshot);
 /* With the ports and the failures. */
 void view_totals(struct view *view, struct snapshot *sum);
 void view_qps(struct view *view, struct snapshot *snapshot);
-/* Prints its incidents. */
+/* Prints the snapshot's events. */
 void view_events(struct view *view, const struct snapshot *snapshot);
 void view_ports(struct view *view, const struct snapshot *snapshot);
 

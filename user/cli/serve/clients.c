@@ -20,7 +20,7 @@ static bool is_connected(const struct client *client)
 	return client->turn && inode_of(client->fd) == client->inode;
 }
 
-/* libevent takes it for the client's leaving, and frees what it had. */
+/* libevent sees the shutdown as the client leaving, and frees the connection. */
 static void cut_off(struct client *client)
 {
 	const struct linger at_once = { .l_onoff = 1 };

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Bounds what clients can hold: descriptors, and old pages. Whoever has been longest about it is
- * cut off, so that stuck clients cannot lock out a new one. libevent 2.1 has no such limits, and
- * does not say when a connection ends, so a socket is known by its descriptor and its inode.
+ * Limits the descriptors and old pages that clients can hold. The client that has waited longest is
+ * disconnected, so that stuck clients cannot lock out a new one. libevent 2.1 has no such limits
+ * and does not report a connection's end, so a socket is identified by its descriptor and its
+ * inode.
  */
 #ifndef CLI_SERVE_CLIENTS_H
 #define CLI_SERVE_CLIENTS_H

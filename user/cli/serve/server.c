@@ -26,7 +26,7 @@
 
 struct server {
 	pthread_t thread;
-	int pipe[2]; /* carries pointers to snapshots; its end is the order to stop */
+	int pipe[2]; /* carries pointers to snapshots; closing it stops the thread */
 
 	/* The thread's own. */
 	struct series_set *set;

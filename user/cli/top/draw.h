@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Putting the board on the screen. */
+/* Draws top's state on the screen. */
 #ifndef CLI_TOP_DRAW_H
 #define CLI_TOP_DRAW_H
 

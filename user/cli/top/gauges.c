@@ -24,8 +24,8 @@ enum gauge {
 	GAUGE_LOAD,
 	GAUGE_SPARK,
 	GAUGE_PACKETS,
-	GAUGE_REST,
-	GAUGE_REST_SHARE,
+	GAUGE_UNACCOUNTED,
+	GAUGE_SHARE,
 	GAUGES,
 };
 
@@ -36,7 +36,7 @@ struct layout {
 	int name;
 	int link;
 	int widths[GAUGES]; /* the widths; zero: left out */
-	int trouble;
+	int errors;
 };
 
 /* Where the next cell goes. */
@@ -123,13 +123,14 @@ static void put_direction(struct pen *pen, const struct layout *layout, const st
 	put(pen, widths[GAUGE_PACKETS], true, STYLE_PLAIN,
 	    ports_format_sum(text, port, SUM_TX_PACKETS + way, seconds));
 	style = notable ? STYLE_WARNING : STYLE_PLAIN;
-	put(pen, widths[GAUGE_REST], true, style, ports_format_rest(text, port, way, seconds));
-	put(pen, widths[GAUGE_REST_SHARE], true, style, ports_format_rest_share(text, port, way));
+	put(pen, widths[GAUGE_UNACCOUNTED], true, style,
+	    ports_format_unaccounted(text, port, way, seconds));
+	put(pen, widths[GAUGE_SHARE], true, style, ports_format_unaccounted_share(text, port, way));
 }
 
 /* Drops and errors together, or else congestion. */
-static void put_trouble(struct pen *pen, const struct layout *layout, const struct port *port,
-			bool congestion)
+static void put_errors(struct pen *pen, const struct layout *layout, const struct port *port,
+		       bool congestion)
 {
 	const struct port_figure *drops = &port->sums[SUM_DROPS];
 	struct port_figure figure = port->sums[congestion ? SUM_CONGESTION : SUM_ERRORS];
@@ -141,7 +142,7 @@ static void put_trouble(struct pen *pen, const struct layout *layout, const stru
 					       figure.partial || drops->partial };
 	if (!layout->side_by_side)
 		put(pen, 4, false, STYLE_FAINT, congestion ? "cong" : "err");
-	put(pen, layout->trouble, true,
+	put(pen, layout->errors, true,
 	    !figure.value ? STYLE_PLAIN :
 	    congestion	  ? STYLE_WARNING :
 			    STYLE_ALARM,
@@ -162,7 +163,7 @@ static void draw_port(const struct layout *layout, const struct port *port, int 
 		put(&pen, layout->link, false, health, port_is_active(port) ? rate : state);
 		for (int way = 0; way < DIRECTIONS; way++)
 			put_direction(&pen, layout, port, way);
-		put_trouble(&pen, layout, port, false);
+		put_errors(&pen, layout, port, false);
 		return;
 	}
 	for (int way = 0; way < DIRECTIONS; way++) {
@@ -170,7 +171,7 @@ static void draw_port(const struct layout *layout, const struct port *port, int 
 		put(&pen, layout->link, false, way ? health : STYLE_PLAIN, way ? state : rate);
 		put(&pen, 2, false, STYLE_PLAIN, way ? "RX" : "TX");
 		put_direction(&pen, layout, port, way);
-		put_trouble(&pen, layout, port, way);
+		put_errors(&pen, layout, port, way);
 	}
 }
 
@@ -193,15 +194,15 @@ static void draw_headings(const struct layout *layout, int y)
 		put(&pen, widths[GAUGE_LOAD], true, STYLE_HEADING, "");
 		put(&pen, widths[GAUGE_SPARK], false, STYLE_HEADING, "PAST");
 		put(&pen, widths[GAUGE_PACKETS], true, STYLE_HEADING, "PKT/s");
-		put(&pen, widths[GAUGE_REST], true, STYLE_HEADING, "UNACCOUNTED");
-		put(&pen, widths[GAUGE_REST_SHARE], true, STYLE_HEADING,
-		    widths[GAUGE_REST] ? "" : "UNACC");
+		put(&pen, widths[GAUGE_UNACCOUNTED], true, STYLE_HEADING, "UNACCOUNTED");
+		put(&pen, widths[GAUGE_SHARE], true, STYLE_HEADING,
+		    widths[GAUGE_UNACCOUNTED] ? "" : "UNACC");
 	}
 	if (beside)
-		put(&pen, layout->trouble, true, STYLE_HEADING, "ERR");
+		put(&pen, layout->errors, true, STYLE_HEADING, "ERR");
 }
 
-/* The figures get their room first, most telling first, and the graphs share what is left. */
+/* The figures get their room first, the most useful first, and the graphs share the rest. */
 static void share_width(struct layout *layout)
 {
 	static const struct {
@@ -209,18 +210,18 @@ static void share_width(struct layout *layout)
 		int width;
 		int graphs; /* that must be left for them */
 	} wishes[] = { { GAUGE_RATE, 9, -100 },
-		       { GAUGE_REST_SHARE, 5, MIN_GRAPHS },
+		       { GAUGE_SHARE, 5, MIN_GRAPHS },
 		       { GAUGE_LOAD, 4, 20 },
-		       { GAUGE_REST, 11, 30 },
+		       { GAUGE_UNACCOUNTED, 11, 30 },
 		       { GAUGE_PACKETS, 6, 30 } };
 	int left = layout->screen->width + 1 - (layout->name + 1) - (layout->link + 1) -
-		   (layout->trouble + 1);
+		   (layout->errors + 1);
 	int *widths = layout->widths;
 
-	/* The other way has labels for the direction and the trouble. */
+	/* With a line for each direction, the labels of the direction and the errors take room. */
 	left = (layout->side_by_side ? left / DIRECTIONS : left - 8) - 2;
 	for (size_t i = 0; i < ARRAY_SIZE(wishes); i++) {
-		if ((wishes[i].gauge < GAUGE_REST || layout->state->shown.has_accounts) &&
+		if ((wishes[i].gauge < GAUGE_UNACCOUNTED || layout->state->shown.has_accounts) &&
 		    left - wishes[i].width - 1 >= wishes[i].graphs) {
 			widths[wishes[i].gauge] = wishes[i].width;
 			left -= wishes[i].width + 1;
@@ -279,7 +280,7 @@ int gauges_draw(const struct top_state *state, const struct screen *screen, int 
 				 .screen = screen,
 				 .side_by_side = DIRECTIONS * all >= room,
 				 .name = (int)strlen("PORT"),
-				 .trouble = 5 };
+				 .errors = 5 };
 	char text[PORT_NAME_SIZE];
 
 	if (count < all) {

@@ -8,7 +8,7 @@
 
 enum port_sum history_sum(const struct port *port, int way)
 {
-	/* One that is only missing for now has been tried, and is partial. */
+	/* A byte counter that failed only in this interval is marked partial. */
 	bool has_bytes = port->sums[way].known || port->sums[way].partial;
 
 	return has_bytes ? way : SUM_TX_PACKETS + way;

@@ -33,7 +33,7 @@ static void move_by(struct top_state *state, long lines)
 		state->first_line = MAX((long)state->first_line + lines, 0);
 }
 
-/* A filter is of one list. */
+/* A filter applies to one list, so leaving the list clears it. */
 static void go_to(struct top_state *state, enum pane pane, enum level level)
 {
 	state->pane = state->kind == COLLECT_PORTS && pane == PANE_ROWS ? PANE_COUNTERS : pane;

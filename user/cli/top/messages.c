@@ -27,7 +27,7 @@ void messages_hold(void)
 }
 
 /* When there is no more room, the older half goes. */
-static void gather(void)
+static void read_held(void)
 {
 	ssize_t length;
 
@@ -46,7 +46,7 @@ void messages_release(void)
 
 	if (held < 0)
 		return;
-	gather();
+	read_held();
 	dup2(real_stderr, STDERR_FILENO);
 	close(real_stderr);
 	close(held);
@@ -60,7 +60,7 @@ const char *messages_latest(void)
 	static char line[1024];
 	size_t end, start;
 
-	gather();
+	read_held();
 	end = kept_size - (kept_size && kept[kept_size - 1] == '\n');
 	for (start = end; start && kept[start - 1] != '\n';)
 		start--;

@@ -70,7 +70,7 @@ static void print_detail(const struct top_state *state, const struct view *view)
 	if (!shown->count)
 		return;
 	fprintf(view->out, "\nSizes in the last %.1f s:\n", shown->seconds);
-	hist_print_requests(view, shown->rows);
+	hist_print_wrs(view, shown->rows);
 }
 
 void panes_print(const struct top_state *state, const struct view *view)

@@ -8,7 +8,7 @@
 /* Where the user is, as a line's text that is escaped for the terminal. */
 void panes_name_path(const struct top_state *state, char *text, size_t size);
 
-/* Of a pane with no cursor. */
+/* Prints a pane that has no cursor. */
 void panes_print(const struct top_state *state, const struct view *view);
 /* What the user should act on, and what explains the marks. */
 void panes_print_warnings(const struct top_state *state, const struct view *view);

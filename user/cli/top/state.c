@@ -20,7 +20,7 @@ void top_clear(struct top_state *state)
 		snapshot_clear(&state->chosen[level]);
 }
 
-/* Moves them from `first` on. Their tags are copied, and those of the others go with `from`. */
+/* Moves the events from `first` on, and copies their tags. The others stay in `from`. */
 static void move_events(struct snapshot *to, struct snapshot *from, size_t first)
 {
 	for (size_t i = first; i < from->event_count; i++)
@@ -112,7 +112,7 @@ static void place_cursor(struct top_state *state)
 void top_arrange(struct top_state *state)
 {
 	struct grouping by = grouping_at(state, state->level);
-	/* One interval is too few requests for a histogram. */
+	/* One interval has too few WRs for a histogram. */
 	bool summed =
 		state->averaging || (state->level == LEVEL_DETAIL && state->pane == PANE_ROWS);
 	struct snapshot *shown = &state->shown;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* All that `top` shows, and what the user has chosen of it. It knows nothing of the terminal. */
+/* What `top` shows, and the user's choices. It does not depend on the terminal. */
 #ifndef CLI_TOP_STATE_H
 #define CLI_TOP_STATE_H
 
@@ -31,7 +31,7 @@ struct top_state {
 
 	struct window window;
 	struct histories histories;
-	struct snapshot failures; /* has only incidents */
+	struct snapshot failures; /* has only events */
 	char remarks[1024]; /* lines, not escaped, on processes that are far from their NICs */
 
 	enum pane pane;
@@ -48,7 +48,7 @@ struct top_state {
 	double span_seconds;
 	uint64_t interval_ns;
 
-	/* What follows from all that. */
+	/* Derived from the members above. */
 	struct snapshot shown;
 	size_t cursor;
 	/* Kept within bounds by the drawing, which alone knows how much there is room for. */
@@ -60,7 +60,7 @@ struct top_state {
 extern const enum group_key top_tabs[TOP_TABS];
 
 void top_clear(struct top_state *state);
-/* Takes what it wants of an interval. */
+/* Takes an interval's events and, unless paused, its rows and ports. */
 void top_take(struct top_state *state, struct snapshot *interval);
 /* Works out what is shown, after any change. */
 void top_arrange(struct top_state *state);
