@@ -37,6 +37,7 @@ static void publish(void)
 		row->sends = row->receives = quality_judge(true, 0);
 		row->owner.pid = i;
 		row->qp.port = 1;
+		row->kind = ROW_QP;
 		row->qps = 1;
 	}
 	assert_int_equal(server_publish(server, &snapshot), 0);

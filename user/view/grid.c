@@ -25,20 +25,22 @@ void grid_cut(char *cell, int width, enum align align)
 void grid_add(struct grid *grid, const char *format, ...)
 {
 	size_t columns = strlen(grid->aligns), column = grid->count++ % columns;
-	char raw[CELL_SIZE], cell[CELL_SIZE];
+	char raw[CELL_SIZE], *cell;
 	va_list arguments;
 
-	if (!grid->stream) {
-		grid->stream = must_have(open_memstream(&grid->cells, &grid->size));
+	if (!grid->widths)
 		grid->widths = must_alloc(columns * sizeof(*grid->widths));
+	if (grid->capacity - grid->size < CELL_SIZE) {
+		grid->capacity = 2 * grid->capacity + CELL_SIZE;
+		grid->cells = must_resize(grid->cells, grid->capacity, 1);
 	}
+	cell = grid->cells + grid->size;
 	va_start(arguments, format);
 	vsnprintf(raw, sizeof(raw), format, arguments);
 	va_end(arguments);
-	text_escape(cell, sizeof(cell), raw[0] ? raw : "-", TEXT_TERMINAL);
+	text_escape(cell, CELL_SIZE, raw[0] ? raw : "-", TEXT_TERMINAL);
 	grid->widths[column] = MAX(grid->widths[column], text_width(cell));
-	if (!fwrite(cell, strlen(cell) + 1, 1, grid->stream))
-		must_have(NULL);
+	grid->size += strlen(cell) + 1;
 }
 
 void grid_add_all(struct grid *grid, const char *cells)
@@ -55,11 +57,8 @@ void grid_print(struct grid *grid, FILE *out)
 {
 	size_t columns = strlen(grid->aligns);
 	int owed = 0; /* spaces, held back so that no line ends in them */
-	char *next;
+	char *next = grid->cells;
 
-	if (!grid->stream)
-		return;
-	next = must_have(fclose(grid->stream) ? NULL : grid->cells);
 	for (size_t i = 0; i < grid->count; i++) {
 		enum align align = (enum align)grid->aligns[i % columns];
 		int width = grid->widths[i % columns], padding;

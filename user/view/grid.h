@@ -17,9 +17,9 @@ struct grid {
 	const char *aligns; /* an `enum align` for each column */
 	int *widths;	    /* once it has a cell. They may be changed; zero leaves a column out. */
 	size_t count;
-	FILE *stream; /* writes `cells`, each with its terminating zero */
-	char *cells;
+	char *cells; /* one after another, each with its terminating zero */
 	size_t size;
+	size_t capacity;
 };
 
 /* Cuts an escaped cell to `width` columns. */
