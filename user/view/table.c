@@ -109,10 +109,9 @@ static void start_grid(struct grid *grid, char aligns[ALIGNS_SIZE], const struct
 		enum column column = list->columns[i];
 		bool keep_end = column == COLUMN_PEER || column == COLUMN_LOCAL ||
 				column == COLUMN_DEVICE || column == COLUMN_POD;
+		enum align left = keep_end ? ALIGN_LEFT_KEEP_END : ALIGN_LEFT;
 
-		aligns[i] = column_is_numeric(column) ? ALIGN_RIGHT :
-			    keep_end		      ? ALIGN_LEFT_KEEP_END :
-							ALIGN_LEFT;
+		aligns[i] = (char)(column_is_numeric(column) ? ALIGN_RIGHT : left);
 	}
 	string_copy_sized(aligns + list->count, ALIGNS_SIZE - list->count, more);
 	for (size_t i = 0; i < list->count; i++)
@@ -148,10 +147,10 @@ static size_t print_table(struct table *table)
 		else
 			hidden += !has_only_ucx(&snapshot->rows[i]);
 	}
-	for (size_t i = 0; i < table->list.count; i++)
+	for (size_t i = 0; grid.widths && i < table->list.count; i++)
 		table->widths[columns[i]] = MAX(grid.widths[i], usual[columns[i]]);
 	fit(table);
-	for (size_t i = 0; i < table->list.count; i++)
+	for (size_t i = 0; grid.widths && i < table->list.count; i++)
 		grid.widths[i] = table->widths[columns[i]];
 	grid_print(&grid, table->view->out);
 	return hidden;
