@@ -42,6 +42,7 @@ enum loss {
 /* The single value of the `state` map, which user space maps into its memory. */
 struct shared_state {
 	__u64 lost[LOSS_CAUSES];
+	__u64 destroyed; /* QPs */
 	__u32 reader_pidns;
 	__u32 reader_pid;
 	__u32 page_size;
@@ -173,9 +174,10 @@ enum update_kind {
 	UPDATE_CREATE,
 	UPDATE_MODIFY,
 	UPDATE_DESTROY,
-	UPDATE_FOUND,  /* by a walk, or by one of our own queries */
-	UPDATE_RESCAN, /* a QP may exist that the programs cannot describe; see `device_address` */
-	UPDATE_FORK,   /* only `owner` is set */
+	UPDATE_FOUND,	/* by a walk */
+	UPDATE_QUERIED, /* by one of our own queries */
+	UPDATE_RESCAN,	/* a QP may exist that the programs cannot describe; see `device_address` */
+	UPDATE_FORK,	/* only `owner` is set */
 	UPDATE_THREAD_EXIT,   /* only `owner` and `thread` are set */
 	UPDATE_DEVX,	      /* only `owner` and `device` are set */
 	UPDATE_UCX_LOADED,    /* only `owner` is set */

@@ -266,7 +266,8 @@ static __always_inline int on_query(const void *ctx)
 {
 	if (!current_is_reader())
 		return 0;
-	return changed(UPDATE_FOUND, ctx, IB_QP_STATE | IB_QP_DEST_QPN | IB_QP_AV | IB_QP_PATH_MTU,
+	return changed(UPDATE_QUERIED, ctx,
+		       IB_QP_STATE | IB_QP_DEST_QPN | IB_QP_AV | IB_QP_PATH_MTU,
 		       (int)traced_word(ctx, 4));
 }
 HOOK_RETURN(query, "ib_query_qp", 4)

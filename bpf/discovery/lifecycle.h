@@ -88,8 +88,11 @@ static __always_inline void update_add_cqs(struct kernel_update *update);
 static inline void lifecycle_destroy(__u64 address)
 {
 	struct qp_binding binding = { .id.address = address };
+	struct shared_state *shared = state_get();
 	struct kernel_update *update;
 
+	if (shared)
+		__sync_fetch_and_add(&shared->destroyed, 1);
 	binding_recall(&binding);
 	binding_remove(&binding);
 	queues_announce_end(address);

@@ -21,8 +21,7 @@ static struct qp probed_at(uint64_t since_ns)
 			    .ready_ns = MS(200),
 			    .type = QP_TYPE_RC,
 			    .state = QP_STATE_RTS,
-			    .first_psn = 5,
-			    .watched_psn = UNKNOWN,
+			    .psns = { .first = 5, .watched = UNKNOWN },
 			    .sends = { &uprobes, since_ns } };
 }
 
@@ -102,14 +101,14 @@ static void a_reset_is_not_taken_for_movement(void **state)
 	psn_observe(&reset, 5, UNKNOWN, MS(400));
 	psn_observe(&moved, 95, UNKNOWN, MS(400));
 	psn_observe(&moved, 95, UNKNOWN, MS(401));
-	assert_true(moved.psn_moved && !reset.psn_moved);
+	assert_true(moved.psns.moved && !reset.psns.moved);
 }
 
 static void packets_with_no_post_are_no_exact_zero(void **state)
 {
 	struct qp qp = probed_at(MS(150));
 
-	qp.psn_moved = true;
+	qp.psns.moved = true;
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_UNSEEN);
 	/* A call that is under way has until the next report to return. */
 	qp.sends.in_post = true;
@@ -137,9 +136,9 @@ static void every_loss_is_told(void **state)
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_EXACT);
 	qp.sends.standing = REASON(no_return_probes);
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_ESTIMATED);
-	qp.unresolved = true;
+	qp.evidence.unresolved = true;
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_UNSEEN);
-	qp.unresolved = false;
+	qp.evidence.unresolved = false;
 	qp.bound_ns = 0;
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_UNSEEN);
 }

@@ -75,16 +75,17 @@ static void add(struct qp *qp, uint32_t kind, uint64_t count, uint64_t size)
 static void sample_is_scaled_by_packets_and_nothing_counts_twice(void **state)
 {
 	struct qp qp = { .type = QP_TYPE_RC, .mtu = 1024, .sends.sampled = true };
+	double unsent = 0;
 
 	/* 50 packets were posted, of which 20 have gone. */
 	add(&qp, OP_WRITE, 10, 4096);
 	add(&qp, OP_SEND, 10, 8);
-	estimate_sends(&qp, WHOLE(20));
+	estimate_sends(&qp, &unsent, WHOLE(20));
 	assert_int_equal(qp.sends.unread, 0);
 	accuracy_reported(&qp, MS(1));
 
 	qp.sends.sampled = true;
-	estimate_sends(&qp, WHOLE(30 + 500));
+	estimate_sends(&qp, &unsent, WHOLE(30 + 500));
 	assert_int_equal(cell_fresh(&qp.cells[0]).bytes, 100 * 4096);
 	assert_int_equal(cell_fresh(&qp.cells[1]).count, 100);
 	assert_int_equal(qp.sends.unread, 200);
@@ -92,7 +93,7 @@ static void sample_is_scaled_by_packets_and_nothing_counts_twice(void **state)
 	accuracy_reported(&qp, MS(2));
 
 	qp.sends.sampled = true;
-	estimate_sends(&qp, (struct psn_total){});
+	estimate_sends(&qp, &unsent, (struct psn_total){});
 	assert_reasons(qp.sends.reasons, REASON(over_budget));
 	assert_int_equal(cell_fresh(&qp.cells[0]).count, 0);
 	free(qp.cells);
@@ -100,13 +101,15 @@ static void sample_is_scaled_by_packets_and_nothing_counts_twice(void **state)
 
 static void packets_correct_a_sample_with_too_few_long_requests(void **state)
 {
-	struct qp qp = { .mtu = 1024, .queues.sq_wqebbs = 64, .type = QP_TYPE_RC };
+	struct qp qp = { .mtu = 1024, .type = QP_TYPE_RC };
 
 	/* In truth the 1100 blocks were 200 long requests and 700 short. */
 	add(&qp, OP_WRITE, 100, 8192);
 	add(&qp, OP_WRITE, 900, 64);
-	qp.sends = (struct coverage){ .reasons = REASON(queue_lapped), .unread = 950 };
-	estimate_sends(&qp, WHOLE(2300));
+	qp.sends = (struct coverage){ .reasons = REASON(queue_lapped),
+				      .unread = 950,
+				      .queue_wqebbs = 64 };
+	estimate_sends(&qp, &(double){ 0 }, WHOLE(2300));
 	assert_int_equal(cell_fresh(&qp.cells[0]).bytes, 200 * 8192);
 	assert_int_equal(cell_fresh(&qp.cells[1]).count, 700);
 	/* The 50 that were read still were. */
@@ -116,8 +119,10 @@ static void packets_correct_a_sample_with_too_few_long_requests(void **state)
 	/* Here the odd packets are likelier to be short requests that were in flight. */
 	add(&qp, OP_WRITE, 1, 8192);
 	add(&qp, OP_WRITE, 999, 64);
-	qp.sends = (struct coverage){ .reasons = REASON(queue_lapped), .unread = 950 };
-	estimate_sends(&qp, WHOLE(1030));
+	qp.sends = (struct coverage){ .reasons = REASON(queue_lapped),
+				      .unread = 950,
+				      .queue_wqebbs = 64 };
+	estimate_sends(&qp, &(double){ 0 }, WHOLE(1030));
 	assert_int_equal(cell_fresh(&qp.cells[0]).count, 1);
 	free(qp.cells);
 }
@@ -130,7 +135,7 @@ static void packets_settle_whether_a_doorbell_wrapped(void **state)
 		struct qp qp = { .type = QP_TYPE_RC, .mtu = 1024, .sends.wrap_wqebbs = 100 };
 
 		add(&qp, OP_WRITE, 100, 4096);
-		estimate_sends(&qp, sent[i]);
+		estimate_sends(&qp, &(double){ 0 }, sent[i]);
 		assert_reasons(qp.sends.reasons, i ? REASON(sq_wrapped) : 0);
 		free(qp.cells);
 	}
@@ -144,22 +149,24 @@ static void a_scaled_sample_that_may_have_wrapped_is_no_lower_bound(void **state
 	qp.sends = (struct coverage){ .reasons = REASON(queue_lapped),
 				      .unread = 900,
 				      .wrap_wqebbs = 2000 };
-	estimate_sends(&qp, (struct psn_total){});
+	estimate_sends(&qp, &(double){ 0 }, (struct psn_total){});
 	assert_reasons(qp.sends.reasons, REASON(queue_lapped) | REASON(sample_may_have_wrapped));
 	free(qp.cells);
 }
 
 static void withdrawing_an_estimate_leaves_what_was_read(void **state)
 {
-	struct qp qp = { .mtu = 1024, .queues.sq_wqebbs = 4, .type = QP_TYPE_RC };
+	struct qp qp = { .mtu = 1024, .type = QP_TYPE_RC };
 
 	/* The packets raise the first kind, and lower the second. */
 	add(&qp, OP_WRITE, 100, 8192);
 	add(&qp, OP_WRITE, 900, 64);
 	cells_get(&qp, OP_RECV, bucket_of(64))->total = (struct cell){ 5, 320 };
 	cell_infer(&qp.cells[2], 10, 640);
-	qp.sends = (struct coverage){ .reasons = REASON(queue_lapped), .unread = 100 };
-	estimate_sends(&qp, WHOLE(2300));
+	qp.sends = (struct coverage){ .reasons = REASON(queue_lapped),
+				      .unread = 100,
+				      .queue_wqebbs = 4 };
+	estimate_sends(&qp, &(double){ 0 }, WHOLE(2300));
 	assert_int_equal(cell_fresh(&qp.cells[1]).count, 700);
 
 	estimate_withdraw(&qp, false);
@@ -178,7 +185,7 @@ static enum passive judged(uint64_t receives, struct psn_total arrived, enum acc
 
 	if (receives)
 		add(&qp, OP_RECV, receives, 4096);
-	passive = passive_judge(&qp, arrived, accuracy);
+	passive = passive_judge(&qp, &(double){ 0 }, arrived, accuracy);
 	free(qp.cells);
 	return passive;
 }

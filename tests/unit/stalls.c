@@ -25,6 +25,7 @@ static struct rig {
 	struct qp qp;
 	struct mlx5_qp mqp;
 	struct cq cq;
+	struct stall_state stall;
 } rig;
 
 static int set_up(void **state)
@@ -32,12 +33,12 @@ static int set_up(void **state)
 	rig = (struct rig){
 		.maps.state = &rig.state,
 		.owner.thread = getpid(),
-		.qp = { .owner = &rig.owner,
-			.identity.local.qpn = QPN,
-			.created_ns = LONG_AGO,
-			.binding.dbrecs[DBREC_SQ] = (uintptr_t)&rig.doorbell,
-			.queues = { (uintptr_t)rig.sq, ENTRIES, .known = true } },
-		.mqp = { .qp = &rig.qp, .generation.maps = &rig.maps, .shares[0].qpn = QPN },
+		.qp = { .owner = &rig.owner, .identity.local.qpn = QPN, .created_ns = LONG_AGO },
+		.mqp = { .qp = &rig.qp,
+			 .dbrecs[DBREC_SQ] = (uintptr_t)&rig.doorbell,
+			 .queues = { (uintptr_t)rig.sq, ENTRIES, .known = true },
+			 .generation.maps = &rig.maps,
+			 .shares[0].qpn = QPN },
 	};
 	for (int i = 0; i < ENTRIES; i++)
 		rig.cqes[i].op_own = MLX5_CQE_INVALID << 4;
@@ -76,7 +77,7 @@ static int64_t outstanding(uint32_t gaps_later)
 	rig.qp.outstanding.seen_ns = 0;
 	outstanding_read(&rig.mqp);
 	index_remove(&rig.cq.by_qpn, rig.mqp.shares);
-	return rig.qp.outstanding.seen_ns ? (int64_t)rig.qp.outstanding.requests : UNKNOWN;
+	return rig.qp.outstanding.seen_ns ? (int64_t)rig.qp.outstanding.wrs : UNKNOWN;
 }
 
 static void a_queue_that_never_completed_anything_is_all_outstanding(void **state)
@@ -93,7 +94,7 @@ static void a_doorbell_that_has_wrapped_to_zero_is_not_an_unused_queue(void **st
 	complete(ENTRIES + 3, QPN);
 	post(5, true);
 	assert_int_equal(outstanding(0), 5);
-	assert_true(rig.qp.outstanding.awaited);
+	assert_true(rig.qp.outstanding.signaled);
 }
 
 static void a_full_queue_has_overwritten_its_last_completed_entry(void **state)
@@ -102,7 +103,7 @@ static void a_full_queue_has_overwritten_its_last_completed_entry(void **state)
 	complete(1, QPN);
 	post(ENTRIES, false);
 	assert_int_equal(outstanding(0), ENTRIES);
-	assert_false(rig.qp.outstanding.awaited);
+	assert_false(rig.qp.outstanding.signaled);
 }
 
 static void a_completion_that_may_have_been_missed_is_no_stall(void **state)
@@ -123,8 +124,8 @@ static struct progress judge(uint64_t second, uint32_t completed, uint64_t packe
 	uint64_t now_ns = second * NS_PER_SECOND;
 
 	rig.qp.outstanding = (struct outstanding){ now_ns, 4, completed, true };
-	rig.qp.sent.moved = packets;
-	progress_judge(&rig.qp, &row, now_ns, now_ns);
+	rig.qp.psns.sent.moved = packets;
+	stall_judge(&rig.qp, &rig.stall, &row, now_ns, now_ns);
 	return row.progress;
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What is taken from modules whose layouts are another build's, or are not known. */
 #include "host/bpf/types.h"
-#include "collect/registry/update.h"
+#include "collect/discovery/route.h"
 #include "unit.h"
 
 /* With a number at each of those two offsets, in bits. */
@@ -45,14 +45,14 @@ static void a_peeked_mtu_counts_only_if_its_neighbours_agree(void **state)
 	const struct peeked_attributes right = { QP_STATE_RTS, 0, 3, {}, 11, 22, 33 };
 	struct qp_peek peek = { .attributes = right };
 
-	assert_int_equal(update_mtu_of_peek(&peek, &answer), 1024);
+	assert_int_equal(route_mtu_of_peek(&peek, &answer), 1024);
 	/* As if a field had been put in before the sequence numbers. */
 	peek.attributes = (struct peeked_attributes){ QP_STATE_RTS, 0, 3, {}, 0, 11, 22 };
-	assert_int_equal(update_mtu_of_peek(&peek, &answer), 0);
+	assert_int_equal(route_mtu_of_peek(&peek, &answer), 0);
 	peek.attributes = right;
 	peek.attributes.mtu = 6;
-	assert_int_equal(update_mtu_of_peek(&peek, &answer), 0);
-	assert_int_equal(update_mtu_of_peek(&(struct qp_peek){}, &answer), 0);
+	assert_int_equal(route_mtu_of_peek(&peek, &answer), 0);
+	assert_int_equal(route_mtu_of_peek(&(struct qp_peek){}, &answer), 0);
 }
 
 int main(void)

@@ -7,13 +7,27 @@
 #include "collect/analysis/estimate.h"
 #include "collect/analysis/passive.h"
 #include "collect/analysis/stall.h"
-#include "collect/counts.h"
 #include "collect/events/describe.h"
 #include "collect/registry/cells.h"
 #include "collect/registry/psn.h"
 #include "collect/rows.h"
-#include "collect/source/uprobe/ucx_usage.h"
 #include "util/util.h"
+
+/* A QP's extension: what the analysis keeps from one report to the next. */
+struct qp_analysis {
+	struct stall_state stall;
+	double unsent_packets;
+	double early_packets;
+	bool held_over;
+};
+
+void interval_init(struct interval *interval, struct inventory *inventory, struct sources *sources,
+		   struct event_log *event_log)
+{
+	*interval = (struct interval){ inventory, sources, .event_log = event_log };
+	interval->slot =
+		registry_observe(&inventory->registry, (struct observer){ .context = interval });
+}
 
 /* Returns how much `*total` has grown. */
 static uint64_t advance(uint64_t *total, uint64_t now)
@@ -42,8 +56,9 @@ static void take_losses(struct interval *interval, struct snapshot *snapshot)
 		[LOSS_RING_BUFFER] = REASON(ring_buffer_full),
 		[LOSS_MISSED_RETURN] = REASON(hook_skipped),
 	};
-	struct registry *registry = interval->control->registry;
-	uint64_t skips = advance(&interval->skips, control_skips(interval->control));
+	struct registry *registry = &interval->inventory->registry;
+	uint64_t skips =
+		advance(&interval->skips, discovery_skips(&interval->inventory->discovery));
 	bool incomplete = devices_are_incomplete(&registry->devices) || registry->lost_qps;
 	/* Nobody sees the baseline, so a restart from before it is told of in the next interval. */
 	bool restarted = interval->start_ns && interval->restarted, stale = skips;
@@ -79,24 +94,25 @@ static void judge_control(const struct interval *interval, struct snapshot *snap
  * Counts are read after events, so a new QP can have traffic before it is known to be connected.
  * That came after the interval's end, and the next report will know its peer.
  */
-static bool hold_over(struct qp *qp)
+static bool hold_over(const struct qp *qp, struct qp_analysis *analysis)
 {
-	if (qp->held_over || qp->ended || qp->epoch.serial > 1 || qp->epoch.ended_ns ||
+	if (analysis->held_over || qp->ended || qp->epoch.serial > 1 || qp->epoch.ended_ns ||
 	    (qp->state != QP_STATE_RESET && qp->state != QP_STATE_INIT))
 		return false;
 	for (size_t i = 0; i < qp->cell_count; i++)
-		qp->held_over |= qp->cells[i].kind < OP_COUNT && cell_fresh(&qp->cells[i]).count;
-	return qp->held_over;
+		analysis->held_over |=
+			qp->cells[i].kind < OP_COUNT && cell_fresh(&qp->cells[i]).count;
+	return analysis->held_over;
 }
 
 static void add_qp(const struct interval *interval, struct snapshot *snapshot, struct qp *qp,
-		   struct interval_facts facts, uint64_t now_ns)
+		   struct qp_analysis *analysis, struct interval_facts facts, uint64_t now_ns)
 {
 	struct row *row = rows_add_qp(snapshot, qp);
 
 	row->sq_psns = psn_sent(qp, interval->closing_ns);
 	row->rq_psns = psn_arrived(qp, interval->closing_ns);
-	estimate_sends(qp, row->sq_psns);
+	estimate_sends(qp, &analysis->unsent_packets, row->sq_psns);
 	facts.skipped = sources_has_skipped(interval->sources, qp->sends.source);
 	row->sends = accuracy_of_sends(qp, &facts);
 	facts.skipped = sources_has_skipped(interval->sources, qp->receives.source);
@@ -105,35 +121,35 @@ static void add_qp(const struct interval *interval, struct snapshot *snapshot, s
 		estimate_withdraw(qp, false);
 	if (row->receives.accuracy == ACCURACY_PARTIAL)
 		estimate_withdraw(qp, true);
-	row->passive = passive_judge(qp, row->rq_psns, row->receives.accuracy);
+	row->passive =
+		passive_judge(qp, &analysis->early_packets, row->rq_psns, row->receives.accuracy);
 	rows_add_counts(row, qp);
-	progress_judge(qp, row, interval->closing_ns, now_ns);
+	stall_judge(qp, &analysis->stall, row, interval->closing_ns, now_ns);
 	judge_control(interval, snapshot, snapshot->count - 1, qp->owner);
 	qp->owner->has_rows = true;
 }
 
 static void add_owner(const struct interval *interval, struct snapshot *snapshot,
-		      const struct owner *owner, reason_set lost)
+		      struct owner *owner, reason_set lost)
 {
-	const struct registry *registry = interval->control->registry;
-	struct ucx_figures *ucx =
-		owner->ucx ? ucx_usage_report(owner->ucx, owner->ended, lost) : NULL;
-	bool has_rows = owner->has_rows || owner->devx;
+	const struct registry *registry = &interval->inventory->registry;
 	size_t first = snapshot->count;
+	struct unlisted_queues queues = devx_report(&interval->inventory->devx, owner, snapshot);
+	bool has_rows = owner->has_rows || queues.are_known;
+	struct row figures = {};
 
-	for (size_t i = 0; i < owner->devx_count; i++)
-		rows_add_devx(snapshot, owner, owner->devx[i]);
+	sources_report_owner(interval->sources, owner, lost, &figures);
 	/* One that was asked for keeps its row, which says why it has no QPs. */
 	if (!owner->ended && owner_is_process(owner) &&
-	    ((!has_rows && (filter_names_processes(registry->filter) || ucx)) ||
-	     rows_has_devx_doubt(registry, owner))) {
-		rows_add_process(snapshot, registry, owner);
+	    (queues.need_row ||
+	     (!has_rows && (filter_names_processes(registry->filter) || figures.ucx)))) {
+		rows_add_process(snapshot, registry, owner, &queues);
 		has_rows = true;
 	}
 	if (interval->calls)
-		rows_add_usage(snapshot, registry, owner, has_rows);
-	if (ucx)
-		rows_add_ucx(snapshot, owner, ucx);
+		rows_add_usage(snapshot, registry, owner, &queues, has_rows);
+	if (figures.ucx)
+		rows_add_ucx(snapshot, owner, &queues, figures.ucx);
 	judge_control(interval, snapshot, first, owner);
 }
 
@@ -151,7 +167,7 @@ static void add_origin(struct snapshot *snapshot, struct owner *owner)
 int interval_close(struct interval *interval, struct snapshot *snapshot, bool last)
 {
 	struct interval_facts facts = { .trace_start_ns = interval->trace_start_ns };
-	struct registry *registry = interval->control->registry;
+	struct registry *registry = &interval->inventory->registry;
 	uint64_t now_ns = clock_ns();
 	struct owner *owner;
 	struct qp *qp;
@@ -159,8 +175,7 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 
 	snapshot->time = clock_wall();
 	snapshot->seconds = (double)(now_ns - interval->start_ns) / NS_PER_SECOND;
-	sources_collect(interval->sources, last);
-	err = counts_read(registry);
+	err = sources_collect(interval->sources, last);
 	if (err) {
 		log_line("cannot read the counts: %s", strerror(-err));
 		return err;
@@ -176,15 +191,18 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 	owners_name_tenants(&registry->owners);
 
 	LIST_FOREACH(qp, &registry->qps, link) {
-		if (!last && hold_over(qp))
+		struct qp_analysis *analysis =
+			extension_get(&qp->extensions, interval->slot, sizeof(*analysis));
+
+		if (!last && hold_over(qp, analysis))
 			continue;
 		if (registry_is_shown(registry, qp))
-			add_qp(interval, snapshot, qp, facts, now_ns);
+			add_qp(interval, snapshot, qp, analysis, facts, now_ns);
 		if (qp->selected && interval->event_log->wanted)
 			describe_completions(interval->event_log, qp, now_ns, last);
 		accuracy_reported(qp, now_ns);
-		psn_counter_reported(&qp->sent, interval->closing_ns);
-		psn_counter_reported(&qp->arrived, interval->closing_ns);
+		psn_counter_reported(&qp->psns.sent, interval->closing_ns);
+		psn_counter_reported(&qp->psns.arrived, interval->closing_ns);
 	}
 	LIST_FOREACH(owner, &registry->owners.list, link) {
 		if (owner->selected)
@@ -193,10 +211,11 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 		if (owner->ancestors && !owner->tenant.reported && interval->start_ns)
 			add_origin(snapshot, owner);
 		owner->has_rows = false;
-		owner->was_in_doubt = owner->selected && rows_has_devx_doubt(registry, owner);
+
 		calls_reported(owner);
 	}
 	event_log_close(interval->event_log, snapshot, now_ns, last);
+	sources_finish(interval->sources, snapshot);
 	interval->start_ns = now_ns;
 	if (!interval->trace_start_ns)
 		interval->trace_start_ns = now_ns;

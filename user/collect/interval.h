@@ -4,15 +4,16 @@
 #define COLLECT_INTERVAL_H
 
 #include "collect/calls/calls.h"
-#include "collect/discovery/programs.h"
 #include "collect/events/event_log.h"
+#include "collect/inventory.h"
 #include "collect/sources.h"
 
 struct interval {
-	struct control *control;
+	struct inventory *inventory;
 	struct sources *sources;
 	struct calls *calls; /* NULL if they are not wanted */
 	struct event_log *event_log;
+	unsigned int slot;
 
 	uint64_t trace_start_ns; /* when the first was closed, which is only a baseline */
 	uint64_t start_ns;
@@ -25,6 +26,8 @@ struct interval {
 	bool restarted;	     /* the hooks were attached again */
 };
 
+void interval_init(struct interval *interval, struct inventory *inventory, struct sources *sources,
+		   struct event_log *event_log);
 /* Fills the snapshot, and opens the next interval. Explains its failure. */
 int interval_close(struct interval *interval, struct snapshot *snapshot, bool last);
 

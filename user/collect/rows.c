@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "collect/rows.h"
 
-#include <rdma/ib_user_ioctl_verbs.h>
-
 #include "collect/registry/cells.h"
 #include "collect/source/source.h"
 #include "host/proc.h"
@@ -44,41 +42,6 @@ void rows_add_counts(struct row *row, const struct qp *qp)
 	}
 }
 
-void rows_add_devx(struct snapshot *snapshot, const struct owner *owner,
-		   const struct device *device)
-{
-	struct row *row = snapshot_add_owner(snapshot, &owner->identity);
-
-	row->kind = ROW_UNLISTED;
-	string_copy(row->qp.device, device->info.name);
-	row->rdma_status = STATUS_HAS_QPS;
-	row->sends = quality_judge(false, REASON(devx));
-	row->receives = row->sends;
-}
-
-/*
- * mlx5 lets a process make queues that the RDMA core never hears of. Returns on how many devices
- * it may have, and gives the last of them.
- */
-static size_t may_use_devx(const struct registry *registry, const struct owner *owner,
-			   const struct device **last)
-{
-	const struct device *device;
-	size_t count = 0;
-
-	if ((owner->qps && owner->devx_doubt != DEVX_LIKELY) || owner->devx || !owner->thread ||
-	    (registry->devx_sight != SEES_NO_DEVX && !owner->devx_doubt))
-		return 0;
-	LIST_FOREACH(device, &registry->devices.list, link) {
-		if (device->wanted && device->listed && device->driver == RDMA_DRIVER_MLX5 &&
-		    proc_has_open(owner->thread, device->chardev)) {
-			*last = device;
-			count++;
-		}
-	}
-	return count;
-}
-
 static void set_no_traffic(struct row *row)
 {
 	row->sends = row->receives = quality_judge(true, 0);
@@ -89,16 +52,13 @@ static void set_no_traffic(struct row *row)
 	row->progress.stalled_seconds = 0;
 }
 
-static void set_no_qps(struct row *row, const struct registry *registry, const struct owner *owner)
+static void set_no_qps(struct row *row, const struct registry *registry, const struct owner *owner,
+		       const struct unlisted_queues *queues)
 {
-	const struct device *device = NULL;
-	size_t count = may_use_devx(registry, owner, &device);
-
-	if (count == 1 && !row->qp.device[0])
-		string_copy(row->qp.device, device->info.name);
-	if (count || owner->was_in_doubt) {
-		row->sends = quality_judge(false, REASON(devx_possible));
-		row->receives = row->sends;
+	if (queues->device && !row->qp.device[0])
+		string_copy(row->qp.device, queues->device->info.name);
+	if (queues->possible) {
+		row->sends = row->receives = quality_judge(false, queues->possible);
 	} else if (devices_are_incomplete(&registry->devices) && owner_is_process(owner) &&
 		   proc_has_open(owner->thread, NULL)) {
 		row->sends = row->receives = quality_judge(false, REASON(scan_incomplete));
@@ -109,15 +69,8 @@ static void set_no_qps(struct row *row, const struct registry *registry, const s
 		row->kind = ROW_UNLISTED;
 }
 
-bool rows_has_devx_doubt(const struct registry *registry, const struct owner *owner)
-{
-	const struct device *device;
-
-	return owner->devx_doubt && may_use_devx(registry, owner, &device);
-}
-
 void rows_add_process(struct snapshot *snapshot, const struct registry *registry,
-		      const struct owner *owner)
+		      const struct owner *owner, const struct unlisted_queues *queues)
 {
 	struct row *row = snapshot_add_owner(snapshot, &owner->identity);
 
@@ -128,7 +81,7 @@ void rows_add_process(struct snapshot *snapshot, const struct registry *registry
 	else
 		row->rdma_status =
 			proc_sees_device(owner->thread) ? STATUS_NOT_OPENED : STATUS_NO_DEVICE;
-	set_no_qps(row, registry, owner);
+	set_no_qps(row, registry, owner, queues);
 }
 
 static bool is_worth_a_row(const struct registry *registry, const struct usage *usage)
@@ -140,7 +93,7 @@ static bool is_worth_a_row(const struct registry *registry, const struct usage *
 }
 
 void rows_add_usage(struct snapshot *snapshot, const struct registry *registry,
-		    const struct owner *owner, bool aside)
+		    const struct owner *owner, const struct unlisted_queues *queues, bool aside)
 {
 	for (size_t i = 0; i < owner->usage_count; i++) {
 		const struct usage *usage = &owner->usages[i];
@@ -150,7 +103,7 @@ void rows_add_usage(struct snapshot *snapshot, const struct registry *registry,
 			continue;
 		row = snapshot_add_owner(snapshot, &owner->identity);
 		row->kind = aside ? ROW_CALLS : ROW_OWNER;
-		row->rdma_status = owner->qps || owner->devx ? STATUS_HAS_QPS : STATUS_NO_QPS;
+		row->rdma_status = owner->qps || queues->are_known ? STATUS_HAS_QPS : STATUS_NO_QPS;
 		row_set_control(row, &usage->figures);
 		if (usage->device)
 			string_copy(row->qp.device, usage->device->info.name);
@@ -160,16 +113,17 @@ void rows_add_usage(struct snapshot *snapshot, const struct registry *registry,
 		if (aside)
 			set_no_traffic(row);
 		else
-			set_no_qps(row, registry, owner);
+			set_no_qps(row, registry, owner, queues);
 	}
 }
 
-void rows_add_ucx(struct snapshot *snapshot, const struct owner *owner, struct ucx_figures *figures)
+void rows_add_ucx(struct snapshot *snapshot, const struct owner *owner,
+		  const struct unlisted_queues *queues, struct ucx_figures *figures)
 {
 	struct row *row = snapshot_add_owner(snapshot, &owner->identity);
 
 	row->kind = ROW_UCX;
-	row->rdma_status = owner->qps || owner->devx ? STATUS_HAS_QPS : NULL;
+	row->rdma_status = owner->qps || queues->are_known ? STATUS_HAS_QPS : NULL;
 	row->ucx = figures;
 	set_no_traffic(row);
 }

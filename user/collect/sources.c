@@ -1,33 +1,87 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "collect/sources.h"
 
-/* Each leaves alone the sends that one before it has claimed. */
-const struct source *const sources_table[SOURCE_COUNT] = { &mlx5_source, &uprobe_source,
-							   &kernel_source };
+#include <stdlib.h>
 
-int sources_start(struct sources *sources, const struct source_settings *settings)
+#include "collect/registry/cells.h"
+#include "host/bpf/entries.h"
+
+/* A cell can be read before its QP's update. After this long, that update was lost. */
+#define ORPHAN_AGE_NS (10 * NS_PER_SECOND)
+
+extern const struct source mlx5_source, uprobe_source, kernel_source, port_source;
+
+/* Those that cost a job least come first. */
+static const struct source *const table[] = { &mlx5_source, &uprobe_source, &kernel_source,
+					      &port_source };
+
+#define FOR_EACH_SOURCE(it, sources)                            \
+	for (struct running_source * (it) = (sources)->running; \
+	     (it) < (sources)->running + (sources)->count; (it)++)
+
+int sources_start(struct sources *sources, struct registry *registry,
+		  const struct trace_settings *settings)
 {
 	int err = 0;
 
-	for (size_t i = 0; i < SOURCE_COUNT && !err; i++)
-		err = sources_table[i]->start(&sources->selves[i], settings);
+	*sources = (struct sources){ registry, settings,
+				     must_alloc(ARRAY_SIZE(table) * sizeof(*sources->running)),
+				     ARRAY_SIZE(table) };
+	FOR_EACH_SOURCE(it, sources) {
+		it->source = table[it - sources->running];
+		it->error = it->source->start(&it->self, registry, settings);
+		err = err ?: it->error;
+	}
 	return err;
 }
 
 void sources_stop(struct sources *sources)
 {
-	for (size_t i = 0; i < SOURCE_COUNT; i++)
-		if (sources->selves[i])
-			sources_table[i]->stop(sources->selves[i]);
+	FOR_EACH_SOURCE(it, sources)
+		if (it->self)
+			it->source->stop(it->self);
+	free(sources->running);
 }
 
-uint64_t sources_watch(struct sources *sources, struct qp *qp)
+/* What a source asserted goes with it. What has gone wrong in this interval stays. */
+static void assign(struct coverage *coverage, const struct source *source, bool is_claimed)
 {
+	if (is_claimed == (coverage->source == source))
+		return;
+	*coverage = (struct coverage){ .source = is_claimed ? source : NULL,
+				       .sees_all = is_claimed && source->sees_all,
+				       .is_fallback = coverage->is_fallback,
+				       .reported_ns = coverage->reported_ns,
+				       .reasons = coverage->reasons };
+}
+
+uint64_t sources_assign(struct sources *sources, struct qp *qp)
+{
+	unsigned int left = COUNT_SENDS | COUNT_RECEIVES;
 	uint64_t again_ns = 0;
 
-	for (size_t i = 0; i < SOURCE_COUNT; i++)
-		again_ns =
-			source_earlier(again_ns, sources_table[i]->watch(sources->selves[i], qp));
+	FOR_EACH_SOURCE(it, sources) {
+		unsigned int claimed = it->source->claims ?
+					       it->source->claims(it->self, qp) & left :
+					       0,
+			     assigned;
+
+		/* A source may give up a queue once it has read it. */
+		do {
+			assigned = claimed;
+			assign(&qp->sends, it->source, assigned & COUNT_SENDS);
+			assign(&qp->receives, it->source, assigned & COUNT_RECEIVES);
+			if (!assigned)
+				break;
+			again_ns = source_earlier(again_ns,
+						  it->source->follow(it->self, qp, assigned));
+			claimed &= it->source->claims(it->self, qp);
+		} while (claimed != assigned);
+		left &= ~assigned;
+	}
+	if (left & COUNT_SENDS)
+		qp->sends.standing =
+			sources->settings->wants.sends ? REASON(no_source) : REASON(not_collected);
 	return again_ns;
 }
 
@@ -35,47 +89,93 @@ uint64_t sources_poll(struct sources *sources)
 {
 	uint64_t again_ns = 0;
 
-	for (size_t i = 0; i < SOURCE_COUNT; i++)
-		if (sources_table[i]->poll)
-			again_ns = source_earlier(again_ns,
-						  sources_table[i]->poll(sources->selves[i]));
+	FOR_EACH_SOURCE(it, sources)
+		if (it->source->poll)
+			again_ns = source_earlier(again_ns, it->source->poll(it->self));
 	return again_ns;
 }
 
-void sources_collect(struct sources *sources, bool last)
+static void take_qp_cell(struct qp *qp, const struct cell_key *key, struct cell now)
 {
-	for (size_t i = 0; i < SOURCE_COUNT; i++)
-		if (sources_table[i]->collect)
-			sources_table[i]->collect(sources->selves[i], last);
+	struct qp_cell *cell = cells_get(qp, key->kind, key->index);
+
+	/* Uprobes that are there for another QP of the process see this one's posts too. */
+	if (!qp->sends.sees_all) {
+		cell->total.count += now.count - cell->mapped.count;
+		cell->total.bytes += now.bytes - cell->mapped.bytes;
+	}
+	cell->mapped = now;
 }
 
-void sources_forget(struct sources *sources, struct owner *owner)
+static void take_cell(void *context, const void *entry_key, const void *value)
 {
-	for (size_t i = 0; i < SOURCE_COUNT; i++)
-		if (sources_table[i]->forget)
-			sources_table[i]->forget(sources->selves[i], owner);
+	const struct sources *sources = context;
+	const struct cell_key *key = entry_key;
+	const struct cell *cell = value;
+	struct qp *qp = registry_find_id(sources->registry, &key->qp);
+
+	if (qp) {
+		take_qp_cell(qp, key, *cell);
+		return;
+	}
+	FOR_EACH_SOURCE(it, sources)
+		if (it->source->take_cell && it->source->take_cell(it->self, key, *cell))
+			return;
+	if (key->qp.born_ns + ORPHAN_AGE_NS < clock_ns())
+		entries_remove(sources->registry->maps->fds[MAP_COUNTS], key);
+}
+
+int sources_collect(struct sources *sources, bool last)
+{
+	FOR_EACH_SOURCE(it, sources)
+		if (it->source->collect)
+			it->source->collect(it->self, last);
+	return entries_each(sources->registry->maps->fds[MAP_COUNTS], sizeof(struct cell_key),
+			    sizeof(struct cell), take_cell, sources);
+}
+
+void sources_report_owner(struct sources *sources, struct owner *owner, reason_set lost,
+			  struct row *row)
+{
+	FOR_EACH_SOURCE(it, sources)
+		if (it->source->report_owner)
+			it->source->report_owner(it->self, owner, lost, row);
+}
+
+void sources_finish(struct sources *sources, struct snapshot *snapshot)
+{
+	FOR_EACH_SOURCE(it, sources)
+		if (it->source->finish)
+			it->source->finish(it->self, snapshot);
+}
+
+void sources_release_cells(const struct sources *sources, const struct qp *qp)
+{
+	for (size_t i = 0; i < qp->cell_count; i++) {
+		struct cell_key key = { qp->binding.id, qp->cells[i].kind, qp->cells[i].index };
+
+		entries_remove(sources->registry->maps->fds[MAP_COUNTS], &key);
+	}
 }
 
 uint64_t sources_take_skipped(struct sources *sources)
 {
 	uint64_t all = 0;
 
-	for (size_t i = 0; i < SOURCE_COUNT; i++) {
-		uint64_t total = sources_table[i]->skipped ?
-					 sources_table[i]->skipped(sources->selves[i]) :
-					 0;
+	FOR_EACH_SOURCE(it, sources) {
+		uint64_t total = it->source->skipped ? it->source->skipped(it->self) : 0;
 
-		sources->has_skipped[i] = total > sources->skipped[i];
-		all += total - sources->skipped[i];
-		sources->skipped[i] = total;
+		it->has_skipped = total > it->skipped;
+		all += total - it->skipped;
+		it->skipped = total;
 	}
 	return all;
 }
 
 bool sources_has_skipped(const struct sources *sources, const struct source *source)
 {
-	for (size_t i = 0; i < SOURCE_COUNT; i++)
-		if (sources_table[i] == source)
-			return sources->has_skipped[i];
+	FOR_EACH_SOURCE(it, sources)
+		if (it->source == source)
+			return it->has_skipped;
 	return false;
 }

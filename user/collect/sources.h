@@ -1,29 +1,38 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* All the sources, driven as one. */
+/* All the sources, driven as one, and the `counts` map into which their programs add. */
 #ifndef COLLECT_SOURCES_H
 #define COLLECT_SOURCES_H
 
 #include "collect/source/source.h"
 
-#define SOURCE_COUNT 3
-
-extern const struct source *const sources_table[SOURCE_COUNT];
-
 struct sources {
-	void *selves[SOURCE_COUNT];
-	uint64_t skipped[SOURCE_COUNT]; /* as of the latest sources_take_skipped() */
-	bool has_skipped[SOURCE_COUNT];
+	struct registry *registry;
+	const struct trace_settings *settings;
+	struct running_source {
+		const struct source *source;
+		void *self;
+		int error;	  /* of starting it */
+		uint64_t skipped; /* as of the latest sources_take_skipped() */
+		bool has_skipped;
+	} * running;
+	size_t count;
 };
 
-/* Stop them even if this fails. */
-int sources_start(struct sources *sources, const struct source_settings *settings);
+/* Tries them all, and returns the first failure. Stop them even then. */
+int sources_start(struct sources *sources, struct registry *registry,
+		  const struct trace_settings *settings);
 void sources_stop(struct sources *sources);
 
-/* Returns the earliest that one wants to see the QP again, or zero. */
-uint64_t sources_watch(struct sources *sources, struct qp *qp);
+/* Gives each direction of a QP to the first source that claims it, and has that follow the QP. */
+uint64_t sources_assign(struct sources *sources, struct qp *qp);
 uint64_t sources_poll(struct sources *sources);
-void sources_collect(struct sources *sources, bool last);
-void sources_forget(struct sources *sources, struct owner *owner);
+/* Brings every QP's cells up to date. No count is cleared, so none is lost to a race. */
+int sources_collect(struct sources *sources, bool last);
+void sources_report_owner(struct sources *sources, struct owner *owner, reason_set lost,
+			  struct row *row);
+void sources_finish(struct sources *sources, struct snapshot *snapshot);
+/* Frees an ended QP's cells in the map. */
+void sources_release_cells(const struct sources *sources, const struct qp *qp);
 
 /* How many runs of their programs the kernel has skipped since the previous call. */
 uint64_t sources_take_skipped(struct sources *sources);

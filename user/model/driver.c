@@ -9,24 +9,32 @@
 static const struct {
 	const char *module;
 	const char *provider;
+	unsigned int traits;
 } drivers[] = {
-	[RDMA_DRIVER_MLX5] = { "mlx5_ib", "libmlx5" },
-	[RDMA_DRIVER_MLX4] = { "mlx4_ib", "libmlx4" },
-	[RDMA_DRIVER_CXGB4] = { "iw_cxgb4", "libcxgb4" },
-	[RDMA_DRIVER_MTHCA] = { "ib_mthca", "libmthca" },
-	[RDMA_DRIVER_BNXT_RE] = { "bnxt_re", "libbnxt_re" },
-	[RDMA_DRIVER_OCRDMA] = { "ocrdma", "libocrdma" },
-	[RDMA_DRIVER_IRDMA] = { "irdma", "libirdma" },
-	[RDMA_DRIVER_VMW_PVRDMA] = { "vmw_pvrdma", "libvmw_pvrdma" },
-	[RDMA_DRIVER_QEDR] = { "qedr", "libqedr" },
-	[RDMA_DRIVER_HNS] = { "hns_roce_hw_v2", "libhns" },
-	[RDMA_DRIVER_RXE] = { "rdma_rxe", "librxe" },
-	[RDMA_DRIVER_HFI1] = { "hfi1", "libhfi1verbs" },
-	[RDMA_DRIVER_QIB] = { "ib_qib", "libipathverbs" },
-	[RDMA_DRIVER_EFA] = { "efa", "libefa" },
-	[RDMA_DRIVER_SIW] = { "siw", "libsiw" },
-	[RDMA_DRIVER_ERDMA] = { "erdma", "liberdma" },
+	[RDMA_DRIVER_MLX5] = { "mlx5_ib", "libmlx5",
+			       DRIVER_LIVE_PSNS | DRIVER_READABLE_QUEUES | DRIVER_HAS_DC },
+	[RDMA_DRIVER_MLX4] = { "mlx4_ib", "libmlx4", 0 },
+	[RDMA_DRIVER_CXGB4] = { "iw_cxgb4", "libcxgb4", 0 },
+	[RDMA_DRIVER_MTHCA] = { "ib_mthca", "libmthca", 0 },
+	[RDMA_DRIVER_BNXT_RE] = { "bnxt_re", "libbnxt_re", 0 },
+	[RDMA_DRIVER_OCRDMA] = { "ocrdma", "libocrdma", 0 },
+	[RDMA_DRIVER_IRDMA] = { "irdma", "libirdma", 0 },
+	[RDMA_DRIVER_VMW_PVRDMA] = { "vmw_pvrdma", "libvmw_pvrdma", 0 },
+	[RDMA_DRIVER_QEDR] = { "qedr", "libqedr", 0 },
+	[RDMA_DRIVER_HNS] = { "hns_roce_hw_v2", "libhns", 0 },
+	[RDMA_DRIVER_RXE] = { "rdma_rxe", "librxe",
+			      DRIVER_LIVE_PSNS | DRIVER_SOFTWARE | DRIVER_DOORBELL_BY_WRITE },
+	[RDMA_DRIVER_HFI1] = { "hfi1", "libhfi1verbs", DRIVER_DOORBELL_BY_WRITE },
+	[RDMA_DRIVER_QIB] = { "ib_qib", "libipathverbs", DRIVER_DOORBELL_BY_WRITE },
+	[RDMA_DRIVER_EFA] = { "efa", "libefa", 0 },
+	[RDMA_DRIVER_SIW] = { "siw", "libsiw", DRIVER_SOFTWARE | DRIVER_DOORBELL_BY_WRITE },
+	[RDMA_DRIVER_ERDMA] = { "erdma", "liberdma", 0 },
 };
+
+bool driver_has(uint32_t id, enum driver_trait trait)
+{
+	return id < ARRAY_SIZE(drivers) && drivers[id].traits & trait;
+}
 
 const char *driver_module(uint32_t id)
 {

@@ -3,6 +3,7 @@
 #ifndef MODEL_DRIVER_H
 #define MODEL_DRIVER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "abi/shared.h"
@@ -16,6 +17,16 @@ struct device_summary {
 	uint32_t ports;
 	int64_t lids[SUMMARY_MAX_PORTS]; /* zero or UNKNOWN: none */
 };
+
+enum driver_trait {
+	DRIVER_SOFTWARE = 1 << 0,  /* it has no firmware */
+	DRIVER_LIVE_PSNS = 1 << 1, /* a query returns the current PSNs, and not the first ones */
+	DRIVER_READABLE_QUEUES = 1 << 2, /* a source reads its queues, with no uprobe */
+	DRIVER_HAS_DC = 1 << 3,
+	DRIVER_DOORBELL_BY_WRITE = 1 << 4, /* its provider rings doorbells by write() */
+};
+
+bool driver_has(uint32_t id, enum driver_trait trait);
 
 /* The names of its kernel module and of its provider library; NULL if not known. */
 const char *driver_module(uint32_t id);

@@ -21,8 +21,8 @@ static reason_set reasons_of(const struct qp *qp, const struct coverage *coverag
 
 	if (!active_ns)
 		return reasons_have_effect(reasons, EFFECT_UNSEEN) ? reasons : 0;
-	if (!qp->bound_ns || qp->unresolved)
-		reasons |= qp->unresolved ? REASON(qp_unresolved) : REASON(no_room_for_qp);
+	if (!qp->bound_ns || qp->evidence.unresolved)
+		reasons |= qp->evidence.unresolved ? REASON(qp_unresolved) : REASON(no_room_for_qp);
 	if (facts->skipped)
 		reasons |= REASON(hook_skipped);
 	/* An estimate from packets covers the time before a sample too. */
@@ -37,7 +37,7 @@ static uint64_t sending_since(const struct qp *qp)
 {
 	uint64_t ready_ns = qp->state == UNKNOWN ? qp->created_ns : qp->ready_ns;
 
-	return ready_ns ? MAX(ready_ns, qp->quiet_until_ns) : 0;
+	return ready_ns ? MAX(ready_ns, qp->psns.quiet_until_ns) : 0;
 }
 
 static uint64_t receiving_since(const struct qp *qp)
@@ -51,7 +51,7 @@ static reason_set bypassed(const struct qp *qp)
 	if (qp->sends.sees_all || cells_have_posts(qp))
 		return 0;
 	/* The call that moved the PSN may not have returned yet, and has until the next report. */
-	if (qp->psn_had_moved || (qp->psn_moved && !qp->sends.in_post))
+	if (qp->psns.had_moved || (qp->psns.moved && !qp->sends.in_post))
 		return REASON(posts_bypass_provider);
 	return sending_since(qp) && qp->device && qp->device->driver == RDMA_DRIVER_EFA ?
 		       REASON(efa_direct) :
@@ -103,6 +103,6 @@ void accuracy_reported(struct qp *qp, uint64_t now_ns)
 	}
 	start_interval(&qp->sends);
 	start_interval(&qp->receives);
-	qp->psn_had_moved = qp->psn_moved;
-	qp->psn_moved = false;
+	qp->psns.had_moved = qp->psns.moved;
+	qp->psns.moved = false;
 }

@@ -2,7 +2,6 @@
 #include "collect/analysis/estimate.h"
 
 #include <math.h>
-#include <rdma/ib_user_ioctl_verbs.h>
 #include <sys/param.h>
 
 #include "collect/registry/cells.h"
@@ -55,15 +54,15 @@ static void add_mix(struct qp *qp, double times)
 }
 
 /* Probes slow what they sample, so time cannot say how much they missed. Packets can. */
-static void fill_in(struct qp *qp, struct psn_total sent, double counted)
+static void fill_in(struct qp *qp, double *unsent, struct psn_total sent, double counted)
 {
-	double missed = (double)sent.count - counted - qp->unsent_packets, mix = mix_packets(qp);
+	double missed = (double)sent.count - counted - *unsent, mix = mix_packets(qp);
 	bool scalable = mix > 0 && (qp->mtu || verbs_is_datagram(qp->type));
 
-	if (qp->device && qp->device->driver == RDMA_DRIVER_MLX5 && !qp->queues.known)
+	if (qp->sends.is_fallback)
 		qp->sends.reasons |= REASON(queue_not_found);
 	/* What was counted as it was posted, and is sent later, must not be counted again then. */
-	qp->unsent_packets = sent.whole && (sent.count || counted > 0) ? MAX(-missed, 0) : 0;
+	*unsent = sent.whole && (sent.count || counted > 0) ? MAX(-missed, 0) : 0;
 	if (!sent.whole || (missed > 0 && !scalable)) {
 		qp->sends.reasons |= REASON(over_budget);
 		return;
@@ -76,7 +75,7 @@ static void fill_in(struct qp *qp, struct psn_total sent, double counted)
 /* The query comes before the last look by a time that varies, and a fast queue gets far in it. */
 static double sent_between_looks(const struct qp *qp, struct psn_total sent)
 {
-	double queried_ns = (double)(qp->sent.rate.read_ns - qp->sent.anchor_ns);
+	double queried_ns = (double)(qp->psns.sent.rate.read_ns - qp->psns.sent.anchor_ns);
 	double stretch = queried_ns > 0 ? (double)qp->sends.span_ns / queried_ns : 0;
 
 	return (double)sent.count * (fabs(stretch - 1) < MAX_STRETCH ? stretch : 1);
@@ -144,7 +143,7 @@ static void correct_mix(struct qp *qp, double sent)
 	qp->sends.unread = (uint64_t)MAX(unread, 0);
 }
 
-void estimate_sends(struct qp *qp, struct psn_total sent)
+void estimate_sends(struct qp *qp, double *unsent, struct psn_total sent)
 {
 	struct packets counted = cells_fresh_packets(qp, false);
 	bool too_low = reasons_have_effect(qp->sends.reasons, EFFECT_TOO_LOW);
@@ -153,16 +152,16 @@ void estimate_sends(struct qp *qp, struct psn_total sent)
 		/* Counts that are scaled up are no lower bound, whether or not a lap was missed. */
 		qp->sends.reasons |=
 			qp->sends.unread ? REASON(sample_may_have_wrapped) : REASON(sq_wrapped);
-	} else if (sent.whole && !too_low && qp->queues.sq_wqebbs &&
-		   qp->sends.unread > (uint64_t)MIN_LAPS * qp->queues.sq_wqebbs) {
+	} else if (sent.whole && !too_low && qp->sends.queue_wqebbs &&
+		   qp->sends.unread > (uint64_t)MIN_LAPS * qp->sends.queue_wqebbs) {
 		correct_mix(qp, sent_between_looks(qp, sent));
 	}
 	if (counted.likely > 0)
 		remember_mix(qp);
 	if (qp->sends.sampled)
-		fill_in(qp, sent, counted.likely);
+		fill_in(qp, unsent, sent, counted.likely);
 	else
-		qp->unsent_packets = 0;
+		*unsent = 0;
 }
 
 void estimate_withdraw(struct qp *qp, bool receives)

@@ -6,11 +6,12 @@
 #include "collect/registry/qp.h"
 
 /*
- * Call it once for each interval, after the sources have counted. Adds the requests that sampled
- * probes missed, corrects the sample of a queue, and settles whether a doorbell wrapped. Leaves
- * its verdict in the QP's watch.
+ * Call it once for each interval, after the sources have counted. Adds the WRs that sampled uprobes
+ * missed, corrects the sample of a queue, and decides whether a doorbell record wrapped. Leaves its
+ * reasons in the QP's coverage. `unsent` starts at zero, and holds the packets of WRs that have
+ * been counted and not yet sent.
  */
-void estimate_sends(struct qp *qp, struct psn_total sent);
+void estimate_sends(struct qp *qp, double *unsent, struct psn_total sent);
 /* Leaves only the sends, or the receives, that were read, so that they are a lower bound. */
 void estimate_withdraw(struct qp *qp, bool receives);
 

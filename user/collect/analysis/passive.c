@@ -28,14 +28,15 @@ static double largest_message(const struct qp *qp)
 	return most;
 }
 
-enum passive passive_judge(struct qp *qp, struct psn_total arrived, enum accuracy receives)
+enum passive passive_judge(const struct qp *qp, double *carried, struct psn_total arrived,
+			   enum accuracy receives)
 {
 	struct packets explained = cells_fresh_packets(qp, true);
-	double count = (double)arrived.count, early = qp->early_packets;
+	double count = (double)arrived.count, early = *carried;
 	double most = explained.most * (receives == ACCURACY_ESTIMATED ? ESTIMATE_MARGIN : 1);
 
 	/* Receives are counted just after the query, so some of their packets show in the next. */
-	qp->early_packets = MAX(most - count, 0);
+	*carried = MAX(most - count, 0);
 	if (verbs_is_datagram(qp->type) || qp->type == QP_TYPE_RAW_PACKET)
 		return PASSIVE_NO;
 	if (was_written(qp))

@@ -5,7 +5,11 @@
 
 #include "collect/registry/qp.h"
 
-/* Call it once for each interval, with the quality of the QP's receives. */
-enum passive passive_judge(struct qp *qp, struct psn_total arrived, enum accuracy receives);
+/*
+ * Call it once for each interval, with the accuracy of the QP's receives. `carried` starts at zero,
+ * and holds the packets of receives that were counted before their PSNs were read.
+ */
+enum passive passive_judge(const struct qp *qp, double *carried, struct psn_total arrived,
+			   enum accuracy receives);
 
 #endif

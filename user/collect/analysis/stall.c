@@ -18,21 +18,24 @@ static double seconds(uint64_t from_ns, uint64_t to_ns)
 }
 
 /* A QP that had nothing outstanding, and has posted nothing, needs no new look. */
-static bool is_current(const struct qp *qp, const struct row *row, uint64_t closing_ns)
+static bool is_current(const struct qp *qp, const struct stall_state *stall, const struct row *row,
+		       uint64_t closing_ns)
 {
 	return qp->outstanding.seen_ns >= closing_ns ||
-	       (qp->outstanding.seen_ns && !qp->outstanding.requests && !qp->sent.moved &&
-		qp->outstanding.seen_ns >= qp->stall.moved_ns &&
+	       (qp->outstanding.seen_ns && !qp->outstanding.wrs && !qp->psns.sent.moved &&
+		qp->outstanding.seen_ns >= stall->moved_ns &&
 		row->sends.accuracy == ACCURACY_EXACT);
 }
 
-void progress_judge(struct qp *qp, struct row *row, uint64_t closing_ns, uint64_t now_ns)
+void stall_judge(const struct qp *qp, struct stall_state *stall, struct row *row,
+		 uint64_t closing_ns, uint64_t now_ns)
 {
-	struct stall_state *stall = &qp->stall;
+
 	const struct outstanding *before = &stall->outstanding, *now = &qp->outstanding;
 	bool completed = before->seen_ns && before->completed != now->completed;
-	bool posted = before->seen_ns && before->requests != now->requests;
-	bool moved = completed || posted || qp->sent.moved || qp->arrived.moved || has_counted(qp);
+	bool posted = before->seen_ns && before->wrs != now->wrs;
+	bool moved = completed || posted || qp->psns.sent.moved || qp->psns.arrived.moved ||
+		     has_counted(qp);
 	bool found_now = !stall->found_ns && qp->created_ns == LONG_AGO;
 
 	if (!stall->found_ns)
@@ -48,12 +51,12 @@ void progress_judge(struct qp *qp, struct row *row, uint64_t closing_ns, uint64_
 		row->progress.idle_seconds = seconds(stall->moved_ns ?: stall->found_ns, now_ns);
 
 	/* A long message is under way for as long as its packets go. */
-	if (!now->awaited || qp->ended)
+	if (!now->signaled || qp->ended)
 		stall->stuck_ns = 0;
-	else if (!stall->stuck_ns || completed || qp->sent.moved)
+	else if (!stall->stuck_ns || completed || qp->psns.sent.moved)
 		stall->stuck_ns = now_ns;
-	if (qp->ended || is_current(qp, row, closing_ns)) {
-		row->progress.outstanding = qp->ended ? 0 : now->requests;
+	if (qp->ended || is_current(qp, stall, row, closing_ns)) {
+		row->progress.outstanding = qp->ended ? 0 : now->wrs;
 		row->progress.stalled_seconds = seconds(stall->stuck_ns ?: now_ns, now_ns);
 	}
 	stall->outstanding = *now;

@@ -2,7 +2,6 @@
 #include "collect/calls/calls.h"
 
 #include <errno.h>
-#include <rdma/ib_user_ioctl_verbs.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -34,8 +33,7 @@ static bool has_doorbell_by_write(const struct registry *registry)
 	const struct device *device;
 
 	LIST_FOREACH(device, &registry->devices.list, link)
-		if (device->driver == RDMA_DRIVER_RXE || device->driver == RDMA_DRIVER_SIW ||
-		    device->driver == RDMA_DRIVER_HFI1 || device->driver == RDMA_DRIVER_QIB)
+		if (device_has(device, DRIVER_DOORBELL_BY_WRITE))
 			return true;
 	return false;
 }
@@ -166,9 +164,11 @@ void calls_stop(struct calls *calls)
 	index_destroy(&calls->cells, free);
 }
 
-void calls_take_step(struct qp *qp, const struct kernel_update *update)
+void calls_take_update(const struct update *update)
 {
-	if (!qp->binding.user)
+	const struct qp *qp = update->qp;
+
+	if (qp && update->kind <= UPDATE_DESTROY && !qp->binding.user)
 		owner_usage(qp->owner, qp->device)->calls[usage_of_step(update->kind)]++;
 }
 

@@ -5,7 +5,7 @@
 
 #include "abi/raw_event.h"
 #include "collect/calls/mrs.h"
-#include "collect/registry/registry.h"
+#include "collect/registry/update.h"
 
 struct calls_settings {
 	bool spare_data_path; /* --source ring */
@@ -37,7 +37,7 @@ void calls_start(struct calls *calls, struct registry *registry,
 void calls_stop(struct calls *calls);
 
 /* Kernel users give no commands, so the steps of their QPs are counted. */
-void calls_take_step(struct qp *qp, const struct kernel_update *update);
+void calls_take_update(const struct update *update);
 /* Brings the owners' usage up to date, and returns how many updates were lost. */
 uint64_t calls_read(struct calls *calls);
 /* Of an owner's figures, after that. */

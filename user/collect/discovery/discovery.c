@@ -1,21 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/*
- * With the modules' types, BPF describes each QP itself, in walks of the open files and of each
- * device's table. That asks no firmware. Without them, netlink's dump is all there is.
- */
 #include "collect/discovery/discovery.h"
 
 #include <errno.h>
-#include <rdma/ib_user_ioctl_verbs.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "collect/discovery/dump.h"
 #include "collect/discovery/netlink_scan.h"
+#include "host/bpf/object.h"
 #include "host/firmware.h"
-#include "host/memory.h"
-#include "host/proc.h"
+#include "util/text.h"
 #include "util/thread.h"
 #include "util/util.h"
 
@@ -30,50 +24,107 @@
 /* The part of the limit that a caller who is waiting leaves, for pages that cost more than most. */
 #define WAITING_MARGIN 8
 
-static void mark_all(struct registry *registry, bool incomplete)
+static void stop_programs(struct discovery *discovery)
 {
-	struct device *device;
+	struct route *route = &discovery->route;
 
-	LIST_FOREACH(device, &registry->devices.list, link) {
-		device->rescan_wanted = true;
-		device->incomplete |= incomplete;
-	}
+	if (route->object)
+		route->destroy(route->object);
+	*route = (struct route){ .registry = route->registry, .queue = route->queue };
 }
 
-/* The walk of open files finds all that processes hold, so with -p nothing more is needed. */
-static void scan_all(struct discovery *discovery, bool first)
+int discovery_start(struct discovery *discovery)
 {
-	struct registry *registry = discovery->registry;
-	struct control *control = discovery->control;
-	bool incomplete = first || registry->lost_qps, walked;
+	struct route *route = &discovery->route;
+	struct registry *registry = route->registry;
+
+	discovery->past_skips = discovery_skips(discovery);
+	stop_programs(discovery);
+	registry->why_no_btf = route_start_btf(route);
+	registry->has_btf = !registry->why_no_btf;
+	return registry->has_btf ? 0 : route_start_nobtf(route);
+}
+
+static void drop_device_scan(struct discovery *discovery)
+{
+	dump_free(discovery->dump);
+	discovery->dump = NULL;
+	discovery->device = NULL;
+}
+
+void discovery_stop(struct discovery *discovery)
+{
+	drop_device_scan(discovery);
+	stop_programs(discovery);
+}
+
+/* A query that shows nothing is noticed where it is made, and each report checks the threads. */
+static bool is_vital(const char *program)
+{
+	return !text_after(program, "query") && strcmp(program, "thread_exit") != 0;
+}
+
+static uint64_t skips_of(const struct discovery *discovery, bool (*counts)(const char *program))
+{
+	return discovery->route.object ? object_misses(discovery->route.skeleton, counts) : 0;
+}
+
+uint64_t discovery_skips(const struct discovery *discovery)
+{
+	return discovery->past_skips + skips_of(discovery, is_vital);
+}
+
+static void begin_host_scan(struct discovery *discovery, bool first)
+{
+	const struct route *route = &discovery->route;
+	struct registry *registry = route->registry;
 	uint64_t start_ns = thread_cpu_ns();
 
+	discovery->host_scan.is_begun = true;
+	discovery->host_scan.is_first = first;
+	discovery->host_scan.makes_incomplete = first || registry->lost_qps;
 	registry->rescan_wanted = registry->lost_qps = false;
-	discovery->skips = control_all_skips(control);
-	walked = control->has_btf && !control_walk_files(control) && !registry->rescan_wanted;
-	if (walked)
-		log_debug("found %zu QPs in open files", registry->count);
-	if (!walked || !first || !registry->filter->pid_count)
-		mark_all(registry, incomplete);
-	registry->rescan_wanted = false;
-	discovery->next_scan_ns =
+	discovery->skips = skips_of(discovery, NULL);
+	discovery->host_scan.has_walked = route->walk_files && !route->walk_files(route->object);
+	discovery->next_host_scan_ns =
 		clock_ns() + MIN_REST_NS + WALK_REST_FACTOR * (thread_cpu_ns() - start_ns);
 }
 
 void discovery_begin(struct discovery *discovery)
 {
-	scan_all(discovery, true);
+	begin_host_scan(discovery, true);
 }
 
-static void end_scan(struct discovery *discovery, struct device *device, int err)
+/* The walk's updates have been applied. If it was cut short, one of them asked for a rescan. */
+static void continue_host_scan(struct discovery *discovery)
 {
-	uint64_t skips = control_all_skips(discovery->control);
+	struct registry *registry = discovery->route.registry;
+	bool walked = discovery->host_scan.has_walked && !registry->rescan_wanted;
+	struct device *device;
 
-	discovery->registry->scans_unprompted++;
+	discovery->host_scan.is_begun = registry->rescan_wanted = false;
+	if (walked)
+		log_debug("found %zu QPs in open files", registry->count);
+	/* The walk finds all that processes hold, so with -p nothing more is needed. */
+	if (walked && discovery->host_scan.is_first && registry->filter->pid_count)
+		return;
+	LIST_FOREACH(device, &registry->devices.list, link) {
+		device->rescan_wanted = true;
+		device->incomplete |= discovery->host_scan.makes_incomplete;
+	}
+}
+
+static void end_scan(struct discovery *discovery, int err)
+{
+	uint64_t skips = skips_of(discovery, NULL);
+	struct device *device = discovery->device;
+
+	drop_device_scan(discovery);
+	discovery->route.registry->scans_unprompted++;
 	device->rescan_wanted |= err || skips != discovery->skips;
 	discovery->skips = skips;
 	if (err == -ENODEV)
-		devices_refresh(&discovery->registry->devices);
+		devices_refresh(&discovery->route.registry->devices);
 	device->scan_failures = err && device->listed ? device->scan_failures + 1 : 0;
 	device->rescan_ns = clock_ns() + (MIN_REST_NS << MIN(device->scan_failures, MAX_DOUBLINGS));
 	if (!err) {
@@ -103,160 +154,92 @@ static struct device *next_device(const struct registry *registry)
 	return first;
 }
 
-/* Returns false if it has to wait for the limit on firmware commands. */
-static bool advance_dump(struct discovery *discovery, unsigned int reserve)
+static uint64_t step(struct discovery *discovery, bool waits)
 {
-	int err = dump_advance(discovery->dump, reserve);
+	unsigned int reserve = waits ? firmware_limit() / WAITING_MARGIN :
+				       MIN(firmware_share(), firmware_limit() / 4);
+	const struct route *route = &discovery->route;
+	int err = discovery->dump ? dump_advance(discovery->dump, reserve) :
+				    route->walk_table(route, discovery->device, &discovery->cursor);
 
-	if (err == -EINPROGRESS)
-		return false;
-	end_scan(discovery, dump_device(discovery->dump), err);
-	discovery_stop(discovery);
-	return true;
-}
-
-static uint64_t advance(struct discovery *discovery, bool is_awaited)
-{
-	struct registry *registry = discovery->registry;
-	uint64_t now_ns = clock_ns(), next_ns = UINT64_MAX;
-	struct device *device = NULL;
-
-	if (registry->rescan_wanted && discovery->next_scan_ns <= now_ns)
-		scan_all(discovery, false);
-	while (!discovery->dump ||
-	       advance_dump(discovery, is_awaited ? firmware_limit() / WAITING_MARGIN :
-						    MIN(firmware_share(), firmware_limit() / 4))) {
-		device = next_device(registry);
-		if (!device || device->rescan_ns > now_ns)
-			break;
-		device->rescan_wanted = false;
-		if (discovery->control->has_btf)
-			end_scan(discovery, device, control_walk_table(discovery->control, device));
-		else
-			discovery->dump = dump_new(registry, discovery->control, device);
-	}
-	firmware_set_listing(discovery->dump);
-	if (discovery->dump)
+	if (err == -EINPROGRESS) {
+		firmware_set_listing(true);
 		return firmware_retry_ns();
-	if (device)
-		next_ns = device->rescan_ns;
-	return registry->rescan_wanted ? MIN(next_ns, discovery->next_scan_ns) : next_ns;
+	}
+	if (err != SCAN_AGAIN)
+		end_scan(discovery, err);
+	return 0;
 }
 
-uint64_t discovery_advance(struct discovery *discovery)
+uint64_t discovery_scan(struct discovery *discovery, uint64_t due_ns, bool waits)
 {
-	return advance(discovery, false);
+	struct registry *registry = discovery->route.registry;
+	struct device *device;
+
+	if (discovery->host_scan.is_begun) {
+		continue_host_scan(discovery);
+	} else if (registry->rescan_wanted && discovery->next_host_scan_ns <= due_ns) {
+		begin_host_scan(discovery, false);
+		return 0;
+	}
+	device = next_device(registry);
+	if (!discovery->device && device && device->rescan_ns <= due_ns) {
+		device->rescan_wanted = false;
+		discovery->device = device;
+		discovery->cursor = 0;
+		if (!discovery->route.walk_table)
+			discovery->dump = dump_new(&discovery->route, device);
+	}
+	if (discovery->device)
+		return step(discovery, waits);
+	firmware_set_listing(false);
+	return MIN(device ? device->rescan_ns : UINT64_MAX,
+		   registry->rescan_wanted ? discovery->next_host_scan_ns : UINT64_MAX);
 }
 
-static bool is_worth_waiting_for(const struct device *device)
+int discovery_result(const struct discovery *discovery)
 {
-	return awaits_scan(device) && device->incomplete && device->scan_failures < MAX_ATTEMPTS;
-}
-
-int discovery_finish(struct discovery *discovery, uint64_t deadline_ns)
-{
+	const struct devices *devices = &discovery->route.registry->devices;
 	const struct device *device;
 
-	do {
-		advance(discovery, true);
-		LIST_FOREACH(device, &discovery->registry->devices.list, link)
-			if (is_worth_waiting_for(device))
-				break;
-		if (!device && !discovery->dump)
-			return devices_are_incomplete(&discovery->registry->devices) ?
-				       discovery->error :
-				       0;
-	} while (firmware_pause(deadline_ns));
-	return -EINPROGRESS;
+	LIST_FOREACH(device, &devices->list, link)
+		if (awaits_scan(device) && device->incomplete &&
+		    device->scan_failures < MAX_ATTEMPTS)
+			break;
+	if (device || discovery->device)
+		return -EINPROGRESS;
+	return devices_are_incomplete(devices) ? discovery->error : 0;
 }
 
 void discovery_check_counts(struct discovery *discovery)
 {
-	struct devices *devices = &discovery->registry->devices;
+	struct devices *devices = &discovery->route.registry->devices;
 	struct device *device;
 
 	LIST_FOREACH(device, &devices->list, link) {
 		if (!device->listed)
 			device->qp_count = UNKNOWN;
-		else if (!discovery->control->has_btf && device->wanted &&
+		else if (!discovery->route.walk_table && device->wanted &&
 			 nldev_qp_count(devices->nldev, device->info.index) != device->qp_count)
 			device->rescan_wanted = device->incomplete = true;
 	}
 }
 
-void discovery_stop(struct discovery *discovery)
+void discovery_ask_addresses(struct discovery *discovery)
 {
-	dump_free(discovery->dump);
-	discovery->dump = NULL;
-}
-
-int discover_all(struct registry *registry, struct control *control)
-{
-	struct discovery discovery = { .registry = registry, .control = control };
-	int err;
-
-	discovery_begin(&discovery);
-	err = discovery_finish(&discovery, UINT64_MAX);
-	discovery_stop(&discovery);
-	return err;
-}
-
-void discover_the_rest(struct registry *registry, struct control *control)
-{
+	const struct route *route = &discovery->route;
+	struct registry *registry = route->registry;
 	struct device *device;
 
-	listed_add_addresses(registry);
+	netlink_scan_addresses(route);
 	LIST_FOREACH(device, &registry->devices.list, link) {
-		if (!control->nobtf || !device->listed || device->address)
+		if (!route->peek || !device->listed || device->address)
 			continue;
-		control_take_peek(control);
+		route->peek->address = 0;
 		nldev_qp_count(registry->devices.nldev, device->info.index);
-		device->address = control_take_peek(control).address;
-		/* Its kernel QPs may have been made before it was known. */
+		device->address = route->peek->address;
+		/* Its kernel QPs may have been created before it was known. */
 		device->rescan_wanted |=
 			device->qp_count == UNKNOWN && !registry->filter->pid_count;
-	}
-}
-
-/* Whatever a process makes queues in, the kernel lists its protection domain. */
-static void add_holders(struct registry *registry, const struct device *device)
-{
-	struct nldev *nldev = registry->devices.nldev;
-	struct nldev_resource *pds;
-	size_t count;
-
-	nldev_pds(nldev, device->info.index, &pds, &count);
-	for (size_t i = 0; i < count; i++) {
-		int64_t thread = nldev_pd_holder(nldev, device->info.index, &pds[i]);
-
-		if (thread != UNKNOWN)
-			owners_get_thread(&registry->owners, (pid_t)thread);
-	}
-	free(pds);
-}
-
-static void doubt(struct owner *owner, const struct device *device)
-{
-	char path[256];
-
-	if (owner->devx_doubt || !owner->thread || !proc_has_open(owner->thread, device->chardev))
-		return;
-	owner->devx_doubt = memory_find_file(owner->thread, "libuct_ib", path, sizeof(path)) ?
-				    DEVX_LIKELY :
-				    DEVX_POSSIBLE;
-}
-
-void discover_devx_doubts(struct registry *registry)
-{
-	const struct device *device;
-	struct owner *owner;
-
-	LIST_FOREACH(device, &registry->devices.list, link) {
-		if (registry->devx_sight == SEES_ALL_DEVX || !device->listed || !device->wanted ||
-		    device->driver != RDMA_DRIVER_MLX5)
-			continue;
-		add_holders(registry, device);
-		LIST_FOREACH(owner, &registry->owners.list, link)
-			doubt(owner, device);
 	}
 }

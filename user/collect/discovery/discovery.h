@@ -1,35 +1,58 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Finding the QPs that no event announced: those older than the tool, or whose event was lost. */
+/*
+ * Finding QPs. Hooks report those that are created, changed or destroyed while tracing, and scans
+ * find those that are older or whose update was lost. All of it goes to the queue, and the caller
+ * reads that after each call here.
+ */
 #ifndef COLLECT_DISCOVERY_DISCOVERY_H
 #define COLLECT_DISCOVERY_DISCOVERY_H
 
-#include "collect/discovery/programs.h"
+#include "collect/discovery/route.h"
 
-/* Set the first two, and leave the rest zero. */
+/* Set the route's first two members, and leave the rest zero. */
 struct discovery {
-	struct registry *registry;
-	struct control *control; /* may be one that was never started; QPs are then only listed */
-	struct dump *dump;	 /* under way, or NULL */
-	uint64_t next_scan_ns;
+	struct route route;
+	uint64_t past_skips; /* of programs that were replaced */
+
+	/* A scan of the whole host. It is begun by a walk of the open files. */
+	struct {
+		bool is_begun;
+		bool is_first;
+		bool has_walked;
+		bool makes_incomplete;
+	} host_scan;
+	uint64_t next_host_scan_ns;
+
+	/* A scan of one device. */
+	struct device *device; /* NULL: none is under way */
+	struct dump *dump;     /* NULL if the programs walk its table */
+	uint64_t cursor;
+
 	uint64_t skips; /* of the programs, as of the latest scan */
 	int error;	/* of the latest device that could not be listed */
 };
 
-/* Looks for every QP. Until a device's have all been found, it is `incomplete`. */
-void discovery_begin(struct discovery *discovery);
-/* Does what is wanted and can be done now. Returns when to call it again, or UINT64_MAX. */
-uint64_t discovery_advance(struct discovery *discovery);
-/* Goes on until nothing more can be found, or as firmware_pause() gives up: then -EINPROGRESS. */
-int discovery_finish(struct discovery *discovery, uint64_t deadline_ns);
-/* Without events to go by: has those devices listed again whose number of QPs has changed. */
-void discovery_check_counts(struct discovery *discovery);
+/* Starts programs that fit the modules which are loaded now, in place of any that were running. */
+int discovery_start(struct discovery *discovery);
+/* Leaves netlink alone as the route. */
 void discovery_stop(struct discovery *discovery);
-/* All of that at once. */
-int discover_all(struct registry *registry, struct control *control);
 
-/* For each report: what only asking can tell without kernel types, of QPs and of devices. */
-void discover_the_rest(struct registry *registry, struct control *control);
-/* Once the programs have started: marks the processes that may have DEVX queues unknown to them. */
-void discover_devx_doubts(struct registry *registry);
+/* Since the start: how often the kernel skipped a hook that the registry depends on. */
+uint64_t discovery_skips(const struct discovery *discovery);
+
+/* Begins the first scan. Until a device's QPs have all been found, it is `incomplete`. */
+void discovery_begin(struct discovery *discovery);
+/*
+ * Takes one step of the scans that were due at `due_ns`. Returns when to call it again, which is
+ * zero for at once, or UINT64_MAX. A caller that `waits` for the scan gets more firmware commands.
+ */
+uint64_t discovery_scan(struct discovery *discovery, uint64_t due_ns, bool waits);
+/* -EINPROGRESS while waiting may find more; then zero, or why a device could not be listed. */
+int discovery_result(const struct discovery *discovery);
+
+/* With no hooks to go by: has those devices scanned again whose number of QPs has changed. */
+void discovery_check_counts(struct discovery *discovery);
+/* For each report: what only asking can tell without BTF, of QPs and of devices. */
+void discovery_ask_addresses(struct discovery *discovery);
 
 #endif

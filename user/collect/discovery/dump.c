@@ -16,8 +16,7 @@
 #define MAX_GAP 4096
 
 struct dump {
-	struct registry *registry;
-	struct control *control;
+	const struct route *route;
 	struct device *device;
 	uint64_t began_ns;
 	uint32_t port; /* zero: all of them at once */
@@ -28,7 +27,7 @@ struct dump {
 	uint64_t charged;	   /* for so many QPs of those pages */
 	uint64_t filled_ns;	   /* when the kernel made the page that is to be read next */
 	int64_t qp_count;	   /* the device's, as it did */
-	uint64_t destroyed;	   /* likewise, the registry's */
+	uint64_t destroyed;	   /* likewise, the programs' count */
 	bool may_have_skipped;	   /* QPs were destroyed between that page and the one before */
 	uint32_t next_qpn;	   /* after the last that was listed */
 
@@ -40,11 +39,11 @@ struct dump {
 	size_t taken;
 };
 
-struct dump *dump_new(struct registry *registry, struct control *control, struct device *device)
+struct dump *dump_new(const struct route *route, struct device *device)
 {
 	struct dump *dump = must_alloc(sizeof(*dump));
 
-	*dump = (struct dump){ registry, control, device, .began_ns = clock_ns() };
+	*dump = (struct dump){ route, device, .began_ns = clock_ns() };
 	return dump;
 }
 
@@ -57,11 +56,6 @@ void dump_free(struct dump *dump)
 	free(dump);
 }
 
-struct device *dump_device(const struct dump *dump)
-{
-	return dump->device;
-}
-
 /*
  * Each call to netlink makes the kernel fill a page, of which one has QP 1. Before Linux 6.12.110,
  * querying that QP while ib_mad destroys it crashes the kernel. A device that is being removed or
@@ -69,10 +63,11 @@ struct device *dump_device(const struct dump *dump)
  */
 static int prepare_page(struct dump *dump, unsigned int reserve)
 {
-	struct nldev *nldev = dump->registry->devices.nldev;
+	struct nldev *nldev = dump->route->registry->devices.nldev;
 	uint32_t index = dump->device->info.index;
 	int64_t count = nldev_qp_count(nldev, index);
-	uint64_t expected;
+	const struct maps *maps = dump->route->registry->maps;
+	uint64_t expected, destroyed;
 
 	if (count == UNKNOWN)
 		return -ENODEV;
@@ -81,11 +76,10 @@ static int prepare_page(struct dump *dump, unsigned int reserve)
 	if (!firmware_take(device_cost(dump->device, expected + 1), reserve))
 		return -EINPROGRESS;
 	dump->charged += expected;
-	control_drain(dump->control);
-	dump->may_have_skipped =
-		count != dump->qp_count || dump->registry->destroyed != dump->destroyed;
+	destroyed = maps ? maps->state->destroyed : 0;
+	dump->may_have_skipped = count != dump->qp_count || destroyed != dump->destroyed;
 	dump->qp_count = count;
-	dump->destroyed = dump->registry->destroyed;
+	dump->destroyed = destroyed;
 	dump->filled_ns = clock_ns();
 	return nldev_has_device(nldev, index) ? 0 : -ENODEV;
 }
@@ -100,8 +94,8 @@ static int open_pages(struct dump *dump, unsigned int reserve)
 	dump->next_qpn = FIRST_QPN;
 	if (!dump->port)
 		dump->device->qp_count = dump->qp_count;
-	return nldev_pages_open(dump->registry->devices.nldev, dump->device->info.index, dump->port,
-				&dump->pages);
+	return nldev_pages_open(dump->route->registry->devices.nldev, dump->device->info.index,
+				dump->port, &dump->pages);
 }
 
 /*
@@ -146,7 +140,7 @@ static int read_page(struct dump *dump, unsigned int reserve)
 	if (err)
 		dump->result = err;
 	set_gap(dump, err ? dump->port != 0 : may_have_skipped);
-	listed_sort(dump->page.qps, dump->page.count);
+	netlink_scan_sort(dump->page.qps, dump->page.count);
 	return 0;
 }
 
@@ -161,12 +155,11 @@ static int try_gap(struct dump *dump, unsigned int reserve)
 
 		if (device_cost(device, COST_QP_QUERY) && firmware_available() <= reserve)
 			return -EINPROGRESS;
-		err = devices_query_qp(&dump->registry->devices, device, dump->port,
+		err = devices_query_qp(&dump->route->registry->devices, device, dump->port,
 				       dump->gap_start, &found);
 		if (err != -ENOENT && err != -EAGAIN)
 			firmware_charge(device_cost(device, COST_QP_QUERY));
-		if (!err && !listed_take(dump->registry, dump->control, device, &found, 1, asked_ns,
-					 reserve))
+		if (!err && !netlink_scan_take(dump->route, device, &found, 1, asked_ns, reserve))
 			return -EINPROGRESS;
 	}
 	return 0;
@@ -175,9 +168,9 @@ static int try_gap(struct dump *dump, unsigned int reserve)
 static int take_page(struct dump *dump, unsigned int reserve)
 {
 	if (dump->taken < dump->page.count)
-		dump->taken += listed_take(dump->registry, dump->control, dump->device,
-					   dump->page.qps + dump->taken,
-					   dump->page.count - dump->taken, dump->page_ns, reserve);
+		dump->taken +=
+			netlink_scan_take(dump->route, dump->device, dump->page.qps + dump->taken,
+					  dump->page.count - dump->taken, dump->page_ns, reserve);
 	return dump->taken < dump->page.count ? -EINPROGRESS : 0;
 }
 
@@ -200,17 +193,16 @@ static bool next_port(struct dump *dump)
 
 int dump_advance(struct dump *dump, unsigned int reserve)
 {
-	for (;;) {
-		int err = try_gap(dump, reserve) ?: take_page(dump, reserve);
+	struct update done = { .kind = UPDATE_DUMP_DONE,
+			       .answer = { .asked_ns = dump->began_ns, .device = dump->device } };
+	int err = try_gap(dump, reserve) ?: take_page(dump, reserve);
 
-		if (!err && dump->is_over && !next_port(dump))
-			break;
-		if (!err)
-			err = dump->pages ? read_page(dump, reserve) : open_pages(dump, reserve);
-		if (err)
-			return err;
-	}
+	if (err)
+		return err;
+	if (!dump->is_over || next_port(dump))
+		return (dump->pages ? read_page(dump, reserve) : open_pages(dump, reserve)) ?:
+			       SCAN_AGAIN;
 	if (!dump->result)
-		listed_drop_older(dump->registry, dump->device, dump->began_ns);
+		update_queue_add(dump->route->queue, &done);
 	return dump->result;
 }

@@ -7,18 +7,17 @@
 #ifndef COLLECT_DISCOVERY_DUMP_H
 #define COLLECT_DISCOVERY_DUMP_H
 
-#include "collect/discovery/programs.h"
+#include "collect/discovery/route.h"
 
 struct dump;
 
-struct dump *dump_new(struct registry *registry, struct control *control, struct device *device);
+struct dump *dump_new(const struct route *route, struct device *device);
 /* Takes NULL. */
 void dump_free(struct dump *dump);
-struct device *dump_device(const struct dump *dump);
 
 /*
- * Adds QPs to the registry for as long as that leaves `reserve` firmware commands. Returns 0 once
- * all are listed, and -EINPROGRESS if it has to be called again. Any other result ends the dump:
+ * Reports one page of QPs, as far as that leaves `reserve` firmware commands. Returns SCAN_AGAIN,
+ * or -EINPROGRESS to wait for the limit. Any other result ends the dump: zero once all are listed,
  * -ENODEV if the device is being removed or moved, and -EAGAIN if some QP may have been skipped.
  */
 int dump_advance(struct dump *dump, unsigned int reserve);

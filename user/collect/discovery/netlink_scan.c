@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect/registry/update.h"
+#include "collect/discovery/mlx5/devx.h"
 #include "collect/registry/verbs.h"
 #include "host/firmware.h"
 #include "host/proc.h"
@@ -19,9 +19,8 @@ struct search {
 	struct device *device;
 	const struct nldev_resource *listed;
 	const struct nldev_resource *cm_id; /* or NULL */
-	struct qp *earlier;		    /* as an earlier dump had it, or NULL */
+
 	struct qp_peek peek;
-	uint32_t mtu;
 	struct owner *owner;
 	uint64_t handle;
 };
@@ -79,106 +78,53 @@ static struct owner *listed_owner(const struct search *search)
 	return thread == UNKNOWN ? NULL : owners_get_thread(&registry->owners, (pid_t)thread);
 }
 
-/* A QP has no port until it leaves RESET, and that change prompts another scan. */
-static bool can_peek(const struct search *search, const struct control *control)
-{
-	return control->nobtf && search->listed->port != UNKNOWN &&
-	       !verbs_is_special(search->listed->type);
-}
-
-/* Queries this one QP, so that the kprobe shows its kernel object and no other. */
-static int peek(struct search *search, struct control *control)
+/* Returns false if it has to wait for the limit on firmware commands. */
+static bool report_listed(const struct route *route, struct search *search, uint64_t asked_ns,
+			  unsigned int reserve)
 {
 	const struct nldev_resource *listed = search->listed;
-	struct nldev_resource answer;
-	int err;
-
-	control_take_peek(control);
-	err = nldev_qp(search->registry->devices.nldev, search->device->info.index, listed->port,
-		       listed->qpn, &answer);
-	search->peek = control_take_peek(control);
-	search->mtu = err ? 0 : update_mtu_of_peek(&search->peek, &answer);
-	control_drain(control);
-	return err;
-}
-
-static struct qp *add_listed(struct search *search)
-{
-	struct registry *registry = search->registry;
-	struct qp_binding binding = {
-		/* No kernel object is at so low an address, and 0 stands for none in a notice. */
-		.id.address = search->peek.address ?: (uint64_t)registry->serial + 1,
-		.user = !search->listed->kernel_name[0],
-	};
-	struct qp *qp;
-
-	if (binding.user && search->peek.address) {
-		search->handle = search->owner ? find_handle(search, search->owner) : 0;
-		if (!search->handle)
-			proc_each(try_holder, search);
-		if (search->handle)
-			binding.by_handle =
-				(struct qp_alias){ search->owner->identity.pid, search->handle };
-	}
-	qp = registry_add(registry, &binding,
-			  search->owner ?: owners_get_kernel(&registry->owners, ""));
-	qp->unresolved = !search->peek.address;
-	return qp;
-}
-
-/* Whether an event has announced a QP that has no port yet, and so cannot be peeked at. */
-static bool is_announced(const struct search *search)
-{
-	const struct qp *qp;
-
-	LIST_FOREACH(qp, &search->registry->qps, link)
-		if (qp->unverified && !qp->ended && qp->owner == search->owner &&
-		    (qp->identity.local.qpn == UNKNOWN ||
-		     (qp->identity.local.qpn == search->listed->qpn &&
-		      qp->device == search->device)))
-			return true;
-	return false;
-}
-
-/* Returns false if it has to wait for the limit on firmware commands. */
-static bool take_listed(struct search *search, struct control *control, uint64_t asked_ns,
-			unsigned int reserve)
-{
-	/* The connection manager's id learns its QP's number a while after the QP is listed. */
-	bool nameless = !search->cm_id && !strcmp(search->listed->kernel_name, "rdma_cm");
-	bool peeks = can_peek(search, control);
-	struct registry *registry = search->registry;
-	struct qp *qp = NULL;
+	/* A QP has no port until it leaves RESET, and that change prompts another scan. */
+	bool peeks = route->peek && listed->port != UNKNOWN && !verbs_is_special(listed->type);
+	struct update update = { .kind = UPDATE_LISTED };
+	struct netlink_answer *answer = &update.answer;
+	struct device *device = search->device;
 
 	search->owner = listed_owner(search);
 	if (search->owner && !search->owner->selected) {
 		search->owner->has_unlisted_qps = true;
 		return true;
 	}
-	if (peeks && !firmware_take(device_cost(search->device, COST_QP_QUERY), reserve))
+	if (peeks && !firmware_take(device_cost(device, COST_QP_QUERY), reserve))
 		return false;
-	if ((peeks && peek(search, control)) ||
-	    (control->nobtf && !search->peek.address && is_announced(search)))
+	/* A query of this one QP has the kprobe show its kernel object and no other. */
+	if (peeks)
+		search->peek = route_query(route, device, listed->port, listed->qpn, answer);
+	if (answer->error)
 		return true;
-	/* In the second case, the kernel skipped the kprobe. */
-	if ((nameless || (peeks && !search->peek.address)) &&
-	    registry->scans_unprompted < MAX_SCANS)
-		search->device->rescan_wanted = true;
-	if (search->earlier)
-		registry_remove(registry, search->earlier);
-	if (search->peek.address)
-		qp = registry_find_live(registry, search->peek.address);
-	if (!qp)
-		qp = add_listed(search);
-	qp->unresolved |= nameless;
-	qp->pd = search->listed->pd;
-	qp->device = search->device;
-	if (qp->queried_ns < asked_ns) {
-		qp->queried_ns = asked_ns;
-		update_from_query(qp, search->listed, search->mtu, asked_ns);
+	/* The search below takes a while, and the QP may be destroyed during it. */
+	update.time_ns = clock_ns();
+	update.key = answer->address ? qp_key_of_address(answer->address) :
+				       qp_key_of_number(device->info.index, listed->type,
+							listed->port, listed->qpn);
+	answer->was_known = answer->address && registry_find_live(route->registry, update.key);
+	if (answer->address && !answer->was_known && !listed->kernel_name[0]) {
+		search->handle = search->owner ? find_handle(search, search->owner) : 0;
+		if (!search->handle)
+			proc_each(try_holder, search);
 	}
-	registry->addresses_wanted = true;
-	registry_changed(registry, qp);
+	answer->resource = *listed;
+	answer->asked_ns = asked_ns;
+	answer->device = device;
+	answer->owner = search->owner;
+	answer->handle = search->handle;
+	answer->has_hooks = route->peek;
+	/* The connection manager's id learns its QP's number a while after the QP is listed. */
+	answer->nameless = !search->cm_id && !strcmp(listed->kernel_name, "rdma_cm");
+	/* In the second case, the kernel skipped the kprobe. */
+	if ((answer->nameless || (peeks && !answer->address)) &&
+	    route->registry->scans_unprompted < MAX_SCANS)
+		device->rescan_wanted = true;
+	update_queue_add(route->queue, &update);
 	return true;
 }
 
@@ -221,101 +167,87 @@ static int compare_listed(const void *first, const void *second)
 	return compare_qpn(a, b) ?: verbs_is_special(a->type) ? COMPARE(a->port, b->port) : 0;
 }
 
-void listed_sort(struct nldev_resource *qps, size_t count)
+void netlink_scan_sort(struct nldev_resource *qps, size_t count)
 {
 	if (count)
 		qsort(qps, count, sizeof(*qps), compare_listed);
 }
 
-/* For each, the QP of that number that the kernel has told of before, or NULL. To be freed. */
-static struct qp **find_known(const struct registry *registry, const struct device *device,
-			      const struct nldev_resource *qps, size_t count)
+/* For each, whether the registry has all there is to learn of it. To be freed. */
+static bool *find_resolved(const struct registry *registry, const struct device *device,
+			   const struct nldev_resource *qps, size_t count)
 {
-	struct qp **known = must_alloc(count * sizeof(struct qp *)), *qp;
+	bool *resolved = must_alloc(count * sizeof(bool));
+	const struct qp *qp;
 
 	LIST_FOREACH(qp, &registry->qps, link) {
 		struct nldev_resource like, *found;
 
-		if (qp->device != device || qp->ended || qp->unverified)
+		if (qp->device != device || qp->ended || qp->evidence.unverified ||
+		    qp->evidence.unresolved)
 			continue;
 		like.qpn = qp->identity.local.qpn;
 		like.port = qp->identity.port;
 		like.type = qp->type;
 		found = bsearch(&like, qps, count, sizeof(like), compare_listed);
 		if (found)
-			known[found - qps] = qp;
+			resolved[found - qps] = true;
 	}
-	return known;
+	return resolved;
 }
 
-/*
- * mlx5's own QPs are left out, as they are with types. So is a DCT, which only Linux 5.10 lists,
- * and then as a QP 0 in RESET.
- */
-static bool is_left_out(const struct nldev_resource *listed)
+size_t netlink_scan_take(const struct route *route, struct device *device,
+			 const struct nldev_resource *qps, size_t count, uint64_t asked_ns,
+			 unsigned int reserve)
 {
-	return !strcmp(listed->kernel_name, "mlx5_ib") ||
-	       (listed->type == QP_TYPE_DRIVER && !listed->qpn);
-}
-
-size_t listed_take(struct registry *registry, struct control *control, struct device *device,
-		   const struct nldev_resource *qps, size_t count, uint64_t asked_ns,
-		   unsigned int reserve)
-{
-	struct qp **known = find_known(registry, device, qps, count);
+	bool *resolved = find_resolved(route->registry, device, qps, count);
 	struct cm_ids ids = {};
 	size_t i;
 
 	for (i = 0; i < count; i++) {
-		struct search search = { registry, device, &qps[i], .earlier = known[i] };
+		struct search search = { .registry = route->registry,
+					 .device = device,
+					 .listed = &qps[i] };
 
-		if ((known[i] && !known[i]->unresolved) || is_left_out(&qps[i]))
+		if (resolved[i] || mlx5_hides_qp(&qps[i]))
 			continue;
 		if (qps[i].kernel_name[0] && !ids.items)
-			ids = cm_ids_read(registry, device);
+			ids = cm_ids_read(route->registry, device);
 		search.cm_id = cm_ids_find(&ids, qps[i].qpn);
-		if (!take_listed(&search, control, asked_ns, reserve))
+		if (!report_listed(route, &search, asked_ns, reserve))
 			break;
 	}
 	free(ids.items);
-	free(known);
+	free(resolved);
 	return i;
 }
 
-void listed_drop_older(struct registry *registry, const struct device *device, uint64_t since_ns)
+static void report_addresses(const struct route *route, const struct device *device)
 {
-	struct qp *qp = LIST_FIRST(&registry->qps), *next;
+	struct cm_ids ids = cm_ids_read(route->registry, device);
+	const struct qp *qp;
 
-	for (; qp; qp = next) {
-		next = LIST_NEXT(qp, link);
-		if (qp->unresolved && qp->device == device && qp->queried_ns < since_ns)
-			registry_remove(registry, qp);
-	}
-}
-
-static void address_device(struct registry *registry, const struct device *device)
-{
-	struct cm_ids ids = cm_ids_read(registry, device);
-	struct qp *qp;
-
-	LIST_FOREACH(qp, &registry->qps, link) {
+	LIST_FOREACH(qp, &route->registry->qps, link) {
 		const struct nldev_resource *id = cm_ids_find(&ids, qp->identity.local.qpn);
+		struct update update;
 
-		if (id && qp->device == device && !qp->ended) {
-			string_copy(qp->identity.local.gid, id->local_address);
-			string_copy(qp->identity.peer.gid, id->peer_address);
-		}
+		if (!id || qp->device != device || qp->ended)
+			continue;
+		update = update_of_qp(UPDATE_ADDRESSES, qp);
+		update.answer.resource = *id;
+		update_queue_add(route->queue, &update);
 	}
 	free(ids.items);
 }
 
-void listed_add_addresses(struct registry *registry)
+void netlink_scan_addresses(const struct route *route)
 {
+	struct registry *registry = route->registry;
 	const struct device *device;
 
 	LIST_FOREACH(device, &registry->devices.list, link)
 		if (registry->addresses_wanted && device->listed && device->wanted &&
 		    device->info.addressed_by_ip)
-			address_device(registry, device);
+			report_addresses(route, device);
 	registry->addresses_wanted = false;
 }

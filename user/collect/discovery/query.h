@@ -1,36 +1,42 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * Asking netlink about single QPs, for their PSNs and because a QP can fail without any call that a
- * hook would see. On a card each query is a firmware command, and comes under the limit on those.
- * A soft device's have a ration of their own, which bounds our CPU time.
+ * hook would see. On a NIC each query is a firmware command, and comes under the limit on those.
+ * Queries of soft devices have a rate limit of their own, which bounds our CPU time. The answers go
+ * to the route's queue.
  */
 #ifndef COLLECT_DISCOVERY_QUERY_H
 #define COLLECT_DISCOVERY_QUERY_H
 
-#include "collect/discovery/programs.h"
+#include "collect/discovery/route.h"
 #include "util/token_bucket.h"
 
 struct queries {
-	struct control *control;
-	struct registry *registry;
-	struct token_bucket ration;
+	const struct route *route;
+	struct token_bucket soft_limit;
 	unsigned int
 		reserve; /* firmware commands that are left for ports, or for other processes */
 	unsigned int rounds;
-	uint64_t next_ns; /* when some sequence number wants reading, report or no report */
+	uint64_t round_ns; /* when the latest began */
+	uint64_t next_ns;  /* when some PSN has to be read, report or no report */
 };
 
-void queries_init(struct queries *queries, struct registry *registry, struct control *control);
+void queries_init(struct queries *queries, const struct route *route);
 
-/* Returns false if the limit is reached. Ends the QP if the kernel no longer has it. */
+/* Reads the ibv_qp of each QP that is too little known to be queried. */
+void queries_read_claims(const struct queries *queries);
+/* Returns false if the limit is reached. */
 bool queries_ask(struct queries *queries, struct qp *qp);
-/* The QPs whose state and peer are not known. Waits for the limit until the deadline. */
-void queries_introduce(struct queries *queries, uint64_t deadline_ns);
+/* The same, but it waits for the limit until the deadline. */
+void queries_await(struct queries *queries, struct qp *qp, uint64_t deadline_ns);
 /* The firmware commands that it would take to query every selected QP. */
 unsigned int queries_demand(const struct queries *queries);
+
 /* For a report: as many of the selected QPs as the limit allows, those that move first. */
 void queries_round(struct queries *queries);
-/* Between reports: those whose numbers could wrap. Returns when to call it again. */
+/* Once that round's answers are applied: again those that have sped up, to learn by how much. */
+void queries_confirm(struct queries *queries);
+/* Between reports: those whose PSNs could wrap. Returns when to call it again. */
 uint64_t queries_keep_up(struct queries *queries);
 
 #endif

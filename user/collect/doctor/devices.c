@@ -54,7 +54,8 @@ static void check_driver(struct doctor_report *report, const struct device *devi
 
 static void check_port(struct doctor *doctor, const struct device *device, uint32_t number)
 {
-	struct nldev_port port = devices_await_port(&doctor->registry.devices, device, number);
+	struct nldev_port port =
+		devices_await_port(&doctor->inventory.registry.devices, device, number);
 	const char *state = name_of_port_state(port.state) ?: "in an unknown state";
 	const char *fix =
 		port.netdev[0] && device->info.addressed_by_ip ?
@@ -70,7 +71,7 @@ static void check_port(struct doctor *doctor, const struct device *device, uint3
 
 void doctor_check_devices(struct doctor *doctor)
 {
-	struct devices *devices = &doctor->registry.devices;
+	struct devices *devices = &doctor->inventory.registry.devices;
 	int err = nldev_open(&devices->nldev, doctor->settings->host_root) ?:
 									     devices_refresh(devices);
 	uint32_t wanted = doctor->settings->filter.port;

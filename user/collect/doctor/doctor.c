@@ -7,10 +7,10 @@
 int doctor_examine(struct doctor_report *report, const struct trace_settings *settings)
 {
 	struct doctor doctor = { .report = report, .settings = settings };
-	struct registry *registry = &doctor.registry;
+	struct registry *registry = &doctor.inventory.registry;
 	int err;
 
-	registry_init(registry, &settings->filter);
+	inventory_init(&doctor.inventory, &settings->filter);
 	err = preflight_owners(registry, settings->host_root);
 	if (!err && settings->filter.children)
 		err = children_follow(NULL, &registry->owners, NULL);
@@ -24,6 +24,6 @@ int doctor_examine(struct doctor_report *report, const struct trace_settings *se
 		doctor_check_sources(&doctor);
 		doctor_check_processes(&doctor);
 	}
-	registry_clear(registry);
+	inventory_clear(&doctor.inventory);
 	return err;
 }

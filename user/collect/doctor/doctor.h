@@ -3,14 +3,14 @@
 #ifndef COLLECT_DOCTOR_DOCTOR_H
 #define COLLECT_DOCTOR_DOCTOR_H
 
-#include "collect/registry/registry.h"
+#include "collect/inventory.h"
 #include "collect/tracer.h"
 #include "model/doctor_report.h"
 
 struct doctor {
 	struct doctor_report *report;
 	const struct trace_settings *settings;
-	struct registry registry;
+	struct inventory inventory;
 	bool has_listed; /* the registry has the QPs of the processes that the filter names */
 };
 

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Whether a process can use RDMA, and how it would be counted. */
 #include <inttypes.h>
-#include <rdma/ib_user_ioctl_verbs.h>
 
-#include "collect/discovery/discovery.h"
 #include "collect/doctor/doctor.h"
 #include "collect/topo/affinity.h"
 #include "host/memory.h"
@@ -63,17 +61,18 @@ static void check_counter(const struct patient *patient, const struct device *de
 	enum source_choice choice = patient->doctor->settings->source;
 	struct topic topic = topic_of("counted by", patient->name);
 	struct doctor_report *report = patient->doctor->report;
-	bool mlx5 = device->driver == RDMA_DRIVER_MLX5;
+	bool readable = device_has(device, DRIVER_READABLE_QUEUES);
 	const char *name = device->info.name;
 
-	if (owner_has_devx(patient->owner, device))
+	if (devx_is_used(&patient->doctor->inventory.devx, patient->owner, device))
 		doctor_report_add(report, topic, CHECK_WARN,
 				  "UCX_IB_MLX5_DEVX=no makes UCX use queues that can be read",
 				  "no source, for its DEVX queues on %s", name);
-	if (mlx5 && choice != SOURCE_PROBE && system_module_has_types("mlx5_ib"))
+	if (readable && choice != SOURCE_PROBE &&
+	    system_module_has_types(driver_module(device->driver)))
 		doctor_report_add(report, topic, CHECK_OK, NULL, "ring, on %s", name);
-	else if (mlx5 && choice != SOURCE_PROBE)
-		doctor_report_add(report, topic, CHECK_WARN, "use an mlx5_ib that has BTF",
+	else if (readable && choice != SOURCE_PROBE)
+		doctor_report_add(report, topic, CHECK_WARN, doctor_btf_fix(),
 				  "ring for new QPs on %s, and %s for those that it has now", name,
 				  choice == SOURCE_RING ? "no source" : "probe");
 	else if (choice == SOURCE_RING)
@@ -90,10 +89,10 @@ static bool uses(const struct patient *patient, const struct device *device)
 {
 	const struct qp *qp;
 
-	LIST_FOREACH(qp, &patient->doctor->registry.qps, link)
+	LIST_FOREACH(qp, &patient->doctor->inventory.registry.qps, link)
 		if (qp->owner == patient->owner && qp->device == device && !qp->ended)
 			return true;
-	return owner_has_devx(patient->owner, device);
+	return devx_is_used(&patient->doctor->inventory.devx, patient->owner, device);
 }
 
 static void check_numa(const struct patient *patient, const struct device *device)
@@ -149,7 +148,7 @@ static void check_process(struct doctor *doctor, const struct affinity *affinity
 		 owner->identity.comm);
 	check_access(&patient);
 	check_memlock(&patient);
-	LIST_FOREACH(device, &doctor->registry.devices.list, link) {
+	LIST_FOREACH(device, &doctor->inventory.registry.devices.list, link) {
 		if (device->wanted && proc_has_open(owner->thread, device->chardev)) {
 			check_provider(&patient, device);
 			check_counter(&patient, device);
@@ -160,7 +159,7 @@ static void check_process(struct doctor *doctor, const struct affinity *affinity
 
 void doctor_check_processes(struct doctor *doctor)
 {
-	struct owners *owners = &doctor->registry.owners;
+	struct owners *owners = &doctor->inventory.registry.owners;
 	const struct owner *owner;
 	struct affinity affinity;
 	bool any = false;
@@ -169,8 +168,11 @@ void doctor_check_processes(struct doctor *doctor)
 		return;
 	owners_scan(owners);
 	/* Where the programs did not start, netlink still tells who has QPs where. */
-	if (!doctor->has_listed && doctor->registry.devices.nldev)
-		discover_all(&doctor->registry, &(struct control){});
+	if (doctor->inventory.registry.devices.nldev) {
+		discovery_begin(&doctor->inventory.discovery);
+		doctor->has_listed = !inventory_await_scan(&doctor->inventory, UINT64_MAX) &&
+				     doctor->inventory.maps;
+	}
 	affinity_open(&affinity, doctor->settings->host_root);
 	LIST_FOREACH(owner, &owners->list, link) {
 		any |= owner->selected && !owner->ended;

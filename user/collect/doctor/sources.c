@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "collect/calls/calls.h"
-#include "collect/discovery/discovery.h"
 #include "collect/doctor/doctor.h"
 #include "collect/events/hooks.h"
 #include "collect/sources.h"
@@ -17,7 +16,7 @@
 static void check_control(struct doctor *doctor)
 {
 	const struct calls_settings settings = { .max_qps = doctor->settings->max_qps };
-	const struct registry *registry = &doctor->registry;
+	const struct registry *registry = &doctor->inventory.registry;
 	struct topic topic = topic_of("source", "control");
 	struct hooks_missing missing = {};
 	struct calls calls;
@@ -32,8 +31,8 @@ static void check_control(struct doctor *doctor)
 			system_module_lacks_btf("ib_core") ? doctor_btf_fix() : SEE_VERBOSE,
 			"%s, so it finds QPs and their owners by kprobes, but not all peers",
 			registry->why_no_btf);
-	calls_start(&calls, &doctor->registry, &settings);
-	hooks_stop(hooks_start(&doctor->registry, &missing));
+	calls_start(&calls, &doctor->inventory.registry, &settings);
+	hooks_stop(hooks_start(&doctor->inventory.registry, &missing));
 	if (!calls.object)
 		doctor_report_add(doctor->report, topic_of("source", "events"), CHECK_WARN,
 				  SEE_VERBOSE, "commands and their failures are unseen");
@@ -51,7 +50,7 @@ static void check_source(struct doctor *doctor, const struct source *source, voi
 {
 	const struct device *device;
 
-	LIST_FOREACH(device, &doctor->registry.devices.list, link) {
+	LIST_FOREACH(device, &doctor->inventory.registry.devices.list, link) {
 		struct topic topic = { .check = "source" };
 		struct ability ability;
 
@@ -67,35 +66,27 @@ static void check_source(struct doctor *doctor, const struct source *source, voi
 
 static void check_counting(struct doctor *doctor)
 {
-	const struct source_settings settings = {
-		.registry = &doctor->registry,
-		.sends = true,
-		.no_return_probes = doctor->settings->no_return_probes,
-		.choice = doctor->settings->source,
-		.overhead = doctor->settings->overhead,
-	};
+	struct trace_settings settings = *doctor->settings;
+	struct sources sources;
 
-	for (size_t i = 0; i < SOURCE_COUNT; i++) {
-		const struct source *source = sources_table[i];
-		void *self = NULL;
-		int err = source->start(&self, &settings);
+	settings.wants = (struct trace_wants){ .sends = true };
+	sources_start(&sources, &doctor->inventory.registry, &settings);
+	for (size_t i = 0; i < sources.count; i++) {
+		const struct running_source *it = &sources.running[i];
 
-		if (err)
-			doctor_report_add(doctor->report, topic_of("source", source->name),
+		if (it->error)
+			doctor_report_add(doctor->report, topic_of("source", it->source->name),
 					  CHECK_FAIL, SEE_VERBOSE, "does not start: %s",
-					  strerror(-err));
-		else
-			check_source(doctor, source, self);
-		if (self)
-			source->stop(self);
+					  strerror(-it->error));
+		else if (it->source->ability)
+			check_source(doctor, it->source, it->self);
 	}
+	sources_stop(&sources);
 }
 
 void doctor_check_sources(struct doctor *doctor)
 {
-	struct registry *registry = &doctor->registry;
-	struct control control = {};
-	struct maps *maps = NULL;
+
 	int err;
 
 	if (doctor->report->failed) {
@@ -104,11 +95,7 @@ void doctor_check_sources(struct doctor *doctor)
 				  "control, events, ring, probe and kernel were not tried");
 		return;
 	}
-	object_setup();
-	err = maps_create(&maps, doctor->settings->max_qps);
-	registry->maps = maps;
-	if (!err)
-		err = control_start(&control, registry);
+	err = inventory_start_programs(&doctor->inventory, doctor->settings->max_qps);
 	if (err) {
 		doctor_report_add(
 			doctor->report, topic_of("source", "control"), CHECK_FAIL,
@@ -118,11 +105,5 @@ void doctor_check_sources(struct doctor *doctor)
 	} else {
 		check_control(doctor);
 		check_counting(doctor);
-		owners_scan(&registry->owners);
-		doctor->has_listed = filter_names_processes(registry->filter) &&
-				     !discover_all(registry, &control);
 	}
-	control_stop(&control);
-	registry->maps = NULL;
-	maps_destroy(maps);
 }

@@ -49,7 +49,8 @@ static void describe_object_event(struct event_log *event_log, const struct raw_
 	bool known = facts->type < ARRAY_SIZE(async_events), port = raw->kind == RAW_EVENT_PORT;
 	const char *name = known ? async_events[facts->type].name : "UNKNOWN";
 	const char *hint = known ? async_events[facts->type].hint : NULL;
-	const struct qp *qp = registry_find_live(event_log->registry, facts->address);
+	const struct qp *qp =
+		registry_find_live(event_log->registry, qp_key_of_address(facts->address));
 	struct scene scene =
 		qp ? scene_of_qp(qp, raw->time_ns) : scene_of_raw_event(event_log, raw);
 	struct entry *entry;

@@ -36,8 +36,41 @@ static void add_transition(struct rdma_event *event, int64_t from, int64_t to)
 	rdma_event_add_text(event, "to", name_of_qp_state(to));
 }
 
-void describe_step(struct event_log *event_log, const struct qp *qp,
-		   const struct kernel_update *update)
+/* A query may have seen the result of a change before its update is applied. */
+static void note_change(struct qp_history *history, const struct update *update)
+{
+	const struct kernel_update *kernel = update->kernel;
+	bool overtaken = kernel->has & HAS_STATE && update->former_state == kernel->state;
+
+	if (!(kernel->has & HAS_IDENTITY))
+		history->former_state = update->qp->state;
+	else if ((overtaken || update->former_state == UNKNOWN) && kernel->verbs.post_send)
+		history->former_state = kernel->verbs.state;
+	else
+		history->former_state = update->former_state;
+	history->changed_ns = kernel->time_ns;
+	if (kernel->has & HAS_STATE)
+		history->drained_ns = kernel->state == QP_STATE_ERR ? kernel->time_ns : 0;
+}
+
+static void note_handle(struct qp_history *history, const struct update *update)
+{
+	const struct kernel_update *kernel = update_from_hook(update);
+	const struct verbs_qp *verbs = kernel ? &kernel->verbs : &update->claims;
+
+	/* An XRC target can be found by another way than its owner's handle. */
+	if (kernel && kernel->file) {
+		history->file = kernel->file;
+		history->handle = kernel->handle;
+		history->has_handle = true;
+	} else if (update->qp->evidence.unverified && verbs->post_send && verbs->qpn) {
+		history->handle = verbs->handle;
+		history->has_handle = true;
+	}
+}
+
+static void describe_step(struct event_log *event_log, struct qp *qp,
+			  const struct kernel_update *update)
 {
 	struct scene scene = scene_of_qp(qp, update->time_ns);
 	enum usage_kind kind = usage_of_step(update->kind);
@@ -52,23 +85,26 @@ void describe_step(struct event_log *event_log, const struct qp *qp,
 		return;
 	entry_set_qp(entry, qp);
 	if (kind == USAGE_MODIFY_QP)
-		add_transition(&entry->event, qp->former_state, qp->state);
+		add_transition(&entry->event, history_of(event_log, qp)->former_state, qp->state);
 }
 
 /* Without types the file is not known, and another context's QP may have the same handle. */
-static const struct qp *find_by_handle(const struct registry *registry, const struct scene *scene,
-				       const struct call_facts *call)
+static struct qp *find_by_handle(const struct event_log *event_log, const struct scene *scene,
+				 const struct call_facts *call)
 {
-	const struct qp *qp, *found = NULL;
+	struct qp *qp, *found = NULL;
 
 	if (call->handle == NO_HANDLE)
 		return NULL;
-	LIST_FOREACH(qp, &registry->qps, link) {
-		if (qp->owner != scene->owner || qp->handle != call->handle ||
-		    qp->device != scene->device || (qp->file && qp->file != call->file) ||
+	LIST_FOREACH(qp, &event_log->registry->qps, link) {
+		const struct qp_history *history = qp->extensions.of[event_log->slot];
+
+		if (qp->owner != scene->owner || !history || !history->has_handle ||
+		    history->handle != call->handle || qp->device != scene->device ||
+		    (history->file && history->file != call->file) ||
 		    (qp->ended && call->usage != USAGE_DESTROY_QP))
 			continue;
-		if (qp->file || qp->ended)
+		if (history->file || qp->ended)
 			return qp;
 		if (found)
 			return NULL;
@@ -105,25 +141,27 @@ static void add_path(struct entry *entry, const struct call_change *change, stru
  * Without types, a change's event has the state before it, and only a query the state after. A
  * command that uverbs refuses by itself causes no such event.
  */
-static int64_t state_before(const struct qp *qp, const struct raw_event *raw)
+static int64_t state_before(const struct qp *qp, const struct qp_history *history,
+			    const struct raw_event *raw)
 {
 	if (!qp)
 		return UNKNOWN;
-	if (qp->file)
+	if (history->file)
 		return qp->state;
-	if (qp->changed_ns >= raw->time_ns - raw->call.duration_ns)
-		return qp->former_state;
-	return qp->stale ? UNKNOWN : qp->state;
+	if (history->changed_ns >= raw->time_ns - raw->call.duration_ns)
+		return history->former_state;
+	return qp->evidence.stale ? UNKNOWN : qp->state;
 }
 
-static void add_change(struct entry *entry, const struct raw_event *raw, const struct qp *qp)
+static void add_change(const struct event_log *event_log, struct entry *entry,
+		       const struct raw_event *raw, struct qp *qp)
 {
 	const struct call_change *change = &raw->call.change;
 	const struct device *device = entry->scene.device;
 	struct change_facts facts = {
 		.change = change,
 		.error = raw->error,
-		.from = state_before(qp, raw),
+		.from = state_before(qp, qp ? history_of(event_log, qp) : NULL, raw),
 		.roce = device && device->info.addressed_by_ip && !device->info.iwarp,
 	};
 	int64_t to = change->mask & IB_QP_STATE ? change->state : facts.from;
@@ -162,7 +200,7 @@ static bool was_a_step(const struct raw_event *raw, bool has_btf)
 	       (usage == USAGE_MODIFY_QP && has_btf);
 }
 
-void describe_call(struct event_log *event_log, const struct raw_event *raw)
+static void describe_call(struct event_log *event_log, const struct raw_event *raw)
 {
 	const struct call_facts *call = &raw->call;
 	struct scene scene = scene_of_raw_event(event_log, raw);
@@ -170,7 +208,7 @@ void describe_call(struct event_log *event_log, const struct raw_event *raw)
 	const char *error = words_errno(room, raw->error);
 	bool step = was_a_step(raw, event_log->registry->has_btf);
 	struct entry *entry = NULL;
-	const struct qp *qp = NULL;
+	struct qp *qp = NULL;
 
 	words_command(name, &call->name);
 	scene.bytes = ~call->mr.length ? call->mr.length : 0;
@@ -182,7 +220,7 @@ void describe_call(struct event_log *event_log, const struct raw_event *raw)
 		string_copy(entry->event.error, error ?: "");
 	} else if (error || !step) {
 		entry = event_log_add(event_log, &scene, name, error);
-		qp = entry ? find_by_handle(event_log->registry, &scene, call) : NULL;
+		qp = entry ? find_by_handle(event_log, &scene, call) : NULL;
 	}
 	if (!entry)
 		return;
@@ -191,9 +229,26 @@ void describe_call(struct event_log *event_log, const struct raw_event *raw)
 	if (call->duration_ns)
 		entry->event.duration_ns = (int64_t)call->duration_ns;
 	if (call->usage == USAGE_MODIFY_QP)
-		add_change(entry, raw, qp);
+		add_change(event_log, entry, raw, qp);
 	if (call->usage == USAGE_REG_MR || call->usage == USAGE_DEREG_MR)
 		add_mr(&entry->event, &call->mr);
 	if (error && call->duration_ns)
 		hint_call(&entry->event, raw, scene.owner->ended ? 0 : scene.owner->thread);
+}
+
+void describe_update(void *context, const struct update *update)
+{
+	struct event_log *event_log = context;
+
+	if (update->kind == UPDATE_RAW_EVENT && update->raw->kind == RAW_EVENT_CALL)
+		describe_call(event_log, update->raw);
+	else if (update->kind == UPDATE_RAW_EVENT && update->raw->kind != RAW_EVENT_FINAL_CQE)
+		describe_async(event_log, update->raw);
+	if (!update->qp || (!update_from_hook(update) && update->kind != UPDATE_CLAIMS))
+		return;
+	note_handle(history_of(event_log, update->qp), update);
+	if (update->kind == UPDATE_MODIFY)
+		note_change(history_of(event_log, update->qp), update);
+	if (update->kind <= UPDATE_DESTROY)
+		describe_step(event_log, update->qp, update->kernel);
 }

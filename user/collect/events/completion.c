@@ -105,58 +105,37 @@ static struct rdma_event *tell_failure(struct event_log *event_log, const struct
 	return event;
 }
 
-/* The event of the QP's destruction may have come first. The newest at an address is first too. */
-static struct qp *find_ending(const struct registry *registry, uint64_t address)
-{
-	struct qp *qp = registry_find_live(registry, address);
-
-	if (qp)
-		return qp;
-	LIST_FOREACH(qp, &registry->qps, link)
-		if (qp->binding.id.address == address)
-			break;
-	return qp;
-}
-
-void describe_final_cqe(struct event_log *event_log, const struct raw_event *raw, uint32_t error)
-{
-	struct qp *qp = find_ending(event_log->registry, raw->final_cqe.qp);
-
-	if (!qp || qp->past_error)
-		return;
-	qp->final_error = error;
-	/* It came before the end, if only just. */
-	qp->final_error_ns = raw->time_ns - NS_PER_MS;
-}
-
 /* Unless the reader saw it too. */
 static void tell_final_error(struct event_log *event_log, struct qp *qp)
 {
 	struct rdma_event *event = NULL;
 
-	if (!cells_get(qp, CELL_ERROR, qp->final_error)->total.count)
-		event = tell_failure(event_log, qp, qp->final_error, 1, qp->final_error_ns);
+	if (!cells_get(qp, CELL_ERROR, qp->errors.final)->total.count)
+		event = tell_failure(event_log, qp, qp->errors.final, 1, qp->errors.final_ns);
 	if (event)
 		rdma_event_add(event, "found_at_end", DETAIL_FLAG, true);
-	qp->past_error = qp->final_error;
-	qp->final_error = 0;
+	qp->errors.past_error = qp->errors.final;
+	qp->errors.final = 0;
 }
 
-static void tell_flushes(struct event_log *event_log, const struct qp *qp)
+static void tell_flushes(struct event_log *event_log, const struct qp *qp,
+			 const struct qp_history *history)
 {
 	struct failure cause = cells_latest_failure(qp, false);
 	/* After their cause, and after all that has been printed while they waited. */
-	uint64_t time_ns = MAX(MAX(qp->flushes_ns, cause.time_ns), event_log->closed_ns);
+	uint64_t time_ns = MAX(MAX(history->flushes_ns, cause.time_ns), event_log->closed_ns);
 	bool caused = cause.time_ns > qp->epoch.began_ns;
 	struct rdma_event *event;
 
 	/* Moving a QP to ERR is how a connection is closed. */
-	if (qp->drained_ns && qp->drained_ns < qp->flushes_ns + DRAIN_NS && !caused) {
-		add(event_log, qp, MAX(time_ns, qp->drained_ns), "flush", NULL, qp->flushes);
+	if (history->drained_ns && history->drained_ns < history->flushes_ns + DRAIN_NS &&
+	    !caused) {
+		add(event_log, qp, MAX(time_ns, history->drained_ns), "flush", NULL,
+		    history->flushes);
 		return;
 	}
 	event = add(event_log, qp, time_ns, "completion_error", name_of_status(STATUS_FLUSHED),
-		    qp->flushes);
+		    history->flushes);
 	if (!event)
 		return;
 	rdma_event_add(event, "status", DETAIL_NUMBER, STATUS_FLUSHED);
@@ -171,6 +150,8 @@ static void tell_flushes(struct event_log *event_log, const struct qp *qp)
 
 void describe_completions(struct event_log *event_log, struct qp *qp, uint64_t now_ns, bool last)
 {
+	struct qp_history *history = history_of(event_log, qp);
+
 	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
 		if (cell->kind != CELL_ERROR || !cell_fresh(cell).count)
 			continue;
@@ -179,14 +160,14 @@ void describe_completions(struct event_log *event_log, struct qp *qp, uint64_t n
 				     cell->total.bytes);
 			continue;
 		}
-		if (!qp->flushes)
-			qp->flushes_ns = cell->total.bytes;
-		qp->flushes += cell_fresh(cell).count;
+		if (!history->flushes)
+			history->flushes_ns = cell->total.bytes;
+		history->flushes += cell_fresh(cell).count;
 	}
-	if (qp->final_error)
+	if (qp->errors.final)
 		tell_final_error(event_log, qp);
-	if (qp->flushes && (last || qp->ended || qp->flushes_ns + GATHER_NS <= now_ns)) {
-		tell_flushes(event_log, qp);
-		qp->flushes = 0;
+	if (history->flushes && (last || qp->ended || history->flushes_ns + GATHER_NS <= now_ns)) {
+		tell_flushes(event_log, qp, history);
+		history->flushes = 0;
 	}
 }

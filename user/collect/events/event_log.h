@@ -5,7 +5,7 @@
 
 #include "abi/raw_event.h"
 #include "collect/events/fold.h"
-#include "collect/registry/registry.h"
+#include "collect/registry/update.h"
 
 /* Where and when something happened. */
 struct scene {
@@ -29,6 +29,7 @@ struct entry {
 struct event_log {
 	struct registry *registry;
 	enum events_wanted wanted;
+	unsigned int slot; /* as an observer, if any events are wanted */
 	struct folds folds;
 	struct entry *entries;
 	size_t count;

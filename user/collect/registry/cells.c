@@ -60,10 +60,10 @@ struct failure cells_latest_failure(const struct qp *qp, bool flushes_too)
 {
 	struct failure latest = {};
 
-	if (qp->past_flush && flushes_too)
+	if (qp->errors.past_flush && flushes_too)
 		latest = (struct failure){ STATUS_FLUSHED, LONG_AGO };
-	else if (qp->past_error)
-		latest = (struct failure){ cell_status(qp->past_error), LONG_AGO };
+	else if (qp->errors.past_error)
+		latest = (struct failure){ cell_status(qp->errors.past_error), LONG_AGO };
 	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)
 		if (cell->kind == CELL_ERROR && cell->total.bytes > latest.time_ns &&
 		    (flushes_too || cell_status(cell->index) != STATUS_FLUSHED))

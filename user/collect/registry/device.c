@@ -2,7 +2,6 @@
 #include "collect/registry/device.h"
 
 #include <errno.h>
-#include <rdma/ib_user_ioctl_verbs.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -182,7 +181,7 @@ bool devices_are_incomplete(const struct devices *devices)
 
 unsigned int device_cost(const struct device *device, unsigned int cost)
 {
-	return device->driver == RDMA_DRIVER_RXE || device->driver == RDMA_DRIVER_SIW ? 0 : cost;
+	return device_has(device, DRIVER_SOFTWARE) ? 0 : cost;
 }
 
 unsigned int device_link_cost(const struct device *device)

@@ -6,6 +6,7 @@
 #include <sys/queue.h>
 
 #include "host/nldev.h"
+#include "model/driver.h"
 
 /* Only switches have more. */
 #define DEVICE_CACHED_PORTS 8
@@ -50,6 +51,12 @@ struct devices {
 	uint64_t search_ns; /* when a key may next cause a refresh */
 	uint64_t missed_ns;
 };
+
+/* `device` may be NULL. */
+static inline bool device_has(const struct device *device, enum driver_trait trait)
+{
+	return device && driver_has(device->driver, trait);
+}
 
 int devices_refresh(struct devices *devices);
 /* A device that netlink does not list is in use. Has the next refresh look everywhere for it. */

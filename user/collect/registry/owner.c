@@ -30,7 +30,6 @@ void owners_remove(struct owners *owners, struct owner *owner)
 	for (size_t i = 0; i < owner->usage_count; i++)
 		free(owner->usages[i].figures.buckets);
 	free(owner->usages);
-	free(owner->devx);
 	free(owner->ancestors);
 	free(owner);
 }
@@ -177,22 +176,6 @@ struct control_figures *owner_usage(struct owner *owner, struct device *device)
 		owner->usages[i] = (struct usage){ .device = device };
 	}
 	return &owner->usages[i].figures;
-}
-
-bool owner_has_devx(const struct owner *owner, const struct device *device)
-{
-	for (size_t i = 0; i < owner->devx_count; i++)
-		if (owner->devx[i] == device)
-			return true;
-	return false;
-}
-
-void owner_add_devx(struct owner *owner, struct device *device)
-{
-	if (owner_has_devx(owner, device))
-		return;
-	owner->devx = must_grow(owner->devx, owner->devx_count, sizeof(struct device *));
-	owner->devx[owner->devx_count++] = device;
 }
 
 void owners_tell_cgroup(struct owners *owners, const struct process_info *info,

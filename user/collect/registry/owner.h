@@ -16,19 +16,20 @@ struct usage {
 	struct control_figures figures;
 };
 
-/* What there is to say of UCX since a process's mappings were last looked at. */
-enum ucx_news {
-	UCX_NEWS_MAYBE,
-	UCX_NEWS_LOADED,
-	UCX_NEWS_NONE,
+#define MAX_OBSERVERS 8
+
+/* What observers keep for a QP or an owner, each in its own slot. */
+struct extensions {
+	void *of[MAX_OBSERVERS];
 };
 
-/* Of DEVX queues that a process made before the programs could report them. */
-enum devx_doubt {
-	DEVX_NO_DOUBT,
-	DEVX_POSSIBLE, /* it had an mlx5 device open; the doubt holds while it has no QP */
-	DEVX_LIKELY,   /* and UCX's transports loaded, which make a few QPs besides */
-};
+/* Allocates it, as zeros, if it is new. The registry frees it. */
+static inline void *extension_get(struct extensions *extensions, unsigned int slot, size_t size)
+{
+	if (!extensions->of[slot])
+		extensions->of[slot] = must_alloc(size);
+	return extensions->of[slot];
+}
 
 struct owner {
 	LIST_ENTRY(owner) link;
@@ -39,23 +40,17 @@ struct owner {
 	bool named;    /* by -p, or a descendant under --children */
 	bool selected; /* the filter matched it once, and so for good */
 	bool ended;
-	bool lost_thread;      /* `thread` was replaced, and the probes have yet to follow */
-	bool thread_has_ended; /* as of the latest refresh */
-	bool thread_had_ended; /* as of the report before */
-	bool has_unlisted_qps; /* passed over, as it was not selected then */
-	bool has_rows;	       /* in the snapshot being made */
-	bool hinted;	       /* the user has been told that this descendant holds QPs */
-	int32_t *ancestors;    /* as an origin has them; NULL unless they are wanted */
-	struct probed *probed; /* the probe source's */
-	struct ucx_usage *ucx; /* likewise; NULL unless the process may have UCX */
-	enum ucx_news ucx_news;
-	struct address_space *space; /* the ring source's */
-	struct device **devx;	     /* where it has, or has had, DEVX queues */
-	size_t devx_count;
-	enum devx_doubt devx_doubt;
-	bool was_in_doubt; /* at the report before, and so for a part of this interval */
+	unsigned int thread_changes; /* how often `thread` has been replaced */
+	bool thread_has_ended;	     /* as of the latest refresh */
+	bool thread_had_ended;	     /* as of the report before */
+	bool has_unlisted_qps;	     /* passed over, as it was not selected then */
+	bool has_rows;		     /* in the snapshot being made */
+	bool hinted;		     /* the user has been told that this descendant holds QPs */
+	int32_t *ancestors;	     /* as an origin has them; NULL unless they are wanted */
+
 	struct usage *usages;
 	size_t usage_count;
+	struct extensions extensions;
 };
 
 struct owners {
@@ -82,8 +77,6 @@ struct owner *owners_get_described(struct owners *owners, const struct process_i
 				   const char *kernel_name);
 /* Makes them if they are new. Those for other devices may move. */
 struct control_figures *owner_usage(struct owner *owner, struct device *device);
-void owner_add_devx(struct owner *owner, struct device *device);
-bool owner_has_devx(const struct owner *owner, const struct device *device);
 
 /* Marks a process that -p covers. */
 void owners_name(struct owners *owners, struct owner *owner);

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* All that is known of one QP: who it is, which source counts it, and how well. */
+/*
+ * One QP: who it is, and what has been counted of it. Whatever only one part of the collector needs
+ * is that part's own, in an extension (see struct observer).
+ */
 #ifndef COLLECT_REGISTRY_QP_H
 #define COLLECT_REGISTRY_QP_H
-
-#include <sys/queue.h>
 
 #include "collect/registry/device.h"
 #include "collect/registry/owner.h"
@@ -12,24 +13,72 @@
 /* Stands for a time before the tool started. */
 #define LONG_AGO 1
 
-/* How one direction of a QP is counted. Sources fill this in. */
+/*
+ * Names a live QP. That is by the address of the kernel's object where there is one and it is
+ * known. Otherwise it is by number: netlink gives no address, and a DEVX QP has no ib_qp.
+ */
+struct qp_key {
+	uint64_t address;
+	uint32_t device;
+	uint32_t qpn;
+	uint32_t port; /* only of QP 0 and QP 1, which every port has */
+};
+
+/* The time from a QP's creation, or a reset, to its next reset or its destruction. */
+struct qp_epoch {
+	unsigned int serial; /* from 1 */
+	uint32_t resets;     /* as the `qps` map counts them */
+	uint64_t began_ns;
+	uint64_t ended_ns; /* zero while it goes on */
+};
+
+/* How far the registry's knowledge of a QP can be trusted, and when netlink is next asked. */
+struct qp_evidence {
+	bool untracked;	 /* netlink does not list it */
+	bool unverified; /* its number and device are the process's word, not yet the kernel's */
+	bool unresolved; /* it has only been listed, and a later scan has to learn more */
+	bool duplicate;	 /* it was unresolved, and the registry has it under another key too */
+	unsigned int modifies;
+	uint32_t pd;	  /* as a scan listed it */
+	char chardev[16]; /* as the process names its device */
+
+	/* The registry sets `stale` to ask for a query. Discovery clears it as it makes one. */
+	bool stale;
+	uint64_t queried_ns;
+};
+
+/* See psn.h. */
+struct qp_psns {
+	struct psn_counter sent;
+	struct psn_counter arrived;
+	int64_t first;	 /* the send PSN that it was given, until it moves */
+	int64_t watched; /* the send PSN at the last query that its source was in place for */
+	uint64_t quiet_until_ns;
+	bool moved;	/* since the last report */
+	bool had_moved; /* in the interval before */
+};
+
+/* How one direction of a QP is counted. The source that it is assigned to fills this in. */
 struct coverage {
 	const struct source *source;
-	uint64_t since_ns;    /* from when nothing escapes it; zero: not yet */
-	reason_set standing;  /* the reasons that hold until the source withdraws them */
-	bool sees_all;	      /* however the requests are posted */
-	uint64_t reported_ns; /* not theirs: any gap before this has been reported */
+	uint64_t since_ns;     /* from when nothing escapes the source; zero: not yet */
+	reason_set standing;   /* the reasons that hold until the source withdraws them */
+	uint32_t queue_wqebbs; /* the size of the send queue, if that is read */
+	bool sees_all;	       /* however the WRs are posted */
+	bool is_fallback;      /* a better source could not find the queue */
+	uint64_t reported_ns;  /* any gap before this has been reported */
 
 	/* Of the interval under way. */
 	reason_set reasons;
-	uint64_t unread;  /* the requests that scaling has added */
-	uint64_t span_ns; /* from the last look at its queue for the last report, to this one's */
-	uint64_t wrap_wqebbs; /* if the doorbell may have wrapped, how far it was seen to move */
-	bool sampled;	      /* the probes were off for some of it */
+	uint64_t unread;  /* the WRs that scaling has added */
+	uint64_t span_ns; /* between the last polls of its queue for the last report and for this */
+	uint64_t wrap_wqebbs; /* if the doorbell record may have wrapped, how far it was seen to
+				 move */
+	bool sampled;	      /* the uprobes were detached for some of it */
 	bool in_post;	      /* as it closed, the owner was in a call that has yet to be counted */
 };
 
-/* The requests of one kind and size bucket, as in the `counts` map. */
+/* The WRs of one kind and size bucket, as in the `counts` map. */
 struct qp_cell {
 	uint32_t kind;
 	uint32_t index;
@@ -37,7 +86,7 @@ struct qp_cell {
 	struct cell total;
 	struct cell reported;
 	struct cell inferred; /* what scaling has added to `total` since, modulo 2^64 */
-	/* Of what a send queue has added since the last report; see struct amount. */
+	/* Of the WQEs that have been read from a send queue since the last report. */
 	double wqebbs;
 	double packets;
 	/* Its part in what the QP has lately been seen to post. */
@@ -45,37 +94,30 @@ struct qp_cell {
 	double mix_bytes;
 };
 
-/* A QP's queues run from its creation, or a reset, to its next reset or its destruction. */
-struct qp_epoch {
-	unsigned int serial; /* from 1 */
-	uint32_t resets;     /* as the `qps` map counts them */
-	uint64_t began_ns;
-	uint64_t ended_ns; /* zero while it goes on */
-	struct dbrec_values first;
-	struct dbrec_values last;
+/* Failed completions that are in no cell. Each is an error_index(), or zero. */
+struct qp_errors {
+	uint32_t past_error; /* that its CQs still held when it was found */
+	bool past_flush;
+	uint32_t final; /* that they held as it ended */
+	uint64_t final_ns;
 };
 
-/* What a QP has posted that is not known to be complete. Sources fill this in. */
+/* What a QP has posted that is not known to be complete. */
 struct outstanding {
 	uint64_t seen_ns; /* zero: never */
-	uint32_t requests;
-	uint32_t completed; /* changes as requests complete */
-	bool awaited;	    /* one of them asks for a completion */
-};
-
-/* See collect/analysis/stall.h. */
-struct stall_state {
-	struct outstanding outstanding; /* as last reported */
-	uint64_t found_ns;
-	uint64_t moved_ns;
-	uint64_t stuck_ns;
+	uint32_t wrs;
+	uint32_t completed; /* changes as WRs complete */
+	bool signaled;	    /* one of them asks for a CQE */
 };
 
 struct qp {
 	LIST_ENTRY(qp) link;
-	LIST_ENTRY(qp) due_link;
-	uint64_t due_ns; /* when the sources should look at it again; zero: never */
+	struct {
+		LIST_ENTRY(qp) link;
+		uint64_t ns; /* zero: never; LONG_AGO: it has changed */
+	} due;		     /* when the sources should see it again */
 
+	struct qp_key key;
 	struct qp_binding binding;
 	uint64_t bound_ns; /* since when the maps hold it; zero: they do not */
 	struct owner *owner;
@@ -83,66 +125,35 @@ struct qp {
 	struct qp_identity identity; /* but for the device's name, the type and the state */
 	int64_t type;
 	int64_t state;
-	int64_t former_state;  /* before its latest change */
-	uint64_t changed_ns;   /* when that was */
-	uint64_t file;	       /* zero while unknown */
-	uint32_t handle;       /* by which commands name it there */
-	uint32_t mtu;	       /* zero while unknown */
-	uint32_t pd;	       /* as a dump had it */
-	struct verbs_qp verbs; /* as of the latest event that had it */
-
-	/* On mlx5. */
-	struct mlx5_queues queues;
-	uint64_t queues_ns;
-	struct qp_epoch epoch;
-	struct qp_epoch past_epoch;
-
-	bool selected;
-	bool ended;
-	bool untracked;	 /* netlink cannot be asked about it */
-	bool unverified; /* its number and device are the process's word, not yet the kernel's */
-	bool unresolved; /* only listed, until the next scan learns more */
-	bool duplicate;	 /* it was provisional, and an event has since told of the same QP */
-	bool stale;	 /* it wants a query before the next report */
-	bool held_over;	 /* one report has left it to the next; see collect/interval.c */
-	/* Without types, its completion queues are found as it leaves RESET, and only that once. */
-	bool awaits_cqs;
-	bool lost_cqs;
-	unsigned int modifies;
-	uint64_t queried_ns;
-
+	uint32_t mtu; /* zero while unknown */
 	uint64_t created_ns;
 	uint64_t ready_ns; /* the earliest that it can have posted; zero: it cannot have */
-
-	/* See collect/registry/psn.h. */
-	int64_t first_psn;
-	int64_t watched_psn;
-	uint64_t quiet_until_ns;
-	bool psn_moved;	    /* since the last report */
-	bool psn_had_moved; /* in the interval before */
-	struct psn_counter sent;
-	struct psn_counter arrived;
-	double unsent_packets; /* see collect/analysis/estimate.c */
-	double early_packets;  /* see collect/analysis/passive.c */
-
-	struct outstanding outstanding;
-	struct stall_state stall;
-	/* As error_index(), of failures that its queues still held when it was found. */
-	uint32_t past_error;
-	bool past_flush;
-	uint32_t final_error; /* likewise, as it ended */
-	uint64_t final_error_ns;
-	uint64_t drained_ns; /* when its owner moved it to ERR; zero: it has not */
-	uint64_t flushes;    /* that the journal is holding back, since... */
-	uint64_t flushes_ns;
+	struct qp_epoch epoch;
+	struct qp_evidence evidence;
+	struct qp_psns psns;
+	bool selected;
+	bool ended;
 
 	struct coverage sends;
 	struct coverage receives;
-	unsigned int retries; /* of the probe source, since the QP last changed */
-	struct mlx5_qp *mqp;  /* the ring source's */
 	struct qp_cell *cells;
 	size_t cell_count;
+	struct qp_errors errors;
+	struct outstanding outstanding;
+
+	struct extensions extensions;
 };
+
+static inline struct qp_key qp_key_of_address(uint64_t address)
+{
+	return (struct qp_key){ .address = address };
+}
+
+static inline struct qp_key qp_key_of_number(uint32_t device, int64_t type, int64_t port,
+					     uint32_t qpn)
+{
+	return (struct qp_key){ 0, device, qpn, verbs_is_special(type) ? port : 0 };
+}
 
 /* With the names of its device, type and state. */
 struct qp_identity qp_identify(const struct qp *qp);

@@ -1,24 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "collect/registry/registry.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "abi/raw_event.h"
 #include "host/proc.h"
 #include "util/util.h"
 
-static int compare_address(const void *a, const void *b)
+static int compare_keys(const void *first, const void *second)
 {
-	return COMPARE(((const struct qp *)a)->binding.id.address,
-		       ((const struct qp *)b)->binding.id.address);
+	const struct qp_key *a = &((const struct qp *)first)->key,
+			    *b = &((const struct qp *)second)->key;
+
+	return COMPARE(a->address, b->address)	     ?:
+		       COMPARE(a->device, b->device) ?:
+		       COMPARE(a->qpn, b->qpn)	     ?:
+						       COMPARE(a->port, b->port);
 }
 
 static int compare_id(const void *a, const void *b)
 {
-	return compare_address(a, b) ?:
-				       COMPARE(((const struct qp *)a)->binding.id.born_ns,
-					       ((const struct qp *)b)->binding.id.born_ns);
+	return memcmp(&((const struct qp *)a)->binding.id, &((const struct qp *)b)->binding.id,
+		      sizeof(struct qp_id));
 }
 
 void registry_init(struct registry *registry, const struct filter *filter)
@@ -27,9 +32,52 @@ void registry_init(struct registry *registry, const struct filter *filter)
 		.filter = filter,
 		.devices.wanted = filter->device,
 		.by_id.compare = compare_id,
-		.by_address.compare = compare_address,
+		.by_key.compare = compare_keys,
 	};
 	owners_init(&registry->owners, filter);
+}
+
+static void release_qp(struct registry *registry, struct qp *qp, unsigned int slot)
+{
+	const struct observer *observer = &registry->observers[slot];
+
+	if (qp->extensions.of[slot] && observer->release_qp)
+		observer->release_qp(observer->context, qp);
+	free(qp->extensions.of[slot]);
+	qp->extensions.of[slot] = NULL;
+}
+
+static void release_owner(struct registry *registry, struct owner *owner, unsigned int slot)
+{
+	const struct observer *observer = &registry->observers[slot];
+
+	if (owner->extensions.of[slot] && observer->release_owner)
+		observer->release_owner(observer->context, owner);
+	free(owner->extensions.of[slot]);
+	owner->extensions.of[slot] = NULL;
+}
+
+unsigned int registry_observe(struct registry *registry, struct observer observer)
+{
+	unsigned int slot = 0;
+
+	while (slot < MAX_OBSERVERS && registry->observers[slot].context)
+		slot++;
+	assert(slot < MAX_OBSERVERS);
+	registry->observers[slot] = observer;
+	return slot;
+}
+
+void registry_stop_observing(struct registry *registry, unsigned int slot)
+{
+	struct owner *owner;
+	struct qp *qp;
+
+	LIST_FOREACH(qp, &registry->qps, link)
+		release_qp(registry, qp, slot);
+	LIST_FOREACH(owner, &registry->owners.list, link)
+		release_owner(registry, owner, slot);
+	registry->observers[slot] = (struct observer){};
 }
 
 void registry_clear(struct registry *registry)
@@ -38,6 +86,8 @@ void registry_clear(struct registry *registry)
 
 	/* The maps go too, and need no tidying. */
 	registry->maps = NULL;
+	for (unsigned int slot = 0; slot < MAX_OBSERVERS; slot++)
+		registry_stop_observing(registry, slot);
 	for (; qp; qp = next) {
 		next = LIST_NEXT(qp, link);
 		registry_remove(registry, qp);
@@ -53,33 +103,31 @@ struct qp *registry_find_id(const struct registry *registry, const struct qp_id 
 	return index_find(&registry->by_id, &like);
 }
 
-struct qp *registry_find_live(const struct registry *registry, uint64_t address)
+struct qp *registry_find_live(const struct registry *registry, struct qp_key key)
 {
-	struct qp like = { .binding.id.address = address };
+	struct qp like = { .key = key };
 
-	return index_find(&registry->by_address, &like);
+	return index_find(&registry->by_key, &like);
 }
 
-struct qp *registry_add(struct registry *registry, const struct qp_binding *binding,
-			struct owner *owner)
+struct qp *registry_add(struct registry *registry, struct qp_key key,
+			const struct qp_binding *binding, struct owner *owner)
 {
-	struct qp *qp = registry_find_live(registry, binding->id.address);
+	struct qp *qp = registry_find_live(registry, key);
 
 	if (qp)
 		registry_end(registry, qp);
 	qp = must_alloc(sizeof(*qp));
 	*qp = (struct qp){
+		.key = key,
 		.binding = *binding,
 		.bound_ns = binding->id.born_ns,
 		.owner = owner,
 		.identity = QP_IDENTITY_UNKNOWN,
 		.type = UNKNOWN,
 		.state = UNKNOWN,
-		.former_state = UNKNOWN,
-		.handle = NO_HANDLE,
 		.created_ns = LONG_AGO,
-		.first_psn = UNKNOWN,
-		.watched_psn = UNKNOWN,
+		.psns = { .first = UNKNOWN, .watched = UNKNOWN },
 		.epoch = { .serial = 1, .resets = binding->resets },
 	};
 	if (!qp->bound_ns || registry_find_id(registry, &binding->id)) {
@@ -90,8 +138,9 @@ struct qp *registry_add(struct registry *registry, const struct qp_binding *bind
 	owner->qps++;
 	registry->count++;
 	LIST_INSERT_HEAD(&registry->qps, qp, link);
-	index_add(&registry->by_id, qp);
-	index_add(&registry->by_address, qp);
+	index_add(&registry->by_key, qp);
+	if (key.address)
+		index_add(&registry->by_id, qp);
 	return qp;
 }
 
@@ -100,7 +149,7 @@ void registry_end(struct registry *registry, struct qp *qp)
 	if (qp->ended)
 		return;
 	qp->ended = true;
-	index_remove(&registry->by_address, qp);
+	index_remove(&registry->by_key, qp);
 	/* Needed if it was entered from here just as it was being destroyed. */
 	if (registry->maps && qp->bound_ns)
 		maps_unbind(registry->maps, &qp->binding);
@@ -109,8 +158,11 @@ void registry_end(struct registry *registry, struct qp *qp)
 void registry_remove(struct registry *registry, struct qp *qp)
 {
 	registry_end(registry, qp);
+	for (unsigned int slot = 0; slot < MAX_OBSERVERS; slot++)
+		release_qp(registry, qp, slot);
 	registry_schedule(registry, qp, 0);
-	index_remove(&registry->by_id, qp);
+	if (qp->key.address)
+		index_remove(&registry->by_id, qp);
 	LIST_REMOVE(qp, link);
 	registry->count--;
 	qp->owner->qps--;
@@ -118,8 +170,7 @@ void registry_remove(struct registry *registry, struct qp *qp)
 	free(qp);
 }
 
-void registry_sweep(struct registry *registry, void (*forget)(void *context, struct owner *owner),
-		    void *context)
+void registry_remove_ended(struct registry *registry)
 {
 	struct owner *owner, *next_owner;
 	struct qp *qp, *next_qp;
@@ -133,8 +184,8 @@ void registry_sweep(struct registry *registry, void (*forget)(void *context, str
 		next_owner = LIST_NEXT(owner, link);
 		if (!owner->ended || owner->qps)
 			continue;
-		if (forget)
-			forget(context, owner);
+		for (unsigned int slot = 0; slot < MAX_OBSERVERS; slot++)
+			release_owner(registry, owner, slot);
 		owners_remove(&registry->owners, owner);
 	}
 	name_cache_expire(&registry->owners.name_cache);
@@ -142,12 +193,12 @@ void registry_sweep(struct registry *registry, void (*forget)(void *context, str
 
 void registry_schedule(struct registry *registry, struct qp *qp, uint64_t when_ns)
 {
-	if (!qp->due_ns && when_ns)
-		LIST_INSERT_HEAD(&registry->due, qp, due_link);
-	else if (qp->due_ns && !when_ns)
-		LIST_REMOVE(qp, due_link);
-	if (!qp->due_ns || when_ns < qp->due_ns)
-		qp->due_ns = when_ns;
+	if (!qp->due.ns && when_ns)
+		LIST_INSERT_HEAD(&registry->due, qp, due.link);
+	else if (qp->due.ns && !when_ns)
+		LIST_REMOVE(qp, due.link);
+	if (!qp->due.ns || when_ns < qp->due.ns)
+		qp->due.ns = when_ns;
 }
 
 static bool matches(const struct registry *registry, const struct qp *qp)
@@ -159,7 +210,7 @@ bool registry_is_shown(const struct registry *registry, const struct qp *qp)
 {
 	uint32_t port = registry->filter->port;
 
-	if (!qp->selected || qp->duplicate || !matches(registry, qp))
+	if (!qp->selected || qp->evidence.duplicate || !matches(registry, qp))
 		return false;
 	return !port || qp->identity.port == port || (qp->identity.port == UNKNOWN && qp->ready_ns);
 }
@@ -168,7 +219,8 @@ static void bind_to_maps(struct registry *registry, struct qp *qp)
 {
 	int err;
 
-	if (qp->bound_ns || qp->ended || qp->unresolved || !registry->maps)
+	if (qp->bound_ns || qp->ended || qp->evidence.unresolved || !qp->key.address ||
+	    !registry->maps)
 		return;
 	err = maps_bind(registry->maps, &qp->binding);
 	if (!err)
@@ -183,7 +235,6 @@ void registry_changed(struct registry *registry, struct qp *qp)
 	if (!qp->selected)
 		return;
 	bind_to_maps(registry, qp);
-	qp->retries = 0;
 	registry_schedule(registry, qp, LONG_AGO);
 }
 
@@ -210,7 +261,7 @@ void registry_replace_thread(struct registry *registry, struct owner *owner)
 
 	/* A thread that calls exec takes the main one's id, and so can slip through the search. */
 	owner->thread = proc_live_thread(pid) ?: pid;
-	owner->lost_thread = true;
+	owner->thread_changes++;
 	owner->thread_has_ended = false;
 	LIST_FOREACH(qp, &registry->qps, link)
 		if (qp->owner == owner && !qp->ended)
@@ -228,15 +279,25 @@ static void review_thread(struct registry *registry, struct owner *owner)
 	owner->thread_had_ended = owner->thread_has_ended;
 }
 
+/* No hook reports the end of a QP that only netlink knows, or of an older QP 0 or QP 1. */
+static bool went_with_device(const struct qp *qp)
+{
+	return qp->device && !qp->device->listed &&
+	       (qp->evidence.unresolved ||
+		(verbs_is_special(qp->type) && qp->created_ns == LONG_AGO));
+}
+
 void registry_review(struct registry *registry)
 {
 	struct owner *owner;
 	struct qp *qp;
 
 	LIST_FOREACH(qp, &registry->qps, link) {
-		if (qp->unverified && !qp->device && !qp->selected)
-			qp->device = devices_find_chardev(&registry->devices, qp->verbs.chardev);
-		if (!qp->selected || (!qp->bound_ns && !qp->unresolved))
+		if (qp->evidence.unverified && !qp->device && !qp->selected)
+			qp->device = devices_find_chardev(&registry->devices, qp->evidence.chardev);
+		if (went_with_device(qp))
+			registry_end(registry, qp);
+		if (!qp->selected || (!qp->bound_ns && !qp->evidence.unresolved))
 			registry_changed(registry, qp);
 	}
 	LIST_FOREACH(owner, &registry->owners.list, link) {

@@ -1,16 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Every QP that exists, or that ended since the last report. */
+/* Every QP that exists, or that ended since the last report, with its owner and its device. */
 #ifndef COLLECT_REGISTRY_REGISTRY_H
 #define COLLECT_REGISTRY_REGISTRY_H
 
 #include "collect/registry/qp.h"
 #include "host/bpf/maps.h"
 
-/* Whose DEVX queues the programs report. */
-enum devx_sight {
-	SEES_NO_DEVX,
-	SEES_NEW_DEVX,
-	SEES_ALL_DEVX,
+struct update;
+
+/*
+ * A part of the collector that keeps state of its own for QPs or owners, in their extensions. Each
+ * function is optional. The last two are called only for those that have its extension.
+ */
+struct observer {
+	void *context;
+	/* The update has been applied. */
+	void (*updated)(void *context, const struct update *update);
+	void (*release_qp)(void *context, struct qp *qp);
+	void (*release_owner)(void *context, struct owner *owner);
 };
 
 struct registry {
@@ -18,50 +25,58 @@ struct registry {
 	const struct maps *maps; /* NULL without BPF */
 	struct devices devices;
 	struct owners owners;
+
 	LIST_HEAD(, qp) qps;
 	LIST_HEAD(, qp) due;
-	struct index by_id;
-	struct index by_address; /* the live ones */
+	struct index by_key; /* the live ones */
+	struct index by_id;  /* those that have an address, as the maps name them */
 	size_t count;
 	int64_t serial;
 	uint64_t refused; /* QPs for which the maps had no room */
-	bool has_btf;	  /* the programs know ib_core's types */
+
+	struct observer observers[MAX_OBSERVERS];
+
+	/* How discovery's programs run, which other programs follow. */
+	bool has_btf; /* they know ib_core's types */
 	const char *why_no_btf;
-	bool by_kprobes; /* with types, but not by fentry */
-	enum devx_sight devx_sight;
+	bool by_kprobes; /* with BTF, but not by fentry */
+
+	/* What the registry asks of discovery. */
 	bool rescan_wanted; /* of every device */
-	bool lost_qps;	    /* with that: events were lost, so QPs may be missing until then */
-	uint64_t destroyed; /* QPs, as far as events have told */
+	bool lost_qps;	    /* with that: updates were lost, so QPs may be missing until then */
 	unsigned int scans_unprompted; /* since the kernel last asked for one */
-	bool addresses_wanted;	       /* see listed_add_addresses() */
+	bool addresses_wanted;	       /* from the connection manager */
 };
 
 void registry_init(struct registry *registry, const struct filter *filter);
 /* Frees the QPs, owners and devices. */
 void registry_clear(struct registry *registry);
 
-/* Ends any live QP at the same address. A binding with no time of birth is not in the maps. */
-struct qp *registry_add(struct registry *registry, const struct qp_binding *binding,
-			struct owner *owner);
+/* Returns the observer's slot. Its context must not be NULL. */
+unsigned int registry_observe(struct registry *registry, struct observer observer);
+/* Releases all its extensions. */
+void registry_stop_observing(struct registry *registry, unsigned int slot);
+
+/* Ends any live QP of the same key. A binding with no time of birth is not in the maps. */
+struct qp *registry_add(struct registry *registry, struct qp_key key,
+			const struct qp_binding *binding, struct owner *owner);
 /* An ended QP stays until it has been reported and removed. */
 void registry_end(struct registry *registry, struct qp *qp);
 void registry_remove(struct registry *registry, struct qp *qp);
-/* Removes the QPs and owners that have ended. Each owner goes to `forget` first, if there is one.
- */
-void registry_sweep(struct registry *registry, void (*forget)(void *context, struct owner *owner),
-		    void *context);
+/* Removes the QPs and owners that have ended. */
+void registry_remove_ended(struct registry *registry);
 
 struct qp *registry_find_id(const struct registry *registry, const struct qp_id *id);
-struct qp *registry_find_live(const struct registry *registry, uint64_t address);
+struct qp *registry_find_live(const struct registry *registry, struct qp_key key);
 
-/* After a change: selects the QP if the filter matches now, and has the sources look at it. */
+/* After a change: selects the QP if the filter matches now, and makes it due for the sources. */
 void registry_changed(struct registry *registry, struct qp *qp);
 void registry_refresh_devices(struct registry *registry);
 /* The thread through which the owner was read and probed has ended. */
 void registry_replace_thread(struct registry *registry, struct owner *owner);
-/* Selects the QPs whose owners or devices have come to match. */
+/* Selects the QPs whose owners or devices have come to match, and ends those of lost devices. */
 void registry_review(struct registry *registry);
-/* Has the sources look at a QP no later than `when_ns`; zero cancels. */
+/* Makes a QP due no later than `when_ns`; zero cancels. */
 void registry_schedule(struct registry *registry, struct qp *qp, uint64_t when_ns);
 
 /* Whether the QP belongs in reports. Its port is the one thing that may stop matching. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "collect/registry/update.h"
 
-#include <rdma/ib_user_ioctl_verbs.h>
+#include <errno.h>
 #include <string.h>
 
 #include "collect/registry/psn.h"
@@ -11,8 +11,6 @@
 /* INIT, RTR and RTS: no QP can post before its third change. */
 #define MODIFIES_TO_RTS 3
 #define QPN_MASK 0xffffff
-#define MTU_CODE_256 1
-#define MTU_CODE_4096 5
 
 /* Datagram and DC QPs have no peer, and drivers leave stale values where it would be. */
 static bool can_have_peer(const struct qp *qp)
@@ -34,11 +32,11 @@ static void set_mtu(struct qp *qp, uint32_t mtu)
 /* Without types, the binding's is read from a command that may have been another driver's. */
 static void set_type(struct qp *qp, int64_t type)
 {
-	if (type == QP_TYPE_DRIVER && verbs_is_dc(qp->binding.type) && qp->device &&
-	    qp->device->driver == RDMA_DRIVER_MLX5)
+	if (type == QP_TYPE_DRIVER && verbs_is_dc(qp->binding.type) &&
+	    device_has(qp->device, DRIVER_HAS_DC))
 		type = qp->binding.type;
 	qp->type = type;
-	qp->untracked |= type == QP_TYPE_DCT;
+	qp->evidence.untracked |= type == QP_TYPE_DCT;
 }
 
 static void set_state(struct qp *qp, int64_t state, uint64_t entered_ns)
@@ -59,92 +57,81 @@ static void set_peer_qpn(struct qp *qp, int64_t qpn)
 		qp->identity.peer.qpn = qpn;
 }
 
-static bool agrees(int64_t answered, uint32_t peeked)
+static void take_resource(struct qp *qp, const struct netlink_answer *from)
 {
-	return answered == UNKNOWN || answered == peeked;
-}
+	const struct nldev_resource *answer = &from->resource;
 
-uint32_t update_mtu_of_peek(const struct qp_peek *peek, const struct nldev_resource *answer)
-{
-	const struct peeked_attributes *peeked = &peek->attributes;
-
-	if (peeked->state != answer->state || peeked->peer_qpn != answer->peer_qpn ||
-	    !agrees(answer->sq_psn, peeked->sq_psn) || !agrees(answer->rq_psn, peeked->rq_psn) ||
-	    peeked->mtu < MTU_CODE_256 || peeked->mtu > MTU_CODE_4096)
-		return 0;
-	return 256U << (peeked->mtu - MTU_CODE_256);
-}
-
-void update_from_query(struct qp *qp, const struct nldev_resource *answer, uint32_t mtu,
-		       uint64_t asked_ns)
-{
 	qp->identity.local.qpn = answer->qpn;
 	qp->identity.port = answer->port;
 	set_type(qp, answer->type);
-	qp->unverified = false;
+	qp->evidence.unverified = false;
 	/* Nothing says when it got there, if no event did. */
 	set_state(qp, answer->state, qp->created_ns);
 	set_peer_qpn(qp, answer->peer_qpn);
-	set_mtu(qp, mtu);
-	psn_observe(qp, answer->sq_psn, answer->rq_psn, asked_ns);
+	set_mtu(qp, from->mtu);
+	psn_observe(qp, answer->sq_psn, answer->rq_psn, from->asked_ns);
 }
 
-void update_from_claims(struct registry *registry, struct qp *qp, const struct verbs_qp *verbs)
+/* From the process's own objects, for want of BTF. */
+static void take_claims(struct registry *registry, struct qp *qp, const struct verbs_qp *verbs)
 {
-	if (!qp->unverified || !verbs->post_send)
+	if (!qp->evidence.unverified || !verbs->post_send)
 		return;
-	if (!devices_find_chardev(&registry->devices, verbs->chardev) && !qp->modifies) {
+	if (!devices_find_chardev(&registry->devices, verbs->chardev) && !qp->evidence.modifies) {
 		devices_miss_one(&registry->devices);
 		devices_refresh(&registry->devices);
 	}
+	string_copy(qp->evidence.chardev, verbs->chardev);
 	qp->device = devices_find_chardev(&registry->devices, verbs->chardev);
 	/* libibverbs fills these in only after the kernel has made the QP. */
 	if (verbs->qpn) {
-		qp->handle = verbs->handle;
 		qp->identity.local.qpn = verbs->qpn & QPN_MASK;
 		set_type(qp, verbs->type);
 		set_state(qp, verbs->state, qp->created_ns);
 	}
 }
 
-static void update_identity(struct registry *registry, struct qp *qp,
-			    const struct kernel_update *update)
+/* It describes the QP, and reports no change. */
+static bool is_found(const struct kernel_update *kernel)
 {
-	qp->device = devices_get(&registry->devices, update->device, update->device_name,
-				 update->driver);
-	qp->untracked = update->has & HAS_UNTRACKED;
-	qp->identity.local.qpn = update->qpn || !qp->untracked ? (int64_t)update->qpn : UNKNOWN;
-	qp->identity.port = update->port ? (int64_t)update->port : UNKNOWN;
-	qp->type = update->binding.type;
-	/* An XRC target can be found by another way than its owner's handle. */
-	if (update->file) {
-		qp->handle = update->handle;
-		qp->file = update->file;
-	}
+	return kernel->kind == UPDATE_FOUND || kernel->kind == UPDATE_QUERIED;
+}
+
+static void update_identity(struct registry *registry, struct qp *qp,
+			    const struct kernel_update *kernel)
+{
+	qp->device = devices_get(&registry->devices, kernel->device, kernel->device_name,
+				 kernel->driver);
+	qp->evidence.untracked = kernel->has & HAS_UNTRACKED;
+	qp->identity.local.qpn =
+		kernel->qpn || !qp->evidence.untracked ? (int64_t)kernel->qpn : UNKNOWN;
+	qp->identity.port = kernel->port ? (int64_t)kernel->port : UNKNOWN;
+	qp->type = kernel->binding.type;
+
 	/* ib_mad keeps these in RTS for as long as they exist, and they are never queried. */
-	if (verbs_is_special(qp->type) && update->kind == UPDATE_FOUND && qp->state == UNKNOWN)
+	if (verbs_is_special(qp->type) && is_found(kernel) && qp->state == UNKNOWN)
 		set_state(qp, QP_STATE_RTS, qp->created_ns);
 	/* It gets a port on leaving RESET, and cannot be queried without one. */
-	if (!update->port && qp->state == UNKNOWN)
+	if (!kernel->port && qp->state == UNKNOWN)
 		qp->state = QP_STATE_RESET;
 	/* On iWARP only the connection manager knows the addresses. */
 	if (!qp->device->info.iwarp)
-		name_gid(qp->identity.local.gid, update->local_gid);
-	else if (update->kind != UPDATE_FOUND || !qp->identity.peer.gid[0])
+		name_gid(qp->identity.local.gid, kernel->local_gid);
+	else if (!is_found(kernel) || !qp->identity.peer.gid[0])
 		registry->addresses_wanted = true;
 }
 
 static void set_peer_address(struct registry *registry, struct qp *qp,
-			     const struct kernel_update *update)
+			     const struct kernel_update *kernel)
 {
-	bool has_lid = update->peer_lid && qp->device && !qp->device->info.addressed_by_ip;
+	bool has_lid = kernel->peer_lid && qp->device && !qp->device->info.addressed_by_ip;
 	struct endpoint *peer = &qp->identity.peer;
 	int64_t lid = 0;
 
 	/* Some drivers, such as irdma, answer a query with no address. */
-	if (update->kind != UPDATE_FOUND || (!peer->gid[0] && peer->lid == UNKNOWN)) {
-		name_gid(peer->gid, update->peer_gid);
-		peer->lid = has_lid ? (int64_t)update->peer_lid : UNKNOWN;
+	if (!is_found(kernel) || (!peer->gid[0] && peer->lid == UNKNOWN)) {
+		name_gid(peer->gid, kernel->peer_gid);
+		peer->lid = has_lid ? (int64_t)kernel->peer_lid : UNKNOWN;
 	}
 	if (peer->lid != UNKNOWN && qp->device)
 		lid = devices_port(&registry->devices, qp->device, qp->identity.port,
@@ -155,117 +142,81 @@ static void set_peer_address(struct registry *registry, struct qp *qp,
 }
 
 static void update_attributes(struct registry *registry, struct qp *qp,
-			      const struct kernel_update *update)
+			      const struct kernel_update *kernel)
 {
-	if (update->has & HAS_SQ_PSN) {
-		qp->first_psn = qp->ready_ns ? UNKNOWN : (int64_t)(update->sq_psn & PSN_MASK);
-		psn_counter_begin(&qp->sent, update->sq_psn, update->time_ns);
+	if (kernel->has & HAS_SQ_PSN) {
+		qp->psns.first = qp->ready_ns ? UNKNOWN : (int64_t)(kernel->sq_psn & PSN_MASK);
+		psn_counter_begin(&qp->psns.sent, kernel->sq_psn, kernel->time_ns);
 	}
-	if (update->has & HAS_RQ_PSN)
-		psn_counter_begin(&qp->arrived, update->rq_psn, update->time_ns);
-	if (update->has & HAS_OUTSTANDING)
-		qp->outstanding = (struct outstanding){ update->time_ns, update->outstanding,
-							update->completed, update->outstanding };
-	if (update->has & HAS_STATE)
-		set_state(qp, update->state,
-			  update->kind == UPDATE_MODIFY && qp->state != UNKNOWN ? update->time_ns :
+	if (kernel->has & HAS_RQ_PSN)
+		psn_counter_begin(&qp->psns.arrived, kernel->rq_psn, kernel->time_ns);
+	if (kernel->has & HAS_OUTSTANDING)
+		qp->outstanding = (struct outstanding){ kernel->time_ns, kernel->outstanding,
+							kernel->completed, kernel->outstanding };
+	if (kernel->has & HAS_STATE)
+		set_state(qp, kernel->state,
+			  kernel->kind == UPDATE_MODIFY && qp->state != UNKNOWN ? kernel->time_ns :
 										  qp->created_ns);
-	set_mtu(qp, update->mtu);
-	if (update->has & HAS_PEER_QPN)
-		set_peer_qpn(qp, update->peer_qpn);
-	if (update->has & HAS_PEER_ADDRESS && is_connected(qp))
-		set_peer_address(registry, qp, update);
+	set_mtu(qp, kernel->mtu);
+	if (kernel->has & HAS_PEER_QPN)
+		set_peer_qpn(qp, kernel->peer_qpn);
+	if (kernel->has & HAS_PEER_ADDRESS && is_connected(qp))
+		set_peer_address(registry, qp, kernel);
 }
 
-/* Before the change is applied. A query may have seen its result already. */
-static void note_change(struct qp *qp, const struct kernel_update *update)
+/* A provider clears its queues after a reset, and is done by the QP's next change. */
+static void update_epoch(struct qp *qp, const struct kernel_update *kernel)
 {
-	bool overtaken = update->has & HAS_STATE && qp->state == update->state;
-
-	if ((overtaken || qp->state == UNKNOWN) && update->verbs.post_send)
-		qp->former_state = update->verbs.state;
-	else
-		qp->former_state = qp->state;
-	qp->changed_ns = update->time_ns;
-	if (update->has & HAS_STATE)
-		qp->drained_ns = update->state == QP_STATE_ERR ? update->time_ns : 0;
-}
-
-static void update_queues(struct qp *qp, const struct kernel_update *update)
-{
-	if (!update->queues.known && !(update->has & HAS_CQS))
-		return;
-	/* A send queue never moves, and the command that made it is the better witness. */
-	if (!qp->queues.known)
-		qp->queues = update->queues;
-	/* It has not left RESET yet, so its life may as well begin with these marks. */
-	if (update->has & HAS_CQS && qp->awaits_cqs) {
-		memcpy(qp->binding.dbrecs, update->binding.dbrecs, sizeof(qp->binding.dbrecs));
-		qp->epoch.first = update->marks;
-	}
-	qp->queues.send_cq = update->queues.send_cq;
-	qp->queues.recv_cq = update->queues.recv_cq;
-	qp->queues_ns = update->time_ns;
-}
-
-/* libmlx5 clears the queues' records after a reset, and is done by the QP's next change. */
-static void update_epoch(struct qp *qp, const struct kernel_update *update)
-{
-	if (update->kind == UPDATE_DESTROY || update->has & HAS_RESET) {
-		if (!qp->epoch.ended_ns) {
-			qp->epoch.ended_ns = update->time_ns;
-			qp->epoch.last = update->marks;
-		}
-	} else if (update->kind == UPDATE_CREATE ||
-		   (update->kind == UPDATE_MODIFY && qp->epoch.ended_ns)) {
-		qp->past_epoch = qp->epoch;
+	if (kernel->kind == UPDATE_DESTROY || kernel->has & HAS_RESET) {
+		qp->epoch.ended_ns = qp->epoch.ended_ns ?: kernel->time_ns;
+	} else if (kernel->kind == UPDATE_CREATE ||
+		   (kernel->kind == UPDATE_MODIFY && qp->epoch.ended_ns)) {
 		qp->epoch = (struct qp_epoch){
-			.serial = qp->epoch.serial + (update->kind == UPDATE_MODIFY),
-			.resets = update->binding.resets,
-			.began_ns = update->time_ns,
-			.first = update->marks,
+			.serial = qp->epoch.serial + (kernel->kind == UPDATE_MODIFY),
+			.resets = kernel->binding.resets,
+			.began_ns = kernel->time_ns,
 		};
 	}
-	if (update->has & HAS_RESET)
+	if (kernel->has & HAS_RESET)
 		psn_forget(qp);
 }
 
-static struct qp *add_qp(struct registry *registry, const struct kernel_update *update)
+static struct qp *add_qp(struct registry *registry, struct qp_key key,
+			 const struct kernel_update *kernel)
 {
-	struct owner *owner = update->binding.user ?
-				      owners_get_process(&registry->owners, &update->owner) :
-				      owners_get_kernel(&registry->owners, update->kernel_name);
-	struct qp *qp = registry_add(registry, &update->binding, owner);
+	struct owner *owner = kernel->binding.user ?
+				      owners_get_process(&registry->owners, &kernel->owner) :
+				      owners_get_kernel(&registry->owners, kernel->kernel_name);
+	struct qp *qp = registry_add(registry, key, &kernel->binding, owner);
 
-	if (update->kind == UPDATE_CREATE) {
-		qp->created_ns = update->time_ns;
+	if (kernel->kind == UPDATE_CREATE) {
+		qp->created_ns = kernel->time_ns;
 		qp->state = QP_STATE_RESET;
 	}
-	qp->unverified = !(update->has & HAS_IDENTITY);
-	qp->awaits_cqs = qp->unverified && update->kind == UPDATE_CREATE;
-	qp->stale = update->kind != UPDATE_CREATE;
+	qp->evidence.unverified = !(kernel->has & HAS_IDENTITY);
+
+	qp->evidence.stale = kernel->kind != UPDATE_CREATE;
 	return qp;
 }
 
 /* The event says only what was asked for. A query has to say what came of it. */
 static void update_nobtf(struct registry *registry, struct qp *qp,
-			 const struct kernel_update *update)
+			 const struct kernel_update *kernel)
 {
-	update_from_claims(registry, qp, &update->verbs);
-	qp->stale = true;
-	if (update->kind != UPDATE_MODIFY)
+	take_claims(registry, qp, &kernel->verbs);
+	qp->evidence.stale = true;
+	if (kernel->kind != UPDATE_MODIFY)
 		return;
-	if (!(update->has & HAS_RESET))
-		qp->awaits_cqs = false;
-	qp->former_state = qp->state;
-	if (update->has & HAS_PEER_QPN && update->peer_qpn && !verbs_is_dc(qp->binding.type))
-		qp->identity.peer.qpn = update->peer_qpn & QPN_MASK;
-	if (update->has & HAS_PEER_ADDRESS && can_have_peer(qp) && !verbs_is_dc(qp->binding.type))
-		set_peer_address(registry, qp, update);
-	qp->modifies++;
+
+	if (kernel->has & HAS_PEER_QPN && kernel->peer_qpn && !verbs_is_dc(qp->binding.type))
+		qp->identity.peer.qpn = kernel->peer_qpn & QPN_MASK;
+	if (kernel->has & HAS_PEER_ADDRESS && can_have_peer(qp) && !verbs_is_dc(qp->binding.type))
+		set_peer_address(registry, qp, kernel);
+	qp->evidence.modifies++;
 	registry->addresses_wanted = true;
-	if (!qp->ready_ns && (qp->modifies == MODIFIES_TO_RTS || qp->created_ns == LONG_AGO))
-		qp->ready_ns = update->time_ns;
+	if (!qp->ready_ns &&
+	    (qp->evidence.modifies == MODIFIES_TO_RTS || qp->created_ns == LONG_AGO))
+		qp->ready_ns = kernel->time_ns;
 }
 
 /* It may be a QP that was in RESET when it was listed. A query can tell before a scan does. */
@@ -277,71 +228,157 @@ static void note_unknown_change(struct registry *registry, const struct owner *o
 		return;
 	registry->rescan_wanted = true;
 	LIST_FOREACH(qp, &registry->qps, link)
-		qp->stale |= qp->unresolved && qp->owner == owner;
+		qp->evidence.stale |= qp->evidence.unresolved && qp->owner == owner;
 }
 
-static struct qp *update_qp(struct registry *registry, const struct kernel_update *update,
-			    bool scanning)
+static void apply_to_qp(struct registry *registry, struct update *update)
 {
-	struct qp *qp = registry_find_live(registry, update->binding.id.address);
-	bool has_btf = update->has & HAS_IDENTITY;
-	bool changed = !qp || update->kind != UPDATE_FOUND;
+	const struct kernel_update *kernel = update->kernel;
+	struct qp *qp = registry_find_live(registry, update->key);
+	bool has_identity = kernel->has & HAS_IDENTITY, changed = !qp || !is_found(kernel);
 
-	registry->destroyed += update->kind == UPDATE_DESTROY;
-	if (update->kind == UPDATE_CREATE ||
-	    (!qp && has_btf && (scanning || update->kind == UPDATE_MODIFY)))
-		qp = add_qp(registry, update);
+	/* A query adds none: it may have met a QP whose destruction has been reported already. */
+	if (kernel->kind == UPDATE_CREATE ||
+	    (!qp && has_identity &&
+	     (kernel->kind == UPDATE_FOUND || kernel->kind == UPDATE_MODIFY)))
+		qp = add_qp(registry, update->key, kernel);
 	if (!qp) {
-		if (update->kind == UPDATE_MODIFY)
+		if (kernel->kind == UPDATE_MODIFY)
 			note_unknown_change(registry,
-					    owners_get_process(&registry->owners, &update->owner));
-		return NULL;
+					    owners_get_process(&registry->owners, &kernel->owner));
+		return;
 	}
-	if (update->kind == UPDATE_MODIFY)
-		note_change(qp, update);
-	if (update->verbs.post_send)
-		qp->verbs = update->verbs;
-	update_queues(qp, update);
-	update_epoch(qp, update);
-	if (has_btf) {
-		update_identity(registry, qp, update);
-		update_attributes(registry, qp, update);
-		/* A query's event has the state and the peer. */
-		if (update->kind == UPDATE_FOUND && update->has & HAS_STATE)
-			qp->stale = false;
-	} else if (update->kind != UPDATE_DESTROY) {
-		update_nobtf(registry, qp, update);
+	update->qp = qp;
+	update->former_state = qp->state;
+	update_epoch(qp, kernel);
+	if (has_identity) {
+		update_identity(registry, qp, kernel);
+		update_attributes(registry, qp, kernel);
+		qp->evidence.stale &= kernel->kind != UPDATE_QUERIED;
+	} else if (kernel->kind != UPDATE_DESTROY) {
+		update_nobtf(registry, qp, kernel);
 	} else {
-		update_from_claims(registry, qp, &update->verbs);
+		take_claims(registry, qp, &kernel->verbs);
 	}
 	if (changed)
 		registry_changed(registry, qp);
-	if (update->kind == UPDATE_DESTROY)
+	if (kernel->kind == UPDATE_DESTROY)
 		registry_end(registry, qp);
-	return qp;
 }
 
-static void update_thread(struct registry *registry, const struct kernel_update *update)
+static void apply_answer(struct registry *registry, struct qp *qp,
+			 const struct netlink_answer *answer)
 {
-	struct owner *owner = owners_find(&registry->owners, &update->owner);
+	struct qp_evidence *evidence = &qp->evidence;
+	bool is_other = answer->address && answer->address != qp->key.address;
+	int err = answer->error;
 
-	if (owner && owner->thread == (pid_t)update->thread)
-		registry_replace_thread(registry, owner);
+	evidence->duplicate = evidence->unresolved && !err && is_other &&
+			      registry_find_live(registry, qp_key_of_address(answer->address));
+	if (evidence->duplicate ||
+	    (evidence->unresolved &&
+	     (err == -ENOENT || (!err && (uint32_t)answer->resource.pd != evidence->pd)))) {
+		registry_end(registry, qp);
+		qp->device->rescan_wanted |= !evidence->duplicate;
+	} else if (!err && !is_other) {
+		take_resource(qp, answer);
+	} else if (err == -ENOENT && !evidence->unverified) {
+		registry_end(registry, qp);
+	}
 }
 
-static void update_devx(struct registry *registry, const struct kernel_update *update)
+/* An answer to a question about one QP. If that has ended since, it may be about another. */
+static void apply_to_asked(struct registry *registry, struct update *update)
 {
-	struct devices *devices = &registry->devices;
-	struct device *device = update->has & HAS_DEVICE_NODE ?
-					devices_find_key(devices, DEVICE_BY_NODE | update->device) :
-					devices_get(devices, update->device, "", RDMA_DRIVER_MLX5);
+	struct qp *qp = registry_find_live(registry, update->key);
+	bool had_number;
 
-	if (device && device->wanted)
-		owner_add_devx(owners_get_process(&registry->owners, &update->owner), device);
+	if (!qp || qp->identity.serial != update->serial)
+		return;
+	update->qp = qp;
+	had_number = qp->identity.local.qpn != UNKNOWN;
+	if (update->kind == UPDATE_ANSWER) {
+		apply_answer(registry, qp, &update->answer);
+	} else if (update->kind == UPDATE_CLAIMS) {
+		take_claims(registry, qp, &update->claims);
+	} else {
+		string_copy(qp->identity.local.gid, update->answer.resource.local_address);
+		string_copy(qp->identity.peer.gid, update->answer.resource.peer_address);
+	}
+	/* A DCT gets its number only after its last change. */
+	if (!had_number && qp->identity.local.qpn != UNKNOWN)
+		registry_changed(registry, qp);
 }
 
-/* An address comes with a kernel ULP's new QP. A device whose own is not known yet may be the one.
- */
+/* Whether a hook has reported this QP, which has no port yet and so no address to go by. */
+static bool was_announced(const struct registry *registry, const struct netlink_answer *listed)
+{
+	const struct qp *qp;
+
+	LIST_FOREACH(qp, &registry->qps, link)
+		if (qp->evidence.unverified && !qp->ended && qp->owner == listed->owner &&
+		    (qp->identity.local.qpn == UNKNOWN ||
+		     (qp->identity.local.qpn == listed->resource.qpn &&
+		      qp->device == listed->device)))
+			return true;
+	return false;
+}
+
+static void apply_listed(struct registry *registry, struct update *update)
+{
+	const struct netlink_answer *listed = &update->answer;
+	const struct nldev_resource *resource = &listed->resource;
+	struct owner *owner = listed->owner ?: owners_get_kernel(&registry->owners, "");
+	struct qp_binding binding = { .id.address = listed->address,
+				      .user = !resource->kernel_name[0] };
+	struct qp *qp = registry_find_live(registry, update->key), *earlier;
+
+	if (listed->address ? listed->was_known && !qp :
+			      listed->has_hooks && was_announced(registry, listed))
+		return;
+	/* What an earlier scan left unresolved gives way, unless this one says no more. */
+	earlier = registry_find_live(registry,
+				     qp_key_of_number(listed->device->info.index, resource->type,
+						      resource->port, resource->qpn));
+	if (earlier && earlier != qp && earlier->evidence.unresolved)
+		registry_remove(registry, earlier);
+	if (qp && qp->evidence.unresolved &&
+	    (qp->owner != owner || qp->evidence.pd != (uint32_t)resource->pd)) {
+		registry_remove(registry, qp);
+		qp = NULL;
+	}
+	if (!qp) {
+		if (listed->handle)
+			binding.by_handle =
+				(struct qp_alias){ owner->identity.pid, listed->handle };
+		qp = registry_add(registry, update->key, &binding, owner);
+	}
+	qp->evidence.unresolved = !listed->address || listed->nameless;
+	qp->evidence.pd = resource->pd;
+	qp->device = listed->device;
+	if (qp->evidence.queried_ns < listed->asked_ns) {
+		qp->evidence.queried_ns = listed->asked_ns;
+		take_resource(qp, listed);
+	}
+	registry->addresses_wanted = true;
+	registry_changed(registry, qp);
+	update->qp = qp;
+}
+
+/* Removes the QPs that are known only from netlink, and that a whole dump no longer had. */
+static void apply_dump_done(struct registry *registry, const struct netlink_answer *dump)
+{
+	struct qp *qp = LIST_FIRST(&registry->qps), *next;
+
+	for (; qp; qp = next) {
+		next = LIST_NEXT(qp, link);
+		if (qp->evidence.unresolved && qp->device == dump->device &&
+		    qp->evidence.queried_ns < dump->asked_ns)
+			registry_remove(registry, qp);
+	}
+}
+
+/* An address comes with a kernel ULP's new QP. Any device whose address is not known may be it. */
 static void want_rescan(struct registry *registry, uint64_t address)
 {
 	struct device *device;
@@ -354,32 +391,73 @@ static void want_rescan(struct registry *registry, uint64_t address)
 		device->rescan_wanted |= !device->address || device->address == address;
 }
 
-struct qp *update_from_event(struct registry *registry, const struct kernel_update *update,
-			     bool scanning)
+static void note_port_event(struct devices *devices, const struct raw_event *raw)
 {
+	struct device *device =
+		raw->kind == RAW_EVENT_PORT ? devices_find_key(devices, raw->device) : NULL;
+
+	if (device)
+		device_note_port_event(device);
+}
+
+void registry_apply(struct registry *registry, struct update *update)
+{
+	struct owners *owners = &registry->owners;
+
 	switch (update->kind) {
+	case UPDATE_CREATE ... UPDATE_QUERIED:
+		apply_to_qp(registry, update);
+		break;
+	case UPDATE_CLAIMS ... UPDATE_ADDRESSES:
+		apply_to_asked(registry, update);
+		break;
+	case UPDATE_LISTED:
+		apply_listed(registry, update);
+		break;
+	case UPDATE_DUMP_DONE:
+		apply_dump_done(registry, &update->answer);
+		break;
 	case UPDATE_RESCAN:
-		want_rescan(registry, update->device_address);
+		want_rescan(registry, update->kernel->device_address);
 		break;
 	case UPDATE_FORK:
-		owners_name(&registry->owners,
-			    owners_get_process(&registry->owners, &update->owner));
+		owners_name(owners, owners_get_process(owners, &update->kernel->owner));
 		break;
 	case UPDATE_THREAD_EXIT:
-		update_thread(registry, update);
+		update->owner = owners_find(owners, &update->kernel->owner);
+		if (update->owner && update->owner->thread == (pid_t)update->kernel->thread)
+			registry_replace_thread(registry, update->owner);
 		break;
-	case UPDATE_DEVX:
-		update_devx(registry, update);
+	case UPDATE_RAW_EVENT:
+		note_port_event(&registry->devices, update->raw);
 		break;
-	case UPDATE_UCX_LOADED:
-		owners_get_process(&registry->owners, &update->owner)->ucx_news = UCX_NEWS_LOADED;
+	case UPDATE_CGROUP:
+		owners_tell_cgroup(owners, &update->cgroup->owner, &update->cgroup->path);
 		break;
-	case UPDATE_UCX_INHERITED:
-		/* A new owner's mappings are looked at. */
-		owners_get_process(&registry->owners, &update->owner);
+	case UPDATE_DEVX ... UPDATE_UCX_INHERITED:
+		update->owner = owners_get_process(owners, &update->kernel->owner);
 		break;
-	default:
-		return update_qp(registry, update, scanning);
 	}
-	return NULL;
+	for (unsigned int slot = 0; slot < MAX_OBSERVERS; slot++)
+		if (registry->observers[slot].updated)
+			registry->observers[slot].updated(registry->observers[slot].context,
+							  update);
+}
+
+bool update_from_record(struct update *update, const void *record, size_t size)
+{
+	const struct kernel_update *kernel = record;
+
+	*update = (struct update){ .kind = kernel->kind, .kernel = kernel };
+	if (update->kind == UPDATE_CGROUP)
+		return size >= sizeof(*update->cgroup);
+	if (size < (update->kind == UPDATE_RAW_EVENT ? sizeof(*update->raw) : sizeof(*kernel)))
+		return false;
+	update->time_ns = update->kind == UPDATE_RAW_EVENT ? update->raw->time_ns : kernel->time_ns;
+	if (update->kind <= UPDATE_QUERIED)
+		update->key = kernel->binding.id.address ?
+				      qp_key_of_address(kernel->binding.id.address) :
+				      qp_key_of_number(kernel->device, kernel->binding.type,
+						       kernel->port, kernel->qpn);
+	return true;
 }

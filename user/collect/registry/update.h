@@ -1,23 +1,73 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Bringing the registry up to date with what the kernel says. No I/O with the kernel's programs. */
+/* The record in which every route of discovery reports, and applying it to the registry. */
 #ifndef COLLECT_REGISTRY_UPDATE_H
 #define COLLECT_REGISTRY_UPDATE_H
 
+#include "abi/raw_event.h"
 #include "collect/registry/registry.h"
 
-/*
- * A QP that an UPDATE_FOUND names is added only while `scanning`: at other times the event answers
- * a query, and may describe a QP whose destruction has been seen already. Returns the QP that
- * the event is about, if any.
- */
-struct qp *update_from_event(struct registry *registry, const struct kernel_update *update,
-			     bool scanning);
-/* In bytes. Zero unless the attributes that were peeked at agree with the same query's answer. */
-uint32_t update_mtu_of_peek(const struct qp_peek *peek, const struct nldev_resource *answer);
-/* From a netlink query or dump that began at `asked_ns`. `mtu` is zero if it is not known. */
-void update_from_query(struct qp *qp, const struct nldev_resource *answer, uint32_t mtu,
-		       uint64_t asked_ns);
-/* From the process's own objects, for want of kernel types. */
-void update_from_claims(struct registry *registry, struct qp *qp, const struct verbs_qp *verbs);
+/* The kinds of update that come from user space, after the programs' own (enum update_kind). */
+enum {
+	UPDATE_CLAIMS = UPDATE_RAW_EVENT + 1, /* what the process's ibv_qp says */
+	UPDATE_ANSWER,			      /* netlink's, to a query of one QP */
+	UPDATE_ADDRESSES,		      /* the connection manager's */
+	UPDATE_LISTED,			      /* one QP of a netlink dump */
+	UPDATE_DUMP_DONE,		      /* the dump of `device` that began at `asked_ns` */
+};
+
+struct netlink_answer {
+	int error;
+	struct nldev_resource resource;
+	uint64_t asked_ns;
+	/* Without BTF, what a kprobe saw of the query. Each is zero if it is not known. */
+	uint64_t address;
+	uint32_t mtu;
+
+	/* Of a dump. */
+	struct device *device;
+	struct owner *owner; /* NULL: not known */
+	uint64_t handle;     /* the address of the owner's ibv_qp, or zero */
+	bool nameless;	     /* it is a kernel ULP's, and the name has yet to appear */
+	bool was_known;	     /* the registry had a QP at `address` then */
+	bool has_hooks;	     /* so a QP that is created now is also reported by the programs */
+};
+
+struct update {
+	unsigned int kind;
+	uint64_t time_ns;
+	struct qp_key key;
+	/* Of the QP that was asked about. Its key may be another's by the time of the answer. */
+	int64_t serial;
+	union {
+		const struct kernel_update *kernel;
+		const struct cgroup_update *cgroup;
+		const struct raw_event *raw;
+		struct verbs_qp claims;
+		struct netlink_answer answer;
+	};
+
+	/* For observers: what it was applied to, if anything. */
+	struct qp *qp;
+	struct owner *owner;
+	int64_t former_state;
+};
+
+/* From a record of the ring buffer, to which it then points. Returns false if that is cut short. */
+bool update_from_record(struct update *update, const void *record, size_t size);
+
+/* One that asks about, or answers for, this very QP. */
+static inline struct update update_of_qp(unsigned int kind, const struct qp *qp)
+{
+	return (struct update){ .kind = kind, .key = qp->key, .serial = qp->identity.serial };
+}
+
+/* The kernel_update, if the programs report a QP in this one; else NULL. */
+static inline const struct kernel_update *update_from_hook(const struct update *update)
+{
+	return update->qp && update->kind <= UPDATE_QUERIED ? update->kernel : NULL;
+}
+
+/* Applies it, and then tells the observers. Only collect/inventory.c calls this. */
+void registry_apply(struct registry *registry, struct update *update);
 
 #endif

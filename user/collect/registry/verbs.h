@@ -7,7 +7,5 @@
 
 /* Returns false if `handle` does not lead to anything like an ibv_qp. */
 bool verbs_read(struct verbs_qp *verbs, const struct owner *owner, uint64_t handle);
-/* Whether a completion queue that was found has another size now, and so another place. */
-bool verbs_cqs_were_resized(const struct qp *qp);
 
 #endif

@@ -47,7 +47,8 @@ struct hooks {
 };
 
 struct kernel {
-	struct source_settings settings;
+	struct registry *registry;
+	const struct trace_settings *settings;
 	struct hooks hooks[ARRAY_SIZE(drivers)];
 	uint64_t past_skips; /* of drivers that were let go */
 };
@@ -101,10 +102,10 @@ static int start_kprobes(const struct driver *driver, struct kernel_bpf *object,
 static int attach(const struct kernel *self, const struct driver *driver, struct kernel_bpf *object,
 		  enum way way)
 {
-	const struct registry *registry = self->settings.registry;
+	const struct registry *registry = self->registry;
 	/* Where no kernel user can match, their data path is left alone. */
 	bool users = filter_admits_ulps(registry->filter);
-	bool sends = users && self->settings.sends;
+	bool sends = users && self->settings->wants.sends;
 	int err;
 
 	/* mlx5's takes one more, and is hooked in place of the wrappers that supply it. */
@@ -148,11 +149,11 @@ static const struct hooks *hooks_of(struct kernel *self, size_t index)
 
 	if (hooks->object || hooks->reasons)
 		return hooks;
-	if (self->settings.choice == SOURCE_RING) {
+	if (self->settings->source == SOURCE_RING) {
 		hooks->reasons = REASON(data_path_not_hooked);
 		return hooks;
 	}
-	if (!self->settings.registry->has_btf || system_module_lacks_btf(driver->module)) {
+	if (!self->registry->has_btf || system_module_lacks_btf(driver->module)) {
 		hooks->reasons = REASON(no_module_btf);
 		return hooks;
 	}
@@ -176,7 +177,7 @@ static bool has_device(const struct kernel *self, uint32_t driver)
 {
 	const struct device *device;
 
-	LIST_FOREACH(device, &self->settings.registry->devices.list, link)
+	LIST_FOREACH(device, &self->registry->devices.list, link)
 		if (device->listed && device->wanted && device->driver == driver)
 			return true;
 	return false;
@@ -186,7 +187,7 @@ static bool has_qps(const struct kernel *self, uint32_t driver)
 {
 	const struct qp *qp;
 
-	LIST_FOREACH(qp, &self->settings.registry->qps, link)
+	LIST_FOREACH(qp, &self->registry->qps, link)
 		if (qp->device && qp->device->driver == driver)
 			return true;
 	return false;
@@ -210,7 +211,7 @@ static void unhook(struct kernel *self, size_t index)
  */
 static void follow_devices(struct kernel *self)
 {
-	const struct filter *filter = self->settings.registry->filter;
+	const struct filter *filter = self->registry->filter;
 
 	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
 		const struct hooks *hooks = &self->hooks[i];
@@ -225,11 +226,13 @@ static void follow_devices(struct kernel *self)
 	}
 }
 
-static int kernel_start(void **started, const struct source_settings *settings)
+static int kernel_start(void **started, struct registry *registry,
+			const struct trace_settings *settings)
 {
 	struct kernel *self = must_alloc(sizeof(*self));
 
-	self->settings = *settings;
+	self->registry = registry;
+	self->settings = settings;
 	*started = self;
 	follow_devices(self);
 	return 0;
@@ -239,13 +242,6 @@ static void kernel_collect(void *self, bool last)
 {
 	if (!last)
 		follow_devices(self);
-}
-
-static void set_coverage(struct coverage *coverage, const struct hooks *hooks, reason_set exception)
-{
-	coverage->source = &kernel_source;
-	coverage->since_ns = hooks->since_ns;
-	coverage->standing = hooks->reasons | exception;
 }
 
 static const struct hooks *hooks_for(struct kernel *self, uint32_t driver)
@@ -273,18 +269,28 @@ static struct ability kernel_ability(void *self, const struct device *device)
 	};
 }
 
-static uint64_t kernel_watch(void *self, struct qp *qp)
+static unsigned int kernel_claims(void *self, struct qp *qp)
 {
-	uint32_t driver = qp->device ? qp->device->driver : RDMA_DRIVER_UNKNOWN;
-	const struct hooks *hooks;
-
-	if (qp->binding.user && driver != RDMA_DRIVER_RXE)
-		return 0;
-	hooks = hooks_for(self, driver);
-	set_coverage(&qp->receives, hooks, 0);
+	(void)self;
 	if (!qp->binding.user)
-		set_coverage(&qp->sends, hooks,
-			     qp->type >= QP_TYPE_DRIVER ? REASON(driver_private_qp) : 0);
+		return COUNT_SENDS | COUNT_RECEIVES;
+	return qp->device && qp->device->driver == RDMA_DRIVER_RXE ? COUNT_RECEIVES : 0;
+}
+
+static uint64_t kernel_follow(void *self, struct qp *qp, unsigned int directions)
+{
+	const struct hooks *hooks =
+		hooks_for(self, qp->device ? qp->device->driver : RDMA_DRIVER_UNKNOWN);
+
+	if (directions & COUNT_RECEIVES) {
+		qp->receives.since_ns = hooks->since_ns;
+		qp->receives.standing = hooks->reasons;
+	}
+	if (directions & COUNT_SENDS) {
+		qp->sends.since_ns = hooks->since_ns;
+		qp->sends.standing = hooks->reasons |
+				     (qp->type >= QP_TYPE_DRIVER ? REASON(driver_private_qp) : 0);
+	}
 	return 0;
 }
 
@@ -311,7 +317,8 @@ static void kernel_stop(void *context)
 const struct source kernel_source = {
 	.name = "kernel",
 	.start = kernel_start,
-	.watch = kernel_watch,
+	.claims = kernel_claims,
+	.follow = kernel_follow,
 	.ability = kernel_ability,
 	.collect = kernel_collect,
 	.skipped = kernel_skipped,

@@ -1,20 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A source counts traffic of the QPs that it can see. Exactly one counts each QP's sends. */
+/*
+ * A source counts the traffic of the QPs that it is assigned. It keeps its own state, as an
+ * observer of the registry, and knows of no other source. collect/sources.c lists them all.
+ */
 #ifndef COLLECT_SOURCE_SOURCE_H
 #define COLLECT_SOURCE_SOURCE_H
 
-#include "collect/registry/registry.h"
+#include "collect/registry/update.h"
 #include "model/settings.h"
 
-struct source_settings {
-	struct registry *registry;
-	bool sends;	  /* they are wanted; failed completions always are */
-	bool outstanding; /* likewise */
-	bool ucx;	  /* likewise */
-	pid_t held_pid;	  /* a process that is about to exec, or zero */
-	bool no_return_probes;
-	enum source_choice choice;
-	double overhead; /* of one CPU, for each process; under SOURCE_AUTO */
+/* The directions of a QP. Each is counted by one source at most. */
+enum {
+	COUNT_SENDS = 1 << 0,
+	COUNT_RECEIVES = 1 << 1, /* and errors */
 };
 
 /* What a source does on some device, or why it does nothing there. */
@@ -23,35 +21,43 @@ struct ability {
 	const char *fix; /* NULL unless it could do more */
 };
 
+/* All but `name`, `start` and `stop` are optional. A time that is returned is zero for never. */
 struct source {
-	const char *name;
-	/* Says why, if it fails. */
-	int (*start)(void **self, const struct source_settings *settings);
-	/*
-	 * Called for each selected QP when it appears, changes or ends. Fills in the watches that
-	 * are this source's. Returns when it wants to be called again, or zero.
-	 */
-	uint64_t (*watch)(void *self, struct qp *qp);
-	struct ability (*ability)(void *self, const struct device *device);
-	/* Optional: called often. Returns by when it wants the next call, or zero. */
-	uint64_t (*poll)(void *self);
-	/* Optional: an interval is closing. Brings the QPs' cells and watches up to date. */
-	void (*collect)(void *self, bool last);
-	/* Optional: the owner is about to be freed. */
-	void (*forget)(void *self, struct owner *owner);
-	/* Optional: how often the kernel has skipped its programs. */
-	uint64_t (*skipped)(void *self);
+	const char *name; /* as rows give it */
+	bool sees_all;	  /* it sees WRs however they are posted */
+
+	/* Says why, if it fails. It is stopped even then, if it has set `self`. */
+	int (*start)(void **self, struct registry *registry, const struct trace_settings *settings);
 	void (*stop)(void *self);
+	struct ability (*ability)(void *self, const struct device *device);
+
+	/* Which directions of a selected QP it could count. */
+	unsigned int (*claims)(void *self, struct qp *qp);
+	/*
+	 * A QP of which it is assigned these `directions` has appeared, changed or ended. Fills in
+	 * their coverage, and returns when it wants to be called again.
+	 */
+	uint64_t (*follow)(void *self, struct qp *qp, unsigned int directions);
+	/* Called often. Returns by when it wants the next call. */
+	uint64_t (*poll)(void *self);
+
+	/* An interval is closing. Brings its QPs' cells and reasons up to date. */
+	void (*collect)(void *self, bool last);
+	/* Offers a cell of the `counts` map that is of no QP. Returns whether it is the source's.
+	 */
+	bool (*take_cell)(void *self, const struct cell_key *key, struct cell cell);
+	/* How often the kernel has skipped its programs. */
+	uint64_t (*skipped)(void *self);
+	/* Sets in `row` the figures that it has of an owner, and not of a QP. */
+	void (*report_owner)(void *self, struct owner *owner, reason_set lost, struct row *row);
+	/* The snapshot has all its rows and ports. */
+	void (*finish)(void *self, struct snapshot *snapshot);
 };
 
-/* Of two times to be called again, either of which may be zero for never. */
+/* Of two times to be called again. */
 static inline uint64_t source_earlier(uint64_t first_ns, uint64_t second_ns)
 {
 	return second_ns && (!first_ns || second_ns < first_ns) ? second_ns : first_ns;
 }
-
-extern const struct source mlx5_source;
-extern const struct source uprobe_source;
-extern const struct source kernel_source;
 
 #endif

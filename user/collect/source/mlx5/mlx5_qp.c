@@ -3,78 +3,137 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "collect/registry/cells.h"
+#include "host/proc.h"
 #include "util/util.h"
 
 /* A process can claim any sizes. This keeps sums of them in range. */
 #define MAX_IN_A_CELL 1e18
+
+static void update_queues(struct mlx5_qp *mqp, const struct kernel_update *update)
+{
+	if (!update->queues.known && !(update->has & HAS_CQS))
+		return;
+	/* A send queue never moves, and the command that created it is the better witness. */
+	if (!mqp->queues.known)
+		mqp->queues = update->queues;
+	/* It has not left RESET yet, so its epoch may as well begin with these values. */
+	if (update->has & HAS_CQS && mqp->awaits_cqs) {
+		memcpy(mqp->dbrecs, update->binding.dbrecs, sizeof(mqp->dbrecs));
+		mqp->current.first = update->marks;
+	}
+	mqp->queues.send_cq = update->queues.send_cq;
+	mqp->queues.recv_cq = update->queues.recv_cq;
+	mqp->queues_ns = update->time_ns;
+}
+
+void mlx5_qp_update(struct mlx5_qp *mqp, const struct kernel_update *update)
+{
+	const struct qp_epoch *epoch = &mqp->qp->epoch;
+
+	update_queues(mqp, update);
+	if (update->kind == UPDATE_CREATE || epoch->serial != mqp->current.times.serial) {
+		mqp->past = mqp->current;
+		mqp->current = (struct mlx5_epoch){ .times = *epoch, .first = update->marks };
+	} else if (epoch->ended_ns && !mqp->current.times.ended_ns) {
+		mqp->current.times = *epoch;
+		mqp->current.last = update->marks;
+	}
+	if (!(update->has & (HAS_IDENTITY | HAS_RESET)) && update->kind != UPDATE_DESTROY)
+		mqp->awaits_cqs = update->kind == UPDATE_CREATE;
+}
+
+bool mlx5_qp_cqs_were_resized(const struct mlx5_qp *mqp)
+{
+	const uint32_t entries[] = { mqp->queues.send_cq.entries, mqp->queues.recv_cq.entries };
+	const struct qp *qp = mqp->qp;
+	pid_t thread = qp->owner->thread;
+	struct verbs_qp_head head;
+	uint32_t last;
+
+	if (!mqp->dbrecs[DBREC_SEND_CQ] || !thread ||
+	    proc_read_memory(thread, &head, sizeof(head), qp->binding.by_handle.name) ||
+	    head.qp_num != qp->identity.local.qpn)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
+		if (!proc_read_memory(thread, &last, sizeof(last), head.cqs[i] + VERBS_CQ_CQE) &&
+		    last + 1 != entries[i])
+			return true;
+	return false;
+}
 
 static bool is_dbrec(uint64_t address)
 {
 	return address && address % sizeof(uint32_t) == 0;
 }
 
-bool mlx5_qp_can_read_sends(const struct qp *qp)
+bool mlx5_qp_can_read_sends(const struct mlx5_qp *mqp)
 {
-	const struct mlx5_queues *queues = &qp->queues;
+	const struct mlx5_queues *queues = &mqp->queues;
 
 	if (!queues->known || !queues->sq_wqebbs)
 		return queues->known;
 	return powerof2(queues->sq_wqebbs) && queues->sq_wqebbs <= SQ_MAX_WQEBBS &&
-	       is_dbrec(qp->binding.dbrecs[DBREC_SQ]);
+	       is_dbrec(mqp->dbrecs[DBREC_SQ]);
 }
 
-static const struct cq_place *place_of(const struct qp *qp, enum dbrec dbrec)
+static const struct cq_place *place_of(const struct mlx5_qp *mqp, enum dbrec dbrec)
 {
-	return dbrec == DBREC_SEND_CQ ? &qp->queues.send_cq : &qp->queues.recv_cq;
+	return dbrec == DBREC_SEND_CQ ? &mqp->queues.send_cq : &mqp->queues.recv_cq;
 }
 
-reason_set mlx5_qp_why_no_receives(const struct qp *qp)
+reason_set mlx5_qp_why_no_receives(const struct mlx5_qp *mqp)
 {
-	const __u64 *dbrecs = qp->binding.dbrecs;
+	const struct qp *qp = mqp->qp;
+	const uint64_t *dbrecs = mqp->dbrecs;
 
 	/* The CQEs of frames do not bear the number that the kernel lists. */
-	if (qp->queues.sq_apart || qp->type == QP_TYPE_RAW_PACKET)
+	if (mqp->queues.sq_apart || qp->type == QP_TYPE_RAW_PACKET)
 		return REASON(cqe_without_qpn);
 	if (qp->type == QP_TYPE_XRC_TGT)
 		return REASON(xrc_target);
 	if (!dbrecs[DBREC_SEND_CQ] && !dbrecs[DBREC_RECV_CQ])
-		return qp->awaits_cqs ? 0 : REASON(cq_not_found);
-	if (qp->lost_cqs)
+		return mqp->awaits_cqs ? 0 : REASON(cq_not_found);
+	if (mqp->lost_cqs)
 		return REASON(cq_resized);
 	for (enum dbrec dbrec = DBREC_SEND_CQ; dbrec <= DBREC_RECV_CQ; dbrec++)
 		if (dbrecs[dbrec] &&
-		    !(is_dbrec(dbrecs[dbrec]) && cq_place_is_sound(place_of(qp, dbrec))))
+		    !(is_dbrec(dbrecs[dbrec]) && cq_place_is_sound(place_of(mqp, dbrec))))
 			return REASON(cq_unreadable);
 	return 0;
 }
 
-static enum wqe_transport transport_of(const struct qp *qp)
+static enum wqe_transport transport_of(const struct mlx5_qp *mqp)
 {
-	if (qp->queues.sq_apart)
+	const struct qp *qp = mqp->qp;
+
+	if (mqp->queues.sq_apart)
 		return qp->type == QP_TYPE_RAW_PACKET ? WQE_ETHERNET : WQE_IPOIB;
 	if (qp->type == QP_TYPE_UD || qp->type == QP_TYPE_DCI)
 		return WQE_ADDRESSED;
 	return qp->type == QP_TYPE_XRC_INI ? WQE_XRC : WQE_CONNECTED;
 }
 
-struct wqe_queue mlx5_qp_shape(const struct qp *qp)
+struct wqe_queue mlx5_qp_shape(const struct mlx5_qp *mqp)
 {
-	return (struct wqe_queue){ qp->identity.local.qpn, qp->queues.sq_wqebbs, transport_of(qp) };
+	return (struct wqe_queue){ mqp->qp->identity.local.qpn, mqp->queues.sq_wqebbs,
+				   transport_of(mqp) };
 }
 
 static void begin_sq(struct mlx5_qp *mqp, struct reader *reader, bool whole)
 {
 	struct qp *qp = mqp->qp;
-	struct wqe_queue shape = mlx5_qp_shape(qp);
+	struct wqe_queue shape = mlx5_qp_shape(mqp);
 
-	sq_init(&mqp->sq, &shape, qp->queues.sq, qp->binding.dbrecs[DBREC_SQ], &mqp->generation,
+	sq_init(&mqp->sq, &shape, mqp->queues.sq, mqp->dbrecs[DBREC_SQ], &mqp->generation,
 		whole ? MAX(qp->epoch.began_ns, qp->ready_ns) : 0);
 	mqp->sq.mtu = qp->mtu;
-	reader_add(reader, qp->owner->space, &mqp->sq.queue, !whole || qp->ready_ns);
+	reader_add(reader, mqp->space, &mqp->sq.queue, !whole || qp->ready_ns);
 	mqp->has_sq = true;
+	qp->sends.queue_wqebbs = mqp->queues.sq_wqebbs;
 }
 
 static void begin_cq(struct mlx5_qp *mqp, struct reader *reader, enum dbrec dbrec, bool whole)
@@ -88,31 +147,31 @@ static void begin_cq(struct mlx5_qp *mqp, struct reader *reader, enum dbrec dbre
 	*share = (struct cq_member){ .generation = &mqp->generation,
 				     .qpn = qp->identity.local.qpn,
 				     .datagram = verbs_is_datagram(qp->type) };
-	cq_init(cq, place_of(qp, dbrec), qp->binding.dbrecs[dbrec], qp->epoch.first.values[dbrec],
+	cq_init(cq, place_of(mqp, dbrec), mqp->dbrecs[dbrec], mqp->current.first.values[dbrec],
 		began_ns);
-	shared = reader_find(qp->owner->space, &cq->queue);
+	shared = reader_find(mqp->space, &cq->queue);
 	if (shared) {
 		free(cq);
 		cq_join((struct cq *)shared, share, began_ns);
 		return;
 	}
 	cq_join(cq, share, began_ns);
-	reader_add(reader, qp->owner->space, &cq->queue, !whole || qp->ready_ns);
+	reader_add(reader, mqp->space, &cq->queue, !whole || qp->ready_ns);
 }
 
 void mlx5_qp_begin(struct mlx5_qp *mqp, struct reader *reader, const struct maps *maps, bool sends,
 		   bool whole)
 {
 	struct qp *qp = mqp->qp;
-	const __u64 *dbrecs = qp->binding.dbrecs;
+	const uint64_t *dbrecs = mqp->dbrecs;
 
 	mqp->generation = generation_take(maps, &qp->binding.id, qp->epoch.resets);
 	mqp->epoch = qp->epoch.serial;
 	mqp->active = true;
 	mqp->has_outstanding = false;
-	if (sends && qp->queues.sq_wqebbs)
+	if (sends && mqp->queues.sq_wqebbs)
 		begin_sq(mqp, reader, whole);
-	if (mlx5_qp_why_no_receives(qp))
+	if (mlx5_qp_why_no_receives(mqp))
 		return;
 	if (dbrecs[DBREC_SEND_CQ])
 		begin_cq(mqp, reader, DBREC_SEND_CQ, whole);
@@ -191,7 +250,7 @@ void mlx5_qp_collect(struct mlx5_qp *mqp, bool last)
 		struct cq_member *share = &mqp->shares[dbrec - DBREC_SEND_CQ];
 
 		if (share->cq) {
-			cq_locate(share->cq, place_of(qp, dbrec), qp->queues_ns);
+			cq_locate(share->cq, place_of(mqp, dbrec), mqp->queues_ns);
 			cq_conclude(share);
 		}
 	}
@@ -200,29 +259,29 @@ void mlx5_qp_collect(struct mlx5_qp *mqp, bool last)
 
 void mlx5_qp_drop_sq(struct mlx5_qp *mqp)
 {
-	reader_remove(mqp->qp->owner->space, &mqp->sq.queue);
+	reader_remove(mqp->space, &mqp->sq.queue);
 	sq_reported(&mqp->sq);
 	mqp->has_sq = false;
 }
 
-static void end_share(struct qp *qp, struct cq_member *share, const uint32_t *written,
+static void end_share(struct mlx5_qp *mqp, struct cq_member *share, const uint32_t *written,
 		      uint64_t time_ns)
 {
 	struct cq *cq = share->cq;
 
 	cq_leave(share, written, time_ns);
 	if (!written)
-		qp->receives.reasons |= REASON(no_final_read);
+		mqp->qp->receives.reasons |= REASON(no_final_read);
 	if (LIST_EMPTY(&cq->members)) {
-		reader_remove(qp->owner->space, &cq->queue);
+		reader_remove(mqp->space, &cq->queue);
 		free(cq);
 	}
 }
 
-void mlx5_qp_end(struct mlx5_qp *mqp, const struct qp_epoch *epoch)
+void mlx5_qp_end(struct mlx5_qp *mqp, const struct mlx5_epoch *epoch)
 {
 	const struct dbrec_values *marks = epoch && epoch->last.known ? &epoch->last : NULL;
-	uint64_t time_ns = epoch && epoch->ended_ns ? epoch->ended_ns : clock_ns();
+	uint64_t time_ns = epoch && epoch->times.ended_ns ? epoch->times.ended_ns : clock_ns();
 	bool has_send_cq = mqp->shares[0].cq;
 
 	mqp->active = false;
@@ -234,7 +293,7 @@ void mlx5_qp_end(struct mlx5_qp *mqp, const struct qp_epoch *epoch)
 		struct cq_member *share = &mqp->shares[dbrec - DBREC_SEND_CQ];
 
 		if (share->cq)
-			end_share(mqp->qp, share, marks ? &marks->values[dbrec] : NULL, time_ns);
+			end_share(mqp, share, marks ? &marks->values[dbrec] : NULL, time_ns);
 	}
 	collect(mqp, has_send_cq);
 	if (mqp->has_sq)

@@ -8,9 +8,27 @@
 #include "collect/source/mlx5/reader.h"
 #include "collect/source/mlx5/sq.h"
 
+/* An epoch of the QP, with what its doorbell records held at each end. */
+struct mlx5_epoch {
+	struct qp_epoch times;
+	struct dbrec_values first;
+	struct dbrec_values last;
+};
+
 struct mlx5_qp {
-	LIST_ENTRY(mlx5_qp) link;
 	struct qp *qp;
+
+	/* As the kernel's updates have it. The reader never touches these. */
+	struct mlx5_queues queues;
+	uint64_t dbrecs[DBREC_COUNT];
+	uint64_t queues_ns;
+	struct mlx5_epoch current;
+	struct mlx5_epoch past;
+	/* Without BTF, its CQs are found as it leaves RESET, and only that once. */
+	bool awaits_cqs;
+	bool lost_cqs;
+
+	struct address_space *space; /* NULL until it is followed */
 	unsigned int epoch; /* the serial of the one that was last taken up; zero: none yet */
 	bool active;	    /* that life has not been wound up */
 	bool has_sq;	    /* the reader has `sq` */
@@ -24,17 +42,22 @@ struct mlx5_qp {
 	struct cq_done outstanding_done;
 };
 
+/* Takes in what a hook has reported of the QP. This needs no lock. */
+void mlx5_qp_update(struct mlx5_qp *mqp, const struct kernel_update *update);
+/* Without BTF: whether a CQ that was found has another size now, and so another address. */
+bool mlx5_qp_cqs_were_resized(const struct mlx5_qp *mqp);
+
 /* Whether anything is known that could be read. */
-bool mlx5_qp_can_read_sends(const struct qp *qp);
+bool mlx5_qp_can_read_sends(const struct mlx5_qp *mqp);
 /* None if they can be counted. */
-reason_set mlx5_qp_why_no_receives(const struct qp *qp);
-struct wqe_queue mlx5_qp_shape(const struct qp *qp);
+reason_set mlx5_qp_why_no_receives(const struct mlx5_qp *mqp);
+struct wqe_queue mlx5_qp_shape(const struct mlx5_qp *mqp);
 
 /* Takes up the QP's present life: from its first request if `whole`, else from now. */
 void mlx5_qp_begin(struct mlx5_qp *mqp, struct reader *reader, const struct maps *maps, bool sends,
 		   bool whole);
 /* `life` is that which was taken up, or NULL if how it ended is not known. */
-void mlx5_qp_end(struct mlx5_qp *mqp, const struct qp_epoch *epoch);
+void mlx5_qp_end(struct mlx5_qp *mqp, const struct mlx5_epoch *epoch);
 /* Stops reading the send queue, and forgets what it held. */
 void mlx5_qp_drop_sq(struct mlx5_qp *mqp);
 /* Moves what has been read into the QP's cells and watches. */

@@ -61,8 +61,8 @@ static void take_past_errors(struct mlx5_qp *mqp)
 	for (size_t i = 0; i < ARRAY_SIZE(mqp->shares); i++) {
 		if (qp->state > QP_STATE_RTS)
 			recall(mqp, &mqp->shares[i]);
-		qp->past_error = qp->past_error ?: mqp->shares[i].past_error;
-		qp->past_flush |= mqp->shares[i].past_flush;
+		qp->errors.past_error = qp->errors.past_error ?: mqp->shares[i].past_error;
+		qp->errors.past_flush |= mqp->shares[i].past_flush;
 	}
 }
 
@@ -82,7 +82,7 @@ static bool is_unused(struct mlx5_qp *mqp, const struct queue *sq, uint16_t door
 static bool count(struct mlx5_qp *mqp, const struct queue *sq, uint16_t doorbell)
 {
 	const struct cq_done *done = &mqp->shares[0].done;
-	struct wqe_queue shape = mlx5_qp_shape(mqp->qp);
+	struct wqe_queue shape = mlx5_qp_shape(mqp);
 	uint16_t wqebbs = doorbell - done->index;
 	struct wqe_outstanding found = {};
 	struct copy copy;
@@ -96,8 +96,8 @@ static bool count(struct mlx5_qp *mqp, const struct queue *sq, uint16_t doorbell
 					done->extent == DONE_UP_TO_INDEX &&
 						(uint16_t)(doorbell - wqebbs) == done->index);
 	wipe(&copy);
-	mqp->qp->outstanding.requests = found.requests;
-	mqp->qp->outstanding.awaited = found.signalled;
+	mqp->qp->outstanding.wrs = found.requests;
+	mqp->qp->outstanding.signaled = found.signalled;
 	mqp->qp->outstanding.completed = done->extent << 16 | done->index;
 	/* On a busy queue, all of them may have completed and been overwritten since. */
 	return found.whole || (mqp->has_sq && mqp->sq.trusted);
@@ -112,7 +112,7 @@ static bool read_doorbell(const struct mlx5_qp *mqp, uint16_t *doorbell)
 		*doorbell = mqp->sq.position;
 		return mqp->sq.placed && !mqp->sq.stuck && !mqp->sq.queue.error;
 	}
-	if (proc_read_memory(qp->owner->thread, dbrec, sizeof(dbrec), qp->binding.dbrecs[DBREC_SQ]))
+	if (proc_read_memory(qp->owner->thread, dbrec, sizeof(dbrec), mqp->dbrecs[DBREC_SQ]))
 		return false;
 	*doorbell = bytes_32(dbrec);
 	return true;
@@ -129,7 +129,7 @@ static bool is_unchanged(const struct mlx5_qp *mqp, uint16_t doorbell)
 
 static bool work_out(struct mlx5_qp *mqp, uint16_t doorbell)
 {
-	const struct mlx5_queues *queues = &mqp->qp->queues;
+	const struct mlx5_queues *queues = &mqp->queues;
 	struct queue sq = { .address = queues->sq,
 			    .entries = queues->sq_wqebbs,
 			    .entry_size = WQEBB_SIZE };
@@ -150,16 +150,16 @@ static bool is_known(struct mlx5_qp *mqp)
 	struct qp *qp = mqp->qp;
 	uint16_t doorbell;
 
-	if (!mlx5_qp_can_read_sends(qp))
+	if (!mlx5_qp_can_read_sends(mqp))
 		return false;
-	if (!qp->queues.sq_wqebbs)
+	if (!mqp->queues.sq_wqebbs)
 		return true;
 	if (!share->cq || share->cq->compressed || share->cq->queue.error ||
 	    !read_doorbell(mqp, &doorbell))
 		return false;
 	if (!is_unchanged(mqp, doorbell))
 		mqp->has_outstanding = work_out(mqp, doorbell);
-	if (mqp->has_outstanding && !qp->outstanding.awaited)
+	if (mqp->has_outstanding && !qp->outstanding.signaled)
 		share->done.gaps = cq_gaps(share->cq);
 	/* The completion that it waits for may have been among entries that passed unread. */
 	return mqp->has_outstanding && share->done.gaps == cq_gaps(share->cq);

@@ -1,52 +1,189 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The `ring` source: reads the queues of mlx5 QPs out of their owners' memory, so it costs them
- * no trap, and sees entries whoever wrote them. Blind to DEVX queues and to queues in GPU memory.
+ * The `ring` source: reads the queues of mlx5 QPs out of their owners' memory, so it costs them no
+ * trap, and sees WQEs whoever wrote them. Blind to DEVX queues and to queues in GPU memory.
  */
 #include <errno.h>
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
+#include "collect/source/mlx5/cqe.h"
 #include "collect/source/mlx5/outstanding.h"
 #include "collect/source/source.h"
 #include "host/system.h"
-#include "util/util.h"
 
-/* How soon a send queue that does not check out is left to the probes. */
+/* How soon a send queue whose WQEs do not check out is given up. */
 #define REVIEW_NS (100 * NS_PER_MS)
 /* A QP that was in use this long before the last report is counted from now, not its start. */
 #define LATE_NS NS_PER_SECOND
 
-struct ring {
-	struct source_settings settings;
+struct mlx5_source {
+	struct registry *registry;
+	const struct trace_settings *settings;
+	unsigned int slot; /* a QP has a struct mlx5_qp there, and an owner its address space */
 	struct reader *reader;
-	LIST_HEAD(, mlx5_qp) mqp;
+	size_t followed; /* QPs */
 	uint64_t collected_ns;
 	uint64_t review_ns;
 };
 
-static int ring_start(void **started, const struct source_settings *settings)
+static struct mlx5_qp *state_of(const struct mlx5_source *self, struct qp *qp)
 {
-	struct ring *self = must_alloc(sizeof(*self));
+	struct mlx5_qp *mqp = extension_get(&qp->extensions, self->slot, sizeof(*mqp));
+
+	if (!mqp->qp) {
+		mqp->qp = qp;
+		mqp->current.times = (struct qp_epoch){ .serial = 1, .resets = qp->binding.resets };
+		mqp->rejected =
+			self->settings->source == SOURCE_PROBE || !self->settings->wants.sends;
+		memcpy(mqp->dbrecs, qp->binding.dbrecs, sizeof(mqp->dbrecs));
+	}
+	return mqp;
+}
+
+static struct address_space **space_of(const struct mlx5_source *self, struct owner *owner)
+{
+	return extension_get(&owner->extensions, self->slot, sizeof(struct address_space *));
+}
+
+/* Without BTF, a QP's device shows only once libibverbs has finished creating it. */
+static bool may_be_mlx5(const struct qp *qp)
+{
+	return qp->binding.by_handle.scope &&
+	       (!qp->device || qp->device->driver == RDMA_DRIVER_MLX5);
+}
+
+/* A failed CQE that the kernel found as its QP ended, which may have been reported already. */
+static void take_final_cqe(const struct registry *registry, const struct raw_event *raw)
+{
+	struct qp *qp = registry_find_live(registry, qp_key_of_address(raw->final_cqe.qp));
+	uint8_t bytes[CQE_SIZE] = {};
+	struct cqe cqe;
+
+	/* Of the QPs that had one address, the newest comes first. */
+	if (!qp)
+		LIST_FOREACH(qp, &registry->qps, link)
+			if (qp->key.address == raw->final_cqe.qp)
+				break;
+	memcpy(bytes + CQE_SIZE - CQE_END_SIZE, raw->final_cqe.end, CQE_END_SIZE);
+	if (!qp || qp->errors.past_error ||
+	    !cqe_decode(&cqe, bytes, bytes, cqe_is_of_lap(bytes, true)) || cqe.kind != CQE_FAILED)
+		return;
+	qp->errors.final = error_index(cqe.status, cqe.vendor_error);
+	/* It came before the end, if only just. */
+	qp->errors.final_ns = raw->time_ns - NS_PER_MS;
+}
+
+static void updated(void *context, const struct update *update)
+{
+	const struct mlx5_source *self = context;
+	const struct registry *registry = self->registry;
+	struct qp *qp = update->qp;
+	struct mlx5_qp *mqp = qp && may_be_mlx5(qp) ? state_of(self, qp) : NULL;
+
+	if (update->kind == UPDATE_RAW_EVENT && update->raw->kind == RAW_EVENT_FINAL_CQE)
+		take_final_cqe(registry, update->raw);
+	if (mqp && update_from_hook(update))
+		mlx5_qp_update(mqp, update->kernel);
+	/* The memory of a QP that has been destroyed meanwhile says nothing. */
+	if (mqp && update->kind == UPDATE_ANSWER && !registry->has_btf &&
+	    mlx5_qp_cqs_were_resized(mqp)) {
+		struct generation generation =
+			generation_take(registry->maps, &qp->binding.id, qp->epoch.resets);
+
+		mqp->lost_cqs |= generation_is_current(&generation);
+	}
+}
+
+/* The epoch that was taken up, or NULL if it is too long ago. */
+static const struct mlx5_epoch *epoch_of(const struct mlx5_qp *mqp)
+{
+	if (mqp->epoch == mqp->current.times.serial)
+		return &mqp->current;
+	return mqp->epoch == mqp->past.times.serial ? &mqp->past : NULL;
+}
+
+static void release_qp(void *context, struct qp *qp)
+{
+	struct mlx5_source *self = context;
+	struct mlx5_qp *mqp = state_of(self, qp);
+
+	if (!mqp->space)
+		return;
+	reader_lock(self->reader);
+	if (mqp->active)
+		mlx5_qp_end(mqp, epoch_of(mqp));
+	reader_unlock(self->reader);
+	mqp->space = NULL;
+	self->followed--;
+}
+
+static void release_owner(void *context, struct owner *owner)
+{
+	struct mlx5_source *self = context;
+
+	reader_lock(self->reader);
+	reader_close_space(*space_of(self, owner));
+	reader_unlock(self->reader);
+}
+
+static int mlx5_start(void **started, struct registry *registry,
+		      const struct trace_settings *settings)
+{
+	struct mlx5_source *self = must_alloc(sizeof(*self));
 	int err = reader_start(&self->reader);
 
 	if (err) {
 		free(self);
 		return err;
 	}
-	self->settings = *settings;
+	self->registry = registry;
+	self->settings = settings;
+	self->slot = registry_observe(
+		registry, (struct observer){ self, updated, release_qp, release_owner });
 	*started = self;
 	return 0;
 }
 
-/* Without kernel types, a QP's device shows only once libibverbs has finished making it. */
-static bool may_be_mlx5(const struct qp *qp)
+static void mlx5_stop(void *context)
 {
-	return qp->device ? qp->device->driver == RDMA_DRIVER_MLX5 : qp->queues.known;
+	struct mlx5_source *self = context;
+
+	registry_stop_observing(self->registry, self->slot);
+	reader_stop(self->reader);
+	free(self);
 }
 
-/* Only a queue that never checked out is given up, so none of its requests has been counted. */
+static struct ability mlx5_ability(void *context, const struct device *device)
+{
+	const struct mlx5_source *self = context;
+
+	if (device->driver != RDMA_DRIVER_MLX5)
+		return (struct ability){ "does not apply; it reads only mlx5's queues", NULL };
+	if (!self->registry->has_btf || !system_module_has_types("mlx5_ib"))
+		return (struct ability){
+			"counts only the QPs that are created while tracing; older ones get uprobes",
+			"use an mlx5_ib and an ib_core that have BTF"
+		};
+	return (struct ability){
+		"counts the sends, receives and errors of processes, with no uprobe", NULL
+	};
+}
+
+static unsigned int mlx5_claims(void *context, struct qp *qp)
+{
+	struct mlx5_qp *mqp =
+		may_be_mlx5(qp) && !qp->evidence.unresolved ? state_of(context, qp) : NULL;
+
+	if (!mqp || (!qp->device && !mqp->queues.known))
+		return 0;
+	mqp->rejected |= !mlx5_qp_can_read_sends(mqp);
+	return COUNT_RECEIVES | (mqp->rejected ? 0 : COUNT_SENDS);
+}
+
+/* Only a queue that never checked out is given up, so none of its WQEs has been counted. */
 static bool review(struct mlx5_qp *mqp, bool caught_up)
 {
 	const struct sq *sq = &mqp->sq;
@@ -54,9 +191,9 @@ static bool review(struct mlx5_qp *mqp, bool caught_up)
 
 	if (!mqp->has_sq || sq->trusted)
 		return false;
-	/* Packets that went before the latest look would have left entries for it. */
+	/* Packets that went before the latest poll would have left WQEs for it. */
 	if (!sq_is_discredited(sq) && sq->queue.error != -EFAULT && sq->queue.error != -EPERM &&
-	    !(caught_up && qp->psn_moved && !sq->queue.error && !sq->queue.ended))
+	    !(caught_up && qp->psns.moved && !sq->queue.error && !sq->queue.ended))
 		return false;
 	log_debug("pid %d: the send queue of QP %u does not check out", qp->owner->thread,
 		  sq->shape.qpn);
@@ -65,25 +202,16 @@ static bool review(struct mlx5_qp *mqp, bool caught_up)
 	return true;
 }
 
-static const struct qp_epoch *epoch_of(const struct mlx5_qp *mqp)
-{
-	const struct qp *qp = mqp->qp;
-
-	if (mqp->epoch == qp->epoch.serial)
-		return &qp->epoch;
-	return mqp->epoch == qp->past_epoch.serial ? &qp->past_epoch : NULL;
-}
-
-static void take_up(struct ring *self, struct mlx5_qp *mqp, bool sends)
+static void take_up(struct mlx5_source *self, struct mlx5_qp *mqp, bool sends)
 {
 	struct qp *qp = mqp->qp;
 	bool recent = !qp->ready_ns ||
 		      MAX(qp->epoch.began_ns, qp->ready_ns) + LATE_NS > self->collected_ns;
-	bool whole = qp->epoch.first.known && recent;
+	bool whole = mqp->current.first.known && recent;
 	bool unbroken = whole && qp->epoch.serial == mqp->epoch + 1;
 	uint64_t since_ns;
 
-	mlx5_qp_begin(mqp, self->reader, self->settings.registry->maps, sends, whole);
+	mlx5_qp_begin(mqp, self->reader, self->registry->maps, sends, whole);
 	since_ns = unbroken ? qp->epoch.began_ns : clock_ns();
 	if (unbroken && qp->epoch.serial > 1)
 		return;
@@ -92,100 +220,52 @@ static void take_up(struct ring *self, struct mlx5_qp *mqp, bool sends)
 	qp->receives.since_ns = since_ns;
 }
 
-static void follow(struct ring *self, struct mlx5_qp *mqp, bool sends)
+static uint64_t mlx5_follow(void *context, struct qp *qp, unsigned int directions)
 {
-	struct qp *qp = mqp->qp;
 	bool identified = qp->device && qp->identity.local.qpn != UNKNOWN && qp->type != UNKNOWN;
+	struct mlx5_source *self = context;
+	struct address_space **space = space_of(self, qp->owner);
+	struct mlx5_qp *mqp = state_of(self, qp);
 
-	if (!qp->owner->space)
-		qp->owner->space = reader_open_space(self->reader);
-	reader_set_thread(qp->owner->space, qp->owner->thread);
+	reader_lock(self->reader);
+	if (!*space)
+		*space = reader_open_space(self->reader);
+	self->followed += !mqp->space;
+	mqp->space = *space;
+	reader_set_thread(mqp->space, qp->owner->thread);
 	if (mqp->active && mqp->epoch != qp->epoch.serial)
 		mlx5_qp_end(mqp, epoch_of(mqp));
-	if (mqp->epoch != qp->epoch.serial && identified && qp->bound_ns && !qp->awaits_cqs)
-		take_up(self, mqp, sends);
+	if (mqp->epoch != qp->epoch.serial && identified && qp->bound_ns && !mqp->awaits_cqs)
+		take_up(self, mqp, directions & COUNT_SENDS);
 	if (mqp->active && (qp->ended || qp->epoch.ended_ns))
-		mlx5_qp_end(mqp, &qp->epoch);
+		mlx5_qp_end(mqp, &mqp->current);
 	mqp->sq.mtu = qp->mtu;
 	review(mqp, false);
-}
-
-static void disown(struct coverage *coverage)
-{
-	if (coverage->source == &mlx5_source)
-		*coverage = (struct coverage){ .reported_ns = coverage->reported_ns };
-}
-
-static uint64_t ring_watch(void *context, struct qp *qp)
-{
-	struct mlx5_qp *mqp = qp->mqp;
-	struct ring *self = context;
-	bool sends;
-
-	if (!qp->binding.by_handle.scope || qp->unresolved || !may_be_mlx5(qp)) {
-		disown(&qp->sends);
-		disown(&qp->receives);
-		return 0;
-	}
-	if (!mqp) {
-		mqp = must_alloc(sizeof(*mqp));
-		mqp->qp = qp;
-		mqp->rejected = self->settings.choice == SOURCE_PROBE || !self->settings.sends;
-		qp->mqp = mqp;
-		LIST_INSERT_HEAD(&self->mqp, mqp, link);
-	}
-	mqp->rejected |= !mlx5_qp_can_read_sends(qp);
-	reader_lock(self->reader);
-	follow(self, mqp, !mqp->rejected);
-	sends = !mqp->rejected;
 	reader_unlock(self->reader);
-
-	if (sends) {
-		qp->sends.source = &mlx5_source;
-		qp->sends.sees_all = true;
-	} else {
-		disown(&qp->sends);
-	}
-	qp->receives.source = &mlx5_source;
-	qp->receives.standing = mlx5_qp_why_no_receives(qp);
+	qp->sends.is_fallback = !mqp->queues.known;
+	qp->receives.standing = mlx5_qp_why_no_receives(mqp);
 	return 0;
 }
 
-static struct ability ring_ability(void *context, const struct device *device)
+static void review_all(struct mlx5_source *self, bool caught_up)
 {
-	const struct ring *self = context;
-
-	if (device->driver != RDMA_DRIVER_MLX5)
-		return (struct ability){ "does not apply; it reads only mlx5's queues", NULL };
-	if (!self->settings.registry->has_btf || !system_module_has_types("mlx5_ib"))
-		return (struct ability){
-			"counts only the QPs that are made while tracing; older ones get probes",
-			"use an mlx5_ib and an ib_core that have BTF"
-		};
-	return (struct ability){
-		"counts the sends, receives and errors of processes, with no probe", NULL
-	};
-}
-
-static void review_all(struct ring *self, bool caught_up)
-{
-	struct mlx5_qp *mqp;
+	struct qp *qp;
 
 	reader_lock(self->reader);
-	LIST_FOREACH(mqp, &self->mqp, link) {
-		if (review(mqp, caught_up)) {
-			mqp->qp->sends.reasons |= REASON(sq_mismatch);
-			registry_changed(self->settings.registry, mqp->qp);
+	LIST_FOREACH(qp, &self->registry->qps, link) {
+		if (qp->extensions.of[self->slot] && review(state_of(self, qp), caught_up)) {
+			qp->sends.reasons |= REASON(sq_mismatch);
+			registry_changed(self->registry, qp);
 		}
 	}
 	reader_unlock(self->reader);
 }
 
-static uint64_t ring_poll(void *context)
+static uint64_t mlx5_poll(void *context)
 {
-	struct ring *self = context;
+	struct mlx5_source *self = context;
 
-	if (LIST_EMPTY(&self->mqp))
+	if (!self->followed)
 		return 0;
 	if (self->review_ns <= clock_ns()) {
 		if (reader_take_trouble(self->reader))
@@ -195,77 +275,38 @@ static uint64_t ring_poll(void *context)
 	return self->review_ns;
 }
 
-static void let_go(struct mlx5_qp *mqp)
+static void mlx5_collect(void *context, bool last)
 {
-	if (mqp->active)
-		mlx5_qp_end(mqp, epoch_of(mqp));
-	mqp->qp->mqp = NULL;
-	LIST_REMOVE(mqp, link);
-	free(mqp);
-}
-
-static void ring_collect(void *context, bool last)
-{
-	struct ring *self = context;
-	struct mlx5_qp *mqp, *next;
+	struct mlx5_source *self = context;
+	struct qp *qp;
 
 	reader_catch_up(self->reader);
 	review_all(self, true);
 	self->collected_ns = clock_ns();
-	for (mqp = LIST_FIRST(&self->mqp); mqp; mqp = next) {
-		struct qp *qp = mqp->qp;
+	LIST_FOREACH(qp, &self->registry->qps, link) {
+		struct mlx5_qp *mqp = qp->extensions.of[self->slot];
 
-		next = LIST_NEXT(mqp, link);
+		if (mqp && qp->ended)
+			release_qp(self, qp);
+		if (!mqp || !mqp->active)
+			continue;
 		reader_lock(self->reader);
-		if (qp->ended) {
-			let_go(mqp);
-		} else if (mqp->active) {
-			qp->receives.standing = mlx5_qp_why_no_receives(qp);
-			mlx5_qp_collect(mqp, last);
-			if (self->settings.outstanding)
-				outstanding_read(mqp);
-		}
+		qp->receives.standing = mlx5_qp_why_no_receives(mqp);
+		mlx5_qp_collect(mqp, last);
+		if (self->settings->wants.outstanding)
+			outstanding_read(mqp);
 		reader_unlock(self->reader);
 	}
 }
 
-static void ring_forget(void *context, struct owner *owner)
-{
-	struct ring *self = context;
-
-	if (!owner->space)
-		return;
-	reader_lock(self->reader);
-	reader_close_space(owner->space);
-	reader_unlock(self->reader);
-	owner->space = NULL;
-}
-
-static void ring_stop(void *context)
-{
-	struct ring *self = context;
-	struct mlx5_qp *mqp, *next;
-	struct owner *owner;
-
-	reader_lock(self->reader);
-	for (mqp = LIST_FIRST(&self->mqp); mqp; mqp = next) {
-		next = LIST_NEXT(mqp, link);
-		let_go(mqp);
-	}
-	reader_unlock(self->reader);
-	LIST_FOREACH(owner, &self->settings.registry->owners.list, link)
-		ring_forget(self, owner);
-	reader_stop(self->reader);
-	free(self);
-}
-
 const struct source mlx5_source = {
 	.name = "ring",
-	.start = ring_start,
-	.watch = ring_watch,
-	.ability = ring_ability,
-	.poll = ring_poll,
-	.collect = ring_collect,
-	.forget = ring_forget,
-	.stop = ring_stop,
+	.sees_all = true,
+	.start = mlx5_start,
+	.stop = mlx5_stop,
+	.ability = mlx5_ability,
+	.claims = mlx5_claims,
+	.follow = mlx5_follow,
+	.poll = mlx5_poll,
+	.collect = mlx5_collect,
 };

@@ -20,14 +20,14 @@ struct budget {
 	struct thread thread;
 	struct uprobes *uprobes;
 	const struct maps *maps;
-	LIST_HEAD(, account) accounts;
+	LIST_HEAD(, budget_account) accounts;
 	bool *meter_is_taken;
 	uint32_t last_meter;
 	double share;
 	double trap_ns; /* zero until it has been measured */
 };
 
-static double charge(struct budget *budget, struct account *account)
+static double charge(struct budget *budget, struct budget_account *account)
 {
 	uint64_t traps = budget->maps->meters[account->target->meter].traps;
 	double cost_ns = (double)(traps - account->traps) * budget->trap_ns;
@@ -37,7 +37,7 @@ static double charge(struct budget *budget, struct account *account)
 }
 
 /* Traps go on until the kernel has removed the probes. They are charged, and delay the sample. */
-static void take_off(struct budget *budget, struct account *account)
+static void detach(struct budget *budget, struct budget_account *account)
 {
 	budget->maps->meters[account->target->meter].closed = true;
 	account->off = true;
@@ -50,7 +50,7 @@ static uint64_t work(void *context)
 {
 	struct budget *budget = context;
 	double tick_ns = LONGEST_TICK_NS;
-	struct account *account;
+	struct budget_account *account;
 
 	if (LIST_EMPTY(&budget->accounts))
 		return UINT64_MAX;
@@ -60,7 +60,7 @@ static uint64_t work(void *context)
 		double balance_ns = charge(budget, account);
 
 		if (!account->off && balance_ns < 0)
-			take_off(budget, account);
+			detach(budget, account);
 		/* One thread cannot spend faster than time passes. */
 		if (!account->off)
 			tick_ns = MIN(tick_ns, balance_ns);
@@ -117,7 +117,7 @@ static uint32_t take_meter(struct budget *budget)
 	return 0;
 }
 
-int budget_open(struct budget *budget, struct account *account, struct uprobe_target *target)
+int budget_open(struct budget *budget, struct budget_account *account, struct uprobe_target *target)
 {
 	double per_second = budget->share * NS_PER_SECOND;
 
@@ -135,7 +135,7 @@ int budget_open(struct budget *budget, struct account *account, struct uprobe_ta
 	return 0;
 }
 
-void budget_close(struct budget *budget, struct account *account)
+void budget_close(struct budget *budget, struct budget_account *account)
 {
 	if (!account->target)
 		return;
@@ -144,7 +144,7 @@ void budget_close(struct budget *budget, struct account *account)
 	account->target = NULL;
 }
 
-bool budget_resume(struct budget *budget, struct account *account)
+bool budget_resume(struct budget *budget, struct budget_account *account)
 {
 	if (!account->off || account->time.balance < account->time.per_second * SAMPLE_SECONDS)
 		return false;

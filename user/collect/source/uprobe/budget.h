@@ -14,8 +14,8 @@
 
 struct budget;
 
-struct account {
-	LIST_ENTRY(account) link;
+struct budget_account {
+	LIST_ENTRY(budget_account) link;
 	struct uprobe_target *target; /* NULL until it is opened */
 	struct token_bucket time;
 	uint64_t traps;
@@ -31,9 +31,10 @@ void budget_lock(struct budget *budget);
 void budget_unlock(struct budget *budget);
 
 /* Before the target's first probe. Returns -E2BIG if the maps have no meter left. */
-int budget_open(struct budget *budget, struct account *account, struct uprobe_target *target);
-void budget_close(struct budget *budget, struct account *account);
+int budget_open(struct budget *budget, struct budget_account *account,
+		struct uprobe_target *target);
+void budget_close(struct budget *budget, struct budget_account *account);
 /* If the process has saved up for a sample, returns true, and its probes may go on again. */
-bool budget_resume(struct budget *budget, struct account *account);
+bool budget_resume(struct budget *budget, struct budget_account *account);
 
 #endif

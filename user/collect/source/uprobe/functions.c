@@ -23,7 +23,7 @@ struct code_file {
 
 /* A function that a QP needs, and the file that it is in if it has no probe yet. */
 struct step {
-	struct probed_function function;
+	struct attached_function function;
 	const struct code_file *file;
 };
 
@@ -79,12 +79,13 @@ static int locate(struct plan *plan, struct step *step)
 	return elf_file_check_function(file->fd, step->function.place.offset);
 }
 
-static struct probed_function *find_known(struct probed *probed, const struct probed_function *like)
+static struct attached_function *find_known(struct attached_functions *attached,
+					    const struct attached_function *like)
 {
-	for (size_t i = 0; i < probed->count; i++)
-		if (probed->functions[i].address == like->address ||
-		    is_same_place(&probed->functions[i].place, &like->place))
-			return &probed->functions[i];
+	for (size_t i = 0; i < attached->count; i++)
+		if (attached->functions[i].address == like->address ||
+		    is_same_place(&attached->functions[i].place, &like->place))
+			return &attached->functions[i];
 	return NULL;
 }
 
@@ -102,18 +103,18 @@ static int check_breakpoint(pid_t thread, const struct step *step)
 	return in_memory == in_file ? -ESTALE : 0;
 }
 
-static int add_step(struct plan *plan, struct probed *probed,
+static int add_step(struct plan *plan, struct attached_functions *attached,
 		    const struct provider_function *wanted)
 {
 	struct step step = { .function = { .address = wanted->address, .role = wanted->role } };
-	struct probed_function *known = find_known(probed, &step.function);
+	struct attached_function *known = find_known(attached, &step.function);
 
 	if (!known) {
 		int err = locate(plan, &step);
 
 		if (err)
 			return err;
-		known = find_known(probed, &step.function);
+		known = find_known(attached, &step.function);
 		/* The probe was placed, but an exec took the memory away before the check. */
 		if (known && known->error == -EFAULT) {
 			known->error = check_breakpoint(plan->thread, &step);
@@ -122,15 +123,16 @@ static int add_step(struct plan *plan, struct probed *probed,
 	}
 	if (uprobes_need_addresses(plan->uprobes) &&
 	    (!known || known->address != wanted->address)) {
-		int err = uprobes_tell_address(plan->uprobes, &probed->target, wanted->address,
+		int err = uprobes_tell_address(plan->uprobes, &attached->target, wanted->address,
 					       wanted->role);
 
 		if (err)
 			return err;
 		/* After an exec the probe is still there, but has counted nothing. */
 		if (known)
-			*known = (struct probed_function){ wanted->address, known->place,
-							   known->role, known->error, clock_ns() };
+			*known =
+				(struct attached_function){ wanted->address, known->place,
+							    known->role, known->error, clock_ns() };
 	}
 	if (known && !known->address && !plan->ahead)
 		known->address = wanted->address;
@@ -146,15 +148,15 @@ static int add_step(struct plan *plan, struct probed *probed,
 	return 0;
 }
 
-static int make_plan(struct plan *plan, struct probed *probed,
+static int make_plan(struct plan *plan, struct attached_functions *attached,
 		     const struct provider_function *wanted, size_t count)
 {
-	int failure = add_step(plan, probed, &wanted[0]);
+	int failure = add_step(plan, attached, &wanted[0]);
 
 	if (failure)
 		return failure;
 	for (size_t i = 1; i < count; i++) {
-		int err = add_step(plan, probed, &wanted[i]);
+		int err = add_step(plan, attached, &wanted[i]);
 
 		/* In a process that has gone, no address leads anywhere. */
 		if (err == -EFAULT && wanted[i].need == NEED_FOR_WR) {
@@ -167,7 +169,8 @@ static int make_plan(struct plan *plan, struct probed *probed,
 	return failure;
 }
 
-static void attach_file(struct plan *plan, struct probed *probed, const struct code_file *file)
+static void attach_file(struct plan *plan, struct attached_functions *attached,
+			const struct code_file *file)
 {
 	struct uprobe_site sites[PROVIDER_MAX_FUNCTIONS];
 	struct step *steps[PROVIDER_MAX_FUNCTIONS];
@@ -184,13 +187,13 @@ static void attach_file(struct plan *plan, struct probed *probed, const struct c
 	}
 	if (!count)
 		return;
-	err = probed->count + count > MAX_FUNCTIONS ?
+	err = attached->count + count > MAX_FUNCTIONS ?
 		      -E2BIG :
-		      uprobes_attach(plan->uprobes, &probed->target, file->fd, sites, count);
+		      uprobes_attach(plan->uprobes, &attached->target, file->fd, sites, count);
 	now_ns = clock_ns();
 	if (!err && !plan->ahead)
-		err = check_breakpoint(probed->target.thread, steps[0]);
-	log_debug("pid %d: probing %zu functions: %s", probed->target.pid, count, strerror(-err));
+		err = check_breakpoint(attached->target.thread, steps[0]);
+	log_debug("pid %d: probing %zu functions: %s", attached->target.pid, count, strerror(-err));
 	for (size_t i = 0; i < count; i++) {
 		steps[i]->function.error = err;
 		steps[i]->function.attached_ns = now_ns;
@@ -198,30 +201,30 @@ static void attach_file(struct plan *plan, struct probed *probed, const struct c
 			steps[i]->function.address = 0;
 		if (err == -E2BIG)
 			continue;
-		probed->functions = must_resize(probed->functions, probed->count + 1,
-						sizeof(*probed->functions));
-		probed->functions[probed->count++] = steps[i]->function;
+		attached->functions = must_resize(attached->functions, attached->count + 1,
+						  sizeof(*attached->functions));
+		attached->functions[attached->count++] = steps[i]->function;
 	}
 }
 
-static int carry_out(struct plan *plan, struct probed *probed,
+static int carry_out(struct plan *plan, struct attached_functions *attached,
 		     const struct provider_function *functions, size_t count)
 {
-	int err = make_plan(plan, probed, functions, count);
+	int err = make_plan(plan, attached, functions, count);
 
 	for (size_t i = 0; i < plan->file_count; i++) {
 		if (!err)
-			attach_file(plan, probed, &plan->files[i]);
+			attach_file(plan, attached, &plan->files[i]);
 		close(plan->files[i].fd);
 	}
 	return err;
 }
 
-int probed_cover(struct probed *probed, struct uprobes *uprobes,
-		 const struct provider_function *functions, size_t count, uint64_t *since_ns)
+int functions_attach(struct attached_functions *attached, struct uprobes *uprobes,
+		     const struct provider_function *functions, size_t count, uint64_t *since_ns)
 {
-	struct plan plan = { .uprobes = uprobes, .thread = probed->target.thread };
-	int err = carry_out(&plan, probed, functions, count);
+	struct plan plan = { .uprobes = uprobes, .thread = attached->target.thread };
+	int err = carry_out(&plan, attached, functions, count);
 
 	*since_ns = 0;
 	for (size_t i = 0; i < plan.count && !err; i++) {
@@ -231,12 +234,12 @@ int probed_cover(struct probed *probed, struct uprobes *uprobes,
 	return err;
 }
 
-void probed_anticipate(struct probed *probed, struct uprobes *uprobes,
+void functions_preload(struct attached_functions *attached, struct uprobes *uprobes,
 		       const struct provider_function *functions, size_t count, pid_t actor)
 {
 	struct plan plan = { .uprobes = uprobes, .thread = actor, .ahead = true };
 
-	carry_out(&plan, probed, functions, count);
+	carry_out(&plan, attached, functions, count);
 }
 
 static bool is_breakpoint(uint32_t instruction)
@@ -248,26 +251,26 @@ static bool is_breakpoint(uint32_t instruction)
 #endif
 }
 
-static void place_library(struct probed *probed, struct place like, uint64_t base)
+static void place_library(struct attached_functions *attached, struct place like, uint64_t base)
 {
-	for (size_t i = 0; i < probed->count; i++) {
-		like.offset = probed->functions[i].place.offset;
-		if (is_same_place(&like, &probed->functions[i].place))
-			probed->functions[i].address = base + like.offset;
+	for (size_t i = 0; i < attached->count; i++) {
+		like.offset = attached->functions[i].place.offset;
+		if (is_same_place(&like, &attached->functions[i].place))
+			attached->functions[i].address = base + like.offset;
 	}
 }
 
-void probed_recognise(struct probed *probed, const struct verbs_qp *verbs)
+void functions_recognise(struct attached_functions *attached, const struct verbs_qp *verbs)
 {
 	if (!is_breakpoint(verbs->instruction) ||
-	    find_known(probed, &(struct probed_function){ .address = verbs->post_send }))
+	    find_known(attached, &(struct attached_function){ .address = verbs->post_send }))
 		return;
-	for (size_t i = 0; i < probed->count; i++) {
-		const struct probed_function *function = &probed->functions[i];
+	for (size_t i = 0; i < attached->count; i++) {
+		const struct attached_function *function = &attached->functions[i];
 		uint64_t base = verbs->post_send - function->place.offset;
 
 		if (function->role == ROLE_POST_SEND && !function->address &&
 		    !(base % getpagesize()))
-			place_library(probed, function->place, base);
+			place_library(attached, function->place, base);
 	}
 }

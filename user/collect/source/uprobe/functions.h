@@ -13,7 +13,7 @@ struct place {
 	uint64_t offset;
 };
 
-struct probed_function {
+struct attached_function {
 	uint64_t address; /* zero until the process has been seen to use it */
 	struct place place;
 	unsigned int role;
@@ -21,10 +21,10 @@ struct probed_function {
 	uint64_t attached_ns;
 };
 
-struct probed {
+struct attached_functions {
 	struct uprobe_target target;
-	struct account account;
-	struct probed_function *functions;
+	struct budget_account account;
+	struct attached_function *functions;
 	size_t count;
 };
 
@@ -33,15 +33,15 @@ struct probed {
  * of them got one. The addresses are the process's word: -EFAULT if one is not the start of a
  * function in a file, -ENOEXEC if the file cannot tell.
  */
-int probed_cover(struct probed *probed, struct uprobes *uprobes,
-		 const struct provider_function *functions, size_t count, uint64_t *since_ns);
+int functions_attach(struct attached_functions *attached, struct uprobes *uprobes,
+		     const struct provider_function *functions, size_t count, uint64_t *since_ns);
 /* Probes functions that are at these addresses in `actor`, for when the process maps that file. */
-void probed_anticipate(struct probed *probed, struct uprobes *uprobes,
+void functions_preload(struct attached_functions *attached, struct uprobes *uprobes,
 		       const struct provider_function *functions, size_t count, pid_t actor);
 /*
  * Tells by the breakpoint on its post_send that a QP uses a library that was anticipated. That
  * takes nothing from /proc, which a brief process may have left already.
  */
-void probed_recognise(struct probed *probed, const struct verbs_qp *verbs);
+void functions_recognise(struct attached_functions *attached, const struct verbs_qp *verbs);
 
 #endif

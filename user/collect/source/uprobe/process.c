@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "collect/source/uprobe/process.h"
 
-#include <rdma/ib_user_ioctl_verbs.h>
 #include <sys/param.h>
 
 #include "collect/source/uprobe/preload_offsets.h"
@@ -12,62 +11,79 @@
 
 #define MAX_BACKOFF 10
 
-int prober_admit(const struct prober *prober, struct owner *owner)
+struct process *process_of(const struct processes *processes, struct owner *owner)
 {
-	if (!owner->probed) {
-		owner->probed = must_alloc(sizeof(*owner->probed));
-		owner->probed->target = (struct uprobe_target){
+	struct process *process =
+		extension_get(&owner->extensions, processes->slot, sizeof(*process));
+
+	process->owner = owner;
+	return process;
+}
+
+int process_admit(const struct processes *processes, struct process *process)
+{
+	const struct owner *owner = process->owner;
+
+	if (!process->attached) {
+		process->thread_changes = owner->thread_changes;
+		process->attached = must_alloc(sizeof(*process->attached));
+		process->attached->target = (struct uprobe_target){
 			.pid = (pid_t)owner->identity.pid,
 			.thread = owner->thread,
-			.return_probes = !prober->settings.no_return_probes &&
+			.return_probes = !processes->settings->no_return_probes &&
 					 system_return_probes_are_safe(owner->thread),
 		};
 	}
-	return budget_open(prober->budget, &owner->probed->account, &owner->probed->target);
+	return budget_open(processes->budget, &process->attached->account,
+			   &process->attached->target);
 }
 
-static void forget_functions(struct owner *owner)
+static void forget_functions(struct process *process)
 {
-	owner->probed->count = 0;
-	if (owner->ucx)
-		owner->ucx->due_ns = LONG_AGO;
+	process->attached->count = 0;
+	if (process->ucx)
+		process->ucx->due_ns = LONG_AGO;
 }
 
 /* Every QP has had a gap since. */
-void prober_follow_thread(const struct prober *prober, struct owner *owner)
+void process_follow_thread(const struct processes *processes, struct process *process)
 {
-	bool lost = owner->lost_thread && owner->probed;
+	const struct owner *owner = process->owner;
 	struct qp *qp;
 
-	owner->lost_thread = false;
-	if (!lost)
+	if (!process->attached || process->thread_changes == owner->thread_changes)
 		return;
-	uprobes_detach(prober->uprobes, &owner->probed->target, true);
-	owner->probed->target.thread = owner->thread;
-	forget_functions(owner);
-	LIST_FOREACH(qp, &prober->settings.registry->qps, link)
-		if (qp->owner == owner && qp->due_ns && qp->sends.source == &uprobe_source)
+	process->thread_changes = owner->thread_changes;
+	uprobes_detach(processes->uprobes, &process->attached->target, true);
+	process->attached->target.thread = owner->thread;
+	forget_functions(process);
+	LIST_FOREACH(qp, &processes->registry->qps, link)
+		if (qp->owner == owner && qp->due.ns && qp->sends.source == &uprobe_source)
 			qp->sends.since_ns = 0;
 }
 
-void prober_resume(const struct prober *prober)
+void processes_resume(const struct processes *processes)
 {
-	struct registry *registry = prober->settings.registry;
+	struct registry *registry = processes->registry;
 	struct owner *owner;
 	bool any = false;
 	struct qp *qp;
 
 	LIST_FOREACH(owner, &registry->owners.list, link) {
-		if (owner->probed && budget_resume(prober->budget, &owner->probed->account)) {
-			forget_functions(owner);
+		struct process *process = process_of(processes, owner);
+
+		if (process->attached &&
+		    budget_resume(processes->budget, &process->attached->account)) {
+			forget_functions(process);
 			any = true;
 		}
 	}
 	for (qp = any ? LIST_FIRST(&registry->qps) : NULL; qp; qp = LIST_NEXT(qp, link)) {
-		const struct probed *probed = qp->owner->probed;
+		const struct attached_functions *attached =
+			process_of(processes, qp->owner)->attached;
 
-		if (qp->sends.source == &uprobe_source && probed && !probed->account.off &&
-		    !probed->count) {
+		if (qp->sends.source == &uprobe_source && attached && !attached->account.off &&
+		    !attached->count) {
 			qp->sends.since_ns = 0;
 			registry_changed(registry, qp);
 		}
@@ -76,44 +92,46 @@ void prober_resume(const struct prober *prober)
 
 static void take_preloaded(void *context, pid_t actor, const struct verbs_qp *verbs)
 {
-	const struct prober *prober = context;
+	const struct processes *processes = context;
 	struct owner *owner =
-		owners_get_thread(&prober->settings.registry->owners, prober->settings.held_pid);
+		owners_get_thread(&processes->registry->owners, processes->settings->held_pid);
+	struct process *process = owner ? process_of(processes, owner) : NULL;
 	struct provider_function functions[PROVIDER_MAX_FUNCTIONS];
 	size_t count = provider_functions(verbs, functions);
 
-	budget_lock(prober->budget);
-	if (owner && !prober_admit(prober, owner))
-		probed_anticipate(owner->probed, prober->uprobes, functions, count, actor);
-	budget_unlock(prober->budget);
+	budget_lock(processes->budget);
+	if (process && !process_admit(processes, process))
+		functions_preload(process->attached, processes->uprobes, functions, count, actor);
+	budget_unlock(processes->budget);
 }
 
-static bool gets_probes(const struct prober *prober, const struct device *device)
+static bool gets_probes(const struct processes *processes, const struct device *device)
 {
 	return device->listed && device->wanted && !device->info.netns &&
-	       (device->driver != RDMA_DRIVER_MLX5 || prober->settings.choice == SOURCE_PROBE);
+	       (!device_has(device, DRIVER_READABLE_QUEUES) ||
+		processes->settings->source == SOURCE_PROBE);
 }
 
-void prober_anticipate(const struct prober *prober)
+void processes_preload(const struct processes *processes)
 {
-	const struct devices *devices = &prober->settings.registry->devices;
+	const struct devices *devices = &processes->registry->devices;
 	const struct device *device, *first;
 
 	LIST_FOREACH(device, &devices->list, link) {
 		LIST_FOREACH(first, &devices->list, link)
-			if (first->driver == device->driver && gets_probes(prober, first))
+			if (first->driver == device->driver && gets_probes(processes, first))
 				break;
 		if (first == device)
-			preload_offsets_find(device, take_preloaded, (void *)prober);
+			preload_offsets_find(device, take_preloaded, (void *)processes);
 	}
 }
 
-bool prober_is_running(const struct owner *owner)
+bool process_is_running(const struct owner *owner)
 {
 	return owner->thread && !owner->ended && proc_is_running(owner->thread);
 }
 
-uint64_t prober_back_off(unsigned int *retries)
+uint64_t process_back_off(unsigned int *retries)
 {
 	*retries = MIN(*retries + 1, MAX_BACKOFF);
 	return clock_ns() + (NS_PER_MS << *retries);

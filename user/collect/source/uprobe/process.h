@@ -1,29 +1,45 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What the probes on providers and those on UCX share: the programs, and each process's budget. */
+/* What the uprobes on providers and those on UCX share: the programs, and each process's budget. */
 #ifndef COLLECT_SOURCE_UPROBE_PROCESS_H
 #define COLLECT_SOURCE_UPROBE_PROCESS_H
 
 #include "collect/source/source.h"
 #include "collect/source/uprobe/functions.h"
 
-struct prober {
-	struct source_settings settings;
+extern const struct source uprobe_source;
+
+struct processes {
+	struct registry *registry;
+	const struct trace_settings *settings;
+	unsigned int slot;
 	struct uprobes *uprobes; /* NULL under --source ring, or if no sends are wanted */
 	struct budget *budget;
 };
 
-/* These three need the budget's lock. This one makes the owner's `probed` and its account. */
-int prober_admit(const struct prober *prober, struct owner *owner);
-/* Takes the probes off if the thread that they were tied to has gone, for others to be put on. */
-void prober_follow_thread(const struct prober *prober, struct owner *owner);
-/* Lets the processes that have saved up for a sample have probes again. */
-void prober_resume(const struct prober *prober);
+/* An owner's extension. */
+struct process {
+	struct owner *owner;
+	struct attached_functions *attached; /* NULL until it is admitted */
+	unsigned int thread_changes;	     /* the owner's, as far as the uprobes have followed */
+	struct ucx_usage *ucx;		     /* NULL unless it may have UCX */
+	bool ucx_is_examined; /* its mappings have been searched since the last news */
+	bool ucx_was_loaded;  /* that news is that it has mapped the library itself */
+};
 
-/* Probes the host's own providers in the held process, which has yet to load them. */
-void prober_anticipate(const struct prober *prober);
+struct process *process_of(const struct processes *processes, struct owner *owner);
 
-bool prober_is_running(const struct owner *owner);
-/* When to look again at a process that is not ready: 2, 4, 8... ms on, up to a second. */
-uint64_t prober_back_off(unsigned int *retries);
+/* These three need the budget's lock. This one sets up `attached`, and opens its account. */
+int process_admit(const struct processes *processes, struct process *process);
+/* Detaches the uprobes if the thread that they were tied to has gone, for others to be attached. */
+void process_follow_thread(const struct processes *processes, struct process *process);
+/* Lets the processes that have saved up for a sample have uprobes again. */
+void processes_resume(const struct processes *processes);
+
+/* Attaches to the host's own providers in the held process, which has yet to load them. */
+void processes_preload(const struct processes *processes);
+
+bool process_is_running(const struct owner *owner);
+/* When to try again with a process that is not ready: 2, 4, 8... ms on, up to a second. */
+uint64_t process_back_off(unsigned int *retries);
 
 #endif

@@ -13,6 +13,8 @@
 #include "collect/registry/cells.h"
 #include "collect/registry/verbs.h"
 #include "collect/source/uprobe/ucx.h"
+#include "collect/source/uprobe/ucx_usage.h"
+#include "host/bpf/entries.h"
 #include "host/proc.h"
 #include "host/system.h"
 #include "util/util.h"
@@ -22,34 +24,81 @@
 /* How soon a process that has saved up for a sample gets it. */
 #define RESUME_TICK_NS (100 * NS_PER_MS)
 
-struct probe {
-	struct prober prober;
+struct uprobe_source {
+	struct processes processes;
 	struct ucx *ucx; /* NULL unless it is wanted */
 	uint64_t tick_ns;
 };
 
-static int probe_start(void **started, const struct source_settings *settings)
+/* A QP's extension. */
+struct uprobe_qp {
+	struct verbs_qp verbs; /* as of the latest update that had it */
+	unsigned int retries;  /* since the QP last changed */
+};
+
+static struct uprobe_qp *state_of(const struct uprobe_source *self, struct qp *qp)
 {
-	const struct maps *maps = settings->registry->maps;
-	struct probe *self = must_alloc(sizeof(*self));
+	return extension_get(&qp->extensions, self->processes.slot, sizeof(struct uprobe_qp));
+}
+
+static void updated(void *context, const struct update *update)
+{
+	const struct uprobe_source *self = context;
+
+	if (update_from_hook(update) && update->kernel->verbs.post_send)
+		state_of(self, update->qp)->verbs = update->kernel->verbs;
+	if (update->kind == UPDATE_UCX_LOADED) {
+		struct process *process = process_of(&self->processes, update->owner);
+
+		process->ucx_is_examined = false;
+		process->ucx_was_loaded = true;
+	}
+}
+
+static void release_owner(void *context, struct owner *owner)
+{
+	struct uprobe_source *self = context;
+	struct process *process = process_of(&self->processes, owner);
+	struct attached_functions *attached = process->attached;
+
+	if (self->ucx)
+		ucx_forget(self->ucx, process);
+	if (!attached)
+		return;
+	budget_lock(self->processes.budget);
+	budget_close(self->processes.budget, &attached->account);
+	uprobes_detach(self->processes.uprobes, &attached->target, false);
+	uprobes_forget_addresses(self->processes.uprobes, &attached->target);
+	budget_unlock(self->processes.budget);
+	free(attached->functions);
+	free(attached);
+}
+
+static int uprobe_start(void **started, struct registry *registry,
+			const struct trace_settings *settings)
+{
+	struct uprobe_source *self = must_alloc(sizeof(*self));
+	struct processes *processes = &self->processes;
 	int err;
 
-	self->prober.settings = *settings;
+	*processes = (struct processes){ .registry = registry, .settings = settings };
 	*started = self;
-	if (settings->choice == SOURCE_RING || !settings->sends)
+	if (settings->source == SOURCE_RING || !settings->wants.sends)
 		return 0;
-	err = uprobes_open(&self->prober.uprobes, maps, settings->ucx);
+	err = uprobes_open(&processes->uprobes, registry->maps, settings->wants.ucx);
 	if (err) {
 		log_line("cannot load the uprobe programs, which need Linux 5.10: %s; -v says more",
 			 strerror(-err));
 		return err;
 	}
-	err = budget_start(&self->prober.budget, self->prober.uprobes, maps,
-			   settings->choice == SOURCE_AUTO ? settings->overhead : 0);
-	if (!err && settings->held_pid && !uprobes_need_addresses(self->prober.uprobes))
-		prober_anticipate(&self->prober);
-	if (!err && settings->ucx)
-		err = ucx_start(&self->ucx, &self->prober);
+	processes->slot =
+		registry_observe(registry, (struct observer){ self, updated, NULL, release_owner });
+	err = budget_start(&processes->budget, processes->uprobes, registry->maps,
+			   settings->source == SOURCE_AUTO ? settings->overhead : 0);
+	if (!err && settings->held_pid && !uprobes_need_addresses(processes->uprobes))
+		processes_preload(processes);
+	if (!err && settings->wants.ucx)
+		err = ucx_start(&self->ucx, processes);
 	return err;
 }
 
@@ -59,7 +108,7 @@ static bool describes(const struct verbs_qp *verbs, const struct qp *qp)
 	bool being_made = !verbs->qpn && verbs->state == QP_STATE_RESET;
 
 	return verbs->post_send &&
-	       (being_made || qp->unverified || verbs->qpn == qp->identity.local.qpn);
+	       (being_made || qp->evidence.unverified || verbs->qpn == qp->identity.local.qpn);
 }
 
 static reason_set explain(int err, const struct qp *qp)
@@ -82,92 +131,98 @@ static reason_set explain(int err, const struct qp *qp)
 	}
 }
 
-static uint64_t again(struct qp *qp)
+static uint64_t again(struct qp *qp, struct uprobe_qp *state)
 {
-	if (qp->ended || !prober_is_running(qp->owner))
+	if (qp->ended || !process_is_running(qp->owner))
 		return 0;
-	return prober_back_off(&qp->retries);
+	return process_back_off(&state->retries);
 }
 
-static int cover(struct probe *self, struct owner *owner, const struct verbs_qp *verbs,
+static int cover(struct uprobe_source *self, struct process *process, const struct verbs_qp *verbs,
 		 uint64_t *since_ns)
 {
 	struct provider_function functions[PROVIDER_MAX_FUNCTIONS];
 	size_t count = provider_functions(verbs, functions);
-	int err = prober_admit(&self->prober, owner);
+	int err = process_admit(&self->processes, process);
 
 	if (err)
 		return err;
-	probed_recognise(owner->probed, verbs);
-	return probed_cover(owner->probed, self->prober.uprobes, functions, count, since_ns);
+	functions_recognise(process->attached, verbs);
+	return functions_attach(process->attached, self->processes.uprobes, functions, count,
+				since_ns);
 }
 
-static uint64_t watch_locked(struct probe *self, struct qp *qp)
+static uint64_t follow_locked(struct uprobe_source *self, struct qp *qp)
 {
-	struct verbs_qp verbs = qp->verbs;
+	struct process *process = process_of(&self->processes, qp->owner);
+	struct uprobe_qp *state = state_of(self, qp);
+	struct verbs_qp verbs = state->verbs;
 	uint64_t since_ns = 0;
 	int err = -EFAULT;
 
-	prober_follow_thread(&self->prober, qp->owner);
-	if (qp->owner->probed && qp->owner->probed->account.off)
+	process_follow_thread(&self->processes, process);
+	if (qp->due.ns == LONG_AGO)
+		state->retries = 0;
+	if (process->attached && process->attached->account.off)
 		return 0;
 
 	if (!provider_is_settled(&verbs) && !qp->ended &&
 	    !verbs_read(&verbs, qp->owner, qp->binding.by_handle.name))
-		verbs = qp->verbs;
-	if (describes(&verbs, qp) && (qp->owner->probed || prober_is_running(qp->owner)))
-		err = cover(self, qp->owner, &verbs, &since_ns);
+		verbs = state->verbs;
+	if (describes(&verbs, qp) && (process->attached || process_is_running(qp->owner)))
+		err = cover(self, process, &verbs, &since_ns);
 	if (err) {
 		/* One that ended first was merely missed. One that is starting may be fine. */
-		if (qp->ended || !prober_is_running(qp->owner) || qp->sends.since_ns)
+		if (qp->ended || !process_is_running(qp->owner) || qp->sends.since_ns)
 			return 0;
-		if (qp->retries < PATIENCE && qp->created_ns != LONG_AGO)
-			return again(qp);
+		if (state->retries < PATIENCE && qp->created_ns != LONG_AGO)
+			return again(qp, state);
 		log_debug("pid %d: no probes for a QP: %s", qp->owner->thread, strerror(-err));
 		qp->sends.standing = explain(err, qp);
 		return 0;
 	}
 
-	qp->sends.standing = qp->owner->probed->target.return_probes ? 0 : REASON(no_return_probes);
+	qp->sends.standing = process->attached->target.return_probes ? 0 : REASON(no_return_probes);
 	if (provider_is_settled(&verbs)) {
 		qp->sends.since_ns = since_ns;
 		return 0;
 	}
-	return qp->ready_ns || qp->state == UNKNOWN ? again(qp) : 0;
+	return qp->ready_ns || qp->state == UNKNOWN ? again(qp, state) : 0;
 }
 
-static uint64_t probe_watch(void *context, struct qp *qp)
+static unsigned int uprobe_claims(void *context, struct qp *qp)
 {
-	struct probe *self = context;
+	const struct uprobe_source *self = context;
+
+	return qp->binding.user && self->processes.uprobes ? COUNT_SENDS : 0;
+}
+
+static uint64_t uprobe_follow(void *context, struct qp *qp, unsigned int directions)
+{
+	struct uprobe_source *self = context;
 	uint64_t again_ns;
 
-	if (!qp->binding.user || qp->sends.source == &mlx5_source)
-		return 0;
-	qp->sends.source = self->prober.uprobes ? &uprobe_source : NULL;
-	if (qp->unresolved)
+	(void)directions;
+	if (qp->evidence.unresolved)
 		return 0;
 	if (!qp->binding.by_handle.scope) {
 		qp->sends.standing = REASON(qp_object_not_found);
 		return 0;
 	}
-	if (!self->prober.uprobes) {
-		qp->sends.standing = REASON(no_source);
-		return 0;
-	}
-	budget_lock(self->prober.budget);
-	again_ns = watch_locked(self, qp);
-	budget_unlock(self->prober.budget);
+	budget_lock(self->processes.budget);
+	again_ns = follow_locked(self, qp);
+	budget_unlock(self->processes.budget);
 	return again_ns;
 }
 
-static struct ability probe_ability(void *context, const struct device *device)
+static struct ability uprobe_ability(void *context, const struct device *device)
 {
-	const struct probe *self = context;
+	const struct uprobe_source *self = context;
 
 	(void)device;
-	if (!self->prober.uprobes)
+	if (!self->processes.uprobes)
 		return (struct ability){ "is off, under --source ring", NULL };
-	if (self->prober.settings.no_return_probes || !system_return_probes_are_safe(getpid()))
+	if (self->processes.settings->no_return_probes || !system_return_probes_are_safe(getpid()))
 		return (struct ability){
 			"counts the sends of processes, but refused posts too, as return probes are off",
 			"leave out --no-return-probes, and use Linux 6.12.14, 6.14 or later, or one before 6.11"
@@ -175,108 +230,118 @@ static struct ability probe_ability(void *context, const struct device *device)
 	return (struct ability){ "counts the sends of processes, at a trap for each post", NULL };
 }
 
-static struct account *account_of(const struct qp *qp)
+static uint64_t keep_budget(struct uprobe_source *self)
 {
-	return qp->sends.source == &uprobe_source && qp->owner->probed ?
-		       &qp->owner->probed->account :
-		       NULL;
-}
-
-static uint64_t keep_budget(struct probe *self)
-{
-	if (self->prober.settings.choice != SOURCE_AUTO || !self->prober.budget)
+	if (self->processes.settings->source != SOURCE_AUTO || !self->processes.budget)
 		return 0;
 	if (self->tick_ns <= clock_ns()) {
-		budget_lock(self->prober.budget);
-		prober_resume(&self->prober);
-		budget_unlock(self->prober.budget);
+		budget_lock(self->processes.budget);
+		processes_resume(&self->processes);
+		budget_unlock(self->processes.budget);
 		self->tick_ns = clock_ns() + RESUME_TICK_NS;
 	}
 	return self->tick_ns;
 }
 
-static uint64_t probe_poll(void *context)
+static uint64_t uprobe_poll(void *context)
 {
-	struct probe *self = context;
+	struct uprobe_source *self = context;
 	uint64_t again_ns = keep_budget(self);
 
 	return self->ucx ? source_earlier(again_ns, ucx_poll(self->ucx)) : again_ns;
 }
 
-static void probe_collect(void *context, bool last)
+static void uprobe_collect(void *context, bool last)
 {
-	struct probe *self = context;
-	struct registry *registry = self->prober.settings.registry;
+	struct uprobe_source *self = context;
+	struct registry *registry = self->processes.registry;
 	struct owner *owner, *asked = NULL;
 	bool in_post = false;
 	struct qp *qp;
 
 	(void)last;
-	if (!self->prober.budget)
+	if (!self->processes.budget)
 		return;
-	budget_lock(self->prober.budget);
+	budget_lock(self->processes.budget);
 	LIST_FOREACH(qp, &registry->qps, link) {
-		qp->sends.sampled = account_of(qp) && account_of(qp)->was_off;
-		/* This comes after the queries and before the counts are read; see
-		 * collect/analysis/accuracy.c.
-		 */
-		if (!account_of(qp) || !qp->psn_moved || qp->psn_had_moved || cells_have_posts(qp))
+		const struct attached_functions *attached =
+			process_of(&self->processes, qp->owner)->attached;
+
+		if (qp->sends.source != &uprobe_source || !attached)
+			continue;
+		qp->sends.sampled = attached->account.was_off;
+		/* This comes after the queries, and before the counts are read. */
+		if (!qp->psns.moved || qp->psns.had_moved || cells_have_posts(qp))
 			continue;
 		if (asked != qp->owner)
-			in_post = uprobes_are_in_post(self->prober.uprobes,
+			in_post = uprobes_are_in_post(self->processes.uprobes,
 						      (pid_t)qp->owner->identity.pid);
 		asked = qp->owner;
 		qp->sends.in_post = in_post;
 	}
 	if (self->ucx)
 		ucx_collect(self->ucx);
-	LIST_FOREACH(owner, &registry->owners.list, link)
-		if (owner->probed)
-			owner->probed->account.was_off = owner->probed->account.off;
-	budget_unlock(self->prober.budget);
+	LIST_FOREACH(owner, &registry->owners.list, link) {
+		struct attached_functions *attached = process_of(&self->processes, owner)->attached;
+
+		if (attached)
+			attached->account.was_off = attached->account.off;
+	}
+	budget_unlock(self->processes.budget);
 }
 
-static void probe_forget(void *context, struct owner *owner)
+/* A process is an owner before it has uprobes, so the cells of one that is not were reported. */
+static bool uprobe_take_cell(void *context, const struct cell_key *key, struct cell cell)
 {
-	struct probe *self = context;
-
-	if (self->ucx)
-		ucx_forget(self->ucx, owner);
-	if (!owner->probed)
-		return;
-	budget_lock(self->prober.budget);
-	budget_close(self->prober.budget, &owner->probed->account);
-	uprobes_detach(self->prober.uprobes, &owner->probed->target, false);
-	uprobes_forget_addresses(self->prober.uprobes, &owner->probed->target);
-	budget_unlock(self->prober.budget);
-	free(owner->probed->functions);
-	free(owner->probed);
-	owner->probed = NULL;
-}
-
-static void probe_stop(void *context)
-{
-	struct probe *self = context;
+	const struct process_info info = { .start_ns = key->qp.born_ns, .pid = key->qp.address };
+	const struct uprobe_source *self = context;
+	const struct registry *registry = self->processes.registry;
 	struct owner *owner;
 
-	LIST_FOREACH(owner, &self->prober.settings.registry->owners.list, link)
-		probe_forget(self, owner);
+	if (key->kind < CELL_UCX || !self->ucx)
+		return false;
+	owner = owners_find(&registry->owners, &info);
+	if (owner && process_of(&self->processes, owner)->ucx)
+		ucx_usage_take(process_of(&self->processes, owner)->ucx, key, cell);
+	else
+		entries_remove(registry->maps->fds[MAP_COUNTS], key);
+	return true;
+}
+
+static void uprobe_report_owner(void *context, struct owner *owner, reason_set lost,
+				struct row *row)
+{
+	const struct uprobe_source *self = context;
+	struct ucx_usage *usage = self->ucx ? process_of(&self->processes, owner)->ucx : NULL;
+
+	if (usage)
+		row->ucx = ucx_usage_report(usage, owner->ended, lost);
+}
+
+static void uprobe_stop(void *context)
+{
+	struct uprobe_source *self = context;
+
+	if (self->processes.uprobes)
+		registry_stop_observing(self->processes.registry, self->processes.slot);
 	if (self->ucx)
 		ucx_stop(self->ucx);
-	if (self->prober.budget)
-		budget_stop(self->prober.budget);
-	if (self->prober.uprobes)
-		uprobes_close(self->prober.uprobes);
+	if (self->processes.budget)
+		budget_stop(self->processes.budget);
+	if (self->processes.uprobes)
+		uprobes_close(self->processes.uprobes);
 	free(self);
 }
 
 const struct source uprobe_source = {
 	.name = "probe",
-	.start = probe_start,
-	.watch = probe_watch,
-	.ability = probe_ability,
-	.poll = probe_poll,
-	.collect = probe_collect,
-	.forget = probe_forget,
-	.stop = probe_stop,
+	.start = uprobe_start,
+	.claims = uprobe_claims,
+	.follow = uprobe_follow,
+	.ability = uprobe_ability,
+	.poll = uprobe_poll,
+	.collect = uprobe_collect,
+	.take_cell = uprobe_take_cell,
+	.report_owner = uprobe_report_owner,
+	.stop = uprobe_stop,
 };

@@ -17,14 +17,14 @@
  * The kernel has to single-step a function that begins as this one does. That costs more than
  * most providers' functions, which makes up for the counting that is not done here.
  */
-static __attribute__((noinline)) long guinea_pig(long number)
+static __attribute__((noinline)) long probe_target(long number)
 {
 	return number + 1;
 }
 
 static double time_calls(void)
 {
-	long (*volatile call)(long) = guinea_pig;
+	long (*volatile call)(long) = probe_target;
 	uint64_t least_ns = UINT64_MAX;
 
 	for (int round = 0; round < ROUNDS; round++) {
@@ -41,7 +41,7 @@ static double time_calls(void)
 double trap_cost_ns(struct uprobes *uprobes)
 {
 	struct uprobe_target target = { .pid = getpid(), .thread = getpid() };
-	uintptr_t address = (uintptr_t)guinea_pig;
+	uintptr_t address = (uintptr_t)probe_target;
 	double cost_ns = 0;
 	struct proc_code code;
 	int fd = proc_find_code(target.pid, address, &code) ?: proc_open_code(target.pid, &code);

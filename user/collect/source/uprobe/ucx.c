@@ -23,7 +23,7 @@
 #define PATIENCE 9
 
 struct ucx {
-	const struct prober *prober;
+	const struct processes *processes;
 	struct owners *owners;
 	struct ucx_bpf *object;
 	bool has_begun; /* the baseline has been taken */
@@ -57,9 +57,9 @@ static bool add_if_user(pid_t pid, void *owners)
 	return false;
 }
 
-int ucx_start(struct ucx **started, const struct prober *prober)
+int ucx_start(struct ucx **started, const struct processes *processes)
 {
-	struct registry *registry = prober->settings.registry;
+	struct registry *registry = processes->registry;
 	struct ucx_bpf *object = ucx_bpf__open();
 	int err = object ? object_start(object->skeleton, registry->maps) : -errno;
 
@@ -70,7 +70,7 @@ int ucx_start(struct ucx **started, const struct prober *prober)
 		return err;
 	}
 	*started = must_alloc(sizeof(**started));
-	**started = (struct ucx){ prober, &registry->owners, object, false };
+	**started = (struct ucx){ processes, &registry->owners, object, false };
 	/* With a filter, those that it matches are owners already. */
 	if (!filter_names_processes(registry->filter))
 		proc_each(add_if_user, &registry->owners);
@@ -102,12 +102,12 @@ static int find_offsets(pid_t thread, const struct proc_code *code, uint64_t *of
 }
 
 /* The worker's creation comes last, so that once it is seen, all that follows it is. */
-static int cover_library(const struct ucx *ucx, struct owner *owner, const struct proc_code *code,
-			 uint64_t *since_ns)
+static int cover_library(const struct ucx *ucx, struct process *process,
+			 const struct proc_code *code, uint64_t *since_ns)
 {
 	struct provider_function functions[PROBED_FUNCTIONS];
 	uint64_t offsets[PROBED_FUNCTIONS];
-	int err = find_offsets(owner->thread, code, offsets);
+	int err = find_offsets(process->owner->thread, code, offsets);
 	size_t count = 0;
 
 	for (int i = 0; i < PROBED_FUNCTIONS && !err; i++)
@@ -115,20 +115,22 @@ static int cover_library(const struct ucx *ucx, struct owner *owner, const struc
 			functions[count++] =
 				(struct provider_function){ offsets[i] - code->offset + code->start,
 							    ROLE_UCX + i, NEED_ALWAYS };
-	return err ?: probed_cover(owner->probed, ucx->prober->uprobes, functions, count, since_ns);
+	return err   ?:
+		       functions_attach(process->attached, ucx->processes->uprobes, functions,
+					count, since_ns);
 }
 
-static int cover(const struct ucx *ucx, struct owner *owner, const struct libraries *libraries)
+static int cover(const struct ucx *ucx, struct process *process, const struct libraries *libraries)
 {
-	struct ucx_usage *usage = owner->ucx;
-	int err = prober_admit(ucx->prober, owner);
+	struct ucx_usage *usage = process->ucx;
+	int err = process_admit(ucx->processes, process);
 	uint64_t before_ns = usage->since_ns;
 
-	for (size_t i = 0; !err && !owner->probed->account.off && i < libraries->count; i++) {
+	for (size_t i = 0; !err && !process->attached->account.off && i < libraries->count; i++) {
 		uint64_t since_ns;
 
 		err = i < MAX_LIBRARIES ?
-			      cover_library(ucx, owner, &libraries->code[i], &since_ns) :
+			      cover_library(ucx, process, &libraries->code[i], &since_ns) :
 			      -E2BIG;
 		if (!err)
 			usage->since_ns = MAX(usage->since_ns, since_ns);
@@ -145,53 +147,54 @@ static reason_set explain(int err)
 	return REASON(uprobe_failed);
 }
 
-static void drop(const struct ucx *ucx, struct owner *owner)
+static void drop(const struct ucx *ucx, struct process *process)
 {
-	uint32_t pid = owner->identity.pid;
+	uint32_t pid = process->owner->identity.pid;
 
 	entries_remove(bpf_map__fd(ucx->object->maps.users), &pid);
-	free(owner->ucx);
-	owner->ucx = NULL;
+	free(process->ucx);
+	process->ucx = NULL;
 }
 
-static void look(const struct ucx *ucx, struct owner *owner)
+static void examine(const struct ucx *ucx, struct process *process)
 {
-	struct libraries libraries = find_libraries(owner->thread);
-	struct ucx_usage *usage = owner->ucx;
+	struct libraries libraries = find_libraries(process->owner->thread);
+	struct ucx_usage *usage = process->ucx;
 	uint64_t before_ns = usage->since_ns;
-	uint32_t pid = owner->identity.pid;
+	uint32_t pid = process->owner->identity.pid;
 	int err = -ENOENT;
 
 	usage->due_ns = 0;
 	if (libraries.count) {
 		entries_put(bpf_map__fd(ucx->object->maps.users), &pid, &pid, BPF_ANY);
-		budget_lock(ucx->prober->budget);
-		err = cover(ucx, owner, &libraries);
-		budget_unlock(ucx->prober->budget);
+		budget_lock(ucx->processes->budget);
+		err = cover(ucx, process, &libraries);
+		budget_unlock(ucx->processes->budget);
 	}
-	if (!prober_is_running(owner))
+	if (!process_is_running(process->owner))
 		return;
 	/* The kernel tells of a library before it is mapped, and it may be a second one. */
 	if (usage->loaded && usage->retries < PATIENCE && (err || usage->since_ns == before_ns)) {
-		usage->due_ns = prober_back_off(&usage->retries);
+		usage->due_ns = process_back_off(&usage->retries);
 	} else if (libraries.count) {
 		log_debug("pid %u: probing UCX: %s", pid, strerror(-err));
 		usage->failure = err ? explain(err) : 0;
 	} else if (!usage->since_ns) {
-		drop(ucx, owner);
+		drop(ucx, process);
 	}
 }
 
-static void take_news(const struct ucx *ucx, struct owner *owner)
+static void take_news(const struct ucx *ucx, struct process *process)
 {
-	if (!owner->ucx) {
-		owner->ucx = must_alloc(sizeof(*owner->ucx));
-		owner->ucx->late = ucx->has_begun;
+	if (!process->ucx) {
+		process->ucx = must_alloc(sizeof(*process->ucx));
+		process->ucx->late = ucx->has_begun;
 	}
-	owner->ucx->loaded |= owner->ucx_news == UCX_NEWS_LOADED;
-	owner->ucx->due_ns = LONG_AGO;
-	owner->ucx->retries = 0;
-	owner->ucx_news = UCX_NEWS_NONE;
+	process->ucx->loaded |= process->ucx_was_loaded;
+	process->ucx->due_ns = LONG_AGO;
+	process->ucx->retries = 0;
+	process->ucx_is_examined = true;
+	process->ucx_was_loaded = false;
 }
 
 uint64_t ucx_poll(struct ucx *ucx)
@@ -200,19 +203,21 @@ uint64_t ucx_poll(struct ucx *ucx)
 	struct owner *owner;
 
 	LIST_FOREACH(owner, &ucx->owners->list, link) {
+		struct process *process = process_of(ucx->processes, owner);
+
 		if (!owner->selected || !owner_is_process(owner))
 			continue;
-		if (owner->ucx_news != UCX_NEWS_NONE)
-			take_news(ucx, owner);
-		if (owner->ucx && owner->lost_thread) {
-			budget_lock(ucx->prober->budget);
-			prober_follow_thread(ucx->prober, owner);
-			budget_unlock(ucx->prober->budget);
+		if (!process->ucx_is_examined)
+			take_news(ucx, process);
+		if (process->ucx && process->thread_changes != owner->thread_changes) {
+			budget_lock(ucx->processes->budget);
+			process_follow_thread(ucx->processes, process);
+			budget_unlock(ucx->processes->budget);
 		}
-		if (owner->ucx && owner->ucx->due_ns && owner->ucx->due_ns <= clock_ns())
-			look(ucx, owner);
-		if (owner->ucx && owner->ucx->due_ns)
-			next_ns = MIN(next_ns, owner->ucx->due_ns);
+		if (process->ucx && process->ucx->due_ns && process->ucx->due_ns <= clock_ns())
+			examine(ucx, process);
+		if (process->ucx && process->ucx->due_ns)
+			next_ns = MIN(next_ns, process->ucx->due_ns);
 	}
 	return next_ns == UINT64_MAX ? 0 : next_ns;
 }
@@ -222,13 +227,16 @@ void ucx_collect(struct ucx *ucx)
 	struct owner *owner;
 
 	ucx->has_begun = true;
-	LIST_FOREACH(owner, &ucx->owners->list, link)
-		if (owner->ucx && owner->probed && owner->probed->account.was_off)
-			owner->ucx->reasons |= REASON(ucx_over_budget);
+	LIST_FOREACH(owner, &ucx->owners->list, link) {
+		struct process *process = process_of(ucx->processes, owner);
+
+		if (process->ucx && process->attached && process->attached->account.was_off)
+			process->ucx->reasons |= REASON(ucx_over_budget);
+	}
 }
 
-void ucx_forget(const struct ucx *ucx, struct owner *owner)
+void ucx_forget(const struct ucx *ucx, struct process *process)
 {
-	if (owner->ucx)
-		drop(ucx, owner);
+	if (process->ucx)
+		drop(ucx, process);
 }

@@ -8,13 +8,13 @@
 struct ucx;
 
 /* Says why, if it fails. */
-int ucx_start(struct ucx **ucx, const struct prober *prober);
+int ucx_start(struct ucx **ucx, const struct processes *processes);
 void ucx_stop(struct ucx *ucx);
 
 /* Probes the processes that are due. Returns when the next will be, or zero. */
 uint64_t ucx_poll(struct ucx *ucx);
 /* An interval is closing. With the budget's lock, before the accounts start the next. */
 void ucx_collect(struct ucx *ucx);
-void ucx_forget(const struct ucx *ucx, struct owner *owner);
+void ucx_forget(const struct ucx *ucx, struct process *process);
 
 #endif

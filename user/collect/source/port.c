@@ -1,15 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Every queue is in a protection domain, DEVX queues too, and the kernel lists those. */
-#include "collect/ports/exclusive_owner.h"
+/*
+ * The `port` source: a process that is unseen, and has a device to itself, is given the bytes of
+ * the port that no other row accounts for. See model/reconcile.h.
+ */
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect/registry/device.h"
+#include "collect/source/source.h"
 #include "host/proc.h"
-#include "util/util.h"
+#include "model/reconcile.h"
 
-/* Modules that hold one on every such device, used or not. */
+struct port_source {
+	struct devices *devices;
+	struct carry carry;
+	bool is_wanted;
+	bool has_baseline;
+};
+
+/* Modules that hold a PD on every such device, used or not. */
 static bool is_resident(const char *module)
 {
 	static const char *const residents[] = { "ib_core", "ib_mad", "mlx5_ib", "mlx4_ib",
@@ -29,7 +38,8 @@ static int64_t process_of(struct nldev *nldev, uint32_t device, const struct nld
 	return thread == UNKNOWN || proc_thread_group((pid_t)thread, &pid, &uid) ? UNKNOWN : pid;
 }
 
-int64_t exclusive_owner(void *context, const char *name)
+/* Every queue is in a PD, DEVX queues too, and the kernel lists those whatever the filters are. */
+static int64_t exclusive_owner(void *context, const char *name)
 {
 	struct devices *devices = context;
 	const struct device *device = devices_find_name(devices, name);
@@ -51,3 +61,35 @@ int64_t exclusive_owner(void *context, const char *name)
 	free(pds);
 	return shared ? UNKNOWN : found;
 }
+
+static int port_start(void **started, struct registry *registry,
+		      const struct trace_settings *settings)
+{
+	struct port_source *self = must_alloc(sizeof(*self));
+
+	*self = (struct port_source){ &registry->devices, .is_wanted = settings->ports.wants };
+	*started = self;
+	return 0;
+}
+
+static void port_finish(void *context, struct snapshot *snapshot)
+{
+	struct port_source *self = context;
+
+	if (self->is_wanted && self->has_baseline)
+		reconcile_ports(&self->carry, snapshot, exclusive_owner, self->devices);
+	self->has_baseline = true;
+}
+
+static void port_stop(void *self)
+{
+	carry_clear(&((struct port_source *)self)->carry);
+	free(self);
+}
+
+const struct source port_source = {
+	.name = SOURCE_NAME_PORT,
+	.start = port_start,
+	.stop = port_stop,
+	.finish = port_finish,
+};

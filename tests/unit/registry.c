@@ -1,0 +1,373 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Updates replayed into the registry, in the orders in which the kernel and netlink can race. */
+#include <arpa/inet.h>
+#include <errno.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+#include <unistd.h>
+
+#include "collect/discovery/update_queue.h"
+#include "host/proc.h"
+#include "unit.h"
+
+#define QPN 5
+#define HERE 0x1000
+#define THERE 0x2000
+
+static const struct filter no_filter;
+static struct registry registry;
+static struct update_queue queue;
+static struct device *device;
+
+static void apply(void *context, struct update *update)
+{
+	registry_apply(context, update);
+}
+
+static int set_up(void **state)
+{
+	registry_init(&registry, &no_filter);
+	queue = (struct update_queue){ .apply = apply, .context = &registry };
+	device = must_alloc(sizeof(*device));
+	*device = (struct device){ .info.index = 1, .listed = true, .wanted = true };
+	LIST_INSERT_HEAD(&registry.devices.list, device, link);
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	update_queue_clear(&queue);
+	registry_clear(&registry);
+	return 0;
+}
+
+static struct qp *at(uint64_t address)
+{
+	return registry_find_live(&registry, qp_key_of_address(address));
+}
+
+static struct qp *numbered(void)
+{
+	return registry_find_live(&registry, qp_key_of_number(1, QP_TYPE_RC, 1, QPN));
+}
+
+/* What the programs send with BTF. */
+static struct kernel_update record_of(enum update_kind kind, uint64_t address, uint64_t time_ns)
+{
+	return (struct kernel_update){ .kind = kind,
+				       .has = HAS_IDENTITY,
+				       .time_ns = time_ns,
+				       .binding = { .id.address = address, .type = QP_TYPE_RC },
+				       .device = 1,
+				       .driver = RDMA_DRIVER_IRDMA,
+				       .port = 1,
+				       .qpn = QPN };
+}
+
+/* As when the main loop finds it in the ring buffer, with answers waiting or not. */
+static struct qp *take(struct kernel_update record)
+{
+	update_queue_take_record(&queue, &record, sizeof(record));
+	return at(record.binding.id.address);
+}
+
+static struct qp *hook(enum update_kind kind, uint64_t address, uint64_t time_ns)
+{
+	return take(record_of(kind, address, time_ns));
+}
+
+static struct nldev_resource resource_in(int64_t state)
+{
+	return (struct nldev_resource){ .port = 1,
+					.qpn = QPN,
+					.type = QP_TYPE_RC,
+					.state = state,
+					.sq_psn = UNKNOWN,
+					.rq_psn = UNKNOWN };
+}
+
+static void answer(const struct qp *qp, uint64_t time_ns, struct netlink_answer said)
+{
+	struct update update = update_of_qp(UPDATE_ANSWER, qp);
+
+	update.time_ns = time_ns;
+	update.answer = said;
+	update_queue_add(&queue, &update);
+}
+
+/* `listed` has what the scan found out. */
+static void list(uint64_t time_ns, struct netlink_answer listed)
+{
+	listed.resource = resource_in(QP_STATE_RTS);
+	listed.asked_ns = time_ns;
+	listed.device = device;
+	listed.owner = listed.owner ?: owners_get_kernel(&registry.owners, "");
+	update_queue_add(&queue,
+			 &(struct update){ UPDATE_LISTED, time_ns,
+					   listed.address ? qp_key_of_address(listed.address) :
+							    qp_key_of_number(1, QP_TYPE_RC, 1, QPN),
+					   .answer = listed });
+}
+
+static void end_dump(uint64_t began_ns)
+{
+	update_queue_add(&queue,
+			 &(struct update){ UPDATE_DUMP_DONE,
+					   .answer = { .asked_ns = began_ns, .device = device } });
+	update_queue_read(&queue);
+}
+
+static void nothing_changes_until_the_queue_is_read(void **state)
+{
+	struct qp *qp = hook(UPDATE_CREATE, HERE, 10);
+
+	answer(qp, 20, (struct netlink_answer){ .resource = resource_in(QP_STATE_ERR) });
+	assert_int_equal(qp->state, QP_STATE_RESET);
+	update_queue_read(&queue);
+	assert_int_equal(qp->state, QP_STATE_ERR);
+}
+
+static void an_answer_about_a_reused_number_is_given_to_neither_qp(void **state)
+{
+	struct qp *old = hook(UPDATE_CREATE, HERE, 10), *new;
+
+	answer(old, 40, (struct netlink_answer){ .resource = resource_in(QP_STATE_RTS) });
+	hook(UPDATE_DESTROY, HERE, 20);
+	new = hook(UPDATE_CREATE, THERE, 30);
+	update_queue_read(&queue);
+	assert_true(old->ended && !new->ended);
+	assert_int_equal(old->state, QP_STATE_RESET);
+	assert_int_equal(new->state, QP_STATE_RESET);
+}
+
+static void that_a_qp_has_gone_does_not_end_the_next_at_its_address(void **state)
+{
+	struct qp *new;
+
+	answer(hook(UPDATE_CREATE, HERE, 10), 40, (struct netlink_answer){ .error = -ENOENT });
+	hook(UPDATE_DESTROY, HERE, 20);
+	new = hook(UPDATE_CREATE, HERE, 30);
+	update_queue_read(&queue);
+	assert_false(new->ended);
+
+	answer(new, 50, (struct netlink_answer){ .error = -ENOENT });
+	update_queue_read(&queue);
+	assert_true(new->ended);
+}
+
+static void an_answer_does_not_undo_a_later_change(void **state)
+{
+	struct kernel_update change = record_of(UPDATE_MODIFY, HERE, 30);
+	struct qp *qp = hook(UPDATE_CREATE, HERE, 10);
+
+	answer(qp, 20, (struct netlink_answer){ .resource = resource_in(QP_STATE_INIT) });
+	change.has |= HAS_STATE;
+	change.state = QP_STATE_RTR;
+	take(change);
+	update_queue_read(&queue);
+	assert_int_equal(qp->state, QP_STATE_RTR);
+}
+
+static void a_walk_adds_a_qp_and_a_query_does_not_bring_one_back(void **state)
+{
+	assert_non_null(hook(UPDATE_FOUND, HERE, 10));
+	hook(UPDATE_DESTROY, HERE, 20);
+	assert_null(hook(UPDATE_QUERIED, HERE, 30));
+	assert_int_equal(registry.count, 1);
+}
+
+static void a_qp_that_is_created_during_a_dump_is_added_once(void **state)
+{
+	struct kernel_update bare = { .kind = UPDATE_CREATE,
+				      .time_ns = 10,
+				      .binding.id.address = HERE };
+
+	/* In RESET it has no port, so the scan cannot learn its address. */
+	list(20, (struct netlink_answer){ .has_hooks = true });
+	take(bare);
+	update_queue_read(&queue);
+	assert_int_equal(registry.count, 1);
+	assert_true(at(HERE)->evidence.unverified);
+
+	list(30, (struct netlink_answer){ .address = HERE, .has_hooks = true });
+	update_queue_read(&queue);
+	assert_int_equal(registry.count, 1);
+	assert_false(at(HERE)->evidence.unverified);
+}
+
+static void a_qp_that_is_destroyed_during_a_dump_does_not_stay(void **state)
+{
+	list(20, (struct netlink_answer){ .address = HERE });
+	hook(UPDATE_DESTROY, HERE, 30);
+	update_queue_read(&queue);
+	assert_null(at(HERE));
+
+	/* Its destruction had begun, and netlink still had it. */
+	hook(UPDATE_CREATE, THERE, 40);
+	list(60, (struct netlink_answer){ .address = THERE, .was_known = true });
+	hook(UPDATE_DESTROY, THERE, 50);
+	update_queue_read(&queue);
+	assert_null(at(THERE));
+}
+
+static void a_qp_known_by_number_gives_way_once_its_address_is_known(void **state)
+{
+	list(10, (struct netlink_answer){});
+	update_queue_read(&queue);
+	assert_true(numbered()->evidence.unresolved);
+	list(20, (struct netlink_answer){ .address = HERE });
+	update_queue_read(&queue);
+	assert_int_equal(registry.count, 1);
+	assert_false(at(HERE)->evidence.unresolved);
+}
+
+static void a_query_can_show_that_a_listed_qp_is_a_duplicate(void **state)
+{
+	struct qp *listed;
+
+	list(10, (struct netlink_answer){});
+	hook(UPDATE_CREATE, HERE, 20);
+	listed = numbered();
+	answer(listed, 30,
+	       (struct netlink_answer){ .resource = resource_in(QP_STATE_RTS), .address = HERE });
+	update_queue_read(&queue);
+	assert_false(registry_is_shown(&registry, listed));
+	assert_true(registry_is_shown(&registry, at(HERE)));
+}
+
+static void a_listed_qp_lasts_until_a_dump_lacks_it_or_gives_it_another_owner(void **state)
+{
+	int64_t serial;
+
+	list(10, (struct netlink_answer){});
+	end_dump(5);
+	serial = numbered()->identity.serial;
+	list(20, (struct netlink_answer){});
+	end_dump(15);
+	assert_int_equal(numbered()->identity.serial, serial);
+	list(30, (struct netlink_answer){ .owner = owners_get_kernel(&registry.owners, "rds") });
+	end_dump(25);
+	assert_string_equal(numbered()->owner->identity.comm, "[rds]");
+	end_dump(35);
+	assert_int_equal(registry.count, 0);
+}
+
+/* As a DEVX QP has none. */
+static void a_qp_needs_no_ib_qp(void **state)
+{
+	struct kernel_update other = record_of(UPDATE_CREATE, 0, 20);
+	struct qp *qp;
+
+	hook(UPDATE_CREATE, 0, 10);
+	other.qpn++;
+	take(other);
+	qp = numbered();
+	assert_true(registry.count == 2 && registry_is_shown(&registry, qp));
+	hook(UPDATE_DESTROY, 0, 30);
+	assert_true(qp->ended);
+	registry_remove_ended(&registry);
+	assert_int_equal(LIST_FIRST(&registry.qps)->identity.local.qpn, QPN + 1);
+}
+
+static void a_child_that_was_forked_just_before_keeps_the_trace_going(void **state)
+{
+	struct kernel_update fork = { .kind = UPDATE_FORK, .owner.pid = getpid() };
+	struct proc_stat stat;
+
+	assert_int_equal(proc_stat(getpid(), &stat), 0);
+	fork.owner.start_ns = stat.start * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+	assert_true(owners_named_have_ended(&registry.owners));
+	take(fork);
+	assert_false(owners_named_have_ended(&registry.owners));
+}
+
+static void count_release(void *context, struct qp *qp)
+{
+	*(int *)context += *(int *)qp->extensions.of[0];
+}
+
+static void an_extension_is_released_once_with_its_qp_or_its_observer(void **state)
+{
+	int released = 0;
+	unsigned int slot = registry_observe(
+		&registry, (struct observer){ &released, .release_qp = count_release });
+
+	*(int *)extension_get(&hook(UPDATE_CREATE, HERE, 10)->extensions, slot, sizeof(int)) = 1;
+	*(int *)extension_get(&hook(UPDATE_CREATE, THERE, 20)->extensions, slot, sizeof(int)) = 10;
+	hook(UPDATE_DESTROY, HERE, 30);
+	assert_int_equal(released, 0);
+	registry_remove_ended(&registry);
+	assert_int_equal(released, 1);
+	registry_stop_observing(&registry, slot);
+	assert_int_equal(released, 11);
+}
+
+static void a_record_that_is_cut_short_is_ignored(void **state)
+{
+	struct kernel_update record = record_of(UPDATE_CREATE, HERE, 10);
+
+	update_queue_take_record(&queue, &record, sizeof(record) - 1);
+	assert_int_equal(registry.count, 0);
+}
+
+static struct qp *report_peer(enum update_kind kind, const char *peer_gid)
+{
+	struct kernel_update record = record_of(kind, HERE, 0);
+
+	record.has |= HAS_STATE | HAS_PEER_ADDRESS;
+	record.state = QP_STATE_RTS;
+	assert_int_equal(inet_pton(AF_INET6, peer_gid, record.peer_gid), 1);
+	return take(record);
+}
+
+static void a_query_fills_in_an_address_and_never_wipes_one(void **state)
+{
+	device->info.addressed_by_ip = true;
+	assert_string_equal(report_peer(UPDATE_FOUND, "::ffff:10.0.0.2")->identity.peer.gid,
+			    "10.0.0.2");
+	assert_string_equal(report_peer(UPDATE_FOUND, "::")->identity.peer.gid, "10.0.0.2");
+	assert_string_equal(report_peer(UPDATE_MODIFY, "::ffff:10.0.0.3")->identity.peer.gid,
+			    "10.0.0.3");
+}
+
+static void on_iwarp_the_connection_manager_is_asked_and_its_answer_kept(void **state)
+{
+	struct qp *qp;
+
+	device->info.addressed_by_ip = device->info.iwarp = true;
+	qp = report_peer(UPDATE_FOUND, "::");
+	assert_true(registry.addresses_wanted);
+
+	registry.addresses_wanted = false;
+	string_copy(qp->identity.local.gid, "10.0.0.1");
+	string_copy(qp->identity.peer.gid, "10.0.0.2");
+	report_peer(UPDATE_FOUND, "::");
+	assert_string_equal(qp->identity.local.gid, "10.0.0.1");
+	assert_string_equal(qp->identity.peer.gid, "10.0.0.2");
+	assert_false(registry.addresses_wanted);
+}
+
+#define TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(nothing_changes_until_the_queue_is_read),
+		TEST(an_answer_about_a_reused_number_is_given_to_neither_qp),
+		TEST(that_a_qp_has_gone_does_not_end_the_next_at_its_address),
+		TEST(an_answer_does_not_undo_a_later_change),
+		TEST(a_walk_adds_a_qp_and_a_query_does_not_bring_one_back),
+		TEST(a_qp_that_is_created_during_a_dump_is_added_once),
+		TEST(a_qp_that_is_destroyed_during_a_dump_does_not_stay),
+		TEST(a_qp_known_by_number_gives_way_once_its_address_is_known),
+		TEST(a_query_can_show_that_a_listed_qp_is_a_duplicate),
+		TEST(a_listed_qp_lasts_until_a_dump_lacks_it_or_gives_it_another_owner),
+		TEST(a_qp_needs_no_ib_qp),
+		TEST(a_child_that_was_forked_just_before_keeps_the_trace_going),
+		TEST(an_extension_is_released_once_with_its_qp_or_its_observer),
+		TEST(a_record_that_is_cut_short_is_ignored),
+		TEST(a_query_fills_in_an_address_and_never_wipes_one),
+		TEST(on_iwarp_the_connection_manager_is_asked_and_its_answer_kept),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The route for modules that have BTF. The programs describe each QP, and ask no firmware. */
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "btf.skel.h"
+#include "collect/discovery/route.h"
+#include "host/bpf/object.h"
+#include "host/bpf/types.h"
+#include "host/system.h"
+
+static int walk_files(void *context)
+{
+	const struct btf_bpf *object = context;
+	int fd = bpf_iter_create(bpf_link__fd(object->links.walk_file)), err;
+	ssize_t length;
+	char nothing;
+
+	if (fd < 0)
+		return fd;
+	/* The program prints nothing, and the kernel pauses after each million files. */
+	do {
+		length = read(fd, &nothing, sizeof(nothing));
+		err = length < 0 ? -errno : 0;
+	} while (length > 0 || err == -EAGAIN);
+	close(fd);
+	return err;
+}
+
+/* The program takes a stretch of the table each time that the device's resources are counted. */
+static int walk_table(const struct route *route, const struct device *device, uint64_t *cursor)
+{
+	volatile __u64 *shared = &((struct btf_bpf *)route->object)->data->table_cursor;
+	uint64_t before = *cursor;
+	int64_t count;
+
+	*shared = before;
+	count = nldev_qp_count(route->registry->devices.nldev, device->info.index);
+	*cursor = *shared;
+	*shared = QP_TABLE_END;
+	if (count == UNKNOWN)
+		return -ENODEV;
+	if (*cursor == before)
+		return -EBUSY;
+	return *cursor < QP_TABLE_END ? SCAN_AGAIN : 0;
+}
+
+static void destroy(void *object)
+{
+	btf_bpf__destroy(object);
+}
+
+static const char *find_clash(const struct btf_bpf *object)
+{
+	static const char *const modules[] = { "ib_core", "ib_uverbs", "mlx5_ib", "rdma_rxe" };
+	const char *clash = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(modules) && !clash; i++)
+		clash = types_find_module_clash(bpf_object__btf(object->obj), modules[i]);
+	if (clash)
+		log_debug("struct %s has one layout in a module and another in the kernel", clash);
+	return clash;
+}
+
+static int start(struct route *route, bool by_kprobes)
+{
+	bool uverbs = system_module_has_types("ib_uverbs");
+	bool mlx5 = system_module_has_types("mlx5_ib");
+	struct btf_bpf *object = btf_bpf__open();
+	int err;
+
+	if (!object)
+		return -errno;
+	object->rodata->mlx5_has_types = mlx5;
+	object->rodata->rxe_has_types = system_module_has_types("rdma_rxe");
+	bpf_program__set_autoload(object->progs.walk_file, uverbs);
+	bpf_program__set_autoload(object->progs.commit_object, uverbs && mlx5);
+	if (by_kprobes)
+		object_use_kprobes(object->obj);
+	err = find_clash(object) ? -ENOTUNIQ :
+				   object_start(object->skeleton, route->registry->maps);
+	if (err) {
+		destroy(object);
+		return err;
+	}
+	*route = (struct route){
+		route->registry, route->queue,
+		object,		 object->skeleton,
+		destroy,	 uverbs ? walk_files : NULL,
+		walk_table,	 .devx_sight = uverbs && mlx5 ? SEES_ALL_DEVX : SEES_NO_DEVX
+	};
+	route->registry->by_kprobes = by_kprobes;
+	return 0;
+}
+
+const char *route_start_btf(struct route *route)
+{
+	int err;
+
+	if (system_module_lacks_btf("ib_core"))
+		return "the RDMA modules have no BTF";
+	err = object_prefers_kprobes() ? -EAGAIN : start(route, false);
+	if (err && err != -ENOTUNIQ)
+		err = start(route, true);
+	if (err == -ENOTUNIQ)
+		return "the RDMA modules' BTF disagrees with the kernel's";
+	return err ? "the programs for the RDMA modules' BTF do not start" : NULL;
+}

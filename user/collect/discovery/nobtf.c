@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The route for modules that have no BTF. Kprobes report what changes, and netlink says the rest.
+ * While we query a QP, a kprobe shows us the kernel's object for it.
+ */
+#include <errno.h>
+
+#include "collect/discovery/route.h"
+#include "host/bpf/object.h"
+#include "nobtf.skel.h"
+
+#define MTU_CODE_256 1
+#define MTU_CODE_4096 5
+
+#define ATTACH(name) object_attach(object->progs.name, &object->links.name)
+
+/* The function has had three names. */
+static void hook_kernel_creation(struct nobtf_bpf *object)
+{
+	static const char *const names[] = { "ib_create_qp_kernel", "ib_create_named_qp",
+					     "ib_create_qp" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names) && !object->links.create_kernel_done; i++)
+		object->links.create_kernel_done = bpf_program__attach_kprobe(
+			object->progs.create_kernel_done, true, names[i]);
+}
+
+static void destroy(void *object)
+{
+	nobtf_bpf__destroy(object);
+}
+
+int route_start_nobtf(struct route *route)
+{
+	struct nobtf_bpf *object = nobtf_bpf__open();
+	int err = object ? object_load(object->skeleton, route->registry->maps) : -errno;
+	bool sees_objects;
+
+	if (!err)
+		err = ATTACH(thread_exit) ?: ATTACH(destroy_done) ?: ATTACH(destroy);
+	if (!err)
+		err = ATTACH(modify_user) ?: ATTACH(query);
+	if (err) {
+		destroy(object);
+		return err;
+	}
+	*route = (struct route){ route->registry,  route->queue, object,
+				 object->skeleton, destroy,	 .peek = &object->bss->peek };
+
+	/* These only add to what is known, and a kernel may lack their functions. */
+	sees_objects = !ATTACH(commit_object);
+	if (!ATTACH(create_user))
+		err = ATTACH(create_user_done);
+	hook_kernel_creation(object);
+	ATTACH(query_done);
+	ATTACH(query_device);
+	if (!ATTACH(command) && sees_objects)
+		route->devx_sight = SEES_NEW_DEVX;
+	return err;
+}
+
+static bool agrees(int64_t answered, uint32_t peeked)
+{
+	return answered == UNKNOWN || answered == peeked;
+}
+
+uint32_t route_mtu_of_peek(const struct qp_peek *peek, const struct nldev_resource *answer)
+{
+	const struct peeked_attributes *peeked = &peek->attributes;
+
+	if (peeked->state != answer->state || peeked->peer_qpn != answer->peer_qpn ||
+	    !agrees(answer->sq_psn, peeked->sq_psn) || !agrees(answer->rq_psn, peeked->rq_psn) ||
+	    peeked->mtu < MTU_CODE_256 || peeked->mtu > MTU_CODE_4096)
+		return 0;
+	return 256U << (peeked->mtu - MTU_CODE_256);
+}
+
+struct qp_peek route_query(const struct route *route, const struct device *device, uint32_t port,
+			   uint32_t qpn, struct netlink_answer *answer)
+{
+	struct qp_peek peek = {};
+
+	if (route->peek)
+		*route->peek = peek;
+	*answer = (struct netlink_answer){ .asked_ns = clock_ns() };
+	answer->error =
+		devices_query_qp(&route->registry->devices, device, port, qpn, &answer->resource);
+	if (route->peek)
+		peek = *route->peek;
+	answer->address = peek.address;
+	answer->mtu = answer->error ? 0 : route_mtu_of_peek(&peek, &answer->resource);
+	return peek;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * A route is a way to find QPs: with the modules' BTF (btf.c), without it (nobtf.c), or by netlink
+ * alone, where no program can run. Each reports to the same queue, and changes no QP itself.
+ */
+#ifndef COLLECT_DISCOVERY_ROUTE_H
+#define COLLECT_DISCOVERY_ROUTE_H
+
+#include "collect/discovery/update_queue.h"
+
+/* From a step of a scan: apply its updates, and call it again. */
+#define SCAN_AGAIN 1
+
+/* Whose DEVX queues the programs report. */
+enum devx_sight {
+	SEES_NO_DEVX,
+	SEES_NEW_DEVX,
+	SEES_ALL_DEVX,
+};
+
+/* With only the first two set, it is netlink alone. */
+struct route {
+	struct registry *registry;
+	struct update_queue *queue;
+
+	void *object;
+	const struct bpf_object_skeleton *skeleton;
+	void (*destroy)(void *object);
+	/* Optional: reports every QP of every open uverbs file. */
+	int (*walk_files)(void *object);
+	/* Optional, in place of a dump: reports a stretch of the device's QPs from `*cursor` on. */
+	int (*walk_table)(const struct route *route, const struct device *device, uint64_t *cursor);
+	/* Optional: where a kprobe leaves what it saw of our latest query. */
+	struct qp_peek *peek;
+	enum devx_sight devx_sight;
+};
+
+/* Returns why the programs are not running, or NULL. */
+const char *route_start_btf(struct route *route);
+int route_start_nobtf(struct route *route);
+
+/* In bytes. Zero unless what the kprobe saw agrees with netlink's answer to the same query. */
+uint32_t route_mtu_of_peek(const struct qp_peek *peek, const struct nldev_resource *answer);
+/* Queries one QP, on each port in turn if `port` is zero. Returns what the kprobe saw, if any. */
+struct qp_peek route_query(const struct route *route, const struct device *device, uint32_t port,
+			   uint32_t qpn, struct netlink_answer *answer);
+
+#endif

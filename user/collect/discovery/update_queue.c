@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "collect/discovery/update_queue.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <stdlib.h>
+
+static void take_answers(struct update_queue *queue, uint64_t before_ns)
+{
+	while (queue->taken < queue->count && queue->answers[queue->taken].time_ns < before_ns)
+		queue->apply(queue->context, &queue->answers[queue->taken++]);
+}
+
+void update_queue_take_record(struct update_queue *queue, const void *record, size_t size)
+{
+	struct update update;
+
+	if (!update_from_record(&update, record, size))
+		return;
+	take_answers(queue, update.time_ns);
+	queue->apply(queue->context, &update);
+}
+
+static int on_record(void *context, void *record, size_t size)
+{
+	struct update_queue *queue = context;
+
+	update_queue_take_record(queue, record, size);
+	return --queue->records_left ? 0 : -EAGAIN;
+}
+
+int update_queue_open_ring(struct update_queue *queue, const struct maps *maps)
+{
+	/* More than the ring holds, but finite: endless churn must not starve the reports. */
+	queue->max_records = maps->cells + 4096;
+	queue->ring = ring_buffer__new(maps->fds[MAP_EVENTS], on_record, queue, NULL);
+	return queue->ring ? 0 : -errno;
+}
+
+void update_queue_clear(struct update_queue *queue)
+{
+	ring_buffer__free(queue->ring);
+	free(queue->answers);
+	*queue = (struct update_queue){ .apply = queue->apply, .context = queue->context };
+}
+
+void update_queue_add(struct update_queue *queue, const struct update *update)
+{
+	queue->answers = must_grow(queue->answers, queue->count, sizeof(*update));
+	queue->answers[queue->count] = *update;
+	queue->answers[queue->count++].time_ns = update->time_ns ?: clock_ns();
+}
+
+void update_queue_read(struct update_queue *queue)
+{
+	queue->records_left = queue->max_records;
+	if (queue->ring)
+		ring_buffer__consume(queue->ring);
+	take_answers(queue, UINT64_MAX);
+	free(queue->answers);
+	queue->answers = NULL;
+	queue->count = queue->taken = 0;
+}

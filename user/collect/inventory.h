@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The registry, and the discovery that keeps it current. These functions are the only ones that
+ * apply updates, and only the main loop calls them, so no QP changes in the middle of other work.
+ */
+#ifndef COLLECT_INVENTORY_H
+#define COLLECT_INVENTORY_H
+
+#include "collect/discovery/discovery.h"
+#include "collect/discovery/mlx5/devx.h"
+#include "collect/discovery/query.h"
+
+/* It must stay where it is. */
+struct inventory {
+	struct registry registry;
+	struct maps *maps; /* NULL without BPF */
+	struct update_queue queue;
+	struct discovery discovery;
+	struct queries queries;
+	struct devx devx;
+};
+
+/* Until the programs are started, QPs are known from netlink alone. */
+void inventory_init(struct inventory *inventory, const struct filter *filter);
+/* If it fails, that remains so. */
+int inventory_start_programs(struct inventory *inventory, uint32_t max_qps);
+void inventory_clear(struct inventory *inventory);
+
+/* Applies the updates that are waiting. */
+void inventory_update(struct inventory *inventory);
+/* Before a report: brings the owners, the devices and the selection up to date too. */
+void inventory_refresh(struct inventory *inventory);
+
+/* Applies updates, and scans as far as is possible now. Returns when to call it again. */
+uint64_t inventory_scan(struct inventory *inventory);
+/* Scans until nothing more can be found, or until firmware_pause() gives up: then -EINPROGRESS. */
+int inventory_await_scan(struct inventory *inventory, uint64_t deadline_ns);
+
+/* One report's share of queries. */
+void inventory_query_round(struct inventory *inventory);
+/* Queries each QP that is stale, waiting for the limit on firmware commands until the deadline. */
+void inventory_query_stale(struct inventory *inventory, uint64_t deadline_ns);
+
+#endif
