@@ -2,7 +2,7 @@
 /* When counts may be called exact. */
 #include <rdma/ib_user_ioctl_verbs.h>
 
-#include "collect/analysis/accuracy.h"
+#include "collect/analysis/analysis.h"
 #include "collect/registry/psn.h"
 #include "collect/source/source.h"
 #include "unit.h"

@@ -4,8 +4,7 @@
 #include <sys/resource.h>
 
 #include "collect/events/fold.h"
-#include "collect/events/hint.h"
-#include "collect/events/names.h"
+#include "collect/events/events.h"
 #include "unit.h"
 #include "view/view.h"
 

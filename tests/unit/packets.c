@@ -2,10 +2,8 @@
 /* Sequence numbers, and what is inferred from them. */
 #include <math.h>
 
-#include "collect/analysis/accuracy.h"
+#include "collect/analysis/analysis.h"
 #include "collect/registry/cells.h"
-#include "collect/analysis/estimate.h"
-#include "collect/analysis/passive.h"
 #include "unit.h"
 
 #define MS(count) ((count)*NS_PER_MS)

@@ -4,9 +4,9 @@
 #include <infiniband/mlx5dv.h>
 #include <unistd.h>
 
-#include "collect/analysis/stall.h"
+#include "collect/analysis/analysis.h"
 #include "collect/source/mlx5/cqe.h"
-#include "collect/source/mlx5/outstanding.h"
+#include "collect/source/mlx5/mlx5_qp.h"
 #include "unit.h"
 
 #define QPN 0x123

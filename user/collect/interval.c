@@ -3,11 +3,8 @@
 
 #include <string.h>
 
-#include "collect/analysis/accuracy.h"
-#include "collect/analysis/estimate.h"
-#include "collect/analysis/passive.h"
-#include "collect/analysis/stall.h"
-#include "collect/events/describe.h"
+#include "collect/analysis/analysis.h"
+#include "collect/events/events.h"
 #include "collect/registry/cells.h"
 #include "collect/registry/psn.h"
 #include "collect/rows.h"

@@ -41,4 +41,10 @@ void inventory_query_round(struct inventory *inventory);
 /* Queries each QP that is stale, waiting for the limit on firmware commands until the deadline. */
 void inventory_query_stale(struct inventory *inventory, uint64_t deadline_ns);
 
+/* Checks before starting. With `tracing`, BPF has to be possible too. Each explains its failure. */
+int preflight(struct registry *registry, const char *host_root, bool tracing);
+/* Two of its parts. The first opens the host's files, and finds the processes of -p. */
+int preflight_owners(struct registry *registry, const char *host_root);
+int preflight_device_filter(const struct registry *registry);
+
 #endif

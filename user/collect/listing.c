@@ -6,7 +6,6 @@
 
 #include "collect/discovery/children.h"
 #include "collect/inventory.h"
-#include "collect/preflight.h"
 #include "collect/rows.h"
 #include "host/firmware.h"
 #include "host/system.h"

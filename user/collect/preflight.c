@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/preflight.h"
-
+/* Opens what the registry needs, and checks the filter. A failure names its cause and its fix. */
 #include <errno.h>
 #include <string.h>
 
 #include "collect/discovery/children.h"
+#include "collect/inventory.h"
 #include "host/system.h"
 #include "util/text.h"
 #include "util/util.h"

@@ -8,15 +8,14 @@
 #include <sys/param.h>
 
 #include "collect/discovery/children.h"
-#include "collect/events/describe.h"
-#include "collect/events/hooks.h"
+#include "collect/events/events.h"
 #include "collect/interval.h"
-#include "collect/modules.h"
+#include "collect/inventory.h"
 #include "collect/ports/ports.h"
-#include "collect/preflight.h"
 #include "collect/registry/psn.h"
 #include "host/bpf/object.h"
 #include "host/firmware.h"
+#include "host/system.h"
 #include "util/util.h"
 
 /* How soon the end of the -p processes is noticed. */
@@ -25,8 +24,30 @@
 #define LISTING_PATIENCE_NS (3 * NS_PER_SECOND)
 #define QUERY_PATIENCE_NS (1100 * NS_PER_MS)
 
+/* Which programs have to be restarted when a module is loaded. */
+enum {
+	RESTART_DISCOVERY = 1 << 0,
+	RESTART_CALLS = 1 << 1,
+	RESTART_EVENTS = 1 << 2,
+};
+
+/* The modules that are hooked, but for ib_core, which our netlink socket keeps loaded. */
+static const struct {
+	const char *name;
+	unsigned int restarts;
+} modules[] = {
+	{ "ib_uverbs", RESTART_DISCOVERY | RESTART_CALLS | RESTART_EVENTS },
+	{ "mlx5_ib", RESTART_DISCOVERY | RESTART_EVENTS },
+	{ "rdma_rxe", RESTART_DISCOVERY },
+	{ "rdma_cm", RESTART_EVENTS },
+	{ "rdma_ucm", RESTART_EVENTS },
+	{ "mlx5_core", RESTART_EVENTS },
+};
+
 struct tracer {
+	const struct trace_settings *settings;
 	struct inventory inventory;
+	struct registry *registry; /* the inventory's */
 	struct children_bpf *children;
 	struct sources sources;
 	struct calls calls;
@@ -34,7 +55,7 @@ struct tracer {
 	struct event_log event_log;
 	struct interval interval;
 	struct ports *ports; /* NULL if they are not wanted */
-	struct modules modules;
+	ino_t module_inodes[ARRAY_SIZE(modules)];
 	uint64_t next_tick_ns;
 };
 
@@ -42,9 +63,9 @@ static void assign(struct tracer *tracer, struct qp *qp)
 {
 	uint64_t again_ns = sources_assign(&tracer->sources, qp);
 
-	registry_schedule(&tracer->inventory.registry, qp, 0);
+	registry_schedule(tracer->registry, qp, 0);
 	if (again_ns)
-		registry_schedule(&tracer->inventory.registry, qp, again_ns);
+		registry_schedule(tracer->registry, qp, again_ns);
 }
 
 /* With no query to spare, the one for the report will do. */
@@ -53,7 +74,7 @@ static void check_first_psn(struct tracer *tracer, struct qp *qp)
 	uint64_t due_ns = psn_query_due(qp);
 
 	if (due_ns > clock_ns())
-		registry_schedule(&tracer->inventory.registry, qp, due_ns);
+		registry_schedule(tracer->registry, qp, due_ns);
 	else if (due_ns)
 		queries_ask(&tracer->inventory.queries, qp);
 }
@@ -61,7 +82,7 @@ static void check_first_psn(struct tracer *tracer, struct qp *qp)
 /* Does whatever is due, and returns when more will be. */
 static uint64_t work(struct tracer *tracer)
 {
-	struct registry *registry = &tracer->inventory.registry;
+	struct registry *registry = tracer->registry;
 	uint64_t next_ns = inventory_scan(&tracer->inventory), now_ns;
 	struct qp *qp, *next;
 
@@ -86,7 +107,7 @@ static uint64_t work(struct tracer *tracer)
 
 static bool named_have_ended(struct tracer *tracer)
 {
-	struct owners *owners = &tracer->inventory.registry.owners;
+	struct owners *owners = &tracer->registry->owners;
 
 	if (!owners->filter->pid_count || clock_ns() < tracer->next_tick_ns)
 		return false;
@@ -112,7 +133,7 @@ enum wake_reason tracer_wait(struct tracer *tracer, uint64_t deadline_ns, int in
 		if (named_have_ended(tracer))
 			return WAKE_ENDED;
 		wake_ns = MIN(MIN(wake_ns, query_ns), deadline_ns);
-		if (tracer->inventory.registry.filter->pid_count)
+		if (tracer->registry->filter->pid_count)
 			wake_ns = MIN(wake_ns, tracer->next_tick_ns);
 		now_ns = clock_ns();
 		delay = timespec_of(wake_ns > now_ns ? wake_ns - now_ns : 0);
@@ -127,12 +148,11 @@ static void assign_latest(struct tracer *tracer)
 {
 	struct qp *qp;
 
-	LIST_FOREACH(qp, &tracer->inventory.registry.qps, link) {
+	LIST_FOREACH(qp, &tracer->registry->qps, link) {
 		if (qp->due.ns == LONG_AGO || (qp->ended && qp->due.ns)) {
 			assign(tracer, qp);
 			if (psn_query_due(qp))
-				registry_schedule(&tracer->inventory.registry, qp,
-						  psn_query_due(qp));
+				registry_schedule(tracer->registry, qp, psn_query_due(qp));
 		}
 	}
 }
@@ -143,21 +163,24 @@ static void remove_ended(struct tracer *tracer)
 	const struct owner *owner;
 	const struct qp *qp;
 
-	LIST_FOREACH(qp, &tracer->inventory.registry.qps, link)
+	LIST_FOREACH(qp, &tracer->registry->qps, link)
 		if (qp->ended)
 			sources_release_cells(&tracer->sources, qp);
-	LIST_FOREACH(owner, &tracer->inventory.registry.owners.list, link)
+	LIST_FOREACH(owner, &tracer->registry->owners.list, link)
 		if (owner->ended)
 			children_forget(tracer->children, owner);
-	registry_remove_ended(&tracer->inventory.registry);
+	registry_remove_ended(tracer->registry);
 }
 
-static void restart_calls(struct tracer *tracer)
+/* Returns the restarts that the modules loaded since the last call need. */
+static unsigned int find_new_modules(struct tracer *tracer)
 {
-	struct calls_settings settings = tracer->calls.settings;
+	unsigned int restarts = 0;
 
-	calls_stop(&tracer->calls);
-	calls_start(&tracer->calls, &tracer->inventory.registry, &settings);
+	for (size_t i = 0; i < ARRAY_SIZE(modules); i++)
+		if (system_module_is_new(modules[i].name, &tracer->module_inodes[i]))
+			restarts |= modules[i].restarts;
+	return restarts;
 }
 
 /*
@@ -166,9 +189,9 @@ static void restart_calls(struct tracer *tracer)
  */
 static int follow_modules(struct tracer *tracer)
 {
-	unsigned int news = modules_take_news(&tracer->modules);
+	unsigned int restarts = find_new_modules(tracer);
 	struct hooks_missing missing;
-	int err = news & NEWS_FOR_QPS ? discovery_start(&tracer->inventory.discovery) : 0;
+	int err = restarts & RESTART_DISCOVERY ? discovery_start(&tracer->inventory.discovery) : 0;
 
 	if (err) {
 		log_line(
@@ -176,16 +199,17 @@ static int follow_modules(struct tracer *tracer)
 			strerror(-err));
 		return err;
 	}
-	if (news & NEWS_FOR_CALLS && tracer->interval.calls)
-		restart_calls(tracer);
-	if (news & NEWS_FOR_EVENTS && tracer->async) {
-		hooks_stop(tracer->async);
-		tracer->async = hooks_start(&tracer->inventory.registry, &missing);
+	if (restarts & RESTART_CALLS && tracer->interval.calls) {
+		calls_stop(&tracer->calls);
+		calls_start(&tracer->calls, tracer->registry, tracer->settings);
 	}
-	if (news & NEWS_FOR_QPS) {
+	if (restarts & RESTART_EVENTS && tracer->async) {
+		hooks_stop(tracer->async);
+		tracer->async = hooks_start(tracer->registry, &missing);
+	}
+	if (restarts & RESTART_DISCOVERY) {
 		tracer->interval.restarted = true;
-		tracer->inventory.registry.rescan_wanted = tracer->inventory.registry.lost_qps =
-			true;
+		tracer->registry->rescan_wanted = tracer->registry->lost_qps = true;
 		devx_find_older(&tracer->inventory.devx);
 	}
 	return 0;
@@ -193,7 +217,6 @@ static int follow_modules(struct tracer *tracer)
 
 int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot, bool last)
 {
-	struct registry *registry = &tracer->inventory.registry;
 	bool is_baseline = !tracer->interval.start_ns;
 	int err;
 
@@ -206,7 +229,7 @@ int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot, bool last)
 	/* A poll of a QP that was freed meanwhile failed. Its last update says what it held. */
 	work(tracer);
 	assign_latest(tracer);
-	children_hint(&registry->owners);
+	children_hint(&tracer->registry->owners);
 	if (tracer->ports && last && !is_baseline)
 		ports_make_due(tracer->ports);
 	if (tracer->ports)
@@ -216,33 +239,19 @@ int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot, bool last)
 	return err || last ? err : follow_modules(tracer);
 }
 
-static void take_update(void *context, const struct update *update)
+static void start_calls(struct tracer *tracer)
 {
-	(void)context;
-	calls_take_update(update);
-}
-
-static void start_calls(struct tracer *tracer, const struct trace_settings *settings)
-{
-	const struct calls_settings for_calls = {
-		.spare_data_path = settings->source == SOURCE_RING,
-		.mrs = settings->wants.mrs,
-		.events = settings->wants.events,
-		.max_qps = settings->max_qps,
-	};
+	struct registry *registry = tracer->registry;
 	struct hooks_missing missing = {};
 
-	registry_observe(&tracer->inventory.registry,
-			 (struct observer){ .context = tracer, .updated = take_update });
-	if (settings->wants.events)
-		tracer->event_log.slot =
-			registry_observe(&tracer->inventory.registry,
-					 (struct observer){ .context = &tracer->event_log,
-							    .updated = describe_update });
-	calls_start(&tracer->calls, &tracer->inventory.registry, &for_calls);
+	registry_observe(registry, (struct observer){ tracer, .updated = calls_take_update });
+	calls_start(&tracer->calls, registry, tracer->settings);
 	tracer->interval.calls = &tracer->calls;
-	if (settings->wants.events)
-		tracer->async = hooks_start(&tracer->inventory.registry, &missing);
+	if (!tracer->settings->wants.events)
+		return;
+	tracer->event_log.slot = registry_observe(
+		registry, (struct observer){ &tracer->event_log, .updated = describe_update });
+	tracer->async = hooks_start(registry, &missing);
 	if (missing.text[0])
 		log_line("these events cannot be seen here: %s; `rdmasnoop doctor` says why",
 			 missing.text);
@@ -250,26 +259,25 @@ static void start_calls(struct tracer *tracer, const struct trace_settings *sett
 
 static int start_programs(struct tracer *tracer, const struct trace_settings *settings)
 {
-
 	int err;
 
-	modules_take_news(&tracer->modules);
+	find_new_modules(tracer);
 	err = inventory_start_programs(&tracer->inventory, settings->max_qps);
 	if (err) {
 		log_line("cannot start the BPF programs: %s; %s", strerror(-err),
 			 object_memlock_fix(err) ?: "is the kernel locked down? -v says more");
 		return err;
 	}
-	if (!tracer->inventory.registry.has_btf)
+	if (!tracer->registry->has_btf)
 		log_line(
 			"%s, so kernel users, older QPs' peers, and most receives and errors are unseen; `rdmasnoop doctor` has the fix",
-			tracer->inventory.registry.why_no_btf);
+			tracer->registry->why_no_btf);
 	if (settings->wants.calls)
-		start_calls(tracer, settings);
+		start_calls(tracer);
 	if (settings->filter.children)
-		err = children_follow(&tracer->children, &tracer->inventory.registry.owners,
+		err = children_follow(&tracer->children, &tracer->registry->owners,
 				      tracer->inventory.maps);
-	return err ?: sources_start(&tracer->sources, &tracer->inventory.registry, settings);
+	return err ?: sources_start(&tracer->sources, tracer->registry, settings);
 }
 
 static void say_matches(const struct registry *registry)
@@ -310,16 +318,17 @@ int tracer_start(struct tracer **started, const struct trace_settings *settings)
 	struct snapshot baseline = {};
 	int err;
 
+	tracer->settings = settings;
+	tracer->registry = &tracer->inventory.registry;
 	inventory_init(&tracer->inventory, &settings->filter);
-	tracer->inventory.registry.owners.wants_ancestors = settings->wants.origins;
-
-	event_log_init(&tracer->event_log, &tracer->inventory.registry, settings->wants.events,
+	tracer->registry->owners.wants_ancestors = settings->wants.origins;
+	event_log_init(&tracer->event_log, tracer->registry, settings->wants.events,
 		       settings->max_events);
 	interval_init(&tracer->interval, &tracer->inventory, &tracer->sources, &tracer->event_log);
-	err = preflight(&tracer->inventory.registry, settings->host_root, true);
+	err = preflight(tracer->registry, settings->host_root, true);
 	if (!err && settings->ports.wants)
 		err = ports_open(&tracer->ports, &settings->ports, &settings->filter,
-				 settings->host_root, &tracer->inventory.registry.devices);
+				 settings->host_root, &tracer->registry->devices);
 	if (!err)
 		err = start_programs(tracer, settings);
 	if (!err) {
@@ -332,7 +341,7 @@ int tracer_start(struct tracer **started, const struct trace_settings *settings)
 		return err;
 	}
 	if (settings->filter.comm || filter_names_tenants(&settings->filter))
-		say_matches(&tracer->inventory.registry);
+		say_matches(tracer->registry);
 	*started = tracer;
 	return 0;
 }
@@ -340,7 +349,6 @@ int tracer_start(struct tracer **started, const struct trace_settings *settings)
 void tracer_stop(struct tracer *tracer)
 {
 	ports_close(tracer->ports);
-
 	sources_stop(&tracer->sources);
 	hooks_stop(tracer->async);
 	calls_stop(&tracer->calls);
@@ -352,5 +360,5 @@ void tracer_stop(struct tracer *tracer)
 
 const struct devices *tracer_devices(const struct tracer *tracer)
 {
-	return &tracer->inventory.registry.devices;
+	return &tracer->registry->devices;
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/analysis/accuracy.h"
-
+/* Judges how good a QP's counts are for one interval, and why. */
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <sys/param.h>
 
+#include "collect/analysis/analysis.h"
 #include "collect/registry/cells.h"
 
 static const reason_set miss_reasons[MISS_COUNT] = {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/analysis/estimate.h"
-
+/* Makes up for the WRs that a source missed, from the number of packets that the QP sent. */
 #include <math.h>
 #include <sys/param.h>
 
+#include "collect/analysis/analysis.h"
 #include "collect/registry/cells.h"
 
 #define DOORBELL_SPAN 65536.0

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/analysis/passive.h"
-
+/* Judges whether the peer wrote or read a QP's memory: it sent packets that no receive explains. */
 #include <sys/param.h>
 
+#include "collect/analysis/analysis.h"
 #include "collect/registry/cells.h"
 
 /* Sampled receives may be this many times too few. */

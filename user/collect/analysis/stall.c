@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/analysis/stall.h"
-
+/* Judges whether a QP is active, idle or stalled, from one report to the next. */
+#include "collect/analysis/analysis.h"
 #include "collect/registry/cells.h"
 #include "util/util.h"
 
@@ -30,7 +30,6 @@ static bool is_current(const struct qp *qp, const struct stall_state *stall, con
 void stall_judge(const struct qp *qp, struct stall_state *stall, struct row *row,
 		 uint64_t closing_ns, uint64_t now_ns)
 {
-
 	const struct outstanding *before = &stall->outstanding, *now = &qp->outstanding;
 	bool completed = before->seen_ns && before->completed != now->completed;
 	bool posted = before->seen_ns && before->wrs != now->wrs;

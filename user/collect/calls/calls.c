@@ -45,90 +45,70 @@ static bool has_doorbell_by_write(const struct registry *registry)
 static bool defers_writes(const struct calls *calls)
 {
 	return has_doorbell_by_write(calls->registry) &&
-	       (calls->settings.spare_data_path || !calls->settings.events);
+	       (calls->settings->source == SOURCE_RING || !calls->settings->wants.events);
 }
 
-static void choose_programs(struct calls *calls, struct calls_bpf *object, bool has_btf)
+static void choose_programs(struct calls *calls, struct calls_bpf *object, enum hook_method method)
 {
-	const struct calls_settings *settings = &calls->settings;
+	const struct trace_settings *settings = calls->settings;
 	bool uverbs = system_has_module("ib_uverbs");
-	bool by_types =
-		has_btf && !calls->registry->by_kprobes && system_module_has_types("ib_uverbs");
-	bool writes = !settings->spare_data_path || !has_doorbell_by_write(calls->registry);
+	bool has_btf = method != HOOK_NO_BTF;
+	bool by_fentry = method == HOOK_FENTRY && system_module_has_types("ib_uverbs");
+	bool writes = settings->source != SOURCE_RING || !has_doorbell_by_write(calls->registry);
 
 	calls->sees_ulps = has_btf && filter_admits_ulps(calls->registry->filter);
-	calls->sees_polls = calls->sees_ulps && !settings->spare_data_path && settings->mrs;
-	bpf_program__set_autoload(object->progs.ioctl_begun, by_types);
-	bpf_program__set_autoload(object->progs.ioctl_done, by_types);
-	bpf_program__set_autoload(object->progs.write_begun, by_types && writes);
-	bpf_program__set_autoload(object->progs.write_done, by_types && writes);
-	bpf_program__set_autoload(object->progs.nobtf_ioctl_begun, uverbs && !by_types);
-	bpf_program__set_autoload(object->progs.nobtf_ioctl_done, uverbs && !by_types);
-	bpf_program__set_autoload(object->progs.nobtf_write_begun, uverbs && !by_types && writes);
-	bpf_program__set_autoload(object->progs.nobtf_write_done, uverbs && !by_types && writes);
+	calls->sees_polls =
+		calls->sees_ulps && settings->source != SOURCE_RING && settings->wants.mrs;
+	bpf_program__set_autoload(object->progs.ioctl_begun, by_fentry);
+	bpf_program__set_autoload(object->progs.ioctl_done, by_fentry);
+	bpf_program__set_autoload(object->progs.write_begun, by_fentry && writes);
+	bpf_program__set_autoload(object->progs.write_done, by_fentry && writes);
+	bpf_program__set_autoload(object->progs.nobtf_ioctl_begun, uverbs && !by_fentry);
+	bpf_program__set_autoload(object->progs.nobtf_ioctl_done, uverbs && !by_fentry);
+	bpf_program__set_autoload(object->progs.nobtf_write_begun, uverbs && !by_fentry && writes);
+	bpf_program__set_autoload(object->progs.nobtf_write_done, uverbs && !by_fentry && writes);
 	bpf_program__set_autoattach(object->progs.write_begun, false);
 	bpf_program__set_autoattach(object->progs.write_done, false);
 	bpf_program__set_autoattach(object->progs.nobtf_write_begun, false);
 	bpf_program__set_autoattach(object->progs.nobtf_write_done, false);
 	bpf_program__set_autoload(object->progs.object_made, uverbs && defers_writes(calls));
-	bpf_program__set_autoload(object->progs.pinning, uverbs && settings->events);
+	bpf_program__set_autoload(object->progs.pinning, uverbs && settings->wants.events);
 	calls->sees_removals = has_btf;
-	bpf_program__set_autoload(object->progs.mr_removed, by_types);
-	bpf_program__set_autoload(object->progs.mr_removed_by_kprobe, has_btf && !by_types);
+	bpf_program__set_autoload(object->progs.mr_removed, by_fentry);
+	bpf_program__set_autoload(object->progs.mr_removed_by_kprobe, has_btf && !by_fentry);
 	bpf_program__set_autoload(object->progs.mr_allocated, calls->sees_ulps);
 	bpf_program__set_autoload(object->progs.cq_polled, calls->sees_polls);
-}
-
-/* It only adds to a hint, and has had more than one name. Vendors' stacks have a second way in. */
-static void hook_pinning(struct calls *calls, struct calls_bpf *object)
-{
-	static const char *const names[] = { "ib_umem_get", "__ib_umem_get_va", "ib_umem_get_va" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(names) && !object->links.pinning; i++)
-		object->links.pinning =
-			bpf_program__attach_kprobe(object->progs.pinning, false, names[i]);
-	calls->peer_pinning =
-		bpf_program__attach_kprobe(object->progs.pinning, false, "ib_umem_get_peer");
 }
 
 /* The return first, as in calls.bpf.c. Under --source ring they may not be loaded. */
 static int hook_writes(struct calls_bpf *object)
 {
-	int err = object_attach(object->progs.write_done, &object->links.write_done);
+	int err = ATTACH(write_done) ?: ATTACH(write_begun);
 
-	if (!err)
-		err = object_attach(object->progs.write_begun, &object->links.write_begun);
-	if (!err)
-		err = object_attach(object->progs.nobtf_write_done,
-				    &object->links.nobtf_write_done);
-	if (!err)
-		err = object_attach(object->progs.nobtf_write_begun,
-				    &object->links.nobtf_write_begun);
-	return err;
+	return err ?: ATTACH(nobtf_write_done) ?: ATTACH(nobtf_write_begun);
 }
 
 static int hook_or_await_writes(const struct calls *calls, struct calls_bpf *object)
 {
+	int err;
+
 	if (!bpf_program__autoload(object->progs.object_made))
 		return hook_writes(object);
-	object->links.object_made = bpf_program__attach_kprobe(object->progs.object_made, false,
-							       "rdma_alloc_begin_uobject");
-	if (object->links.object_made)
-		return 0;
-	return calls->settings.spare_data_path ? -errno : hook_writes(object);
+	err = KPROBE(object_made, false, "rdma_alloc_begin_uobject");
+	return err && calls->settings->source != SOURCE_RING ? hook_writes(object) : err;
 }
 
-static int start(struct calls *calls, bool has_btf)
+static int start(struct calls *calls, enum hook_method method)
 {
 	struct calls_bpf *object = calls_bpf__open();
 	int err;
 
 	if (!object)
 		return -errno;
-	choose_programs(calls, object, has_btf);
-	object->rodata->events_wanted = calls->settings.events;
+	choose_programs(calls, object, method);
+	object->rodata->events_wanted = calls->settings->wants.events;
 	err = bpf_map__set_max_entries(object->maps.usage,
-				       MAX(CELLS_PER_QP * calls->settings.max_qps, MIN_CELLS));
+				       MAX(CELLS_PER_QP * calls->settings->max_qps, MIN_CELLS));
 	if (!err)
 		err = object_start(object->skeleton, calls->registry->maps);
 	if (!err)
@@ -137,21 +117,24 @@ static int start(struct calls *calls, bool has_btf)
 		calls_bpf__destroy(object);
 		return err;
 	}
-	if (bpf_program__autoload(object->progs.pinning))
-		hook_pinning(calls, object);
+	/* These only add to a hint. The function has been renamed, and vendor stacks add another.
+	 */
+	KPROBE(pinning, false, "ib_umem_get", "__ib_umem_get_va", "ib_umem_get_va");
+	hook_kprobe(object->progs.pinning, &calls->peer_pinning, false,
+		    (const char *[]){ "ib_umem_get_peer", NULL });
 	calls->object = object;
 	return 0;
 }
 
 void calls_start(struct calls *calls, struct registry *registry,
-		 const struct calls_settings *settings)
+		 const struct trace_settings *settings)
 {
-	int err;
+	enum hook_method method = HOOK_NONE;
+	int err = -EAGAIN;
 
-	*calls = (struct calls){ registry, *settings, .cells.compare = compare_keys };
-	err = start(calls, registry->has_btf);
-	if (err && registry->has_btf)
-		err = start(calls, false);
+	*calls = (struct calls){ registry, settings, .cells.compare = compare_keys };
+	while (err && hook_next_method(HOOK_FOR_COMMANDS, registry->hooked_by, &method))
+		err = start(calls, method);
 	if (err)
 		log_line("cannot hook the uverbs commands, so calls are unseen: %s; -v says more",
 			 strerror(-err));
@@ -164,10 +147,11 @@ void calls_stop(struct calls *calls)
 	index_destroy(&calls->cells, free);
 }
 
-void calls_take_update(const struct update *update)
+void calls_take_update(void *context, const struct update *update)
 {
 	const struct qp *qp = update->qp;
 
+	(void)context;
 	if (qp && update->kind <= UPDATE_DESTROY && !qp->binding.user)
 		owner_usage(qp->owner, qp->device)->calls[usage_of_step(update->kind)]++;
 }
@@ -259,7 +243,7 @@ uint64_t calls_read(struct calls *calls)
 	lost += calls->lost - before;
 	calls->has_lost = lost;
 	calls->mrs.changed |= calls->has_lost;
-	if (calls->settings.mrs)
+	if (calls->settings->wants.mrs)
 		mrs_count(&calls->mrs, calls->registry, calls->sees_removals,
 			  calls->object->bss->pd_changed_ns);
 	return lost;

@@ -3,20 +3,19 @@
 #ifndef COLLECT_CALLS_CALLS_H
 #define COLLECT_CALLS_CALLS_H
 
-#include "abi/raw_event.h"
-#include "collect/calls/mrs.h"
 #include "collect/registry/update.h"
+#include "model/settings.h"
 
-struct calls_settings {
-	bool spare_data_path; /* --source ring */
-	bool mrs;	      /* those that owners hold are wanted too */
-	enum events_wanted events;
-	uint32_t max_qps;
+struct mrs {
+	bool changed; /* set by the caller, when some may have come or gone */
+	uint64_t listed_ns;
+	uint64_t allowed_ns;
+	reason_set reasons;
 };
 
 struct calls {
 	struct registry *registry;
-	struct calls_settings settings;
+	const struct trace_settings *settings;
 	struct bpf_link *peer_pinning; /* or NULL */
 	struct calls_bpf *object;      /* NULL: nothing is counted */
 	struct index cells;
@@ -33,16 +32,23 @@ struct calls {
 
 /* If the programs do not start, it says so, and all that they would count is unseen. */
 void calls_start(struct calls *calls, struct registry *registry,
-		 const struct calls_settings *settings);
+		 const struct trace_settings *settings);
 void calls_stop(struct calls *calls);
 
 /* Kernel users give no commands, so the steps of their QPs are counted. */
-void calls_take_update(const struct update *update);
+void calls_take_update(void *context, const struct update *update);
 /* Brings the owners' usage up to date, and returns how many updates were lost. */
 uint64_t calls_read(struct calls *calls);
 /* Of an owner's figures, after that. */
 struct quality calls_quality(const struct calls *calls, const struct owner *owner);
 /* Starts the owner's next interval. */
 void calls_reported(struct owner *owner);
+
+/*
+ * Sets `mrs` and `mr_bytes` of every owner. `sees_removals`: closing a device is a change too.
+ * `pd_changed_ns` is when a process last moved an MR to another PD, or zero.
+ */
+void mrs_count(struct mrs *mrs, struct registry *registry, bool sees_removals,
+	       uint64_t pd_changed_ns);
 
 #endif

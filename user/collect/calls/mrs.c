@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/calls/mrs.h"
-
+/*
+ * Counts the MRs that each owner holds, and their bytes. Netlink lists them with no firmware
+ * command. They are listed again only after a change, and at a bounded cost.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "collect/calls/calls.h"
 #include "util/thread.h"
 #include "util/util.h"
 
@@ -32,19 +35,6 @@ static int compare_makers(const void *first, const void *second)
 							COMPARE(a->pd, b->pd);
 }
 
-/* NULL if the threads that made the region, its PD and its context have all gone. */
-static struct owner *owner_of(struct registry *registry, const struct device *device,
-			      const struct nldev_mr *mr)
-{
-	int64_t thread = mr->thread;
-
-	if (mr->kernel_name[0])
-		return owners_get_kernel(&registry->owners, mr->kernel_name);
-	if (thread == UNKNOWN && mr->pd != UNKNOWN)
-		thread = nldev_pd_thread(registry->devices.nldev, device->info.index, mr->pd);
-	return thread == UNKNOWN ? NULL : owners_get_thread(&registry->owners, (pid_t)thread);
-}
-
 /* Returns how many regions the device has. */
 static size_t count_device(struct mrs *mrs, struct registry *registry, struct device *device)
 {
@@ -58,7 +48,8 @@ static size_t count_device(struct mrs *mrs, struct registry *registry, struct de
 		qsort(list, count, sizeof(*list), compare_makers);
 	for (size_t i = 0; i < count; i++) {
 		if (!i || compare_makers(&list[i - 1], &list[i])) {
-			struct owner *owner = owner_of(registry, device, &list[i]);
+			struct owner *owner = registry_owner_of(
+				registry, device, list[i].kernel_name, list[i].thread, list[i].pd);
 
 			figures = owner ? owner_usage(owner, device) : NULL;
 		}

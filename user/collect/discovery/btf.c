@@ -63,7 +63,7 @@ static const char *find_clash(const struct btf_bpf *object)
 	return clash;
 }
 
-static int start(struct route *route, bool by_kprobes)
+static int start(struct route *route, enum hook_method method)
 {
 	bool uverbs = system_module_has_types("ib_uverbs");
 	bool mlx5 = system_module_has_types("mlx5_ib");
@@ -76,7 +76,7 @@ static int start(struct route *route, bool by_kprobes)
 	object->rodata->rxe_has_types = system_module_has_types("rdma_rxe");
 	bpf_program__set_autoload(object->progs.walk_file, uverbs);
 	bpf_program__set_autoload(object->progs.commit_object, uverbs && mlx5);
-	if (by_kprobes)
+	if (method == HOOK_KPROBES)
 		object_use_kprobes(object->obj);
 	err = find_clash(object) ? -ENOTUNIQ :
 				   object_start(object->skeleton, route->registry->maps);
@@ -84,25 +84,27 @@ static int start(struct route *route, bool by_kprobes)
 		destroy(object);
 		return err;
 	}
-	*route = (struct route){
-		route->registry, route->queue,
-		object,		 object->skeleton,
-		destroy,	 uverbs ? walk_files : NULL,
-		walk_table,	 .devx_sight = uverbs && mlx5 ? SEES_ALL_DEVX : SEES_NO_DEVX
-	};
-	route->registry->by_kprobes = by_kprobes;
+	*route = (struct route){ route->registry,
+				 route->queue,
+				 object,
+				 object->skeleton,
+				 destroy,
+				 .walk_files = uverbs ? walk_files : NULL,
+				 .walk_table = walk_table,
+				 .devx_sight = uverbs && mlx5 ? SEES_ALL_DEVX : SEES_NO_DEVX };
+	route->registry->hooked_by = method;
 	return 0;
 }
 
 const char *route_start_btf(struct route *route)
 {
-	int err;
+	enum hook_method method = HOOK_NONE;
+	int err = -EAGAIN;
 
 	if (system_module_lacks_btf("ib_core"))
 		return "the RDMA modules have no BTF";
-	err = object_prefers_kprobes() ? -EAGAIN : start(route, false);
-	if (err && err != -ENOTUNIQ)
-		err = start(route, true);
+	while (err && err != -ENOTUNIQ && hook_next_method(HOOK_FOR_DISCOVERY, HOOK_NONE, &method))
+		err = start(route, method);
 	if (err == -ENOTUNIQ)
 		return "the RDMA modules' BTF disagrees with the kernel's";
 	return err ? "the programs for the RDMA modules' BTF do not start" : NULL;

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "collect/discovery/dump.h"
 #include "collect/discovery/netlink_scan.h"
 #include "host/bpf/object.h"
 #include "host/firmware.h"
@@ -40,6 +39,7 @@ int discovery_start(struct discovery *discovery)
 
 	discovery->past_skips = discovery_skips(discovery);
 	stop_programs(discovery);
+	registry->hooked_by = HOOK_NO_BTF;
 	registry->why_no_btf = route_start_btf(route);
 	registry->has_btf = !registry->why_no_btf;
 	return registry->has_btf ? 0 : route_start_nobtf(route);

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/discovery/dump.h"
-
+/*
+ * Netlink's dump of one device's QPs. The kernel queries each QP that it lists, so a dump is read
+ * page by page, within the limit on firmware commands. This makes up for the QPs that the kernel
+ * skips between pages, and for a query that fails.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "collect/discovery/mlx5/devx.h"
-#include "collect/registry/verbs.h"
 #include "host/firmware.h"
 #include "host/proc.h"
 #include "util/util.h"
@@ -59,23 +58,17 @@ static bool try_holder(pid_t pid, void *context)
 	return false;
 }
 
-/* NULL if the threads that made the QP, its PD and its context have all gone. */
 static struct owner *listed_owner(const struct search *search)
 {
 	const struct nldev_resource *listed = search->listed;
-	struct registry *registry = search->registry;
-	int64_t thread = listed->thread;
+	const char *name = listed->kernel_name;
 
-	/* The connection manager signs the QPs it makes; its id has the real owner's name. */
-	if (listed->kernel_name[0])
-		return owners_get_kernel(&registry->owners,
-					 search->cm_id && search->cm_id->kernel_name[0] ?
-						 search->cm_id->kernel_name :
-						 listed->kernel_name);
-	if (thread == UNKNOWN && listed->pd != UNKNOWN)
-		thread = nldev_pd_thread(registry->devices.nldev, search->device->info.index,
-					 listed->pd);
-	return thread == UNKNOWN ? NULL : owners_get_thread(&registry->owners, (pid_t)thread);
+	/* The connection manager is listed as the owner of the QPs it creates. Its ID has the ULP.
+	 */
+	if (name[0] && search->cm_id && search->cm_id->kernel_name[0])
+		name = search->cm_id->kernel_name;
+	return registry_owner_of(search->registry, search->device, name, listed->thread,
+				 listed->pd);
 }
 
 /* Returns false if it has to wait for the limit on firmware commands. */

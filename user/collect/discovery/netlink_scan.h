@@ -22,4 +22,17 @@ size_t netlink_scan_take(const struct route *route, struct device *device,
  */
 void netlink_scan_addresses(const struct route *route);
 
+struct dump;
+
+struct dump *dump_new(const struct route *route, struct device *device);
+/* Takes NULL. */
+void dump_free(struct dump *dump);
+
+/*
+ * Reports one page of QPs, as far as that leaves `reserve` firmware commands. Returns SCAN_AGAIN,
+ * or -EINPROGRESS to wait for the limit. Any other result ends the dump: zero once all are listed,
+ * -ENODEV if the device is being removed or moved, and -EAGAIN if some QP may have been skipped.
+ */
+int dump_advance(struct dump *dump, unsigned int reserve);
+
 #endif

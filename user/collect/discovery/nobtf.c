@@ -4,26 +4,11 @@
  * While we query a QP, a kprobe shows us the kernel's object for it.
  */
 #include <errno.h>
+#include <infiniband/verbs.h>
 
 #include "collect/discovery/route.h"
 #include "host/bpf/object.h"
 #include "nobtf.skel.h"
-
-#define MTU_CODE_256 1
-#define MTU_CODE_4096 5
-
-#define ATTACH(name) object_attach(object->progs.name, &object->links.name)
-
-/* The function has had three names. */
-static void hook_kernel_creation(struct nobtf_bpf *object)
-{
-	static const char *const names[] = { "ib_create_qp_kernel", "ib_create_named_qp",
-					     "ib_create_qp" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(names) && !object->links.create_kernel_done; i++)
-		object->links.create_kernel_done = bpf_program__attach_kprobe(
-			object->progs.create_kernel_done, true, names[i]);
-}
 
 static void destroy(void *object)
 {
@@ -38,8 +23,7 @@ int route_start_nobtf(struct route *route)
 
 	if (!err)
 		err = ATTACH(thread_exit) ?: ATTACH(destroy_done) ?: ATTACH(destroy);
-	if (!err)
-		err = ATTACH(modify_user) ?: ATTACH(query);
+	err = err ?: ATTACH(modify_user) ?: ATTACH(query);
 	if (err) {
 		destroy(object);
 		return err;
@@ -47,11 +31,12 @@ int route_start_nobtf(struct route *route)
 	*route = (struct route){ route->registry,  route->queue, object,
 				 object->skeleton, destroy,	 .peek = &object->bss->peek };
 
-	/* These only add to what is known, and a kernel may lack their functions. */
+	/* These only add to what is known, and a kernel may lack or rename their functions. */
 	sees_objects = !ATTACH(commit_object);
 	if (!ATTACH(create_user))
 		err = ATTACH(create_user_done);
-	hook_kernel_creation(object);
+	KPROBE(create_kernel_done, true, "ib_create_qp_kernel", "ib_create_named_qp",
+	       "ib_create_qp");
 	ATTACH(query_done);
 	ATTACH(query_device);
 	if (!ATTACH(command) && sees_objects)
@@ -70,9 +55,9 @@ uint32_t route_mtu_of_peek(const struct qp_peek *peek, const struct nldev_resour
 
 	if (peeked->state != answer->state || peeked->peer_qpn != answer->peer_qpn ||
 	    !agrees(answer->sq_psn, peeked->sq_psn) || !agrees(answer->rq_psn, peeked->rq_psn) ||
-	    peeked->mtu < MTU_CODE_256 || peeked->mtu > MTU_CODE_4096)
+	    peeked->mtu < IBV_MTU_256 || peeked->mtu > IBV_MTU_4096)
 		return 0;
-	return 256U << (peeked->mtu - MTU_CODE_256);
+	return 256U << (peeked->mtu - IBV_MTU_256);
 }
 
 struct qp_peek route_query(const struct route *route, const struct device *device, uint32_t port,

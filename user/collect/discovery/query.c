@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "collect/discovery/query.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "collect/registry/verbs.h"
 #include "host/firmware.h"
 #include "util/util.h"
 

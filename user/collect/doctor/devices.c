@@ -9,7 +9,6 @@
 #include "host/system.h"
 #include "model/driver.h"
 #include "model/names.h"
-#include "util/util.h"
 
 /* A switch has more, and no queues on them. */
 #define MAX_PORTS 8

@@ -3,9 +3,8 @@
 #ifndef COLLECT_DOCTOR_DOCTOR_H
 #define COLLECT_DOCTOR_DOCTOR_H
 
+#include "collect/collect.h"
 #include "collect/inventory.h"
-#include "collect/tracer.h"
-#include "model/doctor_report.h"
 
 struct doctor {
 	struct doctor_report *report;
@@ -15,7 +14,6 @@ struct doctor {
 };
 
 /* Its parts, in order. */
-void doctor_check_system(struct doctor *doctor);
 void doctor_check_devices(struct doctor *doctor);
 /* Loads the programs, if nothing has failed so far. */
 void doctor_check_sources(struct doctor *doctor);

@@ -9,62 +9,62 @@
 #include "host/system.h"
 #include "model/driver.h"
 #include "util/units.h"
-#include "util/util.h"
 
 /* A container's usual limit is 8 MiB, which few RDMA programs fit in. */
 #define SMALL_LIMIT (1ULL << 30)
 
-struct patient {
+struct examined {
 	struct doctor *doctor;
+	struct doctor_report *report;
 	const struct affinity *affinity;
 	const struct owner *owner;
 	char name[sizeof(((struct topic *)0)->subject)];
 };
 
-static void check_memlock(const struct patient *patient)
+static void check_memlock(const struct examined *process)
 {
-	struct topic topic = topic_of("memlock", patient->name);
+	struct topic topic = topic_of("memlock", process->name);
 	char limit[UNITS_SIZE], pinned[UNITS_SIZE];
 	struct proc_locking locking;
 	bool unlimited, tight;
 
-	if (proc_locking(patient->owner->thread, &locking))
+	if (proc_locking(process->owner->thread, &locking))
 		return;
 	unlimited = locking.limit == UINT64_MAX;
 	tight = !unlimited && !locking.exempt &&
 		(locking.limit < SMALL_LIMIT || locking.pinned > locking.limit / 10 * 9);
-	doctor_report_add(patient->doctor->report, topic, tight ? CHECK_WARN : CHECK_OK,
-			  MEMORY_RAISE_LIMIT, "%s%s, with %s pinned",
+	doctor_report_add(process->report, topic, tight ? CHECK_WARN : CHECK_OK, MEMORY_RAISE_LIMIT,
+			  "%s%s, with %s pinned",
 			  unlimited ? "unlimited" : units_size(limit, (double)locking.limit),
 			  locking.exempt && !unlimited ? ", which CAP_IPC_LOCK lifts" : "",
 			  units_size(pinned, (double)locking.pinned));
 }
 
-static void check_provider(const struct patient *patient, const struct device *device)
+static void check_provider(const struct examined *process, const struct device *device)
 {
-	struct topic topic = topic_of("provider", patient->name);
+	struct topic topic = topic_of("provider", process->name);
 	const char *library = driver_provider(device->driver);
 	char path[256];
 
-	if (library && memory_find_file(patient->owner->thread, library, path, sizeof(path)))
-		doctor_report_add(patient->doctor->report, topic, CHECK_OK, NULL, "%s, for %s",
-				  path, device->info.name);
+	if (library && memory_find_file(process->owner->thread, library, path, sizeof(path)))
+		doctor_report_add(process->report, topic, CHECK_OK, NULL, "%s, for %s", path,
+				  device->info.name);
 	else
 		doctor_report_add(
-			patient->doctor->report, topic, CHECK_OK, NULL,
+			process->report, topic, CHECK_OK, NULL,
 			"no library of its own for %s; it is linked in, or goes by another name",
 			device->info.name);
 }
 
-static void check_counter(const struct patient *patient, const struct device *device)
+static void check_counter(const struct examined *process, const struct device *device)
 {
-	enum source_choice choice = patient->doctor->settings->source;
-	struct topic topic = topic_of("counted by", patient->name);
-	struct doctor_report *report = patient->doctor->report;
+	enum source_choice choice = process->doctor->settings->source;
+	struct topic topic = topic_of("counted by", process->name);
+	struct doctor_report *report = process->report;
 	bool readable = device_has(device, DRIVER_READABLE_QUEUES);
 	const char *name = device->info.name;
 
-	if (devx_is_used(&patient->doctor->inventory.devx, patient->owner, device))
+	if (devx_is_used(&process->doctor->inventory.devx, process->owner, device))
 		doctor_report_add(report, topic, CHECK_WARN,
 				  "UCX_IB_MLX5_DEVX=no makes UCX use queues that can be read",
 				  "no source, for its DEVX queues on %s", name);
@@ -85,43 +85,43 @@ static void check_counter(const struct patient *patient, const struct device *de
 }
 
 /* Libraries open every device, and then make queues on those that they choose. */
-static bool uses(const struct patient *patient, const struct device *device)
+static bool uses(const struct examined *process, const struct device *device)
 {
 	const struct qp *qp;
 
-	LIST_FOREACH(qp, &patient->doctor->inventory.registry.qps, link)
-		if (qp->owner == patient->owner && qp->device == device && !qp->ended)
+	LIST_FOREACH(qp, &process->doctor->inventory.registry.qps, link)
+		if (qp->owner == process->owner && qp->device == device && !qp->ended)
 			return true;
-	return devx_is_used(&patient->doctor->inventory.devx, patient->owner, device);
+	return devx_is_used(&process->doctor->inventory.devx, process->owner, device);
 }
 
-static void check_numa(const struct patient *patient, const struct device *device)
+static void check_numa(const struct examined *process, const struct device *device)
 {
 	const struct numa_node *node;
 	bool far;
 
-	if (!uses(patient, device))
+	if (!uses(process, device))
 		return;
-	node = affinity_node_of(patient->affinity, device->info.name);
+	node = affinity_node_of(process->affinity, device->info.name);
 	if (!node)
 		return;
-	far = affinity_excludes((pid_t)patient->owner->identity.pid, node);
-	doctor_report_add(patient->doctor->report, topic_of("numa", patient->name),
+	far = affinity_excludes((pid_t)process->owner->identity.pid, node);
+	doctor_report_add(process->report, topic_of("numa", process->name),
 			  far ? CHECK_WARN : CHECK_OK, AFFINITY_FIX,
 			  "has QPs on %s, on NUMA node %" PRId64 ", where it may %srun",
 			  device->info.name, node->id, far ? "not " : "");
 }
 
-static void check_access(const struct patient *patient)
+static void check_access(const struct examined *process)
 {
-	struct topic topic = topic_of("process", patient->name);
-	struct doctor_report *report = patient->doctor->report;
-	const struct owner *owner = patient->owner;
+	struct topic topic = topic_of("process", process->name);
+	struct doctor_report *report = process->report;
+	const struct owner *owner = process->owner;
 
 	if (!proc_can_inspect(owner->thread))
 		doctor_report_add(report, topic, CHECK_WARN, "run it with sudo",
 				  "its devices and its provider are hidden from this user");
-	else if (proc_has_open(owner->thread, NULL) && patient->doctor->has_listed)
+	else if (proc_has_open(owner->thread, NULL) && process->doctor->has_listed)
 		doctor_report_add(report, topic, CHECK_OK, NULL, "has a device open, and %zu QP%s",
 				  owner->qps, owner->qps == 1 ? "" : "s");
 	else if (proc_has_open(owner->thread, NULL))
@@ -141,19 +141,19 @@ static void check_access(const struct patient *patient)
 static void check_process(struct doctor *doctor, const struct affinity *affinity,
 			  const struct owner *owner)
 {
-	struct patient patient = { doctor, affinity, owner, "" };
+	struct examined process = { doctor, doctor->report, affinity, owner, "" };
 	const struct device *device;
 
-	snprintf(patient.name, sizeof(patient.name), "%" PRId64 " (%s)", owner->identity.pid,
+	snprintf(process.name, sizeof(process.name), "%" PRId64 " (%s)", owner->identity.pid,
 		 owner->identity.comm);
-	check_access(&patient);
-	check_memlock(&patient);
+	check_access(&process);
+	check_memlock(&process);
 	LIST_FOREACH(device, &doctor->inventory.registry.devices.list, link) {
 		if (device->wanted && proc_has_open(owner->thread, device->chardev)) {
-			check_provider(&patient, device);
-			check_counter(&patient, device);
+			check_provider(&process, device);
+			check_counter(&process, device);
 		}
-		check_numa(&patient, device);
+		check_numa(&process, device);
 	}
 }
 

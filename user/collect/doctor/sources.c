@@ -5,17 +5,16 @@
 
 #include "collect/calls/calls.h"
 #include "collect/doctor/doctor.h"
-#include "collect/events/hooks.h"
+#include "collect/events/events.h"
 #include "collect/sources.h"
 #include "host/bpf/object.h"
 #include "host/system.h"
-#include "util/util.h"
 
 #define SEE_VERBOSE "run `rdmasnoop doctor -v` for the kernel's reason"
 
 static void check_control(struct doctor *doctor)
 {
-	const struct calls_settings settings = { .max_qps = doctor->settings->max_qps };
+	const struct trace_settings settings = { .max_qps = doctor->settings->max_qps };
 	const struct registry *registry = &doctor->inventory.registry;
 	struct topic topic = topic_of("source", "control");
 	struct hooks_missing missing = {};
@@ -24,7 +23,7 @@ static void check_control(struct doctor *doctor)
 	if (registry->has_btf)
 		doctor_report_add(doctor->report, topic, CHECK_OK, NULL,
 				  "finds QPs, with their owners and peers%s",
-				  registry->by_kprobes ? ", by kprobes" : "");
+				  registry->hooked_by == HOOK_KPROBES ? ", by kprobes" : "");
 	else
 		doctor_report_add(
 			doctor->report, topic, CHECK_WARN,
@@ -86,7 +85,6 @@ static void check_counting(struct doctor *doctor)
 
 void doctor_check_sources(struct doctor *doctor)
 {
-
 	int err;
 
 	if (doctor->report->failed) {

@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What happens to an owner: asynchronous and port events, connections, and firmware's refusals. */
 #include <errno.h>
-#include <rdma/ib_user_ioctl_verbs.h>
+#include <infiniband/verbs.h>
 
-#include "collect/events/describe.h"
-#include "collect/events/names.h"
+#include "collect/events/events.h"
 #include "model/names.h"
 #include "util/util.h"
-
-#define PORT_ERR 10
-#define DEVICE_FATAL 8
 
 /* By enum ibv_event_type. Those with a hint are failures. */
 static const struct {
@@ -57,12 +53,12 @@ static void describe_object_event(struct event_log *event_log, const struct raw_
 
 	if (port)
 		scene.owner = NULL;
-	if (facts->type == DEVICE_FATAL)
+	if (facts->type == IBV_EVENT_DEVICE_FATAL)
 		scene.port = 0;
 	entry = event_log_add(event_log, &scene, port ? "port" : "async",
-			      !hint		      ? NULL :
-			      facts->type == PORT_ERR ? "ENETDOWN" :
-							name);
+			      !hint				? NULL :
+			      facts->type == IBV_EVENT_PORT_ERR ? "ENETDOWN" :
+								  name);
 	if (!entry)
 		return;
 	if (qp)
@@ -220,44 +216,12 @@ static void describe_cm(struct event_log *event_log, const struct raw_event *raw
 	hint_cm(event, facts, peer);
 }
 
-static void add_name(struct rdma_event *event, const char *name, const char *from)
-{
-	char text[FIRMWARE_NAME_SIZE];
-
-	string_copy(text, from);
-	rdma_event_add_text(event, name, text);
-}
-
-static void describe_firmware(struct event_log *event_log, const struct raw_event *raw)
-{
-	const struct firmware_facts *facts = &raw->firmware;
-	struct scene scene = scene_of_raw_event(event_log, raw);
-	char room[EVENT_NAME_SIZE];
-	struct entry *entry;
-
-	/* See command_is_meant_to_fail(). */
-	if (raw->owner.pid && facts->opcode == FIRMWARE_QUERY_CAPABILITIES)
-		return;
-	/* The tracepoint does not say which card it was. */
-	scene.device = devices_find_only(&event_log->registry->devices, RDMA_DRIVER_MLX5);
-	scene.any_device = !scene.device;
-	entry = event_log_add(event_log, &scene, "firmware", words_errno(room, raw->error ?: EIO));
-	if (!entry)
-		return;
-	add_name(&entry->event, "command", facts->command);
-	rdma_event_add(&entry->event, "opcode", DETAIL_CODE, facts->opcode);
-	rdma_event_add(&entry->event, "op_mod", DETAIL_CODE, facts->op_mod);
-	add_name(&entry->event, "reason", facts->status);
-	rdma_event_add(&entry->event, "syndrome", DETAIL_CODE, facts->syndrome);
-}
-
 void describe_async(struct event_log *event_log, const struct raw_event *raw)
 {
 	if (raw->kind == RAW_EVENT_CM)
 		describe_cm(event_log, raw);
 	else if (raw->kind == RAW_EVENT_FIRMWARE)
-		describe_firmware(event_log, raw);
-
+		mlx5_describe_firmware(event_log, raw);
 	else
 		describe_object_event(event_log, raw);
 }

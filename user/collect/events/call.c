@@ -3,9 +3,7 @@
  * Commands. A QP's steps come from ib_core, whoever caused them, and the notice of a command adds
  * the time that it took. The other commands, and all failures, are known from their notices alone.
  */
-#include "collect/events/describe.h"
-#include "collect/events/hint.h"
-#include "collect/events/names.h"
+#include "collect/events/events.h"
 #include "host/port.h"
 #include "model/names.h"
 #include "util/util.h"

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Failed completions. They are counted in a QP's cells, and told of at each report. */
-#include <string.h>
+#include <infiniband/verbs.h>
 #include <sys/param.h>
 
-#include "collect/events/describe.h"
+#include "collect/events/events.h"
 #include "collect/registry/cells.h"
 #include "model/names.h"
 #include "util/util.h"
@@ -13,39 +13,28 @@
 /* A driver flushes before the call that asks for it returns. */
 #define DRAIN_NS NS_PER_SECOND
 
-enum {
-	LOC_LEN_ERR = 1,
-	LOC_QP_OP_ERR = 2,
-	LOC_PROT_ERR = 4,
-	LOC_ACCESS_ERR = 8,
-	REM_INV_REQ_ERR = 9,
-	REM_ACCESS_ERR = 10,
-	REM_OP_ERR = 11,
-	RETRY_EXC_ERR = 12,
-	RNR_RETRY_EXC_ERR = 13,
-};
-
 /* What the status itself says. Those with `by_peer` follow the peer's name. */
 static const struct {
 	bool by_peer;
 	const char *text;
 } causes[] = {
-	[LOC_LEN_ERR] = { false,
-			  "a message was longer than the receive buffer, or than the port allows" },
-	[LOC_QP_OP_ERR] = { false,
-			    "a request does not suit this QP: its opcode, scatter list or inline size" },
-	[LOC_PROT_ERR] = { false,
-			   "a local buffer is not inside the region that its lkey names, or that region is another PD's or not writable" },
-	[LOC_ACCESS_ERR] = { true, "wrote with immediate data to memory that it may not write" },
-	[REM_INV_REQ_ERR] = { true,
-			      "refused a request: its QP does not allow that operation, or the message is longer than its receive buffer" },
-	[REM_ACCESS_ERR] = { true,
-			     "refused access to its memory: the rkey is wrong or stale, the range is outside that region, or the region lacks the remote access flag" },
-	[REM_OP_ERR] = { true, "failed at its own end; its completion there says why" },
-	[RETRY_EXC_ERR] = { true,
-			    "acknowledged nothing through all the retries: its QP has gone, failed or is not in RTR yet, or packets do not get through" },
-	[RNR_RETRY_EXC_ERR] = { true,
-				"had no receive posted through all the RNR retries; post receives sooner, or raise rnr_retry (7 never gives up)" },
+	[IBV_WC_LOC_LEN_ERR] = { false,
+				 "a message was longer than the receive buffer, or than the port allows" },
+	[IBV_WC_LOC_QP_OP_ERR] = { false,
+				   "a request does not suit this QP: its opcode, scatter list or inline size" },
+	[IBV_WC_LOC_PROT_ERR] = { false,
+				  "a local buffer is not inside the region that its lkey names, or that region is another PD's or not writable" },
+	[IBV_WC_LOC_ACCESS_ERR] = { true,
+				    "wrote with immediate data to memory that it may not write" },
+	[IBV_WC_REM_INV_REQ_ERR] = { true,
+				     "refused a request: its QP does not allow that operation, or the message is longer than its receive buffer" },
+	[IBV_WC_REM_ACCESS_ERR] = { true,
+				    "refused access to its memory: the rkey is wrong or stale, the range is outside that region, or the region lacks the remote access flag" },
+	[IBV_WC_REM_OP_ERR] = { true, "failed at its own end; its completion there says why" },
+	[IBV_WC_RETRY_EXC_ERR] = { true,
+				   "acknowledged nothing through all the retries: its QP has gone, failed or is not in RTR yet, or packets do not get through" },
+	[IBV_WC_RNR_RETRY_EXC_ERR] = { true,
+				       "had no receive posted through all the RNR retries; post receives sooner, or raise rnr_retry (7 never gives up)" },
 };
 
 static bool is_port_down(struct registry *registry, const struct qp *qp)
@@ -69,9 +58,9 @@ static void hint(struct registry *registry, struct rdma_event *event, const stru
 	if (causes[status].by_peer)
 		rdma_event_hint(event, "the peer %s%s", peer, peer[0] ? " " : "");
 	rdma_event_hint(event, "%s", causes[status].text);
-	if (status == RETRY_EXC_ERR && qp->identity.local.gid[0])
+	if (status == IBV_WC_RETRY_EXC_ERR && qp->identity.local.gid[0])
 		rdma_event_hint(event, " from %s", qp->identity.local.gid);
-	if (status == RETRY_EXC_ERR && is_port_down(registry, qp))
+	if (status == IBV_WC_RETRY_EXC_ERR && is_port_down(registry, qp))
 		rdma_event_hint(event, "; this port is down");
 }
 

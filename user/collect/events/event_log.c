@@ -43,11 +43,7 @@ static struct entry *append(struct event_log *event_log, const struct scene *sce
 {
 	struct entry *entry;
 
-	if (event_log->count == event_log->capacity) {
-		event_log->capacity = event_log->capacity * 2 + 16;
-		event_log->entries =
-			must_resize(event_log->entries, event_log->capacity, sizeof(*entry));
-	}
+	event_log->entries = must_grow(event_log->entries, event_log->count, sizeof(*entry));
 	entry = &event_log->entries[event_log->count];
 	*entry = (struct entry){ rdma_event_new(name, error), *scene, .serial = event_log->count };
 	event_log->count++;

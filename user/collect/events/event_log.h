@@ -33,7 +33,6 @@ struct event_log {
 	struct folds folds;
 	struct entry *entries;
 	size_t count;
-	size_t capacity;
 	uint64_t dropped;
 	/* As of the latest report. */
 	uint64_t closed_ns;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/events/hooks.h"
-
+/* Attaches the hooks of async.bpf.c. A hook that the kernel lacks costs only its own events. */
 #include <string.h>
 
 #include "async.skel.h"
+#include "collect/events/events.h"
 #include "host/bpf/object.h"
 #include "host/system.h"
 #include "util/text.h"

@@ -1,20 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/events/names.h"
-
+/* The names of uverbs commands and of errors. An unknown one is named by its number. */
 #include <rdma/ib_user_ioctl_cmds.h>
-#include <rdma/ib_user_ioctl_verbs.h>
-#include <rdma/mlx5_user_ioctl_cmds.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "collect/events/events.h"
 #include "util/util.h"
 
 /* The kernel's own, which some drivers let out. */
 #define ERESTARTSYS 512
 #define ENOTSUPP 524
-
-#define MAX_METHODS 8
-#define FIRST_DRIVER_ID (1U << UVERBS_ID_NS_SHIFT)
 
 /* clang-format off */
 static const char *const commands[] = {
@@ -49,41 +44,13 @@ static const char *const methods[][MAX_METHODS] = {
 	[UVERBS_OBJECT_COUNTERS] = { "create_counters", "destroy_counters", "read_counters" },
 	[UVERBS_OBJECT_ASYNC_EVENT] = { "alloc_async_event" },
 };
-
-/* Its own methods, of its own objects and of the common ones. */
-static const struct {
-	uint16_t object;
-	const char *methods[MAX_METHODS];
-} mlx5_objects[] = {
-	{ MLX5_IB_OBJECT_DEVX, { "devx_general_cmd", "devx_query_uar", "devx_query_eqn",
-				 "devx_subscribe_event" } },
-	{ MLX5_IB_OBJECT_DEVX_OBJ, { "devx_obj_create", "devx_obj_destroy", "devx_obj_modify",
-				     "devx_obj_query", "devx_obj_query_async" } },
-	{ MLX5_IB_OBJECT_DEVX_UMEM, { "devx_umem_reg", "devx_umem_dereg" } },
-	{ MLX5_IB_OBJECT_FLOW_MATCHER, { "create_flow_matcher", "destroy_flow_matcher" } },
-	{ MLX5_IB_OBJECT_DEVX_ASYNC_CMD_FD, { "devx_create_cmd_comp" } },
-	{ MLX5_IB_OBJECT_DEVX_ASYNC_EVENT_FD, { "devx_create_event_channel" } },
-	{ MLX5_IB_OBJECT_VAR, { "alloc_var", "free_var" } },
-	{ MLX5_IB_OBJECT_PP, { "pp_alloc", "pp_free" } },
-	{ MLX5_IB_OBJECT_UAR, { "alloc_uar", "free_uar" } },
-	{ UVERBS_OBJECT_DEVICE, { "query_port", "get_data_direct_sysfs_path" } },
-	{ UVERBS_OBJECT_PD, { "query_pd" } },
-	{ UVERBS_OBJECT_FLOW, { "create_flow", "destroy_flow" } },
-	{ UVERBS_OBJECT_DM, { "dm_map_op_addr", "query_dm" } },
-};
 /* clang-format on */
 
 static const char *method_name(const struct call_name *call)
 {
-	unsigned int own = call->method - FIRST_DRIVER_ID;
-
 	if (call->object < ARRAY_SIZE(methods) && call->method < MAX_METHODS)
 		return methods[call->object][call->method];
-	for (size_t i = 0; i < ARRAY_SIZE(mlx5_objects); i++)
-		if (call->driver == RDMA_DRIVER_MLX5 && call->object == mlx5_objects[i].object &&
-		    own < MAX_METHODS)
-			return mlx5_objects[i].methods[own];
-	return NULL;
+	return mlx5_method_name(call);
 }
 
 void words_command(char name[EVENT_NAME_SIZE], const struct call_name *call)

@@ -93,6 +93,9 @@ bool owners_named_have_ended(struct owners *owners);
 /* Whether some ancestor of the process is named. */
 bool owners_is_descendant(const struct owners *owners, pid_t pid);
 
+/* Reads the owner's ibv_qp at `handle`. Returns false if nothing like one is there. */
+bool verbs_read(struct verbs_qp *verbs, const struct owner *owner, uint64_t handle);
+
 static inline bool owner_is_process(const struct owner *owner)
 {
 	return owner->identity.pid != UNKNOWN;

@@ -8,7 +8,7 @@
 
 #include "collect/registry/device.h"
 #include "collect/registry/owner.h"
-#include "collect/registry/psn_counter.h"
+#include "collect/registry/psn.h"
 
 /* Stands for a time before the tool started. */
 #define LONG_AGO 1
@@ -45,17 +45,6 @@ struct qp_evidence {
 	/* The registry sets `stale` to ask for a query. Discovery clears it as it makes one. */
 	bool stale;
 	uint64_t queried_ns;
-};
-
-/* See psn.h. */
-struct qp_psns {
-	struct psn_counter sent;
-	struct psn_counter arrived;
-	int64_t first;	 /* the send PSN that it was given, until it moves */
-	int64_t watched; /* the send PSN at the last query that its source was in place for */
-	uint64_t quiet_until_ns;
-	bool moved;	/* since the last report */
-	bool had_moved; /* in the interval before */
 };
 
 /* How one direction of a QP is counted. The source that it is assigned to fills this in. */

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "host/proc.h"
+#include "model/names.h"
 #include "util/util.h"
 
 static int compare_keys(const void *first, const void *second)
@@ -108,6 +109,16 @@ struct qp *registry_find_live(const struct registry *registry, struct qp_key key
 	struct qp like = { .key = key };
 
 	return index_find(&registry->by_key, &like);
+}
+
+struct owner *registry_owner_of(struct registry *registry, const struct device *device,
+				const char *kernel_name, int64_t thread, int64_t pd)
+{
+	if (kernel_name[0])
+		return owners_get_kernel(&registry->owners, kernel_name);
+	if (thread == UNKNOWN && pd != UNKNOWN)
+		thread = nldev_pd_thread(registry->devices.nldev, device->info.index, pd);
+	return thread == UNKNOWN ? NULL : owners_get_thread(&registry->owners, (pid_t)thread);
 }
 
 struct qp *registry_add(struct registry *registry, struct qp_key key,
@@ -307,4 +318,17 @@ void registry_review(struct registry *registry)
 			registry->rescan_wanted = true;
 		}
 	}
+}
+
+struct qp_identity qp_identify(const struct qp *qp)
+{
+	struct qp_identity identity = qp->identity;
+
+	string_copy(identity.device, qp->device ? qp->device->info.name : "");
+	/* Without BTF, a peer that was asked for in vain is remembered too. */
+	if (qp->state == QP_STATE_INIT && !qp->evidence.stale)
+		identity.peer = (struct endpoint)ENDPOINT_UNKNOWN;
+	identity.type = name_of_qp_type(qp->type);
+	identity.state = name_of_qp_state(qp->state);
+	return identity;
 }

@@ -3,8 +3,8 @@
 #ifndef COLLECT_REGISTRY_REGISTRY_H
 #define COLLECT_REGISTRY_REGISTRY_H
 
+#include "collect/registry/hooking.h"
 #include "collect/registry/qp.h"
-#include "host/bpf/maps.h"
 
 struct update;
 
@@ -39,7 +39,7 @@ struct registry {
 	/* How discovery's programs run, which other programs follow. */
 	bool has_btf; /* they know ib_core's types */
 	const char *why_no_btf;
-	bool by_kprobes; /* with BTF, but not by fentry */
+	enum hook_method hooked_by;
 
 	/* What the registry asks of discovery. */
 	bool rescan_wanted; /* of every device */
@@ -68,6 +68,9 @@ void registry_remove_ended(struct registry *registry);
 
 struct qp *registry_find_id(const struct registry *registry, const struct qp_id *id);
 struct qp *registry_find_live(const struct registry *registry, struct qp_key key);
+/* Of a listed QP or MR. NULL if the threads that created it, its PD and its context have gone. */
+struct owner *registry_owner_of(struct registry *registry, const struct device *device,
+				const char *kernel_name, int64_t thread, int64_t pd);
 
 /* After a change: selects the QP if the filter matches now, and makes it due for the sources. */
 void registry_changed(struct registry *registry, struct qp *qp);

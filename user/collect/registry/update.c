@@ -2,7 +2,6 @@
 #include "collect/registry/update.h"
 
 #include <errno.h>
-#include <string.h>
 
 #include "collect/registry/psn.h"
 #include "model/names.h"

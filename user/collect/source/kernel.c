@@ -19,25 +19,20 @@ static const struct driver {
 	const char *module;
 	const char *post_send;
 	const char *poll_cq;
+	/* Of `post_send`, where it is hooked in place of wrappers that supply more arguments. */
+	unsigned int extra_arguments;
 } drivers[] = {
-	{ RDMA_DRIVER_MLX5, "mlx5_ib", "mlx5_ib_post_send", "mlx5_ib_poll_cq" },
-	{ RDMA_DRIVER_RXE, "rdma_rxe", "rxe_post_send", "rxe_poll_cq" },
-	{ RDMA_DRIVER_MLX4, "mlx4_ib", "mlx4_ib_post_send", "mlx4_ib_poll_cq" },
-	{ RDMA_DRIVER_BNXT_RE, "bnxt_re", "bnxt_re_post_send", "bnxt_re_poll_cq" },
-	{ RDMA_DRIVER_CXGB4, "iw_cxgb4", "c4iw_post_send", "c4iw_poll_cq" },
-	{ RDMA_DRIVER_ERDMA, "erdma", "erdma_post_send", "erdma_poll_cq" },
-	{ RDMA_DRIVER_HFI1, "rdmavt", "rvt_post_send", "rvt_poll_cq" },
-	{ RDMA_DRIVER_HNS, "hns_roce_hw_v2", "hns_roce_v2_post_send", "hns_roce_v2_poll_cq" },
-	{ RDMA_DRIVER_IRDMA, "irdma", "irdma_post_send", "irdma_poll_cq" },
-	{ RDMA_DRIVER_QEDR, "qedr", "qedr_post_send", "qedr_poll_cq" },
-	{ RDMA_DRIVER_SIW, "siw", "siw_post_send", "siw_poll_cq" },
-};
-
-enum way {
-	BY_FENTRY,
-	BY_KPROBES,
-	/* Kprobes, but fexit for polls: those run in softirqs, which often come within a kprobe. */
-	BY_BOTH,
+	{ RDMA_DRIVER_MLX5, "mlx5_ib", "mlx5_ib_post_send", "mlx5_ib_poll_cq", 1 },
+	{ RDMA_DRIVER_RXE, "rdma_rxe", "rxe_post_send", "rxe_poll_cq", 0 },
+	{ RDMA_DRIVER_MLX4, "mlx4_ib", "mlx4_ib_post_send", "mlx4_ib_poll_cq", 0 },
+	{ RDMA_DRIVER_BNXT_RE, "bnxt_re", "bnxt_re_post_send", "bnxt_re_poll_cq", 0 },
+	{ RDMA_DRIVER_CXGB4, "iw_cxgb4", "c4iw_post_send", "c4iw_poll_cq", 0 },
+	{ RDMA_DRIVER_ERDMA, "erdma", "erdma_post_send", "erdma_poll_cq", 0 },
+	{ RDMA_DRIVER_HFI1, "rdmavt", "rvt_post_send", "rvt_poll_cq", 0 },
+	{ RDMA_DRIVER_HNS, "hns_roce_hw_v2", "hns_roce_v2_post_send", "hns_roce_v2_poll_cq", 0 },
+	{ RDMA_DRIVER_IRDMA, "irdma", "irdma_post_send", "irdma_poll_cq", 0 },
+	{ RDMA_DRIVER_QEDR, "qedr", "qedr_post_send", "qedr_poll_cq", 0 },
+	{ RDMA_DRIVER_SIW, "siw", "siw_post_send", "siw_poll_cq", 0 },
 };
 
 struct hooks {
@@ -60,82 +55,62 @@ static int aim(struct bpf_program *program, const char *function)
 		       0;
 }
 
-static int attach_kprobe(const struct bpf_program *program, struct bpf_link **link, bool on_return,
-			 const char *function)
-{
-	if (!bpf_program__autoload(program))
-		return 0;
-	*link = bpf_program__attach_kprobe(program, on_return, function);
-	return *link ? 0 : -errno;
-}
-
-#define KPROBE(name, on_return, function) \
-	attach_kprobe(object->progs.name, &object->links.name, on_return, function)
-#define ATTACH(name) object_attach(object->progs.name, &object->links.name)
-
 /* Returns come before entries, so that nothing begins that will not finish. */
 static int start_kprobes(const struct driver *driver, struct kernel_bpf *object,
-			 const struct maps *maps, enum way way)
+			 const struct maps *maps, enum hook_method method)
 {
-	bool fexit_polls = way == BY_BOTH && bpf_program__autoload(object->progs.poll_cq_done);
+	bool fexit_polls =
+		method == HOOK_MIXED && bpf_program__autoload(object->progs.poll_cq_done);
 	int err;
 
 	if (fexit_polls)
 		bpf_program__set_autoload(object->progs.poll_cq_done, false);
 	object_use_kprobes(object->obj);
 	bpf_program__set_autoload(object->progs.poll_cq_done, fexit_polls);
-	err = aim(object->progs.poll_cq_done, driver->poll_cq) ?:
-								 object_load(object->skeleton, maps);
-	if (!err)
-		err = ATTACH(poll_cq_done);
-	if (!err)
-		err = KPROBE(post_send_done_out, true, driver->post_send) ?:
-			      KPROBE(post_send_done_in, false, driver->post_send);
-	if (!err)
-		err = KPROBE(post_send_in, false, driver->post_send);
-	if (!err)
-		err = KPROBE(poll_cq_done_out, true, driver->poll_cq) ?:
-			      KPROBE(poll_cq_done_in, false, driver->poll_cq);
+	err = aim(object->progs.poll_cq_done, driver->poll_cq);
+	err = err ?: object_load(object->skeleton, maps) ?: ATTACH(poll_cq_done);
+	err = err ?: KPROBE(post_send_done_out, true, driver->post_send);
+	err = err ?: KPROBE(post_send_done_in, false, driver->post_send);
+	err = err ?: KPROBE(post_send_in, false, driver->post_send);
+	err = err ?: KPROBE(poll_cq_done_out, true, driver->poll_cq);
+	err = err ?: KPROBE(poll_cq_done_in, false, driver->poll_cq);
 	return err ?: ATTACH(rxe_cq_post_done_out) ?: ATTACH(rxe_cq_post_done_in);
 }
 
 static int attach(const struct kernel *self, const struct driver *driver, struct kernel_bpf *object,
-		  enum way way)
+		  enum hook_method method)
 {
 	const struct registry *registry = self->registry;
 	/* Where no kernel user can match, their data path is left alone. */
-	bool users = filter_admits_ulps(registry->filter);
-	bool sends = users && self->settings->wants.sends;
+	bool ulps = filter_admits_ulps(registry->filter);
+	bool sends = ulps && self->settings->wants.sends;
 	int err;
 
-	/* mlx5's takes one more, and is hooked in place of the wrappers that supply it. */
-	if (driver->id == RDMA_DRIVER_MLX5)
-		object->rodata->post_send_arguments++;
+	object->rodata->post_send_arguments += driver->extra_arguments;
 	bpf_program__set_autoload(object->progs.rxe_cq_post_done, driver->id == RDMA_DRIVER_RXE);
 	bpf_program__set_autoload(object->progs.post_send, sends);
 	bpf_program__set_autoload(object->progs.post_send_done, sends);
-	bpf_program__set_autoload(object->progs.poll_cq_done, users);
-	if (way != BY_FENTRY)
-		return start_kprobes(driver, object, registry->maps, way);
-	err = aim(object->progs.post_send, driver->post_send) ?:
-		      aim(object->progs.post_send_done, driver->post_send);
-	if (!err)
-		err = aim(object->progs.poll_cq_done, driver->poll_cq);
+	bpf_program__set_autoload(object->progs.poll_cq_done, ulps);
+	if (method != HOOK_FENTRY)
+		return start_kprobes(driver, object, registry->maps, method);
+	err = aim(object->progs.post_send, driver->post_send);
+	err = err ?: aim(object->progs.post_send_done, driver->post_send);
+	err = err ?: aim(object->progs.poll_cq_done, driver->poll_cq);
 	return err ?: object_start(object->skeleton, registry->maps);
 }
 
 static int try_hooks(const struct kernel *self, const struct driver *driver, struct hooks *hooks,
-		     enum way way)
+		     enum hook_method method)
 {
 	struct kernel_bpf *object = kernel_bpf__open();
-	int err = object ? attach(self, driver, object, way) : -errno;
+	int err = object ? attach(self, driver, object, method) : -errno;
 
 	if (err) {
 		kernel_bpf__destroy(object);
 		return err;
 	}
 	*hooks = (struct hooks){ .object = object, .since_ns = clock_ns() };
-	if (way == BY_KPROBES && system_kernel_is_before(6, 7))
+	if (method == HOOK_KPROBES && system_kernel_is_before(6, 7))
 		hooks->reasons = REASON(kprobe_misses);
 	return 0;
 }
@@ -145,6 +120,9 @@ static const struct hooks *hooks_of(struct kernel *self, size_t index)
 {
 	const struct driver *driver = &drivers[index];
 	struct hooks *hooks = &self->hooks[index];
+	enum hook_use use =
+		driver->id == RDMA_DRIVER_RXE ? HOOK_FOR_SOFT_DATA_PATH : HOOK_FOR_NIC_DATA_PATH;
+	enum hook_method method = HOOK_NONE;
 	int err = -EAGAIN;
 
 	if (hooks->object || hooks->reasons)
@@ -157,13 +135,8 @@ static const struct hooks *hooks_of(struct kernel *self, size_t index)
 		hooks->reasons = REASON(no_module_btf);
 		return hooks;
 	}
-	/* On a card's data path, fentry's lower cost is worth the odd skip. */
-	if (driver->id == RDMA_DRIVER_RXE && object_prefers_kprobes())
-		err = try_hooks(self, driver, hooks, BY_BOTH);
-	if (err)
-		err = try_hooks(self, driver, hooks, BY_FENTRY);
-	if (err)
-		err = try_hooks(self, driver, hooks, BY_KPROBES);
+	while (err && hook_next_method(use, self->registry->hooked_by, &method))
+		err = try_hooks(self, driver, hooks, method);
 	if (err) {
 		log_line("cannot hook %s: %s; -v says more", driver->module, strerror(-err));
 		hooks->reasons = REASON(hook_failed);

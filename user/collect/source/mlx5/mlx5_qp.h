@@ -63,4 +63,7 @@ void mlx5_qp_drop_sq(struct mlx5_qp *mqp);
 /* Moves what has been read into the QP's cells and watches. */
 void mlx5_qp_collect(struct mlx5_qp *mqp, bool last);
 
+/* For a report. Brings the QP's outstanding WRs up to date, if they can be determined. */
+void outstanding_read(struct mlx5_qp *mqp);
+
 #endif

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/source/mlx5/outstanding.h"
+/*
+ * Finds the outstanding WRs of an mlx5 QP: the WQEs from its latest CQE to its doorbell record.
+ * libmlx5 clears neither queue, so both can be read long after the QP has hung.
+ */
+#include "collect/source/mlx5/mlx5_qp.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -10,7 +10,7 @@
 #include <sys/param.h>
 
 #include "collect/source/mlx5/cqe.h"
-#include "collect/source/mlx5/outstanding.h"
+#include "collect/source/mlx5/mlx5_qp.h"
 #include "collect/source/source.h"
 #include "host/system.h"
 

@@ -1,32 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "collect/source/uprobe/async_detach.h"
 
-#include <pthread.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "util/util.h"
 
 /* Threads that wait together share one grace period. */
 #define HURRIED_THREADS 32
-
-struct async_detach {
-	pthread_mutex_t lock;
-	struct attachment *queue;
-	size_t count;
-	/* Just one in the background, as each holds a kernel lock that attaching needs too. */
-	pthread_t thread;
-	bool started;
-	bool working;
-};
-
-struct async_detach *async_detach_create(void)
-{
-	struct async_detach *detacher = must_alloc(sizeof(*detacher));
-
-	pthread_mutex_init(&detacher->lock, NULL);
-	return detacher;
-}
 
 static void *work(void *context)
 {
@@ -87,12 +67,4 @@ void async_detach_wait(struct async_detach *detacher)
 	while (count)
 		pthread_join(helpers[--count], NULL);
 	join(detacher);
-}
-
-void async_detach_destroy(struct async_detach *detacher)
-{
-	async_detach_wait(detacher);
-	pthread_mutex_destroy(&detacher->lock);
-	free(detacher->queue);
-	free(detacher);
 }

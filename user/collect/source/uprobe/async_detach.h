@@ -4,6 +4,7 @@
 #define COLLECT_SOURCE_UPROBE_ASYNC_DETACH_H
 
 #include <bpf/libbpf.h>
+#include <pthread.h>
 
 /* One attachment: libbpf's, or else a descriptor of our own. */
 struct attachment {
@@ -11,12 +12,19 @@ struct attachment {
 	int fd;
 };
 
-struct async_detach;
+/* Initialise the lock, and leave the rest zero. Free the queue after a last wait. */
+struct async_detach {
+	pthread_mutex_t lock;
+	struct attachment *queue;
+	size_t count;
+	/* Just one in the background, as each holds a kernel lock that attaching needs too. */
+	pthread_t thread;
+	bool started;
+	bool working;
+};
 
-struct async_detach *async_detach_create(void);
 void async_detach_add(struct async_detach *detacher, struct attachment attachment);
 /* Returns when all that was added is detached. */
 void async_detach_wait(struct async_detach *detacher);
-void async_detach_destroy(struct async_detach *detacher);
 
 #endif

@@ -41,7 +41,7 @@ struct multi_attributes {
 
 struct uprobes {
 	const struct maps *maps;
-	struct async_detach *detacher;
+	struct async_detach detacher;
 	bool counts_ucx;
 	bool has_cookies;
 	/* A program is loaded for one means of attachment or the other. */
@@ -117,14 +117,16 @@ int uprobes_open(struct uprobes **opened, const struct maps *maps, bool counts_u
 		free(uprobes);
 		return err;
 	}
-	uprobes->detacher = async_detach_create();
+	pthread_mutex_init(&uprobes->detacher.lock, NULL);
 	*opened = uprobes;
 	return 0;
 }
 
 void uprobes_close(struct uprobes *uprobes)
 {
-	async_detach_destroy(uprobes->detacher);
+	async_detach_wait(&uprobes->detacher);
+	pthread_mutex_destroy(&uprobes->detacher.lock);
+	free(uprobes->detacher.queue);
 	uprobe_bpf__destroy(uprobes->multi);
 	uprobe_bpf__destroy(uprobes->single);
 	free(uprobes);
@@ -312,9 +314,9 @@ bool uprobes_are_in_post(const struct uprobes *uprobes, pid_t pid)
 void uprobes_detach(struct uprobes *uprobes, struct uprobe_target *target, bool wait)
 {
 	for (size_t i = 0; i < target->count; i++)
-		async_detach_add(uprobes->detacher, target->attachments[i]);
+		async_detach_add(&uprobes->detacher, target->attachments[i]);
 	if (wait)
-		async_detach_wait(uprobes->detacher);
+		async_detach_wait(&uprobes->detacher);
 	drop_batches(uprobes->multi, target->pid);
 	drop_batches(uprobes->single, target->pid);
 	free(target->attachments);

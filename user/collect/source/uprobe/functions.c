@@ -2,7 +2,6 @@
 #include "collect/source/uprobe/functions.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>

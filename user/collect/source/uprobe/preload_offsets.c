@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/source/uprobe/preload_offsets.h"
-
+/*
+ * Finds the offsets of the host's own providers' functions before a traced process has used them. A
+ * stripped library reveals them only in a QP, so a child process creates some, and sends nothing.
+ */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <infiniband/verbs.h>
@@ -12,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "collect/registry/verbs.h"
+#include "collect/source/uprobe/process.h"
 #include "util/util.h"
 
 /* For each QP. A card whose firmware is stuck must not hold up the command for longer. */
@@ -133,7 +135,23 @@ static _Noreturn void act(const struct device *device, int socket)
 	_exit(EXIT_SUCCESS);
 }
 
-void preload_offsets_find(const struct device *device, preload_offsets_fn *take, void *context)
+/* The addresses in `verbs` are those of `child`. */
+static void attach_ahead(const struct processes *processes, pid_t child,
+			 const struct verbs_qp *verbs)
+{
+	struct owner *owner =
+		owners_get_thread(&processes->registry->owners, processes->settings->held_pid);
+	struct process *process = owner ? process_of(processes, owner) : NULL;
+	struct provider_function functions[PROVIDER_MAX_FUNCTIONS];
+	size_t count = provider_functions(verbs, functions);
+
+	budget_lock(processes->budget);
+	if (process && !process_admit(processes, process))
+		functions_preload(process->attached, processes->uprobes, functions, count, child);
+	budget_unlock(processes->budget);
+}
+
+static void preload_device(const struct processes *processes, const struct device *device)
 {
 	struct owner actor = {};
 	struct pollfd answer;
@@ -151,9 +169,30 @@ void preload_offsets_find(const struct device *device, preload_offsets_fn *take,
 	while (actor.thread > 0 && (ready = poll(&answer, 1, PATIENCE_MS)) > 0 &&
 	       recv(ends[0], &handle, sizeof(handle), 0) == sizeof(handle))
 		if (verbs_read(&verbs, &actor, handle))
-			take(context, actor.thread, &verbs);
+			attach_ahead(processes, actor.thread, &verbs);
 	close(ends[0]);
 	/* One that is stuck in its driver may never die. */
 	if (actor.thread > 0 && !kill(actor.thread, SIGKILL))
 		waitpid(actor.thread, NULL, ready > 0 ? 0 : WNOHANG);
+}
+
+static bool gets_probes(const struct processes *processes, const struct device *device)
+{
+	return device->listed && device->wanted && !device->info.netns &&
+	       (!device_has(device, DRIVER_READABLE_QUEUES) ||
+		processes->settings->source == SOURCE_PROBE);
+}
+
+void processes_preload(const struct processes *processes)
+{
+	const struct devices *devices = &processes->registry->devices;
+	const struct device *device, *first;
+
+	LIST_FOREACH(device, &devices->list, link) {
+		LIST_FOREACH(first, &devices->list, link)
+			if (first->driver == device->driver && gets_probes(processes, first))
+				break;
+		if (first == device)
+			preload_device(processes, device);
+	}
 }

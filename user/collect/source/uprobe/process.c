@@ -3,7 +3,6 @@
 
 #include <sys/param.h>
 
-#include "collect/source/uprobe/preload_offsets.h"
 #include "collect/source/uprobe/ucx_usage.h"
 #include "host/proc.h"
 #include "host/system.h"
@@ -87,42 +86,6 @@ void processes_resume(const struct processes *processes)
 			qp->sends.since_ns = 0;
 			registry_changed(registry, qp);
 		}
-	}
-}
-
-static void take_preloaded(void *context, pid_t actor, const struct verbs_qp *verbs)
-{
-	const struct processes *processes = context;
-	struct owner *owner =
-		owners_get_thread(&processes->registry->owners, processes->settings->held_pid);
-	struct process *process = owner ? process_of(processes, owner) : NULL;
-	struct provider_function functions[PROVIDER_MAX_FUNCTIONS];
-	size_t count = provider_functions(verbs, functions);
-
-	budget_lock(processes->budget);
-	if (process && !process_admit(processes, process))
-		functions_preload(process->attached, processes->uprobes, functions, count, actor);
-	budget_unlock(processes->budget);
-}
-
-static bool gets_probes(const struct processes *processes, const struct device *device)
-{
-	return device->listed && device->wanted && !device->info.netns &&
-	       (!device_has(device, DRIVER_READABLE_QUEUES) ||
-		processes->settings->source == SOURCE_PROBE);
-}
-
-void processes_preload(const struct processes *processes)
-{
-	const struct devices *devices = &processes->registry->devices;
-	const struct device *device, *first;
-
-	LIST_FOREACH(device, &devices->list, link) {
-		LIST_FOREACH(first, &devices->list, link)
-			if (first->driver == device->driver && gets_probes(processes, first))
-				break;
-		if (first == device)
-			preload_offsets_find(device, take_preloaded, (void *)processes);
 	}
 }
 

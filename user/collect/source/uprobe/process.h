@@ -14,6 +14,9 @@ struct processes {
 	unsigned int slot;
 	struct uprobes *uprobes; /* NULL under --source ring, or if no sends are wanted */
 	struct budget *budget;
+	struct ucx_bpf *ucx; /* NULL without --ucx */
+	bool has_baseline;   /* kept only under --ucx */
+	uint64_t resume_ns;  /* when detached processes are next reviewed */
 };
 
 /* An owner's extension. */
@@ -41,5 +44,14 @@ void processes_preload(const struct processes *processes);
 bool process_is_running(const struct owner *owner);
 /* When to try again with a process that is not ready: 2, 4, 8... ms on, up to a second. */
 uint64_t process_back_off(unsigned int *retries);
+
+/* Explains its failure. */
+int ucx_start(struct processes *processes);
+void ucx_stop(struct processes *processes);
+/* Attaches to UCX in the processes that are due. Returns when the next will be, or zero. */
+uint64_t ucx_poll(struct processes *processes);
+/* As an interval closes, with the budget's lock, and before `was_off` is cleared. */
+void ucx_collect(struct processes *processes);
+void ucx_forget(const struct processes *processes, struct process *process);
 
 #endif

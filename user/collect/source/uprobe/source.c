@@ -11,8 +11,7 @@
 #include <unistd.h>
 
 #include "collect/registry/cells.h"
-#include "collect/registry/verbs.h"
-#include "collect/source/uprobe/ucx.h"
+#include "collect/source/uprobe/process.h"
 #include "collect/source/uprobe/ucx_usage.h"
 #include "host/bpf/entries.h"
 #include "host/proc.h"
@@ -24,31 +23,25 @@
 /* How soon a process that has saved up for a sample gets it. */
 #define RESUME_TICK_NS (100 * NS_PER_MS)
 
-struct uprobe_source {
-	struct processes processes;
-	struct ucx *ucx; /* NULL unless it is wanted */
-	uint64_t tick_ns;
-};
-
 /* A QP's extension. */
 struct uprobe_qp {
 	struct verbs_qp verbs; /* as of the latest update that had it */
 	unsigned int retries;  /* since the QP last changed */
 };
 
-static struct uprobe_qp *state_of(const struct uprobe_source *self, struct qp *qp)
+static struct uprobe_qp *state_of(const struct processes *self, struct qp *qp)
 {
-	return extension_get(&qp->extensions, self->processes.slot, sizeof(struct uprobe_qp));
+	return extension_get(&qp->extensions, self->slot, sizeof(struct uprobe_qp));
 }
 
 static void updated(void *context, const struct update *update)
 {
-	const struct uprobe_source *self = context;
+	const struct processes *self = context;
 
 	if (update_from_hook(update) && update->kernel->verbs.post_send)
 		state_of(self, update->qp)->verbs = update->kernel->verbs;
 	if (update->kind == UPDATE_UCX_LOADED) {
-		struct process *process = process_of(&self->processes, update->owner);
+		struct process *process = process_of(self, update->owner);
 
 		process->ucx_is_examined = false;
 		process->ucx_was_loaded = true;
@@ -57,19 +50,19 @@ static void updated(void *context, const struct update *update)
 
 static void release_owner(void *context, struct owner *owner)
 {
-	struct uprobe_source *self = context;
-	struct process *process = process_of(&self->processes, owner);
+	struct processes *self = context;
+	struct process *process = process_of(self, owner);
 	struct attached_functions *attached = process->attached;
 
-	if (self->ucx)
-		ucx_forget(self->ucx, process);
+	if (process->ucx)
+		ucx_forget(self, process);
 	if (!attached)
 		return;
-	budget_lock(self->processes.budget);
-	budget_close(self->processes.budget, &attached->account);
-	uprobes_detach(self->processes.uprobes, &attached->target, false);
-	uprobes_forget_addresses(self->processes.uprobes, &attached->target);
-	budget_unlock(self->processes.budget);
+	budget_lock(self->budget);
+	budget_close(self->budget, &attached->account);
+	uprobes_detach(self->uprobes, &attached->target, false);
+	uprobes_forget_addresses(self->uprobes, &attached->target);
+	budget_unlock(self->budget);
 	free(attached->functions);
 	free(attached);
 }
@@ -77,28 +70,27 @@ static void release_owner(void *context, struct owner *owner)
 static int uprobe_start(void **started, struct registry *registry,
 			const struct trace_settings *settings)
 {
-	struct uprobe_source *self = must_alloc(sizeof(*self));
-	struct processes *processes = &self->processes;
+	struct processes *self = must_alloc(sizeof(*self));
 	int err;
 
-	*processes = (struct processes){ .registry = registry, .settings = settings };
+	*self = (struct processes){ .registry = registry, .settings = settings };
 	*started = self;
 	if (settings->source == SOURCE_RING || !settings->wants.sends)
 		return 0;
-	err = uprobes_open(&processes->uprobes, registry->maps, settings->wants.ucx);
+	err = uprobes_open(&self->uprobes, registry->maps, settings->wants.ucx);
 	if (err) {
 		log_line("cannot load the uprobe programs, which need Linux 5.10: %s; -v says more",
 			 strerror(-err));
 		return err;
 	}
-	processes->slot =
+	self->slot =
 		registry_observe(registry, (struct observer){ self, updated, NULL, release_owner });
-	err = budget_start(&processes->budget, processes->uprobes, registry->maps,
+	err = budget_start(&self->budget, self->uprobes, registry->maps,
 			   settings->source == SOURCE_AUTO ? settings->overhead : 0);
-	if (!err && settings->held_pid && !uprobes_need_addresses(processes->uprobes))
-		processes_preload(processes);
+	if (!err && settings->held_pid && !uprobes_need_addresses(self->uprobes))
+		processes_preload(self);
 	if (!err && settings->wants.ucx)
-		err = ucx_start(&self->ucx, processes);
+		err = ucx_start(self);
 	return err;
 }
 
@@ -138,29 +130,28 @@ static uint64_t again(struct qp *qp, struct uprobe_qp *state)
 	return process_back_off(&state->retries);
 }
 
-static int cover(struct uprobe_source *self, struct process *process, const struct verbs_qp *verbs,
+static int cover(struct processes *self, struct process *process, const struct verbs_qp *verbs,
 		 uint64_t *since_ns)
 {
 	struct provider_function functions[PROVIDER_MAX_FUNCTIONS];
 	size_t count = provider_functions(verbs, functions);
-	int err = process_admit(&self->processes, process);
+	int err = process_admit(self, process);
 
 	if (err)
 		return err;
 	functions_recognise(process->attached, verbs);
-	return functions_attach(process->attached, self->processes.uprobes, functions, count,
-				since_ns);
+	return functions_attach(process->attached, self->uprobes, functions, count, since_ns);
 }
 
-static uint64_t follow_locked(struct uprobe_source *self, struct qp *qp)
+static uint64_t follow_locked(struct processes *self, struct qp *qp)
 {
-	struct process *process = process_of(&self->processes, qp->owner);
+	struct process *process = process_of(self, qp->owner);
 	struct uprobe_qp *state = state_of(self, qp);
 	struct verbs_qp verbs = state->verbs;
 	uint64_t since_ns = 0;
 	int err = -EFAULT;
 
-	process_follow_thread(&self->processes, process);
+	process_follow_thread(self, process);
 	if (qp->due.ns == LONG_AGO)
 		state->retries = 0;
 	if (process->attached && process->attached->account.off)
@@ -192,14 +183,14 @@ static uint64_t follow_locked(struct uprobe_source *self, struct qp *qp)
 
 static unsigned int uprobe_claims(void *context, struct qp *qp)
 {
-	const struct uprobe_source *self = context;
+	const struct processes *self = context;
 
-	return qp->binding.user && self->processes.uprobes ? COUNT_SENDS : 0;
+	return qp->binding.user && self->uprobes ? COUNT_SENDS : 0;
 }
 
 static uint64_t uprobe_follow(void *context, struct qp *qp, unsigned int directions)
 {
-	struct uprobe_source *self = context;
+	struct processes *self = context;
 	uint64_t again_ns;
 
 	(void)directions;
@@ -209,20 +200,20 @@ static uint64_t uprobe_follow(void *context, struct qp *qp, unsigned int directi
 		qp->sends.standing = REASON(qp_object_not_found);
 		return 0;
 	}
-	budget_lock(self->processes.budget);
+	budget_lock(self->budget);
 	again_ns = follow_locked(self, qp);
-	budget_unlock(self->processes.budget);
+	budget_unlock(self->budget);
 	return again_ns;
 }
 
 static struct ability uprobe_ability(void *context, const struct device *device)
 {
-	const struct uprobe_source *self = context;
+	const struct processes *self = context;
 
 	(void)device;
-	if (!self->processes.uprobes)
+	if (!self->uprobes)
 		return (struct ability){ "is off, under --source ring", NULL };
-	if (self->processes.settings->no_return_probes || !system_return_probes_are_safe(getpid()))
+	if (self->settings->no_return_probes || !system_return_probes_are_safe(getpid()))
 		return (struct ability){
 			"counts the sends of processes, but refused posts too, as return probes are off",
 			"leave out --no-return-probes, and use Linux 6.12.14, 6.14 or later, or one before 6.11"
@@ -230,42 +221,41 @@ static struct ability uprobe_ability(void *context, const struct device *device)
 	return (struct ability){ "counts the sends of processes, at a trap for each post", NULL };
 }
 
-static uint64_t keep_budget(struct uprobe_source *self)
+static uint64_t keep_budget(struct processes *self)
 {
-	if (self->processes.settings->source != SOURCE_AUTO || !self->processes.budget)
+	if (self->settings->source != SOURCE_AUTO || !self->budget)
 		return 0;
-	if (self->tick_ns <= clock_ns()) {
-		budget_lock(self->processes.budget);
-		processes_resume(&self->processes);
-		budget_unlock(self->processes.budget);
-		self->tick_ns = clock_ns() + RESUME_TICK_NS;
+	if (self->resume_ns <= clock_ns()) {
+		budget_lock(self->budget);
+		processes_resume(self);
+		budget_unlock(self->budget);
+		self->resume_ns = clock_ns() + RESUME_TICK_NS;
 	}
-	return self->tick_ns;
+	return self->resume_ns;
 }
 
 static uint64_t uprobe_poll(void *context)
 {
-	struct uprobe_source *self = context;
+	struct processes *self = context;
 	uint64_t again_ns = keep_budget(self);
 
-	return self->ucx ? source_earlier(again_ns, ucx_poll(self->ucx)) : again_ns;
+	return self->ucx ? source_earlier(again_ns, ucx_poll(self)) : again_ns;
 }
 
 static void uprobe_collect(void *context, bool last)
 {
-	struct uprobe_source *self = context;
-	struct registry *registry = self->processes.registry;
+	struct processes *self = context;
+	struct registry *registry = self->registry;
 	struct owner *owner, *asked = NULL;
 	bool in_post = false;
 	struct qp *qp;
 
 	(void)last;
-	if (!self->processes.budget)
+	if (!self->budget)
 		return;
-	budget_lock(self->processes.budget);
+	budget_lock(self->budget);
 	LIST_FOREACH(qp, &registry->qps, link) {
-		const struct attached_functions *attached =
-			process_of(&self->processes, qp->owner)->attached;
+		const struct attached_functions *attached = process_of(self, qp->owner)->attached;
 
 		if (qp->sends.source != &uprobe_source || !attached)
 			continue;
@@ -274,35 +264,35 @@ static void uprobe_collect(void *context, bool last)
 		if (!qp->psns.moved || qp->psns.had_moved || cells_have_posts(qp))
 			continue;
 		if (asked != qp->owner)
-			in_post = uprobes_are_in_post(self->processes.uprobes,
-						      (pid_t)qp->owner->identity.pid);
+			in_post =
+				uprobes_are_in_post(self->uprobes, (pid_t)qp->owner->identity.pid);
 		asked = qp->owner;
 		qp->sends.in_post = in_post;
 	}
 	if (self->ucx)
-		ucx_collect(self->ucx);
+		ucx_collect(self);
 	LIST_FOREACH(owner, &registry->owners.list, link) {
-		struct attached_functions *attached = process_of(&self->processes, owner)->attached;
+		struct attached_functions *attached = process_of(self, owner)->attached;
 
 		if (attached)
 			attached->account.was_off = attached->account.off;
 	}
-	budget_unlock(self->processes.budget);
+	budget_unlock(self->budget);
 }
 
 /* A process is an owner before it has uprobes, so the cells of one that is not were reported. */
 static bool uprobe_take_cell(void *context, const struct cell_key *key, struct cell cell)
 {
 	const struct process_info info = { .start_ns = key->qp.born_ns, .pid = key->qp.address };
-	const struct uprobe_source *self = context;
-	const struct registry *registry = self->processes.registry;
+	const struct processes *self = context;
+	const struct registry *registry = self->registry;
 	struct owner *owner;
 
 	if (key->kind < CELL_UCX || !self->ucx)
 		return false;
 	owner = owners_find(&registry->owners, &info);
-	if (owner && process_of(&self->processes, owner)->ucx)
-		ucx_usage_take(process_of(&self->processes, owner)->ucx, key, cell);
+	if (owner && process_of(self, owner)->ucx)
+		ucx_usage_take(process_of(self, owner)->ucx, key, cell);
 	else
 		entries_remove(registry->maps->fds[MAP_COUNTS], key);
 	return true;
@@ -311,8 +301,8 @@ static bool uprobe_take_cell(void *context, const struct cell_key *key, struct c
 static void uprobe_report_owner(void *context, struct owner *owner, reason_set lost,
 				struct row *row)
 {
-	const struct uprobe_source *self = context;
-	struct ucx_usage *usage = self->ucx ? process_of(&self->processes, owner)->ucx : NULL;
+	const struct processes *self = context;
+	struct ucx_usage *usage = self->ucx ? process_of(self, owner)->ucx : NULL;
 
 	if (usage)
 		row->ucx = ucx_usage_report(usage, owner->ended, lost);
@@ -320,16 +310,15 @@ static void uprobe_report_owner(void *context, struct owner *owner, reason_set l
 
 static void uprobe_stop(void *context)
 {
-	struct uprobe_source *self = context;
+	struct processes *self = context;
 
-	if (self->processes.uprobes)
-		registry_stop_observing(self->processes.registry, self->processes.slot);
-	if (self->ucx)
-		ucx_stop(self->ucx);
-	if (self->processes.budget)
-		budget_stop(self->processes.budget);
-	if (self->processes.uprobes)
-		uprobes_close(self->processes.uprobes);
+	if (self->uprobes)
+		registry_stop_observing(self->registry, self->slot);
+	ucx_stop(self);
+	if (self->budget)
+		budget_stop(self->budget);
+	if (self->uprobes)
+		uprobes_close(self->uprobes);
 	free(self);
 }
 

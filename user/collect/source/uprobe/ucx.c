@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/source/uprobe/ucx.h"
-
+/* Under --ucx: finds UCX in processes, and keeps uprobes on its functions. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +7,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "collect/source/uprobe/process.h"
 #include "collect/source/uprobe/ucx_usage.h"
 #include "host/bpf/entries.h"
 #include "host/bpf/object.h"
@@ -21,13 +21,6 @@
 #define MAX_LIBRARIES 4
 /* A loader has mapped the library within this many looks, or it has failed to. */
 #define PATIENCE 9
-
-struct ucx {
-	const struct processes *processes;
-	struct owners *owners;
-	struct ucx_bpf *object;
-	bool has_begun; /* the baseline has been taken */
-};
 
 struct libraries {
 	struct proc_code code[MAX_LIBRARIES];
@@ -57,7 +50,7 @@ static bool add_if_user(pid_t pid, void *owners)
 	return false;
 }
 
-int ucx_start(struct ucx **started, const struct processes *processes)
+int ucx_start(struct processes *processes)
 {
 	struct registry *registry = processes->registry;
 	struct ucx_bpf *object = ucx_bpf__open();
@@ -69,18 +62,16 @@ int ucx_start(struct ucx **started, const struct processes *processes)
 		ucx_bpf__destroy(object);
 		return err;
 	}
-	*started = must_alloc(sizeof(**started));
-	**started = (struct ucx){ processes, &registry->owners, object, false };
+	processes->ucx = object;
 	/* With a filter, those that it matches are owners already. */
 	if (!filter_names_processes(registry->filter))
 		proc_each(add_if_user, &registry->owners);
 	return 0;
 }
 
-void ucx_stop(struct ucx *ucx)
+void ucx_stop(struct processes *processes)
 {
-	ucx_bpf__destroy(ucx->object);
-	free(ucx);
+	ucx_bpf__destroy(processes->ucx);
 }
 
 static int find_offsets(pid_t thread, const struct proc_code *code, uint64_t *offsets)
@@ -102,7 +93,7 @@ static int find_offsets(pid_t thread, const struct proc_code *code, uint64_t *of
 }
 
 /* The worker's creation comes last, so that once it is seen, all that follows it is. */
-static int cover_library(const struct ucx *ucx, struct process *process,
+static int cover_library(const struct processes *processes, struct process *process,
 			 const struct proc_code *code, uint64_t *since_ns)
 {
 	struct provider_function functions[PROBED_FUNCTIONS];
@@ -116,21 +107,22 @@ static int cover_library(const struct ucx *ucx, struct process *process,
 				(struct provider_function){ offsets[i] - code->offset + code->start,
 							    ROLE_UCX + i, NEED_ALWAYS };
 	return err   ?:
-		       functions_attach(process->attached, ucx->processes->uprobes, functions,
-					count, since_ns);
+		       functions_attach(process->attached, processes->uprobes, functions, count,
+					since_ns);
 }
 
-static int cover(const struct ucx *ucx, struct process *process, const struct libraries *libraries)
+static int cover(const struct processes *processes, struct process *process,
+		 const struct libraries *libraries)
 {
 	struct ucx_usage *usage = process->ucx;
-	int err = process_admit(ucx->processes, process);
+	int err = process_admit(processes, process);
 	uint64_t before_ns = usage->since_ns;
 
 	for (size_t i = 0; !err && !process->attached->account.off && i < libraries->count; i++) {
 		uint64_t since_ns;
 
 		err = i < MAX_LIBRARIES ?
-			      cover_library(ucx, process, &libraries->code[i], &since_ns) :
+			      cover_library(processes, process, &libraries->code[i], &since_ns) :
 			      -E2BIG;
 		if (!err)
 			usage->since_ns = MAX(usage->since_ns, since_ns);
@@ -140,23 +132,16 @@ static int cover(const struct ucx *ucx, struct process *process, const struct li
 	return err;
 }
 
-static reason_set explain(int err)
-{
-	if (err == -EOPNOTSUPP)
-		return REASON(ucx_too_old);
-	return REASON(uprobe_failed);
-}
-
-static void drop(const struct ucx *ucx, struct process *process)
+void ucx_forget(const struct processes *processes, struct process *process)
 {
 	uint32_t pid = process->owner->identity.pid;
 
-	entries_remove(bpf_map__fd(ucx->object->maps.users), &pid);
+	entries_remove(bpf_map__fd(processes->ucx->maps.users), &pid);
 	free(process->ucx);
 	process->ucx = NULL;
 }
 
-static void examine(const struct ucx *ucx, struct process *process)
+static void examine(const struct processes *processes, struct process *process)
 {
 	struct libraries libraries = find_libraries(process->owner->thread);
 	struct ucx_usage *usage = process->ucx;
@@ -166,10 +151,10 @@ static void examine(const struct ucx *ucx, struct process *process)
 
 	usage->due_ns = 0;
 	if (libraries.count) {
-		entries_put(bpf_map__fd(ucx->object->maps.users), &pid, &pid, BPF_ANY);
-		budget_lock(ucx->processes->budget);
-		err = cover(ucx, process, &libraries);
-		budget_unlock(ucx->processes->budget);
+		entries_put(bpf_map__fd(processes->ucx->maps.users), &pid, &pid, BPF_ANY);
+		budget_lock(processes->budget);
+		err = cover(processes, process, &libraries);
+		budget_unlock(processes->budget);
 	}
 	if (!process_is_running(process->owner))
 		return;
@@ -178,17 +163,19 @@ static void examine(const struct ucx *ucx, struct process *process)
 		usage->due_ns = process_back_off(&usage->retries);
 	} else if (libraries.count) {
 		log_debug("pid %u: probing UCX: %s", pid, strerror(-err));
-		usage->failure = err ? explain(err) : 0;
+		usage->failure = err == -EOPNOTSUPP ? REASON(ucx_too_old) :
+				 err		    ? REASON(uprobe_failed) :
+						      0;
 	} else if (!usage->since_ns) {
-		drop(ucx, process);
+		ucx_forget(processes, process);
 	}
 }
 
-static void take_news(const struct ucx *ucx, struct process *process)
+static void take_news(const struct processes *processes, struct process *process)
 {
 	if (!process->ucx) {
 		process->ucx = must_alloc(sizeof(*process->ucx));
-		process->ucx->late = ucx->has_begun;
+		process->ucx->late = processes->has_baseline;
 	}
 	process->ucx->loaded |= process->ucx_was_loaded;
 	process->ucx->due_ns = LONG_AGO;
@@ -197,46 +184,40 @@ static void take_news(const struct ucx *ucx, struct process *process)
 	process->ucx_was_loaded = false;
 }
 
-uint64_t ucx_poll(struct ucx *ucx)
+uint64_t ucx_poll(struct processes *processes)
 {
 	uint64_t next_ns = UINT64_MAX;
 	struct owner *owner;
 
-	LIST_FOREACH(owner, &ucx->owners->list, link) {
-		struct process *process = process_of(ucx->processes, owner);
+	LIST_FOREACH(owner, &processes->registry->owners.list, link) {
+		struct process *process = process_of(processes, owner);
 
 		if (!owner->selected || !owner_is_process(owner))
 			continue;
 		if (!process->ucx_is_examined)
-			take_news(ucx, process);
+			take_news(processes, process);
 		if (process->ucx && process->thread_changes != owner->thread_changes) {
-			budget_lock(ucx->processes->budget);
-			process_follow_thread(ucx->processes, process);
-			budget_unlock(ucx->processes->budget);
+			budget_lock(processes->budget);
+			process_follow_thread(processes, process);
+			budget_unlock(processes->budget);
 		}
 		if (process->ucx && process->ucx->due_ns && process->ucx->due_ns <= clock_ns())
-			examine(ucx, process);
+			examine(processes, process);
 		if (process->ucx && process->ucx->due_ns)
 			next_ns = MIN(next_ns, process->ucx->due_ns);
 	}
 	return next_ns == UINT64_MAX ? 0 : next_ns;
 }
 
-void ucx_collect(struct ucx *ucx)
+void ucx_collect(struct processes *processes)
 {
 	struct owner *owner;
 
-	ucx->has_begun = true;
-	LIST_FOREACH(owner, &ucx->owners->list, link) {
-		struct process *process = process_of(ucx->processes, owner);
+	processes->has_baseline = true;
+	LIST_FOREACH(owner, &processes->registry->owners.list, link) {
+		struct process *process = process_of(processes, owner);
 
 		if (process->ucx && process->attached && process->attached->account.was_off)
 			process->ucx->reasons |= REASON(ucx_over_budget);
 	}
-}
-
-void ucx_forget(const struct ucx *ucx, struct process *process)
-{
-	if (process->ucx)
-		drop(ucx, process);
 }
