@@ -3,7 +3,6 @@
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <sys/resource.h>
 
-#include "collect/events/fold.h"
 #include "collect/events/events.h"
 #include "unit.h"
 #include "view/view.h"

@@ -18,15 +18,10 @@ static struct registry registry;
 static struct update_queue queue;
 static struct device *device;
 
-static void apply(void *context, struct update *update)
-{
-	registry_apply(context, update);
-}
-
 static int set_up(void **state)
 {
 	registry_init(&registry, &no_filter);
-	queue = (struct update_queue){ .apply = apply, .context = &registry };
+	queue = (struct update_queue){ .registry = &registry };
 	device = must_alloc(sizeof(*device));
 	*device = (struct device){ .info.index = 1, .listed = true, .wanted = true };
 	LIST_INSERT_HEAD(&registry.devices.list, device, link);

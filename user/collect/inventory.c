@@ -6,14 +6,9 @@
 #include "host/bpf/object.h"
 #include "host/firmware.h"
 
-static void apply(void *registry, struct update *update)
-{
-	registry_apply(registry, update);
-}
-
 void inventory_init(struct inventory *inventory, const struct filter *filter)
 {
-	*inventory = (struct inventory){ .queue = { apply, &inventory->registry },
+	*inventory = (struct inventory){ .queue = { &inventory->registry },
 					 .discovery.route = { &inventory->registry,
 							      &inventory->queue } };
 	registry_init(&inventory->registry, filter);
@@ -64,7 +59,7 @@ void inventory_refresh(struct inventory *inventory)
 	registry_review(&inventory->registry);
 }
 
-static uint64_t scan(struct inventory *inventory, bool waits)
+uint64_t inventory_scan(struct inventory *inventory, bool waits)
 {
 	uint64_t start_ns = clock_ns(), next_ns;
 
@@ -77,17 +72,12 @@ static uint64_t scan(struct inventory *inventory, bool waits)
 	return next_ns;
 }
 
-uint64_t inventory_scan(struct inventory *inventory)
-{
-	return scan(inventory, false);
-}
-
 int inventory_await_scan(struct inventory *inventory, uint64_t deadline_ns)
 {
 	int err;
 
 	do {
-		scan(inventory, true);
+		inventory_scan(inventory, true);
 		err = discovery_result(&inventory->discovery);
 	} while (err == -EINPROGRESS && firmware_pause(deadline_ns));
 	return err;

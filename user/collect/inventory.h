@@ -31,8 +31,8 @@ void inventory_update(struct inventory *inventory);
 /* Before a report: brings the owners, the devices and the selection up to date too. */
 void inventory_refresh(struct inventory *inventory);
 
-/* Applies updates, and scans as far as is possible now. Returns when to call it again. */
-uint64_t inventory_scan(struct inventory *inventory);
+/* Applies updates, and runs discovery_scan() as far as it can go. Returns when to call again. */
+uint64_t inventory_scan(struct inventory *inventory, bool waits);
 /* Scans until nothing more can be found, or until firmware_pause() gives up: then -EINPROGRESS. */
 int inventory_await_scan(struct inventory *inventory, uint64_t deadline_ns);
 

@@ -87,7 +87,7 @@ static int find_qps(struct listing *listing, uint64_t deadline_ns)
 	if (!listing->next_ns)
 		discovery_begin(&listing->inventory.discovery);
 	if (!deadline_ns) {
-		inventory_scan(&listing->inventory);
+		inventory_scan(&listing->inventory, false);
 		inventory_query_round(&listing->inventory);
 		return 0;
 	}

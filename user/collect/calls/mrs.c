@@ -30,9 +30,9 @@ static int compare_makers(const void *first, const void *second)
 
 	if (a->thread != UNKNOWN || b->thread != UNKNOWN)
 		return COMPARE(a->thread, b->thread);
-	return strcmp(a->kernel_name, b->kernel_name) ?:
-		       a->kernel_name[0]	      ? 0 :
-							COMPARE(a->pd, b->pd);
+	if (a->kernel_name[0] || b->kernel_name[0])
+		return strcmp(a->kernel_name, b->kernel_name);
+	return COMPARE(a->pd, b->pd);
 }
 
 /* Returns how many regions the device has. */

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "collect/discovery/netlink_scan.h"
 #include "host/bpf/object.h"
 #include "host/firmware.h"
 #include "util/text.h"

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "collect/discovery/netlink_scan.h"
+#include "collect/discovery/route.h"
 #include "host/firmware.h"
 #include "util/util.h"
 

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/discovery/netlink_scan.h"
-
+/*
+ * Reports QPs as netlink lists them, where there is no BTF or no BPF. If the programs run, the
+ * kernel's object is searched for the address of the process's ibv_qp.
+ */
 #include <stdlib.h>
 #include <string.h>
 
 #include "collect/discovery/mlx5/devx.h"
+#include "collect/discovery/route.h"
 #include "host/firmware.h"
 #include "host/proc.h"
 #include "util/util.h"

@@ -45,4 +45,31 @@ uint32_t route_mtu_of_peek(const struct qp_peek *peek, const struct nldev_resour
 struct qp_peek route_query(const struct route *route, const struct device *device, uint32_t port,
 			   uint32_t qpn, struct netlink_answer *answer);
 
+void netlink_scan_sort(struct nldev_resource *qps, size_t count);
+/*
+ * Reports QPs, so sorted, that were listed at `asked_ns`. Returns how many it has been through
+ * before the next would leave fewer than `reserve` firmware commands.
+ */
+size_t netlink_scan_take(const struct route *route, struct device *device,
+			 const struct nldev_resource *qps, size_t count, uint64_t asked_ns,
+			 unsigned int reserve);
+/*
+ * Only the connection manager knows a QP's addresses, and only of the QPs that it connected. Asks
+ * it, if any QP has changed.
+ */
+void netlink_scan_addresses(const struct route *route);
+
+struct dump;
+
+struct dump *dump_new(const struct route *route, struct device *device);
+/* Takes NULL. */
+void dump_free(struct dump *dump);
+
+/*
+ * Reports one page of QPs, as far as that leaves `reserve` firmware commands. Returns SCAN_AGAIN,
+ * or -EINPROGRESS to wait for the limit. Any other result ends the dump: zero once all are listed,
+ * -ENODEV if the device is being removed or moved, and -EAGAIN if some QP may have been skipped.
+ */
+int dump_advance(struct dump *dump, unsigned int reserve);
+
 #endif

@@ -8,7 +8,7 @@
 static void take_answers(struct update_queue *queue, uint64_t before_ns)
 {
 	while (queue->taken < queue->count && queue->answers[queue->taken].time_ns < before_ns)
-		queue->apply(queue->context, &queue->answers[queue->taken++]);
+		registry_apply(queue->registry, &queue->answers[queue->taken++]);
 }
 
 void update_queue_take_record(struct update_queue *queue, const void *record, size_t size)
@@ -18,7 +18,7 @@ void update_queue_take_record(struct update_queue *queue, const void *record, si
 	if (!update_from_record(&update, record, size))
 		return;
 	take_answers(queue, update.time_ns);
-	queue->apply(queue->context, &update);
+	registry_apply(queue->registry, &update);
 }
 
 static int on_record(void *context, void *record, size_t size)
@@ -41,7 +41,7 @@ void update_queue_clear(struct update_queue *queue)
 {
 	ring_buffer__free(queue->ring);
 	free(queue->answers);
-	*queue = (struct update_queue){ .apply = queue->apply, .context = queue->context };
+	*queue = (struct update_queue){ .registry = queue->registry };
 }
 
 void update_queue_add(struct update_queue *queue, const struct update *update)

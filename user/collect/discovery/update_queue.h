@@ -9,10 +9,9 @@
 
 #include "collect/registry/update.h"
 
-/* Set the first two, and leave the rest zero. */
+/* Set the first member, and leave the rest zero. */
 struct update_queue {
-	void (*apply)(void *context, struct update *update);
-	void *context;
+	struct registry *registry; /* to which they are applied */
 
 	struct ring_buffer *ring; /* NULL without BPF */
 	unsigned int max_records; /* for one read */

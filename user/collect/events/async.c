@@ -38,7 +38,7 @@ static const struct {
 	{ "WQ_FATAL", "the work queue has failed" },
 };
 
-static void describe_object_event(struct event_log *event_log, const struct raw_event *raw)
+void describe_async(struct event_log *event_log, const struct raw_event *raw)
 {
 	static const char *const objects[] = { "qp", "cq", "srq", "wq" };
 	const struct async_facts *facts = &raw->async;
@@ -188,7 +188,7 @@ static void hint_cm(struct rdma_event *event, const struct cm_facts *facts, cons
 			peer);
 }
 
-static void describe_cm(struct event_log *event_log, const struct raw_event *raw)
+void describe_cm(struct event_log *event_log, const struct raw_event *raw)
 {
 	char room[EVENT_NAME_SIZE], own[ENDPOINT_NAME_SIZE], peer[ENDPOINT_NAME_SIZE];
 	struct scene scene = scene_of_raw_event(event_log, raw);
@@ -214,14 +214,4 @@ static void describe_cm(struct event_log *event_log, const struct raw_event *raw
 								 NULL);
 	}
 	hint_cm(event, facts, peer);
-}
-
-void describe_async(struct event_log *event_log, const struct raw_event *raw)
-{
-	if (raw->kind == RAW_EVENT_CM)
-		describe_cm(event_log, raw);
-	else if (raw->kind == RAW_EVENT_FIRMWARE)
-		mlx5_describe_firmware(event_log, raw);
-	else
-		describe_object_event(event_log, raw);
 }

@@ -236,12 +236,18 @@ static void describe_call(struct event_log *event_log, const struct raw_event *r
 
 void describe_update(void *context, const struct update *update)
 {
+	static void (*const describers[])(struct event_log *, const struct raw_event *) = {
+		[RAW_EVENT_CALL] = describe_call,
+		[RAW_EVENT_ASYNC] = describe_async,
+		[RAW_EVENT_PORT] = describe_async,
+		[RAW_EVENT_CM] = describe_cm,
+		[RAW_EVENT_FIRMWARE] = mlx5_describe_firmware,
+	};
 	struct event_log *event_log = context;
 
-	if (update->kind == UPDATE_RAW_EVENT && update->raw->kind == RAW_EVENT_CALL)
-		describe_call(event_log, update->raw);
-	else if (update->kind == UPDATE_RAW_EVENT && update->raw->kind != RAW_EVENT_FINAL_CQE)
-		describe_async(event_log, update->raw);
+	if (update->kind == UPDATE_RAW_EVENT && update->raw->kind < ARRAY_SIZE(describers) &&
+	    describers[update->raw->kind])
+		describers[update->raw->kind](event_log, update->raw);
 	if (!update->qp || (!update_from_hook(update) && update->kind != UPDATE_CLAIMS))
 		return;
 	note_handle(history_of(event_log, update->qp), update);

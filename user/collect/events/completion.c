@@ -89,7 +89,7 @@ static struct rdma_event *tell_failure(struct event_log *event_log, const struct
 	if (!event)
 		return NULL;
 	rdma_event_add(event, "status", DETAIL_NUMBER, status);
-	rdma_event_add(event, "vendor_err", DETAIL_NUMBER, cell_vendor_error(index));
+	rdma_event_add(event, "vendor_err", DETAIL_NUMBER, index >> ERROR_STATUS_BITS);
 	hint(event_log->registry, event, qp, status);
 	return event;
 }

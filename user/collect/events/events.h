@@ -26,8 +26,9 @@ static inline struct qp_history *history_of(const struct event_log *event_log, s
 
 /* For the registry, whose context is the log: a QP's creation, change or end, or a raw event. */
 void describe_update(void *context, const struct update *update);
-/* A raw event from async.bpf.c. */
+/* An asynchronous event of an object or a port, and an event of the connection manager. */
 void describe_async(struct event_log *event_log, const struct raw_event *raw);
+void describe_cm(struct event_log *event_log, const struct raw_event *raw);
 /* The QP's failed completions, at each report, before its counts are marked as reported. */
 void describe_completions(struct event_log *event_log, struct qp *qp, uint64_t now_ns, bool last);
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/events/fold.h"
-
+/* Folds a flood of like events into one count each second. No I/O. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "collect/events/event_log.h"
 #include "util/util.h"
 
 #define FAILURE_DIVISOR 10

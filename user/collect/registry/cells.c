@@ -43,11 +43,6 @@ uint32_t cell_status(uint32_t index)
 	return index & ((1U << ERROR_STATUS_BITS) - 1);
 }
 
-uint32_t cell_vendor_error(uint32_t index)
-{
-	return index >> ERROR_STATUS_BITS;
-}
-
 bool cells_have_posts(const struct qp *qp)
 {
 	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)

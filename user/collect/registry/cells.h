@@ -13,9 +13,8 @@ struct cell cell_fresh(const struct qp_cell *cell);
 void cell_infer(struct qp_cell *cell, uint64_t count, uint64_t bytes);
 /* Whether it counts requests that were posted. */
 bool cell_is_sent(const struct qp_cell *cell);
-/* Of an error's index: the completion status, and the vendor's own code. */
+/* The completion status in an error_index(). */
 uint32_t cell_status(uint32_t index);
-uint32_t cell_vendor_error(uint32_t index);
 bool cells_have_posts(const struct qp *qp);
 
 struct failure {

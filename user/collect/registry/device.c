@@ -214,8 +214,12 @@ struct nldev_port devices_await_port(const struct devices *devices, const struct
 	return nldev_port(devices->nldev, device->info.index, port);
 }
 
-void device_note_port_event(struct device *device)
+void devices_note_port_event(struct devices *devices, uint64_t key)
 {
+	struct device *device = devices_find_key(devices, key);
+
+	if (!device)
+		return;
 	device->port_events++;
 	for (int i = 0; i < DEVICE_CACHED_PORTS; i++)
 		device->ports[i].read_ns = 0;

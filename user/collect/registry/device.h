@@ -88,8 +88,8 @@ struct nldev_port devices_port(struct devices *devices, struct device *device, i
 /* The same, read now, after waiting for the limit if need be. */
 struct nldev_port devices_await_port(const struct devices *devices, const struct device *device,
 				     uint32_t port);
-/* One of its ports has changed. */
-void device_note_port_event(struct device *device);
+/* A port of the device with this key has changed. */
+void devices_note_port_event(struct devices *devices, uint64_t key);
 /* As nldev_qp(), on each port in turn if `port` is zero. The caller has taken the cost. */
 int devices_query_qp(const struct devices *devices, const struct device *device, uint32_t port,
 		     uint32_t qpn, struct nldev_resource *answer);

@@ -390,15 +390,6 @@ static void want_rescan(struct registry *registry, uint64_t address)
 		device->rescan_wanted |= !device->address || device->address == address;
 }
 
-static void note_port_event(struct devices *devices, const struct raw_event *raw)
-{
-	struct device *device =
-		raw->kind == RAW_EVENT_PORT ? devices_find_key(devices, raw->device) : NULL;
-
-	if (device)
-		device_note_port_event(device);
-}
-
 void registry_apply(struct registry *registry, struct update *update)
 {
 	struct owners *owners = &registry->owners;
@@ -428,7 +419,8 @@ void registry_apply(struct registry *registry, struct update *update)
 			registry_replace_thread(registry, update->owner);
 		break;
 	case UPDATE_RAW_EVENT:
-		note_port_event(&registry->devices, update->raw);
+		if (update->raw->kind == RAW_EVENT_PORT)
+			devices_note_port_event(&registry->devices, update->raw->device);
 		break;
 	case UPDATE_CGROUP:
 		owners_tell_cgroup(owners, &update->cgroup->owner, &update->cgroup->path);

@@ -67,7 +67,7 @@ static inline const struct kernel_update *update_from_hook(const struct update *
 	return update->qp && update->kind <= UPDATE_QUERIED ? update->kernel : NULL;
 }
 
-/* Applies it, and then tells the observers. Only collect/inventory.c calls this. */
+/* Applies the update, and then notifies the observers. Only the update queue calls this. */
 void registry_apply(struct registry *registry, struct update *update);
 
 #endif

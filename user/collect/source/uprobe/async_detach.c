@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/source/uprobe/async_detach.h"
-
+/* Detaches uprobes in the background, since each waits tens of ms for an RCU grace period. */
 #include <unistd.h>
 
+#include "collect/source/uprobe/attach.h"
 #include "util/util.h"
 
 /* Threads that wait together share one grace period. */

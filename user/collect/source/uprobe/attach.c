@@ -203,28 +203,30 @@ int uprobes_tell_address(struct uprobes *uprobes, const struct uprobe_target *ta
 		       entries_put(fd, &entry, &cookie, BPF_ANY);
 }
 
-struct site_sweep {
+/* A walk of a map, for the keys of one process. */
+struct pid_walk {
+	uint32_t pid;
 	int fd;
-	uint64_t pid;
+	bool found;
 };
 
 static void drop_site(void *context, const void *key, const void *cookie)
 {
-	const struct site_sweep *sweep = context;
+	const struct pid_walk *walk = context;
 
 	(void)cookie;
-	if (((const struct site_key *)key)->pid == sweep->pid)
-		entries_remove(sweep->fd, key);
+	if (((const struct site_key *)key)->pid == walk->pid)
+		entries_remove(walk->fd, key);
 }
 
 void uprobes_forget_addresses(struct uprobes *uprobes, const struct uprobe_target *target)
 {
-	struct site_sweep sweep = { .pid = target->pid };
+	struct pid_walk walk = { .pid = target->pid };
 
 	if (uprobes->has_cookies)
 		return;
-	sweep.fd = bpf_map__fd(uprobes->single->maps.sites);
-	entries_each(sweep.fd, sizeof(struct site_key), sizeof(uint64_t), drop_site, &sweep);
+	walk.fd = bpf_map__fd(uprobes->single->maps.sites);
+	entries_each(walk.fd, sizeof(struct site_key), sizeof(uint64_t), drop_site, &walk);
 }
 
 static int attach_side(struct uprobes *uprobes, struct uprobe_target *target, const char *path,
@@ -282,28 +284,23 @@ static void drop_batches(const struct uprobe_bpf *object, uint32_t pid)
 		object->bss->kept_batches = others;
 }
 
-struct post_search {
-	uint32_t pid;
-	bool found;
-};
-
 static void look_for_post(void *context, const void *key, const void *batch)
 {
-	struct post_search *search = context;
+	struct pid_walk *walk = context;
 	uint32_t live;
 
 	memcpy(&live, (const char *)batch + BATCH_LIVE_OFFSET, sizeof(live));
-	search->found |= live && ((const struct batch_key *)key)->pid == search->pid;
+	walk->found |= live && ((const struct batch_key *)key)->pid == walk->pid;
 }
 
 static bool has_live_batch(const struct uprobe_bpf *object, uint32_t pid)
 {
-	struct post_search search = { pid, false };
+	struct pid_walk walk = { .pid = pid };
 
 	if (object)
 		entries_each(bpf_map__fd(object->maps.batches), sizeof(struct batch_key),
-			     bpf_map__value_size(object->maps.batches), look_for_post, &search);
-	return search.found;
+			     bpf_map__value_size(object->maps.batches), look_for_post, &walk);
+	return walk.found;
 }
 
 bool uprobes_are_in_post(const struct uprobes *uprobes, pid_t pid)

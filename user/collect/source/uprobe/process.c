@@ -3,7 +3,6 @@
 
 #include <sys/param.h>
 
-#include "collect/source/uprobe/ucx_usage.h"
 #include "host/proc.h"
 #include "host/system.h"
 #include "util/util.h"

@@ -5,6 +5,7 @@
 
 #include "collect/source/source.h"
 #include "collect/source/uprobe/functions.h"
+#include "model/ucx.h"
 
 extern const struct source uprobe_source;
 
@@ -17,6 +18,21 @@ struct processes {
 	struct ucx_bpf *ucx; /* NULL without --ucx */
 	bool has_baseline;   /* kept only under --ucx */
 	uint64_t resume_ns;  /* when detached processes are next reviewed */
+};
+
+/* One process's use of UCX: what its uprobes have counted, and how well. */
+struct ucx_usage {
+	/* The probe source fills these in. */
+	uint64_t due_ns; /* when it next looks at the process; zero: never */
+	unsigned int retries;
+	uint64_t since_ns;  /* from when the probes have been on; zero: they never were */
+	reason_set failure; /* why they cannot be */
+	reason_set reasons; /* why this interval's counts are too low */
+	bool late;	    /* it had the library before it had probes, while we were tracing */
+	bool loaded;	    /* by itself, and not by its parent */
+
+	struct cell mapped[UCX_FUNCTIONS][UCX_UNSIZED + 1]; /* what the `counts` map last held */
+	struct ucx_figures fresh;			    /* since the last report */
 };
 
 /* An owner's extension. */
@@ -53,5 +69,10 @@ uint64_t ucx_poll(struct processes *processes);
 /* As an interval closes, with the budget's lock, and before `was_off` is cleared. */
 void ucx_collect(struct processes *processes);
 void ucx_forget(const struct processes *processes, struct process *process);
+
+/* Takes a cell of the `counts` map whose kind is CELL_UCX or higher. */
+void ucx_usage_take(struct ucx_usage *usage, const struct cell_key *key, struct cell now);
+/* Returns the interval's figures, to be freed, or NULL while there is nothing to say. */
+struct ucx_figures *ucx_usage_report(struct ucx_usage *usage, bool ended, reason_set lost);
 
 #endif

@@ -12,7 +12,6 @@
 
 #include "collect/registry/cells.h"
 #include "collect/source/uprobe/process.h"
-#include "collect/source/uprobe/ucx_usage.h"
 #include "host/bpf/entries.h"
 #include "host/proc.h"
 #include "host/system.h"

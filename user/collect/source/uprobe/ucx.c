@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "collect/source/uprobe/process.h"
-#include "collect/source/uprobe/ucx_usage.h"
 #include "host/bpf/entries.h"
 #include "host/bpf/object.h"
 #include "host/elf_file.h"

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/source/uprobe/ucx_usage.h"
-
+/* Turns the cells of a process's UCX calls into its figures for an interval. No I/O. */
 #include <stddef.h>
+
+#include "collect/source/uprobe/process.h"
 
 void ucx_usage_take(struct ucx_usage *usage, const struct cell_key *key, struct cell now)
 {
