@@ -13,7 +13,7 @@ static const struct source uprobes;
 static struct device mlx5 = { .driver = RDMA_DRIVER_MLX5 };
 
 /* Made at 100 ms, and ready to send at 200 ms. */
-static struct qp probed_at(uint64_t since_ns)
+static struct qp attached_at(uint64_t since_ns)
 {
 	return (struct qp){ .device = &mlx5,
 			    .bound_ns = MS(100),
@@ -21,7 +21,7 @@ static struct qp probed_at(uint64_t since_ns)
 			    .ready_ns = MS(200),
 			    .type = QP_TYPE_RC,
 			    .state = QP_STATE_RTS,
-			    .psns = { .first = 5, .watched = UNKNOWN },
+			    .psns = { .first = 5, .previous = UNKNOWN },
 			    .sends = { &uprobes, since_ns } };
 }
 
@@ -34,9 +34,9 @@ static enum accuracy judged_from(const struct qp *qp, uint64_t start_ns)
 	return quality.accuracy;
 }
 
-static void late_probes_matter_if_they_come_after_the_start(void **state)
+static void late_uprobes_matter_if_they_come_after_the_start(void **state)
 {
-	struct qp early = probed_at(MS(150)), late = probed_at(MS(250)), never = probed_at(0);
+	struct qp early = attached_at(MS(150)), late = attached_at(MS(250)), never = attached_at(0);
 
 	assert_int_equal(judged_from(&early, MS(1)), ACCURACY_EXACT);
 	assert_int_equal(judged_from(&late, MS(1)), ACCURACY_PARTIAL);
@@ -54,9 +54,9 @@ static void late_probes_matter_if_they_come_after_the_start(void **state)
 
 static void a_gap_is_reported_once_even_if_learnt_late(void **state)
 {
-	struct qp qp = probed_at(MS(250));
+	struct qp qp = attached_at(MS(250));
 
-	/* At the report, the event of its reaching RTS at 200 ms is still in the ring. */
+	/* At the report, the update that it reached RTS at 200 ms is still queued. */
 	qp.ready_ns = 0;
 	qp.state = QP_STATE_RTR;
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_EXACT);
@@ -69,9 +69,9 @@ static void a_gap_is_reported_once_even_if_learnt_late(void **state)
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_EXACT);
 }
 
-static void an_unmoved_sequence_number_clears_late_probes(void **state)
+static void an_unmoved_psn_clears_late_uprobes(void **state)
 {
-	struct qp quiet = probed_at(MS(250)), moved = quiet, hasty = quiet, other = quiet;
+	struct qp quiet = attached_at(MS(250)), moved = quiet, hasty = quiet, other = quiet;
 	uint64_t due_ns = psn_query_due(&quiet);
 
 	assert_true(due_ns > MS(250));
@@ -93,7 +93,7 @@ static void an_unmoved_sequence_number_clears_late_probes(void **state)
 
 static void a_reset_is_not_taken_for_movement(void **state)
 {
-	struct qp moved = probed_at(MS(150)), reset;
+	struct qp moved = attached_at(MS(150)), reset;
 
 	psn_observe(&moved, 90, UNKNOWN, MS(300));
 	reset = moved;
@@ -106,7 +106,7 @@ static void a_reset_is_not_taken_for_movement(void **state)
 
 static void packets_with_no_post_are_no_exact_zero(void **state)
 {
-	struct qp qp = probed_at(MS(150));
+	struct qp qp = attached_at(MS(150));
 
 	qp.psns.moved = true;
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_UNSEEN);
@@ -118,10 +118,10 @@ static void packets_with_no_post_are_no_exact_zero(void **state)
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_UNSEEN);
 }
 
-static void every_loss_is_told(void **state)
+static void every_loss_gives_a_reason(void **state)
 {
 	struct qp_cell missed = { CELL_MISSED, MISS_TOO_LONG, .total.count = 1 };
-	struct qp qp = probed_at(MS(150));
+	struct qp qp = attached_at(MS(150));
 	struct interval_facts facts = { .lost = REASON(tracking_map_full) };
 
 	assert_int_equal(accuracy_of_sends(&qp, &facts).accuracy, ACCURACY_PARTIAL);
@@ -145,7 +145,7 @@ static void every_loss_is_told(void **state)
 
 static void silence_on_efa_is_not_a_zero(void **state)
 {
-	struct qp qp = probed_at(MS(150));
+	struct qp qp = attached_at(MS(150));
 
 	qp.device = &(struct device){ .driver = RDMA_DRIVER_EFA };
 	assert_int_equal(judged_from(&qp, MS(1)), ACCURACY_UNSEEN);
@@ -157,12 +157,12 @@ static void silence_on_efa_is_not_a_zero(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(late_probes_matter_if_they_come_after_the_start),
+		cmocka_unit_test(late_uprobes_matter_if_they_come_after_the_start),
 		cmocka_unit_test(a_gap_is_reported_once_even_if_learnt_late),
-		cmocka_unit_test(an_unmoved_sequence_number_clears_late_probes),
+		cmocka_unit_test(an_unmoved_psn_clears_late_uprobes),
 		cmocka_unit_test(a_reset_is_not_taken_for_movement),
 		cmocka_unit_test(packets_with_no_post_are_no_exact_zero),
-		cmocka_unit_test(every_loss_is_told),
+		cmocka_unit_test(every_loss_gives_a_reason),
 		cmocka_unit_test(silence_on_efa_is_not_a_zero),
 	};
 

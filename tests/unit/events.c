@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Hints that the lab cannot provoke, or must not get; folding; and the spelling of events. */
+/* Hints that the lab cannot provoke, or must not get; folding; and the formatting of events. */
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <sys/resource.h>
 
@@ -31,34 +31,34 @@ static struct call_facts registering(uint64_t address, uint64_t length)
 	};
 }
 
-static bool blames_limit(struct call_facts call, int error)
+static bool names_limit(struct call_facts call, int error)
 {
 	return strstr(hint_for(call, error, (struct memory_range){}, NULL), "memlock");
 }
 
-static void the_limit_is_blamed_only_when_it_was_passed(void **state)
+static void the_memlock_limit_is_named_only_when_it_was_exceeded(void **state)
 {
 	struct call_facts call = registering(PAGE + 1, MIB / 2);
 
-	assert_false(blames_limit(registering(PAGE, MIB / 2), ENOMEM));
-	assert_true(blames_limit(call, ENOMEM));
-	assert_true(blames_limit(registering(PAGE + 1, UINT64_MAX), ENOMEM));
-	assert_false(blames_limit(call, EFAULT));
-	assert_false(blames_limit(call, EPERM));
+	assert_false(names_limit(registering(PAGE, MIB / 2), ENOMEM));
+	assert_true(names_limit(call, ENOMEM));
+	assert_true(names_limit(registering(PAGE + 1, UINT64_MAX), ENOMEM));
+	assert_false(names_limit(call, EFAULT));
+	assert_false(names_limit(call, EPERM));
 	call.pinning.limit = 0;
-	assert_true(blames_limit(call, EPERM));
+	assert_true(names_limit(call, EPERM));
 	call.pinning.exempt = true;
-	assert_false(blames_limit(call, ENOMEM));
+	assert_false(names_limit(call, ENOMEM));
 
 	call = registering(PAGE, 2 * MIB);
 	call.pinning.limit = RLIM_INFINITY;
-	assert_false(blames_limit(call, ENOMEM));
+	assert_false(names_limit(call, ENOMEM));
 	call = registering(PAGE, 2 * MIB);
 	call.mr.dmabuf = true;
-	assert_false(blames_limit(call, ENOMEM));
+	assert_false(names_limit(call, ENOMEM));
 	call = registering(PAGE, 2 * MIB);
 	call.mr.access |= IB_UVERBS_ACCESS_ON_DEMAND;
-	assert_false(blames_limit(call, ENOMEM));
+	assert_false(names_limit(call, ENOMEM));
 }
 
 static const char *hint_at(const char *maps, uint64_t address, const char *peer_memory)
@@ -110,7 +110,7 @@ static void add_folded(void *sum, const struct fold *fold)
 	*(uint64_t *)sum += fold->folded;
 }
 
-static void a_flood_stays_folded_until_it_ebbs(void **state)
+static void a_flood_stays_folded_until_its_rate_falls(void **state)
 {
 	static const int offered[] = { 5, 9, 6, 2, 2 }, shown[] = { 5, 5, 0, 0, 2 };
 	struct owner owner = {};
@@ -147,10 +147,10 @@ static void commands_are_named_or_numbered(void **state)
 	char name[EVENT_NAME_SIZE];
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		words_command(name, &cases[i].call);
+		command_name(name, &cases[i].call);
 		assert_string_equal(name, cases[i].name);
 	}
-	assert_string_equal(words_errno(name, 4000), "ERRNO_4000");
+	assert_string_equal(errno_name(name, 4000), "ERRNO_4000");
 }
 
 static const char *print(enum format format)
@@ -174,7 +174,7 @@ static const char *print(enum format format)
 	return text;
 }
 
-static void events_are_spelt_three_ways(void **state)
+static void events_are_printed_in_three_formats(void **state)
 {
 	assert_contains(
 		print(FORMAT_TEXT),
@@ -189,12 +189,12 @@ static void events_are_spelt_three_ways(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_limit_is_blamed_only_when_it_was_passed),
+		cmocka_unit_test(the_memlock_limit_is_named_only_when_it_was_exceeded),
 		cmocka_unit_test(a_fault_is_explained_by_what_is_mapped),
 		cmocka_unit_test(infiniband_needs_no_grh),
-		cmocka_unit_test(a_flood_stays_folded_until_it_ebbs),
+		cmocka_unit_test(a_flood_stays_folded_until_its_rate_falls),
 		cmocka_unit_test(commands_are_named_or_numbered),
-		cmocka_unit_test(events_are_spelt_three_ways),
+		cmocka_unit_test(events_are_printed_in_three_formats),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Sequence numbers, and what is inferred from them. */
+/* PSNs, and what is inferred from them. */
 #include <math.h>
 
 #include "collect/analysis/analysis.h"
@@ -39,7 +39,7 @@ static void a_gap_in_which_it_could_wrap_gives_no_figure(void **state)
 	assert_int_equal(report(&counter, 0, 60000), 0);
 	assert_int_equal(report(&counter, 7, 62000), UNKNOWN);
 
-	/* It seems to have moved by 200,000, but the second look finds 17 million a second. */
+	/* It seems to have moved by 200,000, but the second query finds 17 million a second. */
 	counter = (struct psn_counter){};
 	psn_counter_begin(&counter, 0, MS(1000));
 	psn_counter_observe(&counter, 200000, MS(2000));
@@ -65,7 +65,7 @@ static void add(struct qp *qp, uint32_t kind, uint64_t count, uint64_t size)
 
 	cell->total.count += count;
 	cell->total.bytes += count * size;
-	/* As the ring source would, if a long request takes two blocks. */
+	/* As the ring source would, if a long WR takes two WQEBBs. */
 	cell->wqebbs += (double)count * (size > 1024 ? 2 : 1);
 	cell->packets += (double)count * ceil((double)size / 1024);
 }
@@ -97,11 +97,11 @@ static void sample_is_scaled_by_packets_and_nothing_counts_twice(void **state)
 	free(qp.cells);
 }
 
-static void packets_correct_a_sample_with_too_few_long_requests(void **state)
+static void packets_correct_a_sample_with_too_few_long_wrs(void **state)
 {
 	struct qp qp = { .mtu = 1024, .type = QP_TYPE_RC };
 
-	/* In truth the 1100 blocks were 200 long requests and 700 short. */
+	/* In truth the 1100 WQEBBs were 200 long WRs and 700 short. */
 	add(&qp, OP_WRITE, 100, 8192);
 	add(&qp, OP_WRITE, 900, 64);
 	qp.sends = (struct coverage){ .reasons = REASON(queue_lapped),
@@ -114,7 +114,7 @@ static void packets_correct_a_sample_with_too_few_long_requests(void **state)
 	assert_int_equal(qp.sends.unread, 900 - 50);
 	accuracy_reported(&qp, MS(1));
 
-	/* Here the odd packets are likelier to be short requests that were in flight. */
+	/* Here the odd packets are likelier to be short WRs that were in flight. */
 	add(&qp, OP_WRITE, 1, 8192);
 	add(&qp, OP_WRITE, 999, 64);
 	qp.sends = (struct coverage){ .reasons = REASON(queue_lapped),
@@ -125,7 +125,7 @@ static void packets_correct_a_sample_with_too_few_long_requests(void **state)
 	free(qp.cells);
 }
 
-static void packets_settle_whether_a_doorbell_wrapped(void **state)
+static void packets_decide_whether_a_doorbell_record_wrapped(void **state)
 {
 	const struct psn_total sent[] = { WHOLE(400), WHOLE(400 + 65536), {} };
 
@@ -208,8 +208,8 @@ int main(void)
 		cmocka_unit_test(a_gap_in_which_it_could_wrap_gives_no_figure),
 		cmocka_unit_test(movement_is_not_given_to_the_wrong_interval),
 		cmocka_unit_test(sample_is_scaled_by_packets_and_nothing_counts_twice),
-		cmocka_unit_test(packets_correct_a_sample_with_too_few_long_requests),
-		cmocka_unit_test(packets_settle_whether_a_doorbell_wrapped),
+		cmocka_unit_test(packets_correct_a_sample_with_too_few_long_wrs),
+		cmocka_unit_test(packets_decide_whether_a_doorbell_record_wrapped),
 		cmocka_unit_test(a_scaled_sample_that_may_have_wrapped_is_no_lower_bound),
 		cmocka_unit_test(withdrawing_an_estimate_leaves_what_was_read),
 		cmocka_unit_test(passive_takes_packets_that_no_receive_explains),

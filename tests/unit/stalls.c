@@ -38,7 +38,7 @@ static int set_up(void **state)
 			 .dbrecs[DBREC_SQ] = (uintptr_t)&rig.doorbell,
 			 .queues = { (uintptr_t)rig.sq, ENTRIES, .known = true },
 			 .generation.maps = &rig.maps,
-			 .shares[0].qpn = QPN },
+			 .members[0].qpn = QPN },
 	};
 	for (int i = 0; i < ENTRIES; i++)
 		rig.cqes[i].op_own = MLX5_CQE_INVALID << 4;
@@ -70,13 +70,13 @@ static int64_t outstanding(uint32_t gaps_later)
 	struct cq_place place = { (uintptr_t)rig.cqes, ENTRIES, CQE_SIZE };
 
 	cq_init(&rig.cq, &place, 0, rig.completed, LONG_AGO);
-	cq_join(&rig.cq, rig.mqp.shares, 0);
+	cq_join(&rig.cq, rig.mqp.members, 0);
 	rig.mqp.has_outstanding = false;
 	outstanding_read(&rig.mqp);
 	rig.cq.troubles.lapped += gaps_later;
 	rig.qp.outstanding.seen_ns = 0;
 	outstanding_read(&rig.mqp);
-	index_remove(&rig.cq.by_qpn, rig.mqp.shares);
+	index_remove(&rig.cq.by_qpn, rig.mqp.members);
 	return rig.qp.outstanding.seen_ns ? (int64_t)rig.qp.outstanding.wrs : UNKNOWN;
 }
 
@@ -97,7 +97,7 @@ static void a_doorbell_that_has_wrapped_to_zero_is_not_an_unused_queue(void **st
 	assert_true(rig.qp.outstanding.signaled);
 }
 
-static void a_full_queue_has_overwritten_its_last_completed_entry(void **state)
+static void a_full_queue_has_overwritten_its_last_completed_wqe(void **state)
 {
 	post(7, true);
 	complete(1, QPN);
@@ -106,7 +106,7 @@ static void a_full_queue_has_overwritten_its_last_completed_entry(void **state)
 	assert_false(rig.qp.outstanding.signaled);
 }
 
-static void a_completion_that_may_have_been_missed_is_no_stall(void **state)
+static void a_cqe_that_may_have_been_missed_is_no_stall(void **state)
 {
 	post(3, true);
 	complete(1, QPN);
@@ -129,7 +129,7 @@ static struct progress judge(uint64_t second, uint32_t completed, uint64_t packe
 	return row.progress;
 }
 
-static void a_stall_ends_with_a_completion_or_a_packet(void **state)
+static void a_stall_ends_with_a_cqe_or_a_packet(void **state)
 {
 	assert_int_equal(judge(1, 0, 0).stalled_seconds, 0);
 	assert_int_equal(judge(4, 0, 0).stalled_seconds, 3);
@@ -147,9 +147,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_queue_that_never_completed_anything_is_all_outstanding),
 		TEST(a_doorbell_that_has_wrapped_to_zero_is_not_an_unused_queue),
-		TEST(a_full_queue_has_overwritten_its_last_completed_entry),
-		TEST(a_completion_that_may_have_been_missed_is_no_stall),
-		TEST(a_stall_ends_with_a_completion_or_a_packet),
+		TEST(a_full_queue_has_overwritten_its_last_completed_wqe),
+		TEST(a_cqe_that_may_have_been_missed_is_no_stall),
+		TEST(a_stall_ends_with_a_cqe_or_a_packet),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

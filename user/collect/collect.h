@@ -52,9 +52,9 @@ void listing_close(struct listing *listing);
  * report's share of the work. One that fails midway has said so, and leaves the rows that it found.
  */
 int listing_take(struct listing *listing, struct snapshot *snapshot, uint64_t deadline_ns);
-/* When the next is due, for those who repeat it. */
+/* When the next listing is due, for callers that repeat it. */
 uint64_t listing_next_ns(const struct listing *listing);
-/* Whether all the processes of -p have. */
+/* Whether all the processes of -p have ended. */
 bool listing_has_ended(struct listing *listing);
 
 /* Fails only if a filter names what is not there. */

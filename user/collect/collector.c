@@ -25,8 +25,8 @@
 /* How soon the end of the -p processes is noticed. */
 #define TICK_NS (100 * NS_PER_MS)
 /* How long start-up waits for the limit on firmware commands: to list QPs, and to query them. */
-#define LISTING_PATIENCE_NS (3 * NS_PER_SECOND)
-#define QUERY_PATIENCE_NS (1100 * NS_PER_MS)
+#define LISTING_TIMEOUT_NS (3 * NS_PER_SECOND)
+#define QUERY_TIMEOUT_NS (1100 * NS_PER_MS)
 
 /* Which programs have to be restarted when a module is loaded. */
 enum {
@@ -65,7 +65,7 @@ struct tracer {
 
 struct collector {
 	struct tracer *tracer;
-	/* Or else: */
+	/* Without a tracer: */
 	struct ports *ports;
 	struct listing *listing; /* or NULL */
 	struct snapshot listed;
@@ -80,7 +80,7 @@ static void assign(struct tracer *tracer, struct qp *qp)
 		registry_schedule(tracer->registry, qp, again_ns);
 }
 
-/* With no query to spare, the one for the report will do. */
+/* If the rate limit allows no query now, the query for the report serves instead. */
 static void check_first_psn(struct tracer *tracer, struct qp *qp)
 {
 	uint64_t due_ns = psn_query_due(qp);
@@ -108,7 +108,7 @@ static uint64_t work(struct tracer *tracer)
 			check_first_psn(tracer, qp);
 		}
 	}
-	if (registry->owners.has_newcomers)
+	if (registry->owners.has_new_owners)
 		owners_name_tenants(&registry->owners);
 	if (tracer->inventory.queue.count)
 		inventory_update(&tracer->inventory);
@@ -196,8 +196,8 @@ static unsigned int find_new_modules(struct tracer *tracer)
 }
 
 /*
- * Programs are fitted to the modules' types as they load, and kprobes die with their module. So
- * a module that is loaded later, or again, needs new ones. Call it just after a report.
+ * Programs are relocated against the modules' BTF as they load, and kprobes die with their module.
+ * So a module that is loaded later, or again, needs new programs. Call this just after a report.
  */
 static int follow_modules(struct tracer *tracer)
 {
@@ -282,7 +282,7 @@ static int start_programs(struct tracer *tracer, const struct trace_settings *se
 	}
 	if (!tracer->registry->has_btf)
 		log_line(
-			"%s, so kernel users, older QPs' peers, and most receives and errors are unseen; `rdmasnoop doctor` has the fix",
+			"%s, so kernel ULPs, older QPs' peers, and most receives and errors are unseen; `rdmasnoop doctor` has the fix",
 			tracer->registry->why_no_btf);
 	if (settings->wants.calls)
 		start_calls(tracer);
@@ -309,17 +309,17 @@ static void say_matches(const struct registry *registry)
 
 static void find_older_qps(struct tracer *tracer, const struct trace_settings *settings)
 {
-	/* The fork events so far decide whose QPs are wanted. */
+	/* The fork updates so far decide whose QPs are wanted. */
 	inventory_update(&tracer->inventory);
 	/* A command that has yet to start has none. */
 	if (!settings->held_pid)
 		discovery_begin(&tracer->inventory.discovery);
 	inventory_await_scan(&tracer->inventory, settings->awaits_listing ?
 							 UINT64_MAX :
-							 clock_ns() + LISTING_PATIENCE_NS);
+							 clock_ns() + LISTING_TIMEOUT_NS);
 	devx_find_older(&tracer->inventory.devx);
 	work(tracer);
-	inventory_query_stale(&tracer->inventory, clock_ns() + QUERY_PATIENCE_NS);
+	inventory_query_stale(&tracer->inventory, clock_ns() + QUERY_TIMEOUT_NS);
 	firmware_await_report(ports_demand(tracer->ports) +
 			      queries_demand(&tracer->inventory.queries));
 }
@@ -447,7 +447,10 @@ static void add_listed(struct collector *collector, struct snapshot *snapshot)
 {
 	if (clock_ns() >= listing_next_ns(collector->listing)) {
 		snapshot_clear(&collector->listed);
-		/* One that broke off has said so, and has rows worth showing. */
+		/*
+		 * A listing that failed midway has logged why, and its rows are still worth
+		 * showing.
+		 */
 		listing_take(collector->listing, &collector->listed, 0);
 	}
 	for (size_t i = 0; i < collector->listed.count; i++)

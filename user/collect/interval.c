@@ -41,7 +41,7 @@ static void add_losses(struct snapshot *snapshot, uint64_t count, reason_set rea
 	snapshot->why_lost |= count ? reasons : 0;
 }
 
-/* Those that could have been any QP's. */
+/* Takes the losses that could have affected any QP. */
 static void take_losses(struct interval *interval, struct snapshot *snapshot)
 {
 	static const reason_set reasons[LOSS_RAW_EVENT] = {
@@ -57,7 +57,9 @@ static void take_losses(struct interval *interval, struct snapshot *snapshot)
 	uint64_t skips =
 		advance(&interval->skips, discovery_skips(&interval->inventory->discovery));
 	bool incomplete = devices_are_incomplete(&registry->devices) || registry->lost_qps;
-	/* Nobody sees the baseline, so a restart from before it is told of in the next interval. */
+	/*
+	 * Nobody sees the baseline, so a restart from before it is reported in the next interval.
+	 */
 	bool restarted = interval->start_ns && interval->restarted, stale = skips;
 
 	add_losses(snapshot, skips, REASON(hook_skipped));
@@ -77,9 +79,9 @@ static void take_losses(struct interval *interval, struct snapshot *snapshot)
 		registry->rescan_wanted = registry->lost_qps = true;
 }
 
-/* Of the rows from `first` on, which are all that owner's. */
-static void judge_control(const struct interval *interval, struct snapshot *snapshot, size_t first,
-			  const struct owner *owner)
+/* Sets the quality of the call counts in the rows from `first` on, which are all this owner's. */
+static void judge_calls(const struct interval *interval, struct snapshot *snapshot, size_t first,
+			const struct owner *owner)
 {
 	for (size_t i = first; interval->calls && i < snapshot->count; i++) {
 		snapshot->rows[i].control_quality = calls_quality(interval->calls, owner);
@@ -88,8 +90,9 @@ static void judge_control(const struct interval *interval, struct snapshot *snap
 }
 
 /*
- * Counts are read after events, so a new QP can have traffic before it is known to be connected.
- * That came after the interval's end, and the next report will know its peer.
+ * Counts are read after updates, so a new QP can have traffic before it is known to be connected.
+ * That traffic came after the interval's end, so it waits for the next report, which knows the
+ * peer.
  */
 static bool hold_over(const struct qp *qp, struct qp_analysis *analysis)
 {
@@ -122,7 +125,7 @@ static void add_qp(const struct interval *interval, struct snapshot *snapshot, s
 		passive_judge(qp, &analysis->early_packets, row->rq_psns, row->receives.accuracy);
 	rows_add_counts(row, qp);
 	stall_judge(qp, &analysis->stall, row, interval->closing_ns, now_ns);
-	judge_control(interval, snapshot, snapshot->count - 1, qp->owner);
+	judge_calls(interval, snapshot, snapshot->count - 1, qp->owner);
 	qp->owner->has_rows = true;
 }
 
@@ -147,7 +150,7 @@ static void add_owner(const struct interval *interval, struct snapshot *snapshot
 		rows_add_usage(snapshot, registry, owner, &queues, has_rows);
 	if (figures.ucx)
 		rows_add_ucx(snapshot, owner, &queues, figures.ucx);
-	judge_control(interval, snapshot, first, owner);
+	judge_calls(interval, snapshot, first, owner);
 }
 
 static void add_origin(struct snapshot *snapshot, struct owner *owner)

@@ -85,7 +85,7 @@ int inventory_await_scan(struct inventory *inventory, uint64_t deadline_ns)
 
 void inventory_query_round(struct inventory *inventory)
 {
-	queries_read_claims(&inventory->queries);
+	queries_read_verbs(&inventory->queries);
 	inventory_update(inventory);
 	queries_round(&inventory->queries);
 	inventory_update(inventory);
@@ -97,7 +97,7 @@ void inventory_query_stale(struct inventory *inventory, uint64_t deadline_ns)
 {
 	struct qp *qp;
 
-	queries_read_claims(&inventory->queries);
+	queries_read_verbs(&inventory->queries);
 	inventory_update(inventory);
 	/* Updates add QPs at the head of the list, and only those of a scan remove any. */
 	LIST_FOREACH(qp, &inventory->registry.qps, link) {

@@ -10,7 +10,7 @@
 #include "collect/discovery/mlx5/devx.h"
 #include "collect/discovery/query.h"
 
-/* It must stay where it is. */
+/* Its members point to each other, so it must not be moved. */
 struct inventory {
 	struct registry registry;
 	struct maps *maps; /* NULL without BPF */
@@ -22,7 +22,7 @@ struct inventory {
 
 /* Until the programs are started, QPs are known from netlink alone. */
 void inventory_init(struct inventory *inventory, const struct filter *filter);
-/* If it fails, that remains so. */
+/* After a failure the inventory still works, from netlink alone. */
 int inventory_start_programs(struct inventory *inventory, uint32_t max_qps);
 void inventory_clear(struct inventory *inventory);
 

@@ -12,10 +12,10 @@
 #include "util/thread.h"
 #include "util/util.h"
 
-/* Between two listings it rests this many times as long as one ran, and at least the second. */
+/* The pause between listings is this multiple of the CPU time of one, or MIN_REST_NS if longer. */
 #define REST_FACTOR 4
 #define MIN_REST_NS (50 * NS_PER_MS)
-/* One that waits for the limit leaves this part of it, as `serve` may be running too. */
+/* A listing that waits leaves this fraction of the rate limit, as `serve` may be running too. */
 #define LEFT_FOR_OTHERS 8
 #define SLOW_SECONDS 5
 
@@ -51,7 +51,7 @@ void listing_close(struct listing *listing)
 	free(listing);
 }
 
-/* Forgets what has ended. A card may have put any of the rest in ERR, with no event. */
+/* Forgets what has ended. A NIC may have put any of the rest in ERR, with no update. */
 static void catch_up(struct listing *listing)
 {
 	struct registry *registry = &listing->inventory.registry;

@@ -14,8 +14,8 @@ void rows_add_counts(struct row *row, const struct qp *qp);
 void rows_add_process(struct snapshot *snapshot, const struct registry *registry,
 		      const struct owner *owner, const struct unlisted_queues *queues);
 /*
- * A row for each device that the owner has called or holds regions on. They are `aside` if it has
- * other rows.
+ * A row for each device that the owner has called or holds MRs on. They are `aside` if it has other
+ * rows.
  */
 void rows_add_usage(struct snapshot *snapshot, const struct registry *registry,
 		    const struct owner *owner, const struct unlisted_queues *queues, bool aside);

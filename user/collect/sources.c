@@ -107,10 +107,10 @@ static void take_qp_cell(struct qp *qp, const struct cell_key *key, struct cell 
 	cell->mapped = now;
 }
 
-static void take_cell(void *context, const void *entry_key, const void *value)
+static void take_cell(void *context, const void *map_key, const void *value)
 {
 	const struct sources *sources = context;
-	const struct cell_key *key = entry_key;
+	const struct cell_key *key = map_key;
 	const struct cell *cell = value;
 	struct qp *qp = registry_find_id(sources->registry, &key->qp);
 

@@ -12,7 +12,7 @@
 #include "util/text.h"
 #include "util/util.h"
 
-/* The distances grow as its square. A host with 8 cards and all their functions has about this. */
+/* The distances grow as its square. A host with 8 NICs and all their functions has about this. */
 #define MAX_PARTS 1100
 /* Each kind that a RoCE port has is among its first GIDs. */
 #define GIDS_OF_EACH_KIND 4
@@ -160,7 +160,7 @@ static unsigned int features_of(const struct device *device)
 	       !!(flags & IB_UVERBS_DEVICE_AUTO_PATH_MIG) << CAN_PATH_MIGRATION;
 }
 
-/* A copy of just class/infiniband has no parents for cards either, but it has their boards. */
+/* A copy of just class/infiniband has no parents for NICs either, but it has their boards. */
 static bool is_software(const struct sysfs *sysfs, const char *own, const struct part *nic,
 			const char *parent)
 {

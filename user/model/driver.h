@@ -31,7 +31,7 @@ bool driver_has(uint32_t id, enum driver_trait trait);
 /* The names of its kernel module and of its provider library; NULL if not known. */
 const char *driver_module(uint32_t id);
 const char *driver_provider(uint32_t id);
-/* The RDMA module that goes with a card's PCI driver. Returns `parent` if it knows no other. */
+/* The RDMA module that goes with a NIC's PCI driver. Returns `parent` if it knows no other. */
 const char *driver_module_over(const char *parent);
 
 #endif

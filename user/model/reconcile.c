@@ -7,26 +7,26 @@
 
 #include "util/util.h"
 
-struct entry {
+struct port_carry {
 	char name[PORT_NAME_SIZE];
 	uint64_t ahead[DIRECTIONS]; /* what owners had in the last interval, and the port had not */
 	uint64_t so_far[DIRECTIONS];
 };
 
-static int compare_entries(const void *a, const void *b)
+static int compare_ports(const void *a, const void *b)
 {
-	return strcmp(((const struct entry *)a)->name, ((const struct entry *)b)->name);
+	return strcmp(((const struct port_carry *)a)->name, ((const struct port_carry *)b)->name);
 }
 
-/* Moves a port's entry to the new index, so that those of ports that have gone are left behind. */
-static struct entry *take_entry(struct index *from, struct index *to, const struct port *port)
+/* Moves a port's carry to the new index, so that those of ports that have gone are left behind. */
+static struct port_carry *take_carry(struct index *from, struct index *to, const struct port *port)
 {
-	struct entry like = {}, *entry = must_alloc(sizeof(*entry));
+	struct port_carry like = {}, *past = must_alloc(sizeof(*past));
 
 	port_name(like.name, port);
-	*entry = *(struct entry *)(index_find(from, &like) ?: &like);
-	index_add(to, entry);
-	return entry;
+	*past = *(struct port_carry *)(index_find(from, &like) ?: &like);
+	index_add(to, past);
+	return past;
 }
 
 static void add_owners(struct snapshot *snapshot)
@@ -43,16 +43,16 @@ static void add_owners(struct snapshot *snapshot)
 	}
 }
 
-/* A request is counted when it is posted, and may reach the wire only in the next interval. */
-static void subtract(struct port *port, struct entry *entry, int way)
+/* A WR is counted when it is posted, and may reach the wire only in the next interval. */
+static void subtract(struct port *port, struct port_carry *past, int way)
 {
 	struct port_figure *rest = &port->account.unaccounted[way];
 	uint64_t owned = port->account.owned[way], carried;
 
 	*rest = port->sums[way];
-	carried = rest->value - MIN(rest->value, entry->ahead[way]);
+	carried = rest->value - MIN(rest->value, past->ahead[way]);
 	rest->value = carried - MIN(carried, owned);
-	entry->ahead[way] = rest->known ? owned - MIN(carried, owned) : 0;
+	past->ahead[way] = rest->known ? owned - MIN(carried, owned) : 0;
 }
 
 /* A row of DEVX queues has a device, and no port. */
@@ -126,29 +126,29 @@ static bool has_whole_bytes(const struct port *port)
 void reconcile_ports(struct carry *carry, struct snapshot *snapshot,
 		     exclusive_owner_fn *exclusive_owner, void *context)
 {
-	struct index kept = { .compare = compare_entries };
+	struct index kept = { .compare = compare_ports };
 
-	carry->entries.compare = compare_entries;
+	carry->ports.compare = compare_ports;
 	snapshot->has_accounts = true;
 	add_owners(snapshot);
 	for (size_t i = 0; i < snapshot->port_count; i++) {
 		struct port *port = &snapshot->ports[i];
-		struct entry *entry = take_entry(&carry->entries, &kept, port);
+		struct port_carry *past = take_carry(&carry->ports, &kept, port);
 
 		for (int way = 0; way < DIRECTIONS; way++)
-			subtract(port, entry, way);
+			subtract(port, past, way);
 		if (has_whole_bytes(port) && has_unseen_owner(snapshot, port))
 			give_rest(snapshot, port, exclusive_owner(context, port->device));
 		for (int way = 0; way < DIRECTIONS; way++) {
-			entry->so_far[way] += port->account.unaccounted[way].value;
-			port->account.unaccounted_so_far[way] = entry->so_far[way];
+			past->so_far[way] += port->account.unaccounted[way].value;
+			port->account.unaccounted_so_far[way] = past->so_far[way];
 		}
 	}
 	carry_clear(carry);
-	carry->entries = kept;
+	carry->ports = kept;
 }
 
 void carry_clear(struct carry *carry)
 {
-	index_destroy(&carry->entries, free);
+	index_destroy(&carry->ports, free);
 }

@@ -31,16 +31,16 @@ struct port_settings {
 
 /* --source: how the sends of processes are counted. */
 enum source_choice {
-	SOURCE_AUTO,  /* rings where they can be read, else probes on a budget */
-	SOURCE_PROBE, /* probes, whatever they cost */
-	SOURCE_RING,  /* rings, and no probe in any data path */
+	SOURCE_AUTO,  /* read queues where possible, else uprobes on a budget */
+	SOURCE_PROBE, /* uprobes, whatever they cost */
+	SOURCE_RING,  /* read queues, and hook no data path */
 };
 
 /* What the command will show. The rest is neither hooked nor read. */
 struct trace_wants {
 	bool sends;
 	bool calls;
-	bool mrs; /* with `calls`: what owners hold, and kernel users' polls */
+	bool mrs; /* with `calls`: what owners hold, and kernel ULPs' polls */
 	bool outstanding;
 	bool origins;
 	bool ucx;		   /* with `sends` */

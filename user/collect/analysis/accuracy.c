@@ -45,7 +45,7 @@ static uint64_t receiving_since(const struct qp *qp)
 	return sending_since(qp) || qp->state >= QP_STATE_RTR ? qp->created_ns : 0;
 }
 
-/* Signs that posts go past a source which sees only calls. */
+/* Looks for signs that WRs bypass a source which sees only the provider's calls. */
 static reason_set bypassed(const struct qp *qp)
 {
 	if (qp->sends.sees_all || cells_have_posts(qp))
@@ -89,8 +89,7 @@ static void start_interval(struct coverage *coverage)
 
 void accuracy_reported(struct qp *qp, uint64_t now_ns)
 {
-	/* That a QP had become active may be learnt only after the report. Its gap is still owed.
-	 */
+	/* A QP may prove active only after the report. Its gap must then still be reported. */
 	if (sending_since(qp))
 		qp->sends.reported_ns = now_ns;
 	if (receiving_since(qp))

@@ -8,7 +8,7 @@
 /* What went wrong in the interval, beyond this QP. */
 struct interval_facts {
 	uint64_t trace_start_ns;
-	reason_set lost; /* why updates were, that could have been any QP's */
+	reason_set lost; /* why updates were lost that could have been any QP's */
 	bool skipped;	 /* the kernel skipped a program of the source that counts it */
 };
 
@@ -44,7 +44,7 @@ struct stall_state {
 
 /*
  * Once for each report, before the QP's counts are marked as reported. `row` has its accuracy and
- * its packets, and gets `progress` and `active_qps`. The report's looks began at `closing_ns`.
+ * its packets, and gets `progress` and `active_qps`. The report's polls began at `closing_ns`.
  */
 void stall_judge(const struct qp *qp, struct stall_state *stall, struct row *row,
 		 uint64_t closing_ns, uint64_t now_ns);

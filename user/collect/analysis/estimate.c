@@ -7,9 +7,9 @@
 #include "collect/registry/cells.h"
 
 #define DOORBELL_SPAN 65536.0
-/* Of a lap of the doorbell, half may still be queued, and a request is at most 16 blocks. */
+/* Half of a doorbell record's range may still be queued, and a WQE has at most 16 WQEBBs. */
 #define MIN_WRAP_PACKETS (DOORBELL_SPAN / 2 / 16)
-/* What is left of earlier samples when there is a new one. */
+/* The weight that earlier samples keep when a new one is added. */
 #define MIX_MEMORY 0.5
 
 /* What was in flight at the interval's ends is small beside so many laps of the queue. */
@@ -53,7 +53,7 @@ static void add_mix(struct qp *qp, double times)
 	}
 }
 
-/* Probes slow what they sample, so time cannot say how much they missed. Packets can. */
+/* Uprobes slow what they sample, so time cannot say how much they missed. Packets can. */
 static void fill_in(struct qp *qp, double *unsent, struct psn_total sent, double counted)
 {
 	double missed = (double)sent.count - counted - *unsent, mix = mix_packets(qp);
@@ -72,8 +72,8 @@ static void fill_in(struct qp *qp, double *unsent, struct psn_total sent, double
 	qp->sends.reasons |= REASON(uprobes_sampled);
 }
 
-/* The query comes before the last look by a time that varies, and a fast queue gets far in it. */
-static double sent_between_looks(const struct qp *qp, struct psn_total sent)
+/* The query precedes the last poll by a varying time, in which a fast queue sends a lot. */
+static double sent_between_polls(const struct qp *qp, struct psn_total sent)
 {
 	double queried_ns = (double)(qp->psns.sent.rate.read_ns - qp->psns.sent.anchor_ns);
 	double stretch = queried_ns > 0 ? (double)qp->sends.span_ns / queried_ns : 0;
@@ -81,18 +81,18 @@ static double sent_between_looks(const struct qp *qp, struct psn_total sent)
 	return (double)sent.count * (fabs(stretch - 1) < MAX_STRETCH ? stretch : 1);
 }
 
-/* A lap that went unseen would have left more packets than the counts explain. */
+/* An unnoticed wrap would have left more packets than the counts explain. */
 static bool rules_out_wrap(const struct qp *qp, struct psn_total sent, struct packets counted)
 {
 	double margin = MIN_WRAP_PACKETS;
 
 	if (!reasons_have_effect(qp->sends.reasons, EFFECT_SAMPLED))
-		return sent.whole && (double)sent.count < counted.least + margin;
+		return sent.whole && (double)sent.count < counted.min + margin;
 	margin = MAX(margin, counted.likely / (double)qp->sends.wrap_wqebbs * DOORBELL_SPAN / 2);
-	return sent.whole && sent_between_looks(qp, sent) < counted.likely + margin;
+	return sent.whole && sent_between_polls(qp, sent) < counted.likely + margin;
 }
 
-/* Returns by how many requests the cell has grown. */
+/* Returns by how many WRs the cell has grown. */
 static double scale_fresh(struct qp_cell *cell, double factor)
 {
 	struct cell fresh = cell_fresh(cell);
@@ -104,9 +104,9 @@ static double scale_fresh(struct qp_cell *cell, double factor)
 }
 
 /*
- * Looks at a queue fall at times, not at places, so they find some requests too often. The blocks
- * and the packets are known, though. Requests that make more packets from a block than the mean,
- * and the others, are scaled apart until both totals come out right.
+ * The queue is sampled at fixed times, so some kinds of WR are found too often. The totals of
+ * WQEBBs and of packets are known, though. The WRs with more packets per WQEBB than the mean, and
+ * the others, are scaled separately until both totals are right.
  */
 static void correct_mix(struct qp *qp, double sent)
 {
@@ -138,8 +138,7 @@ static void correct_mix(struct qp *qp, double sent)
 			unread += scale_fresh(cell, cell->packets > mean * cell->wqebbs ?
 							    1 + traded / wqebbs[true] :
 							    1 - traded / wqebbs[false]);
-	/* As many requests were read as before, so the change is all in those that were inferred.
-	 */
+	/* The WRs that were read are unchanged, so the whole difference is in the inferred. */
 	qp->sends.unread = (uint64_t)MAX(unread, 0);
 }
 
@@ -149,12 +148,14 @@ void estimate_sends(struct qp *qp, double *unsent, struct psn_total sent)
 	bool too_low = reasons_have_effect(qp->sends.reasons, EFFECT_TOO_LOW);
 
 	if (qp->sends.wrap_wqebbs && !too_low && !rules_out_wrap(qp, sent, counted)) {
-		/* Counts that are scaled up are no lower bound, whether or not a lap was missed. */
+		/*
+		 * Counts that are scaled up are no lower bound, whether or not a wrap was missed.
+		 */
 		qp->sends.reasons |=
 			qp->sends.unread ? REASON(sample_may_have_wrapped) : REASON(sq_wrapped);
 	} else if (sent.whole && !too_low && qp->sends.queue_wqebbs &&
 		   qp->sends.unread > (uint64_t)MIN_LAPS * qp->sends.queue_wqebbs) {
-		correct_mix(qp, sent_between_looks(qp, sent));
+		correct_mix(qp, sent_between_polls(qp, sent));
 	}
 	if (counted.likely > 0)
 		remember_mix(qp);

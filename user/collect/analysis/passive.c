@@ -19,13 +19,13 @@ static bool was_written(const struct qp *qp)
 /* The packets of a message that is still arriving, if it is no larger than any so far. */
 static double largest_message(const struct qp *qp)
 {
-	double most = 0;
+	double max = 0;
 
 	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)
 		if (cell->kind == OP_RECV)
-			most = MAX(most,
-				   cell_packets(qp, cell, 1, (double)bucket_max(cell->index)).most);
-	return most;
+			max = MAX(max,
+				  cell_packets(qp, cell, 1, (double)bucket_max(cell->index)).max);
+	return max;
 }
 
 enum passive passive_judge(const struct qp *qp, double *carried, struct psn_total arrived,
@@ -33,10 +33,10 @@ enum passive passive_judge(const struct qp *qp, double *carried, struct psn_tota
 {
 	struct packets explained = cells_fresh_packets(qp, true);
 	double count = (double)arrived.count, early = *carried;
-	double most = explained.most * (receives == ACCURACY_ESTIMATED ? ESTIMATE_MARGIN : 1);
+	double max = explained.max * (receives == ACCURACY_ESTIMATED ? ESTIMATE_MARGIN : 1);
 
 	/* Receives are counted just after the query, so some of their packets show in the next. */
-	*carried = MAX(most - count, 0);
+	*carried = MAX(max - count, 0);
 	if (verbs_is_datagram(qp->type) || qp->type == QP_TYPE_RAW_PACKET)
 		return PASSIVE_NO;
 	if (was_written(qp))
@@ -45,9 +45,9 @@ enum passive passive_judge(const struct qp *qp, double *carried, struct psn_tota
 		return PASSIVE_NO;
 	if (receives >= ACCURACY_PARTIAL)
 		return PASSIVE_UNKNOWN;
-	if (count > most + early + largest_message(qp))
+	if (count > max + early + largest_message(qp))
 		return PASSIVE_YES;
-	return arrived.whole && receives == ACCURACY_EXACT && count == explained.least ?
+	return arrived.whole && receives == ACCURACY_EXACT && count == explained.min ?
 		       PASSIVE_NO :
 		       PASSIVE_UNKNOWN;
 }

@@ -17,7 +17,7 @@ static double seconds(uint64_t from_ns, uint64_t to_ns)
 	return from_ns < to_ns ? (double)(to_ns - from_ns) / NS_PER_SECOND : 0;
 }
 
-/* A QP that had nothing outstanding, and has posted nothing, needs no new look. */
+/* A QP that had nothing outstanding, and has posted nothing, needs no new poll. */
 static bool is_current(const struct qp *qp, const struct stall_state *stall, const struct row *row,
 		       uint64_t closing_ns)
 {
@@ -39,7 +39,7 @@ void stall_judge(const struct qp *qp, struct stall_state *stall, struct row *row
 
 	if (!stall->found_ns)
 		stall->found_ns = found_now ? now_ns : qp->created_ns;
-	/* What the queues held when it was found is no news. */
+	/* What the queues held when the QP was found is not new activity. */
 	if (moved && !found_now)
 		stall->moved_ns = closing_ns;
 	row->active_qps = moved;

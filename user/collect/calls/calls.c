@@ -39,8 +39,8 @@ static bool has_doorbell_by_write(const struct registry *registry)
 }
 
 /*
- * A soft device's doorbells come by write(), and commands only from an old libibverbs. So there
- * that hook waits until it is needed, unless every failure is wanted from the first.
+ * A software device's doorbells use write(), which only an old libibverbs uses for commands. There
+ * that hook is attached only once it is needed, unless all failures are wanted from the start.
  */
 static bool defers_writes(const struct calls *calls)
 {
@@ -80,7 +80,7 @@ static void choose_programs(struct calls *calls, struct calls_bpf *object, enum 
 	bpf_program__set_autoload(object->progs.cq_polled, calls->sees_polls);
 }
 
-/* The return first, as in calls.bpf.c. Under --source ring they may not be loaded. */
+/* The return hook goes first, as in calls.bpf.c. Under --source ring these may not be loaded. */
 static int hook_writes(struct calls_bpf *object)
 {
 	int err = ATTACH(write_done) ?: ATTACH(write_begun);
@@ -117,7 +117,8 @@ static int start(struct calls *calls, enum hook_method method)
 		calls_bpf__destroy(object);
 		return err;
 	}
-	/* These only add to a hint. The function has been renamed, and vendor stacks add another.
+	/*
+	 * These only add to a hint. The function has been renamed, and vendor stacks add another.
 	 */
 	KPROBE(pinning, false, "ib_umem_get", "__ib_umem_get_va", "ib_umem_get_va");
 	hook_kprobe(object->progs.pinning, &calls->peer_pinning, false,
@@ -163,7 +164,7 @@ static void add(struct control_figures *figures, const struct usage_key *key, ui
 
 	if (key->kind < CALL_KINDS)
 		figures->calls[key->kind] += count;
-	/* A kernel user's regions are given their memory later, by work requests. */
+	/* A kernel ULP's MRs are given their memory later, by work WRs. */
 	if (key->kind == USAGE_REG_MR && !key->kernel_name[0]) {
 		figures->reg_bytes += sum;
 		control_count(figures, MEASURE_MR_SIZE, bucket, count);
@@ -193,10 +194,10 @@ static void take_growth(struct calls *calls, const struct seen *seen, const stru
 		owner->selected && (key->kind == USAGE_REG_MR || key->kind == USAGE_DEREG_MR);
 }
 
-/* A cell goes once it has been read after its process's end. */
-static void take_cell(void *context, const void *entry_key, const void *value)
+/* A cell is deleted once it has been read after its process has ended. */
+static void take_cell(void *context, const void *map_key, const void *value)
 {
-	const struct usage_key *key = entry_key;
+	const struct usage_key *key = map_key;
 	const struct usage_cell *cell = value;
 	struct calls *calls = context;
 	struct seen *seen = index_find(&calls->cells, key);
@@ -218,7 +219,7 @@ static void take_cell(void *context, const void *entry_key, const void *value)
 	}
 }
 
-/* Returns how many commands have been seen to pass the hooks by since the last call. */
+/* Returns how many commands are known to have bypassed the hooks since the last call. */
 static uint64_t detect_writes(struct calls *calls)
 {
 	uint64_t before = calls->unhooked;

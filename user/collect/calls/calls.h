@@ -30,16 +30,16 @@ struct calls {
 	bool has_unhooked;
 };
 
-/* If the programs do not start, it says so, and all that they would count is unseen. */
+/* If the programs do not start, this logs why, and all that they would count is unseen. */
 void calls_start(struct calls *calls, struct registry *registry,
 		 const struct trace_settings *settings);
 void calls_stop(struct calls *calls);
 
-/* Kernel users give no commands, so the steps of their QPs are counted. */
+/* An observer. Kernel ULPs issue no commands, so the updates of their QPs are counted instead. */
 void calls_take_update(void *context, const struct update *update);
 /* Brings the owners' usage up to date, and returns how many updates were lost. */
 uint64_t calls_read(struct calls *calls);
-/* Of an owner's figures, after that. */
+/* The quality of an owner's figures, after calls_read(). */
 struct quality calls_quality(const struct calls *calls, const struct owner *owner);
 /* Starts the owner's next interval. */
 void calls_reported(struct owner *owner);

@@ -16,15 +16,15 @@
 /* Lists that are no slower or no longer than this are made whenever they are wanted. */
 #define FREE_NS (20 * NS_PER_MS)
 #define FREE_MRS 64
-/* Where a process can drop its regions unseen. */
-#define LONGEST_PERIOD_NS (10 * NS_PER_SECOND)
+/* The longest time between lists, where an MR can be removed without any hook seeing it. */
+#define MAX_PERIOD_NS (10 * NS_PER_SECOND)
 /*
  * A dump reads each MR's PD with no lock, and on kernels that lack rdma_restrack_sync() a process
  * that moves the MR can free that PD meanwhile. So none is made until it has stopped for this long.
  */
 #define PD_CHANGE_QUIET_NS (5 * NS_PER_SECOND)
 
-static int compare_makers(const void *first, const void *second)
+static int compare_creators(const void *first, const void *second)
 {
 	const struct nldev_mr *a = first, *b = second;
 
@@ -35,7 +35,7 @@ static int compare_makers(const void *first, const void *second)
 	return COMPARE(a->pd, b->pd);
 }
 
-/* Returns how many regions the device has. */
+/* Returns how many MRs the device has. */
 static size_t count_device(struct mrs *mrs, struct registry *registry, struct device *device)
 {
 	struct control_figures *figures = NULL;
@@ -45,9 +45,9 @@ static size_t count_device(struct mrs *mrs, struct registry *registry, struct de
 	if (nldev_mrs(registry->devices.nldev, device->info.index, &list, &count))
 		mrs->reasons |= REASON(mrs_incomplete);
 	if (count)
-		qsort(list, count, sizeof(*list), compare_makers);
+		qsort(list, count, sizeof(*list), compare_creators);
 	for (size_t i = 0; i < count; i++) {
-		if (!i || compare_makers(&list[i - 1], &list[i])) {
+		if (!i || compare_creators(&list[i - 1], &list[i])) {
 			struct owner *owner = registry_owner_of(
 				registry, device, list[i].kernel_name, list[i].thread, list[i].pd);
 
@@ -64,7 +64,7 @@ static size_t count_device(struct mrs *mrs, struct registry *registry, struct de
 	return count;
 }
 
-/* All of them, or those that went with their device. */
+/* Clears all of an owner's MR counts, or only those on devices that have gone. */
 static void forget(struct owner *owner, bool all)
 {
 	for (struct usage *usage = owner->usages; usage < owner->usages + owner->usage_count;
@@ -102,7 +102,7 @@ void mrs_count(struct mrs *mrs, struct registry *registry, bool sees_removals,
 	uint64_t now_ns = clock_ns();
 	struct owner *owner;
 
-	if (!mrs->listed_ns || (!certain && mrs->listed_ns + LONGEST_PERIOD_NS < now_ns))
+	if (!mrs->listed_ns || (!certain && mrs->listed_ns + MAX_PERIOD_NS < now_ns))
 		mrs->changed = true;
 	if (mrs->changed && pd_changed_ns && now_ns < pd_changed_ns + PD_CHANGE_QUIET_NS)
 		mrs->reasons |= REASON(mrs_changing_pd);

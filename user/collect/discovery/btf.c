@@ -28,7 +28,7 @@ static int walk_files(void *context)
 	return err;
 }
 
-/* The program takes a stretch of the table each time that the device's resources are counted. */
+/* Each time the device's resources are counted, the program reports a part of its QP table. */
 static int walk_table(const struct route *route, const struct device *device, uint64_t *cursor)
 {
 	volatile __u64 *shared = &((struct btf_bpf *)route->object)->data->table_cursor;

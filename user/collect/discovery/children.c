@@ -36,7 +36,7 @@ int children_name_roots(struct owners *owners)
 	return 0;
 }
 
-static void enrol(const struct children_bpf *children, const struct owner *owner)
+static void track(const struct children_bpf *children, const struct owner *owner)
 {
 	uint32_t pid = owner->identity.pid;
 
@@ -53,7 +53,7 @@ static bool name_if_descendant(pid_t pid, void *context)
 		return false;
 	owner = owners_get_thread(search->owners, pid);
 	if (owner && !owner->named) {
-		enrol(search->children, owner);
+		track(search->children, owner);
 		owners_name(search->owners, owner);
 		search->found = true;
 	}
@@ -78,10 +78,10 @@ int children_follow(struct children_bpf **children, struct owners *owners, const
 	}
 	LIST_FOREACH(owner, &owners->list, link)
 		if (owner->named)
-			enrol(search.children, owner);
+			track(search.children, owner);
 	/*
-	 * A descendant may fork before it is enrolled, so look again. Once the members are enrolled
-	 * the kernel reports what is new, which is why a second look is enough.
+	 * A descendant may fork before it is tracked, so search again. Once they are all tracked
+	 * the kernel reports new ones, which is why a second search is enough.
 	 */
 	proc_each(name_if_descendant, &search);
 	if (search.found)

@@ -8,10 +8,10 @@
 
 struct children_bpf;
 
-/* Names the processes of -p. Says which one is missing, if one is. */
+/* Marks the processes of -p as `named`. If one does not exist, logs that and fails. */
 int children_name_roots(struct owners *owners);
 
-/* Names their descendants. With `maps`, later ones then arrive as UPDATE_FORK. */
+/* Marks their descendants too. With `maps`, later ones then arrive as UPDATE_FORK. */
 int children_follow(struct children_bpf **children, struct owners *owners, const struct maps *maps);
 void children_forget(const struct children_bpf *children, const struct owner *owner);
 void children_stop(struct children_bpf *children);

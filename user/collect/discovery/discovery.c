@@ -11,15 +11,15 @@
 #include "util/thread.h"
 #include "util/util.h"
 
-/* After a scan comes a rest: longer by a multiple of a walk's time, or for each QP of a dump. */
+/* The pause after a scan. It grows with the time of a file walk, or with the QPs of a dump. */
 #define MIN_REST_NS (100 * NS_PER_MS)
 #define WALK_REST_FACTOR 10
 #define REST_PER_QP_NS (5 * NS_PER_MS)
-/* A device that fails rests twice as long each time, up to about a minute. */
+/* The pause doubles with each failure of a device, up to about a minute. */
 #define MAX_DOUBLINGS 9
 /* A QP that is being destroyed can spoil one attempt. So many in a row are a failure. */
 #define MAX_ATTEMPTS 3
-/* The part of the limit that a caller who is waiting leaves, for pages that cost more than most. */
+/* A waiting caller leaves this fraction of the rate limit, for pages that cost more than most. */
 #define WAITING_MARGIN 8
 
 static void stop_programs(struct discovery *discovery)
@@ -57,7 +57,7 @@ void discovery_stop(struct discovery *discovery)
 	stop_programs(discovery);
 }
 
-/* A query that shows nothing is noticed where it is made, and each report checks the threads. */
+/* A skipped query hook is noticed by the query's caller, and each report checks the threads. */
 static bool is_vital(const char *program)
 {
 	return !text_after(program, "query") && strcmp(program, "thread_exit") != 0;
@@ -142,7 +142,7 @@ static bool awaits_scan(const struct device *device)
 	return device->rescan_wanted && device->listed && device->wanted;
 }
 
-/* The one that is due first, or NULL. */
+/* Returns the device whose scan is due first, or NULL. */
 static struct device *next_device(const struct registry *registry)
 {
 	struct device *device, *first = NULL;

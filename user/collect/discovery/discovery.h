@@ -34,7 +34,7 @@ struct discovery {
 
 /* Starts programs that fit the modules which are loaded now, in place of any that were running. */
 int discovery_start(struct discovery *discovery);
-/* Leaves netlink alone as the route. */
+/* Stops the programs, so that only netlink remains. */
 void discovery_stop(struct discovery *discovery);
 
 /* Since the start: how often the kernel skipped a hook that the registry depends on. */
@@ -50,9 +50,9 @@ uint64_t discovery_scan(struct discovery *discovery, uint64_t due_ns, bool waits
 /* -EINPROGRESS while waiting may find more; then zero, or why a device could not be listed. */
 int discovery_result(const struct discovery *discovery);
 
-/* With no hooks to go by: has those devices scanned again whose number of QPs has changed. */
+/* For use without hooks: asks for a new scan of each device whose number of QPs has changed. */
 void discovery_check_counts(struct discovery *discovery);
-/* For each report: what only asking can tell without BTF, of QPs and of devices. */
+/* For each report without BTF: queries the addresses of QPs' endpoints and of devices' objects. */
 void discovery_ask_addresses(struct discovery *discovery);
 
 #endif

@@ -15,7 +15,7 @@
 /* Lower numbers are QP 0 and QP 1, which must not be queried singly. */
 #define FIRST_QPN 2
 #define QPN_END (1U << 24)
-/* So many numbers are tried one by one. One that no QP has costs no firmware command. */
+/* At most this many QPNs are tried one by one. An unused QPN costs no firmware command. */
 #define MAX_GAP 4096
 
 struct dump {

@@ -12,10 +12,10 @@
 #include "host/proc.h"
 #include "util/util.h"
 
-/* In a row, for something that one did not show. */
+/* The limit on successive scans for something that an earlier scan did not show. */
 #define MAX_SCANS 10
 
-/* One QP of a dump, on the route without types. */
+/* One QP of a dump, on the route without BTF. */
 struct search {
 	struct registry *registry;
 	struct device *device;
@@ -27,7 +27,7 @@ struct search {
 	uint64_t handle;
 };
 
-/* The right word is the one that leads to an ibv_qp of this number on this device. */
+/* Of the words that the kprobe copied, the handle leads to an ibv_qp of this QPN and device. */
 static uint64_t find_handle(const struct search *search, const struct owner *owner)
 {
 	struct verbs_qp verbs;
@@ -66,7 +66,8 @@ static struct owner *listed_owner(const struct search *search)
 	const struct nldev_resource *listed = search->listed;
 	const char *name = listed->kernel_name;
 
-	/* The connection manager is listed as the owner of the QPs it creates. Its ID has the ULP.
+	/*
+	 * The connection manager is listed as the owner of the QPs it creates. Its ID has the ULP.
 	 */
 	if (name[0] && search->cm_id && search->cm_id->kernel_name[0])
 		name = search->cm_id->kernel_name;
@@ -92,7 +93,7 @@ static bool report_listed(const struct route *route, struct search *search, uint
 	}
 	if (peeks && !firmware_take(device_cost(device, COST_QP_QUERY), reserve))
 		return false;
-	/* A query of this one QP has the kprobe show its kernel object and no other. */
+	/* Querying this QP alone makes the kprobe report its kernel object and no other. */
 	if (peeks)
 		search->peek = route_query(route, device, listed->port, listed->qpn, answer);
 	if (answer->error)
@@ -169,7 +170,7 @@ void netlink_scan_sort(struct nldev_resource *qps, size_t count)
 		qsort(qps, count, sizeof(*qps), compare_listed);
 }
 
-/* For each, whether the registry has all there is to learn of it. To be freed. */
+/* Returns an array, to be freed, of whether the registry knows all about each listed QP. */
 static bool *find_resolved(const struct registry *registry, const struct device *device,
 			   const struct nldev_resource *qps, size_t count)
 {

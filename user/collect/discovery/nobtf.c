@@ -31,7 +31,7 @@ int route_start_nobtf(struct route *route)
 	*route = (struct route){ route->registry,  route->queue, object,
 				 object->skeleton, destroy,	 .peek = &object->bss->peek };
 
-	/* These only add to what is known, and a kernel may lack or rename their functions. */
+	/* These only add detail, and a kernel may lack their functions or name them differently. */
 	sees_objects = !ATTACH(commit_object);
 	if (!ATTACH(create_user))
 		err = ATTACH(create_user_done);

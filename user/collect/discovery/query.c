@@ -11,8 +11,8 @@
 #define FAIR_SHARE 4
 /* This part of the limit is left besides the reserve, for ports that begin to carry traffic. */
 #define HEADROOM_PART 16
-/* The rounds between reports each go through every QP. */
-#define SHORTEST_PERIOD_NS (50 * NS_PER_MS)
+/* The least time between checks for PSN wraps, since each goes through every QP. */
+#define MIN_PERIOD_NS (50 * NS_PER_MS)
 
 void queries_init(struct queries *queries, const struct route *route)
 {
@@ -36,33 +36,33 @@ static unsigned int cost_of(const struct qp *qp)
 	return device_cost(qp->device, COST_QP_QUERY * (qp->type == QP_TYPE_RAW_PACKET ? 2 : 1));
 }
 
-static void read_claims(const struct queries *queries, const struct qp *qp)
+static void read_verbs(const struct queries *queries, const struct qp *qp)
 {
-	struct update update = update_of_qp(UPDATE_CLAIMS, qp);
+	struct update update = update_of_qp(UPDATE_VERBS, qp);
 
 	if (qp->evidence.unverified &&
-	    verbs_read(&update.claims, qp->owner, qp->binding.by_handle.name))
+	    verbs_read(&update.verbs, qp->owner, qp->binding.by_handle.name))
 		update_queue_add(queries->route->queue, &update);
 }
 
-void queries_read_claims(const struct queries *queries)
+void queries_read_verbs(const struct queries *queries)
 {
 	const struct qp *qp;
 
 	LIST_FOREACH(qp, &queries->route->registry->qps, link)
 		if (qp->selected && !qp->ended && !can_be_queried(qp))
-			read_claims(queries, qp);
+			read_verbs(queries, qp);
 }
 
 static void query(struct queries *queries, struct qp *qp)
 {
-	/* Netlink wants the port, which a QP known by its owner's word alone has yet to show. */
+	/* Netlink needs the port, which is not yet known for an unverified QP. */
 	bool has_port = qp->identity.port != UNKNOWN && qp->state != QP_STATE_RESET;
 	struct update update = update_of_qp(UPDATE_ANSWER, qp);
 
 	qp->evidence.stale = false;
 	qp->evidence.queried_ns = clock_ns();
-	read_claims(queries, qp);
+	read_verbs(queries, qp);
 	if (!can_be_queried(qp))
 		return;
 	route_query(queries->route, qp->device, has_port ? qp->identity.port : 0,
@@ -113,7 +113,10 @@ static bool is_moving(const struct qp *qp)
 	return qp->psns.sent.rate.per_second > 0 || qp->psns.arrived.rate.per_second > 0;
 }
 
-/* A figure takes a query at each end of the interval, so those that had one keep their place. */
+/*
+ * A QP's priority. A PSN count needs a query at both ends of the interval, so a QP that had the
+ * first keeps its place.
+ */
 static int need_of(const struct qp *qp)
 {
 	/* After the start, thousands of idle QPs may be waiting for their first query. */
@@ -157,7 +160,7 @@ void queries_round(struct queries *queries)
 {
 	const struct registry *registry = queries->route->registry;
 	struct qp **list = must_resize(NULL, registry->count, sizeof(struct qp *)), *qp;
-	size_t on_cards = 0, on_any = 0;
+	size_t on_nics = 0, on_any = 0;
 
 	queries->round_ns = clock_ns();
 	/* Those on NICs go to the front, and then those on soft devices. */
@@ -170,19 +173,19 @@ void queries_round(struct queries *queries)
 		}
 		list[on_any++] = qp;
 		if (cost_of(qp)) {
-			list[on_any - 1] = list[on_cards];
-			list[on_cards++] = qp;
+			list[on_any - 1] = list[on_nics];
+			list[on_nics++] = qp;
 		}
 	}
-	round_of(queries, list + on_cards, on_any - on_cards, soft_limit_left(queries));
-	if (on_cards) {
+	round_of(queries, list + on_nics, on_any - on_nics, soft_limit_left(queries));
+	if (on_nics) {
 		unsigned int most = MIN(firmware_share(), firmware_available());
 
-		round_of(queries, list, on_cards, most - MIN(queries->reserve, most));
+		round_of(queries, list, on_nics, most - MIN(queries->reserve, most));
 	}
 	queries->rounds++;
-	/* The report has yet to say which are anchored. */
-	queries->next_ns = clock_ns() + SHORTEST_PERIOD_NS;
+	/* Check again soon: only the report decides which PSN counters are anchored. */
+	queries->next_ns = clock_ns() + MIN_PERIOD_NS;
 	free(list);
 }
 
@@ -196,7 +199,7 @@ void queries_confirm(struct queries *queries)
 			queries_ask(queries, qp);
 }
 
-/* Those at rest must not use up what the next report needs. */
+/* Idle QPs must not use up the queries that the next report needs. */
 static void keep_up(struct queries *queries, struct qp *qp)
 {
 	if (is_moving(qp))
@@ -216,10 +219,10 @@ uint64_t queries_keep_up(struct queries *queries)
 		if (!qp->selected || qp->ended)
 			continue;
 
-		if (due_of(qp) <= now_ns && qp->evidence.queried_ns + SHORTEST_PERIOD_NS <= now_ns)
+		if (due_of(qp) <= now_ns && qp->evidence.queried_ns + MIN_PERIOD_NS <= now_ns)
 			keep_up(queries, qp);
 		next_ns = MIN(next_ns, due_of(qp));
 	}
-	queries->next_ns = MAX(next_ns, now_ns + SHORTEST_PERIOD_NS);
+	queries->next_ns = MAX(next_ns, now_ns + MIN_PERIOD_NS);
 	return queries->next_ns;
 }

@@ -14,8 +14,7 @@
 struct queries {
 	const struct route *route;
 	struct token_bucket soft_limit;
-	unsigned int
-		reserve; /* firmware commands that are left for ports, or for other processes */
+	unsigned int reserve; /* firmware commands left for ports or other processes */
 	unsigned int rounds;
 	uint64_t round_ns; /* when the latest began */
 	uint64_t next_ns;  /* when some PSN has to be read, report or no report */
@@ -24,7 +23,7 @@ struct queries {
 void queries_init(struct queries *queries, const struct route *route);
 
 /* Reads the ibv_qp of each QP that is too little known to be queried. */
-void queries_read_claims(const struct queries *queries);
+void queries_read_verbs(const struct queries *queries);
 /* Returns false if the limit is reached. */
 bool queries_ask(struct queries *queries, struct qp *qp);
 /* The same, but it waits for the limit until the deadline. */
@@ -32,11 +31,11 @@ void queries_await(struct queries *queries, struct qp *qp, uint64_t deadline_ns)
 /* The firmware commands that it would take to query every selected QP. */
 unsigned int queries_demand(const struct queries *queries);
 
-/* For a report: as many of the selected QPs as the limit allows, those that move first. */
+/* For a report: queries as many of the selected QPs as the limit allows, those that move first. */
 void queries_round(struct queries *queries);
-/* Once that round's answers are applied: again those that have sped up, to learn by how much. */
+/* After that round's answers: queries again the QPs that have sped up, to learn their rate. */
 void queries_confirm(struct queries *queries);
-/* Between reports: those whose PSNs could wrap. Returns when to call it again. */
+/* Between reports: queries the QPs whose PSNs could wrap. Returns when to call it again. */
 uint64_t queries_keep_up(struct queries *queries);
 
 #endif

@@ -18,7 +18,7 @@ enum devx_sight {
 	SEES_ALL_DEVX,
 };
 
-/* With only the first two set, it is netlink alone. */
+/* With only the first two members set, the route is netlink alone. */
 struct route {
 	struct registry *registry;
 	struct update_queue *queue;
@@ -28,7 +28,7 @@ struct route {
 	void (*destroy)(void *object);
 	/* Optional: reports every QP of every open uverbs file. */
 	int (*walk_files)(void *object);
-	/* Optional, in place of a dump: reports a stretch of the device's QPs from `*cursor` on. */
+	/* Optional, in place of a dump: reports a part of the device's QPs from `*cursor` on. */
 	int (*walk_table)(const struct route *route, const struct device *device, uint64_t *cursor);
 	/* Optional: where a kprobe leaves what it saw of our latest query. */
 	struct qp_peek *peek;

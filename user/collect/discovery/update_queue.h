@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * The updates that wait for the main loop: the programs', in the BPF ring buffer, and netlink's.
- * They are handed over in the order of their times. That order matters, because an answer about a
- * QP that had been destroyed by then may be about another QP with the same number.
+ * They are applied in the order of their times. That order matters, because an answer about a QP
+ * that had been destroyed by then may be about another QP with the same number.
  */
 #ifndef COLLECT_DISCOVERY_UPDATE_QUEUE_H
 #define COLLECT_DISCOVERY_UPDATE_QUEUE_H
@@ -24,11 +24,11 @@ struct update_queue {
 int update_queue_open_ring(struct update_queue *queue, const struct maps *maps);
 void update_queue_clear(struct update_queue *queue);
 
-/* Adds one that user space has just made, and gives it the time unless it has one. */
+/* Adds an update from user space, and gives it the present time unless it has one. */
 void update_queue_add(struct update_queue *queue, const struct update *update);
-/* Hands over all that are waiting. */
+/* Applies all the updates that are waiting. */
 void update_queue_read(struct update_queue *queue);
-/* Hands over one record of the ring buffer, after the answers that are older. */
+/* Applies one record of the ring buffer, after the answers that are older. */
 void update_queue_take_record(struct update_queue *queue, const void *record, size_t size);
 
 #endif

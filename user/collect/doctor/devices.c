@@ -10,7 +10,7 @@
 #include "model/driver.h"
 #include "model/names.h"
 
-/* A switch has more, and no queues on them. */
+/* Only a switch has more ports, and it has no QPs on them. */
 #define MAX_PORTS 8
 
 const char *doctor_btf_fix(void)
@@ -27,7 +27,7 @@ static void check_core(struct doctor_report *report)
 	if (system_module_lacks_btf("ib_core"))
 		doctor_report_add(
 			report, topic, CHECK_WARN, doctor_btf_fix(),
-			"no BTF, so kernel users, older QPs' peers, and the receives and errors of all but new QPs on mlx5 are unseen");
+			"no BTF, so kernel ULPs, older QPs' peers, and the receives and errors of all but new QPs on mlx5 are unseen");
 	else if (!system_has_module("ib_uverbs"))
 		doctor_report_add(report, topic, CHECK_WARN, "modprobe ib_uverbs",
 				  "ib_uverbs is not loaded, so no process can use RDMA");

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Whether each source works, found by starting it. None is shown a QP, so none touches a process.
- */
+/* Tests each source by starting it. None is given a QP, so none touches a process. */
 #include <string.h>
 
 #include "collect/calls/calls.h"
@@ -12,7 +11,7 @@
 
 #define SEE_VERBOSE "run `rdmasnoop doctor -v` for the kernel's reason"
 
-static void check_control(struct doctor *doctor)
+static void check_discovery(struct doctor *doctor)
 {
 	const struct trace_settings settings = { .max_qps = doctor->settings->max_qps };
 	const struct registry *registry = &doctor->inventory.registry;
@@ -101,7 +100,7 @@ void doctor_check_sources(struct doctor *doctor)
 				"check for lockdown, a seccomp filter or a security module; " SEE_VERBOSE,
 			"the BPF programs do not start: %s", strerror(-err));
 	} else {
-		check_control(doctor);
+		check_discovery(doctor);
 		check_counting(doctor);
 	}
 }

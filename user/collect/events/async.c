@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What happens to an owner: asynchronous and port events, connections, and firmware's refusals. */
+/* Asynchronous events of QPs, CQs, SRQs, WQs and ports, and events of the connection manager. */
 #include <errno.h>
 #include <infiniband/verbs.h>
 
@@ -12,9 +12,8 @@ static const struct {
 	const char *name;
 	const char *hint;
 } async_events[] = {
-	{ "CQ_ERR",
-	  "the completion queue overran, or could not be written; make it larger, or poll it sooner" },
-	{ "QP_FATAL", "the QP failed in a way that no completion can report" },
+	{ "CQ_ERR", "the CQ overran, or could not be written; make it larger, or poll it sooner" },
+	{ "QP_FATAL", "the QP failed in a way that no CQE can report" },
 	{ "QP_REQ_ERR",
 	  "the peer sent a request that this QP does not allow or has no room for; it got REM_INV_REQ_ERR" },
 	{ "QP_ACCESS_ERR",
@@ -26,16 +25,16 @@ static const struct {
 	{ "DEVICE_FATAL", "the device has failed, and every QP on it; the kernel's log says why" },
 	{ "PORT_ACTIVE", NULL },
 	{ "PORT_ERR",
-	  "the port's link went down; requests on it end in RETRY_EXC_ERR unless it returns before their retries run out" },
+	  "the port's link went down; WRs on it end in RETRY_EXC_ERR unless it returns before their retries run out" },
 	{ "LID_CHANGE", NULL },
 	{ "PKEY_CHANGE", NULL },
 	{ "SM_CHANGE", NULL },
-	{ "SRQ_ERR", "the shared receive queue has failed, and with it the QPs that use it" },
+	{ "SRQ_ERR", "the SRQ has failed, and with it the QPs that use it" },
 	{ "SRQ_LIMIT_REACHED", NULL },
 	{ "QP_LAST_WQE_REACHED", NULL },
 	{ "CLIENT_REREGISTER", NULL },
 	{ "GID_CHANGE", NULL },
-	{ "WQ_FATAL", "the work queue has failed" },
+	{ "WQ_FATAL", "the WQ has failed" },
 };
 
 void describe_async(struct event_log *event_log, const struct raw_event *raw)
@@ -47,27 +46,27 @@ void describe_async(struct event_log *event_log, const struct raw_event *raw)
 	const char *hint = known ? async_events[facts->type].hint : NULL;
 	const struct qp *qp =
 		registry_find_live(event_log->registry, qp_key_of_address(facts->address));
-	struct scene scene =
-		qp ? scene_of_qp(qp, raw->time_ns) : scene_of_raw_event(event_log, raw);
-	struct entry *entry;
+	struct event_meta meta =
+		qp ? meta_of_qp(qp, raw->time_ns) : meta_of_raw_event(event_log, raw);
+	struct logged_event *item;
 
 	if (port)
-		scene.owner = NULL;
+		meta.owner = NULL;
 	if (facts->type == IBV_EVENT_DEVICE_FATAL)
-		scene.port = 0;
-	entry = event_log_add(event_log, &scene, port ? "port" : "async",
-			      !hint				? NULL :
-			      facts->type == IBV_EVENT_PORT_ERR ? "ENETDOWN" :
-								  name);
-	if (!entry)
+		meta.port = 0;
+	item = event_log_add(event_log, &meta, port ? "port" : "async",
+			     !hint			       ? NULL :
+			     facts->type == IBV_EVENT_PORT_ERR ? "ENETDOWN" :
+								 name);
+	if (!item)
 		return;
 	if (qp)
-		entry_set_qp(entry, qp);
-	rdma_event_add_text(&entry->event, "name", name);
+		logged_event_set_qp(item, qp);
+	rdma_event_add_text(&item->event, "name", name);
 	if (!port && facts->object < ARRAY_SIZE(objects))
-		rdma_event_add_text(&entry->event, "object", objects[facts->object]);
+		rdma_event_add_text(&item->event, "object", objects[facts->object]);
 	if (hint)
-		rdma_event_hint(&entry->event, "%s", hint);
+		rdma_event_hint(&item->event, "%s", hint);
 }
 
 enum {
@@ -145,7 +144,7 @@ static int cm_error(const struct cm_facts *facts)
 	}
 }
 
-/* Sets `end`'s address, and spells that with its port. */
+/* Sets `end`'s address, and formats it with its port into `text`. */
 static void add_address(struct rdma_event *event, const char *name, struct endpoint *end,
 			const void *address, char text[ENDPOINT_NAME_SIZE])
 {
@@ -190,18 +189,18 @@ static void hint_cm(struct rdma_event *event, const struct cm_facts *facts, cons
 
 void describe_cm(struct event_log *event_log, const struct raw_event *raw)
 {
-	char room[EVENT_NAME_SIZE], own[ENDPOINT_NAME_SIZE], peer[ENDPOINT_NAME_SIZE];
-	struct scene scene = scene_of_raw_event(event_log, raw);
+	char buffer[EVENT_NAME_SIZE], own[ENDPOINT_NAME_SIZE], peer[ENDPOINT_NAME_SIZE];
+	struct event_meta meta = meta_of_raw_event(event_log, raw);
 	const struct cm_facts *facts = &raw->cm;
 	struct rdma_event *event;
-	struct entry *entry;
+	struct logged_event *item;
 
 	if (facts->type == CM_TIMEWAIT_EXIT)
 		return;
-	entry = event_log_add(event_log, &scene, "cm", words_errno(room, cm_error(facts)));
-	if (!entry)
+	item = event_log_add(event_log, &meta, "cm", errno_name(buffer, cm_error(facts)));
+	if (!item)
 		return;
-	event = &entry->event;
+	event = &item->event;
 	if (facts->qpn)
 		event->qp.local.qpn = facts->qpn;
 	rdma_event_add_text(event, "name", cm_name(facts->type));

@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Commands. A QP's steps come from ib_core, whoever caused them, and the notice of a command adds
- * the time that it took. The other commands, and all failures, are known from their notices alone.
+ * The events of uverbs commands. A QP's creation, modification and destruction come as updates from
+ * ib_core, whoever caused them, and the command's raw event adds its duration. Other commands, and
+ * all failures, are known only from their raw events.
  */
 #include "collect/events/events.h"
 #include "host/port.h"
 #include "model/names.h"
 #include "util/util.h"
 
-struct scene scene_of_raw_event(struct event_log *event_log, const struct raw_event *raw)
+struct event_meta meta_of_raw_event(struct event_log *event_log, const struct raw_event *raw)
 {
 	struct registry *registry = event_log->registry;
 
-	return (struct scene){
+	return (struct event_meta){
 		.owner = owners_get_described(&registry->owners, &raw->owner, raw->kernel_name),
 		.device = devices_find_key(&registry->devices, raw->device),
 		.port = raw->port,
@@ -21,11 +22,11 @@ struct scene scene_of_raw_event(struct event_log *event_log, const struct raw_ev
 	};
 }
 
-struct scene scene_of_qp(const struct qp *qp, uint64_t time_ns)
+struct event_meta meta_of_qp(const struct qp *qp, uint64_t time_ns)
 {
 	uint32_t port = qp->identity.port == UNKNOWN ? 0 : qp->identity.port;
 
-	return (struct scene){ qp->owner, qp->device, port, .time_ns = time_ns };
+	return (struct event_meta){ qp->owner, qp->device, port, .time_ns = time_ns };
 }
 
 static void add_transition(struct rdma_event *event, int64_t from, int64_t to)
@@ -54,7 +55,7 @@ static void note_change(struct qp_history *history, const struct update *update)
 static void note_handle(struct qp_history *history, const struct update *update)
 {
 	const struct kernel_update *kernel = update_from_hook(update);
-	const struct verbs_qp *verbs = kernel ? &kernel->verbs : &update->claims;
+	const struct verbs_qp *verbs = kernel ? &kernel->verbs : &update->verbs;
 
 	/* An XRC target can be found by another way than its owner's handle. */
 	if (kernel && kernel->file) {
@@ -70,24 +71,24 @@ static void note_handle(struct qp_history *history, const struct update *update)
 static void describe_step(struct event_log *event_log, struct qp *qp,
 			  const struct kernel_update *update)
 {
-	struct scene scene = scene_of_qp(qp, update->time_ns);
+	struct event_meta meta = meta_of_qp(qp, update->time_ns);
 	enum usage_kind kind = usage_of_step(update->kind);
-	struct entry *entry;
+	struct logged_event *item;
 
-	/* Without types, that event comes before the change, and does not say what it is. */
+	/* Without BTF, the update comes before the change, and does not say what the change is. */
 	if (kind == USAGE_MODIFY_QP && !(update->has & HAS_IDENTITY))
 		return;
-	scene.thread = update->thread;
-	entry = event_log_add(event_log, &scene, name_of_call(kind), NULL);
-	if (!entry)
+	meta.thread = update->thread;
+	item = event_log_add(event_log, &meta, name_of_call(kind), NULL);
+	if (!item)
 		return;
-	entry_set_qp(entry, qp);
+	logged_event_set_qp(item, qp);
 	if (kind == USAGE_MODIFY_QP)
-		add_transition(&entry->event, history_of(event_log, qp)->former_state, qp->state);
+		add_transition(&item->event, history_of(event_log, qp)->former_state, qp->state);
 }
 
-/* Without types the file is not known, and another context's QP may have the same handle. */
-static struct qp *find_by_handle(const struct event_log *event_log, const struct scene *scene,
+/* Without BTF the file is not known, and another context's QP may have the same handle. */
+static struct qp *find_by_handle(const struct event_log *event_log, const struct event_meta *meta,
 				 const struct call_facts *call)
 {
 	struct qp *qp, *found = NULL;
@@ -97,8 +98,8 @@ static struct qp *find_by_handle(const struct event_log *event_log, const struct
 	LIST_FOREACH(qp, &event_log->registry->qps, link) {
 		const struct qp_history *history = qp->extensions.of[event_log->slot];
 
-		if (qp->owner != scene->owner || !history || !history->has_handle ||
-		    history->handle != call->handle || qp->device != scene->device ||
+		if (qp->owner != meta->owner || !history || !history->has_handle ||
+		    history->handle != call->handle || qp->device != meta->device ||
 		    (history->file && history->file != call->file) ||
 		    (qp->ended && call->usage != USAGE_DESTROY_QP))
 			continue;
@@ -112,10 +113,11 @@ static struct qp *find_by_handle(const struct event_log *event_log, const struct
 }
 
 /* The addresses that a change asked for, which the QP does not have if that failed. */
-static void add_path(struct entry *entry, const struct call_change *change, struct port_gid *gid)
+static void add_path(struct logged_event *item, const struct call_change *change,
+		     struct port_gid *gid)
 {
-	const struct device *device = entry->scene.device;
-	struct rdma_event *event = &entry->event;
+	const struct device *device = item->meta.device;
+	struct rdma_event *event = &item->event;
 
 	if (change->mask & IB_QP_DEST_QPN)
 		event->qp.peer.qpn = change->peer_qpn;
@@ -136,8 +138,8 @@ static void add_path(struct entry *entry, const struct call_change *change, stru
 }
 
 /*
- * Without types, a change's event has the state before it, and only a query the state after. A
- * command that uverbs refuses by itself causes no such event.
+ * Without BTF, a modification's update has the state before it, and only a query gives the state
+ * after. A command that uverbs itself refuses causes no update.
  */
 static int64_t state_before(const struct qp *qp, const struct qp_history *history,
 			    const struct raw_event *raw)
@@ -151,11 +153,11 @@ static int64_t state_before(const struct qp *qp, const struct qp_history *histor
 	return qp->evidence.stale ? UNKNOWN : qp->state;
 }
 
-static void add_change(const struct event_log *event_log, struct entry *entry,
+static void add_change(const struct event_log *event_log, struct logged_event *item,
 		       const struct raw_event *raw, struct qp *qp)
 {
 	const struct call_change *change = &raw->call.change;
-	const struct device *device = entry->scene.device;
+	const struct device *device = item->meta.device;
 	struct change_facts facts = {
 		.change = change,
 		.error = raw->error,
@@ -164,15 +166,15 @@ static void add_change(const struct event_log *event_log, struct entry *entry,
 	};
 	int64_t to = change->mask & IB_QP_STATE ? change->state : facts.from;
 
-	/* A step that was described has said that much. */
-	if (!entry->event.detail_count) {
-		add_transition(&entry->event, facts.from, to);
+	/* If describe_step() logged this event, it has the transition already. */
+	if (!item->event.detail_count) {
+		add_transition(&item->event, facts.from, to);
 		if (!raw->error)
-			entry->event.qp.state = name_of_qp_state(to);
+			item->event.qp.state = name_of_qp_state(to);
 	}
-	add_path(entry, change, &facts.gid);
+	add_path(item, change, &facts.gid);
 	if (raw->error)
-		hint_change(&entry->event, &facts);
+		hint_change(&item->event, &facts);
 }
 
 static void add_mr(struct rdma_event *event, const struct call_mr *mr)
@@ -189,7 +191,7 @@ static void add_mr(struct rdma_event *event, const struct call_mr *mr)
 	}
 }
 
-/* Whether describe_step() has had its turn at a command that succeeded. */
+/* Whether describe_step() has already logged a command that succeeded. */
 static bool was_a_step(const struct raw_event *raw, bool has_btf)
 {
 	uint32_t usage = raw->call.usage;
@@ -201,37 +203,37 @@ static bool was_a_step(const struct raw_event *raw, bool has_btf)
 static void describe_call(struct event_log *event_log, const struct raw_event *raw)
 {
 	const struct call_facts *call = &raw->call;
-	struct scene scene = scene_of_raw_event(event_log, raw);
-	char name[EVENT_NAME_SIZE], room[EVENT_NAME_SIZE];
-	const char *error = words_errno(room, raw->error);
+	struct event_meta meta = meta_of_raw_event(event_log, raw);
+	char name[EVENT_NAME_SIZE], buffer[EVENT_NAME_SIZE];
+	const char *error = errno_name(buffer, raw->error);
 	bool step = was_a_step(raw, event_log->registry->has_btf);
-	struct entry *entry = NULL;
+	struct logged_event *item = NULL;
 	struct qp *qp = NULL;
 
-	words_command(name, &call->name);
-	scene.bytes = ~call->mr.length ? call->mr.length : 0;
-	/* Destruction is told of as it begins. */
+	command_name(name, &call->name);
+	meta.bytes = ~call->mr.length ? call->mr.length : 0;
+	/* A destruction is logged as it begins, so even one that fails has an event. */
 	if (step && (!error || call->usage == USAGE_DESTROY_QP))
-		entry = event_log_find(event_log, raw->thread, name,
-				       raw->time_ns - call->duration_ns);
-	if (entry) {
-		string_copy(entry->event.error, error ?: "");
+		item = event_log_find(event_log, raw->thread, name,
+				      raw->time_ns - call->duration_ns);
+	if (item) {
+		string_copy(item->event.error, error ?: "");
 	} else if (error || !step) {
-		entry = event_log_add(event_log, &scene, name, error);
-		qp = entry ? find_by_handle(event_log, &scene, call) : NULL;
+		item = event_log_add(event_log, &meta, name, error);
+		qp = item ? find_by_handle(event_log, &meta, call) : NULL;
 	}
-	if (!entry)
+	if (!item)
 		return;
 	if (qp)
-		entry_set_qp(entry, qp);
+		logged_event_set_qp(item, qp);
 	if (call->duration_ns)
-		entry->event.duration_ns = (int64_t)call->duration_ns;
+		item->event.duration_ns = (int64_t)call->duration_ns;
 	if (call->usage == USAGE_MODIFY_QP)
-		add_change(event_log, entry, raw, qp);
+		add_change(event_log, item, raw, qp);
 	if (call->usage == USAGE_REG_MR || call->usage == USAGE_DEREG_MR)
-		add_mr(&entry->event, &call->mr);
+		add_mr(&item->event, &call->mr);
 	if (error && call->duration_ns)
-		hint_call(&entry->event, raw, scene.owner->ended ? 0 : scene.owner->thread);
+		hint_call(&item->event, raw, meta.owner->ended ? 0 : meta.owner->thread);
 }
 
 void describe_update(void *context, const struct update *update)
@@ -248,7 +250,7 @@ void describe_update(void *context, const struct update *update)
 	if (update->kind == UPDATE_RAW_EVENT && update->raw->kind < ARRAY_SIZE(describers) &&
 	    describers[update->raw->kind])
 		describers[update->raw->kind](event_log, update->raw);
-	if (!update->qp || (!update_from_hook(update) && update->kind != UPDATE_CLAIMS))
+	if (!update->qp || (!update_from_hook(update) && update->kind != UPDATE_VERBS))
 		return;
 	note_handle(history_of(event_log, update->qp), update);
 	if (update->kind == UPDATE_MODIFY)

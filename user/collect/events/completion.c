@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Failed completions. They are counted in a QP's cells, and told of at each report. */
+/* Failed completions. They are counted in a QP's cells, and logged at each report. */
 #include <infiniband/verbs.h>
 #include <sys/param.h>
 
@@ -8,7 +8,7 @@
 #include "model/names.h"
 #include "util/util.h"
 
-/* Flushes wait this long for the rest, and for the event that says whether they were asked for. */
+/* Flushes are held this long, for the rest of them and for the update that may explain them. */
 #define GATHER_NS (500 * NS_PER_MS)
 /* A driver flushes before the call that asks for it returns. */
 #define DRAIN_NS NS_PER_SECOND
@@ -21,15 +21,15 @@ static const struct {
 	[IBV_WC_LOC_LEN_ERR] = { false,
 				 "a message was longer than the receive buffer, or than the port allows" },
 	[IBV_WC_LOC_QP_OP_ERR] = { false,
-				   "a request does not suit this QP: its opcode, scatter list or inline size" },
+				   "a WR does not suit this QP: its opcode, scatter list or inline size" },
 	[IBV_WC_LOC_PROT_ERR] = { false,
-				  "a local buffer is not inside the region that its lkey names, or that region is another PD's or not writable" },
+				  "a local buffer is not inside the MR that its lkey names, or that MR is another PD's or not writable" },
 	[IBV_WC_LOC_ACCESS_ERR] = { true,
 				    "wrote with immediate data to memory that it may not write" },
 	[IBV_WC_REM_INV_REQ_ERR] = { true,
 				     "refused a request: its QP does not allow that operation, or the message is longer than its receive buffer" },
 	[IBV_WC_REM_ACCESS_ERR] = { true,
-				    "refused access to its memory: the rkey is wrong or stale, the range is outside that region, or the region lacks the remote access flag" },
+				    "refused access to its memory: the rkey is wrong or stale, the range is outside that MR, or the MR lacks the remote access flag" },
 	[IBV_WC_REM_OP_ERR] = { true, "failed at its own end; its completion there says why" },
 	[IBV_WC_RETRY_EXC_ERR] = { true,
 				   "acknowledged nothing through all the retries: its QP has gone, failed or is not in RTR yet, or packets do not get through" },
@@ -67,20 +67,20 @@ static void hint(struct registry *registry, struct rdma_event *event, const stru
 static struct rdma_event *add(struct event_log *event_log, const struct qp *qp, uint64_t time_ns,
 			      const char *name, const char *error, uint64_t count)
 {
-	struct scene scene = scene_of_qp(qp, time_ns);
-	struct entry *entry;
+	struct event_meta meta = meta_of_qp(qp, time_ns);
+	struct logged_event *item;
 
-	scene.is_count = true;
-	entry = event_log_add(event_log, &scene, name, error);
-	if (!entry)
+	meta.is_count = true;
+	item = event_log_add(event_log, &meta, name, error);
+	if (!item)
 		return NULL;
-	entry_set_qp(entry, qp);
-	entry->event.count = count;
-	return &entry->event;
+	logged_event_set_qp(item, qp);
+	item->event.count = count;
+	return &item->event;
 }
 
-static struct rdma_event *tell_failure(struct event_log *event_log, const struct qp *qp,
-				       uint32_t index, uint64_t count, uint64_t time_ns)
+static struct rdma_event *add_failure(struct event_log *event_log, const struct qp *qp,
+				      uint32_t index, uint64_t count, uint64_t time_ns)
 {
 	uint32_t status = cell_status(index);
 	struct rdma_event *event =
@@ -94,21 +94,21 @@ static struct rdma_event *tell_failure(struct event_log *event_log, const struct
 	return event;
 }
 
-/* Unless the reader saw it too. */
-static void tell_final_error(struct event_log *event_log, struct qp *qp)
+/* Logs the failed CQE that was found as the QP ended, unless the queue reader saw it too. */
+static void add_final_error(struct event_log *event_log, struct qp *qp)
 {
 	struct rdma_event *event = NULL;
 
 	if (!cells_get(qp, CELL_ERROR, qp->errors.final)->total.count)
-		event = tell_failure(event_log, qp, qp->errors.final, 1, qp->errors.final_ns);
+		event = add_failure(event_log, qp, qp->errors.final, 1, qp->errors.final_ns);
 	if (event)
 		rdma_event_add(event, "found_at_end", DETAIL_FLAG, true);
 	qp->errors.past_error = qp->errors.final;
 	qp->errors.final = 0;
 }
 
-static void tell_flushes(struct event_log *event_log, const struct qp *qp,
-			 const struct qp_history *history)
+static void add_flushes(struct event_log *event_log, const struct qp *qp,
+			const struct qp_history *history)
 {
 	struct failure cause = cells_latest_failure(qp, false);
 	/* After their cause, and after all that has been printed while they waited. */
@@ -145,8 +145,8 @@ void describe_completions(struct event_log *event_log, struct qp *qp, uint64_t n
 		if (cell->kind != CELL_ERROR || !cell_fresh(cell).count)
 			continue;
 		if (cell_status(cell->index) != STATUS_FLUSHED) {
-			tell_failure(event_log, qp, cell->index, cell_fresh(cell).count,
-				     cell->total.bytes);
+			add_failure(event_log, qp, cell->index, cell_fresh(cell).count,
+				    cell->total.bytes);
 			continue;
 		}
 		if (!history->flushes)
@@ -154,9 +154,9 @@ void describe_completions(struct event_log *event_log, struct qp *qp, uint64_t n
 		history->flushes += cell_fresh(cell).count;
 	}
 	if (qp->errors.final)
-		tell_final_error(event_log, qp);
+		add_final_error(event_log, qp);
 	if (history->flushes && (last || qp->ended || history->flushes_ns + GATHER_NS <= now_ns)) {
-		tell_flushes(event_log, qp, history);
+		add_flushes(event_log, qp, history);
 		history->flushes = 0;
 	}
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The incidents of the interval under way, for the owners and devices that the filter matches. */
+/* The events of the interval under way, for the owners and devices that the filter matches. */
 #ifndef COLLECT_EVENTS_EVENT_LOG_H
 #define COLLECT_EVENTS_EVENT_LOG_H
 
@@ -34,15 +34,15 @@ void folds_init(struct folds *folds, uint32_t limit);
 /* Whether an event like `like`, of which the first four members are set, gets a line of its own. */
 bool folds_admit(struct folds *folds, const struct fold *like, uint64_t time_ns, uint64_t bytes);
 /*
- * Passes `tell` each count whose second is over or whose owner has ended, and forgets those owners.
+ * Passes `emit` each count whose second is over or whose owner has ended, and forgets those owners.
  * With `last`, that is all of them.
  */
 void folds_close(struct folds *folds, uint64_t now_ns, bool last,
-		 void (*tell)(void *context, const struct fold *fold), void *context);
+		 void (*emit)(void *context, const struct fold *fold), void *context);
 void folds_clear(struct folds *folds);
 
 /* Where and when something happened. */
-struct scene {
+struct event_meta {
 	struct owner *owner;   /* NULL: it concerns all who use the device */
 	struct device *device; /* NULL: not known */
 	uint32_t port;	       /* zero: not known */
@@ -53,9 +53,9 @@ struct scene {
 	bool is_count;	 /* it stands for several already, and is never folded */
 };
 
-struct entry {
+struct logged_event {
 	struct rdma_event event;
-	struct scene scene;
+	struct event_meta meta;
 	struct qp_id qp; /* zero: none */
 	size_t serial;
 };
@@ -65,7 +65,7 @@ struct event_log {
 	enum events_wanted wanted;
 	unsigned int slot; /* as an observer, if any events are wanted */
 	struct folds folds;
-	struct entry *entries;
+	struct logged_event *items;
 	size_t count;
 	uint64_t dropped;
 	/* As of the latest report. */
@@ -77,15 +77,15 @@ void event_log_init(struct event_log *event_log, struct registry *registry,
 		    enum events_wanted wanted, uint32_t limit);
 void event_log_clear(struct event_log *event_log);
 
-/* NULL if it is not wanted, or has been folded. `error` may be NULL. Earlier entries may move. */
-struct entry *event_log_add(struct event_log *event_log, const struct scene *scene,
-			    const char *name, const char *error);
-/* The latest of that name that the thread has made since then, or NULL. */
-struct entry *event_log_find(struct event_log *event_log, uint32_t thread, const char *name,
-			     uint64_t since_ns);
-void entry_set_qp(struct entry *entry, const struct qp *qp);
+/* NULL if it is not wanted, or has been folded. `error` may be NULL. Earlier events may move. */
+struct logged_event *event_log_add(struct event_log *event_log, const struct event_meta *meta,
+				   const char *name, const char *error);
+/* Returns the thread's latest event of that name since `since_ns`, or NULL. */
+struct logged_event *event_log_find(struct event_log *event_log, uint32_t thread, const char *name,
+				    uint64_t since_ns);
+void logged_event_set_qp(struct logged_event *item, const struct qp *qp);
 
-/* Moves the entries to a snapshot that is otherwise complete, and that was closed at `now_ns`. */
+/* Moves the events to a snapshot that is otherwise complete, and that was closed at `now_ns`. */
 void event_log_close(struct event_log *event_log, struct snapshot *snapshot, uint64_t now_ns,
 		     bool last);
 

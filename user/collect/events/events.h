@@ -24,7 +24,7 @@ static inline struct qp_history *history_of(const struct event_log *event_log, s
 	return extension_get(&qp->extensions, event_log->slot, sizeof(struct qp_history));
 }
 
-/* For the registry, whose context is the log: a QP's creation, change or end, or a raw event. */
+/* An observer, whose context is the log. Logs a QP's creation, change or end, or a raw event. */
 void describe_update(void *context, const struct update *update);
 /* An asynchronous event of an object or a port, and an event of the connection manager. */
 void describe_async(struct event_log *event_log, const struct raw_event *raw);
@@ -33,8 +33,8 @@ void describe_cm(struct event_log *event_log, const struct raw_event *raw);
 void describe_completions(struct event_log *event_log, struct qp *qp, uint64_t now_ns, bool last);
 
 /* The raw event's owner, device and time. */
-struct scene scene_of_raw_event(struct event_log *event_log, const struct raw_event *raw);
-struct scene scene_of_qp(const struct qp *qp, uint64_t time_ns);
+struct event_meta meta_of_raw_event(struct event_log *event_log, const struct raw_event *raw);
+struct event_meta meta_of_qp(const struct qp *qp, uint64_t time_ns);
 
 struct hooks_missing {
 	char text[128]; /* the kinds of event that this host can have and that are unseen */
@@ -46,10 +46,10 @@ void hooks_stop(struct async_bpf *object);
 /* For one uverbs object. */
 #define MAX_METHODS 8
 
-/* As libibverbs calls it, less the ibv_. */
-void words_command(char name[EVENT_NAME_SIZE], const struct call_name *call);
+/* A command's name as libibverbs has it, without the `ibv_`. */
+void command_name(char name[EVENT_NAME_SIZE], const struct call_name *call);
 /* NULL for zero. */
-const char *words_errno(char room[EVENT_NAME_SIZE], int error);
+const char *errno_name(char buffer[EVENT_NAME_SIZE], int error);
 
 struct change_facts {
 	const struct call_change *change;
@@ -67,7 +67,7 @@ struct memory_facts {
 	const char *peer_memory;   /* the module that pins GPUs' memory, or NULL */
 };
 
-/* These two do no I/O. The first goes by the incident's addresses too. */
+/* These two do no I/O. The first goes by the event's addresses too. */
 void hint_change(struct rdma_event *event, const struct change_facts *facts);
 void hint_memory(struct rdma_event *event, const struct memory_facts *facts);
 

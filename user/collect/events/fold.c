@@ -49,7 +49,7 @@ bool folds_admit(struct folds *folds, const struct fold *like, uint64_t time_ns,
 }
 
 void folds_close(struct folds *folds, uint64_t now_ns, bool last,
-		 void (*tell)(void *context, const struct fold *fold), void *context)
+		 void (*emit)(void *context, const struct fold *fold), void *context)
 {
 	struct fold *fold = LIST_FIRST(&folds->list), *next;
 
@@ -60,7 +60,7 @@ void folds_close(struct folds *folds, uint64_t now_ns, bool last,
 		if (!final && now_ns < fold->began_ns + NS_PER_SECOND)
 			continue;
 		if (fold->folded)
-			tell(context, fold);
+			emit(context, fold);
 		if (final || fold->seen <= limit_of(folds, fold)) {
 			index_remove(&folds->index, fold);
 			LIST_REMOVE(fold, link);

@@ -44,8 +44,8 @@ static bool is_over_limit(const struct memory_facts *facts, struct call_mr mr)
 				       pinning->pinned_pages + pages > pinning->limit / page;
 }
 
-static void blame_limit(struct rdma_event *event, const struct memory_facts *facts,
-			struct call_mr mr)
+static void hint_limit(struct rdma_event *event, const struct memory_facts *facts,
+		       struct call_mr mr)
 {
 	const struct call_pinning *pinning = &facts->call->pinning;
 	uint64_t pinned = pinning->pinned_pages * facts->page_size;
@@ -65,7 +65,7 @@ static void blame_limit(struct rdma_event *event, const struct memory_facts *fac
 			units_size(sizes[2], (double)pinning->limit));
 }
 
-static void blame_gpu(struct rdma_event *event, const char *verb, const char *peer_memory)
+static void hint_gpu(struct rdma_event *event, const char *verb, const char *peer_memory)
 {
 	if (peer_memory)
 		rdma_event_hint(
@@ -79,7 +79,7 @@ static void blame_gpu(struct rdma_event *event, const char *verb, const char *pe
 			verb);
 }
 
-static void blame_mapping(struct rdma_event *event, const struct memory_facts *facts)
+static void hint_mapping(struct rdma_event *event, const struct memory_facts *facts)
 {
 	const struct call_mr *mr = &facts->call->mr;
 	const struct memory_range *range = &facts->range;
@@ -101,9 +101,9 @@ static void blame_mapping(struct rdma_event *event, const struct memory_facts *f
 				"; check the pointer and the length",
 				range->hole_address);
 	else if (range->gpu)
-		blame_gpu(event, "is", facts->peer_memory);
+		hint_gpu(event, "is", facts->peer_memory);
 	else if (range->no_access && range->uses_gpu)
-		blame_gpu(event, "is closed to the CPU and so may be", facts->peer_memory);
+		hint_gpu(event, "is closed to the CPU and so may be", facts->peer_memory);
 	else if (range->no_access)
 		rdma_event_hint(event, " is mapped with no access (PROT_NONE)");
 	else
@@ -116,9 +116,9 @@ void hint_memory(struct rdma_event *event, const struct memory_facts *facts)
 	struct call_mr mr = pinned_by(facts->call);
 
 	if ((facts->error == ENOMEM || facts->error == EPERM) && mr.length)
-		blame_limit(event, facts, mr);
+		hint_limit(event, facts, mr);
 	else if (facts->error == EFAULT && facts->call->mr.has_address)
-		blame_mapping(event, facts);
+		hint_mapping(event, facts);
 }
 
 void hint_call(struct rdma_event *event, const struct raw_event *raw, pid_t thread)
@@ -149,7 +149,7 @@ static void name_own_gid(struct rdma_event *event, const struct change_facts *fa
 				gid->netdev);
 }
 
-static void blame_addresses(struct rdma_event *event, const struct change_facts *facts)
+static void hint_addresses(struct rdma_event *event, const struct change_facts *facts)
 {
 	const char *own = facts->gid.address, *peer = event->qp.peer.gid;
 	int error = facts->error;
@@ -205,5 +205,5 @@ void hint_change(struct rdma_event *event, const struct change_facts *facts)
 				"a QP in %s cannot go to %s; the order is RESET, INIT, RTR, RTS",
 				name_of_qp_state(facts->from), name_of_qp_state(change->state));
 	else if (has_path && change->path.is_global)
-		blame_addresses(event, facts);
+		hint_addresses(event, facts);
 }

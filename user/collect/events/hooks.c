@@ -9,12 +9,12 @@
 #include "util/text.h"
 #include "util/util.h"
 
-/* Ids and threads that the connection manager's hooks without types keep track of. */
+/* How many IDs, and threads, the connection manager's hooks can track without BTF. */
 #define MAX_CM_IDS 16384
 
 enum need {
-	WITH_TYPES,
-	WITHOUT_TYPES,
+	WITH_BTF,
+	WITHOUT_BTF,
 	EITHER_WAY,
 };
 
@@ -33,9 +33,9 @@ static void note_missing(struct hooks_missing *missing, const char *events)
 			    missing->text[0] ? ", " : "", events);
 }
 
-static bool is_meant(const struct hook *hook, const struct registry *registry)
+static bool applies(const struct hook *hook, const struct registry *registry)
 {
-	return hook->need != (registry->has_btf ? WITHOUT_TYPES : WITH_TYPES) &&
+	return hook->need != (registry->has_btf ? WITHOUT_BTF : WITH_BTF) &&
 	       system_has_module(hook->module);
 }
 
@@ -49,37 +49,37 @@ static bool attach(struct async_bpf *object, const struct registry *registry, bo
 		   struct hooks_missing *missing)
 {
 	const struct hook hooks[] = {
-		HOOK(qp_event, "ib_uverbs", WITH_TYPES, "async"),
-		HOOK(cq_event, "ib_uverbs", WITH_TYPES, "async"),
-		HOOK(srq_event, "ib_uverbs", WITH_TYPES, "async"),
-		HOOK(wq_event, "ib_uverbs", WITH_TYPES, "async"),
-		HOOK(kernel_qp_event, "ib_core", WITH_TYPES, NULL),
-		HOOK(port_event, "ib_core", WITH_TYPES, "port"),
-		HOOK(cm_event, "rdma_cm", WITH_TYPES, "cm"),
-		HOOK(cm_reject, "rdma_cm", WITH_TYPES, "cm"),
-		HOOK(qp_ending, "mlx5_ib", WITH_TYPES, NULL),
-		HOOK(qp_resetting, "mlx5_ib", WITH_TYPES, NULL),
-		HOOK(process_ending, "mlx5_ib", WITH_TYPES, NULL),
-		HOOK(nobtf_qp_event, "ib_uverbs", WITHOUT_TYPES, "async"),
-		HOOK(nobtf_cq_event, "ib_uverbs", WITHOUT_TYPES, "async"),
-		HOOK(nobtf_srq_event, "ib_uverbs", WITHOUT_TYPES, "async"),
-		HOOK(nobtf_wq_event, "ib_uverbs", WITHOUT_TYPES, "async"),
-		HOOK(nobtf_port_event, "ib_core", WITHOUT_TYPES, "port"),
-		HOOK(nobtf_cm_done, "rdma_ucm", WITHOUT_TYPES, "cm"),
-		HOOK(nobtf_cm_begun, "rdma_ucm", WITHOUT_TYPES, "cm"),
-		HOOK(nobtf_qp_ending, "mlx5_ib", WITHOUT_TYPES, NULL),
-		HOOK(nobtf_qp_resetting, "mlx5_ib", WITHOUT_TYPES, NULL),
-		HOOK(nobtf_process_ending, "mlx5_ib", WITHOUT_TYPES, NULL),
+		HOOK(qp_event, "ib_uverbs", WITH_BTF, "async"),
+		HOOK(cq_event, "ib_uverbs", WITH_BTF, "async"),
+		HOOK(srq_event, "ib_uverbs", WITH_BTF, "async"),
+		HOOK(wq_event, "ib_uverbs", WITH_BTF, "async"),
+		HOOK(kernel_qp_event, "ib_core", WITH_BTF, NULL),
+		HOOK(port_event, "ib_core", WITH_BTF, "port"),
+		HOOK(cm_event, "rdma_cm", WITH_BTF, "cm"),
+		HOOK(cm_reject, "rdma_cm", WITH_BTF, "cm"),
+		HOOK(qp_ending, "mlx5_ib", WITH_BTF, NULL),
+		HOOK(qp_resetting, "mlx5_ib", WITH_BTF, NULL),
+		HOOK(process_ending, "mlx5_ib", WITH_BTF, NULL),
+		HOOK(nobtf_qp_event, "ib_uverbs", WITHOUT_BTF, "async"),
+		HOOK(nobtf_cq_event, "ib_uverbs", WITHOUT_BTF, "async"),
+		HOOK(nobtf_srq_event, "ib_uverbs", WITHOUT_BTF, "async"),
+		HOOK(nobtf_wq_event, "ib_uverbs", WITHOUT_BTF, "async"),
+		HOOK(nobtf_port_event, "ib_core", WITHOUT_BTF, "port"),
+		HOOK(nobtf_cm_done, "rdma_ucm", WITHOUT_BTF, "cm"),
+		HOOK(nobtf_cm_begun, "rdma_ucm", WITHOUT_BTF, "cm"),
+		HOOK(nobtf_qp_ending, "mlx5_ib", WITHOUT_BTF, NULL),
+		HOOK(nobtf_qp_resetting, "mlx5_ib", WITHOUT_BTF, NULL),
+		HOOK(nobtf_process_ending, "mlx5_ib", WITHOUT_BTF, NULL),
 		HOOK(firmware, "mlx5_core", EITHER_WAY, "firmware"),
 	};
 	bool loaded;
 
 	for (const struct hook *hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++)
-		bpf_program__set_autoload(hook->program,
-					  is_meant(hook, registry) && (extras || hook->events) &&
-						  (hook->need != WITH_TYPES ||
-						   system_module_has_types(hook->module)));
-	/* Before Linux 5.13 no program can go through a map. */
+		bpf_program__set_autoload(
+			hook->program,
+			applies(hook, registry) && (extras || hook->events) &&
+				(hook->need != WITH_BTF || system_module_has_types(hook->module)));
+	/* Before Linux 5.13 no program can iterate over a map. */
 	if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_for_each_map_elem, NULL))
 		bpf_program__set_autoload(object->progs.nobtf_process_ending, false);
 	object->rodata->mlx5_has_types = system_module_has_types("mlx5_ib");
@@ -92,7 +92,7 @@ static bool attach(struct async_bpf *object, const struct registry *registry, bo
 	for (const struct hook *hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++) {
 		if (loaded && bpf_program__autoload(hook->program))
 			*hook->link = bpf_program__attach(hook->program);
-		if (!*hook->link && is_meant(hook, registry))
+		if (!*hook->link && applies(hook, registry))
 			note_missing(missing, hook->events);
 	}
 	return loaded;

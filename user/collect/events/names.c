@@ -7,7 +7,7 @@
 #include "collect/events/events.h"
 #include "util/util.h"
 
-/* The kernel's own, which some drivers let out. */
+/* Errors internal to the kernel, which some drivers leak to user space. */
 #define ERESTARTSYS 512
 #define ENOTSUPP 524
 
@@ -53,7 +53,7 @@ static const char *method_name(const struct call_name *call)
 	return mlx5_method_name(call);
 }
 
-void words_command(char name[EVENT_NAME_SIZE], const struct call_name *call)
+void command_name(char name[EVENT_NAME_SIZE], const struct call_name *call)
 {
 	const char *known = call->command == NO_COMMAND		 ? method_name(call) :
 			    call->command < ARRAY_SIZE(commands) ? commands[call->command] :
@@ -67,12 +67,12 @@ void words_command(char name[EVENT_NAME_SIZE], const struct call_name *call)
 		snprintf(name, EVENT_NAME_SIZE, "command_%u", call->command);
 }
 
-const char *words_errno(char room[EVENT_NAME_SIZE], int error)
+const char *errno_name(char buffer[EVENT_NAME_SIZE], int error)
 {
 	if (!error)
 		return NULL;
 	if (error == ENOTSUPP || error == ERESTARTSYS)
 		return error == ENOTSUPP ? "ENOTSUPP" : "ERESTARTSYS";
-	snprintf(room, EVENT_NAME_SIZE, "ERRNO_%d", error);
-	return strerrorname_np(error) ?: room;
+	snprintf(buffer, EVENT_NAME_SIZE, "ERRNO_%d", error);
+	return strerrorname_np(error) ?: buffer;
 }

@@ -76,9 +76,9 @@ struct packets cell_packets(const struct qp *qp, const struct qp_cell *cell, dou
 	if (verbs_is_datagram(qp->type) || (double)bucket_max(cell->index) <= small)
 		return (struct packets){ count, count, count };
 	return (struct packets){
-		.least = MAX(count, ceil(bytes / large)),
+		.min = MAX(count, ceil(bytes / large)),
 		.likely = count * ceil(bytes / count / large),
-		.most = floor((bytes + count * (small - 1)) / small),
+		.max = floor((bytes + count * (small - 1)) / small),
 	};
 }
 
@@ -93,9 +93,9 @@ struct packets cells_fresh_packets(const struct qp *qp, bool received)
 		if (received ? cell->kind != OP_RECV : !cell_is_sent(cell))
 			continue;
 		packets = cell_packets(qp, cell, (double)fresh.count, (double)fresh.bytes);
-		sum.least += packets.least;
+		sum.min += packets.min;
 		sum.likely += packets.likely;
-		sum.most += packets.most;
+		sum.max += packets.max;
 	}
 	return sum;
 }

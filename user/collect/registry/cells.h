@@ -5,13 +5,13 @@
 
 #include "collect/registry/qp.h"
 
-/* Makes it if it is new. Earlier cells may move. */
+/* Creates the cell if it is new. Earlier cells may move. */
 struct qp_cell *cells_get(struct qp *qp, uint32_t kind, uint32_t index);
-/* Since the last report. */
+/* What the cell has gained since the last report. */
 struct cell cell_fresh(const struct qp_cell *cell);
-/* Adds requests that were not read. A correction downwards is given modulo 2^64. */
+/* Adds WRs that were not read. A correction downwards is given modulo 2^64. */
 void cell_infer(struct qp_cell *cell, uint64_t count, uint64_t bytes);
-/* Whether it counts requests that were posted. */
+/* Whether it counts WRs that were posted. */
 bool cell_is_sent(const struct qp_cell *cell);
 /* The completion status in an error_index(). */
 uint32_t cell_status(uint32_t index);
@@ -22,19 +22,19 @@ struct failure {
 	uint64_t time_ns; /* zero: there has been none */
 };
 
-/* The latest, among those that its queues still held when it was found too. */
+/* The latest failure, including those that the QP's CQs still held when it was found. */
 struct failure cells_latest_failure(const struct qp *qp, bool flushes_too);
 
-/* The packets that a cell's requests make. Only sizes that are all alike give it exactly. */
+/* The packets that a cell's WRs make. Only sizes that are all alike give it exactly. */
 struct packets {
-	double least;
+	double min;
 	double likely;
-	double most;
+	double max;
 };
 
 struct packets cell_packets(const struct qp *qp, const struct qp_cell *cell, double count,
 			    double bytes);
-/* Of what has been posted, or else received, since the last report. */
+/* The packets of what has been posted, or else received, since the last report. */
 struct packets cells_fresh_packets(const struct qp *qp, bool received);
 
 #endif

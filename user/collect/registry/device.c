@@ -12,7 +12,7 @@
 /* A device that netlink does not list is looked for no more often than this. */
 #define SEARCH_PERIOD_NS (100 * NS_PER_MS)
 /* The limit on firmware commands has room within a second, unless other processes keep it full. */
-#define LINK_PATIENCE_NS (3 * NS_PER_SECOND)
+#define LINK_TIMEOUT_NS (3 * NS_PER_SECOND)
 
 static struct device *find(const struct devices *devices, uint32_t index)
 {
@@ -209,7 +209,7 @@ struct nldev_port devices_port(struct devices *devices, struct device *device, i
 struct nldev_port devices_await_port(const struct devices *devices, const struct device *device,
 				     uint32_t port)
 {
-	if (!firmware_await(device_link_cost(device), 0, clock_ns() + LINK_PATIENCE_NS))
+	if (!firmware_await(device_link_cost(device), 0, clock_ns() + LINK_TIMEOUT_NS))
 		return NLDEV_PORT_UNKNOWN;
 	return nldev_port(devices->nldev, device->info.index, port);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The RDMA devices seen so far. Entries last for the whole run, as ended QPs refer to them. */
+/* The RDMA devices seen so far. They are kept for the whole run, as ended QPs refer to them. */
 #ifndef COLLECT_REGISTRY_DEVICE_H
 #define COLLECT_REGISTRY_DEVICE_H
 
@@ -15,7 +15,7 @@
 #define LINK_PERIOD_NS (5 * NS_PER_SECOND)
 
 #define DEVICES_ADD_ONE \
-	"load the card's driver, or add a soft one with `rdma link add rxe0 type rxe netdev IFACE`"
+	"load the NIC's driver, or add a soft one with `rdma link add rxe0 type rxe netdev IFACE`"
 #define DEVICES_NONE_FOUND "no RDMA device found; " DEVICES_ADD_ONE
 
 /* What a port's link was when it was last asked for. */
@@ -29,7 +29,7 @@ struct device {
 	struct nldev_device info;
 	char chardev[16];
 	uint32_t node;	  /* the number of that, as the kernel has it */
-	uint64_t address; /* of the kernel's object; learnt only without types */
+	uint64_t address; /* of the kernel's object; learned only without BTF */
 	uint32_t driver;  /* enum rdma_driver_id */
 	bool listed;	  /* netlink has it now: it is neither gone nor out of reach */
 	bool wanted;	  /* -d named it; this survives a rename */
@@ -59,12 +59,12 @@ static inline bool device_has(const struct device *device, enum driver_trait tra
 }
 
 int devices_refresh(struct devices *devices);
-/* A device that netlink does not list is in use. Has the next refresh look everywhere for it. */
+/* A device that netlink does not list is in use. The next refresh searches everywhere. */
 void devices_miss_one(struct devices *devices);
 /* Closes netlink too. */
 void devices_clear(struct devices *devices);
 
-/* Makes an entry if netlink has none. */
+/* Creates the device if netlink does not list it. */
 struct device *devices_get(struct devices *devices, uint32_t index, const char *name,
 			   uint32_t driver);
 /* Among those that are listed. */
@@ -72,7 +72,7 @@ struct device *devices_find_name(const struct devices *devices, const char *name
 struct device *devices_find_chardev(struct devices *devices, const char *chardev);
 /* NULL unless just one has that driver. */
 struct device *devices_find_only(struct devices *devices, uint32_t driver);
-/* By what a usage_key or a notice has. NULL if that leads to none. */
+/* Finds a device by the key in a usage_key or a raw event. NULL if there is none. */
 struct device *devices_find_key(struct devices *devices, uint64_t key);
 /* `device` is NULL for one that is not known. */
 bool devices_want(const struct devices *devices, const struct device *device);

@@ -7,7 +7,8 @@
 
 enum hook_method {
 	HOOK_NONE,
-	/* Kprobes, but fexit for CQ polls: those run in softirqs, which often interrupt a kprobe.
+	/*
+	 * Kprobes, but fexit for CQ polls: those run in softirqs, which often interrupt a kprobe.
 	 */
 	HOOK_MIXED,
 	HOOK_FENTRY,

@@ -45,7 +45,7 @@ void owners_clear(struct owners *owners)
 	name_cache_close(&owners->name_cache);
 }
 
-/* Of the others, nothing is read but what tells whether they live. */
+/* Whether the filter could match. Of other owners, only whether they are alive is read. */
 static bool is_candidate(const struct owners *owners, const struct owner *owner)
 {
 	return owner->selected ||
@@ -89,7 +89,7 @@ static struct owner *add(struct owners *owners, const struct owner_identity *ide
 	tenant_init(&owner->tenant);
 	owners_refresh(owners, owner);
 	select_if_matching(owners, owner);
-	owners->has_newcomers = true;
+	owners->has_new_owners = true;
 	return owner;
 }
 
@@ -178,12 +178,12 @@ struct control_figures *owner_usage(struct owner *owner, struct device *device)
 	return &owner->usages[i].figures;
 }
 
-void owners_tell_cgroup(struct owners *owners, const struct process_info *info,
+void owners_take_cgroup(struct owners *owners, const struct process_info *info,
 			const struct cgroup_path *path)
 {
 	struct owner *owner = owners_find(owners, info);
 
-	/* It is making its first QP or region, and an exec need not have changed its name. */
+	/* It is making its first QP or MR, and an exec need not have changed its name. */
 	if (owner)
 		owner->tenant.environment_stale = true;
 	owner = owners_get_process(owners, info);
@@ -192,7 +192,7 @@ void owners_tell_cgroup(struct owners *owners, const struct process_info *info,
 	if (owner->ended || !tenant_refresh(&owner->tenant, &owner->identity, owner->thread))
 		tenant_tell(&owner->tenant, &owner->identity, path);
 	select_if_matching(owners, owner);
-	owners->has_newcomers = true;
+	owners->has_new_owners = true;
 }
 
 static void find_ancestors(struct owner *owner)
@@ -211,7 +211,7 @@ void owners_name_tenants(struct owners *owners)
 {
 	struct owner *owner;
 
-	owners->has_newcomers = false;
+	owners->has_new_owners = false;
 	LIST_FOREACH(owner, &owners->list, link) {
 		if (!owner->selected)
 			continue;

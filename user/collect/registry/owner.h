@@ -10,7 +10,7 @@
 #include "model/snapshot.h"
 #include "util/index.h"
 
-/* An owner's dealings with one device: calls since the last report, and regions held. */
+/* An owner's use of one device: calls since the last report, and MRs held. */
 struct usage {
 	struct device *device; /* NULL: not known */
 	struct control_figures figures;
@@ -35,7 +35,7 @@ struct owner {
 	LIST_ENTRY(owner) link;
 	struct owner_identity identity;
 	struct tenant tenant;
-	pid_t thread;  /* a live one, through which the process is read and probed */
+	pid_t thread;  /* a live one, for reading memory and attaching uprobes */
 	size_t qps;    /* in the registry, ended ones too */
 	bool named;    /* by -p, or a descendant under --children */
 	bool selected; /* the filter matched it once, and so for good */
@@ -59,33 +59,33 @@ struct owners {
 	const struct filter *filter;
 	struct name_cache name_cache;
 	bool wants_ancestors;
-	bool has_newcomers; /* since owners_name_tenants() */
+	bool has_new_owners; /* since owners_name_tenants() */
 };
 
 void owners_init(struct owners *owners, const struct filter *filter);
 void owners_clear(struct owners *owners);
 void owners_remove(struct owners *owners, struct owner *owner);
 
-/* These three make the owner if it is new. An unknown owner is a kernel user with no name. */
+/* These three make the owner if it is new. An unknown owner is a kernel ULP with no name. */
 struct owner *owners_get_process(struct owners *owners, const struct process_info *info);
 struct owner *owners_get_kernel(struct owners *owners, const char *name);
 /* NULL if the thread has gone. */
 struct owner *owners_get_thread(struct owners *owners, pid_t thread);
 struct owner *owners_find(const struct owners *owners, const struct process_info *info);
-/* The process or kernel user that the programs describe, read from /proc only if it is news. */
+/* The process or kernel ULP that the programs describe, read from /proc only if it is new. */
 struct owner *owners_get_described(struct owners *owners, const struct process_info *info,
 				   const char *kernel_name);
-/* Makes them if they are new. Those for other devices may move. */
+/* Creates the figures if they are new. Those for other devices may move. */
 struct control_figures *owner_usage(struct owner *owner, struct device *device);
 
 /* Marks a process that -p covers. */
 void owners_name(struct owners *owners, struct owner *owner);
-/* Takes the kernel's report of a process's cgroup, if it is too late to look in /proc. */
-void owners_tell_cgroup(struct owners *owners, const struct process_info *info,
+/* Takes the kernel's report of a process's cgroup, if it is too late to read it from /proc. */
+void owners_take_cgroup(struct owners *owners, const struct process_info *info,
 			const struct cgroup_path *path);
-/* Looks up names and ancestors. That waits for this if it can, and so delays no probe. */
+/* Looks up names and ancestors. It is deferred to here so that it delays no uprobe. */
 void owners_name_tenants(struct owners *owners);
-/* Brings an owner's name, tenant and life up to date. Returns whether it lives. */
+/* Brings an owner's name and tenant up to date. Returns whether it is alive. */
 bool owners_refresh(struct owners *owners, struct owner *owner);
 /* Refreshes all, and adds the processes that the filter has come to match. */
 void owners_scan(struct owners *owners);
@@ -101,7 +101,7 @@ static inline bool owner_is_process(const struct owner *owner)
 	return owner->identity.pid != UNKNOWN;
 }
 
-/* And not an owner that is unknown. */
+/* A kernel ULP, as opposed to a process or an unknown owner. */
 static inline bool owner_is_kernel(const struct owner *owner)
 {
 	return !owner_is_process(owner) && owner->identity.comm[0];

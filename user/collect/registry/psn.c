@@ -4,16 +4,16 @@
 #include "collect/registry/qp.h"
 #include "util/util.h"
 
-/* A request is on the wire within this long of being posted, even on a loaded software device. */
+/* A WR is on the wire within this long of being posted, even on a loaded software device. */
 #define POST_TO_WIRE_NS (50 * NS_PER_MS)
 #define SPAN (PSN_MASK + 1.0)
 /* A step back of less than this is a retransmission. No QP has as many packets in flight. */
-#define LONGEST_REWIND (1U << 20)
+#define MAX_REWIND (1U << 20)
 /* What a QP is taken to be able to reach from rest: 400 Gb/s in full packets. */
 #define SUDDEN_RATE 12e6
-/* Short of a wrap at that rate, and just over the default interval. */
-#define LONGEST_PERIOD_NS (1100 * NS_PER_MS)
-/* Looks are timed for a quarter of the way round, so that one may be late. */
+/* Shorter than a wrap at that rate, and just longer than the default interval. */
+#define MAX_PERIOD_NS (1100 * NS_PER_MS)
+/* Queries are timed for a quarter of the PSN's range, so that one may be late. */
 #define MARGIN 4
 
 static void move_to(struct psn_counter *counter, uint32_t psn)
@@ -42,7 +42,7 @@ void psn_counter_end(struct psn_counter *counter)
 void psn_counter_observe(struct psn_counter *counter, uint32_t psn, uint64_t time_ns)
 {
 	uint32_t forward = (psn - counter->furthest) & PSN_MASK;
-	bool behind = forward > PSN_MASK - LONGEST_REWIND;
+	bool behind = forward > PSN_MASK - MAX_REWIND;
 	bool changed = (psn & PSN_MASK) != counter->latest;
 	uint64_t suspect_ns = counter->suspect_ns, gap_ns;
 	struct rate_estimator before = counter->rate;
@@ -56,7 +56,7 @@ void psn_counter_observe(struct psn_counter *counter, uint32_t psn, uint64_t tim
 	gap_ns = rate_note(&counter->rate, behind ? 0 : forward, time_ns);
 	if (!changed)
 		return;
-	/* Behind, it may have got further meanwhile. What is sent again is not counted again. */
+	/* After a rewind it may have been further ahead. Retransmissions are not counted again. */
 	if (behind || rate_may_have_wrapped(&before, gap_ns, SPAN, SUDDEN_RATE) ||
 	    rate_may_have_wrapped(&counter->rate, gap_ns + suspect_ns, SPAN, 0))
 		counter->broken = true;
@@ -74,8 +74,7 @@ uint64_t psn_counter_due(const struct psn_counter *counter)
 {
 	if (!counter->begun || !counter->anchored)
 		return UINT64_MAX;
-	return counter->rate.read_ns +
-	       rate_time_for(&counter->rate, SPAN / MARGIN, LONGEST_PERIOD_NS);
+	return counter->rate.read_ns + rate_time_for(&counter->rate, SPAN / MARGIN, MAX_PERIOD_NS);
 }
 
 struct psn_total psn_counter_total(const struct psn_counter *counter, uint64_t closing_ns)
@@ -105,7 +104,7 @@ static bool is_live(const struct qp *qp)
 static void check_source(struct qp *qp, int64_t psn, uint64_t asked_ns)
 {
 	if (!is_live(qp) || psn == UNKNOWN || qp->state != QP_STATE_RTS) {
-		qp->psns.watched = UNKNOWN;
+		qp->psns.previous = UNKNOWN;
 		qp->psns.moved = false;
 		return;
 	}
@@ -114,8 +113,8 @@ static void check_source(struct qp *qp, int64_t psn, uint64_t asked_ns)
 		qp->psns.first = UNKNOWN;
 	else
 		qp->psns.quiet_until_ns = asked_ns - POST_TO_WIRE_NS;
-	qp->psns.moved |= qp->psns.watched != UNKNOWN && psn != qp->psns.watched;
-	qp->psns.watched = qp->sends.since_ns && qp->sends.since_ns <= asked_ns ? psn : UNKNOWN;
+	qp->psns.moved |= qp->psns.previous != UNKNOWN && psn != qp->psns.previous;
+	qp->psns.previous = qp->sends.since_ns && qp->sends.since_ns <= asked_ns ? psn : UNKNOWN;
 }
 
 static void observe(const struct qp *qp, struct psn_counter *counter, int64_t psn,
@@ -136,7 +135,7 @@ void psn_observe(struct qp *qp, int64_t sq_psn, int64_t rq_psn, uint64_t asked_n
 
 void psn_forget(struct qp *qp)
 {
-	qp->psns.watched = UNKNOWN;
+	qp->psns.previous = UNKNOWN;
 	qp->psns.moved = false;
 	psn_counter_end(&qp->psns.sent);
 	psn_counter_end(&qp->psns.arrived);

@@ -19,7 +19,7 @@ struct psn_counter {
 	uint32_t furthest;
 	uint32_t latest;
 	struct rate_estimator rate;
-	uint64_t suspect_ns; /* a gap in which it sped up; a second look will say by how much */
+	uint64_t suspect_ns; /* a gap in which it sped up; a second query gives the rate */
 	uint64_t anchor_ns;  /* when it had last been read at the last report */
 	bool anchored;	     /* it was read for the last report */
 
@@ -32,18 +32,18 @@ struct psn_counter {
 struct qp_psns {
 	struct psn_counter sent;
 	struct psn_counter arrived;
-	int64_t first;	 /* the send PSN that it was given, until it moves */
-	int64_t watched; /* the send PSN at the last query that its source was in place for */
+	int64_t first;	  /* the send PSN that it was given, until it moves */
+	int64_t previous; /* the send PSN at the last query that its source was in place for */
 	uint64_t quiet_until_ns;
 	bool moved;	/* since the last report */
 	bool had_moved; /* in the interval before */
 };
 
-/* The QP was given this number, and had sent nothing before. */
+/* The QP was given this PSN, and had sent nothing before. */
 void psn_counter_begin(struct psn_counter *counter, uint32_t psn, uint64_t time_ns);
 void psn_counter_end(struct psn_counter *counter);
 void psn_counter_observe(struct psn_counter *counter, uint32_t psn, uint64_t time_ns);
-/* When it has to be read again, lest it wrap unseen. */
+/* When the PSN has to be queried again, so that it does not wrap unnoticed. */
 uint64_t psn_counter_due(const struct psn_counter *counter);
 
 /* For a report whose queries began at `closing_ns`. */
@@ -52,9 +52,9 @@ void psn_counter_reported(struct psn_counter *counter, uint64_t closing_ns);
 
 /* Takes the answer to a query that began at `asked_ns`. */
 void psn_observe(struct qp *qp, int64_t sq_psn, int64_t rq_psn, uint64_t asked_ns);
-/* The QP has been reset, and its next numbers have nothing to do with its last. */
+/* The QP has been reset, and its next PSNs have nothing to do with its last. */
 void psn_forget(struct qp *qp);
-/* When a query could show that probes which came late missed nothing; zero if none could. */
+/* When a query could show that uprobes which came late missed nothing; zero if none could. */
 uint64_t psn_query_due(const struct qp *qp);
 
 /* For a report whose queries began at `closing_ns`. */

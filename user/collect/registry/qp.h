@@ -35,7 +35,7 @@ struct qp_epoch {
 /* How far the registry's knowledge of a QP can be trusted, and when netlink is next asked. */
 struct qp_evidence {
 	bool untracked;	 /* netlink does not list it */
-	bool unverified; /* its number and device are the process's word, not yet the kernel's */
+	bool unverified; /* its QPN and device come from the process, not yet the kernel */
 	bool unresolved; /* it has only been listed, and a later scan has to learn more */
 	bool duplicate;	 /* it was unresolved, and the registry has it under another key too */
 	unsigned int modifies;
@@ -61,8 +61,7 @@ struct coverage {
 	reason_set reasons;
 	uint64_t unread;  /* the WRs that scaling has added */
 	uint64_t span_ns; /* between the last polls of its queue for the last report and for this */
-	uint64_t wrap_wqebbs; /* if the doorbell record may have wrapped, how far it was seen to
-				 move */
+	uint64_t wrap_wqebbs; /* its visible advance, if the doorbell record may have wrapped */
 	bool sampled;	      /* the uprobes were detached for some of it */
 	bool in_post;	      /* as it closed, the owner was in a call that has yet to be counted */
 };

@@ -138,7 +138,7 @@ struct qp *registry_add(struct registry *registry, struct qp_key key,
 		.type = UNKNOWN,
 		.state = UNKNOWN,
 		.created_ns = LONG_AGO,
-		.psns = { .first = UNKNOWN, .watched = UNKNOWN },
+		.psns = { .first = UNKNOWN, .previous = UNKNOWN },
 		.epoch = { .serial = 1, .resets = binding->resets },
 	};
 	if (!qp->bound_ns || registry_find_id(registry, &binding->id)) {
@@ -161,7 +161,7 @@ void registry_end(struct registry *registry, struct qp *qp)
 		return;
 	qp->ended = true;
 	index_remove(&registry->by_key, qp);
-	/* Needed if it was entered from here just as it was being destroyed. */
+	/* Needed if user space added the QP to the maps just as it was being destroyed. */
 	if (registry->maps && qp->bound_ns)
 		maps_unbind(registry->maps, &qp->binding);
 }
@@ -240,7 +240,7 @@ static void bind_to_maps(struct registry *registry, struct qp *qp)
 		registry->refused++;
 }
 
-void registry_changed(struct registry *registry, struct qp *qp)
+void registry_qp_updated(struct registry *registry, struct qp *qp)
 {
 	qp->selected |= matches(registry, qp);
 	if (!qp->selected)
@@ -249,7 +249,7 @@ void registry_changed(struct registry *registry, struct qp *qp)
 	registry_schedule(registry, qp, LONG_AGO);
 }
 
-/* The last search may have come as its device moved, or lost the way to that one's namespace. */
+/* The last search for devices may have come while this QP's was changing namespace. */
 static bool is_stray(const struct qp *qp)
 {
 	return qp->owner->selected && !qp->ended && !(qp->device && qp->device->listed);
@@ -276,12 +276,12 @@ void registry_replace_thread(struct registry *registry, struct owner *owner)
 	owner->thread_has_ended = false;
 	LIST_FOREACH(qp, &registry->qps, link)
 		if (qp->owner == owner && !qp->ended)
-			registry_changed(registry, qp);
+			registry_qp_updated(registry, qp);
 }
 
 /*
- * An event tells of a thread's end, unless the kernel skipped the hook, or the thread called exec
- * and took the main one's id. A process that is ending as a whole is gone by the second look.
+ * An update reports a thread's end, unless the kernel skipped the hook, or the thread called exec
+ * and took the main thread's ID. A process that is ending as a whole is gone by the second check.
  */
 static void review_thread(struct registry *registry, struct owner *owner)
 {
@@ -309,7 +309,7 @@ void registry_review(struct registry *registry)
 		if (went_with_device(qp))
 			registry_end(registry, qp);
 		if (!qp->selected || (!qp->bound_ns && !qp->evidence.unresolved))
-			registry_changed(registry, qp);
+			registry_qp_updated(registry, qp);
 	}
 	LIST_FOREACH(owner, &registry->owners.list, link) {
 		review_thread(registry, owner);

@@ -37,7 +37,7 @@ struct registry {
 	struct observer observers[MAX_OBSERVERS];
 
 	/* How discovery's programs run, which other programs follow. */
-	bool has_btf; /* they know ib_core's types */
+	bool has_btf; /* they use ib_core's BTF */
 	const char *why_no_btf;
 	enum hook_method hooked_by;
 
@@ -73,9 +73,9 @@ struct owner *registry_owner_of(struct registry *registry, const struct device *
 				const char *kernel_name, int64_t thread, int64_t pd);
 
 /* After a change: selects the QP if the filter matches now, and makes it due for the sources. */
-void registry_changed(struct registry *registry, struct qp *qp);
+void registry_qp_updated(struct registry *registry, struct qp *qp);
 void registry_refresh_devices(struct registry *registry);
-/* The thread through which the owner was read and probed has ended. */
+/* The thread through which the owner was read, and its uprobes attached, has ended. */
 void registry_replace_thread(struct registry *registry, struct owner *owner);
 /* Selects the QPs whose owners or devices have come to match, and ends those of lost devices. */
 void registry_review(struct registry *registry);

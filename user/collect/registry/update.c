@@ -28,7 +28,7 @@ static void set_mtu(struct qp *qp, uint32_t mtu)
 		qp->mtu = mtu;
 }
 
-/* Without types, the binding's is read from a command that may have been another driver's. */
+/* Without BTF, the binding's type is read from a command that may have been another driver's. */
 static void set_type(struct qp *qp, int64_t type)
 {
 	if (type == QP_TYPE_DRIVER && verbs_is_dc(qp->binding.type) &&
@@ -64,7 +64,7 @@ static void take_resource(struct qp *qp, const struct netlink_answer *from)
 	qp->identity.port = answer->port;
 	set_type(qp, answer->type);
 	qp->evidence.unverified = false;
-	/* Nothing says when it got there, if no event did. */
+	/* Nothing says when it got there, if no update did. */
 	set_state(qp, answer->state, qp->created_ns);
 	set_peer_qpn(qp, answer->peer_qpn);
 	set_mtu(qp, from->mtu);
@@ -72,7 +72,7 @@ static void take_resource(struct qp *qp, const struct netlink_answer *from)
 }
 
 /* From the process's own objects, for want of BTF. */
-static void take_claims(struct registry *registry, struct qp *qp, const struct verbs_qp *verbs)
+static void take_verbs(struct registry *registry, struct qp *qp, const struct verbs_qp *verbs)
 {
 	if (!qp->evidence.unverified || !verbs->post_send)
 		return;
@@ -198,11 +198,11 @@ static struct qp *add_qp(struct registry *registry, struct qp_key key,
 	return qp;
 }
 
-/* The event says only what was asked for. A query has to say what came of it. */
+/* The update says only what was asked for. A query has to find the result. */
 static void update_nobtf(struct registry *registry, struct qp *qp,
 			 const struct kernel_update *kernel)
 {
-	take_claims(registry, qp, &kernel->verbs);
+	take_verbs(registry, qp, &kernel->verbs);
 	qp->evidence.stale = true;
 	if (kernel->kind != UPDATE_MODIFY)
 		return;
@@ -257,10 +257,10 @@ static void apply_to_qp(struct registry *registry, struct update *update)
 	} else if (kernel->kind != UPDATE_DESTROY) {
 		update_nobtf(registry, qp, kernel);
 	} else {
-		take_claims(registry, qp, &kernel->verbs);
+		take_verbs(registry, qp, &kernel->verbs);
 	}
 	if (changed)
-		registry_changed(registry, qp);
+		registry_qp_updated(registry, qp);
 	if (kernel->kind == UPDATE_DESTROY)
 		registry_end(registry, qp);
 }
@@ -298,15 +298,15 @@ static void apply_to_asked(struct registry *registry, struct update *update)
 	had_number = qp->identity.local.qpn != UNKNOWN;
 	if (update->kind == UPDATE_ANSWER) {
 		apply_answer(registry, qp, &update->answer);
-	} else if (update->kind == UPDATE_CLAIMS) {
-		take_claims(registry, qp, &update->claims);
+	} else if (update->kind == UPDATE_VERBS) {
+		take_verbs(registry, qp, &update->verbs);
 	} else {
 		string_copy(qp->identity.local.gid, update->answer.resource.local_address);
 		string_copy(qp->identity.peer.gid, update->answer.resource.peer_address);
 	}
 	/* A DCT gets its number only after its last change. */
 	if (!had_number && qp->identity.local.qpn != UNKNOWN)
-		registry_changed(registry, qp);
+		registry_qp_updated(registry, qp);
 }
 
 /* Whether a hook has reported this QP, which has no port yet and so no address to go by. */
@@ -360,7 +360,7 @@ static void apply_listed(struct registry *registry, struct update *update)
 		take_resource(qp, listed);
 	}
 	registry->addresses_wanted = true;
-	registry_changed(registry, qp);
+	registry_qp_updated(registry, qp);
 	update->qp = qp;
 }
 
@@ -398,7 +398,7 @@ void registry_apply(struct registry *registry, struct update *update)
 	case UPDATE_CREATE ... UPDATE_QUERIED:
 		apply_to_qp(registry, update);
 		break;
-	case UPDATE_CLAIMS ... UPDATE_ADDRESSES:
+	case UPDATE_VERBS ... UPDATE_ADDRESSES:
 		apply_to_asked(registry, update);
 		break;
 	case UPDATE_LISTED:
@@ -423,7 +423,7 @@ void registry_apply(struct registry *registry, struct update *update)
 			devices_note_port_event(&registry->devices, update->raw->device);
 		break;
 	case UPDATE_CGROUP:
-		owners_tell_cgroup(owners, &update->cgroup->owner, &update->cgroup->path);
+		owners_take_cgroup(owners, &update->cgroup->owner, &update->cgroup->path);
 		break;
 	case UPDATE_DEVX ... UPDATE_UCX_INHERITED:
 		update->owner = owners_get_process(owners, &update->kernel->owner);

@@ -8,11 +8,11 @@
 
 /* The kinds of update that come from user space, after the programs' own (enum update_kind). */
 enum {
-	UPDATE_CLAIMS = UPDATE_RAW_EVENT + 1, /* what the process's ibv_qp says */
-	UPDATE_ANSWER,			      /* netlink's, to a query of one QP */
-	UPDATE_ADDRESSES,		      /* the connection manager's */
-	UPDATE_LISTED,			      /* one QP of a netlink dump */
-	UPDATE_DUMP_DONE,		      /* the dump of `device` that began at `asked_ns` */
+	UPDATE_VERBS = UPDATE_RAW_EVENT + 1, /* what the process's ibv_qp says */
+	UPDATE_ANSWER,			     /* netlink's, to a query of one QP */
+	UPDATE_ADDRESSES,		     /* the connection manager's */
+	UPDATE_LISTED,			     /* one QP of a netlink dump */
+	UPDATE_DUMP_DONE,		     /* the dump of `device` that began at `asked_ns` */
 };
 
 struct netlink_answer {
@@ -42,7 +42,7 @@ struct update {
 		const struct kernel_update *kernel;
 		const struct cgroup_update *cgroup;
 		const struct raw_event *raw;
-		struct verbs_qp claims;
+		struct verbs_qp verbs;
 		struct netlink_answer answer;
 	};
 
@@ -55,7 +55,7 @@ struct update {
 /* From a record of the ring buffer, to which it then points. Returns false if that is cut short. */
 bool update_from_record(struct update *update, const void *record, size_t size);
 
-/* One that asks about, or answers for, this very QP. */
+/* An update that is for this very QP, and not for a later one with the same key. */
 static inline struct update update_of_qp(unsigned int kind, const struct qp *qp)
 {
 	return (struct update){ .kind = kind, .key = qp->key, .serial = qp->identity.serial };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The `kernel` source: hooks on drivers' own post and completion functions. Counts kernel users,
- * and on rxe the receives and errors of processes. Blind where a module has no BTF.
+ * The `kernel` source: hooks on drivers' own post and completion functions. Counts kernel ULPs, and
+ * on rxe the receives and errors of processes. It sees nothing of a module that has no BTF.
  */
 #include <errno.h>
 #include <rdma/ib_user_ioctl_verbs.h>
@@ -45,17 +45,17 @@ struct kernel {
 	struct registry *registry;
 	const struct trace_settings *settings;
 	struct hooks hooks[ARRAY_SIZE(drivers)];
-	uint64_t past_skips; /* of drivers that were let go */
+	uint64_t past_skips; /* of drivers that have been unhooked */
 };
 
-static int aim(struct bpf_program *program, const char *function)
+static int set_target(struct bpf_program *program, const char *function)
 {
 	return bpf_program__autoload(program) ?
 		       bpf_program__set_attach_target(program, 0, function) :
 		       0;
 }
 
-/* Returns come before entries, so that nothing begins that will not finish. */
+/* Return hooks are attached first, so that every call that is seen to begin is seen to end. */
 static int start_kprobes(const struct driver *driver, struct kernel_bpf *object,
 			 const struct maps *maps, enum hook_method method)
 {
@@ -67,7 +67,7 @@ static int start_kprobes(const struct driver *driver, struct kernel_bpf *object,
 		bpf_program__set_autoload(object->progs.poll_cq_done, false);
 	object_use_kprobes(object->obj);
 	bpf_program__set_autoload(object->progs.poll_cq_done, fexit_polls);
-	err = aim(object->progs.poll_cq_done, driver->poll_cq);
+	err = set_target(object->progs.poll_cq_done, driver->poll_cq);
 	err = err ?: object_load(object->skeleton, maps) ?: ATTACH(poll_cq_done);
 	err = err ?: KPROBE(post_send_done_out, true, driver->post_send);
 	err = err ?: KPROBE(post_send_done_in, false, driver->post_send);
@@ -81,7 +81,7 @@ static int attach(const struct kernel *self, const struct driver *driver, struct
 		  enum hook_method method)
 {
 	const struct registry *registry = self->registry;
-	/* Where no kernel user can match, their data path is left alone. */
+	/* Where no kernel ULP can match, their data path is left alone. */
 	bool ulps = filter_admits_ulps(registry->filter);
 	bool sends = ulps && self->settings->wants.sends;
 	int err;
@@ -93,9 +93,9 @@ static int attach(const struct kernel *self, const struct driver *driver, struct
 	bpf_program__set_autoload(object->progs.poll_cq_done, ulps);
 	if (method != HOOK_FENTRY)
 		return start_kprobes(driver, object, registry->maps, method);
-	err = aim(object->progs.post_send, driver->post_send);
-	err = err ?: aim(object->progs.post_send_done, driver->post_send);
-	err = err ?: aim(object->progs.poll_cq_done, driver->poll_cq);
+	err = set_target(object->progs.post_send, driver->post_send);
+	err = err ?: set_target(object->progs.post_send_done, driver->post_send);
+	err = err ?: set_target(object->progs.poll_cq_done, driver->poll_cq);
 	return err ?: object_start(object->skeleton, registry->maps);
 }
 
@@ -180,7 +180,7 @@ static void unhook(struct kernel *self, size_t index)
 
 /*
  * A driver is hooked as soon as it has a device, so that its later QPs are counted from their first
- * request, and let go with its last, so that it can be unloaded.
+ * WR. It is unhooked when its last device goes, so that it can be unloaded.
  */
 static void follow_devices(struct kernel *self)
 {
@@ -236,8 +236,8 @@ static struct ability kernel_ability(void *self, const struct device *device)
 					 "the QPs of kernel ULPs are still listed, as unseen" };
 	return (struct ability){
 		device->driver == RDMA_DRIVER_RXE ?
-			"counts kernel users, and the receives and errors of processes" :
-			"counts kernel users",
+			"counts kernel ULPs, and the receives and errors of processes" :
+			"counts kernel ULPs",
 		NULL
 	};
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The `port` source: a process that is unseen, and has a device to itself, is given the bytes of
- * the port that no other row accounts for. See model/reconcile.h.
+ * the port that no other row explains. See model/reconcile.h.
  */
 
 #include <stdlib.h>

@@ -43,8 +43,7 @@ struct source {
 
 	/* An interval is closing. Brings its QPs' cells and reasons up to date. */
 	void (*collect)(void *self, bool last);
-	/* Offers a cell of the `counts` map that is of no QP. Returns whether it is the source's.
-	 */
+	/* Offers a `counts` cell that is of no QP. Returns whether it is the source's. */
 	bool (*take_cell)(void *self, const struct cell_key *key, struct cell cell);
 	/* How often the kernel has skipped its programs. */
 	uint64_t (*skipped)(void *self);
@@ -54,7 +53,7 @@ struct source {
 	void (*finish)(void *self, struct snapshot *snapshot);
 };
 
-/* Of two times to be called again. */
+/* The earlier of two times at which to be called again. */
 static inline uint64_t source_earlier(uint64_t first_ns, uint64_t second_ns)
 {
 	return second_ns && (!first_ns || second_ns < first_ns) ? second_ns : first_ns;

@@ -52,22 +52,22 @@ static void add_name(struct rdma_event *event, const char *name, const char *fro
 void mlx5_describe_firmware(struct event_log *event_log, const struct raw_event *raw)
 {
 	const struct firmware_facts *facts = &raw->firmware;
-	struct scene scene = scene_of_raw_event(event_log, raw);
-	char room[EVENT_NAME_SIZE];
-	struct entry *entry;
+	struct event_meta meta = meta_of_raw_event(event_log, raw);
+	char buffer[EVENT_NAME_SIZE];
+	struct logged_event *item;
 
-	/* See command_is_meant_to_fail(). */
+	/* Probing for capabilities is expected to fail; see command_is_meant_to_fail() in bpf/. */
 	if (raw->owner.pid && facts->opcode == FIRMWARE_QUERY_CAPABILITIES)
 		return;
-	/* The tracepoint does not say which card it was. */
-	scene.device = devices_find_only(&event_log->registry->devices, RDMA_DRIVER_MLX5);
-	scene.any_device = !scene.device;
-	entry = event_log_add(event_log, &scene, "firmware", words_errno(room, raw->error ?: EIO));
-	if (!entry)
+	/* The tracepoint does not say which NIC it was. */
+	meta.device = devices_find_only(&event_log->registry->devices, RDMA_DRIVER_MLX5);
+	meta.any_device = !meta.device;
+	item = event_log_add(event_log, &meta, "firmware", errno_name(buffer, raw->error ?: EIO));
+	if (!item)
 		return;
-	add_name(&entry->event, "command", facts->command);
-	rdma_event_add(&entry->event, "opcode", DETAIL_CODE, facts->opcode);
-	rdma_event_add(&entry->event, "op_mod", DETAIL_CODE, facts->op_mod);
-	add_name(&entry->event, "reason", facts->status);
-	rdma_event_add(&entry->event, "syndrome", DETAIL_CODE, facts->syndrome);
+	add_name(&item->event, "command", facts->command);
+	rdma_event_add(&item->event, "opcode", DETAIL_CODE, facts->opcode);
+	rdma_event_add(&item->event, "op_mod", DETAIL_CODE, facts->op_mod);
+	add_name(&item->event, "reason", facts->status);
+	rdma_event_add(&item->event, "syndrome", DETAIL_CODE, facts->syndrome);
 }

@@ -17,7 +17,10 @@ static void update_queues(struct mlx5_qp *mqp, const struct kernel_update *updat
 {
 	if (!update->queues.known && !(update->has & HAS_CQS))
 		return;
-	/* A send queue never moves, and the command that created it is the better witness. */
+	/*
+	 * A send queue never moves, and the address in the command that created it is more
+	 * reliable.
+	 */
 	if (!mqp->queues.known)
 		mqp->queues = update->queues;
 	/* It has not left RESET yet, so its epoch may as well begin with these values. */
@@ -138,24 +141,24 @@ static void begin_sq(struct mlx5_qp *mqp, struct reader *reader, bool whole)
 
 static void begin_cq(struct mlx5_qp *mqp, struct reader *reader, enum dbrec dbrec, bool whole)
 {
-	struct cq_member *share = &mqp->shares[dbrec - DBREC_SEND_CQ];
+	struct cq_member *member = &mqp->members[dbrec - DBREC_SEND_CQ];
 	struct qp *qp = mqp->qp;
 	uint64_t began_ns = whole ? qp->epoch.began_ns : 0;
 	struct cq *cq = must_alloc(sizeof(*cq));
 	struct queue *shared;
 
-	*share = (struct cq_member){ .generation = &mqp->generation,
-				     .qpn = qp->identity.local.qpn,
-				     .datagram = verbs_is_datagram(qp->type) };
+	*member = (struct cq_member){ .generation = &mqp->generation,
+				      .qpn = qp->identity.local.qpn,
+				      .datagram = verbs_is_datagram(qp->type) };
 	cq_init(cq, place_of(mqp, dbrec), mqp->dbrecs[dbrec], mqp->current.first.values[dbrec],
 		began_ns);
 	shared = reader_find(mqp->space, &cq->queue);
 	if (shared) {
 		free(cq);
-		cq_join((struct cq *)shared, share, began_ns);
+		cq_join((struct cq *)shared, member, began_ns);
 		return;
 	}
-	cq_join(cq, share, began_ns);
+	cq_join(cq, member, began_ns);
 	reader_add(reader, mqp->space, &cq->queue, !whole || qp->ready_ns);
 }
 
@@ -209,12 +212,12 @@ static void take_sample(struct qp *qp, struct coverage *coverage, const struct s
 
 static void collect_sq(struct mlx5_qp *mqp, bool has_send_cq)
 {
-	const struct cq_member *share = &mqp->shares[0];
+	const struct cq_member *member = &mqp->members[0];
 	struct coverage *sends = &mqp->qp->sends;
 	struct sq *sq = &mqp->sq;
 
-	if (has_send_cq && !share->reasons)
-		sq_confirm(sq, share->sent_wqebbs);
+	if (has_send_cq && !member->reasons)
+		sq_confirm(sq, member->sent_wqebbs);
 	take_sample(mqp->qp, sends, &sq->sample, sq_conclude(sq));
 	sends->span_ns = sq->since_ns ? sq->queue.rate.read_ns - sq->since_ns : 0;
 	sq->mtu = mqp->qp->mtu;
@@ -223,38 +226,38 @@ static void collect_sq(struct mlx5_qp *mqp, bool has_send_cq)
 	sq_reported(sq);
 }
 
-/* The shares' outcomes are up to date. */
+/* cq_conclude() or cq_leave() has been called for the QP's CQs. */
 static void collect(struct mlx5_qp *mqp, bool has_send_cq)
 {
 	struct qp *qp = mqp->qp;
 
 	if (mqp->has_sq)
 		collect_sq(mqp, has_send_cq);
-	for (size_t i = 0; i < ARRAY_SIZE(mqp->shares); i++) {
-		take_sample(qp, &qp->receives, &mqp->shares[i].sample, mqp->shares[i].reasons);
-		cq_reported(&mqp->shares[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(mqp->members); i++) {
+		take_sample(qp, &qp->receives, &mqp->members[i].sample, mqp->members[i].reasons);
+		cq_reported(&mqp->members[i]);
 	}
 }
 
 void mlx5_qp_collect(struct mlx5_qp *mqp, bool last)
 {
 	/* Of a QP that has only just ended, the next report tells whether anything was missed. */
-	bool unsettled = last && !generation_is_current(&mqp->generation);
+	bool just_ended = last && !generation_is_current(&mqp->generation);
 	struct qp *qp = mqp->qp;
 
-	if (mqp->has_sq && (unsettled || mqp->sq.queue.error))
+	if (mqp->has_sq && (just_ended || mqp->sq.queue.error))
 		qp->sends.reasons |= REASON(no_final_read);
-	if (unsettled)
+	if (just_ended)
 		qp->receives.reasons |= REASON(no_final_read);
 	for (enum dbrec dbrec = DBREC_SEND_CQ; dbrec <= DBREC_RECV_CQ; dbrec++) {
-		struct cq_member *share = &mqp->shares[dbrec - DBREC_SEND_CQ];
+		struct cq_member *member = &mqp->members[dbrec - DBREC_SEND_CQ];
 
-		if (share->cq) {
-			cq_locate(share->cq, place_of(mqp, dbrec), mqp->queues_ns);
-			cq_conclude(share);
+		if (member->cq) {
+			cq_locate(member->cq, place_of(mqp, dbrec), mqp->queues_ns);
+			cq_conclude(member);
 		}
 	}
-	collect(mqp, mqp->shares[0].cq);
+	collect(mqp, mqp->members[0].cq);
 }
 
 void mlx5_qp_drop_sq(struct mlx5_qp *mqp)
@@ -264,12 +267,12 @@ void mlx5_qp_drop_sq(struct mlx5_qp *mqp)
 	mqp->has_sq = false;
 }
 
-static void end_share(struct mlx5_qp *mqp, struct cq_member *share, const uint32_t *written,
-		      uint64_t time_ns)
+static void leave_cq(struct mlx5_qp *mqp, struct cq_member *member, const uint32_t *written,
+		     uint64_t time_ns)
 {
-	struct cq *cq = share->cq;
+	struct cq *cq = member->cq;
 
-	cq_leave(share, written, time_ns);
+	cq_leave(member, written, time_ns);
 	if (!written)
 		mqp->qp->receives.reasons |= REASON(no_final_read);
 	if (LIST_EMPTY(&cq->members)) {
@@ -282,7 +285,7 @@ void mlx5_qp_end(struct mlx5_qp *mqp, const struct mlx5_epoch *epoch)
 {
 	const struct dbrec_values *marks = epoch && epoch->last.known ? &epoch->last : NULL;
 	uint64_t time_ns = epoch && epoch->times.ended_ns ? epoch->times.ended_ns : clock_ns();
-	bool has_send_cq = mqp->shares[0].cq;
+	bool has_send_cq = mqp->members[0].cq;
 
 	mqp->active = false;
 	if (mqp->has_sq && marks)
@@ -290,10 +293,10 @@ void mlx5_qp_end(struct mlx5_qp *mqp, const struct mlx5_epoch *epoch)
 	else if (mqp->has_sq && mqp->qp->ready_ns)
 		mqp->qp->sends.reasons |= REASON(no_final_read);
 	for (enum dbrec dbrec = DBREC_SEND_CQ; dbrec <= DBREC_RECV_CQ; dbrec++) {
-		struct cq_member *share = &mqp->shares[dbrec - DBREC_SEND_CQ];
+		struct cq_member *member = &mqp->members[dbrec - DBREC_SEND_CQ];
 
-		if (share->cq)
-			end_share(mqp, share, marks ? &marks->values[dbrec] : NULL, time_ns);
+		if (member->cq)
+			leave_cq(mqp, member, marks ? &marks->values[dbrec] : NULL, time_ns);
 	}
 	collect(mqp, has_send_cq);
 	if (mqp->has_sq)

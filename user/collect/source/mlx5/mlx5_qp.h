@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The queues of one mlx5 QP that the reader is following. Hold the reader's lock for all of it. */
+/* The queues of one mlx5 QP that the reader polls. Hold the reader's lock for all of it. */
 #ifndef COLLECT_SOURCE_MLX5_MLX5_QP_H
 #define COLLECT_SOURCE_MLX5_MLX5_QP_H
 
@@ -28,15 +28,15 @@ struct mlx5_qp {
 	bool awaits_cqs;
 	bool lost_cqs;
 
-	struct address_space *space; /* NULL until it is followed */
-	unsigned int epoch; /* the serial of the one that was last taken up; zero: none yet */
-	bool active;	    /* that life has not been wound up */
-	bool has_sq;	    /* the reader has `sq` */
-	bool rejected;	    /* the send queue is no good, for good */
+	struct address_space *space; /* NULL until the QP is assigned to this source */
+	unsigned int epoch;	     /* the serial of the latest epoch that was begun, or zero */
+	bool active;		     /* that epoch has not been ended */
+	bool has_sq;		     /* the reader has `sq` */
+	bool rejected;		     /* the send queue is unusable, and is not tried again */
 	struct generation generation;
 	struct sq sq;
-	struct cq_member shares[2]; /* of the send CQ, and of the receive CQ if that is another */
-	/* What the QP's backlog was last worked out from. */
+	struct cq_member members[2]; /* of the send CQ, and of the receive CQ if that is another */
+	/* What the QP's outstanding WRs were last computed from. */
 	bool has_outstanding;
 	uint16_t outstanding_doorbell;
 	struct cq_done outstanding_done;
@@ -49,18 +49,18 @@ bool mlx5_qp_cqs_were_resized(const struct mlx5_qp *mqp);
 
 /* Whether anything is known that could be read. */
 bool mlx5_qp_can_read_sends(const struct mlx5_qp *mqp);
-/* None if they can be counted. */
+/* Why the QP's receives cannot be counted, or zero if they can. */
 reason_set mlx5_qp_why_no_receives(const struct mlx5_qp *mqp);
 struct wqe_queue mlx5_qp_shape(const struct mlx5_qp *mqp);
 
-/* Takes up the QP's present life: from its first request if `whole`, else from now. */
+/* Begins reading the QP's present epoch: from its first WR if `whole`, else from now. */
 void mlx5_qp_begin(struct mlx5_qp *mqp, struct reader *reader, const struct maps *maps, bool sends,
 		   bool whole);
-/* `life` is that which was taken up, or NULL if how it ended is not known. */
+/* `epoch` is the one that was begun, or NULL if how it ended is not known. */
 void mlx5_qp_end(struct mlx5_qp *mqp, const struct mlx5_epoch *epoch);
 /* Stops reading the send queue, and forgets what it held. */
 void mlx5_qp_drop_sq(struct mlx5_qp *mqp);
-/* Moves what has been read into the QP's cells and watches. */
+/* Moves what has been read into the QP's cells and coverage. */
 void mlx5_qp_collect(struct mlx5_qp *mqp, bool last);
 
 /* For a report. Brings the QP's outstanding WRs up to date, if they can be determined. */

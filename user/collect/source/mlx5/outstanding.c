@@ -13,7 +13,7 @@
 #include "host/proc.h"
 #include "util/util.h"
 
-/* Entries of one queue, laid out in a line. */
+/* WQEBBs or CQEs of one queue, copied in order across its wrap. */
 struct copy {
 	uint8_t *bytes;
 	size_t size;
@@ -44,13 +44,13 @@ static bool copy_entries(struct copy *copy, struct mlx5_qp *mqp, const struct qu
 	return generation_is_current(&mqp->generation);
 }
 
-static void recall(struct mlx5_qp *mqp, const struct cq_member *share)
+static void recall(struct mlx5_qp *mqp, const struct cq_member *member)
 {
-	struct cq *cq = share->cq;
+	struct cq *cq = member->cq;
 	struct copy copy;
 	uint32_t count;
 
-	if (!cq || !share->wants_recall || !cq->placed || cq->compressed)
+	if (!cq || !member->wants_recall || !cq->placed || cq->compressed)
 		return;
 	count = MIN(cq->queue.entries, POLL_MAX_BYTES / cq->queue.entry_size);
 	if (copy_entries(&copy, mqp, &cq->queue, cq->position - count, count))
@@ -62,15 +62,15 @@ static void take_past_errors(struct mlx5_qp *mqp)
 {
 	struct qp *qp = mqp->qp;
 
-	for (size_t i = 0; i < ARRAY_SIZE(mqp->shares); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(mqp->members); i++) {
 		if (qp->state > QP_STATE_RTS)
-			recall(mqp, &mqp->shares[i]);
-		qp->errors.past_error = qp->errors.past_error ?: mqp->shares[i].past_error;
-		qp->errors.past_flush |= mqp->shares[i].past_flush;
+			recall(mqp, &mqp->members[i]);
+		qp->errors.past_error = qp->errors.past_error ?: mqp->members[i].past_error;
+		qp->errors.past_flush |= mqp->members[i].past_flush;
 	}
 }
 
-/* The doorbell of a queue that has gone round a whole number of times is at zero too. */
+/* The doorbell record of a queue that has wrapped exactly is zero too. */
 static bool is_unused(struct mlx5_qp *mqp, const struct queue *sq, uint16_t doorbell)
 {
 	struct copy copy;
@@ -85,13 +85,13 @@ static bool is_unused(struct mlx5_qp *mqp, const struct queue *sq, uint16_t door
 
 static bool count(struct mlx5_qp *mqp, const struct queue *sq, uint16_t doorbell)
 {
-	const struct cq_done *done = &mqp->shares[0].done;
+	const struct cq_done *done = &mqp->members[0].done;
 	struct wqe_queue shape = mlx5_qp_shape(mqp);
 	uint16_t wqebbs = doorbell - done->index;
 	struct wqe_outstanding found = {};
 	struct copy copy;
 
-	/* The completion queue was read later, and has overtaken this doorbell. */
+	/* The CQ was read later, and has overtaken this doorbell record. */
 	if (wqebbs > SQ_MAX_WQEBBS + WQE_MAX_WQEBBS)
 		wqebbs = 0;
 	wqebbs = MIN(wqebbs, sq->entries);
@@ -124,33 +124,33 @@ static bool read_doorbell(const struct mlx5_qp *mqp, uint16_t *doorbell)
 
 static bool is_unchanged(const struct mlx5_qp *mqp, uint16_t doorbell)
 {
-	const struct cq_done *done = &mqp->shares[0].done;
+	const struct cq_done *done = &mqp->members[0].done;
 
 	return mqp->has_outstanding && mqp->outstanding_doorbell == doorbell &&
 	       mqp->outstanding_done.extent == done->extent &&
 	       mqp->outstanding_done.index == done->index;
 }
 
-static bool work_out(struct mlx5_qp *mqp, uint16_t doorbell)
+static bool recount(struct mlx5_qp *mqp, uint16_t doorbell)
 {
 	const struct mlx5_queues *queues = &mqp->queues;
 	struct queue sq = { .address = queues->sq,
 			    .entries = queues->sq_wqebbs,
 			    .entry_size = WQEBB_SIZE };
-	struct cq_member *share = &mqp->shares[0];
+	struct cq_member *member = &mqp->members[0];
 
-	if (share->done.extent == DONE_UNKNOWN && is_unused(mqp, &sq, doorbell))
-		share->done = (struct cq_done){ DONE_NONE, 0, cq_gaps(share->cq) };
-	if (share->done.extent == DONE_UNKNOWN)
-		recall(mqp, share);
+	if (member->done.extent == DONE_UNKNOWN && is_unused(mqp, &sq, doorbell))
+		member->done = (struct cq_done){ DONE_NONE, 0, cq_gaps(member->cq) };
+	if (member->done.extent == DONE_UNKNOWN)
+		recall(mqp, member);
 	mqp->outstanding_doorbell = doorbell;
-	mqp->outstanding_done = share->done;
-	return share->done.extent != DONE_UNKNOWN && count(mqp, &sq, doorbell);
+	mqp->outstanding_done = member->done;
+	return member->done.extent != DONE_UNKNOWN && count(mqp, &sq, doorbell);
 }
 
 static bool is_known(struct mlx5_qp *mqp)
 {
-	struct cq_member *share = &mqp->shares[0];
+	struct cq_member *member = &mqp->members[0];
 	struct qp *qp = mqp->qp;
 	uint16_t doorbell;
 
@@ -158,15 +158,15 @@ static bool is_known(struct mlx5_qp *mqp)
 		return false;
 	if (!mqp->queues.sq_wqebbs)
 		return true;
-	if (!share->cq || share->cq->compressed || share->cq->queue.error ||
+	if (!member->cq || member->cq->compressed || member->cq->queue.error ||
 	    !read_doorbell(mqp, &doorbell))
 		return false;
 	if (!is_unchanged(mqp, doorbell))
-		mqp->has_outstanding = work_out(mqp, doorbell);
+		mqp->has_outstanding = recount(mqp, doorbell);
 	if (mqp->has_outstanding && !qp->outstanding.signaled)
-		share->done.gaps = cq_gaps(share->cq);
-	/* The completion that it waits for may have been among entries that passed unread. */
-	return mqp->has_outstanding && share->done.gaps == cq_gaps(share->cq);
+		member->done.gaps = cq_gaps(member->cq);
+	/* The awaited CQE may have been among those that were overwritten unread. */
+	return mqp->has_outstanding && member->done.gaps == cq_gaps(member->cq);
 }
 
 void outstanding_read(struct mlx5_qp *mqp)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The `ring` source: reads the queues of mlx5 QPs out of their owners' memory, so it costs them no
- * trap, and sees WQEs whoever wrote them. Blind to DEVX queues and to queues in GPU memory.
+ * trap, and sees WQEs whoever wrote them. It cannot see DEVX queues or queues in GPU memory.
  */
 #include <errno.h>
 #include <rdma/ib_user_ioctl_verbs.h>
@@ -14,7 +14,7 @@
 #include "collect/source/source.h"
 #include "host/system.h"
 
-/* How soon a send queue whose WQEs do not check out is given up. */
+/* How soon a send queue whose WQEs fail validation is given up. */
 #define REVIEW_NS (100 * NS_PER_MS)
 /* A QP that was in use this long before the last report is counted from now, not its start. */
 #define LATE_NS NS_PER_SECOND
@@ -24,7 +24,7 @@ struct mlx5_source {
 	const struct trace_settings *settings;
 	unsigned int slot; /* a QP has a struct mlx5_qp there, and an owner its address space */
 	struct reader *reader;
-	size_t followed; /* QPs */
+	size_t qp_count; /* QPs */
 	uint64_t collected_ns;
 	uint64_t review_ns;
 };
@@ -97,7 +97,7 @@ static void updated(void *context, const struct update *update)
 	}
 }
 
-/* The epoch that was taken up, or NULL if it is too long ago. */
+/* The epoch that was begun, or NULL if it is no longer remembered. */
 static const struct mlx5_epoch *epoch_of(const struct mlx5_qp *mqp)
 {
 	if (mqp->epoch == mqp->current.times.serial)
@@ -117,7 +117,7 @@ static void release_qp(void *context, struct qp *qp)
 		mlx5_qp_end(mqp, epoch_of(mqp));
 	reader_unlock(self->reader);
 	mqp->space = NULL;
-	self->followed--;
+	self->qp_count--;
 }
 
 static void release_owner(void *context, struct owner *owner)
@@ -183,7 +183,7 @@ static unsigned int mlx5_claims(void *context, struct qp *qp)
 	return COUNT_RECEIVES | (mqp->rejected ? 0 : COUNT_SENDS);
 }
 
-/* Only a queue that never checked out is given up, so none of its WQEs has been counted. */
+/* Only a queue that never passed validation is given up, so none of its WQEs has been counted. */
 static bool review(struct mlx5_qp *mqp, bool caught_up)
 {
 	const struct sq *sq = &mqp->sq;
@@ -202,7 +202,7 @@ static bool review(struct mlx5_qp *mqp, bool caught_up)
 	return true;
 }
 
-static void take_up(struct mlx5_source *self, struct mlx5_qp *mqp, bool sends)
+static void begin_epoch(struct mlx5_source *self, struct mlx5_qp *mqp, bool sends)
 {
 	struct qp *qp = mqp->qp;
 	bool recent = !qp->ready_ns ||
@@ -230,13 +230,13 @@ static uint64_t mlx5_follow(void *context, struct qp *qp, unsigned int direction
 	reader_lock(self->reader);
 	if (!*space)
 		*space = reader_open_space(self->reader);
-	self->followed += !mqp->space;
+	self->qp_count += !mqp->space;
 	mqp->space = *space;
 	reader_set_thread(mqp->space, qp->owner->thread);
 	if (mqp->active && mqp->epoch != qp->epoch.serial)
 		mlx5_qp_end(mqp, epoch_of(mqp));
 	if (mqp->epoch != qp->epoch.serial && identified && qp->bound_ns && !mqp->awaits_cqs)
-		take_up(self, mqp, directions & COUNT_SENDS);
+		begin_epoch(self, mqp, directions & COUNT_SENDS);
 	if (mqp->active && (qp->ended || qp->epoch.ended_ns))
 		mlx5_qp_end(mqp, &mqp->current);
 	mqp->sq.mtu = qp->mtu;
@@ -255,7 +255,7 @@ static void review_all(struct mlx5_source *self, bool caught_up)
 	LIST_FOREACH(qp, &self->registry->qps, link) {
 		if (qp->extensions.of[self->slot] && review(state_of(self, qp), caught_up)) {
 			qp->sends.reasons |= REASON(sq_mismatch);
-			registry_changed(self->registry, qp);
+			registry_qp_updated(self->registry, qp);
 		}
 	}
 	reader_unlock(self->reader);
@@ -265,7 +265,7 @@ static uint64_t mlx5_poll(void *context)
 {
 	struct mlx5_source *self = context;
 
-	if (!self->followed)
+	if (!self->qp_count)
 		return 0;
 	if (self->review_ns <= clock_ns()) {
 		if (reader_take_trouble(self->reader))

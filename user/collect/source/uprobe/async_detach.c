@@ -6,7 +6,7 @@
 #include "util/util.h"
 
 /* Threads that wait together share one grace period. */
-#define HURRIED_THREADS 32
+#define MAX_THREADS 32
 
 static void *work(void *context)
 {
@@ -55,13 +55,13 @@ void async_detach_add(struct async_detach *detacher, struct attachment attachmen
 
 void async_detach_wait(struct async_detach *detacher)
 {
-	pthread_t helpers[HURRIED_THREADS];
+	pthread_t helpers[MAX_THREADS];
 	size_t waiting, count = 0;
 
 	pthread_mutex_lock(&detacher->lock);
 	waiting = detacher->count;
 	pthread_mutex_unlock(&detacher->lock);
-	while (count < waiting && count < HURRIED_THREADS &&
+	while (count < waiting && count < MAX_THREADS &&
 	       !pthread_create(&helpers[count], NULL, work, detacher))
 		count++;
 	while (count)

@@ -180,7 +180,7 @@ static int attach_singly(struct uprobes *uprobes, struct uprobe_target *target,
 
 static uint64_t cookie_of(const struct uprobe_target *target, unsigned int role)
 {
-	return (uint64_t)target->pid << COOKIE_PID_SHIFT | target->meter << COOKIE_METER_SHIFT |
+	return (uint64_t)target->pid << COOKIE_PID_SHIFT | target->counter << COOKIE_METER_SHIFT |
 	       role | (target->return_probes ? 0 : COOKIE_NO_RETURN_PROBE);
 }
 
@@ -189,8 +189,8 @@ bool uprobes_need_addresses(const struct uprobes *uprobes)
 	return !uprobes->has_cookies;
 }
 
-int uprobes_tell_address(struct uprobes *uprobes, const struct uprobe_target *target,
-			 uint64_t address, unsigned int role)
+int uprobes_set_address(struct uprobes *uprobes, const struct uprobe_target *target,
+			uint64_t address, unsigned int role)
 {
 	struct site_key entry = { target->pid, address }, any_return = { target->pid, 0 };
 	uint64_t cookie = cookie_of(target, role);
@@ -255,7 +255,7 @@ int uprobes_attach(struct uprobes *uprobes, struct uprobe_target *target, int fd
 	char path[32];
 	int err = 0;
 
-	/* The file that was checked, whatever the process has done with its mapping since. */
+	/* Use the file that was checked, whatever the process has done with its mapping since. */
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	/* Returns first, so that every call that is seen to enter is seen to leave. */
 	if (target->return_probes)
@@ -263,7 +263,7 @@ int uprobes_attach(struct uprobes *uprobes, struct uprobe_target *target, int fd
 	return err ?: attach_side(uprobes, target, path, sites, count, false);
 }
 
-/* Some are kept for reuse, and a thread that dies inside a call leaves its own behind. */
+/* Some batches are kept for reuse, and a thread that dies inside a call leaves its own behind. */
 static void drop_batches(const struct uprobe_bpf *object, uint32_t pid)
 {
 	int fd = object ? bpf_map__fd(object->maps.batches) : -1;
@@ -284,7 +284,7 @@ static void drop_batches(const struct uprobe_bpf *object, uint32_t pid)
 		object->bss->kept_batches = others;
 }
 
-static void look_for_post(void *context, const void *key, const void *batch)
+static void find_post(void *context, const void *key, const void *batch)
 {
 	struct pid_walk *walk = context;
 	uint32_t live;
@@ -299,7 +299,7 @@ static bool has_live_batch(const struct uprobe_bpf *object, uint32_t pid)
 
 	if (object)
 		entries_each(bpf_map__fd(object->maps.batches), sizeof(struct batch_key),
-			     bpf_map__value_size(object->maps.batches), look_for_post, &walk);
+			     bpf_map__value_size(object->maps.batches), find_post, &walk);
 	return walk.found;
 }
 

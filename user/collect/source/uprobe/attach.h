@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Attaching probe.bpf.c to places in one process, by the best means that the kernel has. */
+/* Attaching uprobe.bpf.c to places in one process, by the best means that the kernel has. */
 #ifndef COLLECT_SOURCE_UPROBE_ATTACH_H
 #define COLLECT_SOURCE_UPROBE_ATTACH_H
 
@@ -37,7 +37,7 @@ struct uprobe_target {
 	pid_t pid;
 	pid_t thread;
 	bool return_probes;
-	uint32_t meter; /* zero: none */
+	uint32_t counter; /* its index among the counters of traps, or zero for none */
 	struct attachment *attachments;
 	size_t count;
 };
@@ -54,16 +54,16 @@ void uprobes_close(struct uprobes *uprobes);
 int uprobes_attach(struct uprobes *uprobes, struct uprobe_target *target, int fd,
 		   const struct uprobe_site *sites, size_t count);
 /*
- * Before Linux 5.15 a probe knows its role only by its address in the process. It counts nothing
- * until that has been told. Later kernels ignore the second and third of these.
+ * Before Linux 5.15 a uprobe knows its role only by its address in the process. It counts nothing
+ * until that has been set. On later kernels, setting and forgetting addresses do nothing.
  */
 bool uprobes_need_addresses(const struct uprobes *uprobes);
-int uprobes_tell_address(struct uprobes *uprobes, const struct uprobe_target *target,
-			 uint64_t address, unsigned int role);
+int uprobes_set_address(struct uprobes *uprobes, const struct uprobe_target *target,
+			uint64_t address, unsigned int role);
 void uprobes_forget_addresses(struct uprobes *uprobes, const struct uprobe_target *target);
-/* Whether one of the process's threads is in a post, whose requests count once it returns. */
+/* Whether one of the process's threads is in a post, whose WRs count once it returns. */
 bool uprobes_are_in_post(const struct uprobes *uprobes, pid_t pid);
-/* With `wait`, the probes are gone on return, as they must be before others take their place. */
+/* With `wait`, the uprobes are gone on return, as they must be before others take their place. */
 void uprobes_detach(struct uprobes *uprobes, struct uprobe_target *target, bool wait);
 
 #endif

@@ -12,10 +12,10 @@
 
 /* A process saves up the budget of this long, so that a short burst is counted whole. */
 #define SAVED_SECONDS 5
-/* A sample spends the budget of this long. Putting probes on has a cost too, so they are rare. */
+/* A sample spends the budget of this long. Attaching has a cost too, so samples are rare. */
 #define SAMPLE_SECONDS 2
-#define SHORTEST_TICK_NS (5.0 * NS_PER_MS)
-#define LONGEST_TICK_NS (50.0 * NS_PER_MS)
+#define MIN_TICK_NS (5.0 * NS_PER_MS)
+#define MAX_TICK_NS (50.0 * NS_PER_MS)
 
 /* The highest that has been published for real hardware. */
 #define ASSUMED_TRAP_NS 2600.0
@@ -26,9 +26,9 @@ struct budget {
 	struct thread thread;
 	struct uprobes *uprobes;
 	const struct maps *maps;
-	LIST_HEAD(, budget_account) accounts;
-	bool *meter_is_taken;
-	uint32_t last_meter;
+	LIST_HEAD(, process_budget) processes;
+	bool *counter_is_taken;
+	uint32_t last_counter;
 	double share;
 	double trap_ns; /* zero until it has been measured */
 };
@@ -37,15 +37,15 @@ struct budget {
  * The kernel has to single-step a function that begins as this one does. That costs more than
  * most providers' functions, which makes up for the counting that is not done here.
  */
-static __attribute__((noinline)) long probe_target(long number)
+static __attribute__((noinline)) long trap_target(long number)
 {
 	return number + 1;
 }
 
 static double time_calls(void)
 {
-	long (*volatile call)(long) = probe_target;
-	uint64_t least_ns = UINT64_MAX;
+	long (*volatile call)(long) = trap_target;
+	uint64_t min_ns = UINT64_MAX;
 
 	for (int round = 0; round < ROUNDS; round++) {
 		uint64_t start_ns = thread_cpu_ns(), spent_ns;
@@ -53,16 +53,16 @@ static double time_calls(void)
 		for (int i = 0; i < CALLS; i++)
 			call(0);
 		spent_ns = thread_cpu_ns() - start_ns;
-		least_ns = MIN(least_ns, spent_ns);
+		min_ns = MIN(min_ns, spent_ns);
 	}
-	return (double)least_ns / CALLS;
+	return (double)min_ns / CALLS;
 }
 
 /* The cost of a trap differs tenfold between hosts, so it is measured, on this process. */
 static double trap_cost_ns(struct uprobes *uprobes)
 {
 	struct uprobe_target target = { .pid = getpid(), .thread = getpid() };
-	uintptr_t address = (uintptr_t)probe_target;
+	uintptr_t address = (uintptr_t)trap_target;
 	double cost_ns = 0;
 	struct proc_code code;
 	int fd = proc_find_code(target.pid, address, &code) ?: proc_open_code(target.pid, &code);
@@ -79,45 +79,45 @@ static double trap_cost_ns(struct uprobes *uprobes)
 	return cost_ns > 0 ? cost_ns : ASSUMED_TRAP_NS;
 }
 
-static double charge(struct budget *budget, struct budget_account *account)
+static double charge(struct budget *budget, struct process_budget *process)
 {
-	uint64_t traps = budget->maps->meters[account->target->meter].traps;
-	double cost_ns = (double)(traps - account->traps) * budget->trap_ns;
+	uint64_t traps = budget->maps->meters[process->target->counter].traps;
+	double cost_ns = (double)(traps - process->traps) * budget->trap_ns;
 
-	account->traps = traps;
-	return token_bucket_spend(&account->time, cost_ns, clock_ns());
+	process->traps = traps;
+	return token_bucket_spend(&process->time, cost_ns, clock_ns());
 }
 
-/* Traps go on until the kernel has removed the probes. They are charged, and delay the sample. */
-static void detach(struct budget *budget, struct budget_account *account)
+/* Traps go on until the kernel has removed the uprobes. They are charged, and delay the sample. */
+static void detach(struct budget *budget, struct process_budget *process)
 {
-	budget->maps->meters[account->target->meter].closed = true;
-	account->off = true;
-	account->was_off = true;
-	uprobes_detach(budget->uprobes, account->target, false);
-	log_debug("pid %d: the probes are over their budget", account->target->pid);
+	budget->maps->meters[process->target->counter].closed = true;
+	process->off = true;
+	process->was_off = true;
+	uprobes_detach(budget->uprobes, process->target, false);
+	log_debug("pid %d: the uprobes are over their budget", process->target->pid);
 }
 
 static uint64_t work(void *context)
 {
 	struct budget *budget = context;
-	double tick_ns = LONGEST_TICK_NS;
-	struct budget_account *account;
+	double tick_ns = MAX_TICK_NS;
+	struct process_budget *process;
 
-	if (LIST_EMPTY(&budget->accounts))
+	if (LIST_EMPTY(&budget->processes))
 		return UINT64_MAX;
 	if (budget->trap_ns == 0)
 		budget->trap_ns = trap_cost_ns(budget->uprobes);
-	LIST_FOREACH(account, &budget->accounts, link) {
-		double balance_ns = charge(budget, account);
+	LIST_FOREACH(process, &budget->processes, link) {
+		double balance_ns = charge(budget, process);
 
-		if (!account->off && balance_ns < 0)
-			detach(budget, account);
+		if (!process->off && balance_ns < 0)
+			detach(budget, process);
 		/* One thread cannot spend faster than time passes. */
-		if (!account->off)
+		if (!process->off)
 			tick_ns = MIN(tick_ns, balance_ns);
 	}
-	return clock_ns() + (uint64_t)MAX(tick_ns, SHORTEST_TICK_NS);
+	return clock_ns() + (uint64_t)MAX(tick_ns, MIN_TICK_NS);
 }
 
 int budget_start(struct budget **started, struct uprobes *uprobes, const struct maps *maps,
@@ -127,12 +127,12 @@ int budget_start(struct budget **started, struct uprobes *uprobes, const struct 
 	int err;
 
 	*budget = (struct budget){ .uprobes = uprobes, .maps = maps, .share = share };
-	err = thread_start(&budget->thread, "probe-budget", work, budget);
+	err = thread_start(&budget->thread, "uprobe-budget", work, budget);
 	if (err) {
 		free(budget);
 		return err;
 	}
-	budget->meter_is_taken = must_alloc(maps->meter_count * sizeof(bool));
+	budget->counter_is_taken = must_alloc(maps->meter_count * sizeof(bool));
 	*started = budget;
 	return 0;
 }
@@ -140,7 +140,7 @@ int budget_start(struct budget **started, struct uprobes *uprobes, const struct 
 void budget_stop(struct budget *budget)
 {
 	thread_stop(&budget->thread);
-	free(budget->meter_is_taken);
+	free(budget->counter_is_taken);
 	free(budget);
 }
 
@@ -154,56 +154,56 @@ void budget_unlock(struct budget *budget)
 	thread_unlock(&budget->thread);
 }
 
-/* In turn, since probes that are coming off still add to the meter that they had. */
-static uint32_t take_meter(struct budget *budget)
+/* Counters are used in turn, since uprobes that are being detached still add to their old one. */
+static uint32_t take_counter(struct budget *budget)
 {
 	uint32_t count = budget->maps->meter_count - 1;
 
 	for (uint32_t i = 0; i < count; i++) {
-		budget->last_meter = budget->last_meter % count + 1;
-		if (!budget->meter_is_taken[budget->last_meter]) {
-			budget->meter_is_taken[budget->last_meter] = true;
-			return budget->last_meter;
+		budget->last_counter = budget->last_counter % count + 1;
+		if (!budget->counter_is_taken[budget->last_counter]) {
+			budget->counter_is_taken[budget->last_counter] = true;
+			return budget->last_counter;
 		}
 	}
 	return 0;
 }
 
-int budget_open(struct budget *budget, struct budget_account *account, struct uprobe_target *target)
+int budget_open(struct budget *budget, struct process_budget *process, struct uprobe_target *target)
 {
 	double per_second = budget->share * NS_PER_SECOND;
 
-	if (budget->share == 0 || account->target)
+	if (budget->share == 0 || process->target)
 		return 0;
-	target->meter = take_meter(budget);
-	if (!target->meter)
+	target->counter = take_counter(budget);
+	if (!target->counter)
 		return -E2BIG;
-	budget->maps->meters[target->meter].closed = false;
-	account->target = target;
-	account->traps = budget->maps->meters[target->meter].traps;
-	account->time = token_bucket_new(per_second, per_second * SAVED_SECONDS, clock_ns());
-	LIST_INSERT_HEAD(&budget->accounts, account, link);
+	budget->maps->meters[target->counter].closed = false;
+	process->target = target;
+	process->traps = budget->maps->meters[target->counter].traps;
+	process->time = token_bucket_new(per_second, per_second * SAVED_SECONDS, clock_ns());
+	LIST_INSERT_HEAD(&budget->processes, process, link);
 	thread_wake(&budget->thread);
 	return 0;
 }
 
-void budget_close(struct budget *budget, struct budget_account *account)
+void budget_close(struct budget *budget, struct process_budget *process)
 {
-	if (!account->target)
+	if (!process->target)
 		return;
-	budget->meter_is_taken[account->target->meter] = false;
-	LIST_REMOVE(account, link);
-	account->target = NULL;
+	budget->counter_is_taken[process->target->counter] = false;
+	LIST_REMOVE(process, link);
+	process->target = NULL;
 }
 
-bool budget_resume(struct budget *budget, struct budget_account *account)
+bool budget_resume(struct budget *budget, struct process_budget *process)
 {
-	if (!account->off || account->time.balance < account->time.per_second * SAMPLE_SECONDS)
+	if (!process->off || process->time.balance < process->time.per_second * SAMPLE_SECONDS)
 		return false;
-	/* An old probe that was still in place would count everything a second time. */
-	uprobes_detach(budget->uprobes, account->target, true);
-	budget->maps->meters[account->target->meter].closed = false;
-	account->off = false;
+	/* An old uprobe that was still in place would count everything a second time. */
+	uprobes_detach(budget->uprobes, process->target, true);
+	budget->maps->meters[process->target->counter].closed = false;
+	process->off = false;
 	thread_wake(&budget->thread);
 	return true;
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * What probes may cost each process. A thread of its own takes them off, so that a report stuck
- * in a pipe cannot leave a job slowed. Hold the lock for all but starting and stopping, and to
- * use the uprobes or a target that has an account.
+ * Limits what uprobes cost each process. A separate thread detaches them, so that a report stuck in
+ * a pipe cannot leave a job slowed. Hold the lock for all but starting and stopping, and to use the
+ * uprobes or a target that has a budget.
  */
 #ifndef COLLECT_SOURCE_UPROBE_BUDGET_H
 #define COLLECT_SOURCE_UPROBE_BUDGET_H
@@ -14,8 +14,8 @@
 
 struct budget;
 
-struct budget_account {
-	LIST_ENTRY(budget_account) link;
+struct process_budget {
+	LIST_ENTRY(process_budget) link;
 	struct uprobe_target *target; /* NULL until it is opened */
 	struct token_bucket time;
 	uint64_t traps;
@@ -23,18 +23,18 @@ struct budget_account {
 	bool was_off; /* at some time since the caller cleared this */
 };
 
-/* `share` is of one CPU. With zero there is no limit, and accounts are never opened. */
+/* `share` is of one CPU. With zero there is no limit, and budget_open() does nothing. */
 int budget_start(struct budget **budget, struct uprobes *uprobes, const struct maps *maps,
 		 double share);
 void budget_stop(struct budget *budget);
 void budget_lock(struct budget *budget);
 void budget_unlock(struct budget *budget);
 
-/* Before the target's first probe. Returns -E2BIG if the maps have no meter left. */
-int budget_open(struct budget *budget, struct budget_account *account,
+/* Before the target's first uprobe. Returns -E2BIG if the maps have no trap counter left. */
+int budget_open(struct budget *budget, struct process_budget *process,
 		struct uprobe_target *target);
-void budget_close(struct budget *budget, struct budget_account *account);
-/* If the process has saved up for a sample, returns true, and its probes may go on again. */
-bool budget_resume(struct budget *budget, struct budget_account *account);
+void budget_close(struct budget *budget, struct process_budget *process);
+/* If the process has saved up for a sample, returns true, and its uprobes may be attached again. */
+bool budget_resume(struct budget *budget, struct process_budget *process);
 
 #endif

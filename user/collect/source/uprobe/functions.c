@@ -11,7 +11,7 @@
 #include "host/proc.h"
 #include "util/util.h"
 
-/* Several providers' worth. A process that shows ever new pointers gets no more probes. */
+/* Several providers' worth. A process that shows ever new pointers gets no more uprobes. */
 #define MAX_FUNCTIONS 128
 
 struct code_file {
@@ -20,7 +20,7 @@ struct code_file {
 	int fd;
 };
 
-/* A function that a QP needs, and the file that it is in if it has no probe yet. */
+/* A function that a QP needs, and the file that it is in if it has no uprobe yet. */
 struct step {
 	struct attached_function function;
 	const struct code_file *file;
@@ -29,7 +29,7 @@ struct step {
 struct plan {
 	struct uprobes *uprobes;
 	pid_t thread; /* in whose memory the addresses are */
-	bool ahead;   /* that is another process than the one to be probed */
+	bool ahead;   /* that is not the process that gets the uprobes */
 	struct code_file files[PROVIDER_MAX_FUNCTIONS];
 	size_t file_count;
 	struct step steps[PROVIDER_MAX_FUNCTIONS];
@@ -62,7 +62,7 @@ static int open_file(struct plan *plan, uint64_t address, const struct code_file
 	return fstat(file->fd, &file->status) ? -errno : 0;
 }
 
-/* A breakpoint inside an instruction would corrupt it, so the file has to vouch for the place. */
+/* A breakpoint inside an instruction would corrupt it, so the file must show a function there. */
 static int locate(struct plan *plan, struct step *step)
 {
 	int err = open_file(plan, step->function.address, &step->file);
@@ -114,7 +114,7 @@ static int add_step(struct plan *plan, struct attached_functions *attached,
 		if (err)
 			return err;
 		known = find_known(attached, &step.function);
-		/* The probe was placed, but an exec took the memory away before the check. */
+		/* The uprobe was placed, but an exec took the memory away before the check. */
 		if (known && known->error == -EFAULT) {
 			known->error = check_breakpoint(plan->thread, &step);
 			known->attached_ns = clock_ns();
@@ -122,12 +122,12 @@ static int add_step(struct plan *plan, struct attached_functions *attached,
 	}
 	if (uprobes_need_addresses(plan->uprobes) &&
 	    (!known || known->address != wanted->address)) {
-		int err = uprobes_tell_address(plan->uprobes, &attached->target, wanted->address,
-					       wanted->role);
+		int err = uprobes_set_address(plan->uprobes, &attached->target, wanted->address,
+					      wanted->role);
 
 		if (err)
 			return err;
-		/* After an exec the probe is still there, but has counted nothing. */
+		/* After an exec the uprobe is still there, but has counted nothing. */
 		if (known)
 			*known =
 				(struct attached_function){ wanted->address, known->place,
@@ -137,7 +137,7 @@ static int add_step(struct plan *plan, struct attached_functions *attached,
 		known->address = wanted->address;
 	if (known)
 		step = (struct step){ .function = *known };
-	/* Linkers merge functions that are alike; one probe cannot tell two jobs apart. */
+	/* Linkers merge functions that are alike; one uprobe cannot serve two roles. */
 	for (size_t i = 0; i < plan->count; i++)
 		if (is_same_place(&plan->steps[i].function.place, &step.function.place))
 			return plan->steps[i].function.role == wanted->role ? 0 : -EEXIST;
@@ -192,7 +192,8 @@ static void attach_file(struct plan *plan, struct attached_functions *attached,
 	now_ns = clock_ns();
 	if (!err && !plan->ahead)
 		err = check_breakpoint(attached->target.thread, steps[0]);
-	log_debug("pid %d: probing %zu functions: %s", attached->target.pid, count, strerror(-err));
+	log_debug("pid %d: attaching to %zu functions: %s", attached->target.pid, count,
+		  strerror(-err));
 	for (size_t i = 0; i < count; i++) {
 		steps[i]->function.error = err;
 		steps[i]->function.attached_ns = now_ns;
@@ -206,8 +207,8 @@ static void attach_file(struct plan *plan, struct attached_functions *attached,
 	}
 }
 
-static int carry_out(struct plan *plan, struct attached_functions *attached,
-		     const struct provider_function *functions, size_t count)
+static int execute(struct plan *plan, struct attached_functions *attached,
+		   const struct provider_function *functions, size_t count)
 {
 	int err = make_plan(plan, attached, functions, count);
 
@@ -223,7 +224,7 @@ int functions_attach(struct attached_functions *attached, struct uprobes *uprobe
 		     const struct provider_function *functions, size_t count, uint64_t *since_ns)
 {
 	struct plan plan = { .uprobes = uprobes, .thread = attached->target.thread };
-	int err = carry_out(&plan, attached, functions, count);
+	int err = execute(&plan, attached, functions, count);
 
 	*since_ns = 0;
 	for (size_t i = 0; i < plan.count && !err; i++) {
@@ -234,11 +235,11 @@ int functions_attach(struct attached_functions *attached, struct uprobes *uprobe
 }
 
 void functions_preload(struct attached_functions *attached, struct uprobes *uprobes,
-		       const struct provider_function *functions, size_t count, pid_t actor)
+		       const struct provider_function *functions, size_t count, pid_t child)
 {
-	struct plan plan = { .uprobes = uprobes, .thread = actor, .ahead = true };
+	struct plan plan = { .uprobes = uprobes, .thread = child, .ahead = true };
 
-	carry_out(&plan, attached, functions, count);
+	execute(&plan, attached, functions, count);
 }
 
 static bool is_breakpoint(uint32_t instruction)

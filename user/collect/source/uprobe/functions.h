@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The functions of one process that have probes. Each gets one, however many QPs use it. */
+/* The functions of one process that have uprobes. Each gets one, however many QPs use it. */
 #ifndef COLLECT_SOURCE_UPROBE_FUNCTIONS_H
 #define COLLECT_SOURCE_UPROBE_FUNCTIONS_H
 
@@ -23,24 +23,24 @@ struct attached_function {
 
 struct attached_functions {
 	struct uprobe_target target;
-	struct budget_account account;
+	struct process_budget budget;
 	struct attached_function *functions;
 	size_t count;
 };
 
 /*
- * Probes whichever of these functions have no probe yet, and sets `since_ns` to when the last
- * of them got one. The addresses are the process's word: -EFAULT if one is not the start of a
- * function in a file, -ENOEXEC if the file cannot tell.
+ * Attaches to whichever of these functions have no uprobe yet, and sets `since_ns` to when the last
+ * of them got one. The addresses come from the process and are not trusted: the result is -EFAULT
+ * if one is not the start of a function in a file, and -ENOEXEC if the file cannot tell.
  */
 int functions_attach(struct attached_functions *attached, struct uprobes *uprobes,
 		     const struct provider_function *functions, size_t count, uint64_t *since_ns);
-/* Probes functions that are at these addresses in `actor`, for when the process maps that file. */
+/* Attaches to the functions at these addresses in `child`, before the process maps their file. */
 void functions_preload(struct attached_functions *attached, struct uprobes *uprobes,
-		       const struct provider_function *functions, size_t count, pid_t actor);
+		       const struct provider_function *functions, size_t count, pid_t child);
 /*
- * Tells by the breakpoint on its post_send that a QP uses a library that was anticipated. That
- * takes nothing from /proc, which a brief process may have left already.
+ * Recognises, by the breakpoint on its post_send, that a QP uses a library that was attached to in
+ * advance. That needs nothing from /proc, which a short-lived process may have left already.
  */
 void functions_recognise(struct attached_functions *attached, const struct verbs_qp *verbs);
 

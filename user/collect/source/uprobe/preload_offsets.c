@@ -17,8 +17,8 @@
 #include "collect/source/uprobe/process.h"
 #include "util/util.h"
 
-/* For each QP. A card whose firmware is stuck must not hold up the command for longer. */
-#define PATIENCE_MS 10000
+/* For each QP. A NIC whose firmware is stuck must not hold up the command for longer. */
+#define TIMEOUT_MS 10000
 
 #define SENDS (IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM)
 #define UC_OPS                                                                    \
@@ -51,7 +51,7 @@ static struct ibv_context *open_device(const struct device *device)
 	return NULL;
 }
 
-/* With as many of those kinds of ibv_wr_* request as the provider will take, or else with none. */
+/* Creates a QP with as many of the ibv_wr_* `ops` as the provider accepts, or else with none. */
 static struct ibv_qp *make_qp(struct ibv_qp_init_attr_ex wanted, uint64_t ops)
 {
 	struct verbs_context *context = verbs_get_ctx_op(wanted.pd->context, create_qp_ex);
@@ -86,7 +86,7 @@ static void make_ready(struct ibv_qp *qp)
 	CALL(ibv_modify_qp, qp, &change, IBV_QP_STATE | IBV_QP_SQ_PSN);
 }
 
-static void tell_qps(struct ibv_context *context, int socket)
+static void send_qps(struct ibv_context *context, int socket)
 {
 	static const struct {
 		enum ibv_qp_type type;
@@ -116,7 +116,7 @@ static void tell_qps(struct ibv_context *context, int socket)
 	}
 }
 
-static _Noreturn void act(const struct device *device, int socket)
+static _Noreturn void run_child(const struct device *device, int socket)
 {
 	int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
 	struct ibv_context *context;
@@ -129,7 +129,7 @@ static _Noreturn void act(const struct device *device, int socket)
 	library = dlopen("libibverbs.so.1", RTLD_NOW);
 	context = open_device(device);
 	if (context)
-		tell_qps(context, socket);
+		send_qps(context, socket);
 	shutdown(socket, SHUT_WR);
 	recv(socket, &byte, sizeof(byte), 0);
 	_exit(EXIT_SUCCESS);
@@ -153,7 +153,7 @@ static void attach_ahead(const struct processes *processes, pid_t child,
 
 static void preload_device(const struct processes *processes, const struct device *device)
 {
-	struct owner actor = {};
+	struct owner child = {};
 	struct pollfd answer;
 	struct verbs_qp verbs;
 	uint64_t handle;
@@ -161,22 +161,22 @@ static void preload_device(const struct processes *processes, const struct devic
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return;
-	actor.thread = fork();
-	close(ends[!actor.thread ? 0 : 1]);
-	if (!actor.thread)
-		act(device, ends[1]);
+	child.thread = fork();
+	close(ends[!child.thread ? 0 : 1]);
+	if (!child.thread)
+		run_child(device, ends[1]);
 	answer = (struct pollfd){ ends[0], POLLIN, 0 };
-	while (actor.thread > 0 && (ready = poll(&answer, 1, PATIENCE_MS)) > 0 &&
+	while (child.thread > 0 && (ready = poll(&answer, 1, TIMEOUT_MS)) > 0 &&
 	       recv(ends[0], &handle, sizeof(handle), 0) == sizeof(handle))
-		if (verbs_read(&verbs, &actor, handle))
-			attach_ahead(processes, actor.thread, &verbs);
+		if (verbs_read(&verbs, &child, handle))
+			attach_ahead(processes, child.thread, &verbs);
 	close(ends[0]);
 	/* One that is stuck in its driver may never die. */
-	if (actor.thread > 0 && !kill(actor.thread, SIGKILL))
-		waitpid(actor.thread, NULL, ready > 0 ? 0 : WNOHANG);
+	if (child.thread > 0 && !kill(child.thread, SIGKILL))
+		waitpid(child.thread, NULL, ready > 0 ? 0 : WNOHANG);
 }
 
-static bool gets_probes(const struct processes *processes, const struct device *device)
+static bool gets_uprobes(const struct processes *processes, const struct device *device)
 {
 	return device->listed && device->wanted && !device->info.netns &&
 	       (!device_has(device, DRIVER_READABLE_QUEUES) ||
@@ -190,7 +190,7 @@ void processes_preload(const struct processes *processes)
 
 	LIST_FOREACH(device, &devices->list, link) {
 		LIST_FOREACH(first, &devices->list, link)
-			if (first->driver == device->driver && gets_probes(processes, first))
+			if (first->driver == device->driver && gets_uprobes(processes, first))
 				break;
 		if (first == device)
 			preload_device(processes, device);

@@ -32,7 +32,7 @@ int process_admit(const struct processes *processes, struct process *process)
 					 system_return_probes_are_safe(owner->thread),
 		};
 	}
-	return budget_open(processes->budget, &process->attached->account,
+	return budget_open(processes->budget, &process->attached->budget,
 			   &process->attached->target);
 }
 
@@ -43,7 +43,7 @@ static void forget_functions(struct process *process)
 		process->ucx->due_ns = LONG_AGO;
 }
 
-/* Every QP has had a gap since. */
+/* Each QP that was counted through the old thread has had a gap since that ended. */
 void process_follow_thread(const struct processes *processes, struct process *process)
 {
 	const struct owner *owner = process->owner;
@@ -71,7 +71,7 @@ void processes_resume(const struct processes *processes)
 		struct process *process = process_of(processes, owner);
 
 		if (process->attached &&
-		    budget_resume(processes->budget, &process->attached->account)) {
+		    budget_resume(processes->budget, &process->attached->budget)) {
 			forget_functions(process);
 			any = true;
 		}
@@ -80,10 +80,10 @@ void processes_resume(const struct processes *processes)
 		const struct attached_functions *attached =
 			process_of(processes, qp->owner)->attached;
 
-		if (qp->sends.source == &uprobe_source && attached && !attached->account.off &&
+		if (qp->sends.source == &uprobe_source && attached && !attached->budget.off &&
 		    !attached->count) {
 			qp->sends.since_ns = 0;
-			registry_changed(registry, qp);
+			registry_qp_updated(registry, qp);
 		}
 	}
 }

@@ -22,13 +22,13 @@ struct processes {
 
 /* One process's use of UCX: what its uprobes have counted, and how well. */
 struct ucx_usage {
-	/* The probe source fills these in. */
-	uint64_t due_ns; /* when it next looks at the process; zero: never */
+	/* ucx.c fills these in. */
+	uint64_t due_ns; /* when the process is next examined; zero: never */
 	unsigned int retries;
-	uint64_t since_ns;  /* from when the probes have been on; zero: they never were */
+	uint64_t since_ns;  /* from when the uprobes have been on; zero: they never were */
 	reason_set failure; /* why they cannot be */
 	reason_set reasons; /* why this interval's counts are too low */
-	bool late;	    /* it had the library before it had probes, while we were tracing */
+	bool late;	    /* it had the library before it had uprobes, while we were tracing */
 	bool loaded;	    /* by itself, and not by its parent */
 
 	struct cell mapped[UCX_FUNCTIONS][UCX_UNSIZED + 1]; /* what the `counts` map last held */
@@ -41,13 +41,13 @@ struct process {
 	struct attached_functions *attached; /* NULL until it is admitted */
 	unsigned int thread_changes;	     /* the owner's, as far as the uprobes have followed */
 	struct ucx_usage *ucx;		     /* NULL unless it may have UCX */
-	bool ucx_is_examined; /* its mappings have been searched since the last news */
-	bool ucx_was_loaded;  /* that news is that it has mapped the library itself */
+	bool ucx_is_examined;		     /* its mappings were searched after the last load */
+	bool ucx_was_loaded;		     /* it has mapped the library itself since then */
 };
 
 struct process *process_of(const struct processes *processes, struct owner *owner);
 
-/* These three need the budget's lock. This one sets up `attached`, and opens its account. */
+/* These three need the budget's lock. This one sets up `attached`, and opens its budget. */
 int process_admit(const struct processes *processes, struct process *process);
 /* Detaches the uprobes if the thread that they were tied to has gone, for others to be attached. */
 void process_follow_thread(const struct processes *processes, struct process *process);

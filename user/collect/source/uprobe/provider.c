@@ -41,7 +41,9 @@ static bool may_have_wr_api(const struct verbs_qp *verbs)
 
 		if (wr_functions[i].need == NEED_FOR_WR && address < LOWEST_ADDRESS)
 			return false;
-		/* Beyond a small QP may lie a context, whose polling function must get no probe. */
+		/*
+		 * Beyond a small QP may lie a context, whose polling function must get no uprobe.
+		 */
 		if (address && (address == verbs->poll_cq || address == verbs->post_send))
 			return false;
 	}

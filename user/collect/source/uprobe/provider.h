@@ -14,7 +14,7 @@
 /* What follows if the pointer turns out not to be a function's. */
 enum provider_need {
 	NEED_ALWAYS,   /* the QP cannot be counted */
-	NEED_FOR_WR,   /* the QP has no ibv_wr_* API, and its other pointers are leftovers too */
+	NEED_FOR_WR,   /* the QP has no ibv_wr_* API, and its other pointers are garbage too */
 	NEED_OPTIONAL, /* the library is older than this function */
 };
 
@@ -25,8 +25,8 @@ struct provider_function {
 };
 
 /*
- * Lists post_send first and wr_start last. Probed in that order, a batch that is seen to start
- * is seen whole.
+ * Lists post_send first and wr_start last. Attached in that order, a batch that is seen to start is
+ * seen whole.
  */
 size_t provider_functions(const struct verbs_qp *verbs, struct provider_function *functions);
 

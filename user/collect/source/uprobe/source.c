@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The `probe` source: uprobes on the functions that a process's own QP objects point to, so on
- * any vendor's provider. Every call costs the process a trap. Probes go on each process alone,
- * never on a library as a whole: one that lies about its pointers can slow nobody else.
- * Unless --source probe was given, they are on a budget.
+ * The `probe` source: uprobes on the functions that a process's own QP objects point to, so on any
+ * vendor's provider. Every call costs the process a trap. Uprobes are attached to each process
+ * alone, never to a library as a whole, so a process that lies about its pointers can slow nobody
+ * else. Unless --source probe was given, they are on a budget.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -17,8 +17,8 @@
 #include "host/system.h"
 #include "util/util.h"
 
-/* A provider finishes its objects within this many looks, or they are not a provider's. */
-#define PATIENCE 8
+/* A provider finishes its objects within this many retries, or they are not a provider's. */
+#define MAX_RETRIES 8
 /* How soon a process that has saved up for a sample gets it. */
 #define RESUME_TICK_NS (100 * NS_PER_MS)
 
@@ -58,7 +58,7 @@ static void release_owner(void *context, struct owner *owner)
 	if (!attached)
 		return;
 	budget_lock(self->budget);
-	budget_close(self->budget, &attached->account);
+	budget_close(self->budget, &attached->budget);
 	uprobes_detach(self->uprobes, &attached->target, false);
 	uprobes_forget_addresses(self->uprobes, &attached->target);
 	budget_unlock(self->budget);
@@ -129,8 +129,8 @@ static uint64_t again(struct qp *qp, struct uprobe_qp *state)
 	return process_back_off(&state->retries);
 }
 
-static int cover(struct processes *self, struct process *process, const struct verbs_qp *verbs,
-		 uint64_t *since_ns)
+static int attach_qp(struct processes *self, struct process *process, const struct verbs_qp *verbs,
+		     uint64_t *since_ns)
 {
 	struct provider_function functions[PROVIDER_MAX_FUNCTIONS];
 	size_t count = provider_functions(verbs, functions);
@@ -153,21 +153,21 @@ static uint64_t follow_locked(struct processes *self, struct qp *qp)
 	process_follow_thread(self, process);
 	if (qp->due.ns == LONG_AGO)
 		state->retries = 0;
-	if (process->attached && process->attached->account.off)
+	if (process->attached && process->attached->budget.off)
 		return 0;
 
 	if (!provider_is_settled(&verbs) && !qp->ended &&
 	    !verbs_read(&verbs, qp->owner, qp->binding.by_handle.name))
 		verbs = state->verbs;
 	if (describes(&verbs, qp) && (process->attached || process_is_running(qp->owner)))
-		err = cover(self, process, &verbs, &since_ns);
+		err = attach_qp(self, process, &verbs, &since_ns);
 	if (err) {
-		/* One that ended first was merely missed. One that is starting may be fine. */
+		/* A QP that ended first was merely missed. One that is new may yet be fine. */
 		if (qp->ended || !process_is_running(qp->owner) || qp->sends.since_ns)
 			return 0;
-		if (state->retries < PATIENCE && qp->created_ns != LONG_AGO)
+		if (state->retries < MAX_RETRIES && qp->created_ns != LONG_AGO)
 			return again(qp, state);
-		log_debug("pid %d: no probes for a QP: %s", qp->owner->thread, strerror(-err));
+		log_debug("pid %d: no uprobes for a QP: %s", qp->owner->thread, strerror(-err));
 		qp->sends.standing = explain(err, qp);
 		return 0;
 	}
@@ -258,7 +258,7 @@ static void uprobe_collect(void *context, bool last)
 
 		if (qp->sends.source != &uprobe_source || !attached)
 			continue;
-		qp->sends.sampled = attached->account.was_off;
+		qp->sends.sampled = attached->budget.was_off;
 		/* This comes after the queries, and before the counts are read. */
 		if (!qp->psns.moved || qp->psns.had_moved || cells_have_posts(qp))
 			continue;
@@ -274,7 +274,7 @@ static void uprobe_collect(void *context, bool last)
 		struct attached_functions *attached = process_of(self, owner)->attached;
 
 		if (attached)
-			attached->account.was_off = attached->account.off;
+			attached->budget.was_off = attached->budget.off;
 	}
 	budget_unlock(self->budget);
 }

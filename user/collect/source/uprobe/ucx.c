@@ -15,11 +15,11 @@
 #include "ucx.skel.h"
 #include "util/util.h"
 
-#define PROBED_FUNCTIONS (UCX_WORKER_CREATE + 1)
+#define ATTACHED_FUNCTIONS (UCX_WORKER_CREATE + 1)
 /* Python's packages may each bring their own. */
 #define MAX_LIBRARIES 4
-/* A loader has mapped the library within this many looks, or it has failed to. */
-#define PATIENCE 9
+/* A loader has mapped the library within this many retries, or it has failed to. */
+#define MAX_RETRIES 9
 
 struct libraries {
 	struct proc_code code[MAX_LIBRARIES];
@@ -56,7 +56,7 @@ int ucx_start(struct processes *processes)
 	int err = object ? object_start(object->skeleton, registry->maps) : -errno;
 
 	if (err) {
-		log_line("cannot watch for UCX being loaded: %s; -v says more, or leave --ucx out",
+		log_line("cannot hook the loading of UCX: %s; -v says more, or leave --ucx out",
 			 strerror(-err));
 		ucx_bpf__destroy(object);
 		return err;
@@ -75,32 +75,32 @@ void ucx_stop(struct processes *processes)
 
 static int find_offsets(pid_t thread, const struct proc_code *code, uint64_t *offsets)
 {
-	char symbols[PROBED_FUNCTIONS][32] = { [UCX_WORKER_CREATE] = "ucp_worker_create" };
-	const char *names[PROBED_FUNCTIONS];
+	char symbols[ATTACHED_FUNCTIONS][32] = { [UCX_WORKER_CREATE] = "ucp_worker_create" };
+	const char *names[ATTACHED_FUNCTIONS];
 	int fd = proc_open_code(thread, code), err;
 
 	if (fd < 0)
 		return fd;
-	for (int i = 0; i < PROBED_FUNCTIONS; i++) {
+	for (int i = 0; i < ATTACHED_FUNCTIONS; i++) {
 		if (i < UCX_FUNCTIONS)
 			snprintf(symbols[i], sizeof(symbols[i]), "ucp_%s_nbx", ucx_name(i));
 		names[i] = symbols[i];
 	}
-	err = elf_file_find_exports(fd, names, PROBED_FUNCTIONS, offsets);
+	err = elf_file_find_exports(fd, names, ATTACHED_FUNCTIONS, offsets);
 	close(fd);
 	return err ?: offsets[UCX_TAG_SEND] ? 0 : -EOPNOTSUPP;
 }
 
 /* The worker's creation comes last, so that once it is seen, all that follows it is. */
-static int cover_library(const struct processes *processes, struct process *process,
-			 const struct proc_code *code, uint64_t *since_ns)
+static int attach_library(const struct processes *processes, struct process *process,
+			  const struct proc_code *code, uint64_t *since_ns)
 {
-	struct provider_function functions[PROBED_FUNCTIONS];
-	uint64_t offsets[PROBED_FUNCTIONS];
+	struct provider_function functions[ATTACHED_FUNCTIONS];
+	uint64_t offsets[ATTACHED_FUNCTIONS];
 	int err = find_offsets(process->owner->thread, code, offsets);
 	size_t count = 0;
 
-	for (int i = 0; i < PROBED_FUNCTIONS && !err; i++)
+	for (int i = 0; i < ATTACHED_FUNCTIONS && !err; i++)
 		if (offsets[i])
 			functions[count++] =
 				(struct provider_function){ offsets[i] - code->offset + code->start,
@@ -110,18 +110,18 @@ static int cover_library(const struct processes *processes, struct process *proc
 					since_ns);
 }
 
-static int cover(const struct processes *processes, struct process *process,
-		 const struct libraries *libraries)
+static int attach_libraries(const struct processes *processes, struct process *process,
+			    const struct libraries *libraries)
 {
 	struct ucx_usage *usage = process->ucx;
 	int err = process_admit(processes, process);
 	uint64_t before_ns = usage->since_ns;
 
-	for (size_t i = 0; !err && !process->attached->account.off && i < libraries->count; i++) {
+	for (size_t i = 0; !err && !process->attached->budget.off && i < libraries->count; i++) {
 		uint64_t since_ns;
 
 		err = i < MAX_LIBRARIES ?
-			      cover_library(processes, process, &libraries->code[i], &since_ns) :
+			      attach_library(processes, process, &libraries->code[i], &since_ns) :
 			      -E2BIG;
 		if (!err)
 			usage->since_ns = MAX(usage->since_ns, since_ns);
@@ -152,16 +152,17 @@ static void examine(const struct processes *processes, struct process *process)
 	if (libraries.count) {
 		entries_put(bpf_map__fd(processes->ucx->maps.users), &pid, &pid, BPF_ANY);
 		budget_lock(processes->budget);
-		err = cover(processes, process, &libraries);
+		err = attach_libraries(processes, process, &libraries);
 		budget_unlock(processes->budget);
 	}
 	if (!process_is_running(process->owner))
 		return;
-	/* The kernel tells of a library before it is mapped, and it may be a second one. */
-	if (usage->loaded && usage->retries < PATIENCE && (err || usage->since_ns == before_ns)) {
+	/* The kernel reports a library before it is mapped, and it may be a second one. */
+	if (usage->loaded && usage->retries < MAX_RETRIES &&
+	    (err || usage->since_ns == before_ns)) {
 		usage->due_ns = process_back_off(&usage->retries);
 	} else if (libraries.count) {
-		log_debug("pid %u: probing UCX: %s", pid, strerror(-err));
+		log_debug("pid %u: attaching to UCX: %s", pid, strerror(-err));
 		usage->failure = err == -EOPNOTSUPP ? REASON(ucx_too_old) :
 				 err		    ? REASON(uprobe_failed) :
 						      0;
@@ -170,7 +171,7 @@ static void examine(const struct processes *processes, struct process *process)
 	}
 }
 
-static void take_news(const struct processes *processes, struct process *process)
+static void schedule(const struct processes *processes, struct process *process)
 {
 	if (!process->ucx) {
 		process->ucx = must_alloc(sizeof(*process->ucx));
@@ -194,7 +195,7 @@ uint64_t ucx_poll(struct processes *processes)
 		if (!owner->selected || !owner_is_process(owner))
 			continue;
 		if (!process->ucx_is_examined)
-			take_news(processes, process);
+			schedule(processes, process);
 		if (process->ucx && process->thread_changes != owner->thread_changes) {
 			budget_lock(processes->budget);
 			process_follow_thread(processes, process);
@@ -216,7 +217,7 @@ void ucx_collect(struct processes *processes)
 	LIST_FOREACH(owner, &processes->registry->owners.list, link) {
 		struct process *process = process_of(processes, owner);
 
-		if (process->ucx && process->attached && process->attached->account.was_off)
+		if (process->ucx && process->attached && process->attached->budget.was_off)
 			process->ucx->reasons |= REASON(ucx_over_budget);
 	}
 }
