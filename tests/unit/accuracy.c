@@ -22,7 +22,7 @@ static struct qp attached_at(uint64_t since_ns)
 			    .type = QP_TYPE_RC,
 			    .state = QP_STATE_RTS,
 			    .psns = { .first = 5, .previous = UNKNOWN },
-			    .sends = { &uprobes, since_ns } };
+			    .sends = { &uprobes, .since_ns = since_ns } };
 }
 
 static enum accuracy judged_from(const struct qp *qp, uint64_t start_ns)

@@ -343,6 +343,35 @@ static void on_iwarp_the_connection_manager_is_asked_and_its_answer_kept(void **
 
 #define TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
+/* The methods in the order in which they are tried, as one letter each. */
+static const char *methods_for(enum hook_use use, enum hook_method discovery)
+{
+	static const char letters[] = {
+		[HOOK_MIXED] = 'm', [HOOK_FENTRY] = 'f', [HOOK_KPROBES] = 'k', [HOOK_NO_BTF] = 'n'
+	};
+	static char order[sizeof(letters)];
+	enum hook_method method = HOOK_NONE;
+	size_t count = 0;
+
+	while (hook_next_method(use, discovery, &method))
+		order[count++] = letters[method];
+	order[count] = '\0';
+	return order;
+}
+
+static void each_use_of_hooks_has_its_fallbacks(void **state)
+{
+	bool kprobes = object_prefers_kprobes();
+
+	assert_string_equal(methods_for(HOOK_FOR_DISCOVERY, HOOK_NONE), kprobes ? "k" : "fk");
+	assert_string_equal(methods_for(HOOK_FOR_NIC_DATA_PATH, HOOK_KPROBES), "fk");
+	assert_string_equal(methods_for(HOOK_FOR_SOFT_DATA_PATH, HOOK_KPROBES),
+			    kprobes ? "mfk" : "fk");
+	assert_string_equal(methods_for(HOOK_FOR_COMMANDS, HOOK_FENTRY), "fn");
+	assert_string_equal(methods_for(HOOK_FOR_COMMANDS, HOOK_KPROBES), "kn");
+	assert_string_equal(methods_for(HOOK_FOR_COMMANDS, HOOK_NO_BTF), "n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -362,6 +391,7 @@ int main(void)
 		TEST(a_record_that_is_cut_short_is_ignored),
 		TEST(a_query_fills_in_an_address_and_never_wipes_one),
 		TEST(on_iwarp_the_connection_manager_is_asked_and_its_answer_kept),
+		cmocka_unit_test(each_use_of_hooks_has_its_fallbacks),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

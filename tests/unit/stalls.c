@@ -64,7 +64,7 @@ static void complete(int count, uint32_t qpn)
 		};
 }
 
-/* As one who comes now would see it. UNKNOWN if that cannot be told. */
+/* The outstanding WRs as a tracer that starts now finds them, or UNKNOWN. */
 static int64_t outstanding(uint32_t gaps_later)
 {
 	struct cq_place place = { (uintptr_t)rig.cqes, ENTRIES, CQE_SIZE };

@@ -76,8 +76,7 @@ static void assign(struct tracer *tracer, struct qp *qp)
 	uint64_t again_ns = sources_assign(&tracer->sources, qp);
 
 	registry_schedule(tracer->registry, qp, 0);
-	if (again_ns)
-		registry_schedule(tracer->registry, qp, again_ns);
+	registry_schedule(tracer->registry, qp, again_ns);
 }
 
 /* If the rate limit allows no query now, the query for the report serves instead. */
@@ -377,8 +376,8 @@ int collector_start(struct collector **started, enum collector_mode mode,
 	} else {
 		if (mode == COLLECT_QP_LIST)
 			err = listing_open(&collector->listing, settings);
-		err = err   ?:
-			      ports_open(&collector->ports, &settings->ports, &settings->filter,
+		if (!err)
+			err = ports_open(&collector->ports, &settings->ports, &settings->filter,
 					 settings->host_root, NULL);
 		err = err ?: ports_require_one(collector->ports);
 	}

@@ -57,9 +57,7 @@ static void take_losses(struct interval *interval, struct snapshot *snapshot)
 	uint64_t skips =
 		advance(&interval->skips, discovery_skips(&interval->inventory->discovery));
 	bool incomplete = devices_are_incomplete(&registry->devices) || registry->lost_qps;
-	/*
-	 * Nobody sees the baseline, so a restart from before it is reported in the next interval.
-	 */
+	/* The baseline is not shown, so a restart before it is reported in the next interval. */
 	bool restarted = interval->start_ns && interval->restarted, stale = skips;
 
 	add_losses(snapshot, skips, REASON(hook_skipped));

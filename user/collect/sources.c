@@ -61,11 +61,10 @@ uint64_t sources_assign(struct sources *sources, struct qp *qp)
 	uint64_t again_ns = 0;
 
 	FOR_EACH_SOURCE(it, sources) {
-		unsigned int claimed = it->source->claims ?
-					       it->source->claims(it->self, qp) & left :
-					       0,
-			     assigned;
+		unsigned int claimed = 0, assigned;
 
+		if (it->source->claims)
+			claimed = it->source->claims(it->self, qp) & left;
 		/* A source may give up a queue once it has read it. */
 		do {
 			assigned = claimed;

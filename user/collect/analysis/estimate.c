@@ -148,9 +148,7 @@ void estimate_sends(struct qp *qp, double *unsent, struct psn_total sent)
 	bool too_low = reasons_have_effect(qp->sends.reasons, EFFECT_TOO_LOW);
 
 	if (qp->sends.wrap_wqebbs && !too_low && !rules_out_wrap(qp, sent, counted)) {
-		/*
-		 * Counts that are scaled up are no lower bound, whether or not a wrap was missed.
-		 */
+		/* Scaled counts are no lower bound, whether or not a wrap was missed. */
 		qp->sends.reasons |=
 			qp->sends.unread ? REASON(sample_may_have_wrapped) : REASON(sq_wrapped);
 	} else if (sent.whole && !too_low && qp->sends.queue_wqebbs &&

@@ -117,9 +117,7 @@ static int start(struct calls *calls, enum hook_method method)
 		calls_bpf__destroy(object);
 		return err;
 	}
-	/*
-	 * These only add to a hint. The function has been renamed, and vendor stacks add another.
-	 */
+	/* These only improve a hint. The function has had three names; vendors add a fourth. */
 	KPROBE(pinning, false, "ib_umem_get", "__ib_umem_get_va", "ib_umem_get_va");
 	hook_kprobe(object->progs.pinning, &calls->peer_pinning, false,
 		    (const char *[]){ "ib_umem_get_peer", NULL });

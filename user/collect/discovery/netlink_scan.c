@@ -66,9 +66,7 @@ static struct owner *listed_owner(const struct search *search)
 	const struct nldev_resource *listed = search->listed;
 	const char *name = listed->kernel_name;
 
-	/*
-	 * The connection manager is listed as the owner of the QPs it creates. Its ID has the ULP.
-	 */
+	/* rdma_cm is listed as the owner of the QPs that it creates. Its ID names the ULP. */
 	if (name[0] && search->cm_id && search->cm_id->kernel_name[0])
 		name = search->cm_id->kernel_name;
 	return registry_owner_of(search->registry, search->device, name, listed->thread,

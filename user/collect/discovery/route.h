@@ -59,6 +59,7 @@ size_t netlink_scan_take(const struct route *route, struct device *device,
  */
 void netlink_scan_addresses(const struct route *route);
 
+/* A dump of one device's QPs, for routes that have no `walk_table`. */
 struct dump;
 
 struct dump *dump_new(const struct route *route, struct device *device);

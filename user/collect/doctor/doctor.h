@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/*
- * What can be seen on this host, why, and the fix. It attaches to no process and changes nothing.
- */
+/* What can be seen on this host, why, and the fix. It sets no uprobe and changes nothing. */
 #ifndef COLLECT_DOCTOR_DOCTOR_H
 #define COLLECT_DOCTOR_DOCTOR_H
 

@@ -31,15 +31,16 @@ static void check_discovery(struct doctor *doctor)
 			registry->why_no_btf);
 	calls_start(&calls, &doctor->inventory.registry, &settings);
 	hooks_stop(hooks_start(&doctor->inventory.registry, &missing));
+	topic = topic_of("source", "events");
 	if (!calls.object)
-		doctor_report_add(doctor->report, topic_of("source", "events"), CHECK_WARN,
-				  SEE_VERBOSE, "commands and their failures are unseen");
+		doctor_report_add(doctor->report, topic, CHECK_WARN, SEE_VERBOSE,
+				  "commands and their failures are unseen");
 	else if (missing.text[0])
-		doctor_report_add(
-			doctor->report, topic_of("source", "events"), CHECK_WARN, SEE_VERBOSE,
-			"sees commands and their failures, but not these events: %s", missing.text);
+		doctor_report_add(doctor->report, topic, CHECK_WARN, SEE_VERBOSE,
+				  "sees commands and their failures, but not these events: %s",
+				  missing.text);
 	else
-		doctor_report_add(doctor->report, topic_of("source", "events"), CHECK_OK, NULL,
+		doctor_report_add(doctor->report, topic, CHECK_OK, NULL,
 				  "sees commands, their failures, and every other kind of event");
 	calls_stop(&calls);
 }

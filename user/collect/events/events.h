@@ -36,6 +36,7 @@ void describe_completions(struct event_log *event_log, struct qp *qp, uint64_t n
 struct event_meta meta_of_raw_event(struct event_log *event_log, const struct raw_event *raw);
 struct event_meta meta_of_qp(const struct qp *qp, uint64_t time_ns);
 
+/* What hooks_start() could not attach. */
 struct hooks_missing {
 	char text[128]; /* the kinds of event that this host can have and that are unseen */
 };
@@ -43,12 +44,12 @@ struct hooks_missing {
 struct async_bpf *hooks_start(const struct registry *registry, struct hooks_missing *missing);
 void hooks_stop(struct async_bpf *object);
 
-/* For one uverbs object. */
+/* How many methods of one uverbs object can have names. */
 #define MAX_METHODS 8
 
 /* A command's name as libibverbs has it, without the `ibv_`. */
 void command_name(char name[EVENT_NAME_SIZE], const struct call_name *call);
-/* NULL for zero. */
+/* An errno's name, or NULL for zero. */
 const char *errno_name(char buffer[EVENT_NAME_SIZE], int error);
 
 struct change_facts {
@@ -56,7 +57,7 @@ struct change_facts {
 	int error;
 	int64_t from;
 	bool roce;
-	struct port_gid gid; /* that it chose */
+	struct port_gid gid; /* the local GID that it chose */
 };
 
 struct memory_facts {

@@ -7,9 +7,7 @@
 
 enum hook_method {
 	HOOK_NONE,
-	/*
-	 * Kprobes, but fexit for CQ polls: those run in softirqs, which often interrupt a kprobe.
-	 */
+	/* Kprobes, but fexit for CQ polls, whose softirqs often interrupt a kprobe. */
 	HOOK_MIXED,
 	HOOK_FENTRY,
 	HOOK_KPROBES,
@@ -25,7 +23,7 @@ enum hook_use {
 
 /*
  * Advances `*method`, which starts as HOOK_NONE, to the next one to try. Returns false if none is
- * left. `discovery` is the method that discovery's programs run by, if they do.
+ * left. `discovery` is the method that discovery's programs run by, if they are running.
  */
 bool hook_next_method(enum hook_use use, enum hook_method discovery, enum hook_method *method);
 

@@ -16,23 +16,23 @@
 
 static const struct driver {
 	uint32_t id;
+	/* How many more `post_send` takes, if it is hooked in place of its wrappers. */
+	unsigned int extra_arguments;
 	const char *module;
 	const char *post_send;
 	const char *poll_cq;
-	/* Of `post_send`, where it is hooked in place of wrappers that supply more arguments. */
-	unsigned int extra_arguments;
 } drivers[] = {
-	{ RDMA_DRIVER_MLX5, "mlx5_ib", "mlx5_ib_post_send", "mlx5_ib_poll_cq", 1 },
-	{ RDMA_DRIVER_RXE, "rdma_rxe", "rxe_post_send", "rxe_poll_cq", 0 },
-	{ RDMA_DRIVER_MLX4, "mlx4_ib", "mlx4_ib_post_send", "mlx4_ib_poll_cq", 0 },
-	{ RDMA_DRIVER_BNXT_RE, "bnxt_re", "bnxt_re_post_send", "bnxt_re_poll_cq", 0 },
-	{ RDMA_DRIVER_CXGB4, "iw_cxgb4", "c4iw_post_send", "c4iw_poll_cq", 0 },
-	{ RDMA_DRIVER_ERDMA, "erdma", "erdma_post_send", "erdma_poll_cq", 0 },
-	{ RDMA_DRIVER_HFI1, "rdmavt", "rvt_post_send", "rvt_poll_cq", 0 },
-	{ RDMA_DRIVER_HNS, "hns_roce_hw_v2", "hns_roce_v2_post_send", "hns_roce_v2_poll_cq", 0 },
-	{ RDMA_DRIVER_IRDMA, "irdma", "irdma_post_send", "irdma_poll_cq", 0 },
-	{ RDMA_DRIVER_QEDR, "qedr", "qedr_post_send", "qedr_poll_cq", 0 },
-	{ RDMA_DRIVER_SIW, "siw", "siw_post_send", "siw_poll_cq", 0 },
+	{ RDMA_DRIVER_MLX5, 1, "mlx5_ib", "mlx5_ib_post_send", "mlx5_ib_poll_cq" },
+	{ RDMA_DRIVER_RXE, 0, "rdma_rxe", "rxe_post_send", "rxe_poll_cq" },
+	{ RDMA_DRIVER_MLX4, 0, "mlx4_ib", "mlx4_ib_post_send", "mlx4_ib_poll_cq" },
+	{ RDMA_DRIVER_BNXT_RE, 0, "bnxt_re", "bnxt_re_post_send", "bnxt_re_poll_cq" },
+	{ RDMA_DRIVER_CXGB4, 0, "iw_cxgb4", "c4iw_post_send", "c4iw_poll_cq" },
+	{ RDMA_DRIVER_ERDMA, 0, "erdma", "erdma_post_send", "erdma_poll_cq" },
+	{ RDMA_DRIVER_HFI1, 0, "rdmavt", "rvt_post_send", "rvt_poll_cq" },
+	{ RDMA_DRIVER_HNS, 0, "hns_roce_hw_v2", "hns_roce_v2_post_send", "hns_roce_v2_poll_cq" },
+	{ RDMA_DRIVER_IRDMA, 0, "irdma", "irdma_post_send", "irdma_poll_cq" },
+	{ RDMA_DRIVER_QEDR, 0, "qedr", "qedr_post_send", "qedr_poll_cq" },
+	{ RDMA_DRIVER_SIW, 0, "siw", "siw_post_send", "siw_poll_cq" },
 };
 
 struct hooks {

@@ -16,8 +16,8 @@ struct processes {
 	struct uprobes *uprobes; /* NULL under --source ring, or if no sends are wanted */
 	struct budget *budget;
 	struct ucx_bpf *ucx; /* NULL without --ucx */
-	bool has_baseline;   /* kept only under --ucx */
-	uint64_t resume_ns;  /* when detached processes are next reviewed */
+	bool has_baseline;   /* the first interval has closed; set only under --ucx */
+	uint64_t resume_ns;  /* when processes_resume() is next due */
 };
 
 /* One process's use of UCX: what its uprobes have counted, and how well. */

@@ -41,9 +41,7 @@ static bool may_have_wr_api(const struct verbs_qp *verbs)
 
 		if (wr_functions[i].need == NEED_FOR_WR && address < LOWEST_ADDRESS)
 			return false;
-		/*
-		 * Beyond a small QP may lie a context, whose polling function must get no uprobe.
-		 */
+		/* A context may lie beyond a small QP, and its poll_cq must get no uprobe. */
 		if (address && (address == verbs->poll_cq || address == verbs->post_send))
 			return false;
 	}

@@ -105,9 +105,9 @@ static int attach_library(const struct processes *processes, struct process *pro
 			functions[count++] =
 				(struct provider_function){ offsets[i] - code->offset + code->start,
 							    ROLE_UCX + i, NEED_ALWAYS };
-	return err   ?:
-		       functions_attach(process->attached, processes->uprobes, functions, count,
-					since_ns);
+	if (err)
+		return err;
+	return functions_attach(process->attached, processes->uprobes, functions, count, since_ns);
 }
 
 static int attach_libraries(const struct processes *processes, struct process *process,
