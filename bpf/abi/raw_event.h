@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What the BPF programs tell `rdmasnoop events`, beyond the steps in a QP's life. */
+/* What the BPF programs send for `rdmasnoop events`, besides the updates about QPs. */
 #ifndef BPF_ABI_RAW_EVENT_H
 #define BPF_ABI_RAW_EVENT_H
 
 #include <rdma/ib_user_verbs.h>
 
+#include "abi/mlx5.h"
 #include "abi/usage.h"
 
 enum events_wanted {
@@ -22,7 +23,7 @@ enum raw_event_kind {
 	RAW_EVENT_FINAL_CQE,
 };
 
-/* Which command a process gave: one of the old numbered ones, or a method of a kind of object. */
+/* Names a uverbs command: either a numbered command of write(), or an ioctl's object and method. */
 #define NO_COMMAND 0xffff
 struct call_name {
 	__u16 command;
@@ -41,11 +42,11 @@ struct call_mr {
 	__u8 dmabuf;
 };
 
-/* What stood between a process and pinning more memory, as its call failed. */
+/* The limits on pinning memory at the time a call failed. */
 struct call_pinning {
 	__u64 limit; /* RLIMIT_MEMLOCK */
 	__u64 pinned_pages;
-	/* The latest memory that the call tried to pin. The length is zero if none was seen. */
+	/* The last range that the call tried to pin. The length is zero if none was seen. */
 	__u64 address;
 	__u64 length;
 	__u32 exempt; /* it has CAP_IPC_LOCK on the host */
@@ -65,7 +66,7 @@ struct call_facts {
 	__u32 usage;  /* what it counts as if it succeeds, or USAGE_KINDS */
 	__u32 handle; /* of the QP that it is about, in `file` */
 	__u64 file;
-	__u64 duration_ns; /* zero: the kernel did this by itself */
+	__u64 duration_ns; /* zero if the kernel did this without a command */
 	struct call_mr mr;
 	struct call_pinning pinning;
 	struct call_change change;
@@ -97,7 +98,6 @@ struct cm_facts {
 	__u8 destination[SOCKET_ADDRESS_SIZE];
 };
 
-#define FIRMWARE_QUERY_CAPABILITIES 0x100
 #define FIRMWARE_NAME_SIZE 48
 struct firmware_facts {
 	char command[FIRMWARE_NAME_SIZE];
@@ -106,9 +106,6 @@ struct firmware_facts {
 	__u32 op_mod;
 	__u32 syndrome;
 };
-
-/* Of an entry of an mlx5 completion queue. It has no payload. */
-#define CQE_END_SIZE 12
 
 struct final_cqe_facts {
 	__u64 qp;
@@ -127,7 +124,7 @@ struct raw_event {
 	char kernel_name[KERNEL_NAME_SIZE];
 	union {
 		struct call_facts call;
-		struct async_facts async; /* of a port too */
+		struct async_facts async; /* also for RAW_EVENT_PORT */
 		struct cm_facts cm;
 		struct firmware_facts firmware;
 		struct final_cqe_facts final_cqe;

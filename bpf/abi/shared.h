@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What the BPF programs and user space share: keys, values, events and probe cookies. */
+/* What the BPF programs and user space share: map keys and values, updates and uprobe cookies. */
 #ifndef BPF_ABI_SHARED_H
 #define BPF_ABI_SHARED_H
 
@@ -13,12 +13,12 @@
 #define GID_SIZE 16
 
 #define ATOMIC_BYTES 8
-/* A datagram's receive length includes room for the routing header. */
+/* The byte count of a UD receive includes the space for the GRH. */
 #define GRH_BYTES 40
 
 #define ENDING_SLOTS 1024
 
-/* Any spread will do; slab objects differ least in their low bits. */
+/* Hashes a QP to its slot in `endings`. The low bits of slab addresses vary least, so skip them. */
 static inline __u32 ending_slot(__u64 qp_address)
 {
 	return (qp_address >> 9) & (ENDING_SLOTS - 1);
@@ -50,15 +50,15 @@ struct shared_state {
 	__u32 endings[ENDING_SLOTS];
 };
 
-/* Names one QP for good: addresses and QP numbers are reused, but not in the same instant. */
+/* Identifies a QP uniquely. Addresses and QP numbers are reused, but never at the same time. */
 struct qp_id {
 	__u64 address; /* of the kernel's ib_qp */
 	__u64 born_ns;
 };
 
 /*
- * Another name for a QP: its pid and ibv_qp address, or its ib_device address and its number. For
- * QP 1, that number is gsi_number().
+ * A second key for a QP: its pid and ibv_qp address, or its ib_device address and its QP number.
+ * For QP 1, that number is gsi_number().
  */
 struct qp_alias {
 	__u64 scope; /* zero: no alias */
@@ -70,10 +70,10 @@ static inline __u64 gsi_number(__u64 port)
 	return port << 32 | 1;
 }
 
-/* The words of a process's memory that say how far an mlx5 QP's queues have got. */
+/* An mlx5 QP's doorbell records: counters that libmlx5 keeps in the process's memory. */
 enum dbrec {
-	DBREC_SQ,      /* blocks posted */
-	DBREC_SEND_CQ, /* entries polled */
+	DBREC_SQ,      /* WQEBBs posted */
+	DBREC_SEND_CQ, /* CQEs polled */
 	DBREC_RECV_CQ,
 	DBREC_COUNT,
 };
@@ -83,15 +83,16 @@ struct qp_binding {
 	struct qp_id id;
 	struct qp_alias by_handle;
 	struct qp_alias by_number;
-	__u64 dbrecs[DBREC_COUNT]; /* their addresses; zero: none is known */
-	__u32 resets;		   /* kept up in the `qps` map only */
+	__u64 dbrecs[DBREC_COUNT]; /* their addresses, or zero if unknown */
+	__u32 resets;		   /* maintained in the `qps` map only */
 	__u16 type;
 	__u16 user;
 };
 
 /*
- * What the records held at some moment. As a QP is reset or destroyed, a CQ's value is instead the
- * number of CQEs that the card has written, since not every program says how many it has polled.
+ * The values of the doorbell records at some moment. When a QP is reset or destroyed, a CQ's value
+ * is instead the number of CQEs that the NIC has written, since not every program updates its CQ's
+ * doorbell record.
  */
 struct dbrec_values {
 	__u32 known;
@@ -107,9 +108,9 @@ struct cq_place {
 /* Where an mlx5 QP's queues are in its owner's memory. */
 struct mlx5_queues {
 	__u64 sq;
-	__u32 sq_wqebbs; /* zero: it cannot send */
-	__u16 sq_apart;	 /* from the receive queue, as for QPs that send whole frames */
-	__u16 known;	 /* the three above */
+	__u32 sq_wqebbs; /* zero if the QP has no send queue */
+	__u16 sq_apart;	 /* the SQ has its own buffer, as in raw Ethernet and IPoIB QPs */
+	__u16 known;	 /* the three members above are valid */
 	struct cq_place send_cq;
 	struct cq_place recv_cq;
 };
@@ -124,15 +125,15 @@ enum op {
 	OP_COUNT,
 };
 
-/* Bucket 0 holds empty requests, bucket N the sizes from 2^(N-1) to 2^N - 1. */
+/* Bucket 0 holds empty WRs, and bucket N the sizes from 2^(N-1) to 2^N - 1. */
 #define SIZE_BUCKETS 41
 
-/* Cells that count something other than requests, and what their `index` then is. */
+/* Cells that count something other than WRs, and what their `index` then is. */
 enum {
 	CELL_ERROR = OP_COUNT, /* see error_index() */
 	CELL_MISSED,	       /* an enum miss */
-	CELL_WRITTEN,	       /* zero; receives that came with a write by the peer */
-	CELL_UCX,	       /* and all above it: a process's, and not a QP's; see ucx_shared.h */
+	CELL_WRITTEN,	       /* zero; receives consumed by an RDMA write with immediate */
+	CELL_UCX,	       /* this and higher kinds belong to a process; see ucx.h */
 };
 
 #define ERROR_STATUS_BITS 8
@@ -151,7 +152,7 @@ enum miss {
 	MISS_COUNT,
 };
 
-/* The `counts` map has a cell for each QP, kind of request and size bucket. Cells only grow. */
+/* The `counts` map has a cell for each QP, kind of WR and size bucket. Cells only grow. */
 struct cell_key {
 	struct qp_id qp;
 	__u32 kind; /* an enum op, or CELL_* */
@@ -165,7 +166,7 @@ struct cell {
 
 struct process_info {
 	__u64 start_ns;
-	__u32 pid; /* in the reader's namespace; zero if it has none there */
+	__u32 pid; /* in rdmasnoop's pid namespace; zero if it has none there */
 	__u32 uid;
 	char comm[COMM_SIZE];
 };
@@ -186,7 +187,7 @@ enum update_kind {
 	UPDATE_RAW_EVENT,     /* likewise, a struct raw_event */
 };
 
-/* Which parts of an event are filled in. */
+/* Which parts of an update are filled in. */
 enum update_has {
 	HAS_IDENTITY = 1 << 0, /* from `device` to `kernel_name` */
 	HAS_STATE = 1 << 1,
@@ -195,13 +196,13 @@ enum update_has {
 	HAS_SQ_PSN = 1 << 4,
 	HAS_UNTRACKED = 1 << 5, /* netlink does not list this QP */
 	HAS_RQ_PSN = 1 << 6,
-	HAS_RESET = 1 << 7, /* its queues start afresh */
+	HAS_RESET = 1 << 7, /* its queues restart at index zero */
 	HAS_OUTSTANDING = 1 << 8,
-	HAS_DEVICE_NODE = 1 << 9, /* `device` is the number of its node, and not its index */
-	HAS_CQS = 1 << 10,	  /* the completion queues were looked for only now */
+	HAS_DEVICE_NODE = 1 << 9, /* `device` is the dev_t of its uverbs node, not its index */
+	HAS_CQS = 1 << 10,	  /* this update carries the result of the search for CQs */
 };
 
-/* Sent for steps in a QP's life, never for its requests. */
+/* Sent when a QP is created, modified, destroyed or found, and never for a WR. */
 struct kernel_update {
 	__u32 kind;
 	__u32 has;
@@ -211,13 +212,13 @@ struct kernel_update {
 	struct verbs_qp verbs;
 	struct mlx5_queues queues;
 	struct dbrec_values marks;
-	__u32 thread; /* as the reader numbers it for an exit, else as the host does */
+	__u32 thread; /* in rdmasnoop's pid namespace for an exit, else in the host's */
 
 	__u32 device;
 	__u32 driver;
 	__u32 port;
 	__u32 qpn;
-	__u32 handle; /* by which commands name it, in `file` */
+	__u32 handle; /* the QP's uverbs handle within `file` */
 	union {
 		__u64 file;
 		__u64 device_address; /* of the ib_device to rescan; zero: all of them */
@@ -234,16 +235,16 @@ struct kernel_update {
 	__u32 peer_lid;
 	__u8 peer_gid[GID_SIZE];
 	__u32 outstanding;
-	__u32 completed; /* changes as requests complete */
+	__u32 completed; /* changes whenever a WR completes */
 };
 
 #define CGROUP_NAME_SIZE 256
 /* A path that is longer loses its outer components. One in a node of kind has about 350 bytes. */
 #define CGROUP_PATH_SIZE 768
 
-/* Where a process is in one hierarchy. */
+/* A process's cgroup in one hierarchy. */
 struct cgroup_path {
-	__u32 first; /* of those sent together */
+	__u32 first; /* the first of the paths that are sent together */
 	__u32 size;
 	char components[CGROUP_PATH_SIZE + CGROUP_NAME_SIZE]; /* innermost first, each terminated */
 };
@@ -257,10 +258,10 @@ struct cgroup_update {
 /* A walk of the kernel's table of a device's QPs is over when its next id is this. */
 #define QP_TABLE_END (1ULL << 32)
 
-/* Without kernel types, what our latest query showed: of a QP, or of a device only the address. */
+/* Without BTF, what the kprobes saw of our latest query of a QP. For a device, only the address. */
 #define PEEK_WORDS 64
 
-/* How an ib_qp_attr is expected to begin. Netlink's answer tells whether it does. */
+/* The expected start of struct ib_qp_attr. User space checks it against netlink's answer. */
 struct peeked_attributes {
 	__u32 state;
 	__u32 former_state;
@@ -278,14 +279,14 @@ struct qp_peek {
 };
 
 /*
- * The value of the `made` map, which does without kernel types: an object that a process made
- * while we watched. It is there under the process's pid and object, and under MADE_BY_OBJECT and
- * the kernel's uverbs object.
+ * The value of the `made` map, which is used without BTF: a uverbs object that a process created
+ * while tracing. It has two keys: the pid with the address of the process's own object, and
+ * MADE_BY_OBJECT with the address of the kernel's ib_uobject.
  */
 #define MADE_BY_OBJECT (~0ULL)
 struct made_object {
 	struct process_info owner;
-	__u64 command[6]; /* the start of what the provider told the driver */
+	__u64 command[6]; /* the start of the provider's private command to the driver */
 	__u64 command_size;
 };
 
@@ -303,37 +304,37 @@ enum probe_role {
 	ROLE_UCX = ROLE_BUILD + OP_COUNT, /* plus an enum ucx_function */
 };
 
-/* The `meters` map has one for each process whose probes are on a budget. */
+/* The `meters` map has one for each process whose uprobes have a CPU budget. */
 struct meter {
 	__u64 traps;
-	__u64 closed; /* the probes are coming off, and count nothing more */
+	__u64 closed; /* the uprobes are being detached, and count nothing more */
 };
 
-/* A uprobe's cookie: the role, a flag, the meter's index or zero, and the pid. */
+/* A uprobe's cookie: the role, a flag, the index in `meters` or zero, and the pid. */
 #define COOKIE_ROLE_MASK 0xff
 #define COOKIE_NO_RETURN_PROBE 0x100
 #define COOKIE_METER_SHIFT 9
 #define COOKIE_PID_SHIFT 32
 
-/* Where a cookie is looked up by the probe's place. Returns have the address zero. */
+/* Finds a uprobe's cookie on kernels that have none. Return probes use the address zero. */
 struct site_key {
 	__u64 pid;
 	__u64 address;
 };
 
-/* Requests that a thread has built or posted, and the provider has not yet accepted. */
+/* Identifies WRs that a thread has built or posted, and the provider has not yet accepted. */
 struct batch_key {
 	__u32 pid;
 	__u32 thread;
 	__u64 handle; /* zero: the call that the thread is in */
 };
 
-/* Where a batch says, in 32 bits, whether it is in use. The rest of it is the programs' own. */
+/* The offset of a batch's 32-bit `live` flag, which is all that user space reads of it. */
 #define BATCH_LIVE_OFFSET 72
 
-/* No device takes more in one request; the bound is for the verifier, and against garbage. */
+/* No device takes more in one WR. The bound is for the verifier, and against garbage. */
 #define MAX_SGES 128
-/* A chain is walked in two nested loops of this length, which keeps verification short. */
+/* A WR list is walked in two nested loops of this length, which keeps verification short. */
 #define WR_LIST_STRIDE 64
 
 #endif

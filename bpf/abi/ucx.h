@@ -5,7 +5,7 @@
 
 #include "abi/shared.h"
 
-/* The ucp_*_nbx functions that move data. Those that take data in come last. */
+/* The ucp_*_nbx functions that move data. Those that receive come last. */
 enum ucx_function {
 	UCX_TAG_SEND,
 	UCX_TAG_SEND_SYNC,
@@ -31,7 +31,7 @@ enum ucx_function {
 /* The kind of the cell whose `bytes` is the first function that the process was seen to call. */
 #define CELL_UCX_FIRST (CELL_UCX + UCX_FUNCTIONS)
 
-/* Also as wheels rename it, such as libucp-5720f0c9.so.0. */
+/* Python wheels add a suffix to the name, as in libucp-5720f0c9.so.0. */
 #define UCX_LIBRARY "libucp"
 #define UCX_LIBRARY_LENGTH (sizeof(UCX_LIBRARY) - 1)
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The `usage` map, as user space shares it: what each owner asks of each device. */
+/* The `usage` map, which counts the uverbs commands of each owner on each device. */
 #ifndef BPF_ABI_USAGE_H
 #define BPF_ABI_USAGE_H
 
@@ -15,7 +15,7 @@ enum usage_kind {
 	USAGE_FAILED,
 	USAGE_REG_TIME,	  /* the bucket of a registration's duration; nanoseconds */
 	USAGE_CQ_POLL,	  /* zero; completions */
-	USAGE_MR_REMOVED, /* with its file, and not by a call */
+	USAGE_MR_REMOVED, /* removed when its uverbs file was closed */
 	USAGE_KINDS,
 };
 
@@ -27,9 +27,9 @@ static inline enum usage_kind usage_of_step(enum update_kind kind)
 				       USAGE_DESTROY_QP;
 }
 
-/* Says that a device is given by the number of its node, for want of ib_core's types. */
+/* Marks a device that is identified by its uverbs node, because ib_core has no BTF. */
 #define DEVICE_BY_NODE (1ULL << 32)
-/* In a notice, the address of the kernel's object may stand for it instead. That has this bit. */
+/* A raw event may identify a device by its ib_device address, which has this bit set. */
 #define DEVICE_BY_ADDRESS (1ULL << 63)
 #define NO_DEVICE (~0ULL)
 
@@ -46,7 +46,7 @@ struct usage_key {
 struct usage_cell {
 	__u64 count;
 	__u64 sum;
-	struct process_info owner; /* when the cell was made */
+	struct process_info owner; /* as it was when the cell was created */
 };
 
 #endif

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * What rdmasnoop reads of libibverbs' public structures. Programs compile these offsets in
- * through inline functions, so no provider and no release can move them. The unit tests hold
- * them against the real header.
+ * What rdmasnoop reads of libibverbs' public structures. Applications compile these offsets in
+ * through inline functions, so no provider and no release can move them. The unit tests check them
+ * against the real header.
  */
 #ifndef BPF_ABI_VERBS_H
 #define BPF_ABI_VERBS_H
@@ -132,7 +132,7 @@ enum verbs_qp_state {
 	QP_STATE_ERR = 6,
 };
 
-/* Which attributes a change of a QP sets. */
+/* Bits of the attribute mask of ibv_modify_qp(). */
 #define IB_QP_STATE (1 << 0)
 #define IB_QP_AV (1 << 7)
 #define IB_QP_PATH_MTU (1 << 8)
@@ -148,7 +148,7 @@ enum verbs_status {
 struct verbs_qp {
 	__u64 post_send; /* zero if the objects could not be read */
 	__u64 poll_cq;
-	__u64 wr[WR_FUNCTIONS]; /* leftovers, unless the QP is an ibv_qp_ex */
+	__u64 wr[WR_FUNCTIONS]; /* garbage unless the QP is an ibv_qp_ex */
 	char chardev[16];
 	__u32 handle;
 	__u32 qpn;
@@ -175,7 +175,7 @@ static inline __attribute__((always_inline)) void verbs_qp_read(struct verbs_qp 
 		qp->post_send = 0;
 		return;
 	}
-	/* After the state: a provider sets its pointers for a state before that state shows. */
+	/* Read these after the state: a provider sets the pointers before it sets the state. */
 	if (copy(process, qp->wr, sizeof(qp->wr), handle + VERBS_QP_EX_FUNCTIONS))
 		qp->wr[WR_START] = 0;
 	if (copy(process, &qp->instruction, sizeof(qp->instruction), qp->post_send))

@@ -1,22 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Identity from ib_core, by its own types: who owns each QP, and where it is connected.
- * Of DEVX queues, which are not ib_qp objects, it learns only who has some.
- * control_untyped.bpf.c stands in where the modules have no BTF.
+ * Discovers QPs with ib_core's BTF: who owns each QP, and where it is connected. DEVX queues are
+ * not ib_qp objects, so it learns only which processes have some. nobtf.bpf.c takes its place where
+ * the modules have no BTF.
  */
 #include "lib/cgroup.h"
 #include "lib/hook.h"
 #include "discovery/lifecycle.h"
 #include "mlx5/btf.h"
+#include "mlx5/gsi.h"
 #include "rdma_rxe.h"
 #include "lib/xarray.h"
 
 #define S_IFMT 0170000
 #define S_IFCHR 0020000
 
-/* A file's objects, memory regions among them, are walked in three nested loops of this length. */
+/* A file's uverbs objects, MRs among them, are walked in three nested loops of this length. */
 #define WALK_STRIDE 96
-/* One run goes through a device's table in two such loops, and so cannot overfill the ring. */
+/* One run walks a device's table in two such loops, and so cannot overfill the ring buffer. */
 #define TABLE_STRIDE 32
 
 const volatile bool rxe_has_types;
@@ -39,8 +40,8 @@ static struct ib_qp *real_qp(struct ib_qp *handle)
 	return BPF_CORE_READ(handle, real_qp);
 }
 
-/* The kernel makes an XRC target in its own name, as processes can share it. */
-static bool is_users(struct ib_qp *qp)
+/* The kernel creates an XRC target in its own name, since processes can share it. */
+static bool is_user_qp(struct ib_qp *qp)
 {
 	return BPF_CORE_READ(qp, res.task) || BPF_CORE_READ(qp, qp_type) == QP_TYPE_XRC_TGT;
 }
@@ -50,51 +51,23 @@ static void binding_describe(struct qp_binding *binding, struct ib_qp *handle,
 {
 	struct ib_qp *qp = real_qp(handle);
 	struct ib_device *device = BPF_CORE_READ(qp, device);
-	__u32 driver = BPF_CORE_READ(device, ops.driver_id);
 
 	binding->id.address = (__u64)qp;
 	binding->type = BPF_CORE_READ(qp, qp_type);
-	binding->user = is_users(qp);
-	/* mlx5 polls QP 1's receives on an inner QP, which knows only its device and port. */
-	if (driver == RDMA_DRIVER_MLX5 && binding->type == QP_TYPE_GSI)
-		binding->by_number =
-			(struct qp_alias){ (__u64)device, gsi_number(BPF_CORE_READ(qp, port)) };
+	binding->user = is_user_qp(qp);
+	mlx5_alias_gsi(binding, qp);
 	if (!binding->user)
 		return;
 	binding->by_handle.scope = process_pid((__u64)owner);
 	binding->by_handle.name = BPF_CORE_READ(handle, uobject, uevent.uobject.user_handle);
 	/* rxe's completions for user space name their QP by number alone. */
-	if (driver == RDMA_DRIVER_RXE)
+	if (BPF_CORE_READ(device, ops.driver_id) == RDMA_DRIVER_RXE)
 		binding->by_number = (struct qp_alias){ (__u64)device, BPF_CORE_READ(qp, qp_num) };
-}
-
-/* `command` is the ib_udata of a QP that is being created, else NULL. */
-static void queues_describe(struct mlx5_queues *queues, struct qp_binding *binding,
-			    struct ib_qp *qp, struct ib_udata *command)
-{
-	if (!binding->user || BPF_CORE_READ(qp, device, ops.driver_id) != RDMA_DRIVER_MLX5)
-		return;
-	if (command)
-		queues_from_command(queues, binding, (__u64)BPF_CORE_READ(command, inbuf),
-				    BPF_CORE_READ(command, inlen));
-	if (!mlx5_types_known())
-		return;
-	if (!command)
-		mlx5_describe_sq(queues, binding, (void *)qp);
-	binding->dbrecs[DBREC_SEND_CQ] =
-		mlx5_describe_cq(&queues->send_cq, (void *)BPF_CORE_READ(qp, send_cq));
-	binding->dbrecs[DBREC_RECV_CQ] =
-		mlx5_describe_cq(&queues->recv_cq, (void *)BPF_CORE_READ(qp, recv_cq));
 }
 
 static __always_inline void update_add_cqs(struct kernel_update *update)
 {
-	struct ib_qp *qp = (void *)update->binding.id.address;
-
-	if (!update->binding.dbrecs[DBREC_SEND_CQ] || !mlx5_types_known())
-		return;
-	mlx5_describe_cq(&update->queues.send_cq, (void *)BPF_CORE_READ(qp, send_cq));
-	mlx5_describe_cq(&update->queues.recv_cq, (void *)BPF_CORE_READ(qp, recv_cq));
+	mlx5_add_cqs(update);
 }
 
 static void update_add_identity(struct kernel_update *update, struct ib_qp *handle,
@@ -114,7 +87,7 @@ static void update_add_identity(struct kernel_update *update, struct ib_qp *hand
 	update->port = BPF_CORE_READ(qp, port);
 	update->qpn = BPF_CORE_READ(qp, qp_num);
 	BPF_CORE_READ_INTO(&update->local_gid, qp, av_sgid_attr, gid.raw);
-	if (update->has & HAS_UNTRACKED && update->driver == RDMA_DRIVER_MLX5 && mlx5_types_known())
+	if (update->has & HAS_UNTRACKED)
 		mlx5_describe_untracked(update, (void *)qp);
 	if (update->binding.user) {
 		process_describe(&update->owner, owner);
@@ -156,7 +129,7 @@ static void update_add_attributes(struct kernel_update *update, struct ib_qp_att
 	}
 }
 
-/* Soft-RoCE's send queue is the kernel's, which takes each request off it as that completes. */
+/* Soft-RoCE's send queue is in the kernel, which removes each WR from it on completion. */
 static __always_inline void update_add_outstanding(struct kernel_update *update, struct rxe_qp *qp)
 {
 	struct rxe_queue *queue;
@@ -184,7 +157,7 @@ __verified_alone int report_qp(__u32 kind, __u64 handle, __u64 owner, __u64 deta
 	if (mlx5_owns(qp))
 		return 0;
 	binding_describe(&binding, (void *)handle, (void *)owner);
-	queues_describe(&queues, &binding, qp, kind == UPDATE_CREATE ? (void *)detail : NULL);
+	mlx5_describe_queues(&queues, &binding, qp, kind == UPDATE_CREATE ? (void *)detail : NULL);
 	if (reset)
 		queues_reset((__u64)qp);
 	if (kind == UPDATE_CREATE)
@@ -296,7 +269,7 @@ static __always_inline int on_commit_object(const void *ctx)
 }
 HOOK_ENTRY(commit_object, "rdma_alloc_commit_uobject")
 
-/* The next id to visit in the table of the device whose resources the reader counts. */
+/* The next id to visit in the table of the device whose resources rdmasnoop is counting. */
 __u64 table_cursor = QP_TABLE_END;
 
 /* The QP in the slot that was visited last, or zero. */
@@ -328,7 +301,7 @@ __verified_alone int walk_table_slots(__u64 table)
 /*
  * Finds the QPs of kernel ULPs in the table that netlink would dump. A dump would cost a firmware
  * command for each QP, and its query of QP 1 can crash a kernel whose device is being removed.
- * The reader asks for a count instead, during which the kernel holds the device.
+ * rdmasnoop asks for a count instead, during which the kernel holds the device.
  */
 static __always_inline int on_query_table(const void *ctx)
 {

@@ -5,7 +5,7 @@
  */
 #include "lib/update.h"
 
-/* Pids as the reader numbers them. User space adds the first members and removes the dead. */
+/* Pids in rdmasnoop's namespace. User space adds the first members and removes those that exit. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 32768);
@@ -24,7 +24,7 @@ int forked(struct bpf_raw_tracepoint_args *ctx)
 	if (child == parent)
 		return 0;
 	if (!bpf_map_lookup_elem(&children, &parent)) {
-		/* A stranger may have been given a dead member's pid. */
+		/* An unrelated process may have been given the pid of a member that has exited. */
 		bpf_map_delete_elem(&children, &child);
 		return 0;
 	}

@@ -1,16 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A QP's entries in the maps, from creation to destruction, with and without kernel types.
- * They are made here and not in user space, so that a new QP is counted from its first request.
+ * Maintains a QP's map entries from creation to destruction, with and without BTF. They are created
+ * here and not in user space, so that a new QP is counted from its first WR.
  */
 #ifndef BPF_DISCOVERY_LIFECYCLE_H
 #define BPF_DISCOVERY_LIFECYCLE_H
 
-#include "mlx5/cq.h"
 #include "lib/update.h"
 #include "mlx5/queues.h"
 
-/* Takes the maps' word for the QP's id, if they hold it. */
+/* Replaces the binding with the one in the `qps` map, if the QP is there. */
 static inline void binding_recall(struct qp_binding *binding)
 {
 	struct qp_binding *known = bpf_map_lookup_elem(&qps, &binding->id.address);
@@ -57,8 +56,8 @@ static __always_inline long copy_from_current(void *unused, void *to, __u32 size
 }
 
 /*
- * Reads the owner's objects now, as a short-lived QP is gone before user space could. Inlined,
- * since under the walk of open files a further frame would overflow the stack.
+ * Reads the owner's libibverbs objects now, since a short-lived QP is gone before user space could.
+ * It is inlined because one more frame would overflow the stack during the walk of open files.
  */
 static __always_inline void update_add_verbs(struct kernel_update *update)
 {
@@ -69,16 +68,10 @@ static __always_inline void update_add_verbs(struct kernel_update *update)
 	verbs_qp_read(&update->verbs, alias->name, copy_from_current, NULL);
 	/* After an exec, the addresses are another program's. */
 	if (update->verbs.post_send || update->kind == UPDATE_CREATE)
-		queues_mark(&update->marks, &update->binding);
-	if (update->marks.known && (update->kind == UPDATE_DESTROY || update->has & HAS_RESET)) {
-		__u32 *values = update->marks.values;
-
-		values[DBREC_SEND_CQ] = cq_written(&update->queues.send_cq, values[DBREC_SEND_CQ]);
-		values[DBREC_RECV_CQ] = cq_written(&update->queues.recv_cq, values[DBREC_RECV_CQ]);
-	}
+		mlx5_add_dbrecs(update);
 }
 
-/* Each object that includes this file has its own way to the CQs of a QP that is in the maps. */
+/* The includer defines this, since the way to find a QP's CQs depends on whether there is BTF. */
 static __always_inline void update_add_cqs(struct kernel_update *update);
 
 /*

@@ -1,39 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Identity from a driver stack that has no BTF: by arguments, stable ABI and the little that
- * untyped.h assumes. Blind to the queues and the peers' addresses of older QPs; netlink supplies
- * the rest. User space attaches each hook alone, as some kernels lack some.
+ * Discovers QPs on a driver stack that has no BTF, from function arguments, stable ABI and the few
+ * assumptions in lib/nobtf.h. For QPs that were created before tracing, it cannot find the queues
+ * or the peer's address; netlink supplies the rest. User space attaches each hook separately, since
+ * not every kernel has all of the functions.
  */
-#include <rdma/ib_user_ioctl_cmds.h>
-#include <rdma/ib_user_ioctl_verbs.h>
-#include <rdma/ib_user_verbs.h>
-#include <rdma/mlx5_user_ioctl_cmds.h>
-#include <rdma/rdma_user_ioctl_cmds.h>
-
 #include "lib/cgroup.h"
 #include "discovery/lifecycle.h"
+#include "mlx5/commands.h"
 #include "mlx5/nobtf.h"
 #include <asm/ptrace.h>
 #include <bpf/bpf_tracing.h>
 
-/* The commands that are read here have no more. */
-#define MAX_ATTRIBUTES 8
-
-/* What is known of a command that is under way. */
-struct errand {
-	__u64 handle; /* of a QP that is being made, with the next */
+/* What is known of a uverbs command that is in progress. */
+struct pending {
+	__u64 handle; /* the ibv_qp of a QP that is being created */
 	__u64 udata;
-	__u64 devx_node; /* of a DEVX queue that is being made */
-	__u64 body;	 /* of a QP's change */
+	__u64 devx_node; /* the uverbs node on which a DEVX queue is being created */
+	__u64 body;	 /* the address of a modify_qp command */
 };
 
-/* For each thread that is inside one of those, or whose last command was one. */
+/* Has an entry for each thread whose current or last command is one of those. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 16384);
 	__type(key, __u64);
-	__type(value, struct errand);
-} errands SEC(".maps");
+	__type(value, struct pending);
+} pending_commands SEC(".maps");
 
 struct qp_peek peek;
 static __u64 peeked_attributes_at;
@@ -70,11 +63,11 @@ static void report_creation(struct qp_binding *binding, const struct mlx5_queues
 SEC("kprobe/ib_create_qp_user")
 int create_user(struct pt_regs *ctx)
 {
-	struct errand errand = { .handle = word_at(PT_REGS_PARM5(ctx)),
-				 .udata = PT_REGS_PARM4(ctx) };
+	struct pending pending = { .handle = word_at(PT_REGS_PARM5(ctx)),
+				   .udata = PT_REGS_PARM4(ctx) };
 	__u64 thread = bpf_get_current_pid_tgid();
 
-	bpf_map_update_elem(&errands, &thread, &errand, BPF_ANY);
+	bpf_map_update_elem(&pending_commands, &thread, &pending, BPF_ANY);
 	return 0;
 }
 
@@ -83,19 +76,19 @@ int create_user_done(struct pt_regs *ctx)
 {
 	struct qp_binding binding = { .id.address = PT_REGS_RC(ctx), .user = true };
 	__u64 thread = bpf_get_current_pid_tgid();
-	struct errand *errand = bpf_map_lookup_elem(&errands, &thread);
+	struct pending *pending = bpf_map_lookup_elem(&pending_commands, &thread);
 	struct mlx5_queues queues = {};
 
-	if (!errand || !errand->handle) {
+	if (!pending || !pending->handle) {
 		update_ask_rescan(0);
 		return 0;
 	}
 	binding.by_handle.scope = process_pid(bpf_get_current_task());
-	binding.by_handle.name = errand->handle;
-	/* Whose command it is, only user space can tell; it heeds the result for mlx5 alone. */
-	queues_from_command(&queues, &binding, word_at(errand->udata),
-			    word_at(errand->udata + UDATA_INPUT_SIZE));
-	bpf_map_delete_elem(&errands, &thread);
+	binding.by_handle.name = pending->handle;
+	/* Only user space knows the driver, and it ignores the result unless that is mlx5. */
+	queues_from_command(&queues, &binding, word_at(pending->udata),
+			    word_at(pending->udata + UDATA_INPUT_SIZE));
+	bpf_map_delete_elem(&pending_commands, &thread);
 	if (!is_error_pointer(binding.id.address))
 		report_creation(&binding, &queues);
 	return 0;
@@ -109,7 +102,9 @@ int create_kernel_done(struct pt_regs *ctx)
 	return 0;
 }
 
-/* Before Linux 5.15 no function that makes a QP can be hooked, so its first change stands in. */
+/*
+ * Before Linux 5.15 the creation of a QP cannot be hooked, so its move to INIT stands in for that.
+ */
 __verified_alone int adopt(__u64 address)
 {
 	struct qp_binding binding = { .id.address = address, .user = true };
@@ -125,41 +120,21 @@ __verified_alone int adopt(__u64 address)
 	return 0;
 }
 
-/* libibverbs tells its QP of the completion queues only once the kernel has made that. */
-static __always_inline void add_cqs(struct mlx5_queues *queues, struct qp_binding *binding)
-{
-	const struct qp_alias *alias = &binding->by_handle;
-	struct verbs_qp_head head;
-
-	if ((!binding->dbrecs[DBREC_SQ] && binding->type != QP_TYPE_DCT) ||
-	    read_user(&head, alias->name))
-		return;
-	binding->dbrecs[DBREC_SEND_CQ] =
-		nobtf_describe_cq(&queues->send_cq, alias->scope, head.cqs[0]);
-	binding->dbrecs[DBREC_RECV_CQ] =
-		nobtf_describe_cq(&queues->recv_cq, alias->scope, head.cqs[1]);
-	/* One without the other would pass for all of the QP's completions. XRC has only one. */
-	if (!binding->dbrecs[DBREC_SEND_CQ] || (head.cqs[1] && !binding->dbrecs[DBREC_RECV_CQ])) {
-		binding->dbrecs[DBREC_SEND_CQ] = 0;
-		binding->dbrecs[DBREC_RECV_CQ] = 0;
-	}
-}
-
 static __always_inline void update_add_cqs(struct kernel_update *update)
 {
 	if (update->binding.dbrecs[DBREC_SEND_CQ] &&
 	    update->binding.by_handle.scope == process_pid(bpf_get_current_task()))
-		add_cqs(&update->queues, &update->binding);
+		mlx5_nobtf_find_cqs(&update->queues, &update->binding);
 }
 
-/* From the command, unless that came by write(). */
+/* Takes the peer's address from the modify_qp command, unless that came through write(). */
 static __always_inline void update_add_path(struct kernel_update *update, __u32 mask)
 {
 	__u64 thread = bpf_get_current_pid_tgid();
-	struct errand *errand = bpf_map_lookup_elem(&errands, &thread);
+	struct pending *pending = bpf_map_lookup_elem(&pending_commands, &thread);
 	struct ib_uverbs_modify_qp command;
 
-	if (!errand || read_user(&command, errand->body))
+	if (!pending || read_user(&command, pending->body))
 		return;
 	mask &= command.attr_mask;
 	if (mask & IB_QP_DEST_QPN) {
@@ -174,7 +149,7 @@ static __always_inline void update_add_path(struct kernel_update *update, __u32 
 	}
 }
 
-__verified_alone int report_change(__u64 address, __u32 mask, __u32 state)
+__verified_alone int report_modify(__u64 address, __u32 mask, __u32 state)
 {
 	struct qp_binding binding = { .id.address = address, .user = true }, *known;
 	__u32 has = mask & IB_QP_STATE ? HAS_STATE : 0;
@@ -188,7 +163,7 @@ __verified_alone int report_change(__u64 address, __u32 mask, __u32 state)
 	known = bpf_map_lookup_elem(&qps, &binding.id.address);
 	if (known && state == QP_STATE_INIT && !known->dbrecs[DBREC_SEND_CQ] &&
 	    known->by_handle.scope == process_pid(bpf_get_current_task())) {
-		add_cqs(&queues, known);
+		mlx5_nobtf_find_cqs(&queues, known);
 		has |= HAS_CQS;
 	}
 	if (known)
@@ -202,7 +177,7 @@ __verified_alone int report_change(__u64 address, __u32 mask, __u32 state)
 	return 0;
 }
 
-/* This is before the change, and it may yet fail. */
+/* This runs before the modification, which may still fail. */
 SEC("kprobe/ib_modify_qp_with_udata")
 int modify_user(struct pt_regs *ctx)
 {
@@ -212,7 +187,7 @@ int modify_user(struct pt_regs *ctx)
 
 	if (state == QP_STATE_INIT && !bpf_map_lookup_elem(&qps, &address))
 		adopt(address);
-	return report_change(address, mask, state);
+	return report_modify(address, mask, state);
 }
 
 SEC("kprobe/ib_destroy_qp_user")
@@ -254,7 +229,10 @@ int query_done(struct pt_regs *ctx)
 	return 0;
 }
 
-/* Events name a device by its address alone. Counting its resources asks no firmware. */
+/*
+ * Events identify a device only by its address. Counting its resources reveals that address, and
+ * costs no firmware command.
+ */
 SEC("kprobe/rdma_restrack_count")
 int query_device(struct pt_regs *ctx)
 {
@@ -263,55 +241,22 @@ int query_device(struct pt_regs *ctx)
 	return 0;
 }
 
-/* The value of a command's attribute, or where that is. Zero if it has none of that id. */
-__verified_alone __u64 attribute_of(__u64 command, __u32 count, __u32 id)
-{
-	struct ib_uverbs_attr attribute;
-
-	command += sizeof(struct ib_uverbs_ioctl_hdr);
-	for (__u64 i = 0; i < MAX_ATTRIBUTES && i < count; i++)
-		if (!read_user(&attribute, command + i * sizeof(attribute)) &&
-		    attribute.attr_id == id)
-			return attribute.data;
-	return 0;
-}
-
-static __always_inline bool makes_devx_queue(const struct ib_uverbs_ioctl_hdr *header, __u64 at)
-{
-	__be16 opcode;
-
-	return header->driver_id == RDMA_DRIVER_MLX5 &&
-	       header->object_id == MLX5_IB_OBJECT_DEVX_OBJ &&
-	       header->method_id == MLX5_IB_METHOD_DEVX_OBJ_CREATE &&
-	       !read_user(&opcode, attribute_of(at, header->num_attrs,
-						MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN)) &&
-	       queues_are_made_by(bpf_ntohs(opcode));
-}
-
-static __always_inline bool changes_qp(const struct ib_uverbs_ioctl_hdr *header, __u64 at)
-{
-	return header->object_id == UVERBS_OBJECT_DEVICE &&
-	       header->method_id == UVERBS_METHOD_INVOKE_WRITE &&
-	       (attribute_of(at, header->num_attrs, UVERBS_ATTR_WRITE_CMD) &
-		IB_USER_VERBS_CMD_COMMAND_MASK) == IB_USER_VERBS_CMD_MODIFY_QP;
-}
-
 SEC("kprobe/ib_uverbs_ioctl")
 int command(struct pt_regs *ctx)
 {
 	__u64 thread = bpf_get_current_pid_tgid(), at = PT_REGS_PARM3(ctx);
 	struct file *file = (void *)PT_REGS_PARM1(ctx);
 	struct ib_uverbs_ioctl_hdr header = {};
-	struct errand errand = {};
+	struct pending pending = {};
 
 	read_user(&header, at);
-	if (makes_devx_queue(&header, at))
-		errand.devx_node = BPF_CORE_READ(file, f_inode, i_rdev);
-	else if (changes_qp(&header, at))
-		errand.body = attribute_of(at, header.num_attrs, UVERBS_ATTR_CORE_IN);
-	if (!errand.devx_node && !errand.body)
-		bpf_map_delete_elem(&errands, &thread);
-	else if (bpf_map_update_elem(&errands, &thread, &errand, BPF_ANY))
+	if (mlx5_creates_devx_queue(&header, at))
+		pending.devx_node = BPF_CORE_READ(file, f_inode, i_rdev);
+	else if (uverbs_wrapped_command(&header, at) == IB_USER_VERBS_CMD_MODIFY_QP)
+		pending.body = uverbs_wrapped_body(at);
+	if (!pending.devx_node && !pending.body)
+		bpf_map_delete_elem(&pending_commands, &thread);
+	else if (bpf_map_update_elem(&pending_commands, &thread, &pending, BPF_ANY))
 		count_loss(LOSS_DISCOVERY_MAP);
 	return 0;
 }
@@ -319,17 +264,17 @@ int command(struct pt_regs *ctx)
 static __always_inline void report_if_devx(void)
 {
 	__u64 thread = bpf_get_current_pid_tgid();
-	struct errand *errand = bpf_map_lookup_elem(&errands, &thread);
+	struct pending *pending = bpf_map_lookup_elem(&pending_commands, &thread);
 	struct kernel_update *update =
-		errand && errand->devx_node ? update_start(UPDATE_DEVX) : NULL;
+		pending && pending->devx_node ? update_start(UPDATE_DEVX) : NULL;
 
 	if (!update)
 		return;
 	update->has = HAS_DEVICE_NODE;
-	update->device = errand->devx_node;
+	update->device = pending->devx_node;
 	process_describe(&update->owner, (void *)bpf_get_current_task());
 	update_send(update);
-	bpf_map_delete_elem(&errands, &thread);
+	bpf_map_delete_elem(&pending_commands, &thread);
 	report_cgroups();
 }
 
@@ -344,7 +289,7 @@ int commit_object(struct pt_regs *ctx)
 
 	report_if_devx();
 	by_handle.name = word_at(by_object.name);
-	/* Regions and the like have no handle, and come in floods. */
+	/* MRs and similar objects have no user handle, and are too numerous to keep. */
 	if (!by_handle.name) {
 		bpf_map_delete_elem(&made, &by_object);
 		return 0;

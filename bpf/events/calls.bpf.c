@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Counts the commands that processes give their devices, and tells of them if asked. They all
- * pass one of two functions, whose arguments need no module's types. With those, it also counts
- * what ib_core's tracepoints show of kernel users. Blind to memory keys made through DEVX.
+ * Counts the uverbs commands of processes, and reports them as events if asked. They all pass
+ * through one of two functions, whose arguments need no module BTF. With BTF, it also counts what
+ * ib_core's tracepoints show of kernel ULPs. It cannot see memory keys that are created through
+ * DEVX.
  */
+#include "events/command.h"
 #include "lib/cgroup.h"
-#include "lib/uverbs.h"
 #include "lib/count.h"
 #include "lib/raw_event.h"
 #include <asm/ptrace.h>
@@ -34,7 +35,7 @@ static void lose_usage(void)
 	__sync_fetch_and_add(&lost_usage, 1);
 }
 
-/* A process's cells have its pid, and are made in its own context. */
+/* A cell with a pid is always created in the context of that process. */
 static __noinline int usage_add(const struct usage_key *whose, __u32 kind, __u32 index, __u64 sum)
 {
 	struct usage_cell *cell, empty = {};
@@ -58,7 +59,7 @@ static __noinline int usage_add(const struct usage_key *whose, __u32 kind, __u32
 	return 0;
 }
 
-/* Those that the reader cannot number are all one to it. */
+/* All processes outside rdmasnoop's pid namespace share one key. */
 static void key_add_current(struct usage_key *key)
 {
 	struct task_struct *task = (void *)bpf_get_current_task();
@@ -73,7 +74,7 @@ static int begin(struct file *file, __u64 header, bool by_ioctl)
 	__u64 thread = bpf_get_current_pid_tgid();
 	struct command *command;
 
-	/* If the thread has an entry, the kernel had no return probe to spare for that one. */
+	/* An entry that is left over means that the kernel missed the previous command's return. */
 	if (bpf_map_update_elem(&commands, &thread, &new_command, BPF_NOEXIST)) {
 		lose_usage();
 		bpf_map_update_elem(&commands, &thread, &new_command, BPF_EXIST);
@@ -94,7 +95,7 @@ static int begin_ioctl(__u64 file, __u32 request, __u64 header)
 	return request == RDMA_VERBS_IOCTL ? begin((void *)file, header, true) : 0;
 }
 
-/* Soft devices' doorbells come this way, as often as the process posts. */
+/* Software devices ring their doorbell with a write() on every post, so those are skipped. */
 static int begin_write(__u64 file, __u64 header)
 {
 	__u32 number = 0;
@@ -116,14 +117,14 @@ static void describe_pinning(struct call_pinning *pinning)
 	pinning->exempt = capabilities >> CAP_IPC_LOCK & 1 && !BPF_CORE_READ(cred, user_ns, level);
 }
 
-__verified_alone int tell_call(int error)
+__verified_alone int report_call(int error)
 {
 	struct command *command = current_command();
 	struct raw_event *raw = command ? raw_event_start(RAW_EVENT_CALL, error) : NULL;
 
 	if (!raw)
 		return 0;
-	/* So that the reader can tell exactly which events fell within the command. */
+	/* The command's exact end, so that user space can tell which events fell within it. */
 	raw->time_ns = command->start_ns + command->facts.duration_ns;
 	raw->device = command->device;
 	raw->error = error;
@@ -147,7 +148,7 @@ __verified_alone int count_for_current(__u64 device, __u32 kind, __u64 amount)
 static __always_inline void count_call(const struct command *command, int error)
 {
 	const struct call_facts *facts = &command->facts;
-	/* The whole address space, paged in on demand, is no amount of memory. */
+	/* An implicit ODP MR has a length of all ones, which is not an amount of memory. */
 	__u64 length = ~facts->mr.length ? facts->mr.length : 0;
 
 	if (error) {
@@ -172,12 +173,12 @@ __verified_alone int finish(long result)
 	command->facts.duration_ns = (bpf_ktime_get_ns() - command->start_ns) ?: 1;
 	if (!command_decode()) {
 		lose_usage();
-	} else if (error ? !command_is_meant_to_fail(command, error) :
+	} else if (error ? !command_failure_is_expected(command, error) :
 			   command->facts.usage != USAGE_KINDS) {
 		report_cgroups();
 		count_call(command, error);
 		if (events_wanted >= (error ? EVENTS_FAILURES : EVENTS_ALL))
-			tell_call(error);
+			report_call(error);
 	}
 	if (command->changes_pd)
 		pd_changed_ns = bpf_ktime_get_ns();
@@ -185,7 +186,7 @@ __verified_alone int finish(long result)
 	return 0;
 }
 
-/* Each return is hooked before its entry, so that no command begins that will not finish. */
+/* Each return is hooked before its entry, so that every command that is seen to begin also ends. */
 SEC("fexit/ib_uverbs_ioctl")
 int ioctl_done(void *ctx)
 {
@@ -266,8 +267,8 @@ static void count_kernel(struct ib_device *device, struct rdma_restrack_entry *e
 	usage_add(&key, kind, 0, sum);
 }
 
-/* Of a memory region that no command is about. `length` is zero for a kernel user's. */
-static __always_inline void tell_mr(struct ib_pd *pd, __u32 kind, int error, __u64 length)
+/* Reports an MR that was created or removed without a command. A kernel ULP's has no `length`. */
+static __always_inline void report_mr(struct ib_pd *pd, __u32 kind, int error, __u64 length)
 {
 	struct raw_event *raw = events_wanted >= (error ? EVENTS_FAILURES : EVENTS_ALL) ?
 					raw_event_start(RAW_EVENT_CALL, error) :
@@ -276,7 +277,7 @@ static __always_inline void tell_mr(struct ib_pd *pd, __u32 kind, int error, __u
 	if (!raw)
 		return;
 	raw_event_add_device(raw, BPF_CORE_READ(pd, device));
-	raw_event_add_maker(raw, &pd->res);
+	raw_event_add_owner(raw, &pd->res);
 	raw->error = error;
 	raw->call.usage = kind;
 	raw->call.name.command =
@@ -293,11 +294,11 @@ int mr_allocated(struct bpf_raw_tracepoint_args *ctx)
 	struct ib_pd *pd = (void *)ctx->args[0];
 
 	count_kernel(BPF_CORE_READ(pd, device), &pd->res, error ? USAGE_FAILED : USAGE_REG_MR, 0);
-	tell_mr(pd, USAGE_REG_MR, error, 0);
+	report_mr(pd, USAGE_REG_MR, error, 0);
 	return 0;
 }
 
-static __always_inline int take_removal(struct ib_mr *mr)
+static __always_inline int count_mr_removal(struct ib_mr *mr)
 {
 	struct ib_pd *pd = BPF_CORE_READ(mr, pd);
 	struct command *command = current_command();
@@ -306,13 +307,13 @@ static __always_inline int take_removal(struct ib_mr *mr)
 
 	if (!BPF_CORE_READ(pd, res.task)) {
 		count_kernel(BPF_CORE_READ(pd, device), &pd->res, USAGE_DEREG_MR, 0);
-		tell_mr(pd, USAGE_DEREG_MR, 0, 0);
+		report_mr(pd, USAGE_DEREG_MR, 0, 0);
 	} else if (command) {
 		command->facts.mr.length = length;
 		command->facts.mr.has_length = true;
 	} else {
 		usage_add(&key, USAGE_MR_REMOVED, 0, 0);
-		tell_mr(pd, USAGE_DEREG_MR, 0, length);
+		report_mr(pd, USAGE_DEREG_MR, 0, length);
 	}
 	return 0;
 }
@@ -320,14 +321,14 @@ static __always_inline int take_removal(struct ib_mr *mr)
 SEC("raw_tracepoint/mr_dereg")
 int mr_removed(struct bpf_raw_tracepoint_args *ctx)
 {
-	return take_removal((void *)ctx->args[0]);
+	return count_mr_removal((void *)ctx->args[0]);
 }
 
 /* The tracepoint is the first thing in this function. See object_prefers_kprobes(). */
 SEC("kprobe/ib_dereg_mr_user")
 int mr_removed_by_kprobe(struct pt_regs *ctx)
 {
-	return take_removal((void *)PT_REGS_PARM1(ctx));
+	return count_mr_removal((void *)PT_REGS_PARM1(ctx));
 }
 
 SEC("raw_tracepoint/cq_poll")

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The connection manager's events with no types of the modules: from the commands that a process
- * writes to it, which are stable ABI. An event is seen when the process collects it. Its addresses
- * are those that the process has named or asked for, so a listener's new connection has none yet.
+ * Reports RDMA CM events without BTF, from the commands that a process writes to rdma_ucm, which
+ * are stable ABI. An event is seen when the process collects it. Its addresses are those that the
+ * process has given or queried, so a listener's new connection has none yet.
  */
 #ifndef BPF_EVENTS_CM_NOBTF_H
 #define BPF_EVENTS_CM_NOBTF_H
@@ -19,7 +19,7 @@ struct cm_route {
 	struct cm_facts facts;
 };
 
-/* By the number that commands give the id, which is unique on the host. */
+/* Keyed by the number of the CM id, which is unique on the host. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 1);
@@ -27,7 +27,7 @@ struct {
 	__type(value, struct cm_route);
 } cm_routes SEC(".maps");
 
-/* Where the command of each thread that is inside one is. Threads wait there for events. */
+/* The address of each thread's current command. Threads block in one to wait for events. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 1);
@@ -36,8 +36,6 @@ struct {
 } cm_commands SEC(".maps");
 
 #define CM_CONNECT_REQUEST 4
-
-#define FIELD_AT(base, type, field) ((base) + __builtin_offsetof(struct type, field))
 
 static __always_inline struct cm_route *route_at(__u64 id_address)
 {
@@ -61,7 +59,7 @@ static __always_inline void route_set(__u64 id_address, __u64 source, __u64 dest
 }
 
 /* Before this command returns, another thread may have got its event and learnt the source. */
-static __always_inline void route_ask(__u64 id_address, __u64 source, __u64 destination)
+static __always_inline void route_resolve(__u64 id_address, __u64 source, __u64 destination)
 {
 	struct cm_route *route = route_at(id_address);
 
@@ -74,7 +72,7 @@ static __always_inline void route_ask(__u64 id_address, __u64 source, __u64 dest
 }
 
 /* Older libraries leave no room for the device in the answer. */
-static __always_inline void route_place(__u64 id_address, __u64 port, __u64 device, __u64 end)
+static __always_inline void route_set_device(__u64 id_address, __u64 port, __u64 device, __u64 end)
 {
 	struct cm_route *route = route_at(id_address);
 	__u32 index;
@@ -87,11 +85,11 @@ static __always_inline void route_place(__u64 id_address, __u64 port, __u64 devi
 	}
 }
 
-#define TAKE_ANSWER(type, id, at, size)                                                        \
-	do {                                                                                   \
-		route_set(id, FIELD_AT(at, type, src_addr), FIELD_AT(at, type, dst_addr));     \
-		route_place(id, FIELD_AT(at, type, port_num), FIELD_AT(at, type, ibdev_index), \
-			    (at) + (size));                                                    \
+#define TAKE_ANSWER(type, id, at, size)                                                    \
+	do {                                                                               \
+		route_set(id, FIELD_AT(at, type, src_addr), FIELD_AT(at, type, dst_addr)); \
+		route_set_device(id, FIELD_AT(at, type, port_num),                         \
+				 FIELD_AT(at, type, ibdev_index), (at) + (size));          \
 	} while (0)
 
 __verified_alone int cm_take_query(__u32 command, __u64 body, __u32 answer_size)
@@ -108,7 +106,7 @@ __verified_alone int cm_take_query(__u32 command, __u64 body, __u32 answer_size)
 	return 0;
 }
 
-__verified_alone int cm_tell(__u64 id_address, __u32 type, int status)
+__verified_alone int cm_report(__u64 id_address, __u32 type, int status)
 {
 	struct cm_route *route = route_at(id_address);
 	struct raw_event *raw = route ? raw_event_start(RAW_EVENT_CM, status) : NULL;
@@ -125,7 +123,7 @@ __verified_alone int cm_tell(__u64 id_address, __u32 type, int status)
 	return 0;
 }
 
-/* Numbers are used again, and a process that dies gives none back by a command. */
+/* The numbers of CM ids are reused, and a process that is killed destroys none by a command. */
 static __always_inline void route_forget(__u64 id_address)
 {
 	__u32 id;
@@ -145,7 +143,7 @@ static __always_inline void cm_take_event(__u64 body)
 		return;
 	if (type == CM_CONNECT_REQUEST)
 		route_forget(FIELD_AT(answer, rdma_ucm_event_resp, id));
-	cm_tell(FIELD_AT(answer, rdma_ucm_event_resp, id), type, (int)status);
+	cm_report(FIELD_AT(answer, rdma_ucm_event_resp, id), type, (int)status);
 }
 
 static __always_inline void cm_take_command(const struct rdma_ucm_cmd_hdr *header, __u64 body)
@@ -158,21 +156,21 @@ static __always_inline void cm_take_command(const struct rdma_ucm_cmd_hdr *heade
 			route_forget(answer);
 		break;
 	case RDMA_USER_CM_CMD_RESOLVE_IP:
-		route_ask(FIELD_AT(body, rdma_ucm_resolve_ip, id),
-			  FIELD_AT(body, rdma_ucm_resolve_ip, src_addr),
-			  FIELD_AT(body, rdma_ucm_resolve_ip, dst_addr));
+		route_resolve(FIELD_AT(body, rdma_ucm_resolve_ip, id),
+			      FIELD_AT(body, rdma_ucm_resolve_ip, src_addr),
+			      FIELD_AT(body, rdma_ucm_resolve_ip, dst_addr));
 		break;
 	case RDMA_USER_CM_CMD_RESOLVE_ADDR:
-		route_ask(FIELD_AT(body, rdma_ucm_resolve_addr, id),
-			  FIELD_AT(body, rdma_ucm_resolve_addr, src_addr),
-			  FIELD_AT(body, rdma_ucm_resolve_addr, dst_addr));
+		route_resolve(FIELD_AT(body, rdma_ucm_resolve_addr, id),
+			      FIELD_AT(body, rdma_ucm_resolve_addr, src_addr),
+			      FIELD_AT(body, rdma_ucm_resolve_addr, dst_addr));
 		break;
 	case RDMA_USER_CM_CMD_QUERY:
 	case RDMA_USER_CM_CMD_QUERY_ROUTE:
 		cm_take_query(header->cmd, body, header->out);
 		break;
 	case RDMA_USER_CM_CMD_REJECT:
-		cm_tell(FIELD_AT(body, rdma_ucm_reject, id), CM_REJECT_SENT, 0);
+		cm_report(FIELD_AT(body, rdma_ucm_reject, id), CM_REJECT_SENT, 0);
 		break;
 	case RDMA_USER_CM_CMD_GET_EVENT:
 		cm_take_event(body);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Reports where in the cgroup trees a process is when it makes a QP. A short-lived container can
- * be gone, cgroups and all, before user space has looked in /proc.
+ * Reports a process's cgroups when it creates a QP. A short-lived container and its cgroups can be
+ * gone before user space has read /proc.
  */
 #ifndef BPF_LIB_CGROUP_H
 #define BPF_LIB_CGROUP_H
@@ -9,13 +9,13 @@
 #include "lib/update.h"
 
 #define MAX_CGROUP_DEPTH 32
-#define TOLD_SLOTS 256
+#define REPORTED_SLOTS 256
 
-/* Recent reports, so that a process sends one and not one for each QP. A clash costs a repeat. */
+/* Recent reports, so that a process sends one and not one per QP. A collision costs a repeat. */
 static struct {
 	__u64 start_ns;
 	__u64 cgroups;
-} told[TOLD_SLOTS];
+} reported[REPORTED_SLOTS];
 
 /* The root has no name, and no parent. */
 static __always_inline void path_describe(struct cgroup_path *path, struct kernfs_node *node)
@@ -70,7 +70,7 @@ static __always_inline void report_v1_cgroup(struct css_set *cgroups, __u64 cont
 __verified_alone int report_cgroups(void)
 {
 	struct task_struct *task = (void *)bpf_get_current_task();
-	__u32 slot = (bpf_get_current_pid_tgid() >> 32) & (TOLD_SLOTS - 1);
+	__u32 slot = (bpf_get_current_pid_tgid() >> 32) & (REPORTED_SLOTS - 1);
 	struct css_set *cgroups;
 	__u64 start_ns;
 
@@ -78,11 +78,11 @@ __verified_alone int report_cgroups(void)
 		return 0;
 	cgroups = BPF_CORE_READ(task, cgroups);
 	start_ns = BPF_CORE_READ(task, group_leader, start_boottime);
-	if ((told[slot].start_ns == start_ns && told[slot].cgroups == (__u64)cgroups) ||
+	if ((reported[slot].start_ns == start_ns && reported[slot].cgroups == (__u64)cgroups) ||
 	    !report_cgroup((__u64)BPF_CORE_READ(cgroups, dfl_cgrp), true))
 		return 0;
-	told[slot].start_ns = start_ns;
-	told[slot].cgroups = (__u64)cgroups;
+	reported[slot].start_ns = start_ns;
+	reported[slot].cgroups = (__u64)cgroups;
 	if (bpf_core_enum_value_exists(enum cgroup_subsys_id, memory_cgrp_id))
 		report_v1_cgroup(cgroups,
 				 bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id));

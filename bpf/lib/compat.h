@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Ways around what differs between kernels and their verifiers. */
+/* Workarounds for the differences between kernels and between their verifiers. */
 #ifndef BPF_LIB_COMPAT_H
 #define BPF_LIB_COMPAT_H
 
@@ -29,6 +29,7 @@ static __always_inline void keep_own_stack(void *ctx)
 }
 
 #define read_user(to, from) bpf_probe_read_user(to, sizeof(*(to)), (const void *)(from))
+#define FIELD_AT(base, type, field) ((base) + __builtin_offsetof(struct type, field))
 
 #define MAX_ERRNO 4095
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The one place where counts are added, whatever saw the request. */
+/* Adds to the `counts` map. Every BPF source counts through this file. */
 #ifndef BPF_LIB_COUNT_H
 #define BPF_LIB_COUNT_H
 

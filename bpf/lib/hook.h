@@ -15,8 +15,7 @@
 /* Five arguments that are kept, one that is not, and the return value. */
 #define HOOK_WORDS 7
 
-/* Calls nest, as mlx5's on QP 1 do, and interrupt one another; each has its own place on a stack.
- */
+/* Calls can nest and interrupt one another, so the stack pointer identifies each. */
 struct hook_key {
 	__u64 stack;
 	__u64 hook;
@@ -33,7 +32,7 @@ struct hook_words {
 	__u64 of[HOOK_WORDS];
 };
 
-/* A return probe has no arguments, so those of calls that are under way wait here. */
+/* A kretprobe cannot see the arguments, so those of calls in progress are kept here. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1);

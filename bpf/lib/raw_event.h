@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Sending notices. They share a ring with the events of QPs, and give way to those. */
+/* Sends raw events. They share the ring buffer with updates about QPs, which have priority. */
 #ifndef BPF_LIB_RAW_EVENT_H
 #define BPF_LIB_RAW_EVENT_H
 
@@ -8,13 +8,13 @@
 #include "rdma.h"
 
 /*
- * A flood of successes leaves room for failures, and a flood of failures for the QPs. Test the
- * result at once: Linux 6.1 takes a second test for NULL to have two outcomes, and a leak in one.
+ * Successes may fill a quarter of the ring buffer and failures half, which leaves the rest for
+ * updates. Test the result only once, and at once: the verifier of Linux 6.1 takes a second test
+ * for NULL to have two outcomes, and finds a leak in one.
  */
 static __always_inline struct raw_event *raw_event_start(enum raw_event_kind kind, bool failure)
 {
 	__u64 quarter = bpf_ringbuf_query(&events, BPF_RB_RING_SIZE) / 4;
-
 	struct raw_event *raw = NULL;
 
 	if (bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) < (failure ? 2 : 1) * quarter)
@@ -42,8 +42,8 @@ static inline void raw_event_add_device(struct raw_event *raw, struct ib_device 
 		raw->device = BPF_CORE_READ(device, index);
 }
 
-/* The process or the kernel user that made an object. */
-static inline void raw_event_add_maker(struct raw_event *raw, struct rdma_restrack_entry *entry)
+/* Adds the process or the kernel ULP that created an object. */
+static inline void raw_event_add_owner(struct raw_event *raw, struct rdma_restrack_entry *entry)
 {
 	struct task_struct *task = BPF_CORE_READ(entry, task);
 

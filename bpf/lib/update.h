@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Sending events, and describing processes in them. Needs no types of the RDMA modules. */
+/* Sends updates to user space, and describes the processes in them. Needs no module BTF. */
 #ifndef BPF_LIB_UPDATE_H
 #define BPF_LIB_UPDATE_H
 
@@ -8,7 +8,7 @@
 /* The kernel's own limit on nested pid namespaces. */
 #define MAX_PID_NS_LEVEL 32
 
-/* The task as the reader numbers it, or zero if the reader cannot see it. */
+/* The task's id in rdmasnoop's pid namespace, or zero if it has none there. */
 __verified_alone __u32 thread_pid(__u64 task)
 {
 	struct pid *pid = BPF_CORE_READ((struct task_struct *)task, thread_pid);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Going through one of the kernel's xarrays with no lock. Each step starts from the root, so an
- * entry that stays for the whole walk is found whatever happens to the others.
+ * Walks a kernel xarray without its lock. Each step starts from the root, so an entry that stays
+ * for the whole walk is found whatever happens to the others.
  */
 #ifndef BPF_LIB_XARRAY_H
 #define BPF_LIB_XARRAY_H

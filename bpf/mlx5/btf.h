@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What mlx5_ib's own structures say of a process's queues. Nothing, if it has no BTF. */
+/* Finds a process's queues from mlx5_ib's own structures, if that module has BTF. */
 #ifndef BPF_MLX5_BTF_H
 #define BPF_MLX5_BTF_H
 
@@ -7,15 +7,15 @@
 #include "mlx5/queues.h"
 #include <bpf/bpf_core_read.h>
 
-/* Another module's BTF could have types of these names, so user space says. */
+/* User space sets this, since another module's BTF could have types with the same names. */
 const volatile bool mlx5_has_types;
 
-static inline bool mlx5_types_known(void)
+static inline bool mlx5_btf_is_usable(void)
 {
 	return mlx5_has_types && bpf_core_type_exists(struct mlx5_ib_qp);
 }
 
-/* Zero for a dma-buf, which has none in the process. */
+/* Returns zero for a dma-buf, which has no address in the process. */
 static inline __u64 umem_address(struct ib_umem *umem)
 {
 	if (bpf_core_field_exists(umem->is_dmabuf) &&
@@ -36,8 +36,8 @@ static inline __u64 dbrec_address(void *page, __u64 dma)
 }
 
 /*
- * Whether the driver made this QP for itself: to update memory keys, or behind QP 1, whose row has
- * their traffic. It needs none of the driver's types.
+ * Whether mlx5_ib created this QP for itself: for UMR, or as an inner QP of QP 1, whose row already
+ * has its traffic. This needs no BTF of mlx5_ib.
  */
 static inline bool mlx5_owns(struct ib_qp *qp)
 {
@@ -52,12 +52,14 @@ static inline bool mlx5_owns(struct ib_qp *qp)
 }
 
 /* Netlink cannot be asked about a DCT or an RSS QP. A DCT gets its number as it enters RTR. */
-static inline void mlx5_describe_untracked(struct kernel_update *event, struct mlx5_ib_qp *qp)
+static inline void mlx5_describe_untracked(struct kernel_update *update, struct mlx5_ib_qp *qp)
 {
-	event->has |= HAS_STATE;
-	event->state = BPF_CORE_READ(qp, state);
-	if (event->binding.type == QP_TYPE_DCT)
-		event->qpn = BPF_CORE_READ(qp, dct.mdct.mqp.qpn);
+	if (update->driver != RDMA_DRIVER_MLX5 || !mlx5_btf_is_usable())
+		return;
+	update->has |= HAS_STATE;
+	update->state = BPF_CORE_READ(qp, state);
+	if (update->binding.type == QP_TYPE_DCT)
+		update->qpn = BPF_CORE_READ(qp, dct.mdct.mqp.qpn);
 }
 
 static inline void mlx5_describe_sq(struct mlx5_queues *queues, struct qp_binding *binding,
@@ -81,7 +83,7 @@ static inline void mlx5_describe_sq(struct mlx5_queues *queues, struct qp_bindin
 		DBREC_SEND_OFFSET;
 }
 
-/* Returns the address of its doorbell record. */
+/* Returns the address of the CQ's doorbell record. */
 static inline __u64 mlx5_describe_cq(struct cq_place *place, struct mlx5_ib_cq *cq)
 {
 	if (!cq)
@@ -90,6 +92,35 @@ static inline __u64 mlx5_describe_cq(struct cq_place *place, struct mlx5_ib_cq *
 	place->entries = BPF_CORE_READ(cq, ibcq.cqe) + 1;
 	place->entry_size = BPF_CORE_READ(cq, cqe_size);
 	return dbrec_address(BPF_CORE_READ(cq, db.u.user_page), BPF_CORE_READ(cq, db.dma));
+}
+
+/* `command` is the ib_udata of a QP that is being created, else NULL. */
+static inline void mlx5_describe_queues(struct mlx5_queues *queues, struct qp_binding *binding,
+					struct ib_qp *qp, struct ib_udata *command)
+{
+	if (!binding->user || BPF_CORE_READ(qp, device, ops.driver_id) != RDMA_DRIVER_MLX5)
+		return;
+	if (command)
+		queues_from_command(queues, binding, (__u64)BPF_CORE_READ(command, inbuf),
+				    BPF_CORE_READ(command, inlen));
+	if (!mlx5_btf_is_usable())
+		return;
+	if (!command)
+		mlx5_describe_sq(queues, binding, (void *)qp);
+	binding->dbrecs[DBREC_SEND_CQ] =
+		mlx5_describe_cq(&queues->send_cq, (void *)BPF_CORE_READ(qp, send_cq));
+	binding->dbrecs[DBREC_RECV_CQ] =
+		mlx5_describe_cq(&queues->recv_cq, (void *)BPF_CORE_READ(qp, recv_cq));
+}
+
+static __always_inline void mlx5_add_cqs(struct kernel_update *update)
+{
+	struct ib_qp *qp = (void *)update->binding.id.address;
+
+	if (!update->binding.dbrecs[DBREC_SEND_CQ] || !mlx5_btf_is_usable())
+		return;
+	mlx5_describe_cq(&update->queues.send_cq, (void *)BPF_CORE_READ(qp, send_cq));
+	mlx5_describe_cq(&update->queues.recv_cq, (void *)BPF_CORE_READ(qp, recv_cq));
 }
 
 /* The device's index if the object is a DEVX queue, else -1. */
@@ -106,7 +137,7 @@ static inline long mlx5_devx_queue_device(struct ib_uobject *object)
 	if (BPF_CORE_READ(device, ops.driver_id) != RDMA_DRIVER_MLX5)
 		return -1;
 	devx = BPF_CORE_READ(object, object);
-	if (!queues_are_made_by(BPF_CORE_READ(devx, obj_id) >> 32))
+	if (!mlx5_opcode_creates_queue(BPF_CORE_READ(devx, obj_id) >> 32))
 		return -1;
 	return BPF_CORE_READ(device, index);
 }

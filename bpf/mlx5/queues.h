@@ -1,39 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Where an mlx5 QP's queues are, by stable ABI alone, and how far they had got at the moments
- * that user space comes too late for. The queues themselves are read by user/ring/.
+ * Finds an mlx5 QP's queues by stable ABI alone, and reads their doorbell records at the moments
+ * for which user space would be too late. user/collect/source/mlx5/ reads the queues themselves.
  */
 #ifndef BPF_MLX5_QUEUES_H
 #define BPF_MLX5_QUEUES_H
 
-#include "lib/maps.h"
-#include <bpf/bpf_endian.h>
+#include "mlx5/cq.h"
 #include <rdma/mlx5-abi.h>
 
-/* A QP's doorbell record has the count of receives first, then that of send blocks. */
-#define DBREC_SEND_OFFSET sizeof(__u32)
 #define OLDEST_COMMAND_SIZE __builtin_offsetof(struct mlx5_ib_create_qp, ece_options)
 
-/* Firmware commands that make a queue which carries traffic. */
-#define COMMAND_CREATE_QP 0x500
-#define COMMAND_CREATE_DCT 0x710
-#define COMMAND_CREATE_SQ 0x904
-#define COMMAND_CREATE_RQ 0x908
-
-static inline bool queues_are_made_by(__u32 command)
+/* Whether this firmware command creates a queue that carries traffic. */
+static inline bool mlx5_opcode_creates_queue(__u32 opcode)
 {
-	return command == COMMAND_CREATE_QP || command == COMMAND_CREATE_DCT ||
-	       command == COMMAND_CREATE_SQ || command == COMMAND_CREATE_RQ;
+	return opcode == FIRMWARE_CREATE_QP || opcode == FIRMWARE_CREATE_DCT ||
+	       opcode == FIRMWARE_CREATE_SQ || opcode == FIRMWARE_CREATE_RQ;
 }
 
-/* From the command that libmlx5 passed to the driver, of which only the oldest part is read. */
+/* Decodes the create_qp command that libmlx5 passed to the driver. Reads only its oldest fields. */
 static inline void queues_from_copy(struct mlx5_queues *queues, struct qp_binding *binding,
 				    const struct mlx5_ib_create_qp *command, __u64 size)
 {
 	if (size < OLDEST_COMMAND_SIZE)
 		return;
 	queues->known = true;
-	/* A QP that only spreads receives has a longer command of its own, and no queue. */
+	/* An RSS QP has a longer command of its own, and no queues. */
 	if (size == sizeof(struct mlx5_ib_create_qp_rss))
 		return;
 	if (command->flags & MLX5_QP_FLAG_TYPE_DCT) {
@@ -60,21 +52,28 @@ static inline void queues_from_command(struct mlx5_queues *queues, struct qp_bin
 		queues_from_copy(queues, binding, &command, size);
 }
 
-/* The current task must be the owner. */
-static inline void queues_mark(struct dbrec_values *marks, const struct qp_binding *binding)
+/* Reads the doorbell records into the update. The current task must be the QP's owner. */
+static __always_inline void mlx5_add_dbrecs(struct kernel_update *update)
 {
-	for (int i = 0; i < DBREC_COUNT; i++) {
-		__u32 value = 0;
+	__u32 *values = update->marks.values;
 
-		if (binding->dbrecs[i] &&
-		    bpf_probe_read_user(&value, sizeof(value), (const void *)binding->dbrecs[i]))
+	for (int i = 0; i < DBREC_COUNT; i++) {
+		__be32 value = 0;
+
+		if (update->binding.dbrecs[i] && read_user(&value, update->binding.dbrecs[i]))
 			return;
-		marks->values[i] = bpf_ntohl(value);
+		values[i] = bpf_ntohl(value);
 	}
-	marks->known = true;
+	update->marks.known = true;
+	if (update->kind == UPDATE_DESTROY || update->has & HAS_RESET) {
+		values[DBREC_SEND_CQ] = cq_written(&update->queues.send_cq, values[DBREC_SEND_CQ]);
+		values[DBREC_RECV_CQ] = cq_written(&update->queues.recv_cq, values[DBREC_RECV_CQ]);
+	}
 }
 
-/* After the `qps` map has changed, and before the process can reuse the queues' memory. */
+/*
+ * Call this after the `qps` map has changed, and before the process can reuse the queues' memory.
+ */
 static inline void queues_announce_end(__u64 address)
 {
 	struct shared_state *shared = state_get();
@@ -83,7 +82,7 @@ static inline void queues_announce_end(__u64 address)
 		__sync_fetch_and_add(&shared->endings[ending_slot(address)], 1);
 }
 
-/* libmlx5 starts a QP's queues afresh once it has been reset. */
+/* libmlx5 restarts a QP's queues at index zero after a reset. */
 static inline void queues_reset(__u64 address)
 {
 	struct qp_binding *known = bpf_map_lookup_elem(&qps, &address);

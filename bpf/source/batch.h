@@ -1,25 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A batch holds requests between the call that posts them and its return, which says how many
- * were accepted. They are read on entry, since an accepted request can complete and be reused
- * on another CPU before the call returns.
+ * A batch holds WRs between the call that posts them and its return, which says how many were
+ * accepted. They are read on entry, since an accepted WR can complete and be reused on another CPU
+ * before the call returns.
  *
- * The includer defines BATCH_CELLS, request_read() and sge_length() for its kind of memory, and
- * batch_find(). A batch's key is two words, `who` and `what`, by which global functions find it.
+ * The includer defines BATCH_CELLS, batch_find(), and wr_read() and sge_length() for its kind of
+ * memory. A batch's key is two words, `who` and `what`, by which global functions find it.
  */
 #ifndef BPF_SOURCE_BATCH_H
 #define BPF_SOURCE_BATCH_H
 
 #include "lib/count.h"
 
-struct request {
+struct work_request {
 	__u64 next;
 	__u64 sg_list;
 	__u32 num_sge;
 	__u32 op;
 };
 
-static bool request_read(struct request *request, __u64 address);
+static bool wr_read(struct work_request *request, __u64 address);
 static bool sge_length(__u32 *length, __u64 sg_list, __u32 index);
 static struct batch *batch_find(__u64 who, __u64 what);
 
@@ -33,15 +33,15 @@ struct batch_cell {
 
 struct batch {
 	struct qp_id qp;
-	__u64 first;  /* the chain, if the batch came as one */
-	__u64 bad_wr; /* where the callee says which request it refused */
+	__u64 first;  /* the WR list, if the batch was posted as one */
+	__u64 bad_wr; /* where the callee stores the WR that it refused */
 	__u64 cursor;
-	__u64 size; /* of the request being read or built */
+	__u64 size; /* of the WR that is being read or built */
 	__u32 op;
 	__u32 building;
 	__u32 miss;
 	__u32 used;
-	/* For probe.bpf.c. */
+	/* For uprobe.bpf.c. */
 	__u64 completing; /* the QP whose ibv_wr_* batch this call posts */
 	__u32 live;
 	__u32 kept;
@@ -78,7 +78,7 @@ static inline enum op op_of(__u32 opcode)
 	}
 }
 
-/* The others ignore their scatter list, or need not have a valid one. */
+/* Other operations ignore their SGE list, or need not have a valid one. */
 static inline bool op_has_payload(__u32 op)
 {
 	return op != OP_ATOMIC && op != OP_OTHER;
@@ -89,7 +89,7 @@ __verified_alone __u32 batch_cell_name(__u32 op, __u64 size)
 	return op * SIZE_BUCKETS + size_bucket(size);
 }
 
-/* Adds the request that `op` and `size` describe. */
+/* Adds the WR that the batch's `op` and `size` describe. */
 __verified_alone int batch_add_by_key(__u64 who, __u64 what)
 {
 	struct batch *batch = batch_find(who, what);
@@ -140,7 +140,7 @@ __verified_alone __u64 list_size(__u64 sg_list, __u64 entries)
 	return UNREADABLE_SIZE;
 }
 
-/* Sets `size` to the sum of a scatter list. Returns true, with `miss` set, if it cannot. */
+/* Sets `size` to the sum of an SGE list. Returns true, with `miss` set, if it cannot. */
 static __always_inline bool batch_measure(struct batch *batch, __u64 sg_list, __u64 entries)
 {
 	batch->size = list_size(sg_list, entries);
@@ -154,11 +154,11 @@ static __always_inline bool batch_measure(struct batch *batch, __u64 sg_list, __
 __verified_alone int wr_list_step(__u64 who, __u64 what, __u64 end)
 {
 	struct batch *batch = batch_find(who, what);
-	struct request request;
+	struct work_request request;
 
 	if (!batch || !batch->cursor || batch->cursor == end)
 		return 1;
-	if (!request_read(&request, batch->cursor)) {
+	if (!wr_read(&request, batch->cursor)) {
 		batch->miss = MISS_UNREADABLE;
 		return 1;
 	}
@@ -186,7 +186,7 @@ __verified_alone int wr_list_strides(__u64 who, __u64 what, __u64 end)
 	return 0;
 }
 
-/* Fills the batch afresh from its chain, up to but not including the request at `end`. */
+/* Refills the batch from its WR list, up to but not including the WR at `end`. */
 static __always_inline void wr_list_walk(struct batch *batch, __u64 end)
 {
 	batch->cursor = batch->first;
@@ -198,7 +198,7 @@ static __always_inline void wr_list_walk(struct batch *batch, __u64 end)
 	if (batch->cursor) {
 		batch->miss = MISS_TOO_LONG;
 	} else {
-		/* The call failed and blamed no request of the chain: nothing is known. */
+		/* The call failed, but bad_wr is not in the list, so nothing is known. */
 		batch->miss = MISS_UNREADABLE;
 		batch->used = 0;
 	}
@@ -226,17 +226,17 @@ static __always_inline void batch_commit(struct batch *batch)
 	batch_commit_by_key(batch->who, batch->what);
 }
 
-/* Counts what a post accepted of its chain. `refused` is *bad_wr, read if the post failed. */
+/* Counts the WRs that a post accepted. `refused` is *bad_wr, which is read if the post failed. */
 static inline void wr_list_commit(struct batch *batch, bool failed, __u64 refused)
 {
-	/* A chain with no end may be a circle, round which the callee went before it refused. */
+	/* An overlong list may be circular, and the callee may have gone round it many times. */
 	bool endless = batch->miss == MISS_TOO_LONG;
 
 	if (failed && !refused) {
 		batch->miss = MISS_UNREADABLE;
 		batch->used = 0;
 	} else if (failed || batch->miss == MISS_UNREADABLE) {
-		/* A page that was out on entry is in now, since the callee has read it. */
+		/* A page that was not present on entry is now, since the callee has read it. */
 		wr_list_walk(batch, refused);
 	}
 	if (endless)

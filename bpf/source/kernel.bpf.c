@@ -1,20 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Counts what passes through one driver in the kernel: the posts and completions of kernel
- * users, and on rxe the completions of processes too. User space loads a copy for each driver
- * and names the functions. Blind to work that a driver posts by private means.
+ * Counts what passes through one driver in the kernel: the WRs and completions of kernel ULPs, and
+ * on rxe the completions of processes too. User space loads a copy for each driver and names the
+ * functions. It cannot see WQEs that a driver posts internally.
  */
 
-/* Kernel users chain a few kinds of request; batches are copied, so they are kept small. */
+/* A kernel ULP's WR list has few kinds of WR. Batches are copied, so they are kept small. */
 #define BATCH_CELLS 24
 
 #include "source/batch.h"
 #include "lib/hook.h"
+#include "mlx5/gsi.h"
 #include "rdma_rxe.h"
 #include <bpf/bpf_core_read.h>
 #include <rdma/ib_user_verbs.h>
 
-/* No kernel user asks for more completions at once. */
+/* No kernel ULP polls for more completions at once. */
 #define MAX_POLLED 256
 
 const volatile __u32 post_send_arguments = 3;
@@ -34,7 +35,7 @@ static struct batch *batch_find(__u64 unused, __u64 bad_wr)
 	return bpf_map_lookup_elem(&batches, &bad_wr);
 }
 
-static bool request_read(struct request *request, __u64 address)
+static bool wr_read(struct work_request *request, __u64 address)
 {
 	struct ib_send_wr *wr = (void *)address;
 	__u32 opcode;
@@ -55,25 +56,12 @@ static bool sge_length(__u32 *length, __u64 sg_list, __u32 index)
 	return !bpf_core_read(length, sizeof(*length), &sge->length);
 }
 
-/* A process's posts are the probes' to count, even where its provider calls the kernel. */
+/* The uprobes count a process's WRs, even where its provider posts through the kernel. */
 static struct qp_binding *kernel_qp(__u64 address)
 {
 	struct qp_binding *qp = bpf_map_lookup_elem(&qps, &address);
 
 	return qp && !qp->user ? qp : NULL;
-}
-
-/* mlx5 receives for QP 1 on an inner QP. The sends of that one complete on a CQ of their own. */
-static struct qp_binding *gsi_behind(struct ib_qp *inner, __u64 cq)
-{
-	struct qp_alias alias;
-
-	if (BPF_CORE_READ(inner, qp_type) != QP_TYPE_MLX5_HW_GSI ||
-	    (__u64)BPF_CORE_READ(inner, recv_cq) != cq)
-		return NULL;
-	alias = (struct qp_alias){ (__u64)BPF_CORE_READ(inner, device),
-				   gsi_number(BPF_CORE_READ(inner, port)) };
-	return bpf_map_lookup_elem(&aliases, &alias);
 }
 
 static __always_inline int on_post_send(const void *ctx)
@@ -100,7 +88,7 @@ static __always_inline int on_post_send_done(const void *ctx)
 	struct batch *batch = bpf_map_lookup_elem(&batches, &bad_wr);
 	bool failed;
 
-	/* mlx5 hands what is posted to QP 1 on to an inner QP, with the same bad_wr. */
+	/* A driver may pass the WRs for QP 1 on to an inner QP, with the same bad_wr. */
 	if (!batch || batch->qp.address != traced_word(ctx, 0))
 		return 0;
 	failed = (int)traced_word(ctx, post_send_arguments) != 0;
@@ -132,7 +120,7 @@ __verified_alone int count_polled(__u64 cq, __u64 address)
 {
 	struct ib_wc *wc = (void *)address;
 	struct ib_qp *polled = BPF_CORE_READ(wc, qp);
-	struct qp_binding *qp = kernel_qp((__u64)polled) ?: gsi_behind(polled, cq);
+	struct qp_binding *qp = kernel_qp((__u64)polled) ?: mlx5_gsi_of_inner(polled, cq);
 
 	if (qp)
 		count_completion(qp, BPF_CORE_READ(wc, status), BPF_CORE_READ(wc, vendor_err),

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Tells of the processes that come to have UCX: by mapping its library, or as the child of one
- * that has. Blind to a UCX that is linked statically.
+ * Reports the processes that start to use UCX, by mapping its library or by being forked from a
+ * process that has. It cannot see a UCX that is linked statically.
  */
 #include "lib/update.h"
 #include "abi/ucx.h"
@@ -10,7 +10,7 @@
 
 #define PROT_EXEC 0x4
 
-/* Pids as the reader numbers them. User space keeps it. */
+/* The pids that have UCX, in rdmasnoop's namespace. User space maintains the map. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 4096);
@@ -18,7 +18,7 @@ struct {
 	__type(value, __u32);
 } users SEC(".maps");
 
-static void tell(enum update_kind kind, struct task_struct *task)
+static void report(enum update_kind kind, struct task_struct *task)
 {
 	struct kernel_update *update = update_start(kind);
 
@@ -28,7 +28,7 @@ static void tell(enum update_kind kind, struct task_struct *task)
 	}
 }
 
-/* This is before the mapping is made, and it may yet fail. */
+/* This runs before the mapping is made, which may still fail. */
 SEC("kprobe/security_mmap_file")
 int mapping(struct pt_regs *ctx)
 {
@@ -40,7 +40,7 @@ int mapping(struct pt_regs *ctx)
 	bpf_probe_read_kernel_str(name, sizeof(name),
 				  BPF_CORE_READ(file, f_path.dentry, d_name.name));
 	if (ucx_is_library(name))
-		tell(UPDATE_UCX_LOADED, (void *)bpf_get_current_task());
+		report(UPDATE_UCX_LOADED, (void *)bpf_get_current_task());
 	return 0;
 }
 
@@ -50,6 +50,6 @@ int forked(struct bpf_raw_tracepoint_args *ctx)
 	__u32 parent = process_pid(ctx->args[0]);
 
 	if (bpf_map_lookup_elem(&users, &parent) && process_pid(ctx->args[1]) != parent)
-		tell(UPDATE_UCX_INHERITED, (void *)ctx->args[1]);
+		report(UPDATE_UCX_INHERITED, (void *)ctx->args[1]);
 	return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Counting a call of UCX from its arguments, as it is entered. */
+/* Counts a UCX call from its arguments, on entry. */
 #ifndef BPF_SOURCE_UCX_CALL_H
 #define BPF_SOURCE_UCX_CALL_H
 
@@ -30,7 +30,7 @@ struct ucp_iov {
 #define UCP_BYTES (1 << UCP_CLASS_BITS)
 
 /* For the verifier, and against garbage. */
-#define UCX_MOST_IOVS 256
+#define UCX_MAX_IOVS 256
 
 struct ucx_call {
 	__u64 buffer;
@@ -90,9 +90,9 @@ static inline bool ucx_measure(const struct ucx_call *call, __u64 *size)
 		*size += call->count * (datatype >> UCP_CLASS_BITS);
 		return true;
 	}
-	if (class != UCP_CLASS_IOV || call->count > UCX_MOST_IOVS)
+	if (class != UCP_CLASS_IOV || call->count > UCX_MAX_IOVS)
 		return false;
-	for (__u32 i = 0; i < UCX_MOST_IOVS && i < call->count; i++) {
+	for (__u32 i = 0; i < UCX_MAX_IOVS && i < call->count; i++) {
 		struct ucp_iov iov;
 
 		if (bpf_probe_read_user(&iov, sizeof(iov),
@@ -103,7 +103,7 @@ static inline bool ucx_measure(const struct ucx_call *call, __u64 *size)
 	return true;
 }
 
-/* So that the sizes of the loop above are not each followed through the search for a bucket. */
+/* A global function, so that the verifier checks the bucket search once and not per iteration. */
 __verified_alone int ucx_add(__u64 pid, __u64 start_ns, __u32 function, __u64 size)
 {
 	count_add(&(struct qp_id){ pid, start_ns }, CELL_UCX + function, size_bucket(size), 1,

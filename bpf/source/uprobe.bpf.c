@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Counts what a process posts, from uprobes on its provider's functions, and its calls of UCX.
- * Needs no types of the RDMA modules. Blind to receives, and to programs that write queue entries
- * without calling the provider.
+ * Counts the WRs that a process posts, with uprobes on its provider's functions, and its UCX calls.
+ * Needs no module BTF. It cannot see receives, or programs that write WQEs without calling the
+ * provider.
  */
 
 /* Writes, reads and sends of every size up to 2^32, atomics, and the rest. */
@@ -14,27 +14,27 @@
 #include <asm/ptrace.h>
 #include <bpf/bpf_tracing.h>
 
-/* Making an entry is the dearest step of a post, so this many stay in the map to be used again. */
+/* Creating a map entry is the costliest step of a post, so this many are kept for reuse. */
 #define MAX_KEPT 1024
-#define MAX_UNDER_WAY 4096
+#define MAX_IN_PROGRESS 4096
 
 /* One entry for each thread inside a post, and one for each open ibv_wr_* batch. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, MAX_KEPT + MAX_UNDER_WAY);
+	__uint(max_entries, MAX_KEPT + MAX_IN_PROGRESS);
 	__type(key, struct batch_key);
 	__type(value, struct batch);
 } batches SEC(".maps");
 
 _Static_assert(__builtin_offsetof(struct batch, live) == BATCH_LIVE_OFFSET, "see shared.h");
 
-/* User space corrects it when it clears a process's entries away. */
+/* User space corrects this when it removes a process's batches. */
 __u32 kept_batches;
 
-/* Unless it is set, the verifier is spared that code. */
+/* If this is false, the verifier skips the code for UCX. */
 const volatile bool counts_ucx;
 
-/* Before Linux 5.15 a probe has no cookie, and user space keeps them here. */
+/* Before Linux 5.15 a uprobe has no cookie, so user space keeps the cookies in `sites`. */
 const volatile bool has_cookies = true;
 
 struct {
@@ -63,13 +63,13 @@ static struct batch *batch_find(__u64 who, __u64 what)
 	return bpf_map_lookup_elem(&batches, &(struct batch_key){ who >> 32, who, what });
 }
 
-static bool request_read(struct request *request, __u64 address)
+static bool wr_read(struct work_request *request, __u64 address)
 {
 	struct verbs_send_wr wr;
 
 	if (bpf_probe_read_user(&wr, sizeof(wr), (const void *)address))
 		return false;
-	*request = (struct request){ wr.next, wr.sg_list, wr.num_sge, op_of(wr.opcode) };
+	*request = (struct work_request){ wr.next, wr.sg_list, wr.num_sge, op_of(wr.opcode) };
 	return true;
 }
 
@@ -187,8 +187,8 @@ static void wr_complete(const struct batch_key *key, const struct batch_key *cal
 }
 
 /*
- * A builder begins a request, and a setter, if there is one, gives its size. A setter with no
- * builder before it belongs to a vendor's own kind of request.
+ * A builder such as ibv_wr_send() begins a WR, and a setter such as ibv_wr_set_sge() may then give
+ * its size. A setter with no builder before it belongs to a vendor-specific WR.
  */
 static void wr_build(struct pt_regs *ctx, const struct batch_key *key, __u32 role)
 {
@@ -213,7 +213,7 @@ static void wr_build(struct pt_regs *ctx, const struct batch_key *key, __u32 rol
 }
 
 /* Charges the trap to the process. Returns false if it is over its budget. */
-static bool meter_admits(__u64 cookie)
+static bool budget_allows(__u64 cookie)
 {
 	__u32 index = (__u32)cookie >> COOKIE_METER_SHIFT;
 	struct meter *meter = index ? bpf_map_lookup_elem(&meters, &index) : NULL;
@@ -233,7 +233,7 @@ int enter(struct pt_regs *ctx)
 	__u32 role = cookie & COOKIE_ROLE_MASK;
 
 	keep_own_stack(ctx);
-	if (!cookie || !meter_admits(cookie))
+	if (!cookie || !budget_allows(cookie))
 		return 0;
 	if (counts_ucx && role >= ROLE_UCX) {
 		ucx_count(ctx, key.pid, role - ROLE_UCX);
@@ -265,7 +265,7 @@ int leave(struct pt_regs *ctx)
 	struct batch_key call = key_of(cookie, 0);
 
 	keep_own_stack(ctx);
-	if (meter_admits(cookie))
+	if (budget_allows(cookie))
 		finish_call(&call, (int)PT_REGS_RC(ctx) != 0);
 	return 0;
 }

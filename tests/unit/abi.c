@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* bpf/verbs_abi.h against the real libibverbs header. */
+/* Checks bpf/abi/verbs.h and bpf/abi/mlx5.h against the headers of rdma-core. */
+#include <infiniband/mlx5dv.h>
 #include <infiniband/verbs.h>
 
+#include "abi/mlx5.h"
 #include "collect/source/uprobe/provider.h"
 #include "unit.h"
 
@@ -35,6 +37,28 @@ static void offsets_and_numbers_agree(void **state)
 	assert_int_equal(VERBS_SEND_WITH_INV, IBV_WR_SEND_WITH_INV);
 	assert_int_equal(VERBS_TSO, IBV_WR_TSO);
 	assert_int_equal(VERBS_ATOMIC_WRITE, IBV_WR_ATOMIC_WRITE);
+}
+
+#define assert_cqe_field(name)                                        \
+	assert_int_equal(sizeof(struct mlx5_err_cqe) - CQE_END_SIZE + \
+				 offsetof(struct err_cqe_end, name),  \
+			 offsetof(struct mlx5_err_cqe, name))
+
+static void mlx5_layouts_and_numbers_agree(void **state)
+{
+	struct mlx5_cqe64 cqe = { .op_own = CQE_OPCODE_INVALID << CQE_OPCODE_SHIFT };
+
+	assert_cqe_field(vendor_err_synd);
+	assert_cqe_field(syndrome);
+	assert_cqe_field(s_wqe_opcode_qpn);
+	assert_cqe_field(wqe_counter);
+	assert_cqe_field(op_own);
+	assert_int_equal(mlx5dv_get_cqe_opcode(&cqe), MLX5_CQE_INVALID);
+	assert_int_equal(CQE_OWNER_MASK, MLX5_CQE_OWNER_MASK);
+	assert_int_equal(CQE_OPCODE_REQ_ERR, MLX5_CQE_REQ_ERR);
+	assert_int_equal(CQE_OPCODE_RESP_ERR, MLX5_CQE_RESP_ERR);
+	assert_int_equal(CQE_SYNDROME_WR_FLUSH_ERR, MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
+	assert_int_equal(DBREC_SEND_OFFSET, MLX5_SND_DBR * sizeof(__be32));
 }
 
 static long copy_from_self(void *unused, void *to, __u32 size, __u64 from)
@@ -72,7 +96,7 @@ static void real_structures_are_read(void **state)
 	assert_int_equal(verbs.post_send, 0);
 }
 
-static void leftovers_are_not_taken_for_the_wr_api(void **state)
+static void stale_pointers_are_not_taken_for_the_wr_api(void **state)
 {
 	struct verbs_qp verbs = { .post_send = 0x100000,
 				  .poll_cq = 0x200000,
@@ -100,8 +124,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(offsets_and_numbers_agree),
+		cmocka_unit_test(mlx5_layouts_and_numbers_agree),
 		cmocka_unit_test(real_structures_are_read),
-		cmocka_unit_test(leftovers_are_not_taken_for_the_wr_api),
+		cmocka_unit_test(stale_pointers_are_not_taken_for_the_wr_api),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Everything that is assumed about a driver stack that has no BTF, whose structures may differ from
+ * any we know. The structures below begin in the same way from Linux 5.10 to 7.3. What is read from
+ * them is checked before it is used: against our own maps, netlink's answers, or the WQEs.
+ *
+ *   ib_qp                the address of its ib_device
+ *   ib_uobject           the address of the process's own object
+ *   uverbs_attr_bundle   an ib_udata
+ *   ib_udata             two buffers, then their sizes
+ *   ib_qp_attr           as struct peeked_attributes
+ *   ib_event             as struct nobtf_event
+ *
+ * Any other field is searched for.
+ */
+#ifndef BPF_LIB_NOBTF_H
+#define BPF_LIB_NOBTF_H
+
+#include "lib/update.h"
+
+#define UDATA_INPUT_SIZE (2 * sizeof(__u64))
+
+struct nobtf_event {
+	__u64 device;
+	__u64 element; /* an object, or in its lower half a port */
+	__u32 type;
+};
+
+static __always_inline __u64 word_at(__u64 address)
+{
+	__u64 word = 0;
+
+	bpf_probe_read_kernel(&word, sizeof(word), (const void *)address);
+	return word;
+}
+
+static __always_inline struct made_object *made_as(__u64 uobject)
+{
+	return bpf_map_lookup_elem(&made, &(struct qp_alias){ MADE_BY_OBJECT, uobject });
+}
+
+/* An ib_uobject points to its QP, CQ or other object within this many words. */
+#define UOBJECT_WORDS 8
+
+__verified_alone int uobject_points_to(__u64 uobject, __u64 object)
+{
+	for (__u64 i = 1; i < UOBJECT_WORDS; i++)
+		if (word_at(uobject + i * sizeof(__u64)) == object)
+			return true;
+	return false;
+}
+
+/* Returns the ib_uobject of an ib_qp, ib_cq or the like that was created while tracing, or zero. */
+__verified_alone __u64 uobject_of(__u64 object)
+{
+	for (__u64 i = 0; i < PEEK_WORDS; i++) {
+		__u64 word = word_at(object + i * sizeof(__u64));
+
+		if (made_as(word) && uobject_points_to(word, object))
+			return word;
+	}
+	return 0;
+}
+
+#endif
