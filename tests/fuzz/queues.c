@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A libFuzzer target for the decoders, and for the code that follows a queue from look to look.
- * The input is a process's memory as it changes: a queue's shape, then records and entries.
+ * A libFuzzer target for the WQE and CQE decoders, and for the code that follows a queue from poll
+ * to poll. The input is a process's memory as it changes: a queue's shape, then doorbell records
+ * and the queue's contents.
  */
 #include <math.h>
 #include <stdlib.h>
@@ -51,7 +52,7 @@ static uint8_t *copy(const uint8_t *ring, const struct queue *queue, uint32_t fi
 	return to;
 }
 
-/* Chance would seldom hit on a header that passes, so one may be put in for nothing. */
+/* Random bytes are seldom a valid control segment, so the input can ask for one. */
 static void scribble(uint8_t *ring, const struct queue *queue, struct input *input)
 {
 	size_t size = (size_t)queue->entries * queue->entry_size;
@@ -78,7 +79,7 @@ static uint8_t *follow(struct queue *queue, struct input *input, const uint32_t 
 		uint32_t flags = next(input, 1);
 		struct queue_poll poll = { time_ns += 1ULL << (flags >> 3),
 					   next(input, flags & 4 ? 4 : 1), flags % 3,
-					   .thorough = flags & 2 };
+					   .for_report = flags & 2 };
 
 		scribble(ring, queue, input);
 		if (!queue->kind->plan(queue, &poll))
@@ -86,7 +87,8 @@ static uint8_t *follow(struct queue *queue, struct input *input, const uint32_t 
 		REQUIRE(poll.count && poll.count <= queue->entries);
 		poll.copy = copy(ring, queue, poll.first, poll.count);
 		scribble(ring, queue, input);
-		poll.again = copy(ring, queue, poll.first - poll.lead, poll.count + poll.lead);
+		poll.again =
+			copy(ring, queue, poll.first - poll.lookback, poll.count + poll.lookback);
 		poll.dbrec_after = poll.dbrec + next(input, 1);
 		queue->kind->take(queue, &poll);
 		free((void *)poll.copy);
@@ -144,7 +146,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		last = follow(&sq.queue, &input, &(uint32_t){ 0 });
 		REQUIRE(wqe_outstanding(&shape, last, 0, entries, kind & 1).requests <= entries);
 		sq_conclude(&sq);
-		/* No request is smaller than a block. */
+		/* No WQE is smaller than a WQEBB. */
 		REQUIRE(check_sample(&sq.sample) <= (double)sq.wqebbs + 0.001);
 		sq_reported(&sq);
 	}

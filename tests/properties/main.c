@@ -114,7 +114,7 @@ static uint8_t *copy(uint16_t first, uint32_t count, uint32_t wqebbs)
 
 static bool is_same(const struct wqe *a, const struct wqe *b)
 {
-	return a->op == b->op && a->bytes == b->bytes && a->foreign == b->foreign;
+	return a->op == b->op && a->bytes == b->bytes && a->unknown_opcode == b->unknown_opcode;
 }
 
 static void check_round(bool racing)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Following queues through what a lab cannot time: torn entries, laps and long gaps. */
+/* Polling queues in cases that the lab cannot time: torn WQEs, laps and long gaps. */
 #include <endian.h>
 #include <infiniband/mlx5dv.h>
 #include <math.h>
@@ -54,17 +54,17 @@ static int tear_down(void **state)
 	return 0;
 }
 
-/* Returns the page, which says when the next look is due. */
+/* Returns the page, which says when the next poll is due. */
 static struct page poll_queue(struct queue *queue, bool for_report)
 {
 	struct page page = { .start = queue->dbrec, .end = queue->dbrec + sizeof(rig.dbrec) };
-	struct poll_pass pass = { getpid(), .idle_ns = 10 * NS_PER_MS, .thorough = for_report,
+	struct poll_pass pass = { getpid(), .idle_ns = 10 * NS_PER_MS, .for_report = for_report,
 				  .pages = { &page }, .count = 1 };
-	struct poller *poller = poller_create();
+	struct poller *poller = must_alloc(sizeof(*poller));
 
 	LIST_INSERT_HEAD(&page.queues, queue, link);
 	poller_run(poller, &pass);
-	poller_destroy(poller);
+	free(poller);
 	return page;
 }
 
@@ -106,10 +106,10 @@ static void post(int count, uint32_t size)
 	rig.dbrec = htobe32(rig.produced & 0xffff);
 }
 
-static void a_new_body_under_an_old_header_is_not_counted(void **state)
+static void a_new_body_under_an_old_control_segment_is_not_counted(void **state)
 {
 	post(40, 100);
-	/* A chain runs over the first six with no doorbell yet, and is inside the seventh. */
+	/* A WR list overwrites the first six WQEs and part of the seventh, with no doorbell yet. */
 	build(30, MLX5_OPCODE_SEND, 9000);
 	write_body(9000);
 	poll(&rig.sq.queue);
@@ -125,21 +125,23 @@ static void expect_100_bytes(void *context, const struct wqe *wqe)
 	assert_int_equal(wqe->bytes, 100);
 }
 
-static void an_entry_overrun_during_the_first_copy_is_not_counted(void **state)
+static void a_wqe_overwritten_during_the_first_copy_is_not_counted(void **state)
 {
 	uint8_t copy[8][WQEBB_SIZE], again[WQE_MAX_WQEBBS + 8][WQEBB_SIZE] = {};
 	struct wqe_window window = { copy[0], again[0], .wqebbs = 8 };
 
 	post(8, 100);
 	memcpy(copy, rig.ring, sizeof(copy));
-	/* Just after the first header was copied, a long inline request ran over all that block. */
+	/*
+	 * Just after the first control segment was copied, a long inline WQE overwrote its WQEBB.
+	 */
 	memset(rig.ring[0], 0x11, WQEBB_SIZE);
 	memcpy(&copy[0][16], &rig.ring[0][16], WQEBB_SIZE - 16);
 	memcpy(again[WQE_MAX_WQEBBS], rig.ring, sizeof(copy));
 	assert_int_equal(wqe_scan(&rig.sq.shape, &window, expect_100_bytes, NULL).wqebbs, 7);
 }
 
-static void each_look_stands_for_its_own_stretch(void **state)
+static void each_poll_is_weighted_by_the_wqebbs_it_covers(void **state)
 {
 	post(6000, 10);
 	poll(&rig.sq.queue);
@@ -151,7 +153,7 @@ static void each_look_stands_for_its_own_stretch(void **state)
 	assert_int_equal(total(&rig.sq.sample, OP_SEND).bytes, 120000);
 }
 
-static void a_doorbell_without_entries_counts_nothing(void **state)
+static void a_doorbell_without_wqes_counts_nothing(void **state)
 {
 	rig.dbrec = htobe32(5);
 	poll(&rig.sq.queue);
@@ -159,7 +161,7 @@ static void a_doorbell_without_entries_counts_nothing(void **state)
 
 	post(8, 1);
 	poll(&rig.sq.queue);
-	/* Last lap's entries, once the queue has been trusted. */
+	/* The previous lap's WQEs, after the queue has been validated. */
 	rig.dbrec = htobe32(ENTRIES + 8);
 	poll(&rig.sq.queue);
 	assert_false(sq_is_discredited(&rig.sq));
@@ -176,9 +178,9 @@ static void memory_that_has_changed_hands_is_not_counted(void **state)
 	assert_int_equal(rig.sq.sample.count, 0);
 }
 
-static void odd_entries_are_read_as_the_card_would(void **state)
+static void unusual_wqes_are_decoded_as_the_nic_would(void **state)
 {
-	/* UCX's short address, and then a length of zero, which is the largest. */
+	/* UCX's short address vector, then a byte count of zero, which means 2 GiB. */
 	rig.sq.shape.transport = WQE_ADDRESSED;
 	post(1, 0);
 	rig.ring[0][7] = 3;
@@ -193,7 +195,7 @@ static void odd_entries_are_read_as_the_card_would(void **state)
 	assert_true(sq_conclude(&rig.sq) & REASON(unknown_opcode));
 }
 
-static void a_fast_queue_is_looked_at_sooner_and_a_late_look_is_doubted(void **state)
+static void a_fast_queue_is_polled_sooner_and_a_late_poll_may_have_wrapped(void **state)
 {
 	struct page page;
 
@@ -214,7 +216,6 @@ static void an_unreadable_piece_spoils_no_other(void **state)
 	struct gather *gather = must_alloc(sizeof(*gather));
 	const uint8_t *last;
 
-	gather_init(gather, 64);
 	gather_add(gather, (uintptr_t)hole, 4);
 	gather_add(gather, (uintptr_t) "one", 4);
 	gather_add(gather, (uintptr_t)hole, 8);
@@ -225,7 +226,6 @@ static void an_unreadable_piece_spoils_no_other(void **state)
 	assert_string_equal((const char *)last, "two");
 	gather_reset(gather);
 	assert_string_equal((const char *)last, "");
-	gather_free(gather);
 	free(gather);
 }
 
@@ -276,7 +276,7 @@ static void two_laps_of_completions_are_not_taken_for_none(void **state)
 	assert_int_equal(total(&rig.member.sample, OP_RECV).count, 2 * ENTRIES);
 }
 
-static void a_cq_that_is_ahead_of_its_record_is_read_at_every_poll(void **state)
+static void a_cq_ahead_of_its_doorbell_record_is_read_at_every_poll(void **state)
 {
 	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
 	poll(&rig.cq.queue);
@@ -297,7 +297,7 @@ static void a_page_fault_that_libmlx5_hides_is_no_failure(void **state)
 	assert_int_equal(total(&rig.member.sample, CELL_ERROR).count, 1);
 }
 
-static void completions_that_may_have_moved_are_doubted(void **state)
+static void cqes_that_may_have_moved_are_marked(void **state)
 {
 	struct cq_member other = { .generation = &rig.generation, .qpn = QPN + 1 };
 	struct cq_place resized = { (uintptr_t)rig.ring, ENTRIES / 2, CQE_SIZE };
@@ -328,19 +328,19 @@ static void compressed_completions_are_unseen(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(a_new_body_under_an_old_header_is_not_counted),
-		TEST(an_entry_overrun_during_the_first_copy_is_not_counted),
-		TEST(each_look_stands_for_its_own_stretch),
-		TEST(a_doorbell_without_entries_counts_nothing),
+		TEST(a_new_body_under_an_old_control_segment_is_not_counted),
+		TEST(a_wqe_overwritten_during_the_first_copy_is_not_counted),
+		TEST(each_poll_is_weighted_by_the_wqebbs_it_covers),
+		TEST(a_doorbell_without_wqes_counts_nothing),
 		TEST(memory_that_has_changed_hands_is_not_counted),
-		TEST(odd_entries_are_read_as_the_card_would),
-		TEST(a_fast_queue_is_looked_at_sooner_and_a_late_look_is_doubted),
+		TEST(unusual_wqes_are_decoded_as_the_nic_would),
+		TEST(a_fast_queue_is_polled_sooner_and_a_late_poll_may_have_wrapped),
 		TEST(an_unreadable_piece_spoils_no_other),
 		TEST(completions_count_once_whether_polled_or_not),
 		TEST(two_laps_of_completions_are_not_taken_for_none),
-		TEST(a_cq_that_is_ahead_of_its_record_is_read_at_every_poll),
+		TEST(a_cq_ahead_of_its_doorbell_record_is_read_at_every_poll),
 		TEST(a_page_fault_that_libmlx5_hides_is_no_failure),
-		TEST(completions_that_may_have_moved_are_doubted),
+		TEST(cqes_that_may_have_moved_are_marked),
 		TEST(compressed_completions_are_unseen),
 	};
 

@@ -73,7 +73,7 @@ static int64_t outstanding(uint32_t gaps_later)
 	cq_join(&rig.cq, rig.mqp.members, 0);
 	rig.mqp.has_outstanding = false;
 	outstanding_read(&rig.mqp);
-	rig.cq.troubles.lapped += gaps_later;
+	rig.cq.losses.lapped += gaps_later;
 	rig.qp.outstanding.seen_ns = 0;
 	outstanding_read(&rig.mqp);
 	index_remove(&rig.cq.by_qpn, rig.mqp.members);

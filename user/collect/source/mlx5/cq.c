@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The record says how many entries the program has polled. The card may be up to a lap beyond
- * that, and each entry has the parity of the lap that wrote it.
+ * The doorbell record says how many CQEs the program has polled. The NIC may be up to a lap beyond
+ * that, and each CQE's owner bit has the parity of the lap that wrote it.
  */
 #include "collect/source/mlx5/cq.h"
 
@@ -13,8 +13,8 @@
 
 #define SPAN (1 << 24)
 #define MAX_ENTRIES (1 << 22)
-/* How long after a QP's end libmlx5 is taken to have finished clearing its entries away. */
-#define SETTLING_NS (50 * NS_PER_MS)
+/* How long libmlx5 is assumed to take to remove a destroyed QP's CQEs from the CQ. */
+#define CLEANUP_NS (50 * NS_PER_MS)
 
 /* How far `to` is ahead of `from`. */
 static int32_t distance(uint32_t from, uint32_t to)
@@ -28,43 +28,43 @@ static void note_dbrec(struct cq *cq, const struct queue_poll *poll)
 	uint64_t gap_ns = rate_note(&cq->queue.rate, moved, poll->time_ns);
 
 	if (moved && rate_may_have_wrapped(&cq->queue.rate, gap_ns, SPAN, QUEUE_SUDDEN_RATE))
-		cq->troubles.lost++;
+		cq->losses.missed++;
 	if (!cq->placed)
 		cq->position = poll->dbrec;
 	cq->placed = true;
-	cq->silent &= !moved;
+	cq->dbrec_unused &= !moved;
 	cq->polled = poll->dbrec;
 }
 
-/* The record then gives no sign of new CQEs, so every poll has to peek at the next one. */
+/* The doorbell record then gives no sign of new CQEs, so every poll has to peek at the next one. */
 static bool outruns_dbrec(const struct cq *cq)
 {
-	return cq->silent || distance(cq->polled, cq->position) > 0;
+	return cq->dbrec_unused || distance(cq->polled, cq->position) > 0;
 }
 
 static bool plan(struct queue *queue, struct queue_poll *poll)
 {
 	struct cq *cq = (struct cq *)queue;
-	uint32_t most = MIN(POLL_MAX_BYTES / queue->entry_size, queue->entries), unread;
+	uint32_t limit = MIN(POLL_MAX_BYTES / queue->entry_size, queue->entries), unread;
 
-	if (poll->thorough && cq->owed) {
-		cq->troubles.lost++;
-		cq->owed = 0;
+	if (poll->for_report && cq->skipped) {
+		cq->losses.missed++;
+		cq->skipped = 0;
 	}
 	note_dbrec(cq, poll);
-	unread = cq->silent ? 0 : MAX(distance(cq->position, poll->dbrec), 0);
+	unread = cq->dbrec_unused ? 0 : MAX(distance(cq->position, poll->dbrec), 0);
 	poll->peek = !unread && !cq->behind;
 	if (cq->compressed || poll->throttle == THROTTLE_DBRECS ||
-	    (poll->peek && !poll->thorough && !outruns_dbrec(cq)))
+	    (poll->peek && !poll->for_report && !outruns_dbrec(cq)))
 		return false;
 	poll->first = cq->position;
 	if (unread > queue->entries) {
 		if (poll->throttle == THROTTLE_SAMPLES)
-			most = MIN(most, POLL_SAMPLE);
-		poll->first = poll->dbrec - most;
-		unread = most;
+			limit = MIN(limit, POLL_SAMPLE);
+		poll->first = poll->dbrec - limit;
+		unread = limit;
 	}
-	poll->count = poll->peek ? 1 : MIN(unread + cq->reach, most);
+	poll->count = poll->peek ? 1 : MIN(unread + cq->read_ahead, limit);
 	return true;
 }
 
@@ -96,7 +96,7 @@ static void count(struct cq *cq, const struct cqe *cqe, struct cq_member **touch
 	if (!member || !generation_is_current(member->generation)) {
 		if (member)
 			member->reasons |= REASON(cqes_missed);
-		cq->stranger_ns = cq->entry_ns;
+		cq->unknown_qp_ns = cq->last_cqe_ns;
 		return;
 	}
 	if (!member->touched) {
@@ -104,12 +104,12 @@ static void count(struct cq *cq, const struct cqe *cqe, struct cq_member **touch
 		member->next_touched = *touched;
 		*touched = member;
 	}
-	if (cqe->of_request)
-		member->done = (struct cq_done){ DONE_UP_TO_INDEX, cqe->index, cq_gaps(cq) };
+	if (cqe->is_send)
+		member->done = (struct cq_done){ DONE_UP_TO_INDEX, cqe->wqe_counter, cq_gaps(cq) };
 	if (cqe->kind == CQE_SENT) {
 		member->sent_wqebbs +=
-			member->has_sent ? (uint16_t)(cqe->index - member->sent_index) : 0;
-		member->sent_index = cqe->index;
+			member->has_sent ? (uint16_t)(cqe->wqe_counter - member->sent_index) : 0;
+		member->sent_index = cqe->wqe_counter;
 		member->has_sent = true;
 		return;
 	}
@@ -125,27 +125,27 @@ static void count(struct cq *cq, const struct cqe *cqe, struct cq_member **touch
 		sample_add(&member->sample, CELL_WRITTEN, 0, 0);
 }
 
-static void settle(struct cq *cq, struct cq_member *touched, uint32_t passed, uint32_t read)
+static void end_poll(struct cq *cq, struct cq_member *touched, uint32_t passed, uint32_t read)
 {
 	uint32_t gaps = cq_gaps(cq);
 
-	cq->troubles.lapped += read < passed;
-	cq->troubles.moved += read && cq->entry_ns < cq->unsettled_ns;
-	cq->owed += passed;
+	cq->losses.lapped += read < passed;
+	cq->losses.moved += read && cq->last_cqe_ns < cq->cleanup_until_ns;
+	cq->skipped += passed;
 	if (!read)
 		return;
 	for (; touched; touched = touched->next_touched) {
-		sample_settle(&touched->sample, (double)cq->owed / read, cq->entry_ns);
+		sample_end_poll(&touched->sample, (double)cq->skipped / read, cq->last_cqe_ns);
 		touched->touched = false;
-		/* A look that skips, skips the oldest. */
+		/* A poll skips only the oldest CQEs, so the newest send CQE is still known. */
 		if (touched->done.gaps == gaps)
 			touched->done.gaps = cq_gaps(cq);
 	}
-	cq->owed = 0;
+	cq->skipped = 0;
 }
 
-/* The card never laps a program that keeps the record up. `next` is the entry that is awaited. */
-static bool is_silent(const struct cq *cq, uint32_t polled, const uint8_t *next)
+/* The NIC never laps a doorbell record that is being updated. `next` is the next expected CQE. */
+static bool dbrec_is_unused(const struct cq *cq, uint32_t polled, const uint8_t *next)
 {
 	return distance(polled, cq->position) > (int32_t)cq->queue.entries ||
 	       (!polled && cq->position < cq->queue.entries && next && cqe_is_of_lap(next, true));
@@ -162,34 +162,37 @@ static bool take(struct queue *queue, const struct queue_poll *poll)
 
 	if (poll->peek) {
 		cq->behind = cqe_is_of_lap(poll->copy + half, poll->first & queue->entries);
-		cq->silent |= is_silent(cq, poll->dbrec, poll->copy + half);
+		cq->dbrec_unused |= dbrec_is_unused(cq, poll->dbrec, poll->copy + half);
 		return cq->behind;
 	}
 	for (; at < poll->count && !cq->compressed; at++) {
 		size_t offset = (size_t)at * queue->entry_size + half;
 		uint32_t index = poll->first + at;
-		/* So far back, the card may have been round twice. */
-		bool old =
-			!cq->silent && distance(index, poll->dbrec_after) > (int32_t)queue->entries;
+		/*
+		 * This far back, the NIC may have lapped twice, and the owner bit proves nothing.
+		 */
+		bool old = !cq->dbrec_unused &&
+			   distance(index, poll->dbrec_after) > (int32_t)queue->entries;
 		struct cqe cqe;
 
 		if (!old && cqe_decode(&cqe, poll->copy + offset, poll->again + offset,
 				       index & queue->entries)) {
 			read++;
-			cq->entry_ns = poll->time_ns;
+			cq->last_cqe_ns = poll->time_ns;
 			cq->compressed = cqe.kind == CQE_COMPRESSED;
 			if (cqe.kind < CQE_COMPRESSED)
 				count(cq, &cqe, &touched);
-		} else if (cq->silent || distance(index, poll->dbrec) <= 0) {
+		} else if (cq->dbrec_unused || distance(index, poll->dbrec) <= 0) {
 			next = poll->copy + offset;
 			break;
 		}
 	}
-	settle(cq, touched, (poll->first + at - cq->position) % SPAN, read);
+	end_poll(cq, touched, (poll->first + at - cq->position) % SPAN, read);
 	cq->position = (poll->first + at) % SPAN;
-	cq->silent |= is_silent(cq, poll->dbrec_after, next);
+	cq->dbrec_unused |= dbrec_is_unused(cq, poll->dbrec_after, next);
 	cq->behind = !next;
-	cq->reach = next ? MAX(cq->reach / 2, 1) : MIN(cq->reach * 8, queue->entries);
+	cq->read_ahead =
+		next ? MAX(cq->read_ahead / 2, 1) : MIN(cq->read_ahead * 8, queue->entries);
 	return cq->behind && !(lapped && poll->throttle == THROTTLE_SAMPLES);
 }
 
@@ -212,7 +215,7 @@ void cq_init(struct cq *cq, const struct cq_place *place, uint64_t dbrec, uint32
 		.placed = began_ns,
 		.position = polled % SPAN,
 		.polled = polled,
-		.reach = 1,
+		.read_ahead = 1,
 		.began_ns = began_ns,
 		.located_ns = clock_ns(),
 	};
@@ -230,7 +233,7 @@ void cq_locate(struct cq *cq, const struct cq_place *place, uint64_t time_ns)
 	cq->queue.entries = place->entries;
 	cq->queue.entry_size = place->entry_size;
 	cq->placed = false;
-	cq->troubles.moved++;
+	cq->losses.moved++;
 }
 
 void cq_join(struct cq *cq, struct cq_member *member, uint64_t began_ns)
@@ -241,8 +244,8 @@ void cq_join(struct cq *cq, struct cq_member *member, uint64_t began_ns)
 	index_add(&cq->by_qpn, member);
 	LIST_INSERT_HEAD(&cq->members, member, link);
 	member->cq = cq;
-	member->reported = cq->troubles;
-	if (began_ns && (cq->stranger_ns >= began_ns || cq->began_ns > began_ns))
+	member->reported = cq->losses;
+	if (began_ns && (cq->unknown_qp_ns >= began_ns || cq->began_ns > began_ns))
 		member->reasons |= REASON(cqes_missed);
 	member->wants_recall = !began_ns || member->reasons & REASON(cqes_missed);
 	member->done =
@@ -251,10 +254,10 @@ void cq_join(struct cq *cq, struct cq_member *member, uint64_t began_ns)
 
 uint32_t cq_gaps(const struct cq *cq)
 {
-	return cq->troubles.lapped + cq->troubles.lost;
+	return cq->losses.lapped + cq->losses.missed;
 }
 
-/* Entries come newest first. */
+/* Is given the CQEs newest first. */
 static void recall(struct cq *cq, const struct cqe *cqe)
 {
 	struct cq_member like, *member;
@@ -263,8 +266,8 @@ static void recall(struct cq *cq, const struct cqe *cqe)
 	member = index_find(&cq->by_qpn, &like);
 	if (!member || !member->wants_recall)
 		return;
-	if (cqe->of_request && member->done.extent == DONE_UNKNOWN)
-		member->done = (struct cq_done){ DONE_UP_TO_INDEX, cqe->index, cq_gaps(cq) };
+	if (cqe->is_send && member->done.extent == DONE_UNKNOWN)
+		member->done = (struct cq_done){ DONE_UP_TO_INDEX, cqe->wqe_counter, cq_gaps(cq) };
 	if (cqe->kind == CQE_FAILED && cqe->status == STATUS_FLUSHED)
 		member->past_flush = true;
 	else if (cqe->kind == CQE_FAILED && !member->past_error)
@@ -275,15 +278,15 @@ void cq_recall(struct cq *cq, const uint8_t *copy, uint32_t count)
 {
 	const struct queue *queue = &cq->queue;
 	struct cq_member *member;
-	bool all = false; /* nothing that the card ever wrote is gone */
+	bool all = false; /* the copy holds every CQE that the NIC has ever written */
 
 	for (uint32_t back = 1; back <= count && !all; back++) {
-		const uint8_t *entry =
+		const uint8_t *bytes =
 			copy + (size_t)(count - back + 1) * queue->entry_size - CQE_SIZE;
 		struct cqe cqe;
 
-		all = cqe_is_blank(entry) && back > cq->position;
-		if (cqe_decode(&cqe, entry, entry, (cq->position - back) & queue->entries))
+		all = cqe_is_blank(bytes) && back > cq->position;
+		if (cqe_decode(&cqe, bytes, bytes, (cq->position - back) & queue->entries))
 			recall(cq, &cqe);
 	}
 	LIST_FOREACH(member, &cq->members, link) {
@@ -293,26 +296,24 @@ void cq_recall(struct cq *cq, const uint8_t *copy, uint32_t count)
 	}
 }
 
-static void take_troubles(struct cq_member *member)
+static void add_loss_reasons(struct cq_member *member)
 {
-
 	const struct cq *cq = member->cq;
 
-	if (cq->troubles.moved != member->reported.moved)
+	if (cq->losses.moved != member->reported.moved)
 		member->reasons |= REASON(cqes_moved);
-	if (cq->troubles.lapped != member->reported.lapped)
+	if (cq->losses.lapped != member->reported.lapped)
 		member->reasons |= REASON(cq_lapped);
-	if (cq->troubles.lost != member->reported.lost || cq->owed)
+	if (cq->losses.missed != member->reported.missed || cq->skipped ||
+	    cq->queue.error == -ESRCH)
 		member->reasons |= REASON(cqes_missed);
-	if (cq->silent)
+	if (cq->dbrec_unused)
 		member->reasons |= REASON(cq_doorbell_unused);
-	if (cq->queue.error == -ESRCH)
-		member->reasons |= REASON(cqes_missed);
-	else if (cq->queue.error)
+	if (cq->queue.error && cq->queue.error != -ESRCH)
 		member->reasons |= REASON(cq_unreadable);
 	if (cq->compressed)
 		member->reasons |= REASON(cqe_compression);
-	member->reported = cq->troubles;
+	member->reported = cq->losses;
 }
 
 void cq_leave(struct cq_member *member, const uint32_t *written, uint64_t time_ns)
@@ -322,22 +323,22 @@ void cq_leave(struct cq_member *member, const uint32_t *written, uint64_t time_n
 	/* Its memory may have gone with the QP. */
 	if (!is_live(&cq->queue))
 		cq->queue.error = 0;
-	take_troubles(member);
+	add_loss_reasons(member);
 	if (!written || !cq->placed || distance(cq->position, *written) > 0)
 		member->reasons |= REASON(cqes_missed);
 	if (index_find(&cq->by_qpn, member) == member)
 		index_remove(&cq->by_qpn, member);
 	LIST_REMOVE(member, link);
 	member->cq = NULL;
-	/* libmlx5 removes the QP's waiting entries by copying the others' over them. */
-	cq->troubles.moved += cq->entry_ns >= time_ns;
-	cq->unsettled_ns = time_ns + SETTLING_NS;
+	/* libmlx5 removes the QP's unpolled CQEs by copying other QPs' CQEs over them. */
+	cq->losses.moved += cq->last_cqe_ns >= time_ns;
+	cq->cleanup_until_ns = time_ns + CLEANUP_NS;
 }
 
 reason_set cq_conclude(struct cq_member *member)
 {
 	if (member->cq)
-		take_troubles(member);
+		add_loss_reasons(member);
 	return member->reasons;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Following one completion queue from look to look, for the QPs that share it. No I/O. */
+/* Counts the CQEs of one CQ from poll to poll, for each of the QPs that share it. No I/O. */
 #ifndef COLLECT_SOURCE_MLX5_CQ_H
 #define COLLECT_SOURCE_MLX5_CQ_H
 
@@ -7,14 +7,16 @@
 #include "collect/source/mlx5/queue.h"
 #include "util/index.h"
 
-/* How often each has happened to a CQ. Members compare with what they last reported. */
-struct cq_troubles {
+/*
+ * How often a CQ's CQEs were sampled, missed or moved. Each member remembers what it has reported.
+ */
+struct cq_losses {
 	uint32_t lapped;
-	uint32_t lost;
+	uint32_t missed;
 	uint32_t moved;
 };
 
-/* How far a QP's requests are known to have completed. */
+/* How far a QP's send WQEs are known to have completed. */
 struct cq_done {
 	enum {
 		DONE_UNKNOWN,
@@ -35,7 +37,7 @@ struct cq_member {
 	bool datagram;
 	bool touched;
 	bool has_sent;
-	uint16_t sent_index; /* of its latest request to complete */
+	uint16_t sent_index; /* the wqe_counter of its latest send CQE */
 	struct cq_done done;
 	/* See cq_recall(). */
 	bool wants_recall;
@@ -45,7 +47,7 @@ struct cq_member {
 	/* Since the last report. */
 	struct sample sample;
 	uint64_t sent_wqebbs; /* how far that index has moved */
-	struct cq_troubles reported;
+	struct cq_losses reported;
 	reason_set reasons;
 };
 
@@ -55,41 +57,41 @@ struct cq {
 	struct index by_qpn;
 	bool placed; /* `position` is known */
 	uint32_t position;
-	uint32_t polled; /* the record, as of the latest look */
-	uint32_t reach;	 /* entries to read beyond those */
-	bool behind;	 /* entries are known to be waiting */
-	bool silent;	 /* the program does not keep the record up */
+	uint32_t polled;     /* the doorbell record at the latest poll */
+	uint32_t read_ahead; /* how many CQEs to copy beyond the doorbell record */
+	bool behind;	     /* more CQEs are known to be waiting */
+	bool dbrec_unused;   /* the program does not update the doorbell record */
 	bool compressed;
-	uint64_t owed; /* entries that were missed, and that nothing stands for yet */
-	struct cq_troubles troubles;
+	uint64_t skipped; /* CQEs before `position` that are neither read nor estimated */
+	struct cq_losses losses;
 	uint64_t began_ns;
 	uint64_t located_ns;
-	uint64_t entry_ns;     /* when an entry was last found */
-	uint64_t stranger_ns;  /* when the last that was no member's was */
-	uint64_t unsettled_ns; /* until when libmlx5 may be moving entries about */
+	uint64_t last_cqe_ns;	   /* when a CQE was last found */
+	uint64_t unknown_qp_ns;	   /* when a CQE of a QP that is not a member was last found */
+	uint64_t cleanup_until_ns; /* until when libmlx5 may be compacting the CQ */
 };
 
 bool cq_place_is_sound(const struct cq_place *place);
-/* `polled` is what the record held at `began_ns`. With no such time, counts from now on. */
+/* `polled` is the doorbell record's value at `began_ns`. If that is zero, counting starts now. */
 void cq_init(struct cq *cq, const struct cq_place *place, uint64_t dbrec, uint32_t polled,
 	     uint64_t began_ns);
-/* Where the kernel had it at `time_ns`. A program that resizes it gives it new memory. */
+/* Takes the CQ's address as of `time_ns`. A CQ that is resized moves to new memory. */
 void cq_locate(struct cq *cq, const struct cq_place *place, uint64_t time_ns);
 
-/* `began_ns` is from when the QP can have had completions, or zero if that does not matter. */
+/* `began_ns` is the earliest time at which the QP can have had a CQE, or zero to count from now. */
 void cq_join(struct cq *cq, struct cq_member *member, uint64_t began_ns);
-/* `written` is the card's count of CQEs as the QP ended, at `time_ns`; NULL if it is not known. */
+/* `written` is the NIC's count of CQEs as the QP ended, at `time_ns`; NULL if it is not known. */
 void cq_leave(struct cq_member *member, const uint32_t *written, uint64_t time_ns);
 
-/* How often entries have passed unread. */
+/* How often CQEs have been overwritten before they were read. */
 uint32_t cq_gaps(const struct cq *cq);
 /*
- * Takes a copy of the `count` entries before its position. The members that joined late learn from
- * them which request completed last, and what failed.
+ * Takes a copy of the `count` CQEs before the position. Members that joined late learn from them
+ * which WQE completed last, and whether one failed.
  */
 void cq_recall(struct cq *cq, const uint8_t *copy, uint32_t count);
 
-/* For a report. Call cq_reported() once the member's sample has been read. */
+/* Returns the reasons for a report. Call cq_reported() once the member's sample has been read. */
 reason_set cq_conclude(struct cq_member *member);
 void cq_reported(struct cq_member *member);
 

@@ -1,101 +1,99 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "collect/source/mlx5/cqe.h"
 
+#include <infiniband/mlx5dv.h>
 #include <string.h>
 
-#include "collect/source/mlx5/bytes.h"
-#include "util/util.h"
+#include "abi/mlx5.h"
 
-#define AT_BYTES 44
-#define AT_VENDOR_SYNDROME 54
-#define AT_SYNDROME 55
-#define AT_QPN 57
-#define AT_INDEX 60
-#define AT_TYPE 63 /* in the upper half; then the format, and the lap's parity last */
+_Static_assert(CQE_SIZE == sizeof(struct mlx5_cqe64), "see cqe.h");
 
-#define FORMAT_COMPRESSED 0x0c
-#define STATUS_GENERAL 21
-#define SYNDROME_REMOTE_ABORTED 0x22
-#define VENDOR_SYNDROME_PAGE_FAULT 0x93
+/* The value of mlx5dv_get_cqe_format() for a compressed CQE, which mlx5dv.h does not name. */
+#define FORMAT_COMPRESSED 3
+/* Nothing before this offset is decoded. Scatter-to-CQE puts payload there. */
+#define DECODED_OFFSET offsetof(struct mlx5_cqe64, byte_cnt)
 
-enum {
-	TYPE_REQUEST,
-	TYPE_WRITE_WITH_IMMEDIATE,
-	TYPE_SEND,
-	TYPE_SEND_WITH_IMMEDIATE,
-	TYPE_SEND_WITH_INVALIDATE,
-	TYPE_REQUEST_FAILED = 13,
-	TYPE_RECEIVE_FAILED,
-	TYPE_BLANK,
+/* The status that libmlx5 gives the program for each syndrome. Any other is a general error. */
+static const uint8_t statuses[UINT8_MAX + 1] = {
+	[MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR] = IBV_WC_LOC_LEN_ERR,
+	[MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR] = IBV_WC_LOC_QP_OP_ERR,
+	[MLX5_CQE_SYNDROME_LOCAL_PROT_ERR] = IBV_WC_LOC_PROT_ERR,
+	[MLX5_CQE_SYNDROME_WR_FLUSH_ERR] = IBV_WC_WR_FLUSH_ERR,
+	[MLX5_CQE_SYNDROME_MW_BIND_ERR] = IBV_WC_MW_BIND_ERR,
+	[MLX5_CQE_SYNDROME_BAD_RESP_ERR] = IBV_WC_BAD_RESP_ERR,
+	[MLX5_CQE_SYNDROME_LOCAL_ACCESS_ERR] = IBV_WC_LOC_ACCESS_ERR,
+	[MLX5_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR] = IBV_WC_REM_INV_REQ_ERR,
+	[MLX5_CQE_SYNDROME_REMOTE_ACCESS_ERR] = IBV_WC_REM_ACCESS_ERR,
+	[MLX5_CQE_SYNDROME_REMOTE_OP_ERR] = IBV_WC_REM_OP_ERR,
+	[MLX5_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR] = IBV_WC_RETRY_EXC_ERR,
+	[MLX5_CQE_SYNDROME_RNR_RETRY_EXC_ERR] = IBV_WC_RNR_RETRY_EXC_ERR,
+	[MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR] = IBV_WC_REM_ABORT_ERR,
 };
 
-/* The card's syndromes, and the statuses that a program is given for them. */
-static uint32_t status_of(uint8_t syndrome)
-{
-	static const uint8_t statuses[] = {
-		[0x01] = 1,  [0x02] = 2,  [0x04] = 4,  [0x05] = 5,  [0x06] = 6,
-		[0x10] = 7,  [0x11] = 8,  [0x12] = 9,  [0x13] = 10, [0x14] = 11,
-		[0x15] = 12, [0x16] = 13, [0x22] = 16,
-	};
-
-	return (syndrome < ARRAY_SIZE(statuses) ? statuses[syndrome] : 0) ?: STATUS_GENERAL;
-}
+union any_cqe {
+	struct mlx5_cqe64 cqe;
+	struct mlx5_err_cqe err;
+};
 
 /* An SRQ's buffer was not paged in. libmlx5 posts it again, and the program never hears of it. */
-static bool is_page_fault(const uint8_t *entry)
+static bool is_page_fault(const struct mlx5_err_cqe *err)
 {
-	return entry[AT_SYNDROME] == SYNDROME_REMOTE_ABORTED &&
-	       entry[AT_VENDOR_SYNDROME] == VENDOR_SYNDROME_PAGE_FAULT;
+	return err->syndrome == MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR &&
+	       err->vendor_err_synd == MLX5_CQE_VENDOR_SYNDROME_ODP_PFAULT;
 }
 
-static enum cqe_kind kind_of(const uint8_t *entry)
+static enum cqe_kind kind_of(union any_cqe *raw)
 {
-	if ((entry[AT_TYPE] & FORMAT_COMPRESSED) == FORMAT_COMPRESSED)
+	if (mlx5dv_get_cqe_format(&raw->cqe) == FORMAT_COMPRESSED)
 		return CQE_COMPRESSED;
-	switch (entry[AT_TYPE] >> 4) {
-	case TYPE_REQUEST:
+	switch (mlx5dv_get_cqe_opcode(&raw->cqe)) {
+	case MLX5_CQE_REQ:
 		return CQE_SENT;
-	case TYPE_WRITE_WITH_IMMEDIATE:
+	case MLX5_CQE_RESP_WR_IMM:
 		return CQE_WRITTEN;
-	case TYPE_SEND:
-	case TYPE_SEND_WITH_IMMEDIATE:
-	case TYPE_SEND_WITH_INVALIDATE:
+	case MLX5_CQE_RESP_SEND:
+	case MLX5_CQE_RESP_SEND_IMM:
+	case MLX5_CQE_RESP_SEND_INV:
 		return CQE_RECEIVED;
-	case TYPE_REQUEST_FAILED:
+	case MLX5_CQE_REQ_ERR:
 		return CQE_FAILED;
-	case TYPE_RECEIVE_FAILED:
-		return is_page_fault(entry) ? CQE_OTHER : CQE_FAILED;
+	case MLX5_CQE_RESP_ERR:
+		return is_page_fault(&raw->err) ? CQE_OTHER : CQE_FAILED;
 	default:
 		return CQE_OTHER;
 	}
 }
 
-bool cqe_is_blank(const uint8_t *entry)
+bool cqe_is_blank(const uint8_t *bytes)
 {
-	return entry[AT_TYPE] >> 4 == TYPE_BLANK;
+	return bytes[offsetof(struct mlx5_cqe64, op_own)] >> CQE_OPCODE_SHIFT == MLX5_CQE_INVALID;
 }
 
-bool cqe_is_of_lap(const uint8_t *entry, bool odd)
+bool cqe_is_of_lap(const uint8_t *bytes, bool odd)
 {
-	return !cqe_is_blank(entry) && (entry[AT_TYPE] & 1) == odd;
+	return !cqe_is_blank(bytes) &&
+	       (bytes[offsetof(struct mlx5_cqe64, op_own)] & MLX5_CQE_OWNER_MASK) == odd;
 }
 
 bool cqe_decode(struct cqe *cqe, const uint8_t *copy, const uint8_t *again, bool odd)
 {
-	uint8_t type = copy[AT_TYPE] >> 4;
+	union any_cqe raw;
+	uint8_t opcode;
 
-	/* The card writes an entry at once, but a copy is not made at once. */
+	/* The NIC writes a CQE atomically, but it can do so in the middle of our copy. */
 	if (!cqe_is_of_lap(copy, odd) ||
-	    memcmp(copy + AT_BYTES, again + AT_BYTES, CQE_SIZE - AT_BYTES) != 0)
+	    memcmp(copy + DECODED_OFFSET, again + DECODED_OFFSET, CQE_SIZE - DECODED_OFFSET) != 0)
 		return false;
+	memcpy((uint8_t *)&raw + DECODED_OFFSET, copy + DECODED_OFFSET, CQE_SIZE - DECODED_OFFSET);
+	opcode = mlx5dv_get_cqe_opcode(&raw.cqe);
 	*cqe = (struct cqe){
-		.kind = kind_of(copy),
-		.qpn = bytes_24(copy + AT_QPN),
-		.bytes = bytes_32(copy + AT_BYTES),
-		.index = bytes_16(copy + AT_INDEX),
-		.status = status_of(copy[AT_SYNDROME]),
-		.vendor_error = copy[AT_VENDOR_SYNDROME],
-		.of_request = type == TYPE_REQUEST || type == TYPE_REQUEST_FAILED,
+		.kind = kind_of(&raw),
+		.qpn = be32toh(raw.cqe.sop_drop_qpn) & QPN_MASK,
+		.bytes = be32toh(raw.cqe.byte_cnt),
+		.wqe_counter = be16toh(raw.cqe.wqe_counter),
+		.status = statuses[raw.err.syndrome] ?: IBV_WC_GENERAL_ERR,
+		.vendor_error = raw.err.vendor_err_synd,
+		.is_send = opcode == MLX5_CQE_REQ || opcode == MLX5_CQE_REQ_ERR,
 	};
 	return true;
 }

@@ -2,27 +2,11 @@
 #include "collect/source/mlx5/gather.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
-
-#include "util/util.h"
-
-void gather_init(struct gather *gather, size_t capacity)
-{
-	gather->memory = must_alloc(capacity);
-	gather->capacity = capacity;
-	gather->used = 0;
-	gather->count = 0;
-}
-
-void gather_free(struct gather *gather)
-{
-	free(gather->memory);
-}
 
 bool gather_has_room(const struct gather *gather, size_t pieces, size_t bytes)
 {
-	return gather->count + pieces <= IOV_MAX && gather->used + bytes <= gather->capacity;
+	return gather->count + pieces <= IOV_MAX && gather->used + bytes <= GATHER_BYTES;
 }
 
 const uint8_t *gather_add(struct gather *gather, uint64_t address, size_t size)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Copying many pieces of one process's memory with few system calls. */
+/* Copies many pieces of one process's memory with few system calls. */
 #ifndef COLLECT_SOURCE_MLX5_GATHER_H
 #define COLLECT_SOURCE_MLX5_GATHER_H
 
@@ -8,18 +8,17 @@
 #include <stdint.h>
 #include <sys/uio.h>
 
-/* Pieces are copied in the order in which they were added, and end to end. */
+/* Pages of the buffer that are never used take no memory. */
+#define GATHER_BYTES ((4U << 20) + 4096)
+
+/* Starts as zeros. Pieces are copied end to end, in the order in which they were added. */
 struct gather {
-	uint8_t *memory;
-	size_t capacity;
 	size_t used;
 	struct iovec pieces[IOV_MAX];
 	int errors[IOV_MAX];
 	size_t count;
+	uint8_t memory[GATHER_BYTES];
 };
-
-void gather_init(struct gather *gather, size_t capacity);
-void gather_free(struct gather *gather);
 
 bool gather_has_room(const struct gather *gather, size_t pieces, size_t bytes);
 /* Returns where the piece will be. */

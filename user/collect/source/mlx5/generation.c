@@ -11,7 +11,7 @@ static uint32_t endings_now(const struct generation *generation)
 	return generation->maps->state->endings[ending_slot(generation->qp.address)];
 }
 
-static void ask_maps(struct generation *generation)
+static void check_qps_map(struct generation *generation)
 {
 	struct qp_binding binding;
 
@@ -26,13 +26,13 @@ struct generation generation_take(const struct maps *maps, const struct qp_id *q
 {
 	struct generation generation = { .maps = maps, .qp = *qp, .resets = resets };
 
-	ask_maps(&generation);
+	check_qps_map(&generation);
 	return generation;
 }
 
 bool generation_is_current(struct generation *generation)
 {
 	if (!generation->over && generation->endings != endings_now(generation))
-		ask_maps(generation);
+		check_qps_map(generation);
 	return !generation->over;
 }

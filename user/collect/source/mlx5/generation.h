@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Whether a QP's queues are still that QP's. Once it is destroyed or reset, the same memory can
- * hold another's entries, with the same QP number, long before the event has been read.
+ * Tells whether a QP's queues still belong to it. Once it is destroyed or reset, the same memory
+ * can hold another QP's WQEs, with the same QP number, long before the update has been read.
  */
 #ifndef COLLECT_SOURCE_MLX5_GENERATION_H
 #define COLLECT_SOURCE_MLX5_GENERATION_H
@@ -12,7 +12,7 @@ struct generation {
 	const struct maps *maps;
 	struct qp_id qp;
 	uint32_t resets;
-	uint32_t endings; /* of its slot, when the maps were last asked */
+	uint32_t endings; /* its slot's value when the `qps` map was last checked */
 	bool over;
 };
 

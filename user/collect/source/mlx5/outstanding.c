@@ -9,7 +9,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "collect/source/mlx5/bytes.h"
 #include "host/proc.h"
 #include "util/util.h"
 

@@ -4,59 +4,25 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "collect/source/mlx5/bytes.h"
 #include "util/util.h"
 
 #define SHORTEST_PERIOD_NS 100000ULL
 #define LONGEST_PERIOD_NS (60 * NS_PER_SECOND)
-/* Looks are timed for a quarter of the way round, so that one may be late. */
+/* A queue is polled four times a lap, so that one poll may be late. */
 #define MARGIN 4
-/* A queue that wants more gets this many looks in one sweep, and the rest later. */
+/* A queue that has more to read is polled up to this often in one pass. */
 #define MAX_POLLS 8
-/* Two copies, of which one leads by up to 16 entries of a ring that may have but one. */
+/* The most pieces for a poll. Its second copy starts 16 entries early, in a queue of 1 or more. */
 #define PIECES_IN_A_POLL 24
-#define MAX_PENDING 256
 
-struct pending {
-	struct queue *queue;
-	struct queue_poll poll;
-	const uint8_t *dbrec;
-	size_t first_piece;
-	size_t end_piece;
-};
+_Static_assert(2 * POLL_MAX_BYTES + PAGE_BYTES <= GATHER_BYTES, "the largest poll must fit");
 
-struct poller {
-	struct gather dbrecs;
-	struct gather entries;
-	struct pending pending[MAX_PENDING];
-	size_t count;
-	bool unfinished; /* some queue wants another look */
-	bool troubled;
-	unsigned int seed;
-};
-
-struct poller *poller_create(void)
-{
-	struct poller *poller = must_alloc(sizeof(*poller));
-
-	gather_init(&poller->dbrecs, (size_t)POLL_PASS_MAX_PAGES * PAGE_BYTES);
-	gather_init(&poller->entries, 2 * POLL_MAX_BYTES + PAGE_BYTES);
-	return poller;
-}
-
-void poller_destroy(struct poller *poller)
-{
-	gather_free(&poller->dbrecs);
-	gather_free(&poller->entries);
-	free(poller);
-}
-
-/* Returns whether what was just copied is the queue's. */
-static bool vouch(struct poller *poller, struct queue *queue, int error)
+/* Records the result of a copy. Returns whether it succeeded, and the memory was the queue's. */
+static bool check_copy(struct poller *poller, struct queue *queue, int error)
 {
 	queue->ended = !queue->kind->is_live(queue);
 	queue->error = queue->ended ? 0 : error;
-	poller->troubled |= queue->error != 0;
+	poller->needs_review |= queue->error != 0;
 	return !queue->ended && !error;
 }
 
@@ -64,19 +30,19 @@ static void take_pending(struct poller *poller, pid_t thread)
 {
 	gather_run(&poller->entries, thread);
 	for (struct pending *it = poller->pending; it < poller->pending + poller->count; it++) {
-		if (!vouch(poller, it->queue,
-			   gather_error(&poller->entries, it->first_piece, it->end_piece)))
+		if (!check_copy(poller, it->queue,
+				gather_error(&poller->entries, it->first_piece, it->end_piece)))
 			continue;
 		it->poll.dbrec_after = it->dbrec ? bytes_32(it->dbrec) : 0;
-		it->queue->eager = it->queue->kind->take(it->queue, &it->poll);
-		poller->unfinished |= it->queue->eager;
-		poller->troubled |= it->queue->troubled;
+		it->queue->poll_again = it->queue->kind->take(it->queue, &it->poll);
+		poller->unfinished |= it->queue->poll_again;
+		poller->needs_review |= it->queue->needs_review;
 	}
 	gather_reset(&poller->entries);
 	poller->count = 0;
 }
 
-/* Lays the entries out in a line, wherever the ring ends. */
+/* Makes the copy contiguous, even where it wraps round the end of the queue. */
 static const uint8_t *add_entries(struct gather *gather, const struct queue *queue, uint32_t first,
 				  uint32_t count)
 {
@@ -97,7 +63,7 @@ static const uint8_t *add_entries(struct gather *gather, const struct queue *que
 static void add_pending(struct poller *poller, pid_t thread, struct queue *queue,
 			const struct queue_poll *poll)
 {
-	size_t bytes = (2UL * poll->count + poll->lead) * queue->entry_size + sizeof(uint32_t);
+	size_t bytes = (2UL * poll->count + poll->lookback) * queue->entry_size + sizeof(uint32_t);
 	struct gather *gather = &poller->entries;
 	struct pending *it;
 
@@ -107,14 +73,14 @@ static void add_pending(struct poller *poller, pid_t thread, struct queue *queue
 	*it = (struct pending){ .queue = queue, .poll = *poll, .first_piece = gather->count };
 	it->poll.copy = add_entries(gather, queue, poll->first, poll->count);
 	if (!poll->peek) {
-		it->poll.again = add_entries(gather, queue, poll->first - poll->lead,
-					     poll->count + poll->lead);
+		it->poll.again = add_entries(gather, queue, poll->first - poll->lookback,
+					     poll->count + poll->lookback);
 		it->dbrec = gather_add(gather, queue->dbrec, sizeof(uint32_t));
 	}
 	it->end_piece = gather->count;
 }
 
-static void poll_once(struct poller *poller, const struct poll_pass *pass, bool eager_only)
+static void poll_once(struct poller *poller, const struct poll_pass *pass, bool repeat)
 {
 	const uint8_t *dbrecs[POLL_PASS_MAX_PAGES];
 	uint64_t now_ns;
@@ -131,12 +97,12 @@ static void poll_once(struct poller *poller, const struct poll_pass *pass, bool 
 		LIST_FOREACH(queue, &pass->pages[i]->queues, link) {
 			struct queue_poll poll = { .time_ns = now_ns,
 						   .throttle = pass->throttle,
-						   .thorough = pass->thorough };
+						   .for_report = pass->for_report };
 
-			if (queue->ended || (eager_only && !queue->eager))
+			if (queue->ended || (repeat && !queue->poll_again))
 				continue;
-			queue->eager = false;
-			if (!vouch(poller, queue, err))
+			queue->poll_again = false;
+			if (!check_copy(poller, queue, err))
 				continue;
 			poll.dbrec = bytes_32(dbrecs[i] + (queue->dbrec - pass->pages[i]->start));
 			if (queue->kind->plan(queue, &poll))
@@ -159,7 +125,9 @@ static void schedule(struct poller *poller, struct page *page, uint64_t now_ns, 
 		urgent_ns = rate_time_for(&queue->rate, queue->kind->span / MARGIN, urgent_ns);
 	}
 	page->urgent_ns = now_ns + MAX(urgent_ns, SHORTEST_PERIOD_NS);
-	/* Idle pages keep step, to share a wake-up. Busy ones must not, with the traffic. */
+	/*
+	 * Idle pages share a wake-up. Busy ones get jitter, to stay out of step with the traffic.
+	 */
 	if (due_ns == idle_ns) {
 		page->due_ns = now_ns - now_ns % idle_ns + idle_ns;
 	} else {
@@ -168,11 +136,10 @@ static void schedule(struct poller *poller, struct page *page, uint64_t now_ns, 
 	}
 }
 
-bool poller_run(struct poller *poller, const struct poll_pass *pass)
+void poller_run(struct poller *poller, const struct poll_pass *pass)
 {
 	uint64_t now_ns;
 
-	poller->troubled = false;
 	for (int i = 0; i < MAX_POLLS && (!i || poller->unfinished); i++) {
 		poller->unfinished = false;
 		poll_once(poller, pass, i);
@@ -180,5 +147,4 @@ bool poller_run(struct poller *poller, const struct poll_pass *pass)
 	now_ns = clock_ns();
 	for (size_t i = 0; i < pass->count; i++)
 		schedule(poller, pass->pages[i], now_ns, pass->idle_ns);
-	return poller->troubled;
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * One pass over some of a process's queues: a system call for their records, and then one for
- * the entries of those that moved. libmlx5 packs records into pages, so pages are the unit.
+ * One poll pass over some of a process's queues: a system call for their doorbell records, then one
+ * for the WQEs and CQEs of those that moved. libmlx5 packs doorbell records into pages, so a pass
+ * works on pages.
  */
 #ifndef COLLECT_SOURCE_MLX5_POLLER_H
 #define COLLECT_SOURCE_MLX5_POLLER_H
@@ -11,30 +12,47 @@
 
 #define PAGE_BYTES 4096
 #define POLL_PASS_MAX_PAGES 16
+#define MAX_PENDING 256
 
 struct page {
 	LIST_ENTRY(page) link;
 	LIST_HEAD(, queue) queues;
-	uint64_t start; /* the records lie between these */
+	uint64_t start; /* the doorbell records lie between these addresses */
 	uint64_t end;
 	uint64_t due_ns;    /* to keep up with its queues */
-	uint64_t urgent_ns; /* lest a record wrap */
+	uint64_t urgent_ns; /* to poll before a doorbell record can wrap */
 };
 
 struct poll_pass {
 	pid_t thread;
 	enum throttle throttle;
-	uint64_t idle_ns; /* how often to look at queues that hardly move */
-	bool thorough;
+	uint64_t idle_ns; /* how often to poll queues that hardly move */
+	bool for_report;
 	struct page *pages[POLL_PASS_MAX_PAGES];
 	size_t count;
 };
 
-struct poller;
+/* A poll whose copies have been planned, but not yet made. */
+struct pending {
+	struct queue *queue;
+	struct queue_poll poll;
+	const uint8_t *dbrec;
+	size_t first_piece;
+	size_t end_piece;
+};
 
-struct poller *poller_create(void);
-void poller_destroy(struct poller *poller);
-/* Also sets when each page is next due. Returns whether a queue had an error or is troubled. */
-bool poller_run(struct poller *poller, const struct poll_pass *pass);
+/* Starts as zeros. */
+struct poller {
+	struct gather dbrecs;
+	struct gather entries;
+	struct pending pending[MAX_PENDING];
+	size_t count;
+	bool unfinished;   /* some queue should be polled again at once */
+	bool needs_review; /* some queue has had an error or needs review; the caller clears this */
+	unsigned int seed;
+};
+
+/* Also sets when each page is next due. */
+void poller_run(struct poller *poller, const struct poll_pass *pass);
 
 #endif

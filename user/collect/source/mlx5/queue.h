@@ -1,40 +1,41 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What the reader needs to know of a queue in a process's memory, whatever is in it. */
+/* What the poller knows of any queue in a process's memory, whether it holds WQEs or CQEs. */
 #ifndef COLLECT_SOURCE_MLX5_QUEUE_H
 #define COLLECT_SOURCE_MLX5_QUEUE_H
 
+#include <endian.h>
+#include <string.h>
 #include <sys/queue.h>
 
 #include "collect/source/mlx5/sample.h"
 #include "util/rate_estimator.h"
 
-/* No look is larger. It is the whole of the largest send queue. */
+/* No poll copies more than this. It is the size of the largest send queue. */
 #define POLL_MAX_BYTES (2U << 20)
-/* Entries in a sample. */
+/* How many WQEs or CQEs a throttled poll copies. */
 #define POLL_SAMPLE 512
-/* Entries a second that a queue is taken to be able to reach from rest, between two looks. */
+/* The rate, in entries a second, that an idle queue is assumed able to reach between two polls. */
 #define QUEUE_SUDDEN_RATE 2e6
 
-/* How the reader economises when it is short of time. */
+/* What the reader leaves out when it has used up its share of the CPU. */
 enum throttle {
 	THROTTLE_NONE,
-	THROTTLE_SAMPLES, /* of a queue whose count is an estimate anyway, only the newest entries
-			   */
-	THROTTLE_DBRECS,  /* no entries: the look is only so that no record wraps */
+	THROTTLE_SAMPLES, /* if a queue has lapped, copy only its newest entries */
+	THROTTLE_DBRECS,  /* read only the doorbell records, so that none wraps unnoticed */
 };
 
-/* One look at a queue: its record, two copies of some entries, and its record again. */
+/* One poll: the doorbell record, two copies of some entries, and the doorbell record again. */
 struct queue_poll {
 	/* Given to `plan`. */
 	uint64_t time_ns;
 	uint32_t dbrec;
 	enum throttle throttle;
-	bool thorough; /* a report is due: look even if the record has not moved */
-	/* Set by it. */
-	uint32_t first; /* counted since the queue began */
+	bool for_report; /* copy entries even if the doorbell record has not moved */
+	/* Set by `plan`. */
+	uint32_t first; /* the index to copy from, counted from the queue's start */
 	uint32_t count;
-	uint32_t lead; /* the second copy begins so many entries earlier */
-	bool peek;     /* one copy is enough, with no record after it */
+	uint32_t lookback; /* the second copy begins so many entries earlier */
+	bool peek;	   /* make only the first copy */
 	/* Given to `take`. */
 	const uint8_t *copy;
 	const uint8_t *again;
@@ -44,28 +45,37 @@ struct queue_poll {
 struct queue;
 
 struct queue_kind {
-	double span; /* the record wraps at this */
+	double span; /* the doorbell record wraps at this value */
 	/* Returns false if there is nothing to copy. */
 	bool (*plan)(struct queue *queue, struct queue_poll *poll);
-	/* Whether the memory is still the queue's. Asked after copying. */
+	/* Whether the memory still belongs to the queue. Called after each copy. */
 	bool (*is_live)(struct queue *queue);
-	/* Returns whether it wants another look at once. */
+	/* Decodes the copies. Returns whether the queue should be polled again at once. */
 	bool (*take)(struct queue *queue, const struct queue_poll *poll);
 };
 
 struct queue {
 	const struct queue_kind *kind;
-	uint64_t dbrec; /* the address of the word that says how far it has got */
+	uint64_t dbrec; /* the address of its doorbell record */
 	uint64_t address;
 	uint32_t entries; /* a power of two */
 	uint32_t entry_size;
 	struct rate_estimator rate;
-	bool ended;    /* set by the reader, which looks at it no more */
-	int error;     /* likewise, of the latest look */
-	bool eager;    /* likewise: `take` wanted another */
-	bool troubled; /* set by `take`, for the owner to see to */
+	bool ended;	   /* set by the poller, which then skips the queue */
+	int error;	   /* set by the poller: the result of the latest poll */
+	bool poll_again;   /* set by the poller: what `take` returned */
+	bool needs_review; /* set by `take`: the source should check whether to give it up */
 
 	LIST_ENTRY(queue) link;
 };
+
+/* Reads a copy of a doorbell record, which is big-endian and may have any alignment. */
+static inline uint32_t bytes_32(const uint8_t *copy)
+{
+	uint32_t word;
+
+	memcpy(&word, copy, sizeof(word));
+	return be32toh(word);
+}
 
 #endif

@@ -10,13 +10,13 @@
 #include "util/token_bucket.h"
 #include "util/util.h"
 
-/* The reader's share of one CPU. Beyond it, only records that could wrap are looked at. */
+/* The reader's share of one CPU. Beyond it, only doorbell records that could wrap are polled. */
 #define CPU_SHARE 0.05
-/* Saved up, so that a burst is read whole. */
+/* Unused CPU time is saved up to this, so that a burst of traffic is read in full. */
 #define MAX_SAVED_NS (200.0 * NS_PER_MS)
-/* With less than this in hand, the reader economises. */
+/* With less than this saved, the reader is throttled. */
 #define THROTTLE_NS (MAX_SAVED_NS * 3 / 4)
-/* Queues that hardly move are looked at this often, or half as often to economise. */
+/* Queues that hardly move are polled this often, or half as often when throttled. */
 #define IDLE_NS (10 * NS_PER_MS)
 
 struct address_space {
@@ -29,16 +29,10 @@ struct address_space {
 struct reader {
 	struct thread thread;
 	LIST_HEAD(, address_space) spaces;
-	struct poller *poller;
+	struct poller poller;
 	struct token_bucket time;
 	uint64_t cpu_ns;
-	bool troubled;
 	bool asleep; /* with nothing due */
-};
-
-struct deadlines {
-	uint64_t due_ns;
-	uint64_t urgent_ns;
 };
 
 static struct poll_pass pass_of(const struct reader *reader, const struct address_space *space)
@@ -53,12 +47,11 @@ static struct poll_pass pass_of(const struct reader *reader, const struct addres
 static void run_pass(struct reader *reader, struct poll_pass *pass)
 {
 	if (pass->count)
-		reader->troubled |= poller_run(reader->poller, pass);
+		poller_run(&reader->poller, pass);
 	pass->count = 0;
 }
 
-static void visit(struct reader *reader, struct address_space *space, uint64_t now_ns,
-		  struct deadlines *next)
+static void poll_due_pages(struct reader *reader, struct address_space *space, uint64_t now_ns)
 {
 	struct poll_pass pass = pass_of(reader, space);
 	struct page *page;
@@ -73,31 +66,32 @@ static void visit(struct reader *reader, struct address_space *space, uint64_t n
 			run_pass(reader, &pass);
 	}
 	run_pass(reader, &pass);
-	LIST_FOREACH(page, &space->pages, link) {
-		next->due_ns = MIN(next->due_ns, page->due_ns);
-		next->urgent_ns = MIN(next->urgent_ns, page->urgent_ns);
-	}
 }
 
 static uint64_t work(void *context)
 {
-	struct deadlines next = { UINT64_MAX, UINT64_MAX };
-	uint64_t now_ns = clock_ns(), cpu_ns;
+	uint64_t now_ns = clock_ns(), due_ns = UINT64_MAX, urgent_ns = UINT64_MAX, cpu_ns;
 	struct reader *reader = context;
 	double earlier = reader->time.balance,
 	       before = token_bucket_spend(&reader->time, 0, now_ns);
 	struct address_space *space;
+	struct page *page;
 
-	LIST_FOREACH(space, &reader->spaces, link)
-		visit(reader, space, now_ns, &next);
+	LIST_FOREACH(space, &reader->spaces, link) {
+		poll_due_pages(reader, space, now_ns);
+		LIST_FOREACH(page, &space->pages, link) {
+			due_ns = MIN(due_ns, page->due_ns);
+			urgent_ns = MIN(urgent_ns, page->urgent_ns);
+		}
+	}
 	cpu_ns = thread_cpu_ns();
 	token_bucket_spend(&reader->time, (double)(cpu_ns - reader->cpu_ns), clock_ns());
 	reader->cpu_ns = cpu_ns;
-	/* Whatever urgent looks cost, half the income pays the debt, or others would starve. */
+	/* Half of the refill always repays the debt, or urgent polls would starve the others. */
 	if (before < 0)
 		reader->time.balance = MAX(reader->time.balance, (earlier + before) / 2);
-	reader->asleep = next.due_ns == UINT64_MAX;
-	return MIN(MAX(next.due_ns, token_bucket_reaches(&reader->time, 1)), next.urgent_ns);
+	reader->asleep = due_ns == UINT64_MAX;
+	return MIN(MAX(due_ns, token_bucket_reaches(&reader->time, 1)), urgent_ns);
 }
 
 int reader_start(struct reader **started)
@@ -105,11 +99,9 @@ int reader_start(struct reader **started)
 	struct reader *reader = must_alloc(sizeof(*reader));
 	int err;
 
-	reader->poller = poller_create();
 	reader->time = token_bucket_new(CPU_SHARE * NS_PER_SECOND, MAX_SAVED_NS, clock_ns());
 	err = thread_start(&reader->thread, "ring-reader", work, reader);
 	if (err) {
-		poller_destroy(reader->poller);
 		free(reader);
 		return err;
 	}
@@ -120,7 +112,6 @@ int reader_start(struct reader **started)
 void reader_stop(struct reader *reader)
 {
 	thread_stop(&reader->thread);
-	poller_destroy(reader->poller);
 	free(reader);
 }
 
@@ -136,13 +127,13 @@ void reader_unlock(struct reader *reader)
 
 bool reader_take_trouble(struct reader *reader)
 {
-	bool troubled;
+	bool needs_review;
 
 	reader_lock(reader);
-	troubled = reader->troubled;
-	reader->troubled = false;
+	needs_review = reader->poller.needs_review;
+	reader->poller.needs_review = false;
 	reader_unlock(reader);
-	return troubled;
+	return needs_review;
 }
 
 static int compare_pages(const void *a, const void *b)
@@ -178,7 +169,7 @@ static struct page *find_page(const struct address_space *space, uint64_t addres
 	return index_find(&space->by_address, &like);
 }
 
-/* On a page of its own, so that its neighbours are spared. */
+/* Uses a temporary page, so that the other queues of the real one are not polled. */
 static void poll_alone(struct reader *reader, const struct address_space *space,
 		       struct queue *queue)
 {
@@ -234,7 +225,7 @@ struct queue *reader_find(const struct address_space *space, const struct queue 
 	return queue;
 }
 
-/* Only the caller's thread changes the lists, so the lock can be let go between sweeps. */
+/* Only the caller's thread changes the lists, so the lock can be released between passes. */
 void reader_catch_up(struct reader *reader)
 {
 	struct address_space *space;
@@ -246,7 +237,7 @@ void reader_catch_up(struct reader *reader)
 
 			reader_lock(reader);
 			pass = pass_of(reader, space);
-			pass.thorough = true;
+			pass.for_report = true;
 			for (; page && pass.count < POLL_PASS_MAX_PAGES;
 			     page = LIST_NEXT(page, link))
 				pass.pages[pass.count++] = page;

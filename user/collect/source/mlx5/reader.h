@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The thread that keeps looking at queues, whatever the main one is waiting for. It owns none of
- * them. Hold its lock to touch a queue that it has been given, or to call any function below
- * that takes one.
+ * The thread that polls the queues, whatever the main thread is waiting for. It owns none of them.
+ * Hold its lock to touch a queue that it has been given, or to call any function below that takes
+ * one.
  */
 #ifndef COLLECT_SOURCE_MLX5_READER_H
 #define COLLECT_SOURCE_MLX5_READER_H
@@ -27,16 +27,16 @@ void reader_set_thread(struct address_space *space, pid_t thread);
 /* It must have no queues left. */
 void reader_close_space(struct address_space *space);
 
-/* The record must be aligned. With `look`, the queue has had its first on return. */
+/* The doorbell record must be aligned. If `poll` is set, polls the queue before it returns. */
 void reader_add(struct reader *reader, struct address_space *space, struct queue *queue, bool poll);
 void reader_remove(struct address_space *space, struct queue *queue);
-/* A queue of this kind and record that is still live, or NULL. */
+/* Returns a live queue of the same kind and with the same doorbell record, or NULL. */
 struct queue *reader_find(const struct address_space *space, const struct queue *like);
 
 /* These two take the lock themselves. */
-/* A thorough look at every queue, for a report. */
+/* Polls every queue, for a report. */
 void reader_catch_up(struct reader *reader);
-/* Whether any queue has had an error or been troubled since the last call. */
+/* Whether any queue has had an error or has needed review since the last call. */
 bool reader_take_trouble(struct reader *reader);
 
 #endif

@@ -29,7 +29,7 @@ static void add_times(struct amount *sum, struct amount more, double times)
 	sum->packets += more.packets * times;
 }
 
-void sample_settle(struct sample *sample, double weight, uint64_t time_ns)
+void sample_end_poll(struct sample *sample, double weight, uint64_t time_ns)
 {
 	for (size_t i = 0; i < sample->count; i++) {
 		struct sample_cell *cell = &sample->cells[i];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What has been read of a queue since the last report, scaled up for what was not. No I/O. */
+/* What has been read of a queue since the last report, and that scaled up for the rest. No I/O. */
 #ifndef COLLECT_SOURCE_MLX5_SAMPLE_H
 #define COLLECT_SOURCE_MLX5_SAMPLE_H
 
@@ -11,32 +11,32 @@
 struct amount {
 	double count;
 	double bytes;
-	/* Of send entries only. */
+	/* For WQEs only. */
 	double wqebbs;
 	double packets; /* NAN if the MTU was not known */
 };
 
-/* Named as in the `counts` map. */
+/* `kind` and `index` are as in the `counts` map. */
 struct sample_cell {
 	uint32_t kind;
 	uint32_t index;
-	struct amount latest; /* in the look under way */
-	struct amount settled;
-	struct amount read; /* the same, not scaled */
-	uint64_t time_ns;   /* of the last look that found one */
+	struct amount latest;  /* in the current poll */
+	struct amount settled; /* the sum over finished polls, scaled up */
+	struct amount read;    /* the same sum, not scaled up */
+	uint64_t time_ns;      /* of the last poll that added to it */
 };
 
 struct sample {
 	struct sample_cell *cells;
 	size_t count;
-	double unread; /* the requests in the cells that were inferred */
+	double unread; /* how many of the WRs in the cells are estimated */
 };
 
-/* Adds one, and returns the sum that it has joined. */
+/* Adds one WR, and returns the sum to which it was added. */
 struct amount *sample_add(struct sample *sample, uint32_t kind, uint32_t index, uint64_t bytes);
-/* Ends a look, in which each request stands for `weight`. Failures stand for themselves. */
-void sample_settle(struct sample *sample, double weight, uint64_t time_ns);
-/* Multiplies all the requests that are settled. */
+/* Ends a poll, in which each WR stands for `weight`. Error CQEs are not scaled up. */
+void sample_end_poll(struct sample *sample, double weight, uint64_t time_ns);
+/* Scales up the WRs of all finished polls. */
 void sample_scale(struct sample *sample, double factor);
 void sample_clear(struct sample *sample);
 

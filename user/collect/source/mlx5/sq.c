@@ -5,14 +5,14 @@
 #include <sys/param.h>
 
 #define SPAN 65536.0
-/* A batch that is being built can hide the newest entry from one look, but hardly from three. */
-#define MAX_STRIKES 3
-/* Enough to hold a whole entry or two. */
-#define HISTORY_WQEBBS (4ULL * WQE_MAX_WQEBBS)
-/* A queue that has moved less than this can wait until there is time to read it. */
-#define HURRIED_WQEBBS 4096
+/* A WR list that is being built can hide the newest WQE from one poll, but hardly from three. */
+#define MAX_MISMATCHES 3
+/* How much the first poll copies to validate the queue: enough for a whole WQE or two. */
+#define VALIDATION_WQEBBS (4ULL * WQE_MAX_WQEBBS)
+/* With no CPU time to spare, a queue that has moved less than this is left for later. */
+#define URGENT_WQEBBS 4096
 
-/* Moves on to `record`, having read so many of the blocks before it. */
+/* Moves the position to `dbrec`, after a poll that decoded `read` of the WQEBBs before it. */
 static void advance(struct sq *sq, uint16_t dbrec, uint32_t read, uint64_t time_ns)
 {
 	uint16_t moved = dbrec - sq->position;
@@ -23,41 +23,41 @@ static void advance(struct sq *sq, uint16_t dbrec, uint32_t read, uint64_t time_
 		moved && (rate_may_have_wrapped(&before, gap_ns, SPAN, QUEUE_SUDDEN_RATE) ||
 			  rate_may_have_wrapped(&sq->queue.rate, gap_ns, SPAN, 0));
 	sq->position = dbrec;
-	sq->owed += moved;
+	sq->skipped += moved;
 	if (!read)
 		return;
-	sq->lapped |= read < sq->owed;
-	/* A look stands for its own stretch: a phase counts by its length, not its time. */
-	sample_settle(&sq->sample, (double)sq->owed / read, time_ns);
-	sq->wqebbs += sq->owed;
-	sq->owed = 0;
+	sq->lapped |= read < sq->skipped;
+	/* Each poll is weighted by the WQEBBs that it covers, not by the time that has passed. */
+	sample_end_poll(&sq->sample, (double)sq->skipped / read, time_ns);
+	sq->wqebbs += sq->skipped;
+	sq->skipped = 0;
 }
 
 static bool plan(struct queue *queue, struct queue_poll *poll)
 {
 	struct sq *sq = (struct sq *)queue;
 	uint16_t moved = poll->dbrec - sq->position;
-	uint64_t wanted = moved + sq->owed;
+	uint64_t wanted = moved + sq->skipped;
 
 	if (!wanted) {
 		sq->placed = true;
-		sq->strikes = 0;
+		sq->mismatches = 0;
 		sq->stuck = false;
 		rate_note(&queue->rate, 0, poll->time_ns);
 		return false;
 	}
 	if (poll->throttle == THROTTLE_DBRECS) {
-		if (sq->trusted && sq->placed && moved >= HURRIED_WQEBBS)
+		if (sq->trusted && sq->placed && moved >= URGENT_WQEBBS)
 			advance(sq, poll->dbrec, 0, poll->time_ns);
 		return false;
 	}
 	if (!sq->placed)
-		wanted = HISTORY_WQEBBS;
+		wanted = VALIDATION_WQEBBS;
 	if (poll->throttle == THROTTLE_SAMPLES && wanted > queue->entries)
 		wanted = MIN(wanted, POLL_SAMPLE);
 	poll->count = MIN(wanted, queue->entries);
 	poll->first = poll->dbrec - poll->count;
-	poll->lead = WQE_MAX_WQEBBS;
+	poll->lookback = WQE_MAX_WQEBBS;
 	return true;
 }
 
@@ -73,7 +73,7 @@ static void count(void *context, const struct wqe *wqe)
 
 	if (!sq->placed)
 		return;
-	sq->foreign |= wqe->foreign;
+	sq->unknown_opcode |= wqe->unknown_opcode;
 	sum = sample_add(&sq->sample, wqe->op, bucket_of(wqe->bytes), wqe->bytes);
 	sum->wqebbs += wqe->wqebbs;
 	if (!sq->mtu)
@@ -87,29 +87,30 @@ static bool take(struct queue *queue, const struct queue_poll *poll)
 	struct sq *sq = (struct sq *)queue;
 	struct wqe_window window = { poll->copy, poll->again, poll->first, poll->count,
 				     (uint16_t)(poll->dbrec_after - poll->dbrec) };
-	struct wqe_yield yield = wqe_scan(&sq->shape, &window, count, sq);
-	bool outrun = window.posted_since && window.posted_since + WQE_MAX_WQEBBS >= queue->entries;
+	struct wqe_scan_result result = wqe_scan(&sq->shape, &window, count, sq);
+	bool overwritten =
+		window.posted_since && window.posted_since + WQE_MAX_WQEBBS >= queue->entries;
 
-	sq->trusted |= yield.took_last;
-	sq->stuck = !sq->trusted || (!yield.wqebbs && !outrun);
+	sq->trusted |= result.reached_end;
+	sq->stuck = !sq->trusted || (!result.wqebbs && !overwritten);
 	if (sq->stuck) {
-		/* The doorbell may be no better than the entries, so stay, and look again. */
+		/* The doorbell record may be wrong too, so keep the position and poll again. */
 		if (!sq->trusted)
 			sq_reported(sq);
-		sq->strikes += !outrun;
-		queue->troubled = sq_is_discredited(sq);
-		return !outrun && sq->strikes < MAX_STRIKES;
+		sq->mismatches += !overwritten;
+		queue->needs_review = sq_is_discredited(sq);
+		return !overwritten && sq->mismatches < MAX_MISMATCHES;
 	}
-	sq->strikes = 0;
+	sq->mismatches = 0;
 	if (!sq->placed) {
 		sq->placed = true;
 		sq->position = poll->dbrec;
 		queue->rate.read_ns = poll->time_ns;
 		return false;
 	}
-	advance(sq, poll->dbrec, yield.wqebbs, poll->time_ns);
+	advance(sq, poll->dbrec, result.wqebbs, poll->time_ns);
 	/* A report needs some sample to scale up. */
-	return poll->thorough && !sq->wqebbs;
+	return poll->for_report && !sq->wqebbs;
 }
 
 static const struct queue_kind kind = { SPAN, plan, is_live, take };
@@ -129,7 +130,7 @@ void sq_init(struct sq *sq, const struct wqe_queue *shape, uint64_t address, uin
 
 bool sq_is_discredited(const struct sq *sq)
 {
-	return !sq->trusted && sq->strikes >= MAX_STRIKES;
+	return !sq->trusted && sq->mismatches >= MAX_MISMATCHES;
 }
 
 void sq_finish(struct sq *sq, uint16_t dbrec, uint64_t time_ns)
@@ -139,13 +140,14 @@ void sq_finish(struct sq *sq, uint16_t dbrec, uint64_t time_ns)
 }
 
 /*
- * Completions trail the doorbell by less than the queue's length, at each end of the interval,
- * and the first of all says nothing. A lap of the doorbell has to stand out from all that.
+ * CQEs trail the doorbell record by less than the queue's length at each end of the interval, and
+ * the QP's first CQE gives no distance. A wrap can be ruled out only if it exceeds all three
+ * errors.
  */
 void sq_confirm(struct sq *sq, uint64_t completed_wqebbs)
 {
 	if (3 * sq->queue.entries < SPAN &&
-	    completed_wqebbs <= sq->wqebbs + sq->owed + sq->queue.entries)
+	    completed_wqebbs <= sq->wqebbs + sq->skipped + sq->queue.entries)
 		sq->may_have_wrapped = false;
 }
 
@@ -153,17 +155,17 @@ reason_set sq_conclude(struct sq *sq)
 {
 	reason_set reasons = 0;
 
-	if (sq->owed && sq->wqebbs) {
+	if (sq->skipped && sq->wqebbs) {
 		sq->lapped = true;
-		sample_scale(&sq->sample, (double)(sq->wqebbs + sq->owed) / (double)sq->wqebbs);
-		sq->wqebbs += sq->owed;
-		sq->owed = 0;
+		sample_scale(&sq->sample, (double)(sq->wqebbs + sq->skipped) / (double)sq->wqebbs);
+		sq->wqebbs += sq->skipped;
+		sq->skipped = 0;
 	}
 	if (sq->lapped)
 		reasons |= REASON(queue_lapped);
-	if (sq->foreign)
+	if (sq->unknown_opcode)
 		reasons |= REASON(unknown_opcode);
-	if (sq->owed)
+	if (sq->skipped)
 		reasons |= REASON(wqes_missed);
 	if (sq->stuck || !sq->placed)
 		reasons |= REASON(sq_mismatch);
@@ -175,8 +177,8 @@ void sq_reported(struct sq *sq)
 	sample_clear(&sq->sample);
 	sq->since_ns = sq->queue.rate.read_ns;
 	sq->wqebbs = 0;
-	sq->owed = 0;
+	sq->skipped = 0;
 	sq->lapped = false;
-	sq->foreign = false;
+	sq->unknown_opcode = false;
 	sq->may_have_wrapped = false;
 }

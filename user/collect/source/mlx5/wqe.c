@@ -1,148 +1,160 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * An entry is a header and further segments of 16 bytes, rounded up to blocks of 64. The header
- * has the index of its first block, counted since the queue began, and the QP's number.
+ * A WQE is a control segment followed by other segments of 16 bytes, padded to whole WQEBBs. The
+ * control segment holds the QP number, and the index of its WQEBB counted from the queue's start.
  */
 #include "collect/source/mlx5/wqe.h"
 
+#include <infiniband/mlx5dv.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "collect/source/mlx5/bytes.h"
+_Static_assert(WQEBB_SIZE == MLX5_SEND_WQE_BB, "see wqe.h");
 
-#define SEGMENT 16
+/* The unit of DS, the control segment's field for the size of the WQE, and that field's mask. */
+#define SEGMENT sizeof(struct mlx5_wqe_data_seg)
+#define DS_MASK 0x3f
+/* The bytes that identify a WQE. libmlx5 clears the following ones as soon as it begins another. */
+#define CTRL_ID_SIZE offsetof(struct mlx5_wqe_ctrl_seg, signature)
+/* The Ethernet segment's inline_hdr_sz has flags above the size. */
+#define INLINE_HDR_SZ_MASK 0x3ff
+/* The NIC takes a data segment's byte_count of zero to mean this. */
+#define MAX_DATA_BYTES (1ULL << 31)
 
-#define HEADER_INDEX 1
-#define HEADER_OPCODE 3
-#define HEADER_QPN 4
-#define HEADER_SEGMENTS 7
-#define HEADER_CHECKED 8 /* bytes; libmlx5 clears the rest as soon as it begins an entry */
-#define HEADER_FLAGS 11
-#define FLAG_SIGNALLED 0x08
-#define SEGMENTS_MASK 0x3f
-
-#define ADDRESS_FORM 8
-#define ADDRESS_IS_LONG 0x80
-#define LONG_ADDRESS_SEGMENTS 3
-#define FRAME_HEADER_SIZE 12
-#define FRAME_HEADER 14
-#define FRAME_HEADER_SIZE_MASK 0x3ff
-#define DATA_INLINE 0x80000000U
-#define DATA_COUNT_BYTES 4
-#define DATA_LONGEST (1ULL << 31) /* written as zero */
-
-#define UNITS(bytes, unit) (((bytes) + (unit)-1) / (unit))
+/* The mlx5dv.h of rdma-core 33 lacks these MLX5_OPCODE_* values. MMO is a local memory copy. */
+#define OPCODE_SET_PSV 0x20
+#define OPCODE_FLOW_TBL_ACCESS 0x2c
+#define OPCODE_MMO 0x2f
 
 static const struct {
 	bool known;
 	enum op op;
 } opcodes[UINT8_MAX + 1] = {
-	[0x00] = { true, OP_OTHER },  /* no-op */
-	[0x01] = { true, OP_SEND },   /* with invalidate */
-	[0x08] = { true, OP_WRITE },  /* plain */
-	[0x09] = { true, OP_WRITE },  /* with immediate */
-	[0x0a] = { true, OP_SEND },   /* plain */
-	[0x0b] = { true, OP_SEND },   /* with immediate */
-	[0x0e] = { true, OP_SEND },   /* for the card to segment */
-	[0x10] = { true, OP_READ },   /* plain */
-	[0x11] = { true, OP_ATOMIC }, /* compare and swap */
-	[0x12] = { true, OP_ATOMIC }, /* fetch and add */
-	[0x14] = { true, OP_ATOMIC }, /* masked compare and swap */
-	[0x15] = { true, OP_ATOMIC }, /* masked fetch and add */
-	[0x19] = { true, OP_OTHER },  /* fast registration */
-	[0x1b] = { true, OP_OTHER },  /* local invalidate */
-	[0x1f] = { true, OP_OTHER },  /* configuration */
-	[0x20] = { true, OP_OTHER },  /* signature set-up */
-	[0x25] = { true, OP_OTHER },  /* key change: binds and invalidations too */
-	[0x28] = { true, OP_OTHER },  /* tag list change */
-	[0x2c] = { true, OP_OTHER },  /* flow table access */
-	[0x2f] = { true, OP_OTHER },  /* local copy */
+	[MLX5_OPCODE_RDMA_WRITE] = { true, OP_WRITE },
+	[MLX5_OPCODE_RDMA_WRITE_IMM] = { true, OP_WRITE },
+	[MLX5_OPCODE_RDMA_READ] = { true, OP_READ },
+	[MLX5_OPCODE_SEND] = { true, OP_SEND },
+	[MLX5_OPCODE_SEND_IMM] = { true, OP_SEND },
+	[MLX5_OPCODE_SEND_INVAL] = { true, OP_SEND },
+	[MLX5_OPCODE_TSO] = { true, OP_SEND },
+	[MLX5_OPCODE_ATOMIC_CS] = { true, OP_ATOMIC },
+	[MLX5_OPCODE_ATOMIC_FA] = { true, OP_ATOMIC },
+	[MLX5_OPCODE_ATOMIC_MASKED_CS] = { true, OP_ATOMIC },
+	[MLX5_OPCODE_ATOMIC_MASKED_FA] = { true, OP_ATOMIC },
+	[MLX5_OPCODE_NOP] = { true, OP_OTHER },
+	[MLX5_OPCODE_FMR] = { true, OP_OTHER },
+	[MLX5_OPCODE_LOCAL_INVAL] = { true, OP_OTHER },
+	[MLX5_OPCODE_CONFIG_CMD] = { true, OP_OTHER },
+	[MLX5_OPCODE_UMR] = { true, OP_OTHER }, /* also MW binds and local invalidations */
+	[MLX5_OPCODE_TAG_MATCHING] = { true, OP_OTHER },
+	[OPCODE_SET_PSV] = { true, OP_OTHER },
+	[OPCODE_FLOW_TBL_ACCESS] = { true, OP_OTHER },
+	[OPCODE_MMO] = { true, OP_OTHER },
 };
 
-static uint32_t segments_of(const uint8_t *header)
+/* One segment, as each of the things that it can be. Only the start of a longer one is valid. */
+union segment {
+	struct mlx5_wqe_ctrl_seg ctrl;
+	struct mlx5_wqe_av av;
+	struct mlx5_wqe_eth_seg eth;
+	struct mlx5_wqe_data_seg data;
+};
+
+/* Returns a copy, since the bytes may have any alignment. */
+static union segment segment_at(const uint8_t *bytes, uint32_t at)
 {
-	return header[HEADER_SEGMENTS] & SEGMENTS_MASK;
+	union segment segment;
+
+	memcpy(&segment, bytes + at * SEGMENT, SEGMENT);
+	return segment;
 }
 
-/* The length of the entry of that index that begins here, or zero if none does. */
+/* Returns the length of the WQE with this index that starts at `wqebb`, or zero if none does. */
 static uint32_t wqebbs_of(const struct wqe_queue *queue, const uint8_t *wqebb, uint16_t index)
 {
-	if (bytes_16(wqebb + HEADER_INDEX) != index || bytes_24(wqebb + HEADER_QPN) != queue->qpn)
+	struct mlx5_wqe_ctrl_seg ctrl = segment_at(wqebb, 0).ctrl;
+	uint32_t qpn_ds = be32toh(ctrl.qpn_ds);
+
+	if ((uint16_t)(be32toh(ctrl.opmod_idx_opcode) >> 8) != index || qpn_ds >> 8 != queue->qpn)
 		return 0;
-	return UNITS(segments_of(wqebb) * SEGMENT, WQEBB_SIZE);
+	return howmany((qpn_ds & DS_MASK) * SEGMENT, WQEBB_SIZE);
 }
 
-/* Returns where the operation begins, in segments. That is past `end` if the entry is cut short. */
-static uint32_t skip_transport(struct wqe *wqe, const uint8_t *entry, uint32_t end,
+/* Returns the first segment after the transport's own. It is past `ds` if the WQE is too short. */
+static uint32_t skip_transport(struct wqe *wqe, const uint8_t *bytes, uint32_t ds,
 			       enum wqe_transport transport)
 {
 	uint32_t at = 1;
 
 	if (transport == WQE_CONNECTED)
 		return at;
-	if (transport == WQE_XRC || at >= end)
+	if (transport == WQE_XRC || at >= ds)
 		return at + 1;
 	if (transport != WQE_ETHERNET)
-		at += entry[SEGMENT + ADDRESS_FORM] & ADDRESS_IS_LONG ? LONG_ADDRESS_SEGMENTS : 1;
+		at += be32toh(segment_at(bytes, at).av.dqp_dct) & MLX5_EXTENDED_UD_AV ?
+			      sizeof(struct mlx5_wqe_av) / SEGMENT :
+			      1;
 	if (transport == WQE_ADDRESSED)
 		return at;
-	/* A segment of padding. */
+	/* IPoIB has one segment of padding before its Ethernet segment. */
 	if (transport == WQE_IPOIB)
 		at++;
-	if (at >= end)
+	if (at >= ds)
 		return at + 1;
-	/* The start of the frame is inline, and the data segments leave it out. */
-	wqe->bytes =
-		bytes_16(entry + (size_t)at * SEGMENT + FRAME_HEADER_SIZE) & FRAME_HEADER_SIZE_MASK;
-	return at + UNITS(FRAME_HEADER + wqe->bytes, SEGMENT);
+	/* The frame's headers are inline here, and the data segments leave them out. */
+	wqe->bytes = be16toh(segment_at(bytes, at).eth.inline_hdr_sz) & INLINE_HDR_SZ_MASK;
+	return at +
+	       howmany(offsetof(struct mlx5_wqe_eth_seg, inline_hdr_start) + wqe->bytes, SEGMENT);
 }
 
-/* Returns false unless the entry's parts fill it exactly. */
-static bool decode(struct wqe *wqe, const uint8_t *entry, enum wqe_transport transport)
+/* Returns false unless the segments add up exactly to the size in the control segment. */
+static bool decode(struct wqe *wqe, const uint8_t *bytes, enum wqe_transport transport)
 {
-	uint8_t opcode = entry[HEADER_OPCODE];
-	uint32_t end = segments_of(entry), at;
+	struct mlx5_wqe_ctrl_seg ctrl = segment_at(bytes, 0).ctrl;
+	uint8_t opcode = be32toh(ctrl.opmod_idx_opcode);
+	uint32_t ds = be32toh(ctrl.qpn_ds) & DS_MASK, at;
 
 	*wqe = (struct wqe){ opcodes[opcode].known ? opcodes[opcode].op : OP_OTHER,
-			     !opcodes[opcode].known, 0, UNITS(end * SEGMENT, WQEBB_SIZE) };
+			     !opcodes[opcode].known, 0, howmany(ds * SEGMENT, WQEBB_SIZE) };
 	if (wqe->op == OP_OTHER)
 		return true;
-	at = skip_transport(wqe, entry, end, transport);
-	/* The remote address. */
+	at = skip_transport(wqe, bytes, ds, transport);
+	/* RDMA and atomic operations have a remote address segment. */
 	if (wqe->op != OP_SEND)
 		at++;
 	if (wqe->op == OP_ATOMIC) {
 		wqe->bytes = ATOMIC_BYTES;
-		return at < end;
+		return at < ds;
 	}
-	while (at < end) {
-		uint32_t count = bytes_32(entry + (size_t)at * SEGMENT);
+	while (at < ds) {
+		uint32_t count = be32toh(segment_at(bytes, at).data.byte_count);
 
-		if (count & DATA_INLINE) {
-			count &= ~DATA_INLINE;
+		if (count & MLX5_INLINE_SEG) {
+			count &= ~MLX5_INLINE_SEG;
 			wqe->bytes += count;
-			at += UNITS(DATA_COUNT_BYTES + count, SEGMENT);
+			at += howmany(sizeof(struct mlx5_wqe_inl_data_seg) + count, SEGMENT);
 		} else {
-			wqe->bytes += count ?: DATA_LONGEST;
+			wqe->bytes += count ?: MAX_DATA_BYTES;
 			at++;
 		}
 	}
-	return at == end;
+	return at == ds;
 }
 
 /*
- * The writer goes through the ring in order, ahead of the doorbell. An entry that it has run
- * over has lost its header, with one exception: ibv_post_send writes a header last, so the entry
- * just past the newest finished one can have a new body under its old header.
+ * The process writes WQEs in order, ahead of the doorbell record. A WQE that it has overwritten has
+ * lost its control segment, with one exception: ibv_post_send() writes the control segment last, so
+ * the WQE just past the newest finished one can have a new body under its old control segment.
  */
-struct wqe_yield wqe_scan(const struct wqe_queue *queue, const struct wqe_window *window,
-			  void (*take)(void *context, const struct wqe *wqe), void *context)
+struct wqe_scan_result wqe_scan(const struct wqe_queue *queue, const struct wqe_window *window,
+				void (*take)(void *context, const struct wqe *wqe), void *context)
 {
-	/* The oldest block of the window that the writer is not known to have reached. */
+	/* The oldest WQEBB of the window that the process is not known to have overwritten. */
 	int64_t safe = (int64_t)window->wqebbs + window->posted_since - queue->wqebbs + 1;
-	struct wqe_yield yield = {};
+	struct wqe_scan_result result = {};
 
 	for (int64_t at = -WQE_MAX_WQEBBS; at < window->wqebbs;) {
-		const uint8_t *again = window->again + (at + WQE_MAX_WQEBBS) * WQEBB_SIZE, *entry;
+		const uint8_t *again = window->again + (at + WQE_MAX_WQEBBS) * WQEBB_SIZE, *bytes;
 		uint16_t index = window->first + at;
 		uint32_t wqebbs = wqebbs_of(queue, again, index + queue->wqebbs);
 		struct wqe wqe;
@@ -150,40 +162,43 @@ struct wqe_yield wqe_scan(const struct wqe_queue *queue, const struct wqe_window
 		if (wqebbs && at + wqebbs >= safe)
 			safe = at + wqebbs + 1;
 		wqebbs = at >= safe ? wqebbs_of(queue, again, index) : 0;
-		/* Step over whole entries, as a memory key inside one can pass for a header. */
+		/*
+		 * Step over whole WQEs, since an lkey inside one can look like a control segment.
+		 */
 		if (at < 0) {
 			at += wqebbs && at + wqebbs <= 0 ? wqebbs : 1;
 			continue;
 		}
-		entry = window->copy + at * WQEBB_SIZE;
+		bytes = window->copy + at * WQEBB_SIZE;
 		if (!wqebbs || at + wqebbs > window->wqebbs ||
-		    memcmp(entry, again, HEADER_CHECKED) != 0 ||
-		    !decode(&wqe, entry, queue->transport)) {
+		    memcmp(bytes, again, CTRL_ID_SIZE) != 0 ||
+		    !decode(&wqe, bytes, queue->transport)) {
 			at++;
 			continue;
 		}
 		take(context, &wqe);
 		at += wqebbs;
-		yield.wqebbs += wqebbs;
-		yield.took_last = at == window->wqebbs;
+		result.wqebbs += wqebbs;
+		result.reached_end = at == window->wqebbs;
 	}
-	return yield;
+	return result;
 }
 
-/* An entry that has been overwritten had completed, so whatever has no header is passed over. */
+/* A WQE that has been overwritten must have completed, so WQEBBs that start no WQE are skipped. */
 struct wqe_outstanding wqe_outstanding(const struct wqe_queue *queue, const uint8_t *copy,
 				       uint16_t first, uint32_t wqebbs, bool done)
 {
 	struct wqe_outstanding outstanding = { .whole = !wqebbs };
 
 	for (uint32_t at = 0, length; at < wqebbs; at += length ?: 1) {
-		const uint8_t *entry = copy + (size_t)at * WQEBB_SIZE;
+		const uint8_t *bytes = copy + (size_t)at * WQEBB_SIZE;
 
-		length = wqebbs_of(queue, entry, first + at);
+		length = wqebbs_of(queue, bytes, first + at);
 		outstanding.whole = length && at + length == wqebbs;
 		if (length && (at || !done)) {
 			outstanding.requests++;
-			outstanding.signalled |= entry[HEADER_FLAGS] & FLAG_SIGNALLED;
+			outstanding.signalled |=
+				segment_at(bytes, 0).ctrl.fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE;
 		}
 	}
 	return outstanding;
@@ -191,7 +206,7 @@ struct wqe_outstanding wqe_outstanding(const struct wqe_queue *queue, const uint
 
 bool wqe_was_used(const uint8_t *wqebb)
 {
-	static const uint8_t blank[HEADER_CHECKED];
+	static const uint8_t blank[CTRL_ID_SIZE];
 
 	return memcmp(wqebb, blank, sizeof(blank)) != 0;
 }
