@@ -212,7 +212,7 @@ static void users_are_the_hosts(void **state)
 static const char *job_of(char *const *variables, const char *cgroup)
 {
 	static char text[3 * TAG_SIZE];
-	struct environment environment;
+	struct environment environment = { .rank = UNKNOWN };
 	struct tags tags = {};
 	pid_t pid;
 	int status;
@@ -222,7 +222,6 @@ static const char *job_of(char *const *variables, const char *cgroup)
 				     (char *[]){ "sh", "-c", "kill -STOP $$", NULL }, variables),
 			 0);
 	waitpid(pid, &status, WUNTRACED);
-	environment_init(&environment);
 	environment_read(&environment, pid);
 	kill(pid, SIGKILL);
 	waitpid(pid, &status, 0);
@@ -233,7 +232,7 @@ static const char *job_of(char *const *variables, const char *cgroup)
 	environment_apply(&environment, &tags);
 	snprintf(text, sizeof(text), "%d %s.%s", (int)environment.rank, tags.of[TAG_JOB_ID] ?: "",
 		 tags.of[TAG_JOB_STEP] ?: "");
-	environment_clear(&environment);
+	tags_clear(&environment.tags);
 	tags_clear(&tags);
 	return text;
 }

@@ -5,7 +5,7 @@
 
 #include "util/util.h"
 
-/* Long enough to be no flood, yet a card that was being reset comes back by itself. */
+/* Long enough not to flood dmesg, and short enough to notice a NIC that is back from a reset. */
 #define FIRST_WAIT_NS (60 * NS_PER_SECOND)
 #define MAX_DOUBLINGS 10
 
@@ -19,7 +19,7 @@ bool backoff_note(struct backoff *backoff, uint64_t now_ns, bool worked)
 	if (worked) {
 		backoff->failures = 0;
 	} else if (!backoff->worked) {
-		/* What worked just before gets one more try at once. */
+		/* The first failure after a success is retried at once. Later ones wait. */
 		backoff->next_ns =
 			now_ns + (FIRST_WAIT_NS << MIN(backoff->failures, MAX_DOUBLINGS));
 		backoff->failures++;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Leaving alone what fails: on a restricted function, each attempt puts a line in dmesg. */
+/* Backs off from a read that fails. On a restricted VF, each attempt logs a line in dmesg. */
 #ifndef COLLECT_PORTS_BACKOFF_H
 #define COLLECT_PORTS_BACKOFF_H
 
@@ -10,7 +10,7 @@
 struct backoff {
 	uint64_t next_ns;
 	unsigned int failures;
-	bool worked; /* the last time */
+	bool worked; /* the previous attempt succeeded */
 };
 
 bool backoff_allows(const struct backoff *backoff, uint64_t now_ns);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What a port is, and whether it is up. */
+/* Reads a port's driver, link layer, state, rate and network interface. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,9 +11,11 @@
 #include "util/util.h"
 
 /* In Gb/s. No link comes near it. */
-#define ABSURD_RATE 1e6
-/* A rate changes only with the link, but that can go down and up again between two readings.
- * This is no multiple of the state's period, so that one report seldom pays for both. */
+#define MAX_RATE 1e6
+/*
+ * The rate changes only when the link does, but the link can go down and up between two readings.
+ * This is not a multiple of the state's period, so that one report seldom pays for both.
+ */
 #define RATE_PERIOD_NS (58 * NS_PER_SECOND)
 
 /*
@@ -72,11 +74,11 @@ static int64_t read_rate(const struct port_reader *reader)
 
 	sysfs_read(&reader->sources->sysfs, text, sizeof(text), reader->path, "rate");
 	rate = strtod(text, &end);
-	return text_after(end, " Gb/") && rate > 0 && rate < ABSURD_RATE ? (int64_t)(rate * 1e9) :
-									   UNKNOWN;
+	return text_after(end, " Gb/") && rate > 0 && rate < MAX_RATE ? (int64_t)(rate * 1e9) :
+									UNKNOWN;
 }
 
-/* A RoCE port's GIDs name its interface. IPoIB's is among those of the card. */
+/* A RoCE port's GIDs name its interface. An IPoIB interface is listed under the PCI device. */
 static void find_netdev(struct port_reader *reader)
 {
 	const struct sysfs *sysfs = &reader->sources->sysfs;
@@ -96,7 +98,7 @@ static void find_netdev(struct port_reader *reader)
 	sysfs_list_free(&list);
 }
 
-/* Each file of sysfs would query the port anew, while netlink gives all for one query. */
+/* Each sysfs file would query the port again, while netlink gives everything for one query. */
 static bool read_state(struct port_reader *reader, char netdev[IF_NAMESIZE])
 {
 	struct port *port = &reader->port;
@@ -114,32 +116,32 @@ static bool read_state(struct port_reader *reader, char netdev[IF_NAMESIZE])
 	return port->state[0];
 }
 
-static struct link_signs read_signs(const struct port_reader *reader)
+static struct link_hints read_hints(const struct port_reader *reader)
 {
 	const struct sysfs *sysfs = &reader->sources->sysfs;
-	struct link_signs signs = { reader->device ? reader->device->port_events : 0, UNKNOWN, "" };
+	struct link_hints hints = { reader->device ? reader->device->port_events : 0, UNKNOWN, "" };
 	char path[SYSFS_PATH_SIZE];
 
 	if (reader->port.netdev[0] &&
 	    sysfs_resolve(sysfs, path, "class/net", reader->port.netdev)) {
-		signs.carrier_changes = sysfs_number(sysfs, path, "carrier_changes");
-		sysfs_read(sysfs, signs.operstate, sizeof(signs.operstate), path, "operstate");
+		hints.carrier_changes = sysfs_number(sysfs, path, "carrier_changes");
+		sysfs_read(sysfs, hints.operstate, sizeof(hints.operstate), path, "operstate");
 	}
-	return signs;
+	return hints;
 }
 
-/* A driver may follow its interface a moment later, so each change has the link read twice. */
+/* The port's state may change a moment after its interface's, so each change causes two reads. */
 void port_reader_watch_link(struct port_reader *reader)
 {
-	struct link_signs signs = read_signs(reader);
-	bool changed = signs.port_events != reader->signs.port_events ||
-		       signs.carrier_changes != reader->signs.carrier_changes ||
-		       strcmp(signs.operstate, reader->signs.operstate) != 0;
+	struct link_hints hints = read_hints(reader);
+	bool changed = hints.port_events != reader->hints.port_events ||
+		       hints.carrier_changes != reader->hints.carrier_changes ||
+		       strcmp(hints.operstate, reader->hints.operstate) != 0;
 
-	if (changed || reader->signs_changed || reader->sources->settings->sysfs)
+	if (changed || reader->hints_changed || reader->sources->settings->sysfs)
 		reader->state_due_ns = reader->rate_due_ns = 0;
-	reader->signs = signs;
-	reader->signs_changed = changed;
+	reader->hints = hints;
+	reader->hints_changed = changed;
 }
 
 static unsigned int query_cost(const struct port_reader *reader)
@@ -158,7 +160,7 @@ unsigned int port_reader_link_cost(const struct port_reader *reader, uint64_t no
 	return queries * query_cost(reader);
 }
 
-/* Returns whether it has changed. */
+/* Returns whether the state has changed. */
 static bool update_state(struct port_reader *reader, uint64_t now_ns)
 {
 	char former[PORT_WORD_SIZE], netdev[IF_NAMESIZE] = "";
@@ -167,8 +169,8 @@ static bool update_state(struct port_reader *reader, uint64_t now_ns)
 	reader->state_due_ns = now_ns + LINK_PERIOD_NS;
 	string_copy(former, port->state);
 	port->state[0] = port->phys_state[0] = '\0';
-	if (backoff_allows(&reader->of_state, now_ns))
-		backoff_note(&reader->of_state, now_ns, read_state(reader, netdev));
+	if (backoff_allows(&reader->state_backoff, now_ns))
+		backoff_note(&reader->state_backoff, now_ns, read_state(reader, netdev));
 	if (!strcmp(former, port->state))
 		return false;
 	if (reader->device)
@@ -176,7 +178,7 @@ static bool update_state(struct port_reader *reader, uint64_t now_ns)
 	if (!port->netdev[0])
 		find_netdev(reader);
 	if (!former[0])
-		reader->signs = read_signs(reader);
+		reader->hints = read_hints(reader);
 	return true;
 }
 
@@ -186,16 +188,16 @@ bool port_reader_read_link(struct port_reader *reader, uint64_t now_ns)
 	bool rate_is_due = now_ns >= reader->rate_due_ns;
 
 	if (changed) {
-		reader->of_rate = (struct backoff){};
+		reader->rate_backoff = (struct backoff){};
 		reader->rate_due_ns = 0;
 		rate_is_due = rate_is_due || firmware_take(query_cost(reader), 0);
 	}
 	if (!rate_is_due)
 		return changed;
 	reader->rate_due_ns = now_ns + RATE_PERIOD_NS;
-	if (backoff_allows(&reader->of_rate, now_ns)) {
+	if (backoff_allows(&reader->rate_backoff, now_ns)) {
 		reader->port.rate_bps = read_rate(reader);
-		backoff_note(&reader->of_rate, now_ns, reader->port.rate_bps != UNKNOWN);
+		backoff_note(&reader->rate_backoff, now_ns, reader->port.rate_bps != UNKNOWN);
 	}
 	return changed;
 }

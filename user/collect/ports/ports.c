@@ -11,12 +11,12 @@
 #include "util/text.h"
 #include "util/util.h"
 
-/* Listing devices is dearer than reading a counter. */
+/* Listing the devices costs more than reading a counter, so it is done at most this often. */
 #define LISTING_PERIOD_NS (50 * NS_PER_MS)
 #define MAX_PORTS 4096
 #define HIGHEST_PORT 65535
-/* How long the first reading waits for the limit on firmware commands. Other ports come later. */
-#define PATIENCE_NS (5 * NS_PER_SECOND)
+/* How long the first reading waits for the firmware rate limit. Ports left over are added later. */
+#define FIRST_READ_TIMEOUT_NS (5 * NS_PER_SECOND)
 
 struct ports {
 	struct port_sources sources;
@@ -26,9 +26,9 @@ struct ports {
 	struct port_reader **readers; /* in the order of their ports */
 	size_t count;
 	struct schedule schedule;
-	size_t sorted; /* while listing: how many there were before */
+	size_t sorted; /* during a listing: how many readers there were before it */
 	bool overflowed;
-	bool are_waiting; /* some were left for a later listing */
+	bool has_deferred; /* some ports were left for a later listing */
 	uint64_t read_ns;
 	uint64_t listed_ns;
 };
@@ -49,28 +49,21 @@ static int compare_readers(const void *a, const void *b)
 			    &(*(struct port_reader *const *)b)->port);
 }
 
-static struct port_reader *find(const struct ports *ports, const struct port_reader *like)
-{
-	struct port_reader **found =
-		ports->sorted ? bsearch(&like, ports->readers, ports->sorted,
-					sizeof(struct port_reader *), compare_readers) :
-				NULL;
-
-	return found ? *found : NULL;
-}
-
 /* `like` has the port's name and its device. */
 static void list_port(struct ports *ports, struct port_reader *like, int64_t number)
 {
-	struct port_reader *reader;
+	struct port_reader *reader, **found = NULL;
 	char name[32];
 
 	if (number < 0 || number > HIGHEST_PORT ||
 	    (ports->filter->port && number != ports->filter->port))
 		return;
 	like->port.number = number;
-	reader = find(ports, like);
-	/* A device that is made anew under the same name has other counters. */
+	if (ports->sorted)
+		found = bsearch(&like, ports->readers, ports->sorted, sizeof(struct port_reader *),
+				compare_readers);
+	reader = found ? *found : NULL;
+	/* A device that is re-created under the same name has new counters. */
 	if (reader && reader->device == like->device &&
 	    !strcmp(reader->device_path, like->device_path)) {
 		reader->listed = true;
@@ -90,7 +83,7 @@ static void list_port(struct ports *ports, struct port_reader *like, int64_t num
 	port_reader_describe(reader);
 	if (!schedule_take(&ports->schedule, port_reader_link_cost(reader, ports->listed_ns) +
 						     port_reader_search_cost(reader))) {
-		ports->are_waiting = true;
+		ports->has_deferred = true;
 		port_reader_free(reader);
 		return;
 	}
@@ -110,7 +103,7 @@ static void list_device(struct ports *ports, const char *name)
 	const char *wanted = ports->filter->device;
 	struct sysfs_list list;
 
-	/* Before anything of it is read. */
+	/* Filter the device before any of its files is read. */
 	if (strlen(name) >= DEVICE_NAME_SIZE ||
 	    (like.device ? !like.device->wanted : wanted && strcasecmp(wanted, name) != 0))
 		return;
@@ -147,7 +140,7 @@ static void list_ports(struct ports *ports)
 		ports->readers[i]->listed = false;
 	for (size_t i = 0; i < list.count; i++)
 		list_device(ports, list.names[i]);
-	/* By that same list: one that went from sysfs just now must not be added a second time. */
+	/* Add the devices that only netlink has. Use the same list, so that none is added twice. */
 	LIST_FOREACH(device, &ports->devices->list, link)
 		if (device == ports_device(ports, device->info.name) &&
 		    !is_among(&list, device->info.name))
@@ -199,16 +192,16 @@ unsigned int ports_demand(const struct ports *ports)
 	return ports ? ports->schedule.demand : 0;
 }
 
-/* With no counters to read there is no later reading, so that one waits for every port. */
+/* With no counters to read there is only one reading, so it waits for every port. */
 static void read_first(struct ports *ports)
 {
 	const struct port_settings *settings = ports->sources.settings;
 	bool once = settings->wants == PORTS_STATE && !settings->chosen_count;
 
-	ports->schedule.patient_until_ns = once ? UINT64_MAX : clock_ns() + PATIENCE_NS;
+	ports->schedule.wait_until_ns = once ? UINT64_MAX : clock_ns() + FIRST_READ_TIMEOUT_NS;
 	read_all(ports);
-	ports->schedule.patient_until_ns = 0;
-	if (ports->are_waiting)
+	ports->schedule.wait_until_ns = 0;
+	if (ports->has_deferred)
 		log_line("more ports will follow, as --max-queries allows; -d chooses one device");
 	if (!once && !ports->schedule.shares_with_qps)
 		firmware_await_report(ports->schedule.demand);
@@ -269,7 +262,7 @@ static void warn_of_cache(const struct ports *ports)
 		const struct port_reader *reader = ports->readers[i];
 		uint64_t its_ns = port_reader_cache_ns(reader);
 
-		/* One that is really read through the cache matters more. */
+		/* Prefer to name a port whose counters really are read through the cache. */
 		if (its_ns > ports->sources.settings->interval_ns &&
 		    (!slowest || (slowest->by_netlink && !reader->by_netlink))) {
 			slowest = reader;

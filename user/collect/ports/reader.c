@@ -11,7 +11,7 @@
 #define MAX_COUNTERS 1024
 /* The file among a driver's counters that says for how many milliseconds they are cached. */
 #define LIFESPAN "lifespan"
-#define LONGEST_LIFESPAN 10000
+#define MAX_LIFESPAN 10000
 
 static bool is_chosen(const struct port_settings *settings, const char *name)
 {
@@ -30,7 +30,7 @@ static enum port_wants level_of(const struct counter *counter)
 	return counter->sum == SUM_NONE ? PORTS_ALL : PORTS_HEALTH;
 }
 
-static void offer(struct port_reader *reader, const char *name, enum counter_origin origin)
+static void add_if_wanted(struct port_reader *reader, const char *name, enum counter_origin origin)
 {
 	const struct port_settings *settings = reader->sources->settings;
 	struct counter counter = counter_new(name, origin);
@@ -47,22 +47,22 @@ static void offer(struct port_reader *reader, const char *name, enum counter_ori
 	port->counters[port->counter_count++] = counter;
 }
 
-static void offer_files(struct port_reader *reader, enum counter_origin origin)
+static void add_files(struct port_reader *reader, enum counter_origin origin)
 {
 	struct sysfs_list list = sysfs_list(&reader->sources->sysfs, reader->paths[origin], ".");
 
 	for (size_t i = 0; i < list.count; i++)
-		offer(reader, list.names[i], origin);
+		add_if_wanted(reader, list.names[i], origin);
 	sysfs_list_free(&list);
 }
 
-/* The list is empty if netlink failed, or is being left alone. */
+/* The list is empty if netlink fails, or has failed recently. */
 static struct nldev_counters ask_netlink(struct port_reader *reader, uint64_t now_ns)
 {
 	struct nldev_counters list = {};
 
-	if (reader->device && backoff_allows(&reader->of_netlink, now_ns))
-		backoff_note(&reader->of_netlink, now_ns,
+	if (reader->device && backoff_allows(&reader->netlink_backoff, now_ns))
+		backoff_note(&reader->netlink_backoff, now_ns,
 			     !nldev_counters(reader->sources->nldev, reader->device->info.index,
 					     reader->port.number, &list));
 	return list;
@@ -73,8 +73,8 @@ static void ask_ethtool(struct port_reader *reader, uint64_t now_ns)
 	bool ours = !reader->sources->settings->sysfs &&
 		    !(reader->device && reader->device->info.netns);
 
-	if (ours && reader->port.netdev[0] && backoff_allows(&reader->of_ethtool, now_ns))
-		backoff_note(&reader->of_ethtool, now_ns,
+	if (ours && reader->port.netdev[0] && backoff_allows(&reader->ethtool_backoff, now_ns))
+		backoff_note(&reader->ethtool_backoff, now_ns,
 			     !ethtool_read(&reader->ethtool, reader->port.netdev));
 	else
 		ethtool_clear(&reader->ethtool);
@@ -102,9 +102,9 @@ static void find_drivers_counters(struct port_reader *reader, uint64_t now_ns)
 	reader->by_netlink = list.count;
 	reader->port.out_of_sight = is_out_of_sight(reader);
 	for (size_t i = 0; i < list.count; i++)
-		offer(reader, list.items[i].name, ORIGIN_DRIVER);
+		add_if_wanted(reader, list.items[i].name, ORIGIN_DRIVER);
 	if (!list.count)
-		offer_files(reader, ORIGIN_DRIVER);
+		add_files(reader, ORIGIN_DRIVER);
 	free(list.items);
 }
 
@@ -131,19 +131,20 @@ void port_reader_find_counters(struct port_reader *reader, uint64_t now_ns)
 	sysfs_resolve(&reader->sources->sysfs, reader->paths[ORIGIN_STANDARD], reader->path,
 		      "counters");
 	if (!reader->port.is_representor)
-		offer_files(reader, ORIGIN_STANDARD);
+		add_files(reader, ORIGIN_STANDARD);
 	find_drivers_counters(reader, now_ns);
 	for (size_t i = 0; i < settings->chosen_count; i++)
 		missing |= !port_find_counter(&reader->port, settings->chosen[i]);
 	if (missing)
 		ask_ethtool(reader, now_ns);
 	for (size_t i = 0; i < reader->ethtool.count; i++)
-		offer(reader, reader->ethtool.names[i], ORIGIN_ETHTOOL);
+		add_if_wanted(reader, reader->ethtool.names[i], ORIGIN_ETHTOOL);
 }
 
-static const uint64_t *look_up(const struct port_reader *reader, const struct nldev_counters *list,
-			       const struct counter *counter)
+static const uint64_t *find_fetched(const struct port_reader *reader, const struct counter *counter)
 {
+	const struct nldev_counters *list = &reader->driver_counters;
+
 	for (size_t i = 0; counter->origin == ORIGIN_DRIVER && i < list->count; i++)
 		if (!strcmp(list->items[i].name, counter->name))
 			return &list->items[i].value;
@@ -151,19 +152,6 @@ static const uint64_t *look_up(const struct port_reader *reader, const struct nl
 		if (!strcmp(reader->ethtool.names[i], counter->name))
 			return &reader->ethtool.values[i];
 	return NULL;
-}
-
-static void read_file(struct port_reader *reader, size_t index, uint64_t now_ns)
-{
-	struct counter *counter = &reader->port.counters[index];
-	struct backoff *backoff = &reader->backoffs[index];
-	uint64_t value;
-	bool known = backoff_allows(backoff, now_ns) &&
-		     backoff_note(backoff, now_ns,
-				  sysfs_read_count(&reader->sources->sysfs, &value,
-						   reader->paths[counter->origin], counter->name));
-
-	counter_advance(counter, known ? &value : NULL);
 }
 
 static enum tier tier_of(const struct counter *counter)
@@ -178,7 +166,7 @@ static bool is_due(const struct port_reader *reader, enum tier tier, uint64_t no
 	return tier != TIER_HEALTH || now_ns >= reader->health_due_ns;
 }
 
-/* Where no byte has moved, no packet has, and a card need not be asked. */
+/* If no byte has moved then no packet has, and the NIC need not be asked. */
 static bool is_implied(const struct port_reader *reader, const struct counter *counter)
 {
 	bool idle = false;
@@ -214,7 +202,7 @@ unsigned int port_reader_cost(const struct port_reader *reader, enum tier tier, 
 						  wanted[ORIGIN_ETHTOOL] * COST_ETHTOOL_COUNTERS);
 }
 
-/* Through sysfs too the driver is asked once for all its counters, which the kernel then caches. */
+/* Reads a whole origin at once. In sysfs too that is one query, whose result the kernel caches. */
 static void fetch(struct port_reader *reader, enum counter_origin origin, uint64_t now_ns)
 {
 	if (origin == ORIGIN_STANDARD || reader->fetched[origin])
@@ -229,13 +217,21 @@ static void fetch(struct port_reader *reader, enum counter_origin origin, uint64
 static void read_counter(struct port_reader *reader, size_t index, uint64_t now_ns)
 {
 	struct counter *counter = &reader->port.counters[index];
+	struct backoff *backoff = &reader->backoffs[index];
+	uint64_t value;
+	bool known;
 
 	fetch(reader, counter->origin, now_ns);
-	if (counter->origin == ORIGIN_STANDARD ||
-	    (counter->origin == ORIGIN_DRIVER && !reader->by_netlink))
-		read_file(reader, index, now_ns);
-	else
-		counter_advance(counter, look_up(reader, &reader->driver_counters, counter));
+	if (counter->origin == ORIGIN_ETHTOOL ||
+	    (counter->origin == ORIGIN_DRIVER && reader->by_netlink)) {
+		counter_advance(counter, find_fetched(reader, counter));
+		return;
+	}
+	known = backoff_allows(backoff, now_ns) &&
+		backoff_note(backoff, now_ns,
+			     sysfs_read_count(&reader->sources->sysfs, &value,
+					      reader->paths[counter->origin], counter->name));
+	counter_advance(counter, known ? &value : NULL);
 }
 
 void port_reader_read(struct port_reader *reader, enum tier tier, uint64_t now_ns, bool allowed)
@@ -271,7 +267,7 @@ void port_reader_finish(struct port_reader *reader)
 	port_sum_up(&reader->port);
 }
 
-/* What has a period of its own is not read at each interval. */
+/* Health counters that have a period of their own are not read at every interval. */
 static bool reads_driver_each_time(const struct port_reader *reader)
 {
 	for (const struct counter *counter = reader->port.counters;
@@ -283,12 +279,12 @@ static bool reads_driver_each_time(const struct port_reader *reader)
 	return false;
 }
 
-void port_reader_forgive(struct port_reader *reader)
+void port_reader_retry(struct port_reader *reader)
 {
 	for (size_t i = 0; i < reader->port.counter_count; i++)
 		reader->backoffs[i].next_ns = 0;
-	reader->of_netlink.next_ns = 0;
-	reader->of_ethtool.next_ns = 0;
+	reader->netlink_backoff.next_ns = 0;
+	reader->ethtool_backoff.next_ns = 0;
 }
 
 uint64_t port_reader_cache_ns(const struct port_reader *reader)
@@ -296,7 +292,7 @@ uint64_t port_reader_cache_ns(const struct port_reader *reader)
 	int64_t lifespan =
 		sysfs_number(&reader->sources->sysfs, reader->paths[ORIGIN_DRIVER], LIFESPAN);
 
-	if (lifespan <= 0 || lifespan > LONGEST_LIFESPAN || !reads_driver_each_time(reader))
+	if (lifespan <= 0 || lifespan > MAX_LIFESPAN || !reads_driver_each_time(reader))
 		return 0;
 	return lifespan * NS_PER_MS;
 }

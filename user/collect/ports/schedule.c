@@ -8,12 +8,12 @@
 #include "util/util.h"
 
 /*
- * Of a report's share: the most for traffic, which fits eight ports' bytes into each of a
- * recording's intervals; and the least for links and health.
+ * Parts of a report's share. Traffic gets at most the first, which fits eight ports' bytes into
+ * each interval of a recording. Links and health counters get at least the second.
  */
 #define TRAFFIC_PART 0.8
 #define SLOW_PART 0.125
-/* A figure takes two readings in a row, so ports that take turns keep theirs for this many. */
+/* A rate takes two readings in a row, so when ports take turns, each turn has this many. */
 #define READINGS_PER_TURN 5
 
 #define LINKS TIERS
@@ -25,13 +25,13 @@ struct reading {
 	size_t count;
 	uint64_t now_ns;
 	unsigned int traffic_cost;
-	bool slow_is_wanting;
+	bool slow_was_refused;
 };
 
 bool schedule_take(const struct schedule *schedule, unsigned int cost)
 {
-	if (schedule->patient_until_ns)
-		return firmware_await(cost, 0, schedule->patient_until_ns);
+	if (schedule->wait_until_ns)
+		return firmware_await(cost, 0, schedule->wait_until_ns);
 	return firmware_take(cost, schedule->demand);
 }
 
@@ -40,7 +40,7 @@ static bool take_for_traffic(struct reading *reading, unsigned int cost)
 	const struct schedule *schedule = reading->schedule;
 	bool fits = reading->traffic_cost + cost <= firmware_share() * TRAFFIC_PART;
 
-	if (schedule->patient_until_ns) {
+	if (schedule->wait_until_ns) {
 		reading->traffic_cost += cost;
 		return schedule_take(schedule, cost);
 	}
@@ -55,12 +55,12 @@ static bool take_for_slow(struct reading *reading, unsigned int cost)
 {
 	struct schedule *schedule = reading->schedule;
 
-	if (!cost || schedule->patient_until_ns)
+	if (!cost || schedule->wait_until_ns)
 		return schedule_take(schedule, cost);
 	if (schedule->is_final)
 		return firmware_take(cost, 0);
 	if (schedule->credit <= 0 || !firmware_take(cost, reading->traffic_cost)) {
-		reading->slow_is_wanting = true;
+		reading->slow_was_refused = true;
 		return false;
 	}
 	schedule->credit -= cost;
@@ -69,24 +69,23 @@ static bool take_for_slow(struct reading *reading, unsigned int cost)
 
 static bool read_one(struct reading *reading, struct port_reader *reader, int tier)
 {
+	unsigned int cost;
 	bool allowed;
 
 	if (tier == LINKS) {
 		allowed = take_for_slow(reading, port_reader_link_cost(reader, reading->now_ns));
 		if (allowed && port_reader_read_link(reader, reading->now_ns))
-			port_reader_forgive(reader);
+			port_reader_retry(reader);
 		return allowed;
 	}
-	if (tier == TIER_HEALTH)
-		allowed = take_for_slow(reading, port_reader_cost(reader, tier, reading->now_ns));
-	else
-		allowed =
-			take_for_traffic(reading, port_reader_cost(reader, tier, reading->now_ns));
+	cost = port_reader_cost(reader, tier, reading->now_ns);
+	allowed = tier == TIER_HEALTH ? take_for_slow(reading, cost) :
+					take_for_traffic(reading, cost);
 	port_reader_read(reader, tier, reading->now_ns, allowed);
 	return allowed;
 }
 
-/* Those that were refused come first the next time, or for traffic at the end of the turn. */
+/* The first port that is refused goes first next time, or for traffic when the turn is over. */
 static void read_tier(struct reading *reading, int tier)
 {
 	struct schedule *schedule = reading->schedule;
@@ -127,7 +126,7 @@ void schedule_read(struct schedule *schedule, struct port_reader **readers, size
 			port->totals[sum].partial |= schedule->is_final && port->health_is_late;
 	}
 
-	if (!reading.slow_is_wanting)
+	if (!reading.slow_was_refused)
 		income = MIN(income, credit - schedule->credit);
 	schedule->demand = (unsigned int)ceil(MIN(reading.traffic_cost + income, share));
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Which ports' links and counters each report reads, within its share of the limit on firmware
- * commands. Every port's bytes come before any port's packets. Links, and counters of drops, errors
- * and congestion, have a smaller part of their own, and are read less often when that runs out.
+ * Chooses which links and counters each report reads, within its share of the firmware rate limit.
+ * Every port's bytes come before any port's packets. Links, and counters of drops, errors and
+ * congestion, have a smaller part of their own, and are read less often when that runs out.
  */
 #ifndef COLLECT_PORTS_SCHEDULE_H
 #define COLLECT_PORTS_SCHEDULE_H
@@ -12,11 +12,11 @@
 /* Starts as zeros. */
 struct schedule {
 	bool shares_with_qps;
-	uint64_t patient_until_ns; /* until then, wait for the limit and read everything */
-	bool is_final;		   /* no report follows, so its share need not be kept */
-	unsigned int demand;	   /* what the last reading spent, or would have liked to */
-	double credit;		   /* for links and health; it can be overdrawn */
-	size_t first[TIERS + 1];   /* for each tier and for links, the port whose turn it is */
+	uint64_t wait_until_ns;	 /* until then, wait for the limit and read everything */
+	bool is_final;		 /* no report follows, so its share need not be kept */
+	unsigned int demand;	 /* what the last reading spent, or needed if it was refused */
+	double credit;		 /* for links and health; it can be overdrawn */
+	size_t first[TIERS + 1]; /* for each tier and for links, the port whose turn it is */
 	unsigned int readings;
 };
 

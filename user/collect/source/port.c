@@ -19,13 +19,13 @@ struct port_source {
 };
 
 /* Modules that hold a PD on every such device, used or not. */
-static bool is_resident(const char *module)
+static bool always_holds_pd(const char *module)
 {
-	static const char *const residents[] = { "ib_core", "ib_mad", "mlx5_ib", "mlx4_ib",
-						 "ib_ipoib" };
+	static const char *const modules[] = { "ib_core", "ib_mad", "mlx5_ib", "mlx4_ib",
+					       "ib_ipoib" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(residents); i++)
-		if (!strcmp(module, residents[i]))
+	for (size_t i = 0; i < ARRAY_SIZE(modules); i++)
+		if (!strcmp(module, modules[i]))
 			return true;
 	return false;
 }
@@ -52,7 +52,7 @@ static int64_t exclusive_owner(void *context, const char *name)
 		int64_t pid;
 
 		/* A ULP such as ib_srpt has a PD on every device, long before it has a QP there. */
-		if (is_resident(pds[i].kernel_name) || (pds[i].kernel_name[0] && !pds[i].users))
+		if (always_holds_pd(pds[i].kernel_name) || (pds[i].kernel_name[0] && !pds[i].users))
 			continue;
 		pid = process_of(devices->nldev, device->info.index, &pds[i]);
 		shared = pid == UNKNOWN || (found != UNKNOWN && pid != found);

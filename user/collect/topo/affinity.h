@@ -15,7 +15,7 @@ struct affinity {
 	struct numa_nodes nodes;
 };
 
-/* Explains its failure. */
+/* Logs the reason for a failure. */
 int affinity_open(struct affinity *affinity, const char *host_root);
 void affinity_close(struct affinity *affinity);
 

@@ -10,20 +10,20 @@
 #include "util/text.h"
 #include "util/util.h"
 
-/* With no persistence daemon it wakes each GPU first, which takes seconds. */
-#define PATIENCE_SECONDS 30
+/* With no persistence daemon, nvidia-smi first wakes each GPU, which takes seconds. */
+#define TIMEOUT_SECONDS 30
 /* Its matrix has a line and a column for each NIC too. */
 #define MAX_TEXT (8 << 20)
 #define MAX_GPUS 128
 #define BLANKS " \t\r"
 
-/* In nvidia-smi's own numbers. */
+/* The number of NVLinks between each two GPUs, as nvidia-smi numbers them. */
 struct matrix {
 	uint8_t links[MAX_GPUS][MAX_GPUS];
 	size_t count;
 };
 
-/* Such as "GPU3" or "NV18"; else UNKNOWN. */
+/* Returns the number in a word such as "GPU3" or "NV18", or UNKNOWN. */
 static int64_t number_after(const char *word, const char *prefix)
 {
 	const char *digits = word ? text_after(word, prefix) : NULL;
@@ -57,8 +57,9 @@ static void parse_matrix(struct matrix *matrix, char *text)
 		parse_line(matrix, line);
 }
 
-/* `places` has the part for each of nvidia-smi's numbers; NULL if they are the same. */
-static void keep(struct topology *topology, const struct matrix *matrix, const size_t *places)
+/* `places` maps nvidia-smi's GPU numbers to the topology's parts. NULL if they are the same. */
+static void store_links(struct topology *topology, const struct matrix *matrix,
+			const size_t *places)
 {
 	size_t count = topology->nvidia_count;
 
@@ -78,14 +79,14 @@ static bool is_same_address(const char *a, const char *b)
 	       !strcasecmp(rest_of_a, rest_of_b);
 }
 
-/* In a container it sees only some of the GPUs that sysfs has, and numbers them afresh. */
+/* In a container, nvidia-smi sees only some of the GPUs that sysfs has, and renumbers them. */
 static bool find_places(const struct topology *topology, size_t count, size_t *places, char *text)
 {
 	static char *const command[] = { "nvidia-smi", "--query-gpu=pci.bus_id",
 					 "--format=csv,noheader", NULL };
 	char *rest = NULL;
 
-	if (program_ask(command, text, MAX_TEXT, PATIENCE_SECONDS * NS_PER_SECOND))
+	if (program_ask(command, text, MAX_TEXT, TIMEOUT_SECONDS * NS_PER_SECOND))
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		const char *address = strtok_r(i ? NULL : text, BLANKS "\n", &rest) ?: "";
@@ -99,16 +100,16 @@ static bool find_places(const struct topology *topology, size_t count, size_t *p
 	return true;
 }
 
-static void take_answer(struct topology *topology, char *text)
+static void parse_output(struct topology *topology, char *text)
 {
 	struct matrix matrix = {};
 	size_t places[MAX_GPUS];
 
 	parse_matrix(&matrix, text);
 	if (matrix.count == topology->nvidia_count) {
-		keep(topology, &matrix, NULL);
+		store_links(topology, &matrix, NULL);
 	} else if (matrix.count && find_places(topology, matrix.count, places, text)) {
-		keep(topology, &matrix, places);
+		store_links(topology, &matrix, places);
 		log_line("nvidia-smi sees %zu of the %zu GPUs; the others' NVLinks are not shown",
 			 matrix.count, topology->nvidia_count);
 	} else {
@@ -127,9 +128,9 @@ void nvlink_ask(struct topology *topology)
 	if (topology->nvidia_count < 2)
 		return;
 	text = must_alloc(MAX_TEXT);
-	err = program_ask(command, text, MAX_TEXT, PATIENCE_SECONDS * NS_PER_SECOND);
+	err = program_ask(command, text, MAX_TEXT, TIMEOUT_SECONDS * NS_PER_SECOND);
 	if (!err)
-		take_answer(topology, text);
+		parse_output(topology, text);
 	else if (err != -ENOENT)
 		log_line("NVLink is not shown: `nvidia-smi topo -m` %s; run it to see why",
 			 err == -ETIMEDOUT ? "hangs" : "failed");
@@ -170,6 +171,6 @@ int nvlink_load(struct topology *topology, const char *path)
 			path, matrix.count, topology->nvidia_count);
 		return -EINVAL;
 	}
-	keep(topology, &matrix, NULL);
+	store_links(topology, &matrix, NULL);
 	return 0;
 }

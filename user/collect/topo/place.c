@@ -45,7 +45,7 @@ struct numa_nodes place_read_nodes(const struct sysfs *sysfs)
 	return nodes;
 }
 
-/* With one node, having all the CPUs is what a device with no node has, and says nothing. */
+/* A device with no node is local to all CPUs, so on a host with one node the CPUs say nothing. */
 static int64_t node_of_cpus(const struct numa_nodes *nodes, const struct cpus *cpus)
 {
 	size_t near = 0, with_cpus = 0;
@@ -64,8 +64,8 @@ static bool is_like(const char *part, const char *pattern)
 	return strlen(part) < PCI_ADDRESS_SIZE && !fnmatch(pattern, part, 0);
 }
 
-/* QEMU, VMware, Amazon and Google. */
-static bool is_hypervisors(int64_t vendor)
+/* The PCI vendor ids of QEMU, VMware, Amazon and Google. */
+static bool is_hypervisor_vendor(int64_t vendor)
 {
 	return vendor == 0x1b36 || vendor == 0x15ad || vendor == 0x1d0f || vendor == 0x1ae0;
 }
@@ -82,7 +82,8 @@ static void follow_path(const struct sysfs *sysfs, struct place *place, char *pa
 		if (!is_like(part, ADDRESS_PATTERN))
 			continue;
 		if (place->address[0] && !place->depth)
-			place->emulated = is_hypervisors(sysfs_number(sysfs, above, "vendor"));
+			place->emulated =
+				is_hypervisor_vendor(sysfs_number(sysfs, above, "vendor"));
 		if (place->address[0] && place->depth < PCI_MOST_BRIDGES) {
 			string_copy(place->bridges[place->depth], place->address);
 			place->depth++;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Where sysfs says that a device is: on which PCI path, and on which NUMA node. */
+/* Finds a device's PCI path and NUMA node in sysfs. */
 #ifndef COLLECT_TOPO_PLACE_H
 #define COLLECT_TOPO_PLACE_H
 
@@ -11,10 +11,10 @@
 /* The list's items are the caller's to free. */
 struct numa_nodes place_read_nodes(const struct sysfs *sysfs);
 
-/* Of the device in a directory, whose path has no links. Changes that to its PCI function's. */
+/* `path` is the device's directory, with no symlinks. It is changed to that of the PCI function. */
 struct place place_read(const struct sysfs *sysfs, const struct numa_nodes *nodes,
 			char path[SYSFS_PATH_SIZE]);
-/* The same, of an RDMA device by its name. `path` is left empty if it stands on no other. */
+/* The same for an RDMA device by its name. `path` is left empty if it has no parent device. */
 struct place place_read_nic(const struct sysfs *sysfs, const struct numa_nodes *nodes,
 			    const char *name, char path[SYSFS_PATH_SIZE]);
 

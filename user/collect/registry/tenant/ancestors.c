@@ -38,7 +38,7 @@ pid_t ancestors_find_monitor(pid_t pid, const char *id)
 
 struct conmon {
 	const char *id;
-	char option[sizeof("-cc")]; /* the start of the word before */
+	char option[sizeof("-cc")]; /* the start of the previous argument */
 	char name[TAG_SIZE];
 	bool has_id;
 };

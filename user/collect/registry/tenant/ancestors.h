@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What a contained process's ancestors say of its container. */
+/* Learns about a process's container from the process's ancestors. */
 #ifndef COLLECT_REGISTRY_TENANT_ANCESTORS_H
 #define COLLECT_REGISTRY_TENANT_ANCESTORS_H
 

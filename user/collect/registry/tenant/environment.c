@@ -22,7 +22,7 @@ enum meaning {
 	MEANINGS,
 };
 
-/* Of those with one meaning, the first that is set counts. */
+/* Among variables with the same meaning, the first that is set wins. */
 static const struct {
 	const char *prefix;
 	enum meaning meaning;
@@ -40,20 +40,6 @@ static const struct {
 	{ "SINGULARITY_NAME=", IMAGE },
 };
 
-struct values {
-	char of[ARRAY_SIZE(variables)][TAG_SIZE];
-};
-
-void environment_init(struct environment *environment)
-{
-	*environment = (struct environment){ .rank = UNKNOWN };
-}
-
-void environment_clear(struct environment *environment)
-{
-	tags_clear(&environment->tags);
-}
-
 static bool is_number(const char *text)
 {
 	return text_is_made_of(text, TEXT_DIGITS) && strlen(text) <= MAX_DIGITS;
@@ -61,14 +47,13 @@ static bool is_number(const char *text)
 
 static void read_variable(const char *word, void *context)
 {
-	struct values *values = context;
+	char(*values)[TAG_SIZE] = context;
 
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
 		const char *value = text_after(word, variables[i].prefix);
 
-		if (value && !values->of[i][0] &&
-		    (variables[i].meaning == IMAGE || is_number(value)))
-			string_copy(values->of[i], value);
+		if (value && !values[i][0] && (variables[i].meaning == IMAGE || is_number(value)))
+			string_copy(values[i], value);
 	}
 }
 
@@ -87,12 +72,12 @@ static void take_image(struct tags *tags, const char *image, pid_t thread)
 void environment_read(struct environment *environment, pid_t thread)
 {
 	const char *found[MEANINGS] = {};
-	struct values values = {};
+	char values[ARRAY_SIZE(variables)][TAG_SIZE] = {};
 
-	proc_each_word(thread, "environ", read_variable, &values);
+	proc_each_word(thread, "environ", read_variable, values);
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
-		if (values.of[i][0] && !found[variables[i].meaning])
-			found[variables[i].meaning] = values.of[i];
+		if (values[i][0] && !found[variables[i].meaning])
+			found[variables[i].meaning] = values[i];
 	if (found[RANK])
 		environment->rank = strtoll(found[RANK], NULL, 10);
 	if (found[JOB]) {

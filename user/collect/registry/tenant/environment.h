@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * What launchers leave in a process's environment. It is the process's own word, and holds
- * secrets too, so the named variables are taken and nothing else.
+ * Reads the rank and the job from the variables that launchers set. A process can forge its
+ * environment, which also holds secrets, so only the named variables are taken.
  */
 #ifndef COLLECT_REGISTRY_TENANT_ENVIRONMENT_H
 #define COLLECT_REGISTRY_TENANT_ENVIRONMENT_H
@@ -12,16 +12,15 @@
 #include "model/tags.h"
 
 struct environment {
-	int64_t rank;
+	int64_t rank;	  /* starts as UNKNOWN */
 	struct tags tags; /* a job with its step, and an Apptainer container */
 };
 
-void environment_init(struct environment *environment);
-void environment_clear(struct environment *environment);
-
-/* Keeps what it had where it finds nothing, since a process that sets its title loses the rest. */
+/*
+ * Keeps the old values if it finds none, since a process that sets its title loses its environment.
+ */
 void environment_read(struct environment *environment, pid_t thread);
-/* Adds to what the cgroups say, which it never overrules. */
+/* Adds to the tags that came from the cgroups, which take precedence. */
 void environment_apply(const struct environment *environment, struct tags *tags);
 
 #endif

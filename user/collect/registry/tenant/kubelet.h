@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Pods' and containers' names, from the names of a kubelet's log files. It opens none of them. */
+/* Finds the names of pods and containers in the names of a kubelet's log files. It opens none. */
 #ifndef COLLECT_REGISTRY_TENANT_KUBELET_H
 #define COLLECT_REGISTRY_TENANT_KUBELET_H
 

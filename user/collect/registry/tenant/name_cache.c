@@ -16,8 +16,8 @@
 #include "util/util.h"
 
 /* A kubelet makes its links after the container has started. Some names never turn up. */
-#define FIRST_PAUSE_NS (100 * NS_PER_MS)
-#define LONGEST_PAUSE_NS (30 * NS_PER_SECOND)
+#define MIN_RETRY_NS (100 * NS_PER_MS)
+#define MAX_RETRY_NS (30 * NS_PER_SECOND)
 
 struct name_cache_entry {
 	LIST_ENTRY(name_cache_entry) link;
@@ -25,7 +25,7 @@ struct name_cache_entry {
 	struct tags tags;
 	uint64_t retry_ns;
 	uint64_t pause_ns;
-	bool asked;
+	bool used;
 };
 
 static int compare(const void *a, const void *b)
@@ -54,8 +54,8 @@ void name_cache_expire(struct name_cache *name_cache)
 
 	for (; entry; entry = next) {
 		next = LIST_NEXT(entry, link);
-		if (entry->asked) {
-			entry->asked = false;
+		if (entry->used) {
+			entry->used = false;
 			continue;
 		}
 		index_remove(&name_cache->index, entry);
@@ -74,7 +74,7 @@ void name_cache_close(struct name_cache *name_cache)
 	name_cache->root = -1;
 }
 
-/* Only these are names of files. LXC's ids are their own names, and Apptainer's are pids. */
+/* Only hex ids appear in file names. LXC's ids are already names, and Apptainer's are pids. */
 static bool has_hex_id(const struct tags *tags)
 {
 	return cgroup_id_is_hex(tags->of[TAG_CONTAINER_ID]);
@@ -121,7 +121,7 @@ static void offer_names(struct tags *to, const struct tags *from)
 
 static struct name_cache_entry *get_entry(struct name_cache *name_cache, const struct tags *tags)
 {
-	struct name_cache_entry like = { .pause_ns = FIRST_PAUSE_NS }, *entry;
+	struct name_cache_entry like = { .pause_ns = MIN_RETRY_NS }, *entry;
 
 	snprintf(like.key, sizeof(like.key), "%s/%s", tags->of[TAG_POD_UID] ?: "",
 		 tags->of[TAG_CONTAINER_ID] ?: "");
@@ -133,7 +133,7 @@ static struct name_cache_entry *get_entry(struct name_cache *name_cache, const s
 		index_add(&name_cache->index, entry);
 		LIST_INSERT_HEAD(&name_cache->entries, entry, link);
 	}
-	entry->asked = true;
+	entry->used = true;
 	return entry;
 }
 
@@ -147,7 +147,7 @@ bool name_cache_name(struct name_cache *name_cache, struct tags *tags, pid_t mem
 	if (!is_named(&entry->tags) && entry->retry_ns <= clock_ns()) {
 		search(name_cache, &entry->tags, member);
 		entry->retry_ns = clock_ns() + entry->pause_ns;
-		entry->pause_ns = MIN(2 * entry->pause_ns, LONGEST_PAUSE_NS);
+		entry->pause_ns = MIN(2 * entry->pause_ns, MAX_RETRY_NS);
 	}
 	offer_names(tags, &entry->tags);
 	return is_named(tags);

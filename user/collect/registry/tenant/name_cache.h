@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Finds and remembers the names of containers, pods and users. It asks no daemon of containers. */
+/* Finds and caches the names of containers, pods and users, without asking a container daemon. */
 #ifndef COLLECT_REGISTRY_TENANT_NAME_CACHE_H
 #define COLLECT_REGISTRY_TENANT_NAME_CACHE_H
 
@@ -23,7 +23,7 @@ struct name_cache {
 	} users[NAME_CACHE_USERS];
 };
 
-/* A roster that is not open finds no container's name. */
+/* Until it is opened, the cache finds no container's name. */
 void name_cache_init(struct name_cache *name_cache);
 /* `host_root` is NULL for our own. */
 int name_cache_open(struct name_cache *name_cache, const char *host_root);

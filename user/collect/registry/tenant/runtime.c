@@ -14,12 +14,13 @@
 /* Podman's list takes about 500 bytes for each container. */
 #define MAX_FILE_SIZE (4 << 20)
 #define STORAGE "/var/lib/containers/storage"
+#define CRI_O_BUNDLE "/run/containers/storage/overlay-containers/%s/userdata/config.json"
 
 struct search {
 	int root;
 	struct tags *tags;
 	const char *id;
-	const char *directory; /* that is being listed */
+	const char *directory; /* the one that is being listed */
 };
 
 /* NULL unless the file holds JSON. The caller releases it. */
@@ -76,7 +77,7 @@ static void read_annotations(struct tags *tags, json_object *annotations)
 		tags_offer(tags, keys[i].tag, text_of(member(annotations, keys[i].key)));
 }
 
-/* An OCI bundle's config.json, which this releases. */
+/* Takes the annotations of an OCI bundle's config.json, and releases it. False if it is NULL. */
 static bool read_bundle(const struct search *search, json_object *config)
 {
 	bool found = config;
@@ -106,14 +107,6 @@ static bool try_containerd(struct search *search)
 			return true;
 	}
 	return false;
-}
-
-static bool try_cri_o(const struct search *search)
-{
-	return read_bundle(
-		search,
-		load(search, "/run/containers/storage/overlay-containers/%s/userdata/config.json",
-		     search->id));
 }
 
 static bool try_docker(const struct search *search)
@@ -162,7 +155,7 @@ static bool try_podman_driver(const char *name, void *context)
 	return tags->of[TAG_CONTAINER_NAME];
 }
 
-/* A path with a bare id only suggests the runtime, so each is asked. */
+/* A cgroup path with a bare id does not identify the runtime, so each is tried. */
 void runtime_find_names(int root, struct tags *tags)
 {
 	struct search search = { root, tags, tags->of[TAG_CONTAINER_ID], NULL };
@@ -170,5 +163,5 @@ void runtime_find_names(int root, struct tags *tags)
 	if (!strcmp(tags->of[TAG_RUNTIME] ?: "", RUNTIME_PODMAN))
 		root_each(root, STORAGE, try_podman_driver, &search);
 	else if (!try_docker(&search) && !try_containerd(&search))
-		try_cri_o(&search);
+		read_bundle(&search, load(&search, CRI_O_BUNDLE, search.id));
 }

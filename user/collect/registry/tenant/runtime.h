@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Containers' and pods' names, from the files that Docker, Podman, containerd and CRI-O keep.
- * Those hold secrets too, so the named keys are taken and nothing else.
+ * Finds the names of containers and pods in the files that Docker, Podman, containerd and CRI-O
+ * keep. Those hold secrets too, so only the named keys are taken.
  */
 #ifndef COLLECT_REGISTRY_TENANT_RUNTIME_H
 #define COLLECT_REGISTRY_TENANT_RUNTIME_H

@@ -10,18 +10,19 @@
 
 void tenant_init(struct tenant *tenant)
 {
-	*tenant = (struct tenant){ .named_uid = UNKNOWN, .environment_stale = true };
-	environment_init(&tenant->environment);
+	*tenant = (struct tenant){ .named_uid = UNKNOWN,
+				   .environment.rank = UNKNOWN,
+				   .environment_stale = true };
 }
 
 void tenant_clear(struct tenant *tenant, struct owner_identity *identity)
 {
 	free(tenant->cgroup);
-	environment_clear(&tenant->environment);
+	tags_clear(&tenant->environment.tags);
 	tags_clear(&identity->tags);
 }
 
-/* Names stay while their ids do, as their files may have gone since. */
+/* A name is kept as long as its id is unchanged, since the file that it came from may be gone. */
 static void set_ids(struct tenant *tenant, struct owner_identity *identity)
 {
 	struct tags former = identity->tags, *tags = &identity->tags;
@@ -54,7 +55,7 @@ bool tenant_refresh(struct tenant *tenant, struct owner_identity *identity, pid_
 	}
 	free(tenant->cgroup);
 	tenant->cgroup = text;
-	tenant->told = false;
+	tenant->cgroup_from_bpf = false;
 	if (moved || tenant->environment_stale) {
 		environment_read(&tenant->environment, thread);
 		tenant->environment_stale = false;
@@ -69,9 +70,9 @@ void tenant_tell(struct tenant *tenant, struct owner_identity *identity,
 	if (path->first) {
 		free(tenant->cgroup);
 		tenant->cgroup = NULL;
-		tenant->told = true;
+		tenant->cgroup_from_bpf = true;
 	}
-	if (!tenant->told)
+	if (!tenant->cgroup_from_bpf)
 		return;
 	cgroup_append(&tenant->cgroup, path->components, MIN(path->size, sizeof(path->components)));
 	set_ids(tenant, identity);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Keeps one process's tags and rank up to date, from its cgroups, its environment and the roster.
- */
+/* Keeps a process's tags and rank up to date, from its cgroups, environment and the name cache. */
 #ifndef COLLECT_REGISTRY_TENANT_TENANT_H
 #define COLLECT_REGISTRY_TENANT_TENANT_H
 
@@ -13,8 +12,8 @@ struct tenant {
 	struct environment environment;
 	int64_t named_uid;	/* whose name has been looked up */
 	bool environment_stale; /* set this when the process may have called exec */
-	bool told;		/* `cgroup` is from tenant_tell() */
-	bool reported;		/* a snapshot has had its origin, as it is now */
+	bool cgroup_from_bpf;	/* `cgroup` was reported by the BPF programs */
+	bool reported;		/* its present tags have appeared in a snapshot */
 	bool named;		/* tenant_name() has nothing to add */
 };
 
