@@ -5,8 +5,8 @@ from harness import posted
 RUNS = 3
 SECONDS = 10
 DEPTH = 128
-# The period, and the size of the long requests that are its first eighth. The queue has 512
-# blocks, and the MTU is 1024.
+# The period, and the size of the long WRs that are its first eighth. The queue has 512
+# WQEBBs, and the MTU is 1024.
 MIXES = [(16, 8192), (100, 8192), (1024, 8192), (1024, 1024)]
 
 

@@ -12,7 +12,7 @@ from harness import PATIENCE, WORKLOAD, posted, run
 ROUNDS = 120
 POSTS = 1600
 
-# The scripts take one request in a call, with one scatter entry, which is all that is posted.
+# The scripts take one WR in a call, with one SGE, which is all that is posted.
 COMMIT = """{{
     $call = @call[tid];
     if (retval == 0) {{

@@ -23,7 +23,7 @@ def start_perftest(lab, *options):
 
 
 def requests_a_second(pid):
-    """Each request is one packet, which the device numbers and iproute2 reports."""
+    """Each WR is one packet, so the PSN that iproute2 reports counts them."""
     def read():
         [qp] = resources("qp", "pid", pid)
         return qp["sq-psn"], time.monotonic()

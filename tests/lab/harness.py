@@ -180,7 +180,7 @@ class Lab:
         return Snoop(self, arguments, **options)
 
     def probe(self, *arguments, **options):
-        """rdmasnoop counting every request, however small the queue and fast the sender."""
+        """rdmasnoop counting every WR, however small the queue and fast the sender."""
         return self.snoop(*arguments, "--source", "probe", **options)
 
     def stalled_snoop(self, *arguments):
@@ -323,7 +323,7 @@ class StalledSnoop(Snoop):
 
 
 def add_up(rows):
-    """{op: (requests, bytes)} over rows of intervals, or over a workload's ends."""
+    """{op: (WRs, bytes)} over rows of intervals, or over a workload's ends."""
     wrs, size = collections.Counter(), collections.Counter()
     for row in rows:
         for op, tally in (row["ops"] or {}).items():
@@ -354,7 +354,7 @@ def received(rows):
 
 
 def at_most(counted, true):
-    """Whether neither the requests nor the bytes of any kind are more than the true ones."""
+    """Whether neither the WRs nor the bytes of any kind are more than the true ones."""
     return all(ours <= theirs for op, figures in counted.items()
                for ours, theirs in zip(figures, true.get(op, (0, 0))))
 

@@ -25,7 +25,7 @@ def test_process_that_posts_at_once_is_whole_or_partial(lab):
 
 
 @pytest.mark.long
-def test_process_that_came_and_went_unwatched_is_partial(lab):
+def test_process_that_came_and_went_unprobed_is_partial(lab):
     snoop = lab.snoop("-j", "60")
     with snoop.stopped():
         load = lab.workload("open mlx5_0", "create rc post 8", "connect", "mix 20", "exit")
@@ -62,7 +62,7 @@ def test_late_probes_are_exact_if_nothing_was_sent_before_them(lab):
 
 
 @pytest.mark.long
-def test_chain_past_the_limit_is_partial(lab):
+def test_wr_list_past_the_limit_is_partial(lab):
     load = lab.workload("open mlx5_0", "create rc post 4200", "connect")
     snoop = lab.probe("-j", "--by", "process", "-p", load.pid, "0.3")
     for length in LONGEST_CHAIN, LONGEST_CHAIN + 1:

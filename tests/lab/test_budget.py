@@ -1,4 +1,4 @@
-"""What probes may cost, and what is known while they are off."""
+"""What uprobes may cost, and what is known while they are off."""
 import pytest
 
 from harness import accuracies, posted, wait_for
@@ -23,7 +23,7 @@ def test_probes_come_off_and_return_with_nothing_dropped_or_doubled(lab):
     estimated = [row for row in rows if row["accuracy"] == "estimated"]
     assert all("uprobes_sampled" in row["reasons"] for row in estimated)
     assert min(row["coverage"] for row in estimated) < 0.5
-    # The requests are all alike, so the packets give their number exactly.
+    # The WRs are all alike, so the packets give their number exactly.
     assert posted(rows) == posted(load.ends)
     assert posted(rows[-1:]) == {"write": (16, 16 * 64)}
 

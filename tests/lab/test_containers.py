@@ -41,7 +41,7 @@ def running(tmp_path_factory):
 
 
 def send(loads):
-    """Each a different amount. Returns {name: {op: (requests, bytes)}} of what that added."""
+    """Each a different amount. Returns {name: {op: (WRs, bytes)}} of what that added."""
     added = {}
     for count, (name, load) in enumerate(loads.items(), 1):
         before = posted(load.ends)

@@ -18,9 +18,9 @@ def doctor(*arguments, launcher=(), program=RDMASNOOP):
 @pytest.mark.every_stack
 def test_host_and_processes(lab):
     soft = lab.workload("open rxe0", "memlock 8388608", "create rc post 16", "connect")
-    card = lab.workload("open mlx5_0")
+    nic = lab.workload("open mlx5_0")
     blind = lab.workload("name blind", launcher=hiding("/dev/infiniband"))
-    works, rows = doctor("-p", f"{soft.pid},{card.pid},{blind.pid}", program=SANITIZED)
+    works, rows = doctor("-p", f"{soft.pid},{nic.pid},{blind.pid}", program=SANITIZED)
 
     def found(check, load):
         row = rows[check, f"{load.pid} ({'blind' if load is blind else 'workload'})"]
@@ -35,10 +35,10 @@ def test_host_and_processes(lab):
     assert found("process", soft) == "ok: has a device open, and 2 QPs"
     assert found("process", blind).startswith("warn: sees no device under /dev/infiniband")
     assert found("memlock", soft).startswith("warn: 8MiB, with 132KiB pinned")
-    assert found("memlock", card).startswith("ok: unlimited")
-    assert "/librxe" in found("provider", soft) and "/libmlx5" in found("provider", card)
+    assert found("memlock", nic).startswith("ok: unlimited")
+    assert "/librxe" in found("provider", soft) and "/libmlx5" in found("provider", nic)
     assert found("counted by", soft).startswith("ok: probe, on rxe0")
-    assert found("counted by", card).startswith("ok: ring, on" if HAS_BTF else "warn: ring for new")
+    assert found("counted by", nic).startswith("ok: ring, on" if HAS_BTF else "warn: ring for new")
 
 
 LOCKED_DOWN = ["unshare", "--mount", "sh", "-c",

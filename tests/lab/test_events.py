@@ -30,7 +30,7 @@ def pair(device, *before):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_healthy_life(lab, snoop, device):
+def test_healthy_qp_lifecycle(lab, snoop, device):
     pod = Pod("ml", f"healthy-{DEVICES.index(device)}")
     load = lab.workload(*pair(device), "churn 1 12345", launcher=inside(pod.cgroup, RANK=3))
     sender, receiver = (end["qpn"] for end in load.ends)

@@ -55,7 +55,7 @@ def test_device_is_added_renamed_and_removed(lab, request):
     events.stop()
 
 
-class Card:
+class Nic:
     """mlx5_0's PCI function."""
     DRIVER = Path("/sys/bus/pci/drivers/mlx5_core")
 
@@ -73,17 +73,17 @@ class Card:
 
 
 @pytest.fixture
-def card():
-    card = Card()
-    yield card
-    card.bind()
+def nic():
+    nic = Nic()
+    yield nic
+    nic.bind()
 
 
-def test_driver_is_removed_under_its_users_and_loaded_again(lab, card):
+def test_driver_is_removed_under_its_users_and_loaded_again(lab, nic):
     snoop = lab.snoop("-j", "0.3", program=SANITIZED)
     early = lab.workload("open mlx5_0", *PAIR, "mix 20")
     settled(snoop)
-    card.unbind()
+    nic.unbind()
     wait_for(lambda: not hooked("mlx5_ib"), "the tool to let the driver go")
     run("rmmod", "mlx5_ib")
     settled(snoop)
@@ -92,7 +92,7 @@ def test_driver_is_removed_under_its_users_and_loaded_again(lab, card):
     early.do("name survivor")
 
     late = lab.snoop("-j", "0.3")
-    card.bind()
+    nic.bind()
     for each in snoop, late:
         wait_for(lambda: any("hooks_restarted" in row["reasons"] or report["lost"]
                              for report in each.reports() for row in report["rows"]), "new hooks")
@@ -148,7 +148,7 @@ def test_process_calls_exec(lab, how):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_wild_pointers_and_a_circular_chain(lab, device):
+def test_wild_pointers_and_a_circular_wr_list(lab, device):
     load = lab.workload(f"open {device}", "create rc post 16", "connect")
     snoop = lab.probe("-j", "-p", load.pid, "0.3", program=SANITIZED)
     assert accuracies(assert_counts_from_now(snoop, load, "wild-chains")) == {"exact"}

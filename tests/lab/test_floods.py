@@ -7,17 +7,17 @@ from harness import wait_for
 
 
 def test_floods_are_folded_into_exact_counts(lab):
-    churner, failer, stranger = (lab.workload("open mlx5_0", *more)
-                                 for more in ([], ["memlock 4096"], []))
+    churner, failer, bystander = (lab.workload("open mlx5_0", *more)
+                                  for more in ([], ["memlock 4096"], []))
     snoop = lab.snoop("events", "-j", "-p", f"{churner.pid},{failer.pid}", "--max-events", 100,
                       "--max-qps", 16384)
     # The first 150 reach the tool within one second, however slow the guest is.
     with snoop.stopped():
         for load in churner, failer:
             load.do("churn 150 8192")
-    for load in churner, failer, stranger:
+    for load in churner, failer, bystander:
         load.begin("churn 1350 8192")
-    for load in churner, failer, stranger:
+    for load in churner, failer, bystander:
         load.wait()
     snoop.stop()
 

@@ -1,4 +1,4 @@
-"""scripts/hardware-check, with the lab's devices for a card."""
+"""scripts/hardware-check, with the lab's devices in place of a real NIC."""
 import re
 
 import pytest
@@ -10,7 +10,7 @@ SCRIPT = TOP / "scripts/hardware-check"
 
 
 def check(lab, *arguments, program=RDMASNOOP):
-    """Its status, its report, and {(source, kind, requests): (counted, accuracy, verdict)}."""
+    """Its status, its report, and {(source, kind, WRs): (counted, accuracy, verdict)}."""
     process = lab.spawn(SCRIPT, "--program", program, "--timeout", 90, *arguments)
     report = process.communicate(timeout=600)[0]
     print(report)

@@ -81,7 +81,7 @@ def test_qp_that_was_listed_in_reset_has_one_row_once_connected(lab):
     older, load = lab.workload("open mlx5_0", "create rc post 4"), lab.workload("open mlx5_0")
     snoop = lab.snoop("-j", "-p", f"{older.pid},{load.pid}", "0.3")
     load.do("create rc post 4")
-    # Before Linux 5.15 no hook has told of the new QPs, and this change has them listed.
+    # Before Linux 5.15 no hook reports the new QPs, and this change causes a netlink dump.
     older.do("connect")
     wait_for(lambda: len(snoop.next_report()["rows"]) == 4, "the QPs")
     load.do("connect")
@@ -107,7 +107,7 @@ def test_ended_qps_keep_their_counts_and_a_reused_number_starts_afresh(lab, mode
     assert len(report["rows"]) == 2 * len(rows) == len(load.ends)
     assert (sorted(sorted(posted([row]).items()) for row in rows) ==
             sorted(sorted(posted([pair["sender"]]).items()) for pair in load.pairs))
-    # The last QP may have died with its process before the tool had a look at it.
+    # The last QP may have died with its process before the tool had read it.
     assert sum(row["accuracy"] != "exact" for row in rows) <= 1
 
 
@@ -151,7 +151,7 @@ def test_children_present_and_future(lab):
     load = lab.workload("open mlx5_0", "create rc post 8", "connect",
                         launcher=["sh", "-c", script, "launcher"])
     launcher, present = load.process.pid, load.pid
-    stranger = lab.workload("open mlx5_0", "create rc post 8", "connect")
+    bystander = lab.workload("open mlx5_0", "create rc post 8", "connect")
     alone = lab.probe("-j", "-p", launcher, "0.3", wait=False)
     snoop = lab.probe("-j", "-p", launcher, "--children", "--by", "process", "0.3")
     alone.wait_ready()
@@ -165,13 +165,13 @@ def test_children_present_and_future(lab):
     load.wait()
     future = load.pid
     wait_for(load.breakpoints, "probes")
-    assert stranger.breakpoints() == []
+    assert bystander.breakpoints() == []
     load.do("mix 60", "exit")
 
     snoop.finish()
     assert posted(snoop.rows(pid=present)) == expected
     assert posted(snoop.rows(pid=future)) == posted(load.ends)
-    assert not snoop.rows(pid=stranger.pid)
+    assert not snoop.rows(pid=bystander.pid)
     assert {row["pid"] for row in alone.finish().rows()} == {launcher}
     assert f"descendant {present} (workload) holds QPs; add --children" in alone.err.read_text()
 

@@ -149,7 +149,7 @@ def test_static_top_draws(lab, locale, drawn):
         screen.expect_restored(0)
 
 
-def test_static_recording_is_honest_without_a_rehearsal(lab):
+def test_static_recording_is_marked_when_offsets_cannot_be_preloaded(lab):
     """The command may post before it is probed, which the dynamic program prevents."""
     path = lab.directory / "run.jsonl"
     load = lab.workload("open rxe0", "create rc post 64", "connect", "mix 50",

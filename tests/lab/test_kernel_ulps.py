@@ -1,4 +1,4 @@
-"""Traffic that the kernel itself posts."""
+"""Traffic that kernel ULPs post."""
 from pathlib import Path
 
 import pytest
@@ -82,13 +82,13 @@ def test_nvme_read(lab, nvme_target):
 
 
 @pytest.mark.long
-def test_every_kprobe_that_a_softirq_hides_is_told_of(lab, nvme_target):
+def test_every_kprobe_that_a_softirq_hides_is_reported(lab, nvme_target):
     disk = nvme.connect(ADDRESS)
     snoop = lab.snoop("-j", "--by", "qp", "0.5", launcher=NO_FENTRY)
     reads = 0
 
     def read_more():
-        """The rows of the I/O queue's two ends, once a request is missing from them."""
+        """The rows of the I/O queue's two ends, once a WR is missing from them."""
         nonlocal reads
         run("dd", f"if={disk}", "of=/dev/null", "bs=1024", f"count={MANY_READS}", "iflag=direct")
         reads += MANY_READS

@@ -1,4 +1,4 @@
-"""Who is hurting whom: each owner's calls and memory regions."""
+"""Who is hurting whom: each owner's calls and MRs."""
 import pytest
 
 from harness import HAS_BTF, accuracies, add_up, calls, hooked, wait_for

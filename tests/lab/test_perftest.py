@@ -10,7 +10,7 @@ from harness import (DEVICES, HAS_BTF, PATIENCE, accuracies, gid_options, is_lis
                      wait_for)
 
 ITERATIONS = 300
-# The program, the kind of request, its size, and further options.
+# The program, the kind of WR, its size, and further options.
 RUNS = [
     ("ib_write_bw", "write", 4096, ["-s", "4096"]),
     ("ib_read_bw", "read", 3000, ["-s", "3000"]),
@@ -21,7 +21,7 @@ RUNS = [
 
 
 class Gate(threading.Thread):
-    """Relays a client's set-up talk, and holds its last handshake once its QP is ready to send."""
+    """Relays a client's set-up messages, and holds its last handshake once its QP is in RTS."""
 
     def __init__(self, server_port, opened):
         super().__init__(daemon=True)

@@ -1,4 +1,4 @@
-"""Live ports, and owners set against them. tests/cli/test_ports.py has the broken counters."""
+"""Live ports, and owners reconciled with them. tests/cli/test_ports.py has the broken counters."""
 import json
 import re
 import socket
@@ -29,7 +29,7 @@ def packets_of(load):
     return sum(end["packets"] for end in load.ends)
 
 
-def accounts(snoop):
+def reconciled_bytes(snoop):
     """The bytes that mlx5_0 sent in all: by its own count, by its owners', and the rest."""
     entries = [port for report in snoop.reports() for port in report["ports"]
                if port["device"] == "mlx5_0"]
@@ -41,11 +41,11 @@ def accounts(snoop):
 @pytest.mark.every_kernel
 @pytest.mark.infiniband
 def test_ports_without_root(lab):
-    card = lab.workload(*PAIR)
+    nic = lab.workload(*PAIR)
     soft = lab.workload("open rxe0", "create uc post 256", "connect")
     lab.admit_all()
     snoop = lab.snoop("ports", "-j", "0.1", launcher=NOBODY, program=SANITIZED)
-    card.do("chain 300")
+    nic.do("chain 300")
     soft.do("sends 40")
     snoop.next_report()
     snoop.stop()
@@ -53,9 +53,9 @@ def test_ports_without_root(lab):
     def total(device, field):
         return sum(row[field] for row in snoop.rows(device=device))
 
-    wire_bytes = add_up(card.ends)["write"][1] + MLX5_HEADER_BYTES * packets_of(card)
+    wire_bytes = add_up(nic.ends)["write"][1] + MLX5_HEADER_BYTES * packets_of(nic)
     assert abs(total("mlx5_0", "tx_bytes") - wire_bytes) < 4
-    assert total("mlx5_0", "rx_packets") == packets_of(card)
+    assert total("mlx5_0", "rx_packets") == packets_of(nic)
     assert total("rxe0", "tx_packets") == total("rxe0", "rx_packets") == packets_of(soft)
     row = snoop.rows(device="rxe0")[-1]
     assert [row[name] for name in ("state", "driver", "netdev")] == ["ACTIVE", "rdma_rxe", "lab0"]
@@ -144,7 +144,7 @@ def test_owners_against_the_port(lab):
     unseen.do(UNSEEN_WRITES)
     snoop.next_report()
     payload, headers = add_up(load.ends)["write"][1], MLX5_HEADER_BYTES * packets_of(load)
-    carried, owned, rest = accounts(snoop.stop())
+    carried, owned, rest = reconciled_bytes(snoop.stop())
     assert abs(carried - (payload + headers + UNSEEN_BYTES)) < 4
     assert (owned, rest) == (payload, carried - payload)
     assert {port["unaccounted"]["tx_bytes"] for report in snoop.reports()
@@ -162,13 +162,13 @@ def test_unseen_owner_gets_the_port_only_while_it_is_alone(lab):
         "mlx5_0", 1, "port", "estimated", None]
     assert row["reasons"] == ["devx", "port_bytes"]
 
-    # The filter leaves this one out, and it still counts as company.
+    # The filter leaves this one out, and it still counts as a user of the device.
     lab.workload(*PAIR)
     snoop.next_report()
     load.do(UNSEEN_WRITES)
     [row] = snoop.next_report()["rows"]
     assert (row["accuracy"], row["tx_bytes"]) == ("unseen", None)
-    assert accounts(snoop.stop()) == (2 * UNSEEN_BYTES, UNSEEN_BYTES, UNSEEN_BYTES)
+    assert reconciled_bytes(snoop.stop()) == (2 * UNSEEN_BYTES, UNSEEN_BYTES, UNSEEN_BYTES)
     assert sum(row["rx_bytes"] or 0 for row in snoop.rows()) == UNSEEN_BYTES
 
 

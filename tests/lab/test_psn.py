@@ -1,4 +1,4 @@
-"""Packets by sequence number, and the targets of one-sided traffic."""
+"""Packets counted by PSN, and the targets of one-sided traffic."""
 import time
 
 import pytest
@@ -8,7 +8,7 @@ from harness import DEVICES, HAS_BTF
 
 @pytest.mark.every_stack
 def test_target_of_writes_is_not_idle(lab):
-    # The numbers wrap within the first request.
+    # The PSNs wrap within the first WR.
     loads = [lab.workload(f"open {device}", "psn 0xfffffe", "create rc post 256", "connect")
              for device in DEVICES for _ in range(2)]
     snoop = lab.snoop("-j", "--by", "qp", "--comm", "workload", "0.3")
@@ -30,7 +30,7 @@ def test_target_of_writes_is_not_idle(lab):
 
 
 @pytest.mark.long
-def test_queries_are_rationed_and_go_to_what_moves(lab, model):
+def test_queries_are_rate_limited_and_go_to_what_moves(lab, model):
     load = lab.workload("open mlx5_0", "idle 60", "create rc post 64", "connect")
     # A second can hold three reports, each with 4 commands for the port and 10 for QPs.
     snoop = lab.snoop("-j", "-p", load.pid, "--max-queries", "42", "0.5")

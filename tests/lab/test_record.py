@@ -59,7 +59,7 @@ def test_perftest_replays_to_its_totals(lab, device, options):
 
 
 @pytest.mark.every_kernel
-def test_command_is_counted_from_its_first_request(lab):
+def test_command_is_counted_from_its_first_wr(lab):
     """Its recorder is stopped meanwhile, so no probe can follow the QP's creation in time."""
     path = lab.directory / "run.jsonl"
     load = lab.workload("name waiting", launcher=lab.recorder(path, "--source", "probe"))
@@ -77,13 +77,13 @@ def test_command_is_counted_from_its_first_request(lab):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_descendants_are_counted_and_strangers_are_not(lab, device):
+def test_descendants_are_counted_and_other_processes_are_not(lab, device):
     path = lab.directory / "run.jsonl.gz"
-    stranger = lab.workload(*PAIR)
+    bystander = lab.workload(*PAIR)
     load = lab.workload(f"open {device}", "create rc post 256", "connect", "mix 50", launcher=[
         *lab.recorder(path, "-i", "10ms", "--overhead", "100", program=SANITIZED),
         "sh", "-c", '"$@"; exit 3', "-"])
-    stranger.do("mix 20")
+    bystander.do("mix 20")
     load.do("register 8192", "fail")
     if device == "rxe0":
         load.do("exit")
@@ -169,7 +169,7 @@ def on_host(name):
     return ["unshare", "--uts", "sh", "-c", f'hostname {name} && exec "$@"', "-"]
 
 
-def test_peers_are_told_by_host(lab, second_address):
+def test_peers_are_named_by_host(lab, second_address):
     paths, port = lab.directory / "%h.jsonl", 18830
     recorder = lab.recorder(paths, "--source", "probe")
     server = lab.spawn(*on_host("node2"), *recorder,

@@ -46,7 +46,7 @@ def test_running_process_is_counted_exactly_with_no_probe(lab):
 @pytest.mark.every_kernel
 @pytest.mark.every_stack
 @pytest.mark.smoke
-def test_new_process_is_counted_from_its_first_request_through_resets_and_reuse(lab):
+def test_new_process_is_counted_from_its_first_wr_through_resets_and_reuse(lab):
     # A QP that ends while a report is being made is partial in it, so each step must fit between.
     snoop = lab.snoop("-j", "--by", "qp", "--comm", "workload", "1", program=SANITIZED)
     load = lab.workload("open mlx5_0", *EVERY_KIND, "connect", "mix 100")
@@ -62,7 +62,7 @@ def test_new_process_is_counted_from_its_first_request_through_resets_and_reuse(
 def test_queue_that_goes_round_many_times_stays_exact(lab):
     load = lab.workload("open mlx5_0", "create rc post 4096", "connect")
     snoop = lab.snoop("-j", "-p", load.pid, "0.1")
-    # Past the doorbell's 16 bits, in steps that the queue has room for.
+    # Past the 16 bits of the doorbell record, in steps that the queue has room for.
     for _ in range(9):
         load.do("burst 8000 64")
         snoop.next_report()
@@ -91,7 +91,7 @@ def test_what_passed_unseen_is_never_exact(lab):
         for depth in (DEPTH, DEPTH, DEPTH, 16)]
     snoop = lab.snoop("-j", "-p", ",".join(str(load.pid) for load in loads), "600")
     with snoop.stopped():
-        # With a period of 1 each request is one block, so this looks like 160 of them.
+        # With a period of 1 each WQE is one WQEBB, so this looks like 160 of them.
         wrapped.do(f"burst {65536 + 160} 1")
         closed.do("mix 50", "close")
         killed.do("mix 50")
@@ -111,7 +111,7 @@ def test_what_passed_unseen_is_never_exact(lab):
         assert reason in row_of(load, "sender")["reasons"]
     for load in closed, killed:
         assert row_of(load, "receiver")["recv_accuracy"] == "partial"
-    # The sequence numbers rule out a wrap here, and all the requests were alike.
+    # The PSNs rule out a wrap here, and all the WRs were alike.
     sender, receiver = row_of(lapped, "sender"), row_of(lapped, "receiver")
     assert (sender["accuracy"], posted([sender])) == ("estimated", posted(lapped.ends))
     assert (receiver["recv_accuracy"], received([receiver])) == ("estimated", received(lapped.ends))
@@ -146,7 +146,7 @@ def test_reader_goes_on_while_the_output_is_blocked(lab):
     assert accuracies(snoop.rows()) == {"exact"}
 
 
-def test_own_entries_are_counted_and_devx_queues_are_unseen(lab):
+def test_own_wqes_are_counted_and_devx_queues_are_unseen(lab):
     writer = lab.workload("open mlx5_0", f"create rc post {DEPTH}", "connect", "devx 0x400")
     early = lab.workload("open mlx5_0", "devx 0x500", "fork")
     snoop = lab.snoop("-j", "0.3")
@@ -163,7 +163,7 @@ def test_own_entries_are_counted_and_devx_queues_are_unseen(lab):
 
 
 @pytest.mark.long
-def test_queue_that_does_not_check_out_is_left_to_probes(lab):
+def test_queue_with_invalid_wqes_is_left_to_probes(lab):
     misplaced = lab.directory / "misplaced"
     misplaced.touch()
     launcher = ["env", f"LD_PRELOAD={TOP}/build/misplace.so", f"MISPLACE={misplaced}"]

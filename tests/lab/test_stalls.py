@@ -5,7 +5,7 @@ from harness import DEVICES, PEER, wait_for
 
 
 def hang(device):
-    """Three pairs. Only the last is stuck; the first has posted more, and asked for no answer."""
+    """Three pairs. Only the last is stuck; the first has posted more, all of it unsignalled."""
     pair = ("create rc post 64", "connect")
     return (f"open {device}", "timeout 0", *pair, "sends 5", "post 20 unsignalled", *pair,
             *pair, "sends 300", "drop-receiver", "post 7")
@@ -31,7 +31,7 @@ def test_attached_after_the_hang(lab):
         assert stuck["stalled_seconds"] == pytest.approx(
             sum(report["seconds"] for report in snoop.reports()), abs=0.001)
         assert stuck["idle_seconds"] >= 1.5 and stuck["idle_since_start"]
-        # Only a completion tells the owner of an mlx5 queue that requests are done.
+        # Only a completion tells the owner of an mlx5 queue that WRs are done.
         assert (quiet["outstanding"], quiet["stalled_seconds"]) == (
             20 if device == "mlx5_0" else 0, 0)
         assert (unused["outstanding"], unused["stalled_seconds"]) == (0, 0)

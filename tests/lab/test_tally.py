@@ -27,7 +27,7 @@ UCX_QUEUES = {"UCX_UD_MLX5_TX_QUEUE_LEN": "4096", "UCX_RC_MLX5_TX_QUEUE_LEN": "4
 
 
 class Job(threading.Thread):
-    """A server and a client, whose set-up talk passes through here. It can be held at two points.
+    """A server and a client, whose set-up passes through here, and can be held at two points.
 
     The client speaks first at each step. It is held at its first word after `is_ready()`, before
     its messages, and again at its first after `has_sent()`. While held, both ends are stopped.
@@ -222,7 +222,7 @@ def test_ucx_perftest_with_and_without_devx(lab, model):
 
 @needs_ucx
 @pytest.mark.every_stack
-def test_failure_of_ucx_is_told_though_it_never_advances_its_cq(lab, model):
+def test_failure_of_ucx_is_reported_though_it_never_advances_its_cq(lab, model):
     events = lab.snoop("events", "--failed", "-j", "-d", "mlx5_0")
     tracer = Tracer(lab, model)
     job = ucx_job(lab, model, 18760, {"UCX_TLS": "rc_x", "UCX_IB_MLX5_DEVX": "no",

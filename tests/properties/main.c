@@ -2,10 +2,10 @@
 /*
  * usage: properties DEVICE SEED
  *
- * Has libmlx5 write random requests, and scans its queue as the reader does. Two properties:
+ * Has libmlx5 write random WQEs, and scans its queue as the reader does. Two properties:
  *   1. If the writer has kept clear of the window, the scan gives exactly what was posted.
  *   2. However far it has run on between and during the copies, with a doorbell or without, the
- *      scan gives only requests that were posted, in their order, each as it was.
+ *      scan gives only WRs that were posted, in their order, each as it was.
  */
 #include <endian.h>
 #include <stdio.h>
@@ -17,16 +17,16 @@
 #include "properties.h"
 
 #define ROUNDS 24
-#define MAX_BLOCKS 256
-#define MAX_REQUESTS (2UL * MAX_BLOCKS)
+#define MAX_WQEBBS 256
+#define MAX_WRS (2UL * MAX_WQEBBS)
 
 struct list {
-	struct wqe items[MAX_REQUESTS];
+	struct wqe items[MAX_WRS];
 	size_t count;
 };
 
 static struct rig rig;
-static unsigned int outstanding, whole_scans, cut_scans, wrapped_entries;
+static unsigned int outstanding, whole_scans, cut_scans, wrapped_wqes;
 
 /* The sanitizer would report all that libibverbs keeps. */
 const char *__asan_default_options(void); /* NOLINT: the name is the sanitizer's */
@@ -66,11 +66,11 @@ static void append(void *list, const struct wqe *wqe)
 {
 	struct list *to = list;
 
-	CHECK(to->count < MAX_REQUESTS);
+	CHECK(to->count < MAX_WRS);
 	to->items[to->count++] = *wqe;
 }
 
-static void post_blocks(struct list *posted, uint32_t wqebbs)
+static void post_wqebbs(struct list *posted, uint32_t wqebbs)
 {
 	for (uint16_t start = doorbell(); (uint16_t)(doorbell() - start) < wqebbs;) {
 		uint32_t slot = doorbell() % rig.queue.sq.wqe_cnt, end;
@@ -80,23 +80,23 @@ static void post_blocks(struct list *posted, uint32_t wqebbs)
 		wqe = post_random(&rig);
 		outstanding++;
 		end = doorbell() % rig.queue.sq.wqe_cnt;
-		wrapped_entries += end && end < slot;
+		wrapped_wqes += end && end < slot;
 		if (posted)
 			append(posted, &wqe);
 	}
 }
 
-static void run_on(uint32_t most_blocks)
+static void run_on(uint32_t max_wqebbs)
 {
 	if (pick(&rig, 2))
-		post_blocks(NULL, pick(&rig, most_blocks + 1));
-	if (rig.subject->wr_api && most_blocks) {
+		post_wqebbs(NULL, pick(&rig, max_wqebbs + 1));
+	if (rig.subject->wr_api && max_wqebbs) {
 		wait_until(0);
 		abort_random(&rig, pick(&rig, DEPTH));
 	}
 }
 
-/* In the middle of it the writer runs on by up to `blocks`: often where that can tear an entry. */
+/* In the middle of the copy the writer posts up to `wqebbs` more, often where that tears a WQE. */
 static uint8_t *copy(uint16_t first, uint32_t count, uint32_t wqebbs)
 {
 	uint32_t pause = pick(&rig, (pick(&rig, 4) ? MIN(count, 6) : count) * WQEBB_SIZE);
@@ -125,8 +125,8 @@ static void check_round(bool racing)
 	uint16_t start = doorbell(), end;
 	struct wqe_window window;
 
-	CHECK(shape.wqebbs <= MAX_BLOCKS);
-	post_blocks(&posted, 1 + pick(&rig, racing ? shape.wqebbs * 3 / 2 : shape.wqebbs - 8));
+	CHECK(shape.wqebbs <= MAX_WQEBBS);
+	post_wqebbs(&posted, 1 + pick(&rig, racing ? shape.wqebbs * 3 / 2 : shape.wqebbs - 8));
 	end = doorbell();
 	window.wqebbs = MIN((uint16_t)(end - start), shape.wqebbs);
 	window.first = end - window.wqebbs;
@@ -162,8 +162,8 @@ int main(int argc, char **argv)
 		}
 		wait_until(0);
 	}
-	CHECK(cut_scans && wrapped_entries);
+	CHECK(cut_scans && wrapped_wqes);
 	printf("every request was decoded: %u whole scans, %u cut short, %u entries that wrapped\n",
-	       whole_scans, cut_scans, wrapped_entries);
+	       whole_scans, cut_scans, wrapped_wqes);
 	return 0;
 }

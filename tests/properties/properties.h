@@ -44,9 +44,9 @@ void rig_open(struct rig *rig, const char *device);
 /* Raw Ethernet needs a RoCE port, and IPoIB an InfiniBand one. */
 bool rig_supports(const struct rig *rig, const struct subject *subject);
 void rig_make_qp(struct rig *rig, const struct subject *subject);
-/* Posts a random request, and returns what the decoder should make of it. */
+/* Posts a random WR, and returns what the decoder should make of it. */
 struct wqe post_random(struct rig *rig);
-/* Has libmlx5 write so many requests, and then take them back with no doorbell. */
+/* Has libmlx5 write so many WQEs, and then abort them with no doorbell. */
 void abort_random(struct rig *rig, unsigned int count);
 
 #endif

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Random requests, through either API. */
+/* Random WRs, through either API. */
 #include <endian.h>
 
 #include "../workloads/ibv.h"
 #include "properties.h"
 
-/* libmlx5 wants 18 bytes of a frame in its first piece, and sends exactly 18 twice. */
+/* libmlx5 wants 18 bytes of a frame in its first SGE, and sends exactly 18 twice. */
 #define FRAME_START 19
 #define HEADER_IN_FIRST_BLOCK 34
 

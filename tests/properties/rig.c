@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Every kind of QP that libmlx5 can send on, and every request that each takes. */
+/* Every kind of QP that libmlx5 can send on, and every WR that each takes. */
 #include <stdlib.h>
 #include <string.h>
 
