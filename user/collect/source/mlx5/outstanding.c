@@ -117,7 +117,7 @@ static bool read_doorbell(const struct mlx5_qp *mqp, uint16_t *doorbell)
 	}
 	if (proc_read_memory(qp->owner->thread, dbrec, sizeof(dbrec), mqp->dbrecs[DBREC_SQ]))
 		return false;
-	*doorbell = bytes_32(dbrec);
+	*doorbell = dbrec_value(dbrec);
 	return true;
 }
 

@@ -33,7 +33,7 @@ static void take_pending(struct poller *poller, pid_t thread)
 		if (!check_copy(poller, it->queue,
 				gather_error(&poller->entries, it->first_piece, it->end_piece)))
 			continue;
-		it->poll.dbrec_after = it->dbrec ? bytes_32(it->dbrec) : 0;
+		it->poll.dbrec_after = it->dbrec ? dbrec_value(it->dbrec) : 0;
 		it->queue->poll_again = it->queue->kind->take(it->queue, &it->poll);
 		poller->unfinished |= it->queue->poll_again;
 		poller->needs_review |= it->queue->needs_review;
@@ -104,7 +104,8 @@ static void poll_once(struct poller *poller, const struct poll_pass *pass, bool 
 			queue->poll_again = false;
 			if (!check_copy(poller, queue, err))
 				continue;
-			poll.dbrec = bytes_32(dbrecs[i] + (queue->dbrec - pass->pages[i]->start));
+			poll.dbrec =
+				dbrec_value(dbrecs[i] + (queue->dbrec - pass->pages[i]->start));
 			if (queue->kind->plan(queue, &poll))
 				add_pending(poller, pass->thread, queue, &poll);
 		}

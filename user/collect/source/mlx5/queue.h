@@ -70,7 +70,7 @@ struct queue {
 };
 
 /* Reads a copy of a doorbell record, which is big-endian and may have any alignment. */
-static inline uint32_t bytes_32(const uint8_t *copy)
+static inline uint32_t dbrec_value(const uint8_t *copy)
 {
 	uint32_t word;
 
