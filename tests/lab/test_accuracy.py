@@ -90,7 +90,8 @@ def test_full_maps_show_in_lost(lab):
     for pair in load.pairs:
         rows = snoop.rows(qpn=pair["sender"]["qpn"])
         assert posted(rows) != posted([pair["sender"]])
-        assert any("counts_map_full" in row["reasons"] for row in rows)
+        assert any({"counts_map_full", "no_room_for_qp"} & set(row["reasons"]) for row in rows)
+    assert any("counts_map_full" in row["reasons"] for row in snoop.rows())
     assert "partial" in accuracies(snoop.rows())
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import metrics
-from harness import MLX5_HEADER_BYTES, RDMASNOOP, SANITIZED, add_up, run, wait_for
+from harness import HAS_BTF, MLX5_HEADER_BYTES, RDMASNOOP, SANITIZED, add_up, run, wait_for
 from tenants import NOBODY, PAIR
 
 # Each DEVX write has 64 packets, so the port counts whole words of 4 bytes.
@@ -160,7 +160,7 @@ def test_unseen_owner_gets_the_port_only_while_it_is_alone(lab):
     [row] = snoop.next_report()["rows"]
     assert [row[name] for name in ("device", "port", "source", "accuracy", "ops")] == [
         "mlx5_0", 1, "port", "estimated", None]
-    assert row["reasons"] == ["devx", "port_bytes"]
+    assert row["reasons"] == ["devx" if HAS_BTF else "devx_possible", "port_bytes"]
 
     # The filter leaves this one out, and it still counts as a user of the device.
     lab.workload(*PAIR)

@@ -5,6 +5,7 @@
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <unistd.h>
 
+#include "collect/discovery/query.h"
 #include "collect/discovery/update_queue.h"
 #include "host/proc.h"
 #include "unit.h"
@@ -275,6 +276,32 @@ static void a_child_that_was_forked_just_before_keeps_the_trace_going(void **sta
 	assert_false(owners_named_have_ended(&registry.owners));
 }
 
+/* Or its last state, from before it was connected, would pass for current. */
+static void a_qp_that_ended_before_its_query_stays_stale(void **state)
+{
+	struct qp *qp = hook(UPDATE_FOUND, HERE, 10);
+	struct queries queries;
+
+	device->driver = RDMA_DRIVER_RXE;
+	queries_init(&queries, &(struct route){ .registry = &registry, .queue = &queue });
+	queries_plan_round(&queries);
+	hook(UPDATE_DESTROY, HERE, 20);
+	assert_true(queries_run(&queries) && !queries_run(&queries));
+	queries_plan_round(&queries);
+	assert_false(queries_run(&queries));
+	assert_true(qp->evidence.stale);
+}
+
+static void a_qp_that_a_dump_has_just_listed_needs_no_query(void **state)
+{
+	list(10, (struct netlink_answer){});
+	end_dump(5);
+	numbered()->evidence.stale = true;
+	list(20, (struct netlink_answer){});
+	end_dump(15);
+	assert_false(numbered()->evidence.stale);
+}
+
 static void count_release(void *context, struct qp *qp)
 {
 	*(int *)context += *(int *)qp->extensions.of[0];
@@ -386,6 +413,8 @@ int main(void)
 		TEST(a_query_can_show_that_a_listed_qp_is_a_duplicate),
 		TEST(a_listed_qp_lasts_until_a_dump_lacks_it_or_gives_it_another_owner),
 		TEST(a_qp_needs_no_ib_qp),
+		TEST(a_qp_that_ended_before_its_query_stays_stale),
+		TEST(a_qp_that_a_dump_has_just_listed_needs_no_query),
 		TEST(a_child_that_was_forked_just_before_keeps_the_trace_going),
 		TEST(an_extension_is_released_once_with_its_qp_or_its_observer),
 		TEST(a_record_that_is_cut_short_is_ignored),

@@ -137,7 +137,7 @@ static enum wake_reason tracer_wait(struct tracer *tracer, uint64_t deadline_ns,
 				  0 } };
 
 	do {
-		uint64_t query_ns = queries_keep_up(&tracer->inventory.queries);
+		uint64_t query_ns = inventory_query_due(&tracer->inventory);
 		uint64_t wake_ns = work(tracer), now_ns;
 		struct timespec delay;
 

@@ -88,14 +88,28 @@ int inventory_await_scan(struct inventory *inventory, uint64_t deadline_ns)
 	return err;
 }
 
+static void run_queries(struct inventory *inventory)
+{
+	while (queries_run(&inventory->queries))
+		inventory_update(inventory);
+}
+
 void inventory_query_round(struct inventory *inventory)
 {
 	queries_read_verbs(&inventory->queries);
 	inventory_update(inventory);
-	queries_round(&inventory->queries);
-	inventory_update(inventory);
-	queries_confirm(&inventory->queries);
-	inventory_update(inventory);
+	queries_plan_round(&inventory->queries);
+	run_queries(inventory);
+	queries_plan_repeats(&inventory->queries);
+	run_queries(inventory);
+}
+
+uint64_t inventory_query_due(struct inventory *inventory)
+{
+	uint64_t next_ns = queries_plan_due(&inventory->queries);
+
+	run_queries(inventory);
+	return next_ns;
 }
 
 void inventory_query_stale(struct inventory *inventory, uint64_t deadline_ns)

@@ -38,6 +38,8 @@ int inventory_await_scan(struct inventory *inventory, uint64_t deadline_ns);
 
 /* One report's share of queries. */
 void inventory_query_round(struct inventory *inventory);
+/* Between reports: queries the QPs whose PSNs could wrap. Returns when to call it again. */
+uint64_t inventory_query_due(struct inventory *inventory);
 /* Queries each QP that is stale, waiting for the limit on firmware commands until the deadline. */
 void inventory_query_stale(struct inventory *inventory, uint64_t deadline_ns);
 

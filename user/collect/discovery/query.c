@@ -13,6 +13,8 @@
 #define HEADROOM_PART 16
 /* The least time between checks for PSN wraps, since each goes through every QP. */
 #define MIN_PERIOD_NS (50 * NS_PER_MS)
+/* With BTF each query puts a record in the ring buffer, of which raw events have only a part. */
+#define QUERIES_PER_RUN 128
 
 void queries_init(struct queries *queries, const struct route *route)
 {
@@ -60,6 +62,8 @@ static void query(struct queries *queries, struct qp *qp)
 	bool has_port = qp->identity.port != UNKNOWN && qp->state != QP_STATE_RESET;
 	struct update update = update_of_qp(UPDATE_ANSWER, qp);
 
+	if (qp->ended)
+		return;
 	qp->evidence.stale = false;
 	qp->evidence.queried_ns = clock_ns();
 	read_verbs(queries, qp);
@@ -145,6 +149,12 @@ static uint64_t due_of(const struct qp *qp)
 	return MIN(psn_counter_due(&qp->psns.sent), psn_counter_due(&qp->psns.arrived));
 }
 
+static void plan(struct queries *queries, struct qp *qp)
+{
+	queries->plan = must_grow(queries->plan, queries->planned, sizeof(struct qp *));
+	queries->plan[queries->planned++] = qp;
+}
+
 static void round_of(struct queries *queries, struct qp **list, size_t count, size_t most)
 {
 	size_t allowed = MIN(most, count);
@@ -153,10 +163,10 @@ static void round_of(struct queries *queries, struct qp **list, size_t count, si
 	qsort(list, count, sizeof(struct qp *), compare_need);
 	qsort(list + needy, count - needy, sizeof(struct qp *), compare_wait);
 	for (size_t i = 0; i < allowed; i++)
-		queries_ask(queries, list[i]);
+		plan(queries, list[i]);
 }
 
-void queries_round(struct queries *queries)
+void queries_plan_round(struct queries *queries)
 {
 	const struct registry *registry = queries->route->registry;
 	struct qp **list = must_resize(NULL, registry->count, sizeof(struct qp *)), *qp;
@@ -165,7 +175,7 @@ void queries_round(struct queries *queries)
 	queries->round_ns = clock_ns();
 	/* Those on NICs go to the front, and then those on soft devices. */
 	LIST_FOREACH(qp, &registry->qps, link) {
-		if (!qp->selected)
+		if (!qp->selected || qp->ended)
 			continue;
 		if (!can_be_queried(qp)) {
 			qp->evidence.stale &= qp->identity.local.qpn == UNKNOWN;
@@ -189,26 +199,17 @@ void queries_round(struct queries *queries)
 	free(list);
 }
 
-void queries_confirm(struct queries *queries)
+void queries_plan_repeats(struct queries *queries)
 {
 	struct qp *qp;
 
 	LIST_FOREACH(qp, &queries->route->registry->qps, link)
 		if (!qp->ended && qp->evidence.queried_ns >= queries->round_ns &&
 		    (qp->psns.sent.suspect_ns || qp->psns.arrived.suspect_ns))
-			queries_ask(queries, qp);
+			plan(queries, qp);
 }
 
-/* Idle QPs must not use up the queries that the next report needs. */
-static void keep_up(struct queries *queries, struct qp *qp)
-{
-	if (is_moving(qp))
-		queries_ask(queries, qp);
-	else if (cost_of(qp) || (double)soft_limit_left(queries) > queries->soft_limit.most / 2)
-		ask(queries, qp, firmware_limit() / 2);
-}
-
-uint64_t queries_keep_up(struct queries *queries)
+uint64_t queries_plan_due(struct queries *queries)
 {
 	uint64_t now_ns = clock_ns(), next_ns = now_ns + NS_PER_SECOND;
 	struct qp *qp;
@@ -220,9 +221,33 @@ uint64_t queries_keep_up(struct queries *queries)
 			continue;
 
 		if (due_of(qp) <= now_ns && qp->evidence.queried_ns + MIN_PERIOD_NS <= now_ns)
-			keep_up(queries, qp);
+			plan(queries, qp);
 		next_ns = MIN(next_ns, due_of(qp));
 	}
+	queries->spares_idle = queries->planned;
 	queries->next_ns = MAX(next_ns, now_ns + MIN_PERIOD_NS);
 	return queries->next_ns;
+}
+
+bool queries_run(struct queries *queries)
+{
+	size_t end = MIN(queries->done + QUERIES_PER_RUN, queries->planned);
+
+	if (queries->done == end) {
+		free(queries->plan);
+		queries->plan = NULL;
+		queries->planned = queries->done = 0;
+		queries->spares_idle = false;
+		return false;
+	}
+	while (queries->done < end) {
+		struct qp *qp = queries->plan[queries->done++];
+
+		if (!queries->spares_idle || is_moving(qp))
+			queries_ask(queries, qp);
+		else if (cost_of(qp) ||
+			 (double)soft_limit_left(queries) > queries->soft_limit.most / 2)
+			ask(queries, qp, firmware_limit() / 2);
+	}
+	return true;
 }

@@ -18,6 +18,12 @@ struct queries {
 	unsigned int rounds;
 	uint64_t round_ns; /* when the latest began */
 	uint64_t next_ns;  /* when some PSN has to be read, report or no report */
+
+	/* The QPs that are to be queried next. None may be removed until it is empty again. */
+	struct qp **plan;
+	size_t planned;
+	size_t done;
+	bool spares_idle; /* those that do not move get only what the next report can do without */
 };
 
 void queries_init(struct queries *queries, const struct route *route);
@@ -31,11 +37,13 @@ void queries_await(struct queries *queries, struct qp *qp, uint64_t deadline_ns)
 /* The firmware commands that it would take to query every selected QP. */
 unsigned int queries_demand(const struct queries *queries);
 
-/* For a report: queries as many of the selected QPs as the limit allows, those that move first. */
-void queries_round(struct queries *queries);
-/* After that round's answers: queries again the QPs that have sped up, to learn their rate. */
-void queries_confirm(struct queries *queries);
-/* Between reports: queries the QPs whose PSNs could wrap. Returns when to call it again. */
-uint64_t queries_keep_up(struct queries *queries);
+/* For a report: as many of the selected QPs as the limit allows, those that move first. */
+void queries_plan_round(struct queries *queries);
+/* After that round's answers: again the QPs that have sped up, to learn their rate. */
+void queries_plan_repeats(struct queries *queries);
+/* Between reports: the QPs whose PSNs could wrap. Returns when to call it again. */
+uint64_t queries_plan_due(struct queries *queries);
+/* Makes some of the planned queries. Returns false, having made none, once all are done. */
+bool queries_run(struct queries *queries);
 
 #endif

@@ -357,6 +357,8 @@ static void apply_listed(struct registry *registry, struct update *update)
 	qp->device = listed->device;
 	if (qp->evidence.queried_ns < listed->asked_ns) {
 		qp->evidence.queried_ns = listed->asked_ns;
+		/* Nothing more can be learnt of one that has no address. */
+		qp->evidence.stale &= listed->address != 0;
 		take_resource(qp, listed);
 	}
 	registry->addresses_wanted = true;

@@ -254,7 +254,9 @@ static void review_all(struct mlx5_source *self, bool caught_up)
 	reader_lock(self->reader);
 	LIST_FOREACH(qp, &self->registry->qps, link) {
 		if (qp->extensions.of[self->slot] && review(state_of(self, qp), caught_up)) {
-			qp->sends.reasons |= REASON(sq_mismatch);
+			/* At other times, another source takes it before the report. */
+			if (caught_up)
+				qp->sends.reasons |= REASON(sq_mismatch);
 			registry_qp_updated(self->registry, qp);
 		}
 	}
