@@ -40,7 +40,7 @@ static char *ask(const char *database, const char *key)
 	return answer;
 }
 
-/* Without libibverbs there is no rehearsal, so a new process is probed from its first QP. */
+/* Without libibverbs no offsets are preloaded, so a new process is probed from its first QP. */
 REPLACEMENT(void *, dlopen, const char *name, int flags)
 {
 	(void)name, (void)flags;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What is taken from modules whose layouts are another build's, or are not known. */
+/* Reading the structures of modules whose BTF clashes with the kernel's, or is missing. */
 #include "host/bpf/types.h"
 #include "collect/discovery/route.h"
 #include "unit.h"
@@ -46,7 +46,7 @@ static void a_peeked_mtu_counts_only_if_its_neighbours_agree(void **state)
 	struct qp_peek peek = { .attributes = right };
 
 	assert_int_equal(route_mtu_of_peek(&peek, &answer), 1024);
-	/* As if a field had been put in before the sequence numbers. */
+	/* As if a field had been put in before the PSNs. */
 	peek.attributes = (struct peeked_attributes){ QP_STATE_RTS, 0, 3, {}, 0, 11, 22 };
 	assert_int_equal(route_mtu_of_peek(&peek, &answer), 0);
 	peek.attributes = right;

@@ -9,7 +9,7 @@
 
 /* Linkers write about a dozen. */
 #define MAX_SEGMENTS 256
-/* Of symbols or their names, which libelf reads whole. UCX's have some 50 kB. */
+/* libelf reads a symbol or string table whole. UCX's are about 50 kB. */
 #define MAX_TABLE_SIZE (4 << 20)
 
 /* The start of .eh_frame_hdr, in the one encoding that linkers use for its sorted table. */
@@ -100,7 +100,7 @@ static Elf *begin(int fd)
 	    header.e_ident[EI_CLASS] != ELFCLASS64 || (!header.e_shnum && header.e_shoff))
 		return NULL;
 	elf_version(EV_CURRENT);
-	/* Not mapped: its owner could truncate it under us. */
+	/* The file is read and not mapped, since its owner could truncate it meanwhile. */
 	return elf_begin(fd, ELF_C_READ, NULL);
 }
 

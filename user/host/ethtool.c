@@ -15,13 +15,13 @@
 #include "util/util.h"
 
 /*
- * Older kernels write all that there is, whatever room was asked for, and the number changes with
- * the queues. So the room is for more than any driver has, in pages that are mostly never touched.
+ * Older kernels write every counter, whatever the buffer's size, and their number changes with the
+ * queues. So the buffer holds more than any driver has, in pages that are mostly never touched.
  */
 #define MAX_COUNTERS (1 << 18)
-#define ROOM (sizeof(struct ethtool_gstrings) + (size_t)MAX_COUNTERS * ETH_GSTRING_LEN)
+#define BUFFER_SIZE (sizeof(struct ethtool_gstrings) + (size_t)MAX_COUNTERS * ETH_GSTRING_LEN)
 
-static int ask(const char *netdev, void *command)
+static int ethtool_ioctl(const char *netdev, void *command)
 {
 	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), err = 0;
 	struct ifreq request = { .ifr_data = command };
@@ -41,7 +41,7 @@ static int read_names(struct ethtool_counters *counters, const char *netdev,
 	int err;
 
 	*strings = (struct ethtool_gstrings){ .cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_STATS };
-	err = ask(netdev, strings);
+	err = ethtool_ioctl(netdev, strings);
 	if (err || strings->len != counters->count)
 		return err ?: -EAGAIN;
 	counters->names = must_resize(counters->names, counters->count, ETHTOOL_NAME_SIZE);
@@ -49,7 +49,7 @@ static int read_names(struct ethtool_counters *counters, const char *netdev,
 		const char *name = (char *)strings->data + i * ETH_GSTRING_LEN;
 		size_t indent = 0;
 
-		/* Some drivers indent theirs. */
+		/* Some drivers indent their names. */
 		while (indent < ETH_GSTRING_LEN && name[indent] == ' ')
 			indent++;
 		string_copy_sized(counters->names[i], ETHTOOL_NAME_SIZE - indent, name + indent);
@@ -59,23 +59,24 @@ static int read_names(struct ethtool_counters *counters, const char *netdev,
 
 int ethtool_read(struct ethtool_counters *counters, const char *netdev)
 {
-	void *room = mmap(NULL, ROOM, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	struct ethtool_stats *stats = must_have(room == MAP_FAILED ? NULL : room);
+	void *buffer =
+		mmap(NULL, BUFFER_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct ethtool_stats *stats = must_have(buffer == MAP_FAILED ? NULL : buffer);
 	size_t former = counters->count;
 	int err;
 
 	stats->cmd = ETHTOOL_GSTATS;
-	err = ask(netdev, stats);
+	err = ethtool_ioctl(netdev, stats);
 	if (!err) {
 		counters->count = stats->n_stats;
 		counters->values = must_resize(counters->values, counters->count, sizeof(uint64_t));
 		memcpy(counters->values, stats->data, counters->count * sizeof(uint64_t));
 		if (counters->count != former)
-			err = read_names(counters, netdev, room);
+			err = read_names(counters, netdev, buffer);
 	}
 	if (err)
 		ethtool_clear(counters);
-	munmap(room, ROOM);
+	munmap(buffer, BUFFER_SIZE);
 	return err;
 }
 

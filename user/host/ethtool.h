@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The kernel's 32 bytes need not hold an end. */
+/* The kernel's 32 bytes need not include a terminator. */
 #define ETHTOOL_NAME_SIZE 33
 
 struct ethtool_counters {
@@ -15,7 +15,7 @@ struct ethtool_counters {
 	size_t count;
 };
 
-/* Takes the last reading, or zeros. The names are read again only if their number has changed. */
+/* `counters` holds the last reading, or zeros. Names are reread only if their number changes. */
 int ethtool_read(struct ethtool_counters *counters, const char *netdev);
 void ethtool_clear(struct ethtool_counters *counters);
 

@@ -87,12 +87,12 @@ unsigned int firmware_available(void)
 	return firmware.limit - MIN(sliding_window_sum(window(), clock_ns()), firmware.limit);
 }
 
-/* What costs more than the whole limit gets its turn when nothing else has been spent. */
+/* A read that costs more than the whole limit is allowed when nothing else has been spent. */
 bool firmware_take(unsigned int cost, unsigned int reserve)
 {
-	uint32_t most = firmware.limit - MIN(reserve, firmware.limit);
+	uint32_t limit = firmware.limit - MIN(reserve, firmware.limit);
 
-	return !cost || sliding_window_add(window(), cost, MAX(most, cost), clock_ns());
+	return !cost || sliding_window_add(window(), cost, MAX(limit, cost), clock_ns());
 }
 
 void firmware_charge(unsigned int cost)

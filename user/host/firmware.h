@@ -23,24 +23,24 @@ enum {
 	COST_ETHTOOL_COUNTERS = 24,
 };
 
-/* Gives this process a limit of its own, in place of its part in the host's. */
+/* Gives this process a limit of its own, instead of a share of the host's. */
 void firmware_set_limit(uint32_t per_second);
 uint32_t firmware_limit(void);
 
 /* How often reports are made. */
 void firmware_set_interval(uint64_t interval_ns);
-/* While QPs are being listed, reports leave half of the limit to that. */
+/* While QPs are being listed, reports leave half of the limit to the listing. */
 void firmware_set_listing(bool listing);
 /* What one report may spend, so that every report gets the same. */
 unsigned int firmware_share(void);
 
-/* How many commands could be given now. */
+/* How many commands could be issued now. */
 unsigned int firmware_available(void);
 /* Takes the cost if that leaves `reserve` for others. A cost of zero is never refused. */
 bool firmware_take(unsigned int cost, unsigned int reserve);
 /* The same, but waits for room. Gives up at the deadline, or if SIGINT or SIGTERM is pending. */
 bool firmware_await(unsigned int cost, unsigned int reserve, uint64_t deadline_ns);
-/* Waits likewise until the first reports could each have as much of their share as is `wanted`. */
+/* Waits likewise until each of the first reports can spend `wanted`, or its whole share. */
 void firmware_await_report(unsigned int wanted);
 /* For commands whose number is known only afterwards. */
 void firmware_charge(unsigned int cost);

@@ -9,54 +9,30 @@
 #include "util/text.h"
 #include "util/util.h"
 
-struct mapping {
-	uint64_t start;
-	uint64_t end;
-	const char *permissions;
-	const char *path;
-};
-
-/* A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
-static bool read_mapping(FILE *maps, char **line, size_t *size, struct mapping *mapping)
-{
-	char *at;
-
-	if (getline(line, size, maps) <= 0)
-		return false;
-	(*line)[strcspn(*line, "\n")] = '\0';
-	mapping->start = strtoull(*line, &at, 16);
-	mapping->end = strtoull(at + (*at == '-'), &at, 16);
-	mapping->permissions = at + (*at == ' ');
-	mapping->path = strchr(at, '/') ?: "";
-	return true;
-}
-
 static bool is_gpu(const char *path)
 {
 	return text_after(path, "/dev/nvidia") || text_after(path, "/dev/kfd") ||
 	       text_after(path, "/dev/dri/");
 }
 
-struct memory_range memory_parse_range(FILE *maps, uint64_t address, uint64_t length)
+struct memory_range memory_parse_range(FILE *file, uint64_t address, uint64_t length)
 {
 	uint64_t end = address + length < address ? UINT64_MAX : address + length;
 	struct memory_range range = {};
-	struct mapping mapping;
-	char *line = NULL;
-	size_t size = 0;
+	struct proc_maps maps = { .file = file };
 
-	/* `address` moves on for as long as mappings follow one another. */
-	while (read_mapping(maps, &line, &size, &mapping)) {
+	/* `address` advances for as long as the mappings are contiguous. */
+	while (proc_maps_next(&maps)) {
 		range.known = true;
-		range.uses_gpu |= is_gpu(mapping.path);
-		if (address >= end || mapping.start > address || mapping.end <= address)
+		range.uses_gpu |= is_gpu(maps.path);
+		if (address >= end || maps.range.start > address || maps.range.end <= address)
 			continue;
-		range.gpu |= is_gpu(mapping.path);
-		range.no_access |= text_after(mapping.permissions, "--") != NULL;
-		range.read_only |= text_after(mapping.permissions, "r-") != NULL;
-		address = mapping.end;
+		range.gpu |= is_gpu(maps.path);
+		range.no_access |= text_after(maps.permissions, "--") != NULL;
+		range.read_only |= text_after(maps.permissions, "r-") != NULL;
+		address = maps.range.end;
 	}
-	free(line);
+	free(maps.line);
 	range.hole = range.known && address < end;
 	range.hole_address = address;
 	return range;
@@ -76,20 +52,14 @@ struct memory_range memory_look_up(pid_t thread, uint64_t address, uint64_t leng
 
 bool memory_find_file(pid_t thread, const char *name, char *path, size_t size)
 {
-	FILE *maps = proc_open(thread, "maps");
-	struct mapping mapping;
-	char *line = NULL;
+	struct proc_maps maps = { .file = proc_open(thread, "maps") };
 	bool found = false;
-	size_t room = 0;
 
-	if (!maps)
-		return false;
-	while (!found && read_mapping(maps, &line, &room, &mapping))
-		found = mapping.path[0] && text_after(strrchr(mapping.path, '/') + 1, name);
+	while (!found && proc_maps_next(&maps))
+		found = maps.path[0] && text_after(basename(maps.path), name);
 	if (found)
-		string_copy_sized(path, size, mapping.path);
-	free(line);
-	fclose(maps);
+		string_copy_sized(path, size, maps.path);
+	proc_maps_close(&maps);
 	return found;
 }
 

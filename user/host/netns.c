@@ -81,13 +81,13 @@ static int open_inside(int theirs, int ours, int protocol)
 {
 	int fd;
 
-	/* Going nowhere first shows that there is a way back. */
+	/* Entering our own namespace first proves that we will be allowed to return to it. */
 	if (setns(ours, CLONE_NEWNET) || setns(theirs, CLONE_NEWNET))
 		return -errno;
 	fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, protocol);
 	if (fd < 0)
 		fd = -errno;
-	/* Only a lack of memory can stop it now. */
+	/* Now the return can fail only for lack of memory. */
 	if (setns(ours, CLONE_NEWNET))
 		must_have(NULL);
 	return fd;

@@ -10,7 +10,7 @@
 
 struct netns {
 	ino_t inode;
-	char path[512]; /* that led to it when it was listed */
+	char path[512]; /* by which it was found */
 };
 
 struct netns_list {
@@ -18,7 +18,7 @@ struct netns_list {
 	size_t count;
 };
 
-/* Those that some process is in, and those that `ip netns` has named. `host_root` may be NULL. */
+/* The namespaces that some process is in, or that `ip netns` named. `host_root` may be NULL. */
 struct netns_list netns_list_all(const char *host_root);
 /* Does nothing if the list has it already. */
 void netns_list_add(struct netns_list *list, const struct netns *netns);

@@ -18,14 +18,16 @@
 /* Inside the kernel, a device number has this many bits of minor. */
 #define MINOR_BITS 20
 
-/* What one takes in a dump. */
+/* The size of one connected QP in a dump. */
 #define CONNECTED_QP_BYTES 84
 
-/* Going through every process is dear, and most changes show in the number of devices. */
+/* Searching every process's namespace is costly, and most changes alter the number of devices. */
 #define SEARCH_PERIOD_NS (5 * NS_PER_SECOND)
 
-/* Where a device is that our own namespace cannot see. */
-struct home {
+#define LIST_OF(parse, item, table) ((struct reply_list){ parse, sizeof(item), table, NULL, 0 })
+
+/* The network namespace of a device that is not visible in ours. */
+struct foreign_device {
 	uint32_t device;
 	struct netns netns;
 };
@@ -33,11 +35,11 @@ struct home {
 struct nldev {
 	struct mnl_socket *socket;
 	const char *host_root;
-	struct home *homes;
-	size_t home_count;
+	struct foreign_device *foreign;
+	size_t foreign_count;
 	size_t device_count;
 	uint64_t search_ns;
-	const struct netns *netns; /* that the request being made is for; NULL: ours */
+	const struct netns *netns; /* of the current request; NULL: ours */
 	uint32_t sequence;
 	_Alignas(struct nlmsghdr) char buffer[REPLY_BUFFER_SIZE];
 };
@@ -63,7 +65,7 @@ int nldev_open(struct nldev **nldev, const char *host_root)
 {
 	struct mnl_socket *socket;
 
-	/* Opening the socket would load the modules on a host that does without. */
+	/* Opening the socket would load the modules on a host that does not use RDMA. */
 	if (access("/sys/class/infiniband", F_OK))
 		return -ENODEV;
 	socket = open_socket(NULL);
@@ -86,11 +88,11 @@ void nldev_close(struct nldev *nldev)
 	if (!nldev)
 		return;
 	mnl_socket_close(nldev->socket);
-	free(nldev->homes);
+	free(nldev->foreign);
 	free(nldev);
 }
 
-static void address(char *to, const struct nlattr *attribute)
+static void parse_address(char *to, const struct nlattr *attribute)
 {
 	uint16_t port;
 
@@ -100,11 +102,11 @@ static void address(char *to, const struct nlattr *attribute)
 }
 
 /* NULL if the device is in our own namespace. */
-static const struct netns *home_of(const struct nldev *nldev, int64_t device)
+static const struct netns *netns_of(const struct nldev *nldev, int64_t device)
 {
-	for (size_t i = 0; i < nldev->home_count; i++)
-		if (nldev->homes[i].device == device)
-			return &nldev->homes[i].netns;
+	for (size_t i = 0; i < nldev->foreign_count; i++)
+		if (nldev->foreign[i].device == device)
+			return &nldev->foreign[i].netns;
 	return NULL;
 }
 
@@ -117,21 +119,21 @@ static struct nlmsghdr *request(struct nldev *nldev, int command, int flags, int
 	message->nlmsg_seq = ++nldev->sequence;
 	if (device != UNKNOWN)
 		mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_DEV_INDEX, device);
-	nldev->netns = home_of(nldev, device);
+	nldev->netns = netns_of(nldev, device);
 	return message;
 }
 
-static int talk(struct nldev *nldev, struct nlmsghdr *message, struct collector *collector)
+static int exchange(struct nldev *nldev, struct nlmsghdr *message, struct reply_list *list)
 {
 	struct mnl_socket *socket;
 	int err;
 
 	if (!nldev->netns)
-		return reply_collect(nldev->socket, message, collector);
+		return reply_collect(nldev->socket, message, list);
 	socket = open_socket(nldev->netns);
 	if (!socket)
 		return -errno;
-	err = reply_collect(socket, message, collector);
+	err = reply_collect(socket, message, list);
 	mnl_socket_close(socket);
 	return err;
 }
@@ -139,14 +141,14 @@ static int talk(struct nldev *nldev, struct nlmsghdr *message, struct collector 
 static int get_one(struct nldev *nldev, struct nlmsghdr *message,
 		   void (*parse)(void *, const struct attributes *), void *item, size_t size)
 {
-	struct collector collector = { .parse = parse, .item_size = size };
-	int err = talk(nldev, message, &collector);
+	struct reply_list list = { .parse = parse, .item_size = size };
+	int err = exchange(nldev, message, &list);
 
-	if (!err && collector.items)
-		memcpy(item, collector.items, size);
+	if (!err && list.items)
+		memcpy(item, list.items, size);
 	else if (!err)
 		err = -ENODATA;
-	free(collector.items);
+	free(list.items);
 	return err;
 }
 
@@ -188,8 +190,8 @@ static void parse_resource(void *item, const struct attributes *attributes)
 	resource->context = reply_number(attributes, RDMA_NLDEV_ATTR_RES_CTXN);
 	resource->thread = reply_number(attributes, RDMA_NLDEV_ATTR_RES_PID);
 	string_copy(resource->kernel_name, reply_text(attributes, RDMA_NLDEV_ATTR_RES_KERN_NAME));
-	address(resource->local_address, attributes->of[RDMA_NLDEV_ATTR_RES_SRC_ADDR]);
-	address(resource->peer_address, attributes->of[RDMA_NLDEV_ATTR_RES_DST_ADDR]);
+	parse_address(resource->local_address, attributes->of[RDMA_NLDEV_ATTR_RES_SRC_ADDR]);
+	parse_address(resource->peer_address, attributes->of[RDMA_NLDEV_ATTR_RES_DST_ADDR]);
 }
 
 static void parse_mr(void *item, const struct attributes *attributes)
@@ -225,18 +227,18 @@ void nldev_expect_device(struct nldev *nldev)
 	nldev->search_ns = 0;
 }
 
-static int list_devices(struct nldev *nldev, const struct netns *netns, struct collector *devices)
+static int list_devices(struct nldev *nldev, const struct netns *netns, struct reply_list *devices)
 {
 	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_GET, NLM_F_DUMP, UNKNOWN);
 
 	nldev->netns = netns;
-	return talk(nldev, message, devices);
+	return exchange(nldev, message, devices);
 }
 
 /* Adds the devices of these namespaces, notes where each is, and frees the list. */
-static void list_homes(struct nldev *nldev, struct netns_list list, struct collector *devices)
+static void list_foreign(struct nldev *nldev, struct netns_list list, struct reply_list *devices)
 {
-	nldev->home_count = 0;
+	nldev->foreign_count = 0;
 	for (const struct netns *netns = list.items; netns < list.items + list.count; netns++) {
 		size_t first = devices->count;
 
@@ -245,103 +247,96 @@ static void list_homes(struct nldev *nldev, struct netns_list list, struct colle
 			struct nldev_device *device = (struct nldev_device *)devices->items + i;
 
 			device->netns = netns->inode;
-			nldev->homes = must_resize(nldev->homes, nldev->home_count + 1,
-						   sizeof(*nldev->homes));
-			nldev->homes[nldev->home_count++] = (struct home){ device->index, *netns };
+			nldev->foreign = must_resize(nldev->foreign, nldev->foreign_count + 1,
+						     sizeof(*nldev->foreign));
+			nldev->foreign[nldev->foreign_count++] =
+				(struct foreign_device){ device->index, *netns };
 		}
 	}
 	free(list.items);
 }
 
-static void list_elsewhere(struct nldev *nldev, struct collector *devices)
+static void list_elsewhere(struct nldev *nldev, struct reply_list *devices)
 {
 	struct netns_list known = {};
 	size_t ours = devices->count;
 
 	if (clock_ns() < nldev->search_ns) {
-		for (size_t i = 0; i < nldev->home_count; i++)
-			netns_list_add(&known, &nldev->homes[i].netns);
-		list_homes(nldev, known, devices);
+		for (size_t i = 0; i < nldev->foreign_count; i++)
+			netns_list_add(&known, &nldev->foreign[i].netns);
+		list_foreign(nldev, known, devices);
 		if (devices->count == nldev->device_count)
 			return;
 	}
 	devices->count = ours;
-	list_homes(nldev, netns_list_all(nldev->host_root), devices);
+	list_foreign(nldev, netns_list_all(nldev->host_root), devices);
 	nldev->search_ns = clock_ns() + SEARCH_PERIOD_NS;
 }
 
 int nldev_devices(struct nldev *nldev, struct nldev_device **devices, size_t *count)
 {
-	struct collector collector = { .parse = parse_device, .item_size = sizeof(**devices) };
-	int err = list_devices(nldev, NULL, &collector);
+	struct reply_list list = LIST_OF(parse_device, **devices, 0);
+	int err = list_devices(nldev, NULL, &list);
 
 	if (nldev_is_exclusive(nldev))
-		list_elsewhere(nldev, &collector);
+		list_elsewhere(nldev, &list);
 	else
-		nldev->home_count = 0;
-	nldev->device_count = collector.count;
-	*devices = (struct nldev_device *)collector.items;
-	*count = collector.count;
+		nldev->foreign_count = 0;
+	nldev->device_count = list.count;
+	*devices = (struct nldev_device *)list.items;
+	*count = list.count;
 	return err;
 }
 
-static int dump_resources(struct nldev *nldev, int command, int table, uint32_t device,
-			  struct nldev_resource **resources, size_t *count)
+/* `items` points to the caller's pointer to an array of whatever `list` parses. */
+static int dump(struct nldev *nldev, int command, uint32_t device, struct reply_list list,
+		void *items, size_t *count)
 {
-	struct collector collector = { parse_resource, sizeof(**resources), table, NULL, 0, 0 };
-	int err = talk(nldev, request(nldev, command, NLM_F_DUMP, device), &collector);
+	int err = exchange(nldev, request(nldev, command, NLM_F_DUMP, device), &list);
 
-	*resources = (struct nldev_resource *)collector.items;
-	*count = collector.count;
+	memcpy(items, &list.items, sizeof(list.items));
+	*count = list.count;
 	return err;
 }
 
 int nldev_cm_ids(struct nldev *nldev, uint32_t device, struct nldev_resource **ids, size_t *count)
 {
-	return dump_resources(nldev, RDMA_NLDEV_CMD_RES_CM_ID_GET, RDMA_NLDEV_ATTR_RES_CM_ID,
-			      device, ids, count);
+	return dump(nldev, RDMA_NLDEV_CMD_RES_CM_ID_GET, device,
+		    LIST_OF(parse_resource, **ids, RDMA_NLDEV_ATTR_RES_CM_ID), ids, count);
 }
 
 int nldev_mrs(struct nldev *nldev, uint32_t device, struct nldev_mr **mrs, size_t *count)
 {
-	struct collector collector = { .parse = parse_mr,
-				       .item_size = sizeof(**mrs),
-				       .table = RDMA_NLDEV_ATTR_RES_MR };
-	int err = talk(nldev, request(nldev, RDMA_NLDEV_CMD_RES_MR_GET, NLM_F_DUMP, device),
-		       &collector);
-
-	*mrs = (struct nldev_mr *)collector.items;
-	*count = collector.count;
-	return err;
+	return dump(nldev, RDMA_NLDEV_CMD_RES_MR_GET, device,
+		    LIST_OF(parse_mr, **mrs, RDMA_NLDEV_ATTR_RES_MR), mrs, count);
 }
 
 int nldev_pds(struct nldev *nldev, uint32_t device, struct nldev_resource **pds, size_t *count)
 {
-	return dump_resources(nldev, RDMA_NLDEV_CMD_RES_PD_GET, RDMA_NLDEV_ATTR_RES_PD, device, pds,
-			      count);
+	return dump(nldev, RDMA_NLDEV_CMD_RES_PD_GET, device,
+		    LIST_OF(parse_resource, **pds, RDMA_NLDEV_ATTR_RES_PD), pds, count);
 }
 
 int nldev_counters(struct nldev *nldev, uint32_t device, uint32_t port,
 		   struct nldev_counters *counters)
 {
 	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_STAT_GET, 0, device);
-	struct collector collector = { .parse = parse_counter,
-				       .item_size = sizeof(struct nldev_counter),
-				       .table = RDMA_NLDEV_ATTR_STAT_HWCOUNTERS };
+	struct reply_list list =
+		LIST_OF(parse_counter, struct nldev_counter, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS);
 	int err;
 
 	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port);
-	err = talk(nldev, message, &collector);
-	*counters = (struct nldev_counters){ (void *)collector.items, collector.count };
+	err = exchange(nldev, message, &list);
+	*counters = (struct nldev_counters){ (void *)list.items, list.count };
 	return err;
 }
 
 bool nldev_has_device(struct nldev *nldev, uint32_t device)
 {
-	struct collector list = { .parse = parse_device, .item_size = sizeof(struct nldev_device) };
+	struct reply_list list = LIST_OF(parse_device, struct nldev_device, 0);
 	bool found = false;
 
-	list_devices(nldev, home_of(nldev, device), &list);
+	list_devices(nldev, netns_of(nldev, device), &list);
 	for (size_t i = 0; i < list.count; i++)
 		found |= ((struct nldev_device *)list.items)[i].index == device;
 	free(list.items);
@@ -365,12 +360,11 @@ static void parse_qp_count(void *item, const struct attributes *attributes)
 
 int64_t nldev_qp_count(struct nldev *nldev, uint32_t device)
 {
-	struct collector counts = { .parse = parse_qp_count,
-				    .item_size = sizeof(int64_t),
-				    .table = RDMA_NLDEV_ATTR_RES_SUMMARY };
+	struct reply_list counts = LIST_OF(parse_qp_count, int64_t, RDMA_NLDEV_ATTR_RES_SUMMARY);
 	int64_t count = UNKNOWN;
 
-	talk(nldev, with_driver_qps(request(nldev, RDMA_NLDEV_CMD_RES_GET, 0, device)), &counts);
+	exchange(nldev, with_driver_qps(request(nldev, RDMA_NLDEV_CMD_RES_GET, 0, device)),
+		 &counts);
 	for (size_t i = 0; i < counts.count; i++)
 		count = MAX(count, ((int64_t *)counts.items)[i]);
 	free(counts.items);
@@ -397,13 +391,11 @@ int nldev_pages_open(struct nldev *nldev, uint32_t device, uint32_t port,
 /* The kernel makes pages as large as the reader's buffer, and at least about one of its own. */
 int nldev_pages_read(struct nldev_pages *pages, struct nldev_page *page)
 {
-	struct collector collector = { .parse = parse_resource,
-				       .item_size = sizeof(*page->qps),
-				       .table = RDMA_NLDEV_ATTR_RES_QP };
+	struct reply_list list = LIST_OF(parse_resource, *page->qps, RDMA_NLDEV_ATTR_RES_QP);
 	size_t size = MNL_SOCKET_BUFFER_SIZE;
-	ssize_t length = reply_collect_part(pages->socket, pages->buffer, size, 0, &collector);
+	ssize_t length = reply_collect_part(pages->socket, pages->buffer, size, 0, &list);
 
-	*page = (struct nldev_page){ (void *)collector.items, collector.count,
+	*page = (struct nldev_page){ (void *)list.items, list.count,
 				     length < (ssize_t)(size * 3 / 4) };
 	return length < 0 ? (int)length : 0;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The kernel's RDMA netlink interface, read-only. It needs no privilege, but for
- * devices that are in other network namespaces.
+ * The kernel's RDMA netlink interface, read-only. It needs no privilege, except for
+ * devices in other network namespaces.
  */
 #ifndef HOST_NLDEV_H
 #define HOST_NLDEV_H
@@ -24,7 +24,7 @@ struct nldev_device {
 	bool addressed_by_ip; /* RoCE or iWARP: a GID is an IP address */
 };
 
-/* A QP, a PD, or a connection-manager id with its QP's number. Missing numbers are UNKNOWN. */
+/* A QP, a PD, or an rdma_cm ID with its QP's number. Missing numbers are UNKNOWN. */
 struct nldev_resource {
 	int64_t port;
 	int64_t qpn;
@@ -86,7 +86,7 @@ void nldev_close(struct nldev *nldev);
 
 /* Whether each device is seen only from its own network namespace. */
 bool nldev_is_exclusive(struct nldev *nldev);
-/* Has the next list of devices go through every namespace, and not just those that had one. */
+/* Makes the next nldev_devices() search every namespace, not only those that had a device. */
 void nldev_expect_device(struct nldev *nldev);
 
 /* Lists are the caller's to free. If a dump fails midway, they hold what came before. */
@@ -100,7 +100,7 @@ int nldev_counters(struct nldev *nldev, uint32_t device, uint32_t port,
 
 /* False from the moment that a device begins to be removed or moved. */
 bool nldev_has_device(struct nldev *nldev, uint32_t device);
-/* UNKNOWN if the device has gone. It asks no firmware. */
+/* UNKNOWN if the device has gone. It costs no firmware command. */
 int64_t nldev_qp_count(struct nldev *nldev, uint32_t device);
 
 /*
@@ -110,16 +110,16 @@ int64_t nldev_qp_count(struct nldev *nldev, uint32_t device);
 int nldev_pages_open(struct nldev *nldev, uint32_t device, uint32_t port,
 		     struct nldev_pages **pages);
 int nldev_pages_read(struct nldev_pages *pages, struct nldev_page *page);
-/* Takes NULL. */
+/* `pages` may be NULL. */
 void nldev_pages_close(struct nldev_pages *pages);
 /* How many connected QPs a page holds. */
 size_t nldev_page_qps(void);
 /* -EAGAIN if the QP is not on that port. Never ask for QP 0 or 1: see collect/discovery/dump.c. */
 int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn,
 	     struct nldev_resource *qp);
-/* The live thread that made a PD, or else the context it is in; UNKNOWN if neither is left. */
+/* The live thread that created a PD, or else its context; UNKNOWN if neither is left. */
 int64_t nldev_pd_thread(struct nldev *nldev, uint32_t device, uint32_t pd);
-/* The same for a PD of a dump, which may say so itself. UNKNOWN for a kernel user's. */
+/* The same for a PD from a dump, which may name its thread. UNKNOWN for a kernel ULP's. */
 int64_t nldev_pd_holder(struct nldev *nldev, uint32_t device, const struct nldev_resource *pd);
 struct nldev_port nldev_port(struct nldev *nldev, uint32_t device, uint32_t port);
 /* Its node under /dev/infiniband, by name and as the kernel numbers it, and its driver's id. */

@@ -2,41 +2,25 @@
 #include "host/port.h"
 
 #include <arpa/inet.h>
-#include <stdio.h>
-#include <string.h>
 
+#include "host/system.h"
 #include "util/address.h"
 
-#define PATH_SIZE 256
-
-static bool read_slot(char *text, int size, const char *port, const char *table, uint32_t index)
-{
-	char path[2 * PATH_SIZE];
-	FILE *file;
-
-	snprintf(path, sizeof(path), "%s/%s/%u", port, table, index);
-	file = fopen(path, "re");
-	if (!file || !fgets(text, size, file))
-		text[0] = '\0';
-	text[strcspn(text, "\n")] = '\0';
-	if (file)
-		fclose(file);
-	return text[0];
-}
+#define READ_ENTRY(to, table, index)                                                               \
+	system_read_line(to, sizeof(to), "/sys/class/infiniband/%s/ports/%u/" table "/%u", device, \
+			 port, index)
 
 struct port_gid port_read_gid(const char *device, uint32_t port, uint32_t index)
 {
-	char directory[PATH_SIZE], text[INET6_ADDRSTRLEN];
+	char text[INET6_ADDRSTRLEN];
 	struct port_gid gid = {};
 	uint8_t raw[GID_SIZE];
 
-	snprintf(directory, sizeof(directory), "/sys/class/infiniband/%s/ports/%u", device, port);
-	if (read_slot(text, sizeof(text), directory, "gids", index) &&
-	    inet_pton(AF_INET6, text, raw) == 1)
+	if (READ_ENTRY(text, "gids", index) && inet_pton(AF_INET6, text, raw) == 1)
 		name_gid(gid.address, raw);
-	/* Every table has a first slot, empty or not. */
-	gid.absent = !gid.address[0] && read_slot(text, sizeof(text), directory, "gids", 0);
-	read_slot(gid.type, sizeof(gid.type), directory, "gid_attrs/types", index);
-	read_slot(gid.netdev, sizeof(gid.netdev), directory, "gid_attrs/ndevs", index);
+	/* Every table has an entry 0, even if it is empty. */
+	gid.absent = !gid.address[0] && READ_ENTRY(text, "gids", 0U);
+	READ_ENTRY(gid.type, "gid_attrs/types", index);
+	READ_ENTRY(gid.netdev, "gid_attrs/ndevs", index);
 	return gid;
 }

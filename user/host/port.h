@@ -10,7 +10,7 @@
 
 /* The texts are empty for what is not known. */
 struct port_gid {
-	bool absent; /* the table is there, and has nothing at that index */
+	bool absent; /* the GID table exists, and has no GID at that index */
 	char address[INET6_ADDRSTRLEN];
 	char type[16];
 	char netdev[IF_NAMESIZE];

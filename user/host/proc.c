@@ -19,9 +19,10 @@
 
 #define PATH_SIZE 96
 #define PF_EXITING 0x4
-/* The kernel gives it this inode on every host. */
+#define CODE_PERMISSIONS "r-xp"
+/* This namespace has the same inode on every host. */
 #define INITIAL_USER_NAMESPACE 0xeffffffd
-/* A variable's name and any value worth having; and all that exec takes, by default. */
+/* Room for a variable's name and any useful value, and for all that execve() takes by default. */
 #define WORD_SIZE 512
 #define MAX_WORDS_SIZE (2 << 20)
 
@@ -105,7 +106,7 @@ int64_t proc_start_ticks(uint64_t start_ns)
 	return (int64_t)(start_ns / (NS_PER_SECOND / sysconf(_SC_CLK_TCK)));
 }
 
-/* The kernel escapes newlines in the one field that a process controls. */
+/* The kernel escapes newlines in Name, the only field that a process controls. */
 static const char *status_field(const char *text, const char *line_start)
 {
 	const char *line = text ? strstr(text, line_start) : NULL;
@@ -310,36 +311,38 @@ int proc_read_memory(pid_t thread, void *to, size_t size, uint64_t address)
 }
 
 /* A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
-static bool parse_code(const char *line, struct proc_code *code)
+bool proc_maps_next(struct proc_maps *maps)
 {
 	char *at;
 
-	code->start = strtoull(line, &at, 16);
-	code->end = strtoull(at + (*at == '-'), &at, 16);
-	if (strncmp(at, " r-xp ", 6) != 0)
+	if (!maps->file || getline(&maps->line, &maps->size, maps->file) <= 0)
 		return false;
-	code->offset = strtoull(at + 6, NULL, 16);
+	maps->line[strcspn(maps->line, "\n")] = '\0';
+	maps->range.start = strtoull(maps->line, &at, 16);
+	maps->range.end = strtoull(at + (*at == '-'), &at, 16);
+	maps->permissions = at + (*at == ' ');
+	maps->range.offset = strtoull(strchrnul(maps->permissions, ' '), NULL, 16);
+	maps->path = strchr(at, '/') ?: "";
 	return true;
+}
+
+void proc_maps_close(struct proc_maps *maps)
+{
+	free(maps->line);
+	if (maps->file)
+		fclose(maps->file);
 }
 
 int proc_find_code(pid_t thread, uint64_t address, struct proc_code *code)
 {
-	FILE *file = proc_open(thread, "maps");
-	char *line = NULL;
-	int err = -EFAULT;
-	size_t size = 0;
+	struct proc_maps maps = { .file = proc_open(thread, "maps") };
+	int err = maps.file ? -EFAULT : -errno;
 
-	if (!file)
-		return -errno;
-	while (err && getline(&line, &size, file) > 0) {
-		bool is_code = parse_code(line, code);
-
-		if (code->start > address)
-			break;
-		err = is_code && address < code->end ? 0 : -EFAULT;
-	}
-	free(line);
-	fclose(file);
+	while (err && proc_maps_next(&maps) && maps.range.start <= address)
+		if (address < maps.range.end && text_after(maps.permissions, CODE_PERMISSIONS))
+			err = 0;
+	*code = maps.range;
+	proc_maps_close(&maps);
 	return err;
 }
 
@@ -348,18 +351,12 @@ void proc_each_code(pid_t thread,
 				  void *context),
 		    void *context)
 {
-	FILE *file = proc_open(thread, "maps");
-	struct proc_code code;
-	char *line = NULL;
-	size_t size = 0;
+	struct proc_maps maps = { .file = proc_open(thread, "maps") };
 
-	if (!file)
-		return;
-	while (getline(&line, &size, file) > 0)
-		if (parse_code(line, &code) && strchr(line, '/'))
-			visit(&code, strrchr(line, '/') + 1, context);
-	free(line);
-	fclose(file);
+	while (proc_maps_next(&maps))
+		if (maps.path[0] && text_after(maps.permissions, CODE_PERMISSIONS))
+			visit(&maps.range, basename(maps.path), context);
+	proc_maps_close(&maps);
 }
 
 int proc_open_code(pid_t thread, const struct proc_code *code)

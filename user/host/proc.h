@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Reading about processes under /proc. Any of them may vanish at any moment. */
+/* Reads about processes under /proc. Any of them may exit at any moment. */
 #ifndef HOST_PROC_H
 #define HOST_PROC_H
 
@@ -9,7 +9,7 @@
 #include "abi/shared.h"
 #include "util/util.h"
 
-/* Pids reused during a climb could make a loop of the ancestry. */
+/* Pids that are reused while the parents are followed could form a loop. */
 #define PROC_MAX_ANCESTORS 1024
 
 struct proc_stat {
@@ -20,19 +20,19 @@ struct proc_stat {
 	bool ended;    /* all threads */
 };
 
-/* One of its files, or NULL. */
+/* Opens /proc/THREAD/NAME, or returns NULL. */
 FILE *proc_open(pid_t thread, const char *name);
 /* -ESRCH if it has gone. Any other failure, such as -EMFILE, says nothing about the process. */
 int proc_stat(pid_t pid, struct proc_stat *stat);
 int proc_parse_stat(const char *text, struct proc_stat *stat);
-/* From the kernel's nanoseconds since boot. */
+/* Converts the kernel's nanoseconds since boot to the unit of proc_stat.start. */
 int64_t proc_start_ticks(uint64_t start_ns);
 
 /* The process that a thread belongs to, and its real user. */
 int proc_thread_group(pid_t thread, pid_t *pid, int64_t *uid);
 /* False only if the thread is known to have gone or to be exiting. */
 bool proc_is_running(pid_t thread);
-/* The first for which `visit` returns true, or 0. */
+/* The first thread for which `visit` returns true, or 0. */
 pid_t proc_find_thread(pid_t pid, bool (*visit)(pid_t thread, void *context), void *context);
 /* The main thread unless that has exited, else another; 0 if none is left. */
 pid_t proc_live_thread(pid_t pid);
@@ -53,7 +53,7 @@ char *proc_cgroup(pid_t thread);
 /* Calls `visit` with the start of each word of "cmdline" or "environ". */
 void proc_each_word(pid_t thread, const char *name, void (*visit)(const char *word, void *context),
 		    void *context);
-/* What tells its namespace of a kind, such as "net", from others; zero if it cannot be seen. */
+/* The inode of its namespace of one kind, such as "net"; zero if it cannot be seen. */
 ino_t proc_namespace(pid_t thread, const char *kind);
 /* Its root directory, for host/root.h. */
 int proc_open_root(pid_t thread);
@@ -76,13 +76,27 @@ struct proc_code {
 	uint64_t offset;
 };
 
+/* A maps file that is being read. Set only `file`, which may be NULL. */
+struct proc_maps {
+	FILE *file;
+	char *line;
+	size_t size;
+	/* The mapping of the current line. */
+	struct proc_code range;
+	const char *permissions;
+	const char *path; /* empty if it maps no file */
+};
+
+bool proc_maps_next(struct proc_maps *maps);
+void proc_maps_close(struct proc_maps *maps);
+
 int proc_find_code(pid_t thread, uint64_t address, struct proc_code *code);
 /* Calls `visit` for each, with the last part of its file's path. */
 void proc_each_code(pid_t thread,
 		    void (*visit)(const struct proc_code *code, const char *file_name,
 				  void *context),
 		    void *context);
-/* Opens the very file that is mapped, in whatever namespace, and even if it was deleted. */
+/* Opens the file that is mapped, in any mount namespace, and even if it was deleted. */
 int proc_open_code(pid_t thread, const struct proc_code *code);
 
 #endif

@@ -44,7 +44,7 @@ static void read_until(int fd, char *output, size_t size, uint64_t end_ns)
 	output[used] = '\0';
 }
 
-/* One that is stuck in its driver may never die, so it is not waited for after that. */
+/* A program that is stuck in a driver may never die, so it is not waited for after SIGKILL. */
 static int finish(pid_t pid, uint64_t end_ns)
 {
 	struct timespec pause = timespec_of(EXIT_POLL_NS);
@@ -60,9 +60,9 @@ static int finish(pid_t pid, uint64_t end_ns)
 	return status ? -EIO : 0;
 }
 
-int program_ask(char *const *command, char *output, size_t size, uint64_t patience_ns)
+int program_ask(char *const *command, char *output, size_t size, uint64_t timeout_ns)
 {
-	uint64_t end_ns = clock_ns() + patience_ns;
+	uint64_t end_ns = clock_ns() + timeout_ns;
 	int ends[2], err;
 	pid_t pid;
 

@@ -38,31 +38,27 @@ const char *reply_text(const struct attributes *attributes, int type)
 	return mnl_attr_get_str(attribute);
 }
 
-static void collect_item(struct collector *collector, const struct attributes *attributes)
+static void collect_item(struct reply_list *list, const struct attributes *attributes)
 {
-	if (collector->count == collector->capacity) {
-		collector->capacity = collector->capacity * 2 + 1;
-		collector->items =
-			must_resize(collector->items, collector->capacity, collector->item_size);
-	}
-	collector->parse(collector->items + collector->count++ * collector->item_size, attributes);
+	list->items = must_grow(list->items, list->count, list->item_size);
+	list->parse(list->items + list->count++ * list->item_size, attributes);
 }
 
 static int collect(const struct nlmsghdr *message, void *context)
 {
-	struct collector *collector = context;
+	struct reply_list *list = context;
 	struct attributes attributes = {};
 	const struct nlattr *entry;
 
 	mnl_attr_parse(message, 0, keep_attribute, &attributes);
-	if (!collector->table) {
-		collect_item(collector, &attributes);
-	} else if (attributes.of[collector->table]) {
-		mnl_attr_for_each_nested(entry, attributes.of[collector->table]) {
+	if (!list->table) {
+		collect_item(list, &attributes);
+	} else if (attributes.of[list->table]) {
+		mnl_attr_for_each_nested(entry, attributes.of[list->table]) {
 			struct attributes inner = {};
 
 			mnl_attr_parse_nested(entry, keep_attribute, &inner);
-			collect_item(collector, &inner);
+			collect_item(list, &inner);
 		}
 	}
 	return MNL_CB_OK;
@@ -81,15 +77,15 @@ static int end_of_reply(const struct nlmsghdr *message, void *unused)
 }
 
 ssize_t reply_collect_part(const struct mnl_socket *socket, void *buffer, size_t size,
-			   uint32_t sequence, struct collector *collector)
+			   uint32_t sequence, struct reply_list *list)
 {
 	mnl_cb_t control[NLMSG_DONE + 1] = {
 		[NLMSG_ERROR] = end_of_reply, [NLMSG_DONE] = end_of_reply
 	};
 	ssize_t length = mnl_socket_recvfrom(socket, buffer, size);
 	int result = length < 0 ? MNL_CB_ERROR :
-				  mnl_cb_run2(buffer, length, sequence, 0, collect, collector,
-					      control, ARRAY_SIZE(control));
+				  mnl_cb_run2(buffer, length, sequence, 0, collect, list, control,
+					      ARRAY_SIZE(control));
 
 	if (result == MNL_CB_ERROR)
 		return -errno;
@@ -97,7 +93,7 @@ ssize_t reply_collect_part(const struct mnl_socket *socket, void *buffer, size_t
 }
 
 int reply_collect(const struct mnl_socket *socket, struct nlmsghdr *request,
-		  struct collector *collector)
+		  struct reply_list *list)
 {
 	bool dump = request->nlmsg_flags & NLM_F_DUMP;
 	uint32_t sequence = request->nlmsg_seq;
@@ -106,8 +102,7 @@ int reply_collect(const struct mnl_socket *socket, struct nlmsghdr *request,
 	if (mnl_socket_sendto(socket, request, request->nlmsg_len) < 0)
 		return -errno;
 	do
-		length =
-			reply_collect_part(socket, request, REPLY_BUFFER_SIZE, sequence, collector);
+		length = reply_collect_part(socket, request, REPLY_BUFFER_SIZE, sequence, list);
 	while (dump && length > 0);
 	return length < 0 ? (int)length : 0;
 }

@@ -14,7 +14,7 @@
 #include "util/util.h"
 
 /* Far more containers than a node runs. */
-#define MAX_ENTRIES 65536
+#define MAX_NAMES 65536
 /* The kernel gives up on a ".." if anything on the host is mounted or renamed meanwhile. */
 #define ATTEMPTS 4
 
@@ -38,7 +38,7 @@ static int open_inside(int root, const char *path, int flags)
 	return fd < 0 ? -errno : (int)fd;
 }
 
-/* Merely opening a device can have effects, and a pipe can wait for ever. */
+/* Opening a device node can have side effects, and opening a FIFO can block for ever. */
 int root_reopen_regular(int place)
 {
 	struct stat status;
@@ -92,7 +92,7 @@ bool root_each(int root, const char *path, bool (*visit)(const char *name, void 
 	if (fd < 0)
 		return false;
 	directory = must_have(fdopendir(fd));
-	for (int i = 0; i < MAX_ENTRIES && !found && (entry = readdir(directory)); i++)
+	for (int i = 0; i < MAX_NAMES && !found && (entry = readdir(directory)); i++)
 		found = entry->d_name[0] != '.' && visit(entry->d_name, context);
 	closedir(directory);
 	return found;

@@ -20,7 +20,7 @@ char *root_read_text(int root, const char *path, size_t limit);
 bool root_each(int root, const char *path, bool (*visit)(const char *name, void *context),
 	       void *context);
 
-/* Opens, for reading, what `place` (opened with O_PATH) is if that is a regular file. Closes it. */
+/* Reopens the O_PATH descriptor `place` for reading, if it is a regular file. Closes `place`. */
 int root_reopen_regular(int place);
 
 #endif

@@ -71,7 +71,7 @@ static const char *from_top(const struct sysfs *sysfs, const char *target)
 	return rest && rest[0] == '/' ? rest : target;
 }
 
-/* Moves the first part of `rest` to `done`, or else puts in its place what it is a link to. */
+/* Moves the first component of `rest` to `done`, or if it is a link replaces it with its target. */
 static bool step(const struct sysfs *sysfs, char *done, char *rest, int *links)
 {
 	char next[SYSFS_PATH_SIZE], target[SYSFS_PATH_SIZE], *tail = rest;

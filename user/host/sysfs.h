@@ -39,7 +39,7 @@ bool sysfs_read(const struct sysfs *sysfs, char *to, size_t size, const char *di
 /* False unless the file holds just a number, in decimal or with 0x. */
 bool sysfs_read_count(const struct sysfs *sysfs, uint64_t *count, const char *directory,
 		      const char *name);
-/* Likewise, but returns it, or else -1. */
+/* The same, but returns the number, or -1. */
 int64_t sysfs_number(const struct sysfs *sysfs, const char *directory, const char *name);
 
 /* Empty if there is no such directory. */

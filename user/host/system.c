@@ -3,11 +3,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +25,7 @@
 #include "host/root.h"
 #include "util/util.h"
 
-/* The kernel gives it this inode on every host. */
+/* This namespace has the same inode on every host. */
 #define INITIAL_PID_NAMESPACE 0xeffffffc
 #define LINE_SIZE 2048
 
@@ -119,42 +121,38 @@ bool system_has_memory_peer(const char *name)
 	return exists("/sys/kernel/mm/memory_peers/", name, "");
 }
 
-/* Leaves `line` empty, and returns false, if there is no such file. */
-static bool read_line(const char *before, const char *name, const char *after, char line[LINE_SIZE])
+bool system_read_line(char *line, size_t size, const char *format, ...)
 {
-	char path[128];
+	char path[PATH_MAX];
+	va_list arguments;
 	FILE *file;
-	bool known;
 
-	snprintf(path, sizeof(path), "%s%s%s", before, name, after);
+	va_start(arguments, format);
+	vsnprintf(path, sizeof(path), format, arguments);
+	va_end(arguments);
 	file = fopen(path, "re");
-	known = file && fgets(line, LINE_SIZE, file);
+	if (!file || !fgets(line, (int)size, file))
+		line[0] = '\0';
 	if (file)
 		fclose(file);
-	if (!known)
-		line[0] = '\0';
-	return known;
+	line[strcspn(line, "\n")] = '\0';
+	return line[0];
 }
 
-static bool find_preemption(void)
-{
-	struct utsname system = {};
-	char options[LINE_SIZE];
-
-	uname(&system);
-	read_line("/proc/", "cmdline", "", options);
-	/* The mode in force is only in debugfs. From Linux 7.0, all that x86 and arm64 have do. */
-	return !system_kernel_is_before(7, 0) || strstr(system.version, " PREEMPT ") ||
-	       strstr(system.version, " PREEMPT_RT ") || strstr(options, "preempt=full") ||
-	       strstr(options, "preempt=lazy");
-}
-
+/* Only debugfs shows the mode in force. From Linux 7.0, every mode of x86 and arm64 preempts. */
 bool system_preempts(void)
 {
 	static bool known, preempts;
+	struct utsname system = {};
+	char options[LINE_SIZE];
 
-	if (!known)
-		preempts = find_preemption();
+	if (known)
+		return preempts;
+	uname(&system);
+	system_read_line(options, sizeof(options), "/proc/cmdline");
+	preempts = !system_kernel_is_before(7, 0) || strstr(system.version, " PREEMPT ") ||
+		   strstr(system.version, " PREEMPT_RT ") || strstr(options, "preempt=full") ||
+		   strstr(options, "preempt=lazy");
 	known = true;
 	return preempts;
 }
@@ -163,13 +161,14 @@ bool system_has_ftrace_off(void)
 {
 	char value[LINE_SIZE];
 
-	return read_line("/proc/sys/kernel/", "ftrace_enabled", "", value) && value[0] == '0';
+	return system_read_line(value, sizeof(value), "/proc/sys/kernel/ftrace_enabled") &&
+	       value[0] == '0';
 }
 
 enum lockdown system_lockdown(void)
 {
 	char modes[LINE_SIZE];
-	bool known = read_line("/sys/kernel/security/", "lockdown", "", modes);
+	bool known = system_read_line(modes, sizeof(modes), "/sys/kernel/security/lockdown");
 
 	if (strstr(modes, "[confidentiality]"))
 		return LOCKDOWN_CONFIDENTIALITY;
@@ -192,7 +191,8 @@ bool system_module_is_foreign(const char *name)
 {
 	char taint[LINE_SIZE];
 
-	return read_line("/sys/module/", name, "/taint", taint) && strchr(taint, 'O');
+	return system_read_line(taint, sizeof(taint), "/sys/module/%s/taint", name) &&
+	       strchr(taint, 'O');
 }
 
 bool system_module_is_new(const char *name, ino_t *known)
@@ -202,7 +202,8 @@ bool system_module_is_new(const char *name, ino_t *known)
 
 	snprintf(path, sizeof(path), "/sys/module/%s", name);
 	if (stat(path, &status) || status.st_ino == *known ||
-	    (read_line(path, "", "/initstate", state) && strcmp(state, "live\n") != 0))
+	    (system_read_line(state, sizeof(state), "%s/initstate", path) &&
+	     strcmp(state, "live") != 0))
 		return false;
 	*known = status.st_ino;
 	return true;
@@ -224,7 +225,7 @@ enum trampoline {
 	TRAMPOLINE_FILTERED_CALL,
 };
 
-/* The child's exit codes, apart from any that a crash or a sanitizer would give. */
+/* The child's exit codes, distinct from any that a crash or a sanitizer would give. */
 enum {
 	CALL_REACHED = 70,
 	CALL_MISSING,
@@ -275,7 +276,8 @@ static enum trampoline find_trampoline(void)
 {
 	if (call_in_child(true) == CALL_REACHED)
 		return TRAMPOLINE_EXEMPT_CALL;
-	/* A filter on this very process can feign a missing call; then only the version tells. */
+	/* A filter on this very process can make the call seem missing; then only the version
+	 * tells. */
 	if (prctl(PR_GET_SECCOMP) ? system_kernel_is_before(6, 11) :
 				    call_in_child(false) == CALL_MISSING)
 		return TRAMPOLINE_TRAP;
@@ -288,7 +290,7 @@ bool system_return_probes_are_safe(pid_t thread)
 
 	if (trampoline == TRAMPOLINE_UNKNOWN)
 		trampoline = find_trampoline();
-	/* Kernels learnt to keep a shadow stack in step when they gained the call. */
+	/* uretprobes support shadow stacks only in kernels that have the system call. */
 	if (trampoline == TRAMPOLINE_TRAP)
 		return !proc_has_shadow_stack(thread);
 	return trampoline == TRAMPOLINE_EXEMPT_CALL;

@@ -17,16 +17,19 @@ enum lockdown {
 
 /* In a container that has the host's files at `host_root`, the name is taken from those. */
 void system_host_name(char *name, size_t size, const char *host_root);
+/* The first line of the file at a formatted path, without its newline. Empty if there is none. */
+bool system_read_line(char *line, size_t size, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
 bool system_kernel_is_before(long major, long minor);
 enum lockdown system_lockdown(void);
 /* Whether a task can be preempted inside the kernel. */
 bool system_preempts(void);
-/* kprobes on functions then attach, and never fire. */
+/* With ftrace off, kprobes on function entries attach but never fire. */
 bool system_has_ftrace_off(void);
 bool system_has_capability(int capability);
 bool system_is_privileged(void);
 bool system_sees_all_processes(void);
-/* In a container, has this thread see cgroups' whole paths, as init does, if it may. */
+/* Joins init's cgroup namespace if it may, so that a container sees whole cgroup paths. */
 void system_see_all_cgroups(void);
 /* Raises our limit on open files as far as it goes. */
 void system_allow_all_files(void);
@@ -34,11 +37,11 @@ bool system_has_kernel_btf(void);
 bool system_has_module(const char *name);
 /* Whether the RDMA stack has a peer-memory client of this name. */
 bool system_has_memory_peer(const char *name);
-/* False for one that is built in, whose types are the kernel's. */
+/* False for a built-in module, which the kernel's own BTF describes. */
 bool system_module_lacks_btf(const char *name);
-/* It is there, and has BTF. */
+/* Whether the module is present and has BTF. */
 bool system_module_has_types(const char *name);
-/* It was built outside the kernel's tree. */
+/* Whether the module was built out of tree. */
 bool system_module_is_foreign(const char *name);
 /* Whether it has been loaded since the last call with this `known`, which starts as zero. */
 bool system_module_is_new(const char *name, ino_t *known);

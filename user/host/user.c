@@ -55,7 +55,7 @@ static int set_file_ids(uid_t uid, gid_t gid)
 {
 	int on_parents_death = 0;
 
-	/* The kernel forgets that signal when any id changes. */
+	/* The kernel clears the parent-death signal when any id changes. */
 	prctl(PR_GET_PDEATHSIG, &on_parents_death);
 	setfsgid(gid);
 	setfsuid(uid);

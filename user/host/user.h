@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Acting as another user than root. */
+/* Acts as a user other than root. */
 #ifndef HOST_USER_H
 #define HOST_USER_H
 
@@ -14,7 +14,7 @@ struct user {
 
 /* By name or number; with NULL, the one who ran sudo. Explains its failure. */
 int user_find(struct user *user, const char *name);
-/* For good. */
+/* Drops root for good. */
 int user_become(const struct user *user);
 /* This thread opens, makes and removes files with the user's rights, until the second call. */
 int user_begin_files(const struct user *user);

@@ -7,7 +7,7 @@
 
 /* The most that a kernel can be built for. */
 #define MAX_CPUS 8192
-/* Either spelling of all that real hosts have; sysfs itself stops at a page. */
+/* Enough for the list or the mask of any real host; sysfs itself stops at a page. */
 #define CPUS_TEXT_SIZE 4096
 
 /* Laid out as sched_getaffinity() has it. */

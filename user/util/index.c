@@ -13,7 +13,7 @@ void *index_find(const struct index *index, const void *like)
 	return node ? *node : NULL;
 }
 
-/* tfind() goes left while it is told to, and the last item that it tries is the first. */
+/* This sends tfind() left at every node, so the last item that it compares is the smallest. */
 static int go_left(const void *last_tried, const void *item)
 {
 	*(const void **)last_tried = item;

@@ -5,9 +5,9 @@
 
 #include "util/util.h"
 
-/* Over less than this, one batch of requests looks like a torrent. */
-#define SHORTEST_MEASURE_NS NS_PER_MS
-#define FADE_NS (250.0 * NS_PER_MS)
+/* Over a shorter time, a single batch of WRs would give a huge rate. */
+#define MIN_MEASURE_NS NS_PER_MS
+#define DECAY_NS (250.0 * NS_PER_MS)
 
 uint64_t rate_note(struct rate_estimator *rate, uint64_t moved, uint64_t now_ns)
 {
@@ -21,11 +21,11 @@ uint64_t rate_note(struct rate_estimator *rate, uint64_t moved, uint64_t now_ns)
 	}
 	rate->pending += moved;
 	rate->pending_ns += gap_ns;
-	if (rate->pending_ns < SHORTEST_MEASURE_NS)
+	if (rate->pending_ns < MIN_MEASURE_NS)
 		return gap_ns;
 	elapsed_ns = (double)rate->pending_ns;
 	rate->per_second = MAX((double)rate->pending * NS_PER_SECOND / elapsed_ns,
-			       rate->per_second * FADE_NS / (FADE_NS + elapsed_ns));
+			       rate->per_second * DECAY_NS / (DECAY_NS + elapsed_ns));
 	rate->pending = 0;
 	rate->pending_ns = 0;
 	return gap_ns;

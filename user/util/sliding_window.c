@@ -19,7 +19,7 @@ uint32_t sliding_window_sum(struct sliding_window *window, uint64_t now_ns)
 	return sum;
 }
 
-/* Two that add at the same instant each see the other's amount, and may both be refused. */
+/* Two processes that add at once each see the other's amount, and may both be refused. */
 bool sliding_window_add(struct sliding_window *window, uint32_t amount, uint32_t limit,
 			uint64_t now_ns)
 {

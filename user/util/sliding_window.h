@@ -17,7 +17,7 @@
 
 /* Starts as zeros. */
 struct sliding_window {
-	_Atomic uint64_t bins[WINDOW_BINS]; /* each has its number in time above its count */
+	_Atomic uint64_t bins[WINDOW_BINS]; /* the bin's number since boot, above its count */
 };
 
 uint32_t sliding_window_sum(struct sliding_window *window, uint64_t now_ns);

@@ -10,7 +10,7 @@
 /* The length of the UTF-8 character at `text`, or 0. mbrtowc() would follow the locale. */
 static size_t decode(const char *text, wchar_t *code)
 {
-	static const wchar_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	static const wchar_t min_code[] = { 0, 0, 0x80, 0x800, 0x10000 };
 	const unsigned char *byte = (const unsigned char *)text;
 	size_t length = byte[0] >= 0xf0 ? 4 : byte[0] >= 0xe0 ? 3 : 2;
 
@@ -25,7 +25,7 @@ static size_t decode(const char *text, wchar_t *code)
 			return 0;
 		*code = *code << 6 | (byte[i] & 0x3f);
 	}
-	if (*code < least[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
+	if (*code < min_code[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
 		return 0;
 	return length;
 }

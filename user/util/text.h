@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Keeping names that others chose from being anything but text. */
+/* Escapes untrusted names for output, and measures and compares strings. */
 #ifndef UTIL_TEXT_H
 #define UTIL_TEXT_H
 

@@ -9,7 +9,7 @@
 #include "util/util.h"
 
 /* Work that is always due would otherwise never give the lock up for long enough. */
-#define SHORTEST_SLEEP_NS 20000
+#define MIN_SLEEP_NS 20000
 
 static void *run(void *context)
 {
@@ -18,7 +18,7 @@ static void *run(void *context)
 	thread_lock(thread);
 	while (!thread->stopping) {
 		uint64_t wake_ns = thread->work(thread->context);
-		uint64_t earliest_ns = clock_ns() + SHORTEST_SLEEP_NS;
+		uint64_t earliest_ns = clock_ns() + MIN_SLEEP_NS;
 		struct timespec until = timespec_of(MAX(wake_ns, earliest_ns));
 
 		pthread_cond_clockwait(&thread->wake, &thread->lock, CLOCK_MONOTONIC, &until);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A thread that does a piece of work under a lock, and sleeps until the work says. */
+/* A thread that does a piece of work under a lock, and then sleeps until the work is due again. */
 #ifndef UTIL_THREAD_H
 #define UTIL_THREAD_H
 

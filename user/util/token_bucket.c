@@ -5,29 +5,27 @@
 
 #include "util/util.h"
 
-/* Keeps the answer in range, however deep the debt and small the income. */
-#define LONGEST_WAIT_SECONDS 1e9
+/* Keeps the time from overflowing, however negative the balance and low the rate. */
+#define MAX_WAIT_SECONDS 1e9
 
-struct token_bucket token_bucket_new(double per_second, double most, uint64_t now_ns)
+struct token_bucket token_bucket_new(double per_second, double capacity, uint64_t now_ns)
 {
-	return (struct token_bucket){ per_second, most, most, now_ns };
+	return (struct token_bucket){ per_second, capacity, capacity, now_ns };
 }
 
-double token_bucket_spend(struct token_bucket *token_bucket, double amount, uint64_t now_ns)
+double token_bucket_spend(struct token_bucket *bucket, double amount, uint64_t now_ns)
 {
-	double seconds = (double)(now_ns - token_bucket->as_of_ns) / NS_PER_SECOND;
+	double seconds = (double)(now_ns - bucket->as_of_ns) / NS_PER_SECOND;
 
-	token_bucket->as_of_ns = now_ns;
-	token_bucket->balance = MIN(token_bucket->balance + seconds * token_bucket->per_second,
-				    token_bucket->most) -
-				amount;
-	return token_bucket->balance;
+	bucket->as_of_ns = now_ns;
+	bucket->balance =
+		MIN(bucket->balance + seconds * bucket->per_second, bucket->most) - amount;
+	return bucket->balance;
 }
 
-uint64_t token_bucket_reaches(const struct token_bucket *token_bucket, double wanted)
+uint64_t token_bucket_reaches(const struct token_bucket *bucket, double wanted)
 {
-	double seconds = MAX(wanted - token_bucket->balance, 0) / token_bucket->per_second;
+	double seconds = MAX(wanted - bucket->balance, 0) / bucket->per_second;
 
-	return token_bucket->as_of_ns +
-	       (uint64_t)(MIN(seconds, LONGEST_WAIT_SECONDS) * NS_PER_SECOND);
+	return bucket->as_of_ns + (uint64_t)(MIN(seconds, MAX_WAIT_SECONDS) * NS_PER_SECOND);
 }

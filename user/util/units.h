@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Figures for people: three digits and a unit. */
+/* Formats numbers for people to read, with three digits and a unit. */
 #ifndef UTIL_UNITS_H
 #define UTIL_UNITS_H
 

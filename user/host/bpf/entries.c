@@ -13,8 +13,8 @@
 #define ENTRIES_PER_READ 1024
 
 /*
- * The kernel skips every kprobe on a CPU where a thread is inside a map, and goes on doing so while
- * that thread is preempted. So there the thread takes precedence for the one call, if it may.
+ * The kernel skips every kprobe on a CPU where a thread is accessing a map, even while that thread
+ * is preempted. So on a kernel that preempts, the call runs under SCHED_FIFO if that is allowed.
  */
 static bool hold_cpu(void)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The entries of any BPF map. Called in place of libbpf's, these have the kernel skip no hook. */
+/* Accesses the elements of a BPF map as libbpf does, but without making the kernel skip kprobes. */
 #ifndef HOST_BPF_ENTRIES_H
 #define HOST_BPF_ENTRIES_H
 

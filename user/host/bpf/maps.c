@@ -17,9 +17,9 @@
 /* Most QPs carry a few sizes of one or two kinds; busier ones use what idle ones leave. */
 #define CELLS_PER_QP 8
 #define MIN_RING_BYTES (1U << 20)
-/* A QP and its completion queue, each under two keys. */
+/* A QP and its CQ, each under two keys. */
 #define MADE_PER_QP 4
-/* With types, that map is used only if the programs for those fail to load. */
+/* With module BTF, that map is used only if the programs that need the BTF fail to load. */
 #define MIN_MADE 1024
 
 static const char *const names[MAP_COUNT] = { "state",	"qps",	"aliases", "counts",

@@ -34,7 +34,7 @@ void maps_destroy(struct maps *maps);
 /* The descriptor of the shared map of this name, or -ENOENT. */
 int maps_find(const struct maps *maps, const char *name);
 
-/* For QPs older than the programs, which enter and remove the others themselves. */
+/* For QPs that existed before the BPF programs, which add and remove later ones themselves. */
 int maps_bind(const struct maps *maps, const struct qp_binding *binding);
 /* Leaves alone whatever belongs to a later QP. */
 void maps_unbind(const struct maps *maps, const struct qp_binding *binding);

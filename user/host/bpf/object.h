@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What loading has in common for every BPF object. */
+/* Loads and attaches BPF objects, and counts the runs of their programs that the kernel skips. */
 #ifndef HOST_BPF_OBJECT_H
 #define HOST_BPF_OBJECT_H
 
