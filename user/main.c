@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Parses the command line, sets up the view, and runs the command. */
 #include <errno.h>
 #include <limits.h>
 #include <locale.h>
@@ -15,16 +16,6 @@
 
 #define EXIT_USAGE 2
 #define MIN_WIDTH 80
-
-static int (*const commands[])(const struct options *, struct view *) = {
-	[COMMAND_TABLE] = command_table,     [COMMAND_HIST] = command_hist,
-	[COMMAND_QPS] = command_qps,	     [COMMAND_HELP] = command_help,
-	[COMMAND_VERSION] = command_version, [COMMAND_SERVE] = command_serve,
-	[COMMAND_EVENTS] = command_events,   [COMMAND_DOCTOR] = command_doctor,
-	[COMMAND_TOP] = command_top,	     [COMMAND_PORTS] = command_ports,
-	[COMMAND_TOPO] = command_topo,	     [COMMAND_RECORD] = command_record,
-	[COMMAND_REPORT] = command_report,
-};
 
 static int output_width(void)
 {
@@ -61,17 +52,18 @@ static int run(const struct options *options)
 	};
 	int result;
 
-	/* A copy of /sys does not say whose it is. */
+	log_verbose = options->verbose;
+	/* A copy of /sys does not say which host it came from. */
 	if (!options->trace.ports.sysfs)
 		system_host_name(host, sizeof(host), options->trace.host_root);
 	if (options->max_queries)
 		firmware_set_limit(options->max_queries);
 	firmware_set_interval(options->interval_ns ?: NS_PER_SECOND);
-	/* A command inherits what is ignored. */
+	/* The CMD of `record` would inherit an ignored signal. */
 	if (!options_wrap_command(options))
 		signal(SIGPIPE, SIG_IGN);
-	result = commands[options->command](options, &view);
-	/* A reader such as head(1) has had enough. */
+	result = commands[options->command].run(options, &view);
+	/* A reader such as head(1) has closed the pipe, which is no failure. */
 	if (result == -EPIPE)
 		return EXIT_SUCCESS;
 	return result < 0 ? EXIT_FAILURE : result;

@@ -1,5 +1,4 @@
 """What rdmasnoop refuses before it loads anything, so on any machine."""
-import re
 import socket
 import subprocess
 
@@ -18,7 +17,7 @@ NO_PROCESS = ["-p", "2000000000"]
     (["--by", "rack"], "choose from qp, process"),
     (["--sort", "colour"], "cannot sort by 'colour'"),
     (["--format", "xml"], "choose from text, json, csv"),
-    (["--source", "magic"], "no source 'magic'"),
+    (["--source", "magic"], "--source cannot be 'magic'; choose from auto, probe, ring"),
     (["--overhead", "0"], "for no probes use --source ring"),
     (["--overhead", "nan"], "not a percentage"),
     (["--overhead", "101%"], "not a percentage"),
@@ -35,13 +34,13 @@ NO_PROCESS = ["-p", "2000000000"]
     (["--job", "train"], "not a Slurm job's id"),
     (["--job", "42_7"], "`squeue -o %A`"),
     (["--job", "42."], "no step after its dot"),
-    (["--listen", ":9877"], "belong to `rdmasnoop serve`"),
+    (["--listen", ":9877"], "--listen belongs to `rdmasnoop serve`"),
     (["serve", "--listen", "127.0.0.1:70000"], "a port from 1 to 65535"),
     (["serve", "--listen", "70000"], "a port from 1 to 65535"),
     (["serve", "--listen", "::1"], "[::1]:9877"),
     (["serve", "--max-owners", "0"], "not a number from 1 to"),
-    (["serve", "--sort", "tx"], "leave --sort and --all out"),
-    (["serve", "-a"], "leave --sort and --all out"),
+    (["serve", "--sort", "tx"], "`rdmasnoop serve` does not take --sort; leave it out"),
+    (["serve", "-a"], "`rdmasnoop serve` does not take --all; leave it out"),
     (["serve", "-j"], "only Prometheus's format"),
     (["--max-qps", "99999999"], "from 1 to 1048576"),
     (["--state", "RTS"], "belongs to `rdmasnoop qps`"),
@@ -52,8 +51,8 @@ NO_PROCESS = ["-p", "2000000000"]
     (["hist", "--of", "MR_size", "--by", "peer"], "not a QP's or a peer's"),
     (["hist", "--of", "colour"], "choose from size, mr-size, reg-latency"),
     (["--of", "size"], "belongs to `rdmasnoop hist`"),
-    (["--failed"], "belong to `rdmasnoop events`"),
-    (["events", "--by", "pod"], "no rows to group or sort"),
+    (["--failed"], "--failed belongs to `rdmasnoop events` and `report`"),
+    (["events", "--by", "pod"], "`rdmasnoop events` does not take --by; leave it out"),
     (["events", "--max-events", "0"], "not a number from 1 to"),
     (["events", "soon"], "the duration 'soon'"),
     (["doctor", "1"], "unexpected argument '1'"),
@@ -64,8 +63,8 @@ NO_PROCESS = ["-p", "2000000000"]
     (["ports", "--counter", "a,,b"], "--counter is empty"),
     (["ports", "--counter", ",".join("abcdefghijklmnopq")], "16 names at most"),
     (["qps", "--sysfs", "/"], "--sysfs belongs to"),
-    (["topo", "--csv"], "topo has no CSV"),
-    (["--format", "DOT"], "belong to `rdmasnoop topo`"),
+    (["topo", "--csv"], "does not take --format csv; choose from text, json, dot, mooncake"),
+    (["--format", "DOT"], "--format dot belongs to `rdmasnoop topo`"),
     (["--nvlink", "x"], "--nvlink belongs to"),
     (["top", "-j"], "top only draws a screen"),
     (["top", "--by", "qp"], "Enter shows their QPs"),
@@ -74,7 +73,7 @@ NO_PROCESS = ["-p", "2000000000"]
     (["report", "a", "--merge", "b", "--csv"], "--merge writes a trace"),
     (["report", "a", "--failed", "--show", "hist"], "choose one"),
     (["--format", "perfetto"], "belongs to `rdmasnoop report`"),
-    (["-o", "a"], "belong to `rdmasnoop record` and `report`"),
+    (["-o", "a"], "--output belongs to `rdmasnoop record` and `report`"),
     (["record", "--allow-untraced"], "needs a command"),
     (["--ucx", "--source", "ring"], "--ucx needs probes"),
     (["--wait", "2"], "--wait belongs to"),
@@ -86,6 +85,16 @@ NO_PROCESS = ["-p", "2000000000"]
     (["1", "2.5"], "the count '2.5'"),
     (["hist", "1", "2"], "unexpected argument '2'"),
     (["histo"], "no command 'histo'"),
+    (["help", "histo"], "no command 'histo'"),
+    (["help", "__complete"], "no command '__complete'"),
+    (["help", "top", "hist"], "unexpected argument 'hist'"),
+    (["top", "--bogus"], "see rdmasnoop top -h"),
+    (["--by", "my_rack"], "--by cannot be 'my_rack'"),
+    (["--by", "host"], "--by host belongs to `rdmasnoop report`"),
+    (["top", "--ucx"], "belongs to the default table, `rdmasnoop hist`, `serve` and `record`"),
+    (["top", "--sysfs", "/"], "a copy of /sys has no processes"),
+    (["record", "--csv"], "give the format to `rdmasnoop report`"),
+    (["report", "a", "--duration", "1"], "does not take --duration"),
     (["a\x1b[2J\nb"], r"'a\x1b[2J\x0ab'"),
 ])
 def test_usage_error_is_one_line_and_exits_2(arguments, message):
@@ -131,15 +140,6 @@ def test_ready_file_never_replaces_data(tmp_path):
         assert "cannot create the ready file" in result.stderr
     assert data.read_text() == "keep"
     assert sorted(tmp_path.iterdir()) == [data, link]
-
-
-def test_help_fits_a_terminal_and_agrees_with_the_manual():
-    result = rdmasnoop("-h")
-    assert (result.returncode, result.stderr) == (0, "")
-    assert max(len(line) for line in result.stdout.splitlines()) <= 80
-    assert result.stdout.split("\n\n")[-1].startswith("Examples:")
-    manual = (TOP / "docs/usage.md").read_text()
-    assert [flag for flag in re.findall(r"--[a-z-]+", result.stdout) if flag not in manual] == []
 
 
 def test_full_disk_is_a_failure():

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What command lines mean. tests/cli has those that are refused. */
-#include "cli/options.h"
+#include "cli/commands.h"
+#include "cli/option_table.h"
+#include "model/names.h"
 #include "unit.h"
 
 /* Words are separated by '|'. The options point into `line`. */
@@ -102,6 +104,59 @@ static void our_options_end_where_a_command_begins(void **state)
 	options_free(&options);
 }
 
+static void keywords_are_in_the_order_of_their_enums(void **state)
+{
+	const char *const *keys = option_named("by")->keywords;
+	const char *const *measures = option_named("of")->keywords;
+	const char *const *states = option_named("state")->keywords;
+
+	for (int i = 0; i < GROUP_KEYS; i++)
+		assert_string_equal(keys[i], group_key_name(i));
+	assert_null(keys[GROUP_KEYS]);
+	for (int i = 0; i < MEASURES; i++)
+		assert_string_equal(measures[i], name_of_measure(i));
+	assert_null(measures[MEASURES]);
+	for (int i = 0; states[i]; i++)
+		assert_string_equal(states[i], name_of_qp_state(i));
+	for (const char *const *name = option_named("sort")->keywords; *name; name++)
+		assert_true(column_find(*name) >= 0);
+}
+
+static void fail_on_message(const char *line)
+{
+	fail_msg("%s", line);
+}
+
+static void every_command_can_parse_its_defaults(void **state)
+{
+	log_diversion = fail_on_message;
+	for (enum command command = 0; command < COMMAND_HELP; command++) {
+		struct options options;
+		char line[32];
+
+		snprintf(line, sizeof(line), "%s%s", commands[command].name,
+			 command == COMMAND_REPORT ? "|file" : "");
+		options = parse(line);
+		assert_int_equal(options.command, command);
+		assert_int_equal(options.given, 0);
+		assert_int_equal(options.trace.max_qps, 16384);
+		options_free(&options);
+	}
+	log_diversion = NULL;
+}
+
+static void the_last_of_two_options_for_one_setting_counts(void **state)
+{
+	struct options top = parse((char[]){ "top|-j|--format|text|-f|--force-overwrite=no" });
+	struct options qps = parse((char[]){ "qps|--wait|1|--timeout|5|--duration|7" });
+
+	assert_int_equal(top.format, FORMAT_TEXT);
+	assert_false(top.overwrites);
+	assert_int_equal(qps.duration_ns, 7 * NS_PER_SECOND);
+	options_free(&top);
+	options_free(&qps);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -110,6 +165,9 @@ int main(void)
 		cmocka_unit_test(tenants_are_taken_as_typed),
 		cmocka_unit_test(addresses_are_taken_as_typed),
 		cmocka_unit_test(our_options_end_where_a_command_begins),
+		cmocka_unit_test(keywords_are_in_the_order_of_their_enums),
+		cmocka_unit_test(every_command_can_parse_its_defaults),
+		cmocka_unit_test(the_last_of_two_options_for_one_setting_counts),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,7 +4,6 @@
 
 #include "cli/commands.h"
 #include "cli/run.h"
-#include "collect/collect.h"
 #include "util/util.h"
 #include "view/doctor_report.h"
 
@@ -12,11 +11,9 @@ int command_doctor(const struct options *options, struct view *view)
 {
 	struct doctor_report report = {};
 	int err = doctor_examine(&report, &options->trace);
-	struct timespec now;
 
 	if (!err) {
-		now = clock_wall();
-		doctor_report_print(view, &report, now);
+		doctor_report_print(view, &report, clock_wall());
 		err = run_flush(view);
 	}
 	if (report.failed)

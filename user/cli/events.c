@@ -1,25 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* rdmasnoop events [SECONDS] */
-#include <string.h>
-
 #include "cli/commands.h"
 #include "cli/run.h"
 #include "util/util.h"
 
-/* More than there are reasons. */
 struct events {
 	struct view *view;
-	reason_set told;
+	reason_set warned;
 };
 
-/* A failure that cannot be seen must not pass for none. Each reason is given once. */
-static void tell_gap(struct events *events, const struct row *row)
+/* Otherwise error CQEs that cannot be seen would pass for none. Each reason is printed once. */
+static void warn_of_unseen_cqes(struct events *events, const struct row *row)
 {
 	const char *note = row->receives.note;
 
-	if (!note || !(row->receives.reasons & ~events->told))
+	if (!note || !(row->receives.reasons & ~events->warned))
 		return;
-	events->told |= row->receives.reasons;
+	events->warned |= row->receives.reasons;
 	log_line("failed completions of %s on %s %s: %s",
 		 row->owner.comm[0] ? row->owner.comm : "a QP",
 		 row->qp.device[0] ? row->qp.device : "a device",
@@ -32,7 +29,7 @@ static int report(void *context, struct snapshot *snapshot, bool last)
 
 	(void)last;
 	for (size_t i = 0; i < snapshot->count; i++)
-		tell_gap(events, &snapshot->rows[i]);
+		warn_of_unseen_cqes(events, &snapshot->rows[i]);
 	view_events(events->view, snapshot);
 	return run_flush(events->view);
 }
@@ -41,5 +38,5 @@ int command_events(const struct options *options, struct view *view)
 {
 	struct events events = { .view = view };
 
-	return run_trace(options, NULL, report, &events);
+	return run_collector(options, COLLECT_TRAFFIC, NULL, report, &events);
 }

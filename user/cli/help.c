@@ -1,122 +1,100 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* rdmasnoop --help, and --version */
-#include "cli/commands.h"
-#include "cli/run.h"
+/* rdmasnoop [COMMAND] --help, and --version */
+#include <string.h>
 
-static const char help[] =
-	"Show which process, queue pair and container moves which RDMA traffic.\n"
-	"\n"
-	"Usage:\n"
-	"  rdmasnoop [OPTIONS] [INTERVAL [COUNT]]  traffic, every INTERVAL seconds (1)\n"
-	"  rdmasnoop top [OPTIONS] [INTERVAL]      ports and their owners, full screen\n"
-	"  rdmasnoop hist [OPTIONS] [SECONDS]      request sizes, printed at the end\n"
-	"  rdmasnoop events [OPTIONS] [SECONDS]    set-up steps and failures, with hints\n"
-	"  rdmasnoop ports [INTERVAL [COUNT]]      each port's counters; needs no root\n"
-	"  rdmasnoop topo [OPTIONS]                how near NICs, GPUs and NUMA nodes are\n"
-	"  rdmasnoop qps [OPTIONS]                 the QPs that exist now; needs no root\n"
-	"  rdmasnoop serve [OPTIONS] [INTERVAL]    Prometheus metrics, at /metrics\n"
-	"  rdmasnoop doctor [OPTIONS]              what can be seen here, and the fixes\n"
-	"  rdmasnoop record [OPTIONS] [CMD ARG...] write CMD's or this host's to a file\n"
-	"  rdmasnoop report [OPTIONS] FILE...      read such files; needs no root\n"
-	"\n"
-	"What to watch:\n"
-	"  -p, --pid PID[,PID]      these processes; ends when they all have\n"
-	"      --children           with -p: their descendants too, present and future\n"
-	"      --comm NAME          processes or kernel users of this name, now or later\n"
-	"  -c, --container NAME|ID  a container's processes, now or later\n"
-	"      --pod [NS/]NAME      a Kubernetes pod's, in any namespace or in that one\n"
-	"      --job ID[.STEP]      a Slurm job's, or one step's\n"
-	"      --cgroup PATH        those in this cgroup or below it\n"
-	"  -d, --device DEV[/PORT]  one device or port\n"
-	"      --state STATE        for qps: only those in this state, such as RTS\n"
-	"      --wait N             for qps: first wait until N QPs match\n"
-	"      --timeout SECONDS    give that up after this long, and exit 1\n"
-	"      --failed             for events and report: only failures\n"
-	"\n"
-	"Output:\n"
-	"      --view VIEW          traffic (default); control: QPs, MRs and calls;\n"
-	"                           stalls: outstanding requests, longest stuck first\n"
-	"      --of MEASURE         for hist: size (default), mr-size or reg-latency\n"
-	"      --by KEY[,KEY]       a row for each qp, process, container, pod, job,\n"
-	"                           user, peer, device or, in report, host (default:\n"
-	"                           process; qp for qps, stalls and -p; for serve\n"
-	"                           container,pod,job)\n"
-	"      --sort COLUMN        by this heading (default: bytes, highest first)\n"
-	"      --max-events N       for events and record: fold an owner's like events\n"
-	"                           past N a second, and failures past N/10 (500)\n"
-	"  -a, --all                show idle rows too; for ports, non-zero counters\n"
-	"      --format FORMAT      text, json (an object a line) or csv; for topo also\n"
-	"                           dot or mooncake; for report also perfetto\n"
-	"  -j, --json, --csv        short for those\n"
-	"\n"
-	"For ports and topo:\n"
-	"      --counter NAME[,..]  just these counters, of sysfs or of ethtool -S\n"
-	"      --sysfs DIR          read this copy of /sys, and nothing of this host\n"
-	"      --nvlink FILE        for topo: the saved output of nvidia-smi topo -m\n"
-	"\n"
-	"For serve:\n"
-	"      --listen HOST:PORT   default: 127.0.0.1:9877; :9877 is every address\n"
-	"      --expire SECONDS     drop an owner's series this long after it ends (300)\n"
-	"      --max-owners N       sum any more than this into one (default: 500)\n"
-	"\n"
-	"For record, whose options end where CMD begins:\n"
-	"  -o, --output PATTERN     default: rdmasnoop-%h-%p.jsonl; %h is the host, %p\n"
-	"                           the pid, %q{VAR} a variable; .gz is compressed\n"
-	"  -f, --force-overwrite[=true|false]\n"
-	"                           replace a file of that name\n"
-	"  -i, --interval SECONDS   down to 10ms (default: 100ms)\n"
-	"  -u, --user NAME          run CMD as this user, who then owns the file\n"
-	"      --sudo-user          the same, for whoever ran sudo\n"
-	"      --allow-untraced     run CMD even if it cannot be traced\n"
-	"\n"
-	"For report:\n"
-	"      --show WHAT          totals (default for text), intervals (for json and\n"
-	"                           csv), hist or events\n"
-	"      --merge TRACE        print a torch.profiler trace, with our tracks added\n"
-	"  -o, --output FILE        write here; .gz is compressed\n"
-	"\n"
-	"Tracing:\n"
-	"      --host-root DIR      in a container: where the host's files are mounted\n"
-	"      --duration SECONDS   stop after this long\n"
-	"      --ready-file PATH    create this file once tracing has begun\n"
-	"      --source SOURCE      auto: read mlx5's queues; probe others on a budget\n"
-	"                           probe: count every post, whatever it costs\n"
-	"                           ring: read mlx5's queues, and probe nothing\n"
-	"      --overhead PERCENT   that budget, of one CPU for each process (default: 1)\n"
-	"      --ucx                also count calls into UCX, within that budget\n"
-	"      --no-return-probes   use no uretprobes; refused posts are then counted too\n"
-	"      --max-qps N          make room for this many QPs (default: 16384)\n"
-	"      --max-queries N      give firmware at most N commands a second (240)\n"
-	"  -v, --verbose            say what is loaded and probed, and why it fails\n"
-	"  -h, --help, -V, --version\n"
-	"\n"
-	"Examples:\n"
-	"  sudo rdmasnoop                       every process on this host\n"
-	"  sudo rdmasnoop top                   the same with the ports; ? lists the keys\n"
-	"  sudo rdmasnoop -p 4121               each QP of one process\n"
-	"  sudo rdmasnoop -p 4100 --children    a launcher's workers\n"
-	"  sudo rdmasnoop --by container 5      each container, every 5 seconds\n"
-	"  sudo rdmasnoop --job 42              each rank of a Slurm job\n"
-	"  sudo rdmasnoop serve --listen :9877  metrics for each pod, container and job\n"
-	"  sudo rdmasnoop hist -p 4121 10       request sizes over 10 seconds\n"
-	"  sudo rdmasnoop events --failed       why RDMA fails, as it happens\n"
-	"  sudo rdmasnoop --view control        who churns MRs and QPs\n"
-	"  sudo rdmasnoop --view stalls 5 1     which QPs a hung job waits on\n"
-	"  sudo rdmasnoop doctor -p 4121        why a process shows nothing\n"
-	"  sudo rdmasnoop -j -d mlx5_0/1 1 60   a minute of JSON for one port\n"
-	"  sudo rdmasnoop record -o run.jsonl --sudo-user ./train\n"
-	"  rdmasnoop report run.jsonl           its totals, peaks, sizes and failures\n"
-	"  rdmasnoop report --by peer *.jsonl   who sent how much to which host\n"
-	"  rdmasnoop report --merge trace.json -o both.json run.jsonl\n"
-	"  rdmasnoop qps --state RTS            who is connected\n"
-	"  rdmasnoop qps --comm a.out --wait 8  wait until it has made 8 QPs\n"
-	"  rdmasnoop ports --counter rx_prio3_bytes 10ms\n"
-	"  rdmasnoop topo --format dot | dot -Tsvg >topo.svg\n";
+#include "cli/commands.h"
+#include "cli/option_table.h"
+#include "cli/run.h"
+#include "util/text.h"
+
+#define WIDTH 80
+#define SUMMARY_COLUMN 42
+#define HELP_COLUMN 27
+
+static const char *const argument_names[] = {
+	[ARGS_NONE] = "",
+	[ARGS_DURATION] = " [SECONDS]",
+	[ARGS_INTERVAL] = " [INTERVAL]",
+	[ARGS_INTERVAL_COUNT] = " [INTERVAL [COUNT]]",
+	[ARGS_FILES] = " FILE...",
+	[ARGS_COMMAND_NAME] = " [COMMAND]",
+	[ARGS_CMD] = " [CMD ARG...]",
+};
+
+/* Wraps `text` between column `indent` and WIDTH. `used` columns of the first line are taken. */
+static void print_wrapped(FILE *out, int used, int indent, const char *text)
+{
+	if (used && used + 2 > indent) {
+		fputc('\n', out);
+		used = 0;
+	}
+	for (; *text; used = 0) {
+		const char *end = text + strlen(text);
+
+		if (end - text > WIDTH - indent)
+			end = memrchr(text, ' ', WIDTH - indent + 1) ?: end;
+		fprintf(out, "%*s%.*s\n", indent - used, "", (int)(end - text), text);
+		text = end + (*end == ' ');
+	}
+}
+
+static void print_option(FILE *out, const struct option_spec *option, enum command command)
+{
+	struct option_text own = option_text(option, command);
+	char text[1024], keywords[KEYWORDS_SIZE];
+	int used = option->letter ? fprintf(out, "  -%c, --%s", option->letter, option->name) :
+				    fprintf(out, "      --%s", option->name);
+
+	if (option->value_name)
+		used += fprintf(out, option->implied ? "[=%s]" : " %s", option->value_name);
+	string_copy(text, own.help);
+	if (option->keywords[0] && !option->implied)
+		text_append(text, sizeof(text), ": %s", value_keywords(keywords, option, command));
+	if (own.preset)
+		text_append(text, sizeof(text), " (default: %s)", own.preset);
+	print_wrapped(out, used, HELP_COLUMN, text);
+}
+
+static void print_options(FILE *out, enum command command)
+{
+	const char *heading = NULL;
+
+	for (const struct option_spec *option = option_table; option->name; option++) {
+		heading = option->heading ?: heading;
+		if (!(option->commands & FOR(command)))
+			continue;
+		if (heading)
+			fprintf(out, "\n%s:\n", heading);
+		heading = NULL;
+		print_option(out, option, command);
+	}
+}
+
+static void print_commands(FILE *out)
+{
+	fputs("Usage: rdmasnoop [COMMAND] [OPTIONS] [ARGUMENTS]\n", out);
+	for (const struct command_spec *command = commands; command->summary; command++)
+		print_wrapped(out,
+			      fprintf(out, "  rdmasnoop%s%s%s", command->name[0] ? " " : "",
+				      command->name, argument_names[command->arguments]),
+			      SUMMARY_COLUMN, command->summary);
+	fputs("\nThe options below are those of the traffic table, which is the default command.\n",
+	      out);
+}
 
 int command_help(const struct options *options, struct view *view)
 {
-	(void)options;
-	fputs(help, view->out);
+	const struct command_spec *command = &commands[options->help_topic];
+
+	print_wrapped(view->out, 0, 0, command->description);
+	fputc('\n', view->out);
+	if (options->help_topic == COMMAND_TABLE)
+		print_commands(view->out);
+	else
+		fprintf(view->out, "Usage: rdmasnoop %s [OPTIONS]%s\n", command->name,
+			argument_names[command->arguments]);
+	print_options(view->out, options->help_topic);
+	fprintf(view->out, "\nExamples:\n%s", command->examples);
 	return run_flush(view);
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* rdmasnoop hist [SECONDS]. It still polls each second, so that ended QPs leave the maps. */
+/* rdmasnoop hist [SECONDS]. It collects every second, so that destroyed QPs leave the maps. */
 #include "cli/commands.h"
 #include "cli/run.h"
 
@@ -22,7 +22,8 @@ static int report(void *context, struct snapshot *snapshot, bool last)
 int command_hist(const struct options *options, struct view *view)
 {
 	struct hist hist = { .view = view };
-	int err = run_trace(options, "counting; Ctrl-C prints the histograms", report, &hist);
+	int err = run_collector(options, COLLECT_TRAFFIC, "counting; Ctrl-C prints the histograms",
+				report, &hist);
 
 	snapshot_clear(&hist.total);
 	return err;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The command line. */
+/* What the command line asks for, once it has been parsed and checked. */
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
@@ -7,35 +7,28 @@
 #include "collect/collect.h"
 #include "view/view.h"
 
-#define MAX_QUERIES 100000
-
 enum command {
-	COMMAND_TABLE,
-	COMMAND_HIST,
-	COMMAND_EVENTS,
-	COMMAND_TOP,
-	COMMAND_PORTS,
-	COMMAND_QPS,
-	COMMAND_TOPO,
-	COMMAND_SERVE,
-	COMMAND_DOCTOR,
-	COMMAND_RECORD,
-	COMMAND_REPORT,
-	COMMAND_HELP,
-	COMMAND_VERSION,
+#define COMMAND(id, ...) COMMAND_##id,
+#include "cli/commands.def"
+#undef COMMAND
+	COMMAND_COUNT,
 };
 
 /* What `report` prints. */
 enum show {
-	SHOW_DEFAULT,
 	SHOW_TOTALS,
 	SHOW_INTERVALS,
 	SHOW_HIST,
 	SHOW_EVENTS,
 };
 
+/* option_table.c says which option sets which member. */
 struct options {
 	enum command command;
+	enum command help_topic;
+	char **words;	/* the arguments after the command's name; NULL ends them */
+	uint64_t given; /* a bit for each entry of the option table that the user gave */
+
 	struct trace_settings trace;
 	enum format format;
 	struct grouping by;
@@ -45,16 +38,21 @@ struct options {
 	bool all;
 	bool failed;
 	bool ucx;
+	bool verbose;
+	bool wants_help;
+	bool wants_version;
 	uint64_t interval_ns;
 	uint64_t duration_ns; /* zero: no limit */
-	uint64_t count;	      /* likewise */
+	uint64_t count;	      /* of intervals; zero: no limit */
+	uint32_t max_queries; /* zero: the host's limit */
 	const char *ready_file;
-	const char *state;
-	uint32_t awaited_qps;
 	const char *nvlink_file;
 
-	/* Of `record` and `report`. */
-	char **words; /* the command to run, or the files to read; NULL ends them */
+	/* For `qps`. */
+	const char *state;
+	uint32_t awaited_qps;
+
+	/* For `record` and `report`. */
 	const char *output;
 	bool overwrites;
 	const char *user;
@@ -63,25 +61,17 @@ struct options {
 	enum show show;
 	const char *merge;
 
-	/* Which of the options with a default were given. */
-	bool has_table_view;
-	bool has_format;
-	bool has_interval;
-	bool has_measure;
-	bool has_sort;
-	bool has_timeout;
-	bool has_serve_option;
-
+	/* For `serve`. */
 	struct listen_address listen;
 	uint32_t max_owners;
-	uint32_t max_queries; /* zero: the host's limit */
 	uint64_t expire_ns;
 };
 
 /* Returns -EINVAL, having said why in one line, for a usage error. Free the options either way. */
 int options_parse(struct options *options, int argc, char **argv);
 void options_free(struct options *options);
-/* Whether there is a command to run. This holds after a usage error too. */
+
+/* Whether `record` has a CMD to run. This holds after a usage error too. */
 static inline bool options_wrap_command(const struct options *options)
 {
 	return options->command == COMMAND_RECORD && options->words[0];

@@ -22,25 +22,25 @@ static void remove_unfinished(int number)
 	raise(number);
 }
 
-static void guard(const char *draft)
+static void remove_on_signal(const char *temporary)
 {
 	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM };
 	struct sigaction once = { .sa_handler = remove_unfinished, .sa_flags = SA_RESETHAND },
 			 before;
 
-	unfinished = draft;
+	unfinished = temporary;
 	signal(SIGXFSZ, SIG_IGN);
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 		if (!sigaction(numbers[i], NULL, &before) && before.sa_handler != SIG_IGN)
 			sigaction(numbers[i], &once, NULL);
 }
 
-static ssize_t write_packed(void *file, const char *text, size_t size)
+static ssize_t write_gzip(void *file, const char *text, size_t size)
 {
 	return (ssize_t)gzfwrite(text, 1, size, file);
 }
 
-static int close_packed(void *file)
+static int close_gzip(void *file)
 {
 	return gzclose(file) == Z_OK ? 0 : EOF;
 }
@@ -54,8 +54,7 @@ static int refuse(const struct output *output, int number)
 
 int output_open(struct output *output, const char *name)
 {
-	static const cookie_io_functions_t packed = { .write = write_packed,
-						      .close = close_packed };
+	static const cookie_io_functions_t gzip = { .write = write_gzip, .close = close_gzip };
 	struct stat status;
 	bool exists = !stat(name, &status);
 	int fd;
@@ -68,15 +67,16 @@ int output_open(struct output *output, const char *name)
 	} else {
 		if (!realpath(name, output->path))
 			string_copy(output->path, name);
-		snprintf(output->draft, sizeof(output->draft), "%s.%d", output->path, getpid());
-		fd = open(output->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+		snprintf(output->temporary, sizeof(output->temporary), "%s.%d", output->path,
+			 getpid());
+		fd = open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 			  exists ? status.st_mode & 0666 : 0666);
 	}
 	if (fd < 0)
 		return refuse(output, errno);
-	guard(output->draft[0] ? output->draft : NULL);
+	remove_on_signal(output->temporary[0] ? output->temporary : NULL);
 	output->stream = must_have(text_ends_with(name, ".gz") ?
-					   fopencookie(must_have(gzdopen(fd, "w")), "w", packed) :
+					   fopencookie(must_have(gzdopen(fd, "w")), "w", gzip) :
 					   fdopen(fd, "w"));
 	return 0;
 }
@@ -85,10 +85,10 @@ int output_close(struct output *output, int err)
 {
 	if (fclose(output->stream) && !err)
 		err = refuse(output, errno);
-	if (output->draft[0] && !err && rename(output->draft, output->path))
+	if (output->temporary[0] && !err && rename(output->temporary, output->path))
 		err = refuse(output, errno);
-	if (output->draft[0] && err)
-		unlink(output->draft);
+	if (output->temporary[0] && err)
+		unlink(output->temporary);
 	unfinished = NULL;
 	return err;
 }

@@ -12,5 +12,5 @@ static int report(void *context, struct snapshot *snapshot, bool last)
 
 int command_ports(const struct options *options, struct view *view)
 {
-	return run_ports(options, report, view);
+	return run_collector(options, COLLECT_PORTS, NULL, report, view);
 }

@@ -5,9 +5,7 @@
 #include <sys/param.h>
 
 #include "cli/commands.h"
-#include "cli/ready.h"
 #include "cli/run.h"
-#include "collect/collect.h"
 #include "util/util.h"
 
 static bool is_in_state(const struct row *row, const void *state)
@@ -27,16 +25,17 @@ static int take(struct listing *listing, const struct options *options, struct s
 	return err;
 }
 
-/* A signal ends it in the default way, so that no script takes that for success. */
+/* Signals keep their default action, so that no script takes an interrupted wait for success. */
 static int await(struct listing *listing, const struct options *options, struct snapshot *snapshot,
 		 uint64_t end_ns)
 {
 	for (;;) {
-		/* The last look comes after the deadline. */
+		/* The last dump is taken after the deadline. */
 		bool late = clock_ns() >= end_ns;
 		struct timespec until;
 
-		/* A dump can break off at a QP that is being destroyed; the next will do. */
+		/* A dump can break off at a QP that is being destroyed; the next one makes up for
+		 * it. */
 		take(listing, options, snapshot, end_ns);
 		if (snapshot->count >= options->awaited_qps)
 			return 0;

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/ready.h"
 #include "cli/run.h"
 #include "recording/header.h"
 #include "recording/pattern.h"
@@ -23,7 +22,7 @@ struct recorder {
 	struct writer writer;
 	struct collector *collector;
 	const struct wrapped *wrapped; /* NULL with no command */
-	/* Lines on their way to the sink, which takes an interval's all at once. */
+	/* The lines of one interval, which go to the sink in a single write. */
 	char *text;
 	size_t size;
 };
@@ -53,9 +52,8 @@ static int write_header(struct recorder *recorder)
 	FILE *lines = begin_lines(recorder);
 
 	free(devices);
-
 	put_seconds(header, "interval", (double)recorder->options.interval_ns / NS_PER_SECOND);
-	/* Its arguments may hold secrets. */
+	/* Only CMD's name is recorded, since its arguments may hold secrets. */
 	put_text(header, "command", recorder->wrapped ? recorder->options.words[0] : NULL);
 	put_number(header, "pid", recorder->wrapped ? recorder->wrapped->pid : UNKNOWN);
 	print_object(lines, header);

@@ -17,41 +17,43 @@
 #include "view/notes.h"
 #include "view/timeline.h"
 
-struct job {
+struct report {
 	const struct options *options;
 	struct view *view;
 	struct replay *replay;
 	struct chrome_merge *merge; /* NULL without --merge */
-	/* Of the intervals so far. */
+	struct totals *totals;
+	/* The time that the intervals so far span. */
 	uint64_t start_ns;
 	uint64_t end_ns;
 };
 
 /* Passes each frame on, until the output fails. */
-static int play(struct job *job, void (*take)(void *context, struct frame *frame), void *context)
+static int play(struct report *report, void (*take)(void *context, struct frame *frame),
+		void *context)
 {
 	struct frame frame;
 
-	while (!ferror(job->view->out) && replay_next(job->replay, &frame)) {
-		job->start_ns = MIN(job->start_ns, frame.start_ns);
-		job->end_ns = MAX(job->end_ns, frame.end_ns);
+	while (!ferror(report->view->out) && replay_next(report->replay, &frame)) {
+		report->start_ns = MIN(report->start_ns, frame.start_ns);
+		report->end_ns = MAX(report->end_ns, frame.end_ns);
 		take(context, &frame);
 		snapshot_clear(&frame.snapshot);
 	}
-	return ferror(job->view->out) ? run_flush(job->view) : 0;
+	return ferror(report->view->out) ? run_flush(report->view) : 0;
 }
 
-/* An owner's idle QPs were recorded as one row, which is of no one QP or peer. */
-static bool is_telling(const struct row *row, const void *unused)
+/* An owner's idle QPs were recorded as one row, which belongs to no single QP or peer. */
+static bool is_active_or_unseen(const struct row *row, const void *unused)
 {
 	(void)unused;
 	return !row_is_quiet(row) || row->receives.accuracy == ACCURACY_UNSEEN;
 }
 
-static void fit_rows(struct frame *frame, const struct grouping *by)
+static void drop_idle_qps(struct frame *frame, const struct grouping *by)
 {
 	if (grouping_splits_owners(by))
-		snapshot_filter(&frame->snapshot, is_telling, NULL);
+		snapshot_filter(&frame->snapshot, is_active_or_unseen, NULL);
 }
 
 static void print_interval(void *context, struct frame *frame)
@@ -61,38 +63,33 @@ static void print_interval(void *context, struct frame *frame)
 	if (frame->kind != FRAME_INTERVAL)
 		return;
 	view->host = frame->host;
-	fit_rows(frame, &view->by);
+	drop_idle_qps(frame, &view->by);
 	group_rows(&frame->snapshot, &view->by);
 	view_interval(view, &frame->snapshot);
 }
 
 static void print_event(void *context, struct frame *frame)
 {
-	const struct job *job = context;
+	const struct report *report = context;
 
 	if (frame->kind == FRAME_EVENT &&
-	    (!job->options->failed || rdma_event_is_trouble(frame->snapshot.events)))
-		view_events(job->view, &frame->snapshot);
+	    (!report->options->failed || rdma_event_is_trouble(frame->snapshot.events)))
+		view_events(report->view, &frame->snapshot);
 }
 
-static int print_events(struct job *job)
+static int print_events(struct report *report)
 {
-	/* The heading, even if there are none. */
-	view_events(job->view, &(struct snapshot){});
-	return play(job, print_event, job);
+	/* Print the heading even if there are no events. */
+	view_events(report->view, &(struct snapshot){});
+	return play(report, print_event, report);
 }
-
-struct summing {
-	struct totals *totals;
-	const struct grouping *by;
-};
 
 static void add_to_totals(void *context, struct frame *frame)
 {
-	const struct summing *summing = context;
+	const struct report *report = context;
 
-	fit_rows(frame, summing->by);
-	totals_add(summing->totals, frame);
+	drop_idle_qps(frame, &report->view->by);
+	totals_add(report->totals, frame);
 }
 
 static bool has_histogram(const struct row *row, const void *measure)
@@ -101,16 +98,18 @@ static bool has_histogram(const struct row *row, const void *measure)
 								row->control.buckets != NULL;
 }
 
-static int print_totals(struct job *job)
+static int print_totals(struct report *report)
 {
-	struct view *view = job->view;
-	struct summing summing = { totals_new(&view->by), &view->by };
-	int err = play(job, add_to_totals, &summing);
-	struct replay_facts facts = replay_facts(job->replay);
+	struct view *view = report->view;
+	struct replay_facts facts;
 	struct snapshot sum;
+	int err;
 
-	totals_finish(summing.totals, &sum, facts.has_damage ? REASON(recording_damaged) : 0);
-	if (job->options->show == SHOW_HIST) {
+	report->totals = totals_new(&view->by);
+	err = play(report, add_to_totals, report);
+	facts = replay_facts(report->replay);
+	totals_finish(report->totals, &sum, facts.has_damage ? REASON(recording_damaged) : 0);
+	if (report->options->show == SHOW_HIST) {
 		snapshot_filter(&sum, has_histogram, &view->measure);
 		view_hist(view, &sum);
 	} else {
@@ -134,79 +133,80 @@ static bool is_in_trace(const void *merge, int64_t pid)
 	return chrome_merge_has_pid(merge, pid);
 }
 
-static int print_tracks(struct job *job)
+static int print_tracks(struct report *report)
 {
-	const struct chrome_merge *merge = job->merge;
+	const struct chrome_merge *merge = report->merge;
 	struct timeline *timeline = timeline_new(&(struct timeline_settings){
-		.chrome = { job->view->out, merge ? merge->base_ns : 0,
+		.chrome = { report->view->out, merge ? merge->base_ns : 0,
 			    merge && merge->needs_comma },
-		.has_qps = grouping_has(&job->view->by, BY_QP),
-		.home = replay_facts(job->replay).first_host,
+		.has_qps = grouping_has(&report->view->by, BY_QP),
+		.home = replay_facts(report->replay).first_host,
 		.is_named = merge ? is_in_trace : NULL,
 		.context = merge,
 	});
-	int err = play(job, add_to_timeline, timeline);
+	int err = play(report, add_to_timeline, timeline);
 
 	timeline_finish(timeline);
 	return err;
 }
 
-static int print_trace(struct job *job)
+static int print_trace(struct report *report)
 {
 	int err;
 
-	fputs(CHROME_HEAD, job->view->out);
-	err = print_tracks(job);
-	fputs(CHROME_TAIL, job->view->out);
+	fputs(CHROME_HEAD, report->view->out);
+	err = print_tracks(report);
+	fputs(CHROME_TAIL, report->view->out);
 	return err;
 }
 
-static int print_merged(struct job *job)
+static int print_merged(struct report *report)
 {
-	struct chrome_merge *merge = job->merge;
+	struct chrome_merge *merge = report->merge;
 	double base_us = (double)merge->base_ns / 1000;
-	int err = chrome_merge_copy_head(merge, job->view->out) ?:
-			  print_tracks(job)			?:
-			  chrome_merge_copy_tail(merge, job->view->out);
+	int err = chrome_merge_copy_head(merge, report->view->out) ?:
+			  print_tracks(report)			   ?:
+			  chrome_merge_copy_tail(merge, report->view->out);
 
-	if (!err && (base_us + merge->last_us < (double)job->start_ns / 1000 ||
-		     base_us + merge->first_us > (double)job->end_ns / 1000))
+	if (!err && (base_us + merge->last_us < (double)report->start_ns / 1000 ||
+		     base_us + merge->first_us > (double)report->end_ns / 1000))
 		log_line("%s and the recordings have no time in common; are they of the same run?",
 			 merge->input.path);
 	return err;
 }
 
-static int print(struct job *job)
+static int print(struct report *report)
 {
 	int err;
 
-	if (job->view->has_hosts && grouping_splits_owners(&job->view->by))
-		replay_survey(job->replay);
-	if (job->view->format == FORMAT_PERFETTO)
-		err = job->merge ? print_merged(job) : print_trace(job);
-	else if (job->options->show == SHOW_INTERVALS)
-		err = play(job, print_interval, job->view);
-	else if (job->options->show == SHOW_EVENTS)
-		err = print_events(job);
+	if (report->view->has_hosts && grouping_splits_owners(&report->view->by))
+		replay_survey(report->replay);
+	if (report->view->format == FORMAT_PERFETTO)
+		err = report->merge ? print_merged(report) : print_trace(report);
+	else if (report->options->show == SHOW_INTERVALS)
+		err = play(report, print_interval, report->view);
+	else if (report->options->show == SHOW_EVENTS)
+		err = print_events(report);
 	else
-		err = print_totals(job);
-	return err ?: run_flush(job->view);
+		err = print_totals(report);
+	return err ?: run_flush(report->view);
 }
 
 /* `name` is NULL for standard output. */
-static int check_target(const struct job *job, const char *name)
+static int check_target(const struct report *report, const char *name)
 {
 	struct stat status;
 
 	if (name ? stat(name, &status) : fstat(STDOUT_FILENO, &status))
 		return 0;
-	if (replay_reads(job->replay, &status) ||
-	    (job->merge && input_is(&job->merge->input, &status))) {
+	if (replay_reads(report->replay, &status) ||
+	    (report->merge && input_is(&report->merge->input, &status))) {
 		log_line("%s is also being read, and would be lost; write to another file",
 			 name ?: "the output");
 		return -EEXIST;
 	}
-	if (name && S_ISREG(status.st_mode) && !job->options->overwrites && recording_is_at(name)) {
+	if (name && S_ISREG(status.st_mode) && !report->options->overwrites &&
+	    recording_is_at(name)) {
 		log_line(
 			"%s is a recording, and would be lost; choose another name with -o, or overwrite it with -f",
 			name);
@@ -215,18 +215,18 @@ static int check_target(const struct job *job, const char *name)
 	return 0;
 }
 
-static int print_to(struct job *job, const char *name)
+static int print_to(struct report *report, const char *name)
 {
 	struct output output;
-	int err = check_target(job, name);
+	int err = check_target(report, name);
 
 	if (err || !name)
-		return err ?: print(job);
+		return err ?: print(report);
 	err = output_open(&output, name);
 	if (err)
 		return err;
-	job->view->out = output.stream;
-	return output_close(&output, print(job));
+	report->view->out = output.stream;
+	return output_close(&output, print(report));
 }
 
 /* A pid, a QP's number and a device's name mean something only on one host. */
@@ -247,7 +247,7 @@ static void adapt_view(struct view *view, const struct options *options, struct 
 	view->is_rapid = true;
 	view->is_filtered = true;
 	view->names_processes &= !view->has_hosts;
-	/* Each interval says whose it is. */
+	/* Each interval is printed with its own host. */
 	if (view->has_hosts && options->show != SHOW_INTERVALS)
 		tell_hosts_apart(&view->by);
 }
@@ -256,24 +256,24 @@ int command_report(const struct options *options, struct view *view)
 {
 	bool lists = view->format != FORMAT_PERFETTO &&
 		     (options->show == SHOW_INTERVALS || options->show == SHOW_EVENTS);
-	struct job job = { options, view, .start_ns = UINT64_MAX };
+	struct report report = { options, view, .start_ns = UINT64_MAX };
 	struct chrome_merge merge = {};
 	int err;
 
 	system_allow_all_files();
-	err = replay_open(&job.replay, options->words, &options->trace.filter,
+	err = replay_open(&report.replay, options->words, &options->trace.filter,
 			  lists ? REPLAY_TO_LIST : REPLAY_TO_SUM);
 	if (!err && options->merge) {
-		job.merge = &merge;
+		report.merge = &merge;
 		err = chrome_merge_open(&merge, options->merge);
 	}
 	if (!err) {
-		adapt_view(view, options, replay_facts(job.replay));
-		err = print_to(&job, options->output);
+		adapt_view(view, options, replay_facts(report.replay));
+		err = print_to(&report, options->output);
 	}
-	if (!err && replay_facts(job.replay).has_damage)
+	if (!err && replay_facts(report.replay).has_damage)
 		err = -EBADMSG;
 	chrome_merge_close(&merge);
-	replay_close(job.replay);
+	replay_close(report.replay);
 	return err;
 }

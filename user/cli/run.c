@@ -2,14 +2,54 @@
 #include "cli/run.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/ready.h"
 #include "util/util.h"
+
+static int refuse_ready_file(const char *path, int number)
+{
+	log_line("cannot create the ready file %s: %s; choose another path", path,
+		 strerror(number));
+	return -number;
+}
+
+int ready_clear(const char *path)
+{
+	char directory[PATH_MAX];
+	struct stat status;
+
+	if (!path)
+		return 0;
+	string_copy(directory, path);
+	if (access(dirname(directory), W_OK | X_OK))
+		return refuse_ready_file(path, errno);
+	if (lstat(path, &status))
+		return errno == ENOENT ? 0 : refuse_ready_file(path, errno);
+	if (!S_ISREG(status.st_mode) || status.st_size)
+		return refuse_ready_file(path, EEXIST);
+	return unlink(path) ? refuse_ready_file(path, errno) : 0;
+}
+
+int ready_create(const char *path)
+{
+	int fd;
+
+	if (!path)
+		return 0;
+	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	if (fd < 0)
+		return refuse_ready_file(path, errno);
+	close(fd);
+	return 0;
+}
 
 int run_open_signals(bool resizes)
 {
@@ -55,17 +95,16 @@ int run_intervals(const struct options *options, struct collector *collector, in
 	return err;
 }
 
-static int run(const struct options *options, enum collector_mode kind, const char *banner,
-	       run_report_fn *report, void *context)
+int run_collector(const struct options *options, enum collector_mode mode, const char *banner,
+		  run_report_fn *report, void *context)
 {
 	int signals = run_open_signals(false), err;
 	struct collector *collector = NULL;
 
 	if (signals < 0)
 		return signals;
-	err = ready_clear(options->ready_file);
-	if (!err)
-		err = collector_start(&collector, kind, &options->trace);
+	err = ready_clear(options->ready_file) ?:
+						 collector_start(&collector, mode, &options->trace);
 	if (!err)
 		err = ready_create(options->ready_file);
 	if (!err && banner && isatty(STDERR_FILENO))
@@ -75,17 +114,6 @@ static int run(const struct options *options, enum collector_mode kind, const ch
 	collector_stop(collector);
 	close(signals);
 	return err;
-}
-
-int run_trace(const struct options *options, const char *banner, run_report_fn *report,
-	      void *context)
-{
-	return run(options, COLLECT_TRAFFIC, banner, report, context);
-}
-
-int run_ports(const struct options *options, run_report_fn *report, void *context)
-{
-	return run(options, COLLECT_PORTS, NULL, report, context);
 }
 
 int run_flush(const struct view *view)

@@ -20,7 +20,7 @@ int command_serve(const struct options *options, struct view *view)
 				  .labels_of = prometheus_labels,
 				  .limit = options->max_owners,
 				  .expire_seconds = (double)options->expire_ns / NS_PER_SECOND };
-	/* Before the slow part, so that a port that is taken is told of at once. */
+	/* Listen before loading BPF, which is slow, so that a port in use is reported at once. */
 	int listener = listen_open(&options->listen), err;
 	char address[LISTEN_TEXT_SIZE], banner[LISTEN_TEXT_SIZE + 64];
 	struct server *server;
@@ -34,7 +34,7 @@ int command_serve(const struct options *options, struct view *view)
 		return err;
 	snprintf(banner, sizeof(banner), "serving /metrics on %s; Ctrl-C stops it",
 		 listen_describe(&options->listen, address));
-	err = run_trace(options, banner, report, server);
+	err = run_collector(options, COLLECT_TRAFFIC, banner, report, server);
 	server_stop(server);
 	series_clear(&set);
 	return err;

@@ -15,5 +15,5 @@ static int report(void *context, struct snapshot *snapshot, bool last)
 
 int command_table(const struct options *options, struct view *view)
 {
-	return run_trace(options, NULL, report, view);
+	return run_collector(options, COLLECT_TRAFFIC, NULL, report, view);
 }

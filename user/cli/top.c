@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/ready.h"
 #include "cli/run.h"
 #include "cli/top/draw.h"
 #include "cli/top/keys.h"
@@ -21,10 +20,10 @@
 #include "util/util.h"
 
 #define DEFAULT_SPAN_SECONDS 5
-/* The first picture does not wait for a whole interval. */
+/* The first screen does not wait for a whole interval. */
 #define FIRST_INTERVAL_NS (250 * NS_PER_MS)
-/* So that a flood of input cannot hold up the tracing. */
-#define KEYS_AT_ONCE 64
+/* The limit keeps a flood of input from holding up the tracing. */
+#define MAX_KEYS_AT_ONCE 64
 
 struct top {
 	const struct options *options;
@@ -35,7 +34,7 @@ struct top {
 	int input; /* readable when the signals or the keyboard are */
 };
 
-static int watch_input(struct top *top)
+static int open_input(struct top *top)
 {
 	struct epoll_event readable = { .events = EPOLLIN };
 
@@ -59,7 +58,7 @@ static bool take_input(struct top *top)
 	    (fds[0].revents &&
 	     (read(top->signals, &signal, sizeof(signal)) < 0 || signal.ssi_signo != SIGWINCH)))
 		return false;
-	for (int i = 0; i < KEYS_AT_ONCE && (key = terminal_key()) != PRESS_NOTHING; i++)
+	for (int i = 0; i < MAX_KEYS_AT_ONCE && (key = terminal_key()) != PRESS_NOTHING; i++)
 		if (!keys_press(&top->state, key))
 			return false;
 	return true;
@@ -79,7 +78,7 @@ static int take_interval(struct top *top)
 	return err;
 }
 
-static int watch(struct top *top)
+static int run_screen(struct top *top)
 {
 	uint64_t taken_ns = clock_ns(), duration_ns = top->options->duration_ns;
 	uint64_t end_ns = duration_ns ? taken_ns + duration_ns : UINT64_MAX;
@@ -107,19 +106,18 @@ static int watch(struct top *top)
 	return err;
 }
 
-static int start_and_watch(struct top *top)
+static int start_and_run(struct top *top)
 {
 	const struct options *options = top->options;
 	bool has_owners = top->state.kind != COLLECT_PORTS;
 	int err;
 
 	draw_screen(&top->state);
-	err = watch_input(top) ?:
-				 collector_start(&top->collector, top->state.kind, &options->trace);
+	err = open_input(top) ?: collector_start(&top->collector, top->state.kind, &options->trace);
 	if (!err && has_owners)
 		affinity_open(&top->affinity, options->trace.host_root);
 	if (!err)
-		err = ready_create(options->ready_file) ?: watch(top);
+		err = ready_create(options->ready_file) ?: run_screen(top);
 	affinity_close(&top->affinity);
 	return err;
 }
@@ -152,8 +150,8 @@ int command_top(const struct options *options, struct view *view)
 
 	if (top.signals < 0)
 		return top.signals;
-	err = ready_clear(options->ready_file) ?: terminal_open() ?: start_and_watch(&top);
-	/* The terminal first, as taking the probes off can be slow. */
+	err = ready_clear(options->ready_file) ?: terminal_open() ?: start_and_run(&top);
+	/* Restore the terminal first, since detaching the uprobes can be slow. */
 	terminal_close();
 	collector_stop(top.collector);
 	top_clear(&top.state);

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* rdmasnoop topo [--format text|json|dot|mooncake] */
 #include "cli/commands.h"
-#include "cli/ready.h"
 #include "cli/run.h"
-#include "collect/collect.h"
 #include "util/util.h"
 #include "view/topo.h"
 

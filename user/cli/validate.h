@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What follows from the options together: what cannot be combined, and the defaults that depend. */
+/* Refuses options that do not go together, and derives the settings that depend on several. */
 #ifndef CLI_VALIDATE_H
 #define CLI_VALIDATE_H
 
