@@ -1,5 +1,5 @@
 # One exporter on each node. Set `image` to where you pushed the Containerfile's.
-# See docs/deployment.md.
+# See docs/monitoring.md.
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -1,4 +1,4 @@
-# Scrape settings for the DaemonSet. See docs/fleet.md.
+# Scrape settings for the DaemonSet. See docs/monitoring.md.
 scrape_configs:
   - job_name: rdmasnoop
     scrape_interval: 15s

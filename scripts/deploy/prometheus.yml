@@ -1,4 +1,4 @@
-# Scrape settings for hosts that run the systemd unit. See docs/fleet.md.
+# Scrape settings for hosts that run the systemd unit. See docs/monitoring.md.
 scrape_configs:
   - job_name: rdmasnoop
     scrape_interval: 15s
