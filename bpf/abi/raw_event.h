@@ -53,7 +53,7 @@ struct call_pinning {
 };
 
 /* What a modify_qp asked for. */
-struct call_change {
+struct call_modify {
 	struct ib_uverbs_qp_dest path;
 	__u32 mask;
 	__u32 state;
@@ -69,7 +69,7 @@ struct call_facts {
 	__u64 duration_ns; /* zero if the kernel did this without a command */
 	struct call_mr mr;
 	struct call_pinning pinning;
-	struct call_change change;
+	struct call_modify change;
 };
 
 enum async_object {

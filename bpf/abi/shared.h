@@ -16,12 +16,12 @@
 /* The byte count of a UD receive includes the space for the GRH. */
 #define GRH_BYTES 40
 
-#define ENDING_SLOTS 1024
+#define GENERATION_SLOTS 1024
 
 /* Hashes a QP to its slot in `endings`. The low bits of slab addresses vary least, so skip them. */
-static inline __u32 ending_slot(__u64 qp_address)
+static inline __u32 generation_slot(__u64 qp_address)
 {
-	return (qp_address >> 9) & (ENDING_SLOTS - 1);
+	return (qp_address >> 9) & (GENERATION_SLOTS - 1);
 }
 
 /* Why the programs dropped something. */
@@ -43,11 +43,11 @@ enum loss {
 struct shared_state {
 	__u64 lost[LOSS_CAUSES];
 	__u64 destroyed; /* QPs */
-	__u32 reader_pidns;
-	__u32 reader_pid;
+	__u32 tracer_pidns;
+	__u32 tracer_pid;
 	__u32 page_size;
 	/* One grows whenever a QP of its slot is destroyed or reset. */
-	__u32 endings[ENDING_SLOTS];
+	__u32 generations[GENERATION_SLOTS];
 };
 
 /* Identifies a QP uniquely. Addresses and QP numbers are reused, but never at the same time. */
@@ -99,7 +99,7 @@ struct dbrec_values {
 	__u32 values[DBREC_COUNT];
 };
 
-struct cq_place {
+struct cq_buffer {
 	__u64 address; /* zero: not known */
 	__u32 entries;
 	__u32 entry_size;
@@ -108,11 +108,11 @@ struct cq_place {
 /* Where an mlx5 QP's queues are in its owner's memory. */
 struct mlx5_queues {
 	__u64 sq;
-	__u32 sq_wqebbs; /* zero if the QP has no send queue */
-	__u16 sq_apart;	 /* the SQ has its own buffer, as in raw Ethernet and IPoIB QPs */
-	__u16 known;	 /* the three members above are valid */
-	struct cq_place send_cq;
-	struct cq_place recv_cq;
+	__u32 sq_wqebbs;   /* zero if the QP has no send queue */
+	__u16 separate_sq; /* the SQ has its own buffer, as in raw Ethernet and IPoIB QPs */
+	__u16 known;	   /* the three members above are valid */
+	struct cq_buffer send_cq;
+	struct cq_buffer recv_cq;
 };
 
 enum op {
@@ -211,7 +211,7 @@ struct kernel_update {
 	struct process_info owner;
 	struct verbs_qp verbs;
 	struct mlx5_queues queues;
-	struct dbrec_values marks;
+	struct dbrec_values dbrec_values;
 	__u32 thread; /* in rdmasnoop's pid namespace for an exit, else in the host's */
 
 	__u32 device;
@@ -281,10 +281,10 @@ struct qp_peek {
 /*
  * The value of the `made` map, which is used without BTF: a uverbs object that a process created
  * while tracing. It has two keys: the pid with the address of the process's own object, and
- * MADE_BY_OBJECT with the address of the kernel's ib_uobject.
+ * KEY_BY_UOBJECT with the address of the kernel's ib_uobject.
  */
-#define MADE_BY_OBJECT (~0ULL)
-struct made_object {
+#define KEY_BY_UOBJECT (~0ULL)
+struct uobject_info {
 	struct process_info owner;
 	__u64 command[6]; /* the start of the provider's private command to the driver */
 	__u64 command_size;
@@ -305,7 +305,7 @@ enum probe_role {
 };
 
 /* The `meters` map has one for each process whose uprobes have a CPU budget. */
-struct meter {
+struct trap_counter {
 	__u64 traps;
 	__u64 closed; /* the uprobes are being detached, and count nothing more */
 };
@@ -313,7 +313,7 @@ struct meter {
 /* A uprobe's cookie: the role, a flag, the index in `meters` or zero, and the pid. */
 #define COOKIE_ROLE_MASK 0xff
 #define COOKIE_NO_RETURN_PROBE 0x100
-#define COOKIE_METER_SHIFT 9
+#define COOKIE_COUNTER_SHIFT 9
 #define COOKIE_PID_SHIFT 32
 
 /* Finds a uprobe's cookie on kernels that have none. Return probes use the address zero. */

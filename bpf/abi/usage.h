@@ -20,7 +20,7 @@ enum usage_kind {
 };
 
 /* For UPDATE_CREATE, UPDATE_MODIFY and UPDATE_DESTROY. */
-static inline enum usage_kind usage_of_step(enum update_kind kind)
+static inline enum usage_kind usage_of_update(enum update_kind kind)
 {
 	return kind == UPDATE_CREATE ? USAGE_CREATE_QP :
 	       kind == UPDATE_MODIFY ? USAGE_MODIFY_QP :

@@ -20,7 +20,7 @@
 /* One run walks a device's table in two such loops, and so cannot overfill the ring buffer. */
 #define TABLE_STRIDE 32
 
-const volatile bool rxe_has_types;
+const volatile bool rxe_has_btf;
 
 /* An object outlives the thread that made it, and with a forked child even the process. */
 static struct task_struct *if_live(struct task_struct *task)
@@ -134,7 +134,7 @@ static __always_inline void update_add_outstanding(struct kernel_update *update,
 {
 	struct rxe_queue *queue;
 
-	if (update->driver != RDMA_DRIVER_RXE || !rxe_has_types ||
+	if (update->driver != RDMA_DRIVER_RXE || !rxe_has_btf ||
 	    !bpf_core_type_exists(struct rxe_qp))
 		return;
 	queue = BPF_CORE_READ(qp, sq.queue);
@@ -237,7 +237,7 @@ HOOK_RETURN(modify_kernel, "ib_modify_qp", 3)
 /* Drivers answer a query with the peer's address, which netlink does not pass on. */
 static __always_inline int on_query(const void *ctx)
 {
-	if (!current_is_reader())
+	if (!current_is_tracer())
 		return 0;
 	return changed(UPDATE_QUERIED, ctx,
 		       IB_QP_STATE | IB_QP_DEST_QPN | IB_QP_AV | IB_QP_PATH_MTU,
@@ -309,7 +309,7 @@ static __always_inline int on_query_table(const void *ctx)
 	__u64 type = (__u32)traced_word(ctx, 1), table;
 
 	if (type != bpf_core_enum_value(enum rdma_restrack_type, RDMA_RESTRACK_QP) ||
-	    !current_is_reader())
+	    !current_is_tracer())
 		return 0;
 	table = (__u64)BPF_CORE_READ(device, res) +
 		type * bpf_core_type_size(struct rdma_restrack_root) +

@@ -109,7 +109,7 @@ __verified_alone int adopt(__u64 address)
 {
 	struct qp_binding binding = { .id.address = address, .user = true };
 	__u64 uobject = uobject_of(address);
-	struct made_object *qp = made_as(uobject);
+	struct uobject_info *qp = made_as(uobject);
 	struct mlx5_queues queues = {};
 
 	if (!qp)
@@ -211,7 +211,7 @@ int query(struct pt_regs *ctx)
 {
 	__u64 qp = PT_REGS_PARM1(ctx);
 
-	if (!current_is_reader())
+	if (!current_is_tracer())
 		return 0;
 	peek.address = qp;
 	peeked_attributes_at = PT_REGS_PARM2(ctx);
@@ -223,7 +223,7 @@ int query(struct pt_regs *ctx)
 SEC("kretprobe/ib_query_qp")
 int query_done(struct pt_regs *ctx)
 {
-	if (current_is_reader())
+	if (current_is_tracer())
 		bpf_probe_read_kernel(&peek.attributes, sizeof(peek.attributes),
 				      (const void *)peeked_attributes_at);
 	return 0;
@@ -236,7 +236,7 @@ int query_done(struct pt_regs *ctx)
 SEC("kprobe/rdma_restrack_count")
 int query_device(struct pt_regs *ctx)
 {
-	if (current_is_reader())
+	if (current_is_tracer())
 		peek.address = PT_REGS_PARM1(ctx);
 	return 0;
 }
@@ -282,9 +282,9 @@ static __always_inline void report_if_devx(void)
 SEC("kprobe/rdma_alloc_commit_uobject")
 int commit_object(struct pt_regs *ctx)
 {
-	struct qp_alias by_object = { MADE_BY_OBJECT, PT_REGS_PARM1(ctx) }, by_handle;
+	struct qp_alias by_object = { KEY_BY_UOBJECT, PT_REGS_PARM1(ctx) }, by_handle;
 	__u64 udata = PT_REGS_PARM2(ctx);
-	struct made_object object = { .command_size = word_at(udata + UDATA_INPUT_SIZE) };
+	struct uobject_info object = { .command_size = word_at(udata + UDATA_INPUT_SIZE) };
 	__u64 size = object.command_size;
 
 	report_if_devx();

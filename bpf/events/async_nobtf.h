@@ -13,7 +13,7 @@
 
 __verified_alone int report_nobtf(__u64 address, __u32 kind, __u32 object)
 {
-	struct made_object *created = NULL;
+	struct uobject_info *created = NULL;
 	struct nobtf_event event;
 	struct raw_event *raw;
 

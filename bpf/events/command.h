@@ -89,7 +89,7 @@ static __always_inline void command_decode_modify(struct command *command)
 		return;
 	facts->handle = body.qp_handle;
 	facts->change =
-		(struct call_change){ body.dest, body.attr_mask, body.qp_state, body.dest_qp_num };
+		(struct call_modify){ body.dest, body.attr_mask, body.qp_state, body.dest_qp_num };
 }
 
 static __always_inline void command_decode_numbered(struct command *command)

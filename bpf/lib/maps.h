@@ -38,13 +38,13 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__type(key, __u32);
-	__type(value, struct meter);
-} meters SEC(".maps");
+	__type(value, struct trap_counter);
+} trap_counters SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__type(key, struct qp_alias);
-	__type(value, struct made_object);
+	__type(value, struct uobject_info);
 } made SEC(".maps");
 
 struct {

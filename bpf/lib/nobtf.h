@@ -34,9 +34,9 @@ static __always_inline __u64 word_at(__u64 address)
 	return word;
 }
 
-static __always_inline struct made_object *made_as(__u64 uobject)
+static __always_inline struct uobject_info *made_as(__u64 uobject)
 {
-	return bpf_map_lookup_elem(&made, &(struct qp_alias){ MADE_BY_OBJECT, uobject });
+	return bpf_map_lookup_elem(&made, &(struct qp_alias){ KEY_BY_UOBJECT, uobject });
 }
 
 /* An ib_uobject points to its QP, CQ or other object within this many words. */

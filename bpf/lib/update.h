@@ -18,7 +18,7 @@ __verified_alone __u32 thread_pid(__u64 task)
 	for (__u64 i = 0; shared && i <= levels && i <= MAX_PID_NS_LEVEL; i++) {
 		struct upid *number = (void *)pid->numbers + i * bpf_core_type_size(struct upid);
 
-		if (BPF_CORE_READ(number, ns, ns.inum) == shared->reader_pidns)
+		if (BPF_CORE_READ(number, ns, ns.inum) == shared->tracer_pidns)
 			return BPF_CORE_READ(number, nr);
 	}
 	return 0;
@@ -39,11 +39,11 @@ static inline void process_describe(struct process_info *info, struct task_struc
 	BPF_CORE_READ_STR_INTO(&info->comm, leader, comm);
 }
 
-static inline bool current_is_reader(void)
+static inline bool current_is_tracer(void)
 {
 	struct shared_state *shared = state_get();
 
-	return shared && process_pid(bpf_get_current_task()) == shared->reader_pid;
+	return shared && process_pid(bpf_get_current_task()) == shared->tracer_pid;
 }
 
 static inline struct kernel_update *update_start(enum update_kind kind)

@@ -8,11 +8,11 @@
 #include <bpf/bpf_core_read.h>
 
 /* User space sets this, since another module's BTF could have types with the same names. */
-const volatile bool mlx5_has_types;
+const volatile bool mlx5_has_btf;
 
 static inline bool mlx5_btf_is_usable(void)
 {
-	return mlx5_has_types && bpf_core_type_exists(struct mlx5_ib_qp);
+	return mlx5_has_btf && bpf_core_type_exists(struct mlx5_ib_qp);
 }
 
 /* Returns zero for a dma-buf, which has no address in the process. */
@@ -71,9 +71,9 @@ static inline void mlx5_describe_sq(struct mlx5_queues *queues, struct qp_bindin
 	queues->sq_wqebbs = BPF_CORE_READ(qp, sq.wqe_cnt);
 	if (!queues->sq_wqebbs)
 		return;
-	queues->sq_apart = binding->type == QP_TYPE_RAW_PACKET ||
-			   BPF_CORE_READ(qp, flags) & IB_QP_CREATE_SOURCE_QPN;
-	if (queues->sq_apart)
+	queues->separate_sq = binding->type == QP_TYPE_RAW_PACKET ||
+			      BPF_CORE_READ(qp, flags) & IB_QP_CREATE_SOURCE_QPN;
+	if (queues->separate_sq)
 		queues->sq = BPF_CORE_READ(qp, raw_packet_qp.sq.ubuffer.buf_addr);
 	else
 		queues->sq = BPF_CORE_READ(qp, trans_qp.base.ubuffer.buf_addr) +
@@ -84,7 +84,7 @@ static inline void mlx5_describe_sq(struct mlx5_queues *queues, struct qp_bindin
 }
 
 /* Returns the address of the CQ's doorbell record. */
-static inline __u64 mlx5_describe_cq(struct cq_place *place, struct mlx5_ib_cq *cq)
+static inline __u64 mlx5_describe_cq(struct cq_buffer *place, struct mlx5_ib_cq *cq)
 {
 	if (!cq)
 		return 0;
@@ -129,7 +129,7 @@ static inline long mlx5_devx_queue_device(struct ib_uobject *object)
 	struct ib_device *device;
 	struct devx_obj *devx;
 
-	if (!mlx5_has_types || !bpf_core_type_exists(struct devx_obj) ||
+	if (!mlx5_has_btf || !bpf_core_type_exists(struct devx_obj) ||
 	    BPF_CORE_READ(object, uapi_object, id) != MLX5_IB_OBJECT_DEVX_OBJ)
 		return -1;
 	/* Each driver numbers its own kinds of object. */

@@ -49,7 +49,7 @@ __verified_alone __u32 cq_producer_index(__u64 address, __u32 entries, __u32 ent
 	return end;
 }
 
-static __always_inline __u32 cq_written(const struct cq_place *place, __u32 polled)
+static __always_inline __u32 cq_written(const struct cq_buffer *place, __u32 polled)
 {
 	if (!place->address)
 		return polled;

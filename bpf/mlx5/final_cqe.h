@@ -59,8 +59,8 @@ __verified_alone int final_cqe_before(__u64 address, __u32 qpn, __u64 cq, __u64 
 	return seen;
 }
 
-static __always_inline void final_cqe_search(__u64 address, __u32 qpn, const struct cq_place *place,
-					     __u64 dbrec)
+static __always_inline void final_cqe_search(__u64 address, __u32 qpn,
+					     const struct cq_buffer *place, __u64 dbrec)
 {
 	__u64 shape = (__u64)place->entry_size << 32 | place->entries;
 	__u32 polled, end;
@@ -82,7 +82,7 @@ static __always_inline bool is_reset(__u64 attributes, __u32 mask)
 
 __verified_alone int final_cqe_btf(__u64 address, __u64 cq)
 {
-	struct cq_place place = {};
+	struct cq_buffer place = {};
 	__u64 dbrec = mlx5_describe_cq(&place, (void *)cq);
 
 	final_cqe_search(address, BPF_CORE_READ((struct ib_qp *)address, qp_num), &place, dbrec);
@@ -151,7 +151,7 @@ int process_ending(struct pt_regs *ctx)
 
 __verified_alone int final_cqe_by_handle(__u64 address, __u32 qpn, __u64 pid, __u64 cq)
 {
-	struct cq_place place = {};
+	struct cq_buffer place = {};
 	__u64 dbrec = nobtf_describe_cq(&place, pid, cq);
 
 	final_cqe_search(address, qpn, &place, dbrec);
@@ -175,7 +175,7 @@ static __always_inline void final_cqe_nobtf(__u64 address, __u64 handle)
 static __always_inline int search_by_uobject(__u64 address)
 {
 	__u64 uobject = uobject_of(address);
-	struct made_object *qp = made_as(uobject);
+	struct uobject_info *qp = made_as(uobject);
 
 	if (qp && qp->owner.pid == process_pid(bpf_get_current_task()))
 		final_cqe_nobtf(address, word_at(uobject));

@@ -7,9 +7,9 @@
 #include "mlx5/queues.h"
 
 /* Describes an ibv_cq of the current process. Returns its doorbell record's address, or zero. */
-static __always_inline __u64 nobtf_describe_cq(struct cq_place *place, __u64 pid, __u64 handle)
+static __always_inline __u64 nobtf_describe_cq(struct cq_buffer *place, __u64 pid, __u64 handle)
 {
-	struct made_object *cq = bpf_map_lookup_elem(&made, &(struct qp_alias){ pid, handle });
+	struct uobject_info *cq = bpf_map_lookup_elem(&made, &(struct qp_alias){ pid, handle });
 	const struct mlx5_ib_create_cq *command;
 
 	if (!cq || read_user(&place->entries, handle + VERBS_CQ_CQE))

@@ -34,9 +34,9 @@ static inline void queues_from_copy(struct mlx5_queues *queues, struct qp_bindin
 	}
 	if (command->flags & MLX5_QP_FLAG_TYPE_DCI)
 		binding->type = QP_TYPE_DCI;
-	queues->sq_apart = command->sq_buf_addr != 0;
+	queues->separate_sq = command->sq_buf_addr != 0;
 	queues->sq = command->sq_buf_addr;
-	if (!queues->sq_apart)
+	if (!queues->separate_sq)
 		queues->sq = command->buf_addr +
 			     ((__u64)command->rq_wqe_count << (command->rq_wqe_shift & 31));
 	queues->sq_wqebbs = command->sq_wqe_count;
@@ -55,7 +55,7 @@ static inline void queues_from_command(struct mlx5_queues *queues, struct qp_bin
 /* Reads the doorbell records into the update. The current task must be the QP's owner. */
 static __always_inline void mlx5_add_dbrecs(struct kernel_update *update)
 {
-	__u32 *values = update->marks.values;
+	__u32 *values = update->dbrec_values.values;
 
 	for (int i = 0; i < DBREC_COUNT; i++) {
 		__be32 value = 0;
@@ -64,7 +64,7 @@ static __always_inline void mlx5_add_dbrecs(struct kernel_update *update)
 			return;
 		values[i] = bpf_ntohl(value);
 	}
-	update->marks.known = true;
+	update->dbrec_values.known = true;
 	if (update->kind == UPDATE_DESTROY || update->has & HAS_RESET) {
 		values[DBREC_SEND_CQ] = cq_written(&update->queues.send_cq, values[DBREC_SEND_CQ]);
 		values[DBREC_RECV_CQ] = cq_written(&update->queues.recv_cq, values[DBREC_RECV_CQ]);
@@ -79,7 +79,7 @@ static inline void queues_announce_end(__u64 address)
 	struct shared_state *shared = state_get();
 
 	if (shared)
-		__sync_fetch_and_add(&shared->endings[ending_slot(address)], 1);
+		__sync_fetch_and_add(&shared->generations[generation_slot(address)], 1);
 }
 
 /* libmlx5 restarts a QP's queues at index zero after a reset. */

@@ -215,13 +215,14 @@ static void wr_build(struct pt_regs *ctx, const struct batch_key *key, __u32 rol
 /* Charges the trap to the process. Returns false if it is over its budget. */
 static bool budget_allows(__u64 cookie)
 {
-	__u32 index = (__u32)cookie >> COOKIE_METER_SHIFT;
-	struct meter *meter = index ? bpf_map_lookup_elem(&meters, &index) : NULL;
+	__u32 index = (__u32)cookie >> COOKIE_COUNTER_SHIFT;
+	struct trap_counter *trap_counter =
+		index ? bpf_map_lookup_elem(&trap_counters, &index) : NULL;
 
-	if (!meter)
+	if (!trap_counter)
 		return true;
-	__sync_fetch_and_add(&meter->traps, 1);
-	return !meter->closed;
+	__sync_fetch_and_add(&trap_counter->traps, 1);
+	return !trap_counter->closed;
 }
 
 SEC("uprobe")

@@ -107,8 +107,8 @@ static double check_sample(const struct sample *sample)
 		const struct sample_cell *cell = &sample->cells[i];
 
 		REQUIRE((cell->kind == CELL_ERROR || cell->index < SIZE_BUCKETS) &&
-			isfinite(cell->settled.bytes) && cell->settled.count >= 1);
-		requests += cell->settled.count;
+			isfinite(cell->scaled.bytes) && cell->scaled.count >= 1);
+		requests += cell->scaled.count;
 	}
 	REQUIRE(sample->unread >= 0 && sample->unread <= requests);
 	return requests;
@@ -123,7 +123,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	uint8_t *last;
 
 	if (kind & 0x40) {
-		struct cq_place place = { 1, entries, CQE_SIZE << (kind & 1) };
+		struct cq_buffer place = { 1, entries, CQE_SIZE << (kind & 1) };
 		struct cq_member member = { .generation = &generation,
 					    .qpn = QPN,
 					    .datagram = kind & 2 };
@@ -133,10 +133,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		cq_init(&cq, &place, 0, polled, began_ns);
 		cq_join(&cq, &member, began_ns);
 		last = follow(&cq.queue, &input, &cq.position);
-		cq_recall(&cq, last, entries);
+		cq_read_history(&cq, last, entries);
 		cq_leave(&member, &polled, 1);
 		check_sample(&member.sample);
-		cq_reported(&member);
+		cq_start_interval(&member);
 	} else {
 		struct wqe_queue shape = { QPN, entries, kind % WQE_TRANSPORTS };
 		struct sq sq;
@@ -145,10 +145,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		sq.mtu = kind & 0x20 ? 256 : 0;
 		last = follow(&sq.queue, &input, &(uint32_t){ 0 });
 		REQUIRE(wqe_outstanding(&shape, last, 0, entries, kind & 1).requests <= entries);
-		sq_conclude(&sq);
+		sq_end_interval(&sq);
 		/* No WQE is smaller than a WQEBB. */
 		REQUIRE(check_sample(&sq.sample) <= (double)sq.wqebbs + 0.001);
-		sq_reported(&sq);
+		sq_start_interval(&sq);
 	}
 	free(last);
 	return 0;

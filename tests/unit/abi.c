@@ -105,7 +105,7 @@ static void stale_pointers_are_not_taken_for_the_wr_api(void **state)
 	size_t count;
 
 	assert_int_equal(provider_functions(&verbs, functions), 1);
-	assert_true(provider_is_settled(&verbs));
+	assert_true(provider_is_final(&verbs));
 
 	for (int i = 0; i < WR_FUNCTIONS; i++)
 		verbs.wr[i] = 0x300000 + i;
@@ -114,7 +114,7 @@ static void stale_pointers_are_not_taken_for_the_wr_api(void **state)
 	assert_int_equal(count, 20);
 	assert_int_equal(functions[0].role, ROLE_POST_SEND);
 	assert_int_equal(functions[count - 1].role, ROLE_START);
-	assert_false(provider_is_settled(&verbs));
+	assert_false(provider_is_final(&verbs));
 
 	verbs.wr[WR_SEND] = verbs.poll_cq;
 	assert_int_equal(provider_functions(&verbs, functions), 1);

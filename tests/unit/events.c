@@ -91,7 +91,7 @@ static void a_fault_is_explained_by_what_is_mapped(void **state)
 
 static void infiniband_needs_no_grh(void **state)
 {
-	struct call_change change = { .path.port_num = 1,
+	struct call_modify change = { .path.port_num = 1,
 				      .mask = IB_QP_STATE | IB_QP_AV,
 				      .state = QP_STATE_RTR };
 	struct change_facts facts = { &change, EINVAL, .from = QP_STATE_INIT };

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Every entry of model/fields.def: it survives a recording, and merges by its rules. */
 #include "model/fields.h"
-#include "recording/decode.h"
-#include "recording/encode.h"
+#include "recording/reader.h"
+#include "recording/writer.h"
 #include "unit.h"
 #include "view/csv.h"
 #include "view/json_put.h"

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "model/cgroup.h"
-#include "collect/registry/tenant/environment.h"
+#include "collect/registry/tenant/tenant.h"
 #include "collect/registry/tenant/name_cache.h"
 #include "unit.h"
 

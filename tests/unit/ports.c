@@ -3,7 +3,7 @@
 #include "model/reconcile.h"
 #include "model/group.h"
 #include "model/window.h"
-#include "collect/ports/backoff.h"
+#include "collect/ports/reader.h"
 #include "unit.h"
 
 #define PID 7

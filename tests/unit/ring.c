@@ -32,7 +32,7 @@ static struct rig {
 static int set_up(void **state)
 {
 	struct wqe_queue shape = { QPN, ENTRIES, WQE_CONNECTED };
-	struct cq_place place = { (uintptr_t)rig.ring, ENTRIES, CQE_SIZE };
+	struct cq_buffer place = { (uintptr_t)rig.ring, ENTRIES, CQE_SIZE };
 
 	rig = (struct rig){ .maps.state = &rig.state,
 			    .generation.maps = &rig.maps,
@@ -49,8 +49,8 @@ static int tear_down(void **state)
 {
 	if (rig.member.cq)
 		cq_leave(&rig.member, NULL, 0);
-	cq_reported(&rig.member);
-	sq_reported(&rig.sq);
+	cq_start_interval(&rig.member);
+	sq_start_interval(&rig.sq);
 	return 0;
 }
 
@@ -79,8 +79,8 @@ static struct cell total(const struct sample *sample, uint32_t kind)
 
 	for (size_t i = 0; i < sample->count; i++) {
 		if (sample->cells[i].kind == kind) {
-			sum.count += llround(sample->cells[i].settled.count);
-			sum.bytes += llround(sample->cells[i].settled.bytes);
+			sum.count += llround(sample->cells[i].scaled.count);
+			sum.bytes += llround(sample->cells[i].scaled.bytes);
 		}
 	}
 	return sum;
@@ -114,7 +114,7 @@ static void a_new_body_under_an_old_control_segment_is_not_counted(void **state)
 	write_body(9000);
 	poll(&rig.sq.queue);
 
-	assert_true(sq_conclude(&rig.sq) & REASON(queue_lapped));
+	assert_true(sq_end_interval(&rig.sq) & REASON(queue_lapped));
 	assert_int_equal(total(&rig.sq.sample, OP_SEND).count, 40);
 	assert_int_equal(total(&rig.sq.sample, OP_SEND).bytes, 40 * 100);
 	assert_float_equal(rig.sq.sample.unread, 7, 0.01);
@@ -148,7 +148,7 @@ static void each_poll_is_weighted_by_the_wqebbs_it_covers(void **state)
 	post(60, 1000);
 	poll(&rig.sq.queue);
 
-	assert_reasons(sq_conclude(&rig.sq), REASON(queue_lapped));
+	assert_reasons(sq_end_interval(&rig.sq), REASON(queue_lapped));
 	assert_int_equal(total(&rig.sq.sample, OP_SEND).count, 6060);
 	assert_int_equal(total(&rig.sq.sample, OP_SEND).bytes, 120000);
 }
@@ -157,15 +157,15 @@ static void a_doorbell_without_wqes_counts_nothing(void **state)
 {
 	rig.dbrec = htobe32(5);
 	poll(&rig.sq.queue);
-	assert_true(sq_is_discredited(&rig.sq));
+	assert_true(sq_is_invalid(&rig.sq));
 
 	post(8, 1);
 	poll(&rig.sq.queue);
 	/* The previous lap's WQEs, after the queue has been validated. */
 	rig.dbrec = htobe32(ENTRIES + 8);
 	poll(&rig.sq.queue);
-	assert_false(sq_is_discredited(&rig.sq));
-	assert_true(reasons_have_effect(sq_conclude(&rig.sq), EFFECT_TOO_LOW));
+	assert_false(sq_is_invalid(&rig.sq));
+	assert_true(reasons_have_effect(sq_end_interval(&rig.sq), EFFECT_TOO_LOW));
 	assert_int_equal(total(&rig.sq.sample, OP_SEND).count, 8);
 }
 
@@ -186,13 +186,13 @@ static void unusual_wqes_are_decoded_as_the_nic_would(void **state)
 	rig.ring[0][7] = 3;
 	poll(&rig.sq.queue);
 	assert_int_equal(total(&rig.sq.sample, OP_SEND).bytes, 1ULL << 31);
-	assert_reasons(sq_conclude(&rig.sq), 0);
+	assert_reasons(sq_end_interval(&rig.sq), 0);
 
 	build(1, 0x29, 100);
 	post(0, 0);
 	poll(&rig.sq.queue);
 	assert_int_equal(total(&rig.sq.sample, OP_OTHER).count, 1);
-	assert_true(sq_conclude(&rig.sq) & REASON(unknown_opcode));
+	assert_true(sq_end_interval(&rig.sq) & REASON(unknown_opcode));
 }
 
 static void a_fast_queue_is_polled_sooner_and_a_late_poll_may_have_wrapped(void **state)
@@ -257,8 +257,8 @@ static void completions_count_once_whether_polled_or_not(void **state)
 	assert_int_equal(total(&rig.member.sample, OP_RECV).bytes, 150 * 100);
 	assert_int_equal(total(&rig.member.sample, CELL_ERROR).count, 1);
 	assert_string_equal(name_of_status(rig.member.sample.cells[1].index), "RETRY_EXC_ERR");
-	assert_reasons(cq_conclude(&rig.member), 0);
-	assert_reasons(cq_conclude(&rig.member), 0);
+	assert_reasons(cq_end_interval(&rig.member), 0);
+	assert_reasons(cq_end_interval(&rig.member), 0);
 }
 
 static void two_laps_of_completions_are_not_taken_for_none(void **state)
@@ -266,13 +266,13 @@ static void two_laps_of_completions_are_not_taken_for_none(void **state)
 	complete(2 * ENTRIES + 5, MLX5_CQE_RESP_SEND, QPN, 0);
 	/* As UCX leaves it. */
 	poll(&rig.cq.queue);
-	assert_true(cq_conclude(&rig.member) & REASON(cq_doorbell_unused));
+	assert_true(cq_end_interval(&rig.member) & REASON(cq_doorbell_unused));
 	assert_int_equal(total(&rig.member.sample, OP_RECV).count, 5);
 
-	cq_reported(&rig.member);
+	cq_start_interval(&rig.member);
 	rig.dbrec = htobe32(rig.produced);
 	poll(&rig.cq.queue);
-	assert_true(cq_conclude(&rig.member) & REASON(cq_lapped));
+	assert_true(cq_end_interval(&rig.member) & REASON(cq_lapped));
 	assert_int_equal(total(&rig.member.sample, OP_RECV).count, 2 * ENTRIES);
 }
 
@@ -286,7 +286,7 @@ static void a_cq_ahead_of_its_doorbell_record_is_read_at_every_poll(void **state
 
 	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
 	cq_leave(&rig.member, &rig.produced, clock_ns());
-	assert_true(cq_conclude(&rig.member) & REASON(cqes_missed));
+	assert_true(cq_end_interval(&rig.member) & REASON(cqes_missed));
 }
 
 static void a_page_fault_that_libmlx5_hides_is_no_failure(void **state)
@@ -300,19 +300,19 @@ static void a_page_fault_that_libmlx5_hides_is_no_failure(void **state)
 static void cqes_that_may_have_moved_are_marked(void **state)
 {
 	struct cq_member other = { .generation = &rig.generation, .qpn = QPN + 1 };
-	struct cq_place resized = { (uintptr_t)rig.ring, ENTRIES / 2, CQE_SIZE };
+	struct cq_buffer resized = { (uintptr_t)rig.ring, ENTRIES / 2, CQE_SIZE };
 	uint32_t polled = 0;
 
 	cq_join(&rig.cq, &other, 0);
 	cq_leave(&other, &polled, clock_ns() + 3600 * NS_PER_SECOND);
-	assert_reasons(cq_conclude(&rig.member), 0);
+	assert_reasons(cq_end_interval(&rig.member), 0);
 	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
 	poll(&rig.cq.queue);
-	assert_true(cq_conclude(&rig.member) & REASON(cqes_moved));
+	assert_true(cq_end_interval(&rig.member) & REASON(cqes_moved));
 
-	cq_reported(&rig.member);
+	cq_start_interval(&rig.member);
 	cq_locate(&rig.cq, &resized, clock_ns());
-	assert_true(cq_conclude(&rig.member) & REASON(cqes_moved));
+	assert_true(cq_end_interval(&rig.member) & REASON(cqes_moved));
 }
 
 static void compressed_completions_are_unseen(void **state)
@@ -320,7 +320,7 @@ static void compressed_completions_are_unseen(void **state)
 	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
 	rig.ring[0][CQE_SIZE - 1] |= 0x0c;
 	poll(&rig.cq.queue);
-	assert_true(cq_conclude(&rig.member) & REASON(cqe_compression));
+	assert_true(cq_end_interval(&rig.member) & REASON(cqe_compression));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

@@ -10,7 +10,6 @@
 #include <zlib.h>
 
 #include "cli/serve/clients.h"
-#include "cli/serve/listen.h"
 #include "unit.h"
 #include "view/prometheus.h"
 

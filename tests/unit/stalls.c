@@ -67,7 +67,7 @@ static void complete(int count, uint32_t qpn)
 /* The outstanding WRs as a tracer that starts now finds them, or UNKNOWN. */
 static int64_t outstanding(uint32_t gaps_later)
 {
-	struct cq_place place = { (uintptr_t)rig.cqes, ENTRIES, CQE_SIZE };
+	struct cq_buffer place = { (uintptr_t)rig.cqes, ENTRIES, CQE_SIZE };
 
 	cq_init(&rig.cq, &place, 0, rig.completed, LONG_AGO);
 	cq_join(&rig.cq, rig.mqp.members, 0);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Reading the structures of modules whose BTF clashes with the kernel's, or is missing. */
-#include "host/bpf/types.h"
+#include "host/bpf/object.h"
 #include "collect/discovery/route.h"
 #include "unit.h"
 
@@ -28,10 +28,10 @@ static void a_layout_that_the_kernel_would_shadow_is_found(void **state)
 	add_struct(module, "ib_qp", 0, 96);
 	add_struct(module, "ib_pd", 0, 64);
 	add_struct(module, "unread", 0, 96);
-	assert_null(types_find_clash(wanted, kernel, module));
+	assert_null(btf_find_clash(wanted, kernel, module));
 
 	add_struct(module, "ib_device", 0, 96);
-	assert_string_equal(types_find_clash(wanted, kernel, module), "ib_device");
+	assert_string_equal(btf_find_clash(wanted, kernel, module), "ib_device");
 	btf__free(module);
 	btf__free(kernel);
 	btf__free(wanted);

@@ -10,8 +10,8 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/option_table.h"
 #include "cli/run.h"
-#include "cli/scan.h"
 
 static void offer_value(FILE *out, const struct option_spec *option, enum command command)
 {

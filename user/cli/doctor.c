@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/run.h"
 #include "util/util.h"
-#include "view/doctor_report.h"
+#include "view/view.h"
 
 int command_doctor(const struct options *options, struct view *view)
 {

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "recording/pattern.h"
+#include "recording/sink.h"
 
 #define MAX_QPS (1 << 20)
 

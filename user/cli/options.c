@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "cli/commands.h"
-#include "cli/scan.h"
+#include "cli/option_table.h"
 #include "cli/validate.h"
 #include "util/text.h"
 

@@ -3,7 +3,7 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
-#include "cli/serve/listen.h"
+#include "cli/serve/server.h"
 #include "collect/collect.h"
 #include "view/view.h"
 

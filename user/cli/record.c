@@ -7,9 +7,6 @@
 
 #include "cli/commands.h"
 #include "cli/run.h"
-#include "recording/header.h"
-#include "recording/pattern.h"
-#include "recording/remarks.h"
 #include "recording/sink.h"
 #include "recording/wrapper.h"
 #include "recording/writer.h"

@@ -14,7 +14,7 @@
 #include "recording/reader.h"
 #include "recording/replay.h"
 #include "util/util.h"
-#include "view/notes.h"
+#include "view/text.h"
 #include "view/timeline.h"
 
 struct report {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "cli/scan.h"
+/* Splits a command line into the command, options and arguments. It checks and prints nothing. */
+#include "cli/option_table.h"
 
 #include <getopt.h>
 #include <limits.h>

@@ -11,9 +11,7 @@
 
 #include "cli/commands.h"
 #include "cli/run.h"
-#include "cli/top/draw.h"
-#include "cli/top/keys.h"
-#include "cli/top/remarks.h"
+#include "cli/top/screen.h"
 #include "cli/top/terminal.h"
 #include "host/firmware.h"
 #include "host/system.h"

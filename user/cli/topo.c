@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/run.h"
 #include "util/util.h"
-#include "view/topo.h"
+#include "view/view.h"
 
 static bool has_active_nic(const struct topology *topology)
 {

@@ -5,7 +5,6 @@
 
 #include "cli/commands.h"
 #include "cli/option_table.h"
-#include "recording/pattern.h"
 #include "recording/sink.h"
 #include "util/text.h"
 

@@ -6,8 +6,7 @@
 #ifndef COLLECT_COLLECT_H
 #define COLLECT_COLLECT_H
 
-#include "collect/topo/affinity.h"
-#include "collect/topo/nvlink.h"
+#include "collect/topo/topo.h"
 #include "model/doctor_report.h"
 #include "model/driver.h"
 #include "model/settings.h"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "collect/registry/cells.h"
-#include "host/bpf/entries.h"
+#include "host/bpf/maps.h"
 
 /* A cell can be read before its QP's update. After this long, that update was lost. */
 #define ORPHAN_AGE_NS (10 * NS_PER_SECOND)

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "collect/ports/ports.h"
-#include "collect/topo/place.h"
+#include "collect/topo/topo.h"
 #include "util/text.h"
 #include "util/util.h"
 

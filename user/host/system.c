@@ -182,7 +182,7 @@ bool system_module_lacks_btf(const char *name)
 	return exists("/sys/module/", name, "/initstate") && !exists("/sys/kernel/btf/", name, "");
 }
 
-bool system_module_has_types(const char *name)
+bool system_module_has_btf(const char *name)
 {
 	return system_has_module(name) && !system_module_lacks_btf(name);
 }

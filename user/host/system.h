@@ -40,7 +40,7 @@ bool system_has_memory_peer(const char *name);
 /* False for a built-in module, which the kernel's own BTF describes. */
 bool system_module_lacks_btf(const char *name);
 /* Whether the module is present and has BTF. */
-bool system_module_has_types(const char *name);
+bool system_module_has_btf(const char *name);
 /* Whether the module was built out of tree. */
 bool system_module_is_foreign(const char *name);
 /* Whether it has been loaded since the last call with this `known`, which starts as zero. */

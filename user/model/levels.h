@@ -6,7 +6,7 @@
 #ifndef MODEL_LEVELS_H
 #define MODEL_LEVELS_H
 
-#include "model/frame.h"
+#include "model/snapshot.h"
 
 /* Starts as zeros. It must stay in place while it has parts. */
 struct level {

@@ -99,14 +99,6 @@ const char *name_of_physical_state(int64_t state)
 	return (uint64_t)state < ARRAY_SIZE(states) ? states[state] : NULL;
 }
 
-const char *name_find_qp_state(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(qp_states); i++)
-		if (!strcasecmp(name, qp_states[i]))
-			return qp_states[i];
-	return NULL;
-}
-
 const char *name_endpoint(char text[ENDPOINT_NAME_SIZE], const struct endpoint *end)
 {
 	bool bracket = end->qpn != UNKNOWN && strchr(end->gid, ':');

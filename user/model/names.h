@@ -17,8 +17,6 @@ const char *name_of_port_state(int64_t state);
 const char *name_of_physical_state(int64_t state);
 const char *name_of_qp_type(int64_t type);
 const char *name_of_qp_state(int64_t state);
-/* The state's own spelling, from any letter case, or NULL. */
-const char *name_find_qp_state(const char *name);
 
 #define ENDPOINT_NAME_SIZE (INET6_ADDRSTRLEN + 32)
 /* As ADDRESS:QPN, or whichever is known. Returns `text`, which may be empty. */

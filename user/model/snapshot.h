@@ -3,11 +3,23 @@
 #ifndef MODEL_SNAPSHOT_H
 #define MODEL_SNAPSHOT_H
 
+#include <stddef.h>
+#include <stdint.h>
+
 #include "model/event.h"
-#include "model/origin.h"
 #include "model/port.h"
 #include "model/row.h"
 #include "util/index.h"
+
+/* Beyond this, the most distant ancestors are dropped. */
+#define MAX_ANCESTORS 64
+
+struct origin {
+	int64_t pid;
+	int64_t start;
+	char *cgroup;			  /* as /proc/PID/cgroup has it; NULL if not known */
+	int32_t ancestors[MAX_ANCESTORS]; /* its parent first; a zero ends them early */
+};
 
 struct snapshot {
 	struct timespec time; /* the end, on the wall clock */
@@ -51,5 +63,22 @@ void snapshot_keep_tags(struct snapshot *snapshot, struct tags *tags);
 void snapshot_adopt_tags(struct snapshot *snapshot);
 /* Frees the rows, leaving an empty snapshot. */
 void snapshot_clear(struct snapshot *snapshot);
+
+/* One step of a replay: an interval or an event. Frames come in the order of time. */
+enum frame_kind {
+	FRAME_INTERVAL,
+	FRAME_EVENT, /* the snapshot has one event */
+	FRAME_PAUSE, /* that file has a gap here, or ends; the snapshot is empty */
+};
+
+struct frame {
+	enum frame_kind kind;
+	size_t file; /* from zero */
+	const char *host;
+	double usual_seconds; /* of that file's intervals */
+	uint64_t start_ns;    /* on the wall clock */
+	uint64_t end_ns;
+	struct snapshot snapshot;
+};
 
 #endif

@@ -82,7 +82,7 @@ static size_t remoteness(const struct part *gpu, const struct part *nic)
 	size_t bridges =
 		gpu->place.depth + nic->place.depth - 2 * shared_bridges(&gpu->place, &nic->place);
 
-	return (size_t)distance * (2 * PCI_MOST_BRIDGES + 1) +
+	return (size_t)distance * (2 * MAX_PCI_BRIDGES + 1) +
 	       (distance == DISTANCE_PXB ? bridges : 0);
 }
 

@@ -8,7 +8,7 @@
 
 /* A domain can have 32 bits. */
 #define PCI_ADDRESS_SIZE 20
-#define PCI_MOST_BRIDGES 16
+#define MAX_PCI_BRIDGES 16
 #define VENDOR_NVIDIA 0x10de
 
 struct numa_node {
@@ -26,7 +26,7 @@ struct place {
 	char address[PCI_ADDRESS_SIZE];
 	char host_bridge[PCI_ADDRESS_SIZE];
 	/* A root port, then two for each switch: its upstream port and a downstream one. */
-	char bridges[PCI_MOST_BRIDGES][PCI_ADDRESS_SIZE];
+	char bridges[MAX_PCI_BRIDGES][PCI_ADDRESS_SIZE];
 	size_t depth;
 	bool emulated; /* the bus is flat, or a hypervisor's */
 	int64_t node;

@@ -3,8 +3,8 @@
 #ifndef MODEL_TOTALS_H
 #define MODEL_TOTALS_H
 
-#include "model/frame.h"
 #include "model/group.h"
+#include "model/snapshot.h"
 
 struct totals;
 

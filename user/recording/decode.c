@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "recording/decode.h"
+/* Decodes what recording/encode.c wrote into a snapshot. A failure sets `json->failed`. */
+#include "recording/reader.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "recording/encode.h"
+/* Encodes the parts of a snapshot for a recording. recording/decode.c is the inverse. */
+#include "recording/writer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +9,6 @@
 #include "view/events.h"
 #include "view/json.h"
 #include "view/json_put.h"
-#include "view/port_data.h"
 
 static bool says_nothing(json_object *value)
 {

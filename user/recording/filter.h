@@ -4,7 +4,7 @@
 #define RECORDING_FILTER_H
 
 #include "model/filter.h"
-#include "model/frame.h"
+#include "model/snapshot.h"
 
 /* Starts as zeros, but for the filter. */
 struct replay_filter {

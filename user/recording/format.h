@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What the writer and the reader of recordings agree on. docs/recording-format.md has the rest. */
+/* What the writer and the reader of recordings agree on. docs/output.md has the rest. */
 #ifndef RECORDING_FORMAT_H
 #define RECORDING_FORMAT_H
 

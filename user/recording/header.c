@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "recording/header.h"
+/* The first line of a recording: the host, its clock and its devices. */
+#include "recording/writer.h"
 
 #include <string.h>
 #include <sys/timex.h>

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "recording/pattern.h"
+/* The name of a recording, from what -o gives. */
+#include "recording/sink.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -8,7 +8,6 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "recording/decode.h"
 #include "recording/format.h"
 #include "util/util.h"
 

@@ -3,7 +3,7 @@
 #ifndef RECORDING_READER_H
 #define RECORDING_READER_H
 
-#include "model/frame.h"
+#include "model/snapshot.h"
 #include "recording/input.h"
 #include "recording/json_get.h"
 
@@ -40,5 +40,10 @@ bool recording_read(struct recording *recording, struct frame *frame);
 
 /* Whether the file starts as a recording does. Says nothing. */
 bool recording_is_at(const char *path);
+
+void decode_row(struct json_reader *json, struct snapshot *snapshot, json_object *object);
+void decode_origin(struct json_reader *json, struct snapshot *snapshot, json_object *object);
+void decode_event(struct json_reader *json, struct snapshot *snapshot, json_object *object);
+void decode_port(struct json_reader *json, struct snapshot *snapshot, json_object *object);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "recording/remarks.h"
+/* Keeps rdmasnoop's messages off the recorded command's stderr. They go into the recording. */
+#include "recording/sink.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "model/filter.h"
-#include "model/frame.h"
+#include "model/snapshot.h"
 
 enum replay_order {
 	REPLAY_TO_LIST, /* by end time; each frame has its own ports */

@@ -5,9 +5,15 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <sys/types.h>
 #include <zlib.h>
 
 #include "host/user.h"
+
+#define PATTERN_DEFAULT "rdmasnoop-%h-%p.jsonl"
+
+/* Expands %h, %p, %q{VARIABLE} and %%. Returns -EINVAL, having said why, if it cannot. */
+int pattern_expand(char path[PATH_MAX], const char *pattern, const char *host, pid_t pid);
 
 #define SINK_STANDARD_OUTPUT "-"
 
@@ -32,5 +38,12 @@ int sink_keep(struct sink *sink);
 int sink_write(struct sink *sink, const char *text, size_t size);
 /* Removes the file unless it was kept. Does nothing to a sink that is not open. */
 int sink_close(struct sink *sink);
+
+/* From now on, log_line() prints nothing. */
+void remarks_hold(void);
+/* The oldest that is held, to be freed, or NULL. */
+char *remarks_take(void);
+/* After a failure: prints the last, which explains it, with `more` at its end. Holds no longer. */
+void remarks_explain(const char *more);
 
 #endif

@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 
 #include "model/group.h"
-#include "recording/encode.h"
 #include "recording/format.h"
 #include "util/util.h"
 #include "view/json_put.h"

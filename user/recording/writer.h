@@ -3,9 +3,20 @@
 #ifndef RECORDING_WRITER_H
 #define RECORDING_WRITER_H
 
+#include <json.h>
 #include <stdio.h>
 
+#include "model/driver.h"
 #include "model/snapshot.h"
+
+/* For the caller to add to, and to release. */
+json_object *header_describe(const char *host, const struct device_summary *devices, size_t count);
+
+/* Each is for the caller to release. */
+json_object *encode_row(const struct row *row);
+json_object *encode_origin(const struct origin *origin);
+json_object *encode_event(const struct rdma_event *event, const char *host);
+json_object *encode_ports(const struct snapshot *snapshot);
 
 /* Starts as zeros, but for the host. */
 struct writer {

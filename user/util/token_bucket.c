@@ -19,7 +19,7 @@ double token_bucket_spend(struct token_bucket *bucket, double amount, uint64_t n
 
 	bucket->as_of_ns = now_ns;
 	bucket->balance =
-		MIN(bucket->balance + seconds * bucket->per_second, bucket->most) - amount;
+		MIN(bucket->balance + seconds * bucket->per_second, bucket->capacity) - amount;
 	return bucket->balance;
 }
 

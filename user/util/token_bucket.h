@@ -7,7 +7,7 @@
 
 struct token_bucket {
 	double per_second;
-	double most; /* the capacity */
+	double capacity; /* the capacity */
 	double balance;
 	uint64_t as_of_ns;
 };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "view/chrome.h"
+/* Printing the events of Chrome's trace format, which Perfetto opens. */
+#include "view/timeline.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "view/doctor_report.h"
+/* The report of `rdmasnoop doctor`, in any format. */
+#include "view/view.h"
 
 #include "util/util.h"
 #include "view/csv.h"
 #include "view/json_put.h"
-#include "view/notes.h"
+#include "view/text.h"
 
 static const char *const statuses[] = { "ok", "warn", "fail" };
 

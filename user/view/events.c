@@ -11,7 +11,7 @@
 #include "util/util.h"
 #include "view/json.h"
 #include "view/json_put.h"
-#include "view/notes.h"
+#include "view/text.h"
 
 /* Events are printed as they come, so widths are fixed. A longer cell shifts the rest. */
 static const struct {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "view/hist.h"
+/* Size histograms as text, in the manner of bcc's tools. */
+#include "view/text.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -7,7 +8,6 @@
 #include "model/names.h"
 #include "util/units.h"
 #include "util/util.h"
-#include "view/notes.h"
 
 #define BAR_WIDTH 40
 

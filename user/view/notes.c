@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "view/notes.h"
+/* The notes under a text report, which explain its marks. Each is printed once. */
+#include "view/text.h"
 
 #include <inttypes.h>
 #include <string.h>

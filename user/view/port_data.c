@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "view/port_data.h"
+/* Ports as JSON and CSV. Field names never change. */
+#include "view/json.h"
 
 #include "util/util.h"
 #include "view/csv.h"

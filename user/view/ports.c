@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "view/ports.h"
+/* Ports as text. */
+#include "view/text.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "util/util.h"
 #include "view/grid.h"
-#include "view/notes.h"
 
 const char *ports_format_figure(char text[UNITS_SIZE], const struct port_figure *figure,
 				enum unit unit, double seconds)

@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "view/summary.h"
+/* The totals of recordings as text: owners, ports, histograms and failures. */
+#include "view/text.h"
 
 #include "util/util.h"
 #include "view/events.h"
 #include "view/grid.h"
-#include "view/hist.h"
-#include "view/notes.h"
-#include "view/ports.h"
-#include "view/table.h"
 
 static void print_period(const struct view *view, const struct snapshot *sum)
 {

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "view/table.h"
+/* The text tables: which columns they have, and how those share the terminal's width. */
+#include "view/text.h"
 
 #include <sys/param.h>
 
 #include "util/util.h"
 #include "view/grid.h"
-#include "view/notes.h"
-#include "view/ports.h"
 
 /* Names are first cut to a width that holds an IPv4 peer and its QPN, and then to the minimum. */
 #define COMFORTABLE_WIDTH 22

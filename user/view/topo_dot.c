@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "util/util.h"
-#include "view/ports.h"
-#include "view/topo.h"
+#include "view/text.h"
+#include "view/view.h"
 
 /* Ids are made of our own words, numbers and checked addresses, and need no escapes. */
 #define ID_SIZE 48

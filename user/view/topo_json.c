@@ -4,7 +4,7 @@
 
 #include "util/util.h"
 #include "view/json_put.h"
-#include "view/topo.h"
+#include "view/view.h"
 
 static void put_id(json_object *object, const char *name, int64_t id)
 {

@@ -7,9 +7,8 @@
 
 #include "util/util.h"
 #include "view/grid.h"
-#include "view/notes.h"
-#include "view/ports.h"
-#include "view/topo.h"
+#include "view/text.h"
+#include "view/view.h"
 
 static void add_label(struct grid *grid, const struct topology *topology, size_t index)
 {

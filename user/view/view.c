@@ -9,13 +9,9 @@
 #include "util/util.h"
 #include "view/csv.h"
 #include "view/events.h"
-#include "view/hist.h"
 #include "view/json.h"
 #include "view/json_put.h"
-#include "view/port_data.h"
-#include "view/ports.h"
-#include "view/summary.h"
-#include "view/table.h"
+#include "view/text.h"
 
 struct report {
 	const char *type;

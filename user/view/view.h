@@ -5,7 +5,9 @@
 
 #include <stdio.h>
 
+#include "model/doctor_report.h"
 #include "model/group.h"
+#include "model/topology.h"
 #include "view/column.h"
 
 enum format {
@@ -57,5 +59,12 @@ void view_ports(struct view *view, const struct snapshot *snapshot);
 
 /* The line that starts a text report. */
 void view_print_clock(const struct view *view, const struct snapshot *snapshot);
+
+void doctor_report_print(const struct view *view, const struct doctor_report *report,
+			 struct timespec time);
+
+/* A host's topology, in each of its formats. */
+typedef void topo_print_fn(const struct view *view, const struct topology *topology);
+topo_print_fn topo_print_text, topo_print_json, topo_print_mooncake, topo_print_dot;
 
 #endif

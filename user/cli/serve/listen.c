@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "cli/serve/listen.h"
+/* The listening socket. */
+#include "cli/serve/server.h"
 
 #include <errno.h>
 #include <netdb.h>

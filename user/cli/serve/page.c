@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "cli/serve/page.h"
+/* One rendering of the metrics, shared by all the replies that are sending it. */
+#include "cli/serve/clients.h"
 
 #include <stdlib.h>
 #include <zlib.h>

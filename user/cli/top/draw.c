@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* From the top: a title, the ports, the tabs, a pane, the notes and the keys. */
-#include "cli/top/draw.h"
+#include "cli/top/screen.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "cli/top/gauges.h"
-#include "cli/top/panes.h"
 #include "cli/top/terminal.h"
 #include "util/units.h"
 #include "util/util.h"
-#include "view/table.h"
+#include "view/text.h"
 
 /* Narrower screens get text of this width, cut off. */
 #define MIN_TEXT_WIDTH 40

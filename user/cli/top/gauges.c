@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A port has a line for each direction. Where that is too many, the two go side by side. */
-#include "cli/top/gauges.h"
+#include "cli/top/screen.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 
 #include "util/util.h"
 #include "view/grid.h"
-#include "view/ports.h"
+#include "view/text.h"
 
 #define LONGEST_NAME 16
 #define LONGEST_BAR 52

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "cli/top/history.h"
+/* Each port's recent rates, for its sparklines. */
+#include "cli/top/state.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "cli/top/keys.h"
+/* What each key does to top's state. */
+#include "cli/top/screen.h"
 
 #include <string.h>
 #include <sys/param.h>

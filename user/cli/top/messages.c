@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "cli/top/messages.h"
+/* Standard error while the screen is up, where anything written to it would spoil the picture. */
+#include "cli/top/terminal.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "cli/top/panes.h"
+/* The texts of `top`, printed as the other commands print theirs. */
+#include "cli/top/screen.h"
 
 #include <string.h>
 
-#include "cli/top/keys.h"
-#include "cli/top/messages.h"
+#include "cli/top/terminal.h"
 #include "util/util.h"
 #include "view/events.h"
-#include "view/hist.h"
-#include "view/notes.h"
-#include "view/ports.h"
-#include "view/table.h"
+#include "view/text.h"
 
 #define FAILURES_SHOWN 5
 

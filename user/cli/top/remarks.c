@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "cli/top/remarks.h"
+/* Warns of processes that send through a NIC on a NUMA node where they may not run. */
+#include "cli/top/screen.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

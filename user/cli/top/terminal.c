@@ -11,7 +11,6 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "cli/top/messages.h"
 #include "util/text.h"
 #include "util/util.h"
 

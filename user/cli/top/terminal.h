@@ -57,4 +57,12 @@ int terminal_put(int y, int x, enum style style, const char *text);
 void terminal_put_line(int y, enum style style, const char *text);
 void terminal_show(void);
 
+/* Does nothing unless it is a terminal. */
+void messages_hold(void);
+/* Prints what was held. It is safe in a signal handler. */
+void messages_release(void);
+
+/* The latest line, not escaped; or the empty text. It lasts until the next call. */
+const char *messages_latest(void);
+
 #endif

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "calls.skel.h"
-#include "host/bpf/entries.h"
+#include "host/bpf/maps.h"
 #include "host/bpf/object.h"
 #include "host/system.h"
 #include "util/util.h"
@@ -53,7 +53,7 @@ static void choose_programs(struct calls *calls, struct calls_bpf *object, enum 
 	const struct trace_settings *settings = calls->settings;
 	bool uverbs = system_has_module("ib_uverbs");
 	bool has_btf = method != HOOK_NO_BTF;
-	bool by_fentry = method == HOOK_FENTRY && system_module_has_types("ib_uverbs");
+	bool by_fentry = method == HOOK_FENTRY && system_module_has_btf("ib_uverbs");
 	bool writes = settings->source != SOURCE_RING || !has_doorbell_by_write(calls->registry);
 
 	calls->sees_ulps = has_btf && filter_admits_ulps(calls->registry->filter);
@@ -152,7 +152,7 @@ void calls_take_update(void *context, const struct update *update)
 
 	(void)context;
 	if (qp && update->kind <= UPDATE_DESTROY && !qp->binding.user)
-		owner_usage(qp->owner, qp->device)->calls[usage_of_step(update->kind)]++;
+		owner_usage(qp->owner, qp->device)->calls[usage_of_update(update->kind)]++;
 }
 
 static void add(struct control_figures *figures, const struct usage_key *key, uint64_t count,

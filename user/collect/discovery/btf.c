@@ -7,7 +7,6 @@
 #include "btf.skel.h"
 #include "collect/discovery/route.h"
 #include "host/bpf/object.h"
-#include "host/bpf/types.h"
 #include "host/system.h"
 
 static int walk_files(void *context)
@@ -57,7 +56,7 @@ static const char *find_clash(const struct btf_bpf *object)
 	const char *clash = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(modules) && !clash; i++)
-		clash = types_find_module_clash(bpf_object__btf(object->obj), modules[i]);
+		clash = btf_find_module_clash(bpf_object__btf(object->obj), modules[i]);
 	if (clash)
 		log_debug("struct %s has one layout in a module and another in the kernel", clash);
 	return clash;
@@ -65,15 +64,15 @@ static const char *find_clash(const struct btf_bpf *object)
 
 static int start(struct route *route, enum hook_method method)
 {
-	bool uverbs = system_module_has_types("ib_uverbs");
-	bool mlx5 = system_module_has_types("mlx5_ib");
+	bool uverbs = system_module_has_btf("ib_uverbs");
+	bool mlx5 = system_module_has_btf("mlx5_ib");
 	struct btf_bpf *object = btf_bpf__open();
 	int err;
 
 	if (!object)
 		return -errno;
-	object->rodata->mlx5_has_types = mlx5;
-	object->rodata->rxe_has_types = system_module_has_types("rdma_rxe");
+	object->rodata->mlx5_has_btf = mlx5;
+	object->rodata->rxe_has_btf = system_module_has_btf("rdma_rxe");
 	bpf_program__set_autoload(object->progs.walk_file, uverbs);
 	bpf_program__set_autoload(object->progs.commit_object, uverbs && mlx5);
 	if (method == HOOK_KPROBES)

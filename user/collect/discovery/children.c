@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "children.skel.h"
-#include "host/bpf/entries.h"
+#include "host/bpf/maps.h"
 #include "host/bpf/object.h"
 #include "host/proc.h"
 #include "util/util.h"

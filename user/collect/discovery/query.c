@@ -246,7 +246,7 @@ bool queries_run(struct queries *queries)
 		if (!queries->spares_idle || is_moving(qp))
 			queries_ask(queries, qp);
 		else if (cost_of(qp) ||
-			 (double)soft_limit_left(queries) > queries->soft_limit.most / 2)
+			 (double)soft_limit_left(queries) > queries->soft_limit.capacity / 2)
 			ask(queries, qp, firmware_limit() / 2);
 	}
 	return true;

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "collect/doctor/doctor.h"
-#include "collect/topo/affinity.h"
+#include "collect/topo/topo.h"
 #include "host/memory.h"
 #include "host/proc.h"
 #include "host/system.h"
@@ -69,7 +69,7 @@ static void check_counter(const struct examined *process, const struct device *d
 				  "UCX_IB_MLX5_DEVX=no makes UCX use queues that can be read",
 				  "no source, for its DEVX queues on %s", name);
 	if (readable && choice != SOURCE_PROBE &&
-	    system_module_has_types(driver_module(device->driver)))
+	    system_module_has_btf(driver_module(device->driver)))
 		doctor_report_add(report, topic, CHECK_OK, NULL, "ring, on %s", name);
 	else if (readable && choice != SOURCE_PROBE)
 		doctor_report_add(report, topic, CHECK_WARN, doctor_btf_fix(),

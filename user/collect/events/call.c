@@ -72,7 +72,7 @@ static void describe_step(struct event_log *event_log, struct qp *qp,
 			  const struct kernel_update *update)
 {
 	struct event_meta meta = meta_of_qp(qp, update->time_ns);
-	enum usage_kind kind = usage_of_step(update->kind);
+	enum usage_kind kind = usage_of_update(update->kind);
 	struct logged_event *item;
 
 	/* Without BTF, the update comes before the change, and does not say what the change is. */
@@ -113,7 +113,7 @@ static struct qp *find_by_handle(const struct event_log *event_log, const struct
 }
 
 /* The addresses that a change asked for, which the QP does not have if that failed. */
-static void add_path(struct logged_event *item, const struct call_change *change,
+static void add_path(struct logged_event *item, const struct call_modify *change,
 		     struct port_gid *gid)
 {
 	const struct device *device = item->meta.device;
@@ -156,7 +156,7 @@ static int64_t state_before(const struct qp *qp, const struct qp_history *histor
 static void add_change(const struct event_log *event_log, struct logged_event *item,
 		       const struct raw_event *raw, struct qp *qp)
 {
-	const struct call_change *change = &raw->call.change;
+	const struct call_modify *change = &raw->call.change;
 	const struct device *device = item->meta.device;
 	struct change_facts facts = {
 		.change = change,

@@ -53,7 +53,7 @@ void command_name(char name[EVENT_NAME_SIZE], const struct call_name *call);
 const char *errno_name(char buffer[EVENT_NAME_SIZE], int error);
 
 struct change_facts {
-	const struct call_change *change;
+	const struct call_modify *change;
 	int error;
 	int64_t from;
 	bool roce;

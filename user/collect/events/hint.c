@@ -184,7 +184,7 @@ static void hint_addresses(struct rdma_event *event, const struct change_facts *
 
 void hint_change(struct rdma_event *event, const struct change_facts *facts)
 {
-	const struct call_change *change = facts->change;
+	const struct call_modify *change = facts->change;
 	bool invalid = facts->error == EINVAL, has_path = change->mask & IB_QP_AV;
 	int64_t port = event->qp.port;
 

@@ -78,11 +78,11 @@ static bool attach(struct async_bpf *object, const struct registry *registry, bo
 		bpf_program__set_autoload(
 			hook->program,
 			applies(hook, registry) && (extras || hook->events) &&
-				(hook->need != WITH_BTF || system_module_has_types(hook->module)));
+				(hook->need != WITH_BTF || system_module_has_btf(hook->module)));
 	/* Before Linux 5.13 no program can iterate over a map. */
 	if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_for_each_map_elem, NULL))
 		bpf_program__set_autoload(object->progs.nobtf_process_ending, false);
-	object->rodata->mlx5_has_types = system_module_has_types("mlx5_ib");
+	object->rodata->mlx5_has_btf = system_module_has_btf("mlx5_ib");
 	if (!registry->has_btf) {
 		bpf_map__set_max_entries(object->maps.cm_routes, MAX_CM_IDS);
 		bpf_map__set_max_entries(object->maps.cm_commands, MAX_CM_IDS);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/ports/backoff.h"
+/* Backs off from a read that fails. On a restricted VF, each attempt logs a line in dmesg. */
+#include "collect/ports/reader.h"
 
 #include <sys/param.h>
 

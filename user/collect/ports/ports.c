@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect/ports/schedule.h"
+#include "collect/ports/reader.h"
 #include "host/firmware.h"
 #include "util/text.h"
 #include "util/util.h"

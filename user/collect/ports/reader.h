@@ -3,12 +3,25 @@
 #ifndef COLLECT_PORTS_READER_H
 #define COLLECT_PORTS_READER_H
 
-#include "collect/ports/backoff.h"
+#include <stdbool.h>
+#include <stdint.h>
+
 #include "collect/registry/device.h"
 #include "host/ethtool.h"
 #include "host/sysfs.h"
 #include "model/port.h"
 #include "model/settings.h"
+
+/* Starts as zeros. */
+struct backoff {
+	uint64_t next_ns;
+	unsigned int failures;
+	bool worked; /* the previous attempt succeeded */
+};
+
+bool backoff_allows(const struct backoff *backoff, uint64_t now_ns);
+/* Returns `worked`. */
+bool backoff_note(struct backoff *backoff, uint64_t now_ns, bool worked);
 
 /* What the readers of all ports share. */
 struct port_sources {
@@ -80,5 +93,21 @@ void port_reader_retry(struct port_reader *reader);
 /* How long sysfs caches the driver's counters. Zero if none of them is read at every interval. */
 uint64_t port_reader_cache_ns(const struct port_reader *reader);
 void port_reader_free(struct port_reader *reader);
+
+/* Starts as zeros. */
+struct schedule {
+	bool shares_with_qps;
+	uint64_t wait_until_ns;	 /* until then, wait for the limit and read everything */
+	bool is_final;		 /* no report follows, so its share need not be kept */
+	unsigned int demand;	 /* what the last reading spent, or needed if it was refused */
+	double credit;		 /* for links and health; it can be overdrawn */
+	size_t first[TIERS + 1]; /* for each tier and for links, the port whose turn it is */
+	unsigned int readings;
+};
+
+/* For a read outside a report's share, such as of a port that is new. */
+bool schedule_take(const struct schedule *schedule, unsigned int cost);
+void schedule_read(struct schedule *schedule, struct port_reader **readers, size_t count,
+		   uint64_t now_ns);
 
 #endif

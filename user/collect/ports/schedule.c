@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/ports/schedule.h"
+/*
+ * Chooses which links and counters each report reads, within its share of the firmware rate limit.
+ * Every port's bytes come before any port's packets. Links, and counters of drops, errors and
+ * congestion, have a smaller part of their own, and are read less often when that runs out.
+ */
+#include "collect/ports/reader.h"
 
 #include <math.h>
 #include <sys/param.h>

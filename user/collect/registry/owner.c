@@ -190,7 +190,7 @@ void owners_take_cgroup(struct owners *owners, const struct process_info *info,
 	if (!owner_is_process(owner) || !is_candidate(owners, owner))
 		return;
 	if (owner->ended || !tenant_refresh(&owner->tenant, &owner->identity, owner->thread))
-		tenant_tell(&owner->tenant, &owner->identity, path);
+		tenant_set_cgroup(&owner->tenant, &owner->identity, path);
 	select_if_matching(owners, owner);
 	owners->has_new_owners = true;
 }

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/topo/affinity.h"
+/* Whether a process may run on the NUMA node of a NIC. If not, its traffic crosses sockets. */
+#include "collect/topo/topo.h"
 
 #include <sched.h>
 #include <stdlib.h>
 
-#include "collect/topo/place.h"
 #include "host/proc.h"
 
 struct search {

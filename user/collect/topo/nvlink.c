@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/topo/nvlink.h"
+/* Finds which GPUs are connected by NVLink. Only nvidia-smi knows. */
+#include "collect/topo/topo.h"
 
 #include <errno.h>
 #include <stdlib.h>

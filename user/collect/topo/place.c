@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/topo/place.h"
+/* Finds a device's PCI path and NUMA node in sysfs. */
+#include "collect/topo/topo.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -84,7 +85,7 @@ static void follow_path(const struct sysfs *sysfs, struct place *place, char *pa
 		if (place->address[0] && !place->depth)
 			place->emulated =
 				is_hypervisor_vendor(sysfs_number(sysfs, above, "vendor"));
-		if (place->address[0] && place->depth < PCI_MOST_BRIDGES) {
+		if (place->address[0] && place->depth < MAX_PCI_BRIDGES) {
 			string_copy(place->bridges[place->depth], place->address);
 			place->depth++;
 		}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "host/bpf/entries.h"
+/* Accesses the elements of a BPF map as libbpf does, but without making the kernel skip kprobes. */
+#include "host/bpf/maps.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>

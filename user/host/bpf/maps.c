@@ -10,7 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/bpf/entries.h"
 #include "host/system.h"
 #include "util/util.h"
 
@@ -22,8 +21,8 @@
 /* With module BTF, that map is used only if the programs that need the BTF fail to load. */
 #define MIN_MADE 1024
 
-static const char *const names[MAP_COUNT] = { "state",	"qps",	"aliases", "counts",
-					      "meters", "made", "events" };
+static const char *const names[MAP_COUNT] = { "state",	       "qps",  "aliases", "counts",
+					      "trap_counters", "made", "events" };
 
 /* The walk of open files reports every QP before user space reads the first. */
 static uint32_t ring_size(uint32_t max_qps)
@@ -47,11 +46,12 @@ static int introduce_reader(struct maps *maps)
 	struct stat namespace;
 
 	maps->state = map_array(maps->fds[MAP_STATE], sizeof(*maps->state));
-	maps->meters = map_array(maps->fds[MAP_METERS], maps->meter_count * sizeof(*maps->meters));
-	if (!maps->state || !maps->meters || stat("/proc/self/ns/pid", &namespace))
+	maps->trap_counters = map_array(maps->fds[MAP_TRAP_COUNTERS],
+					maps->trap_counter_count * sizeof(*maps->trap_counters));
+	if (!maps->state || !maps->trap_counters || stat("/proc/self/ns/pid", &namespace))
 		return -errno;
-	maps->state->reader_pid = getpid();
-	maps->state->reader_pidns = namespace.st_ino;
+	maps->state->tracer_pid = getpid();
+	maps->state->tracer_pidns = namespace.st_ino;
 	maps->state->page_size = getpagesize();
 	return 0;
 }
@@ -69,17 +69,17 @@ int maps_create(struct maps **created, uint32_t max_qps)
 		{ BPF_MAP_TYPE_HASH, sizeof(struct cell_key), sizeof(struct cell),
 		  CELLS_PER_QP * max_qps },
 		/* Index zero stands for no meter. */
-		{ BPF_MAP_TYPE_ARRAY, sizeof(uint32_t), sizeof(struct meter), max_qps + 1 },
-		{ BPF_MAP_TYPE_LRU_HASH, sizeof(struct qp_alias), sizeof(struct made_object),
-		  system_module_has_types("ib_core") ? MIN_MADE :
-						       MAX(MADE_PER_QP * max_qps, MIN_MADE) },
+		{ BPF_MAP_TYPE_ARRAY, sizeof(uint32_t), sizeof(struct trap_counter), max_qps + 1 },
+		{ BPF_MAP_TYPE_LRU_HASH, sizeof(struct qp_alias), sizeof(struct uobject_info),
+		  system_module_has_btf("ib_core") ? MIN_MADE :
+						     MAX(MADE_PER_QP * max_qps, MIN_MADE) },
 		{ BPF_MAP_TYPE_RINGBUF, 0, 0, ring_size(max_qps) },
 	};
 	struct maps *maps = must_alloc(sizeof(*maps));
 	int err = 0;
 
 	maps->cells = shapes[MAP_COUNTS].entries;
-	maps->meter_count = shapes[MAP_METERS].entries;
+	maps->trap_counter_count = shapes[MAP_TRAP_COUNTERS].entries;
 	for (int i = 0; i < MAP_COUNT; i++) {
 		LIBBPF_OPTS(bpf_map_create_opts, options,
 			    .map_flags = shapes[i].type == BPF_MAP_TYPE_ARRAY ? BPF_F_MMAPABLE : 0);
@@ -104,8 +104,9 @@ void maps_destroy(struct maps *maps)
 		return;
 	if (maps->state)
 		munmap((void *)maps->state, sizeof(*maps->state));
-	if (maps->meters)
-		munmap((void *)maps->meters, maps->meter_count * sizeof(*maps->meters));
+	if (maps->trap_counters)
+		munmap((void *)maps->trap_counters,
+		       maps->trap_counter_count * sizeof(*maps->trap_counters));
 	for (int i = 0; i < MAP_COUNT; i++)
 		if (maps->fds[i] >= 0)
 			close(maps->fds[i]);

@@ -14,7 +14,7 @@ enum map_name {
 	MAP_QPS,
 	MAP_ALIASES,
 	MAP_COUNTS,
-	MAP_METERS,
+	MAP_TRAP_COUNTERS,
 	MAP_MADE,
 	MAP_EVENTS,
 	MAP_COUNT,
@@ -23,10 +23,11 @@ enum map_name {
 struct maps {
 	int fds[MAP_COUNT];
 	uint32_t cells; /* how many MAP_COUNTS holds */
-	/* MAP_STATE and MAP_METERS, in our own memory. The programs change them at any time. */
+	/* MAP_STATE and MAP_TRAP_COUNTERS, in our own memory. The programs change them at any time.
+	 */
 	volatile struct shared_state *state;
-	volatile struct meter *meters;
-	uint32_t meter_count;
+	volatile struct trap_counter *trap_counters;
+	uint32_t trap_counter_count;
 };
 
 int maps_create(struct maps **maps, uint32_t max_qps);
@@ -38,5 +39,13 @@ int maps_find(const struct maps *maps, const char *name);
 int maps_bind(const struct maps *maps, const struct qp_binding *binding);
 /* Leaves alone whatever belongs to a later QP. */
 void maps_unbind(const struct maps *maps, const struct qp_binding *binding);
+
+int entries_find(int fd, const void *key, void *value);
+int entries_put(int fd, const void *key, const void *value, uint64_t flags);
+void entries_remove(int fd, const void *key);
+
+/* Visits each entry of a hash map. `take` may remove the entry that it is given. */
+int entries_each(int fd, size_t key_size, size_t value_size,
+		 void (*take)(void *context, const void *key, const void *value), void *context);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef HOST_BPF_OBJECT_H
 #define HOST_BPF_OBJECT_H
 
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
 #include "host/bpf/maps.h"
@@ -33,5 +34,15 @@ int object_attach(const struct bpf_program *program, struct bpf_link **link);
  */
 uint64_t object_misses(const struct bpf_object_skeleton *skeleton,
 		       bool (*counts)(const char *program));
+
+/*
+ * libbpf prefers the kernel's own BTF to any module's. A vendor's module can have another layout
+ * for a structure that the kernel was built with too. Returns the name of the first in `wanted`,
+ * or NULL. `module` is split from `kernel`.
+ */
+const char *btf_find_clash(const struct btf *wanted, const struct btf *kernel,
+			   const struct btf *module);
+/* The same for a loaded module. An in-tree module never clashes. */
+const char *btf_find_module_clash(const struct btf *wanted, const char *module);
 
 #endif

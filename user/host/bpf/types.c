@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "host/bpf/types.h"
+/* Whether CO-RE would take a module's structures from that very module. */
+#include "host/bpf/object.h"
 
 #include <string.h>
 
@@ -30,8 +31,8 @@ static bool are_alike(const struct btf *module, const struct btf_type *a, const 
 	return true;
 }
 
-const char *types_find_clash(const struct btf *wanted, const struct btf *kernel,
-			     const struct btf *module)
+const char *btf_find_clash(const struct btf *wanted, const struct btf *kernel,
+			   const struct btf *module)
 {
 	for (__u32 id = 1; id < btf__type_cnt(wanted); id++) {
 		const struct btf_type *type = btf__type_by_id(wanted, id), *own, *kernels;
@@ -47,11 +48,11 @@ const char *types_find_clash(const struct btf *wanted, const struct btf *kernel,
 	return NULL;
 }
 
-const char *types_find_module_clash(const struct btf *wanted, const char *name)
+const char *btf_find_module_clash(const struct btf *wanted, const char *name)
 {
 	struct btf *kernel = system_module_is_foreign(name) ? btf__load_vmlinux_btf() : NULL;
 	struct btf *module = kernel ? btf__load_module_btf(name, kernel) : NULL;
-	const char *clash = module ? types_find_clash(wanted, kernel, module) : NULL;
+	const char *clash = module ? btf_find_clash(wanted, kernel, module) : NULL;
 
 	btf__free(module);
 	btf__free(kernel);

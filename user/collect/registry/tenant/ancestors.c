@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/registry/tenant/ancestors.h"
+/* Learns about a process's container from the process's ancestors. */
+#include "collect/registry/tenant/name_cache.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/registry/tenant/environment.h"
+/*
+ * Reads the rank and the job from the variables that launchers set. A process can forge its
+ * environment, which also holds secrets, so only the named variables are taken.
+ */
+#include "collect/registry/tenant/tenant.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect/registry/tenant/ancestors.h"
+#include "collect/registry/tenant/name_cache.h"
 #include "host/proc.h"
 #include "model/cgroup.h"
 #include "util/text.h"

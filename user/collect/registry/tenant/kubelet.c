@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/registry/tenant/kubelet.h"
+/* Finds the names of pods and containers in the names of a kubelet's log files. It opens none. */
+#include "collect/registry/tenant/name_cache.h"
 
 #include <string.h>
 

@@ -7,9 +7,6 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "collect/registry/tenant/ancestors.h"
-#include "collect/registry/tenant/kubelet.h"
-#include "collect/registry/tenant/runtime.h"
 #include "host/proc.h"
 #include "host/root.h"
 #include "model/cgroup.h"

@@ -36,4 +36,17 @@ const char *name_cache_user(struct name_cache *name_cache, int64_t uid);
 /* Forgets the containers and pods that nobody has asked about since the last call. */
 void name_cache_expire(struct name_cache *name_cache);
 
+/* Adds what it finds for the container in `tags`, whose id must be hex. */
+void runtime_find_names(int root, struct tags *tags);
+
+/* Adds what names it finds for the ids in `tags`. */
+void kubelet_find_names(int root, struct tags *tags);
+
+/* The nearest ancestor outside the container with this id: conmon, or a shim. Zero for none. */
+pid_t ancestors_find_monitor(pid_t pid, const char *id);
+/* Adds the container's name if the monitor is conmon, which has it among its arguments. */
+void ancestors_read_conmon(pid_t monitor, struct tags *tags);
+/* The oldest ancestor with the same mounts, which may be the process; zero if those are init's. */
+pid_t ancestors_find_first(pid_t pid);
+
 #endif

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/registry/tenant/runtime.h"
+/*
+ * Finds the names of containers and pods in the files that Docker, Podman, containerd and CRI-O
+ * keep. Those hold secrets too, so only the named keys are taken.
+ */
+#include "collect/registry/tenant/name_cache.h"
 
 #include <json.h>
 #include <limits.h>

@@ -64,8 +64,8 @@ bool tenant_refresh(struct tenant *tenant, struct owner_identity *identity, pid_
 	return true;
 }
 
-void tenant_tell(struct tenant *tenant, struct owner_identity *identity,
-		 const struct cgroup_path *path)
+void tenant_set_cgroup(struct tenant *tenant, struct owner_identity *identity,
+		       const struct cgroup_path *path)
 {
 	if (path->first) {
 		free(tenant->cgroup);

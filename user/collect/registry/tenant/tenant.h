@@ -3,9 +3,24 @@
 #ifndef COLLECT_REGISTRY_TENANT_TENANT_H
 #define COLLECT_REGISTRY_TENANT_TENANT_H
 
-#include "collect/registry/tenant/environment.h"
+#include <stdint.h>
+#include <sys/types.h>
+
 #include "collect/registry/tenant/name_cache.h"
 #include "model/snapshot.h"
+#include "model/tags.h"
+
+struct environment {
+	int64_t rank;	  /* starts as UNKNOWN */
+	struct tags tags; /* a job with its step, and an Apptainer container */
+};
+
+/*
+ * Keeps the old values if it finds none, since a process that sets its title loses its environment.
+ */
+void environment_read(struct environment *environment, pid_t thread);
+/* Adds to the tags that came from the cgroups, which take precedence. */
+void environment_apply(const struct environment *environment, struct tags *tags);
 
 struct tenant {
 	char *cgroup; /* in the form of /proc/PID/cgroup; NULL while unknown */
@@ -23,8 +38,8 @@ void tenant_clear(struct tenant *tenant, struct owner_identity *identity);
 /* Reads /proc, and sets the ids. Returns false, changing nothing, if the thread has gone. */
 bool tenant_refresh(struct tenant *tenant, struct owner_identity *identity, pid_t thread);
 /* For a process that has gone: takes what the kernel reported while it lived. */
-void tenant_tell(struct tenant *tenant, struct owner_identity *identity,
-		 const struct cgroup_path *path);
+void tenant_set_cgroup(struct tenant *tenant, struct owner_identity *identity,
+		       const struct cgroup_path *path);
 /* Adds the names, which can take a while. */
 void tenant_name(struct tenant *tenant, struct owner_identity *identity,
 		 struct name_cache *name_cache);

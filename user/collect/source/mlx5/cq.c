@@ -24,14 +24,14 @@ static int32_t distance(uint32_t from, uint32_t to)
 
 static void note_dbrec(struct cq *cq, const struct queue_poll *poll)
 {
-	uint32_t moved = cq->placed ? (poll->dbrec - cq->polled) % SPAN : 0;
+	uint32_t moved = cq->has_position ? (poll->dbrec - cq->polled) % SPAN : 0;
 	uint64_t gap_ns = rate_note(&cq->queue.rate, moved, poll->time_ns);
 
 	if (moved && rate_may_have_wrapped(&cq->queue.rate, gap_ns, SPAN, QUEUE_SUDDEN_RATE))
 		cq->losses.missed++;
-	if (!cq->placed)
+	if (!cq->has_position)
 		cq->position = poll->dbrec;
-	cq->placed = true;
+	cq->has_position = true;
 	cq->dbrec_unused &= !moved;
 	cq->polled = poll->dbrec;
 }
@@ -105,7 +105,8 @@ static void count(struct cq *cq, const struct cqe *cqe, struct cq_member **touch
 		*touched = member;
 	}
 	if (cqe->is_send)
-		member->done = (struct cq_done){ DONE_UP_TO_INDEX, cqe->wqe_counter, cq_gaps(cq) };
+		member->done =
+			(struct cq_progress){ DONE_UP_TO_INDEX, cqe->wqe_counter, cq_gaps(cq) };
 	if (cqe->kind == CQE_SENT) {
 		member->sent_wqebbs +=
 			member->has_sent ? (uint16_t)(cqe->wqe_counter - member->sent_index) : 0;
@@ -198,21 +199,21 @@ static bool take(struct queue *queue, const struct queue_poll *poll)
 
 static const struct queue_kind kind = { SPAN, plan, is_live, take };
 
-bool cq_place_is_sound(const struct cq_place *place)
+bool cq_buffer_is_valid(const struct cq_buffer *place)
 {
 	return place->address && place->entries && powerof2(place->entries) &&
 	       place->entries <= MAX_ENTRIES &&
 	       (place->entry_size == CQE_SIZE || place->entry_size == 2 * CQE_SIZE);
 }
 
-void cq_init(struct cq *cq, const struct cq_place *place, uint64_t dbrec, uint32_t polled,
+void cq_init(struct cq *cq, const struct cq_buffer *place, uint64_t dbrec, uint32_t polled,
 	     uint64_t began_ns)
 {
 	*cq = (struct cq){
 		.queue = { &kind, dbrec, place->address, place->entries, place->entry_size,
 			   .rate.read_ns = began_ns },
 		.by_qpn.compare = compare_qpn,
-		.placed = began_ns,
+		.has_position = began_ns,
 		.position = polled % SPAN,
 		.polled = polled,
 		.read_ahead = 1,
@@ -221,18 +222,18 @@ void cq_init(struct cq *cq, const struct cq_place *place, uint64_t dbrec, uint32
 	};
 }
 
-void cq_locate(struct cq *cq, const struct cq_place *place, uint64_t time_ns)
+void cq_locate(struct cq *cq, const struct cq_buffer *place, uint64_t time_ns)
 {
 	if (time_ns <= cq->located_ns)
 		return;
 	cq->located_ns = time_ns;
-	if (!cq_place_is_sound(place) ||
+	if (!cq_buffer_is_valid(place) ||
 	    (place->address == cq->queue.address && place->entries == cq->queue.entries))
 		return;
 	cq->queue.address = place->address;
 	cq->queue.entries = place->entries;
 	cq->queue.entry_size = place->entry_size;
-	cq->placed = false;
+	cq->has_position = false;
 	cq->losses.moved++;
 }
 
@@ -247,9 +248,9 @@ void cq_join(struct cq *cq, struct cq_member *member, uint64_t began_ns)
 	member->reported = cq->losses;
 	if (began_ns && (cq->unknown_qp_ns >= began_ns || cq->began_ns > began_ns))
 		member->reasons |= REASON(cqes_missed);
-	member->wants_recall = !began_ns || member->reasons & REASON(cqes_missed);
-	member->done =
-		(struct cq_done){ member->wants_recall ? DONE_UNKNOWN : DONE_NONE, 0, cq_gaps(cq) };
+	member->needs_history = !began_ns || member->reasons & REASON(cqes_missed);
+	member->done = (struct cq_progress){ member->needs_history ? DONE_UNKNOWN : DONE_NONE, 0,
+					     cq_gaps(cq) };
 }
 
 uint32_t cq_gaps(const struct cq *cq)
@@ -264,17 +265,18 @@ static void recall(struct cq *cq, const struct cqe *cqe)
 
 	like.qpn = cqe->qpn;
 	member = index_find(&cq->by_qpn, &like);
-	if (!member || !member->wants_recall)
+	if (!member || !member->needs_history)
 		return;
 	if (cqe->is_send && member->done.extent == DONE_UNKNOWN)
-		member->done = (struct cq_done){ DONE_UP_TO_INDEX, cqe->wqe_counter, cq_gaps(cq) };
+		member->done =
+			(struct cq_progress){ DONE_UP_TO_INDEX, cqe->wqe_counter, cq_gaps(cq) };
 	if (cqe->kind == CQE_FAILED && cqe->status == STATUS_FLUSHED)
 		member->past_flush = true;
 	else if (cqe->kind == CQE_FAILED && !member->past_error)
 		member->past_error = error_index(cqe->status, cqe->vendor_error);
 }
 
-void cq_recall(struct cq *cq, const uint8_t *copy, uint32_t count)
+void cq_read_history(struct cq *cq, const uint8_t *copy, uint32_t count)
 {
 	const struct queue *queue = &cq->queue;
 	struct cq_member *member;
@@ -291,8 +293,8 @@ void cq_recall(struct cq *cq, const uint8_t *copy, uint32_t count)
 	}
 	LIST_FOREACH(member, &cq->members, link) {
 		if (all && member->done.extent == DONE_UNKNOWN)
-			member->done = (struct cq_done){ DONE_NONE, 0, cq_gaps(cq) };
-		member->wants_recall = false;
+			member->done = (struct cq_progress){ DONE_NONE, 0, cq_gaps(cq) };
+		member->needs_history = false;
 	}
 }
 
@@ -324,7 +326,7 @@ void cq_leave(struct cq_member *member, const uint32_t *written, uint64_t time_n
 	if (!is_live(&cq->queue))
 		cq->queue.error = 0;
 	add_loss_reasons(member);
-	if (!written || !cq->placed || distance(cq->position, *written) > 0)
+	if (!written || !cq->has_position || distance(cq->position, *written) > 0)
 		member->reasons |= REASON(cqes_missed);
 	if (index_find(&cq->by_qpn, member) == member)
 		index_remove(&cq->by_qpn, member);
@@ -335,14 +337,14 @@ void cq_leave(struct cq_member *member, const uint32_t *written, uint64_t time_n
 	cq->cleanup_until_ns = time_ns + CLEANUP_NS;
 }
 
-reason_set cq_conclude(struct cq_member *member)
+reason_set cq_end_interval(struct cq_member *member)
 {
 	if (member->cq)
 		add_loss_reasons(member);
 	return member->reasons;
 }
 
-void cq_reported(struct cq_member *member)
+void cq_start_interval(struct cq_member *member)
 {
 	sample_clear(&member->sample);
 	member->sent_wqebbs = 0;

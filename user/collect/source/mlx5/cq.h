@@ -3,7 +3,6 @@
 #ifndef COLLECT_SOURCE_MLX5_CQ_H
 #define COLLECT_SOURCE_MLX5_CQ_H
 
-#include "collect/source/mlx5/generation.h"
 #include "collect/source/mlx5/queue.h"
 #include "util/index.h"
 
@@ -17,7 +16,7 @@ struct cq_losses {
 };
 
 /* How far a QP's send WQEs are known to have completed. */
-struct cq_done {
+struct cq_progress {
 	enum {
 		DONE_UNKNOWN,
 		DONE_NONE,
@@ -38,9 +37,9 @@ struct cq_member {
 	bool touched;
 	bool has_sent;
 	uint16_t sent_index; /* the wqe_counter of its latest send CQE */
-	struct cq_done done;
-	/* See cq_recall(). */
-	bool wants_recall;
+	struct cq_progress done;
+	/* See cq_read_history(). */
+	bool needs_history;
 	bool past_flush;
 	uint32_t past_error;
 
@@ -55,7 +54,7 @@ struct cq {
 	struct queue queue;
 	LIST_HEAD(, cq_member) members;
 	struct index by_qpn;
-	bool placed; /* `position` is known */
+	bool has_position; /* `position` is known */
 	uint32_t position;
 	uint32_t polled;     /* the doorbell record at the latest poll */
 	uint32_t read_ahead; /* how many CQEs to copy beyond the doorbell record */
@@ -71,12 +70,12 @@ struct cq {
 	uint64_t cleanup_until_ns; /* until when libmlx5 may be compacting the CQ */
 };
 
-bool cq_place_is_sound(const struct cq_place *place);
+bool cq_buffer_is_valid(const struct cq_buffer *place);
 /* `polled` is the doorbell record's value at `began_ns`. If that is zero, counting starts now. */
-void cq_init(struct cq *cq, const struct cq_place *place, uint64_t dbrec, uint32_t polled,
+void cq_init(struct cq *cq, const struct cq_buffer *place, uint64_t dbrec, uint32_t polled,
 	     uint64_t began_ns);
 /* Takes the CQ's address as of `time_ns`. A CQ that is resized moves to new memory. */
-void cq_locate(struct cq *cq, const struct cq_place *place, uint64_t time_ns);
+void cq_locate(struct cq *cq, const struct cq_buffer *place, uint64_t time_ns);
 
 /* `began_ns` is the earliest time at which the QP can have had a CQE, or zero to count from now. */
 void cq_join(struct cq *cq, struct cq_member *member, uint64_t began_ns);
@@ -89,10 +88,11 @@ uint32_t cq_gaps(const struct cq *cq);
  * Takes a copy of the `count` CQEs before the position. Members that joined late learn from them
  * which WQE completed last, and whether one failed.
  */
-void cq_recall(struct cq *cq, const uint8_t *copy, uint32_t count);
+void cq_read_history(struct cq *cq, const uint8_t *copy, uint32_t count);
 
-/* Returns the reasons for a report. Call cq_reported() once the member's sample has been read. */
-reason_set cq_conclude(struct cq_member *member);
-void cq_reported(struct cq_member *member);
+/* Returns the reasons for a report. Call cq_start_interval() once the member's sample has been
+ * read. */
+reason_set cq_end_interval(struct cq_member *member);
+void cq_start_interval(struct cq_member *member);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/source/mlx5/gather.h"
+/* Copies many pieces of one process's memory with few system calls. */
+#include "collect/source/mlx5/poller.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,21 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/source/mlx5/generation.h"
+/*
+ * Tells whether a QP's queues still belong to it. Once it is destroyed or reset, the same memory
+ * can hold another QP's WQEs, with the same QP number, long before the update has been read.
+ */
+#include "collect/source/mlx5/queue.h"
 
 #include <stdatomic.h>
 
-#include "host/bpf/entries.h"
+#include "host/bpf/maps.h"
 
 static uint32_t endings_now(const struct generation *generation)
 {
 	atomic_thread_fence(memory_order_acquire);
-	return generation->maps->state->endings[ending_slot(generation->qp.address)];
+	return generation->maps->state->generations[generation_slot(generation->qp.address)];
 }
 
 static void check_qps_map(struct generation *generation)
 {
 	struct qp_binding binding;
 
-	generation->endings = endings_now(generation);
+	generation->generations = endings_now(generation);
 	generation->over =
 		entries_find(generation->maps->fds[MAP_QPS], &generation->qp.address, &binding) ||
 		binding.id.born_ns != generation->qp.born_ns ||
@@ -32,7 +36,7 @@ struct generation generation_take(const struct maps *maps, const struct qp_id *q
 
 bool generation_is_current(struct generation *generation)
 {
-	if (!generation->over && generation->endings != endings_now(generation))
+	if (!generation->over && generation->generations != endings_now(generation))
 		check_qps_map(generation);
 	return !generation->over;
 }

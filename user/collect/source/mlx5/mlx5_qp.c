@@ -26,7 +26,7 @@ static void update_queues(struct mlx5_qp *mqp, const struct kernel_update *updat
 	/* It has not left RESET yet, so its epoch may as well begin with these values. */
 	if (update->has & HAS_CQS && mqp->awaits_cqs) {
 		memcpy(mqp->dbrecs, update->binding.dbrecs, sizeof(mqp->dbrecs));
-		mqp->current.first = update->marks;
+		mqp->current.first = update->dbrec_values;
 	}
 	mqp->queues.send_cq = update->queues.send_cq;
 	mqp->queues.recv_cq = update->queues.recv_cq;
@@ -40,10 +40,11 @@ void mlx5_qp_update(struct mlx5_qp *mqp, const struct kernel_update *update)
 	update_queues(mqp, update);
 	if (update->kind == UPDATE_CREATE || epoch->serial != mqp->current.times.serial) {
 		mqp->past = mqp->current;
-		mqp->current = (struct mlx5_epoch){ .times = *epoch, .first = update->marks };
+		mqp->current =
+			(struct mlx5_epoch){ .times = *epoch, .first = update->dbrec_values };
 	} else if (epoch->ended_ns && !mqp->current.times.ended_ns) {
 		mqp->current.times = *epoch;
-		mqp->current.last = update->marks;
+		mqp->current.last = update->dbrec_values;
 	}
 	if (!(update->has & (HAS_IDENTITY | HAS_RESET)) && update->kind != UPDATE_DESTROY)
 		mqp->awaits_cqs = update->kind == UPDATE_CREATE;
@@ -83,7 +84,7 @@ bool mlx5_qp_can_read_sends(const struct mlx5_qp *mqp)
 	       is_dbrec(mqp->dbrecs[DBREC_SQ]);
 }
 
-static const struct cq_place *place_of(const struct mlx5_qp *mqp, enum dbrec dbrec)
+static const struct cq_buffer *place_of(const struct mlx5_qp *mqp, enum dbrec dbrec)
 {
 	return dbrec == DBREC_SEND_CQ ? &mqp->queues.send_cq : &mqp->queues.recv_cq;
 }
@@ -94,7 +95,7 @@ reason_set mlx5_qp_why_no_receives(const struct mlx5_qp *mqp)
 	const uint64_t *dbrecs = mqp->dbrecs;
 
 	/* The CQEs of frames do not bear the number that the kernel lists. */
-	if (mqp->queues.sq_apart || qp->type == QP_TYPE_RAW_PACKET)
+	if (mqp->queues.separate_sq || qp->type == QP_TYPE_RAW_PACKET)
 		return REASON(cqe_without_qpn);
 	if (qp->type == QP_TYPE_XRC_TGT)
 		return REASON(xrc_target);
@@ -104,7 +105,7 @@ reason_set mlx5_qp_why_no_receives(const struct mlx5_qp *mqp)
 		return REASON(cq_resized);
 	for (enum dbrec dbrec = DBREC_SEND_CQ; dbrec <= DBREC_RECV_CQ; dbrec++)
 		if (dbrecs[dbrec] &&
-		    !(is_dbrec(dbrecs[dbrec]) && cq_place_is_sound(place_of(mqp, dbrec))))
+		    !(is_dbrec(dbrecs[dbrec]) && cq_buffer_is_valid(place_of(mqp, dbrec))))
 			return REASON(cq_unreadable);
 	return 0;
 }
@@ -113,7 +114,7 @@ static enum wqe_transport transport_of(const struct mlx5_qp *mqp)
 {
 	const struct qp *qp = mqp->qp;
 
-	if (mqp->queues.sq_apart)
+	if (mqp->queues.separate_sq)
 		return qp->type == QP_TYPE_RAW_PACKET ? WQE_ETHERNET : WQE_IPOIB;
 	if (qp->type == QP_TYPE_UD || qp->type == QP_TYPE_DCI)
 		return WQE_ADDRESSED;
@@ -201,10 +202,10 @@ static void take_sample(struct qp *qp, struct coverage *coverage, const struct s
 		}
 		cell->total.bytes += whole_number(found->read.bytes);
 		cell_infer(cell,
-			   whole_number(found->settled.count) - whole_number(found->read.count),
-			   whole_number(found->settled.bytes) - whole_number(found->read.bytes));
-		cell->wqebbs += found->settled.wqebbs;
-		cell->packets += found->settled.packets;
+			   whole_number(found->scaled.count) - whole_number(found->read.count),
+			   whole_number(found->scaled.bytes) - whole_number(found->read.bytes));
+		cell->wqebbs += found->scaled.wqebbs;
+		cell->packets += found->scaled.packets;
 	}
 	coverage->unread += whole_number(sample->unread);
 	coverage->reasons |= reasons;
@@ -217,16 +218,16 @@ static void collect_sq(struct mlx5_qp *mqp, bool has_send_cq)
 	struct sq *sq = &mqp->sq;
 
 	if (has_send_cq && !member->reasons)
-		sq_confirm(sq, member->sent_wqebbs);
-	take_sample(mqp->qp, sends, &sq->sample, sq_conclude(sq));
+		sq_rule_out_wrap(sq, member->sent_wqebbs);
+	take_sample(mqp->qp, sends, &sq->sample, sq_end_interval(sq));
 	sends->span_ns = sq->since_ns ? sq->queue.rate.read_ns - sq->since_ns : 0;
 	sq->mtu = mqp->qp->mtu;
 	if (sq->may_have_wrapped)
 		sends->wrap_wqebbs += MAX(sq->wqebbs, 1);
-	sq_reported(sq);
+	sq_start_interval(sq);
 }
 
-/* cq_conclude() or cq_leave() has been called for the QP's CQs. */
+/* cq_end_interval() or cq_leave() has been called for the QP's CQs. */
 static void collect(struct mlx5_qp *mqp, bool has_send_cq)
 {
 	struct qp *qp = mqp->qp;
@@ -235,7 +236,7 @@ static void collect(struct mlx5_qp *mqp, bool has_send_cq)
 		collect_sq(mqp, has_send_cq);
 	for (size_t i = 0; i < ARRAY_SIZE(mqp->members); i++) {
 		take_sample(qp, &qp->receives, &mqp->members[i].sample, mqp->members[i].reasons);
-		cq_reported(&mqp->members[i]);
+		cq_start_interval(&mqp->members[i]);
 	}
 }
 
@@ -254,7 +255,7 @@ void mlx5_qp_collect(struct mlx5_qp *mqp, bool last)
 
 		if (member->cq) {
 			cq_locate(member->cq, place_of(mqp, dbrec), mqp->queues_ns);
-			cq_conclude(member);
+			cq_end_interval(member);
 		}
 	}
 	collect(mqp, mqp->members[0].cq);
@@ -263,7 +264,7 @@ void mlx5_qp_collect(struct mlx5_qp *mqp, bool last)
 void mlx5_qp_drop_sq(struct mlx5_qp *mqp)
 {
 	reader_remove(mqp->space, &mqp->sq.queue);
-	sq_reported(&mqp->sq);
+	sq_start_interval(&mqp->sq);
 	mqp->has_sq = false;
 }
 
@@ -283,20 +284,21 @@ static void leave_cq(struct mlx5_qp *mqp, struct cq_member *member, const uint32
 
 void mlx5_qp_end(struct mlx5_qp *mqp, const struct mlx5_epoch *epoch)
 {
-	const struct dbrec_values *marks = epoch && epoch->last.known ? &epoch->last : NULL;
+	const struct dbrec_values *dbrec_values = epoch && epoch->last.known ? &epoch->last : NULL;
 	uint64_t time_ns = epoch && epoch->times.ended_ns ? epoch->times.ended_ns : clock_ns();
 	bool has_send_cq = mqp->members[0].cq;
 
 	mqp->active = false;
-	if (mqp->has_sq && marks)
-		sq_finish(&mqp->sq, marks->values[DBREC_SQ], time_ns);
+	if (mqp->has_sq && dbrec_values)
+		sq_set_final_dbrec(&mqp->sq, dbrec_values->values[DBREC_SQ], time_ns);
 	else if (mqp->has_sq && mqp->qp->ready_ns)
 		mqp->qp->sends.reasons |= REASON(no_final_read);
 	for (enum dbrec dbrec = DBREC_SEND_CQ; dbrec <= DBREC_RECV_CQ; dbrec++) {
 		struct cq_member *member = &mqp->members[dbrec - DBREC_SEND_CQ];
 
 		if (member->cq)
-			leave_cq(mqp, member, marks ? &marks->values[dbrec] : NULL, time_ns);
+			leave_cq(mqp, member, dbrec_values ? &dbrec_values->values[dbrec] : NULL,
+				 time_ns);
 	}
 	collect(mqp, has_send_cq);
 	if (mqp->has_sq)

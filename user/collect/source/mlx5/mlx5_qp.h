@@ -39,7 +39,7 @@ struct mlx5_qp {
 	/* What the QP's outstanding WRs were last computed from. */
 	bool has_outstanding;
 	uint16_t outstanding_doorbell;
-	struct cq_done outstanding_done;
+	struct cq_progress outstanding_done;
 };
 
 /* Takes in what a hook has reported of the QP. This needs no lock. */

@@ -49,11 +49,11 @@ static void recall(struct mlx5_qp *mqp, const struct cq_member *member)
 	struct copy copy;
 	uint32_t count;
 
-	if (!cq || !member->wants_recall || !cq->placed || cq->compressed)
+	if (!cq || !member->needs_history || !cq->has_position || cq->compressed)
 		return;
 	count = MIN(cq->queue.entries, POLL_MAX_BYTES / cq->queue.entry_size);
 	if (copy_entries(&copy, mqp, &cq->queue, cq->position - count, count))
-		cq_recall(cq, copy.bytes, count);
+		cq_read_history(cq, copy.bytes, count);
 	wipe(&copy);
 }
 
@@ -84,7 +84,7 @@ static bool is_unused(struct mlx5_qp *mqp, const struct queue *sq, uint16_t door
 
 static bool count(struct mlx5_qp *mqp, const struct queue *sq, uint16_t doorbell)
 {
-	const struct cq_done *done = &mqp->members[0].done;
+	const struct cq_progress *done = &mqp->members[0].done;
 	struct wqe_queue shape = mlx5_qp_shape(mqp);
 	uint16_t wqebbs = doorbell - done->index;
 	struct wqe_outstanding found = {};
@@ -103,7 +103,7 @@ static bool count(struct mlx5_qp *mqp, const struct queue *sq, uint16_t doorbell
 	mqp->qp->outstanding.signaled = found.signalled;
 	mqp->qp->outstanding.completed = done->extent << 16 | done->index;
 	/* On a busy queue, all of them may have completed and been overwritten since. */
-	return found.whole || (mqp->has_sq && mqp->sq.trusted);
+	return found.whole || (mqp->has_sq && mqp->sq.validated);
 }
 
 static bool read_doorbell(const struct mlx5_qp *mqp, uint16_t *doorbell)
@@ -113,7 +113,7 @@ static bool read_doorbell(const struct mlx5_qp *mqp, uint16_t *doorbell)
 
 	if (mqp->has_sq) {
 		*doorbell = mqp->sq.position;
-		return mqp->sq.placed && !mqp->sq.stuck && !mqp->sq.queue.error;
+		return mqp->sq.has_position && !mqp->sq.mismatched && !mqp->sq.queue.error;
 	}
 	if (proc_read_memory(qp->owner->thread, dbrec, sizeof(dbrec), mqp->dbrecs[DBREC_SQ]))
 		return false;
@@ -123,7 +123,7 @@ static bool read_doorbell(const struct mlx5_qp *mqp, uint16_t *doorbell)
 
 static bool is_unchanged(const struct mlx5_qp *mqp, uint16_t doorbell)
 {
-	const struct cq_done *done = &mqp->members[0].done;
+	const struct cq_progress *done = &mqp->members[0].done;
 
 	return mqp->has_outstanding && mqp->outstanding_doorbell == doorbell &&
 	       mqp->outstanding_done.extent == done->extent &&
@@ -139,7 +139,7 @@ static bool recount(struct mlx5_qp *mqp, uint16_t doorbell)
 	struct cq_member *member = &mqp->members[0];
 
 	if (member->done.extent == DONE_UNKNOWN && is_unused(mqp, &sq, doorbell))
-		member->done = (struct cq_done){ DONE_NONE, 0, cq_gaps(member->cq) };
+		member->done = (struct cq_progress){ DONE_NONE, 0, cq_gaps(member->cq) };
 	if (member->done.extent == DONE_UNKNOWN)
 		recall(mqp, member);
 	mqp->outstanding_doorbell = doorbell;

@@ -4,11 +4,58 @@
 #define COLLECT_SOURCE_MLX5_QUEUE_H
 
 #include <endian.h>
+#include <stddef.h>
 #include <string.h>
 #include <sys/queue.h>
 
-#include "collect/source/mlx5/sample.h"
+#include "host/bpf/maps.h"
+#include "model/snapshot.h"
 #include "util/rate_estimator.h"
+
+/* Doubles are exact for whole numbers of this size. */
+struct amount {
+	double count;
+	double bytes;
+	/* For WQEs only. */
+	double wqebbs;
+	double packets; /* NAN if the MTU was not known */
+};
+
+/* `kind` and `index` are as in the `counts` map. */
+struct sample_cell {
+	uint32_t kind;
+	uint32_t index;
+	struct amount latest; /* in the current poll */
+	struct amount scaled; /* the sum over finished polls, scaled up */
+	struct amount read;   /* the same sum, not scaled up */
+	uint64_t time_ns;     /* of the last poll that added to it */
+};
+
+struct sample {
+	struct sample_cell *cells;
+	size_t count;
+	double unread; /* how many of the WRs in the cells are estimated */
+};
+
+/* Adds one WR, and returns the sum to which it was added. */
+struct amount *sample_add(struct sample *sample, uint32_t kind, uint32_t index, uint64_t bytes);
+/* Ends a poll, in which each WR stands for `weight`. Error CQEs are not scaled up. */
+void sample_end_poll(struct sample *sample, double weight, uint64_t time_ns);
+/* Scales up the WRs of all finished polls. */
+void sample_scale(struct sample *sample, double factor);
+void sample_clear(struct sample *sample);
+
+struct generation {
+	const struct maps *maps;
+	struct qp_id qp;
+	uint32_t resets;
+	uint32_t generations; /* its slot's value when the `qps` map was last checked */
+	bool over;
+};
+
+struct generation generation_take(const struct maps *maps, const struct qp_id *qp, uint32_t resets);
+/* If true, all that was copied before the call was the QP's. Seldom needs a system call. */
+bool generation_is_current(struct generation *generation);
 
 /* No poll copies more than this. It is the size of the largest send queue. */
 #define POLL_MAX_BYTES (2U << 20)

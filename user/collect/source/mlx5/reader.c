@@ -125,7 +125,7 @@ void reader_unlock(struct reader *reader)
 	thread_unlock(&reader->thread);
 }
 
-bool reader_take_trouble(struct reader *reader)
+bool reader_needs_review(struct reader *reader)
 {
 	bool needs_review;
 
@@ -226,7 +226,7 @@ struct queue *reader_find(const struct address_space *space, const struct queue 
 }
 
 /* Only the caller's thread changes the lists, so the lock can be released between passes. */
-void reader_catch_up(struct reader *reader)
+void reader_poll_all(struct reader *reader)
 {
 	struct address_space *space;
 	struct page *page;

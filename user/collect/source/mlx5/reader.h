@@ -35,8 +35,8 @@ struct queue *reader_find(const struct address_space *space, const struct queue 
 
 /* These two take the lock themselves. */
 /* Polls every queue, for a report. */
-void reader_catch_up(struct reader *reader);
+void reader_poll_all(struct reader *reader);
 /* Whether any queue has had an error or has needed review since the last call. */
-bool reader_take_trouble(struct reader *reader);
+bool reader_needs_review(struct reader *reader);
 
 #endif

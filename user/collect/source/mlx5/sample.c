@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/source/mlx5/sample.h"
+/* What has been read of a queue since the last report, and that scaled up for the rest. No I/O. */
+#include "collect/source/mlx5/queue.h"
 
 #include <stdlib.h>
 
@@ -37,7 +38,7 @@ void sample_end_poll(struct sample *sample, double weight, uint64_t time_ns)
 
 		if (cell->latest.count > 0)
 			cell->time_ns = time_ns;
-		add_times(&cell->settled, cell->latest, factor);
+		add_times(&cell->scaled, cell->latest, factor);
 		add_times(&cell->read, cell->latest, 1);
 		sample->unread += cell->latest.count * (factor - 1);
 		cell->latest = (struct amount){};
@@ -47,10 +48,10 @@ void sample_end_poll(struct sample *sample, double weight, uint64_t time_ns)
 void sample_scale(struct sample *sample, double factor)
 {
 	for (size_t i = 0; i < sample->count; i++) {
-		struct amount *settled = &sample->cells[i].settled;
+		struct amount *scaled = &sample->cells[i].scaled;
 
-		sample->unread += settled->count * (factor - 1);
-		add_times(settled, *settled, factor - 1);
+		sample->unread += scaled->count * (factor - 1);
+		add_times(scaled, *scaled, factor - 1);
 	}
 }
 

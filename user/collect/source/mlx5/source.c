@@ -162,7 +162,7 @@ static struct ability mlx5_ability(void *context, const struct device *device)
 
 	if (device->driver != RDMA_DRIVER_MLX5)
 		return (struct ability){ "does not apply; it reads only mlx5's queues", NULL };
-	if (!self->registry->has_btf || !system_module_has_types("mlx5_ib"))
+	if (!self->registry->has_btf || !system_module_has_btf("mlx5_ib"))
 		return (struct ability){
 			"counts only the QPs that are created while tracing; older ones get uprobes",
 			"use an mlx5_ib and an ib_core that have BTF"
@@ -189,10 +189,10 @@ static bool review(struct mlx5_qp *mqp, bool caught_up)
 	const struct sq *sq = &mqp->sq;
 	struct qp *qp = mqp->qp;
 
-	if (!mqp->has_sq || sq->trusted)
+	if (!mqp->has_sq || sq->validated)
 		return false;
 	/* Packets that went before the latest poll would have left WQEs for it. */
-	if (!sq_is_discredited(sq) && sq->queue.error != -EFAULT && sq->queue.error != -EPERM &&
+	if (!sq_is_invalid(sq) && sq->queue.error != -EFAULT && sq->queue.error != -EPERM &&
 	    !(caught_up && qp->psns.moved && !sq->queue.error && !sq->queue.ended))
 		return false;
 	log_debug("pid %d: the send queue of QP %u does not check out", qp->owner->thread,
@@ -270,7 +270,7 @@ static uint64_t mlx5_poll(void *context)
 	if (!self->qp_count)
 		return 0;
 	if (self->review_ns <= clock_ns()) {
-		if (reader_take_trouble(self->reader))
+		if (reader_needs_review(self->reader))
 			review_all(self, false);
 		self->review_ns = clock_ns() + REVIEW_NS;
 	}
@@ -282,7 +282,7 @@ static void mlx5_collect(void *context, bool last)
 	struct mlx5_source *self = context;
 	struct qp *qp;
 
-	reader_catch_up(self->reader);
+	reader_poll_all(self->reader);
 	review_all(self, true);
 	self->collected_ns = clock_ns();
 	LIST_FOREACH(qp, &self->registry->qps, link) {

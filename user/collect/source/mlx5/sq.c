@@ -40,18 +40,18 @@ static bool plan(struct queue *queue, struct queue_poll *poll)
 	uint64_t wanted = moved + sq->skipped;
 
 	if (!wanted) {
-		sq->placed = true;
+		sq->has_position = true;
 		sq->mismatches = 0;
-		sq->stuck = false;
+		sq->mismatched = false;
 		rate_note(&queue->rate, 0, poll->time_ns);
 		return false;
 	}
 	if (poll->throttle == THROTTLE_DBRECS) {
-		if (sq->trusted && sq->placed && moved >= URGENT_WQEBBS)
+		if (sq->validated && sq->has_position && moved >= URGENT_WQEBBS)
 			advance(sq, poll->dbrec, 0, poll->time_ns);
 		return false;
 	}
-	if (!sq->placed)
+	if (!sq->has_position)
 		wanted = VALIDATION_WQEBBS;
 	if (poll->throttle == THROTTLE_SAMPLES && wanted > queue->entries)
 		wanted = MIN(wanted, POLL_SAMPLE);
@@ -71,7 +71,7 @@ static void count(void *context, const struct wqe *wqe)
 	struct sq *sq = context;
 	struct amount *sum;
 
-	if (!sq->placed)
+	if (!sq->has_position)
 		return;
 	sq->unknown_opcode |= wqe->unknown_opcode;
 	sum = sample_add(&sq->sample, wqe->op, bucket_of(wqe->bytes), wqe->bytes);
@@ -91,19 +91,19 @@ static bool take(struct queue *queue, const struct queue_poll *poll)
 	bool overwritten =
 		window.posted_since && window.posted_since + WQE_MAX_WQEBBS >= queue->entries;
 
-	sq->trusted |= result.reached_end;
-	sq->stuck = !sq->trusted || (!result.wqebbs && !overwritten);
-	if (sq->stuck) {
+	sq->validated |= result.reached_end;
+	sq->mismatched = !sq->validated || (!result.wqebbs && !overwritten);
+	if (sq->mismatched) {
 		/* The doorbell record may be wrong too, so keep the position and poll again. */
-		if (!sq->trusted)
-			sq_reported(sq);
+		if (!sq->validated)
+			sq_start_interval(sq);
 		sq->mismatches += !overwritten;
-		queue->needs_review = sq_is_discredited(sq);
+		queue->needs_review = sq_is_invalid(sq);
 		return !overwritten && sq->mismatches < MAX_MISMATCHES;
 	}
 	sq->mismatches = 0;
-	if (!sq->placed) {
-		sq->placed = true;
+	if (!sq->has_position) {
+		sq->has_position = true;
 		sq->position = poll->dbrec;
 		queue->rate.read_ns = poll->time_ns;
 		return false;
@@ -123,19 +123,19 @@ void sq_init(struct sq *sq, const struct wqe_queue *shape, uint64_t address, uin
 			   .rate.read_ns = began_ns },
 		.shape = *shape,
 		.generation = generation,
-		.placed = began_ns,
+		.has_position = began_ns,
 		.since_ns = began_ns,
 	};
 }
 
-bool sq_is_discredited(const struct sq *sq)
+bool sq_is_invalid(const struct sq *sq)
 {
-	return !sq->trusted && sq->mismatches >= MAX_MISMATCHES;
+	return !sq->validated && sq->mismatches >= MAX_MISMATCHES;
 }
 
-void sq_finish(struct sq *sq, uint16_t dbrec, uint64_t time_ns)
+void sq_set_final_dbrec(struct sq *sq, uint16_t dbrec, uint64_t time_ns)
 {
-	if (sq->placed)
+	if (sq->has_position)
 		advance(sq, dbrec, 0, time_ns);
 }
 
@@ -144,14 +144,14 @@ void sq_finish(struct sq *sq, uint16_t dbrec, uint64_t time_ns)
  * the QP's first CQE gives no distance. A wrap can be ruled out only if it exceeds all three
  * errors.
  */
-void sq_confirm(struct sq *sq, uint64_t completed_wqebbs)
+void sq_rule_out_wrap(struct sq *sq, uint64_t completed_wqebbs)
 {
 	if (3 * sq->queue.entries < SPAN &&
 	    completed_wqebbs <= sq->wqebbs + sq->skipped + sq->queue.entries)
 		sq->may_have_wrapped = false;
 }
 
-reason_set sq_conclude(struct sq *sq)
+reason_set sq_end_interval(struct sq *sq)
 {
 	reason_set reasons = 0;
 
@@ -167,12 +167,12 @@ reason_set sq_conclude(struct sq *sq)
 		reasons |= REASON(unknown_opcode);
 	if (sq->skipped)
 		reasons |= REASON(wqes_missed);
-	if (sq->stuck || !sq->placed)
+	if (sq->mismatched || !sq->has_position)
 		reasons |= REASON(sq_mismatch);
 	return reasons;
 }
 
-void sq_reported(struct sq *sq)
+void sq_start_interval(struct sq *sq)
 {
 	sample_clear(&sq->sample);
 	sq->since_ns = sq->queue.rate.read_ns;

@@ -3,7 +3,6 @@
 #ifndef COLLECT_SOURCE_MLX5_SQ_H
 #define COLLECT_SOURCE_MLX5_SQ_H
 
-#include "collect/source/mlx5/generation.h"
 #include "collect/source/mlx5/queue.h"
 #include "collect/source/mlx5/wqe.h"
 
@@ -14,11 +13,11 @@ struct sq {
 	struct queue queue;
 	struct wqe_queue shape;
 	struct generation *generation;
-	uint32_t mtu; /* zero while unknown */
-	bool placed;  /* `position` is known; WQEs found before that are not counted */
+	uint32_t mtu;	   /* zero while unknown */
+	bool has_position; /* `position` is known; WQEs found before that are not counted */
 	uint16_t position;
-	bool trusted;		 /* valid WQEs have been found right up to the doorbell record */
-	bool stuck;		 /* the latest poll found no valid WQE */
+	bool validated;		 /* valid WQEs have been found right up to the doorbell record */
+	bool mismatched;	 /* the latest poll found no valid WQE */
 	unsigned int mismatches; /* successive polls that should have found one, and did not */
 
 	/* Since the last report. */
@@ -35,13 +34,13 @@ struct sq {
 void sq_init(struct sq *sq, const struct wqe_queue *shape, uint64_t address, uint64_t dbrec,
 	     struct generation *generation, uint64_t began_ns);
 /* Whether it has never had a valid WQE, though several polls should have found one. */
-bool sq_is_discredited(const struct sq *sq);
+bool sq_is_invalid(const struct sq *sq);
 /* Takes the doorbell record's last value, which was read at `time_ns` as the QP ended. */
-void sq_finish(struct sq *sq, uint16_t dbrec, uint64_t time_ns);
+void sq_set_final_dbrec(struct sq *sq, uint16_t dbrec, uint64_t time_ns);
 /* Rules out a wrap, if the CQEs (none missed) show so much progress since the last report. */
-void sq_confirm(struct sq *sq, uint64_t completed_wqebbs);
-/* Completes the sample for a report. Call sq_reported() once it has been read. */
-reason_set sq_conclude(struct sq *sq);
-void sq_reported(struct sq *sq);
+void sq_rule_out_wrap(struct sq *sq, uint64_t completed_wqebbs);
+/* Completes the sample for a report. Call sq_start_interval() once it has been read. */
+reason_set sq_end_interval(struct sq *sq);
+void sq_start_interval(struct sq *sq);
 
 #endif

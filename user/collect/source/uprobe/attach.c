@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "collect/source/uprobe/provider.h"
-#include "host/bpf/entries.h"
+#include "host/bpf/maps.h"
 #include "host/bpf/object.h"
 #include "uprobe.skel.h"
 #include "util/util.h"
@@ -180,7 +180,7 @@ static int attach_singly(struct uprobes *uprobes, struct uprobe_target *target,
 
 static uint64_t cookie_of(const struct uprobe_target *target, unsigned int role)
 {
-	return (uint64_t)target->pid << COOKIE_PID_SHIFT | target->counter << COOKIE_METER_SHIFT |
+	return (uint64_t)target->pid << COOKIE_PID_SHIFT | target->counter << COOKIE_COUNTER_SHIFT |
 	       role | (target->return_probes ? 0 : COOKIE_NO_RETURN_PROBE);
 }
 

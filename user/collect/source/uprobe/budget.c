@@ -81,7 +81,7 @@ static double trap_cost_ns(struct uprobes *uprobes)
 
 static double charge(struct budget *budget, struct process_budget *process)
 {
-	uint64_t traps = budget->maps->meters[process->target->counter].traps;
+	uint64_t traps = budget->maps->trap_counters[process->target->counter].traps;
 	double cost_ns = (double)(traps - process->traps) * budget->trap_ns;
 
 	process->traps = traps;
@@ -91,7 +91,7 @@ static double charge(struct budget *budget, struct process_budget *process)
 /* Traps go on until the kernel has removed the uprobes. They are charged, and delay the sample. */
 static void detach(struct budget *budget, struct process_budget *process)
 {
-	budget->maps->meters[process->target->counter].closed = true;
+	budget->maps->trap_counters[process->target->counter].closed = true;
 	process->off = true;
 	process->was_off = true;
 	uprobes_detach(budget->uprobes, process->target, false);
@@ -132,7 +132,7 @@ int budget_start(struct budget **started, struct uprobes *uprobes, const struct 
 		free(budget);
 		return err;
 	}
-	budget->counter_is_taken = must_alloc(maps->meter_count * sizeof(bool));
+	budget->counter_is_taken = must_alloc(maps->trap_counter_count * sizeof(bool));
 	*started = budget;
 	return 0;
 }
@@ -157,7 +157,7 @@ void budget_unlock(struct budget *budget)
 /* Counters are used in turn, since uprobes that are being detached still add to their old one. */
 static uint32_t take_counter(struct budget *budget)
 {
-	uint32_t count = budget->maps->meter_count - 1;
+	uint32_t count = budget->maps->trap_counter_count - 1;
 
 	for (uint32_t i = 0; i < count; i++) {
 		budget->last_counter = budget->last_counter % count + 1;
@@ -178,9 +178,9 @@ int budget_open(struct budget *budget, struct process_budget *process, struct up
 	target->counter = take_counter(budget);
 	if (!target->counter)
 		return -E2BIG;
-	budget->maps->meters[target->counter].closed = false;
+	budget->maps->trap_counters[target->counter].closed = false;
 	process->target = target;
-	process->traps = budget->maps->meters[target->counter].traps;
+	process->traps = budget->maps->trap_counters[target->counter].traps;
 	process->time = token_bucket_new(per_second, per_second * SAVED_SECONDS, clock_ns());
 	LIST_INSERT_HEAD(&budget->processes, process, link);
 	thread_wake(&budget->thread);
@@ -202,7 +202,7 @@ bool budget_resume(struct budget *budget, struct process_budget *process)
 		return false;
 	/* An old uprobe that was still in place would count everything a second time. */
 	uprobes_detach(budget->uprobes, process->target, true);
-	budget->maps->meters[process->target->counter].closed = false;
+	budget->maps->trap_counters[process->target->counter].closed = false;
 	process->off = false;
 	thread_wake(&budget->thread);
 	return true;

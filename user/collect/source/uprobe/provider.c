@@ -68,7 +68,7 @@ size_t provider_functions(const struct verbs_qp *verbs, struct provider_function
 }
 
 /* Some providers fill in the wr_* pointers after creation, and libmlx5 swaps one at RTS. */
-bool provider_is_settled(const struct verbs_qp *verbs)
+bool provider_is_final(const struct verbs_qp *verbs)
 {
 	return verbs->post_send &&
 	       verbs->state >= (may_have_wr_api(verbs) ? QP_STATE_RTS : QP_STATE_INIT);

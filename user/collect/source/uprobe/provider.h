@@ -31,6 +31,6 @@ struct provider_function {
 size_t provider_functions(const struct verbs_qp *verbs, struct provider_function *functions);
 
 /* Whether the provider has no more changes to make to its pointers before the QP can post. */
-bool provider_is_settled(const struct verbs_qp *verbs);
+bool provider_is_final(const struct verbs_qp *verbs);
 
 #endif

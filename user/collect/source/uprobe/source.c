@@ -12,7 +12,7 @@
 
 #include "collect/registry/cells.h"
 #include "collect/source/uprobe/process.h"
-#include "host/bpf/entries.h"
+#include "host/bpf/maps.h"
 #include "host/proc.h"
 #include "host/system.h"
 #include "util/util.h"
@@ -156,7 +156,7 @@ static uint64_t follow_locked(struct processes *self, struct qp *qp)
 	if (process->attached && process->attached->budget.off)
 		return 0;
 
-	if (!provider_is_settled(&verbs) && !qp->ended &&
+	if (!provider_is_final(&verbs) && !qp->ended &&
 	    !verbs_read(&verbs, qp->owner, qp->binding.by_handle.name))
 		verbs = state->verbs;
 	if (describes(&verbs, qp) && (process->attached || process_is_running(qp->owner)))
@@ -173,7 +173,7 @@ static uint64_t follow_locked(struct processes *self, struct qp *qp)
 	}
 
 	qp->sends.standing = process->attached->target.return_probes ? 0 : REASON(no_return_probes);
-	if (provider_is_settled(&verbs)) {
+	if (provider_is_final(&verbs)) {
 		qp->sends.since_ns = since_ns;
 		return 0;
 	}

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "collect/source/uprobe/process.h"
-#include "host/bpf/entries.h"
+#include "host/bpf/maps.h"
 #include "host/bpf/object.h"
 #include "host/elf_file.h"
 #include "host/proc.h"
