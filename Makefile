@@ -235,7 +235,8 @@ C_FILES := $(shell find $(wildcard bpf vmlinux user tests scripts) -name '*.[ch]
 TIDY_FLAGS = $(USER_FLAGS) -Wno-unused-parameter --no-system-header-prefix=bpf/ \
 	-isystem $(dir $(MLX5_IFC))
 
-PYTHON_SCRIPTS := scripts/check-includes scripts/hardware-check scripts/lanes
+PYTHON_SCRIPTS := scripts/check-includes scripts/hardware-check scripts/lanes \
+	scripts/reasons-table
 
 lint:
 	scripts/setup build lab lint

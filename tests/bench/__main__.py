@@ -1,4 +1,4 @@
-"""Runs one benchmark, and exits 1 if it misses its target. See docs/overhead.md."""
+"""Runs one benchmark, and exits 1 if it misses its target. See docs/testing.md."""
 import contextlib
 import os
 import socket

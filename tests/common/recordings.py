@@ -1,4 +1,4 @@
-"""Recordings made up from docs/recording-format.md, as another program would write them."""
+"""Recordings made up from docs/output.md, as another program would write them."""
 import datetime
 import json
 

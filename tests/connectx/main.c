@@ -4,7 +4,7 @@
  *
  * A model of a ConnectX-6 and its firmware, to which the real mlx5 drivers bind. It serves one
  * QEMU, on the sockets "vfio" and "control" in DIRECTORY, and exits when that does. The file
- * "ready" appears there once it listens. docs/development.md says what is modelled and what is not.
+ * "ready" appears there once it listens. docs/testing.md says what is modelled and what is not.
  */
 #include <err.h>
 #include <poll.h>

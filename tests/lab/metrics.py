@@ -92,5 +92,5 @@ def dashboard_queries():
 
 
 def manual_queries():
-    blocks = re.findall(r"```promql\n(.*?)```", (TOP / "docs/fleet.md").read_text(), re.S)
+    blocks = re.findall(r"```promql\n(.*?)```", (TOP / "docs/monitoring.md").read_text(), re.S)
     return [query for block in blocks for query in block.split("\n\n")]
