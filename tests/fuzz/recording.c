@@ -120,8 +120,8 @@ static void merge(const char *path, size_t size)
 	FILE *out = open_memstream(&copy, &length);
 
 	if (!chrome_merge_open(&merge, path))
-		REQUIRE(!chrome_merge_copy_head(&merge, out) &&
-			!chrome_merge_copy_tail(&merge, out) && !fflush(out) &&
+		REQUIRE(!chrome_merge_copy(&merge, out, merge.events_end) &&
+			!chrome_merge_copy(&merge, out, UINT64_MAX) && !fflush(out) &&
 			(length + strlen("BOM") >= size || !gzdirect(merge.input.file)));
 	chrome_merge_close(&merge);
 	fclose(out);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Every entry of model/fields.def: it survives a recording, and merges by its rules. */
+#include <stdlib.h>
+
 #include "model/fields.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
@@ -129,7 +131,7 @@ static void assert_same(const struct row *a, const struct row *b, enum field_id 
 }
 
 /* Goes through text, as a recording does. */
-static struct row *replay(const struct row *row, struct snapshot *snapshot, struct words *words)
+static struct row *replay(const struct row *row, struct snapshot *snapshot, struct index *words)
 {
 	json_object *written = encode_row(row), *read = json_tokener_parse(format_object(written));
 	struct json_reader json = { .words = words };
@@ -144,7 +146,7 @@ static struct row *replay(const struct row *row, struct snapshot *snapshot, stru
 static void every_field_survives_a_recording(void **state)
 {
 	struct snapshot snapshot = { .time = timespec_of(TIME_NS) };
-	struct words words = {};
+	struct index words = {};
 
 	for (int second = 0; second <= 1; second++) {
 		struct row row = full_row(second), *copy;
@@ -163,14 +165,14 @@ static void every_field_survives_a_recording(void **state)
 		row_free(&row);
 	}
 	snapshot_clear(&snapshot);
-	words_clear(&words);
+	index_destroy(&words, free);
 }
 
 static void every_kind_survives_a_recording(void **state)
 {
 	struct snapshot snapshot = {};
 	struct ucx_figures ucx = {};
-	struct words words = {};
+	struct index words = {};
 
 	for (enum row_kind kind = ROW_UCX; kind <= ROW_QP; kind++) {
 		struct row row = row_blank, *copy;
@@ -191,7 +193,7 @@ static void every_kind_survives_a_recording(void **state)
 		assert_same(&row, copy, FIELD_PORT_RX_BYTES);
 	}
 	snapshot_clear(&snapshot);
-	words_clear(&words);
+	index_destroy(&words, free);
 }
 
 /* What the two full rows come to as members of a group, worked out without the table's rules. */

@@ -22,26 +22,13 @@ struct report {
 	struct view *view;
 	struct replay *replay;
 	struct chrome_merge *merge; /* NULL without --merge */
+	/* At most one of these takes the frames. With neither, they are printed as they come. */
 	struct totals *totals;
+	struct timeline *timeline;
 	/* The time that the intervals so far span. */
 	uint64_t start_ns;
 	uint64_t end_ns;
 };
-
-/* Passes each frame on, until the output fails. */
-static int play(struct report *report, void (*take)(void *context, struct frame *frame),
-		void *context)
-{
-	struct frame frame;
-
-	while (!ferror(report->view->out) && replay_next(report->replay, &frame)) {
-		report->start_ns = MIN(report->start_ns, frame.start_ns);
-		report->end_ns = MAX(report->end_ns, frame.end_ns);
-		take(context, &frame);
-		snapshot_clear(&frame.snapshot);
-	}
-	return ferror(report->view->out) ? run_flush(report->view) : 0;
-}
 
 /* An owner's idle QPs were recorded as one row, which belongs to no single QP or peer. */
 static bool is_active_or_unseen(const struct row *row, const void *unused)
@@ -50,46 +37,39 @@ static bool is_active_or_unseen(const struct row *row, const void *unused)
 	return !row_is_quiet(row) || row->receives.accuracy == ACCURACY_UNSEEN;
 }
 
-static void drop_idle_qps(struct frame *frame, const struct grouping *by)
+static void take_frame(const struct report *report, struct frame *frame)
 {
-	if (grouping_splits_owners(by))
-		snapshot_filter(&frame->snapshot, is_active_or_unseen, NULL);
+	struct snapshot *snapshot = &frame->snapshot;
+	struct view *view = report->view;
+
+	if (!report->timeline && grouping_splits_owners(&view->by))
+		snapshot_filter(snapshot, is_active_or_unseen, NULL);
+	if (report->timeline) {
+		timeline_add(report->timeline, frame);
+	} else if (report->totals) {
+		totals_add(report->totals, frame);
+	} else if (report->options->show == SHOW_INTERVALS && frame->kind == FRAME_INTERVAL) {
+		view->host = frame->host;
+		group_rows(snapshot, &view->by);
+		view_interval(view, snapshot);
+	} else if (report->options->show == SHOW_EVENTS && frame->kind == FRAME_EVENT &&
+		   (!report->options->failed || rdma_event_is_trouble(snapshot->events))) {
+		view_events(view, snapshot);
+	}
 }
 
-static void print_interval(void *context, struct frame *frame)
+/* Takes each frame, until the output fails. */
+static int play(struct report *report)
 {
-	struct view *view = context;
+	struct frame frame;
 
-	if (frame->kind != FRAME_INTERVAL)
-		return;
-	view->host = frame->host;
-	drop_idle_qps(frame, &view->by);
-	group_rows(&frame->snapshot, &view->by);
-	view_interval(view, &frame->snapshot);
-}
-
-static void print_event(void *context, struct frame *frame)
-{
-	const struct report *report = context;
-
-	if (frame->kind == FRAME_EVENT &&
-	    (!report->options->failed || rdma_event_is_trouble(frame->snapshot.events)))
-		view_events(report->view, &frame->snapshot);
-}
-
-static int print_events(struct report *report)
-{
-	/* Print the heading even if there are no events. */
-	view_events(report->view, &(struct snapshot){});
-	return play(report, print_event, report);
-}
-
-static void add_to_totals(void *context, struct frame *frame)
-{
-	const struct report *report = context;
-
-	drop_idle_qps(frame, &report->view->by);
-	totals_add(report->totals, frame);
+	while (!ferror(report->view->out) && replay_next(report->replay, &frame)) {
+		report->start_ns = MIN(report->start_ns, frame.start_ns);
+		report->end_ns = MAX(report->end_ns, frame.end_ns);
+		take_frame(report, &frame);
+		snapshot_clear(&frame.snapshot);
+	}
+	return ferror(report->view->out) ? run_flush(report->view) : 0;
 }
 
 static bool has_histogram(const struct row *row, const void *measure)
@@ -106,7 +86,7 @@ static int print_totals(struct report *report)
 	int err;
 
 	report->totals = totals_new(&view->by);
-	err = play(report, add_to_totals, report);
+	err = play(report);
 	facts = replay_facts(report->replay);
 	totals_finish(report->totals, &sum, facts.has_damage ? REASON(recording_damaged) : 0);
 	if (report->options->show == SHOW_HIST) {
@@ -123,40 +103,20 @@ static int print_totals(struct report *report)
 	return err;
 }
 
-static void add_to_timeline(void *timeline, struct frame *frame)
-{
-	timeline_add(timeline, frame);
-}
-
-static bool is_in_trace(const void *merge, int64_t pid)
-{
-	return chrome_merge_has_pid(merge, pid);
-}
-
 static int print_tracks(struct report *report)
 {
 	const struct chrome_merge *merge = report->merge;
-	struct timeline *timeline = timeline_new(&(struct timeline_settings){
+	int err;
+
+	report->timeline = timeline_new(&(struct timeline_settings){
 		.chrome = { report->view->out, merge ? merge->base_ns : 0,
 			    merge && merge->needs_comma },
 		.has_qps = grouping_has(&report->view->by, BY_QP),
 		.home = replay_facts(report->replay).first_host,
-		.is_named = merge ? is_in_trace : NULL,
-		.context = merge,
+		.named_pids = merge ? &merge->pids : NULL,
 	});
-	int err = play(report, add_to_timeline, timeline);
-
-	timeline_finish(timeline);
-	return err;
-}
-
-static int print_trace(struct report *report)
-{
-	int err;
-
-	fputs(CHROME_HEAD, report->view->out);
-	err = print_tracks(report);
-	fputs(CHROME_TAIL, report->view->out);
+	err = play(report);
+	timeline_finish(report->timeline);
 	return err;
 }
 
@@ -164,9 +124,9 @@ static int print_merged(struct report *report)
 {
 	struct chrome_merge *merge = report->merge;
 	double base_us = (double)merge->base_ns / 1000;
-	int err = chrome_merge_copy_head(merge, report->view->out) ?:
-			  print_tracks(report)			   ?:
-			  chrome_merge_copy_tail(merge, report->view->out);
+	int err = chrome_merge_copy(merge, report->view->out, merge->events_end) ?:
+			  print_tracks(report)					 ?:
+			  chrome_merge_copy(merge, report->view->out, UINT64_MAX);
 
 	if (!err && (base_us + merge->last_us < (double)report->start_ns / 1000 ||
 		     base_us + merge->first_us > (double)report->end_ns / 1000))
@@ -177,19 +137,26 @@ static int print_merged(struct report *report)
 
 static int print(struct report *report)
 {
+	enum show show = report->options->show;
+	struct view *view = report->view;
 	int err;
 
-	if (report->view->has_hosts && grouping_splits_owners(&report->view->by))
+	if (view->has_hosts && grouping_splits_owners(&view->by))
 		replay_survey(report->replay);
-	if (report->view->format == FORMAT_PERFETTO)
-		err = report->merge ? print_merged(report) : print_trace(report);
-	else if (report->options->show == SHOW_INTERVALS)
-		err = play(report, print_interval, report->view);
-	else if (report->options->show == SHOW_EVENTS)
-		err = print_events(report);
-	else
-		err = print_totals(report);
-	return err ?: run_flush(report->view);
+	if (report->merge) {
+		err = print_merged(report);
+	} else if (view->format == FORMAT_PERFETTO) {
+		fputs(CHROME_HEAD, view->out);
+		err = print_tracks(report);
+		fputs(CHROME_TAIL, view->out);
+	} else {
+		/* Print the heading even if there are no events. */
+		if (show == SHOW_EVENTS)
+			view_events(view, &(struct snapshot){});
+		err = show == SHOW_TOTALS || show == SHOW_HIST ? print_totals(report) :
+								 play(report);
+	}
+	return err ?: run_flush(view);
 }
 
 /* `name` is NULL for standard output. */

@@ -56,7 +56,7 @@ static bool take_input(struct top *top)
 	    (fds[0].revents &&
 	     (read(top->signals, &signal, sizeof(signal)) < 0 || signal.ssi_signo != SIGWINCH)))
 		return false;
-	for (int i = 0; i < MAX_KEYS_AT_ONCE && (key = terminal_key()) != PRESS_NOTHING; i++)
+	for (int i = 0; i < MAX_KEYS_AT_ONCE && (key = terminal_key()) >= 0; i++)
 		if (!keys_press(&top->state, key))
 			return false;
 	return true;

@@ -2,7 +2,6 @@
 #include "model/cgroup.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "util/text.h"

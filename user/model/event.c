@@ -33,24 +33,18 @@ bool rdma_event_is_trouble(const struct rdma_event *event)
 	return event->error[0] || !strcmp(event->name, "lost");
 }
 
-static void add(struct rdma_event *event, struct detail detail)
-{
-	event->details = must_resize(event->details, event->detail_count + 1, sizeof(detail));
-	event->details[event->detail_count++] = detail;
-}
-
 void rdma_event_add_text(struct rdma_event *event, const char *name, const char *text)
 {
-	bool known = text && text[0];
-
-	add(event,
-	    (struct detail){ name, DETAIL_TEXT, known, 0, known ? must_have(strdup(text)) : NULL });
+	rdma_event_add(event, name, DETAIL_TEXT, 0);
+	if (text && text[0])
+		event->details[event->detail_count - 1].text = must_have(strdup(text));
 }
 
 void rdma_event_add(struct rdma_event *event, const char *name, enum detail_kind kind,
 		    uint64_t number)
 {
-	add(event, (struct detail){ name, kind, true, number, NULL });
+	event->details = must_grow(event->details, event->detail_count, sizeof(struct detail));
+	event->details[event->detail_count++] = (struct detail){ name, kind, number, NULL };
 }
 
 void rdma_event_hint(struct rdma_event *event, const char *format, ...)

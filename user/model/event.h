@@ -23,9 +23,8 @@ enum detail_kind {
 struct detail {
 	const char *name; /* a constant */
 	enum detail_kind kind;
-	bool known;
 	uint64_t number;
-	char *text;
+	char *text; /* NULL if it is not known, or is of another kind */
 };
 
 struct rdma_event {

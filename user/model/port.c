@@ -39,10 +39,9 @@ static void add(struct port_figure *figure, uint64_t value, bool known)
 	figure->partial |= !known;
 }
 
-static void begin_note(struct port *port)
+static void add_note(struct port *port, const char *text)
 {
-	if (port->note[0])
-		text_append(port->note, sizeof(port->note), "; ");
+	text_append(port->note, sizeof(port->note), "%s%s", port->note[0] ? "; " : "", text);
 }
 
 static void note_counters(struct port *port, enum counter_state state, const char *what)
@@ -54,11 +53,10 @@ static void note_counters(struct port *port, enum counter_state state, const cha
 
 		if (counter->state != state || !(counter->chosen || is_summed(port, counter)))
 			continue;
-		if (!count)
-			begin_note(port);
-		if (count++ < MAX_NAMED)
-			text_append(port->note, sizeof(port->note), "%s%s", count > 1 ? ", " : "",
-				    counter->name);
+		if (!count++)
+			add_note(port, counter->name);
+		else if (count <= MAX_NAMED)
+			text_append(port->note, sizeof(port->note), ", %s", counter->name);
 	}
 	if (count > MAX_NAMED)
 		text_append(port->note, sizeof(port->note), " and %zu more", count - MAX_NAMED);
@@ -95,11 +93,8 @@ void port_sum_up(struct port *port)
 				"the driver has no byte counter");
 	note_counters(port, COUNTER_FAILED, "cannot be read");
 	note_counters(port, COUNTER_SKIPPED, "not read, " OVER_THE_LIMIT);
-	if (port->health_is_late) {
-		begin_note(port);
-		text_append(port->note, sizeof(port->note),
-			    "drops, errors and congestion are read less often, " OVER_THE_LIMIT);
-	}
+	if (port->health_is_late)
+		add_note(port, "drops, errors and congestion are read less often, " OVER_THE_LIMIT);
 	note_counters(port, COUNTER_STUCK, "stuck at the maximum (`perfquery -R` resets counters)");
 	note_counters(port, COUNTER_WENT_BACK, "went back, by a reset or a wrap");
 	note_counters(port, COUNTER_FIRST, "had no reading at the interval's start");
@@ -135,8 +130,7 @@ void port_mark_partial(struct port *port, const char *why)
 {
 	for (int sum = 0; sum < PORT_SUMS; sum++)
 		port->sums[sum].partial = true;
-	begin_note(port);
-	text_append(port->note, sizeof(port->note), "%s", why);
+	add_note(port, why);
 }
 
 const struct counter *port_find_counter(const struct port *port, const char *name)

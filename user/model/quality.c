@@ -5,7 +5,6 @@
 
 #include "util/index.h"
 #include "util/text.h"
-#include "util/util.h"
 
 #define NOTE_SIZE 512
 

@@ -4,7 +4,6 @@
 #define MODEL_QUALITY_H
 
 #include <stdbool.h>
-#include <stdint.h>
 
 /* From best to worst. */
 enum accuracy {

@@ -21,12 +21,10 @@ static int compare_ports(const void *a, const void *b)
 /* Moves a port's carry to the new index, so that those of ports that have gone are left behind. */
 static struct port_carry *take_carry(struct index *from, struct index *to, const struct port *port)
 {
-	struct port_carry like = {}, *past = must_alloc(sizeof(*past));
+	struct port_carry like = {};
 
 	port_name(like.name, port);
-	*past = *(struct port_carry *)(index_find(from, &like) ?: &like);
-	index_add(to, past);
-	return past;
+	return index_keep(to, index_find(from, &like) ?: &like, sizeof(like));
 }
 
 static void add_owners(struct snapshot *snapshot)

@@ -29,7 +29,6 @@ static void drop_older(struct series_set *set, double oldest)
 			continue;
 		index_remove(&set->index, series);
 		TAILQ_REMOVE(&set->list, series, link);
-		set->count--;
 		free((char *)series->labels);
 		row_free(&series->sum);
 		free(series);
@@ -48,7 +47,7 @@ static struct series *get(struct series_set *set, const struct row *row)
 	char *labels = set->labels_of(row, &set->by);
 	struct series *series = index_find(&set->index, &(struct series){ .labels = labels });
 
-	if (series || set->count == set->limit) {
+	if (series || set->index.count == set->limit) {
 		free(labels);
 		set->has_overflowed |= !series;
 		return series ?: &set->overflow;
@@ -58,7 +57,6 @@ static struct series *get(struct series_set *set, const struct row *row)
 	series->sum = row_blank;
 	index_add(&set->index, series);
 	TAILQ_INSERT_TAIL(&set->list, series, link);
-	set->count++;
 	return series;
 }
 

@@ -55,7 +55,6 @@ struct series_set {
 
 	TAILQ_HEAD(, series) list;
 	struct index index;
-	size_t count;
 	struct series overflow; /* the owners past the limit; no labels, and never expires */
 	bool has_overflowed;
 	double clock; /* the intervals' seconds so far */

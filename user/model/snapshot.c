@@ -6,11 +6,7 @@
 
 struct row *snapshot_add_row(struct snapshot *snapshot)
 {
-	if (snapshot->count == snapshot->capacity) {
-		snapshot->capacity = snapshot->capacity * 2 + 16;
-		snapshot->rows =
-			must_resize(snapshot->rows, snapshot->capacity, sizeof(struct row));
-	}
+	snapshot->rows = must_grow(snapshot->rows, snapshot->count, sizeof(struct row));
 	snapshot->rows[snapshot->count] = row_blank;
 	return &snapshot->rows[snapshot->count++];
 }
@@ -31,19 +27,14 @@ struct row *snapshot_add_owner(struct snapshot *snapshot, const struct owner_ide
 	return row;
 }
 
-static void *duplicate(const void *data, size_t size)
-{
-	return data ? memcpy(must_alloc(size), data, size) : NULL;
-}
-
 struct row *snapshot_copy_row(struct snapshot *snapshot, const struct row *row)
 {
 	struct row *copy = snapshot_add_row(snapshot);
 
 	*copy = *row;
-	copy->sizes = duplicate(row->sizes, OP_COUNT * sizeof(*row->sizes));
+	copy->sizes = must_copy(row->sizes, OP_COUNT * sizeof(*row->sizes));
 	row_set_control(copy, &row->control);
-	copy->ucx = duplicate(row->ucx, sizeof(*row->ucx));
+	copy->ucx = must_copy(row->ucx, sizeof(*row->ucx));
 	snapshot_keep_tags(snapshot, &copy->owner.tags);
 	return copy;
 }
@@ -55,7 +46,7 @@ void snapshot_add_port(struct snapshot *snapshot, const struct port *port)
 	snapshot->ports = must_grow(snapshot->ports, count, sizeof(*port));
 	snapshot->ports[count] = *port;
 	snapshot->ports[count].counters =
-		duplicate(port->counters, port->counter_count * sizeof(struct counter));
+		must_copy(port->counters, port->counter_count * sizeof(struct counter));
 }
 
 struct port *snapshot_find_port(const struct snapshot *snapshot, const char *device, int64_t number)
@@ -105,7 +96,7 @@ void snapshot_adopt_tags(struct snapshot *snapshot)
 {
 	struct index former = snapshot->texts;
 
-	snapshot->texts.root = NULL;
+	snapshot->texts = (struct index){};
 	for (size_t i = 0; i < snapshot->count; i++)
 		snapshot_keep_tags(snapshot, &snapshot->rows[i].owner.tags);
 	index_destroy(&former, free);

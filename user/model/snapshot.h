@@ -28,7 +28,6 @@ struct snapshot {
 	reason_set why_lost; /* while tracing; it is not recorded */
 	struct row *rows;
 	size_t count;
-	size_t capacity;
 	struct rdma_event *events; /* oldest first */
 	size_t event_count;
 	struct index texts; /* the tags of the rows and of the events, each text once */

@@ -51,14 +51,13 @@ static void take_peaks(void *unused, struct level *level, uint64_t time_ns)
 
 struct totals *totals_new(const struct grouping *by)
 {
-	struct totals *totals = must_alloc(sizeof(*totals));
+	struct totals totals = { .by = *by,
+				 .groups.compare = compare_totals,
+				 .ports.compare = port_compare_on_hosts,
+				 .levels.on_change = take_peaks,
+				 .start_ns = UINT64_MAX };
 
-	*totals = (struct totals){ .by = *by,
-				   .groups.compare = compare_totals,
-				   .ports.compare = port_compare_on_hosts,
-				   .levels.on_change = take_peaks,
-				   .start_ns = UINT64_MAX };
-	return totals;
+	return must_copy(&totals, sizeof(totals));
 }
 
 /* The name of a process and the state of a QP change, and the latest stands. */
@@ -90,13 +89,10 @@ static struct total *add_row(struct totals *totals, struct row *row)
 	/* An idle interval says nothing about how accurately the busy ones were counted. */
 	like.is_silent = row_is_aside(row) ||
 			 (row_is_idle(row) && row->receives.accuracy != ACCURACY_UNSEEN);
-	if (total) {
+	if (total)
 		add_later(total, &like);
-	} else {
-		total = must_alloc(sizeof(*total));
-		*total = like;
-		index_add(&totals->groups, total);
-	}
+	else
+		total = index_keep(&totals->groups, &like, sizeof(like));
 	snapshot_keep_tags(&totals->sum, &total->row.owner.tags);
 	*row = (struct row){};
 	return total;
@@ -107,9 +103,7 @@ static void add_port(struct totals *totals, const struct port *port)
 	struct port *sum = index_find(&totals->ports, port);
 
 	if (!sum) {
-		sum = must_alloc(sizeof(*sum));
-		*sum = *port;
-		index_add(&totals->ports, sum);
+		index_keep(&totals->ports, port, sizeof(*port));
 		return;
 	}
 	port_add_earlier(sum, port);

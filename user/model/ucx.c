@@ -28,13 +28,12 @@ bool ucx_takes_in(enum ucx_function function)
 
 void ucx_add(struct ucx_figures **sum, const struct ucx_figures *more)
 {
-	if (more && *sum) {
+	if (!*sum) {
+		*sum = must_copy(more, sizeof(*more));
+	} else if (more) {
 		quality_merge(&(*sum)->quality, &more->quality);
 		histograms_merge(&(struct histogram *){ (*sum)->calls }, more->calls,
 				 UCX_FUNCTIONS);
-	} else if (more) {
-		*sum = must_alloc(sizeof(**sum));
-		**sum = *more;
 	}
 }
 

@@ -34,11 +34,11 @@ static bool is_busy(const struct row *row, const void *unused)
 	return !row_is_idle(row) && !row_is_aside(row);
 }
 
+/* No row may be added afterwards. */
 static void shrink(struct snapshot *snapshot)
 {
 	snapshot_filter(snapshot, is_busy, NULL);
 	snapshot->rows = must_resize(snapshot->rows, snapshot->count, sizeof(struct row));
-	snapshot->capacity = snapshot->count;
 }
 
 void window_push(struct window *window, struct snapshot *interval, double seconds)

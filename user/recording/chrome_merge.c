@@ -28,11 +28,6 @@ static int compare_pids(const void *a, const void *b)
 	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-bool chrome_merge_has_pid(const struct chrome_merge *merge, int64_t pid)
-{
-	return index_find(&merge->pids, &pid);
-}
-
 static uint64_t position(const struct input *input)
 {
 	return input->offset + input->at;
@@ -81,7 +76,7 @@ static void note_event(struct chrome_merge *merge, json_object *event)
 	json_object *time = json_object_object_get(event, "ts"),
 		    *pid = json_object_object_get(event, "pid");
 	double start_us = json_object_get_double(time);
-	int64_t *kept;
+	int64_t number = json_object_get_int64(pid);
 
 	if (time) {
 		merge->first_us = fmin(merge->first_us, start_us);
@@ -89,13 +84,8 @@ static void note_event(struct chrome_merge *merge, json_object *event)
 			merge->last_us,
 			start_us + json_object_get_double(json_object_object_get(event, "dur")));
 	}
-	if (!json_object_is_type(pid, json_type_int) || merge->pid_count == MAX_PIDS ||
-	    chrome_merge_has_pid(merge, json_object_get_int64(pid)))
-		return;
-	kept = must_alloc(sizeof(*kept));
-	*kept = json_object_get_int64(pid);
-	index_add(&merge->pids, kept);
-	merge->pid_count++;
+	if (json_object_is_type(pid, json_type_int) && merge->pids.count < MAX_PIDS)
+		index_keep(&merge->pids, &number, sizeof(number));
 }
 
 static bool scan_events(struct scan *scan)
@@ -197,7 +187,7 @@ void chrome_merge_close(struct chrome_merge *merge)
 	index_destroy(&merge->pids, free);
 }
 
-static int copy_until(struct chrome_merge *merge, FILE *out, uint64_t end)
+int chrome_merge_copy(struct chrome_merge *merge, FILE *out, uint64_t end)
 {
 	struct input *input = &merge->input;
 	size_t left;
@@ -211,14 +201,4 @@ static int copy_until(struct chrome_merge *merge, FILE *out, uint64_t end)
 		return 0;
 	log_line("%s has changed while it was read; merge it again", input->path);
 	return -EIO;
-}
-
-int chrome_merge_copy_head(struct chrome_merge *merge, FILE *out)
-{
-	return copy_until(merge, out, merge->events_end);
-}
-
-int chrome_merge_copy_tail(struct chrome_merge *merge, FILE *out)
-{
-	return copy_until(merge, out, UINT64_MAX);
 }

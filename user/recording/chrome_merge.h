@@ -13,8 +13,7 @@ struct chrome_merge {
 	uint64_t base_ns; /* the time on the wall clock from which its events count */
 	double first_us;  /* of those; higher than the last if there are none */
 	double last_us;
-	struct index pids; /* of int64_t */
-	size_t pid_count;
+	struct index pids;   /* of int64_t */
 	uint64_t events_end; /* the offset of the bracket that closes its events */
 	bool needs_comma;
 };
@@ -23,10 +22,7 @@ struct chrome_merge {
 int chrome_merge_open(struct chrome_merge *merge, const char *path);
 void chrome_merge_close(struct chrome_merge *merge);
 
-/* What comes before the added events, and what comes after. These explain a failure to read. */
-int chrome_merge_copy_head(struct chrome_merge *merge, FILE *out);
-int chrome_merge_copy_tail(struct chrome_merge *merge, FILE *out);
-
-bool chrome_merge_has_pid(const struct chrome_merge *merge, int64_t pid);
+/* Copies on, up to offset `end`: `events_end`, and later UINT64_MAX. Logs a failure to read. */
+int chrome_merge_copy(struct chrome_merge *merge, FILE *out, uint64_t end);
 
 #endif

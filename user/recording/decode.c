@@ -231,14 +231,6 @@ void decode_origin(struct json_reader *json, struct snapshot *snapshot, json_obj
 	free(origin.cgroup);
 }
 
-static bool is_among(const char *name, const char *const *names, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (!strcmp(name, names[i]))
-			return true;
-	return false;
-}
-
 /* Whatever else an event has is a detail. */
 static void get_detail(struct json_reader *json, json_object *object, const char *key,
 		       struct rdma_event *event)
@@ -247,22 +239,22 @@ static void get_detail(struct json_reader *json, json_object *object, const char
 		"type",	   "schema",	  "host",  "time",  "event",	 "error", "hint",
 		"count",   "duration_ns", "pid",   "start", "comm",	 "uid",	  "user",
 		"rank",	   "container",	  "pod",   "job",   "device",	 "port",  "qpn",
-		"qp_type", "state",	  "local", "peer",  "peer_host",
+		"qp_type", "state",	  "local", "peer",  "peer_host", NULL,
 	};
-	static const char *const sizes[] = { "length", "bytes", "memlock_limit", "pinned_bytes" };
+	static const char *const sizes[] = { "length", "bytes", "memlock_limit", "pinned_bytes",
+					     NULL };
 	json_type type = json_object_get_type(json_object_object_get(object, key));
 	char text[EVENT_HINT_SIZE];
 	const char *name;
 
-	if (is_among(key, common, ARRAY_SIZE(common)))
+	if (text_is_among(key, common))
 		return;
 	name = words_keep(json->words, key);
 	if (type == json_type_boolean)
 		rdma_event_add(event, name, DETAIL_FLAG, get_flag(json, object, key));
 	else if (type == json_type_int)
 		rdma_event_add(event, name,
-			       is_among(key, sizes, ARRAY_SIZE(sizes)) ? DETAIL_BYTES :
-									 DETAIL_NUMBER,
+			       text_is_among(key, sizes) ? DETAIL_BYTES : DETAIL_NUMBER,
 			       get_count(json, object, key));
 	else if (type == json_type_string || type == json_type_null)
 		rdma_event_add_text(event, name, get_into(json, object, key, text));

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "recording/filter.h"
 
-#include <stdlib.h>
 #include <strings.h>
 
 #include "model/cgroup.h"
@@ -11,12 +10,6 @@ struct process {
 	size_t file;
 	int64_t pid;
 	int64_t start;
-};
-
-struct file_filter {
-	struct replay_filter *replay_filter;
-	size_t file;
-	int64_t command;
 };
 
 static int compare_processes(const void *first, const void *second)
@@ -35,44 +28,38 @@ static bool is_named(const struct filter *filter, int64_t pid)
 }
 
 /* Whether -p admits the process, as far as that can be told without its ancestors. */
-static bool is_covered(const struct file_filter *scope, int64_t pid)
+static bool is_covered(const struct replay_filter *scope, int64_t pid)
 {
-	const struct filter *filter = scope->replay_filter->filter;
+	const struct filter *filter = scope->filter;
 
 	return !filter->pid_count || is_named(filter, pid) ||
 	       (filter->children && is_named(filter, scope->command));
 }
 
-static void take_origin(const struct file_filter *scope, const struct origin *origin)
+static void take_origin(struct replay_filter *scope, const struct origin *origin)
 {
-	struct process like = { scope->file, origin->pid, origin->start }, *process;
-	struct replay_filter *replay_filter = scope->replay_filter;
-	const struct filter *filter = replay_filter->filter;
+	struct process like = { scope->file, origin->pid, origin->start };
+	const struct filter *filter = scope->filter;
 	bool covered = is_covered(scope, origin->pid);
 
 	if (!filter->cgroup && (covered || !filter->children))
 		return;
-	replay_filter->unknown +=
+	scope->unknown +=
 		(filter->cgroup && !origin->cgroup) ||
 		(!covered && filter->children && !origin->ancestors[0] && origin->pid != 1);
 	for (int i = 0; filter->children && i < MAX_ANCESTORS && origin->ancestors[i]; i++)
 		covered |= is_named(filter, origin->ancestors[i]);
-	if (!covered || index_find(&replay_filter->admitted, &like) ||
-	    (filter->cgroup &&
-	     !(origin->cgroup && cgroup_is_under(origin->cgroup, filter->cgroup))))
-		return;
-	process = must_alloc(sizeof(*process));
-	*process = like;
-	index_add(&replay_filter->admitted, process);
+	if (covered && (!filter->cgroup ||
+			(origin->cgroup && cgroup_is_under(origin->cgroup, filter->cgroup))))
+		index_keep(&scope->admitted, &like, sizeof(like));
 }
 
-static bool passes_owner(const struct file_filter *scope, const struct owner_identity *owner)
+static bool passes_owner(const struct replay_filter *scope, const struct owner_identity *owner)
 {
 	struct process like = { scope->file, owner->pid, owner->start };
-	struct filter rest = *scope->replay_filter->filter;
+	struct filter rest = *scope->filter;
 
-	if ((rest.cgroup || !is_covered(scope, owner->pid)) &&
-	    !index_find(&scope->replay_filter->admitted, &like))
+	if ((rest.cgroup || !is_covered(scope, owner->pid)) && !index_find(&scope->admitted, &like))
 		return false;
 	rest.cgroup = NULL;
 	return filter_matches_owner(&rest, owner, NULL);
@@ -87,56 +74,51 @@ static bool passes_port(const struct filter *filter, const char *device, int64_t
 
 static bool passes_row(const struct row *row, const void *context)
 {
-	const struct file_filter *scope = context;
-	const struct filter *filter = scope->replay_filter->filter;
+	struct replay_filter *scope = (struct replay_filter *)context;
+	const struct filter *filter = scope->filter;
 	bool passes = passes_owner(scope, &row->owner) &&
 		      passes_port(filter, row->qp.device, row->qp.port);
 
-	scope->replay_filter->has_matched |= passes && (!filter->device || row->qp.device[0]);
+	scope->has_matched |= passes && (!filter->device || row->qp.device[0]);
 	return passes;
 }
 
-static bool passes_event(const struct file_filter *scope, const struct rdma_event *event)
+static bool passes_event(const struct replay_filter *scope, const struct rdma_event *event)
 {
 	bool concerns_all = event->owner.pid == UNKNOWN && !event->owner.comm[0];
 
 	return (concerns_all || passes_owner(scope, &event->owner)) &&
-	       passes_port(scope->replay_filter->filter, event->qp.device, event->qp.port);
+	       passes_port(scope->filter, event->qp.device, event->qp.port);
 }
 
-void replay_filter_apply(struct replay_filter *replay_filter, struct frame *frame, int64_t command)
+void replay_filter_apply(struct replay_filter *scope, struct frame *frame, int64_t command)
 {
-	const struct file_filter scope = { replay_filter, frame->file, command };
 	struct snapshot *snapshot = &frame->snapshot;
 	size_t kept = 0;
 
-	replay_filter->admitted.compare = compare_processes;
+	scope->admitted.compare = compare_processes;
+	scope->file = frame->file;
+	scope->command = command;
 	for (size_t i = 0; i < snapshot->origin_count; i++)
-		take_origin(&scope, &snapshot->origins[i]);
-	snapshot_filter(snapshot, passes_row, &scope);
+		take_origin(scope, &snapshot->origins[i]);
+	snapshot_filter(snapshot, passes_row, scope);
 	for (size_t i = 0; i < snapshot->port_count; i++)
-		if (passes_port(replay_filter->filter, snapshot->ports[i].device,
+		if (passes_port(scope->filter, snapshot->ports[i].device,
 				snapshot->ports[i].number))
 			snapshot->ports[kept++] = snapshot->ports[i];
 	snapshot->port_count = kept;
-	replay_filter->has_matched |= kept && !filter_names_processes(replay_filter->filter);
-	if (frame->kind == FRAME_EVENT && !passes_event(&scope, snapshot->events))
+	scope->has_matched |= kept && !filter_names_processes(scope->filter);
+	if (frame->kind == FRAME_EVENT && !passes_event(scope, snapshot->events))
 		snapshot_clear(snapshot);
 }
 
-void replay_filter_explain(const struct replay_filter *replay_filter)
+void replay_filter_explain(const struct replay_filter *scope)
 {
-	if (replay_filter->unknown)
+	if (scope->unknown)
 		log_line(
 			"%zu process%s ended before the ancestors or the cgroup could be read, and cannot match; choose with -p or --comm",
-			replay_filter->unknown, replay_filter->unknown == 1 ? "" : "es");
-	if (!replay_filter->has_matched &&
-	    (replay_filter->filter->device || filter_names_processes(replay_filter->filter)))
+			scope->unknown, scope->unknown == 1 ? "" : "es");
+	if (!scope->has_matched && (scope->filter->device || filter_names_processes(scope->filter)))
 		log_line(
 			"nothing that was recorded matches the filters; --all without them lists what there is");
-}
-
-void replay_filter_clear(struct replay_filter *replay_filter)
-{
-	index_destroy(&replay_filter->admitted, free);
 }

@@ -25,7 +25,6 @@ static int compare_claims(const void *first, const void *second)
 
 const char *hosts_name(struct hosts *hosts, const char *name)
 {
-	hosts->count += !index_find_text(&hosts->names, name);
 	hosts->addresses.compare = compare_claims;
 	return index_keep_text(&hosts->names, name);
 }
@@ -58,17 +57,14 @@ void hosts_learn(struct hosts *hosts, const char *host, const struct endpoint *a
 
 	for (size_t i = 0; i < count; i++) {
 		struct claim *claim = index_find(&hosts->addresses, &parts[i]);
+		struct claim own = { parts[i].address, host, used };
 
-		if (!claim && hosts->address_count < MAX_ADDRESSES) {
-			claim = must_alloc(sizeof(*claim));
-			*claim = (struct claim){ parts[i].address, host, used };
-			index_add(&hosts->addresses, claim);
-			hosts->address_count++;
-		} else if (claim && used > claim->used) {
-			*claim = (struct claim){ claim->address, host, used };
-		} else if (claim && used == claim->used && claim->host != host) {
+		if (!claim && hosts->addresses.count < MAX_ADDRESSES)
+			index_keep(&hosts->addresses, &own, sizeof(own));
+		else if (claim && used > claim->used)
+			*claim = own;
+		else if (claim && used == claim->used && claim->host != host)
 			claim->host = NULL;
-		}
 	}
 }
 

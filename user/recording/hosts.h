@@ -8,9 +8,7 @@
 /* Starts as zeros. */
 struct hosts {
 	struct index names;
-	size_t count;
 	struct index addresses;
-	size_t address_count;
 };
 
 /* The same pointer for the same name, which lasts as long as the hosts. */

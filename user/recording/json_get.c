@@ -2,7 +2,6 @@
 #include "recording/json_get.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -116,7 +115,7 @@ char *get_text(struct json_reader *json, json_object *object, const char *name, 
 	return to;
 }
 
-const char *words_keep(struct words *words, const char *raw)
+const char *words_keep(struct index *words, const char *raw)
 {
 	char text[EVENT_HINT_SIZE];
 
@@ -124,9 +123,9 @@ const char *words_keep(struct words *words, const char *raw)
 	for (char *at = text; *at; at++)
 		if (*at < ' ' || *at > '~')
 			*at = '?';
-	if (!index_find_text(&words->index, text) && words->count++ >= MAX_WORDS)
-		return "?";
-	return index_keep_text(&words->index, text);
+	if (words->count >= MAX_WORDS)
+		return index_find(words, text) ?: "?";
+	return index_keep_text(words, text);
 }
 
 const char *get_word(struct json_reader *json, json_object *object, const char *name)
@@ -134,9 +133,4 @@ const char *get_word(struct json_reader *json, json_object *object, const char *
 	const char *text = json_object_get_string(get_typed(json, object, name, json_type_string));
 
 	return text && text[0] ? words_keep(json->words, text) : NULL;
-}
-
-void words_clear(struct words *words)
-{
-	index_destroy(&words->index, free);
 }

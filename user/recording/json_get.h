@@ -9,15 +9,9 @@
 
 #include "util/index.h"
 
-/* Holds the texts that are constants in a live row. It starts as zeros. */
-struct words {
-	struct index index;
-	size_t count;
-};
-
 struct json_reader {
-	struct words *words;
-	bool failed; /* some value was not of its type, or out of its range */
+	struct index *words; /* holds the texts that are constants in a live row */
+	bool failed;	     /* some value was not of its type, or out of its range */
 };
 
 /* `object` may be NULL, and then has nothing. */
@@ -47,7 +41,6 @@ char *get_text(struct json_reader *json, json_object *object, const char *name, 
 const char *get_word(struct json_reader *json, json_object *object, const char *name);
 
 /* For texts that views print unescaped: a copy in printable ASCII, which `words` owns. */
-const char *words_keep(struct words *words, const char *text);
-void words_clear(struct words *words);
+const char *words_keep(struct index *words, const char *text);
 
 #endif

@@ -9,7 +9,7 @@
 #include "util/text.h"
 #include "util/util.h"
 
-/* `at` is just past a %. Returns where the pattern goes on, or NULL. */
+/* `at` is just past a %. Returns where the closing brace is, or NULL. */
 static const char *add_variable(char *path, const char *at)
 {
 	const char *end = text_after(at, "q{") ? strchr(at, '}') : NULL, *value;
@@ -30,33 +30,26 @@ static const char *add_variable(char *path, const char *at)
 			"-o has %%q{%s}, which is not set; export it, and keep it with sudo --preserve-env",
 			name);
 	free(name);
-	return value ? end + 1 : NULL;
+	return value ? end : NULL;
 }
 
 int pattern_expand(char path[PATH_MAX], const char *pattern, const char *host, pid_t pid)
 {
-	const char *at = pattern;
-
 	path[0] = '\0';
-	while (at && *at) {
-		size_t length = strcspn(at, "%");
-
-		text_append(path, PATH_MAX, "%.*s", (int)length, at);
-		at += length;
-		if (!*at++)
-			break;
-		if (*at == 'h')
+	for (const char *at = pattern; *at; at++) {
+		if (*at != '%' || *++at == '%')
+			text_append(path, PATH_MAX, "%c", *at);
+		else if (*at == 'h')
 			text_append(path, PATH_MAX, "%s", host);
 		else if (*at == 'p')
 			text_append(path, PATH_MAX, "%d", pid);
-		else if (*at == '%')
-			text_append(path, PATH_MAX, "%%");
-		at = *at && strchr("hp%", *at) ? at + 1 : add_variable(path, at);
+		else if (!(at = add_variable(path, at)))
+			return -EINVAL;
 	}
-	if (at && (!path[0] || strlen(path) == PATH_MAX - 1)) {
+	if (!path[0] || strlen(path) == PATH_MAX - 1) {
 		log_line("-o gives a name that is %s; choose another",
 			 path[0] ? "too long" : "empty");
 		return -EINVAL;
 	}
-	return at ? 0 : -EINVAL;
+	return 0;
 }

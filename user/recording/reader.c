@@ -60,16 +60,6 @@ static bool has_type(json_object *object, const char *type)
 	return !strcmp(json_object_get_string(json_object_object_get(object, "type")) ?: "", type);
 }
 
-static void add_address(struct recording *recording, int64_t lid, const char *gid)
-{
-	struct endpoint address = { UNKNOWN, lid, "" };
-
-	string_copy(address.gid, gid ?: "");
-	recording->addresses =
-		must_grow(recording->addresses, recording->address_count, sizeof(address));
-	recording->addresses[recording->address_count++] = address;
-}
-
 static void take_addresses(struct recording *recording, struct json_reader *json,
 			   json_object *device)
 {
@@ -78,10 +68,13 @@ static void take_addresses(struct recording *recording, struct json_reader *json
 	for (size_t i = 0; i < get_length(ports); i++) {
 		json_object *port = get_item(json, ports, i, json_type_object);
 		json_object *gids = get_typed(json, port, "gids", json_type_array);
+		struct endpoint address = { UNKNOWN, get_number(json, port, "lid"), "" };
 
-		add_address(recording, get_number(json, port, "lid"), NULL);
-		for (size_t k = 0; k < get_length(gids); k++)
-			add_address(recording, UNKNOWN, get_string(json, gids, k));
+		hosts_learn(recording->hosts, recording->host, &address, false);
+		for (size_t k = 0; k < get_length(gids); k++) {
+			string_copy(address.gid, get_string(json, gids, k));
+			hosts_learn(recording->hosts, recording->host, &address, false);
+		}
 	}
 }
 
@@ -92,6 +85,7 @@ static int take_header(struct recording *recording, json_object *header)
 		MAX(get_number(&json, header, "version"), get_number(&json, header, "schema"));
 	json_object *devices = get_typed(&json, header, "devices", json_type_array);
 	const char *path = recording->input.path;
+	char host[TAG_SIZE];
 
 	if (version > RECORDING_VERSION) {
 		log_line("%s is a recording of version %" PRId64
@@ -99,7 +93,7 @@ static int take_header(struct recording *recording, json_object *header)
 			 path, version, RECORDING_VERSION);
 		return -EPROTO;
 	}
-	get_into(&json, header, "host", recording->host);
+	recording->host = hosts_name(recording->hosts, get_into(&json, header, "host", host));
 	recording->usual_seconds = get_seconds(&json, header, "interval");
 	recording->pid = get_number(&json, header, "pid");
 	recording->synchronized =
@@ -130,12 +124,13 @@ static int refuse_foreign(const struct recording *recording, json_object *first)
 	return -EPROTO;
 }
 
-int recording_open(struct recording *recording, const char *path, struct words *words)
+int recording_open(struct recording *recording, const char *path, struct index *words,
+		   struct hosts *hosts)
 {
 	json_object *header;
 	int err;
 
-	*recording = (struct recording){ .words = words };
+	*recording = (struct recording){ .words = words, .hosts = hosts };
 	err = input_open(&recording->input, path);
 	if (err)
 		return err;
@@ -164,7 +159,6 @@ bool recording_is_at(const char *path)
 void recording_close(struct recording *recording)
 {
 	input_close(&recording->input);
-	free(recording->addresses);
 	free(recording->line.text);
 	snapshot_clear(&recording->ports);
 }
@@ -282,7 +276,7 @@ bool recording_read(struct recording *recording, struct frame *frame)
 {
 	bool complete = false;
 
-	*frame = (struct frame){};
+	*frame = (struct frame){ .host = recording->host };
 	while (!complete && !recording->is_over) {
 		struct json_reader json = { .words = recording->words };
 		json_object *object;

@@ -4,6 +4,7 @@
 #define RECORDING_READER_H
 
 #include "model/snapshot.h"
+#include "recording/hosts.h"
 #include "recording/input.h"
 #include "recording/json_get.h"
 
@@ -11,17 +12,16 @@ struct recording {
 	struct input input;
 
 	/* From its header. */
-	char host[TAG_SIZE];
+	const char *host; /* as `hosts` has it */
 	double usual_seconds;
 	int64_t pid; /* of the command, or UNKNOWN */
 	bool synchronized;
-	struct endpoint *addresses; /* each a GID or a LID */
-	size_t address_count;
 
 	uint64_t damaged; /* lines that were left out */
 	bool is_silent;	  /* set it to log nothing about what follows the header */
 
-	struct words *words;
+	struct index *words;
+	struct hosts *hosts; /* learns the host and its addresses from the header */
 	struct input_line line;
 	uint64_t line_number;
 	uint64_t first_damaged;
@@ -33,9 +33,10 @@ struct recording {
 };
 
 /* Reads the header. An empty file gives -ENODATA and no message. Close it even after a failure. */
-int recording_open(struct recording *recording, const char *path, struct words *words);
+int recording_open(struct recording *recording, const char *path, struct index *words,
+		   struct hosts *hosts);
 void recording_close(struct recording *recording);
-/* Fills all of the frame but its file and its host. Returns false at the end. */
+/* Fills all of the frame but its file. Returns false at the end. */
 bool recording_read(struct recording *recording, struct frame *frame);
 
 /* Whether the file starts as a recording does. Says nothing. */

@@ -16,7 +16,6 @@
 struct replay_file {
 	struct recording recording;
 	size_t number;
-	const char *host;
 	struct frame next;
 	bool has_next;
 	uint64_t covered_ns; /* the end of its last interval; zero after a pause */
@@ -35,7 +34,7 @@ struct replay {
 	struct replay_file **files;
 	size_t count;
 	struct index queue; /* the files that have more */
-	struct words words;
+	struct index words;
 	struct hosts hosts;
 	struct replay_filter replay_filter;
 	struct index port_claims;
@@ -66,32 +65,34 @@ static void enqueue(struct replay *replay, struct replay_file *file)
 	index_add(&replay->queue, file);
 }
 
-static void learn_addresses(struct hosts *hosts, const char *host, const struct snapshot *snapshot)
+static void learn_addresses(struct hosts *hosts, const struct frame *frame)
 {
+	const struct snapshot *snapshot = &frame->snapshot;
+
 	for (size_t i = 0; i < snapshot->count; i++)
-		hosts_learn(hosts, host, &snapshot->rows[i].qp.local, true);
+		hosts_learn(hosts, frame->host, &snapshot->rows[i].qp.local, true);
 	for (size_t i = 0; i < snapshot->event_count; i++)
 		if (!snapshot->events[i].error[0])
-			hosts_learn(hosts, host, &snapshot->events[i].qp.local, true);
+			hosts_learn(hosts, frame->host, &snapshot->events[i].qp.local, true);
 }
 
 static void read_ahead(struct replay *replay, struct replay_file *file)
 {
 	file->has_next = recording_read(&file->recording, &file->next);
 	file->next.file = file->number;
-	file->next.host = file->host;
-	learn_addresses(&replay->hosts, file->host, &file->next.snapshot);
+	learn_addresses(&replay->hosts, &file->next);
 }
 
 static void scan_addresses(struct replay *replay, const struct replay_file *file)
 {
 	struct recording recording;
 	struct frame frame;
-	int err = recording_open(&recording, file->recording.input.path, &replay->words);
+	int err = recording_open(&recording, file->recording.input.path, &replay->words,
+				 &replay->hosts);
 
 	recording.is_silent = true;
 	while (!err && recording_read(&recording, &frame)) {
-		learn_addresses(&replay->hosts, file->host, &frame.snapshot);
+		learn_addresses(&replay->hosts, &frame);
 		snapshot_clear(&frame.snapshot);
 	}
 	recording_close(&recording);
@@ -119,7 +120,7 @@ static int add_file(struct replay *replay, const char *path, bool is_alone)
 {
 	struct replay_file *file = must_alloc(sizeof(*file));
 	struct recording *recording = &file->recording;
-	int err = recording_open(recording, path, &replay->words);
+	int err = recording_open(recording, path, &replay->words, &replay->hosts);
 	bool repeated = !err && replay_reads(replay, &recording->input.status);
 
 	if (err == -ENODATA)
@@ -133,9 +134,6 @@ static int add_file(struct replay *replay, const char *path, bool is_alone)
 		return err == -ENODATA && !is_alone ? 0 : err;
 	}
 	file->number = replay->count;
-	file->host = hosts_name(&replay->hosts, recording->host);
-	for (size_t i = 0; i < recording->address_count; i++)
-		hosts_learn(&replay->hosts, file->host, &recording->addresses[i], false);
 	replay->files = must_grow(replay->files, replay->count, sizeof(struct replay_file *));
 	replay->files[replay->count++] = file;
 	return 0;
@@ -177,9 +175,9 @@ void replay_close(struct replay *replay)
 		free(replay->files[i]);
 	}
 	free(replay->files);
-	words_clear(&replay->words);
+	index_destroy(&replay->words, free);
 	hosts_clear(&replay->hosts);
-	replay_filter_clear(&replay->replay_filter);
+	index_destroy(&replay->replay_filter.admitted, free);
 	index_destroy(&replay->port_claims, free);
 	free(replay);
 }
@@ -197,13 +195,9 @@ static void set_hosts(const struct replay *replay, const struct frame *frame,
 /* Every recorder on a host has the same ports. One file supplies them until it ends. */
 static bool claim_port(struct replay *replay, const struct frame *frame, struct port *port)
 {
-	struct port_claim *claim = index_find(&replay->port_claims, port);
+	struct port_claim first = { *port, frame->start_ns, frame->file };
+	struct port_claim *claim = index_keep(&replay->port_claims, &first, sizeof(first));
 
-	if (!claim) {
-		claim = must_alloc(sizeof(*claim));
-		*claim = (struct port_claim){ *port, frame->start_ns, frame->file };
-		index_add(&replay->port_claims, claim);
-	}
 	if (claim->file != frame->file && frame->start_ns < claim->until_ns)
 		return false;
 	if (frame->start_ns > claim->until_ns)
@@ -237,7 +231,7 @@ bool replay_next(struct replay *replay, struct frame *frame)
 	for (struct replay_file *file; (file = index_first(&replay->queue));) {
 		index_remove(&replay->queue, file);
 		if (pauses(file)) {
-			*frame = (struct frame){ FRAME_PAUSE, file->number, file->host,
+			*frame = (struct frame){ FRAME_PAUSE, file->number, file->recording.host,
 						 .start_ns = file->covered_ns,
 						 .end_ns = file->covered_ns };
 			file->covered_ns = 0;
@@ -258,8 +252,8 @@ bool replay_next(struct replay *replay, struct frame *frame)
 
 struct replay_facts replay_facts(const struct replay *replay)
 {
-	struct replay_facts facts = { .hosts = replay->hosts.count,
-				      .first_host = replay->files[0]->host };
+	struct replay_facts facts = { .hosts = replay->hosts.names.count,
+				      .first_host = replay->files[0]->recording.host };
 
 	for (size_t i = 0; i < replay->count; i++) {
 		facts.has_loose_clock |= !replay->files[i]->recording.synchronized;

@@ -45,14 +45,9 @@ static struct index take_summaries(const struct snapshot *snapshot)
 
 	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
 	     row++) {
-		struct owner_summary *summary = find_summary(&summaries, row);
+		struct owner_summary first = { row->owner, .rdma_status = row->rdma_status ?: "" };
+		struct owner_summary *summary = index_keep(&summaries, &first, sizeof(first));
 
-		if (!summary) {
-			summary = must_alloc(sizeof(*summary));
-			summary->owner = row->owner;
-			summary->rdma_status = row->rdma_status ?: "";
-			index_add(&summaries, summary);
-		}
 		summary->receives_unseen |= row->receives.accuracy == ACCURACY_UNSEEN;
 		summary->has_ucx |= row->ucx != NULL;
 		summary->is_busy |= !row_is_quiet(row);

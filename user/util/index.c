@@ -49,17 +49,29 @@ void index_each(const struct index *index, void (*visit)(void *item, void *conte
 void index_add(struct index *index, void *item)
 {
 	must_have(tsearch(item, &index->root, index->compare));
+	index->count++;
+}
+
+void *index_keep(struct index *index, const void *like, size_t size)
+{
+	void *kept = index_find(index, like);
+
+	if (!kept) {
+		kept = must_copy(like, size);
+		index_add(index, kept);
+	}
+	return kept;
 }
 
 void index_remove(struct index *index, const void *item)
 {
-	tdelete(item, &index->root, index->compare);
+	index->count -= tdelete(item, &index->root, index->compare) != NULL;
 }
 
 void index_destroy(struct index *index, void (*release)(void *item))
 {
 	tdestroy(index->root, release);
-	index->root = NULL;
+	*index = (struct index){ .compare = index->compare };
 }
 
 static int compare_texts(const void *a, const void *b)
@@ -67,19 +79,8 @@ static int compare_texts(const void *a, const void *b)
 	return strcmp(a, b);
 }
 
-char *index_find_text(struct index *index, const char *text)
-{
-	index->compare = compare_texts;
-	return index_find(index, text);
-}
-
 char *index_keep_text(struct index *index, const char *text)
 {
-	char *kept = index_find_text(index, text);
-
-	if (!kept) {
-		kept = must_have(strdup(text));
-		index_add(index, kept);
-	}
-	return kept;
+	index->compare = compare_texts;
+	return index_keep(index, text, strlen(text) + 1);
 }

@@ -100,6 +100,13 @@ bool text_ends_with(const char *text, const char *suffix)
 	       !strcasecmp(text + strlen(text) - strlen(suffix), suffix);
 }
 
+bool text_is_among(const char *text, const char *const *list)
+{
+	while (*list && strcmp(*list, text) != 0)
+		list++;
+	return *list;
+}
+
 bool text_is_made_of(const char *text, const char *characters)
 {
 	return text && text[0] && !text[strspn(text, characters)];

@@ -29,6 +29,8 @@ void text_append(char *to, size_t size, const char *format, ...)
 const char *text_after(const char *text, const char *prefix);
 /* In any letter case. */
 bool text_ends_with(const char *text, const char *suffix);
+/* NULL ends the list. */
+bool text_is_among(const char *text, const char *const *list);
 /* False for NULL and for the empty text. */
 bool text_is_made_of(const char *text, const char *characters);
 

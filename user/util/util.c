@@ -44,6 +44,11 @@ void *must_alloc(size_t size)
 	return must_have(calloc(1, size ?: 1));
 }
 
+void *must_copy(const void *data, size_t size)
+{
+	return data ? memcpy(must_alloc(size), data, size) : NULL;
+}
+
 void *must_resize(void *array, size_t count, size_t size)
 {
 	return must_have(reallocarray(array, count ?: 1, size));

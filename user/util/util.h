@@ -30,6 +30,8 @@ void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
  */
 void *must_have(void *allocated);
 void *must_alloc(size_t size);
+/* NULL if `data` is. */
+void *must_copy(const void *data, size_t size);
 void *must_resize(void *array, size_t count, size_t size);
 /* Makes room for one more in an array of `count` items, which only this has ever sized. */
 void *must_grow(void *array, size_t count, size_t size);

@@ -38,23 +38,13 @@ static void print(struct chrome *chrome, json_object *event, json_object *argume
 	json_object_put(event);
 }
 
-static void print_name(struct chrome *chrome, const char *kind, struct chrome_track track,
-		       const char *name)
+void chrome_name(struct chrome *chrome, const char *kind, struct chrome_track track,
+		 const char *name)
 {
 	json_object *arguments = new_object();
 
 	put_text(arguments, "name", name);
 	print(chrome, new_event("M", kind, track), arguments);
-}
-
-void chrome_name_process(struct chrome *chrome, int64_t pid, const char *name)
-{
-	print_name(chrome, "process_name", (struct chrome_track){ pid, pid }, name);
-}
-
-void chrome_name_thread(struct chrome *chrome, struct chrome_track track, const char *name)
-{
-	print_name(chrome, "thread_name", track, name);
 }
 
 void chrome_counter(struct chrome *chrome, int64_t pid, const char *name, uint64_t time_ns,

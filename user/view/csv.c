@@ -79,7 +79,7 @@ const char *const csv_doctor_columns[] = {
 struct line {
 	json_object *report;
 	json_object *row;
-	size_t bucket;
+	size_t item; /* of the row's buckets or chosen counters */
 };
 
 static void print_text(FILE *out, const char *raw)
@@ -120,9 +120,9 @@ static void print_field(FILE *out, const struct line *line, const char *column)
 				fputc('0', out);
 			return;
 		}
-		if (!strcmp(name, "buckets") && value)
-			value = json_object_array_get_idx(value, line->bucket);
 		at += length;
+		if (*at && json_object_is_type(value, json_type_array))
+			value = json_object_array_get_idx(value, line->item);
 	}
 	if (json_object_is_type(value, json_type_string))
 		print_text(out, json_object_get_string(value));
@@ -132,14 +132,6 @@ static void print_field(FILE *out, const struct line *line, const char *column)
 				json_object_get_string(json_object_array_get_idx(value, i)));
 	else if (value)
 		fputs(json_object_to_json_string(value), out);
-}
-
-static bool is_listed(const char *const *columns, const char *name)
-{
-	for (; *columns; columns++)
-		if (!strcmp(*columns, name))
-			return true;
-	return false;
 }
 
 const char **csv_row_columns(const char *const *published, unsigned int outputs)
@@ -154,7 +146,7 @@ const char **csv_row_columns(const char *const *published, unsigned int outputs)
 	for (const struct row_field *field = row_fields; field < row_fields + FIELD_COUNT;
 	     field++) {
 		if (!(field->outputs & outputs) || field->type == FIELD_IS_IRREGULAR ||
-		    is_listed(published, field->name))
+		    text_is_among(field->name, published))
 			continue;
 		columns[count++] = field->name;
 		if (field->type == FIELD_IS_QUALITY) {
@@ -173,7 +165,8 @@ void csv_header(FILE *out, const char *const *columns)
 
 void csv_row(FILE *out, json_object *heading, json_object *row, const char *const *columns)
 {
-	json_object *buckets = json_object_object_get(row, "buckets");
+	json_object *list =
+		json_object_object_get(row, "buckets") ?: json_object_object_get(row, "counter");
 	struct line line = { heading, row, 0 };
 
 	do {
@@ -181,5 +174,6 @@ void csv_row(FILE *out, json_object *heading, json_object *row, const char *cons
 			print_field(out, &line, *column);
 			fputs(column[1] ? "," : "\r\n", out);
 		}
-	} while (buckets && ++line.bucket < json_object_array_length(buckets));
+	} while (json_object_is_type(list, json_type_array) &&
+		 ++line.item < json_object_array_length(list));
 }

@@ -20,7 +20,7 @@ extern const char *const csv_doctor_columns[];
  */
 const char **csv_row_columns(const char *const *published, unsigned int outputs);
 void csv_header(FILE *out, const char *const *columns);
-/* One line, or one for each of the row's buckets if it has any. `heading` may be NULL. */
+/* One line, or one for each of the row's buckets or chosen counters. `heading` may be NULL. */
 void csv_row(FILE *out, json_object *heading, json_object *row, const char *const *columns);
 
 #endif

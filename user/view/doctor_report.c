@@ -2,8 +2,8 @@
 /* The report of `rdmasnoop doctor`, in any format. */
 #include "view/view.h"
 
-#include "util/util.h"
 #include "view/csv.h"
+#include "view/json.h"
 #include "view/json_put.h"
 #include "view/text.h"
 
@@ -12,15 +12,13 @@ static const char *const statuses[] = { "ok", "warn", "fail" };
 static void print_finding(const struct view *view, const struct finding *finding)
 {
 	const struct topic *topic = &finding->topic;
-	char raw[sizeof(*finding)], lead[32];
+	char lead[32];
 
 	snprintf(lead, sizeof(lead), "%-4s %-10s", statuses[finding->status], topic->check);
-	snprintf(raw, sizeof(raw), "%s%s%s", topic->subject, topic->subject[0] ? ": " : "",
-		 finding->detail);
-	notes_print_escaped(view, lead, raw);
+	notes_print_wrapped(view, lead, "%s%s%s", topic->subject, topic->subject[0] ? ": " : "",
+			    finding->detail);
 	snprintf(lead, sizeof(lead), "%15s", "fix:");
-	if (finding->fix)
-		notes_print_wrapped(view, lead, finding->fix);
+	notes_print_wrapped(view, lead, "%s", finding->fix ?: "");
 }
 
 static void put_finding(json_object *object, const struct finding *finding)
@@ -32,32 +30,17 @@ static void put_finding(json_object *object, const struct finding *finding)
 	put_text(object, "fix", finding->fix);
 }
 
-static void print_data(const struct view *view, const struct doctor_report *report,
-		       struct timespec time)
-{
-	json_object *object = new_report("doctor", time, view->host), *rows;
-
-	put_flag(object, "can_trace", !report->failed, true);
-	rows = put_array(object, "rows");
-	if (view->format == FORMAT_CSV)
-		csv_header(view->out, csv_doctor_columns);
-	for (size_t i = 0; i < report->count; i++) {
-		json_object *row = append_object(rows);
-
-		put_finding(row, &report->findings[i]);
-		if (view->format == FORMAT_CSV)
-			csv_row(view->out, object, row, csv_doctor_columns);
-	}
-	if (view->format == FORMAT_JSON)
-		fprintf(view->out, "%s\n", format_object(object));
-	json_object_put(object);
-}
-
 void doctor_report_print(const struct view *view, const struct doctor_report *report,
 			 struct timespec time)
 {
 	if (view->format != FORMAT_TEXT) {
-		print_data(view, report, time);
+		json_object *object = new_report("doctor", time, view->host), *rows;
+
+		put_flag(object, "can_trace", !report->failed, true);
+		rows = put_array(object, "rows");
+		for (size_t i = 0; i < report->count; i++)
+			put_finding(append_object(rows), &report->findings[i]);
+		json_print_report(view, object, csv_doctor_columns);
 		return;
 	}
 	for (size_t i = 0; i < report->count; i++)

@@ -9,6 +9,7 @@
 #include "model/names.h"
 #include "util/units.h"
 #include "util/util.h"
+#include "view/csv.h"
 #include "view/json.h"
 #include "view/json_put.h"
 #include "view/text.h"
@@ -35,7 +36,7 @@ static void print_leading(FILE *out, const struct row *row)
 	}
 }
 
-void events_print_heading(const struct view *view)
+static void print_heading(const struct view *view)
 {
 	fprintf(view->out, "%-*s", TIME_WIDTH, "TIME");
 	print_leading(view->out, NULL);
@@ -71,7 +72,7 @@ static void print_detail(FILE *out, const struct detail *detail)
 {
 	char size[UNITS_SIZE];
 
-	if (detail->kind == DETAIL_TEXT)
+	if (detail->text)
 		print_pair(out, detail->name, detail->text);
 	else if (detail->kind == DETAIL_BYTES)
 		print_pair(out, detail->name, units_size(size, (double)detail->number));
@@ -121,7 +122,7 @@ static char *format_details(const struct rdma_event *event, const struct row *ro
 	if (event->count != 1)
 		fprintf(out, " x%" PRIu64, event->count);
 	for (size_t i = 0; i < event->detail_count; i++)
-		if (!print_bare(out, event, &event->details[i]) && event->details[i].known)
+		if (!print_bare(out, event, &event->details[i]))
 			print_detail(out, &event->details[i]);
 	print_ends(out, event);
 	if (event->duration_ns != UNKNOWN)
@@ -132,7 +133,8 @@ static char *format_details(const struct rdma_event *event, const struct row *ro
 	return must_have(text);
 }
 
-void events_print(const struct view *view, const struct rdma_event *event)
+/* A hint goes on a line of its own. */
+static void print_event(const struct view *view, const struct rdma_event *event)
 {
 	const struct row row = { .owner = event->owner, .qp = event->qp };
 	char text[TEXT_ESCAPED_SIZE(EVENT_HINT_SIZE)], *details = format_details(event, &row);
@@ -156,11 +158,11 @@ void events_print(const struct view *view, const struct rdma_event *event)
 void events_print_wrapped(const struct view *view, const struct rdma_event *event)
 {
 	const struct row nobody = { .owner = OWNER_UNKNOWN };
-	char text[NOTE_SIZE] = "", clock[UNITS_SIZE], *details = format_details(event, &nobody);
+	char clock[UNITS_SIZE], *details = format_details(event, &nobody);
 
-	text_append(text, sizeof(text), "%s%s", event->name, details);
-	notes_print_escaped(view, units_clock(clock, event->time, false), text);
-	notes_print_escaped(view, "   hint:", event->hint ?: "");
+	notes_print_wrapped(view, units_clock(clock, event->time, false), "%s%s", event->name,
+			    details);
+	notes_print_wrapped(view, "   hint:", "%s", event->hint ?: "");
 	free(details);
 }
 
@@ -193,4 +195,27 @@ json_object *events_json(const struct rdma_event *event, const char *host)
 	for (size_t i = 0; i < event->detail_count; i++)
 		put_detail(object, &event->details[i]);
 	return object;
+}
+
+void view_events(struct view *view, const struct snapshot *snapshot)
+{
+	if (!view->started && view->format == FORMAT_TEXT)
+		print_heading(view);
+	else if (!view->started && view->format == FORMAT_CSV)
+		csv_header(view->out, csv_event_columns);
+	view->started = true;
+	for (size_t i = 0; i < snapshot->event_count; i++) {
+		json_object *object;
+
+		if (view->format == FORMAT_TEXT) {
+			print_event(view, &snapshot->events[i]);
+			continue;
+		}
+		object = events_json(&snapshot->events[i], view->host);
+		if (view->format == FORMAT_JSON)
+			fprintf(view->out, "%s\n", format_object(object));
+		else
+			csv_row(view->out, NULL, object, csv_event_columns);
+		json_object_put(object);
+	}
 }

@@ -7,9 +7,6 @@
 
 #include "view/view.h"
 
-void events_print_heading(const struct view *view);
-/* A hint goes on a line of its own. */
-void events_print(const struct view *view, const struct rdma_event *event);
 /* For top: leaves out the owner, and wraps to the view's width. */
 void events_print_wrapped(const struct view *view, const struct rdma_event *event);
 /* For the caller to release. */

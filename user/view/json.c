@@ -188,21 +188,6 @@ json_object *json_put_row(json_object *object, const struct row *row, unsigned i
 	return object;
 }
 
-json_object *json_heading(const char *type, const struct snapshot *snapshot, const char *host,
-			  const struct grouping *by)
-{
-	json_object *report = new_report(type, snapshot->time, host), *keys;
-
-	if (!by)
-		return report;
-	put_seconds(report, "seconds", snapshot->seconds);
-	keys = put_array(report, "by");
-	for (size_t i = 0; i < by->count; i++)
-		append_text(keys, group_key_name(by->keys[i]));
-	put_count(report, "lost", snapshot->lost, true);
-	return report;
-}
-
 /* `sizes` is NULL for an object that only says how well it is known that there were none. */
 static void put_sizes(json_object *object, const char *op, const struct histogram *sizes,
 		      const struct quality *quality)

@@ -5,12 +5,10 @@
 
 #include <json.h>
 
-#include "model/group.h"
 #include "view/view.h"
 
-/* All of a report but its rows. `by` is NULL for one that covers no period. */
-json_object *json_heading(const char *type, const struct snapshot *snapshot, const char *host,
-			  const struct grouping *by);
+/* Prints a report that has few `rows`, as JSON or as CSV, and releases it. */
+void json_print_report(const struct view *view, json_object *report, const char *const *columns);
 
 /* Adds the fields that model/fields.def lists for any of these `outputs`. Returns `object`. */
 json_object *json_put_row(json_object *object, const struct row *row, unsigned int outputs);
@@ -21,9 +19,7 @@ void json_append_histograms(json_object *array, const struct row *row, enum meas
 void port_data_print(const struct view *view, const struct snapshot *snapshot);
 /* One port, with its accounted and unaccounted bytes. */
 void port_data_put_account(json_object *object, const struct port *port);
-/* Adds `ports`, each with its accounted and unaccounted bytes, to an interval's heading. */
-void port_data_put_accounts(json_object *heading, const struct snapshot *snapshot);
-/* Adds `ports` to the heading of totals, each with its host. */
-void port_data_put_totals(json_object *heading, const struct snapshot *sum);
+/* Adds `ports`: in an interval each with those bytes, and in totals each with its host. */
+void port_data_put_all(json_object *heading, const struct snapshot *snapshot);
 
 #endif

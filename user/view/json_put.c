@@ -129,15 +129,14 @@ json_object *new_report(const char *type, struct timespec time, const char *host
 {
 	json_object *report = new_object();
 	char text[64];
-	size_t length;
 	struct tm utc;
 
 	put_text(report, "type", type);
 	put_number(report, "schema", SCHEMA);
 	put_text(report, "host", host);
 	gmtime_r(&time.tv_sec, &utc);
-	length = strftime(text, sizeof(text), "%FT%T", &utc);
-	snprintf(text + length, sizeof(text) - length, ".%06ldZ", time.tv_nsec / 1000);
+	strftime(text, sizeof(text), "%FT%T", &utc);
+	text_append(text, sizeof(text), ".%06ldZ", time.tv_nsec / 1000);
 	put_text(report, "time", text);
 	return report;
 }

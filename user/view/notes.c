@@ -3,6 +3,7 @@
 #include "view/text.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -17,11 +18,17 @@ struct printed {
 	size_t count;
 };
 
-void notes_print_wrapped(const struct view *view, const char *mark, const char *text)
+void notes_print_wrapped(const struct view *view, const char *mark, const char *format, ...)
 {
+	char raw[NOTE_SIZE], escaped[TEXT_ESCAPED_SIZE(NOTE_SIZE)];
 	int indent = (int)strlen(mark);
+	va_list arguments;
 
-	for (; *text; mark = "") {
+	va_start(arguments, format);
+	vsnprintf(raw, sizeof(raw), format, arguments);
+	va_end(arguments);
+	text_escape(escaped, sizeof(escaped), raw, TEXT_TERMINAL);
+	for (const char *text = escaped; *text; mark = "") {
 		size_t length = text_fit(text, view->width - indent - 1);
 		const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
 
@@ -30,14 +37,6 @@ void notes_print_wrapped(const struct view *view, const char *mark, const char *
 		fprintf(view->out, "%*s %.*s\n", indent, mark, (int)length, text);
 		text += length + strspn(text + length, " ");
 	}
-}
-
-void notes_print_escaped(const struct view *view, const char *mark, const char *raw)
-{
-	char text[TEXT_ESCAPED_SIZE(NOTE_SIZE)];
-
-	text_escape(text, sizeof(text), raw, TEXT_TERMINAL);
-	notes_print_wrapped(view, mark, text);
 }
 
 static bool is_same(const struct quality *a, const struct quality *b)
@@ -69,28 +68,23 @@ static bool is_new(struct printed *printed, const struct quality *quality)
 	return true;
 }
 
-static const char *mark_of(const struct quality *quality)
+/* `op` says which WRs the quality is of; it is OP_COUNT for calls, which have no coverage. */
+static void print_once(const struct view *view, struct printed *printed,
+		       const struct quality *quality, enum op op)
 {
-	return quality->accuracy == ACCURACY_UNSEEN ? "-" : column_mark(quality->accuracy);
-}
-
-static void print_once(const struct view *view, struct printed *printed, const struct row *row,
-		       enum op op)
-{
-	const struct quality *quality = row_quality(row, op);
+	const char *mark =
+		quality->accuracy == ACCURACY_UNSEEN ? "-" : column_mark(quality->accuracy);
 	double percent;
-	char text[512];
 
 	if (!is_new(printed, quality))
 		return;
-	percent = 100 * coverage_of(printed->snapshot, quality, op);
+	percent = op == OP_COUNT ? 100 : 100 * coverage_of(printed->snapshot, quality, op);
 	if (quality->accuracy == ACCURACY_ESTIMATED && percent > 0 && percent < 100)
-		snprintf(text, sizeof(text), "estimated from %.2g%% of the %s: %s",
-			 MAX(MIN(percent, 99), 0.01), op == OP_RECV ? "receives" : "requests",
-			 quality->note);
+		notes_print_wrapped(view, mark, "estimated from %.2g%% of the %s: %s",
+				    MAX(MIN(percent, 99), 0.01),
+				    op == OP_RECV ? "receives" : "requests", quality->note);
 	else
-		string_copy(text, quality->note);
-	notes_print_wrapped(view, mark_of(quality), text);
+		notes_print_wrapped(view, mark, "%s", quality->note);
 }
 
 /* One line for each reason, since a container or a job can have many such processes. */
@@ -103,7 +97,7 @@ static void print_statuses(const struct view *view, const struct snapshot *snaps
 		{ STATUS_NOT_OPENED, "has not opened an RDMA device" },
 		{ STATUS_NO_QPS, "has an RDMA device open, but no QP on it" },
 	};
-	char comm[CELL_SIZE], text[CELL_SIZE + 256];
+	char comm[CELL_SIZE];
 
 	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++) {
 		const struct row *first = NULL;
@@ -119,40 +113,29 @@ static void print_statuses(const struct view *view, const struct snapshot *snaps
 			continue;
 		column_cell(comm, COLUMN_COMM, first, 1);
 		if (count == 1)
-			snprintf(text, sizeof(text), "%" PRId64 " (%s) has no QPs: it %s",
-				 first->owner.pid, comm, reasons[i][1]);
+			notes_print_wrapped(view, "*", "%" PRId64 " (%s) has no QPs: it %s",
+					    first->owner.pid, comm, reasons[i][1]);
 		else
-			snprintf(text, sizeof(text),
-				 "%" PRId64 " (%s) and %zu more have no QPs: each %s",
-				 first->owner.pid, comm, count - 1, reasons[i][1]);
-		notes_print_wrapped(view, "*", text);
+			notes_print_wrapped(view, "*",
+					    "%" PRId64 " (%s) and %zu more have no QPs: each %s",
+					    first->owner.pid, comm, count - 1, reasons[i][1]);
 	}
 }
 
 static void print_lost(const struct view *view, const struct snapshot *snapshot)
 {
-	char text[128];
-
-	snprintf(text, sizeof(text), "%" PRIu64 " updates were lost", snapshot->lost);
 	if (snapshot->lost)
-		notes_print_wrapped(view, "!", text);
-}
-
-static void print_plainly(const struct view *view, struct printed *printed,
-			  const struct quality *quality)
-{
-	if (is_new(printed, quality))
-		notes_print_wrapped(view, mark_of(quality), quality->note);
+		notes_print_wrapped(view, "!", "%" PRIu64 " updates were lost", snapshot->lost);
 }
 
 static void print_traffic(const struct view *view, struct printed *printed, const struct row *row)
 {
-	print_once(view, printed, row, OP_SEND);
+	print_once(view, printed, &row->sends, OP_SEND);
 	/* The note on a port's bytes ends with why their owner is unseen. */
 	if (!row->from_port || row->receives.reasons & (~row->sends.reasons | REASON(unspecified)))
-		print_once(view, printed, row, OP_RECV);
+		print_once(view, printed, &row->receives, OP_RECV);
 	if (row->ucx)
-		print_plainly(view, printed, &row->ucx->quality);
+		print_once(view, printed, &row->ucx->quality, OP_COUNT);
 }
 
 void notes_print(const struct view *view, const struct snapshot *snapshot, bool idle_rows_too)
@@ -172,7 +155,7 @@ void notes_print_control(const struct view *view, const struct snapshot *snapsho
 
 	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
 	     row++) {
-		print_plainly(view, &printed, &row->control_quality);
+		print_once(view, &printed, &row->control_quality, OP_COUNT);
 		if (traffic_too)
 			print_traffic(view, &printed, row);
 	}
@@ -190,7 +173,7 @@ void notes_print_stalls(const struct view *view, const struct snapshot *snapshot
 		early |= row->progress.since_start && row->progress.idle_seconds > 0;
 		unknown |= row->progress.outstanding == UNKNOWN;
 		if (row->receives.accuracy == ACCURACY_UNSEEN)
-			print_once(view, &printed, row, OP_RECV);
+			print_once(view, &printed, &row->receives, OP_RECV);
 	}
 	if (early)
 		notes_print_wrapped(view, ">",

@@ -2,7 +2,6 @@
 /* Ports as JSON and CSV. Field names never change. */
 #include "view/json.h"
 
-#include "util/util.h"
 #include "view/csv.h"
 #include "view/json_put.h"
 
@@ -66,23 +65,14 @@ static void put_port(json_object *object, const struct port *port)
 }
 
 /* Ports differ in their counters, so CSV has a line for each chosen one, and not a column. */
-static void print_lines(const struct view *view, json_object *heading, json_object *row,
-			const struct port *port)
+static void put_chosen(json_object *chosen, const struct port *port, const char *name)
 {
+	static const struct counter unread;
+	const struct counter *counter = port_find_counter(port, name) ?: &unread;
 
-	for (size_t i = 0; i < view->counter_count; i++) {
-		const struct counter *counter = port_find_counter(port, view->counters[i]);
-		json_object *chosen = put(row, "counter", new_object());
-
-		put_text(chosen, "name", counter ? counter->name : view->counters[i]);
-		put_count(chosen, "value", counter ? counter->value : 0,
-			  counter && counter_has_value(counter));
-		put_count(chosen, "change", counter ? counter->change : 0,
-			  counter && counter->state == COUNTER_GOOD);
-		csv_row(view->out, heading, row, csv_port_columns);
-	}
-	if (!view->counter_count)
-		csv_row(view->out, heading, row, csv_port_columns);
+	put_text(chosen, "name", counter == &unread ? name : counter->name);
+	put_count(chosen, "value", counter->value, counter_has_value(counter));
+	put_count(chosen, "change", counter->change, counter->state == COUNTER_GOOD);
 }
 
 void port_data_print(const struct view *view, const struct snapshot *snapshot)
@@ -91,18 +81,15 @@ void port_data_print(const struct view *view, const struct snapshot *snapshot)
 
 	put_seconds(report, "seconds", snapshot->seconds);
 	rows = put_array(report, "rows");
-	if (view->format == FORMAT_CSV && !view->started)
-		csv_header(view->out, csv_port_columns);
 	for (size_t i = 0; i < snapshot->port_count; i++) {
-		json_object *row = append_object(rows);
+		json_object *row = append_object(rows), *chosen;
 
 		put_port(row, &snapshot->ports[i]);
-		if (view->format == FORMAT_CSV)
-			print_lines(view, report, row, &snapshot->ports[i]);
+		chosen = view->format == FORMAT_CSV ? put_array(row, "counter") : NULL;
+		for (size_t k = 0; chosen && k < view->counter_count; k++)
+			put_chosen(append_object(chosen), &snapshot->ports[i], view->counters[k]);
 	}
-	if (view->format == FORMAT_JSON)
-		fprintf(view->out, "%s\n", format_object(report));
-	json_object_put(report);
+	json_print_report(view, report, csv_port_columns);
 }
 
 void port_data_put_account(json_object *object, const struct port *port)
@@ -119,23 +106,20 @@ void port_data_put_account(json_object *object, const struct port *port)
 	}
 }
 
-void port_data_put_accounts(json_object *heading, const struct snapshot *snapshot)
+void port_data_put_all(json_object *heading, const struct snapshot *snapshot)
 {
 	json_object *ports = put_array(heading, "ports");
 
-	for (size_t i = 0; i < snapshot->port_count; i++)
-		port_data_put_account(append_object(ports), &snapshot->ports[i]);
-}
-
-void port_data_put_totals(json_object *heading, const struct snapshot *sum)
-{
-	json_object *ports = put_array(heading, "ports");
-
-	for (size_t i = 0; i < sum->port_count; i++) {
+	for (size_t i = 0; i < snapshot->port_count; i++) {
+		const struct port *port = &snapshot->ports[i];
 		json_object *object = append_object(ports);
 
-		put_text(object, "host", sum->ports[i].host);
-		put_link(object, &sum->ports[i]);
-		put_sums(object, &sum->ports[i], PORT_SUMS);
+		if (snapshot->has_accounts) {
+			port_data_put_account(object, port);
+		} else {
+			put_text(object, "host", port->host);
+			put_link(object, port);
+			put_sums(object, port, PORT_SUMS);
+		}
 	}
 }

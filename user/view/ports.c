@@ -57,7 +57,7 @@ void ports_print_notes(const struct view *view, const struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < snapshot->port_count; i++) {
 		const struct port *port = &snapshot->ports[i];
-		char line[NOTE_SIZE] = "", name[PORT_NAME_SIZE];
+		char name[PORT_NAME_SIZE];
 		size_t first = 0, others = 0;
 
 		if (!port->note[0])
@@ -68,11 +68,12 @@ void ports_print_notes(const struct view *view, const struct snapshot *snapshot)
 			continue;
 		for (size_t k = i + 1; k < snapshot->port_count; k++)
 			others += !strcmp(snapshot->ports[k].note, port->note);
-		text_append(line, sizeof(line), "%s", port_name(name, port));
+		port_name(name, port);
 		if (others)
-			text_append(line, sizeof(line), " and %zu more", others);
-		text_append(line, sizeof(line), ": %s", port->note);
-		notes_print_escaped(view, "-", line);
+			notes_print_wrapped(view, "-", "%s and %zu more: %s", name, others,
+					    port->note);
+		else
+			notes_print_wrapped(view, "-", "%s: %s", name, port->note);
 	}
 }
 
@@ -89,8 +90,7 @@ static void print_changed_counters(const struct view *view, const struct port *p
 				    line[0] ? "" : port_name(name, port), line[0] ? "," : ":",
 				    counter->name, counter->change);
 	}
-	if (line[0])
-		notes_print_escaped(view, "!", line);
+	notes_print_wrapped(view, "!", "%s", line);
 }
 
 static void print_sums(const struct view *view, const struct snapshot *snapshot)
@@ -132,24 +132,20 @@ static void add_counter(struct grid *grid, const struct port *port, const char *
 	}
 }
 
-static struct grid start_counters(void)
-{
-	struct grid grid = { .aligns = "llrrr" };
-
-	grid_add_all(&grid, "DEVICE\tCOUNTER\tVALUE\t      CHANGE\tPER SECOND");
-	return grid;
-}
-
 void ports_print_counters(const struct view *view, const struct snapshot *snapshot,
 			  const char *part)
 {
-	struct grid grid = start_counters();
+	struct grid grid = { .aligns = "llrrr" };
 	char name[PORT_NAME_SIZE];
 
+	grid_add_all(&grid, "DEVICE\tCOUNTER\tVALUE\t      CHANGE\tPER SECOND");
 	for (size_t i = 0; i < snapshot->port_count; i++) {
 		const struct port *port = &snapshot->ports[i];
 
-		for (size_t k = 0; k < port->counter_count; k++) {
+		for (size_t k = 0; k < view->counter_count; k++)
+			add_counter(&grid, port, view->counters[k],
+				    port_find_counter(port, view->counters[k]), snapshot->seconds);
+		for (size_t k = 0; !view->counter_count && k < port->counter_count; k++) {
 			const struct counter *counter = &port->counters[k];
 
 			if ((counter->value || !counter_has_value(counter)) &&
@@ -161,23 +157,11 @@ void ports_print_counters(const struct view *view, const struct snapshot *snapsh
 	grid_print(&grid, view->out);
 }
 
-static void print_chosen(const struct view *view, const struct snapshot *snapshot)
-{
-	struct grid grid = start_counters();
-
-	for (size_t i = 0; i < snapshot->port_count; i++)
-		for (size_t k = 0; k < view->counter_count; k++)
-			add_counter(&grid, &snapshot->ports[i], view->counters[k],
-				    port_find_counter(&snapshot->ports[i], view->counters[k]),
-				    snapshot->seconds);
-	grid_print(&grid, view->out);
-}
-
 void ports_print(const struct view *view, const struct snapshot *snapshot)
 {
 	view_print_clock(view, snapshot);
 	if (view->counter_count) {
-		print_chosen(view, snapshot);
+		ports_print_counters(view, snapshot, "");
 	} else {
 		print_sums(view, snapshot);
 		for (size_t i = 0; i < snapshot->port_count; i++)

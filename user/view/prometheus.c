@@ -182,12 +182,17 @@ static bool has_op(const struct series *series, enum op op)
 	return series->known[op == OP_RECV ? FIELD_ERRORS : FIELD_WRS];
 }
 
+/* By Prometheus's convention, a metric's name ends with its unit. */
+static bool counts_bytes(const struct sample *sample)
+{
+	return text_ends_with(sample->metric->name, "bytes_total");
+}
+
 /* Every accuracy is there from the start, because Prometheus misses a series' first value. */
-static void print_tallies(const struct sample *sample, const char *op, const struct tally *tallies,
-			  bool bytes)
+static void print_tallies(const struct sample *sample, const char *op, const struct tally *tallies)
 {
 	for (int i = 0; i < SERIES_ACCURACIES; i++)
-		print_sample(sample, bytes ? tallies[i].bytes : tallies[i].count,
+		print_sample(sample, counts_bytes(sample) ? tallies[i].bytes : tallies[i].count,
 			     LABELS("op", op, "accuracy", name_of_accuracy(i)));
 }
 
@@ -207,18 +212,11 @@ static void print_histogram(const struct sample *sample, const char *op,
 	print_part(sample, "_count", count, LABELS("op", op));
 }
 
-static void print_op_bytes(const struct sample *sample)
+static void print_ops(const struct sample *sample)
 {
 	for (int op = 0; op < OP_COUNT; op++)
 		if (has_op(sample->series, op))
-			print_tallies(sample, name_of_op(op), sample->series->ops[op], true);
-}
-
-static void print_op_counts(const struct sample *sample)
-{
-	for (int op = 0; op < OP_COUNT; op++)
-		if (has_op(sample->series, op))
-			print_tallies(sample, name_of_op(op), sample->series->ops[op], false);
+			print_tallies(sample, name_of_op(op), sample->series->ops[op]);
 }
 
 /* Atomics and the other ops have only one size. */
@@ -229,16 +227,10 @@ static void print_op_sizes(const struct sample *sample)
 			print_histogram(sample, name_of_op(op), row_op(&sample->series->sum, op));
 }
 
-static void print_ucx_bytes(const struct sample *sample)
+static void print_ucx(const struct sample *sample)
 {
 	for (int function = 0; is_known(sample) && function < UCX_FUNCTIONS; function++)
-		print_tallies(sample, ucx_name(function), sample->series->ucx[function], true);
-}
-
-static void print_ucx_counts(const struct sample *sample)
-{
-	for (int function = 0; is_known(sample) && function < UCX_FUNCTIONS; function++)
-		print_tallies(sample, ucx_name(function), sample->series->ucx[function], false);
+		print_tallies(sample, ucx_name(function), sample->series->ucx[function]);
 }
 
 static void print_ucx_sizes(const struct sample *sample)
@@ -288,22 +280,15 @@ static const struct metric owner_metrics[] = {
 };
 
 /* A total that lacks one of its counters would look like a reset. */
-static void print_totals(const struct sample *sample, const struct port_figure *totals)
+static void print_totals(const struct sample *sample)
 {
+	const struct port_figure *totals =
+		&sample->port->totals[counts_bytes(sample) ? SUM_TX_BYTES : SUM_TX_PACKETS];
+
 	for (int way = 0; way < DIRECTIONS; way++)
 		if (totals[way].known && !totals[way].partial)
 			print_sample(sample, totals[way].value,
 				     LABELS("direction", directions[way]));
-}
-
-static void print_carried_bytes(const struct sample *sample)
-{
-	print_totals(sample, &sample->port->totals[SUM_TX_BYTES]);
-}
-
-static void print_packets(const struct sample *sample)
-{
-	print_totals(sample, &sample->port->totals[SUM_TX_PACKETS]);
 }
 
 static void print_unaccounted(const struct sample *sample)
@@ -362,9 +347,9 @@ static void print_info(const struct sample *sample)
 }
 
 static const struct metric port_metrics[] = {
-	{ "port_bytes_total", "counter", print_carried_bytes,
+	{ "port_bytes_total", "counter", print_totals,
 	  "Bytes as the port counts them, headers included.", 0 },
-	{ "port_packets_total", "counter", print_packets, "Packets as the port counts them.", 0 },
+	{ "port_packets_total", "counter", print_totals, "Packets as the port counts them.", 0 },
 	{ "port_unaccounted_bytes_total", "counter", print_unaccounted,
 	  "An estimate of the port's bytes that no owner accounts for.", 0 },
 	{ "port_statistic_total", "counter", print_counters,
@@ -399,7 +384,7 @@ static void print_own(FILE *out, const struct series_set *set)
 	print_single(out, "lost_updates_total", "counter",
 		     "Updates that were dropped, as when a map was full.", set->lost);
 	print_single(out, "owners", "gauge", "Sets of labels that have series of their own.",
-		     set->count);
+		     set->index.count);
 	print_single(out, "owners_limit", "gauge", "How many can, by --max-owners.", set->limit);
 	print_single(out, "last_interval_timestamp_seconds", "gauge",
 		     "When the figures were last brought up to date.", set->time.tv_sec);

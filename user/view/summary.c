@@ -3,7 +3,6 @@
 #include "view/text.h"
 
 #include "util/util.h"
-#include "view/events.h"
 #include "view/grid.h"
 
 static void print_period(const struct view *view, const struct snapshot *sum)
@@ -29,9 +28,6 @@ static void add_port(struct grid *grid, const struct port *port)
 {
 	char text[PORT_NAME_SIZE];
 
-	if (!grid->count)
-		grid_add_all(grid,
-			     "HOST\tPORT\tTX BYTES\tRX BYTES\tTX PKTS\tRX PKTS\tDROP\tERR\tCONG");
 	grid_add(grid, "%s", port->host);
 	grid_add(grid, "%s", port_name(text, port));
 	for (int sum = 0; sum < PORT_SUMS; sum++)
@@ -45,22 +41,24 @@ static void print_ports(const struct view *view, const struct snapshot *sum)
 	struct grid grid = { .aligns = "llrrrrrrr" };
 	struct snapshot shown = {};
 
-	for (size_t i = 0; i < sum->port_count; i++) {
-		if (has_moved(&sum->ports[i])) {
-			add_port(&grid, &sum->ports[i]);
+	for (size_t i = 0; i < sum->port_count; i++)
+		if (has_moved(&sum->ports[i]))
 			snapshot_add_port(&shown, &sum->ports[i]);
-		}
-	}
-	if (grid.count) {
-		fputs("\nPorts, with all who used them:\n", view->out);
-		grid_print(&grid, view->out);
-		ports_print_notes(view, &shown);
-	}
+	if (!shown.port_count)
+		return;
+	fputs("\nPorts, with all who used them:\n", view->out);
+	grid_add_all(&grid, "HOST\tPORT\tTX BYTES\tRX BYTES\tTX PKTS\tRX PKTS\tDROP\tERR\tCONG");
+	for (size_t i = 0; i < shown.port_count; i++)
+		add_port(&grid, &shown.ports[i]);
+	grid_print(&grid, view->out);
+	ports_print_notes(view, &shown);
 	snapshot_clear(&shown);
 }
 
 void summary_print(const struct view *view, const struct snapshot *sum)
 {
+	struct view own = *view;
+
 	if (!(sum->seconds > 0)) {
 		fputs("Not one interval was recorded.\n", view->out);
 		return;
@@ -75,8 +73,7 @@ void summary_print(const struct view *view, const struct snapshot *sum)
 		}
 	}
 	fputs(sum->event_count ? "\nFailures:\n" : "\nNo failure was seen.\n", view->out);
+	own.started = false; /* so that they get their heading */
 	if (sum->event_count)
-		events_print_heading(view);
-	for (size_t i = 0; i < sum->event_count; i++)
-		events_print(view, &sum->events[i]);
+		view_events(&own, sum);
 }

@@ -24,10 +24,9 @@ void notes_print_control(const struct view *view, const struct snapshot *snapsho
 			 bool traffic_too);
 void notes_print_stalls(const struct view *view, const struct snapshot *snapshot);
 
-/* `text` is escaped for the terminal. Its further lines are indented past the mark. */
-void notes_print_wrapped(const struct view *view, const char *mark, const char *text);
-/* The same, of text that is not escaped yet. */
-void notes_print_escaped(const struct view *view, const char *mark, const char *raw);
+/* Escapes the text for the terminal, and wraps it. Further lines are indented past the mark. */
+void notes_print_wrapped(const struct view *view, const char *mark, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
 
 void hist_print(const struct view *view, const struct snapshot *snapshot);
 /* Prints one row's histograms of WRs and UCX calls, with no heading and no notes. */
@@ -40,7 +39,7 @@ void ports_print(const struct view *view, const struct snapshot *snapshot);
 /* Under a table of owners: what the ports that were in use carried, and what no owner has. */
 void ports_print_accounts(const struct view *view, const struct snapshot *snapshot);
 void ports_explain_accounts(const struct view *view);
-/* Prints each non-zero counter whose name, or whose port's name, contains `part`. */
+/* The view's chosen counters; else each non-zero one whose name, or port's name, has `part`. */
 void ports_print_counters(const struct view *view, const struct snapshot *snapshot,
 			  const char *part);
 /* Why figures are missing or partial. Ports that have the same note share a line. */

@@ -41,7 +41,7 @@ struct lane {
 struct trace_process {
 	struct owner_identity owner; /* its tags are borrowed */
 	int64_t id;
-	char *name;
+	char name[NAME_SIZE];
 	struct lane lanes[LANES];
 	bool has_ucx;
 	uint64_t ucx_bytes[DIRECTIONS];
@@ -83,7 +83,7 @@ static int compare_tracks(const void *first, const void *second)
 static void rename_process(struct timeline *timeline, struct trace_process *process,
 			   const struct owner_identity *owner)
 {
-	const struct timeline_settings *settings = &timeline->settings;
+	const struct index *named = timeline->settings.named_pids;
 	char name[NAME_SIZE] = "", safe[NAME_SIZE], room[TAG_SIZE];
 
 	text_append(name, sizeof(name), "%s", owner->comm[0] ? owner->comm : "unknown");
@@ -99,12 +99,12 @@ static void rename_process(struct timeline *timeline, struct trace_process *proc
 				  room));
 	text_append(name, sizeof(name), " on %s", owner->host);
 	text_escape(safe, sizeof(safe), name, TEXT_PLAIN);
-	if (process->name && !strcmp(process->name, safe))
+	if (!strcmp(process->name, safe))
 		return;
-	free(process->name);
-	process->name = must_have(strdup(safe));
-	if (!settings->is_named || !settings->is_named(settings->context, process->id))
-		chrome_name_process(timeline->chrome, process->id, safe);
+	string_copy(process->name, safe);
+	if (!named || !index_find(named, &process->id))
+		chrome_name(timeline->chrome, "process_name",
+			    (struct chrome_track){ process->id, process->id }, safe);
 }
 
 static struct trace_process *process_of(struct timeline *timeline,
@@ -146,7 +146,7 @@ static struct chrome_track track_of_lane(struct timeline *timeline, struct trace
 
 	if (!track.tid) {
 		track.tid = process->lanes[kind].tid = timeline->next_id++;
-		chrome_name_thread(timeline->chrome, track, names[MIN(kind, LANE_CALLS)]);
+		chrome_name(timeline->chrome, "thread_name", track, names[MIN(kind, LANE_CALLS)]);
 	}
 	return track;
 }
@@ -192,13 +192,8 @@ static void add_rates(struct timeline *timeline, const struct frame *frame,
 {
 	const double rates[] = { (double)tx / frame->snapshot.seconds,
 				 (double)rx / frame->snapshot.seconds };
-	struct track *track = index_find(&timeline->tracks, like);
+	struct track *track = index_keep(&timeline->tracks, like, sizeof(*like));
 
-	if (!track) {
-		track = must_alloc(sizeof(*track));
-		*track = *like;
-		index_add(&timeline->tracks, track);
-	}
 	levels_add(&timeline->levels, frame, &track->level, rates);
 }
 
@@ -364,13 +359,10 @@ void timeline_add(struct timeline *timeline, struct frame *frame)
 		add_interval(timeline, frame);
 }
 
-static void finish_process(void *item, void *timeline)
+static void finish_process(void *process, void *timeline)
 {
-	struct trace_process *process = item;
-
 	for (int kind = 0; kind <= LANE_UCX; kind++)
 		print_accuracy(timeline, process, kind);
-	free(process->name);
 }
 
 void timeline_finish(struct timeline *timeline)

@@ -26,8 +26,9 @@ struct chrome_track {
 	int64_t tid;
 };
 
-void chrome_name_process(struct chrome *chrome, int64_t pid, const char *name);
-void chrome_name_thread(struct chrome *chrome, struct chrome_track track, const char *name);
+/* `kind` is "process_name" or "thread_name". */
+void chrome_name(struct chrome *chrome, const char *kind, struct chrome_track track,
+		 const char *name);
 /* These take ownership of `value` and `arguments`. `unit` must be a constant. */
 void chrome_counter(struct chrome *chrome, int64_t pid, const char *name, uint64_t time_ns,
 		    const char *unit, json_object *value);
@@ -43,9 +44,7 @@ struct timeline_settings {
 	 * This host's processes keep their pids, so their tracks join those of a trace made there.
 	 */
 	const char *home;
-	/* Optional: whether that trace has the process, and so has named it. */
-	bool (*is_named)(const void *context, int64_t pid);
-	const void *context;
+	const struct index *named_pids; /* of int64_t: those that this trace has named; or NULL */
 };
 
 struct timeline;

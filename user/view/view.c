@@ -6,9 +6,7 @@
 
 #include "model/names.h"
 #include "util/units.h"
-#include "util/util.h"
 #include "view/csv.h"
-#include "view/events.h"
 #include "view/json.h"
 #include "view/json_put.h"
 #include "view/text.h"
@@ -19,6 +17,19 @@ struct report {
 	void (*print_text)(const struct view *view, const struct snapshot *snapshot);
 	const char *const *columns;
 };
+
+void json_print_report(const struct view *view, json_object *report, const char *const *columns)
+{
+	json_object *rows = json_object_object_get(report, "rows");
+
+	if (view->format == FORMAT_JSON)
+		fprintf(view->out, "%s\n", format_object(report));
+	else if (!view->started)
+		csv_header(view->out, columns);
+	for (size_t i = 0; view->format == FORMAT_CSV && i < json_object_array_length(rows); i++)
+		csv_row(view->out, report, json_object_array_get_idx(rows, i), columns);
+	json_object_put(report);
+}
 
 /* One row at a time, because the objects of thousands would take more memory than all else. */
 static void print_rows(const struct view *view, const struct snapshot *snapshot,
@@ -52,16 +63,21 @@ static void print_rows(const struct view *view, const struct snapshot *snapshot,
 static void print_data(const struct view *view, const struct snapshot *snapshot,
 		       const struct report *report)
 {
-	json_object *heading = json_heading(report->type, snapshot, view->host,
-					    report->output == IN_QPS ? NULL : &view->by);
+	json_object *heading = new_report(report->type, snapshot->time, view->host), *keys;
 	const char *text;
 
+	/* A list of QPs covers no period. */
+	if (report->output != IN_QPS) {
+		put_seconds(heading, "seconds", snapshot->seconds);
+		keys = put_array(heading, "by");
+		for (size_t i = 0; i < view->by.count; i++)
+			append_text(keys, group_key_name(view->by.keys[i]));
+		put_count(heading, "lost", snapshot->lost, true);
+	}
 	if (report->output == IN_HIST)
 		put_text(heading, "of", name_of_measure(view->measure));
-	if (snapshot->has_accounts)
-		port_data_put_accounts(heading, snapshot);
-	else if (view->table_view == TABLE_TOTALS)
-		port_data_put_totals(heading, snapshot);
+	if (snapshot->has_accounts || view->table_view == TABLE_TOTALS)
+		port_data_put_all(heading, snapshot);
 	text = format_object(heading);
 	/* The rows go before the heading's closing brace. */
 	if (view->format == FORMAT_JSON)
@@ -137,27 +153,4 @@ void view_print_clock(const struct view *view, const struct snapshot *snapshot)
 	text_escape(host, sizeof(host), view->has_hosts ? view->host : "", TEXT_TERMINAL);
 	fprintf(view->out, "%s%s%s%s\n", view->started ? "\n" : "",
 		units_clock(clock, snapshot->time, view->is_rapid), host[0] ? " " : "", host);
-}
-
-void view_events(struct view *view, const struct snapshot *snapshot)
-{
-	if (!view->started && view->format == FORMAT_TEXT)
-		events_print_heading(view);
-	else if (!view->started && view->format == FORMAT_CSV)
-		csv_header(view->out, csv_event_columns);
-	view->started = true;
-	for (size_t i = 0; i < snapshot->event_count; i++) {
-		json_object *object;
-
-		if (view->format == FORMAT_TEXT) {
-			events_print(view, &snapshot->events[i]);
-			continue;
-		}
-		object = events_json(&snapshot->events[i], view->host);
-		if (view->format == FORMAT_JSON)
-			fprintf(view->out, "%s\n", format_object(object));
-		else
-			csv_row(view->out, NULL, object, csv_event_columns);
-		json_object_put(object);
-	}
 }

@@ -254,9 +254,8 @@ void server_stop(struct server *server)
 
 int server_publish(struct server *server, struct snapshot *snapshot)
 {
-	struct snapshot *moved = must_alloc(sizeof(*moved));
+	struct snapshot *moved = must_copy(snapshot, sizeof(*snapshot));
 
-	*moved = *snapshot;
 	if (write(server->pipe[1], &moved, sizeof(void *)) != sizeof(void *)) {
 		log_line("cannot hand the figures to the server: %s", strerror(errno));
 		free(moved);

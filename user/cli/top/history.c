@@ -48,9 +48,3 @@ void histories_extend(struct histories *histories, const struct snapshot *interv
 	free(histories->items);
 	*histories = (struct histories){ items, interval->port_count };
 }
-
-void histories_clear(struct histories *histories)
-{
-	free(histories->items);
-	*histories = (struct histories){};
-}

@@ -2,6 +2,8 @@
 /* What each key does to top's state. */
 #include "cli/top/screen.h"
 
+#include <curses.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -115,18 +117,18 @@ static bool type(struct top_state *state, int key)
 {
 	size_t length = strlen(state->filter);
 
-	if (key == PRESS_ENTER || key == PRESS_ESCAPE)
+	if (key == '\n' || key == ESCAPE)
 		state->typing = false;
-	if (key == PRESS_ESCAPE || key == CONTROL_U) {
+	if (key == ESCAPE || key == CONTROL_U) {
 		length = 0;
-	} else if (key == PRESS_BACKSPACE) {
+	} else if (key == KEY_BACKSPACE) {
 		/* A character of UTF-8 goes whole. */
 		while (length && (state->filter[--length] & 0xc0) == 0x80)
 			;
-	} else if (key >= ' ' && key < PRESS_NOTHING) {
+	} else if (key >= ' ' && key <= UCHAR_MAX) {
 		if (length < FILTER_SIZE - 1)
 			state->filter[length++] = (char)key;
-	} else if (key != PRESS_ENTER) {
+	} else if (key != '\n') {
 		return false;
 	}
 	state->filter[length] = '\0';
@@ -137,18 +139,18 @@ static bool type(struct top_state *state, int key)
 static int plain_key(int key)
 {
 	static const int aliases[][2] = {
-		{ PRESS_UP, 'k' },
-		{ PRESS_DOWN, 'j' },
-		{ PRESS_HOME, 'g' },
-		{ PRESS_END, 'G' },
-		{ PRESS_RIGHT, PRESS_ENTER },
-		{ PRESS_LEFT, PRESS_ESCAPE },
-		{ PRESS_BACKSPACE, PRESS_ESCAPE },
-		{ PRESS_F0 + 1, '?' },
-		{ PRESS_F0 + 3, '/' },
-		{ PRESS_F0 + 4, '/' },
-		{ PRESS_F0 + 6, 's' },
-		{ PRESS_F0 + 10, 'q' },
+		{ KEY_UP, 'k' },
+		{ KEY_DOWN, 'j' },
+		{ KEY_HOME, 'g' },
+		{ KEY_END, 'G' },
+		{ KEY_RIGHT, '\n' },
+		{ KEY_LEFT, ESCAPE },
+		{ KEY_BACKSPACE, ESCAPE },
+		{ KEY_F(1), '?' },
+		{ KEY_F(3), '/' },
+		{ KEY_F(4), '/' },
+		{ KEY_F(6), 's' },
+		{ KEY_F(10), 'q' },
 		{ 'h', '?' },
 		{ '\\', '/' },
 		{ ' ', 'p' },
@@ -170,8 +172,8 @@ static bool press_to_move(struct top_state *state, int key)
 		move_by(state, key == 'j' ? 1 : -1);
 	else if (key == 'G' || key == 'g')
 		move_by(state, key == 'G' ? FAR : -FAR);
-	else if (key == PRESS_PAGE_DOWN || key == PRESS_PAGE_UP)
-		move_by(state, key == PRESS_PAGE_DOWN ? (long)state->page : -(long)state->page);
+	else if (key == KEY_NPAGE || key == KEY_PPAGE)
+		move_by(state, key == KEY_NPAGE ? (long)state->page : -(long)state->page);
 	else
 		return false;
 	return true;
@@ -182,14 +184,14 @@ static void press_to_change(struct top_state *state, int key)
 	double interval = (double)state->interval_ns / NS_PER_SECOND;
 
 	switch (key) {
-	case PRESS_ENTER:
+	case '\n':
 		go_down(state);
 		break;
-	case PRESS_ESCAPE:
+	case ESCAPE:
 		go_back(state);
 		break;
 	case '\t':
-	case PRESS_BACK_TAB:
+	case KEY_BTAB:
 		turn_tab(state, key == '\t' ? 1 : -1);
 		break;
 	case 's':

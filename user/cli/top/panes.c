@@ -89,13 +89,13 @@ void panes_print_warnings(const struct top_state *state, const struct view *view
 	const char *message = messages_latest();
 
 	if (state->kind == COLLECT_QP_LIST)
-		notes_print_escaped(
+		notes_print_wrapped(
 			view, "!",
 			"not root: sudo would add each owner's traffic, sizes and failures");
 	string_copy(remarks, state->remarks);
 	for (const char *line; (line = strsep(&rest, "\n"));)
-		notes_print_escaped(view, "!", line);
-	notes_print_escaped(view, "!", text_after(message, "rdmasnoop: ") ?: message);
+		notes_print_wrapped(view, "!", "%s", line);
+	notes_print_wrapped(view, "!", "%s", text_after(message, "rdmasnoop: ") ?: message);
 }
 
 void panes_print_notes(const struct top_state *state, const struct view *view)

@@ -24,7 +24,7 @@ void panes_print_notes(const struct top_state *state, const struct view *view);
 /* The keys, as the help pane lists them. */
 extern const char keys_help[];
 
-/* Takes a key of cli/top/terminal.h. Returns false for one that quits. */
+/* Takes a key from terminal_key(). Returns false for one that quits. */
 bool keys_press(struct top_state *state, int key);
 
 /* Writes a line for each of the first few. If sends are unseen, a QP in RTS counts as sending. */

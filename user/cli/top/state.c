@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "cli/top/state.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -13,7 +14,7 @@ const enum group_key top_tabs[TOP_TABS] = { BY_PROCESS, BY_CONTAINER, BY_POD, BY
 void top_clear(struct top_state *state)
 {
 	window_clear(&state->window);
-	histories_clear(&state->histories);
+	free(state->histories.items);
 	snapshot_clear(&state->failures);
 	snapshot_clear(&state->shown);
 	for (int level = 0; level < LEVEL_DETAIL; level++)

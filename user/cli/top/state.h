@@ -25,7 +25,6 @@ struct histories {
 /* Forgets the ports that the interval does not have. */
 void histories_extend(struct histories *histories, const struct snapshot *interval);
 const struct history *histories_find(const struct histories *histories, const struct port *port);
-void histories_clear(struct histories *histories);
 
 /* The sum that best shows a port's traffic in a direction. */
 enum port_sum history_sum(const struct port *port, int way);

@@ -16,7 +16,6 @@
 
 /* How long Esc waits to see whether it starts another key's sequence. */
 #define ESCAPE_MS 50
-#define ESCAPE 0x1b
 #define DELETE 0x7f
 #define CONTROL_L 0x0c
 #define DEFAULT_COLOUR (-1)
@@ -149,29 +148,13 @@ void terminal_close(void)
 
 int terminal_key(void)
 {
-	static const struct {
-		int code;
-		enum key key;
-	} keys[] = {
-		{ ERR, PRESS_NOTHING },		{ KEY_UP, PRESS_UP },
-		{ KEY_DOWN, PRESS_DOWN },	{ KEY_LEFT, PRESS_LEFT },
-		{ KEY_RIGHT, PRESS_RIGHT },	{ KEY_PPAGE, PRESS_PAGE_UP },
-		{ KEY_NPAGE, PRESS_PAGE_DOWN }, { KEY_HOME, PRESS_HOME },
-		{ KEY_END, PRESS_END },		{ KEY_BACKSPACE, PRESS_BACKSPACE },
-		{ DELETE, PRESS_BACKSPACE },	{ '\b', PRESS_BACKSPACE },
-		{ KEY_BTAB, PRESS_BACK_TAB },	{ KEY_ENTER, PRESS_ENTER },
-		{ '\n', PRESS_ENTER },		{ ESCAPE, PRESS_ESCAPE },
-	};
 	int code = getch();
 
 	if (code == CONTROL_L)
 		clearok(curscr, TRUE);
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		if (code == keys[i].code)
-			return keys[i].key;
-	if (code > KEY_F0 && code <= KEY_F(12))
-		return PRESS_F0 + code - KEY_F0;
-	return code < PRESS_NOTHING ? code : 0;
+	if (code == DELETE || code == '\b')
+		return KEY_BACKSPACE;
+	return code == KEY_ENTER ? '\n' : code;
 }
 
 struct screen terminal_begin(void)

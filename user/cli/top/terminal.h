@@ -18,23 +18,7 @@ enum style {
 	STYLES,
 };
 
-/* Below these are the bytes of what was typed. */
-enum key {
-	PRESS_NOTHING = 256,
-	PRESS_UP,
-	PRESS_DOWN,
-	PRESS_LEFT,
-	PRESS_RIGHT,
-	PRESS_PAGE_UP,
-	PRESS_PAGE_DOWN,
-	PRESS_HOME,
-	PRESS_END,
-	PRESS_BACKSPACE,
-	PRESS_BACK_TAB,
-	PRESS_ENTER,
-	PRESS_ESCAPE,
-	PRESS_F0, /* and up */
-};
+#define ESCAPE 0x1b
 
 struct screen {
 	int height;
@@ -46,7 +30,7 @@ struct screen {
 int terminal_open(void);
 void terminal_close(void);
 
-/* Does not wait. */
+/* A byte or one of ncurses's KEY_ codes, or else a negative number: it does not wait. */
 int terminal_key(void);
 
 /* Starts an empty picture, of the size that the terminal now has. */
