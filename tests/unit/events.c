@@ -66,7 +66,6 @@ static const char *hint_at(const char *maps, uint64_t address, const char *peer_
 	FILE *file = fmemopen((void *)maps, strlen(maps), "r");
 	struct memory_range range = memory_parse_range(file, address, 0x2000);
 
-	fclose(file);
 	return hint_for(registering(address, 0x2000), EFAULT, range, peer_memory);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The collector loop. To count traffic, its tracer ties discovery, the registry and the sources
- * together. The other modes read only the ports and a listing.
+ * The collector loop. To count traffic, it ties discovery, the registry and the sources together.
+ * The other modes read only the ports and a listing.
  */
 #include "collect/collect.h"
 
@@ -48,148 +48,119 @@ static const struct {
 	{ "mlx5_core", RESTART_EVENTS },
 };
 
-struct tracer {
+struct collector {
+	struct ports *ports;	 /* NULL if they are not wanted */
+	struct listing *listing; /* only for COLLECT_QP_LIST */
+	struct snapshot listed;
+	/* The rest is only for COLLECT_TRAFFIC. */
 	const struct trace_settings *settings;
 	struct inventory inventory;
-	struct registry *registry; /* the inventory's */
+	struct registry *registry; /* the inventory's; NULL in the other modes */
 	struct children_bpf *children;
 	struct sources sources;
 	struct calls calls;
 	struct async_bpf *async;
 	struct event_log event_log;
 	struct interval interval;
-	struct ports *ports; /* NULL if they are not wanted */
 	ino_t module_inodes[ARRAY_SIZE(modules)];
 	uint64_t next_tick_ns;
 };
 
-struct collector {
-	struct tracer *tracer;
-	/* Without a tracer: */
-	struct ports *ports;
-	struct listing *listing; /* or NULL */
-	struct snapshot listed;
-};
-
-static void assign(struct tracer *tracer, struct qp *qp)
+static void assign(struct collector *self, struct qp *qp)
 {
-	uint64_t again_ns = sources_assign(&tracer->sources, qp);
+	uint64_t again_ns = sources_assign(&self->sources, qp);
 
-	registry_schedule(tracer->registry, qp, 0);
-	registry_schedule(tracer->registry, qp, again_ns);
+	registry_schedule(self->registry, qp, 0);
+	registry_schedule(self->registry, qp, again_ns);
 }
 
 /* If the rate limit allows no query now, the query for the report serves instead. */
-static void check_first_psn(struct tracer *tracer, struct qp *qp)
+static void check_first_psn(struct collector *self, struct qp *qp)
 {
 	uint64_t due_ns = psn_query_due(qp);
 
 	if (due_ns > clock_ns())
-		registry_schedule(tracer->registry, qp, due_ns);
+		registry_schedule(self->registry, qp, due_ns);
 	else if (due_ns)
-		queries_ask(&tracer->inventory.queries, qp);
+		queries_ask(&self->inventory.queries, qp);
 }
 
 /* Does whatever is due, and returns when more will be. */
-static uint64_t work(struct tracer *tracer)
+static uint64_t work(struct collector *self)
 {
-	struct registry *registry = tracer->registry;
-	uint64_t next_ns = inventory_scan(&tracer->inventory, false), now_ns;
+	struct registry *registry = self->registry;
+	uint64_t next_ns = inventory_scan(&self->inventory, false), now_ns;
 	struct qp *qp, *next;
 
-	next_ns = source_earlier(next_ns, sources_poll(&tracer->sources));
+	next_ns = source_earlier(next_ns, sources_poll(&self->sources));
 	now_ns = clock_ns();
 	/* What becomes due meanwhile joins the list at its head, and waits for the next round. */
 	for (qp = LIST_FIRST(&registry->due); qp; qp = next) {
 		next = LIST_NEXT(qp, due.link);
 		if (qp->due.ns <= now_ns) {
-			assign(tracer, qp);
-			check_first_psn(tracer, qp);
+			assign(self, qp);
+			check_first_psn(self, qp);
 		}
 	}
 	if (registry->owners.has_new_owners)
 		owners_name_tenants(&registry->owners);
-	if (tracer->inventory.queue.count)
-		inventory_update(&tracer->inventory);
+	if (self->inventory.queue.count)
+		inventory_update(&self->inventory);
 	LIST_FOREACH(qp, &registry->due, due.link)
 		next_ns = MIN(next_ns, qp->due.ns);
 	return next_ns;
 }
 
-static bool named_have_ended(struct tracer *tracer)
+static bool named_have_ended(struct collector *self)
 {
-	struct owners *owners = &tracer->registry->owners;
+	struct owners *owners = &self->registry->owners;
 
-	if (!owners->filter->pid_count || clock_ns() < tracer->next_tick_ns)
+	if (!owners->filter->pid_count || clock_ns() < self->next_tick_ns)
 		return false;
-	tracer->next_tick_ns = clock_ns() + TICK_NS;
+	self->next_tick_ns = clock_ns() + TICK_NS;
 	if (!owners_named_have_ended(owners))
 		return false;
 	/* The last of them may have forked just before. */
-	inventory_update(&tracer->inventory);
+	inventory_update(&self->inventory);
 	return owners_named_have_ended(owners);
 }
 
-static enum wake_reason tracer_wait(struct tracer *tracer, uint64_t deadline_ns, int interrupt_fd)
-{
-	struct pollfd fds[] = { { interrupt_fd, POLLIN, 0 },
-				{ ring_buffer__epoll_fd(tracer->inventory.queue.ring), POLLIN,
-				  0 } };
-
-	do {
-		uint64_t query_ns = inventory_query_due(&tracer->inventory);
-		uint64_t wake_ns = work(tracer), now_ns;
-		struct timespec delay;
-
-		if (named_have_ended(tracer))
-			return WAKE_ENDED;
-		wake_ns = MIN(MIN(wake_ns, query_ns), deadline_ns);
-		if (tracer->registry->filter->pid_count)
-			wake_ns = MIN(wake_ns, tracer->next_tick_ns);
-		now_ns = clock_ns();
-		delay = timespec_of(wake_ns > now_ns ? wake_ns - now_ns : 0);
-		if (ppoll(fds, ARRAY_SIZE(fds), &delay, NULL) > 0 && fds[0].revents)
-			return WAKE_INTERRUPTED;
-	} while (clock_ns() < deadline_ns);
-	return WAKE_DEADLINE;
-}
-
 /* The last updates before a report may have brought a QP, or ended one that gets no other. */
-static void assign_latest(struct tracer *tracer)
+static void assign_latest(struct collector *self)
 {
 	struct qp *qp;
 
-	LIST_FOREACH(qp, &tracer->registry->qps, link) {
+	LIST_FOREACH(qp, &self->registry->qps, link) {
 		if (qp->due.ns == LONG_AGO || (qp->ended && qp->due.ns)) {
-			assign(tracer, qp);
+			assign(self, qp);
 			if (psn_query_due(qp))
-				registry_schedule(tracer->registry, qp, psn_query_due(qp));
+				registry_schedule(self->registry, qp, psn_query_due(qp));
 		}
 	}
 }
 
 /* Frees what has ended and been reported. */
-static void remove_ended(struct tracer *tracer)
+static void remove_ended(struct collector *self)
 {
 	const struct owner *owner;
 	const struct qp *qp;
 
-	LIST_FOREACH(qp, &tracer->registry->qps, link)
+	LIST_FOREACH(qp, &self->registry->qps, link)
 		if (qp->ended)
-			sources_release_cells(&tracer->sources, qp);
-	LIST_FOREACH(owner, &tracer->registry->owners.list, link)
+			sources_release_cells(&self->sources, qp);
+	LIST_FOREACH(owner, &self->registry->owners.list, link)
 		if (owner->ended)
-			children_forget(tracer->children, owner);
-	registry_remove_ended(tracer->registry);
+			children_forget(self->children, owner);
+	registry_remove_ended(self->registry);
 }
 
 /* Returns the restarts that the modules loaded since the last call need. */
-static unsigned int find_new_modules(struct tracer *tracer)
+static unsigned int find_new_modules(struct collector *self)
 {
 	unsigned int restarts = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(modules); i++)
-		if (system_module_is_new(modules[i].name, &tracer->module_inodes[i]))
+		if (system_module_is_new(modules[i].name, &self->module_inodes[i]))
 			restarts |= modules[i].restarts;
 	return restarts;
 }
@@ -198,11 +169,11 @@ static unsigned int find_new_modules(struct tracer *tracer)
  * Programs are relocated against the modules' BTF as they load, and kprobes die with their module.
  * So a module that is loaded later, or again, needs new programs. Call this just after a report.
  */
-static int follow_modules(struct tracer *tracer)
+static int follow_modules(struct collector *self)
 {
-	unsigned int restarts = find_new_modules(tracer);
+	unsigned int restarts = find_new_modules(self);
 	struct hooks_missing missing;
-	int err = restarts & RESTART_DISCOVERY ? discovery_start(&tracer->inventory.discovery) : 0;
+	int err = restarts & RESTART_DISCOVERY ? discovery_start(&self->inventory.discovery) : 0;
 
 	if (err) {
 		log_line(
@@ -210,85 +181,85 @@ static int follow_modules(struct tracer *tracer)
 			strerror(-err));
 		return err;
 	}
-	if (restarts & RESTART_CALLS && tracer->interval.calls) {
-		calls_stop(&tracer->calls);
-		calls_start(&tracer->calls, tracer->registry, tracer->settings);
+	if (restarts & RESTART_CALLS && self->interval.calls) {
+		calls_stop(&self->calls);
+		calls_start(&self->calls, self->registry, self->settings);
 	}
-	if (restarts & RESTART_EVENTS && tracer->async) {
-		hooks_stop(tracer->async);
-		tracer->async = hooks_start(tracer->registry, &missing);
+	if (restarts & RESTART_EVENTS && self->async) {
+		hooks_stop(self->async);
+		self->async = hooks_start(self->registry, &missing);
 	}
 	if (restarts & RESTART_DISCOVERY) {
-		tracer->interval.restarted = true;
-		tracer->registry->rescan_wanted = tracer->registry->lost_qps = true;
-		devx_find_older(&tracer->inventory.devx);
+		self->interval.restarted = true;
+		self->registry->rescan_wanted = self->registry->lost_qps = true;
+		devx_find_older(&self->inventory.devx);
 	}
 	return 0;
 }
 
-static int tracer_snapshot(struct tracer *tracer, struct snapshot *snapshot, bool last)
+static int take_traffic(struct collector *self, struct snapshot *snapshot, bool last)
 {
-	bool is_baseline = !tracer->interval.start_ns;
+	bool is_baseline = !self->interval.start_ns;
 	int err;
 
-	inventory_refresh(&tracer->inventory);
-	tracer->interval.closing_ns = clock_ns();
-	tracer->inventory.queries.reserve = ports_demand(tracer->ports);
-	inventory_query_round(&tracer->inventory);
-	work(tracer);
-	discovery_ask_addresses(&tracer->inventory.discovery);
+	inventory_refresh(&self->inventory);
+	self->interval.closing_ns = clock_ns();
+	self->inventory.queries.reserve = ports_demand(self->ports);
+	inventory_query_round(&self->inventory);
+	work(self);
+	discovery_ask_addresses(&self->inventory.discovery);
 	/* A poll of a QP that was freed meanwhile failed. Its last update says what it held. */
-	work(tracer);
-	assign_latest(tracer);
-	children_hint(&tracer->registry->owners);
-	if (tracer->ports && last && !is_baseline)
-		ports_make_due(tracer->ports);
-	if (tracer->ports)
-		ports_read(tracer->ports, snapshot);
-	err = interval_close(&tracer->interval, snapshot, last);
-	remove_ended(tracer);
-	return err || last ? err : follow_modules(tracer);
+	work(self);
+	assign_latest(self);
+	children_hint(&self->registry->owners);
+	if (self->ports && last && !is_baseline)
+		ports_make_due(self->ports);
+	if (self->ports)
+		ports_read(self->ports, snapshot);
+	err = interval_close(&self->interval, snapshot, last);
+	remove_ended(self);
+	return err || last ? err : follow_modules(self);
 }
 
-static void start_calls(struct tracer *tracer)
+static void start_calls(struct collector *self)
 {
-	struct registry *registry = tracer->registry;
+	struct registry *registry = self->registry;
 	struct hooks_missing missing = {};
 
-	registry_observe(registry, (struct observer){ tracer, .updated = calls_take_update });
-	calls_start(&tracer->calls, registry, tracer->settings);
-	tracer->interval.calls = &tracer->calls;
-	if (!tracer->settings->wants.events)
+	registry_observe(registry, (struct observer){ self, .updated = calls_take_update });
+	calls_start(&self->calls, registry, self->settings);
+	self->interval.calls = &self->calls;
+	if (!self->settings->wants.events)
 		return;
-	tracer->event_log.slot = registry_observe(
-		registry, (struct observer){ &tracer->event_log, .updated = describe_update });
-	tracer->async = hooks_start(registry, &missing);
+	self->event_log.slot = registry_observe(
+		registry, (struct observer){ &self->event_log, .updated = describe_update });
+	self->async = hooks_start(registry, &missing);
 	if (missing.text[0])
 		log_line("these events cannot be seen here: %s; `rdmasnoop doctor` says why",
 			 missing.text);
 }
 
-static int start_programs(struct tracer *tracer, const struct trace_settings *settings)
+static int start_programs(struct collector *self, const struct trace_settings *settings)
 {
 	int err;
 
-	find_new_modules(tracer);
-	err = inventory_start_programs(&tracer->inventory, settings->max_qps);
+	find_new_modules(self);
+	err = inventory_start_programs(&self->inventory, settings->max_qps);
 	if (err) {
 		log_line("cannot start the BPF programs: %s; %s", strerror(-err),
 			 object_memlock_fix(err) ?: "is the kernel locked down? -v says more");
 		return err;
 	}
-	if (!tracer->registry->has_btf)
+	if (!self->registry->has_btf)
 		log_line(
 			"%s, so kernel ULPs, older QPs' peers, and most receives and errors are unseen; `rdmasnoop doctor` has the fix",
-			tracer->registry->why_no_btf);
+			self->registry->why_no_btf);
 	if (settings->wants.calls)
-		start_calls(tracer);
+		start_calls(self);
 	if (settings->filter.children)
-		err = children_follow(&tracer->children, &tracer->registry->owners,
-				      tracer->inventory.maps);
-	return err ?: sources_start(&tracer->sources, tracer->registry, settings);
+		err = children_follow(&self->children, &self->registry->owners,
+				      self->registry->maps);
+	return err ?: sources_start(&self->sources, self->registry, settings);
 }
 
 static void say_matches(const struct registry *registry)
@@ -306,103 +277,95 @@ static void say_matches(const struct registry *registry)
 			 count == 1 ? " is" : "es are", registry->filter->comm);
 }
 
-static void find_older_qps(struct tracer *tracer, const struct trace_settings *settings)
+static void find_older_qps(struct collector *self, const struct trace_settings *settings)
 {
 	/* The fork updates so far decide whose QPs are wanted. */
-	inventory_update(&tracer->inventory);
+	inventory_update(&self->inventory);
 	/* A command that has yet to start has none. */
 	if (!settings->held_pid)
-		discovery_begin(&tracer->inventory.discovery);
-	inventory_await_scan(&tracer->inventory, settings->awaits_listing ?
-							 UINT64_MAX :
-							 clock_ns() + LISTING_TIMEOUT_NS);
-	devx_find_older(&tracer->inventory.devx);
-	work(tracer);
-	inventory_query_stale(&tracer->inventory, clock_ns() + QUERY_TIMEOUT_NS);
-	firmware_await_report(ports_demand(tracer->ports) +
-			      queries_demand(&tracer->inventory.queries));
-}
-
-static void tracer_stop(struct tracer *tracer)
-{
-	ports_close(tracer->ports);
-	sources_stop(&tracer->sources);
-	hooks_stop(tracer->async);
-	calls_stop(&tracer->calls);
-	event_log_clear(&tracer->event_log);
-	children_stop(tracer->children);
-	inventory_clear(&tracer->inventory);
-	free(tracer);
+		discovery_begin(&self->inventory.discovery);
+	inventory_await_scan(&self->inventory, settings->awaits_listing ?
+						       UINT64_MAX :
+						       clock_ns() + LISTING_TIMEOUT_NS);
+	devx_find_older(&self->inventory.devx);
+	work(self);
+	inventory_query_stale(&self->inventory, clock_ns() + QUERY_TIMEOUT_NS);
+	firmware_await_report(ports_demand(self->ports) + queries_demand(&self->inventory.queries));
 }
 
 /* On return every QP is being counted, unless listing them is slow: then reports say so. */
-static int tracer_start(struct tracer *tracer, const struct trace_settings *settings)
+static int start_traffic(struct collector *self, const struct trace_settings *settings)
 {
 	struct snapshot baseline = {};
 	int err;
 
-	tracer->settings = settings;
-	tracer->registry = &tracer->inventory.registry;
-	inventory_init(&tracer->inventory, &settings->filter);
-	tracer->registry->owners.wants_ancestors = settings->wants.origins;
-	event_log_init(&tracer->event_log, tracer->registry, settings->wants.events,
+	self->settings = settings;
+	self->registry = &self->inventory.registry;
+	inventory_init(&self->inventory, &settings->filter);
+	self->registry->owners.wants_ancestors = settings->wants.origins;
+	event_log_init(&self->event_log, self->registry, settings->wants.events,
 		       settings->max_events);
-	interval_init(&tracer->interval, &tracer->inventory, &tracer->sources, &tracer->event_log);
-	err = preflight(tracer->registry, settings->host_root, true);
+	interval_init(&self->interval, &self->inventory, &self->sources, &self->event_log);
+	err = preflight(self->registry, settings->host_root, true);
 	if (!err && settings->ports.wants)
-		err = ports_open(&tracer->ports, &settings->ports, &settings->filter,
-				 settings->host_root, &tracer->registry->devices);
+		err = ports_open(&self->ports, &settings->ports, &settings->filter,
+				 settings->host_root, &self->registry->devices);
 	if (!err)
-		err = start_programs(tracer, settings);
+		err = start_programs(self, settings);
 	if (!err) {
-		find_older_qps(tracer, settings);
-		err = tracer_snapshot(tracer, &baseline, true);
+		find_older_qps(self, settings);
+		err = take_traffic(self, &baseline, true);
 		snapshot_clear(&baseline);
 	}
 	if (!err && (settings->filter.comm || filter_names_tenants(&settings->filter)))
-		say_matches(tracer->registry);
+		say_matches(self->registry);
 	return err;
 }
 
 int collector_start(struct collector **started, enum collector_mode mode,
 		    const struct trace_settings *settings)
 {
-	struct collector *collector = must_alloc(sizeof(*collector));
+	struct collector *self = must_alloc(sizeof(*self));
 	int err = 0;
 
 	if (mode == COLLECT_TRAFFIC) {
-		collector->tracer = must_alloc(sizeof(*collector->tracer));
-		err = tracer_start(collector->tracer, settings);
+		err = start_traffic(self, settings);
 	} else {
 		if (mode == COLLECT_QP_LIST)
-			err = listing_open(&collector->listing, settings);
+			err = listing_open(&self->listing, settings);
 		if (!err)
-			err = ports_open(&collector->ports, &settings->ports, &settings->filter,
+			err = ports_open(&self->ports, &settings->ports, &settings->filter,
 					 settings->host_root, NULL);
-		err = err ?: ports_require_one(collector->ports);
+		err = err ?: ports_require_one(self->ports);
 	}
 	if (err)
-		collector_stop(collector);
+		collector_stop(self);
 	else
-		*started = collector;
+		*started = self;
 	return err;
 }
 
-void collector_stop(struct collector *collector)
+void collector_stop(struct collector *self)
 {
-	if (!collector)
+	if (!self)
 		return;
-	if (collector->tracer)
-		tracer_stop(collector->tracer);
-	ports_close(collector->ports);
-	listing_close(collector->listing);
-	snapshot_clear(&collector->listed);
-	free(collector);
+	ports_close(self->ports);
+	if (self->registry) {
+		sources_stop(&self->sources);
+		hooks_stop(self->async);
+		calls_stop(&self->calls);
+		event_log_clear(&self->event_log);
+		children_stop(self->children);
+		inventory_clear(&self->inventory);
+	}
+	listing_close(self->listing);
+	snapshot_clear(&self->listed);
+	free(self);
 }
 
-size_t collector_devices(const struct collector *collector, struct device_summary **summaries)
+size_t collector_devices(const struct collector *self, struct device_summary **summaries)
 {
-	const struct devices *devices = &collector->tracer->registry->devices;
+	const struct devices *devices = &self->registry->devices;
 	const struct device *device;
 	size_t count = 0;
 
@@ -424,45 +387,54 @@ size_t collector_devices(const struct collector *collector, struct device_summar
 	return count;
 }
 
-enum wake_reason collector_wait(struct collector *collector, uint64_t deadline_ns, int interrupt_fd)
+enum wake_reason collector_wait(struct collector *self, uint64_t deadline_ns, int interrupt_fd)
 {
-	struct pollfd interrupt = { interrupt_fd, POLLIN, 0 };
+	int ring_fd = self->registry ? ring_buffer__epoll_fd(self->inventory.queue.ring) : -1;
+	struct pollfd fds[] = { { interrupt_fd, POLLIN, 0 }, { ring_fd, POLLIN, 0 } };
 
-	if (collector->tracer)
-		return tracer_wait(collector->tracer, deadline_ns, interrupt_fd);
 	do {
-		uint64_t now_ns = clock_ns();
-		struct timespec delay =
-			timespec_of(deadline_ns > now_ns ? deadline_ns - now_ns : 0);
+		uint64_t wake_ns = deadline_ns, now_ns;
+		struct timespec delay;
 
-		if (ppoll(&interrupt, 1, &delay, NULL) > 0)
+		if (self->registry) {
+			uint64_t query_ns = inventory_query_due(&self->inventory);
+			uint64_t work_ns = work(self);
+
+			if (named_have_ended(self))
+				return WAKE_ENDED;
+			wake_ns = MIN(MIN(work_ns, query_ns), deadline_ns);
+			if (self->registry->filter->pid_count)
+				wake_ns = MIN(wake_ns, self->next_tick_ns);
+		}
+		now_ns = clock_ns();
+		delay = timespec_of(wake_ns > now_ns ? wake_ns - now_ns : 0);
+		if (ppoll(fds, ARRAY_SIZE(fds), &delay, NULL) > 0 && fds[0].revents)
 			return WAKE_INTERRUPTED;
 	} while (clock_ns() < deadline_ns);
-	return collector->listing && listing_has_ended(collector->listing) ? WAKE_ENDED :
-									     WAKE_DEADLINE;
+	return self->listing && listing_has_ended(self->listing) ? WAKE_ENDED : WAKE_DEADLINE;
 }
 
-static void add_listed(struct collector *collector, struct snapshot *snapshot)
+static void add_listed(struct collector *self, struct snapshot *snapshot)
 {
-	if (clock_ns() >= listing_next_ns(collector->listing)) {
-		snapshot_clear(&collector->listed);
+	if (clock_ns() >= listing_next_ns(self->listing)) {
+		snapshot_clear(&self->listed);
 		/*
 		 * A listing that failed midway has logged why, and its rows are still worth
 		 * showing.
 		 */
-		listing_take(collector->listing, &collector->listed, 0);
+		listing_take(self->listing, &self->listed, 0);
 	}
-	for (size_t i = 0; i < collector->listed.count; i++)
-		snapshot_copy_row(snapshot, &collector->listed.rows[i]);
+	for (size_t i = 0; i < self->listed.count; i++)
+		snapshot_copy_row(snapshot, &self->listed.rows[i]);
 }
 
-int collector_take(struct collector *collector, struct snapshot *snapshot, bool last)
+int collector_take(struct collector *self, struct snapshot *snapshot, bool last)
 {
-	if (collector->tracer)
-		return tracer_snapshot(collector->tracer, snapshot, last);
-	snapshot->seconds = ports_read(collector->ports, snapshot);
+	if (self->registry)
+		return take_traffic(self, snapshot, last);
+	snapshot->seconds = ports_read(self->ports, snapshot);
 	snapshot->time = clock_wall();
-	if (collector->listing)
-		add_listed(collector, snapshot);
+	if (self->listing)
+		add_listed(self, snapshot);
 	return 0;
 }

@@ -25,8 +25,8 @@ static void stop_programs(struct inventory *inventory)
 {
 	discovery_stop(&inventory->discovery);
 	update_queue_clear(&inventory->queue);
-	maps_destroy(inventory->maps);
-	inventory->registry.maps = inventory->maps = NULL;
+	maps_destroy(inventory->registry.maps);
+	inventory->registry.maps = NULL;
 }
 
 int inventory_start_programs(struct inventory *inventory, uint32_t max_qps)
@@ -34,11 +34,10 @@ int inventory_start_programs(struct inventory *inventory, uint32_t max_qps)
 	int err;
 
 	object_setup();
-	err = maps_create(&inventory->maps, max_qps);
-	inventory->registry.maps = inventory->maps;
+	err = maps_create(&inventory->registry.maps, max_qps);
 	if (!err)
 		err = discovery_start(&inventory->discovery) ?:
-			      update_queue_open_ring(&inventory->queue, inventory->maps);
+			      update_queue_open_ring(&inventory->queue, inventory->registry.maps);
 	if (err)
 		stop_programs(inventory);
 	return err;

@@ -13,7 +13,6 @@
 /* Its members point to each other, so it must not be moved. */
 struct inventory {
 	struct registry registry;
-	struct maps *maps; /* NULL without BPF */
 	struct update_queue queue;
 	struct discovery discovery;
 	struct queries queries;

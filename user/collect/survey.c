@@ -119,7 +119,7 @@ static void add_gpus(struct topology *topology, const struct sysfs *sysfs)
 		sysfs_link_name(sysfs, gpu->driver, sizeof(gpu->driver), path, "driver");
 		topology->nvidia_count += is_nvidias(gpu);
 	}
-	sysfs_list_free(&list);
+	free(list.names);
 	topology->gpu_count = topology->count;
 	if (topology->count)
 		qsort(topology->parts, topology->count, sizeof(struct part), compare_gpus);

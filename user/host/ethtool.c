@@ -6,7 +6,6 @@
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -35,7 +34,7 @@ static int ethtool_ioctl(const char *netdev, void *command)
 	return err;
 }
 
-static int read_names(struct ethtool_counters *counters, const char *netdev,
+static int read_names(struct nldev_counters *counters, const char *netdev,
 		      struct ethtool_gstrings *strings)
 {
 	int err;
@@ -44,7 +43,6 @@ static int read_names(struct ethtool_counters *counters, const char *netdev,
 	err = ethtool_ioctl(netdev, strings);
 	if (err || strings->len != counters->count)
 		return err ?: -EAGAIN;
-	counters->names = must_resize(counters->names, counters->count, ETHTOOL_NAME_SIZE);
 	for (size_t i = 0; i < counters->count; i++) {
 		const char *name = (char *)strings->data + i * ETH_GSTRING_LEN;
 		size_t indent = 0;
@@ -52,12 +50,14 @@ static int read_names(struct ethtool_counters *counters, const char *netdev,
 		/* Some drivers indent their names. */
 		while (indent < ETH_GSTRING_LEN && name[indent] == ' ')
 			indent++;
-		string_copy_sized(counters->names[i], ETHTOOL_NAME_SIZE - indent, name + indent);
+		/* The kernel's bytes need not include a terminator. */
+		string_copy_sized(counters->items[i].name, ETH_GSTRING_LEN + 1 - indent,
+				  name + indent);
 	}
 	return 0;
 }
 
-int ethtool_read(struct ethtool_counters *counters, const char *netdev)
+int ethtool_read(struct nldev_counters *counters, const char *netdev)
 {
 	void *buffer =
 		mmap(NULL, BUFFER_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -69,8 +69,10 @@ int ethtool_read(struct ethtool_counters *counters, const char *netdev)
 	err = ethtool_ioctl(netdev, stats);
 	if (!err) {
 		counters->count = stats->n_stats;
-		counters->values = must_resize(counters->values, counters->count, sizeof(uint64_t));
-		memcpy(counters->values, stats->data, counters->count * sizeof(uint64_t));
+		counters->items =
+			must_resize(counters->items, counters->count, sizeof(*counters->items));
+		for (size_t i = 0; i < counters->count; i++)
+			counters->items[i].value = stats->data[i];
 		if (counters->count != former)
 			err = read_names(counters, netdev, buffer);
 	}
@@ -80,9 +82,8 @@ int ethtool_read(struct ethtool_counters *counters, const char *netdev)
 	return err;
 }
 
-void ethtool_clear(struct ethtool_counters *counters)
+void ethtool_clear(struct nldev_counters *counters)
 {
-	free(counters->names);
-	free(counters->values);
-	*counters = (struct ethtool_counters){};
+	free(counters->items);
+	*counters = (struct nldev_counters){};
 }

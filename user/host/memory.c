@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "host/memory.h"
 
-#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "host/proc.h"
 #include "host/system.h"
@@ -32,7 +32,7 @@ struct memory_range memory_parse_range(FILE *file, uint64_t address, uint64_t le
 		range.read_only |= text_after(maps.permissions, "r-") != NULL;
 		address = maps.range.end;
 	}
-	free(maps.line);
+	proc_maps_close(&maps);
 	range.hole = range.known && address < end;
 	range.hole_address = address;
 	return range;
@@ -40,14 +40,7 @@ struct memory_range memory_parse_range(FILE *file, uint64_t address, uint64_t le
 
 struct memory_range memory_look_up(pid_t thread, uint64_t address, uint64_t length)
 {
-	FILE *maps = proc_open(thread, "maps");
-	struct memory_range range = {};
-
-	if (maps) {
-		range = memory_parse_range(maps, address, length);
-		fclose(maps);
-	}
-	return range;
+	return memory_parse_range(proc_open(thread, "maps"), address, length);
 }
 
 bool memory_find_file(pid_t thread, const char *name, char *path, size_t size)
@@ -71,5 +64,5 @@ const char *memory_peer_module(void)
 		if (system_has_module(modules[i]))
 			return modules[i];
 	/* AMD's client is part of its driver, and registers only where the stack has the hooks. */
-	return system_has_memory_peer("amdkfd") ? "amdkfd" : NULL;
+	return access("/sys/kernel/mm/memory_peers/amdkfd", F_OK) ? NULL : "amdkfd";
 }

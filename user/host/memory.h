@@ -23,7 +23,7 @@ struct memory_range {
 };
 
 struct memory_range memory_look_up(pid_t thread, uint64_t address, uint64_t length);
-/* The same, from the text of a maps file. */
+/* The same, from an open maps file, which it closes. That may be NULL. */
 struct memory_range memory_parse_range(FILE *maps, uint64_t address, uint64_t length);
 /* Copies the path of a mapped file whose name starts with `name`, if there is one. */
 bool memory_find_file(pid_t thread, const char *name, char *path, size_t size);

@@ -71,12 +71,6 @@ int nldev_open(struct nldev **nldev, const char *host_root)
 	socket = open_socket(NULL);
 	if (!socket)
 		return -errno;
-	if (mnl_socket_bind(socket, 0, MNL_SOCKET_AUTOPID)) {
-		int err = -errno;
-
-		mnl_socket_close(socket);
-		return err;
-	}
 	*nldev = must_alloc(sizeof(**nldev));
 	(*nldev)->socket = socket;
 	(*nldev)->host_root = host_root;
@@ -138,24 +132,20 @@ static int exchange(struct nldev *nldev, struct nlmsghdr *message, struct reply_
 	return err;
 }
 
-static int get_one(struct nldev *nldev, struct nlmsghdr *message,
-		   void (*parse)(void *, const struct attributes *), void *item, size_t size)
-{
-	struct reply_list list = { .parse = parse, .item_size = size };
-	int err = exchange(nldev, message, &list);
-
-	if (!err && list.items)
-		memcpy(item, list.items, size);
-	else if (!err)
-		err = -ENODATA;
-	free(list.items);
-	return err;
-}
-
-/* The attributes point into the socket's buffer, and last until the next request. */
 static void parse_raw(void *item, const struct attributes *attributes)
 {
 	*(struct attributes *)item = *attributes;
+}
+
+/* The attributes point into the socket's buffer, and last until the next request. */
+static int get_one(struct nldev *nldev, struct nlmsghdr *message, struct attributes *reply)
+{
+	struct reply_list list = LIST_OF(parse_raw, *reply, 0);
+	int err = exchange(nldev, message, &list) ?: list.items ? 0 : -ENODATA;
+
+	*reply = err ? (struct attributes){} : *(struct attributes *)list.items;
+	free(list.items);
+	return err;
 }
 
 static void parse_device(void *item, const struct attributes *attributes)
@@ -187,21 +177,11 @@ static void parse_resource(void *item, const struct attributes *attributes)
 	resource->sq_psn = reply_number(attributes, RDMA_NLDEV_ATTR_RES_SQ_PSN);
 	resource->rq_psn = reply_number(attributes, RDMA_NLDEV_ATTR_RES_RQ_PSN);
 	resource->pd = reply_number(attributes, RDMA_NLDEV_ATTR_RES_PDN);
-	resource->context = reply_number(attributes, RDMA_NLDEV_ATTR_RES_CTXN);
+	resource->length = reply_number(attributes, RDMA_NLDEV_ATTR_RES_MRLEN);
 	resource->thread = reply_number(attributes, RDMA_NLDEV_ATTR_RES_PID);
 	string_copy(resource->kernel_name, reply_text(attributes, RDMA_NLDEV_ATTR_RES_KERN_NAME));
 	parse_address(resource->local_address, attributes->of[RDMA_NLDEV_ATTR_RES_SRC_ADDR]);
 	parse_address(resource->peer_address, attributes->of[RDMA_NLDEV_ATTR_RES_DST_ADDR]);
-}
-
-static void parse_mr(void *item, const struct attributes *attributes)
-{
-	struct nldev_mr *mr = item;
-
-	mr->thread = reply_number(attributes, RDMA_NLDEV_ATTR_RES_PID);
-	mr->pd = reply_number(attributes, RDMA_NLDEV_ATTR_RES_PDN);
-	mr->length = reply_number(attributes, RDMA_NLDEV_ATTR_RES_MRLEN);
-	string_copy(mr->kernel_name, reply_text(attributes, RDMA_NLDEV_ATTR_RES_KERN_NAME));
 }
 
 static void parse_counter(void *item, const struct attributes *attributes)
@@ -215,10 +195,9 @@ static void parse_counter(void *item, const struct attributes *attributes)
 
 bool nldev_is_exclusive(struct nldev *nldev)
 {
-	struct attributes reply = {};
+	struct attributes reply;
 
-	get_one(nldev, request(nldev, RDMA_NLDEV_CMD_SYS_GET, 0, UNKNOWN), parse_raw, &reply,
-		sizeof(reply));
+	get_one(nldev, request(nldev, RDMA_NLDEV_CMD_SYS_GET, 0, UNKNOWN), &reply);
 	return reply_number(&reply, RDMA_NLDEV_SYS_ATTR_NETNS_MODE) == 0;
 }
 
@@ -288,33 +267,19 @@ int nldev_devices(struct nldev *nldev, struct nldev_device **devices, size_t *co
 	return err;
 }
 
-/* `items` points to the caller's pointer to an array of whatever `list` parses. */
-static int dump(struct nldev *nldev, int command, uint32_t device, struct reply_list list,
-		void *items, size_t *count)
+struct nldev_resources nldev_dump(struct nldev *nldev, uint32_t device, enum nldev_kind kind)
 {
-	int err = exchange(nldev, request(nldev, command, NLM_F_DUMP, device), &list);
+	static const struct {
+		int command, table;
+	} kinds[] = {
+		[NLDEV_CM_IDS] = { RDMA_NLDEV_CMD_RES_CM_ID_GET, RDMA_NLDEV_ATTR_RES_CM_ID },
+		[NLDEV_MRS] = { RDMA_NLDEV_CMD_RES_MR_GET, RDMA_NLDEV_ATTR_RES_MR },
+		[NLDEV_PDS] = { RDMA_NLDEV_CMD_RES_PD_GET, RDMA_NLDEV_ATTR_RES_PD },
+	};
+	struct reply_list list = LIST_OF(parse_resource, struct nldev_resource, kinds[kind].table);
+	int err = exchange(nldev, request(nldev, kinds[kind].command, NLM_F_DUMP, device), &list);
 
-	memcpy(items, &list.items, sizeof(list.items));
-	*count = list.count;
-	return err;
-}
-
-int nldev_cm_ids(struct nldev *nldev, uint32_t device, struct nldev_resource **ids, size_t *count)
-{
-	return dump(nldev, RDMA_NLDEV_CMD_RES_CM_ID_GET, device,
-		    LIST_OF(parse_resource, **ids, RDMA_NLDEV_ATTR_RES_CM_ID), ids, count);
-}
-
-int nldev_mrs(struct nldev *nldev, uint32_t device, struct nldev_mr **mrs, size_t *count)
-{
-	return dump(nldev, RDMA_NLDEV_CMD_RES_MR_GET, device,
-		    LIST_OF(parse_mr, **mrs, RDMA_NLDEV_ATTR_RES_MR), mrs, count);
-}
-
-int nldev_pds(struct nldev *nldev, uint32_t device, struct nldev_resource **pds, size_t *count)
-{
-	return dump(nldev, RDMA_NLDEV_CMD_RES_PD_GET, device,
-		    LIST_OF(parse_resource, **pds, RDMA_NLDEV_ATTR_RES_PD), pds, count);
+	return (struct nldev_resources){ (void *)list.items, list.count, err };
 }
 
 int nldev_counters(struct nldev *nldev, uint32_t device, uint32_t port,
@@ -416,43 +381,45 @@ int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn,
 	     struct nldev_resource *qp)
 {
 	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_RES_QP_GET, 0, device);
+	struct attributes reply;
+	int err;
 
 	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port);
 	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_LQPN, qpn);
-	return get_one(nldev, message, parse_resource, qp, sizeof(*qp));
+	err = get_one(nldev, message, &reply);
+	if (!err)
+		parse_resource(qp, &reply);
+	return err;
 }
 
-int64_t nldev_pd_thread(struct nldev *nldev, uint32_t device, uint32_t pd)
+int64_t nldev_creator(struct nldev *nldev, uint32_t device, const struct nldev_resource *listed)
 {
-	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_RES_PD_GET, 0, device);
-	struct nldev_resource found = {};
+	struct nlmsghdr *message;
+	struct attributes reply;
+	int64_t context;
 
-	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_PDN, pd);
-	if (get_one(nldev, message, parse_resource, &found, sizeof(found)))
-		return UNKNOWN;
-	if (found.thread != UNKNOWN || found.context == UNKNOWN)
-		return found.thread;
-	message = request(nldev, RDMA_NLDEV_CMD_RES_CTX_GET, 0, device);
-	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_CTXN, found.context);
-	return get_one(nldev, message, parse_resource, &found, sizeof(found)) ? UNKNOWN :
-										found.thread;
-}
-
-int64_t nldev_pd_holder(struct nldev *nldev, uint32_t device, const struct nldev_resource *pd)
-{
-	if (pd->thread != UNKNOWN || pd->kernel_name[0])
-		return pd->thread;
-	return nldev_pd_thread(nldev, device, pd->pd);
+	if (listed->thread != UNKNOWN || listed->kernel_name[0] || listed->pd == UNKNOWN)
+		return listed->thread;
+	message = request(nldev, RDMA_NLDEV_CMD_RES_PD_GET, 0, device);
+	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_PDN, listed->pd);
+	get_one(nldev, message, &reply);
+	context = reply_number(&reply, RDMA_NLDEV_ATTR_RES_CTXN);
+	if (!reply.of[RDMA_NLDEV_ATTR_RES_PID] && context != UNKNOWN) {
+		message = request(nldev, RDMA_NLDEV_CMD_RES_CTX_GET, 0, device);
+		mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_CTXN, context);
+		get_one(nldev, message, &reply);
+	}
+	return reply_number(&reply, RDMA_NLDEV_ATTR_RES_PID);
 }
 
 struct nldev_port nldev_port(struct nldev *nldev, uint32_t device, uint32_t port)
 {
 	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_PORT_GET, 0, device);
-	struct attributes reply = {};
+	struct attributes reply;
 	struct nldev_port found;
 
 	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port);
-	get_one(nldev, message, parse_raw, &reply, sizeof(reply));
+	get_one(nldev, message, &reply);
 	found.lid = reply_number(&reply, RDMA_NLDEV_ATTR_LID);
 	found.state = reply_number(&reply, RDMA_NLDEV_ATTR_PORT_STATE);
 	found.physical_state = reply_number(&reply, RDMA_NLDEV_ATTR_PORT_PHYS_STATE);
@@ -464,7 +431,7 @@ int nldev_chardev(struct nldev *nldev, uint32_t device, char *name, size_t size,
 		  uint32_t *driver)
 {
 	struct nlmsghdr *message = request(nldev, RDMA_NLDEV_CMD_GET_CHARDEV, 0, device);
-	struct attributes reply = {};
+	struct attributes reply;
 	dev_t numbers;
 	int err;
 
@@ -472,7 +439,7 @@ int nldev_chardev(struct nldev *nldev, uint32_t device, char *name, size_t size,
 	if (access("/sys/class/infiniband_verbs", F_OK))
 		return -ENODEV;
 	mnl_attr_put_strz(message, RDMA_NLDEV_ATTR_CHARDEV_TYPE, "uverbs");
-	err = get_one(nldev, message, parse_raw, &reply, sizeof(reply));
+	err = get_one(nldev, message, &reply);
 	if (err)
 		return err;
 	string_copy_sized(name, size, reply_text(&reply, RDMA_NLDEV_ATTR_CHARDEV_NAME));

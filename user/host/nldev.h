@@ -24,7 +24,7 @@ struct nldev_device {
 	bool addressed_by_ip; /* RoCE or iWARP: a GID is an IP address */
 };
 
-/* A QP, a PD, or an rdma_cm ID with its QP's number. Missing numbers are UNKNOWN. */
+/* A QP, a PD, an MR, or an rdma_cm ID with its QP's number. Missing numbers are UNKNOWN. */
 struct nldev_resource {
 	int64_t port;
 	int64_t qpn;
@@ -34,19 +34,24 @@ struct nldev_resource {
 	int64_t sq_psn;
 	int64_t rq_psn;
 	int64_t pd;
-	int64_t context;
 	int64_t users;	/* of a PD: the QPs, SRQs, MRs and AHs in it */
+	int64_t length; /* of an MR; UNKNOWN for the whole address space too */
 	int64_t thread; /* the creator, if it is alive */
 	char kernel_name[KERNEL_NAME_SIZE];
 	char local_address[INET6_ADDRSTRLEN];
 	char peer_address[INET6_ADDRSTRLEN];
 };
 
-struct nldev_mr {
-	int64_t thread; /* the creator, if it is alive */
-	int64_t pd;
-	int64_t length; /* UNKNOWN for the whole address space too */
-	char kernel_name[KERNEL_NAME_SIZE];
+struct nldev_resources {
+	struct nldev_resource *items; /* the caller's to free */
+	size_t count;
+	int error; /* if the dump failed midway, the items are those that came before */
+};
+
+enum nldev_kind {
+	NLDEV_CM_IDS,
+	NLDEV_MRS,
+	NLDEV_PDS,
 };
 
 struct nldev_counter {
@@ -91,9 +96,7 @@ void nldev_expect_device(struct nldev *nldev);
 
 /* Lists are the caller's to free. If a dump fails midway, they hold what came before. */
 int nldev_devices(struct nldev *nldev, struct nldev_device **devices, size_t *count);
-int nldev_cm_ids(struct nldev *nldev, uint32_t device, struct nldev_resource **ids, size_t *count);
-int nldev_mrs(struct nldev *nldev, uint32_t device, struct nldev_mr **mrs, size_t *count);
-int nldev_pds(struct nldev *nldev, uint32_t device, struct nldev_resource **pds, size_t *count);
+struct nldev_resources nldev_dump(struct nldev *nldev, uint32_t device, enum nldev_kind kind);
 /* What sysfs has under hw_counters/, but asked of the driver each time, and never cached. */
 int nldev_counters(struct nldev *nldev, uint32_t device, uint32_t port,
 		   struct nldev_counters *counters);
@@ -117,10 +120,8 @@ size_t nldev_page_qps(void);
 /* -EAGAIN if the QP is not on that port. Never ask for QP 0 or 1: see collect/discovery/dump.c. */
 int nldev_qp(struct nldev *nldev, uint32_t device, uint32_t port, uint32_t qpn,
 	     struct nldev_resource *qp);
-/* The live thread that created a PD, or else its context; UNKNOWN if neither is left. */
-int64_t nldev_pd_thread(struct nldev *nldev, uint32_t device, uint32_t pd);
-/* The same for a PD from a dump, which may name its thread. UNKNOWN for a kernel ULP's. */
-int64_t nldev_pd_holder(struct nldev *nldev, uint32_t device, const struct nldev_resource *pd);
+/* The live thread that created it, or else its PD or its context. UNKNOWN if none is left. */
+int64_t nldev_creator(struct nldev *nldev, uint32_t device, const struct nldev_resource *listed);
 struct nldev_port nldev_port(struct nldev *nldev, uint32_t device, uint32_t port);
 /* Its node under /dev/infiniband, by name and as the kernel numbers it, and its driver's id. */
 int nldev_chardev(struct nldev *nldev, uint32_t device, char *name, size_t size, uint32_t *node,

@@ -19,7 +19,6 @@
 
 #define PATH_SIZE 96
 #define PF_EXITING 0x4
-#define CODE_PERMISSIONS "r-xp"
 /* This namespace has the same inode on every host. */
 #define INITIAL_USER_NAMESPACE 0xeffffffd
 /* Room for a variable's name and any useful value, and for all that execve() takes by default. */
@@ -157,11 +156,6 @@ int proc_locking(pid_t thread, struct proc_locking *locking)
 	free(status);
 	free(limits);
 	return err;
-}
-
-bool proc_can_inspect(pid_t thread)
-{
-	return proc_namespace(thread, "mnt");
 }
 
 char *proc_cgroup(pid_t thread)
@@ -321,6 +315,7 @@ bool proc_maps_next(struct proc_maps *maps)
 	maps->range.start = strtoull(maps->line, &at, 16);
 	maps->range.end = strtoull(at + (*at == '-'), &at, 16);
 	maps->permissions = at + (*at == ' ');
+	maps->is_code = text_after(maps->permissions, "r-xp");
 	maps->range.offset = strtoull(strchrnul(maps->permissions, ' '), NULL, 16);
 	maps->path = strchr(at, '/') ?: "";
 	return true;
@@ -339,24 +334,11 @@ int proc_find_code(pid_t thread, uint64_t address, struct proc_code *code)
 	int err = maps.file ? -EFAULT : -errno;
 
 	while (err && proc_maps_next(&maps) && maps.range.start <= address)
-		if (address < maps.range.end && text_after(maps.permissions, CODE_PERMISSIONS))
+		if (address < maps.range.end && maps.is_code)
 			err = 0;
 	*code = maps.range;
 	proc_maps_close(&maps);
 	return err;
-}
-
-void proc_each_code(pid_t thread,
-		    void (*visit)(const struct proc_code *code, const char *file_name,
-				  void *context),
-		    void *context)
-{
-	struct proc_maps maps = { .file = proc_open(thread, "maps") };
-
-	while (proc_maps_next(&maps))
-		if (maps.path[0] && text_after(maps.permissions, CODE_PERMISSIONS))
-			visit(&maps.range, basename(maps.path), context);
-	proc_maps_close(&maps);
 }
 
 int proc_open_code(pid_t thread, const struct proc_code *code)

@@ -3,11 +3,11 @@
 #ifndef HOST_PROC_H
 #define HOST_PROC_H
 
+#include <stdint.h>
 #include <stdio.h>
 #include <sys/types.h>
 
 #include "abi/shared.h"
-#include "util/util.h"
 
 /* Pids that are reused while the parents are followed could form a loop. */
 #define PROC_MAX_ANCESTORS 1024
@@ -37,8 +37,6 @@ pid_t proc_find_thread(pid_t pid, bool (*visit)(pid_t thread, void *context), vo
 /* The main thread unless that has exited, else another; 0 if none is left. */
 pid_t proc_live_thread(pid_t pid);
 bool proc_has_shadow_stack(pid_t thread);
-/* Whether we may see its mappings, its descriptors and its root. */
-bool proc_can_inspect(pid_t thread);
 
 struct proc_locking {
 	uint64_t limit; /* UINT64_MAX: none */
@@ -84,6 +82,7 @@ struct proc_maps {
 	/* The mapping of the current line. */
 	struct proc_code range;
 	const char *permissions;
+	bool is_code;
 	const char *path; /* empty if it maps no file */
 };
 
@@ -91,11 +90,6 @@ bool proc_maps_next(struct proc_maps *maps);
 void proc_maps_close(struct proc_maps *maps);
 
 int proc_find_code(pid_t thread, uint64_t address, struct proc_code *code);
-/* Calls `visit` for each, with the last part of its file's path. */
-void proc_each_code(pid_t thread,
-		    void (*visit)(const struct proc_code *code, const char *file_name,
-				  void *context),
-		    void *context);
 /* Opens the file that is mapped, in any mount namespace, and even if it was deleted. */
 int proc_open_code(pid_t thread, const struct proc_code *code);
 

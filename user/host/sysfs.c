@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -179,14 +178,14 @@ static bool add_name(const char *name, void *context)
 {
 	struct sysfs_list *list = context;
 
-	list->names = must_grow(list->names, list->count, sizeof(char *));
-	list->names[list->count++] = must_have(strdup(name));
+	list->names = must_grow(list->names, list->count, sizeof(*list->names));
+	string_copy_sized(list->names[list->count++], sizeof(*list->names), name);
 	return false;
 }
 
 static int compare_names(const void *a, const void *b)
 {
-	return strverscmp(*(char *const *)a, *(char *const *)b);
+	return strverscmp(a, b);
 }
 
 struct sysfs_list sysfs_list(const struct sysfs *sysfs, const char *directory, const char *name)
@@ -197,14 +196,6 @@ struct sysfs_list sysfs_list(const struct sysfs *sysfs, const char *directory, c
 	if (sysfs_resolve(sysfs, path, directory, name))
 		root_each(sysfs->root, path, add_name, &list);
 	if (list.count)
-		qsort(list.names, list.count, sizeof(char *), compare_names);
+		qsort(list.names, list.count, sizeof(*list.names), compare_names);
 	return list;
-}
-
-void sysfs_list_free(struct sysfs_list *list)
-{
-	for (size_t i = 0; i < list->count; i++)
-		free(list->names[i]);
-	free(list->names);
-	*list = (struct sysfs_list){};
 }

@@ -17,7 +17,7 @@ struct sysfs {
 };
 
 struct sysfs_list {
-	char **names; /* in the order of `ls -v` */
+	char (*names)[NAME_MAX + 1]; /* in the order of `ls -v`; the caller's to free */
 	size_t count;
 };
 
@@ -44,6 +44,5 @@ int64_t sysfs_number(const struct sysfs *sysfs, const char *directory, const cha
 
 /* Empty if there is no such directory. */
 struct sysfs_list sysfs_list(const struct sysfs *sysfs, const char *directory, const char *name);
-void sysfs_list_free(struct sysfs_list *list);
 
 #endif

@@ -116,11 +116,6 @@ bool system_has_module(const char *name)
 	return exists("/sys/module/", name, "");
 }
 
-bool system_has_memory_peer(const char *name)
-{
-	return exists("/sys/kernel/mm/memory_peers/", name, "");
-}
-
 bool system_read_line(char *line, size_t size, const char *format, ...)
 {
 	char path[PATH_MAX];

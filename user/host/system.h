@@ -35,8 +35,6 @@ void system_see_all_cgroups(void);
 void system_allow_all_files(void);
 bool system_has_kernel_btf(void);
 bool system_has_module(const char *name);
-/* Whether the RDMA stack has a peer-memory client of this name. */
-bool system_has_memory_peer(const char *name);
 /* False for a built-in module, which the kernel's own BTF describes. */
 bool system_module_lacks_btf(const char *name);
 /* Whether the module is present and has BTF. */

@@ -26,7 +26,7 @@
 
 static int compare_creators(const void *first, const void *second)
 {
-	const struct nldev_mr *a = first, *b = second;
+	const struct nldev_resource *a = first, *b = second;
 
 	if (a->thread != UNKNOWN || b->thread != UNKNOWN)
 		return COMPARE(a->thread, b->thread);
@@ -38,18 +38,18 @@ static int compare_creators(const void *first, const void *second)
 /* Returns how many MRs the device has. */
 static size_t count_device(struct mrs *mrs, struct registry *registry, struct device *device)
 {
+	struct nldev_resources dump =
+		nldev_dump(registry->devices.nldev, device->info.index, NLDEV_MRS);
+	struct nldev_resource *list = dump.items;
 	struct control_figures *figures = NULL;
-	struct nldev_mr *list;
-	size_t count;
 
-	if (nldev_mrs(registry->devices.nldev, device->info.index, &list, &count))
+	if (dump.error)
 		mrs->reasons |= REASON(mrs_incomplete);
-	if (count)
-		qsort(list, count, sizeof(*list), compare_creators);
-	for (size_t i = 0; i < count; i++) {
+	if (dump.count)
+		qsort(list, dump.count, sizeof(*list), compare_creators);
+	for (size_t i = 0; i < dump.count; i++) {
 		if (!i || compare_creators(&list[i - 1], &list[i])) {
-			struct owner *owner = registry_owner_of(
-				registry, device, list[i].kernel_name, list[i].thread, list[i].pd);
+			struct owner *owner = registry_owner_of(registry, device, &list[i]);
 
 			figures = owner ? owner_usage(owner, device) : NULL;
 		}
@@ -61,7 +61,7 @@ static size_t count_device(struct mrs *mrs, struct registry *registry, struct de
 		}
 	}
 	free(list);
-	return count;
+	return dump.count;
 }
 
 /* Clears all of an owner's MR counts, or only those on devices that have gone. */

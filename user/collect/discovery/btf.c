@@ -45,11 +45,6 @@ static int walk_table(const struct route *route, const struct device *device, ui
 	return *cursor < QP_TABLE_END ? SCAN_AGAIN : 0;
 }
 
-static void destroy(void *object)
-{
-	btf_bpf__destroy(object);
-}
-
 static const char *find_clash(const struct btf_bpf *object)
 {
 	static const char *const modules[] = { "ib_core", "ib_uverbs", "mlx5_ib", "rdma_rxe" };
@@ -80,14 +75,13 @@ static int start(struct route *route, enum hook_method method)
 	err = find_clash(object) ? -ENOTUNIQ :
 				   object_start(object->skeleton, route->registry->maps);
 	if (err) {
-		destroy(object);
+		btf_bpf__destroy(object);
 		return err;
 	}
 	*route = (struct route){ route->registry,
 				 route->queue,
 				 object,
 				 object->skeleton,
-				 destroy,
 				 .walk_files = uverbs ? walk_files : NULL,
 				 .walk_table = walk_table,
 				 .devx_sight = uverbs && mlx5 ? SEES_ALL_DEVX : SEES_NO_DEVX };

@@ -2,6 +2,7 @@
 #include "collect/discovery/discovery.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -27,7 +28,8 @@ static void stop_programs(struct discovery *discovery)
 	struct route *route = &discovery->route;
 
 	if (route->object)
-		route->destroy(route->object);
+		bpf_object__destroy_skeleton(route->skeleton);
+	free(route->object);
 	*route = (struct route){ .registry = route->registry, .queue = route->queue };
 }
 

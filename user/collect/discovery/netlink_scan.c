@@ -64,13 +64,11 @@ static bool try_holder(pid_t pid, void *context)
 static struct owner *listed_owner(const struct search *search)
 {
 	const struct nldev_resource *listed = search->listed;
-	const char *name = listed->kernel_name;
 
 	/* rdma_cm is listed as the owner of the QPs that it creates. Its ID names the ULP. */
-	if (name[0] && search->cm_id && search->cm_id->kernel_name[0])
-		name = search->cm_id->kernel_name;
-	return registry_owner_of(search->registry, search->device, name, listed->thread,
-				 listed->pd);
+	if (listed->kernel_name[0] && search->cm_id && search->cm_id->kernel_name[0])
+		listed = search->cm_id;
+	return registry_owner_of(search->registry, search->device, listed);
 }
 
 /* Returns false if it has to wait for the limit on firmware commands. */
@@ -130,22 +128,16 @@ static int compare_qpn(const void *a, const void *b)
 }
 
 /* A device's connection-manager ids, in the order of their QPs' numbers. */
-struct cm_ids {
-	struct nldev_resource *items;
-	size_t count;
-};
-
-static struct cm_ids cm_ids_read(const struct registry *registry, const struct device *device)
+static struct nldev_resources cm_ids_read(struct nldev *nldev, const struct device *device)
 {
-	struct cm_ids ids;
+	struct nldev_resources ids = nldev_dump(nldev, device->info.index, NLDEV_CM_IDS);
 
-	nldev_cm_ids(registry->devices.nldev, device->info.index, &ids.items, &ids.count);
 	if (ids.count)
 		qsort(ids.items, ids.count, sizeof(*ids.items), compare_qpn);
 	return ids;
 }
 
-static const struct nldev_resource *cm_ids_find(const struct cm_ids *ids, int64_t qpn)
+static const struct nldev_resource *cm_ids_find(const struct nldev_resources *ids, int64_t qpn)
 {
 	struct nldev_resource like = { .qpn = qpn };
 
@@ -196,7 +188,7 @@ size_t netlink_scan_take(const struct route *route, struct device *device,
 			 unsigned int reserve)
 {
 	bool *resolved = find_resolved(route->registry, device, qps, count);
-	struct cm_ids ids = {};
+	struct nldev_resources ids = {};
 	size_t i;
 
 	for (i = 0; i < count; i++) {
@@ -207,7 +199,7 @@ size_t netlink_scan_take(const struct route *route, struct device *device,
 		if (resolved[i] || mlx5_hides_qp(&qps[i]))
 			continue;
 		if (qps[i].kernel_name[0] && !ids.items)
-			ids = cm_ids_read(route->registry, device);
+			ids = cm_ids_read(route->registry->devices.nldev, device);
 		search.cm_id = cm_ids_find(&ids, qps[i].qpn);
 		if (!report_listed(route, &search, asked_ns, reserve))
 			break;
@@ -219,7 +211,7 @@ size_t netlink_scan_take(const struct route *route, struct device *device,
 
 static void report_addresses(const struct route *route, const struct device *device)
 {
-	struct cm_ids ids = cm_ids_read(route->registry, device);
+	struct nldev_resources ids = cm_ids_read(route->registry->devices.nldev, device);
 	const struct qp *qp;
 
 	LIST_FOREACH(qp, &route->registry->qps, link) {

@@ -10,11 +10,6 @@
 #include "host/bpf/object.h"
 #include "nobtf.skel.h"
 
-static void destroy(void *object)
-{
-	nobtf_bpf__destroy(object);
-}
-
 int route_start_nobtf(struct route *route)
 {
 	struct nobtf_bpf *object = nobtf_bpf__open();
@@ -25,11 +20,11 @@ int route_start_nobtf(struct route *route)
 		err = ATTACH(thread_exit) ?: ATTACH(destroy_done) ?: ATTACH(destroy);
 	err = err ?: ATTACH(modify_user) ?: ATTACH(query);
 	if (err) {
-		destroy(object);
+		nobtf_bpf__destroy(object);
 		return err;
 	}
-	*route = (struct route){ route->registry,  route->queue, object,
-				 object->skeleton, destroy,	 .peek = &object->bss->peek };
+	*route = (struct route){ route->registry, route->queue, object, object->skeleton,
+				 .peek = &object->bss->peek };
 
 	/* These only add detail, and a kernel may lack their functions or name them differently. */
 	sees_objects = !ATTACH(commit_object);

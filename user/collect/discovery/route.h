@@ -23,9 +23,8 @@ struct route {
 	struct registry *registry;
 	struct update_queue *queue;
 
-	void *object;
-	const struct bpf_object_skeleton *skeleton;
-	void (*destroy)(void *object);
+	void *object; /* as its skeleton allocated it */
+	struct bpf_object_skeleton *skeleton;
 	/* Optional: reports every QP of every open uverbs file. */
 	int (*walk_files)(void *object);
 	/* Optional, in place of a dump: reports a part of the device's QPs from `*cursor` on. */

@@ -118,7 +118,8 @@ static void check_access(const struct examined *process)
 	struct doctor_report *report = process->report;
 	const struct owner *owner = process->owner;
 
-	if (!proc_can_inspect(owner->thread))
+	/* Its namespaces are hidden just when its mappings, its descriptors and its root are. */
+	if (!proc_namespace(owner->thread, "mnt"))
 		doctor_report_add(report, topic, CHECK_WARN, "run it with sudo",
 				  "its devices and its provider are hidden from this user");
 	else if (proc_has_open(owner->thread, NULL) && process->doctor->has_listed)
@@ -171,7 +172,7 @@ void doctor_check_processes(struct doctor *doctor)
 	if (doctor->inventory.registry.devices.nldev) {
 		discovery_begin(&doctor->inventory.discovery);
 		doctor->has_listed = !inventory_await_scan(&doctor->inventory, UINT64_MAX) &&
-				     doctor->inventory.maps;
+				     doctor->inventory.registry.maps;
 	}
 	affinity_open(&affinity, doctor->settings->host_root);
 	LIST_FOREACH(owner, &owners->list, link) {

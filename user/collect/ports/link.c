@@ -95,7 +95,7 @@ static void find_netdev(struct port_reader *reader)
 		if (sysfs_resolve(sysfs, path, net, list.names[i]) &&
 		    (list.count == 1 || sysfs_number(sysfs, path, "dev_port") + 1 == port->number))
 			string_copy(port->netdev, list.names[i]);
-	sysfs_list_free(&list);
+	free(list.names);
 }
 
 /* Each sysfs file would query the port again, while netlink gives everything for one query. */

@@ -116,7 +116,7 @@ static void list_device(struct ports *ports, const char *name)
 			list_port(ports, &like, strtol(list.names[i], NULL, 10));
 	for (uint32_t i = 1; !list.count && like.device && i <= like.device->info.ports; i++)
 		list_port(ports, &like, i);
-	sysfs_list_free(&list);
+	free(list.names);
 }
 
 static bool is_among(const struct sysfs_list *list, const char *name)
@@ -145,7 +145,7 @@ static void list_ports(struct ports *ports)
 		if (device == ports_device(ports, device->info.name) &&
 		    !is_among(&list, device->info.name))
 			list_device(ports, device->info.name);
-	sysfs_list_free(&list);
+	free(list.names);
 
 	for (size_t i = 0; i < ports->count; i++) {
 		if (ports->readers[i]->listed)
@@ -225,7 +225,7 @@ static int refuse_filter(const struct ports *ports)
 		log_line("no RDMA device is named '%s'; choose from:%s", filter->device, names);
 	else
 		ports_require_one(ports);
-	sysfs_list_free(&list);
+	free(list.names);
 	return -ENODEV;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/ethtool.h"
 #include "host/firmware.h"
 #include "util/util.h"
 
@@ -53,7 +54,7 @@ static void add_files(struct port_reader *reader, enum counter_origin origin)
 
 	for (size_t i = 0; i < list.count; i++)
 		add_if_wanted(reader, list.names[i], origin);
-	sysfs_list_free(&list);
+	free(list.names);
 }
 
 /* The list is empty if netlink fails, or has failed recently. */
@@ -138,19 +139,17 @@ void port_reader_find_counters(struct port_reader *reader, uint64_t now_ns)
 	if (missing)
 		ask_ethtool(reader, now_ns);
 	for (size_t i = 0; i < reader->ethtool.count; i++)
-		add_if_wanted(reader, reader->ethtool.names[i], ORIGIN_ETHTOOL);
+		add_if_wanted(reader, reader->ethtool.items[i].name, ORIGIN_ETHTOOL);
 }
 
 static const uint64_t *find_fetched(const struct port_reader *reader, const struct counter *counter)
 {
-	const struct nldev_counters *list = &reader->driver_counters;
+	const struct nldev_counters *list =
+		counter->origin == ORIGIN_ETHTOOL ? &reader->ethtool : &reader->driver_counters;
 
-	for (size_t i = 0; counter->origin == ORIGIN_DRIVER && i < list->count; i++)
+	for (size_t i = 0; i < list->count; i++)
 		if (!strcmp(list->items[i].name, counter->name))
 			return &list->items[i].value;
-	for (size_t i = 0; counter->origin == ORIGIN_ETHTOOL && i < reader->ethtool.count; i++)
-		if (!strcmp(reader->ethtool.names[i], counter->name))
-			return &reader->ethtool.values[i];
 	return NULL;
 }
 

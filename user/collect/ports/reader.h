@@ -7,7 +7,6 @@
 #include <stdint.h>
 
 #include "collect/registry/device.h"
-#include "host/ethtool.h"
 #include "host/sysfs.h"
 #include "model/port.h"
 #include "model/settings.h"
@@ -60,7 +59,7 @@ struct port_reader {
 	struct backoff netlink_backoff;
 	struct backoff ethtool_backoff;
 	bool by_netlink; /* the driver's counters are read by netlink, past the sysfs cache */
-	struct ethtool_counters ethtool;
+	struct nldev_counters ethtool;
 	struct nldev_counters driver_counters; /* during a reading */
 	bool fetched[ORIGIN_ETHTOOL + 1];      /* during a reading: origins read all at once */
 	uint64_t health_due_ns;

@@ -10,7 +10,6 @@
 #include <sys/param.h>
 
 #include "host/firmware.h"
-#include "util/util.h"
 
 /*
  * Parts of a report's share. Traffic gets at most the first, which fits eight ports' bytes into

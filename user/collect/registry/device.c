@@ -184,7 +184,7 @@ unsigned int device_cost(const struct device *device, unsigned int cost)
 	return device_has(device, DRIVER_SOFTWARE) ? 0 : cost;
 }
 
-unsigned int device_link_cost(const struct device *device)
+static unsigned int device_link_cost(const struct device *device)
 {
 	return device_cost(device, device->info.addressed_by_ip ? COST_ETHERNET_LINK :
 								  COST_INFINIBAND_LINK);

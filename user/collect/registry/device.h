@@ -81,7 +81,6 @@ bool devices_are_incomplete(const struct devices *devices);
 
 /* What a read of this cost takes from the limit on firmware commands: none on a soft device. */
 unsigned int device_cost(const struct device *device, unsigned int cost);
-unsigned int device_link_cost(const struct device *device);
 /* A port's link, read again if it is older than `max_age_ns` and the limit allows. */
 struct nldev_port devices_port(struct devices *devices, struct device *device, int64_t port,
 			       uint64_t max_age_ns);

@@ -32,7 +32,7 @@ void psn_counter_begin(struct psn_counter *counter, uint32_t psn, uint64_t time_
 	move_to(counter, psn);
 }
 
-void psn_counter_end(struct psn_counter *counter)
+static void psn_counter_end(struct psn_counter *counter)
 {
 	counter->broken |= counter->begun;
 	counter->begun = false;

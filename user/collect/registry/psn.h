@@ -41,7 +41,6 @@ struct qp_psns {
 
 /* The QP was given this PSN, and had sent nothing before. */
 void psn_counter_begin(struct psn_counter *counter, uint32_t psn, uint64_t time_ns);
-void psn_counter_end(struct psn_counter *counter);
 void psn_counter_observe(struct psn_counter *counter, uint32_t psn, uint64_t time_ns);
 /* When the PSN has to be queried again, so that it does not wrap unnoticed. */
 uint64_t psn_counter_due(const struct psn_counter *counter);

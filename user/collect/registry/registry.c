@@ -85,8 +85,6 @@ void registry_clear(struct registry *registry)
 {
 	struct qp *qp = LIST_FIRST(&registry->qps), *next;
 
-	/* The maps go too, and need no tidying. */
-	registry->maps = NULL;
 	for (unsigned int slot = 0; slot < MAX_OBSERVERS; slot++)
 		registry_stop_observing(registry, slot);
 	for (; qp; qp = next) {
@@ -112,12 +110,12 @@ struct qp *registry_find_live(const struct registry *registry, struct qp_key key
 }
 
 struct owner *registry_owner_of(struct registry *registry, const struct device *device,
-				const char *kernel_name, int64_t thread, int64_t pd)
+				const struct nldev_resource *listed)
 {
-	if (kernel_name[0])
-		return owners_get_kernel(&registry->owners, kernel_name);
-	if (thread == UNKNOWN && pd != UNKNOWN)
-		thread = nldev_pd_thread(registry->devices.nldev, device->info.index, pd);
+	int64_t thread = nldev_creator(registry->devices.nldev, device->info.index, listed);
+
+	if (listed->kernel_name[0])
+		return owners_get_kernel(&registry->owners, listed->kernel_name);
 	return thread == UNKNOWN ? NULL : owners_get_thread(&registry->owners, (pid_t)thread);
 }
 

@@ -3,8 +3,8 @@
 #ifndef COLLECT_REGISTRY_REGISTRY_H
 #define COLLECT_REGISTRY_REGISTRY_H
 
-#include "collect/registry/hooking.h"
 #include "collect/registry/qp.h"
+#include "host/bpf/object.h"
 
 struct update;
 
@@ -22,7 +22,7 @@ struct observer {
 
 struct registry {
 	const struct filter *filter;
-	const struct maps *maps; /* NULL without BPF */
+	struct maps *maps; /* NULL without BPF */
 	struct devices devices;
 	struct owners owners;
 
@@ -70,7 +70,7 @@ struct qp *registry_find_id(const struct registry *registry, const struct qp_id 
 struct qp *registry_find_live(const struct registry *registry, struct qp_key key);
 /* Of a listed QP or MR. NULL if the threads that created it, its PD and its context have gone. */
 struct owner *registry_owner_of(struct registry *registry, const struct device *device,
-				const char *kernel_name, int64_t thread, int64_t pd);
+				const struct nldev_resource *listed);
 
 /* After a change: selects the QP if the filter matches now, and makes it due for the sources. */
 void registry_qp_updated(struct registry *registry, struct qp *qp);

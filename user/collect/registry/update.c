@@ -4,7 +4,6 @@
 #include <errno.h>
 
 #include "collect/registry/psn.h"
-#include "model/names.h"
 #include "util/util.h"
 
 /* INIT, RTR and RTS: no QP can post before its third change. */

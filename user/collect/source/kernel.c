@@ -99,50 +99,40 @@ static int attach(const struct kernel *self, const struct driver *driver, struct
 	return err ?: object_start(object->skeleton, registry->maps);
 }
 
-static int try_hooks(const struct kernel *self, const struct driver *driver, struct hooks *hooks,
-		     enum hook_method method)
+static struct hooks start_hooks(const struct kernel *self, const struct driver *driver)
 {
-	struct kernel_bpf *object = kernel_bpf__open();
-	int err = object ? attach(self, driver, object, method) : -errno;
-
-	if (err) {
-		kernel_bpf__destroy(object);
-		return err;
-	}
-	*hooks = (struct hooks){ .object = object, .since_ns = clock_ns() };
-	if (method == HOOK_KPROBES && system_kernel_is_before(6, 7))
-		hooks->reasons = REASON(kprobe_misses);
-	return 0;
-}
-
-/* Hooks the driver on first use. */
-static const struct hooks *hooks_of(struct kernel *self, size_t index)
-{
-	const struct driver *driver = &drivers[index];
-	struct hooks *hooks = &self->hooks[index];
 	enum hook_use use =
 		driver->id == RDMA_DRIVER_RXE ? HOOK_FOR_SOFT_DATA_PATH : HOOK_FOR_NIC_DATA_PATH;
 	enum hook_method method = HOOK_NONE;
 	int err = -EAGAIN;
 
-	if (hooks->object || hooks->reasons)
-		return hooks;
-	if (self->settings->source == SOURCE_RING) {
-		hooks->reasons = REASON(data_path_not_hooked);
-		return hooks;
+	if (self->settings->source == SOURCE_RING)
+		return (struct hooks){ .reasons = REASON(data_path_not_hooked) };
+	if (!self->registry->has_btf || system_module_lacks_btf(driver->module))
+		return (struct hooks){ .reasons = REASON(no_module_btf) };
+	while (hook_next_method(use, self->registry->hooked_by, &method)) {
+		bool uncounted = method == HOOK_KPROBES && system_kernel_is_before(6, 7);
+		struct kernel_bpf *object = kernel_bpf__open();
+
+		err = object ? attach(self, driver, object, method) : -errno;
+		if (!err) {
+			log_debug("hooked %s", driver->module);
+			return (struct hooks){ object, clock_ns(),
+					       uncounted ? REASON(kprobe_misses) : 0 };
+		}
+		kernel_bpf__destroy(object);
 	}
-	if (!self->registry->has_btf || system_module_lacks_btf(driver->module)) {
-		hooks->reasons = REASON(no_module_btf);
-		return hooks;
-	}
-	while (err && hook_next_method(use, self->registry->hooked_by, &method))
-		err = try_hooks(self, driver, hooks, method);
-	if (err) {
-		log_line("cannot hook %s: %s; -v says more", driver->module, strerror(-err));
-		hooks->reasons = REASON(hook_failed);
-		return hooks;
-	}
-	log_debug("hooked %s", driver->module);
+	log_line("cannot hook %s: %s; -v says more", driver->module, strerror(-err));
+	return (struct hooks){ .reasons = REASON(hook_failed) };
+}
+
+/* Hooks the driver on first use. */
+static const struct hooks *hooks_of(struct kernel *self, size_t index)
+{
+	struct hooks *hooks = &self->hooks[index];
+
+	if (!hooks->object && !hooks->reasons)
+		*hooks = start_hooks(self, &drivers[index]);
 	return hooks;
 }
 

@@ -32,7 +32,7 @@ static bool always_holds_pd(const char *module)
 
 static int64_t process_of(struct nldev *nldev, uint32_t device, const struct nldev_resource *pd)
 {
-	int64_t thread = nldev_pd_holder(nldev, device, pd), uid;
+	int64_t thread = nldev_creator(nldev, device, pd), uid;
 	pid_t pid;
 
 	return thread == UNKNOWN || proc_thread_group((pid_t)thread, &pid, &uid) ? UNKNOWN : pid;
@@ -43,22 +43,24 @@ static int64_t exclusive_owner(void *context, const char *name)
 {
 	struct devices *devices = context;
 	const struct device *device = devices_find_name(devices, name);
-	struct nldev_resource *pds = NULL;
+	struct nldev_resources pds =
+		device ? nldev_dump(devices->nldev, device->info.index, NLDEV_PDS) :
+			 (struct nldev_resources){};
 	int64_t found = UNKNOWN;
-	size_t count = 0;
-	bool shared = !device || nldev_pds(devices->nldev, device->info.index, &pds, &count);
+	bool shared = pds.error;
 
-	for (size_t i = 0; i < count && !shared; i++) {
+	for (const struct nldev_resource *pd = pds.items; pd < pds.items + pds.count && !shared;
+	     pd++) {
 		int64_t pid;
 
 		/* A ULP such as ib_srpt has a PD on every device, long before it has a QP there. */
-		if (always_holds_pd(pds[i].kernel_name) || (pds[i].kernel_name[0] && !pds[i].users))
+		if (always_holds_pd(pd->kernel_name) || (pd->kernel_name[0] && !pd->users))
 			continue;
-		pid = process_of(devices->nldev, device->info.index, &pds[i]);
+		pid = process_of(devices->nldev, device->info.index, pd);
 		shared = pid == UNKNOWN || (found != UNKNOWN && pid != found);
 		found = pid;
 	}
-	free(pds);
+	free(pds.items);
 	return shared ? UNKNOWN : found;
 }
 

@@ -42,7 +42,7 @@ struct numa_nodes place_read_nodes(const struct sysfs *sysfs)
 			(struct numa_node){ strtol(number, NULL, 10),
 					    read_cpus(sysfs, path, "cpulist", "cpumap") };
 	}
-	sysfs_list_free(&list);
+	free(list.names);
 	return nodes;
 }
 

@@ -3,7 +3,6 @@
 #ifndef HOST_BPF_MAPS_H
 #define HOST_BPF_MAPS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Loads and attaches BPF objects, and counts the runs of their programs that the kernel skips. */
+/* Loads BPF objects, chooses and attaches their hooks, and counts the runs that are skipped. */
 #ifndef HOST_BPF_OBJECT_H
 #define HOST_BPF_OBJECT_H
 
@@ -7,6 +7,22 @@
 #include <bpf/libbpf.h>
 
 #include "host/bpf/maps.h"
+
+enum hook_method {
+	HOOK_NONE,
+	/* Kprobes, but fexit for CQ polls, whose softirqs often interrupt a kprobe. */
+	HOOK_MIXED,
+	HOOK_FENTRY,
+	HOOK_KPROBES,
+	HOOK_NO_BTF, /* kprobes that use none of the modules' BTF */
+};
+
+enum hook_use {
+	HOOK_FOR_DISCOVERY,
+	HOOK_FOR_COMMANDS,
+	HOOK_FOR_NIC_DATA_PATH,
+	HOOK_FOR_SOFT_DATA_PATH,
+};
 
 /* Sends libbpf's messages to -v. Call it before anything else of libbpf's. */
 void object_setup(void);
@@ -18,6 +34,12 @@ const char *object_memlock_fix(int err);
  * A kprobe cannot be preempted, and from Linux 6.7 the few that are skipped are counted too.
  */
 bool object_prefers_kprobes(void);
+/*
+ * Advances `*method`, which starts as HOOK_NONE, to the next one to try. Returns false if none is
+ * left. `discovery` is the method that discovery's programs run by, if they are running.
+ */
+bool hook_next_method(enum hook_use use, enum hook_method discovery, enum hook_method *method);
+
 /* Before loading: the hooks of bpf/hook.h that are to be loaded become kprobes. */
 void object_use_kprobes(struct bpf_object *object);
 /* Loads an opened skeleton, with the shared maps in place of its own. */
@@ -27,6 +49,15 @@ int object_start(struct bpf_object_skeleton *skeleton, const struct maps *maps);
 
 /* Attaches a program that names its own hook, unless it has a link already or was not loaded. */
 int object_attach(const struct bpf_program *program, struct bpf_link **link);
+/* Attaches a kprobe to the first of the functions that exists, unless the program is not loaded. */
+int hook_kprobe(const struct bpf_program *program, struct bpf_link **link, bool on_return,
+		const char *const *functions);
+
+/* Both take the name of a program in the skeleton `object`. */
+#define ATTACH(name) object_attach(object->progs.name, &object->links.name)
+#define KPROBE(name, on_return, ...)                                    \
+	hook_kprobe(object->progs.name, &object->links.name, on_return, \
+		    (const char *[]){ __VA_ARGS__, NULL })
 
 /*
  * How often the kernel skipped the object's programs because another hook was running.

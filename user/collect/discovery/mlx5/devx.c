@@ -76,17 +76,15 @@ void devx_init(struct devx *devx, const struct route *route)
 static void add_holders(struct registry *registry, const struct device *device)
 {
 	struct nldev *nldev = registry->devices.nldev;
-	struct nldev_resource *pds;
-	size_t count;
+	struct nldev_resources pds = nldev_dump(nldev, device->info.index, NLDEV_PDS);
 
-	nldev_pds(nldev, device->info.index, &pds, &count);
-	for (size_t i = 0; i < count; i++) {
-		int64_t thread = nldev_pd_holder(nldev, device->info.index, &pds[i]);
+	for (size_t i = 0; i < pds.count; i++) {
+		int64_t thread = nldev_creator(nldev, device->info.index, &pds.items[i]);
 
 		if (thread != UNKNOWN)
 			owners_get_thread(&registry->owners, (pid_t)thread);
 	}
-	free(pds);
+	free(pds.items);
 }
 
 void devx_find_older(const struct devx *devx)

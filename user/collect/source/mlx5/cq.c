@@ -298,10 +298,12 @@ void cq_read_history(struct cq *cq, const uint8_t *copy, uint32_t count)
 	}
 }
 
-static void add_loss_reasons(struct cq_member *member)
+reason_set cq_end_interval(struct cq_member *member)
 {
 	const struct cq *cq = member->cq;
 
+	if (!cq)
+		return member->reasons;
 	if (cq->losses.moved != member->reported.moved)
 		member->reasons |= REASON(cqes_moved);
 	if (cq->losses.lapped != member->reported.lapped)
@@ -316,6 +318,7 @@ static void add_loss_reasons(struct cq_member *member)
 	if (cq->compressed)
 		member->reasons |= REASON(cqe_compression);
 	member->reported = cq->losses;
+	return member->reasons;
 }
 
 void cq_leave(struct cq_member *member, const uint32_t *written, uint64_t time_ns)
@@ -325,7 +328,7 @@ void cq_leave(struct cq_member *member, const uint32_t *written, uint64_t time_n
 	/* Its memory may have gone with the QP. */
 	if (!is_live(&cq->queue))
 		cq->queue.error = 0;
-	add_loss_reasons(member);
+	cq_end_interval(member);
 	if (!written || !cq->has_position || distance(cq->position, *written) > 0)
 		member->reasons |= REASON(cqes_missed);
 	if (index_find(&cq->by_qpn, member) == member)
@@ -335,13 +338,6 @@ void cq_leave(struct cq_member *member, const uint32_t *written, uint64_t time_n
 	/* libmlx5 removes the QP's unpolled CQEs by copying other QPs' CQEs over them. */
 	cq->losses.moved += cq->last_cqe_ns >= time_ns;
 	cq->cleanup_until_ns = time_ns + CLEANUP_NS;
-}
-
-reason_set cq_end_interval(struct cq_member *member)
-{
-	if (member->cq)
-		add_loss_reasons(member);
-	return member->reasons;
 }
 
 void cq_start_interval(struct cq_member *member)

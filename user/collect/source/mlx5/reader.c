@@ -4,10 +4,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "collect/source/mlx5/poller.h"
-#include "util/index.h"
-#include "util/thread.h"
-#include "util/token_bucket.h"
 #include "util/util.h"
 
 /* The reader's share of one CPU. Beyond it, only doorbell records that could wrap are polled. */
@@ -18,22 +14,6 @@
 #define THROTTLE_NS (MAX_SAVED_NS * 3 / 4)
 /* Queues that hardly move are polled this often, or half as often when throttled. */
 #define IDLE_NS (10 * NS_PER_MS)
-
-struct address_space {
-	LIST_ENTRY(address_space) link;
-	LIST_HEAD(, page) pages;
-	struct index by_address;
-	pid_t thread;
-};
-
-struct reader {
-	struct thread thread;
-	LIST_HEAD(, address_space) spaces;
-	struct poller poller;
-	struct token_bucket time;
-	uint64_t cpu_ns;
-	bool asleep; /* with nothing due */
-};
 
 static struct poll_pass pass_of(const struct reader *reader, const struct address_space *space)
 {
@@ -94,45 +74,20 @@ static uint64_t work(void *context)
 	return MIN(MAX(due_ns, token_bucket_reaches(&reader->time, 1)), urgent_ns);
 }
 
-int reader_start(struct reader **started)
+int reader_start(struct reader *reader)
 {
-	struct reader *reader = must_alloc(sizeof(*reader));
-	int err;
-
 	reader->time = token_bucket_new(CPU_SHARE * NS_PER_SECOND, MAX_SAVED_NS, clock_ns());
-	err = thread_start(&reader->thread, "ring-reader", work, reader);
-	if (err) {
-		free(reader);
-		return err;
-	}
-	*started = reader;
-	return 0;
-}
-
-void reader_stop(struct reader *reader)
-{
-	thread_stop(&reader->thread);
-	free(reader);
-}
-
-void reader_lock(struct reader *reader)
-{
-	thread_lock(&reader->thread);
-}
-
-void reader_unlock(struct reader *reader)
-{
-	thread_unlock(&reader->thread);
+	return thread_start(&reader->thread, "ring-reader", work, reader);
 }
 
 bool reader_needs_review(struct reader *reader)
 {
 	bool needs_review;
 
-	reader_lock(reader);
+	thread_lock(&reader->thread);
 	needs_review = reader->poller.needs_review;
 	reader->poller.needs_review = false;
-	reader_unlock(reader);
+	thread_unlock(&reader->thread);
 	return needs_review;
 }
 
@@ -142,24 +97,12 @@ static int compare_pages(const void *a, const void *b)
 		       ((const struct page *)b)->start / PAGE_BYTES);
 }
 
-struct address_space *reader_open_space(struct reader *reader)
+void reader_open_space(struct reader *reader, struct address_space *space, pid_t thread)
 {
-	struct address_space *space = must_alloc(sizeof(*space));
-
+	if (!space->by_address.compare)
+		LIST_INSERT_HEAD(&reader->spaces, space, link);
 	space->by_address.compare = compare_pages;
-	LIST_INSERT_HEAD(&reader->spaces, space, link);
-	return space;
-}
-
-void reader_set_thread(struct address_space *space, pid_t thread)
-{
 	space->thread = thread;
-}
-
-void reader_close_space(struct address_space *space)
-{
-	LIST_REMOVE(space, link);
-	free(space);
 }
 
 static struct page *find_page(const struct address_space *space, uint64_t address)
@@ -235,14 +178,14 @@ void reader_poll_all(struct reader *reader)
 		for (page = LIST_FIRST(&space->pages); page;) {
 			struct poll_pass pass;
 
-			reader_lock(reader);
+			thread_lock(&reader->thread);
 			pass = pass_of(reader, space);
 			pass.for_report = true;
 			for (; page && pass.count < POLL_PASS_MAX_PAGES;
 			     page = LIST_NEXT(page, link))
 				pass.pages[pass.count++] = page;
 			run_pass(reader, &pass);
-			reader_unlock(reader);
+			thread_unlock(&reader->thread);
 		}
 	}
 }

@@ -9,23 +9,32 @@
 
 #include <sys/types.h>
 
-#include "collect/source/mlx5/queue.h"
+#include "collect/source/mlx5/poller.h"
+#include "util/index.h"
+#include "util/thread.h"
+#include "util/token_bucket.h"
 
-struct reader;
-/* One process's memory. */
-struct address_space;
+/* One process's memory. Starts as zeros. */
+struct address_space {
+	LIST_ENTRY(address_space) link;
+	LIST_HEAD(, page) pages;
+	struct index by_address;
+	pid_t thread;
+};
 
-int reader_start(struct reader **reader);
-/* Every space must have been closed. */
-void reader_stop(struct reader *reader);
-void reader_lock(struct reader *reader);
-void reader_unlock(struct reader *reader);
+/* Starts as zeros. Its thread may be stopped once no space is left in its list. */
+struct reader {
+	struct thread thread;
+	LIST_HEAD(, address_space) spaces;
+	struct poller poller;
+	struct token_bucket time;
+	uint64_t cpu_ns;
+	bool asleep; /* with nothing due */
+};
 
-struct address_space *reader_open_space(struct reader *reader);
-/* Names a live thread to read through. */
-void reader_set_thread(struct address_space *space, pid_t thread);
-/* It must have no queues left. */
-void reader_close_space(struct address_space *space);
+int reader_start(struct reader *reader);
+/* Lists the space if it is new, and names a live thread to read it through. */
+void reader_open_space(struct reader *reader, struct address_space *space, pid_t thread);
 
 /* The doorbell record must be aligned. If `poll` is set, polls the queue before it returns. */
 void reader_add(struct reader *reader, struct address_space *space, struct queue *queue, bool poll);

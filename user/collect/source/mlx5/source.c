@@ -13,6 +13,7 @@
 #include "collect/source/mlx5/mlx5_qp.h"
 #include "collect/source/source.h"
 #include "host/system.h"
+#include "util/thread.h"
 
 /* How soon a send queue whose WQEs fail validation is given up. */
 #define REVIEW_NS (100 * NS_PER_MS)
@@ -23,7 +24,7 @@ struct mlx5_source {
 	struct registry *registry;
 	const struct trace_settings *settings;
 	unsigned int slot; /* a QP has a struct mlx5_qp there, and an owner its address space */
-	struct reader *reader;
+	struct reader reader;
 	size_t qp_count; /* QPs */
 	uint64_t collected_ns;
 	uint64_t review_ns;
@@ -41,11 +42,6 @@ static struct mlx5_qp *state_of(const struct mlx5_source *self, struct qp *qp)
 		memcpy(mqp->dbrecs, qp->binding.dbrecs, sizeof(mqp->dbrecs));
 	}
 	return mqp;
-}
-
-static struct address_space **space_of(const struct mlx5_source *self, struct owner *owner)
-{
-	return extension_get(&owner->extensions, self->slot, sizeof(struct address_space *));
 }
 
 /* Without BTF, a QP's device shows only once libibverbs has finished creating it. */
@@ -112,21 +108,23 @@ static void release_qp(void *context, struct qp *qp)
 
 	if (!mqp->space)
 		return;
-	reader_lock(self->reader);
+	thread_lock(&self->reader.thread);
 	if (mqp->active)
 		mlx5_qp_end(mqp, epoch_of(mqp));
-	reader_unlock(self->reader);
+	thread_unlock(&self->reader.thread);
 	mqp->space = NULL;
 	self->qp_count--;
 }
 
+/* Its QPs have been released, so its address space has no queues left. */
 static void release_owner(void *context, struct owner *owner)
 {
 	struct mlx5_source *self = context;
+	struct address_space *space = owner->extensions.of[self->slot];
 
-	reader_lock(self->reader);
-	reader_close_space(*space_of(self, owner));
-	reader_unlock(self->reader);
+	thread_lock(&self->reader.thread);
+	LIST_REMOVE(space, link);
+	thread_unlock(&self->reader.thread);
 }
 
 static int mlx5_start(void **started, struct registry *registry,
@@ -152,7 +150,7 @@ static void mlx5_stop(void *context)
 	struct mlx5_source *self = context;
 
 	registry_stop_observing(self->registry, self->slot);
-	reader_stop(self->reader);
+	thread_stop(&self->reader.thread);
 	free(self);
 }
 
@@ -211,7 +209,7 @@ static void begin_epoch(struct mlx5_source *self, struct mlx5_qp *mqp, bool send
 	bool unbroken = whole && qp->epoch.serial == mqp->epoch + 1;
 	uint64_t since_ns;
 
-	mlx5_qp_begin(mqp, self->reader, self->registry->maps, sends, whole);
+	mlx5_qp_begin(mqp, &self->reader, self->registry->maps, sends, whole);
 	since_ns = unbroken ? qp->epoch.began_ns : clock_ns();
 	if (unbroken && qp->epoch.serial > 1)
 		return;
@@ -224,15 +222,12 @@ static uint64_t mlx5_follow(void *context, struct qp *qp, unsigned int direction
 {
 	bool identified = qp->device && qp->identity.local.qpn != UNKNOWN && qp->type != UNKNOWN;
 	struct mlx5_source *self = context;
-	struct address_space **space = space_of(self, qp->owner);
 	struct mlx5_qp *mqp = state_of(self, qp);
 
-	reader_lock(self->reader);
-	if (!*space)
-		*space = reader_open_space(self->reader);
+	thread_lock(&self->reader.thread);
 	self->qp_count += !mqp->space;
-	mqp->space = *space;
-	reader_set_thread(mqp->space, qp->owner->thread);
+	mqp->space = extension_get(&qp->owner->extensions, self->slot, sizeof(*mqp->space));
+	reader_open_space(&self->reader, mqp->space, qp->owner->thread);
 	if (mqp->active && mqp->epoch != qp->epoch.serial)
 		mlx5_qp_end(mqp, epoch_of(mqp));
 	if (mqp->epoch != qp->epoch.serial && identified && qp->bound_ns && !mqp->awaits_cqs)
@@ -241,7 +236,7 @@ static uint64_t mlx5_follow(void *context, struct qp *qp, unsigned int direction
 		mlx5_qp_end(mqp, &mqp->current);
 	mqp->sq.mtu = qp->mtu;
 	review(mqp, false);
-	reader_unlock(self->reader);
+	thread_unlock(&self->reader.thread);
 	qp->sends.is_fallback = !mqp->queues.known;
 	qp->receives.standing = mlx5_qp_why_no_receives(mqp);
 	return 0;
@@ -251,7 +246,7 @@ static void review_all(struct mlx5_source *self, bool caught_up)
 {
 	struct qp *qp;
 
-	reader_lock(self->reader);
+	thread_lock(&self->reader.thread);
 	LIST_FOREACH(qp, &self->registry->qps, link) {
 		if (qp->extensions.of[self->slot] && review(state_of(self, qp), caught_up)) {
 			/* At other times, another source takes it before the report. */
@@ -260,7 +255,7 @@ static void review_all(struct mlx5_source *self, bool caught_up)
 			registry_qp_updated(self->registry, qp);
 		}
 	}
-	reader_unlock(self->reader);
+	thread_unlock(&self->reader.thread);
 }
 
 static uint64_t mlx5_poll(void *context)
@@ -270,7 +265,7 @@ static uint64_t mlx5_poll(void *context)
 	if (!self->qp_count)
 		return 0;
 	if (self->review_ns <= clock_ns()) {
-		if (reader_needs_review(self->reader))
+		if (reader_needs_review(&self->reader))
 			review_all(self, false);
 		self->review_ns = clock_ns() + REVIEW_NS;
 	}
@@ -282,7 +277,7 @@ static void mlx5_collect(void *context, bool last)
 	struct mlx5_source *self = context;
 	struct qp *qp;
 
-	reader_poll_all(self->reader);
+	reader_poll_all(&self->reader);
 	review_all(self, true);
 	self->collected_ns = clock_ns();
 	LIST_FOREACH(qp, &self->registry->qps, link) {
@@ -292,12 +287,12 @@ static void mlx5_collect(void *context, bool last)
 			release_qp(self, qp);
 		if (!mqp || !mqp->active)
 			continue;
-		reader_lock(self->reader);
+		thread_lock(&self->reader.thread);
 		qp->receives.standing = mlx5_qp_why_no_receives(mqp);
 		mlx5_qp_collect(mqp, last);
 		if (self->settings->wants.outstanding)
 			outstanding_read(mqp);
-		reader_unlock(self->reader);
+		thread_unlock(&self->reader.thread);
 	}
 }
 

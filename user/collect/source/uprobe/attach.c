@@ -194,11 +194,8 @@ int uprobes_set_address(struct uprobes *uprobes, const struct uprobe_target *tar
 {
 	struct site_key entry = { target->pid, address }, any_return = { target->pid, 0 };
 	uint64_t cookie = cookie_of(target, role);
-	int fd;
+	int fd = bpf_map__fd(uprobes->single->maps.sites);
 
-	if (uprobes->has_cookies)
-		return 0;
-	fd = bpf_map__fd(uprobes->single->maps.sites);
 	return entries_put(fd, &any_return, &cookie, BPF_ANY) ?:
 		       entries_put(fd, &entry, &cookie, BPF_ANY);
 }

@@ -55,7 +55,7 @@ int uprobes_attach(struct uprobes *uprobes, struct uprobe_target *target, int fd
 		   const struct uprobe_site *sites, size_t count);
 /*
  * Before Linux 5.15 a uprobe knows its role only by its address in the process. It counts nothing
- * until that has been set. On later kernels, setting and forgetting addresses do nothing.
+ * until that has been set. On later kernels none may be set, and forgetting them does nothing.
  */
 bool uprobes_need_addresses(const struct uprobes *uprobes);
 int uprobes_set_address(struct uprobes *uprobes, const struct uprobe_target *target,

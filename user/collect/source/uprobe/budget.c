@@ -22,17 +22,6 @@
 #define ROUNDS 4
 #define CALLS 32
 
-struct budget {
-	struct thread thread;
-	struct uprobes *uprobes;
-	const struct maps *maps;
-	LIST_HEAD(, process_budget) processes;
-	bool *counter_is_taken;
-	uint32_t last_counter;
-	double share;
-	double trap_ns; /* zero until it has been measured */
-};
-
 /*
  * The kernel has to single-step a function that begins as this one does. That costs more than
  * most providers' functions, which makes up for the counting that is not done here.
@@ -120,38 +109,23 @@ static uint64_t work(void *context)
 	return clock_ns() + (uint64_t)MAX(tick_ns, MIN_TICK_NS);
 }
 
-int budget_start(struct budget **started, struct uprobes *uprobes, const struct maps *maps,
+int budget_start(struct budget *budget, struct uprobes *uprobes, const struct maps *maps,
 		 double share)
 {
-	struct budget *budget = must_alloc(sizeof(*budget));
 	int err;
 
 	*budget = (struct budget){ .uprobes = uprobes, .maps = maps, .share = share };
 	err = thread_start(&budget->thread, "uprobe-budget", work, budget);
-	if (err) {
-		free(budget);
-		return err;
-	}
-	budget->counter_is_taken = must_alloc(maps->trap_counter_count * sizeof(bool));
-	*started = budget;
-	return 0;
+	if (!err)
+		budget->counter_is_taken = must_alloc(maps->trap_counter_count * sizeof(bool));
+	return err;
 }
 
 void budget_stop(struct budget *budget)
 {
-	thread_stop(&budget->thread);
+	if (budget->counter_is_taken)
+		thread_stop(&budget->thread);
 	free(budget->counter_is_taken);
-	free(budget);
-}
-
-void budget_lock(struct budget *budget)
-{
-	thread_lock(&budget->thread);
-}
-
-void budget_unlock(struct budget *budget)
-{
-	thread_unlock(&budget->thread);
 }
 
 /* Counters are used in turn, since uprobes that are being detached still add to their old one. */

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "collect/source/uprobe/process.h"
+#include "util/thread.h"
 #include "util/util.h"
 
 /* For each QP. A NIC whose firmware is stuck must not hold up the command for longer. */
@@ -136,8 +137,7 @@ static _Noreturn void run_child(const struct device *device, int socket)
 }
 
 /* The addresses in `verbs` are those of `child`. */
-static void attach_ahead(const struct processes *processes, pid_t child,
-			 const struct verbs_qp *verbs)
+static void attach_ahead(struct processes *processes, pid_t child, const struct verbs_qp *verbs)
 {
 	struct owner *owner =
 		owners_get_thread(&processes->registry->owners, processes->settings->held_pid);
@@ -145,13 +145,13 @@ static void attach_ahead(const struct processes *processes, pid_t child,
 	struct provider_function functions[PROVIDER_MAX_FUNCTIONS];
 	size_t count = provider_functions(verbs, functions);
 
-	budget_lock(processes->budget);
+	thread_lock(&processes->budget.thread);
 	if (process && !process_admit(processes, process))
 		functions_preload(process->attached, processes->uprobes, functions, count, child);
-	budget_unlock(processes->budget);
+	thread_unlock(&processes->budget.thread);
 }
 
-static void preload_device(const struct processes *processes, const struct device *device)
+static void preload_device(struct processes *processes, const struct device *device)
 {
 	struct owner child = {};
 	struct pollfd answer;
@@ -183,7 +183,7 @@ static bool gets_uprobes(const struct processes *processes, const struct device 
 		processes->settings->source == SOURCE_PROBE);
 }
 
-void processes_preload(const struct processes *processes)
+void processes_preload(struct processes *processes)
 {
 	const struct devices *devices = &processes->registry->devices;
 	const struct device *device, *first;

@@ -18,7 +18,7 @@ struct process *process_of(const struct processes *processes, struct owner *owne
 	return process;
 }
 
-int process_admit(const struct processes *processes, struct process *process)
+int process_admit(struct processes *processes, struct process *process)
 {
 	const struct owner *owner = process->owner;
 
@@ -32,7 +32,7 @@ int process_admit(const struct processes *processes, struct process *process)
 					 system_return_probes_are_safe(owner->thread),
 		};
 	}
-	return budget_open(processes->budget, &process->attached->budget,
+	return budget_open(&processes->budget, &process->attached->budget,
 			   &process->attached->target);
 }
 
@@ -60,7 +60,7 @@ void process_follow_thread(const struct processes *processes, struct process *pr
 			qp->sends.since_ns = 0;
 }
 
-void processes_resume(const struct processes *processes)
+void processes_resume(struct processes *processes)
 {
 	struct registry *registry = processes->registry;
 	struct owner *owner;
@@ -71,7 +71,7 @@ void processes_resume(const struct processes *processes)
 		struct process *process = process_of(processes, owner);
 
 		if (process->attached &&
-		    budget_resume(processes->budget, &process->attached->budget)) {
+		    budget_resume(&processes->budget, &process->attached->budget)) {
 			forget_functions(process);
 			any = true;
 		}

@@ -14,10 +14,10 @@ struct processes {
 	const struct trace_settings *settings;
 	unsigned int slot;
 	struct uprobes *uprobes; /* NULL under --source ring, or if no sends are wanted */
-	struct budget *budget;
-	struct ucx_bpf *ucx; /* NULL without --ucx */
-	bool has_baseline;   /* the first interval has closed; set only under --ucx */
-	uint64_t resume_ns;  /* when processes_resume() is next due */
+	struct budget budget;	 /* started if there are uprobes */
+	struct ucx_bpf *ucx;	 /* NULL without --ucx */
+	bool has_baseline;	 /* the first interval has closed; set only under --ucx */
+	uint64_t resume_ns;	 /* when processes_resume() is next due */
 };
 
 /* One process's use of UCX: what its uprobes have counted, and how well. */
@@ -48,14 +48,14 @@ struct process {
 struct process *process_of(const struct processes *processes, struct owner *owner);
 
 /* These three need the budget's lock. This one sets up `attached`, and opens its budget. */
-int process_admit(const struct processes *processes, struct process *process);
+int process_admit(struct processes *processes, struct process *process);
 /* Detaches the uprobes if the thread that they were tied to has gone, for others to be attached. */
 void process_follow_thread(const struct processes *processes, struct process *process);
 /* Lets the processes that have saved up for a sample have uprobes again. */
-void processes_resume(const struct processes *processes);
+void processes_resume(struct processes *processes);
 
 /* Attaches to the host's own providers in the held process, which has yet to load them. */
-void processes_preload(const struct processes *processes);
+void processes_preload(struct processes *processes);
 
 bool process_is_running(const struct owner *owner);
 /* When to try again with a process that is not ready: 2, 4, 8... ms on, up to a second. */

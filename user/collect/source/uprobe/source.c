@@ -15,6 +15,7 @@
 #include "host/bpf/maps.h"
 #include "host/proc.h"
 #include "host/system.h"
+#include "util/thread.h"
 #include "util/util.h"
 
 /* A provider finishes its objects within this many retries, or they are not a provider's. */
@@ -57,11 +58,11 @@ static void release_owner(void *context, struct owner *owner)
 		ucx_forget(self, process);
 	if (!attached)
 		return;
-	budget_lock(self->budget);
-	budget_close(self->budget, &attached->budget);
+	thread_lock(&self->budget.thread);
+	budget_close(&self->budget, &attached->budget);
 	uprobes_detach(self->uprobes, &attached->target, false);
 	uprobes_forget_addresses(self->uprobes, &attached->target);
-	budget_unlock(self->budget);
+	thread_unlock(&self->budget.thread);
 	free(attached->functions);
 	free(attached);
 }
@@ -199,9 +200,9 @@ static uint64_t uprobe_follow(void *context, struct qp *qp, unsigned int directi
 		qp->sends.standing = REASON(qp_object_not_found);
 		return 0;
 	}
-	budget_lock(self->budget);
+	thread_lock(&self->budget.thread);
 	again_ns = follow_locked(self, qp);
-	budget_unlock(self->budget);
+	thread_unlock(&self->budget.thread);
 	return again_ns;
 }
 
@@ -222,12 +223,12 @@ static struct ability uprobe_ability(void *context, const struct device *device)
 
 static uint64_t keep_budget(struct processes *self)
 {
-	if (self->settings->source != SOURCE_AUTO || !self->budget)
+	if (self->settings->source != SOURCE_AUTO || !self->uprobes)
 		return 0;
 	if (self->resume_ns <= clock_ns()) {
-		budget_lock(self->budget);
+		thread_lock(&self->budget.thread);
 		processes_resume(self);
-		budget_unlock(self->budget);
+		thread_unlock(&self->budget.thread);
 		self->resume_ns = clock_ns() + RESUME_TICK_NS;
 	}
 	return self->resume_ns;
@@ -250,9 +251,9 @@ static void uprobe_collect(void *context, bool last)
 	struct qp *qp;
 
 	(void)last;
-	if (!self->budget)
+	if (!self->uprobes)
 		return;
-	budget_lock(self->budget);
+	thread_lock(&self->budget.thread);
 	LIST_FOREACH(qp, &registry->qps, link) {
 		const struct attached_functions *attached = process_of(self, qp->owner)->attached;
 
@@ -276,7 +277,7 @@ static void uprobe_collect(void *context, bool last)
 		if (attached)
 			attached->budget.was_off = attached->budget.off;
 	}
-	budget_unlock(self->budget);
+	thread_unlock(&self->budget.thread);
 }
 
 /* A process is an owner before it has uprobes, so the cells of one that is not were reported. */
@@ -314,8 +315,7 @@ static void uprobe_stop(void *context)
 	if (self->uprobes)
 		registry_stop_observing(self->registry, self->slot);
 	ucx_stop(self);
-	if (self->budget)
-		budget_stop(self->budget);
+	budget_stop(&self->budget);
 	if (self->uprobes)
 		uprobes_close(self->uprobes);
 	free(self);

@@ -13,6 +13,7 @@
 #include "host/elf_file.h"
 #include "host/proc.h"
 #include "ucx.skel.h"
+#include "util/thread.h"
 #include "util/util.h"
 
 #define ATTACHED_FUNCTIONS (UCX_WORKER_CREATE + 1)
@@ -26,19 +27,16 @@ struct libraries {
 	size_t count; /* which may be more */
 };
 
-static void add_library(const struct proc_code *code, const char *file_name, void *context)
-{
-	struct libraries *libraries = context;
-
-	if (ucx_is_library(file_name) && libraries->count++ < MAX_LIBRARIES)
-		libraries->code[libraries->count - 1] = *code;
-}
-
 static struct libraries find_libraries(pid_t thread)
 {
+	struct proc_maps maps = { .file = proc_open(thread, "maps") };
 	struct libraries libraries = {};
 
-	proc_each_code(thread, add_library, &libraries);
+	while (proc_maps_next(&maps))
+		if (maps.is_code && ucx_is_library(basename(maps.path)) &&
+		    libraries.count++ < MAX_LIBRARIES)
+			libraries.code[libraries.count - 1] = maps.range;
+	proc_maps_close(&maps);
 	return libraries;
 }
 
@@ -110,7 +108,7 @@ static int attach_library(const struct processes *processes, struct process *pro
 	return functions_attach(process->attached, processes->uprobes, functions, count, since_ns);
 }
 
-static int attach_libraries(const struct processes *processes, struct process *process,
+static int attach_libraries(struct processes *processes, struct process *process,
 			    const struct libraries *libraries)
 {
 	struct ucx_usage *usage = process->ucx;
@@ -140,7 +138,7 @@ void ucx_forget(const struct processes *processes, struct process *process)
 	process->ucx = NULL;
 }
 
-static void examine(const struct processes *processes, struct process *process)
+static void examine(struct processes *processes, struct process *process)
 {
 	struct libraries libraries = find_libraries(process->owner->thread);
 	struct ucx_usage *usage = process->ucx;
@@ -151,9 +149,9 @@ static void examine(const struct processes *processes, struct process *process)
 	usage->due_ns = 0;
 	if (libraries.count) {
 		entries_put(bpf_map__fd(processes->ucx->maps.users), &pid, &pid, BPF_ANY);
-		budget_lock(processes->budget);
+		thread_lock(&processes->budget.thread);
 		err = attach_libraries(processes, process, &libraries);
-		budget_unlock(processes->budget);
+		thread_unlock(&processes->budget.thread);
 	}
 	if (!process_is_running(process->owner))
 		return;
@@ -197,9 +195,9 @@ uint64_t ucx_poll(struct processes *processes)
 		if (!process->ucx_is_examined)
 			schedule(processes, process);
 		if (process->ucx && process->thread_changes != owner->thread_changes) {
-			budget_lock(processes->budget);
+			thread_lock(&processes->budget.thread);
 			process_follow_thread(processes, process);
-			budget_unlock(processes->budget);
+			thread_unlock(&processes->budget.thread);
 		}
 		if (process->ucx && process->ucx->due_ns && process->ucx->due_ns <= clock_ns())
 			examine(processes, process);
