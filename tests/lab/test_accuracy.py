@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import DEVICES, accuracies, at_most, posted
+from harness import DEVICES, accuracies, at_most, posted, wait_for
 
 LONGEST_CHAIN = 4096
 
@@ -93,6 +93,13 @@ def test_full_maps_show_in_lost(lab):
         assert any({"counts_map_full", "no_room_for_qp"} & set(row["reasons"]) for row in rows)
     assert any("counts_map_full" in row["reasons"] for row in snoop.rows())
     assert "partial" in accuracies(snoop.rows())
+
+
+def test_lost_event_names_its_cause(lab):
+    lab.workload("open mlx5_0", "create rc post 8", "create rc post 8", "connect")
+    events = lab.snoop("events", "-j", "--max-qps", "3")
+    [lost, *_] = wait_for(lambda: events.events(event="lost"), "a lost event")
+    assert lost["hint"].startswith("events may be missing: a map that tracks QPs")
 
 
 def test_pointer_into_an_instruction_gets_no_probe(lab):
