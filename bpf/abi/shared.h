@@ -304,13 +304,13 @@ enum probe_role {
 	ROLE_UCX = ROLE_BUILD + OP_COUNT, /* plus an enum ucx_function */
 };
 
-/* The `meters` map has one for each process whose uprobes have a CPU budget. */
+/* The `trap_counters` map has one for each process whose uprobes have a CPU budget. */
 struct trap_counter {
 	__u64 traps;
 	__u64 closed; /* the uprobes are being detached, and count nothing more */
 };
 
-/* A uprobe's cookie: the role, a flag, the index in `meters` or zero, and the pid. */
+/* A uprobe's cookie: the role, a flag, its index in `trap_counters` or zero, and the pid. */
 #define COOKIE_ROLE_MASK 0xff
 #define COOKIE_NO_RETURN_PROBE 0x100
 #define COOKIE_COUNTER_SHIFT 9

@@ -68,7 +68,7 @@ int maps_create(struct maps **created, uint32_t max_qps)
 		  2 * max_qps },
 		{ BPF_MAP_TYPE_HASH, sizeof(struct cell_key), sizeof(struct cell),
 		  CELLS_PER_QP * max_qps },
-		/* Index zero stands for no meter. */
+		/* Index zero stands for no trap counter. */
 		{ BPF_MAP_TYPE_ARRAY, sizeof(uint32_t), sizeof(struct trap_counter), max_qps + 1 },
 		{ BPF_MAP_TYPE_LRU_HASH, sizeof(struct qp_alias), sizeof(struct uobject_info),
 		  system_module_has_btf("ib_core") ? MIN_MADE :
