@@ -37,7 +37,7 @@ int inventory_start_programs(struct inventory *inventory, uint32_t max_qps)
 	err = maps_create(&inventory->registry.maps, max_qps);
 	if (!err)
 		err = discovery_start(&inventory->discovery) ?:
-			      update_queue_open_ring(&inventory->queue, inventory->registry.maps);
+			      update_queue_open_ring(&inventory->queue);
 	if (err)
 		stop_programs(inventory);
 	return err;

@@ -62,7 +62,8 @@ struct quality accuracy_of_sends(const struct qp *qp, const struct interval_fact
 {
 	reason_set reasons = reasons_of(qp, &qp->sends, sending_since(qp), facts);
 
-	if (!qp->sends.sampled && quality_judge(true, reasons).accuracy < ACCURACY_PARTIAL)
+	if (!qp->sends.sampled && !reasons_have_effect(reasons, EFFECT_TOO_LOW) &&
+	    !reasons_have_effect(reasons, EFFECT_UNSEEN))
 		reasons |= bypassed(qp);
 	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)
 		if (cell->kind == CELL_MISSED && !qp->sends.sampled && cell_fresh(cell).count)

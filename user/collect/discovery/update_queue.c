@@ -29,11 +29,10 @@ static int on_record(void *context, void *record, size_t size)
 	return --queue->records_left ? 0 : -EAGAIN;
 }
 
-int update_queue_open_ring(struct update_queue *queue, const struct maps *maps)
+int update_queue_open_ring(struct update_queue *queue)
 {
-	/* More than the ring holds, but finite: endless churn must not starve the reports. */
-	queue->max_records = maps->cells + 4096;
-	queue->ring = ring_buffer__new(maps->fds[MAP_EVENTS], on_record, queue, NULL);
+	queue->ring =
+		ring_buffer__new(queue->registry->maps->fds[MAP_EVENTS], on_record, queue, NULL);
 	return queue->ring ? 0 : -errno;
 }
 
@@ -53,9 +52,11 @@ void update_queue_add(struct update_queue *queue, const struct update *update)
 
 void update_queue_read(struct update_queue *queue)
 {
-	queue->records_left = queue->max_records;
-	if (queue->ring)
+	if (queue->ring) {
+		/* More than the ring holds, but finite, so churn cannot starve the reports. */
+		queue->records_left = queue->registry->maps->cells + 4096;
 		ring_buffer__consume(queue->ring);
+	}
 	take_answers(queue, UINT64_MAX);
 	free(queue->answers);
 	queue->answers = NULL;

@@ -13,15 +13,14 @@
 struct update_queue {
 	struct registry *registry; /* to which they are applied */
 
-	struct ring_buffer *ring; /* NULL without BPF */
-	unsigned int max_records; /* for one read */
-	unsigned int records_left;
+	struct ring_buffer *ring;  /* NULL without BPF */
+	unsigned int records_left; /* of the read under way */
 	struct update *answers;
 	size_t count;
 	size_t taken;
 };
 
-int update_queue_open_ring(struct update_queue *queue, const struct maps *maps);
+int update_queue_open_ring(struct update_queue *queue);
 void update_queue_clear(struct update_queue *queue);
 
 /* Adds an update from user space, and gives it the present time unless it has one. */
