@@ -81,6 +81,9 @@ struct quality accuracy_of_receives(const struct qp *qp, const struct interval_f
 static void start_interval(struct coverage *coverage)
 {
 	coverage->reasons = 0;
+	coverage->read_entries = 0;
+	coverage->unread_entries = 0;
+	coverage->may_have_wrapped = false;
 	coverage->unread = 0;
 	coverage->span_ns = 0;
 	coverage->wrap_wqebbs = 0;

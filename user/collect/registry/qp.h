@@ -59,7 +59,15 @@ struct coverage {
 
 	/* Of the interval under way. */
 	reason_set reasons;
-	uint64_t unread;  /* the WRs that scaling has added */
+	/*
+	 * Of a queue that is read. For sends, these are the WQEBBs that were decoded, and those
+	 * that were posted and not read. For receives, they are the CQEs in the QP's CQs, of all
+	 * the QPs that share them. The cells hold only what was read.
+	 */
+	uint64_t read_entries;
+	uint64_t unread_entries;
+	bool may_have_wrapped; /* some multiple of 65,536 WQEBBs may be missing from both */
+	uint64_t unread;       /* the WRs that scaling has added */
 	uint64_t span_ns; /* between the last polls of its queue for the last report and for this */
 	uint64_t wrap_wqebbs; /* its visible advance, if the doorbell record may have wrapped */
 	bool sampled;	      /* the uprobes were detached for some of it */
