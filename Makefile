@@ -220,7 +220,7 @@ BENCHMARKS ?= mlx5 rxe estimates probes idle scale scale-no-btf firmware firmwar
 # The last needs no guest.
 bench:
 	scripts/setup build lab bench
-	$(MAKE) -j$$(nproc) all build/workload
+	$(MAKE) -j$$(nproc) all build/workload build/baseline/rdmasnoop
 	@missed=0; for name in $(BENCHMARKS); do \
 		guest=$$([ $$name = report ] || echo scripts/lab --fast --parallel -t 3600); \
 		case $$name in *-no-btf) guest="$$guest --no-btf" ;; esac; \
@@ -262,8 +262,8 @@ format:
 clean:
 	rm -rf build
 
-# The container image is built without it.
--include scripts/package/rules.mk
+# The container image is built without them.
+-include scripts/package/rules.mk tests/bench/baseline.mk
 
 -include $(wildcard $(OUT)/bpf/*.d $(OBJECTS:.o=.d) $(SANITIZED:.o=.d) build/sanitized/tests/*/*.d \
 	build/tests/connectx/*.d) $(if $(wildcard build/fuzzed),$(shell find build/fuzzed -name '*.d'))
