@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Takes commands from its arguments, then from standard input, one a line. Answers each with a
- * line of JSON: every QP that it ever had, and what it has posted and received on it.
+ * line of JSON: every QP that it ever had, and what it has posted and received on it. Commands that
+ * are joined by semicolons follow one another at once, and get one answer.
  *
+ *   repeat COUNT COMMANDS        the rest of the line, that many times
  *   open DEVICE                  later pairs are made on it
  *   create rc|uc|ud post|wr DEPTH   a pair, left in RESET; made by a thread that then exits
  *   connect                      every pair that is in RESET
@@ -13,18 +15,18 @@
  *   srq | psn NUMBER             for later pairs: one receive queue, and the first sequence number
  *   long BYTES                   the size of a flood's long requests
  *   idle COUNT                   that many connected QPs, which the answers leave out
- *   crowd COUNT | murmur COUNT   that many connected pairs; that many writes on every pair
- *   devx COMMAND [faulty]        a DEVX CQ (0x400), QP (0x500) or DCT (0x710)
- *   devx-writes COUNT BYTES      on the latest DEVX QP, which the answers leave out
- *   timeout EXPONENT | starve    for later connections; see struct device
- *   misconnect HOW | drop-receiver | drain | post COUNT [HOW] | settle | atomics COUNT |
- *   give-up [close]              on the latest pair; see workload.h
- *   memlock BYTES | register BYTES [unmapped|read-only] | churn COUNT BYTES | cq ENTRIES
- *   lie                          point the latest context's post_send inside an instruction
- *   wild-chains | wild-circle | wild-swap   on the latest pair; see wild.c
- *   exec [thread]                start afresh with no QPs, from this thread or from another
- *   refuse PORT                  listen through the connection manager, and reject all comers
- *   name TEXT | become PID | confine | no-ioctl | fork | leave-main | exit
+ *   crowd COUNT [DEPTH]          that many connected pairs
+ *   murmur COUNT                 that many writes on every pair
+ *   steps COUNT BYTES            that many times, a write with immediate on every pair, as NCCL
+ * does devx COMMAND [faulty]        a DEVX CQ (0x400), QP (0x500) or DCT (0x710) devx-writes COUNT
+ * BYTES      on the latest DEVX QP, which the answers leave out timeout EXPONENT | starve    for
+ * later connections; see struct device misconnect HOW | drop-receiver | drain | post COUNT [HOW] |
+ * settle | atomics COUNT | give-up [close]              on the latest pair; see workload.h memlock
+ * BYTES | register BYTES [unmapped|read-only] | churn COUNT BYTES | cq ENTRIES lie point the latest
+ * context's post_send inside an instruction wild-chains | wild-circle | wild-swap   on the latest
+ * pair; see wild.c exec [thread]                start afresh with no QPs, from this thread or from
+ * another refuse PORT                  listen through the connection manager, and reject all comers
+ *   name TEXT | become PID | confine | no-ioctl | fork | leave-main | pause MS | exit | die
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -145,13 +147,13 @@ static void create(char *arguments)
 	pthread_join(thread, NULL);
 }
 
-static void crowd(void)
+static void crowd(unsigned int depth)
 {
 	CHECK(device && pair_count + amount <= MAX_PAIRS);
 	for (; amount; amount--) {
 		struct pair *pair = &pairs[pair_count++];
 
-		*pair = (struct pair){ .device = device, .type = IBV_QPT_RC, .depth = 16 };
+		*pair = (struct pair){ .device = device, .type = IBV_QPT_RC, .depth = depth ?: 16 };
 		pair_create(pair);
 		pair_connect(pair);
 	}
@@ -164,6 +166,18 @@ static void murmur(void)
 			traffic_post(&pairs[i], amount, "");
 	for (size_t i = 0; i < pair_count; i++)
 		traffic_settle(&pairs[i]);
+}
+
+static void steps(uint32_t size)
+{
+	for (unsigned int step = 0; step < amount; step++) {
+		for (size_t i = 0; i < pair_count; i++)
+			if (pairs[i].sender.qp)
+				traffic_step(&pairs[i], size);
+		for (size_t i = 0; i < pair_count; i++)
+			if (pairs[i].sender.qp)
+				traffic_settle(&pairs[i]);
+	}
 }
 
 static void *mix_thread(void *pair)
@@ -276,6 +290,11 @@ static void act_on_process(const char *command, const char *argument)
 		answer();
 		CHECK(!pthread_create(&thread, NULL, obey_input, NULL));
 		pthread_exit(NULL);
+	} else if (!strcmp(command, "pause")) {
+		usleep(amount * 1000);
+	} else if (!strcmp(command, "die")) {
+		answer();
+		raise(SIGKILL);
 	} else {
 		CHECK(!strcmp(command, "exit"));
 		answer();
@@ -374,18 +393,18 @@ static void connect_if_reset(struct pair *pair)
 
 static bool act_on_all(const char *command)
 {
-	void (*act)(struct pair *) = !strcmp(command, "connect") ? connect_if_reset :
-				     !strcmp(command, "reset")	 ? pair_reset :
-				     !strcmp(command, "close")	 ? pair_close :
-								   NULL;
+	void (*action)(struct pair *) = !strcmp(command, "connect") ? connect_if_reset :
+					!strcmp(command, "reset")   ? pair_reset :
+					!strcmp(command, "close")   ? pair_close :
+								      NULL;
 
-	for (size_t i = 0; act && i < pair_count; i++)
+	for (size_t i = 0; action && i < pair_count; i++)
 		if (pairs[i].sender.qp)
-			act(&pairs[i]);
-	return act;
+			action(&pairs[i]);
+	return action;
 }
 
-void obey(char *line)
+static void act(char *line)
 {
 	const char *command = strsep(&line, " ");
 	char *rest = "";
@@ -398,12 +417,32 @@ void obey(char *line)
 	else if (!strcmp(command, "mix"))
 		mix();
 	else if (!strcmp(command, "crowd"))
-		crowd();
+		crowd(strtoul(rest, NULL, 0));
+	else if (!strcmp(command, "steps"))
+		steps(strtoul(rest, NULL, 0));
 	else if (!strcmp(command, "murmur"))
 		murmur();
 	else if (!act_on_all(command) && !(device && act_on_device(command, rest)) &&
 		 !(pair_count && act_on_pair(&pairs[pair_count - 1], command, rest)))
 		act_on_process(command, line);
+}
+
+void obey(char *line)
+{
+	unsigned long times = 1;
+
+	if (!strncmp(line, "repeat ", strlen("repeat ")))
+		times = strtoul(line + strlen("repeat "), &line, 0);
+	for (; times; times--) {
+		char *commands = strdup(line), *rest = commands;
+
+		CHECK(commands);
+		while (rest) {
+			rest += strspn(rest, " ");
+			act(strsep(&rest, ";"));
+		}
+		free(commands);
+	}
 	answer();
 }
 

@@ -297,6 +297,14 @@ void traffic_post(struct pair *pair, unsigned int count, const char *how)
 	}
 }
 
+void traffic_step(struct pair *pair, uint32_t size)
+{
+	struct request request;
+
+	make(pair, &request, IBV_WR_RDMA_WRITE_WITH_IMM, 1, size);
+	post_all(pair, &request, 1);
+}
+
 void traffic_settle(struct pair *pair)
 {
 	wait_until(pair, 0, 0);

@@ -104,6 +104,8 @@ void traffic_sends(struct pair *pair, unsigned int count);
 void traffic_atomics(struct pair *pair, unsigned int count);
 /* Posts writes, or "sends", or "unsignalled" writes, and neither waits nor polls. */
 void traffic_post(struct pair *pair, unsigned int count, const char *how);
+/* Posts a write with immediate, and does not wait. */
+void traffic_step(struct pair *pair, uint32_t size);
 void traffic_settle(struct pair *pair);
 /* Takes the sender's completions until none has come for half a second, and counts them. */
 unsigned int traffic_reap_all(struct pair *pair);
