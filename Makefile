@@ -49,6 +49,7 @@ UNIT_SOURCES := $(wildcard tests/unit/*.c)
 WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c)
 MODEL_SOURCES := $(wildcard tests/connectx/*.c)
 PROPERTY_SOURCES := $(wildcard tests/properties/*.c)
+READER_SOURCES := $(wildcard tests/reader/*.c)
 UCX_SOURCES := $(wildcard tests/ucx/*.c)
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 SKELETONS := $(patsubst %.bpf.c,$(OUT)/skeleton/%.skel.h,$(notdir $(BPF_SOURCES)))
@@ -92,6 +93,12 @@ build/sanitized/%.o: %.c | $(SKELETONS)
 
 # Every cmocka test takes a state, wanted or not.
 build/sanitized/tests/%.o: WARNINGS += -Wno-unused-parameter
+
+# BPF code is built for the host there.
+build/sanitized/tests/reader/%.o build/fuzzed/tests/reader/%.o: WARNINGS += -Wno-unknown-pragmas \
+	-Wno-unused-parameter
+
+build/unit/ring build/unit/stalls build/unit/jobs: $(READER_SOURCES:%.c=build/sanitized/%.o)
 
 build/sanitized/rdmasnoop: $(SANITIZED)
 	$(CC) $(SANITIZE) $^ $(USER_LIBS) -o $@
@@ -140,11 +147,9 @@ build/no-fentry.so build/misplace.so:
 	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) -shared -fPIC $< -o $@
 
 build/properties: $(PROPERTY_SOURCES:%.c=build/sanitized/%.o) \
-		build/sanitized/user/collect/source/mlx5/wqe.o
+		build/sanitized/tests/reader/programs.o
 	$(CC) $(SANITIZE) $^ -libverbs -lmlx5 -o $@
 
-# The decoders, and what follows a queue from poll to poll. None of it does I/O.
-QUEUE_CODE := $(addprefix user/collect/source/mlx5/,wqe.c cqe.c sq.c cq.c sample.c)
 # What reads recordings and traces, and all that is then printed of them.
 REPLAY_CODE := $(wildcard user/view/*.c) $(addprefix user/recording/,chrome_merge.c decode.c \
 	filter.c hosts.c input.c json_get.c reader.c replay.c)
@@ -158,7 +163,7 @@ build/fuzzed/%.o: %.c
 $(patsubst %.c,build/fuzzed/%.o,$(REPLAY_CODE) $(COMMON_CODE)): \
 	SANITIZE += -fno-sanitize=pointer-overflow
 
-build/fuzz/queues: $(QUEUE_CODE:%.c=build/fuzzed/%.o)
+build/fuzz/queues: $(READER_SOURCES:%.c=build/fuzzed/%.o)
 build/fuzz/recording: $(REPLAY_CODE:%.c=build/fuzzed/%.o)
 build/fuzz/%: build/fuzzed/tests/fuzz/%.o $(COMMON_CODE:%.c=build/fuzzed/%.o)
 	@mkdir -p $(@D)
@@ -214,7 +219,7 @@ PYTEST := $(PYTHON) -B -m pytest
 test-cli: build/rdmasnoop build/sanitized/rdmasnoop build/golden-metrics
 	$(PYTEST) tests/cli
 
-BENCHMARKS ?= mlx5 rxe estimates probes idle scale scale-no-btf firmware firmware-no-btf owners \
+BENCHMARKS ?= mlx5 rxe reader exact-rate estimates probes idle scale scale-no-btf firmware firmware-no-btf owners \
 	report
 
 # The last needs no guest.
@@ -251,7 +256,7 @@ run-linters: $(SKELETONS) $(MLX5_IFC)
 	mandoc -T lint -W warning docs/*.8
 	printf '%s\n' $(USER_SOURCES) $(UNIT_SOURCES) $(WORKLOAD_SOURCES) $(PROPERTY_SOURCES) \
 		$(MODEL_SOURCES) $(UCX_SOURCES) $(FUZZ_SOURCES) tests/preload/*.c tests/golden/metrics.c \
-		scripts/package/static.c | \
+		$(READER_SOURCES) scripts/package/static.c | \
 		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)
 	clang-tidy --quiet $(BPF_SOURCES) -- $(BPF_FLAGS)
 	clang-tidy --quiet tests/cross/abi.bpf.c -- $(BPF_FLAGS) $(GLIBC_DEFINES)

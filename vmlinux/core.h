@@ -69,7 +69,38 @@ struct rlimit {
 	unsigned long rlim_cur;
 };
 
+struct page {
+	atomic_t _refcount;
+	atomic_t hpage_pinned_refcount; /* before Linux 5.18 */
+	atomic_t compound_pincount;	/* before Linux 6.3 */
+};
+
+struct folio {
+	atomic_t _pincount;
+};
+
+struct pipe_buffer {
+	struct page *page;
+};
+
+struct pipe_inode_info {
+	struct pipe_buffer *bufs;
+};
+
+struct fdtable {
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+typedef struct {
+	unsigned long pgd;
+} pgd_t;
+
 struct mm_struct {
+	pgd_t *pgd;
 	atomic64_t pinned_vm;
 };
 
@@ -106,6 +137,7 @@ struct css_set {
 struct task_struct {
 	struct css_set *cgroups;
 	struct mm_struct *mm;
+	struct files_struct *files;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct signal_struct *signal;

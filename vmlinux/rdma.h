@@ -90,6 +90,7 @@ struct ib_udata {
 };
 
 struct ib_umem {
+	struct mm_struct *owning_mm;
 	unsigned long address;
 	__u32 is_dmabuf : 1;
 };

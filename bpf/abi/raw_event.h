@@ -20,7 +20,6 @@ enum raw_event_kind {
 	RAW_EVENT_PORT,
 	RAW_EVENT_CM,
 	RAW_EVENT_FIRMWARE,
-	RAW_EVENT_FINAL_CQE,
 };
 
 /* Names a uverbs command: either a numbered command of write(), or an ioctl's object and method. */
@@ -107,11 +106,6 @@ struct firmware_facts {
 	__u32 syndrome;
 };
 
-struct final_cqe_facts {
-	__u64 qp;
-	__u8 end[CQE_END_SIZE];
-};
-
 struct raw_event {
 	__u32 update_kind; /* UPDATE_RAW_EVENT */
 	__u32 kind;
@@ -127,7 +121,6 @@ struct raw_event {
 		struct async_facts async; /* also for RAW_EVENT_PORT */
 		struct cm_facts cm;
 		struct firmware_facts firmware;
-		struct final_cqe_facts final_cqe;
 	};
 };
 

@@ -16,14 +16,6 @@
 /* The byte count of a UD receive includes the space for the GRH. */
 #define GRH_BYTES 40
 
-#define GENERATION_SLOTS 1024
-
-/* Hashes a QP to its slot in `endings`. The low bits of slab addresses vary least, so skip them. */
-static inline __u32 generation_slot(__u64 qp_address)
-{
-	return (qp_address >> 9) & (GENERATION_SLOTS - 1);
-}
-
 /* Why the programs dropped something. */
 enum loss {
 	LOSS_COUNTS_MAP, /* no room for a cell */
@@ -46,8 +38,6 @@ struct shared_state {
 	__u32 tracer_pidns;
 	__u32 tracer_pid;
 	__u32 page_size;
-	/* One grows whenever a QP of its slot is destroyed or reset. */
-	__u32 generations[GENERATION_SLOTS];
 };
 
 /* Identifies a QP uniquely. Addresses and QP numbers are reused, but never at the same time. */
@@ -70,49 +60,43 @@ static inline __u64 gsi_number(__u64 port)
 	return port << 32 | 1;
 }
 
-/* An mlx5 QP's doorbell records: counters that libmlx5 keeps in the process's memory. */
-enum dbrec {
-	DBREC_SQ,      /* WQEBBs posted */
-	DBREC_SEND_CQ, /* CQEs polled */
-	DBREC_RECV_CQ,
-	DBREC_COUNT,
-};
-
 /* The value of the `qps` map, keyed by ib_qp address, and of the `aliases` map. */
 struct qp_binding {
 	struct qp_id id;
 	struct qp_alias by_handle;
 	struct qp_alias by_number;
-	__u64 dbrecs[DBREC_COUNT]; /* their addresses, or zero if unknown */
-	__u32 resets;		   /* maintained in the `qps` map only */
 	__u16 type;
 	__u16 user;
 };
 
-/*
- * The values of the doorbell records at some moment. When a QP is reset or destroyed, a CQ's value
- * is instead the number of CQEs that the NIC has written, since not every program updates its CQ's
- * doorbell record.
- */
-struct dbrec_values {
-	__u32 known;
-	__u32 values[DBREC_COUNT];
-};
-
-struct cq_buffer {
-	__u64 address; /* zero: not known */
+struct cq_place {
+	__u64 object; /* the kernel's ib_cq or, without BTF, the process's ibv_cq */
+	__u64 address;
+	__u64 dbrec; /* zero: the CQ is not known */
+	__u64 found_ns;
 	__u32 entries;
 	__u32 entry_size;
 };
 
-/* Where an mlx5 QP's queues are in its owner's memory. */
-struct mlx5_queues {
+/* The value of the `places` map, keyed by ib_qp address: where an mlx5 QP's queues are. */
+struct mlx5_places {
+	__u64 mm; /* the addresses are in this address space */
 	__u64 sq;
-	__u32 sq_wqebbs;   /* zero if the QP has no send queue */
-	__u16 separate_sq; /* the SQ has its own buffer, as in raw Ethernet and IPoIB QPs */
-	__u16 known;	   /* the three members above are valid */
-	struct cq_buffer send_cq;
-	struct cq_buffer recv_cq;
+	__u64 sq_dbrec;
+	__u32 sq_wqebbs; /* zero if the QP has no send queue */
+	__u32 qpn;
+	__u16 type;
+	__u8 separate_sq; /* the SQ has its own buffer, as in raw Ethernet and IPoIB QPs */
+	__u8 ignored;	  /* no filter matches the QP */
+	struct cq_place cqs[2]; /* for sends, and for receives */
+};
+
+/* What user space is told of those places. */
+struct mlx5_summary {
+	__u32 sq_wqebbs;
+	__u8 known;
+	__u8 separate_sq;
+	__u8 has_cqs;
 };
 
 enum op {
@@ -135,6 +119,12 @@ enum {
 	CELL_WRITTEN,	       /* zero; receives consumed by an RDMA write with immediate */
 	CELL_UCX,	       /* this and higher kinds belong to a process; see ucx.h */
 };
+
+/*
+ * Marks the kind of every cell that the reader of mlx5's queues counts in, since uprobes may count
+ * the same QP. Its CELL_ERROR cells have a CQE's syndrome in place of the status. See reader.h.
+ */
+#define CELL_OF_READER 0x100
 
 #define ERROR_STATUS_BITS 8
 
@@ -199,7 +189,6 @@ enum update_has {
 	HAS_RESET = 1 << 7, /* its queues restart at index zero */
 	HAS_OUTSTANDING = 1 << 8,
 	HAS_DEVICE_NODE = 1 << 9, /* `device` is the dev_t of its uverbs node, not its index */
-	HAS_CQS = 1 << 10,	  /* this update carries the result of the search for CQs */
 };
 
 /* Sent when a QP is created, modified, destroyed or found, and never for a WR. */
@@ -210,8 +199,7 @@ struct kernel_update {
 	struct qp_binding binding; /* id.born_ns is zero if the maps do not hold it */
 	struct process_info owner;
 	struct verbs_qp verbs;
-	struct mlx5_queues queues;
-	struct dbrec_values dbrec_values;
+	struct mlx5_summary queues;
 	__u32 thread; /* in rdmasnoop's pid namespace for an exit, else in the host's */
 
 	__u32 device;
@@ -288,6 +276,7 @@ struct uobject_info {
 	struct process_info owner;
 	__u64 command[6]; /* the start of the provider's private command to the driver */
 	__u64 command_size;
+	__u64 made_ns;
 };
 
 /* What a probed function does. */

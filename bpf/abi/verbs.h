@@ -124,6 +124,8 @@ static inline bool verbs_is_datagram(__s64 type)
 	return verbs_is_special(type) || type == QP_TYPE_UD;
 }
 
+#define QPN_MASK 0xffffff
+
 enum verbs_qp_state {
 	QP_STATE_RESET,
 	QP_STATE_INIT,

@@ -65,11 +65,6 @@ static void binding_describe(struct qp_binding *binding, struct ib_qp *handle,
 		binding->by_number = (struct qp_alias){ (__u64)device, BPF_CORE_READ(qp, qp_num) };
 }
 
-static __always_inline void update_add_cqs(struct kernel_update *update)
-{
-	mlx5_add_cqs(update);
-}
-
 static void update_add_identity(struct kernel_update *update, struct ib_qp *handle,
 				struct task_struct *owner)
 {
@@ -151,15 +146,17 @@ __verified_alone int report_qp(__u32 kind, __u64 handle, __u64 owner, __u64 deta
 		     BPF_CORE_READ((struct ib_qp_attr *)detail, qp_state) == IB_QPS_RESET;
 	struct qp_binding binding = {};
 	struct ib_qp *qp = real_qp((void *)handle);
-	struct mlx5_queues queues = {};
 	struct kernel_update *update;
 
 	if (mlx5_owns(qp))
 		return 0;
 	binding_describe(&binding, (void *)handle, (void *)owner);
-	mlx5_describe_queues(&queues, &binding, qp, kind == UPDATE_CREATE ? (void *)detail : NULL);
-	if (reset)
-		queues_reset((__u64)qp);
+	/* An earlier QP at this address can have left its places, if it ended as it was found. */
+	if (!bpf_map_lookup_elem(&qps, &binding.id.address) || kind == UPDATE_CREATE)
+		places_remove((__u64)qp);
+	if (binding.user)
+		mlx5_place_queues((__u64)qp, kind == UPDATE_CREATE ? detail : 0);
+	places_refine_type(&binding);
 	if (kind == UPDATE_CREATE)
 		binding_add(&binding);
 	else
@@ -170,7 +167,7 @@ __verified_alone int report_qp(__u32 kind, __u64 handle, __u64 owner, __u64 deta
 		return 0;
 	update->has = reset ? HAS_RESET : 0;
 	update->binding = binding;
-	update->queues = queues;
+	update_add_queues(update);
 	update_add_identity(update, (void *)handle, (void *)owner);
 	update_add_attributes(update, (void *)detail, mask);
 	update_add_outstanding(update, (void *)qp);

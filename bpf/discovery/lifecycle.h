@@ -66,13 +66,7 @@ static __always_inline void update_add_verbs(struct kernel_update *update)
 	if (!alias->scope || alias->scope != process_pid(bpf_get_current_task()))
 		return;
 	verbs_qp_read(&update->verbs, alias->name, copy_from_current, NULL);
-	/* After an exec, the addresses are another program's. */
-	if (update->verbs.post_send || update->kind == UPDATE_CREATE)
-		mlx5_add_dbrecs(update);
 }
-
-/* The includer defines this, since the way to find a QP's CQs depends on whether there is BTF. */
-static __always_inline void update_add_cqs(struct kernel_update *update);
 
 /*
  * Called on entry, as afterwards the address may already be another QP's. In the rare case that
@@ -88,12 +82,11 @@ static inline void lifecycle_destroy(__u64 address)
 		__sync_fetch_and_add(&shared->destroyed, 1);
 	binding_recall(&binding);
 	binding_remove(&binding);
-	queues_announce_end(address);
+	places_remove(address);
 	update = update_start(UPDATE_DESTROY);
 	if (!update)
 		return;
 	update->binding = binding;
-	update_add_cqs(update);
 	update_add_verbs(update);
 	update_send(update);
 }

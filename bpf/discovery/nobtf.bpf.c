@@ -32,8 +32,7 @@ struct qp_peek peek;
 static __u64 peeked_attributes_at;
 
 static __always_inline struct kernel_update *update_of_qp(enum update_kind kind, __u32 has,
-							  const struct qp_binding *binding,
-							  const struct mlx5_queues *queues)
+							  const struct qp_binding *binding)
 {
 	struct kernel_update *update = update_start(kind);
 
@@ -41,21 +40,20 @@ static __always_inline struct kernel_update *update_of_qp(enum update_kind kind,
 		return NULL;
 	update->has = has;
 	update->binding = *binding;
-	update->queues = *queues;
-	if (has & HAS_RESET)
-		update_add_cqs(update);
+	update_add_queues(update);
 	process_describe(&update->owner, (void *)bpf_get_current_task());
 	update_add_verbs(update);
 	return update;
 }
 
-static void report_creation(struct qp_binding *binding, const struct mlx5_queues *queues)
+static void report_creation(struct qp_binding *binding)
 {
 	struct kernel_update *update;
 
+	places_refine_type(binding);
 	binding_add(binding);
 	report_cgroups();
-	update = update_of_qp(UPDATE_CREATE, 0, binding, queues);
+	update = update_of_qp(UPDATE_CREATE, 0, binding);
 	if (update)
 		update_send(update);
 }
@@ -77,7 +75,6 @@ int create_user_done(struct pt_regs *ctx)
 	struct qp_binding binding = { .id.address = PT_REGS_RC(ctx), .user = true };
 	__u64 thread = bpf_get_current_pid_tgid();
 	struct pending *pending = bpf_map_lookup_elem(&pending_commands, &thread);
-	struct mlx5_queues queues = {};
 
 	if (!pending || !pending->handle) {
 		update_ask_rescan(0);
@@ -85,12 +82,14 @@ int create_user_done(struct pt_regs *ctx)
 	}
 	binding.by_handle.scope = process_pid(bpf_get_current_task());
 	binding.by_handle.name = pending->handle;
-	/* Only user space knows the driver, and it ignores the result unless that is mlx5. */
-	queues_from_command(&queues, &binding, word_at(pending->udata),
-			    word_at(pending->udata + UDATA_INPUT_SIZE));
+	if (!is_error_pointer(binding.id.address)) {
+		/* Only user space knows the driver, and it ignores these unless that is mlx5. */
+		places_remove(binding.id.address);
+		places_from_command(binding.id.address, word_at(pending->udata),
+				    word_at(pending->udata + UDATA_INPUT_SIZE));
+		report_creation(&binding);
+	}
 	bpf_map_delete_elem(&pending_commands, &thread);
-	if (!is_error_pointer(binding.id.address))
-		report_creation(&binding, &queues);
 	return 0;
 }
 
@@ -110,21 +109,13 @@ __verified_alone int adopt(__u64 address)
 	struct qp_binding binding = { .id.address = address, .user = true };
 	__u64 uobject = uobject_of(address);
 	struct uobject_info *qp = made_as(uobject);
-	struct mlx5_queues queues = {};
 
 	if (!qp)
 		return 0;
 	binding.by_handle = (struct qp_alias){ qp->owner.pid, word_at(uobject) };
-	queues_from_copy(&queues, &binding, (const void *)qp->command, qp->command_size);
-	report_creation(&binding, &queues);
+	places_from_copy(address, (const void *)qp->command, qp->command_size);
+	report_creation(&binding);
 	return 0;
-}
-
-static __always_inline void update_add_cqs(struct kernel_update *update)
-{
-	if (update->binding.dbrecs[DBREC_SEND_CQ] &&
-	    update->binding.by_handle.scope == process_pid(bpf_get_current_task()))
-		mlx5_nobtf_find_cqs(&update->queues, &update->binding);
 }
 
 /* Takes the peer's address from the modify_qp command, unless that came through write(). */
@@ -153,22 +144,17 @@ __verified_alone int report_modify(__u64 address, __u32 mask, __u32 state)
 {
 	struct qp_binding binding = { .id.address = address, .user = true }, *known;
 	__u32 has = mask & IB_QP_STATE ? HAS_STATE : 0;
-	struct mlx5_queues queues = {};
 	struct kernel_update *update;
 
-	if (state == QP_STATE_RESET) {
-		queues_reset(binding.id.address);
+	if (state == QP_STATE_RESET)
 		has |= HAS_RESET;
-	}
 	known = bpf_map_lookup_elem(&qps, &binding.id.address);
-	if (known && state == QP_STATE_INIT && !known->dbrecs[DBREC_SEND_CQ] &&
-	    known->by_handle.scope == process_pid(bpf_get_current_task())) {
-		mlx5_nobtf_find_cqs(&queues, known);
-		has |= HAS_CQS;
-	}
+	if (known && state == QP_STATE_INIT &&
+	    known->by_handle.scope == process_pid(bpf_get_current_task()))
+		mlx5_nobtf_place_cqs(address, known->by_handle.scope, known->by_handle.name);
 	if (known)
 		binding = *known;
-	update = update_of_qp(UPDATE_MODIFY, has, &binding, &queues);
+	update = update_of_qp(UPDATE_MODIFY, has, &binding);
 	if (!update)
 		return 0;
 	update->state = state;
@@ -295,6 +281,7 @@ int commit_object(struct pt_regs *ctx)
 		return 0;
 	}
 	process_describe(&object.owner, (void *)bpf_get_current_task());
+	object.made_ns = bpf_ktime_get_ns();
 	by_handle.scope = object.owner.pid;
 	if (size > sizeof(object.command))
 		size = sizeof(object.command);

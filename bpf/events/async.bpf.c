@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Reports what happens to an owner rather than what it does: asynchronous events, port events and
- * RDMA CM events. The two *_nobtf.h headers do the same where the modules have no BTF, and the two
- * from mlx5/ add error CQEs and firmware errors. User space attaches each hook separately, since
+ * RDMA CM events. The two *_nobtf.h headers do the same where the modules have no BTF, and
+ * mlx5/firmware.h adds firmware errors. User space attaches each hook separately, since
  * any may be missing.
  */
 #include "events/async_nobtf.h"
 #include "events/cm_nobtf.h"
-#include "mlx5/final_cqe.h"
 #include "mlx5/firmware.h"
+#include "rdma.h"
 #include <asm/ptrace.h>
 #include <bpf/bpf_tracing.h>
 

@@ -37,7 +37,7 @@ __verified_alone int count_in_cell(__u64 address, __u64 born_ns, __u64 name, __u
 		count_loss(LOSS_COUNTS_MAP);
 		return 0;
 	}
-	if (key.kind == CELL_ERROR)
+	if ((key.kind & ~CELL_OF_READER) == CELL_ERROR)
 		cell->bytes = bpf_ktime_get_ns();
 	else
 		__sync_fetch_and_add(&cell->bytes, bytes);

@@ -62,65 +62,69 @@ static inline void mlx5_describe_untracked(struct kernel_update *update, struct 
 		update->qpn = BPF_CORE_READ(qp, dct.mdct.mqp.qpn);
 }
 
-static inline void mlx5_describe_sq(struct mlx5_queues *queues, struct qp_binding *binding,
-				    struct mlx5_ib_qp *qp)
+static __always_inline void mlx5_place_sq(struct mlx5_places *all, struct mlx5_ib_qp *qp)
 {
-	if (binding->type == QP_TYPE_DRIVER && verbs_is_dc(BPF_CORE_READ(qp, type)))
-		binding->type = BPF_CORE_READ(qp, type);
-	queues->known = true;
-	queues->sq_wqebbs = BPF_CORE_READ(qp, sq.wqe_cnt);
-	if (!queues->sq_wqebbs)
+	struct mlx5_ib_user_db_page *page = BPF_CORE_READ(qp, db.u.user_page);
+
+	if (verbs_is_dc(BPF_CORE_READ(qp, type)))
+		all->type = BPF_CORE_READ(qp, type);
+	all->sq_wqebbs = BPF_CORE_READ(qp, sq.wqe_cnt);
+	if (!all->sq_wqebbs)
 		return;
-	queues->separate_sq = binding->type == QP_TYPE_RAW_PACKET ||
-			      BPF_CORE_READ(qp, flags) & IB_QP_CREATE_SOURCE_QPN;
-	if (queues->separate_sq)
-		queues->sq = BPF_CORE_READ(qp, raw_packet_qp.sq.ubuffer.buf_addr);
+	all->mm = (__u64)BPF_CORE_READ(page, umem, owning_mm);
+	all->separate_sq = BPF_CORE_READ(qp, type) == QP_TYPE_RAW_PACKET ||
+			   BPF_CORE_READ(qp, flags) & IB_QP_CREATE_SOURCE_QPN;
+	if (all->separate_sq)
+		all->sq = BPF_CORE_READ(qp, raw_packet_qp.sq.ubuffer.buf_addr);
 	else
-		queues->sq = BPF_CORE_READ(qp, trans_qp.base.ubuffer.buf_addr) +
-			     BPF_CORE_READ(qp, sq.offset);
-	binding->dbrecs[DBREC_SQ] =
-		dbrec_address(BPF_CORE_READ(qp, db.u.user_page), BPF_CORE_READ(qp, db.dma)) +
-		DBREC_SEND_OFFSET;
+		all->sq = BPF_CORE_READ(qp, trans_qp.base.ubuffer.buf_addr) +
+			  BPF_CORE_READ(qp, sq.offset);
+	all->sq_dbrec = dbrec_address(page, BPF_CORE_READ(qp, db.dma)) + DBREC_SEND_OFFSET;
 }
 
-/* Returns the address of the CQ's doorbell record. */
-static inline __u64 mlx5_describe_cq(struct cq_buffer *place, struct mlx5_ib_cq *cq)
+/* This is repeated at each update of the QP, since a CQ that is resized moves. */
+static __always_inline void mlx5_place_cq(struct mlx5_places *all, struct cq_place *place,
+					  struct mlx5_ib_cq *cq)
 {
 	if (!cq)
-		return 0;
+		return;
+	all->mm = all->mm ?: (__u64)BPF_CORE_READ(cq, buf.umem, owning_mm);
+	place->object = (__u64)cq;
+	place->found_ns = bpf_ktime_get_ns();
 	place->address = umem_address(BPF_CORE_READ(cq, buf.umem));
 	place->entries = BPF_CORE_READ(cq, ibcq.cqe) + 1;
 	place->entry_size = BPF_CORE_READ(cq, cqe_size);
-	return dbrec_address(BPF_CORE_READ(cq, db.u.user_page), BPF_CORE_READ(cq, db.dma));
+	place->dbrec = dbrec_address(BPF_CORE_READ(cq, db.u.user_page), BPF_CORE_READ(cq, db.dma));
 }
 
-/* `command` is the ib_udata of a QP that is being created, else NULL. */
-static inline void mlx5_describe_queues(struct mlx5_queues *queues, struct qp_binding *binding,
-					struct ib_qp *qp, struct ib_udata *command)
+/* For a process's QP. `command` is the ib_udata of one that is being created, else zero. */
+__verified_alone int mlx5_place_queues(__u64 address, __u64 command)
 {
-	if (!binding->user || BPF_CORE_READ(qp, device, ops.driver_id) != RDMA_DRIVER_MLX5)
-		return;
-	if (command)
-		queues_from_command(queues, binding, (__u64)BPF_CORE_READ(command, inbuf),
-				    BPF_CORE_READ(command, inlen));
+	struct ib_udata *udata = (void *)command;
+	struct ib_qp *qp = (void *)address;
+	struct mlx5_places *all;
+
+	if (BPF_CORE_READ(qp, device, ops.driver_id) != RDMA_DRIVER_MLX5)
+		return 0;
+	/* The driver's own copy of the addresses is the one that it has pinned. */
+	if (udata && !mlx5_btf_is_usable())
+		places_from_command(address, (__u64)BPF_CORE_READ(udata, inbuf),
+				    BPF_CORE_READ(udata, inlen));
+	all = places_find(address);
+	if (!all && mlx5_btf_is_usable()) {
+		all = places_add(address);
+		if (all)
+			mlx5_place_sq(all, (void *)qp);
+	}
+	if (!all)
+		return 0;
+	all->type = all->type ?: BPF_CORE_READ(qp, qp_type);
+	all->qpn = all->type == QP_TYPE_DCT ? 0 : BPF_CORE_READ(qp, qp_num);
 	if (!mlx5_btf_is_usable())
-		return;
-	if (!command)
-		mlx5_describe_sq(queues, binding, (void *)qp);
-	binding->dbrecs[DBREC_SEND_CQ] =
-		mlx5_describe_cq(&queues->send_cq, (void *)BPF_CORE_READ(qp, send_cq));
-	binding->dbrecs[DBREC_RECV_CQ] =
-		mlx5_describe_cq(&queues->recv_cq, (void *)BPF_CORE_READ(qp, recv_cq));
-}
-
-static __always_inline void mlx5_add_cqs(struct kernel_update *update)
-{
-	struct ib_qp *qp = (void *)update->binding.id.address;
-
-	if (!update->binding.dbrecs[DBREC_SEND_CQ] || !mlx5_btf_is_usable())
-		return;
-	mlx5_describe_cq(&update->queues.send_cq, (void *)BPF_CORE_READ(qp, send_cq));
-	mlx5_describe_cq(&update->queues.recv_cq, (void *)BPF_CORE_READ(qp, recv_cq));
+		return 0;
+	mlx5_place_cq(all, &all->cqs[0], (void *)BPF_CORE_READ(qp, send_cq));
+	mlx5_place_cq(all, &all->cqs[1], (void *)BPF_CORE_READ(qp, recv_cq));
+	return 0;
 }
 
 /* The device's index if the object is a DEVX queue, else -1. */

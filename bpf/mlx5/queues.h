@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Finds an mlx5 QP's queues by stable ABI alone, and reads their doorbell records at the moments
- * for which user space would be too late. user/collect/source/mlx5/ reads the queues themselves.
+ * Keeps the `places` map, which tells source/mlx5.bpf.c where each QP's queues are. This part needs
+ * stable ABI alone.
  */
 #ifndef BPF_MLX5_QUEUES_H
 #define BPF_MLX5_QUEUES_H
 
-#include "mlx5/cq.h"
+#include "abi/mlx5.h"
+#include "lib/compat.h"
+#include <bpf/bpf_endian.h>
 #include <rdma/mlx5-abi.h>
 
 #define OLDEST_COMMAND_SIZE __builtin_offsetof(struct mlx5_ib_create_qp, ece_options)
@@ -18,78 +20,82 @@ static inline bool mlx5_opcode_creates_queue(__u32 opcode)
 	       opcode == FIRMWARE_CREATE_SQ || opcode == FIRMWARE_CREATE_RQ;
 }
 
-/* Decodes the create_qp command that libmlx5 passed to the driver. Reads only its oldest fields. */
-static inline void queues_from_copy(struct mlx5_queues *queues, struct qp_binding *binding,
-				    const struct mlx5_ib_create_qp *command, __u64 size)
+static __always_inline struct mlx5_places *places_find(__u64 qp)
 {
-	if (size < OLDEST_COMMAND_SIZE)
+	return bpf_map_lookup_elem(&places, &qp);
+}
+
+static __always_inline void places_remove(__u64 qp)
+{
+	bpf_map_delete_elem(&places, &qp);
+}
+
+/* Too large for the stack. */
+static const struct mlx5_places no_places;
+
+static __always_inline struct mlx5_places *places_add(__u64 qp)
+{
+	if (!bpf_map_update_elem(&places, &qp, &no_places, BPF_ANY))
+		return places_find(qp);
+	count_loss(LOSS_QP_MAP);
+	return NULL;
+}
+
+/*
+ * Decodes the create_qp command that libmlx5 passed to the driver, in the process that gave it.
+ * Reads only its oldest fields.
+ */
+static __always_inline void places_from_copy(__u64 qp, const struct mlx5_ib_create_qp *command,
+					     __u64 size)
+{
+	struct mlx5_places *all = size < OLDEST_COMMAND_SIZE ? NULL : places_add(qp);
+
+	if (!all)
 		return;
-	queues->known = true;
+	all->mm = (__u64)BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), mm);
 	/* An RSS QP has a longer command of its own, and no queues. */
 	if (size == sizeof(struct mlx5_ib_create_qp_rss))
 		return;
 	if (command->flags & MLX5_QP_FLAG_TYPE_DCT) {
-		binding->type = QP_TYPE_DCT;
+		all->type = QP_TYPE_DCT;
 		return;
 	}
 	if (command->flags & MLX5_QP_FLAG_TYPE_DCI)
-		binding->type = QP_TYPE_DCI;
-	queues->separate_sq = command->sq_buf_addr != 0;
-	queues->sq = command->sq_buf_addr;
-	if (!queues->separate_sq)
-		queues->sq = command->buf_addr +
-			     ((__u64)command->rq_wqe_count << (command->rq_wqe_shift & 31));
-	queues->sq_wqebbs = command->sq_wqe_count;
-	binding->dbrecs[DBREC_SQ] = command->db_addr + DBREC_SEND_OFFSET;
+		all->type = QP_TYPE_DCI;
+	all->separate_sq = command->sq_buf_addr != 0;
+	all->sq = command->sq_buf_addr;
+	if (!all->separate_sq)
+		all->sq = command->buf_addr +
+			  ((__u64)command->rq_wqe_count << (command->rq_wqe_shift & 31));
+	all->sq_wqebbs = command->sq_wqe_count;
+	all->sq_dbrec = command->db_addr + DBREC_SEND_OFFSET;
 }
 
-static inline void queues_from_command(struct mlx5_queues *queues, struct qp_binding *binding,
-				       __u64 address, __u64 size)
+__verified_alone int places_from_command(__u64 qp, __u64 address, __u64 size)
 {
 	struct mlx5_ib_create_qp command;
 
 	if (!bpf_probe_read_user(&command, OLDEST_COMMAND_SIZE, (const void *)address))
-		queues_from_copy(queues, binding, &command, size);
+		places_from_copy(qp, &command, size);
+	return 0;
 }
 
-/* Reads the doorbell records into the update. The current task must be the QP's owner. */
-static __always_inline void mlx5_add_dbrecs(struct kernel_update *update)
+/* The RDMA core knows a DCI or a DCT only as QP_TYPE_DRIVER. */
+static __always_inline void places_refine_type(struct qp_binding *binding)
 {
-	__u32 *values = update->dbrec_values.values;
+	struct mlx5_places *all = places_find(binding->id.address);
 
-	for (int i = 0; i < DBREC_COUNT; i++) {
-		__be32 value = 0;
-
-		if (update->binding.dbrecs[i] && read_user(&value, update->binding.dbrecs[i]))
-			return;
-		values[i] = bpf_ntohl(value);
-	}
-	update->dbrec_values.known = true;
-	if (update->kind == UPDATE_DESTROY || update->has & HAS_RESET) {
-		values[DBREC_SEND_CQ] = cq_written(&update->queues.send_cq, values[DBREC_SEND_CQ]);
-		values[DBREC_RECV_CQ] = cq_written(&update->queues.recv_cq, values[DBREC_RECV_CQ]);
-	}
+	if (all && verbs_is_dc(all->type))
+		binding->type = all->type;
 }
 
-/*
- * Call this after the `qps` map has changed, and before the process can reuse the queues' memory.
- */
-static inline void queues_announce_end(__u64 address)
+static __always_inline void update_add_queues(struct kernel_update *update)
 {
-	struct shared_state *shared = state_get();
+	struct mlx5_places *all = places_find(update->binding.id.address);
 
-	if (shared)
-		__sync_fetch_and_add(&shared->generations[generation_slot(address)], 1);
-}
-
-/* libmlx5 restarts a QP's queues at index zero after a reset. */
-static inline void queues_reset(__u64 address)
-{
-	struct qp_binding *known = bpf_map_lookup_elem(&qps, &address);
-
-	if (known)
-		known->resets++;
-	queues_announce_end(address);
+	if (all)
+		update->queues = (struct mlx5_summary){ all->sq_wqebbs, true, all->separate_sq,
+							all->cqs[0].dbrec || all->cqs[1].dbrec };
 }
 
 #endif

@@ -11,6 +11,7 @@ import firmware
 import idle
 import owners
 import probes
+import reader
 import report
 import scale
 import throughput
@@ -19,6 +20,8 @@ from harness import Lab
 BENCHMARKS = {
     "mlx5": throughput.on_libmlx5,
     "rxe": throughput.on_rxe,
+    "reader": reader.against_baseline,
+    "exact-rate": reader.highest_exact_rate,
     "estimates": estimates.on_libmlx5,
     "probes": probes.against_bpftrace,
     "idle": idle.with_many_qps,

@@ -2,10 +2,10 @@
 /*
  * usage: properties DEVICE SEED
  *
- * Has libmlx5 write random WQEs, and scans its queue as the reader does. Two properties:
- *   1. If the writer has kept clear of the window, the scan gives exactly what was posted.
- *   2. However far it has run on between and during the copies, with a doorbell or without, the
- *      scan gives only WRs that were posted, in their order, each as it was.
+ * Has libmlx5 write random WQEs, and the reader count them. Two properties:
+ *   1. If the writer has kept clear of the unread WQEs, the reader counts exactly what was posted.
+ *   2. However far it runs on before and during the reading, with a doorbell or without, each batch
+ *      of WQEBBs that the reader counts is counted as it was posted, and the rest as unread.
  */
 #include <endian.h>
 #include <stdio.h>
@@ -17,16 +17,23 @@
 #include "properties.h"
 
 #define ROUNDS 24
-#define MAX_WQEBBS 256
-#define MAX_WRS (2UL * MAX_WQEBBS)
-
-struct list {
-	struct wqe items[MAX_WRS];
-	size_t count;
-};
+#define MAX_WRS 65536
 
 static struct rig rig;
 static unsigned int outstanding, whole_scans, cut_scans, wrapped_wqes;
+
+/* Of the present QP. */
+static struct progress {
+	struct wqe posted[MAX_WRS];
+	uint32_t count;
+	uint32_t wqebbs;
+	/* How far the reader has got. */
+	uint32_t next;
+	uint32_t position;
+	uint32_t unread;
+	struct cell batch[OP_COUNT];
+	unsigned int reads_left; /* until the writer runs on */
+} now;
 
 /* The sanitizer would report all that libibverbs keeps. */
 const char *__asan_default_options(void); /* NOLINT: the name is the sanitizer's */
@@ -62,89 +69,95 @@ static void wait_until(unsigned int most)
 	}
 }
 
-static void append(void *list, const struct wqe *wqe)
+static void post_wqebbs(uint32_t wqebbs)
 {
-	struct list *to = list;
-
-	CHECK(to->count < MAX_WRS);
-	to->items[to->count++] = *wqe;
-}
-
-static void post_wqebbs(struct list *posted, uint32_t wqebbs)
-{
-	for (uint16_t start = doorbell(); (uint16_t)(doorbell() - start) < wqebbs;) {
+	for (uint32_t start = now.wqebbs; now.wqebbs - start < wqebbs;) {
 		uint32_t slot = doorbell() % rig.queue.sq.wqe_cnt, end;
-		struct wqe wqe;
 
 		wait_until(DEPTH - 1);
-		wqe = post_random(&rig);
+		CHECK(now.count < MAX_WRS);
+		now.posted[now.count] = post_random(&rig);
+		now.posted[now.count++].start = now.wqebbs;
+		now.wqebbs += (uint16_t)(doorbell() - now.wqebbs);
 		outstanding++;
 		end = doorbell() % rig.queue.sq.wqe_cnt;
 		wrapped_wqes += end && end < slot;
-		if (posted)
-			append(posted, &wqe);
 	}
 }
 
-static void run_on(uint32_t max_wqebbs)
+/* In the middle of a read the writer posts more, often where that tears a WQE. */
+static void run_on(void)
 {
+	if (--now.reads_left)
+		return;
+	now.reads_left = 1 + pick(&rig, pick(&rig, 4) ? 400 : 40);
 	if (pick(&rig, 2))
-		post_wqebbs(NULL, pick(&rig, max_wqebbs + 1));
-	if (rig.subject->wr_api && max_wqebbs) {
+		post_wqebbs(pick(&rig, rig.queue.sq.wqe_cnt / 4 + 1));
+	if (rig.subject->wr_api) {
 		wait_until(0);
 		abort_random(&rig, pick(&rig, DEPTH));
 	}
 }
 
-/* In the middle of the copy the writer posts up to `wqebbs` more, often where that tears a WQE. */
-static uint8_t *copy(uint16_t first, uint32_t count, uint32_t wqebbs)
+/* The reader counts a batch's WRs, and then its WQEBBs with those that it skipped before them. */
+static void check_count(const struct cell_key *key, struct cell added)
 {
-	uint32_t pause = pick(&rig, (pick(&rig, 4) ? MIN(count, 6) : count) * WQEBB_SIZE);
-	uint32_t size = rig.queue.sq.wqe_cnt * WQEBB_SIZE;
-	uint8_t *to = malloc((size_t)count * WQEBB_SIZE);
-
-	CHECK(to);
-	for (uint32_t i = 0; i < count * WQEBB_SIZE; i++) {
-		if (i == pause)
-			run_on(wqebbs);
-		to[i] = ((uint8_t *)rig.queue.sq.buf)[(first * WQEBB_SIZE + i) % size];
+	if (key->kind < OP_COUNT) {
+		now.batch[key->kind].count += added.count;
+		now.batch[key->kind].bytes += added.bytes;
+		return;
 	}
-	return to;
+	CHECK(key->kind == CELL_QUEUE && key->index == QUEUE_WQEBBS);
+	now.unread += added.bytes;
+	now.position += added.bytes;
+	while (now.next < now.count && now.posted[now.next].start < now.position)
+		now.next++;
+	now.position += added.count;
+	for (; now.next < now.count && now.posted[now.next].start < now.position; now.next++) {
+		now.batch[now.posted[now.next].op].count--;
+		now.batch[now.posted[now.next].op].bytes -= now.posted[now.next].bytes;
+	}
+	for (int op = 0; op < OP_COUNT; op++)
+		CHECK(!now.batch[op].count && !now.batch[op].bytes);
 }
 
-static bool is_same(const struct wqe *a, const struct wqe *b)
+static void follow_qp(void)
 {
-	return a->op == b->op && a->bytes == b->bytes && a->unknown_opcode == b->unknown_opcode;
+	static const struct qp_id id = { 1, 1 };
+	const struct subject *subject = rig.subject;
+	struct mlx5_places places = {
+		.sq = (uintptr_t)rig.queue.sq.buf,
+		.sq_dbrec = (uintptr_t)&rig.queue.dbrec[MLX5_SND_DBR],
+		.sq_wqebbs = rig.queue.sq.wqe_cnt,
+		.qpn = rig.qp->qp_num,
+		.type = subject->type == IBV_QPT_DRIVER ? QP_TYPE_DCI : subject->type,
+		.separate_sq = subject->frames != NO_FRAMES,
+	};
+
+	memset(&now, 0, sizeof(now));
+	programs_clear();
+	programs_add_qp(&id, &places);
+	programs_qp_enters(&id, QP_STATE_RTR);
+	host.on_count = check_count;
 }
 
 static void check_round(bool racing)
 {
-	struct wqe_queue shape = { rig.qp->qp_num, rig.queue.sq.wqe_cnt, rig.subject->transport };
-	uint32_t race = racing ? shape.wqebbs / 4 : 0;
-	struct list posted = {}, taken = {};
-	uint16_t start = doorbell(), end;
-	struct wqe_window window;
+	uint32_t wqebbs = rig.queue.sq.wqe_cnt, unread = now.unread, next = now.next;
 
-	CHECK(shape.wqebbs <= MAX_WQEBBS);
-	post_wqebbs(&posted, 1 + pick(&rig, racing ? shape.wqebbs * 3 / 2 : shape.wqebbs - 8));
-	end = doorbell();
-	window.wqebbs = MIN((uint16_t)(end - start), shape.wqebbs);
-	window.first = end - window.wqebbs;
-	window.copy = copy(window.first, window.wqebbs, race);
-	window.again = copy(window.first - WQE_MAX_WQEBBS, window.wqebbs + WQE_MAX_WQEBBS, race);
-	window.posted_since = (uint16_t)(doorbell() - end);
-	wqe_scan(&shape, &window, append, &taken);
+	/* The last WQE may be a long one, and the one before the unread ones has to be left too. */
+	post_wqebbs(1 + pick(&rig, racing ? wqebbs * 3 / 2 : wqebbs - 16));
+	now.reads_left = 1 + pick(&rig, 40);
+	host.on_read = racing ? run_on : NULL;
+	programs_pass(PASS_ALL, THROTTLE_NONE);
+	host.on_read = NULL;
+	post_wqebbs(1);
+	programs_pass(PASS_ALL, THROTTLE_NONE);
 
-	CHECK(racing ? taken.count <= posted.count : taken.count == posted.count);
-	for (size_t i = 0, k = 0; i < taken.count; i++, k++) {
-		while (k < posted.count && !is_same(&taken.items[i], &posted.items[k]))
-			k++;
-		CHECK(k < posted.count);
-	}
-	whole_scans += taken.count == posted.count;
-	cut_scans += taken.count && taken.count < posted.count;
-	free((void *)window.copy);
-	free((void *)window.again);
+	CHECK(now.position == now.wqebbs && now.next > next);
+	CHECK(racing || now.unread == unread);
+	whole_scans += now.unread == unread;
+	cut_scans += now.unread != unread;
 }
 
 int main(int argc, char **argv)
@@ -156,6 +169,7 @@ int main(int argc, char **argv)
 		if (!rig_supports(&rig, subject))
 			continue;
 		rig_make_qp(&rig, subject);
+		follow_qp();
 		for (int round = 0; round < ROUNDS; round++) {
 			check_round(false);
 			check_round(true);

@@ -5,18 +5,31 @@
 
 #include <infiniband/mlx5dv.h>
 
-#include "collect/source/mlx5/wqe.h"
+#include "../reader/programs.h"
 
 #define DEPTH 16
 #define MAX_WR_SGES 8
 #define MAX_INLINE 200
 #define MAX_HEADER 90
 
+struct wqe {
+	enum op op;
+	uint64_t bytes;
+	uint32_t start; /* its index */
+};
+
+/* What a QP's WQEs carry, if that is not RDMA. */
+enum frames {
+	NO_FRAMES,
+	ETHERNET_FRAMES,
+	IPOIB_FRAMES,
+};
+
 /* One kind of QP, used through one API. */
 struct subject {
 	const char *name;
 	enum ibv_qp_type type;
-	enum wqe_transport transport;
+	enum frames frames;
 	bool wr_api;
 	uint32_t opcodes; /* a bit for each enum ibv_wr_opcode */
 };

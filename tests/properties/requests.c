@@ -26,7 +26,7 @@ static enum op op_of(enum ibv_wr_opcode opcode)
 
 static void add_data(struct rig *rig, struct request *request)
 {
-	bool frame = rig->subject->transport >= WQE_ETHERNET;
+	bool frame = rig->subject->frames != NO_FRAMES;
 	struct ibv_send_wr *wr = &request->wr;
 	bool in_line = request->expected.op != OP_READ && wr->opcode != IBV_WR_TSO && pick(rig, 2);
 

@@ -15,18 +15,18 @@
 #define BUFFER_SIZE 4096
 
 const struct subject subjects[] = {
-	{ "RC", IBV_QPT_RC, WQE_CONNECTED, false, RELIABLE },
-	{ "RC", IBV_QPT_RC, WQE_CONNECTED, true, RELIABLE | BIT(DRIVER1) },
-	{ "UC", IBV_QPT_UC, WQE_CONNECTED, false, WRITES | KEYS },
-	{ "UC", IBV_QPT_UC, WQE_CONNECTED, true, WRITES | KEYS },
-	{ "UD", IBV_QPT_UD, WQE_ADDRESSED, false, SENDS },
-	{ "UD", IBV_QPT_UD, WQE_ADDRESSED, true, SENDS },
-	{ "XRC", IBV_QPT_XRC_SEND, WQE_XRC, false, RELIABLE },
-	{ "XRC", IBV_QPT_XRC_SEND, WQE_XRC, true, RELIABLE },
-	{ "DC", IBV_QPT_DRIVER, WQE_ADDRESSED, true, RELIABLE },
-	{ "raw Ethernet", IBV_QPT_RAW_PACKET, WQE_ETHERNET, false, BIT(SEND) },
-	{ "raw Ethernet", IBV_QPT_RAW_PACKET, WQE_ETHERNET, true, BIT(SEND) | BIT(TSO) },
-	{ "IPoIB", IBV_QPT_UD, WQE_IPOIB, false, BIT(SEND) },
+	{ "RC", IBV_QPT_RC, NO_FRAMES, false, RELIABLE },
+	{ "RC", IBV_QPT_RC, NO_FRAMES, true, RELIABLE | BIT(DRIVER1) },
+	{ "UC", IBV_QPT_UC, NO_FRAMES, false, WRITES | KEYS },
+	{ "UC", IBV_QPT_UC, NO_FRAMES, true, WRITES | KEYS },
+	{ "UD", IBV_QPT_UD, NO_FRAMES, false, SENDS },
+	{ "UD", IBV_QPT_UD, NO_FRAMES, true, SENDS },
+	{ "XRC", IBV_QPT_XRC_SEND, NO_FRAMES, false, RELIABLE },
+	{ "XRC", IBV_QPT_XRC_SEND, NO_FRAMES, true, RELIABLE },
+	{ "DC", IBV_QPT_DRIVER, NO_FRAMES, true, RELIABLE },
+	{ "raw Ethernet", IBV_QPT_RAW_PACKET, ETHERNET_FRAMES, false, BIT(SEND) },
+	{ "raw Ethernet", IBV_QPT_RAW_PACKET, ETHERNET_FRAMES, true, BIT(SEND) | BIT(TSO) },
+	{ "IPoIB", IBV_QPT_UD, IPOIB_FRAMES, false, BIT(SEND) },
 	{},
 };
 
@@ -76,7 +76,7 @@ static struct ibv_qp *create(struct rig *rig, const struct subject *subject)
 		attr.comp_mask |= IBV_QP_INIT_ATTR_MAX_TSO_HEADER;
 		attr.max_tso_header = MAX_HEADER;
 	}
-	if (subject->transport == WQE_IPOIB) {
+	if (subject->frames == IPOIB_FRAMES) {
 		attr.comp_mask |= IBV_QP_INIT_ATTR_CREATE_FLAGS;
 		attr.create_flags = IBV_QP_CREATE_SOURCE_QPN;
 	}
@@ -99,9 +99,9 @@ static int mask_for(const struct subject *subject, enum ibv_qp_state state)
 	const int retries =
 		IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
 
-	if (subject->transport == WQE_IPOIB)
+	if (subject->frames == IPOIB_FRAMES)
 		return 0;
-	if (subject->transport == WQE_ETHERNET)
+	if (subject->frames == ETHERNET_FRAMES)
 		return state == IBV_QPS_INIT ? IBV_QP_PORT : 0;
 	if (state == IBV_QPS_RTS)
 		return IBV_QP_SQ_PSN | (datagram || subject->type == IBV_QPT_UC ? 0 : retries);
@@ -118,7 +118,7 @@ static int mask_for(const struct subject *subject, enum ibv_qp_state state)
 
 bool rig_supports(const struct rig *rig, const struct subject *subject)
 {
-	return subject->transport != (rig->address.is_global ? WQE_IPOIB : WQE_ETHERNET);
+	return subject->frames != (rig->address.is_global ? IPOIB_FRAMES : ETHERNET_FRAMES);
 }
 
 /* It is left in the error state, where the device flushes each WR whatever it asks for. */

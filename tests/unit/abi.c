@@ -39,26 +39,77 @@ static void offsets_and_numbers_agree(void **state)
 	assert_int_equal(VERBS_ATOMIC_WRITE, IBV_WR_ATOMIC_WRITE);
 }
 
-#define assert_cqe_field(name)                                        \
-	assert_int_equal(sizeof(struct mlx5_err_cqe) - CQE_END_SIZE + \
-				 offsetof(struct err_cqe_end, name),  \
-			 offsetof(struct mlx5_err_cqe, name))
+#define assert_cqe_field(type, name)                                                         \
+	assert_int_equal(CQE_SIZE - sizeof(struct cqe_end) + offsetof(struct cqe_end, name), \
+			 offsetof(struct type, name))
+#define assert_wqe_opcode(name) assert_int_equal(WQE_OPCODE_##name, MLX5_OPCODE_##name)
+#define assert_cqe_opcode(name) assert_int_equal(CQE_OPCODE_##name, MLX5_CQE_##name)
 
-static void mlx5_layouts_and_numbers_agree(void **state)
+static void mlx5_cqes_agree(void **state)
 {
-	struct mlx5_cqe64 cqe = { .op_own = CQE_OPCODE_INVALID << CQE_OPCODE_SHIFT };
+	struct mlx5_cqe64 cqe = { .op_own = CQE_OPCODE_INVALID << CQE_OPCODE_SHIFT |
+					    CQE_FORMAT_COMPRESSED };
 
-	assert_cqe_field(vendor_err_synd);
-	assert_cqe_field(syndrome);
-	assert_cqe_field(s_wqe_opcode_qpn);
-	assert_cqe_field(wqe_counter);
-	assert_cqe_field(op_own);
+	assert_int_equal(CQE_SIZE, sizeof(cqe));
+	assert_cqe_field(mlx5_cqe64, byte_cnt);
+	assert_cqe_field(mlx5_err_cqe, vendor_err_synd);
+	assert_cqe_field(mlx5_err_cqe, syndrome);
+	assert_cqe_field(mlx5_err_cqe, s_wqe_opcode_qpn);
+	assert_cqe_field(mlx5_err_cqe, wqe_counter);
+	assert_cqe_field(mlx5_err_cqe, op_own);
 	assert_int_equal(mlx5dv_get_cqe_opcode(&cqe), MLX5_CQE_INVALID);
+	assert_int_equal(mlx5dv_get_cqe_format(&cqe), 3);
 	assert_int_equal(CQE_OWNER_MASK, MLX5_CQE_OWNER_MASK);
-	assert_int_equal(CQE_OPCODE_REQ_ERR, MLX5_CQE_REQ_ERR);
-	assert_int_equal(CQE_OPCODE_RESP_ERR, MLX5_CQE_RESP_ERR);
+	assert_cqe_opcode(REQ);
+	assert_cqe_opcode(RESP_WR_IMM);
+	assert_cqe_opcode(RESP_SEND);
+	assert_cqe_opcode(RESP_SEND_IMM);
+	assert_cqe_opcode(RESP_SEND_INV);
+	assert_cqe_opcode(RESIZE_CQ);
+	assert_cqe_opcode(REQ_ERR);
+	assert_cqe_opcode(RESP_ERR);
 	assert_int_equal(CQE_SYNDROME_WR_FLUSH_ERR, MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
+	assert_int_equal(CQE_SYNDROME_REMOTE_ABORTED_ERR, MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR);
+	assert_int_equal(CQE_VENDOR_SYNDROME_ODP_PFAULT, MLX5_CQE_VENDOR_SYNDROME_ODP_PFAULT);
+}
+
+static void mlx5_wqes_agree(void **state)
+{
 	assert_int_equal(DBREC_SEND_OFFSET, MLX5_SND_DBR * sizeof(__be32));
+	assert_int_equal(WQEBB_SIZE, MLX5_SEND_WQE_BB);
+	assert_int_equal(SEGMENT_SIZE, sizeof(struct mlx5_wqe_data_seg));
+	assert_int_equal(offsetof(union wqe_id, qpn_ds),
+			 offsetof(struct mlx5_wqe_ctrl_seg, qpn_ds));
+	assert_int_equal(offsetof(struct wqe_start, fm_ce_se),
+			 offsetof(struct mlx5_wqe_ctrl_seg, fm_ce_se));
+	assert_int_equal(offsetof(struct wqe_start, second), SEGMENT_SIZE);
+	assert_int_equal(offsetof(struct wqe_start, third), 2 * SEGMENT_SIZE);
+	assert_int_equal(WQE_CQ_UPDATE, MLX5_WQE_CTRL_CQ_UPDATE);
+	assert_int_equal(WQE_INLINE_SEG, MLX5_INLINE_SEG);
+	assert_int_equal(WQE_AV_DQP_DCT, offsetof(struct mlx5_wqe_av, dqp_dct));
+	assert_int_equal(WQE_EXTENDED_AV, MLX5_EXTENDED_UD_AV);
+	assert_int_equal(WQE_EXTENDED_AV_SEGMENTS * SEGMENT_SIZE, sizeof(struct mlx5_wqe_av));
+	assert_int_equal(WQE_ETH_INLINE_HDR_SZ, offsetof(struct mlx5_wqe_eth_seg, inline_hdr_sz));
+	assert_int_equal(WQE_ETH_INLINE_HDR_START,
+			 offsetof(struct mlx5_wqe_eth_seg, inline_hdr_start));
+	/* The mlx5dv.h of rdma-core 33 lacks SET_PSV, FLOW_TBL_ACCESS and MMO. */
+	assert_wqe_opcode(NOP);
+	assert_wqe_opcode(SEND_INVAL);
+	assert_wqe_opcode(RDMA_WRITE);
+	assert_wqe_opcode(RDMA_WRITE_IMM);
+	assert_wqe_opcode(SEND);
+	assert_wqe_opcode(SEND_IMM);
+	assert_wqe_opcode(TSO);
+	assert_wqe_opcode(RDMA_READ);
+	assert_wqe_opcode(ATOMIC_CS);
+	assert_wqe_opcode(ATOMIC_FA);
+	assert_wqe_opcode(ATOMIC_MASKED_CS);
+	assert_wqe_opcode(ATOMIC_MASKED_FA);
+	assert_wqe_opcode(FMR);
+	assert_wqe_opcode(LOCAL_INVAL);
+	assert_wqe_opcode(CONFIG_CMD);
+	assert_wqe_opcode(UMR);
+	assert_wqe_opcode(TAG_MATCHING);
 }
 
 static long copy_from_self(void *unused, void *to, __u32 size, __u64 from)
@@ -124,7 +175,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(offsets_and_numbers_agree),
-		cmocka_unit_test(mlx5_layouts_and_numbers_agree),
+		cmocka_unit_test(mlx5_cqes_agree),
+		cmocka_unit_test(mlx5_wqes_agree),
 		cmocka_unit_test(real_structures_are_read),
 		cmocka_unit_test(stale_pointers_are_not_taken_for_the_wr_api),
 	};

@@ -1,326 +1,380 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Polling queues in cases that the lab cannot time: torn WQEs, laps and long gaps. */
+/* The reader of mlx5's queues in cases that the lab cannot time: torn WQEs, laps and long gaps. */
 #include <endian.h>
-#include <infiniband/mlx5dv.h>
-#include <math.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
+#include "../reader/queues.h"
+#include "collect/registry/cells.h"
+#include "collect/source/mlx5/cells.h"
 #include "model/names.h"
-#include "collect/source/mlx5/cq.h"
-#include "collect/source/mlx5/cqe.h"
-#include "collect/source/mlx5/sq.h"
-#include "collect/source/mlx5/poller.h"
 #include "unit.h"
 
 #define QPN 0x123456
 #define ENTRIES 64
+#define FAULT(name) (1U << FAULT_##name)
+#define SEND(size) ((struct test_wr){ MLX5_OPCODE_SEND, size, false, false })
 
-/* The queues are in our own memory, and are read as any process's are. */
-static struct rig {
-	uint8_t ring[ENTRIES][WQEBB_SIZE];
-	uint32_t dbrec;
-	uint32_t produced;
-	struct shared_state state;
-	struct maps maps;
-	struct generation generation;
-	struct sq sq;
-	struct cq cq;
-	struct cq_member member;
-} rig;
+static struct test_cq cq;
+static struct test_qp qp, other;
 
 static int set_up(void **state)
 {
-	struct wqe_queue shape = { QPN, ENTRIES, WQE_CONNECTED };
-	struct cq_buffer place = { (uintptr_t)rig.ring, ENTRIES, CQE_SIZE };
-
-	rig = (struct rig){ .maps.state = &rig.state,
-			    .generation.maps = &rig.maps,
-			    .member = { .generation = &rig.generation, .qpn = QPN } };
-	for (int i = 0; i < ENTRIES; i++)
-		rig.ring[i][CQE_SIZE - 1] = MLX5_CQE_INVALID << 4;
-	sq_init(&rig.sq, &shape, place.address, (uintptr_t)&rig.dbrec, &rig.generation, clock_ns());
-	cq_init(&rig.cq, &place, (uintptr_t)&rig.dbrec, 0, clock_ns());
-	cq_join(&rig.cq, &rig.member, 0);
+	programs_clear();
+	cq = (struct test_cq){};
+	other = (struct test_qp){};
+	test_cq_allocate(&cq, ENTRIES);
+	test_qp_create(&qp, QPN, ENTRIES, &cq);
+	programs_qp_enters(&qp.id, QP_STATE_RTR);
 	return 0;
 }
 
 static int tear_down(void **state)
 {
-	if (rig.member.cq)
-		cq_leave(&rig.member, NULL, 0);
-	cq_start_interval(&rig.member);
-	sq_start_interval(&rig.sq);
+	free(qp.wqebbs);
+	free(other.wqebbs);
+	free(cq.cqes);
+	programs_clear();
 	return 0;
 }
 
-/* Returns the page, which says when the next poll is due. */
-static struct page poll_queue(struct queue *queue, bool for_report)
+static struct cell total(uint32_t kind)
 {
-	struct page page = { .start = queue->dbrec, .end = queue->dbrec + sizeof(rig.dbrec) };
-	struct poll_pass pass = { getpid(), .idle_ns = 10 * NS_PER_MS, .for_report = for_report,
-				  .pages = { &page }, .count = 1 };
-	struct poller *poller = must_alloc(sizeof(*poller));
-
-	LIST_INSERT_HEAD(&page.queues, queue, link);
-	poller_run(poller, &pass);
-	free(poller);
-	return page;
+	return programs_total(&qp.id, kind, ANY_INDEX);
 }
 
-static struct page poll(struct queue *queue)
+static uint64_t unread(enum queue_cell which)
 {
-	return poll_queue(queue, true);
+	return programs_total(&qp.id, CELL_QUEUE, which).bytes;
 }
 
-static struct cell total(const struct sample *sample, uint32_t kind)
+static struct pass poll_after(uint64_t gap_ns, enum pass_kind kind)
 {
-	struct cell sum = {};
-
-	for (size_t i = 0; i < sample->count; i++) {
-		if (sample->cells[i].kind == kind) {
-			sum.count += llround(sample->cells[i].scaled.count);
-			sum.bytes += llround(sample->cells[i].scaled.bytes);
-		}
-	}
-	return sum;
+	host.now_ns += gap_ns;
+	return programs_pass(kind, THROTTLE_NONE);
 }
 
-static void write_body(uint32_t size)
+static uint32_t report(void)
 {
-	mlx5dv_set_data_seg((void *)&rig.ring[rig.produced % ENTRIES][16], size, 1, 2);
+	programs_report(THROTTLE_NONE);
+	return programs_faults(&qp.id);
 }
 
-static void build(int count, uint8_t opcode, uint32_t size)
+static void complete(int count, uint8_t opcode, uint32_t qpn, uint8_t syndrome)
 {
-	for (; count; count--, rig.produced++) {
-		write_body(size);
-		mlx5dv_set_ctrl_seg((void *)rig.ring[rig.produced % ENTRIES], rig.produced, opcode,
-				    0, QPN, 0, 2, 0, 0);
-	}
-}
-
-static void post(int count, uint32_t size)
-{
-	build(count, MLX5_OPCODE_SEND, size);
-	rig.dbrec = htobe32(rig.produced & 0xffff);
+	for (; count; count--)
+		((struct mlx5_err_cqe *)test_cq_write(&cq, opcode, qpn, 100, 0))->syndrome =
+			syndrome;
 }
 
 static void a_new_body_under_an_old_control_segment_is_not_counted(void **state)
 {
-	post(40, 100);
+	test_qp_post(&qp, 40, SEND(100));
 	/* A WR list overwrites the first six WQEs and part of the seventh, with no doorbell yet. */
-	build(30, MLX5_OPCODE_SEND, 9000);
-	write_body(9000);
-	poll(&rig.sq.queue);
+	test_qp_build(&qp, 30, SEND(9000));
+	test_qp_write_body(&qp, &SEND(9000));
 
-	assert_true(sq_end_interval(&rig.sq) & REASON(queue_lapped));
-	assert_int_equal(total(&rig.sq.sample, OP_SEND).count, 40);
-	assert_int_equal(total(&rig.sq.sample, OP_SEND).bytes, 40 * 100);
-	assert_float_equal(rig.sq.sample.unread, 7, 0.01);
+	assert_int_equal(report(), 0);
+	assert_int_equal(total(OP_SEND).count, 33);
+	assert_int_equal(total(OP_SEND).bytes, 33 * 100);
+	assert_int_equal(unread(QUEUE_WQEBBS), 7);
 }
 
-static void expect_100_bytes(void *context, const struct wqe *wqe)
+static void a_new_body_under_the_first_control_segment_is_not_counted(void **state)
 {
-	assert_int_equal(wqe->bytes, 100);
+	test_qp_post(&qp, 10, SEND(100));
+	report();
+	test_qp_post(&qp, 10, SEND(100));
+	test_qp_build(&qp, ENTRIES - 10, SEND(9000));
+	test_qp_write_body(&qp, &SEND(9000));
+
+	report();
+	assert_int_equal(total(OP_SEND).bytes, total(OP_SEND).count * 100);
+	assert_int_equal(total(OP_SEND).count + unread(QUEUE_WQEBBS), 20);
 }
 
-static void a_wqe_overwritten_during_the_first_copy_is_not_counted(void **state)
-{
-	uint8_t copy[8][WQEBB_SIZE], again[WQE_MAX_WQEBBS + 8][WQEBB_SIZE] = {};
-	struct wqe_window window = { copy[0], again[0], .wqebbs = 8 };
+static unsigned int reads_left;
 
-	post(8, 100);
-	memcpy(copy, rig.ring, sizeof(copy));
-	/*
-	 * Just after the first control segment was copied, a long inline WQE overwrote its WQEBB.
-	 */
-	memset(rig.ring[0], 0x11, WQEBB_SIZE);
-	memcpy(&copy[0][16], &rig.ring[0][16], WQEBB_SIZE - 16);
-	memcpy(again[WQE_MAX_WQEBBS], rig.ring, sizeof(copy));
-	assert_int_equal(wqe_scan(&rig.sq.shape, &window, expect_100_bytes, NULL).wqebbs, 7);
+static void overwrite_first_wqebb(void)
+{
+	if (!--reads_left)
+		memset(qp.wqebbs[0], 0x11, WQEBB_SIZE);
 }
 
-static void each_poll_is_weighted_by_the_wqebbs_it_covers(void **state)
+static void a_wqe_overwritten_as_it_is_read_is_not_counted(void **state)
 {
-	post(6000, 10);
-	poll(&rig.sq.queue);
-	post(60, 1000);
-	poll(&rig.sq.queue);
+	bool was_cut = false;
 
-	assert_reasons(sq_end_interval(&rig.sq), REASON(queue_lapped));
-	assert_int_equal(total(&rig.sq.sample, OP_SEND).count, 6060);
-	assert_int_equal(total(&rig.sq.sample, OP_SEND).bytes, 120000);
+	for (unsigned int reads = 1; reads < 20; reads++) {
+		test_qp_post(&qp, 8, SEND(100));
+		reads_left = reads;
+		host.on_read = overwrite_first_wqebb;
+		poll_after(0, PASS_ALL);
+		assert_int_equal(total(OP_SEND).bytes, total(OP_SEND).count * 100);
+		assert_int_equal(total(OP_SEND).count + unread(QUEUE_WQEBBS), 8);
+		was_cut |= unread(QUEUE_WQEBBS);
+		tear_down(state);
+		set_up(state);
+	}
+	assert_true(was_cut);
+}
+
+static void a_lapped_queue_gives_what_it_holds_and_how_much_is_gone(void **state)
+{
+	test_qp_post(&qp, 6000, SEND(10));
+	poll_after(0, PASS_ALL);
+	test_qp_post(&qp, 60, SEND(1000));
+
+	assert_int_equal(report(), 0);
+	assert_int_equal(total(OP_SEND).count, ENTRIES - 1 + 60);
+	assert_int_equal(total(OP_SEND).bytes, (ENTRIES - 1) * 10 + 60000);
+	assert_int_equal(unread(QUEUE_WQEBBS), 6000 - (ENTRIES - 1));
 }
 
 static void a_doorbell_without_wqes_counts_nothing(void **state)
 {
-	rig.dbrec = htobe32(5);
-	poll(&rig.sq.queue);
-	assert_true(sq_is_invalid(&rig.sq));
-
-	post(8, 1);
-	poll(&rig.sq.queue);
-	/* The previous lap's WQEs, after the queue has been validated. */
-	rig.dbrec = htobe32(ENTRIES + 8);
-	poll(&rig.sq.queue);
-	assert_false(sq_is_invalid(&rig.sq));
-	assert_true(reasons_have_effect(sq_end_interval(&rig.sq), EFFECT_TOO_LOW));
-	assert_int_equal(total(&rig.sq.sample, OP_SEND).count, 8);
+	qp.dbrec = htobe32(5);
+	assert_int_equal(report(), FAULT(SQ_INVALID));
+	assert_int_equal(unread(QUEUE_WQEBBS), 0);
 }
 
-static void memory_that_has_changed_hands_is_not_counted(void **state)
+static void the_last_laps_wqes_are_not_counted_again(void **state)
 {
-	post(8, 1);
-	rig.generation.over = true;
-	poll(&rig.sq.queue);
-	assert_true(rig.sq.queue.ended);
-	assert_int_equal(rig.sq.sample.count, 0);
+	test_qp_post(&qp, 8, SEND(1));
+	report();
+	qp.dbrec = htobe32(ENTRIES + 8);
+	assert_int_equal(report(), FAULT(WQES_MISSED));
+	assert_int_equal(total(OP_SEND).count, 8);
+	assert_int_equal(unread(QUEUE_WQEBBS), 0);
+}
+
+static void the_last_read_counts_all_that_is_left_and_frees_everything(void **state)
+{
+	test_qp_post(&qp, ENTRIES, SEND(7));
+	complete(9, MLX5_CQE_RESP_SEND, QPN, 0);
+	programs_remove_qp(&qp.id);
+	programs_qp_ends(&qp.id, true);
+	assert_int_equal(programs_entries(), 0);
+
+	/* The memory has changed hands. */
+	test_qp_post(&qp, 5, SEND(7));
+	poll_after(0, PASS_ALL);
+	assert_int_equal(report(), 0);
+	assert_int_equal(total(OP_SEND).count, ENTRIES);
+	assert_int_equal(total(OP_RECV).count, 9);
+	assert_int_equal(unread(QUEUE_WQEBBS), 0);
+}
+
+static void a_last_read_that_the_kernel_skipped_is_marked(void **state)
+{
+	programs_qp_begins_to_end(&qp.id);
+	programs_qp_enters(&qp.id, QP_STATE_INIT);
+	assert_int_equal(programs_faults(&qp.id), FAULT(NO_FINAL_READ));
+
+	programs_qp_enters(&qp.id, QP_STATE_RTR);
+	programs_remove_qp(&qp.id);
+	report();
+	host.now_ns += 6 * NS_PER_SECOND;
+	report();
+	assert_int_equal(programs_entries(), 0);
+}
+
+static void a_move_to_rtr_that_will_fail_counts_nothing_twice(void **state)
+{
+	test_qp_post(&qp, 8, SEND(1));
+	report();
+	programs_qp_enters(&qp.id, QP_STATE_RTR);
+	test_qp_post(&qp, 1, SEND(1));
+	assert_int_equal(report(), 0);
+	assert_int_equal(total(OP_SEND).count, 9);
+}
+
+static void a_page_that_is_not_pinned_is_never_read(void **state)
+{
+	test_qp_create(&other, QPN + 1, 1024, NULL);
+	host.unpinned = (uintptr_t)other.wqebbs[700];
+	assert_int_equal(programs_ask(READER_FOLLOW, &other.id, other.qpn).faults,
+			 FAULT(SQ_UNREADABLE));
+	test_qp_post(&other, 3, SEND(1));
+	report();
+	assert_int_equal(programs_total(&other.id, OP_SEND, ANY_INDEX).count, 0);
 }
 
 static void unusual_wqes_are_decoded_as_the_nic_would(void **state)
 {
+	test_qp_create(&other, QPN + 1, ENTRIES, &cq);
+	other.places.type = QP_TYPE_DCI;
+	programs_add_qp(&other.id, &other.places);
+	programs_qp_enters(&other.id, QP_STATE_RTR);
 	/* UCX's short address vector, then a byte count of zero, which means 2 GiB. */
-	rig.sq.shape.transport = WQE_ADDRESSED;
-	post(1, 0);
-	rig.ring[0][7] = 3;
-	poll(&rig.sq.queue);
-	assert_int_equal(total(&rig.sq.sample, OP_SEND).bytes, 1ULL << 31);
-	assert_reasons(sq_end_interval(&rig.sq), 0);
+	test_qp_post(&other, 1, SEND(0));
+	other.wqebbs[0][7] = 3;
+	test_qp_post(&qp, 1, (struct test_wr){ .opcode = 0x29 });
 
-	build(1, 0x29, 100);
-	post(0, 0);
-	poll(&rig.sq.queue);
-	assert_int_equal(total(&rig.sq.sample, OP_OTHER).count, 1);
-	assert_true(sq_end_interval(&rig.sq) & REASON(unknown_opcode));
+	assert_int_equal(report(), FAULT(UNKNOWN_OPCODE));
+	assert_int_equal(total(OP_OTHER).count, 1);
+	assert_int_equal(programs_total(&other.id, OP_SEND, ANY_INDEX).bytes, 1ULL << 31);
 }
 
-static void a_fast_queue_is_polled_sooner_and_a_late_poll_may_have_wrapped(void **state)
+static void a_fast_queue_is_polled_sooner_until_it_slows_down(void **state)
 {
-	struct page page;
-
-	rig.sq.queue.rate = (struct rate_estimator){ .read_ns = clock_ns(), .per_second = 1e12 };
-	page = poll(&rig.sq.queue);
-	assert_true(page.urgent_ns <= clock_ns() + NS_PER_MS);
-	assert_false(rig.sq.may_have_wrapped);
-
-	rig.sq.queue.rate = (struct rate_estimator){ .read_ns = clock_ns() - 40 * NS_PER_MS };
-	post(1, 1);
-	poll(&rig.sq.queue);
-	assert_true(rig.sq.may_have_wrapped);
+	assert_int_equal(poll_after(IDLE_PERIOD_NS, PASS_ALL).due_ns, IDLE_PERIOD_NS);
+	test_qp_post(&qp, 48, SEND(1));
+	assert_int_equal(poll_after(IDLE_PERIOD_NS, PASS_ALL).due_ns, IDLE_PERIOD_NS / 2);
+	test_qp_post(&qp, 3, SEND(1));
+	poll_after(NS_PER_MS, PASS_FAST);
+	assert_int_equal(total(OP_SEND).count, 51);
+	assert_int_equal(poll_after(NS_PER_SECOND, PASS_ALL).due_ns, IDLE_PERIOD_NS);
 }
 
-static void an_unreadable_piece_spoils_no_other(void **state)
+/* Posts so many WRs with no poll in between. Every 32nd has a CQE, which the program polls. */
+static void post_unseen(uint32_t count)
 {
-	void *hole = mmap(NULL, PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	struct gather *gather = must_alloc(sizeof(*gather));
-	const uint8_t *last;
-
-	gather_add(gather, (uintptr_t)hole, 4);
-	gather_add(gather, (uintptr_t) "one", 4);
-	gather_add(gather, (uintptr_t)hole, 8);
-	last = gather_add(gather, (uintptr_t) "two", 4);
-	gather_run(gather, getpid());
-	for (size_t i = 0; i < 4; i++)
-		assert_int_equal(gather_error(gather, i, i + 1), i % 2 ? 0 : -EFAULT);
-	assert_string_equal((const char *)last, "two");
-	gather_reset(gather);
-	assert_string_equal((const char *)last, "");
-	free(gather);
-}
-
-static void complete(int count, uint8_t type, uint32_t qpn, uint8_t syndrome)
-{
-	for (; count; count--, rig.produced++) {
-		struct mlx5_cqe64 *cqe = (void *)rig.ring[rig.produced % ENTRIES];
-
-		*cqe = (struct mlx5_cqe64){ .byte_cnt = htobe32(100),
-					    .sop_drop_qpn = htobe32(qpn),
-					    .op_own = type << 4 | !!(rig.produced & ENTRIES) };
-		((struct mlx5_err_cqe *)cqe)->syndrome = syndrome;
+	for (uint32_t i = 1; i <= count; i++) {
+		test_qp_post(&qp, 1, (struct test_wr){ MLX5_OPCODE_SEND, 1, false, i % 32 == 0 });
+		if (i % 32 == 0)
+			test_cq_write(&cq, MLX5_CQE_REQ, QPN, 0, qp.built - 1);
+		test_cq_poll(&cq);
 	}
+}
+
+static void a_wrap_of_the_doorbell_record_shows_in_a_cq_that_lapped(void **state)
+{
+	post_unseen(32);
+	assert_int_equal(report(), 0);
+	post_unseen(SQ_SPAN);
+	assert_int_equal(report(), FAULT(MAY_HAVE_WRAPPED));
+}
+
+static void a_wrap_is_measured_by_a_cq_that_did_not_lap(void **state)
+{
+	programs_qp_ends(&qp.id, true);
+	free(qp.wqebbs);
+	free(cq.cqes);
+	test_cq_allocate(&cq, 8192);
+	test_qp_create(&qp, QPN, ENTRIES, &cq);
+	programs_qp_enters(&qp.id, QP_STATE_RTR);
+	post_unseen(2 * SQ_SPAN);
+	assert_int_equal(report(), 0);
+	assert_int_equal(unread(QUEUE_WQEBBS), 2 * SQ_SPAN);
+	post_unseen(SQ_SPAN + 32);
+	assert_int_equal(report(), 0);
+	assert_int_equal(total(OP_SEND).count, 32);
+	assert_int_equal(unread(QUEUE_WQEBBS), 3 * SQ_SPAN);
+}
+
+static void a_small_cq_that_laps_casts_no_doubt_on_the_sends(void **state)
+{
+	for (int round = 0; round < 100; round++) {
+		for (int i = 0; i < 50; i++) {
+			test_qp_post(&qp, 1, (struct test_wr){ MLX5_OPCODE_SEND, 1, false, true });
+			test_cq_write(&cq, MLX5_CQE_REQ, QPN, 0, qp.built - 1);
+		}
+		test_cq_poll(&cq);
+		programs_pass(PASS_REPORT_SQS, THROTTLE_NONE);
+	}
+	assert_int_equal(report(), 0);
+	assert_int_equal(total(OP_SEND).count, 5000);
+	assert_true(unread(QUEUE_CQES));
+}
+
+static void take_cell(void *taker, const struct cell_key *key, struct cell cell)
+{
+	reader_cell_take(taker, key, cell, true, true);
 }
 
 static void completions_count_once_whether_polled_or_not(void **state)
 {
+	struct qp taker = {};
+
 	for (int lap = 0; lap < 5; lap++) {
 		complete(30, MLX5_CQE_RESP_SEND, QPN, 0);
 		complete(9, MLX5_CQE_RESP_SEND, QPN + 1, 0);
 		complete(9, MLX5_CQE_REQ, QPN, 0);
-		poll(&rig.cq.queue);
-		rig.dbrec = htobe32(rig.produced);
-		poll(&rig.cq.queue);
+		report();
+		test_cq_poll(&cq);
+		report();
 	}
 	complete(1, MLX5_CQE_REQ_ERR, QPN, MLX5_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR);
-	poll(&rig.cq.queue);
 
-	assert_int_equal(total(&rig.member.sample, OP_RECV).bytes, 150 * 100);
-	assert_int_equal(total(&rig.member.sample, CELL_ERROR).count, 1);
-	assert_string_equal(name_of_status(rig.member.sample.cells[1].index), "RETRY_EXC_ERR");
-	assert_reasons(cq_end_interval(&rig.member), 0);
-	assert_reasons(cq_end_interval(&rig.member), 0);
+	assert_int_equal(report(), 0);
+	assert_int_equal(total(OP_RECV).bytes, 150 * 100);
+	assert_int_equal(total(CELL_ERROR).count, 1);
+	programs_each_cell(take_cell, &taker);
+	assert_string_equal(name_of_status(cells_latest_failure(&taker, true).status),
+			    "RETRY_EXC_ERR");
+	free(taker.cells);
 }
 
 static void two_laps_of_completions_are_not_taken_for_none(void **state)
 {
 	complete(2 * ENTRIES + 5, MLX5_CQE_RESP_SEND, QPN, 0);
 	/* As UCX leaves it. */
-	poll(&rig.cq.queue);
-	assert_true(cq_end_interval(&rig.member) & REASON(cq_doorbell_unused));
-	assert_int_equal(total(&rig.member.sample, OP_RECV).count, 5);
+	assert_int_equal(report(), FAULT(CQ_DBREC_UNUSED));
+	assert_int_equal(total(OP_RECV).count, 5);
 
-	cq_start_interval(&rig.member);
-	rig.dbrec = htobe32(rig.produced);
-	poll(&rig.cq.queue);
-	assert_true(cq_end_interval(&rig.member) & REASON(cq_lapped));
-	assert_int_equal(total(&rig.member.sample, OP_RECV).count, 2 * ENTRIES);
+	test_cq_poll(&cq);
+	report();
+	assert_int_equal(total(OP_RECV).count, 5 + ENTRIES);
+	assert_int_equal(unread(QUEUE_CQES), ENTRIES);
 }
 
 static void a_cq_ahead_of_its_doorbell_record_is_read_at_every_poll(void **state)
 {
 	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
-	poll(&rig.cq.queue);
+	poll_after(0, PASS_ALL);
 	complete(20, MLX5_CQE_RESP_SEND, QPN, 0);
-	poll_queue(&rig.cq.queue, false);
-	assert_int_equal(total(&rig.member.sample, OP_RECV).count, 21);
-
-	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
-	cq_leave(&rig.member, &rig.produced, clock_ns());
-	assert_true(cq_end_interval(&rig.member) & REASON(cqes_missed));
+	poll_after(0, PASS_ALL);
+	assert_int_equal(total(OP_RECV).count, 21);
 }
 
 static void a_page_fault_that_libmlx5_hides_is_no_failure(void **state)
 {
 	complete(2, MLX5_CQE_RESP_ERR, QPN, MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR);
-	((struct mlx5_err_cqe *)rig.ring[0])->vendor_err_synd = MLX5_CQE_VENDOR_SYNDROME_ODP_PFAULT;
-	poll(&rig.cq.queue);
-	assert_int_equal(total(&rig.member.sample, CELL_ERROR).count, 1);
+	((struct mlx5_err_cqe *)cq.cqes)->vendor_err_synd = MLX5_CQE_VENDOR_SYNDROME_ODP_PFAULT;
+	report();
+	assert_int_equal(total(CELL_ERROR).count, 1);
 }
 
-static void cqes_that_may_have_moved_are_marked(void **state)
+static void cqes_that_libmlx5_moves_over_a_neighbours_count_once(void **state)
 {
-	struct cq_member other = { .generation = &rig.generation, .qpn = QPN + 1 };
-	struct cq_buffer resized = { (uintptr_t)rig.ring, ENTRIES / 2, CQE_SIZE };
-	uint32_t polled = 0;
-
-	cq_join(&rig.cq, &other, 0);
-	cq_leave(&other, &polled, clock_ns() + 3600 * NS_PER_SECOND);
-	assert_reasons(cq_end_interval(&rig.member), 0);
+	test_qp_create(&other, QPN + 1, ENTRIES, &cq);
+	programs_qp_enters(&other.id, QP_STATE_RTR);
 	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
-	poll(&rig.cq.queue);
-	assert_true(cq_end_interval(&rig.member) & REASON(cqes_moved));
+	complete(1, MLX5_CQE_RESP_SEND, other.qpn, 0);
+	programs_qp_ends(&other.id, true);
+	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
+	cq.cqes[1] = cq.cqes[0];
+	cq.dbrec = htobe32(1);
 
-	cq_start_interval(&rig.member);
-	cq_locate(&rig.cq, &resized, clock_ns());
-	assert_true(cq_end_interval(&rig.member) & REASON(cqes_moved));
+	assert_int_equal(report(), 0);
+	assert_int_equal(total(OP_RECV).count, 2);
+	assert_int_equal(programs_total(&other.id, OP_RECV, ANY_INDEX).count, 1);
+}
+
+static void a_cq_is_followed_into_the_buffer_that_it_is_resized_to(void **state)
+{
+	struct mlx5_cqe64 *old = cq.cqes;
+
+	complete(40, MLX5_CQE_RESP_SEND, QPN, 0);
+	complete(1, MLX5_CQE_RESIZE_CQ, 0, 0);
+	test_cq_allocate(&cq, 4 * ENTRIES);
+	complete(100, MLX5_CQE_RESP_SEND, QPN, 0);
+	poll_after(0, PASS_ALL);
+	host.now_ns++;
+	programs_cq_resized(TEST_MM, (uintptr_t)&cq, (uintptr_t)cq.cqes, cq.entries);
+	free(old);
+	assert_int_equal(report(), 0);
+	assert_int_equal(total(OP_RECV).count, 140);
+
+	/* What discovery knows of it is out of date. */
+	programs_qp_ends(&qp.id, true);
+	programs_qp_enters(&qp.id, QP_STATE_RTR);
+	assert_int_equal(report(), FAULT(CQ_RESIZED));
 }
 
 static void compressed_completions_are_unseen(void **state)
 {
-	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
-	rig.ring[0][CQE_SIZE - 1] |= 0x0c;
-	poll(&rig.cq.queue);
-	assert_true(cq_end_interval(&rig.member) & REASON(cqe_compression));
+	test_cq_write(&cq, MLX5_CQE_RESP_SEND, QPN, 0, 0)->op_own |= 0x0c;
+	assert_int_equal(report(), FAULT(CQE_COMPRESSION));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -329,18 +383,26 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_new_body_under_an_old_control_segment_is_not_counted),
-		TEST(a_wqe_overwritten_during_the_first_copy_is_not_counted),
-		TEST(each_poll_is_weighted_by_the_wqebbs_it_covers),
+		TEST(a_new_body_under_the_first_control_segment_is_not_counted),
+		TEST(a_wqe_overwritten_as_it_is_read_is_not_counted),
+		TEST(a_lapped_queue_gives_what_it_holds_and_how_much_is_gone),
 		TEST(a_doorbell_without_wqes_counts_nothing),
-		TEST(memory_that_has_changed_hands_is_not_counted),
+		TEST(the_last_laps_wqes_are_not_counted_again),
+		TEST(the_last_read_counts_all_that_is_left_and_frees_everything),
+		TEST(a_last_read_that_the_kernel_skipped_is_marked),
+		TEST(a_move_to_rtr_that_will_fail_counts_nothing_twice),
+		TEST(a_page_that_is_not_pinned_is_never_read),
 		TEST(unusual_wqes_are_decoded_as_the_nic_would),
-		TEST(a_fast_queue_is_polled_sooner_and_a_late_poll_may_have_wrapped),
-		TEST(an_unreadable_piece_spoils_no_other),
+		TEST(a_fast_queue_is_polled_sooner_until_it_slows_down),
+		TEST(a_wrap_of_the_doorbell_record_shows_in_a_cq_that_lapped),
+		TEST(a_wrap_is_measured_by_a_cq_that_did_not_lap),
+		TEST(a_small_cq_that_laps_casts_no_doubt_on_the_sends),
 		TEST(completions_count_once_whether_polled_or_not),
 		TEST(two_laps_of_completions_are_not_taken_for_none),
 		TEST(a_cq_ahead_of_its_doorbell_record_is_read_at_every_poll),
 		TEST(a_page_fault_that_libmlx5_hides_is_no_failure),
-		TEST(cqes_that_may_have_moved_are_marked),
+		TEST(cqes_that_libmlx5_moves_over_a_neighbours_count_once),
+		TEST(a_cq_is_followed_into_the_buffer_that_it_is_resized_to),
 		TEST(compressed_completions_are_unseen),
 	};
 

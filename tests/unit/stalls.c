@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What is outstanding on an mlx5 QP, from queues in our own memory, and whether that is a stall. */
-#include <endian.h>
-#include <infiniband/mlx5dv.h>
-#include <unistd.h>
-
+#include "../reader/queues.h"
 #include "collect/analysis/analysis.h"
-#include "collect/source/mlx5/cqe.h"
-#include "collect/source/mlx5/mlx5_qp.h"
+#include "collect/source/mlx5/cells.h"
 #include "unit.h"
 
 #define QPN 0x123
@@ -14,69 +10,58 @@
 #define ENTRIES 16
 
 static struct rig {
-	uint8_t sq[ENTRIES][WQEBB_SIZE];
-	struct mlx5_cqe64 cqes[ENTRIES];
-	uint32_t doorbell;
-	uint32_t posted;
-	uint32_t completed;
-	struct shared_state state;
-	struct maps maps;
-	struct owner owner;
+	struct test_cq cq;
+	struct test_qp queues;
 	struct qp qp;
-	struct mlx5_qp mqp;
-	struct cq cq;
 	struct stall_state stall;
 } rig;
 
 static int set_up(void **state)
 {
-	rig = (struct rig){
-		.maps.state = &rig.state,
-		.owner.thread = getpid(),
-		.qp = { .owner = &rig.owner, .identity.local.qpn = QPN, .created_ns = LONG_AGO },
-		.mqp = { .qp = &rig.qp,
-			 .dbrecs[DBREC_SQ] = (uintptr_t)&rig.doorbell,
-			 .queues = { (uintptr_t)rig.sq, ENTRIES, .known = true },
-			 .generation.maps = &rig.maps,
-			 .members[0].qpn = QPN },
-	};
-	for (int i = 0; i < ENTRIES; i++)
-		rig.cqes[i].op_own = MLX5_CQE_INVALID << 4;
+	rig = (struct rig){ .qp.created_ns = LONG_AGO };
+	programs_clear();
+	test_cq_allocate(&rig.cq, ENTRIES);
+	test_qp_create(&rig.queues, QPN, ENTRIES, &rig.cq);
 	return 0;
 }
 
-static void post(int count, bool signalled)
+static int tear_down(void **state)
 {
-	for (; count; count--, rig.posted++)
-		mlx5dv_set_ctrl_seg((void *)rig.sq[rig.posted % ENTRIES], rig.posted,
-				    MLX5_OPCODE_SEND, 0, QPN,
-				    signalled ? MLX5_WQE_CTRL_CQ_UPDATE : 0, 2, 0, 0);
-	rig.doorbell = htobe32(rig.posted & 0xffff);
+	programs_clear();
+	free(rig.cq.cqes);
+	free(rig.queues.wqebbs);
+	free(rig.qp.cells);
+	return 0;
+}
+
+static void post(int count, bool signaled)
+{
+	test_qp_post(&rig.queues, count, (struct test_wr){ MLX5_OPCODE_SEND, 1, false, signaled });
 }
 
 static void complete(int count, uint32_t qpn)
 {
-	for (; count; count--, rig.completed++)
-		rig.cqes[rig.completed % ENTRIES] = (struct mlx5_cqe64){
-			.sop_drop_qpn = htobe32(qpn),
-			.wqe_counter = htobe16(rig.posted - 1),
-			.op_own = MLX5_CQE_REQ << 4 | (rig.completed / ENTRIES & 1),
-		};
+	for (; count; count--)
+		test_cq_write(&rig.cq, MLX5_CQE_REQ, qpn, 0, rig.queues.built - 1);
+	test_cq_poll(&rig.cq);
+}
+
+static void take_cell(void *context, const struct cell_key *key, struct cell cell)
+{
+	reader_cell_take(&rig.qp, key, cell, true, true);
 }
 
 /* The outstanding WRs as a tracer that starts now finds them, or UNKNOWN. */
-static int64_t outstanding(uint32_t gaps_later)
+static int64_t outstanding(bool cq_laps_later)
 {
-	struct cq_buffer place = { (uintptr_t)rig.cqes, ENTRIES, CQE_SIZE };
-
-	cq_init(&rig.cq, &place, 0, rig.completed, LONG_AGO);
-	cq_join(&rig.cq, rig.mqp.members, 0);
-	rig.mqp.has_outstanding = false;
-	outstanding_read(&rig.mqp);
-	rig.cq.losses.lapped += gaps_later;
-	rig.qp.outstanding.seen_ns = 0;
-	outstanding_read(&rig.mqp);
-	index_remove(&rig.cq.by_qpn, rig.mqp.members);
+	programs_clear();
+	programs_add_qp(&rig.queues.id, &rig.queues.places);
+	programs_ask(READER_FOLLOW, &rig.queues.id, QPN);
+	programs_report(THROTTLE_NONE);
+	complete(cq_laps_later ? 2 * ENTRIES : 0, OTHER_QPN);
+	programs_report(THROTTLE_NONE);
+	rig.qp.outstanding = (struct outstanding){ .seen_ns = 1 };
+	programs_each_cell(take_cell, NULL);
 	return rig.qp.outstanding.seen_ns ? (int64_t)rig.qp.outstanding.wrs : UNKNOWN;
 }
 
@@ -111,6 +96,7 @@ static void a_cqe_that_may_have_been_missed_is_no_stall(void **state)
 	post(3, true);
 	complete(1, QPN);
 	assert_int_equal(outstanding(1), 0);
+	complete(1, QPN);
 	post(2, true);
 	assert_int_equal(outstanding(0), 2);
 	assert_int_equal(outstanding(1), UNKNOWN);
@@ -140,7 +126,7 @@ static void a_stall_ends_with_a_cqe_or_a_packet(void **state)
 	assert_int_equal(judge(10, 1, 0).stalled_seconds, 0);
 }
 
-#define TEST(test) cmocka_unit_test_setup(test, set_up)
+#define TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
 {

@@ -5,6 +5,7 @@
 #include "workload.h"
 
 #define SIGNAL_EVERY 16
+#define PACED_TOGETHER 64
 
 static double seconds_now(void)
 {
@@ -12,6 +13,18 @@ static double seconds_now(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* Returns the time that the next turn counts from. Time that was lost is not made up in a burst. */
+static double wait_for_turn(double due)
+{
+	double now = seconds_now();
+
+	if (now > due)
+		return now;
+	while (seconds_now() < due)
+		;
+	return due;
 }
 
 /* The first eighth of a period is long requests, whose entries are longer too. */
@@ -69,7 +82,7 @@ static void wait_until(struct pair *pair, uint64_t outstanding)
 
 void flood(struct pair *pair, uint64_t most, double seconds, unsigned int period)
 {
-	double start = seconds_now();
+	double start = seconds_now(), due = start;
 
 	CHECK(period && pair->depth >= SIGNAL_EVERY);
 	for (uint64_t sent = 0; sent < most;) {
@@ -77,6 +90,8 @@ void flood(struct pair *pair, uint64_t most, double seconds, unsigned int period
 		for (int i = 1; i <= SIGNAL_EVERY; i++)
 			post(pair, sent++ % period, period, i == SIGNAL_EVERY);
 		pair->outstanding += SIGNAL_EVERY;
+		if (pair->device->pace && sent % PACED_TOGETHER == 0)
+			due = wait_for_turn(due + (double)PACED_TOGETHER / pair->device->pace);
 		if (sent % 256 == 0 && seconds_now() - start >= seconds)
 			break;
 	}

@@ -14,6 +14,7 @@
  *   reset | close                every pair
  *   srq | psn NUMBER             for later pairs: one receive queue, and the first sequence number
  *   long BYTES                   the size of a flood's long requests
+ *   pace RATE                    holds floods to that many requests a second
  *   idle COUNT                   that many connected QPs, which the answers leave out
  *   crowd COUNT [DEPTH]          that many connected pairs
  *   murmur COUNT                 that many writes on every pair
@@ -329,6 +330,8 @@ static bool act_on_device(const char *command, const char *rest)
 		device->first_psn = amount;
 	else if (!strcmp(command, "long"))
 		device->long_request = amount;
+	else if (!strcmp(command, "pace"))
+		device->pace = amount;
 	else if (!strcmp(command, "idle"))
 		device_make_idle(device, amount);
 	else if (!strcmp(command, "devx"))

@@ -65,6 +65,7 @@ struct device {
 	struct devx *devx;
 	uint32_t first_psn;
 	uint32_t long_request; /* the size of those in a flood */
+	uint32_t pace;	       /* a flood's requests a second; zero: as many as it can */
 	/* For pairs that are connected later. */
 	uint8_t timeout;
 	bool starved; /* the receiver posts nothing, and the sender soon gives up on it */

@@ -113,7 +113,7 @@ static void take_cell(void *context, const void *map_key, const void *value)
 	const struct cell *cell = value;
 	struct qp *qp = registry_find_id(sources->registry, &key->qp);
 
-	if (qp) {
+	if (qp && key->kind < CELL_UCX) {
 		take_qp_cell(qp, key, *cell);
 		return;
 	}

@@ -94,17 +94,15 @@ static struct rdma_event *add_failure(struct event_log *event_log, const struct 
 	return event;
 }
 
-/* Logs the failed CQE that was found as the QP ended, unless the queue reader saw it too. */
-static void add_final_error(struct event_log *event_log, struct qp *qp)
+/* One that only the QP's last read found is given the time at which the QP ended. */
+static void add_cell_failure(struct event_log *event_log, struct qp *qp, const struct qp_cell *cell)
 {
-	struct rdma_event *event = NULL;
+	bool at_end = cell->index == qp->errors.final;
+	struct rdma_event *event = add_failure(event_log, qp, cell->index, cell_fresh(cell).count,
+					       at_end ? qp->errors.final_ns : cell->total.bytes);
 
-	if (!cells_get(qp, CELL_ERROR, qp->errors.final)->total.count)
-		event = add_failure(event_log, qp, qp->errors.final, 1, qp->errors.final_ns);
-	if (event)
+	if (event && at_end)
 		rdma_event_add(event, "found_at_end", DETAIL_FLAG, true);
-	qp->errors.past_error = qp->errors.final;
-	qp->errors.final = 0;
 }
 
 static void add_flushes(struct event_log *event_log, const struct qp *qp,
@@ -145,16 +143,14 @@ void describe_completions(struct event_log *event_log, struct qp *qp, uint64_t n
 		if (cell->kind != CELL_ERROR || !cell_fresh(cell).count)
 			continue;
 		if (cell_status(cell->index) != STATUS_FLUSHED) {
-			add_failure(event_log, qp, cell->index, cell_fresh(cell).count,
-				    cell->total.bytes);
+			add_cell_failure(event_log, qp, cell);
 			continue;
 		}
 		if (!history->flushes)
 			history->flushes_ns = cell->total.bytes;
 		history->flushes += cell_fresh(cell).count;
 	}
-	if (qp->errors.final)
-		add_final_error(event_log, qp);
+	qp->errors.final = 0;
 	if (history->flushes && (last || qp->ended || history->flushes_ns + GATHER_NS <= now_ns)) {
 		add_flushes(event_log, qp, history);
 		history->flushes = 0;

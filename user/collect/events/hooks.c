@@ -57,9 +57,6 @@ static bool attach(struct async_bpf *object, const struct registry *registry, bo
 		HOOK(port_event, "ib_core", WITH_BTF, "port"),
 		HOOK(cm_event, "rdma_cm", WITH_BTF, "cm"),
 		HOOK(cm_reject, "rdma_cm", WITH_BTF, "cm"),
-		HOOK(qp_ending, "mlx5_ib", WITH_BTF, NULL),
-		HOOK(qp_resetting, "mlx5_ib", WITH_BTF, NULL),
-		HOOK(process_ending, "mlx5_ib", WITH_BTF, NULL),
 		HOOK(nobtf_qp_event, "ib_uverbs", WITHOUT_BTF, "async"),
 		HOOK(nobtf_cq_event, "ib_uverbs", WITHOUT_BTF, "async"),
 		HOOK(nobtf_srq_event, "ib_uverbs", WITHOUT_BTF, "async"),
@@ -67,9 +64,6 @@ static bool attach(struct async_bpf *object, const struct registry *registry, bo
 		HOOK(nobtf_port_event, "ib_core", WITHOUT_BTF, "port"),
 		HOOK(nobtf_cm_done, "rdma_ucm", WITHOUT_BTF, "cm"),
 		HOOK(nobtf_cm_begun, "rdma_ucm", WITHOUT_BTF, "cm"),
-		HOOK(nobtf_qp_ending, "mlx5_ib", WITHOUT_BTF, NULL),
-		HOOK(nobtf_qp_resetting, "mlx5_ib", WITHOUT_BTF, NULL),
-		HOOK(nobtf_process_ending, "mlx5_ib", WITHOUT_BTF, NULL),
 		HOOK(firmware, "mlx5_core", EITHER_WAY, "firmware"),
 	};
 	bool loaded;
@@ -79,10 +73,6 @@ static bool attach(struct async_bpf *object, const struct registry *registry, bo
 			hook->program,
 			applies(hook, registry) && (extras || hook->events) &&
 				(hook->need != WITH_BTF || system_module_has_btf(hook->module)));
-	/* Before Linux 5.13 no program can iterate over a map. */
-	if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_for_each_map_elem, NULL))
-		bpf_program__set_autoload(object->progs.nobtf_process_ending, false);
-	object->rodata->mlx5_has_btf = system_module_has_btf("mlx5_ib");
 	if (!registry->has_btf) {
 		bpf_map__set_max_entries(object->maps.cm_routes, MAX_CM_IDS);
 		bpf_map__set_max_entries(object->maps.cm_commands, MAX_CM_IDS);

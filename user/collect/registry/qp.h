@@ -27,7 +27,6 @@ struct qp_key {
 /* The time from a QP's creation, or a reset, to its next reset or its destruction. */
 struct qp_epoch {
 	unsigned int serial; /* from 1 */
-	uint32_t resets;     /* as the `qps` map counts them */
 	uint64_t began_ns;
 	uint64_t ended_ns; /* zero while it goes on */
 };
@@ -90,11 +89,11 @@ struct qp_cell {
 	double mix_bytes;
 };
 
-/* Failed completions that are in no cell. Each is an error_index(), or zero. */
+/* What the cells do not say of failed completions. Each is an error_index(), or zero. */
 struct qp_errors {
 	uint32_t past_error; /* that its CQs still held when it was found */
 	bool past_flush;
-	uint32_t final; /* that they held as it ended */
+	uint32_t final; /* that only the read of them at its end found */
 	uint64_t final_ns;
 };
 

@@ -137,7 +137,7 @@ struct qp *registry_add(struct registry *registry, struct qp_key key,
 		.state = UNKNOWN,
 		.created_ns = LONG_AGO,
 		.psns = { .first = UNKNOWN, .previous = UNKNOWN },
-		.epoch = { .serial = 1, .resets = binding->resets },
+		.epoch = { .serial = 1 },
 	};
 	if (!qp->bound_ns || registry_find_id(registry, &binding->id)) {
 		qp->bound_ns = 0;

@@ -8,7 +8,6 @@
 
 /* INIT, RTR and RTS: no QP can post before its third change. */
 #define MODIFIES_TO_RTS 3
-#define QPN_MASK 0xffffff
 
 /* Datagram and DC QPs have no peer, and drivers leave stale values where it would be. */
 static bool can_have_peer(const struct qp *qp)
@@ -171,7 +170,6 @@ static void update_epoch(struct qp *qp, const struct kernel_update *kernel)
 		   (kernel->kind == UPDATE_MODIFY && qp->epoch.ended_ns)) {
 		qp->epoch = (struct qp_epoch){
 			.serial = qp->epoch.serial + (kernel->kind == UPDATE_MODIFY),
-			.resets = kernel->binding.resets,
 			.began_ns = kernel->time_ns,
 		};
 	}

@@ -22,7 +22,7 @@
 #define MIN_MADE 1024
 
 static const char *const names[MAP_COUNT] = { "state",	       "qps",  "aliases", "counts",
-					      "trap_counters", "made", "events" };
+					      "trap_counters", "made", "places", "events" };
 
 /* The walk of open files reports every QP before user space reads the first. */
 static uint32_t ring_size(uint32_t max_qps)
@@ -73,6 +73,7 @@ int maps_create(struct maps **created, uint32_t max_qps)
 		{ BPF_MAP_TYPE_LRU_HASH, sizeof(struct qp_alias), sizeof(struct uobject_info),
 		  system_module_has_btf("ib_core") ? MIN_MADE :
 						     MAX(MADE_PER_QP * max_qps, MIN_MADE) },
+		{ BPF_MAP_TYPE_HASH, sizeof(uint64_t), sizeof(struct mlx5_places), max_qps },
 		{ BPF_MAP_TYPE_RINGBUF, 0, 0, ring_size(max_qps) },
 	};
 	struct maps *maps = must_alloc(sizeof(*maps));

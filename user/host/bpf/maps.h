@@ -15,6 +15,7 @@ enum map_name {
 	MAP_COUNTS,
 	MAP_TRAP_COUNTERS,
 	MAP_MADE,
+	MAP_PLACES,
 	MAP_EVENTS,
 	MAP_COUNT,
 };

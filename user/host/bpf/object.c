@@ -182,3 +182,9 @@ uint64_t object_misses(const struct bpf_object_skeleton *skeleton,
 	}
 	return misses;
 }
+
+void object_allocate_on_demand(struct bpf_map *map)
+{
+	if (!system_kernel_is_before(6, 1))
+		bpf_map__set_map_flags(map, BPF_F_NO_PREALLOC);
+}

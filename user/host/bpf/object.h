@@ -42,6 +42,7 @@ bool hook_next_method(enum hook_use use, enum hook_method discovery, enum hook_m
 
 /* Before loading: the hooks of bpf/hook.h that are to be loaded become kprobes. */
 void object_use_kprobes(struct bpf_object *object);
+void object_allocate_on_demand(struct bpf_map *map);
 /* Loads an opened skeleton, with the shared maps in place of its own. */
 int object_load(struct bpf_object_skeleton *skeleton, const struct maps *maps);
 /* The same, and attaches whatever names its own hook. */

@@ -1,9 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "collect/source/mlx5/reader.h"
 
+#include <bpf/bpf.h>
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
+#include "collect/source/mlx5/layout.h"
+#include "host/bpf/object.h"
+#include "mlx5.skel.h"
+#include "util/thread.h"
+#include "util/token_bucket.h"
 #include "util/util.h"
 
 /* The reader's share of one CPU. Beyond it, only doorbell records that could wrap are polled. */
@@ -12,180 +20,222 @@
 #define MAX_SAVED_NS (200.0 * NS_PER_MS)
 /* With less than this saved, the reader is throttled. */
 #define THROTTLE_NS (MAX_SAVED_NS * 3 / 4)
-/* Queues that hardly move are polled this often, or half as often when throttled. */
-#define IDLE_NS (10 * NS_PER_MS)
+/* The thread's CPU time takes a system call to read, so that is done only this often. */
+#define ACCOUNTING_NS (20 * NS_PER_MS)
 
-static struct poll_pass pass_of(const struct reader *reader, const struct address_space *space)
+/* A QP can have two CQs of its own. */
+#define SLOTS_PER_QP 3
+/* A chunk lists 64 KiB of a queue's pages. */
+#define CHUNKS_PER_QP 4
+#define MIN_CHUNKS 8192
+
+struct reader {
+	struct mlx5_bpf *object;
+	struct bpf_link *returns[2];
+	/* Its lock is held while a program's variables are in use. */
+	struct thread thread;
+	bool has_thread;
+	bool is_needed; /* there has been a QP to read */
+	struct token_bucket time;
+	uint64_t cpu_ns;
+	uint64_t accounted_ns;
+	uint64_t all_due_ns; /* the next pass over all the queues */
+	unsigned int seed;
+};
+
+static void run(const struct reader *reader, enum reader_command command)
 {
-	bool throttled = reader->time.balance < THROTTLE_NS;
+	uint64_t argument = command;
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &argument,
+		    .ctx_size_in = sizeof(argument));
 
-	return (struct poll_pass){ .thread = space->thread,
-				   .throttle = throttled ? THROTTLE_SAMPLES : THROTTLE_NONE,
-				   .idle_ns = throttled ? 2 * IDLE_NS : IDLE_NS };
+	if (bpf_prog_test_run_opts(bpf_program__fd(reader->object->progs.command), &options))
+		reader->object->bss->pass.cursor = 0;
 }
 
-static void run_pass(struct reader *reader, struct poll_pass *pass)
+static struct pass run_pass(const struct reader *reader, enum pass_kind kind,
+			    enum throttle throttle)
 {
-	if (pass->count)
-		poller_run(&reader->poller, pass);
-	pass->count = 0;
+	struct pass *pass = &reader->object->bss->pass;
+
+	*pass = (struct pass){ kind, throttle, .due_ns = IDLE_PERIOD_NS, .urgent_ns = UINT32_MAX };
+	do
+		run(reader, READER_PASS);
+	while (pass->cursor);
+	return *pass;
 }
 
-static void poll_due_pages(struct reader *reader, struct address_space *space, uint64_t now_ns)
+static enum throttle throttle_of(const struct reader *reader)
 {
-	struct poll_pass pass = pass_of(reader, space);
-	struct page *page;
-
 	if (reader->time.balance < 0)
-		pass.throttle = THROTTLE_DBRECS;
-	LIST_FOREACH(page, &space->pages, link) {
-		if (page->urgent_ns <= now_ns ||
-		    (page->due_ns <= now_ns && reader->time.balance >= 0))
-			pass.pages[pass.count++] = page;
-		if (pass.count == POLL_PASS_MAX_PAGES)
-			run_pass(reader, &pass);
-	}
-	run_pass(reader, &pass);
+		return THROTTLE_DBRECS;
+	return reader->time.balance < THROTTLE_NS ? THROTTLE_SAMPLES : THROTTLE_NONE;
+}
+
+static void account(struct reader *reader, uint64_t now_ns)
+{
+	double earlier = reader->time.balance, before;
+	uint64_t cpu_ns;
+
+	if (now_ns < reader->accounted_ns + ACCOUNTING_NS && earlier >= 0)
+		return;
+	cpu_ns = thread_cpu_ns();
+	before = token_bucket_spend(&reader->time, 0, now_ns);
+	token_bucket_spend(&reader->time, (double)(cpu_ns - reader->cpu_ns), now_ns);
+	/* Half of the refill always repays the debt, or urgent polls would starve the others. */
+	if (before < 0)
+		reader->time.balance = MAX(reader->time.balance, (earlier + before) / 2);
+	reader->cpu_ns = cpu_ns;
+	reader->accounted_ns = now_ns;
 }
 
 static uint64_t work(void *context)
 {
-	uint64_t now_ns = clock_ns(), due_ns = UINT64_MAX, urgent_ns = UINT64_MAX, cpu_ns;
 	struct reader *reader = context;
-	double earlier = reader->time.balance,
-	       before = token_bucket_spend(&reader->time, 0, now_ns);
-	struct address_space *space;
-	struct page *page;
+	uint64_t now_ns = clock_ns(), next_ns;
+	enum throttle throttle;
+	struct pass pass;
+	bool all;
 
-	LIST_FOREACH(space, &reader->spaces, link) {
-		poll_due_pages(reader, space, now_ns);
-		LIST_FOREACH(page, &space->pages, link) {
-			due_ns = MIN(due_ns, page->due_ns);
-			urgent_ns = MIN(urgent_ns, page->urgent_ns);
-		}
-	}
-	cpu_ns = thread_cpu_ns();
-	token_bucket_spend(&reader->time, (double)(cpu_ns - reader->cpu_ns), clock_ns());
-	reader->cpu_ns = cpu_ns;
-	/* Half of the refill always repays the debt, or urgent polls would starve the others. */
-	if (before < 0)
-		reader->time.balance = MAX(reader->time.balance, (earlier + before) / 2);
-	reader->asleep = due_ns == UINT64_MAX;
-	return MIN(MAX(due_ns, token_bucket_reaches(&reader->time, 1)), urgent_ns);
+	if (!reader->is_needed)
+		return UINT64_MAX;
+	account(reader, now_ns);
+	throttle = throttle_of(reader);
+	all = now_ns >= reader->all_due_ns && throttle != THROTTLE_DBRECS;
+	pass = run_pass(reader, all ? PASS_ALL : PASS_FAST, throttle);
+	if (all)
+		reader->all_due_ns = now_ns + (throttle ? 2 : 1) * IDLE_PERIOD_NS;
+	next_ns = reader->all_due_ns;
+	/* Jitter keeps the polls of a busy queue out of step with its traffic. */
+	if (pass.due_ns < IDLE_PERIOD_NS)
+		next_ns = MIN(next_ns, now_ns + pass.due_ns - rand_r(&reader->seed) % (pass.due_ns / 4));
+	if (throttle == THROTTLE_DBRECS)
+		next_ns = MAX(next_ns, token_bucket_reaches(&reader->time, 1));
+	return MIN(next_ns, now_ns + MAX(pass.urgent_ns, MIN_PERIOD_NS));
 }
 
-int reader_start(struct reader *reader)
+static void size_maps(struct mlx5_bpf *object, uint32_t max_qps)
 {
+	const struct {
+		struct bpf_map *map;
+		uint32_t entries;
+	} sizes[] = {
+		{ object->maps.watches, SLOTS_PER_QP * max_qps + 1 },
+		{ object->maps.free_slots, SLOTS_PER_QP * max_qps },
+		{ object->maps.queues, SLOTS_PER_QP * max_qps },
+		{ object->maps.slots, SLOTS_PER_QP * max_qps },
+		{ object->maps.members, 2 * max_qps },
+		{ object->maps.chunks, MAX(CHUNKS_PER_QP * max_qps, MIN_CHUNKS) },
+		{ object->maps.calls, bpf_map__max_entries(object->maps.calls) },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		bpf_map__set_max_entries(sizes[i].map, sizes[i].entries);
+		if (bpf_map__type(sizes[i].map) == BPF_MAP_TYPE_HASH)
+			object_allocate_on_demand(sizes[i].map);
+	}
+}
+
+/* A QP is never read unless its last read is in place. */
+static int attach(struct reader *reader)
+{
+	static const char *const returning[][2] = { { "ib_modify_qp_with_udata" },
+						    { "ib_destroy_qp_user" } };
+	struct mlx5_bpf *object = reader->object;
+	int err = KPROBE(finish, false, "ib_umem_release");
+
+	for (size_t i = 0; i < ARRAY_SIZE(returning) && !err; i++)
+		err = hook_kprobe(object->progs.finish, &reader->returns[i], true, returning[i]);
+	err = err ?: KPROBE(resize, false, "mlx5_ib_resize_cq", "mlx5_ib_resize_user_cq");
+	return err ?: ATTACH(destroy) ?: ATTACH(modify);
+}
+
+static int load(struct reader *reader, const struct maps *maps,
+		const struct trace_settings *settings)
+{
+	struct mlx5_bpf *object = reader->object;
+	int err;
+
+	object->rodata->counts_sends = settings->wants.sends && settings->source != SOURCE_PROBE;
+	object->rodata->wants_outstanding = settings->wants.outstanding;
+	size_maps(object, settings->max_qps);
+	err = object_load(object->skeleton, maps);
+	if (err)
+		return err;
+	err = layout_find(bpf_program__fd(object->progs.try_layout), &object->bss->layout,
+			  &object->bss->trial);
+	if (err)
+		log_debug("the direct map was not found: %s", strerror(-err));
+	return err ? -ENXIO : attach(reader);
+}
+
+int reader_start(struct reader **started, const struct maps *maps,
+		 const struct trace_settings *settings)
+{
+	struct reader *reader = must_alloc(sizeof(*reader));
+	int err;
+
 	reader->time = token_bucket_new(CPU_SHARE * NS_PER_SECOND, MAX_SAVED_NS, clock_ns());
-	return thread_start(&reader->thread, "ring-reader", work, reader);
+	reader->object = must_have(mlx5_bpf__open());
+	err = load(reader, maps, settings) ?:
+		      thread_start(&reader->thread, "ring-reader", work, reader);
+	reader->has_thread = !err;
+	if (err)
+		reader_stop(reader);
+	else
+		*started = reader;
+	return err;
 }
 
-bool reader_needs_review(struct reader *reader)
+void reader_stop(struct reader *reader)
 {
-	bool needs_review;
-
-	thread_lock(&reader->thread);
-	needs_review = reader->poller.needs_review;
-	reader->poller.needs_review = false;
-	thread_unlock(&reader->thread);
-	return needs_review;
-}
-
-static int compare_pages(const void *a, const void *b)
-{
-	return COMPARE(((const struct page *)a)->start / PAGE_BYTES,
-		       ((const struct page *)b)->start / PAGE_BYTES);
-}
-
-void reader_open_space(struct reader *reader, struct address_space *space, pid_t thread)
-{
-	if (!space->by_address.compare)
-		LIST_INSERT_HEAD(&reader->spaces, space, link);
-	space->by_address.compare = compare_pages;
-	space->thread = thread;
-}
-
-static struct page *find_page(const struct address_space *space, uint64_t address)
-{
-	struct page like = { .start = address };
-
-	return index_find(&space->by_address, &like);
-}
-
-/* Uses a temporary page, so that the other queues of the real one are not polled. */
-static void poll_alone(struct reader *reader, const struct address_space *space,
-		       struct queue *queue)
-{
-	struct page page = { .start = queue->dbrec, .end = queue->dbrec + sizeof(uint32_t) };
-	struct poll_pass pass = pass_of(reader, space);
-
-	pass.pages[pass.count++] = &page;
-	LIST_INSERT_HEAD(&page.queues, queue, link);
-	run_pass(reader, &pass);
-	LIST_REMOVE(queue, link);
-}
-
-void reader_add(struct reader *reader, struct address_space *space, struct queue *queue, bool poll)
-{
-	struct page *page = find_page(space, queue->dbrec);
-
-	if (poll)
-		poll_alone(reader, space, queue);
-	if (!page) {
-		page = must_alloc(sizeof(*page));
-		*page = (struct page){ .start = queue->dbrec, .urgent_ns = UINT64_MAX };
-		index_add(&space->by_address, page);
-		LIST_INSERT_HEAD(&space->pages, page, link);
-	}
-	page->start = MIN(page->start, queue->dbrec);
-	page->end = MAX(page->end, queue->dbrec + sizeof(uint32_t));
-	LIST_INSERT_HEAD(&page->queues, queue, link);
-	if (reader->asleep)
-		thread_wake(&reader->thread);
-}
-
-void reader_remove(struct address_space *space, struct queue *queue)
-{
-	struct page *page = find_page(space, queue->dbrec);
-
-	LIST_REMOVE(queue, link);
-	if (!LIST_EMPTY(&page->queues))
+	if (!reader)
 		return;
-	index_remove(&space->by_address, page);
-	LIST_REMOVE(page, link);
-	free(page);
+	if (reader->has_thread)
+		thread_stop(&reader->thread);
+	for (size_t i = 0; i < ARRAY_SIZE(reader->returns); i++)
+		bpf_link__destroy(reader->returns[i]);
+	mlx5_bpf__destroy(reader->object);
+	free(reader);
 }
 
-struct queue *reader_find(const struct address_space *space, const struct queue *like)
+void reader_wake(struct reader *reader)
 {
-	struct page *page = find_page(space, like->dbrec);
-	struct queue *queue = page ? LIST_FIRST(&page->queues) : NULL;
-
-	for (; queue; queue = LIST_NEXT(queue, link))
-		if (queue->dbrec == like->dbrec && queue->kind == like->kind && !queue->ended &&
-		    queue->kind->is_live(queue))
-			break;
-	return queue;
+	/* Only this thread sets it. */
+	if (reader->is_needed)
+		return;
+	thread_lock(&reader->thread);
+	reader->is_needed = true;
+	thread_wake(&reader->thread);
+	thread_unlock(&reader->thread);
 }
 
-/* Only the caller's thread changes the lists, so the lock can be released between passes. */
-void reader_poll_all(struct reader *reader)
+struct reader_request reader_ask(struct reader *reader, enum reader_command command,
+				 const struct qp_id *qp, uint32_t qpn)
 {
-	struct address_space *space;
-	struct page *page;
+	struct reader_request *request = &reader->object->bss->request;
 
-	LIST_FOREACH(space, &reader->spaces, link) {
-		for (page = LIST_FIRST(&space->pages); page;) {
-			struct poll_pass pass;
+	/* The thread's passes use no variable that a request does. */
+	*request = (struct reader_request){ .qp = *qp, .qpn = qpn };
+	run(reader, command);
+	return *request;
+}
 
-			thread_lock(&reader->thread);
-			pass = pass_of(reader, space);
-			pass.for_report = true;
-			for (; page && pass.count < POLL_PASS_MAX_PAGES;
-			     page = LIST_NEXT(page, link))
-				pass.pages[pass.count++] = page;
-			run_pass(reader, &pass);
-			thread_unlock(&reader->thread);
-		}
+void reader_report(struct reader *reader)
+{
+	for (enum pass_kind kind = PASS_REPORT_CQS; kind <= PASS_REPORT_QPS; kind++) {
+		thread_lock(&reader->thread);
+		run_pass(reader, kind, MIN(throttle_of(reader), THROTTLE_SAMPLES));
+		thread_unlock(&reader->thread);
 	}
+}
+
+static bool is_entry_hook(const char *program)
+{
+	return strcmp(program, "finish") != 0;
+}
+
+uint64_t reader_skipped(const struct reader *reader)
+{
+	return object_misses(reader->object->skeleton, is_entry_hook);
 }

@@ -1,47 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The `ring` source: reads the queues of mlx5 QPs out of their owners' memory, so it costs them no
- * trap, and sees WQEs whoever wrote them. It cannot see DEVX queues or queues in GPU memory.
+ * The `ring` source: BPF programs read the queues of mlx5 QPs in their pinned pages, so it costs
+ * the owners no trap, and sees WQEs whoever wrote them. It cannot see DEVX queues or queues in GPU
+ * memory. The programs start on a new QP by themselves; this file names the older ones.
  */
 #include <errno.h>
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
-#include "collect/source/mlx5/cqe.h"
-#include "collect/source/mlx5/mlx5_qp.h"
+#include "collect/source/mlx5/cells.h"
+#include "collect/source/mlx5/reader.h"
 #include "collect/source/source.h"
 #include "host/system.h"
-#include "util/thread.h"
+#include "util/util.h"
 
-/* How soon a send queue whose WQEs fail validation is given up. */
-#define REVIEW_NS (100 * NS_PER_MS)
-/* A QP that was in use this long before the last report is counted from now, not its start. */
-#define LATE_NS NS_PER_SECOND
+/* A new QP's owner has this long to come to match the filter, before the QP is no longer read. */
+#define MATCH_TIMEOUT_NS NS_PER_SECOND
 
 struct mlx5_source {
 	struct registry *registry;
 	const struct trace_settings *settings;
-	unsigned int slot; /* a QP has a struct mlx5_qp there, and an owner its address space */
-	struct reader reader;
-	size_t qp_count; /* QPs */
+	unsigned int slot;
+	struct reader *reader; /* NULL until there is a device, or if it cannot start */
+	reason_set why_not;    /* why it cannot */
+	ino_t module;
+	uint64_t started_ns;
 	uint64_t collected_ns;
-	uint64_t review_ns;
+	uint64_t past_skips; /* of readers that have been stopped */
 };
+
+/* A QP's extension. */
+struct mlx5_qp {
+	struct mlx5_summary queues;
+	bool awaits_cqs; /* without BTF, they are found as it leaves RESET */
+	bool asked;	 /* the reader has been asked to follow it */
+	bool ignored;	 /* the reader has been told that no filter matches it */
+	bool rejected;	 /* its send queue is of no use, and is not tried again */
+};
+
+extern const struct source mlx5_source;
 
 static struct mlx5_qp *state_of(const struct mlx5_source *self, struct qp *qp)
 {
-	struct mlx5_qp *mqp = extension_get(&qp->extensions, self->slot, sizeof(*mqp));
-
-	if (!mqp->qp) {
-		mqp->qp = qp;
-		mqp->current.times = (struct qp_epoch){ .serial = 1, .resets = qp->binding.resets };
-		mqp->rejected =
-			self->settings->source == SOURCE_PROBE || !self->settings->wants.sends;
-		memcpy(mqp->dbrecs, qp->binding.dbrecs, sizeof(mqp->dbrecs));
-	}
-	return mqp;
+	return extension_get(&qp->extensions, self->slot, sizeof(struct mlx5_qp));
 }
 
 /* Without BTF, a QP's device shows only once libibverbs has finished creating it. */
@@ -51,97 +53,72 @@ static bool may_be_mlx5(const struct qp *qp)
 	       (!qp->device || qp->device->driver == RDMA_DRIVER_MLX5);
 }
 
-/* A failed CQE that the kernel found as its QP ended, which may have been reported already. */
-static void take_final_cqe(const struct registry *registry, const struct raw_event *raw)
+static bool has_device(const struct mlx5_source *self)
 {
-	struct qp *qp = registry_find_live(registry, qp_key_of_address(raw->final_cqe.qp));
-	uint8_t bytes[CQE_SIZE] = {};
-	struct cqe cqe;
+	const struct device *device;
 
-	/* Of the QPs that had one address, the newest comes first. */
-	if (!qp)
-		LIST_FOREACH(qp, &registry->qps, link)
-			if (qp->key.address == raw->final_cqe.qp)
-				break;
-	memcpy(bytes + CQE_SIZE - CQE_END_SIZE, raw->final_cqe.end, CQE_END_SIZE);
-	if (!qp || qp->errors.past_error ||
-	    !cqe_decode(&cqe, bytes, bytes, cqe_is_of_lap(bytes, true)) || cqe.kind != CQE_FAILED)
+	LIST_FOREACH(device, &self->registry->devices.list, link)
+		if (device->wanted && device->driver == RDMA_DRIVER_MLX5)
+			return true;
+	return false;
+}
+
+/* A kprobe dies with its module, and no QP outlives that. */
+static void follow_module(struct mlx5_source *self)
+{
+	int err;
+
+	if (!has_device(self) || !system_module_is_new("mlx5_ib", &self->module))
 		return;
-	qp->errors.final = error_index(cqe.status, cqe.vendor_error);
-	/* It came before the end, if only just. */
-	qp->errors.final_ns = raw->time_ns - NS_PER_MS;
+	self->past_skips += self->reader ? reader_skipped(self->reader) : 0;
+	reader_stop(self->reader);
+	self->reader = NULL;
+	err = reader_start(&self->reader, self->registry->maps, self->settings);
+	self->started_ns = clock_ns();
+	self->why_not = !err ? 0 : err == -ENXIO ? REASON(no_direct_map) : REASON(hook_failed);
+	if (err)
+		log_line("mlx5's queues cannot be read, so uprobes count sends instead: %s",
+			 reasons_note(self->why_not));
+}
+
+static void ignore(struct mlx5_source *self, struct qp *qp)
+{
+	struct mlx5_qp *mqp = state_of(self, qp);
+
+	if (self->reader && mqp->queues.known && !mqp->ignored && !qp->ended)
+		reader_ask(self->reader, READER_IGNORE, &qp->binding.id, 0);
+	mqp->ignored = true;
 }
 
 static void updated(void *context, const struct update *update)
 {
-	const struct mlx5_source *self = context;
-	const struct registry *registry = self->registry;
+	const struct kernel_update *kernel = update_from_hook(update);
+	struct mlx5_source *self = context;
+	const struct filter *filter = self->registry->filter;
 	struct qp *qp = update->qp;
-	struct mlx5_qp *mqp = qp && may_be_mlx5(qp) ? state_of(self, qp) : NULL;
+	struct mlx5_qp *mqp;
 
-	if (update->kind == UPDATE_RAW_EVENT && update->raw->kind == RAW_EVENT_FINAL_CQE)
-		take_final_cqe(registry, update->raw);
-	if (mqp && update_from_hook(update))
-		mlx5_qp_update(mqp, update->kernel);
-	/* The memory of a QP that has been destroyed meanwhile says nothing. */
-	if (mqp && update->kind == UPDATE_ANSWER && !registry->has_btf &&
-	    mlx5_qp_cqs_were_resized(mqp)) {
-		struct generation generation =
-			generation_take(registry->maps, &qp->binding.id, qp->epoch.resets);
-
-		mqp->lost_cqs |= generation_is_current(&generation);
-	}
-}
-
-/* The epoch that was begun, or NULL if it is no longer remembered. */
-static const struct mlx5_epoch *epoch_of(const struct mlx5_qp *mqp)
-{
-	if (mqp->epoch == mqp->current.times.serial)
-		return &mqp->current;
-	return mqp->epoch == mqp->past.times.serial ? &mqp->past : NULL;
-}
-
-static void release_qp(void *context, struct qp *qp)
-{
-	struct mlx5_source *self = context;
-	struct mlx5_qp *mqp = state_of(self, qp);
-
-	if (!mqp->space)
+	if (!kernel || !kernel->queues.known)
 		return;
-	thread_lock(&self->reader.thread);
-	if (mqp->active)
-		mlx5_qp_end(mqp, epoch_of(mqp));
-	thread_unlock(&self->reader.thread);
-	mqp->space = NULL;
-	self->qp_count--;
-}
-
-/* Its QPs have been released, so its address space has no queues left. */
-static void release_owner(void *context, struct owner *owner)
-{
-	struct mlx5_source *self = context;
-	struct address_space *space = owner->extensions.of[self->slot];
-
-	thread_lock(&self->reader.thread);
-	LIST_REMOVE(space, link);
-	thread_unlock(&self->reader.thread);
+	mqp = state_of(self, qp);
+	mqp->queues = kernel->queues;
+	mqp->awaits_cqs = kernel->kind == UPDATE_CREATE && !(kernel->has & HAS_IDENTITY);
+	if (!may_be_mlx5(qp) || (filter->pid_count && !filter->children && !qp->owner->named))
+		ignore(self, qp);
+	else if (self->reader)
+		reader_wake(self->reader);
 }
 
 static int mlx5_start(void **started, struct registry *registry,
 		      const struct trace_settings *settings)
 {
 	struct mlx5_source *self = must_alloc(sizeof(*self));
-	int err = reader_start(&self->reader);
 
-	if (err) {
-		free(self);
-		return err;
-	}
 	self->registry = registry;
 	self->settings = settings;
-	self->slot = registry_observe(
-		registry, (struct observer){ self, updated, release_qp, release_owner });
+	self->slot = registry_observe(registry, (struct observer){ self, .updated = updated });
 	*started = self;
+	follow_module(self);
 	return 0;
 }
 
@@ -150,7 +127,7 @@ static void mlx5_stop(void *context)
 	struct mlx5_source *self = context;
 
 	registry_stop_observing(self->registry, self->slot);
-	thread_stop(&self->reader.thread);
+	reader_stop(self->reader);
 	free(self);
 }
 
@@ -160,6 +137,9 @@ static struct ability mlx5_ability(void *context, const struct device *device)
 
 	if (device->driver != RDMA_DRIVER_MLX5)
 		return (struct ability){ "does not apply; it reads only mlx5's queues", NULL };
+	if (self->why_not)
+		return (struct ability){ reasons_note(self->why_not),
+					 "uprobes count the sends instead" };
 	if (!self->registry->has_btf || !system_module_has_btf("mlx5_ib"))
 		return (struct ability){
 			"counts only the QPs that are created while tracing; older ones get uprobes",
@@ -172,128 +152,129 @@ static struct ability mlx5_ability(void *context, const struct device *device)
 
 static unsigned int mlx5_claims(void *context, struct qp *qp)
 {
-	struct mlx5_qp *mqp =
-		may_be_mlx5(qp) && !qp->evidence.unresolved ? state_of(context, qp) : NULL;
+	struct mlx5_source *self = context;
+	struct mlx5_qp *mqp;
 
-	if (!mqp || (!qp->device && !mqp->queues.known))
+	if (!may_be_mlx5(qp) || qp->evidence.unresolved)
 		return 0;
-	mqp->rejected |= !mlx5_qp_can_read_sends(mqp);
-	return COUNT_RECEIVES | (mqp->rejected ? 0 : COUNT_SENDS);
+	mqp = state_of(self, qp);
+	if (!qp->device && !mqp->queues.known)
+		return 0;
+	if (!self->started_ns)
+		follow_module(self);
+	if (self->why_not || !mqp->queues.known || mqp->rejected ||
+	    self->settings->source == SOURCE_PROBE || !self->settings->wants.sends)
+		return COUNT_RECEIVES;
+	return COUNT_SENDS | COUNT_RECEIVES;
 }
 
-/* Only a queue that never passed validation is given up, so none of its WQEs has been counted. */
-static bool review(struct mlx5_qp *mqp, bool caught_up)
+static reason_set why_no_receives(const struct mlx5_source *self, const struct qp *qp,
+				  const struct mlx5_qp *mqp)
 {
-	const struct sq *sq = &mqp->sq;
-	struct qp *qp = mqp->qp;
-
-	if (!mqp->has_sq || sq->validated)
-		return false;
-	/* Packets that went before the latest poll would have left WQEs for it. */
-	if (!sq_is_invalid(sq) && sq->queue.error != -EFAULT && sq->queue.error != -EPERM &&
-	    !(caught_up && qp->psns.moved && !sq->queue.error && !sq->queue.ended))
-		return false;
-	log_debug("pid %d: the send queue of QP %u does not check out", qp->owner->thread,
-		  sq->shape.qpn);
-	mlx5_qp_drop_sq(mqp);
-	mqp->rejected = true;
-	return true;
+	if (self->why_not)
+		return self->why_not;
+	/* The CQEs of frames do not bear the number that the kernel lists. */
+	if (mqp->queues.separate_sq || qp->type == QP_TYPE_RAW_PACKET)
+		return REASON(cqe_without_qpn);
+	if (qp->type == QP_TYPE_XRC_TGT)
+		return REASON(xrc_target);
+	return mqp->queues.has_cqs || mqp->awaits_cqs ? 0 : REASON(cq_not_found);
 }
 
-static void begin_epoch(struct mlx5_source *self, struct mlx5_qp *mqp, bool sends)
+/* Whether the hooks have started the QP by themselves, or will. */
+static bool is_hooked(const struct mlx5_source *self, const struct qp *qp,
+		      const struct mlx5_qp *mqp)
 {
-	struct qp *qp = mqp->qp;
-	bool recent = !qp->ready_ns ||
-		      MAX(qp->epoch.began_ns, qp->ready_ns) + LATE_NS > self->collected_ns;
-	bool whole = mqp->current.first.known && recent;
-	bool unbroken = whole && qp->epoch.serial == mqp->epoch + 1;
-	uint64_t since_ns;
+	return qp->bound_ns == qp->binding.id.born_ns && qp->created_ns > self->started_ns &&
+	       !mqp->ignored;
+}
 
-	mlx5_qp_begin(mqp, &self->reader, self->registry->maps, sends, whole);
-	since_ns = unbroken ? qp->epoch.began_ns : clock_ns();
-	if (unbroken && qp->epoch.serial > 1)
-		return;
-	if (sends)
-		qp->sends.since_ns = since_ns;
-	qp->receives.since_ns = since_ns;
+/* Returns since when the QP is read, or zero. A new one is asked about once it is connected. */
+static uint64_t begin(struct mlx5_source *self, struct qp *qp, struct mlx5_qp *mqp)
+{
+	uint64_t since_ns = is_hooked(self, qp, mqp) ? qp->created_ns : 0;
+	bool is_connected = qp->ready_ns || qp->state >= QP_STATE_RTR;
+	struct reader_request answer;
+
+	if (mqp->asked || qp->ended || qp->epoch.ended_ns || !qp->bound_ns || mqp->awaits_cqs ||
+	    qp->identity.local.qpn == UNKNOWN || (since_ns && !is_connected))
+		return since_ns;
+	reader_wake(self->reader);
+	answer = reader_ask(self->reader, READER_FOLLOW, &qp->binding.id, qp->identity.local.qpn);
+	mqp->asked = true;
+	mqp->rejected |= answer.faults & (1U << FAULT_NO_ROOM | 1U << FAULT_SQ_UNREADABLE);
+	if (answer.faults & 1U << FAULT_NO_ROOM)
+		return 0;
+	return since_ns ?: answer.since_ns ? clock_ns() : 0;
 }
 
 static uint64_t mlx5_follow(void *context, struct qp *qp, unsigned int directions)
 {
-	bool identified = qp->device && qp->identity.local.qpn != UNKNOWN && qp->type != UNKNOWN;
 	struct mlx5_source *self = context;
 	struct mlx5_qp *mqp = state_of(self, qp);
+	uint64_t since_ns = self->reader && mqp->queues.known ? begin(self, qp, mqp) : 0;
 
-	thread_lock(&self->reader.thread);
-	self->qp_count += !mqp->space;
-	mqp->space = extension_get(&qp->owner->extensions, self->slot, sizeof(*mqp->space));
-	reader_open_space(&self->reader, mqp->space, qp->owner->thread);
-	if (mqp->active && mqp->epoch != qp->epoch.serial)
-		mlx5_qp_end(mqp, epoch_of(mqp));
-	if (mqp->epoch != qp->epoch.serial && identified && qp->bound_ns && !mqp->awaits_cqs)
-		begin_epoch(self, mqp, directions & COUNT_SENDS);
-	if (mqp->active && (qp->ended || qp->epoch.ended_ns))
-		mlx5_qp_end(mqp, &mqp->current);
-	mqp->sq.mtu = qp->mtu;
-	review(mqp, false);
-	thread_unlock(&self->reader.thread);
+	qp->receives.since_ns = qp->receives.since_ns ?: since_ns;
+	qp->receives.standing = why_no_receives(self, qp, mqp);
 	qp->sends.is_fallback = !mqp->queues.known;
-	qp->receives.standing = mlx5_qp_why_no_receives(mqp);
+	if (directions & COUNT_SENDS) {
+		qp->sends.since_ns = qp->receives.since_ns;
+		qp->sends.queue_wqebbs = mqp->queues.sq_wqebbs;
+	}
 	return 0;
-}
-
-static void review_all(struct mlx5_source *self, bool caught_up)
-{
-	struct qp *qp;
-
-	thread_lock(&self->reader.thread);
-	LIST_FOREACH(qp, &self->registry->qps, link) {
-		if (qp->extensions.of[self->slot] && review(state_of(self, qp), caught_up)) {
-			/* At other times, another source takes it before the report. */
-			if (caught_up)
-				qp->sends.reasons |= REASON(sq_mismatch);
-			registry_qp_updated(self->registry, qp);
-		}
-	}
-	thread_unlock(&self->reader.thread);
-}
-
-static uint64_t mlx5_poll(void *context)
-{
-	struct mlx5_source *self = context;
-
-	if (!self->qp_count)
-		return 0;
-	if (self->review_ns <= clock_ns()) {
-		if (reader_needs_review(&self->reader))
-			review_all(self, false);
-		self->review_ns = clock_ns() + REVIEW_NS;
-	}
-	return self->review_ns;
 }
 
 static void mlx5_collect(void *context, bool last)
 {
 	struct mlx5_source *self = context;
+	uint64_t now_ns, before_ns = self->collected_ns;
 	struct qp *qp;
 
-	reader_poll_all(&self->reader);
-	review_all(self, true);
-	self->collected_ns = clock_ns();
+	if (!last)
+		follow_module(self);
+	if (!self->reader)
+		return;
+	reader_report(self->reader);
+	now_ns = self->collected_ns = clock_ns();
 	LIST_FOREACH(qp, &self->registry->qps, link) {
-		struct mlx5_qp *mqp = qp->extensions.of[self->slot];
-
-		if (mqp && qp->ended)
-			release_qp(self, qp);
-		if (!mqp || !mqp->active)
-			continue;
-		thread_lock(&self->reader.thread);
-		qp->receives.standing = mlx5_qp_why_no_receives(mqp);
-		mlx5_qp_collect(mqp, last);
-		if (self->settings->wants.outstanding)
-			outstanding_read(mqp);
-		thread_unlock(&self->reader.thread);
+		if (qp->extensions.of[self->slot] && !qp->selected && qp->created_ns != LONG_AGO &&
+		    qp->created_ns + MATCH_TIMEOUT_NS < now_ns)
+			ignore(self, qp);
+		if (qp->sends.source == &mlx5_source)
+			qp->sends.span_ns = now_ns - (before_ns > qp->ready_ns ? before_ns : qp->ready_ns);
+		/* If anything is outstanding, or that is not known, a cell will say so. */
+		if (qp->receives.source == &mlx5_source && qp->receives.since_ns &&
+		    self->settings->wants.outstanding)
+			qp->outstanding = (struct outstanding){
+				.seen_ns = now_ns, .completed = qp->outstanding.completed
+			};
 	}
+}
+
+static bool mlx5_take_cell(void *context, const struct cell_key *key, struct cell cell)
+{
+	struct mlx5_source *self = context;
+	struct qp *qp = registry_find_id(self->registry, &key->qp);
+	bool sends, receives;
+
+	if (!qp || key->kind < CELL_OF_READER)
+		return false;
+	sends = qp->sends.source == &mlx5_source;
+	receives = qp->receives.source == &mlx5_source;
+	if (reader_cell_take(qp, key, cell, sends, receives) && sends && !qp->ended) {
+		log_debug("pid %d: the send queue of QP %lld does not check out", qp->owner->thread,
+			  (long long)qp->identity.local.qpn);
+		state_of(self, qp)->rejected = true;
+		registry_qp_updated(self->registry, qp);
+	}
+	return true;
+}
+
+static uint64_t mlx5_skipped(void *context)
+{
+	const struct mlx5_source *self = context;
+
+	return self->past_skips + (self->reader ? reader_skipped(self->reader) : 0);
 }
 
 const struct source mlx5_source = {
@@ -304,6 +285,7 @@ const struct source mlx5_source = {
 	.ability = mlx5_ability,
 	.claims = mlx5_claims,
 	.follow = mlx5_follow,
-	.poll = mlx5_poll,
 	.collect = mlx5_collect,
+	.take_cell = mlx5_take_cell,
+	.skipped = mlx5_skipped,
 };

@@ -288,7 +288,7 @@ static bool uprobe_take_cell(void *context, const struct cell_key *key, struct c
 	const struct registry *registry = self->registry;
 	struct owner *owner;
 
-	if (key->kind < CELL_UCX || !self->ucx)
+	if (key->kind < CELL_UCX || key->kind >= CELL_OF_READER || !self->ucx)
 		return false;
 	owner = owners_find(&registry->owners, &info);
 	if (owner && process_of(self, owner)->ucx)

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Counts the WQEs and CQEs of processes on mlx5, in the pages that the driver has pinned for their
+ * queues. Discovery says where those are; nothing here needs a module's BTF. User space runs
+ * `command` to poll them. Kprobes start a QP before it can post, and read it a last time as it
+ * ends.
+ */
+#include "lib/hook.h"
+#include "lib/pages.h"
+#include "source/mlx5/life.h"
+#include <asm/ptrace.h>
+#include <bpf/bpf_tracing.h>
+#include <rdma/mlx5-abi.h>
+
+enum call_kind {
+	CALL_RESET,
+	CALL_DESTROY,
+	CALL_RESIZE,
+};
+
+/* A call that `finish` has to act on before it is over. */
+struct call {
+	__u64 stack;  /* the stack pointer at its return */
+	__u64 object; /* the QP, or the CQ as its place names it */
+	__u64 buffer; /* the CQ's new one */
+	__u32 entries;
+	__u32 kind;
+};
+
+/* By thread. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 4096);
+	__type(key, __u64);
+	__type(value, struct call);
+} calls SEC(".maps");
+
+static __always_inline void call_begin(struct pt_regs *ctx, struct call *call)
+{
+	__u64 thread = bpf_get_current_pid_tgid();
+
+	call->stack = PT_REGS_SP(ctx) + RETURN_ADDRESS_SIZE;
+	bpf_map_update_elem(&calls, &thread, call, BPF_ANY);
+}
+
+static __always_inline void qp_ending(struct pt_regs *ctx, enum call_kind kind)
+{
+	struct call call = { .object = PT_REGS_PARM1(ctx), .kind = kind };
+
+	qp_set_ending(call.object, bpf_ktime_get_ns());
+	call_begin(ctx, &call);
+}
+
+SEC("kprobe/ib_modify_qp_with_udata")
+int modify(struct pt_regs *ctx)
+{
+	__u32 state = word_at(PT_REGS_PARM2(ctx));
+
+	if (!(PT_REGS_PARM3(ctx) & IB_QP_STATE) || !places_of(PT_REGS_PARM1(ctx)))
+		return 0;
+	if (state == QP_STATE_RESET)
+		qp_ending(ctx, CALL_RESET);
+	else
+		qp_entering(PT_REGS_PARM1(ctx), state);
+	return 0;
+}
+
+SEC("kprobe/ib_destroy_qp_user")
+int destroy(struct pt_regs *ctx)
+{
+	if (slot_named(0, PT_REGS_PARM1(ctx)))
+		qp_ending(ctx, CALL_DESTROY);
+	return 0;
+}
+
+static __always_inline __u64 current_mm(void)
+{
+	return (__u64)BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), mm);
+}
+
+/* The driver's function, whose arguments are the CQ, the entries wanted and an ib_udata. */
+SEC("kprobe")
+int resize(struct pt_regs *ctx)
+{
+	__u64 cq = PT_REGS_PARM1(ctx);
+	struct call call = { .entries = 1, .kind = CALL_RESIZE };
+	struct queue_name name = { current_mm(), word_at(uobject_of(cq)) ?: cq };
+
+	if (read_user(&call.buffer,
+		      FIELD_AT(word_at(PT_REGS_PARM3(ctx)), mlx5_ib_resize_cq, buf_addr)))
+		call.buffer = 0;
+	for (int i = 0; i < CQ_SEARCH_STEPS && call.entries <= (__u32)PT_REGS_PARM2(ctx); i++)
+		call.entries *= 2;
+	call.object = name.object;
+	cq_resizing(name);
+	call_begin(ctx, &call);
+	return 0;
+}
+
+/*
+ * Runs on entry to ib_umem_release(), which the driver calls when the NIC has finished with a queue
+ * and its pages are about to be unpinned. A reset releases no pages, and a DCT has none, so this
+ * also runs as ib_modify_qp_with_udata() and ib_destroy_qp_user() return.
+ */
+SEC("kprobe")
+int finish(struct pt_regs *ctx)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	__u64 thread = bpf_get_current_pid_tgid();
+	struct call *found = bpf_map_lookup_elem(&calls, &thread), call;
+	bool returning;
+
+	if (!found)
+		return 0;
+	call = *found;
+	returning = PT_REGS_SP(ctx) == call.stack;
+	bpf_map_delete_elem(&calls, &thread);
+	if (call.kind == CALL_RESIZE)
+		cq_resized((struct queue_name){ current_mm(), call.object }, call.buffer,
+			   call.entries);
+	else if (returning && (int)PT_REGS_RC(ctx))
+		qp_set_ending(call.object, 0);
+	else if (returning || call.kind == CALL_DESTROY)
+		/* A thread that was killed may have been in the middle of a WQE. */
+		qp_ended(call.object, call.kind == CALL_RESET || !returning,
+			 !(BPF_CORE_READ(task, flags) & PF_EXITING));
+	return 0;
+}
+
+SEC("raw_tracepoint")
+int command(struct bpf_raw_tracepoint_args *ctx)
+{
+	run_command(ctx->args[0]);
+	return 0;
+}

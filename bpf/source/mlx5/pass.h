@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* One pass over the queues, and how soon each needs the next. User space runs one at a time. */
+#ifndef BPF_SOURCE_MLX5_PASS_H
+#define BPF_SOURCE_MLX5_PASS_H
+
+#include "source/mlx5/report.h"
+
+/* A run ends once it has read this many entries, or after this many steps. */
+#define WORK_IN_RUN 8192
+#define STEPS_IN_RUN 96
+/* A queue is polled when it is this far round, in eighths, so that one poll may be late. */
+#define POLL_AT_EIGHTHS 3
+/* A queue that has slowed down is polled half as often after about this long. */
+#define SLOWING_NS 100000000ULL
+/* No reset or destruction takes this long, so its last read was missed. */
+#define ENDING_TIMEOUT_NS 5000000000ULL
+#define MAX_FAST 1024
+
+struct pass pass;
+
+/* The queues that have to be polled more often than idle ones. Of more, the rest wait. */
+static __u32 fast_slots[MAX_FAST];
+static __u32 fast_count;
+
+static __always_inline void queue_schedule(struct queue *queue, __u32 moved)
+{
+	__u64 gap_ns = pass.now_ns - queue->polled_ns, period_ns = queue->period_ns, needed_ns;
+	__u64 target = queue->entries * POLL_AT_EIGHTHS / 8;
+
+	if (gap_ns > SLOWING_NS)
+		gap_ns = (__s64)gap_ns < 0 ? 0 : SLOWING_NS;
+	period_ns += period_ns * gap_ns / SLOWING_NS;
+	/* A few entries that came together give no rate. */
+	needed_ns = moved > target / 2 ? gap_ns * target / moved : IDLE_PERIOD_NS;
+	if (period_ns > needed_ns)
+		period_ns = needed_ns;
+	if (period_ns > IDLE_PERIOD_NS)
+		period_ns = IDLE_PERIOD_NS;
+	queue->period_ns = period_ns < MIN_PERIOD_NS ? MIN_PERIOD_NS : period_ns;
+	queue->polled_ns = pass.now_ns;
+	if (queue->period_ns < pass.due_ns)
+		pass.due_ns = queue->period_ns;
+	/* A quarter of the way to a wrap, at the rate just seen. */
+	if (!queue->is_cq && moved > target && gap_ns * (SQ_SPAN / 4) / moved < pass.urgent_ns)
+		pass.urgent_ns = gap_ns * (SQ_SPAN / 4) / moved;
+}
+
+/* Whether there is nothing to do until the doorbell record changes. */
+static __always_inline bool queue_is_idle(const struct queue *queue)
+{
+	return queue->position == queue->produced && queue->period_ns == IDLE_PERIOD_NS &&
+	       (!queue->is_cq || queue->cq.polled == queue->produced);
+}
+
+/* Polls a queue whose lock is held. `dbrec` is as its doorbell record was just before. */
+static __always_inline void queue_poll(__u32 slot, __be32 dbrec)
+{
+	struct queue *queue = queue_at(slot);
+	struct watch *watch = watch_at(slot);
+
+	if (!queue || !watch)
+		return;
+	queue_schedule(queue, queue->is_cq ? cq_poll(slot) : sq_poll(slot));
+	watch->seen = queue_is_idle(queue) ? dbrec : ~dbrec;
+	if (pass.kind == PASS_ALL && queue->period_ns < IDLE_PERIOD_NS && fast_count < MAX_FAST)
+		fast_slots[fast_count++ % MAX_FAST] = slot;
+}
+
+/* The pages stay pinned until the last read, so that one is lost only if the kernel skips it. */
+static __always_inline bool qp_has_gone(struct sq *sq)
+{
+	if (!sq->ending_ns && !qp_is_alive(&sq->id))
+		sq->ending_ns = pass.now_ns;
+	return sq->ending_ns && (__s64)(pass.now_ns - sq->ending_ns) > (__s64)ENDING_TIMEOUT_NS;
+}
+
+static __always_inline void slot_report(__u32 slot, struct walk *walk)
+{
+	struct queue *queue = queue_at(slot);
+
+	if (!queue || queue->is_cq != (pass.kind == PASS_REPORT_CQS) || !slot_lock(slot))
+		return;
+	queue = queue_at(slot);
+	if (queue && queue->is_cq) {
+		cq_poll(slot);
+		if (wants_outstanding)
+			cq_recall(queue, walk);
+	} else if (queue && qp_has_gone(&queue->sq)) {
+		qp_release(slot, FAULT(NO_FINAL_READ));
+		return;
+	} else if (queue && pass.kind == PASS_REPORT_SQS) {
+		sq_poll(slot);
+	} else if (queue) {
+		qp_report(queue, walk);
+		if (wants_outstanding)
+			qp_report_outstanding(slot);
+	}
+	slot_unlock(slot);
+}
+
+static __always_inline bool pass_is_over(void)
+{
+	return pass.cursor >= (pass.kind == PASS_FAST ? fast_count : slots_used);
+}
+
+/*
+ * Moves the cursor past idle queues. If it comes to one that needs a poll, it takes that one's lock
+ * and returns its slot, with its doorbell record in the upper half. At the end it returns 1 << 32.
+ */
+__verified_alone __u64 pass_find_busy(void)
+{
+	for (int i = 0; i < 8; i++) {
+		__u32 slot = pass.cursor;
+		struct watch *watch;
+		__be32 dbrec;
+
+		if (pass_is_over())
+			return 1ULL << 32;
+		if (pass.kind == PASS_FAST)
+			slot = fast_slots[slot % MAX_FAST];
+		watch = watch_at(slot);
+		pass.cursor++;
+		if (watch && watch->dbrec && !read_kernel(&dbrec, watch->dbrec) &&
+		    dbrec != watch->seen && lock_try(watch))
+			return (__u64)dbrec << 32 | slot;
+	}
+	return 0;
+}
+
+__verified_alone __u64 pass_skip_idle(void)
+{
+	__u64 found = 0;
+
+	for (int i = 0; i < 16 && !found; i++)
+		found = pass_find_busy();
+	return found;
+}
+
+/* Returns nonzero when the run is over. */
+__verified_alone int pass_step(void)
+{
+	struct walk *walk = walk_get();
+	__u64 found;
+
+	if (!walk || pass_is_over()) {
+		pass.cursor = 0;
+		return 1;
+	}
+	if (pass.kind > PASS_FAST) {
+		slot_report(pass.cursor++, walk);
+		return walk->work > WORK_IN_RUN;
+	}
+	found = pass_skip_idle();
+	if ((__u32)found) {
+		queue_poll(found, found >> 32);
+		slot_unlock(found);
+	}
+	return walk->work > WORK_IN_RUN;
+}
+
+static __always_inline void pass_run(void)
+{
+	struct walk *walk = walk_get();
+
+	if (!walk)
+		return;
+	pass.now_ns = bpf_ktime_get_ns();
+	if (!pass.cursor && pass.kind == PASS_ALL)
+		fast_count = 0;
+	walk->throttle = pass.throttle;
+	walk->work = 0;
+	walk->ending_ns = 0;
+	walk->at_rest = false;
+	for (int i = 0; i < STEPS_IN_RUN; i++)
+		if (pass_step())
+			break;
+}
+
+#endif

@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Counts the WQEs of a send queue while the process goes on writing it.
+ *
+ * The process writes WQEs in order, and can be a whole WR list ahead of the doorbell record. So
+ * WQEs are read in batches, and a batch counts only if its first WQE is still there afterwards.
+ * ibv_post_send() writes a control segment last, so that WQE could have a new body under its old
+ * control segment; but then the WQE before it is gone. That one is the guard.
+ */
+#ifndef BPF_SOURCE_MLX5_SQ_H
+#define BPF_SOURCE_MLX5_SQ_H
+
+#include "source/mlx5/wqe.h"
+
+#define WQES_IN_BATCH 256
+/* A poll gives up after so many batches that were overwritten as they were read. */
+#define MAX_FAILURES 6
+
+/* If this is false, the send queue is followed only for its outstanding WRs. */
+const volatile bool counts_sends = true;
+
+/* Counts from here on. */
+static __always_inline void sq_start_at(struct queue *queue, __u32 index)
+{
+	queue->position = queue->produced = queue->sq.reported = index;
+	queue->sq.guard_index = index - 1;
+	queue->sq.guard = entry_word(index - 1, 0);
+	queue->sq.in_step = true;
+}
+
+/* Returns how far the doorbell record has moved. */
+static __always_inline __u32 sq_read_dbrec(struct queue *queue)
+{
+	__u16 moved = dbrec_read(queue) - queue->produced;
+
+	queue->produced += moved;
+	if (!counts_sends)
+		queue->position = queue->produced;
+	return moved;
+}
+
+static __always_inline void sq_skip_to(struct queue *queue, __u32 index)
+{
+	if ((__s32)(index - queue->position) <= 0)
+		return;
+	queue->sq.skipped += index - queue->position;
+	queue->position = index;
+	queue->sq.in_step = false;
+}
+
+/* Call it once there is a sign that the doorbell record was right about the skipped WQEBBs. */
+static __always_inline void sq_count_wqebbs(struct sq *sq, __u32 read)
+{
+	count_for_reader(&sq->id, CELL_QUEUE, QUEUE_WQEBBS, read, sq->skipped);
+	sq->skipped = 0;
+	sq->validated = true;
+}
+
+/* Moves the walk on to the next control segment. Returns nonzero if it is at one, or at its end. */
+__verified_alone int sq_seek(__u64 qpn, __u64 unused)
+{
+	struct walk *walk = walk_get();
+
+	barrier_var(unused);
+	if (!walk || walk->index == walk->end || wqe_length_at(walk->index, qpn))
+		return 1;
+	walk->index++;
+	return 0;
+}
+REPEAT(sq_seek_on, sq_seek, 64)
+
+/*
+ * Finds a WQE after some were lost, and makes it the guard. It is not counted: it may be torn, or
+ * only look like a WQE, as an lkey inside another can.
+ */
+static __always_inline void sq_get_in_step(struct queue *queue, struct walk *walk)
+{
+	struct sq *sq = &queue->sq;
+	__u32 wqebbs;
+
+	sq_seek_on(sq->qpn, 0);
+	sq_skip_to(queue, walk->index);
+	sq->guard_index = walk->index;
+	sq->guard = entry_word(walk->index, 0);
+	wqebbs =
+		wqe_wqebbs(wqe_segments((union wqe_id){ .word = sq->guard }, walk->index, sq->qpn));
+	if (walk->index == walk->end || !wqebbs)
+		return;
+	if (wqebbs > walk->end - walk->index) {
+		sq_skip_to(queue, walk->index + 1);
+		return;
+	}
+	sq_skip_to(queue, walk->index + wqebbs);
+	sq_count_wqebbs(sq, 0);
+	sq->in_step = true;
+}
+
+static __always_inline void sq_commit(struct queue *queue, struct walk *walk)
+{
+	struct queue *cq = walk->signaled ? queue_at(queue->sq.cqs[0].slot) : NULL;
+	struct sq *sq = &queue->sq;
+
+	tallies_commit();
+	sq_count_wqebbs(sq, walk->index - queue->position);
+	if (cq)
+		__sync_fetch_and_add(&cq->cq.signaled, walk->signaled);
+	if (walk->unknown_opcodes)
+		sq->faults |= FAULT(UNKNOWN_OPCODE);
+	sq->guard_index = walk->last_index;
+	sq->guard = walk->last_id;
+	queue->position = walk->index;
+}
+
+/* The process may only have begun a long WR list. If it keeps overtaking us, we get well ahead. */
+static __always_inline void sq_recover(struct queue *queue, struct walk *walk)
+{
+	sq_skip_to(queue, queue->position + 1);
+	if (!sq_read_dbrec(queue))
+		return;
+	sq_skip_to(queue, queue->produced - (queue->entries >> (walk->failures < 3 ? 1 : 2)));
+	walk->end = queue->produced;
+	if (queue->sq.validated)
+		sq_count_wqebbs(&queue->sq, 0);
+}
+
+/* Reads one batch. Returns nonzero when the poll is over. */
+__verified_alone int sq_step(__u64 slot, __u64 unused)
+{
+	struct queue *queue = queue_at(slot);
+	struct walk *walk = walk_get();
+	__u64 first;
+	int result = 0;
+
+	barrier_var(unused);
+	if (!queue || !walk || (__s32)(walk->end - queue->position) <= 0)
+		return 1;
+	walk->index = queue->position;
+	if (!queue->sq.in_step) {
+		sq_get_in_step(queue, walk);
+		return 0;
+	}
+	walk->count = walk->tallies_used = walk->signaled = walk->unknown_opcodes = 0;
+	first = entry_word(queue->position, 0);
+	for (int i = 0; i < WQES_IN_BATCH && !result; i++)
+		result = wqe_take();
+	walk->work += walk->index - queue->position;
+	if (walk->index != queue->position && entry_word(queue->position, 0) == first &&
+	    (walk->at_rest || entry_word(queue->sq.guard_index, 0) == queue->sq.guard)) {
+		sq_commit(queue, walk);
+		return queue->position == walk->end;
+	}
+	walk->failures++;
+	sq_recover(queue, walk);
+	return walk->failures == MAX_FAILURES;
+}
+REPEAT(sq_steps, sq_step, 48)
+
+/* Counts the WQEs that have been posted. Returns how many WQEBBs have been since the last call. */
+__verified_alone __u32 sq_poll(__u32 slot)
+{
+	struct queue *queue = queue_at(slot);
+	struct walk *walk = walk_get();
+	__u32 moved, kept;
+
+	if (!queue || !walk || !queue->dbrec)
+		return 0;
+	moved = sq_read_dbrec(queue);
+	if (queue->position == queue->produced || walk->throttle == THROTTLE_DBRECS)
+		return moved;
+	kept = walk->throttle == THROTTLE_SAMPLES && queue->entries > 2 * SAMPLE_ENTRIES ?
+		       SAMPLE_ENTRIES :
+		       queue->entries;
+	if (queue->produced - queue->position > queue->entries)
+		sq_skip_to(queue, queue->produced - kept);
+	walk_begin(walk, queue);
+	walk->end = queue->produced;
+	walk->qp = queue->sq.id;
+	walk->qpn = queue->sq.qpn;
+	walk->transport = queue->sq.transport;
+	/* That is enough for the longest queue, even if each batch fills the tallies. */
+	for (int i = 0; i < 48; i++)
+		if (sq_steps(slot, 0))
+			break;
+	return moved;
+}
+
+#endif

@@ -1,0 +1,278 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * A walk through one queue: finding its pinned pages, the addresses of its entries, and summing its
+ * WRs until they are known to be good. The includer defines pinned_address().
+ */
+#ifndef BPF_SOURCE_MLX5_WALK_H
+#define BPF_SOURCE_MLX5_WALK_H
+
+#include "source/mlx5/queue.h"
+
+/* WRs of one kind and size bucket. */
+struct tally {
+	__u64 bytes;
+	__u32 count;
+	__u32 name; /* the kind of cell above its index */
+};
+
+#define TALLIES 16
+#define CQES_IN_BATCH 32
+
+/* The state of a walk through a queue. Linux 5.10 passes no pointer to a global function. */
+struct walk {
+	__u32 slot;
+	__u32 mask;
+	__u32 shift;
+	__u32 offset;
+	__u32 unit; /* the one that was read last */
+	__u64 unit_address;
+	__u32 index;
+	__u32 end;
+	__u32 throttle;
+	__u32 failures;
+	__u32 work;
+	__u64 ending_ns; /* nonzero in a QP's last read */
+	__u32 at_rest;	 /* no thread can be writing a WQE */
+
+	struct qp_id qp;
+	__u32 qpn;
+	/* The latest WRs, which are all alike, and then the earlier ones. */
+	__u32 op;
+	__u64 size;
+	__u32 count;
+	__u32 tallies_used;
+	struct tally tallies[TALLIES];
+
+	union {
+		struct {
+			__u32 transport;
+			__u32 signaled;
+			__u32 unknown_opcodes;
+			__u32 last_index;
+			__u64 last_id;
+			__u64 bytes;
+			__u32 segment;
+		};
+		struct {
+			__u32 step;
+			__u32 overshot;
+			struct cqe_end cqes[CQES_IN_BATCH];
+		};
+		struct {
+			__u64 mm;
+			__u64 next; /* the address of the next unit to list */
+			__u64 limit;
+			struct chunk chunk;
+		};
+	};
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct walk);
+} walks SEC(".maps");
+
+static __always_inline struct walk *walk_get(void)
+{
+	__u32 zero = 0;
+
+	return bpf_map_lookup_elem(&walks, &zero);
+}
+
+static __always_inline void walk_begin(struct walk *walk, const struct queue *queue)
+{
+	walk->slot = queue->slot;
+	walk->mask = queue->entries - 1;
+	walk->shift = queue->shift;
+	walk->offset = queue->offset;
+	walk->unit = ~0U;
+	walk->failures = 0;
+	walk->count = 0;
+	walk->tallies_used = 0;
+}
+
+static __always_inline __u64 unit_address(__u32 slot, __u32 unit)
+{
+	struct chunk *chunk =
+		bpf_map_lookup_elem(&chunks, &(struct chunk_key){ slot, unit / UNITS_IN_CHUNK });
+
+	return chunk ? chunk->units[unit % UNITS_IN_CHUNK] : 0;
+}
+
+/* No entry crosses the end of a unit. */
+static __always_inline __u64 entry_address(struct walk *walk, __u32 index)
+{
+	__u32 at = walk->offset + ((index & walk->mask) << walk->shift);
+
+	if (at >> UNIT_SHIFT != walk->unit) {
+		walk->unit = at >> UNIT_SHIFT;
+		walk->unit_address = unit_address(walk->slot, walk->unit);
+	}
+	return walk->unit_address + (at & ((1 << UNIT_SHIFT) - 1));
+}
+
+/* Returns zero if the word cannot be read. */
+__verified_alone __u64 entry_word(__u32 index, __u32 offset)
+{
+	struct walk *walk = walk_get();
+	__u64 word = 0;
+
+	if (walk)
+		read_kernel(&word, entry_address(walk, index) + offset);
+	return word;
+}
+
+enum {
+	CHUNKS_LISTED = 1,
+	CHUNKS_NOT_PINNED,
+	CHUNKS_NO_ROOM,
+};
+
+__verified_alone int chunk_list(__u64 slot, __u64 unused)
+{
+	struct queue *queue = queue_at(slot);
+	struct walk *walk = walk_get();
+
+	barrier_var(unused);
+	if (!queue || !walk)
+		return CHUNKS_NO_ROOM;
+	for (int i = 0; i < UNITS_IN_CHUNK && walk->next < walk->limit; i++) {
+		walk->chunk.units[i] = pinned_address(walk->mm, walk->next);
+		if (!walk->chunk.units[i])
+			return CHUNKS_NOT_PINNED;
+		walk->next += 1 << UNIT_SHIFT;
+	}
+	if (bpf_map_update_elem(&chunks, &(struct chunk_key){ slot, queue->chunks }, &walk->chunk,
+				BPF_ANY))
+		return CHUNKS_NO_ROOM;
+	queue->chunks++;
+	return walk->next < walk->limit ? 0 : CHUNKS_LISTED;
+}
+REPEAT(chunks_list, chunk_list, 64)
+
+/*
+ * Lists the pages of a queue whose `entries` and `shift` are set, and begins a walk of it. Returns
+ * whether they are all pinned. The addresses are the process's word.
+ */
+__verified_alone int queue_list_pages(__u32 slot, __u64 mm, __u64 address)
+{
+	struct queue *queue = queue_at(slot);
+	struct walk *walk = walk_get();
+	int result = 0;
+
+	if (!queue || !walk || !address || address & ((1U << queue->shift) - 1) ||
+	    !queue->entries || queue->entries & (queue->entries - 1))
+		return false;
+	chunks_drop_all(slot, 0);
+	queue->offset = address & ((1 << UNIT_SHIFT) - 1);
+	walk->mm = mm;
+	walk->next = address - queue->offset;
+	walk->limit = address + ((__u64)queue->entries << queue->shift);
+	walk_begin(walk, queue);
+	/* That is 256 MiB at most, and chunks_drop_all() goes as far. */
+	for (int i = 0; i < 64 && !result && walk->limit > address; i++)
+		result = chunks_list(slot, 0);
+	return result == CHUNKS_LISTED;
+}
+
+static __always_inline bool queue_open(struct queue *queue, __u64 mm, __u64 address, __u64 dbrec)
+{
+	struct watch *watch = watch_at(queue->slot);
+
+	queue->dbrec = dbrec % sizeof(__be32) ? 0 : pinned_address(mm, dbrec);
+	if (!watch || !queue->dbrec || !queue_list_pages(queue->slot, mm, address)) {
+		queue_close(queue);
+		return false;
+	}
+	watch->seen = ~0U;
+	watch->dbrec = queue->dbrec;
+	return true;
+}
+
+static __always_inline __u32 dbrec_read(const struct queue *queue)
+{
+	__be32 value = 0;
+
+	read_kernel(&value, queue->dbrec);
+	return bpf_ntohl(value);
+}
+
+static __always_inline void count_for_reader(const struct qp_id *qp, __u32 kind, __u32 index,
+					     __u64 count, __u64 bytes)
+{
+	count_add(qp, kind | CELL_OF_READER, index, count, bytes);
+}
+
+/* For the cells that hold a value. */
+static __always_inline void queue_cell_set(const struct qp_id *qp, __u32 index, __u64 count,
+					   __u64 bytes)
+{
+	struct cell_key key = { *qp, CELL_QUEUE | CELL_OF_READER, index };
+
+	if (bpf_map_update_elem(&counts, &key, &(struct cell){ count, bytes }, BPF_ANY))
+		count_loss(LOSS_COUNTS_MAP);
+}
+
+/* Adds the latest WRs to the tallies. The caller sees to it that one of those is free. */
+__verified_alone int tally_latest(void)
+{
+	struct walk *walk = walk_get();
+	__u32 name;
+
+	if (!walk || !walk->count)
+		return 0;
+	name = walk->op << 16 | size_bucket(walk->size);
+	for (__u32 i = 0; i < TALLIES; i++) {
+		struct tally *tally = &walk->tallies[i];
+
+		/* Else clang indexes by `tallies_used`, whose bounds the verifier does not know. */
+		barrier_var(tally);
+		if (i == walk->tallies_used) {
+			*tally = (struct tally){ .name = name };
+			walk->tallies_used++;
+		} else if (tally->name != name) {
+			continue;
+		}
+		tally->count += walk->count;
+		tally->bytes += walk->count * walk->size;
+		break;
+	}
+	walk->count = 0;
+	return 0;
+}
+
+/* Returns whether there is room for one more WR. */
+static __always_inline bool tally_add(struct walk *walk, __u32 op, __u64 size)
+{
+	if (walk->op == op && walk->size == size) {
+		walk->count++;
+		return true;
+	}
+	tally_latest();
+	walk->op = op;
+	walk->size = size;
+	walk->count = 1;
+	return walk->tallies_used < TALLIES - 1;
+}
+
+/* Moves the tallies to the cells of the walk's QP. */
+__verified_alone int tallies_commit(void)
+{
+	struct walk *walk = walk_get();
+
+	if (!walk)
+		return 0;
+	tally_latest();
+	for (__u32 i = 0; i < TALLIES && i != walk->tallies_used; i++) {
+		const struct tally *tally = &walk->tallies[i];
+
+		count_for_reader(&walk->qp, tally->name >> 16, (__u16)tally->name, tally->count,
+				 tally->bytes);
+	}
+	walk->tallies_used = 0;
+	return 0;
+}
+
+#endif
