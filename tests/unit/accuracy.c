@@ -125,7 +125,7 @@ static void every_loss_gives_a_reason(void **state)
 	struct interval_facts facts = { .lost = REASON(tracking_map_full) };
 
 	assert_int_equal(accuracy_of_sends(&qp, &facts).accuracy, ACCURACY_PARTIAL);
-	facts = (struct interval_facts){ .skipped = true };
+	facts = (struct interval_facts){ .skipped = { true, true } };
 	assert_int_equal(accuracy_of_sends(&qp, &facts).accuracy, ACCURACY_PARTIAL);
 	assert_int_equal(accuracy_of_receives(&qp, &facts).accuracy, ACCURACY_UNSEEN);
 

@@ -2,6 +2,7 @@
 /* Every entry of model/fields.def: it survives a recording, and merges by its rules. */
 #include <stdlib.h>
 
+#include "model/bounds.h"
 #include "model/fields.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
@@ -53,6 +54,15 @@ static void fill(struct row *row, enum field_id id, bool second)
 	}
 }
 
+/* Two of its reads were inferred, one of them without a size. */
+static void add_estimate(struct row *row)
+{
+	row_infer(row, OP_READ, 10, 1, 600);
+	row_infer(row, OP_READ, SIZE_BUCKETS, 1, 70);
+	row_set_bounds(row, SIDE_SENDS, (struct bounds){ { 4, 2100 }, { 9, 9000 } });
+	row_set_bounds(row, SIDE_RECEIVES, (struct bounds){ .high = { 7, 800 } });
+}
+
 static struct row full_row(bool second)
 {
 	struct row row = row_blank;
@@ -65,6 +75,8 @@ static struct row full_row(bool second)
 	row.owner.tags = (struct tags){ { "ada", "c", "torch", "cri", "p", "llm", "ml", "42",
 					  second ? "1" : "0" } };
 	row_count(&row, OP_READ, 10, 3, 2000);
+	if (!second)
+		add_estimate(&row);
 	control_count(&row.control, MEASURE_MR_SIZE, 20, 4);
 	control_count(&row.control, MEASURE_REG_LATENCY, 15, 4);
 	row.ucx = must_alloc(sizeof(*row.ucx));
@@ -73,9 +85,18 @@ static struct row full_row(bool second)
 	return row;
 }
 
+static bool same_bounds(const struct row *a, const struct row *b, enum side side)
+{
+	struct bounds first = {}, second = {};
+
+	return row_bounds(a, side, &first) == row_bounds(b, side, &second) &&
+	       !memcmp(&first, &second, sizeof(first));
+}
+
 /* Fails for an irregular field that these tests do not know, so that it gets a test. */
 static bool is_same_irregular(const struct row *a, const struct row *b, enum field_id id)
 {
+	static const struct estimate none;
 	bool same = true;
 
 	switch (id) {
@@ -89,6 +110,10 @@ static bool is_same_irregular(const struct row *a, const struct row *b, enum fie
 		return same;
 	case FIELD_OPS:
 		return !memcmp(a->sizes, b->sizes, OP_COUNT * sizeof(struct histogram));
+	case FIELD_BOUNDS:
+		return !memcmp(a->estimate ?: &none, b->estimate ?: &none,
+			       sizeof(none.uncertain)) &&
+		       same_bounds(a, b, SIDE_SENDS) && same_bounds(a, b, SIDE_RECEIVES);
 	case FIELD_REGISTRATIONS:
 		return !memcmp(a->control.buckets, b->control.buckets,
 			       MEASURES * sizeof(struct histogram));
@@ -191,6 +216,7 @@ static void every_kind_survives_a_recording(void **state)
 		assert_same(&row, copy, FIELD_FROM_PORT);
 		assert_same(&row, copy, FIELD_PORT_TX_BYTES);
 		assert_same(&row, copy, FIELD_PORT_RX_BYTES);
+		free(row.estimate);
 	}
 	snapshot_clear(&snapshot);
 	index_destroy(&words, free);
@@ -302,6 +328,7 @@ static void an_idle_row_allocates_nothing(void **state)
 	row_count(&sum, OP_WRITE, 0, 0, 0);
 	row_merge(&sum, &row_blank, PARTS_ALL, MERGE_MEMBER);
 	assert_null(sum.sizes);
+	assert_null(sum.estimate);
 	assert_null(sum.control.buckets);
 	assert_null(sum.ucx);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* PSNs, and what is inferred from them. */
-#include <math.h>
+/* PSNs, and what they show of a peer that reads or writes. */
+#include <rdma/ib_user_ioctl_verbs.h>
 
 #include "collect/analysis/analysis.h"
 #include "collect/registry/cells.h"
@@ -59,133 +59,96 @@ static void movement_is_not_given_to_the_wrong_interval(void **state)
 	assert_int_equal(report(&counter, 60, 900), 10);
 }
 
-static void add(struct qp *qp, uint32_t kind, uint64_t count, uint64_t size)
+/* 20 million packets in a second look like 3.2 million. */
+static void a_prompt_second_query_shows_a_wrap(void **state)
 {
-	struct qp_cell *cell = cells_get(qp, kind, bucket_of(size));
+	const uint64_t ns_per_packet = 50;
+	struct psn_counter counter = {};
+	uint64_t now_ns = MS(1000);
 
-	cell->total.count += count;
-	cell->total.bytes += count * size;
-	/* As the ring source would, if a long WR takes two WQEBBs. */
-	cell->wqebbs += (double)count * (size > 1024 ? 2 : 1);
-	cell->packets += (double)count * ceil((double)size / 1024);
-}
+	psn_counter_begin(&counter, now_ns / ns_per_packet, now_ns);
+	for (int interval = 0; interval < 4; interval++) {
+		uint64_t start_ns = now_ns, closing_ns = now_ns + MS(1000);
+		struct psn_total total;
 
-static void sample_is_scaled_by_packets_and_nothing_counts_twice(void **state)
-{
-	struct qp qp = { .type = QP_TYPE_RC, .mtu = 1024, .sends.sampled = true };
-	double unsent = 0;
-
-	/* 50 packets were posted, of which 20 have gone. */
-	add(&qp, OP_WRITE, 10, 4096);
-	add(&qp, OP_SEND, 10, 8);
-	estimate_sends(&qp, &unsent, WHOLE(20));
-	assert_int_equal(qp.sends.unread, 0);
-	accuracy_reported(&qp, MS(1));
-
-	qp.sends.sampled = true;
-	estimate_sends(&qp, &unsent, WHOLE(30 + 500));
-	assert_int_equal(cell_fresh(&qp.cells[0]).bytes, 100 * 4096);
-	assert_int_equal(cell_fresh(&qp.cells[1]).count, 100);
-	assert_int_equal(qp.sends.unread, 200);
-	assert_reasons(qp.sends.reasons, REASON(uprobes_sampled));
-	accuracy_reported(&qp, MS(2));
-
-	qp.sends.sampled = true;
-	estimate_sends(&qp, &unsent, (struct psn_total){});
-	assert_reasons(qp.sends.reasons, REASON(over_budget));
-	assert_int_equal(cell_fresh(&qp.cells[0]).count, 0);
-	free(qp.cells);
-}
-
-static void packets_correct_a_sample_with_too_few_long_wrs(void **state)
-{
-	struct qp qp = { .mtu = 1024, .type = QP_TYPE_RC };
-
-	/* In truth the 1100 WQEBBs were 200 long WRs and 700 short. */
-	add(&qp, OP_WRITE, 100, 8192);
-	add(&qp, OP_WRITE, 900, 64);
-	qp.sends = (struct coverage){ .reasons = REASON(queue_lapped),
-				      .unread = 950,
-				      .queue_wqebbs = 64 };
-	estimate_sends(&qp, &(double){ 0 }, WHOLE(2300));
-	assert_int_equal(cell_fresh(&qp.cells[0]).bytes, 200 * 8192);
-	assert_int_equal(cell_fresh(&qp.cells[1]).count, 700);
-	/* The 50 that were read still were. */
-	assert_int_equal(qp.sends.unread, 900 - 50);
-	accuracy_reported(&qp, MS(1));
-
-	/* Here the odd packets are likelier to be short WRs that were in flight. */
-	add(&qp, OP_WRITE, 1, 8192);
-	add(&qp, OP_WRITE, 999, 64);
-	qp.sends = (struct coverage){ .reasons = REASON(queue_lapped),
-				      .unread = 950,
-				      .queue_wqebbs = 64 };
-	estimate_sends(&qp, &(double){ 0 }, WHOLE(1030));
-	assert_int_equal(cell_fresh(&qp.cells[0]).count, 1);
-	free(qp.cells);
-}
-
-static void packets_decide_whether_a_doorbell_record_wrapped(void **state)
-{
-	const struct psn_total sent[] = { WHOLE(400), WHOLE(400 + 65536), {} };
-
-	for (size_t i = 0; i < ARRAY_SIZE(sent); i++) {
-		struct qp qp = { .type = QP_TYPE_RC, .mtu = 1024, .sends.wrap_wqebbs = 100 };
-
-		add(&qp, OP_WRITE, 100, 4096);
-		estimate_sends(&qp, &(double){ 0 }, sent[i]);
-		assert_reasons(qp.sends.reasons, i ? REASON(sq_wrapped) : 0);
-		free(qp.cells);
+		while ((now_ns = psn_counter_due(&counter)) < closing_ns)
+			psn_counter_observe(&counter, now_ns / ns_per_packet, now_ns);
+		now_ns = closing_ns;
+		psn_counter_observe(&counter, now_ns / ns_per_packet, now_ns);
+		if (counter.suspect_ns) {
+			now_ns += MS(1) / 5;
+			psn_counter_observe(&counter, now_ns / ns_per_packet, now_ns);
+		}
+		total = psn_counter_total(&counter, closing_ns);
+		psn_counter_reported(&counter, closing_ns);
+		assert_int_equal(total.whole, interval > 0);
+		if (total.whole)
+			assert_int_equal(total.count, (now_ns - start_ns) / ns_per_packet);
 	}
 }
 
-static void a_scaled_sample_that_may_have_wrapped_is_no_lower_bound(void **state)
+static void the_link_says_how_soon_a_psn_can_wrap(void **state)
 {
-	struct qp qp = { .type = QP_TYPE_RC, .mtu = 1024 };
+	static const struct {
+		int64_t rate_bps;
+		uint32_t mtu;
+		bool whole;
+	} cases[] = { { 100e9, 1024, true },
+		      { 400e9, 4096, true },
+		      { 400e9, 1024, false },
+		      { 0, 1024, false } };
 
-	add(&qp, OP_WRITE, 1000, 4096);
-	qp.sends = (struct coverage){ .reasons = REASON(queue_lapped),
-				      .unread = 900,
-				      .wrap_wqebbs = 2000 };
-	estimate_sends(&qp, &(double){ 0 }, (struct psn_total){});
-	assert_reasons(qp.sends.reasons, REASON(queue_lapped) | REASON(sample_may_have_wrapped));
-	free(qp.cells);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct device device = { .driver = RDMA_DRIVER_MLX5,
+					 .rate_bps = cases[i].rate_bps };
+		struct qp qp = { .device = &device,
+				 .type = QP_TYPE_RC,
+				 .state = QP_STATE_RTS,
+				 .mtu = cases[i].mtu };
+
+		psn_observe(&qp, 0, 0, MS(1000));
+		psn_counter_reported(&qp.psns.sent, MS(1000));
+		/* The slower links need no query before the next report. */
+		assert_in_range(psn_counter_due(&qp.psns.sent), MS(cases[i].whole ? 2001 : 1200),
+				MS(cases[i].whole ? 2100 : 1350));
+		psn_observe(&qp, 1000, 0, MS(2000));
+		assert_int_equal(psn_sent(&qp, MS(2000)).whole, cases[i].whole);
+	}
 }
 
-static void withdrawing_an_estimate_leaves_what_was_read(void **state)
+static void add(struct qp *qp, struct row *row, uint32_t kind, uint64_t count, uint64_t size)
 {
-	struct qp qp = { .mtu = 1024, .type = QP_TYPE_RC };
-
-	/* The packets raise the first kind, and lower the second. */
-	add(&qp, OP_WRITE, 100, 8192);
-	add(&qp, OP_WRITE, 900, 64);
-	cells_get(&qp, OP_RECV, bucket_of(64))->total = (struct cell){ 5, 320 };
-	cell_infer(&qp.cells[2], 10, 640);
-	qp.sends = (struct coverage){ .reasons = REASON(queue_lapped),
-				      .unread = 100,
-				      .queue_wqebbs = 4 };
-	estimate_sends(&qp, &(double){ 0 }, WHOLE(2300));
-	assert_int_equal(cell_fresh(&qp.cells[1]).count, 700);
-
-	estimate_withdraw(&qp, false);
-	assert_int_equal(cell_fresh(&qp.cells[0]).bytes, 100 * 8192);
-	assert_int_equal(cell_fresh(&qp.cells[1]).count, 900);
-	assert_int_equal(cell_fresh(&qp.cells[2]).count, 15);
-	estimate_withdraw(&qp, true);
-	assert_int_equal(cell_fresh(&qp.cells[2]).bytes, 5 * 64);
-	free(qp.cells);
+	cells_get(qp, kind, bucket_of(size))->total = (struct cell){ count, count * size };
+	if (kind == OP_RECV)
+		row_count(row, OP_RECV, bucket_of(size), count, count * size);
 }
 
 static enum passive judged(uint64_t receives, struct psn_total arrived, enum accuracy accuracy)
 {
+	struct row row = { .rq_psns = arrived, .receives.accuracy = accuracy };
 	struct qp qp = { .type = QP_TYPE_RC, .mtu = 1024 };
-	enum passive passive;
 
 	if (receives)
-		add(&qp, OP_RECV, receives, 4096);
-	passive = passive_judge(&qp, &(double){ 0 }, arrived, accuracy);
+		add(&qp, &row, OP_RECV, receives, 4096);
+	passive_judge(&qp, &(double){ 0 }, &row);
 	free(qp.cells);
-	return passive;
+	row_free(&row);
+	return row.passive;
+}
+
+static void empty_immediates_after_writes_are_no_exact_receives(void **state)
+{
+	for (uint64_t written = 0; written <= 5120; written += 5120) {
+		struct row row = { .rq_psns = WHOLE(10 + written) };
+		struct qp qp = { .type = QP_TYPE_RC, .mtu = 1024 };
+
+		add(&qp, &row, OP_RECV, 10, 0);
+		add(&qp, &row, CELL_WRITTEN, 10, 0);
+		assert_reasons(passive_judge(&qp, &(double){ 0 }, &row),
+			       written ? REASON(empty_immediates) : 0);
+		free(qp.cells);
+		row_free(&row);
+	}
 }
 
 static void passive_takes_packets_that_no_receive_explains(void **state)
@@ -207,11 +170,9 @@ int main(void)
 		cmocka_unit_test(wraps_are_followed_and_retransmissions_count_once),
 		cmocka_unit_test(a_gap_in_which_it_could_wrap_gives_no_figure),
 		cmocka_unit_test(movement_is_not_given_to_the_wrong_interval),
-		cmocka_unit_test(sample_is_scaled_by_packets_and_nothing_counts_twice),
-		cmocka_unit_test(packets_correct_a_sample_with_too_few_long_wrs),
-		cmocka_unit_test(packets_decide_whether_a_doorbell_record_wrapped),
-		cmocka_unit_test(a_scaled_sample_that_may_have_wrapped_is_no_lower_bound),
-		cmocka_unit_test(withdrawing_an_estimate_leaves_what_was_read),
+		cmocka_unit_test(a_prompt_second_query_shows_a_wrap),
+		cmocka_unit_test(the_link_says_how_soon_a_psn_can_wrap),
+		cmocka_unit_test(empty_immediates_after_writes_are_no_exact_receives),
 		cmocka_unit_test(passive_takes_packets_that_no_receive_explains),
 	};
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Ports over several intervals: their accounts, their averages, and what is left alone. */
 #include "model/reconcile.h"
+#include "model/bounds.h"
 #include "model/group.h"
 #include "model/window.h"
 #include "collect/ports/reader.h"
@@ -121,6 +122,89 @@ static void nobody_else_gets_a_ports_bytes(void **state)
 	}
 }
 
+static void a_user_that_has_just_left_gets_its_last_bytes(void **state)
+{
+	static const int64_t owners[] = { PID, 0, UNKNOWN, 0 }, left[] = { 0, 0, 1000, 1000 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(owners); i++) {
+		begin(1000);
+		add_qp(1, 0)->sends = quality_judge(false, REASON(devx));
+		assert_int_equal(reconcile(owners[i]).value, left[i]);
+	}
+}
+
+/* Ten writes of 64 bytes were read, and scaled up to 32,000 packets. */
+static struct row *add_sample(void)
+{
+	struct row *row = add_qp(1, 0);
+
+	row->sends = quality_judge(true, REASON(uprobes_sampled));
+	row->sq_psns = (struct psn_total){ 32000, true };
+	row_count(row, OP_WRITE, bucket_of(64), 10, 640);
+	row_infer(row, OP_WRITE, bucket_of(64), 31990, 31990ULL * 64);
+	return row;
+}
+
+static void a_sample_stands_only_while_the_port_confirms_it(void **state)
+{
+	static const struct {
+		int64_t sent;
+		int64_t received;
+		uint64_t wrs;
+	} cases[] = {
+		{ 32000L * (64 + 74), 2000L * 62, 32000 },
+		/* These were 2,000 reads of 16 KiB, from another host and from this one. */
+		{ 2000L * 74, 32000L * (1024 + 58), 10 },
+		{ 32000L * (1024 + 58), 32000L * (1024 + 58), 10 },
+		{ UNKNOWN, 0, 10 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		begin(cases[i].sent);
+		interval.ports->sums[SUM_RX_BYTES].value = cases[i].received;
+		add_sample();
+		reconcile_samples(&carry, &interval);
+		assert_int_equal(row_posted_wrs(interval.rows), cases[i].wrs);
+		assert_reasons(interval.rows->sends.reasons,
+			       i ? REASON(over_budget) : REASON(uprobes_sampled));
+	}
+	snapshot_clear(&interval);
+	add_sample();
+	reconcile_samples(&carry, &interval);
+	assert_int_equal(row_posted_wrs(interval.rows), 10);
+}
+
+static void the_port_bounds_a_sample_that_has_no_psns(void **state)
+{
+	struct bounds bounds;
+
+	begin(120000);
+	add_qp(1, 300)->sends = quality_judge(true, REASON(over_budget));
+	assert_int_equal(reconcile(PID).value, 0);
+	group_rows(&interval, &(struct grouping){ { BY_PROCESS }, 1 });
+
+	assert_int_equal(row_tx_bytes(interval.rows), 120000);
+	assert_int_equal(row_posted_bytes(interval.rows), 300);
+	assert_true(row_bounds(interval.rows, SIDE_SENDS, &bounds));
+	assert_true(bounds.low.wrs == 1 && bounds.low.bytes == 300);
+	assert_true(bounds.high.wrs == 1 + 10000 && bounds.high.bytes == 300 + 240000);
+}
+
+static void an_estimate_is_never_marked_as_a_lower_bound(void **state)
+{
+	struct row *row;
+
+	begin(0);
+	row = add_sample();
+	row->passive = PASSIVE_YES;
+	assert_int_equal(field_accuracy(row, FIELD_TX_BYTES), ACCURACY_ESTIMATED);
+	assert_int_equal(field_accuracy(row, FIELD_RX_BYTES), ACCURACY_PARTIAL);
+	assert_int_equal(field_accuracy(row, FIELD_POSTED_BYTES), ACCURACY_ESTIMATED);
+	row->receives = quality_judge(false, REASON(receives_bypass_kernel));
+	row_infer(row, OP_READ, bucket_of(64), 1, 64);
+	assert_int_equal(field_accuracy(row, FIELD_RX_BYTES), ACCURACY_ESTIMATED);
+}
+
 static void sum_up(double seconds)
 {
 	snapshot_clear(&interval);
@@ -148,6 +232,31 @@ static void an_average_covers_its_span_and_owns_up_to_gaps(void **state)
 	sums = interval.ports[0].sums;
 	assert_true(interval.seconds == 3 && interval.count == 1);
 	assert_true(sums[SUM_TX_BYTES].value == 1100 && sums[SUM_TX_BYTES].partial);
+}
+
+static void an_average_has_every_intervals_calls_and_only_certain_wrs(void **state)
+{
+	for (int i = 0; i < 5; i++) {
+		struct row *calls;
+
+		begin(0);
+		if (i)
+			add_sample();
+		else
+			add_qp(1, 64)->sends = quality_judge(true, REASON(late_start));
+		calls = add_qp(0, 0);
+		calls->kind = ROW_CALLS;
+		calls->control.calls[USAGE_REG_MR] = 100;
+		calls->control.mrs = 1 + i;
+		window_push(&window, &interval, 5);
+	}
+	sum_up(5);
+	group_rows(&interval, &(struct grouping){ { BY_PROCESS }, 1 });
+	assert_true(interval.seconds == 5 && interval.count == 1);
+	assert_int_equal(interval.rows->control.calls[USAGE_REG_MR], 500);
+	assert_int_equal(interval.rows->control.mrs, 5);
+	assert_int_equal(interval.rows->sends.accuracy, ACCURACY_PARTIAL);
+	assert_int_equal(row_posted_wrs(interval.rows), 1 + 4 * 10);
 }
 
 static void a_counter_that_was_held_loses_nothing(void **state)
@@ -184,6 +293,12 @@ int main(void)
 		cmocka_unit_test_teardown(a_sole_user_gets_what_its_seen_qps_leave, stop),
 		cmocka_unit_test_teardown(nobody_else_gets_a_ports_bytes, stop),
 		cmocka_unit_test_teardown(an_average_covers_its_span_and_owns_up_to_gaps, stop),
+		cmocka_unit_test_teardown(a_user_that_has_just_left_gets_its_last_bytes, stop),
+		cmocka_unit_test_teardown(a_sample_stands_only_while_the_port_confirms_it, stop),
+		cmocka_unit_test_teardown(the_port_bounds_a_sample_that_has_no_psns, stop),
+		cmocka_unit_test_teardown(an_estimate_is_never_marked_as_a_lower_bound, stop),
+		cmocka_unit_test_teardown(an_average_has_every_intervals_calls_and_only_certain_wrs,
+					  stop),
 		cmocka_unit_test(a_counter_that_was_held_loses_nothing),
 		cmocka_unit_test(what_fails_is_tried_ever_more_rarely),
 	};

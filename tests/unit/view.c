@@ -85,7 +85,7 @@ static void table_marks_what_is_not_exact(void **state)
 			    "00:00:00\n"
 			    " PID COMM    QPS        TX       RX  WR/s AVG SIZE IN PKT/s ERR\n"
 			    "4121 trainer   1  92.3Gb/s        0 22.0k   512KiB        0   0\n"
-			    "   9 slow      1 >4.19Mb/s       >0    >1   512KiB        0   0\n"
+			    "   9 slow      1 >4.19Mb/s       >0    >1  ~512KiB        0   0\n"
 			    "   8 hidden    1         -        -     -        -        -   -\n"
 			    "> came late\n"
 			    "- no way in\n"
@@ -391,10 +391,10 @@ static void histograms_add_up_over_intervals(void **state)
 	text = print(view_hist, &total, FORMAT_CSV, BY_PROCESS);
 	assert_contains(
 		text,
-		",op,wrs,bytes,buckets.min,buckets.max,buckets.count,coverage,user,of,duration_ns,peer_host,reasons,recv_reasons\r\n");
+		",op,wrs,bytes,buckets.min,buckets.max,buckets.count,coverage,user,of,duration_ns,peer_host,reasons,recv_reasons,bounds.wrs.low,bounds.wrs.high,bounds.bytes.low,bounds.bytes.high\r\n");
 	assert_contains(text, ",node,6.000000,0,5,a,");
-	assert_contains(text, ",write,33,1572864,0,0,30,,,size,,,,\r\n");
-	assert_contains(text, ",write,33,1572864,524288,1048575,3,,,size,,,,\r\n");
+	assert_contains(text, ",write,33,1572864,0,0,30,,,size,,,,,,,,\r\n");
+	assert_contains(text, ",write,33,1572864,524288,1048575,3,,,size,,,,,,,,\r\n");
 	assert_null(strstr(text, "idle"));
 }
 

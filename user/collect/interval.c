@@ -2,19 +2,17 @@
 #include "collect/interval.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "collect/analysis/analysis.h"
 #include "collect/events/events.h"
 #include "collect/registry/cells.h"
-#include "collect/registry/psn.h"
 #include "collect/rows.h"
 #include "util/util.h"
 
-/* A QP's extension: what the analysis keeps from one report to the next. */
-struct qp_analysis {
-	struct stall_state stall;
-	double unsent_packets;
-	double early_packets;
+/* A QP's extension. */
+struct interval_qp {
+	struct qp_analysis analysis;
 	bool held_over;
 };
 
@@ -92,37 +90,22 @@ static void judge_calls(const struct interval *interval, struct snapshot *snapsh
  * That traffic came after the interval's end, so it waits for the next report, which knows the
  * peer.
  */
-static bool hold_over(const struct qp *qp, struct qp_analysis *analysis)
+static bool hold_over(const struct qp *qp, struct interval_qp *state)
 {
-	if (analysis->held_over || qp->ended || qp->epoch.serial > 1 || qp->epoch.ended_ns ||
+	if (state->held_over || qp->ended || qp->epoch.serial > 1 || qp->epoch.ended_ns ||
 	    (qp->state != QP_STATE_RESET && qp->state != QP_STATE_INIT))
 		return false;
 	for (size_t i = 0; i < qp->cell_count; i++)
-		analysis->held_over |=
-			qp->cells[i].kind < OP_COUNT && cell_fresh(&qp->cells[i]).count;
-	return analysis->held_over;
+		state->held_over |= qp->cells[i].kind < OP_COUNT && cell_fresh(&qp->cells[i]).count;
+	return state->held_over;
 }
 
 static void add_qp(const struct interval *interval, struct snapshot *snapshot, struct qp *qp,
-		   struct qp_analysis *analysis, struct interval_facts facts, uint64_t now_ns)
+		   struct qp_analysis *analysis, struct interval_facts facts)
 {
-	struct row *row = rows_add_qp(snapshot, qp);
-
-	row->sq_psns = psn_sent(qp, interval->closing_ns);
-	row->rq_psns = psn_arrived(qp, interval->closing_ns);
-	estimate_sends(qp, &analysis->unsent_packets, row->sq_psns);
-	facts.skipped = sources_has_skipped(interval->sources, qp->sends.source);
-	row->sends = accuracy_of_sends(qp, &facts);
-	facts.skipped = sources_has_skipped(interval->sources, qp->receives.source);
-	row->receives = accuracy_of_receives(qp, &facts);
-	if (row->sends.accuracy == ACCURACY_PARTIAL)
-		estimate_withdraw(qp, false);
-	if (row->receives.accuracy == ACCURACY_PARTIAL)
-		estimate_withdraw(qp, true);
-	row->passive =
-		passive_judge(qp, &analysis->early_packets, row->rq_psns, row->receives.accuracy);
-	rows_add_counts(row, qp);
-	stall_judge(qp, &analysis->stall, row, interval->closing_ns, now_ns);
+	facts.skipped[SIDE_SENDS] = sources_has_skipped(interval->sources, qp->sends.source);
+	facts.skipped[SIDE_RECEIVES] = sources_has_skipped(interval->sources, qp->receives.source);
+	analysis_judge(qp, analysis, &facts, rows_add_qp(snapshot, qp));
 	judge_calls(interval, snapshot, snapshot->count - 1, qp->owner);
 	qp->owner->has_rows = true;
 }
@@ -162,11 +145,23 @@ static void add_origin(struct snapshot *snapshot, struct owner *owner)
 	owner->tenant.reported = true;
 }
 
+/* They say how soon a PSN can wrap. */
+static void note_link_rates(const struct devices *devices, const struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->port_count; i++) {
+		struct device *device = devices_find_name(devices, snapshot->ports[i].device);
+
+		if (device)
+			device->rate_bps = MAX(device->rate_bps, snapshot->ports[i].rate_bps);
+	}
+}
+
 int interval_close(struct interval *interval, struct snapshot *snapshot, bool last)
 {
-	struct interval_facts facts = { .trace_start_ns = interval->trace_start_ns };
 	struct registry *registry = &interval->inventory->registry;
 	uint64_t now_ns = clock_ns();
+	struct interval_facts facts = { interval->trace_start_ns, interval->closing_ns,
+					.now_ns = now_ns };
 	struct owner *owner;
 	struct qp *qp;
 	int err;
@@ -178,6 +173,8 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 		log_line("cannot read the counts: %s", strerror(-err));
 		return err;
 	}
+	facts.read_ns = clock_ns();
+	note_link_rates(&registry->devices, snapshot);
 	take_losses(interval, snapshot);
 	facts.lost = snapshot->why_lost;
 	/* The rows that these concern say so themselves. */
@@ -189,18 +186,16 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 	owners_name_tenants(&registry->owners);
 
 	LIST_FOREACH(qp, &registry->qps, link) {
-		struct qp_analysis *analysis =
-			extension_get(&qp->extensions, interval->slot, sizeof(*analysis));
+		struct interval_qp *state =
+			extension_get(&qp->extensions, interval->slot, sizeof(*state));
 
-		if (!last && hold_over(qp, analysis))
+		if (!last && hold_over(qp, state))
 			continue;
 		if (registry_is_shown(registry, qp))
-			add_qp(interval, snapshot, qp, analysis, facts, now_ns);
+			add_qp(interval, snapshot, qp, &state->analysis, facts);
 		if (qp->selected && interval->event_log->wanted)
 			describe_completions(interval->event_log, qp, now_ns, last);
-		accuracy_reported(qp, now_ns);
-		psn_counter_reported(&qp->psns.sent, interval->closing_ns);
-		psn_counter_reported(&qp->psns.arrived, interval->closing_ns);
+		analysis_reported(qp, &facts);
 	}
 	LIST_FOREACH(owner, &registry->owners.list, link) {
 		if (owner->selected)

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "collect/rows.h"
 
-#include "collect/registry/cells.h"
 #include "collect/source/source.h"
 #include "host/proc.h"
-#include "model/names.h"
 #include "util/util.h"
 
 struct row *rows_add_qp(struct snapshot *snapshot, const struct qp *qp)
@@ -18,28 +16,6 @@ struct row *rows_add_qp(struct snapshot *snapshot, const struct qp *qp)
 	row->qps = 1;
 	row->live_qps = !qp->ended;
 	return row;
-}
-
-void rows_add_counts(struct row *row, const struct qp *qp)
-{
-	struct failure last = cells_latest_failure(qp, true),
-		       root = cells_latest_failure(qp, false);
-
-	row->last_error.status = last.time_ns ? name_of_status(last.status) : NULL;
-	row->last_error.time_ns = last.time_ns;
-	row->root_error.status = root.time_ns ? name_of_status(root.status) : NULL;
-	row->root_error.time_ns = root.time_ns;
-	row->unread_sends = qp->sends.unread;
-	row->unread_receives = qp->receives.unread;
-	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
-		struct cell fresh = cell_fresh(cell);
-
-		if (cell->kind == CELL_ERROR)
-			row->errors += fresh.count;
-		else if (cell->kind < OP_COUNT &&
-			 row_quality(row, cell->kind)->accuracy != ACCURACY_UNSEEN)
-			row_count(row, cell->kind, cell->index, fresh.count, fresh.bytes);
-	}
 }
 
 static void set_no_traffic(struct row *row)

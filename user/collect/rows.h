@@ -7,8 +7,6 @@
 
 /* A row that says which QP this is and whose. */
 struct row *rows_add_qp(struct snapshot *snapshot, const struct qp *qp);
-/* Adds what the QP's cells gained since they were last reported. */
-void rows_add_counts(struct row *row, const struct qp *qp);
 
 /* The row of a process that has no QP to show, which says why. */
 void rows_add_process(struct snapshot *snapshot, const struct registry *registry,

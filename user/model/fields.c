@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/bounds.h"
+
 static uint64_t bytes_both_ways(const struct row *row)
 {
 	return row_tx_bytes(row) + row_rx_bytes(row);
@@ -53,19 +55,39 @@ static enum accuracy of_receives(const struct row *row)
 	return row->receives.accuracy;
 }
 
-/* Bytes that the peer wrote or read directly are not counted in a passive row. */
+/* The mean of some WRs is no lower bound for that of all. */
+static enum accuracy of_mean_size(const struct row *row)
+{
+	return MIN(row_wr_accuracy(row), ACCURACY_ESTIMATED);
+}
+
+/* Bytes that the peer wrote or read directly are not counted. */
+static enum accuracy of_own_memory(const struct row *row)
+{
+	return row->passive == PASSIVE_YES || row_may_be_target(row) ? ACCURACY_PARTIAL :
+								       ACCURACY_EXACT;
+}
+
+/* A figure that holds an estimate is no lower bound, whatever else it lacks. */
 static enum accuracy of_tx(const struct row *row)
 {
-	return MAX(of_sends(row), row->passive == PASSIVE_YES ? ACCURACY_PARTIAL : ACCURACY_EXACT);
+	if (of_sends(row) == ACCURACY_ESTIMATED && row_tx_bytes(row))
+		return ACCURACY_ESTIMATED;
+	return MAX(of_sends(row), of_own_memory(row));
 }
 
 /* Receives and RDMA reads both bring bytes in, so either gives a lower bound. */
 static enum accuracy of_rx(const struct row *row)
 {
-	if (of_receives(row) == ACCURACY_UNSEEN && !row->from_port && !row_rx_bytes(row))
+	uint64_t received = row_op(row, OP_RECV)->sum;
+	enum accuracy receives = row->from_port ? ACCURACY_EXACT : of_receives(row);
+
+	if (receives == ACCURACY_UNSEEN && !row_rx_bytes(row))
 		return ACCURACY_UNSEEN;
-	return MIN(MAX(of_tx(row), row->from_port ? ACCURACY_EXACT : of_receives(row)),
-		   ACCURACY_PARTIAL);
+	if ((of_sends(row) == ACCURACY_ESTIMATED && row_rx_bytes(row) > received) ||
+	    (of_receives(row) == ACCURACY_ESTIMATED && received))
+		return ACCURACY_ESTIMATED;
+	return MIN(MAX(MAX(of_sends(row), of_own_memory(row)), receives), ACCURACY_PARTIAL);
 }
 
 static enum accuracy of_rq_psns(const struct row *row)
@@ -108,6 +130,15 @@ static enum accuracy of_control(const struct row *row)
 	return row->control_quality.accuracy;
 }
 
+/* An old listing may have MRs that have gone, so it cannot be a part of a lower bound. */
+static enum accuracy of_mrs(const struct row *row)
+{
+	if (of_control(row) == ACCURACY_PARTIAL &&
+	    reasons_have_effect(row->control_quality.reasons, EFFECT_UNCERTAIN))
+		return ACCURACY_UNSEEN;
+	return of_control(row);
+}
+
 static enum accuracy of_polls(const struct row *row)
 {
 	return row->has_polls ? of_control(row) : ACCURACY_UNSEEN;
@@ -146,6 +177,11 @@ static void add_psns(void *sum, const void *more)
 static void add_sizes(void *sum, const void *more)
 {
 	histograms_merge(sum, *(struct histogram *const *)more, OP_COUNT);
+}
+
+static void add_estimate(void *sum, const void *more)
+{
+	estimate_add(sum, *(struct estimate *const *)more);
 }
 
 static void add_registrations(void *sum, const void *more)

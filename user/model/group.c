@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/bounds.h"
 #include "util/util.h"
 
 const char *group_key_name(enum group_key key)
@@ -96,10 +97,11 @@ void group_merge(struct row *group, struct row *member, enum merge_axis axis, in
 	if (group->owner.host != member->owner.host)
 		group->owner.pid = UNKNOWN;
 	row_merge(group, member, parts, axis);
+	row_drop_uncertain(group);
 	row_free(member);
 }
 
-/* Unseen rows are about to be merged with the ROW_PORT that has their traffic. */
+/* Unseen and sampled rows are about to be merged with the ROW_PORT that has their traffic. */
 static void cover_by_port(struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < snapshot->count; i++)

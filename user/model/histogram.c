@@ -13,6 +13,20 @@ void histogram_add(struct histogram *histogram, unsigned int bucket, uint64_t co
 		histogram->buckets[bucket] += count;
 }
 
+bool histogram_subtract(struct histogram *histogram, const struct histogram *part)
+{
+	if (part->count > histogram->count || part->sum > histogram->sum)
+		return false;
+	for (int bucket = 0; bucket < SIZE_BUCKETS; bucket++)
+		if (part->buckets[bucket] > histogram->buckets[bucket])
+			return false;
+	histogram->count -= part->count;
+	histogram->sum -= part->sum;
+	for (int bucket = 0; bucket < SIZE_BUCKETS; bucket++)
+		histogram->buckets[bucket] -= part->buckets[bucket];
+	return true;
+}
+
 void histograms_merge(struct histogram **sums, const struct histogram *more, size_t length)
 {
 	if (more && !*sums)

@@ -16,6 +16,8 @@ struct histogram {
 
 /* Adds `count` samples that add up to `sum`. A bucket past the last means an unknown value. */
 void histogram_add(struct histogram *histogram, unsigned int bucket, uint64_t count, uint64_t sum);
+/* Returns false, and changes nothing, unless `part` is a part of the histogram. */
+bool histogram_subtract(struct histogram *histogram, const struct histogram *part);
 /* Adds one array of `length` histograms to another. NULL is empty; `*sums` is made when needed. */
 void histograms_merge(struct histogram **sums, const struct histogram *more, size_t length);
 /* The number of samples in the buckets up to and including `last`. */

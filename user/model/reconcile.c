@@ -5,12 +5,22 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/bounds.h"
 #include "util/util.h"
+
+/* No transport has a shorter header for a message than InfiniBand's BTH. */
+#define MIN_HEADER_BYTES 12
+/* Those of a RoCE v2 write over IPv6 with a VLAN tag, and an acknowledgement's share. */
+#define MAX_HEADER_BYTES 128
+/* By how much a port may differ from an estimate that it confirms. */
+#define SAMPLE_TOLERANCE 0.1
 
 struct port_carry {
 	char name[PORT_NAME_SIZE];
 	uint64_t ahead[DIRECTIONS]; /* what owners had in the last interval, and the port had not */
 	uint64_t so_far[DIRECTIONS];
+	uint64_t carried[DIRECTIONS]; /* the port's bytes in the last interval */
+	int64_t owner;		      /* that was given them; zero: none */
 };
 
 static int compare_ports(const void *a, const void *b)
@@ -25,6 +35,82 @@ static struct port_carry *take_carry(struct index *from, struct index *to, const
 
 	port_name(like.name, port);
 	return index_keep(to, index_find(from, &like) ?: &like, sizeof(like));
+}
+
+static bool is_on(const struct row *row, const struct port *port)
+{
+	return row->qp.port == port->number && !strcmp(row->qp.device, port->device);
+}
+
+static bool is_scaled_sample(const struct row *row)
+{
+	return row->sends.accuracy == ACCURACY_ESTIMATED &&
+	       row->sends.reasons & REASON(uprobes_sampled) && row->unread_sends;
+}
+
+static bool has_whole_bytes(const struct port *port)
+{
+	for (int way = 0; way < DIRECTIONS; way++)
+		if (!port->sums[way].known || port->sums[way].partial)
+			return false;
+	return true;
+}
+
+/*
+ * Whether the port carried about what its rows say that they wrote, sent and read. It is read a
+ * little after the QPs are queried, so some of that may have shown in its last interval.
+ */
+static bool confirms(const struct snapshot *snapshot, const struct port *port,
+		     const struct port_carry *past)
+{
+	double asked[DIRECTIONS] = {}, packets = 0, carried[DIRECTIONS], slack[DIRECTIONS];
+
+	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
+	     row++) {
+		if (!is_on(row, port))
+			continue;
+		asked[SUM_TX_BYTES] += (double)row_tx_bytes(row);
+		asked[SUM_RX_BYTES] += (double)row_op(row, OP_READ)->sum;
+		packets += (double)MAX(row->sq_psns.count, row_posted_wrs(row));
+	}
+	for (int way = 0; way < DIRECTIONS; way++) {
+		carried[way] = (double)port->sums[way].value;
+		slack[way] = SAMPLE_TOLERANCE * MAX(carried[way], (double)past->carried[way]);
+		if (asked[way] > carried[way] + slack[way])
+			return false;
+	}
+	/* What arrives may be the peers' doing. What leaves includes reads within the host. */
+	return carried[SUM_TX_BYTES] * (1 - SAMPLE_TOLERANCE) <=
+	       asked[SUM_TX_BYTES] + asked[SUM_RX_BYTES] + packets * MAX_HEADER_BYTES;
+}
+
+static void withdraw_sample(struct row *row)
+{
+	row->sends = quality_judge(true, (row->sends.reasons & ~REASON(uprobes_sampled)) |
+						 REASON(over_budget));
+	row_drop_uncertain(row);
+}
+
+void reconcile_samples(const struct carry *carry, struct snapshot *snapshot)
+{
+	struct row *end = snapshot->rows + snapshot->count, *row;
+
+	for (size_t i = 0; i < snapshot->port_count; i++) {
+		const struct port *port = &snapshot->ports[i];
+		struct port_carry like = {};
+
+		port_name(like.name, port);
+		if (has_whole_bytes(port) &&
+		    confirms(snapshot, port, index_find(&carry->ports, &like) ?: &like))
+			continue;
+		for (row = snapshot->rows; row < end; row++)
+			if (is_scaled_sample(row) && is_on(row, port))
+				withdraw_sample(row);
+	}
+	for (row = snapshot->rows; row < end; row++)
+		if (is_scaled_sample(row) &&
+		    !snapshot_find_port(snapshot, row->qp.device, row->qp.port))
+			withdraw_sample(row);
 }
 
 static void add_owners(struct snapshot *snapshot)
@@ -53,10 +139,17 @@ static void subtract(struct port *port, struct port_carry *past, int way)
 	past->ahead[way] = rest->known ? owned - MIN(carried, owned) : 0;
 }
 
+/* Uprobes that are over their budget leave a QP as good as unseen. */
+static bool is_unseen(const struct row *row)
+{
+	return row->sends.accuracy == ACCURACY_UNSEEN || (row->sends.accuracy == ACCURACY_PARTIAL &&
+							  row->sends.reasons & REASON(over_budget));
+}
+
 /* A row of DEVX queues has a device, and no port. */
 static bool is_unseen_on(const struct row *row, const struct port *port)
 {
-	return row->sends.accuracy == ACCURACY_UNSEEN && row->owner.pid != UNKNOWN &&
+	return is_unseen(row) && row->owner.pid != UNKNOWN &&
 	       !strcmp(row->qp.device, port->device) &&
 	       (row->qp.port == port->number || (row->qp.port == UNKNOWN && !row->qps));
 }
@@ -85,7 +178,7 @@ static struct row *row_for_port(struct snapshot *snapshot, const struct port *po
 		if (row->within_port && !row->qps)
 			spare = row;
 	}
-	if (spare || like.sends.accuracy != ACCURACY_UNSEEN)
+	if (spare || !is_unseen(&like))
 		return spare;
 	spare = snapshot_add_owner(snapshot, &like.owner);
 	string_copy(spare->qp.device, port->device);
@@ -94,6 +187,15 @@ static struct row *row_for_port(struct snapshot *snapshot, const struct port *po
 	spare->receives = like.receives;
 	spare->control_quality = like.control_quality;
 	return spare;
+}
+
+/* Nothing is subtracted for the other rows, since what they posted may not have gone yet. */
+static struct wr_total most_carried(const struct port *port)
+{
+	uint64_t sent = port->sums[SUM_TX_BYTES].value;
+
+	return (struct wr_total){ MAX(port->sums[SUM_TX_PACKETS].value, sent / MIN_HEADER_BYTES),
+				  sent + port->sums[SUM_RX_BYTES].value };
 }
 
 static void give_rest(struct snapshot *snapshot, struct port *port, int64_t pid)
@@ -105,20 +207,13 @@ static void give_rest(struct snapshot *snapshot, struct port *port, int64_t pid)
 	row->kind = ROW_PORT;
 	row->qp.port = port->number;
 	row_take_from_port(row);
+	row_set_bounds(row, SIDE_SENDS, (struct bounds){ .high = most_carried(port) });
 	port->account.has_owners = true;
 	for (int way = 0; way < DIRECTIONS; way++) {
 		row->port_bytes[way] = port->account.unaccounted[way].value;
 		port->account.owned[way] += row->port_bytes[way];
 		port->account.unaccounted[way].value = 0;
 	}
-}
-
-static bool has_whole_bytes(const struct port *port)
-{
-	for (int way = 0; way < DIRECTIONS; way++)
-		if (!port->sums[way].known || port->sums[way].partial)
-			return false;
-	return true;
 }
 
 void reconcile_ports(struct carry *carry, struct snapshot *snapshot,
@@ -132,12 +227,17 @@ void reconcile_ports(struct carry *carry, struct snapshot *snapshot,
 	for (size_t i = 0; i < snapshot->port_count; i++) {
 		struct port *port = &snapshot->ports[i];
 		struct port_carry *past = take_carry(&carry->ports, &kept, port);
+		int64_t owner = UNKNOWN;
 
 		for (int way = 0; way < DIRECTIONS; way++)
 			subtract(port, past, way);
 		if (has_whole_bytes(port) && has_unseen_owner(snapshot, port))
-			give_rest(snapshot, port, exclusive_owner(context, port->device));
+			owner = exclusive_owner(context, port->device) ?: past->owner;
+		if (owner > 0)
+			give_rest(snapshot, port, owner);
+		past->owner = MAX(owner, 0);
 		for (int way = 0; way < DIRECTIONS; way++) {
+			past->carried[way] = port->sums[way].value;
 			past->so_far[way] += port->account.unaccounted[way].value;
 			port->account.unaccounted_so_far[way] = past->so_far[way];
 		}

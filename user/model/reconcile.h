@@ -10,13 +10,18 @@ struct carry {
 	struct index ports;
 };
 
-/* The process that alone can be using a device, or UNKNOWN. */
+/* The process that alone can be using a device; zero if none is now; else UNKNOWN. */
 typedef int64_t exclusive_owner_fn(void *context, const char *device);
 
 /*
+ * A sample of uprobes says nothing of what was posted after it. This makes each row that was scaled
+ * up from one partial, unless its port's bytes confirm it. Call it before reconcile_ports().
+ */
+void reconcile_samples(const struct carry *carry, struct snapshot *snapshot);
+/*
  * Fills in each port's owned and unaccounted bytes, from rows that are not yet grouped. A process
- * that is unseen on a device, and is its exclusive owner, is given the rest, in a row whose source
- * is the port.
+ * that is unseen or over its budget on a device, and is its exclusive owner or was until it left,
+ * is given the rest, in a row whose source is the port.
  */
 void reconcile_ports(struct carry *carry, struct snapshot *snapshot,
 		     exclusive_owner_fn *exclusive_owner, void *context);

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/bounds.h"
+
 const struct row row_blank = {
 	.kind = ROW_OWNER,
 	.owner = OWNER_UNKNOWN,
@@ -18,6 +20,7 @@ const struct row row_blank = {
 void row_free(struct row *row)
 {
 	free(row->sizes);
+	free(row->estimate);
 	free(row->control.buckets);
 	free(row->ucx);
 }
@@ -42,6 +45,7 @@ void row_take_from_port(struct row *row)
 {
 	if (row->from_port)
 		return;
+	row_estimate(row);
 	row->from_port = true;
 	row->source = SOURCE_NAME_PORT;
 	row->sends = quality_from_port(&row->sends);
@@ -93,6 +97,9 @@ enum accuracy row_wr_accuracy(const struct row *row)
 {
 	if (!row->from_port)
 		return row->sends.accuracy;
+	if (row->unread_sends ||
+	    (row_posted_wrs(row) && reasons_have_effect(row->sends.reasons, EFFECT_TOO_HIGH)))
+		return ACCURACY_ESTIMATED;
 	return row_posted_wrs(row) ? ACCURACY_PARTIAL : ACCURACY_UNSEEN;
 }
 
@@ -111,9 +118,22 @@ bool row_is_aside(const struct row *row)
 
 bool row_is_idle(const struct row *row)
 {
+	if (row->estimate && row->estimate->margins[SIDE_RECEIVES].above.wrs)
+		return false;
 	return !row->sizes && !row->errors && !row->rq_psns.count &&
 	       row->sends.accuracy == ACCURACY_EXACT &&
 	       row->receives.accuracy != ACCURACY_PARTIAL && ucx_is_idle(row->ucx);
+}
+
+bool row_may_be_target(const struct row *row)
+{
+	return row->kind == ROW_QP && !row->sizes && row->passive != PASSIVE_NO &&
+	       (row->rq_psns.count || !row->rq_psns.whole);
+}
+
+bool row_is_known_idle(const struct row *row)
+{
+	return row_is_idle(row) && !row_may_be_target(row);
 }
 
 bool row_is_quiet(const struct row *row)

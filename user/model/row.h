@@ -86,7 +86,7 @@ struct row {
 	enum row_kind kind;
 	enum passive passive;
 	bool from_port;	  /* it has `port_bytes`, whose opcodes are not known */
-	bool within_port; /* it is unseen, and its traffic is in the owner's ROW_PORT */
+	bool within_port; /* what it lacks of its traffic is in the owner's ROW_PORT */
 	bool has_polls;
 	uint64_t qps;
 	uint64_t live_qps;
@@ -97,6 +97,7 @@ struct row {
 	/* How many of those WRs were not read, but inferred from the ones that were. */
 	uint64_t unread_sends;
 	uint64_t unread_receives;
+	struct estimate *estimate; /* see model/bounds.h; NULL if nothing was estimated */
 	uint64_t port_bytes[DIRECTIONS];
 	float peaks[DIRECTIONS]; /* in totals: the highest rate, in bytes a second */
 	struct psn_total sq_psns;
@@ -136,6 +137,10 @@ double row_coverage(const struct row *row, enum op op);
 bool row_is_aside(const struct row *row);
 /* Nothing happened, and no WR can have gone unnoticed. */
 bool row_is_idle(const struct row *row);
+/* It has no WRs, but nothing shows that the peer left its memory alone. */
+bool row_may_be_target(const struct row *row);
+/* It is idle, and is known to have been no target either. Tables hide only such rows. */
+bool row_is_known_idle(const struct row *row);
 /* It is idle, and has neither sent packets nor made calls. */
 bool row_is_quiet(const struct row *row);
 /* Whether its owner has QPs, in this row or in others. */

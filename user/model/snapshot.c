@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/bounds.h"
+
 struct row *snapshot_add_row(struct snapshot *snapshot)
 {
 	snapshot->rows = must_grow(snapshot->rows, snapshot->count, sizeof(struct row));
@@ -33,6 +35,7 @@ struct row *snapshot_copy_row(struct snapshot *snapshot, const struct row *row)
 
 	*copy = *row;
 	copy->sizes = must_copy(row->sizes, OP_COUNT * sizeof(*row->sizes));
+	copy->estimate = must_copy(row->estimate, sizeof(*row->estimate));
 	row_set_control(copy, &row->control);
 	copy->ucx = must_copy(row->ucx, sizeof(*row->ucx));
 	snapshot_keep_tags(snapshot, &copy->owner.tags);

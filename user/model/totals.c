@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/bounds.h"
 #include "model/levels.h"
 #include "util/util.h"
 
@@ -12,12 +13,17 @@
 /* A script can start any number of processes that never use RDMA. */
 #define MAX_QUIET_OWNERS 1000
 
-struct total {
+struct peak {
 	struct level level; /* first, so that a pointer to it is one to this too */
+	double rates[DIRECTIONS];
+};
+
+struct total {
 	const struct grouping *by;
 	struct row row;
 	bool is_silent; /* so far it has only had rows that say nothing about traffic */
-	double peaks[DIRECTIONS];
+	struct peak peak;
+	struct peak certain_peak; /* for a total that turns out to be a lower bound */
 };
 
 struct totals {
@@ -30,6 +36,7 @@ struct totals {
 	uint64_t more_failures;
 	uint64_t start_ns;
 	uint64_t end_ns;
+	reason_set reasons; /* why all of it is partial */
 };
 
 static int compare_totals(const void *first, const void *second)
@@ -41,12 +48,12 @@ static int compare_totals(const void *first, const void *second)
 
 static void take_peaks(void *unused, struct level *level, uint64_t time_ns)
 {
-	struct total *total = (struct total *)level;
+	struct peak *peak = (struct peak *)level;
 
 	(void)unused;
 	(void)time_ns;
 	for (int way = 0; way < DIRECTIONS; way++)
-		total->peaks[way] = MAX(total->peaks[way], level->rates[way]);
+		peak->rates[way] = MAX(peak->rates[way], level->rates[way]);
 }
 
 struct totals *totals_new(const struct grouping *by)
@@ -125,10 +132,14 @@ static void add_interval(struct totals *totals, struct frame *frame)
 	for (struct row *row = interval->rows; row < interval->rows + interval->count; row++) {
 		double rates[] = { (double)row_tx_bytes(row) / seconds,
 				   (double)row_rx_bytes(row) / seconds };
+		double certain[] = { (double)row_certain_bytes(row, SUM_TX_BYTES) / seconds,
+				     (double)row_certain_bytes(row, SUM_RX_BYTES) / seconds };
 		struct total *total = add_row(totals, row);
 
-		if (total)
-			levels_add(&totals->levels, frame, &total->level, rates);
+		if (!total)
+			continue;
+		levels_add(&totals->levels, frame, &total->peak.level, rates);
+		levels_add(&totals->levels, frame, &total->certain_peak.level, certain);
 	}
 	for (size_t i = 0; i < interval->port_count; i++)
 		add_port(totals, &interval->ports[i]);
@@ -156,19 +167,37 @@ void totals_add(struct totals *totals, struct frame *frame)
 		add_interval(totals, frame);
 }
 
+static void mark_partial(struct row *row, reason_set reasons)
+{
+	struct quality *qualities[] = { &row->sends, &row->receives, &row->control_quality,
+					row->ucx ? &row->ucx->quality : NULL };
+
+	for (size_t i = 0; i < ARRAY_SIZE(qualities); i++)
+		if (qualities[i])
+			quality_lower(qualities[i], reasons);
+	row_drop_uncertain(row);
+}
+
 static void finish_row(void *item, void *context)
 {
+	static const enum field_id peaks[] = { FIELD_PEAK_TX, FIELD_PEAK_RX };
 	struct totals *totals = context;
 	struct row *row = snapshot_add_row(&totals->sum);
 	const struct total *total = item;
 
 	*row = total->row;
+	if (totals->reasons)
+		mark_partial(row, totals->reasons);
 	if (total->is_silent && row->ucx && grouping_splits_owners(&totals->by))
 		row->kind = ROW_UCX;
 	else
 		row->kind = MAX(row->kind, ROW_OWNER);
-	for (int way = 0; way < DIRECTIONS; way++)
-		row->peaks[way] = (float)total->peaks[way];
+	for (int way = 0; way < DIRECTIONS; way++) {
+		bool is_estimate = field_accuracy(row, peaks[way]) == ACCURACY_ESTIMATED;
+
+		row->peaks[way] =
+			(float)(is_estimate ? total->peak : total->certain_peak).rates[way];
+	}
 }
 
 static void finish_port(void *port, void *sum)
@@ -176,22 +205,9 @@ static void finish_port(void *port, void *sum)
 	snapshot_add_port(sum, port);
 }
 
-static void mark_partial(struct snapshot *sum, reason_set reasons)
-{
-	for (struct row *row = sum->rows; row < sum->rows + sum->count; row++) {
-		struct quality *qualities[] = { &row->sends, &row->receives, &row->control_quality,
-						row->ucx ? &row->ucx->quality : NULL };
-
-		for (size_t i = 0; i < ARRAY_SIZE(qualities); i++)
-			if (qualities[i])
-				quality_lower(qualities[i], reasons);
-	}
-	for (size_t i = 0; i < sum->port_count; i++)
-		port_mark_partial(&sum->ports[i], reasons_note(reasons));
-}
-
 void totals_finish(struct totals *totals, struct snapshot *sum, reason_set reasons)
 {
+	totals->reasons = reasons;
 	levels_finish(&totals->levels);
 	index_each(&totals->groups, finish_row, totals);
 	index_each(&totals->ports, finish_port, &totals->sum);
@@ -208,8 +224,8 @@ void totals_finish(struct totals *totals, struct snapshot *sum, reason_set reaso
 				"that many further failures are left out; --failed lists them all");
 		snapshot_add_event(sum, &rest);
 	}
-	if (reasons)
-		mark_partial(sum, reasons);
+	for (size_t i = 0; reasons && i < sum->port_count; i++)
+		port_mark_partial(&sum->ports[i], reasons_note(reasons));
 	index_destroy(&totals->groups, free);
 	index_destroy(&totals->ports, free);
 	free(totals);

@@ -4,12 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/bounds.h"
 #include "model/group.h"
 #include "util/util.h"
 
 /* Limits on the earlier intervals, about 50 MB if all rows are busy. Either shortens the span. */
 #define MAX_ROWS 20000
 #define MAX_INTERVALS 600
+/* Whatever is shown as a rate is divided by the whole span. */
+#define SUMMED_PARTS (PART_TRAFFIC | PART_CONTROL | PART_UCX)
 
 /* Returns the oldest interval that is needed. One counts if half of it is within the span. */
 static size_t first_needed(const struct window *window, double seconds)
@@ -31,7 +34,7 @@ static size_t first_needed(const struct window *window, double seconds)
 static bool is_busy(const struct row *row, const void *unused)
 {
 	(void)unused;
-	return !row_is_idle(row) && !row_is_aside(row);
+	return !row_is_idle(row) || control_calls(&row->control) || row->control.polls;
 }
 
 /* No row may be added afterwards. */
@@ -74,10 +77,12 @@ static void add_rows(struct snapshot *sum, size_t sorted, const struct snapshot 
 		struct row *same =
 			sorted ? bsearch(row, sum->rows, sorted, sizeof(*row), compare_rows) : NULL;
 
-		if (same)
-			row_merge(same, row, PART_TRAFFIC, MERGE_EARLIER);
-		else /* It has ended, and only its traffic is of interest. */
-			row_reset_gauges(snapshot_copy_row(sum, row), PART_TRAFFIC);
+		if (same) {
+			row_merge(same, row, SUMMED_PARTS, MERGE_EARLIER);
+			row_drop_uncertain(same);
+		} else { /* It has ended, and only what it did is of interest. */
+			row_reset_gauges(snapshot_copy_row(sum, row), SUMMED_PARTS);
+		}
 	}
 }
 

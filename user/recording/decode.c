@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/bounds.h"
 #include "model/fields.h"
 #include "model/names.h"
 #include "util/text.h"
@@ -57,17 +58,73 @@ static uint64_t get_buckets(struct json_reader *json, json_object *row, const ch
 /* The functions that model/fields.def names for irregular fields. */
 typedef void get_fn(struct json_reader *json, json_object *object, struct row *row);
 
+/* Returns how many of the WRs are in no bucket. */
+static uint64_t get_op(struct json_reader *json, json_object *object, enum op op,
+		       struct histogram *wrs)
+{
+	json_object *tally = get_inner(json, get_inner(json, object, "ops"), name_of_op(op));
+	uint64_t sized;
+
+	*wrs = (struct histogram){ .count = get_count(json, tally, "wrs"),
+				   .sum = get_count(json, tally, "bytes") };
+	sized = tally ? get_buckets(json, object, name_of_op(op), wrs) : 0;
+	json->failed |= sized > wrs->count;
+	return wrs->count - sized;
+}
+
 static void get_ops(struct json_reader *json, json_object *object, struct row *row)
 {
-	for (int op = 0; op < OP_COUNT; op++) {
-		json_object *tally =
-			get_inner(json, get_inner(json, object, "ops"), name_of_op(op));
+	json_object *uncertain = get_inner(json, object, "uncertain");
 
-		row_count(row, op, SIZE_BUCKETS, get_count(json, tally, "wrs"),
-			  get_count(json, tally, "bytes"));
-		if (tally && row->sizes)
-			json->failed |= get_buckets(json, object, name_of_op(op),
-						    &row->sizes[op]) != row->sizes[op].count;
+	for (int op = 0; op < OP_COUNT; op++) {
+		struct histogram wrs, part;
+
+		/* Only WRs that were not read can be of unknown size. */
+		json->failed |=
+			get_op(json, object, op, &wrs) != get_op(json, uncertain, op, &part);
+		row_count(row, op, SIZE_BUCKETS, wrs.count, wrs.sum);
+		if (row->sizes)
+			row->sizes[op] = wrs;
+		if (!histogram_subtract(&wrs, &part))
+			json->failed = true;
+		else if (uncertain)
+			row_estimate(row)->uncertain[op] = part;
+	}
+}
+
+static uint64_t get_bound(struct json_reader *json, json_object *bounds, const char *name,
+			  size_t end)
+{
+	json_object *range = get_typed(json, bounds, name, json_type_array);
+	int64_t bound = UNKNOWN;
+
+	if (get_length(range) == 2)
+		bound = json_object_get_int64(get_item(json, range, end, json_type_int));
+	json->failed |= bound < 0;
+	return MAX(bound, 0);
+}
+
+/* The row has its ops and its accuracies. Older recordings have no bounds. */
+static void get_estimate(struct json_reader *json, json_object *object, struct row *row)
+{
+	for (int side = 0; side < SIDES; side++) {
+		json_object *bounds =
+			get_inner(json, object, side == SIDE_SENDS ? "bounds" : "recv_bounds");
+
+		if ((side == SIDE_SENDS ? row->sends : row->receives).accuracy !=
+		    ACCURACY_ESTIMATED)
+			continue;
+		if (!bounds || !get_has(object, "uncertain"))
+			row_doubt(row, side);
+		if (!bounds) {
+			row_estimate(row)->margins[side].unknown = true;
+			continue;
+		}
+		row_set_bounds(row, side,
+			       (struct bounds){ { get_bound(json, bounds, "wrs", 0),
+						  get_bound(json, bounds, "bytes", 0) },
+						{ get_bound(json, bounds, "wrs", 1),
+						  get_bound(json, bounds, "bytes", 1) } });
 	}
 }
 

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "model/bounds.h"
 #include "model/names.h"
 #include "util/util.h"
 #include "view/json_put.h"
@@ -34,6 +35,25 @@ static void put_tally(json_object *object, const char *noun, uint64_t count, uin
 {
 	put_count(object, noun, count, known);
 	put_count(object, "bytes", bytes, known);
+}
+
+static void put_range(json_object *object, const char *name, uint64_t low, uint64_t high)
+{
+	json_object *range = put_array(object, name);
+
+	json_object_array_add(range, new_count(low, true));
+	json_object_array_add(range, new_count(high, true));
+}
+
+static void put_bounds(json_object *object, const char *name, const struct row *row, enum side side)
+{
+	struct bounds bounds = {};
+
+	object = put(object, name, row_bounds(row, side, &bounds) ? new_object() : NULL);
+	if (!object)
+		return;
+	put_range(object, "wrs", bounds.low.wrs, bounds.high.wrs);
+	put_range(object, "bytes", bounds.low.bytes, bounds.high.bytes);
 }
 
 /* The functions that model/fields.def names for irregular fields. */
@@ -90,6 +110,33 @@ static void put_passive(json_object *object, const struct row *row)
 static void put_send_coverage(json_object *object, const struct row *row)
 {
 	put_coverage(object, row, OP_SEND);
+}
+
+static void put_all_bounds(json_object *object, const struct row *row)
+{
+	put_bounds(object, "bounds", row, SIDE_SENDS);
+	put_bounds(object, "recv_bounds", row, SIDE_RECEIVES);
+}
+
+/* It has the form of a row's own `ops` and `histograms`. */
+static void put_uncertain(json_object *object, const struct row *row)
+{
+	json_object *ops, *histograms;
+
+	if (!row->estimate)
+		return;
+	object = put(object, "uncertain", new_object());
+	ops = put(object, "ops", new_object());
+	histograms = put(object, "histograms", new_object());
+	for (int op = 0; op < OP_COUNT; op++) {
+		const struct histogram *wrs = &row->estimate->uncertain[op];
+
+		if (!wrs->count)
+			continue;
+		put_tally(put(ops, name_of_op(op), new_object()), "wrs", wrs->count, wrs->sum,
+			  true);
+		put(histograms, name_of_op(op), new_buckets(wrs));
+	}
 }
 
 static void put_ucx(json_object *object, const struct row *row)
@@ -209,6 +256,7 @@ static void append_wrs(json_object *array, const struct row *row, enum op op, bo
 	put_quality(object, &row_fields[FIELD_SENDS], row_quality(row, op));
 	put_field(object, row, FIELD_RECEIVES);
 	put_coverage(object, row, op);
+	put_bounds(object, "bounds", row, side_of(op));
 	put_sizes(object, has_any ? name_of_op(op) : NULL, has_any ? row_op(row, op) : NULL,
 		  &row->sends);
 }
@@ -223,6 +271,7 @@ static json_object *append_calls(json_object *array, const struct row *row,
 	put(object, "source", NULL);
 	put_quality(object, &row_fields[FIELD_RECEIVES], NULL);
 	put(object, "coverage", NULL);
+	put(object, "bounds", NULL);
 	return object;
 }
 

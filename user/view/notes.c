@@ -48,13 +48,15 @@ static bool is_same(const struct quality *a, const struct quality *b)
 static double coverage_of(const struct snapshot *snapshot, const struct quality *quality,
 			  enum op op)
 {
-	struct histogram sizes[OP_COUNT] = {};
-	struct row all = { .sizes = sizes };
+	struct row all = {};
+	double coverage;
 
 	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count; row++)
 		if (is_same(row_quality(row, op), quality))
 			row_merge(&all, row, PART_TRAFFIC, MERGE_MEMBER);
-	return row_coverage(&all, op);
+	coverage = row_coverage(&all, op);
+	row_free(&all);
+	return coverage;
 }
 
 static bool is_new(struct printed *printed, const struct quality *quality)
@@ -144,7 +146,7 @@ void notes_print(const struct view *view, const struct snapshot *snapshot, bool 
 
 	print_statuses(view, snapshot, idle_rows_too);
 	for (size_t i = 0; i < snapshot->count; i++)
-		if (idle_rows_too || !row_is_idle(&snapshot->rows[i]))
+		if (idle_rows_too || !row_is_known_idle(&snapshot->rows[i]))
 			print_traffic(view, &printed, &snapshot->rows[i]);
 	print_lost(view, snapshot);
 }
@@ -194,8 +196,8 @@ void notes_print_targets(const struct view *view, const struct snapshot *snapsho
 		certain |= row->passive == PASSIVE_YES;
 		uncounted |= view->table_view != TABLE_TOTALS && row->rq_psns.count &&
 			     !row->rq_psns.whole;
-		possible |= view->show_idle && row->passive == PASSIVE_UNKNOWN &&
-			    row_is_idle(row) && row->owner.pid != UNKNOWN;
+		possible |= row->sends.accuracy == ACCURACY_EXACT && row->passive != PASSIVE_YES &&
+			    row_may_be_target(row);
 	}
 	if (certain)
 		notes_print_wrapped(
@@ -207,6 +209,6 @@ void notes_print_targets(const struct view *view, const struct snapshot *snapsho
 			"not every packet is known: some QPs ended, have no PSN, or were past --max-queries");
 	if (possible)
 		notes_print_wrapped(
-			view, "*",
-			"what a peer writes or reads directly is counted at the peer, not here");
+			view, ">",
+			"a peer may be reading or writing this memory; that is counted at the peer");
 }

@@ -33,7 +33,7 @@ static bool has_only_ucx(const struct row *row)
 
 static bool is_shown(const struct table *table, const struct row *row)
 {
-	return !has_only_ucx(row) && (table->show_idle || !row_is_idle(row));
+	return !has_only_ucx(row) && (table->show_idle || !row_is_known_idle(row));
 }
 
 static bool is_too_wide(const struct table *table)
@@ -179,8 +179,8 @@ static void add_ucx_lines(struct grid *grid, const struct column_list *keys, con
 			 column_format(cell, bytes, accuracy, totals ? UNIT_SIZE : UNIT_BIT_RATE,
 				       seconds));
 		grid_add(grid, "%s",
-			 column_format(cell, sized > 0 ? bytes / sized : UNKNOWN, ACCURACY_EXACT,
-				       UNIT_SIZE, 1));
+			 column_format(cell, sized > 0 ? bytes / sized : UNKNOWN,
+				       MIN(accuracy, ACCURACY_ESTIMATED), UNIT_SIZE, 1));
 	}
 	if (grid->count > before)
 		return;

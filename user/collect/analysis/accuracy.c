@@ -23,7 +23,7 @@ static reason_set reasons_of(const struct qp *qp, const struct coverage *coverag
 		return reasons_have_effect(reasons, EFFECT_UNSEEN) ? reasons : 0;
 	if (!qp->bound_ns || qp->evidence.unresolved)
 		reasons |= qp->evidence.unresolved ? REASON(qp_unresolved) : REASON(no_room_for_qp);
-	if (facts->skipped)
+	if (facts->skipped[coverage == &qp->sends ? SIDE_SENDS : SIDE_RECEIVES])
 		reasons |= REASON(hook_skipped);
 	/* An estimate from packets covers the time before a sample too. */
 	if (!coverage->sampled &&
@@ -84,11 +84,10 @@ static void start_interval(struct coverage *coverage)
 	coverage->read_entries = 0;
 	coverage->unread_entries = 0;
 	coverage->may_have_wrapped = false;
-	coverage->unread = 0;
 	coverage->span_ns = 0;
-	coverage->wrap_wqebbs = 0;
 	coverage->sampled = false;
 	coverage->in_post = false;
+	coverage->out_of_post = false;
 }
 
 void accuracy_reported(struct qp *qp, uint64_t now_ns)
@@ -98,12 +97,8 @@ void accuracy_reported(struct qp *qp, uint64_t now_ns)
 		qp->sends.reported_ns = now_ns;
 	if (receiving_since(qp))
 		qp->receives.reported_ns = now_ns;
-	for (size_t i = 0; i < qp->cell_count; i++) {
+	for (size_t i = 0; i < qp->cell_count; i++)
 		qp->cells[i].reported = qp->cells[i].total;
-		qp->cells[i].inferred = (struct cell){};
-		qp->cells[i].wqebbs = 0;
-		qp->cells[i].packets = 0;
-	}
 	start_interval(&qp->sends);
 	start_interval(&qp->receives);
 	qp->psns.had_moved = qp->psns.moved;

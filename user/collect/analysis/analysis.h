@@ -3,38 +3,27 @@
 #ifndef COLLECT_ANALYSIS_ANALYSIS_H
 #define COLLECT_ANALYSIS_ANALYSIS_H
 
-#include "collect/registry/qp.h"
+#include "collect/registry/cells.h"
 
-/* What went wrong in the interval, beyond this QP. */
+/* When the interval closed, and what went wrong in it beyond this QP. */
 struct interval_facts {
 	uint64_t trace_start_ns;
-	reason_set lost; /* why updates were lost that could have been any QP's */
-	bool skipped;	 /* the kernel skipped a program of the source that counts it */
+	uint64_t closing_ns; /* when the queries for its report began */
+	uint64_t now_ns;     /* its end, just before the counts were read */
+	uint64_t read_ns;    /* when they all had been */
+	reason_set lost;     /* why updates were lost that could have been any QP's */
+	bool skipped[SIDES]; /* the kernel skipped a program of the source that counts that side */
 };
 
-struct quality accuracy_of_sends(const struct qp *qp, const struct interval_facts *facts);
-struct quality accuracy_of_receives(const struct qp *qp, const struct interval_facts *facts);
-/* Moves on to the next interval, after the counts as of `now_ns` have been judged. */
-void accuracy_reported(struct qp *qp, uint64_t now_ns);
+/* The packets of WRs that were posted before a report, and had not been sent at its query. */
+struct backlog {
+	struct packets packets; /* `max` is INFINITY if unknown, negative if counts are awaited */
+	reason_set unread;	/* why it may hold WRs that were not read */
+	uint64_t wqebbs;	/* that have been read since any were missed */
+	uint64_t lag_ns;	/* from the query to the read of the counts */
+	uint64_t report_ns;
+};
 
-/*
- * Call it once for each interval, after the sources have counted. Adds the WRs that sampled uprobes
- * missed, corrects the sample of a queue, and decides whether a doorbell record wrapped. Leaves its
- * reasons in the QP's coverage. `unsent` starts at zero, and holds the packets of WRs that have
- * been counted and not yet sent.
- */
-void estimate_sends(struct qp *qp, double *unsent, struct psn_total sent);
-/* Leaves only the sends, or the receives, that were read, so that they are a lower bound. */
-void estimate_withdraw(struct qp *qp, bool receives);
-
-/*
- * Call it once for each interval, with the accuracy of the QP's receives. `carried` starts at zero,
- * and holds the packets of receives that were counted before their PSNs were read.
- */
-enum passive passive_judge(const struct qp *qp, double *carried, struct psn_total arrived,
-			   enum accuracy receives);
-
-/* What is kept from one report to the next. It starts as zeros. */
 struct stall_state {
 	struct outstanding outstanding; /* as last reported */
 	uint64_t found_ns;
@@ -42,10 +31,42 @@ struct stall_state {
 	uint64_t stuck_ns;
 };
 
+/* What is kept of a QP from one report to the next. It starts as zeros. */
+struct qp_analysis {
+	struct backlog backlog;
+	double incomplete_packets; /* that may be of a message which has yet to be received */
+	double early_packets;	   /* of receives that were counted before their PSNs were read */
+	struct stall_state stall;
+};
+
 /*
- * Once for each report, before the QP's counts are marked as reported. `row` has its accuracy and
- * its packets, and gets `progress` and `active_qps`. The report's polls began at `closing_ns`.
+ * Judges a QP's interval, once its PSNs have been queried and its sources have counted. Gives
+ * `row`, which starts blank, its WRs, packets, errors, accuracies, bounds and progress.
  */
+void analysis_judge(struct qp *qp, struct qp_analysis *analysis, const struct interval_facts *facts,
+		    struct row *row);
+/* Moves on to the next interval, whether or not the QP was judged. */
+void analysis_reported(struct qp *qp, const struct interval_facts *facts);
+
+/* The rest are the steps of those two. */
+
+struct quality accuracy_of_sends(const struct qp *qp, const struct interval_facts *facts);
+struct quality accuracy_of_receives(const struct qp *qp, const struct interval_facts *facts);
+void accuracy_reported(struct qp *qp, uint64_t now_ns);
+
+/*
+ * These two take a row with what was read, its accuracy so far and its packets. They check the
+ * counts against the packets, add an estimate and its bounds, and return further reasons.
+ */
+reason_set sends_judge(struct qp *qp, struct backlog *backlog, const struct interval_facts *facts,
+		       struct row *row);
+reason_set receives_judge(const struct qp *qp, double *incomplete_packets,
+			  const struct interval_facts *facts, struct row *row);
+
+/* Takes a row with its receives, and sets `passive`. Returns a reason if those lack bytes. */
+reason_set passive_judge(const struct qp *qp, double *early_packets, struct row *row);
+
+/* Takes a row with its accuracy and its packets, and sets `progress` and `active_qps`. */
 void stall_judge(const struct qp *qp, struct stall_state *stall, struct row *row,
 		 uint64_t closing_ns, uint64_t now_ns);
 

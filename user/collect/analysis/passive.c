@@ -8,46 +8,48 @@
 /* Sampled receives may be this many times too few. */
 #define ESTIMATE_MARGIN 2
 
-static bool was_written(const struct qp *qp)
+static uint64_t writes_with_immediate(const struct qp *qp)
 {
+	uint64_t count = 0;
+
 	for (size_t i = 0; i < qp->cell_count; i++)
-		if (qp->cells[i].kind == CELL_WRITTEN && cell_fresh(&qp->cells[i]).count)
-			return true;
-	return false;
+		if (qp->cells[i].kind == CELL_WRITTEN)
+			count += cell_fresh(&qp->cells[i]).count;
+	return count;
 }
 
-/* The packets of a message that is still arriving, if it is no larger than any so far. */
-static double largest_message(const struct qp *qp)
+/* NCCL on InfiniBand writes its data, and then tells the peer by an empty write with immediate. */
+static bool are_mostly_signals(const struct qp *qp, const struct histogram *receives)
 {
-	double max = 0;
+	uint64_t signals = MIN(writes_with_immediate(qp), receives->buckets[0]);
 
-	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)
-		if (cell->kind == OP_RECV)
-			max = MAX(max,
-				  cell_packets(qp, cell, 1, (double)bucket_max(cell->index)).max);
-	return max;
+	return signals && 2 * signals >= receives->count;
 }
 
-enum passive passive_judge(const struct qp *qp, double *carried, struct psn_total arrived,
-			   enum accuracy receives)
+reason_set passive_judge(const struct qp *qp, double *early_packets, struct row *row)
 {
-	struct packets explained = cells_fresh_packets(qp, true);
-	double count = (double)arrived.count, early = *carried;
-	double max = explained.max * (receives == ACCURACY_ESTIMATED ? ESTIMATE_MARGIN : 1);
+	const struct histogram *receives = row_op(row, OP_RECV);
+	struct packets explained = cells_fresh_packets(qp, SIDE_RECEIVES);
+	double count = (double)row->rq_psns.count, early = *early_packets, max = explained.max;
+	enum accuracy accuracy = row->receives.accuracy;
+	uint64_t read = receives->count - row->unread_receives;
+	bool unexplained;
 
+	if (accuracy == ACCURACY_ESTIMATED && read)
+		max *= ESTIMATE_MARGIN * (double)receives->count / (double)read;
+	/* A message may still be arriving. With no sample, any packet may be a receive's. */
+	unexplained = (accuracy == ACCURACY_EXACT || (accuracy == ACCURACY_ESTIMATED && read)) &&
+		      count > max + early + cells_most_packets(qp, SIDE_RECEIVES);
 	/* Receives are counted just after the query, so some of their packets show in the next. */
-	*carried = MAX(max - count, 0);
+	*early_packets = MAX(max - count, 0);
 	if (verbs_is_datagram(qp->type) || qp->type == QP_TYPE_RAW_PACKET)
-		return PASSIVE_NO;
-	if (was_written(qp))
-		return PASSIVE_YES;
-	if (arrived.whole && !arrived.count)
-		return PASSIVE_NO;
-	if (receives >= ACCURACY_PARTIAL)
-		return PASSIVE_UNKNOWN;
-	if (count > max + early + largest_message(qp))
-		return PASSIVE_YES;
-	return arrived.whole && receives == ACCURACY_EXACT && count == explained.min ?
-		       PASSIVE_NO :
-		       PASSIVE_UNKNOWN;
+		row->passive = PASSIVE_NO;
+	else if (unexplained || writes_with_immediate(qp))
+		row->passive = PASSIVE_YES;
+	else if (row->rq_psns.whole &&
+		 (!row->rq_psns.count || (accuracy == ACCURACY_EXACT && count == explained.min)))
+		row->passive = PASSIVE_NO;
+	else
+		row->passive = PASSIVE_UNKNOWN;
+	return unexplained && are_mostly_signals(qp, receives) ? REASON(empty_immediates) : 0;
 }

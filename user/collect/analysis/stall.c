@@ -27,6 +27,16 @@ static bool is_current(const struct qp *qp, const struct stall_state *stall, con
 		row->sends.accuracy == ACCURACY_EXACT);
 }
 
+/* Where PSNs can show that a peer reads or writes the QP's memory, they have to have been read. */
+static bool would_see_movement(const struct qp *qp, const struct row *row)
+{
+	if (device_has(qp->device, DRIVER_LIVE_PSNS) && row->passive == PASSIVE_UNKNOWN &&
+	    (qp->type == QP_TYPE_RC || qp->type == QP_TYPE_UC))
+		return false;
+	return row->sends.accuracy == ACCURACY_EXACT || row->sq_psns.whole ||
+	       row->sends.reasons == REASON(no_return_probes);
+}
+
 void stall_judge(const struct qp *qp, struct stall_state *stall, struct row *row,
 		 uint64_t closing_ns, uint64_t now_ns)
 {
@@ -46,7 +56,7 @@ void stall_judge(const struct qp *qp, struct stall_state *stall, struct row *row
 	row->progress.since_start = !stall->moved_ns && qp->created_ns == LONG_AGO;
 	if (moved)
 		row->progress.idle_seconds = 0;
-	else if (row->sends.accuracy != ACCURACY_UNSEEN || row->sq_psns.whole)
+	else if (would_see_movement(qp, row))
 		row->progress.idle_seconds = seconds(stall->moved_ns ?: stall->found_ns, now_ns);
 
 	/* A long message is under way for as long as its packets go. */

@@ -6,9 +6,6 @@
 
 #include "util/util.h"
 
-#define MIN_MTU 256
-#define MAX_MTU 4096
-
 struct qp_cell *cells_get(struct qp *qp, uint32_t kind, uint32_t index)
 {
 	for (size_t i = 0; i < qp->cell_count; i++)
@@ -23,14 +20,6 @@ struct cell cell_fresh(const struct qp_cell *cell)
 {
 	return (struct cell){ cell->total.count - cell->reported.count,
 			      cell->total.bytes - cell->reported.bytes };
-}
-
-void cell_infer(struct qp_cell *cell, uint64_t count, uint64_t bytes)
-{
-	cell->total.count += count;
-	cell->total.bytes += bytes;
-	cell->inferred.count += count;
-	cell->inferred.bytes += bytes;
 }
 
 bool cell_is_sent(const struct qp_cell *cell)
@@ -69,20 +58,46 @@ struct failure cells_latest_failure(const struct qp *qp, bool flushes_too)
 struct packets cell_packets(const struct qp *qp, const struct qp_cell *cell, double count,
 			    double bytes)
 {
-	double small = qp->mtu ?: MIN_MTU, large = qp->mtu ?: MAX_MTU;
+	double small = qp->mtu ?: MIN_MTU, large = qp->mtu ?: MAX_MTU, size;
+	struct packets packets;
 
-	if (cell->kind == OP_OTHER || count <= 0)
+	if (count <= 0)
 		return (struct packets){};
+	/* Most of these are local, but a flush, for one, is a packet. */
+	if (cell->kind == OP_OTHER)
+		return (struct packets){ .max = count };
 	if (verbs_is_datagram(qp->type) || (double)bucket_max(cell->index) <= small)
 		return (struct packets){ count, count, count };
-	return (struct packets){
-		.min = MAX(count, ceil(bytes / large)),
-		.likely = count * ceil(bytes / count / large),
-		.max = floor((bytes + count * (small - 1)) / small),
-	};
+	size = bytes / count;
+	if (size == (double)bucket_min(cell->index))
+		return (struct packets){ count * ceil(size / large), count * ceil(size / large),
+					 count * ceil(size / small) };
+	packets.min = MAX(count, ceil(bytes / large));
+	packets.max = floor((bytes + count * (small - 1)) / small);
+	/* Sizes that vary fill half of their last packet, on average. */
+	packets.likely =
+		size == floor(size) ? count * ceil(size / large) : bytes / large + count / 2;
+	packets.likely = MIN(MAX(packets.likely, packets.min), packets.max);
+	return packets;
 }
 
-struct packets cells_fresh_packets(const struct qp *qp, bool received)
+bool cell_counts(const struct qp_cell *cell, enum side side)
+{
+	return cell->kind < OP_COUNT && side_of(cell->kind) == side;
+}
+
+double cells_most_packets(const struct qp *qp, enum side side)
+{
+	double most = 0;
+
+	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)
+		if (cell_counts(cell, side))
+			most = MAX(most,
+				   cell_packets(qp, cell, 1, (double)bucket_max(cell->index)).max);
+	return most;
+}
+
+struct packets cells_fresh_packets(const struct qp *qp, enum side side)
 {
 	struct packets sum = {};
 
@@ -90,7 +105,7 @@ struct packets cells_fresh_packets(const struct qp *qp, bool received)
 		struct cell fresh = cell_fresh(cell);
 		struct packets packets;
 
-		if (received ? cell->kind != OP_RECV : !cell_is_sent(cell))
+		if (!cell_counts(cell, side))
 			continue;
 		packets = cell_packets(qp, cell, (double)fresh.count, (double)fresh.bytes);
 		sum.min += packets.min;

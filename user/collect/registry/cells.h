@@ -4,15 +4,15 @@
 #define COLLECT_REGISTRY_CELLS_H
 
 #include "collect/registry/qp.h"
+#include "model/bounds.h"
 
 /* Creates the cell if it is new. Earlier cells may move. */
 struct qp_cell *cells_get(struct qp *qp, uint32_t kind, uint32_t index);
 /* What the cell has gained since the last report. */
 struct cell cell_fresh(const struct qp_cell *cell);
-/* Adds WRs that were not read. A correction downwards is given modulo 2^64. */
-void cell_infer(struct qp_cell *cell, uint64_t count, uint64_t bytes);
 /* Whether it counts WRs that were posted. */
 bool cell_is_sent(const struct qp_cell *cell);
+bool cell_counts(const struct qp_cell *cell, enum side side);
 /* The completion status in an error_index(). */
 uint32_t cell_status(uint32_t index);
 bool cells_have_posts(const struct qp *qp);
@@ -35,6 +35,8 @@ struct packets {
 struct packets cell_packets(const struct qp *qp, const struct qp_cell *cell, double count,
 			    double bytes);
 /* The packets of what has been posted, or else received, since the last report. */
-struct packets cells_fresh_packets(const struct qp *qp, bool received);
+struct packets cells_fresh_packets(const struct qp *qp, enum side side);
+/* The most that a WR can have, if it is in no higher size bucket than any so far. */
+double cells_most_packets(const struct qp *qp, enum side side);
 
 #endif

@@ -34,6 +34,7 @@ struct device {
 	bool listed;	  /* netlink has it now: it is neither gone nor out of reach */
 	bool wanted;	  /* -d named it; this survives a rename */
 	struct cached_port ports[DEVICE_CACHED_PORTS];
+	int64_t rate_bps;	  /* of its fastest port, as last read; zero: never */
 	unsigned int port_events; /* so far */
 
 	/* See collect/discovery/discovery.h. */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "collect/registry/psn.h"
 
+#include <sys/param.h>
+
 #include "collect/registry/qp.h"
 #include "util/util.h"
 
@@ -9,12 +11,25 @@
 #define SPAN (PSN_MASK + 1.0)
 /* A step back of less than this is a retransmission. No QP has as many packets in flight. */
 #define MAX_REWIND (1U << 20)
-/* What a QP is taken to be able to reach from rest: 400 Gb/s in full packets. */
-#define SUDDEN_RATE 12e6
-/* Shorter than a wrap at that rate, and just longer than the default interval. */
+/* What a QP is taken to be able to reach from rest with short messages, on any link. */
+#define MESSAGE_RATE 12e6
+/* More than any NIC sends. A higher rate comes from an error in the times of two queries. */
+#define MAX_RATE 400e6
+/* For a port whose rate has not been read. */
+#define ASSUMED_RATE_BPS 400e9
+/* InfiniBand's LRH, BTH and CRCs. RoCE has more. */
+#define HEADER_BYTES 26
+/* Just longer than the default interval. */
 #define MAX_PERIOD_NS (1100 * NS_PER_MS)
+/* Even an idle QP is queried before this share of a wrap at its top rate has passed. */
+#define SUDDEN_SHARE 0.8
 /* Queries are timed for a quarter of the PSN's range, so that one may be late. */
 #define MARGIN 4
+
+static double top_rate(const struct psn_counter *counter)
+{
+	return MAX(counter->line_rate, MESSAGE_RATE);
+}
 
 static void move_to(struct psn_counter *counter, uint32_t psn)
 {
@@ -56,8 +71,13 @@ void psn_counter_observe(struct psn_counter *counter, uint32_t psn, uint64_t tim
 	gap_ns = rate_note(&counter->rate, behind ? 0 : forward, time_ns);
 	if (!changed)
 		return;
+	/* A second query may follow too soon for the estimator, and is then all the evidence. */
+	if (suspect_ns && !behind && gap_ns)
+		counter->rate.per_second =
+			MAX(counter->rate.per_second,
+			    MIN((double)forward * NS_PER_SECOND / (double)gap_ns, MAX_RATE));
 	/* After a rewind it may have been further ahead. Retransmissions are not counted again. */
-	if (behind || rate_may_have_wrapped(&before, gap_ns, SPAN, SUDDEN_RATE) ||
+	if (behind || rate_may_have_wrapped(&before, gap_ns, SPAN, top_rate(counter)) ||
 	    rate_may_have_wrapped(&counter->rate, gap_ns + suspect_ns, SPAN, 0))
 		counter->broken = true;
 	if (behind) {
@@ -72,9 +92,20 @@ void psn_counter_observe(struct psn_counter *counter, uint32_t psn, uint64_t tim
 
 uint64_t psn_counter_due(const struct psn_counter *counter)
 {
+	uint64_t wrap_ns = (uint64_t)(SUDDEN_SHARE * SPAN / top_rate(counter) * NS_PER_SECOND);
+
 	if (!counter->begun || !counter->anchored)
 		return UINT64_MAX;
-	return counter->rate.read_ns + rate_time_for(&counter->rate, SPAN / MARGIN, MAX_PERIOD_NS);
+	return counter->rate.read_ns +
+	       rate_time_for(&counter->rate, SPAN / MARGIN, MIN(wrap_ns, MAX_PERIOD_NS));
+}
+
+double psn_counter_reach(const struct psn_counter *counter, uint64_t time_ns)
+{
+	uint64_t gap_ns = time_ns - MIN(time_ns, counter->rate.read_ns);
+
+	return MAX(top_rate(counter), 2 * counter->rate.per_second) * (double)gap_ns /
+	       NS_PER_SECOND;
 }
 
 struct psn_total psn_counter_total(const struct psn_counter *counter, uint64_t closing_ns)
@@ -117,9 +148,19 @@ static void check_source(struct qp *qp, int64_t psn, uint64_t asked_ns)
 	qp->psns.previous = qp->sends.since_ns && qp->sends.since_ns <= asked_ns ? psn : UNKNOWN;
 }
 
+/* The full packets a second that the QP's link can carry. */
+static double line_rate(const struct qp *qp)
+{
+	if (!qp->device || device_has(qp->device, DRIVER_SOFTWARE) || verbs_is_datagram(qp->type))
+		return 0;
+	return (qp->device->rate_bps > 0 ? (double)qp->device->rate_bps : ASSUMED_RATE_BPS) / 8 /
+	       ((qp->mtu ?: MIN_MTU) + HEADER_BYTES);
+}
+
 static void observe(const struct qp *qp, struct psn_counter *counter, int64_t psn,
 		    enum verbs_qp_state first_state, uint64_t asked_ns)
 {
+	counter->line_rate = line_rate(qp);
 	if (is_live(qp) && psn != UNKNOWN && qp->state >= first_state)
 		psn_counter_observe(counter, psn, asked_ns);
 	else

@@ -19,6 +19,7 @@ struct psn_counter {
 	uint32_t furthest;
 	uint32_t latest;
 	struct rate_estimator rate;
+	double line_rate;    /* in packets a second */
 	uint64_t suspect_ns; /* a gap in which it sped up; a second query gives the rate */
 	uint64_t anchor_ns;  /* when it had last been read at the last report */
 	bool anchored;	     /* it was read for the last report */
@@ -44,6 +45,8 @@ void psn_counter_begin(struct psn_counter *counter, uint32_t psn, uint64_t time_
 void psn_counter_observe(struct psn_counter *counter, uint32_t psn, uint64_t time_ns);
 /* When the PSN has to be queried again, so that it does not wrap unnoticed. */
 uint64_t psn_counter_due(const struct psn_counter *counter);
+/* The most that the PSN can have moved between its latest query and `time_ns`. */
+double psn_counter_reach(const struct psn_counter *counter, uint64_t time_ns);
 
 /* For a report whose queries began at `closing_ns`. */
 struct psn_total psn_counter_total(const struct psn_counter *counter, uint64_t closing_ns);

@@ -13,6 +13,9 @@
 /* Stands for a time before the tool started. */
 #define LONG_AGO 1
 
+#define MIN_MTU 256
+#define MAX_MTU 4096
+
 /*
  * Names a live QP. That is by the address of the kernel's object where there is one and it is
  * known. Otherwise it is by number: netlink gives no address, and a DEVX QP has no ib_qp.
@@ -66,11 +69,10 @@ struct coverage {
 	uint64_t read_entries;
 	uint64_t unread_entries;
 	bool may_have_wrapped; /* some multiple of 65,536 WQEBBs may be missing from both */
-	uint64_t unread;       /* the WRs that scaling has added */
 	uint64_t span_ns; /* between the last polls of its queue for the last report and for this */
-	uint64_t wrap_wqebbs; /* its visible advance, if the doorbell record may have wrapped */
-	bool sampled;	      /* the uprobes were detached for some of it */
-	bool in_post;	      /* as it closed, the owner was in a call that has yet to be counted */
+	bool sampled;	  /* the uprobes were detached for some of it */
+	bool in_post;	  /* as it closed, the owner was in a call that has yet to be counted */
+	bool out_of_post; /* it is known that it was in none */
 };
 
 /* The WRs of one kind and size bucket, as in the `counts` map. */
@@ -80,10 +82,6 @@ struct qp_cell {
 	struct cell mapped; /* what that map last held */
 	struct cell total;
 	struct cell reported;
-	struct cell inferred; /* what scaling has added to `total` since, modulo 2^64 */
-	/* Of the WQEs that have been read from a send queue since the last report. */
-	double wqebbs;
-	double packets;
 	/* Its part in what the QP has lately been seen to post. */
 	double mix_count;
 	double mix_bytes;

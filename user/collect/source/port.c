@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The `port` source: a process that is unseen, and has a device to itself, is given the bytes of
- * the port that no other row explains. See model/reconcile.h.
+ * the port that no other row explains. The ports also check estimates from uprobes.
+ * See model/reconcile.h.
  */
 
 #include <stdlib.h>
@@ -46,8 +47,8 @@ static int64_t exclusive_owner(void *context, const char *name)
 	struct nldev_resources pds =
 		device ? nldev_dump(devices->nldev, device->info.index, NLDEV_PDS) :
 			 (struct nldev_resources){};
-	int64_t found = UNKNOWN;
-	bool shared = pds.error;
+	int64_t found = 0;
+	bool shared = !device || pds.error;
 
 	for (const struct nldev_resource *pd = pds.items; pd < pds.items + pds.count && !shared;
 	     pd++) {
@@ -57,7 +58,7 @@ static int64_t exclusive_owner(void *context, const char *name)
 		if (always_holds_pd(pd->kernel_name) || (pd->kernel_name[0] && !pd->users))
 			continue;
 		pid = process_of(devices->nldev, device->info.index, pd);
-		shared = pid == UNKNOWN || (found != UNKNOWN && pid != found);
+		shared = pid == UNKNOWN || (found && pid != found);
 		found = pid;
 	}
 	free(pds.items);
@@ -78,6 +79,7 @@ static void port_finish(void *context, struct snapshot *snapshot)
 {
 	struct port_source *self = context;
 
+	reconcile_samples(&self->carry, snapshot);
 	if (self->is_wanted && self->has_baseline)
 		reconcile_ports(&self->carry, snapshot, exclusive_owner, self->devices);
 	self->has_baseline = true;

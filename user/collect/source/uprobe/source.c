@@ -261,13 +261,14 @@ static void uprobe_collect(void *context, bool last)
 			continue;
 		qp->sends.sampled = attached->budget.was_off;
 		/* This comes after the queries, and before the counts are read. */
-		if (!qp->psns.moved || qp->psns.had_moved || cells_have_posts(qp))
+		if (!qp->psns.moved)
 			continue;
 		if (asked != qp->owner)
 			in_post =
 				uprobes_are_in_post(self->uprobes, (pid_t)qp->owner->identity.pid);
 		asked = qp->owner;
 		qp->sends.in_post = in_post;
+		qp->sends.out_of_post = !in_post;
 	}
 	if (self->ucx)
 		ucx_collect(self);
