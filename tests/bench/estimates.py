@@ -1,4 +1,5 @@
 """Estimated totals against the workload's own, flat out, with sizes that repeat."""
+from bounds import assert_bounded
 from figures import spell, verdict
 from harness import posted
 
@@ -21,6 +22,7 @@ def on_libmlx5(lab):
             load.do(f"flood {SECONDS} {period}")
             rows = snoop.stop().rows()
             load.do("exit")
+            assert_bounded(rows, load.ends)
             ratios.append([ours / true for ours, true
                            in zip(posted(rows)["write"], posted(load.ends)["write"])])
             coverages += [row["coverage"] for row in rows if row["accuracy"] == "estimated"]
@@ -29,4 +31,4 @@ def on_libmlx5(lab):
         print(f"  period {period}, up to {long} bytes: requests {spell(requests)}; "
               f"bytes {spell(size)}; coverage {spell(coverages, 2)}", flush=True)
     print(f"  the worst run was {100 * worst:.1f}% off")
-    return verdict(worst <= 0.05, "requests and bytes within 5%")
+    return verdict(worst <= 0.02, "requests and bytes within 2%, and the truth within the bounds")

@@ -13,8 +13,11 @@ LINK_LOCAL = "fe80:0000:0000:0000:0000:0000:0000:0001"
 IPV4 = "0000:0000:0000:0000:0000:ffff:c000:0201"
 
 
-def row(accuracy, requests=0, size=0, note="why"):
-    return {"accuracy": accuracy, "note": None if accuracy == "exact" else note,
+def row(accuracy, requests=0, size=0, note="why", spread=0.5):
+    bounds = {name: [figure * (1 - spread), figure * (1 + spread)]
+              for name, figure in (("wrs", requests), ("bytes", size))}
+    return {"bounds": bounds if accuracy == "estimated" and spread else None,
+            "accuracy": accuracy, "note": None if accuracy == "exact" else note,
             "ops": None if accuracy == "unseen" else {"write": {"wrs": requests, "bytes": size}}}
 
 
@@ -24,12 +27,15 @@ def row(accuracy, requests=0, size=0, note="why"):
     ([row("exact", 1000, 100001)], "MISMATCH"),
     ([row("exact")], "MISMATCH"),
     ([], "MISMATCH"),
-    ([row("exact", 10, 1000), row("estimated", 1030, 95000)], "ok"),
-    ([row("estimated", 1060, 100000)], "MISMATCH"),
-    ([row("estimated", 1000, 94000)], "MISMATCH"),
+    ([row("exact", 10, 1000), row("estimated", 1005, 97500)], "ok"),
+    ([row("estimated", 1010, 100000, spread=0.001)], "MISMATCH"),
+    ([row("estimated", 990, 100000, spread=0.001)], "MISMATCH"),
+    ([row("estimated", 1000, 100000, spread=0)], "MISMATCH"),
+    ([row("estimated", 1030, 100000)], "MISMATCH"),
+    ([row("estimated", 1000, 97000)], "MISMATCH"),
     ([row("partial", 10, 1000)], "bound"),
     ([row("partial", 1001, 1000)], "MISMATCH"),
-    ([row("partial", 10, 1000), row("estimated", 1010, 101000)], "bound"),
+    ([row("partial", 10, 1000), row("estimated", 1005, 100500)], "bound"),
     ([row("unseen"), row("exact", 10, 1000)], "bound"),
     ([row("unseen")], "unseen"),
     ([row("unseen", note=None)], "MISMATCH"),

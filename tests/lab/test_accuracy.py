@@ -2,6 +2,7 @@
 
 import pytest
 
+from bounds import assert_bounded
 from harness import DEVICES, accuracies, at_most, posted, wait_for
 
 LONGEST_CHAIN = 4096
@@ -58,6 +59,7 @@ def test_late_probes_are_exact_if_nothing_was_sent_before_them(lab):
     rows = [row for row in clock.stop().rows(pid=quiet.pid) if posted([row])]
     assert accuracies(rows) == {"estimated"}
     assert at_most(posted(quiet.ends), posted(rows))
+    assert_bounded(rows, quiet.ends)
     assert all(posted(rows)[op][0] > wrs for op, (wrs, _) in posted(quiet.ends).items())
 
 
@@ -127,6 +129,20 @@ def test_owner_that_writes_its_own_queue_is_unseen_by_probes(lab):
     assert accuracies(once.stop().rows(qpn=sender)) == accuracies(later) == {"unseen"}
     assert "exact" not in accuracies(row for row in snoop.stop().rows(qpn=sender) if row["sq_psns"])
     assert accuracies(snoop.rows(qpn=receiver)) == {"exact"}
+
+
+def test_owner_that_also_writes_its_own_queue_is_partial(lab):
+    load = lab.workload("open mlx5_0", "create rc post 32", "connect")
+    snoop = lab.probe("-j", "-p", load.pid, "0.3")
+    snoop.next_report()
+    load.do("burst 16 1")
+    snoop.next_report()
+    assert accuracies(snoop.rows()) == {"exact"}
+    load.do("direct 1")
+
+    rows = snoop.stop().rows(qpn=load.ends[0]["qpn"])
+    assert ["packets_unexplained"] in [row["reasons"] for row in rows]
+    assert_bounded(rows, load.ends)
 
 
 @pytest.mark.every_kernel

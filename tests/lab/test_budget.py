@@ -1,7 +1,8 @@
 """What uprobes may cost, and what is known while they are off."""
 import pytest
 
-from harness import accuracies, posted, wait_for
+from bounds import assert_bounded
+from harness import accuracies, at_most, posted, wait_for
 
 
 @pytest.mark.every_kernel
@@ -19,12 +20,14 @@ def test_probes_come_off_and_return_with_nothing_dropped_or_doubled(lab):
     load.do("burst 16 1")
     rows = snoop.stop().rows(qpn=qpn)
 
-    assert accuracies(rows) == {"exact", "estimated"}
-    estimated = [row for row in rows if row["accuracy"] == "estimated"]
-    assert all("uprobes_sampled" in row["reasons"] for row in estimated)
-    assert min(row["coverage"] for row in estimated) < 0.5
+    # A sample is scaled up only where the port counts bytes, and so can confirm it.
+    assert {(row["accuracy"], *row["reasons"]) for row in rows if row["accuracy"] != "exact"} <= {
+        ("estimated", "uprobes_sampled"), ("partial", "over_budget")}
+    assert accuracies(rows) > {"exact"}
+    assert_bounded(rows, load.ends)
     # The WRs are all alike, so the packets give their number exactly.
-    assert posted(rows) == posted(load.ends)
+    assert at_most(posted(rows), posted(load.ends))
+    assert sum(row["sq_psns"] for row in rows) == posted(load.ends)["write"][0]
     assert posted(rows[-1:]) == {"write": (16, 16 * 64)}
 
 

@@ -161,6 +161,8 @@ def test_unseen_owner_gets_the_port_only_while_it_is_alone(lab):
     assert [row[name] for name in ("device", "port", "source", "accuracy", "ops")] == [
         "mlx5_0", 1, "port", "estimated", None]
     assert row["reasons"] == ["devx" if HAS_BTF else "devx_possible", "port_bytes"]
+    assert [sum(row["bounds"]["bytes"][end] for row in snoop.rows(source="port"))
+            for end in (0, 1)] == [0, 2 * UNSEEN_BYTES]
 
     # The filter leaves this one out, and it still counts as a user of the device.
     lab.workload(*PAIR)

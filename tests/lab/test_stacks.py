@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from bounds import assert_bounded
 from harness import (ADDRESS, HAS_BTF, MLX5_ADDRESS, NO_FENTRY, PATIENCE, RDMASNOOP, accuracies,
                      add_up, calls, hooked, posted, run, wait_for)
 from tenants import PAIR
@@ -72,7 +73,8 @@ def test_older_qp_keeps_to_the_budget_and_says_why(lab):
     assert {row["source"] for row in rows} == {"probe"}
     reasons = [set(row["reasons"]) for row in rows if row["accuracy"] == "estimated"]
     assert reasons and all({"queue_not_found", "uprobes_sampled"} <= codes for codes in reasons)
-    assert posted(rows)["write"] == pytest.approx(posted(load.ends)["write"], rel=0.1)
+    assert posted(rows)["write"] == pytest.approx(posted(load.ends)["write"], rel=0.02)
+    assert_bounded(rows, load.ends)
 
 
 @pytest.mark.long

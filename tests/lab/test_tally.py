@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import nvme
+from bounds import assert_bounded
 from harness import (HAS_BTF, IS_OLDEST, MLX5_ADDRESS, PATIENCE, TOP, accuracies, add_up,
                      gid_options, is_listening, posted, run, wait_for)
 
@@ -114,6 +115,8 @@ class Tracer:
 
 def check_qp(rows, truth):
     sent, received = accuracies(rows), accuracies(rows, "recv_accuracy")
+    assert_bounded(rows, [truth])
+    assert_bounded(rows, [truth], "recv_")
     check_figures(sent, posted(rows), posted([truth]), truth)
     check_figures(received, completions(rows, sum(row["errors"] or 0 for row in rows)),
                   completions([truth], truth["errors"] + truth["flushes"]), truth)
