@@ -118,7 +118,7 @@ __verified_alone int adopt(__u64 address)
 	return 0;
 }
 
-/* Takes the peer's address from the modify_qp command, unless that came through write(). */
+/* Takes the peer and the PSNs from the modify_qp command, unless that came through write(). */
 static __always_inline void update_add_path(struct kernel_update *update, __u32 mask)
 {
 	__u64 thread = bpf_get_current_pid_tgid();
@@ -132,6 +132,10 @@ static __always_inline void update_add_path(struct kernel_update *update, __u32 
 		update->has |= HAS_PEER_QPN;
 		update->peer_qpn = command.dest_qp_num;
 	}
+	update->has |=
+		(mask & IB_QP_SQ_PSN ? HAS_SQ_PSN : 0) | (mask & IB_QP_RQ_PSN ? HAS_RQ_PSN : 0);
+	update->sq_psn = command.sq_psn;
+	update->rq_psn = command.rq_psn;
 	if (mask & IB_QP_AV) {
 		update->has |= HAS_PEER_ADDRESS;
 		update->peer_lid = command.dest.dlid;

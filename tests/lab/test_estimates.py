@@ -20,6 +20,18 @@ def test_bounds_hold_when_only_long_wrs_are_read(lab, tmp_path):
     assert_bounded(replayed_rows("--show", "totals", tmp_path / "job.jsonl"), load.ends)
 
 
+@pytest.mark.every_stack
+def test_new_qp_has_bounds_from_its_first_interval(lab):
+    load = lab.workload("open mlx5_0")
+    snoop = lab.snoop("-j", "-p", load.pid, "600")
+    load.do("psn 0xfffffe", "create rc post 16", "connect", "burst 16384 1")
+
+    rows = snoop.stop().rows(qpn=load.ends[0]["qpn"])
+    assert [row["sq_psns"] for row in rows] == [16384]
+    assert accuracies(rows) <= {"exact", "estimated"} and posted(rows) == posted(load.ends)
+    assert_bounded(rows, load.ends)
+
+
 @pytest.mark.no_btf
 def test_sample_of_uprobes_is_not_used_for_other_traffic(lab):
     load = lab.workload("open mlx5_0", "create rc post 32", "connect", "long 8192")

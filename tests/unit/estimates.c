@@ -13,6 +13,7 @@
 #include "unit.h"
 
 #define US(count) ((count)*1000ULL)
+#define GBPS 1000000000LL
 #define MS(count) ((count)*NS_PER_MS)
 #define MTU 1024
 #define MAX_DEPTH 512
@@ -59,7 +60,7 @@ struct job {
 };
 
 static const struct source source;
-static struct device mlx5 = { .driver = RDMA_DRIVER_MLX5, .rate_bps = 100e9 };
+static struct device mlx5 = { .driver = RDMA_DRIVER_MLX5, .rate_bps = 100 * GBPS };
 static struct job job;
 static unsigned int seed;
 

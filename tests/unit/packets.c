@@ -6,6 +6,7 @@
 #include "collect/registry/cells.h"
 #include "unit.h"
 
+#define GBPS 1000000000LL
 #define MS(count) ((count)*NS_PER_MS)
 #define WHOLE(count) ((struct psn_total){ count, true })
 
@@ -93,9 +94,9 @@ static void the_link_says_how_soon_a_psn_can_wrap(void **state)
 		int64_t rate_bps;
 		uint32_t mtu;
 		bool whole;
-	} cases[] = { { 100e9, 1024, true },
-		      { 400e9, 4096, true },
-		      { 400e9, 1024, false },
+	} cases[] = { { 100 * GBPS, 1024, true },
+		      { 400 * GBPS, 4096, true },
+		      { 400 * GBPS, 1024, false },
 		      { 0, 1024, false } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -18,7 +18,9 @@
 #define IDENTITY OWNER, "rdma_status", QP
 #define QUALITY "source", "accuracy", "note", "recv_accuracy", "recv_note"
 #define REASONS "reasons", "recv_reasons", "control_reasons", "ucx_reasons"
-#define BOUNDS(name) name ".wrs.low", name ".wrs.high", name ".bytes.low", name ".bytes.high"
+#define BOUNDS "bounds.wrs.low", "bounds.wrs.high", "bounds.bytes.low", "bounds.bytes.high"
+#define RECV_BOUNDS \
+	"recv_bounds.wrs.low", "recv_bounds.wrs.high", "recv_bounds.bytes.low", "recv_bounds.bytes.high"
 #define OPS \
 	"ops.write.wrs", "ops.write.bytes", "ops.read.wrs", "ops.read.bytes", \
 	"ops.send.wrs", "ops.send.bytes", "ops.atomic.wrs", "ops.atomic.bytes", \
@@ -39,20 +41,20 @@ const char *const csv_interval_columns[] = {
 	"sq_psns", "rq_psns", "passive", "outstanding", "idle_seconds", QUALITY, "coverage",
 	"user", "root_error", "stalled_seconds", "idle_since_start", "live_qps", "active_qps",
 	CALLS, "mrs", "mr_bytes", "cq_polls", "cq_completions", "control_accuracy", "control_note",
-	UCX, "peer_host", REASONS, BOUNDS("bounds"), BOUNDS("recv_bounds"), NULL,
+	UCX, "peer_host", REASONS, BOUNDS, RECV_BOUNDS, NULL,
 };
 
 const char *const csv_totals_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, "user", "peer_host", OPS, "tx_bytes", "rx_bytes",
 	"peak_tx_bps", "peak_rx_bps", "errors", "last_error", "root_error", "passive", QUALITY,
 	"coverage", CALLS, "control_accuracy", "control_note", UCX, REASONS,
-	BOUNDS("bounds"), BOUNDS("recv_bounds"), NULL,
+	BOUNDS, RECV_BOUNDS, NULL,
 };
 
 const char *const csv_hist_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, QUALITY,
 	"op", "wrs", "bytes", "buckets.min", "buckets.max", "buckets.count", "coverage", "user",
-	"of", "duration_ns", "peer_host", "reasons", "recv_reasons", BOUNDS("bounds"), NULL,
+	"of", "duration_ns", "peer_host", "reasons", "recv_reasons", BOUNDS, NULL,
 };
 
 const char *const csv_qps_columns[] = { "time", "host", IDENTITY, "qps", "user", NULL };

@@ -42,14 +42,10 @@ reason_set passive_judge(const struct qp *qp, double *early_packets, struct row 
 		      count > max + early + cells_most_packets(qp, SIDE_RECEIVES);
 	/* Receives are counted just after the query, so some of their packets show in the next. */
 	*early_packets = MAX(max - count, 0);
-	if (verbs_is_datagram(qp->type) || qp->type == QP_TYPE_RAW_PACKET)
+	row->passive = unexplained || writes_with_immediate(qp) ? PASSIVE_YES : PASSIVE_UNKNOWN;
+	if (verbs_is_datagram(qp->type) || qp->type == QP_TYPE_RAW_PACKET ||
+	    (row->passive == PASSIVE_UNKNOWN && row->rq_psns.whole &&
+	     (!row->rq_psns.count || (accuracy == ACCURACY_EXACT && count == explained.min))))
 		row->passive = PASSIVE_NO;
-	else if (unexplained || writes_with_immediate(qp))
-		row->passive = PASSIVE_YES;
-	else if (row->rq_psns.whole &&
-		 (!row->rq_psns.count || (accuracy == ACCURACY_EXACT && count == explained.min)))
-		row->passive = PASSIVE_NO;
-	else
-		row->passive = PASSIVE_UNKNOWN;
 	return unexplained && are_mostly_signals(qp, receives) ? REASON(empty_immediates) : 0;
 }

@@ -14,8 +14,8 @@
 /* Periods that differ by more than this are not the same interval. */
 #define MAX_STRETCH 0.25
 
-#define FOR_EACH_CLASS(it, scaling)                                  \
-	for (typeof(&(scaling)->classes[0]) it = (scaling)->classes; \
+#define FOR_EACH_CLASS(it, scaling)                                    \
+	for (typeof (&(scaling)->classes[0])(it) = (scaling)->classes; \
 	     (it) < (scaling)->classes + (scaling)->count; (it)++)
 
 void scaling_init(struct scaling *scaling, const struct qp *qp)

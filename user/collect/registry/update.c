@@ -208,6 +208,11 @@ static void update_nobtf(struct registry *registry, struct qp *qp,
 		qp->identity.peer.qpn = kernel->peer_qpn & QPN_MASK;
 	if (kernel->has & HAS_PEER_ADDRESS && can_have_peer(qp) && !verbs_is_dc(qp->binding.type))
 		set_peer_address(registry, qp, kernel);
+	/* If the modification fails, the next query finds the QP in an earlier state. */
+	if (kernel->has & HAS_SQ_PSN)
+		psn_counter_begin(&qp->psns.sent, kernel->sq_psn, kernel->time_ns);
+	if (kernel->has & HAS_RQ_PSN)
+		psn_counter_begin(&qp->psns.arrived, kernel->rq_psn, kernel->time_ns);
 	qp->evidence.modifies++;
 	registry->addresses_wanted = true;
 	if (!qp->ready_ns &&
