@@ -98,7 +98,7 @@ struct cqe_end {
 	__be16 wqe_counter;
 	__u8 signature;
 	__u8 op_own;
-};
+} __attribute__((aligned(8)));
 
 /* op_own has the opcode in its upper half, then the format, and the owner bit at the bottom. */
 #define CQE_OPCODE_SHIFT 4

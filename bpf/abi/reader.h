@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What user space asks of the programs that read mlx5's queues, and the cells that they count in. */
+/* What user space asks of the programs that read mlx5's queues, and the cells that they count in.
+ */
 #ifndef BPF_ABI_READER_H
 #define BPF_ABI_READER_H
 
@@ -13,7 +14,7 @@
 #define CELL_QUEUE 0xff
 enum queue_cell {
 	QUEUE_WQEBBS, /* read, and unread */
-	QUEUE_CQES,   /* likewise, in the QP's CQs; counted only in intervals that have some unread */
+	QUEUE_CQES, /* likewise, in the QP's CQs; counted only in intervals that have some unread */
 	/* These hold their latest values, and do not grow. */
 	QUEUE_OUTSTANDING, /* WRs and OUTSTANDING_* flags, and a number that completions change */
 	QUEUE_PAST_ERROR,  /* an error that a CQ held from before, and whether it held a flush */
@@ -40,6 +41,8 @@ enum queue_fault {
 	FAULT_COUNT,
 };
 
+#define FAULT(name) (1U << FAULT_##name)
+
 enum pass_kind {
 	PASS_ALL,  /* polls every queue whose doorbell record has changed */
 	PASS_FAST, /* polls the queues that cannot wait for the next of those */
@@ -60,8 +63,8 @@ enum throttle {
 struct pass {
 	__u32 kind;
 	__u32 throttle;
-	__u32 cursor; /* zero at first, and again when the pass is over */
-	__u32 work;   /* of this run, in entries */
+	__u32 cursor;	 /* zero at first, and again when the pass is over */
+	__u32 has_moved; /* some queue has */
 	__u64 now_ns;
 	/* How soon the next pass is due: to keep up, and before a doorbell record can wrap. */
 	__u64 due_ns;
@@ -71,17 +74,18 @@ struct pass {
 enum reader_command {
 	READER_PASS,
 	READER_FOLLOW,
+	READER_CHECK, /* the same for a QP that the hooks start, which may be in a reset by now */
 	READER_IGNORE,
 };
 
 /* Stands for a time before a QP could post or receive. */
 #define FROM_THE_START 1
 
-/* The QP of READER_FOLLOW or READER_IGNORE. */
+/* The QP of a command other than READER_PASS. */
 struct reader_request {
 	struct qp_id qp;
 	__u32 qpn;
-	/* The answer to READER_FOLLOW. */
+	/* The answer to READER_FOLLOW or READER_CHECK. */
 	__u32 faults;	/* a bit for each enum queue_fault */
 	__u64 since_ns; /* since when it is being read, or zero if it is not */
 };

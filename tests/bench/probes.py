@@ -49,14 +49,15 @@ def start_workload(lab, api, name):
     return load, library
 
 
-def start_bpftrace(lab, api, load, library):
+def start_bpftrace(lab, api, load, library, pid=None):
+    """`load` gives the places of the functions. It is the one traced unless there is a `pid`."""
     maps = Path(f"/proc/{load.pid}/maps").read_text().splitlines()
     base = next(int(line.split("-")[0], 16) for line in maps if line.endswith(library))
     places = {name: f"{library}:{address - base:#x}"
               for name, address in load.state["functions"].items()}
     script = SCRIPTS[api].format(**places) + 'interval:s:1 /!@up/ { @up = 1; printf("up\\n"); }'
     bpftrace = lab.spawn("bpftrace", "--unsafe", "-q", "--no-warnings", "-B", "line",
-                         "-p", load.pid, "-e", script)
+                         "-p", pid or load.pid, "-e", script)
     assert bpftrace.stdout.readline() == "up\n"
     return bpftrace
 

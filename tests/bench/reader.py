@@ -7,8 +7,8 @@ from harness import RDMASNOOP, TOP, posted
 BASELINE = TOP / "build/baseline/rdmasnoop"
 PAIRS = 4
 SECONDS = 3
-# Both readers keep up with this, in a queue of 4,096.
-RATE = 100_000
+# At the lower rate, much of the cost is that of waking up.
+RATES = [100_000, 400_000]
 SENDER = ["taskset", "-c", "0"]
 # Long enough to use up the CPU time that a reader has saved.
 EXACT_SECONDS = 6
@@ -40,15 +40,17 @@ def in_pairs(measure, unit):
 
 
 def against_baseline(lab):
-    sender = lab.workload("open mlx5_0", "create rc post 4096", "connect", f"pace {RATE}",
-                          launcher=SENDER)
+    sender = lab.workload("open mlx5_0", "create rc post 4096", "connect", launcher=SENDER)
 
     def for_each_wqe(program):
         used, rows = reader_seconds(lab, program, [sender], lambda: sender.do(f"flood {SECONDS} 1"))
         return 1e6 * used / sum(posted([row]).get("write", [0])[0] * (row["coverage"] or 1)
                                 for row in rows)
 
-    busy = in_pairs(for_each_wqe, "microseconds for each WQE decoded")
+    busy = 0
+    for rate in RATES:
+        sender.do(f"pace {rate}")
+        busy = max(busy, in_pairs(for_each_wqe, f"microseconds a WQE decoded, at {rate} a second"))
     sender.do("close")
     holders = [lab.workload("open mlx5_0", "idle 500") for _ in range(2)]
 

@@ -1,23 +1,28 @@
 """ib_write_bw flat out, with rdmasnoop in its default mode and without."""
+import os
+import signal
 import subprocess
 import time
 from collections import Counter
 
 from figures import cpu_seconds, ratio_interval, spell, spell_ratio, verdict
-from harness import breakpoints, gid_options, is_listening, resources, wait_for
+from harness import PATIENCE, breakpoints, gid_options, is_listening, resources, wait_for
+from probes import start_bpftrace, start_workload
 
 PAIRS = 20
 SECONDS = 4
+BPFTRACE_PAIRS = 3
 PORT = 18900
 
 
-def start_perftest(lab, *options):
+def start_perftest(lab, *options, launcher=()):
     """It has the first CPU to itself, and the tool has the second."""
     command = ["ib_write_bw", "-s", 64, "-F", "--run_infinitely", "-D", 100000, "-p", PORT,
                *options]
     lab.spawn(*command, stdout=subprocess.DEVNULL)
     wait_for(lambda: is_listening(PORT), "the server")
-    client = lab.spawn("taskset", "-c", 0, *command, "127.0.0.1", stdout=subprocess.DEVNULL)
+    client = lab.spawn(*launcher, "taskset", "-c", 0, *command, "127.0.0.1",
+                       stdout=subprocess.DEVNULL)
     wait_for(lambda: resources("qp", "pid", client.pid, "state", "RTS"), "the connection")
     return client.pid
 
@@ -56,13 +61,29 @@ def compare(lab, pid):
     return ratios, shares, probed
 
 
+def under_bpftrace(lab, pid, load, library):
+    """The script of the `probes` benchmark, which keeps the same sums as rdmasnoop does."""
+    ratios = []
+    for _ in range(BPFTRACE_PAIRS):
+        untraced = requests_a_second(pid)
+        bpftrace = start_bpftrace(lab, "wr", load, library, pid)
+        ratios.append(requests_a_second(pid) / untraced)
+        os.killpg(bpftrace.pid, signal.SIGINT)
+        assert "@wrs[" in bpftrace.communicate(timeout=PATIENCE)[0]
+    print(f"  under bpftrace / untraced: {spell_ratio(ratios)}")
+
+
 def on_libmlx5(lab):
+    load, library = start_workload(lab, "wr", "perftest")
     # A queue so deep that the sender, and not the model, sets the pace.
-    ratios, shares, probed = compare(lab, start_perftest(lab, "-d", "mlx5_0", "-t", 4096,
-                                                         *gid_options("mlx5_0")))
+    pid = start_perftest(lab, "-d", "mlx5_0", "-t", 4096, *gid_options("mlx5_0"),
+                         launcher=["env", f"LD_LIBRARY_PATH={os.path.dirname(library)}"])
+    ratios, shares, probed = compare(lab, pid)
     print(f"  the reader: {spell(shares, 1)} % of a CPU")
+    under_bpftrace(lab, pid, load, library)
+    mean, low, _ = ratio_interval(ratios)
     return all([verdict(not probed, "no probe on the data path"),
-                verdict(ratio_interval(ratios)[2] >= 0.99, "an interval that reaches 0.99"),
+                verdict(mean >= 0.99 and low >= 0.97, "0.99, and an interval above 0.97"),
                 verdict(max(shares) < 10, "the reader under 10% of a CPU")])
 
 

@@ -155,7 +155,7 @@ def test_retries_exceeded(lab, snoop, device):
     assert "port is down" not in event["hint"]
 
 
-@pytest.mark.parametrize("ending", ["give-up close"] + ["give-up"] * (not IS_OLDEST))
+@pytest.mark.parametrize("ending", ["give-up close", "give-up"])
 def test_failure_just_before_the_end(lab, snoop, ending):
     load = lab.workload(*pair("mlx5_0", "timeout 14"), "drop-receiver")
     with snoop.stopped():

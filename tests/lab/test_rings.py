@@ -1,10 +1,12 @@
 """The ring source, on the real libmlx5, against the workload's own counts."""
 import time
+from pathlib import Path
 
 import pytest
 
+from bounds import assert_bounded
 from harness import (SANITIZED, TOP, accuracies, add_up, histograms_since, posted,
-                     received, run, wait_for)
+                     received, run)
 
 # So deep that no test's burst can lap the reader, however the guest is scheduled.
 DEPTH = 1024
@@ -47,7 +49,6 @@ def test_running_process_is_counted_exactly_with_no_probe(lab):
 @pytest.mark.every_stack
 @pytest.mark.smoke
 def test_new_process_is_counted_from_its_first_wr_through_resets_and_reuse(lab):
-    # A QP that ends while a report is being made is partial in it, so each step must fit between.
     snoop = lab.snoop("-j", "--by", "qp", "--comm", "workload", "1", program=SANITIZED)
     load = lab.workload("open mlx5_0", *EVERY_KIND, "connect", "mix 100")
     for commands in (["reset", "connect", "mix 60"], ["close", *EVERY_KIND, "connect", "mix 20"],
@@ -83,16 +84,18 @@ def test_lapped_reader_estimates(lab):
     assert estimated and all(0 < row["coverage"] < 1 for row in estimated)
     assert all("queue_lapped" in row["reasons"] for row in estimated)
     assert posted(rows)["write"] == pytest.approx(posted(load.ends)["write"], rel=0.1)
+    assert_bounded(rows, load.ends)
 
 
-def test_what_passed_unseen_is_never_exact(lab):
-    wrapped, closed, killed, lapped = loads = [
+def test_what_passed_while_the_tool_was_stopped(lab):
+    wrapped, wrapped_exactly, closed, killed, lapped = loads = [
         lab.workload("open mlx5_0", f"create rc post {depth}", "connect")
-        for depth in (DEPTH, DEPTH, DEPTH, 16)]
+        for depth in (DEPTH, DEPTH, DEPTH, DEPTH, 16)]
     snoop = lab.snoop("-j", "-p", ",".join(str(load.pid) for load in loads), "600")
     with snoop.stopped():
-        # With a period of 1 each WQE is one WQEBB, so this looks like 160 of them.
+        # With a period of 1 each WQE is one WQEBB, so these look like 160 of them, and like none.
         wrapped.do(f"burst {65536 + 160} 1")
+        wrapped_exactly.do("burst 65536 1")
         closed.do("mix 50", "close")
         killed.do("mix 50")
         killed.process.kill()
@@ -105,16 +108,38 @@ def test_what_passed_unseen_is_never_exact(lab):
         [row] = snoop.rows(pid=load.pid, qpn=load.pairs[0][side]["qpn"])
         return row
 
-    for load, reason in ((wrapped, "sq_wrapped"), (closed, "wqes_missed"),
-                         (killed, "no_final_read")):
-        assert row_of(load, "sender")["accuracy"] == "partial"
-        assert reason in row_of(load, "sender")["reasons"]
+    for load in wrapped, wrapped_exactly:
+        assert row_of(load, "sender")["accuracy"] != "exact"
+        assert_bounded([row_of(load, "sender")], load.ends[:1])
     for load in closed, killed:
-        assert row_of(load, "receiver")["recv_accuracy"] == "partial"
+        assert_exact(snoop.rows(pid=load.pid), load.ends)
     # The PSNs rule out a wrap here, and all the WRs were alike.
     sender, receiver = row_of(lapped, "sender"), row_of(lapped, "receiver")
     assert (sender["accuracy"], posted([sender])) == ("estimated", posted(lapped.ends))
     assert (receiver["recv_accuracy"], received([receiver])) == ("estimated", received(lapped.ends))
+
+
+@pytest.fixture
+def huge_pages():
+    count = Path("/proc/sys/vm/nr_hugepages")
+    count.write_text("8")
+    yield
+    count.write_text("0")
+
+
+@pytest.mark.every_kernel
+@pytest.mark.every_stack
+def test_queues_in_huge_pages_and_a_cq_that_is_resized(huge_pages, lab):
+    snoop = lab.snoop("-j", "--by", "qp", "--comm", "workload", "0.3")
+    setup = ["open mlx5_0", "create rc post 256", "connect", "sends 100"]
+    huge = lab.workload(*setup,
+                        launcher=["env", "MLX_QP_ALLOC_TYPE=HUGE", "MLX_CQ_ALLOC_TYPE=HUGE"])
+    resized = lab.workload(*setup, "resize 5000; sends 200; resize 1500; sends 200")
+    snoop.stop()
+
+    assert "SYSV" in Path(f"/proc/{huge.pid}/maps").read_text()
+    for load in huge, resized:
+        assert_exact(snoop.rows(pid=load.pid, rdma_status="has_qps"), load.ends)
 
 
 def test_partial_row_holds_only_what_was_read(lab):
@@ -163,7 +188,7 @@ def test_own_wqes_are_counted_and_devx_queues_are_unseen(lab):
 
 
 @pytest.mark.long
-def test_queue_with_invalid_wqes_is_left_to_probes(lab):
+def test_queue_whose_pages_are_not_the_pinned_ones_is_left_to_probes(lab):
     misplaced = lab.directory / "misplaced"
     misplaced.touch()
     launcher = ["env", f"LD_PRELOAD={TOP}/build/misplace.so", f"MISPLACE={misplaced}"]
@@ -181,7 +206,6 @@ def test_queue_with_invalid_wqes_is_left_to_probes(lab):
     strict.wait_ready()
     load.do("mix 100")
     unused.do("mix 1")
-    wait_for(unused.breakpoints, "probes")
     snoop.stop()
 
     # The probes also see the first pair's posts, which must not count twice.
@@ -190,6 +214,6 @@ def test_queue_with_invalid_wqes_is_left_to_probes(lab):
         assert {(row["source"], row["accuracy"]) for row in rows} == {(source, "exact")}
         assert posted(rows) == {op: histogram[:2] for op, histogram
                                 in histograms_since(then, now, False).items()}
-    assert "partial" in accuracies(snoop.rows(pid=unused.pid))
+    assert posted(snoop.rows(pid=unused.pid)) == posted(unused.ends)
     assert [strict.stop().rows(qpn=load.ends[0]["qpn"])[0]["accuracy"],
             strict.rows(qpn=load.ends[2]["qpn"])[0]["accuracy"]] == ["exact", "unseen"]

@@ -245,11 +245,7 @@ def test_failure_of_ucx_is_reported_though_it_never_advances_its_cq(lab, model):
             end.wait(PATIENCE)
     tracer.check()
     failure = {"event": "completion_error", "error": "RETRY_EXC_ERR", "qpn": failed[0]}
-    # Before Linux 5.13 no hook reads the CQs of a process that is killed before it resets its QP.
-    if IS_OLDEST and not events.stop().events(**failure):
-        assert "completions of ucx_perftest on mlx5_0 may be missing" in events.err.read_text()
-    else:
-        assert events.event(**failure)
+    assert events.event(**failure)
 
 
 @pytest.fixture

@@ -149,10 +149,10 @@ static void check_round(bool racing)
 	post_wqebbs(1 + pick(&rig, racing ? wqebbs * 3 / 2 : wqebbs - 16));
 	now.reads_left = 1 + pick(&rig, 40);
 	host.on_read = racing ? run_on : NULL;
-	programs_pass(PASS_ALL, THROTTLE_NONE);
+	programs_pass(PASS_REPORT_SQS, THROTTLE_NONE);
 	host.on_read = NULL;
 	post_wqebbs(1);
-	programs_pass(PASS_ALL, THROTTLE_NONE);
+	programs_pass(PASS_REPORT_SQS, THROTTLE_NONE);
 
 	CHECK(now.position == now.wqebbs && now.next > next);
 	CHECK(racing || now.unread == unread);

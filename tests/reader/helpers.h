@@ -17,6 +17,7 @@
 #define __uint(name, value) int(*name)[value]
 #define __type(name, value) typeof(value) *name
 #define __verified_alone static
+#define FIELD_AT(base, type, field) ((base) + offsetof(struct type, field))
 #define barrier_var(variable) (void)(variable)
 
 #define BUCKETS 256

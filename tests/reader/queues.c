@@ -83,7 +83,7 @@ uint32_t test_wr_wqebbs(const struct test_wr *wr)
 static void *segment_at(struct test_qp *qp, uint32_t segment)
 {
 	return &qp->wqebbs[(qp->built + segment / SEGMENTS_IN_WQEBB) % qp->entries]
-			  [segment % SEGMENTS_IN_WQEBB * SEGMENT_SIZE];
+			  [(size_t)segment % SEGMENTS_IN_WQEBB * SEGMENT_SIZE];
 }
 
 void test_qp_write_body(struct test_qp *qp, const struct test_wr *wr)

@@ -10,7 +10,6 @@
 
 #define QPN 0x123456
 #define ENTRIES 64
-#define FAULT(name) (1U << FAULT_##name)
 #define SEND(size) ((struct test_wr){ MLX5_OPCODE_SEND, size, false, false })
 
 static struct test_cq cq;
@@ -219,10 +218,19 @@ static void a_fast_queue_is_polled_sooner_until_it_slows_down(void **state)
 	assert_int_equal(poll_after(IDLE_PERIOD_NS, PASS_ALL).due_ns, IDLE_PERIOD_NS);
 	test_qp_post(&qp, 48, SEND(1));
 	assert_int_equal(poll_after(IDLE_PERIOD_NS, PASS_ALL).due_ns, IDLE_PERIOD_NS / 2);
-	test_qp_post(&qp, 3, SEND(1));
+	test_qp_post(&qp, 10, SEND(1));
 	poll_after(NS_PER_MS, PASS_FAST);
-	assert_int_equal(total(OP_SEND).count, 51);
+	assert_int_equal(total(OP_SEND).count, 58);
 	assert_int_equal(poll_after(NS_PER_SECOND, PASS_ALL).due_ns, IDLE_PERIOD_NS);
+}
+
+static void a_trickle_is_read_once_it_stops(void **state)
+{
+	test_qp_post(&qp, 3, SEND(1));
+	poll_after(IDLE_PERIOD_NS, PASS_ALL);
+	assert_int_equal(total(OP_SEND).count, 0);
+	poll_after(IDLE_PERIOD_NS, PASS_ALL);
+	assert_int_equal(total(OP_SEND).count, 3);
 }
 
 /* Posts so many WRs with no poll in between. Every 32nd has a CQE, which the program polls. */
@@ -257,8 +265,8 @@ static void a_wrap_is_measured_by_a_cq_that_did_not_lap(void **state)
 	assert_int_equal(unread(QUEUE_WQEBBS), 2 * SQ_SPAN);
 	post_unseen(SQ_SPAN + 32);
 	assert_int_equal(report(), 0);
-	assert_int_equal(total(OP_SEND).count, 32);
-	assert_int_equal(unread(QUEUE_WQEBBS), 3 * SQ_SPAN);
+	assert_in_range(total(OP_SEND).count, 1, ENTRIES);
+	assert_int_equal(total(OP_SEND).count + unread(QUEUE_WQEBBS), 3 * SQ_SPAN + 32);
 }
 
 static void a_small_cq_that_laps_casts_no_doubt_on_the_sends(void **state)
@@ -320,6 +328,7 @@ static void two_laps_of_completions_are_not_taken_for_none(void **state)
 static void a_cq_ahead_of_its_doorbell_record_is_read_at_every_poll(void **state)
 {
 	complete(1, MLX5_CQE_RESP_SEND, QPN, 0);
+	report();
 	poll_after(0, PASS_ALL);
 	complete(20, MLX5_CQE_RESP_SEND, QPN, 0);
 	poll_after(0, PASS_ALL);
@@ -394,6 +403,7 @@ int main(void)
 		TEST(a_page_that_is_not_pinned_is_never_read),
 		TEST(unusual_wqes_are_decoded_as_the_nic_would),
 		TEST(a_fast_queue_is_polled_sooner_until_it_slows_down),
+		TEST(a_trickle_is_read_once_it_stops),
 		TEST(a_wrap_of_the_doorbell_record_shows_in_a_cq_that_lapped),
 		TEST(a_wrap_is_measured_by_a_cq_that_did_not_lap),
 		TEST(a_small_cq_that_laps_casts_no_doubt_on_the_sends),

@@ -60,7 +60,7 @@ static int64_t outstanding(bool cq_laps_later)
 	programs_report(THROTTLE_NONE);
 	complete(cq_laps_later ? 2 * ENTRIES : 0, OTHER_QPN);
 	programs_report(THROTTLE_NONE);
-	rig.qp.outstanding = (struct outstanding){ .seen_ns = 1 };
+	reader_cells_begin(&rig.qp, host.now_ns);
 	programs_each_cell(take_cell, NULL);
 	return rig.qp.outstanding.seen_ns ? (int64_t)rig.qp.outstanding.wrs : UNKNOWN;
 }

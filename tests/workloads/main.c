@@ -11,6 +11,7 @@
  *   mix COUNT                    that many random requests on each pair, a thread for each
  *   chain LENGTH | sends COUNT | fail   on the latest pair; see traffic.c
  *   flood SECONDS PERIOD | burst COUNT PERIOD | direct COUNT   likewise; see workload.h
+ *   resize ENTRIES               the CQs of the latest pair
  *   reset | close                every pair
  *   srq | psn NUMBER             for later pairs: one receive queue, and the first sequence number
  *   long BYTES                   the size of a flood's long requests
@@ -359,6 +360,9 @@ static bool act_on_pair(struct pair *pair, const char *command, const char *rest
 		traffic_fail(pair);
 	else if (!strcmp(command, "direct"))
 		direct_writes(pair, amount);
+	else if (!strcmp(command, "resize"))
+		CHECK(!ibv_resize_cq(pair->sender.cq, (int)amount) &&
+		      !ibv_resize_cq(pair->receiver.cq, (int)amount));
 	else if (!strcmp(command, "flood"))
 		flood(pair, UINT64_MAX, amount, period);
 	else if (!strcmp(command, "burst"))

@@ -12,6 +12,17 @@
 /* Enough halvings for the largest CQ. */
 #define CQ_SEARCH_STEPS 23
 
+/* The last word of a CQE. */
+union cqe_last {
+	struct {
+		__be32 s_wqe_opcode_qpn;
+		__be16 wqe_counter;
+		__u8 signature;
+		__u8 op_own;
+	};
+	__u64 word;
+};
+
 struct member_key {
 	__u32 slot; /* of the CQ */
 	__u32 qpn;
@@ -86,9 +97,9 @@ static __always_inline bool is_of_lap(const struct walk *walk, __u8 op_own, __u3
 	       (op_own & CQE_OWNER_MASK) == ((index & (walk->mask + 1)) != 0);
 }
 
-static __always_inline long cqe_read(struct walk *walk, struct cqe_end *cqe, __u32 index)
+static __always_inline void cqe_read(struct walk *walk, struct cqe_end *cqe, __u32 index)
 {
-	return read_kernel(cqe, entry_address(walk, index) + (1U << walk->shift) - sizeof(*cqe));
+	read_kernel(cqe, entry_address(walk, index) + (1U << walk->shift) - sizeof(*cqe));
 }
 
 __verified_alone int cqe_is_written(__u32 index)
@@ -96,9 +107,10 @@ __verified_alone int cqe_is_written(__u32 index)
 	struct walk *walk = walk_get();
 	__u8 op_own;
 
-	return walk &&
-	       !read_kernel(&op_own, entry_address(walk, index) + (1U << walk->shift) - 1) &&
-	       is_of_lap(walk, op_own, index);
+	if (!walk)
+		return false;
+	read_kernel(&op_own, entry_address(walk, index) + (1U << walk->shift) - 1);
+	return is_of_lap(walk, op_own, index);
 }
 
 /* One step of a search that doubles its step until it overshoots, and then halves it. */
@@ -169,19 +181,21 @@ static __always_inline void cq_lose(struct cq *cq, __u32 count)
 	cq->sent += count;
 }
 
+/* `further` is how far the CQEs that follow this one in its run take the index. */
 static __always_inline void member_complete(struct member *member, const struct cqe_end *cqe,
-					    __u32 lost)
+					    __u32 further, __u32 lost)
 {
 	__u16 moved = bpf_ntohs(cqe->wqe_counter) - member->completed;
 
 	member->jumps += moved > 2 * member->sq_wqebbs;
-	member->completed += moved;
+	member->completed += moved + further;
 	member->completion = COMPLETED_UP_TO_INDEX;
 	member->lost = lost;
 }
 
-/* Counts one CQE for its QP. Returns false if that is no member. */
-static __always_inline bool cqe_count(struct walk *walk, const struct cqe_end *cqe, __u32 lost)
+/* Counts a run of CQEs like `cqe` for their QP. Returns false if that is no member. */
+static __always_inline bool cqes_count(struct walk *walk, const struct cqe_end *cqe, __u32 count,
+				       __u32 further, __u32 lost)
 {
 	struct member *member = member_of(walk->slot, cqe_qpn(cqe));
 	__u32 opcode = cqe_opcode(cqe), bytes;
@@ -189,11 +203,11 @@ static __always_inline bool cqe_count(struct walk *walk, const struct cqe_end *c
 	if (!member)
 		return false;
 	if (cqe_is_send(cqe))
-		member_complete(member, cqe, lost);
+		member_complete(member, cqe, further, lost);
 	if (cqe_is_failure(cqe)) {
 		__u32 error = error_index(cqe->syndrome, cqe->vendor_err_synd);
 
-		count_for_reader(&member->id, CELL_ERROR, error, 1, 0);
+		count_for_reader(&member->id, CELL_ERROR, error, count, 0);
 		if (walk->ending_ns && cqe->syndrome != CQE_SYNDROME_WR_FLUSH_ERR)
 			queue_cell_set(&member->id, QUEUE_FINAL_ERROR, error, walk->ending_ns);
 	}
@@ -206,84 +220,103 @@ static __always_inline bool cqe_count(struct walk *walk, const struct cqe_end *c
 	bytes = bpf_ntohl(cqe->byte_cnt);
 	if (member->datagram && bytes >= GRH_BYTES)
 		bytes -= GRH_BYTES;
-	if (!tally_add(walk, OP_RECV, bytes))
+	if (!tally_add(walk, OP_RECV, bytes, count))
 		tallies_commit();
 	if (opcode == CQE_OPCODE_RESP_WR_IMM)
-		count_for_reader(&member->id, CELL_WRITTEN, 0, 1, 0);
+		count_for_reader(&member->id, CELL_WRITTEN, 0, count, 0);
 	return true;
 }
 
-/* Takes the next CQE of the batch. Returns nonzero at the batch's end. */
-static __always_inline int cqe_take(struct queue *queue, struct walk *walk, __u32 at)
-{
-	const struct cqe_end *cqe = &walk->cqes[at % CQES_IN_BATCH];
-	__u32 index = queue->position++;
-	struct cq *cq = &queue->cq;
+/*
+ * Returns how many CQEs from `address` on, `most` at most, are like the one before, which ended
+ * with the word `last`: they have its QP, its last byte and, unless that is SENT, its byte count.
+ * The upper half has how far they move the index of the WQE.
+ */
+#define SENT (~0ULL)
 
-	/* A lap behind the doorbell record, the NIC may have come round twice. */
-	if (!is_of_lap(walk, cqe->op_own, index) ||
-	    (__s32)(cq->polled - index) > (__s32)queue->entries) {
-		cq_lose(cq, 1);
-	} else if (cqe_is_compressed(cqe)) {
-		/* It stands for several CQEs, and takes the place of those that follow. */
-		cq->faults |= FAULT(CQE_COMPRESSION);
-		cq->sent++;
-		return 1;
-	} else if (cqe_opcode(cqe) == CQE_OPCODE_RESIZE_CQ) {
-		cq->saw_resize = true;
-		return 1;
-	} else {
-		cq->read++;
-		cq->sent += cqe_is_send(cqe);
-		if (!cqe_count(walk, cqe, cq->lost))
-			cq->unknown_qp_ns = queue->polled_ns;
+__verified_alone __u64 cqes_alike(__u64 address, __u64 size, __u64 last, __u64 byte_cnt, __u64 most)
+{
+	union cqe_last like = { .word = last }, found;
+	__u64 result = 0, counter = bpf_ntohs(like.wqe_counter);
+
+	address += size - sizeof(struct cqe_end);
+	for (__u64 i = 0; i < ALIKE_AT_ONCE && i < most; i++, address += size) {
+		__be32 count;
+
+		read_kernel(&count, FIELD_AT(address, cqe_end, byte_cnt));
+		read_kernel(&found, FIELD_AT(address, cqe_end, s_wqe_opcode_qpn));
+		if ((found.s_wqe_opcode_qpn ^ like.s_wqe_opcode_qpn) |
+		    (found.op_own ^ like.op_own) | (byte_cnt == SENT ? 0 : count ^ byte_cnt))
+			break;
+		result += 1 + ((__u64)(__u16)(bpf_ntohs(found.wqe_counter) - counter) << 32);
+		counter = bpf_ntohs(found.wqe_counter);
 	}
-	return queue->position == walk->end;
+	return result;
 }
 
-__verified_alone int cqe_take_next(__u32 slot, __u32 at)
+/* Finds the rest of the run that `cqe` begins. The walk is just past that one. */
+static __always_inline __u64 cqes_like(struct walk *walk, const struct cqe_end *cqe)
 {
-	struct queue *queue = queue_at(slot);
-	struct walk *walk = walk_get();
+	__u64 address = entry_address(walk, walk->index), last;
 
-	return !queue || !walk || cqe_take(queue, walk, at);
-}
-
-__verified_alone int cqe_copy(__u32 index, __u32 at)
-{
-	struct walk *walk = walk_get();
-
-	if (!walk || index == walk->end)
-		return 1;
-	if (cqe_read(walk, &walk->cqes[at % CQES_IN_BATCH], index))
-		walk->cqes[at % CQES_IN_BATCH].op_own = CQE_OPCODE_INVALID << CQE_OPCODE_SHIFT;
-	return 0;
+	/* A run ends with its lap, and has only successes. */
+	if (walk->index == walk->end || !(walk->index & walk->mask) ||
+	    cqe_opcode(cqe) > CQE_OPCODE_RESP_SEND_INV || cqe_is_compressed(cqe))
+		return 0;
+	__builtin_memcpy(&last, &cqe->s_wqe_opcode_qpn, sizeof(last));
+	return cqes_alike(address, 1U << walk->shift, last, cqe_is_send(cqe) ? SENT : cqe->byte_cnt,
+			  entries_in_unit(walk, address));
 }
 
 /*
- * Reads one batch. Returns nonzero when the poll is over. Each CQE was whole before it is copied,
- * and its owner bit is copied last, so one that is overwritten meanwhile is seen to be.
+ * Reads a CQE, and those like it that follow. Returns nonzero when the poll is over. Each was whole
+ * before it is read, and its owner bit is read last, so one that is overwritten meanwhile is seen
+ * to be.
  */
 __verified_alone int cq_step(__u64 slot, __u64 unused)
 {
 	struct queue *queue = queue_at(slot);
 	struct walk *walk = walk_get();
+	struct cqe_end cqe;
+	__u32 index, count;
+	struct cq *cq;
+	__u64 alike;
 
 	barrier_var(unused);
-	if (!queue || !walk || queue->position == walk->end || queue->cq.saw_resize ||
-	    queue->cq.faults & FAULT(CQE_COMPRESSION))
+	if (!queue || !walk || queue->position == walk->end)
 		return 1;
-	for (__u32 at = 0; at < CQES_IN_BATCH; at++)
-		if (cqe_copy(queue->position + at, at))
-			break;
+	cq = &queue->cq;
+	index = queue->position;
+	cqe_read(walk, &cqe, index);
+	walk->index = index + 1;
+	alike = cqes_like(walk, &cqe);
+	count = 1 + (__u32)alike;
+	queue->position += count;
+	walk->work += count;
+	read_barrier();
 	cq_read_dbrec(queue);
-	walk->work += CQES_IN_BATCH;
-	for (__u32 at = 0; at < CQES_IN_BATCH; at++)
-		if (cqe_take_next(slot, at))
-			break;
+	/* A lap behind the doorbell record, the NIC may have come round twice. */
+	if (!is_of_lap(walk, cqe.op_own, index) ||
+	    (__s32)(cq->polled - index) > (__s32)queue->entries) {
+		cq_lose(cq, count);
+	} else if (cqe_is_compressed(&cqe)) {
+		/* It stands for several CQEs, and takes the place of those that follow. */
+		cq->faults |= FAULT(CQE_COMPRESSION);
+		cq->sent++;
+		return 1;
+	} else if (cqe_opcode(&cqe) == CQE_OPCODE_RESIZE_CQ) {
+		cq->saw_resize = true;
+		return 1;
+	} else {
+		cq->read += count;
+		cq->sent += cqe_is_send(&cqe) ? count : 0;
+		if (!cqes_count(walk, &cqe, count, alike >> 32, cq->lost))
+			cq->unknown_qp_ns = queue->polled_ns;
+	}
 	return queue->position == walk->end;
 }
-REPEAT(cq_steps, cq_step, 64)
+REPEAT(cq_steps, cq_step, 32)
+REPEAT(cq_more_steps, cq_steps, 64)
 
 /* The NIC never laps a doorbell record that is being updated. */
 static __always_inline bool dbrec_is_unused(const struct queue *queue)
@@ -304,6 +337,18 @@ static __always_inline void cq_skip_overwritten(struct queue *queue, __u32 throt
 	queue->position = queue->produced - kept;
 }
 
+/* What the program has polled has been written. Returns how many more that is known of. */
+static __always_inline __u32 cq_catch_up(struct queue *queue)
+{
+	__u32 before = queue->produced;
+	struct cq *cq = &queue->cq;
+
+	cq_read_dbrec(queue);
+	if (!(cq->faults & FAULT(CQ_DBREC_UNUSED)) && (__s32)(cq->polled - before) > 0)
+		queue->produced = cq->polled;
+	return queue->produced - before;
+}
+
 /* Counts the CQEs that have been written. Returns how many have been since the last call. */
 __verified_alone __u32 cq_poll(__u32 slot)
 {
@@ -316,24 +361,22 @@ __verified_alone __u32 cq_poll(__u32 slot)
 		return 0;
 	cq = &queue->cq;
 	before = queue->produced;
-	cq_read_dbrec(queue);
-	if (!(cq->faults & FAULT(CQ_DBREC_UNUSED)) && (__s32)(cq->polled - before) > 0)
-		queue->produced = cq->polled;
+	cq_catch_up(queue);
 	if (cq->faults & FAULT(CQE_COMPRESSION)) {
-		cq->sent += queue->produced - before;
+		cq->sent += queue->produced - queue->position;
 		queue->position = queue->produced;
-		return 0;
 	}
-	if (walk->throttle == THROTTLE_DBRECS || cq->saw_resize)
-		return queue->produced - before;
+	if (cq->faults & FAULT(CQE_COMPRESSION) || cq->saw_resize)
+		return 0;
 	walk_begin(walk, queue);
 	queue->produced = cq_producer_index(queue->produced);
+	read_barrier();
 	cq_read_dbrec(queue);
 	if ((__s32)(queue->produced - cq->polled) >= 0 && dbrec_is_unused(queue))
 		cq->faults |= FAULT(CQ_DBREC_UNUSED);
 	cq_skip_overwritten(queue, walk->throttle);
 	for (int i = 0; i < 64; i++)
-		if (cq_steps(slot, 0))
+		if (cq_more_steps(slot, 0))
 			break;
 	tallies_commit();
 	return queue->produced - before;
@@ -344,7 +387,7 @@ static __always_inline bool member_recall(struct member *member, const struct cq
 					  __u32 lost)
 {
 	if (cqe_is_send(cqe) && member->completion == COMPLETED_UNKNOWN)
-		member_complete(member, cqe, lost);
+		member_complete(member, cqe, 0, lost);
 	if (!cqe_is_failure(cqe))
 		return member->completion != COMPLETED_UNKNOWN || !member->sq_wqebbs;
 	if (cqe->syndrome == CQE_SYNDROME_WR_FLUSH_ERR)
@@ -363,8 +406,9 @@ __verified_alone int cq_recall_one(__u64 slot, __u64 unused)
 	struct cqe_end cqe;
 
 	barrier_var(unused);
-	if (!queue || !walk || walk->index == walk->end || cqe_read(walk, &cqe, --walk->index))
+	if (!queue || !walk || walk->index == walk->end)
 		return 1;
+	cqe_read(walk, &cqe, --walk->index);
 	walk->work++;
 	/* The CQ still holds every CQE that it has ever had. */
 	if (cqe_opcode(&cqe) == CQE_OPCODE_INVALID)

@@ -101,7 +101,7 @@ static __always_inline void cq_resized(struct queue_name name, __u64 address, __
 	slot_unlock(slot);
 }
 
-static __always_inline void follow_request(void)
+static __always_inline void follow_request(bool may_start)
 {
 	struct mlx5_places *all = places_of(request.qp.address);
 	struct queue *queue;
@@ -110,11 +110,12 @@ static __always_inline void follow_request(void)
 	if (!all || !qp_is_alive(&request.qp))
 		return;
 	all->ignored = false;
-	slot = qp_lock(request.qp.address) ?: qp_start(request.qp.address, bpf_ktime_get_ns());
-	/* A hook may have started it meanwhile. */
-	slot = slot ?: qp_lock(request.qp.address);
+	slot = qp_lock(request.qp.address);
+	/* If it cannot be started, a hook may have done that meanwhile. */
+	if (!slot && may_start)
+		slot = qp_start(request.qp.address, bpf_ktime_get_ns()) ?:
+									  qp_lock(request.qp.address);
 	queue = queue_at(slot);
-	request.faults = queue || !qp_is_alive(&request.qp) ? 0 : FAULT(NO_ROOM);
 	if (!queue)
 		return;
 	if (queue->sq.id.born_ns == request.qp.born_ns) {
@@ -142,10 +143,10 @@ static __always_inline void run_command(__u32 command)
 {
 	if (command == READER_PASS)
 		pass_run();
-	else if (command == READER_FOLLOW)
-		follow_request();
-	else
+	else if (command == READER_IGNORE)
 		ignore_request();
+	else
+		follow_request(command == READER_FOLLOW);
 }
 
 #endif

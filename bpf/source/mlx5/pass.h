@@ -8,6 +8,7 @@
 /* A run ends once it has read this many entries, or after this many steps. */
 #define WORK_IN_RUN 8192
 #define STEPS_IN_RUN 96
+#define SLOTS_AT_ONCE 16
 /* A queue is polled when it is this far round, in eighths, so that one poll may be late. */
 #define POLL_AT_EIGHTHS 3
 /* A queue that has slowed down is polled half as often after about this long. */
@@ -38,6 +39,7 @@ static __always_inline void queue_schedule(struct queue *queue, __u32 moved)
 		period_ns = IDLE_PERIOD_NS;
 	queue->period_ns = period_ns < MIN_PERIOD_NS ? MIN_PERIOD_NS : period_ns;
 	queue->polled_ns = pass.now_ns;
+	pass.has_moved |= moved;
 	if (queue->period_ns < pass.due_ns)
 		pass.due_ns = queue->period_ns;
 	/* A quarter of the way to a wrap, at the rate just seen. */
@@ -52,15 +54,21 @@ static __always_inline bool queue_is_idle(const struct queue *queue)
 	       (!queue->is_cq || queue->cq.polled == queue->produced);
 }
 
-/* Polls a queue whose lock is held. `dbrec` is as its doorbell record was just before. */
-static __always_inline void queue_poll(__u32 slot, __be32 dbrec)
+static __always_inline void queue_poll(__u32 slot, struct watch *watch)
 {
 	struct queue *queue = queue_at(slot);
-	struct watch *watch = watch_at(slot);
+	__be32 dbrec;
+	__u32 moved;
 
-	if (!queue || !watch)
+	if (!queue || !queue->dbrec)
 		return;
-	queue_schedule(queue, queue->is_cq ? cq_poll(slot) : sq_poll(slot));
+	read_kernel(&dbrec, queue->dbrec);
+	moved = queue->is_cq ? cq_catch_up(queue) : sq_read_dbrec(queue);
+	/* A poll costs as much as hundreds of entries, so a trickle is left to gather. */
+	if (pass.throttle != THROTTLE_DBRECS &&
+	    (!moved || queue->produced - queue->position >= queue->entries / 8))
+		moved += queue->is_cq ? cq_poll(slot) : sq_poll(slot);
+	queue_schedule(queue, moved);
 	watch->seen = queue_is_idle(queue) ? dbrec : ~dbrec;
 	if (pass.kind == PASS_ALL && queue->period_ns < IDLE_PERIOD_NS && fast_count < MAX_FAST)
 		fast_slots[fast_count++ % MAX_FAST] = slot;
@@ -103,44 +111,48 @@ static __always_inline bool pass_is_over(void)
 	return pass.cursor >= (pass.kind == PASS_FAST ? fast_count : slots_used);
 }
 
-/*
- * Moves the cursor past idle queues. If it comes to one that needs a poll, it takes that one's lock
- * and returns its slot, with its doorbell record in the upper half. At the end it returns 1 << 32.
- */
-__verified_alone __u64 pass_find_busy(void)
+static __always_inline __u32 pass_slot(__u32 cursor)
 {
-	for (int i = 0; i < 8; i++) {
-		__u32 slot = pass.cursor;
-		struct watch *watch;
-		__be32 dbrec;
-
-		if (pass_is_over())
-			return 1ULL << 32;
-		if (pass.kind == PASS_FAST)
-			slot = fast_slots[slot % MAX_FAST];
-		watch = watch_at(slot);
-		pass.cursor++;
-		if (watch && watch->dbrec && !read_kernel(&dbrec, watch->dbrec) &&
-		    dbrec != watch->seen && lock_try(watch))
-			return (__u64)dbrec << 32 | slot;
-	}
-	return 0;
+	return pass.kind == PASS_FAST ? fast_slots[cursor % MAX_FAST] : cursor;
 }
 
-__verified_alone __u64 pass_skip_idle(void)
+static __always_inline bool watch_has_moved(const struct watch *watch)
 {
-	__u64 found = 0;
+	__be32 dbrec;
 
-	for (int i = 0; i < 16 && !found; i++)
-		found = pass_find_busy();
-	return found;
+	if (!watch || !watch->dbrec)
+		return false;
+	read_kernel(&dbrec, watch->dbrec);
+	return dbrec != watch->seen;
+}
+
+/* Whether none of the SLOTS_AT_ONCE from this one on needs a poll. */
+__verified_alone int slots_are_idle(__u32 first)
+{
+	for (__u32 i = 0; i < SLOTS_AT_ONCE; i++)
+		if (watch_has_moved(watch_at(first + i)))
+			return false;
+	return true;
+}
+
+/* Takes the queues one by one only where some have moved. Returns the slot of one, or zero. */
+__verified_alone __u32 pass_next_busy(void)
+{
+	for (int i = 0; i < 32 && !pass_is_over(); i++) {
+		if (pass.kind != PASS_ALL || pass.cursor % SLOTS_AT_ONCE ||
+		    !slots_are_idle(pass.cursor))
+			return pass_slot(pass.cursor++);
+		pass.cursor += SLOTS_AT_ONCE;
+	}
+	return 0;
 }
 
 /* Returns nonzero when the run is over. */
 __verified_alone int pass_step(void)
 {
 	struct walk *walk = walk_get();
-	__u64 found;
+	struct watch *watch;
+	__u32 slot;
 
 	if (!walk || pass_is_over()) {
 		pass.cursor = 0;
@@ -150,10 +162,11 @@ __verified_alone int pass_step(void)
 		slot_report(pass.cursor++, walk);
 		return walk->work > WORK_IN_RUN;
 	}
-	found = pass_skip_idle();
-	if ((__u32)found) {
-		queue_poll(found, found >> 32);
-		slot_unlock(found);
+	slot = pass_next_busy();
+	watch = watch_at(slot);
+	if (watch && watch_has_moved(watch) && lock_try(watch)) {
+		queue_poll(slot, watch);
+		slot_unlock(slot);
 	}
 	return walk->work > WORK_IN_RUN;
 }

@@ -16,9 +16,6 @@
 /* How many entries are read of a queue that has lapped, when the reader is throttled. */
 #define SAMPLE_ENTRIES 512
 
-#define FAULT(name) (1U << FAULT_##name)
-#define read_kernel(to, from) bpf_probe_read_kernel(to, sizeof(*(to)), (const void *)(from))
-
 /* How far the reader has got with one of a QP's CQs, as of the QP's last report. */
 struct cq_share {
 	__u32 slot; /* zero: none */

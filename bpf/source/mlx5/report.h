@@ -22,7 +22,7 @@ struct completions {
 /* No WQE completes before it is posted. */
 static __always_inline void sq_count_wraps(struct queue *queue, __u32 completed)
 {
-	__s32 ahead = completed - queue->sq.lag - queue->produced;
+	__s32 ahead = (__s32)(completed - queue->sq.lag - queue->produced);
 	__u32 missing = round_up_divide(ahead, SQ_SPAN) * SQ_SPAN;
 
 	if (ahead <= 0)

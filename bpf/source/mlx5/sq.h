@@ -12,7 +12,8 @@
 
 #include "source/mlx5/wqe.h"
 
-#define WQES_IN_BATCH 256
+/* Each step takes one WQE, or a run of them. */
+#define STEPS_IN_BATCH 64
 /* A poll gives up after so many batches that were overwritten as they were read. */
 #define MAX_FAILURES 6
 
@@ -65,6 +66,7 @@ __verified_alone int sq_seek(__u64 qpn, __u64 unused)
 	if (!walk || walk->index == walk->end || wqe_length_at(walk->index, qpn))
 		return 1;
 	walk->index++;
+	walk->work++;
 	return 0;
 }
 REPEAT(sq_seek_on, sq_seek, 64)
@@ -140,9 +142,12 @@ __verified_alone int sq_step(__u64 slot, __u64 unused)
 		return 0;
 	}
 	walk->count = walk->tallies_used = walk->signaled = walk->unknown_opcodes = 0;
+	walk->may_repeat = false;
 	first = entry_word(queue->position, 0);
-	for (int i = 0; i < WQES_IN_BATCH && !result; i++)
-		result = wqe_take();
+	read_barrier();
+	for (int i = 0; i < STEPS_IN_BATCH && !result; i++)
+		result = wqes_take();
+	read_barrier();
 	walk->work += walk->index - queue->position;
 	if (walk->index != queue->position && entry_word(queue->position, 0) == first &&
 	    (walk->at_rest || entry_word(queue->sq.guard_index, 0) == queue->sq.guard)) {
@@ -165,7 +170,7 @@ __verified_alone __u32 sq_poll(__u32 slot)
 	if (!queue || !walk || !queue->dbrec)
 		return 0;
 	moved = sq_read_dbrec(queue);
-	if (queue->position == queue->produced || walk->throttle == THROTTLE_DBRECS)
+	if (queue->position == queue->produced)
 		return moved;
 	kept = walk->throttle == THROTTLE_SAMPLES && queue->entries > 2 * SAMPLE_ENTRIES ?
 		       SAMPLE_ENTRIES :

@@ -8,6 +8,42 @@
 
 #include "source/mlx5/queue.h"
 
+#ifdef DIRECT_LOADS
+extern void *bpf_rdonly_cast(const void *pointer, __u32 type) __ksym;
+
+/* Any type serves that begins with enough bytes, and this one is ABI. A load that faults gives 0.
+ */
+static __always_inline void copy_words(void *to, __u32 size, __u64 from)
+{
+	const volatile void *at =
+		bpf_rdonly_cast((const void *)from, bpf_core_type_id_kernel(struct new_utsname));
+
+	if (size == sizeof(__u8))
+		*(__u8 *)to = *(const volatile __u8 *)at;
+	if (size == sizeof(__u32))
+		*(__u32 *)to = *(const volatile __u32 *)at;
+#pragma unroll
+	for (__u32 i = 0; i < size / sizeof(__u64); i++) {
+		__u64 word = ((const volatile __u64 *)at)[i];
+
+		__builtin_memcpy((__u64 *)to + i, &word, sizeof(word));
+	}
+}
+#else
+#define copy_words(to, size, from) bpf_probe_read_kernel(to, size, (const void *)(from))
+#endif
+
+/* Copies from the lowest address up, and gives zeros for what cannot be read. */
+#define read_kernel(to, from) copy_words(to, sizeof(*(to)), from)
+
+/* Keeps later reads from being done before earlier ones, as x86 does anyway. */
+static __always_inline void read_barrier(void)
+{
+#ifdef __TARGET_ARCH_arm64
+	bpf_ktime_get_ns();
+#endif
+}
+
 /* WRs of one kind and size bucket. */
 struct tally {
 	__u64 bytes;
@@ -16,7 +52,8 @@ struct tally {
 };
 
 #define TALLIES 16
-#define CQES_IN_BATCH 32
+/* How many entries that are like the one before are taken in one call. */
+#define ALIKE_AT_ONCE 32
 
 /* The state of a walk through a queue. Linux 5.10 passes no pointer to a global function. */
 struct walk {
@@ -52,11 +89,12 @@ struct walk {
 			__u64 last_id;
 			__u64 bytes;
 			__u32 segment;
+			__u32 may_repeat; /* the next WQE is likely to be like the last */
+			__u32 byte_count; /* of that one */
 		};
 		struct {
 			__u32 step;
 			__u32 overshot;
-			struct cqe_end cqes[CQES_IN_BATCH];
 		};
 		struct {
 			__u64 mm;
@@ -111,6 +149,16 @@ static __always_inline __u64 entry_address(struct walk *walk, __u32 index)
 		walk->unit_address = unit_address(walk->slot, walk->unit);
 	}
 	return walk->unit_address + (at & ((1 << UNIT_SHIFT) - 1));
+}
+
+/* How many entries lie one after another from `address`, where the walk is, before its end. */
+static __always_inline __u32 entries_in_unit(const struct walk *walk, __u64 address)
+{
+	__u32 most = ((1 << UNIT_SHIFT) - (address & ((1 << UNIT_SHIFT) - 1))) >> walk->shift;
+	__u32 before_wrap = walk->mask + 1 - (walk->index & walk->mask);
+
+	most = most < before_wrap ? most : before_wrap;
+	return most < walk->end - walk->index ? most : walk->end - walk->index;
 }
 
 /* Returns zero if the word cannot be read. */
@@ -244,16 +292,16 @@ __verified_alone int tally_latest(void)
 }
 
 /* Returns whether there is room for one more WR. */
-static __always_inline bool tally_add(struct walk *walk, __u32 op, __u64 size)
+static __always_inline bool tally_add(struct walk *walk, __u32 op, __u64 size, __u32 count)
 {
 	if (walk->op == op && walk->size == size) {
-		walk->count++;
+		walk->count += count;
 		return true;
 	}
 	tally_latest();
 	walk->op = op;
 	walk->size = size;
-	walk->count = 1;
+	walk->count = count;
 	return walk->tallies_used < TALLIES - 1;
 }
 

@@ -83,7 +83,7 @@ static __always_inline __u32 segment_word(struct walk *walk, __u32 index, __u32 
 	__be32 word = 0;
 
 	read_kernel(&word, entry_address(walk, index + segment / SEGMENTS_IN_WQEBB) +
-				   segment % SEGMENTS_IN_WQEBB * SEGMENT_SIZE + offset);
+				   (__u64)segment % SEGMENTS_IN_WQEBB * SEGMENT_SIZE + offset);
 	return bpf_ntohl(word);
 }
 
@@ -148,15 +148,14 @@ enum {
 };
 
 /* Tallies the WQE that the walk is at, and moves on. */
-__verified_alone int wqe_take(void)
+static __always_inline int wqe_take(struct walk *walk)
 {
-	struct walk *walk = walk_get();
 	__u32 segments, op, byte_count;
 	struct wqe_start wqe;
+	bool is_simple;
 	__u64 size;
 
-	if (!walk || read_kernel(&wqe, entry_address(walk, walk->index)))
-		return WQES_MISMATCH;
+	read_kernel(&wqe, entry_address(walk, walk->index));
 	segments = wqe_segments(wqe.id, walk->index, walk->qpn);
 	if (!segments || wqe_wqebbs(segments) > walk->end - walk->index)
 		return WQES_MISMATCH;
@@ -168,16 +167,77 @@ __verified_alone int wqe_take(void)
 	/* Most WQEs have a single data segment, which is among the bytes that have been read. */
 	byte_count = bpf_ntohl(op == OP_SEND ? wqe.second : wqe.third);
 	size = data_bytes(byte_count);
-	if (walk->transport != WQE_CONNECTED || op > OP_SEND ||
-	    (op == OP_SEND ? 1 : 2) + data_segments(byte_count) != segments)
+	is_simple = walk->transport == WQE_CONNECTED && op <= OP_SEND &&
+		    (op == OP_SEND ? 1 : 2) + data_segments(byte_count) == segments;
+	if (!is_simple)
 		size = wqe_measure(walk->index, segments, op);
+	/* It takes two that are alike, so that traffic with no runs pays nothing for them. */
+	walk->may_repeat =
+		is_simple && segments <= SEGMENTS_IN_WQEBB && walk->op == op && walk->size == size;
+	walk->byte_count = byte_count;
 	if (size == WQE_INVALID)
 		return WQES_MISMATCH;
 	walk->signaled += wqe.fm_ce_se / WQE_CQ_UPDATE & 1;
 	walk->last_index = walk->index;
 	walk->last_id = wqe.id.word;
 	walk->index += wqe_wqebbs(segments);
-	return !tally_add(walk, op, size) || walk->index == walk->end ? WQES_DONE : 0;
+	return !tally_add(walk, op, size, 1) || walk->index == walk->end ? WQES_DONE : 0;
+}
+
+/*
+ * Most WQEs are like the one before, and a comparison costs much less than decoding. Returns how
+ * many from `address` on, `most` at most, follow the WQE with this `id` and differ from it only in
+ * their index, addresses and flags. The upper half has how many of those ask for a CQE.
+ */
+__verified_alone __u64 wqes_alike(__u64 address, __u64 id, __u64 byte_count_at, __u64 byte_count,
+				  __u64 most)
+{
+	union wqe_id like = { .word = id }, found;
+	__u64 result = 0, number = bpf_ntohl(like.opmod_idx_opcode);
+
+	for (__u64 i = 0; i < ALIKE_AT_ONCE && i < most; i++, address += WQEBB_SIZE) {
+		__be32 count;
+		__u8 flags;
+
+		read_kernel(&found, address);
+		read_kernel(&flags, FIELD_AT(address, wqe_start, fm_ce_se));
+		read_kernel(&count, address + byte_count_at);
+		number += 1 << 8;
+		if ((bpf_ntohl(found.opmod_idx_opcode) ^ number) | (found.qpn_ds ^ like.qpn_ds) |
+		    (count ^ byte_count))
+			break;
+		result += 1 + ((__u64)(flags & WQE_CQ_UPDATE) << 29);
+	}
+	return result;
+}
+
+static __always_inline __u32 wqes_take_alike(struct walk *walk)
+{
+	__u64 address = entry_address(walk, walk->index);
+	__u64 found = wqes_alike(address, walk->last_id,
+				 (walk->op == OP_SEND ? 1ULL : 2ULL) * SEGMENT_SIZE,
+				 bpf_htonl(walk->byte_count), entries_in_unit(walk, address));
+	union wqe_id last = { .word = walk->last_id };
+
+	last.opmod_idx_opcode = bpf_htonl(bpf_ntohl(last.opmod_idx_opcode) + ((__u32)found << 8));
+	walk->last_id = last.word;
+	walk->last_index += found;
+	walk->index += found;
+	walk->count += found;
+	walk->signaled += found >> 32;
+	return found;
+}
+
+/* Takes one WQE or more. Returns nonzero when the batch is over. */
+__verified_alone int wqes_take(void)
+{
+	struct walk *walk = walk_get();
+
+	if (!walk)
+		return WQES_MISMATCH;
+	if (walk->may_repeat && wqes_take_alike(walk))
+		return walk->index == walk->end ? WQES_DONE : 0;
+	return wqe_take(walk);
 }
 
 /* Returns the length in WQEBBs of the WQE that starts at this index, or zero if none does. */

@@ -56,6 +56,12 @@ static void add_entries(struct coverage *coverage, struct cell gained, reason_se
 	coverage->reasons |= gained.bytes ? lapped : 0;
 }
 
+void reader_cells_begin(struct qp *qp, uint64_t now_ns)
+{
+	qp->outstanding =
+		(struct outstanding){ .seen_ns = now_ns, .completed = qp->outstanding.completed };
+}
+
 static void take_outstanding(struct qp *qp, struct cell now)
 {
 	qp->outstanding.wrs = (uint32_t)now.count;
@@ -90,27 +96,26 @@ static void take_queue_cell(struct qp *qp, uint32_t index, struct cell now, stru
 	}
 }
 
-bool reader_cell_take(struct qp *qp, const struct cell_key *key, struct cell now, bool sends,
-		      bool receives)
+uint32_t reader_cell_take(struct qp *qp, const struct cell_key *key, struct cell now, bool sends,
+			  bool receives)
 {
 	struct qp_cell *cell = cells_get(qp, key->kind, key->index);
 	struct cell gained = { now.count - cell->mapped.count, now.bytes - cell->mapped.bytes };
-	uint32_t kind = key->kind & ~CELL_OF_READER;
+	uint32_t kind = key->kind & ~CELL_OF_READER, fault = key->index - QUEUE_FAULT;
 
 	cell->mapped = now;
 	if (kind == CELL_QUEUE) {
 		if (sends || receives)
 			take_queue_cell(qp, key->index, now, gained, sends);
-		return gained.count && (key->index == QUEUE_FAULT + FAULT_SQ_UNREADABLE ||
-					key->index == QUEUE_FAULT + FAULT_SQ_INVALID);
+		return gained.count && fault < FAULT_COUNT ? 1U << fault : 0;
 	}
 	if (!(kind < OP_COUNT && kind != OP_RECV ? sends : receives))
-		return false;
+		return 0;
 	cell = cells_get(qp, kind, kind == CELL_ERROR ? with_status(key->index) : key->index);
 	cell->total.count += gained.count;
 	if (kind != CELL_ERROR)
 		cell->total.bytes += gained.bytes;
 	else if (gained.count)
 		cell->total.bytes = now.bytes;
-	return false;
+	return 0;
 }

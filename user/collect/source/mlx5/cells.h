@@ -6,11 +6,14 @@
 #include "abi/reader.h"
 #include "collect/registry/qp.h"
 
+/* Call it before the cells are taken, if outstanding WRs are wanted. A cell says if there are any.
+ */
+void reader_cells_begin(struct qp *qp, uint64_t now_ns);
 /*
  * Takes a cell as the `counts` map now has it. What it has gained is dropped unless the reader is
- * what counts the QP's `sends`, or its `receives`. Returns whether the send queue is of no use.
+ * what counts the QP's `sends`, or its `receives`. Returns the bit of any fault that it shows.
  */
-bool reader_cell_take(struct qp *qp, const struct cell_key *key, struct cell now, bool sends,
-		      bool receives);
+uint32_t reader_cell_take(struct qp *qp, const struct cell_key *key, struct cell now, bool sends,
+			  bool receives);
 
 #endif

@@ -9,7 +9,9 @@
 
 #include "collect/source/mlx5/layout.h"
 #include "host/bpf/object.h"
+#include "host/system.h"
 #include "mlx5.skel.h"
+#include "mlx5_direct.skel.h"
 #include "util/thread.h"
 #include "util/token_bucket.h"
 #include "util/util.h"
@@ -21,7 +23,11 @@
 /* With less than this saved, the reader is throttled. */
 #define THROTTLE_NS (MAX_SAVED_NS * 3 / 4)
 /* The thread's CPU time takes a system call to read, so that is done only this often. */
-#define ACCOUNTING_NS (20 * NS_PER_MS)
+#define ACCOUNTING_NS (50 * NS_PER_MS)
+
+/* Once no queue has moved for this long, polling gets a smaller share, down to half the rate. */
+#define QUIET_NS NS_PER_SECOND
+#define QUIET_CPU_SHARE 0.01
 
 /* A QP can have two CQs of its own. */
 #define SLOTS_PER_QP 3
@@ -39,6 +45,9 @@ struct reader {
 	struct token_bucket time;
 	uint64_t cpu_ns;
 	uint64_t accounted_ns;
+	double pass_cpu_ns;  /* lately, for each wake-up */
+	unsigned int passes; /* since `accounted_ns` */
+	uint64_t moved_ns;
 	uint64_t all_due_ns; /* the next pass over all the queues */
 	unsigned int seed;
 };
@@ -85,8 +94,21 @@ static void account(struct reader *reader, uint64_t now_ns)
 	/* Half of the refill always repays the debt, or urgent polls would starve the others. */
 	if (before < 0)
 		reader->time.balance = MAX(reader->time.balance, (earlier + before) / 2);
+	reader->pass_cpu_ns = (double)(cpu_ns - reader->cpu_ns) / MAX(reader->passes, 1);
+	reader->passes = 0;
 	reader->cpu_ns = cpu_ns;
 	reader->accounted_ns = now_ns;
+}
+
+static uint64_t idle_period(const struct reader *reader, uint64_t now_ns)
+{
+	uint64_t affordable_ns = (uint64_t)(reader->pass_cpu_ns / QUIET_CPU_SHARE);
+
+	if (throttle_of(reader) != THROTTLE_NONE)
+		return 2 * IDLE_PERIOD_NS;
+	if (now_ns < reader->moved_ns + QUIET_NS)
+		return IDLE_PERIOD_NS;
+	return MIN(MAX(affordable_ns, IDLE_PERIOD_NS), 2 * IDLE_PERIOD_NS);
 }
 
 static uint64_t work(void *context)
@@ -103,12 +125,16 @@ static uint64_t work(void *context)
 	throttle = throttle_of(reader);
 	all = now_ns >= reader->all_due_ns && throttle != THROTTLE_DBRECS;
 	pass = run_pass(reader, all ? PASS_ALL : PASS_FAST, throttle);
+	reader->passes++;
+	if (pass.has_moved)
+		reader->moved_ns = now_ns;
 	if (all)
-		reader->all_due_ns = now_ns + (throttle ? 2 : 1) * IDLE_PERIOD_NS;
+		reader->all_due_ns = now_ns + idle_period(reader, now_ns);
 	next_ns = reader->all_due_ns;
 	/* Jitter keeps the polls of a busy queue out of step with its traffic. */
 	if (pass.due_ns < IDLE_PERIOD_NS)
-		next_ns = MIN(next_ns, now_ns + pass.due_ns - rand_r(&reader->seed) % (pass.due_ns / 4));
+		next_ns = MIN(next_ns,
+			      now_ns + pass.due_ns - rand_r(&reader->seed) % (pass.due_ns / 4));
 	if (throttle == THROTTLE_DBRECS)
 		next_ns = MAX(next_ns, token_bucket_reaches(&reader->time, 1));
 	return MIN(next_ns, now_ns + MAX(pass.urgent_ns, MIN_PERIOD_NS));
@@ -150,35 +176,59 @@ static int attach(struct reader *reader)
 	return err ?: ATTACH(destroy) ?: ATTACH(modify);
 }
 
-static int load(struct reader *reader, const struct maps *maps,
-		const struct trace_settings *settings)
+/* The two objects are of one source, so one skeleton fits both. */
+static int open_object(struct mlx5_bpf *object, bool has_direct_loads)
 {
-	struct mlx5_bpf *object = reader->object;
-	int err;
+	int err = mlx5_bpf__create_skeleton(object);
 
-	object->rodata->counts_sends = settings->wants.sends && settings->source != SOURCE_PROBE;
-	object->rodata->wants_outstanding = settings->wants.outstanding;
-	size_maps(object, settings->max_qps);
-	err = object_load(object->skeleton, maps);
+	if (!err && has_direct_loads)
+		object->skeleton->data =
+			(void *)mlx5_direct_bpf__elf_bytes(&object->skeleton->data_sz);
+	return err ?: bpf_object__open_skeleton(object->skeleton, NULL);
+}
+
+static int load(struct reader *reader, const struct maps *maps,
+		const struct trace_settings *settings, bool has_direct_loads)
+{
+	struct mlx5_bpf *object = must_alloc(sizeof(*object));
+	int err = open_object(object, has_direct_loads);
+
+	if (!err) {
+		object->rodata->counts_sends =
+			settings->wants.sends && settings->source != SOURCE_PROBE;
+		object->rodata->wants_outstanding = settings->wants.outstanding;
+		size_maps(object, settings->max_qps);
+		err = object_load(object->skeleton, maps);
+	}
 	if (err)
-		return err;
-	err = layout_find(bpf_program__fd(object->progs.try_layout), &object->bss->layout,
-			  &object->bss->trial);
+		mlx5_bpf__destroy(object);
+	else
+		reader->object = object;
+	return err;
+}
+
+static int find_layout(const struct mlx5_bpf *object)
+{
+	int err = layout_find(bpf_program__fd(object->progs.try_layout), &object->bss->layout,
+			      &object->bss->trial);
+
 	if (err)
 		log_debug("the direct map was not found: %s", strerror(-err));
-	return err ? -ENXIO : attach(reader);
+	return err ? -ENXIO : 0;
 }
 
 int reader_start(struct reader **started, const struct maps *maps,
 		 const struct trace_settings *settings)
 {
 	struct reader *reader = must_alloc(sizeof(*reader));
-	int err;
+	int err = 0;
 
 	reader->time = token_bucket_new(CPU_SHARE * NS_PER_SECOND, MAX_SAVED_NS, clock_ns());
-	reader->object = must_have(mlx5_bpf__open());
-	err = load(reader, maps, settings) ?:
-		      thread_start(&reader->thread, "ring-reader", work, reader);
+	/* A kernel that has the kfunc still refuses it if its JIT is off. */
+	if (system_kernel_is_before(6, 2) || load(reader, maps, settings, true))
+		err = load(reader, maps, settings, false);
+	err = err ?: find_layout(reader->object) ?: attach(reader);
+	err = err ?: thread_start(&reader->thread, "ring-reader", work, reader);
 	reader->has_thread = !err;
 	if (err)
 		reader_stop(reader);

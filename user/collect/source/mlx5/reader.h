@@ -17,7 +17,7 @@ int reader_start(struct reader **reader, const struct maps *maps,
 		 const struct trace_settings *settings);
 void reader_stop(struct reader *reader);
 
-/* Runs READER_FOLLOW or READER_IGNORE for a QP, and returns the request with its answer. */
+/* Runs a command for one QP, and returns the request with its answer. */
 struct reader_request reader_ask(struct reader *reader, enum reader_command command,
 				 const struct qp_id *qp, uint32_t qpn);
 /* Tells the thread that a QP is about to be connected, in case it has none to poll so far. */

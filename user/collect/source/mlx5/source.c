@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
 #include "collect/source/mlx5/cells.h"
 #include "collect/source/mlx5/reader.h"
@@ -17,6 +17,9 @@
 
 /* A new QP's owner has this long to come to match the filter, before the QP is no longer read. */
 #define MATCH_TIMEOUT_NS NS_PER_SECOND
+
+/* After these the send queue is of no use, and is not tried again. */
+#define FATAL_FAULTS (FAULT(NO_ROOM) | FAULT(SQ_UNREADABLE) | FAULT(SQ_INVALID))
 
 struct mlx5_source {
 	struct registry *registry;
@@ -36,7 +39,7 @@ struct mlx5_qp {
 	bool awaits_cqs; /* without BTF, they are found as it leaves RESET */
 	bool asked;	 /* the reader has been asked to follow it */
 	bool ignored;	 /* the reader has been told that no filter matches it */
-	bool rejected;	 /* its send queue is of no use, and is not tried again */
+	uint32_t faults; /* of those that rule the reader out */
 };
 
 extern const struct source mlx5_source;
@@ -162,7 +165,7 @@ static unsigned int mlx5_claims(void *context, struct qp *qp)
 		return 0;
 	if (!self->started_ns)
 		follow_module(self);
-	if (self->why_not || !mqp->queues.known || mqp->rejected ||
+	if (self->why_not || !mqp->queues.known || mqp->faults ||
 	    self->settings->source == SOURCE_PROBE || !self->settings->wants.sends)
 		return COUNT_RECEIVES;
 	return COUNT_SENDS | COUNT_RECEIVES;
@@ -173,6 +176,8 @@ static reason_set why_no_receives(const struct mlx5_source *self, const struct q
 {
 	if (self->why_not)
 		return self->why_not;
+	if (mqp->faults & FAULT(NO_ROOM))
+		return REASON(no_room_for_qp);
 	/* The CQEs of frames do not bear the number that the kernel lists. */
 	if (mqp->queues.separate_sq || qp->type == QP_TYPE_RAW_PACKET)
 		return REASON(cqe_without_qpn);
@@ -200,11 +205,10 @@ static uint64_t begin(struct mlx5_source *self, struct qp *qp, struct mlx5_qp *m
 	    qp->identity.local.qpn == UNKNOWN || (since_ns && !is_connected))
 		return since_ns;
 	reader_wake(self->reader);
-	answer = reader_ask(self->reader, READER_FOLLOW, &qp->binding.id, qp->identity.local.qpn);
+	answer = reader_ask(self->reader, since_ns ? READER_CHECK : READER_FOLLOW, &qp->binding.id,
+			    qp->identity.local.qpn);
 	mqp->asked = true;
-	mqp->rejected |= answer.faults & (1U << FAULT_NO_ROOM | 1U << FAULT_SQ_UNREADABLE);
-	if (answer.faults & 1U << FAULT_NO_ROOM)
-		return 0;
+	mqp->faults |= answer.faults & FATAL_FAULTS;
 	return since_ns ?: answer.since_ns ? clock_ns() : 0;
 }
 
@@ -240,14 +244,13 @@ static void mlx5_collect(void *context, bool last)
 		if (qp->extensions.of[self->slot] && !qp->selected && qp->created_ns != LONG_AGO &&
 		    qp->created_ns + MATCH_TIMEOUT_NS < now_ns)
 			ignore(self, qp);
+		if (qp->receives.source != &mlx5_source || !qp->receives.since_ns)
+			continue;
+		qp->receives.span_ns = now_ns - MAX(before_ns, qp->ready_ns);
 		if (qp->sends.source == &mlx5_source)
-			qp->sends.span_ns = now_ns - (before_ns > qp->ready_ns ? before_ns : qp->ready_ns);
-		/* If anything is outstanding, or that is not known, a cell will say so. */
-		if (qp->receives.source == &mlx5_source && qp->receives.since_ns &&
-		    self->settings->wants.outstanding)
-			qp->outstanding = (struct outstanding){
-				.seen_ns = now_ns, .completed = qp->outstanding.completed
-			};
+			qp->sends.span_ns = qp->receives.span_ns;
+		if (self->settings->wants.outstanding)
+			reader_cells_begin(qp, now_ns);
 	}
 }
 
@@ -255,16 +258,16 @@ static bool mlx5_take_cell(void *context, const struct cell_key *key, struct cel
 {
 	struct mlx5_source *self = context;
 	struct qp *qp = registry_find_id(self->registry, &key->qp);
-	bool sends, receives;
+	uint32_t faults;
 
 	if (!qp || key->kind < CELL_OF_READER)
 		return false;
-	sends = qp->sends.source == &mlx5_source;
-	receives = qp->receives.source == &mlx5_source;
-	if (reader_cell_take(qp, key, cell, sends, receives) && sends && !qp->ended) {
-		log_debug("pid %d: the send queue of QP %lld does not check out", qp->owner->thread,
+	faults = reader_cell_take(qp, key, cell, qp->sends.source == &mlx5_source,
+				  qp->receives.source == &mlx5_source);
+	if (faults & FATAL_FAULTS & ~state_of(self, qp)->faults && !qp->ended) {
+		log_debug("pid %d: the send queue of QP %lld cannot be read", qp->owner->thread,
 			  (long long)qp->identity.local.qpn);
-		state_of(self, qp)->rejected = true;
+		state_of(self, qp)->faults |= faults;
 		registry_qp_updated(self->registry, qp);
 	}
 	return true;
