@@ -23,6 +23,7 @@
 static struct sockaddr_in address;
 static struct series_set set;
 static struct server *server;
+static uint64_t max_age_ns = UINT64_MAX;
 static char reply[ROOM];
 static size_t reply_size;
 
@@ -54,7 +55,7 @@ static int start(void **state)
 	series_init(&set);
 	return getsockname(listener, (struct sockaddr *)&address,
 			   &(socklen_t){ sizeof(address) }) ||
-	       server_start(&server, listener, &set);
+	       server_start(&server, listener, &set, max_age_ns);
 }
 
 static int stop(void **state)
@@ -188,6 +189,27 @@ static void slow_readers_cannot_hoard_pages(void **state)
 			close(slow[i]);
 }
 
+static void a_client_that_half_closes_gets_the_whole_page(void **state)
+{
+	int fd = ask(GET);
+
+	shutdown(fd, SHUT_WR);
+	publish();
+	assert_true(is_whole(answer(fd)));
+}
+
+static void old_figures_are_not_served(void **state)
+{
+	max_age_ns = NS_PER_SECOND;
+	assert_int_equal(start(NULL), 0);
+	max_age_ns = UINT64_MAX;
+	publish();
+	answer(ask("GET / HTTP/1.0\r\n\r\n"));
+	clock_sleep(NS_PER_SECOND);
+	assert_contains(answer(ask(GET)), " 503 ");
+	assert_null(strstr(reply, "rdmasnoop_"));
+}
+
 #define with_server(test) cmocka_unit_test_setup_teardown(test, start, stop)
 
 int main(void)
@@ -196,6 +218,8 @@ int main(void)
 		with_server(nothing_is_served_before_the_first_interval),
 		with_server(gzip_holds_the_same_page),
 		with_server(other_requests_get_short_answers),
+		with_server(a_client_that_half_closes_gets_the_whole_page),
+		cmocka_unit_test_teardown(old_figures_are_not_served, stop),
 		with_server(stuck_clients_lock_nobody_out),
 		cmocka_unit_test_setup(slow_readers_cannot_hoard_pages, start),
 	};

@@ -8,6 +8,9 @@
 #include "util/util.h"
 #include "view/prometheus.h"
 
+/* How late a report may be, besides missing its turn once, before its predecessor is stale. */
+#define GRACE_NS (3 * NS_PER_SECOND)
+
 static int report(void *server, struct snapshot *snapshot, bool last)
 {
 	(void)last;
@@ -29,7 +32,7 @@ int command_serve(const struct options *options, struct view *view)
 	if (listener < 0)
 		return listener;
 	series_init(&set);
-	err = server_start(&server, listener, &set);
+	err = server_start(&server, listener, &set, 2 * options->interval_ns + GRACE_NS);
 	if (err)
 		return err;
 	snprintf(banner, sizeof(banner), "serving /metrics on %s; Ctrl-C stops it",

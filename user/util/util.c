@@ -10,6 +10,8 @@
 
 #include "util/text.h"
 
+#define OFFSET_TRIES 3
+
 bool log_verbose;
 void (*log_diversion)(const char *line);
 
@@ -76,12 +78,58 @@ uint64_t clock_ns(void)
 	return ns_of(now);
 }
 
-struct timespec clock_wall(void)
+void clock_sleep(uint64_t ns)
+{
+	struct timespec pause = timespec_of(ns);
+
+	nanosleep(&pause, NULL);
+}
+
+/* The wall clock less the monotonic one, if that is held. NTP slews the two alike. */
+static uint64_t wall_offset_ns;
+static bool wall_is_held;
+
+static uint64_t system_wall_ns(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	return now;
+	return ns_of(now);
+}
+
+struct timespec clock_wall(void)
+{
+	return timespec_of(wall_is_held ? clock_ns() + wall_offset_ns : system_wall_ns());
+}
+
+/* The quickest of a few tries, since one may be preempted between the two clocks. */
+static uint64_t measure_wall_offset(void)
+{
+	uint64_t offset_ns = 0, quickest_ns = UINT64_MAX;
+
+	for (int i = 0; i < OFFSET_TRIES; i++) {
+		uint64_t before_ns = clock_ns(), wall_ns = system_wall_ns();
+		uint64_t taken_ns = clock_ns() - before_ns;
+
+		if (taken_ns < quickest_ns) {
+			quickest_ns = taken_ns;
+			offset_ns = wall_ns - before_ns - taken_ns / 2;
+		}
+	}
+	return offset_ns;
+}
+
+void clock_hold_wall(void)
+{
+	wall_offset_ns = measure_wall_offset();
+	wall_is_held = true;
+}
+
+double clock_wall_step_seconds(void)
+{
+	return wall_is_held ?
+		       (double)(int64_t)(measure_wall_offset() - wall_offset_ns) / NS_PER_SECOND :
+		       0;
 }
 
 struct timespec timespec_of(uint64_t ns)

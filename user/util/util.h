@@ -42,7 +42,12 @@ void string_copy_sized(char *to, size_t size, const char *from);
 
 /* The monotonic clock, which is also BPF's. */
 uint64_t clock_ns(void);
+void clock_sleep(uint64_t ns);
 struct timespec clock_wall(void);
+/* From now on clock_wall() follows the monotonic clock, and so ignores steps of the system's. */
+void clock_hold_wall(void);
+/* How far the system's wall clock is ahead of clock_wall(). */
+double clock_wall_step_seconds(void);
 struct timespec timespec_of(uint64_t ns);
 uint64_t ns_of(struct timespec time);
 

@@ -30,6 +30,8 @@ struct server {
 
 	/* The thread's own. */
 	struct series_set *set;
+	uint64_t max_age_ns;
+	uint64_t updated_ns;
 	struct event_base *base;
 	struct evhttp *http;
 	struct evconnlistener *listener;
@@ -60,6 +62,7 @@ static void take_snapshot(int fd, short events, void *context)
 		return;
 	}
 	series_add(server->set, snapshot);
+	server->updated_ns = clock_ns();
 	snapshot_clear(snapshot);
 	free(snapshot);
 	forget_pages(server);
@@ -86,6 +89,28 @@ static bool accepts_gzip(struct evhttp_request *request)
 	return strncasecmp(at, "q=", 2) != 0 || strtod(at + 2, NULL) > 0;
 }
 
+/*
+ * libevent would go on reading, and take the end of the request's stream for the client's leaving.
+ * It reads again by itself once the reply is sent.
+ */
+static void send_reply(struct evhttp_request *request, int code, const char *reason)
+{
+	struct bufferevent *stream =
+		evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
+
+	evhttp_send_reply(request, code, reason, NULL);
+	bufferevent_disable(stream, EV_READ);
+}
+
+static void send_text(struct evhttp_request *request, int code, const char *reason,
+		      const char *text)
+{
+	evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type", "text/plain");
+	if (evhttp_request_get_command(request) == EVHTTP_REQ_GET)
+		evbuffer_add_printf(evhttp_request_get_output_buffer(request), "%s\n", text);
+	send_reply(request, code, reason);
+}
+
 static void send_metrics(struct evhttp_request *request, void *context)
 {
 	struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
@@ -94,6 +119,12 @@ static void send_metrics(struct evhttp_request *request, void *context)
 	bool gzip = accepts_gzip(request);
 	struct page *page;
 
+	/* Counters that stand still would read as a rate of zero. */
+	if (clock_ns() - server->updated_ns > server->max_age_ns) {
+		send_text(request, HTTP_SERVUNAVAIL, "Service Unavailable",
+			  "the figures are out of date, as rdmasnoop's reports are held up");
+		return;
+	}
 	evhttp_add_header(headers, "Content-Type", PROMETHEUS_CONTENT_TYPE);
 	evhttp_add_header(headers, "Vary", "Accept-Encoding");
 	if (gzip)
@@ -110,7 +141,7 @@ static void send_metrics(struct evhttp_request *request, void *context)
 			      bufferevent_getfd(evhttp_connection_get_bufferevent(connection)),
 			      page, &server->pages);
 	}
-	evhttp_send_reply(request, HTTP_OK, "OK", NULL);
+	send_reply(request, HTTP_OK, "OK");
 }
 
 static void send_directions(struct evhttp_request *request, void *unused)
@@ -119,11 +150,8 @@ static void send_directions(struct evhttp_request *request, void *unused)
 	bool home = path && !strcmp(path, "/");
 
 	(void)unused;
-	evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type", "text/plain");
-	if (evhttp_request_get_command(request) == EVHTTP_REQ_GET)
-		evbuffer_add_printf(evhttp_request_get_output_buffer(request),
-				    "rdmasnoop's metrics are at /metrics\n");
-	evhttp_send_reply(request, home ? HTTP_OK : HTTP_NOTFOUND, home ? "OK" : "Not Found", NULL);
+	send_text(request, home ? HTTP_OK : HTTP_NOTFOUND, home ? "OK" : "Not Found",
+		  "rdmasnoop's metrics are at /metrics");
 }
 
 static void admit_newcomer(struct server *server)
@@ -156,7 +184,7 @@ static struct bufferevent *make_stream(struct event_base *base, void *context)
 	admit_newcomer(server);
 	server->newcomer = must_have(bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE));
 	bufferevent_incref(server->newcomer);
-	/* It goes on reading while it sends a reply. */
+	/* It goes on reading while it sends an error of its own. */
 	bufferevent_setwatermark(server->newcomer, EV_READ, 0, (size_t)2 * MAX_HEADERS_SIZE);
 	evconnlistener_disable(server->listener);
 	event_active(server->on_accepted, EV_READ, 0);
@@ -220,7 +248,7 @@ static void *run(void *context)
 	return NULL;
 }
 
-int server_start(struct server **started, int listener, struct series_set *set)
+int server_start(struct server **started, int listener, struct series_set *set, uint64_t max_age_ns)
 {
 	struct server *server = must_alloc(sizeof(*server));
 	int err;
@@ -233,6 +261,7 @@ int server_start(struct server **started, int listener, struct series_set *set)
 		return err;
 	}
 	server->set = set;
+	server->max_age_ns = max_age_ns;
 	TAILQ_INIT(&server->pages);
 	set_up(server, listener);
 	err = thread_spawn(&server->thread, "http", run, server);

@@ -27,8 +27,11 @@ int listen_open(const struct listen_address *address);
 
 struct server;
 
-/* Takes over the listening socket. The set is the server's until it has stopped. */
-int server_start(struct server **server, int listener, struct series_set *set);
+/*
+ * Takes over the listening socket. The set is the server's until it has stopped. A scrape fails
+ * once the latest snapshot is older than `max_age_ns`.
+ */
+int server_start(struct server **server, int listener, struct series_set *set, uint64_t max_age_ns);
 void server_stop(struct server *server);
 
 /* Takes the snapshot's rows, and leaves it empty. Nothing is served before the first. */
