@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* rdmasnoop record [-o PATTERN] [-f] [-i INTERVAL] [--] [CMD ARG...] */
 #include <errno.h>
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,12 +14,16 @@
 #include "util/util.h"
 #include "view/json_put.h"
 
+/* A smaller difference may come from reading the two clocks a moment apart. */
+#define MIN_STEP_SECONDS 0.01
+
 struct recorder {
 	struct options options;
 	struct sink sink;
 	struct writer writer;
 	struct collector *collector;
 	const struct wrapped *wrapped; /* NULL with no command */
+	double step_seconds;	       /* of the wall clock, as far as the recording has said */
 	/* The lines of one interval, which go to the sink in a single write. */
 	char *text;
 	size_t size;
@@ -53,8 +58,23 @@ static int write_header(struct recorder *recorder)
 	/* Only CMD's name is recorded, since its arguments may hold secrets. */
 	put_text(header, "command", recorder->wrapped ? recorder->options.words[0] : NULL);
 	put_number(header, "pid", recorder->wrapped ? recorder->wrapped->pid : UNKNOWN);
-	print_object(lines, header);
+	writer_print_line(&recorder->writer, lines, header);
 	return end_lines(recorder, lines);
+}
+
+static void note_clock_step(struct recorder *recorder, FILE *lines)
+{
+	double step_seconds = clock_wall_step_seconds();
+	char text[128];
+
+	if (fabs(step_seconds - recorder->step_seconds) < MIN_STEP_SECONDS)
+		return;
+	snprintf(
+		text, sizeof(text),
+		"the wall clock stepped by %+.3f s; the recording keeps to the clock that it began with",
+		step_seconds - recorder->step_seconds);
+	writer_print_remark(&recorder->writer, lines, text);
+	recorder->step_seconds = step_seconds;
 }
 
 static int write_interval(void *context, struct snapshot *snapshot, bool last)
@@ -64,6 +84,7 @@ static int write_interval(void *context, struct snapshot *snapshot, bool last)
 	int status;
 
 	writer_print_interval(&recorder->writer, lines, snapshot);
+	note_clock_step(recorder, lines);
 	if (last)
 		writer_print_end(&recorder->writer, lines,
 				 recorder->wrapped && wrapper_outcome(recorder->wrapped, &status) ?
@@ -180,6 +201,7 @@ int command_record(const struct options *options, struct view *view)
 			return options_wrap_command(options) ? EXIT_WRAPPER_FAILED : -ENOENT;
 		recorder.sink.user = user.uid == geteuid() ? NULL : &user;
 	}
+	clock_hold_wall();
 	if (options_wrap_command(options))
 		result = wrapper_run(options->words, recorder.sink.user, record_command, &recorder);
 	else

@@ -20,9 +20,31 @@
 
 static void note_damage(struct recording *recording)
 {
-	if (!recording->damaged++)
+	if (recording->damaged++ == recording->gaps)
 		recording->first_damaged = recording->line_number;
 	recording->unreported++;
+}
+
+static void note_gap(struct recording *recording)
+{
+	if (!recording->gaps++)
+		recording->first_gap = recording->line_number;
+	recording->damaged++;
+	recording->unreported++;
+}
+
+/* A line that cannot be parsed is taken to have had the next number. */
+static void check_number(struct recording *recording, json_object *object)
+{
+	json_object *number = json_object_object_get(object, "line");
+
+	if (!json_object_is_type(number, json_type_int)) {
+		recording->last_number += !object;
+		return;
+	}
+	if (json_object_get_uint64(number) > recording->last_number + 1)
+		note_gap(recording);
+	recording->last_number = json_object_get_uint64(number);
 }
 
 static json_object *parse(const struct input_line *line)
@@ -50,8 +72,10 @@ static int read_object(struct recording *recording, json_object **object)
 		result = input_read_line(&recording->input, line, RECORDING_LINE_LIMIT);
 		recording->line_number++;
 	} while (result > 0 && strspn(line->text, " \t\r") == line->length);
-	if (result > 0)
+	if (result > 0) {
 		*object = parse(line);
+		check_number(recording, *object);
+	}
 	return result;
 }
 
@@ -208,7 +232,7 @@ static bool take_interval(struct recording *recording, struct json_reader *json,
 	if (get_flag(json, object, "more"))
 		return false;
 	take_ports(recording, json, object, snapshot);
-	snapshot->lost = get_count(json, object, "lost") + recording->unreported;
+	snapshot->lost = get_count(json, object, "lost");
 	if (json->failed)
 		return false;
 	length_ns = (uint64_t)(snapshot->seconds * NS_PER_SECOND + 0.5);
@@ -216,6 +240,13 @@ static bool take_interval(struct recording *recording, struct json_reader *json,
 	if (recording->end_ns < frame->end_ns && frame->start_ns + SLACK_NS > recording->end_ns &&
 	    frame->start_ns < recording->end_ns + SLACK_NS)
 		frame->start_ns = recording->end_ns;
+	/* Without numbers, only the time that no interval covers shows that one is missing. */
+	if (!get_has(object, "line") && !recording->unreported && recording->end_ns &&
+	    frame->start_ns > recording->end_ns +
+				      (uint64_t)(recording->usual_seconds * NS_PER_SECOND / 2) +
+				      SLACK_NS)
+		note_gap(recording);
+	snapshot->lost += recording->unreported;
 	recording->end_ns = frame->end_ns;
 	recording->unreported = 0;
 	return true;
@@ -257,10 +288,15 @@ static void end_reading(struct recording *recording, const char *why)
 	recording->is_over = true;
 	if (recording->is_silent)
 		return;
-	if (recording->damaged)
+	if (recording->gaps)
+		log_line("%s: something is missing before line %" PRIu64 ", and in %" PRIu64
+			 " more places%s; take another copy of the file",
+			 path, recording->first_gap, recording->gaps - 1,
+			 recording->last_number ? "" : ", unless the wall clock stepped");
+	if (recording->damaged > recording->gaps)
 		log_line("%s: line %" PRIu64 " is damaged, and is left out with %" PRIu64
 			 " more; take another copy of the file",
-			 path, recording->first_damaged, recording->damaged - 1);
+			 path, recording->first_damaged, recording->damaged - recording->gaps - 1);
 	if (why) {
 		log_line("%s is read only up to line %" PRIu64 ": %s", path, recording->line_number,
 			 why);

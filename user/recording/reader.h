@@ -17,7 +17,7 @@ struct recording {
 	int64_t pid; /* of the command, or UNKNOWN */
 	bool synchronized;
 
-	uint64_t damaged; /* lines that were left out */
+	uint64_t damaged; /* lines that were left out, or are missing */
 	bool is_silent;	  /* set it to log nothing about what follows the header */
 
 	struct index *words;
@@ -25,8 +25,11 @@ struct recording {
 	struct input_line line;
 	uint64_t line_number;
 	uint64_t first_damaged;
-	uint64_t unreported; /* damaged lines since the last interval */
-	uint64_t end_ns;     /* of that interval */
+	uint64_t gaps; /* places where lines are missing; they count as damaged too */
+	uint64_t first_gap;
+	uint64_t last_number; /* that its recorder gave the latest line, or would have */
+	uint64_t unreported;  /* damaged lines since the last interval */
+	uint64_t end_ns;      /* of that interval */
 	struct snapshot ports;
 	bool has_end;
 	bool is_over;

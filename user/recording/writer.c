@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "recording/writer.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -21,6 +22,7 @@ struct owner_summary {
 
 /* An interval's line, as it is being printed. */
 struct line {
+	struct writer *writer;
 	FILE *out;
 	const char *heading; /* a whole object */
 	long began;
@@ -84,7 +86,8 @@ static void begin_line(struct line *line)
 	line->began = ftell(line->out);
 	line->list = "rows";
 	line->is_empty = true;
-	fprintf(line->out, "%.*s,\"rows\":[", (int)strlen(line->heading) - 1, line->heading);
+	fprintf(line->out, "%.*s,\"line\":%" PRIu64 ",\"rows\":[", (int)strlen(line->heading) - 1,
+		line->heading, ++line->writer->lines);
 }
 
 /* Releases the item. */
@@ -117,10 +120,16 @@ static void print_ports(struct writer *writer, FILE *out, const struct snapshot 
 	json_object_put(ports);
 }
 
+void writer_print_line(struct writer *writer, FILE *out, json_object *object)
+{
+	put_count(object, "line", ++writer->lines, true);
+	print_object(out, object);
+}
+
 void writer_print_interval(struct writer *writer, FILE *out, const struct snapshot *snapshot)
 {
 	json_object *heading = new_report("interval", snapshot->time, writer->host);
-	struct line line = { .out = out };
+	struct line line = { .writer = writer, .out = out };
 	struct snapshot quiet = {};
 
 	put_seconds(heading, "seconds", snapshot->seconds);
@@ -141,25 +150,25 @@ void writer_print_interval(struct writer *writer, FILE *out, const struct snapsh
 	json_object_put(heading);
 	snapshot_clear(&quiet);
 	for (size_t i = 0; i < snapshot->event_count; i++)
-		print_object(out, encode_event(&snapshot->events[i], writer->host));
+		writer_print_line(writer, out, encode_event(&snapshot->events[i], writer->host));
 }
 
-void writer_print_remark(const struct writer *writer, FILE *out, const char *text)
+void writer_print_remark(struct writer *writer, FILE *out, const char *text)
 {
 	json_object *remark = new_report("remark", clock_wall(), writer->host);
 
 	put_text(remark, "text", text);
-	print_object(out, remark);
+	writer_print_line(writer, out, remark);
 }
 
-void writer_print_end(const struct writer *writer, FILE *out, const int *status)
+void writer_print_end(struct writer *writer, FILE *out, const int *status)
 {
 	json_object *end = new_report("end", clock_wall(), writer->host);
 
 	put_number(end, "exit_status",
 		   status && WIFEXITED(*status) ? WEXITSTATUS(*status) : UNKNOWN);
 	put_number(end, "signal", status && WIFSIGNALED(*status) ? WTERMSIG(*status) : UNKNOWN);
-	print_object(out, end);
+	writer_print_line(writer, out, end);
 }
 
 void writer_clear(struct writer *writer)

@@ -21,16 +21,19 @@ json_object *encode_ports(const struct snapshot *snapshot);
 /* Starts as zeros, but for the host. */
 struct writer {
 	const char *host;
+	uint64_t lines; /* so far; each has its number, so that a missing one is noticed */
 	/* Of the latest interval. */
 	struct index summaries;
 	char *ports;
 };
 
+/* Releases the object. */
+void writer_print_line(struct writer *writer, FILE *out, json_object *object);
 /* The interval, and then its events. */
 void writer_print_interval(struct writer *writer, FILE *out, const struct snapshot *snapshot);
-void writer_print_remark(const struct writer *writer, FILE *out, const char *text);
+void writer_print_remark(struct writer *writer, FILE *out, const char *text);
 /* `status` is the command's, as wait(2) gives it, or NULL. */
-void writer_print_end(const struct writer *writer, FILE *out, const int *status);
+void writer_print_end(struct writer *writer, FILE *out, const int *status);
 void writer_clear(struct writer *writer);
 
 #endif
