@@ -14,6 +14,7 @@ import probes
 import reader
 import report
 import scale
+import stalls
 import throughput
 from harness import Lab
 
@@ -30,6 +31,7 @@ BENCHMARKS = {
     "firmware": firmware.of_every_command,
     "firmware-no-btf": firmware.of_every_command,
     "owners": owners.that_come_and_go,
+    "stalls": stalls.beside_trouble,
     "report": report.on_ten_times_the_input,
 }
 

@@ -77,6 +77,14 @@ static const char *ask(struct name_cache *name_cache, const char *cgroup)
 	return text;
 }
 
+static const char *user_of(struct name_cache *name_cache, int64_t uid)
+{
+	const char *name;
+
+	assert_true(name_cache_user(name_cache, uid, &name));
+	return name;
+}
+
 static struct name_cache *open_roster(void)
 {
 	static struct name_cache name_cache;
@@ -202,9 +210,9 @@ static void users_are_the_hosts(void **state)
 	struct name_cache *name_cache = open_roster();
 
 	put("/etc/passwd", "admin:x:0:0::/:/bin/sh\nada:x:64:64::/:/bin/sh\n");
-	assert_string_equal(name_cache_user(name_cache, 0), "admin");
-	assert_string_equal(name_cache_user(name_cache, 64), "ada");
-	assert_null(name_cache_user(name_cache, 128));
+	assert_string_equal(user_of(name_cache, 0), "admin");
+	assert_string_equal(user_of(name_cache, 64), "ada");
+	assert_null(user_of(name_cache, 128));
 	name_cache_close(name_cache);
 }
 

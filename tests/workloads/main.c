@@ -19,15 +19,18 @@
  *   idle COUNT                   that many connected QPs, which the answers leave out
  *   crowd COUNT [DEPTH]          that many connected pairs
  *   murmur COUNT                 that many writes on every pair
- *   steps COUNT BYTES            that many times, a write with immediate on every pair, as NCCL
- * does devx COMMAND [faulty]        a DEVX CQ (0x400), QP (0x500) or DCT (0x710) devx-writes COUNT
- * BYTES      on the latest DEVX QP, which the answers leave out timeout EXPONENT | starve    for
- * later connections; see struct device misconnect HOW | drop-receiver | drain | post COUNT [HOW] |
- * settle | atomics COUNT | give-up [close]              on the latest pair; see workload.h memlock
- * BYTES | register BYTES [unmapped|read-only] | churn COUNT BYTES | cq ENTRIES lie point the latest
- * context's post_send inside an instruction wild-chains | wild-circle | wild-swap   on the latest
- * pair; see wild.c exec [thread]                start afresh with no QPs, from this thread or from
- * another refuse PORT                  listen through the connection manager, and reject all comers
+ *   steps COUNT BYTES            that many writes with immediate on every pair, as NCCL posts
+ *   devx COMMAND [faulty]        a DEVX CQ (0x400), QP (0x500) or DCT (0x710)
+ *   devx-writes COUNT BYTES      on the latest DEVX QP, which the answers leave out
+ *   timeout EXPONENT | starve    for later connections; see struct device
+ *   misconnect HOW | drop-receiver | drain | post COUNT [HOW] | settle | atomics COUNT |
+ *   give-up [close]              on the latest pair; see workload.h
+ *   memlock BYTES | register BYTES [unmapped|read-only] | churn COUNT BYTES | cq ENTRIES
+ *   lie                          point the latest context's post_send inside an instruction
+ *   wild-chains | wild-circle | wild-swap   on the latest pair; see wild.c
+ *   exec [thread]                start afresh with no QPs, from this thread or from another
+ *   refuse PORT                  listen through the connection manager, and reject all comers
+ *   hold-lock PATH | populate BYTES   hold mmap_lock in the background; see stall.c
  *   name TEXT | become PID | confine | no-ioctl | fork | leave-main | pause MS | exit | die
  */
 #include <errno.h>
@@ -427,6 +430,10 @@ static void act(char *line)
 		crowd(strtoul(rest, NULL, 0));
 	else if (!strcmp(command, "steps"))
 		steps(strtoul(rest, NULL, 0));
+	else if (!strcmp(command, "hold-lock"))
+		stall_on_file(line);
+	else if (!strcmp(command, "populate"))
+		stall_populating(amount);
 	else if (!strcmp(command, "murmur"))
 		murmur();
 	else if (!act_on_all(command) && !(device && act_on_device(command, rest)) &&

@@ -128,6 +128,10 @@ void memory_register(struct device *device, size_t size, const char *how);
 void memory_churn(struct device *device, unsigned int count, size_t size);
 void memory_make_cq(struct device *device, int entries);
 
+/* The first lasts until the file has been read, and the second for ever. */
+void stall_on_file(const char *path);
+void stall_populating(size_t size);
+
 /* Returns once it listens. */
 void refuse_connections(uint16_t port);
 

@@ -217,6 +217,7 @@ static int take_traffic(struct collector *self, struct snapshot *snapshot, bool 
 	if (self->ports)
 		ports_read(self->ports, snapshot);
 	err = interval_close(&self->interval, snapshot, last);
+	owners_mark_stalled(&self->registry->owners, snapshot);
 	remove_ended(self);
 	return err || last ? err : follow_modules(self);
 }

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "host/memory.h"
 
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "host/proc.h"
 #include "host/system.h"
+#include "util/job.h"
 #include "util/text.h"
 #include "util/util.h"
 
@@ -38,22 +40,59 @@ struct memory_range memory_parse_range(FILE *file, uint64_t address, uint64_t le
 	return range;
 }
 
-struct memory_range memory_look_up(pid_t thread, uint64_t address, uint64_t length)
+struct range_lookup {
+	pid_t thread;
+	uint64_t address;
+	uint64_t length;
+	struct memory_range range;
+};
+
+static void run_range_lookup(void *data)
 {
-	return memory_parse_range(proc_open(thread, "maps"), address, length);
+	struct range_lookup *lookup = data;
+
+	lookup->range = memory_parse_range(proc_open(lookup->thread, "maps"), lookup->address,
+					   lookup->length);
 }
 
-bool memory_find_file(pid_t thread, const char *name, char *path, size_t size)
+struct memory_range memory_look_up(pid_t thread, uint64_t address, uint64_t length)
 {
-	struct proc_maps maps = { .file = proc_open(thread, "maps") };
-	bool found = false;
+	static const struct job_kind kind = { JOB_PROCESS_MEMORY, sizeof(struct range_lookup),
+					      run_range_lookup, NULL };
+	struct range_lookup lookup = { thread, address, length, {} };
 
-	while (!found && proc_maps_next(&maps))
-		found = maps.path[0] && text_after(basename(maps.path), name);
-	if (found)
-		string_copy_sized(path, size, maps.path);
+	job_call(&kind, thread, &lookup);
+	return lookup.range;
+}
+
+struct file_search {
+	pid_t thread;
+	char name[64];
+	char path[256];
+};
+
+static void run_file_search(void *data)
+{
+	struct file_search *search = data;
+	struct proc_maps maps = { .file = proc_open(search->thread, "maps") };
+
+	while (!search->path[0] && proc_maps_next(&maps))
+		if (maps.path[0] && text_after(basename(maps.path), search->name))
+			string_copy(search->path, maps.path);
 	proc_maps_close(&maps);
-	return found;
+}
+
+int memory_find_file(pid_t thread, const char *name, char *path, size_t size)
+{
+	static const struct job_kind kind = { JOB_PROCESS_MEMORY, sizeof(struct file_search),
+					      run_file_search, NULL };
+	struct file_search search = { .thread = thread };
+	int err;
+
+	string_copy(search.name, name);
+	err = job_call(&kind, thread, &search);
+	string_copy_sized(path, size, search.path);
+	return err ?: search.path[0] ? 0 : -ENOENT;
 }
 
 const char *memory_peer_module(void)

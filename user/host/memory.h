@@ -25,8 +25,8 @@ struct memory_range {
 struct memory_range memory_look_up(pid_t thread, uint64_t address, uint64_t length);
 /* The same, from an open maps file, which it closes. That may be NULL. */
 struct memory_range memory_parse_range(FILE *maps, uint64_t address, uint64_t length);
-/* Copies the path of a mapped file whose name starts with `name`, if there is one. */
-bool memory_find_file(pid_t thread, const char *name, char *path, size_t size);
+/* Copies the path of a mapped file whose name starts with `name`; else -ENOENT, or -EAGAIN. */
+int memory_find_file(pid_t thread, const char *name, char *path, size_t size);
 
 /* The module that lets a card pin a GPU's memory by its address, or NULL. */
 const char *memory_peer_module(void);

@@ -52,12 +52,15 @@ static bool add_named(const char *name, void *context)
 	return add_path(search, &netns);
 }
 
-static bool add_process(pid_t pid, void *search)
+static bool add_process(pid_t pid, void *context)
 {
-	struct netns netns;
+	struct netns netns = { .inode = proc_namespace(pid, "net") };
+	struct search *search = context;
 
 	snprintf(netns.path, sizeof(netns.path), "/proc/%d/ns/net", pid);
-	return add_path(search, &netns);
+	if (netns.inode && netns.inode != search->ours.st_ino)
+		netns_list_add(&search->list, &netns);
+	return false;
 }
 
 struct netns_list netns_list_all(const char *host_root)

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "host/root.h"
+#include "util/job.h"
 #include "util/text.h"
 #include "util/util.h"
 
@@ -47,24 +48,53 @@ FILE *proc_open(pid_t thread, const char *name)
 	return fopen(path_of(path, thread, name), "re");
 }
 
+bool proc_is_stalled(pid_t thread)
+{
+	return job_is_stuck(JOB_PROCESS_STATE, thread) ||
+	       job_is_stuck(JOB_PROCESS_MEMORY, thread) || job_is_stuck(JOB_PROCESS_ROOT, thread);
+}
+
+struct text_read {
+	char path[PATH_SIZE];
+	char *text;
+	int number;
+};
+
+static void run_text_read(void *data)
+{
+	struct text_read *read = data;
+	FILE *file = fopen(read->path, "re");
+	size_t size = 0;
+
+	if (!file) {
+		read->number = errno;
+		return;
+	}
+	if (getdelim(&read->text, &size, '\0', file) <= 0) {
+		read->number = feof(file) ? ESRCH : errno;
+		free(read->text);
+		read->text = NULL;
+	}
+	fclose(file);
+}
+
+static void discard_text_read(void *data)
+{
+	free(((struct text_read *)data)->text);
+}
+
 /* Returns the whole of a file, to be freed, or NULL and sets errno. */
 static char *read_text(pid_t pid, const char *name)
 {
-	FILE *file = proc_open(pid, name);
-	char *text = NULL;
-	size_t size = 0;
-	int number = 0;
+	static const struct job_kind kind = { JOB_PROCESS_STATE, sizeof(struct text_read),
+					      run_text_read, discard_text_read };
+	struct text_read read = {};
+	int err;
 
-	if (!file)
-		return NULL;
-	if (getdelim(&text, &size, '\0', file) <= 0) {
-		number = feof(file) ? ESRCH : errno;
-		free(text);
-		text = NULL;
-	}
-	fclose(file);
-	errno = number;
-	return text;
+	path_of(read.path, pid, name);
+	err = job_call(&kind, pid, &read);
+	errno = err ? -err : read.number;
+	return read.text;
 }
 
 int proc_parse_stat(const char *text, struct proc_stat *stat)
@@ -185,13 +215,28 @@ void proc_each_word(pid_t thread, const char *name, void (*visit)(const char *wo
 	fclose(file);
 }
 
-ino_t proc_namespace(pid_t thread, const char *kind)
-{
+struct inode_lookup {
 	char path[PATH_SIZE];
+	ino_t inode;
+};
+
+static void run_inode_lookup(void *data)
+{
+	struct inode_lookup *lookup = data;
 	struct stat status;
 
-	snprintf(path, sizeof(path), "/proc/%d/ns/%s", thread, kind);
-	return stat(path, &status) ? 0 : status.st_ino;
+	lookup->inode = stat(lookup->path, &status) ? 0 : status.st_ino;
+}
+
+ino_t proc_namespace(pid_t thread, const char *kind)
+{
+	static const struct job_kind look_up = { JOB_PROCESS_STATE, sizeof(struct inode_lookup),
+						 run_inode_lookup, NULL };
+	struct inode_lookup lookup = {};
+
+	snprintf(lookup.path, sizeof(lookup.path), "/proc/%d/ns/%s", thread, kind);
+	job_call(&look_up, thread, &lookup);
+	return lookup.inode;
 }
 
 int proc_open_root(pid_t thread)
@@ -251,57 +296,109 @@ pid_t proc_live_thread(pid_t pid)
 	return proc_is_running(pid) ? pid : proc_find_thread(pid, is_running, NULL);
 }
 
+struct uverbs_search {
+	pid_t thread;
+	char chardev[32]; /* empty for any */
+	bool found;
+};
+
 static bool is_uverbs(const char *name, const char *chardev)
 {
-	return chardev ? !strcmp(name, chardev) : !strncmp(name, "uverbs", strlen("uverbs"));
+	return chardev[0] ? !strcmp(name, chardev) : !strncmp(name, "uverbs", strlen("uverbs"));
 }
 
 /* Goes by the links' text, since a stat() of each file could hang on a dead file server. */
-bool proc_has_open(pid_t thread, const char *chardev)
+static void search_descriptors(void *data)
 {
+	struct uverbs_search *search = data;
 	char path[PATH_SIZE], target[256];
-	DIR *directory = opendir(path_of(path, thread, "fd"));
+	DIR *directory = opendir(path_of(path, search->thread, "fd"));
 	struct dirent *entry;
-	bool found = false;
 
 	if (!directory)
-		return false;
-	while (!found && (entry = readdir(directory))) {
+		return;
+	while (!search->found && (entry = readdir(directory))) {
 		ssize_t length =
 			readlinkat(dirfd(directory), entry->d_name, target, sizeof(target) - 1);
 		const char *name;
 
 		target[length > 0 ? length : 0] = '\0';
 		name = strstr(target, "/infiniband/");
-		found = name && is_uverbs(name + strlen("/infiniband/"), chardev);
+		search->found = name && is_uverbs(name + strlen("/infiniband/"), search->chardev);
 	}
 	closedir(directory);
-	return found;
+}
+
+bool proc_has_open(pid_t thread, const char *chardev)
+{
+	static const struct job_kind kind = { JOB_PROCESS_STATE, sizeof(struct uverbs_search),
+					      search_descriptors, NULL };
+	struct uverbs_search search = { .thread = thread };
+
+	if (chardev && !chardev[0])
+		return false;
+	string_copy(search.chardev, chardev ?: "");
+	job_call(&kind, thread, &search);
+	return search.found;
+}
+
+static void search_dev(void *data)
+{
+	struct uverbs_search *search = data;
+	char path[PATH_SIZE];
+	DIR *directory = opendir(path_of(path, search->thread, "root/dev/infiniband"));
+	struct dirent *entry;
+
+	if (!directory)
+		return;
+	while (!search->found && (entry = readdir(directory)))
+		search->found = is_uverbs(entry->d_name, search->chardev);
+	closedir(directory);
 }
 
 bool proc_sees_device(pid_t thread)
 {
-	char path[PATH_SIZE];
-	DIR *directory = opendir(path_of(path, thread, "root/dev/infiniband"));
-	struct dirent *entry;
-	bool found = false;
+	static const struct job_kind kind = { JOB_PROCESS_ROOT, sizeof(struct uverbs_search),
+					      search_dev, NULL };
+	struct uverbs_search search = { .thread = thread };
 
-	if (!directory)
-		return false;
-	while (!found && (entry = readdir(directory)))
-		found = is_uverbs(entry->d_name, NULL);
-	closedir(directory);
-	return found;
+	job_call(&kind, thread, &search);
+	return search.found;
+}
+
+struct memory_read {
+	pid_t thread;
+	struct iovec remote;
+	void *copy;
+	int err;
+};
+
+static void run_memory_read(void *data)
+{
+	struct memory_read *read = data;
+	struct iovec local = { must_alloc(read->remote.iov_len), read->remote.iov_len };
+	ssize_t length = process_vm_readv(read->thread, &local, 1, &read->remote, 1, 0);
+
+	read->copy = local.iov_base;
+	read->err = length < 0 ? -errno : (size_t)length == local.iov_len ? 0 : -EFAULT;
+}
+
+static void discard_memory_read(void *data)
+{
+	free(((struct memory_read *)data)->copy);
 }
 
 int proc_read_memory(pid_t thread, void *to, size_t size, uint64_t address)
 {
-	struct iovec local = { to, size }, remote = { (void *)address, size };
-	ssize_t length = process_vm_readv(thread, &local, 1, &remote, 1, 0);
+	static const struct job_kind kind = { JOB_PROCESS_MEMORY, sizeof(struct memory_read),
+					      run_memory_read, discard_memory_read };
+	struct memory_read read = { .thread = thread, .remote = { (void *)address, size } };
+	int err = job_call(&kind, thread, &read) ?: read.err;
 
-	if (length < 0)
-		return -errno;
-	return (size_t)length == size ? 0 : -EFAULT;
+	if (!err)
+		memcpy(to, read.copy, size);
+	free(read.copy);
+	return err;
 }
 
 /* A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Reads about processes under /proc. Any of them may exit at any moment. */
+/*
+ * Reads about processes under /proc. Any of them may exit at any moment, or stall. No function here
+ * waits long for one that has stalled, but fails with -EAGAIN, unless it says that it is for jobs.
+ */
 #ifndef HOST_PROC_H
 #define HOST_PROC_H
 
@@ -20,7 +23,10 @@ struct proc_stat {
 	bool ended;    /* all threads */
 };
 
-/* Opens /proc/THREAD/NAME, or returns NULL. */
+/* Whether some read of this thread's was given up on, and is blocked still. */
+bool proc_is_stalled(pid_t thread);
+
+/* For jobs. Opens /proc/THREAD/NAME, or returns NULL. */
 FILE *proc_open(pid_t thread, const char *name);
 /* -ESRCH if it has gone. Any other failure, such as -EMFILE, says nothing about the process. */
 int proc_stat(pid_t pid, struct proc_stat *stat);
@@ -48,12 +54,12 @@ int proc_locking(pid_t thread, struct proc_locking *locking);
 
 /* The text of its cgroup file, to be freed, or NULL. */
 char *proc_cgroup(pid_t thread);
-/* Calls `visit` with the start of each word of "cmdline" or "environ". */
+/* For jobs. Calls `visit` with the start of each word of "cmdline" or "environ". */
 void proc_each_word(pid_t thread, const char *name, void (*visit)(const char *word, void *context),
 		    void *context);
 /* The inode of its namespace of one kind, such as "net"; zero if it cannot be seen. */
 ino_t proc_namespace(pid_t thread, const char *kind);
-/* Its root directory, for host/root.h. */
+/* For jobs. Its root directory, for host/root.h. */
 int proc_open_root(pid_t thread);
 
 /* Calls `visit` for each process, until it returns true. */
@@ -74,7 +80,7 @@ struct proc_code {
 	uint64_t offset;
 };
 
-/* A maps file that is being read. Set only `file`, which may be NULL. */
+/* For jobs. A maps file that is being read. Set only `file`, which may be NULL. */
 struct proc_maps {
 	FILE *file;
 	char *line;
@@ -89,6 +95,7 @@ struct proc_maps {
 bool proc_maps_next(struct proc_maps *maps);
 void proc_maps_close(struct proc_maps *maps);
 
+/* These two are for jobs. */
 int proc_find_code(pid_t thread, uint64_t address, struct proc_code *code);
 /* Opens the file that is mapped, in any mount namespace, and even if it was deleted. */
 int proc_open_code(pid_t thread, const struct proc_code *code);

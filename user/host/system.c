@@ -23,6 +23,7 @@
 
 #include "host/proc.h"
 #include "host/root.h"
+#include "util/job.h"
 #include "util/util.h"
 
 /* This namespace has the same inode on every host. */
@@ -86,6 +87,7 @@ void system_see_all_cgroups(void)
 	    setns(fd, CLONE_NEWCGROUP))
 		log_debug("cannot enter init's cgroup namespace: %s", strerror(errno));
 	close(fd);
+	jobs_retire_workers();
 }
 
 void system_allow_all_files(void)

@@ -3,6 +3,7 @@
  * Reports QPs as netlink lists them, where there is no BTF or no BPF. If the programs run, the
  * kernel's object is searched for the address of the process's ibv_qp.
  */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,18 +26,25 @@ struct search {
 	struct qp_peek peek;
 	struct owner *owner;
 	uint64_t handle;
+	bool met_stall; /* a process that may have the handle could not be read */
 };
 
 /* Of the words that the kprobe copied, the handle leads to an ibv_qp of this QPN and device. */
-static uint64_t find_handle(const struct search *search, const struct owner *owner)
+static uint64_t find_handle(struct search *search, struct owner *owner)
 {
 	struct verbs_qp verbs;
 
 	for (int i = 0; i < PEEK_WORDS; i++) {
 		/* Kernel addresses have the top bit set. */
-		if ((int64_t)search->peek.targets[i] > 0 &&
-		    verbs_read(&verbs, owner, search->peek.targets[i]) &&
-		    verbs.qpn == search->listed->qpn &&
+		int err = (int64_t)search->peek.targets[i] > 0 ?
+				  verbs_read(&verbs, owner, search->peek.targets[i]) :
+				  -EFAULT;
+
+		if (err == -EAGAIN) {
+			search->met_stall = owner->has_unlisted_qps = true;
+			return 0;
+		}
+		if (!err && verbs.qpn == search->listed->qpn &&
 		    !strcmp(verbs.chardev, search->device->chardev))
 			return search->peek.targets[i];
 	}
@@ -105,6 +113,12 @@ static bool report_listed(const struct route *route, struct search *search, uint
 		if (!search->handle)
 			proc_each(try_holder, search);
 	}
+	/* It stays unresolved, for the scan that follows the end of the stall. */
+	if (search->met_stall && !search->handle) {
+		answer->address = 0;
+		update.key = qp_key_of_number(device->info.index, listed->type, listed->port,
+					      listed->qpn);
+	}
 	answer->resource = *listed;
 	answer->asked_ns = asked_ns;
 	answer->device = device;
@@ -114,7 +128,7 @@ static bool report_listed(const struct route *route, struct search *search, uint
 	/* The connection manager's id learns its QP's number a while after the QP is listed. */
 	answer->nameless = !search->cm_id && !strcmp(listed->kernel_name, "rdma_cm");
 	/* In the second case, the kernel skipped the kprobe. */
-	if ((answer->nameless || (peeks && !answer->address)) &&
+	if ((answer->nameless || (peeks && !answer->address && !search->met_stall)) &&
 	    route->registry->scans_unprompted < MAX_SCANS)
 		device->rescan_wanted = true;
 	update_queue_add(route->queue, &update);

@@ -43,7 +43,7 @@ static void read_verbs(const struct queries *queries, const struct qp *qp)
 	struct update update = update_of_qp(UPDATE_VERBS, qp);
 
 	if (qp->evidence.unverified &&
-	    verbs_read(&update.verbs, qp->owner, qp->binding.by_handle.name))
+	    !verbs_read(&update.verbs, qp->owner, qp->binding.by_handle.name))
 		update_queue_add(queries->route->queue, &update);
 }
 

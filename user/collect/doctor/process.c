@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Whether a process can use RDMA, and how it would be counted. */
+#include <errno.h>
 #include <inttypes.h>
 
 #include "collect/doctor/doctor.h"
@@ -45,8 +46,14 @@ static void check_provider(const struct examined *process, const struct device *
 	struct topic topic = topic_of("provider", process->name);
 	const char *library = driver_provider(device->driver);
 	char path[256];
+	int err = library ? memory_find_file(process->owner->thread, library, path, sizeof(path)) :
+			    -ENOENT;
 
-	if (library && memory_find_file(process->owner->thread, library, path, sizeof(path)))
+	if (err == -EAGAIN)
+		doctor_report_add(process->report, topic, CHECK_WARN,
+				  "/proc/PID/task/*/stack shows what it waits for",
+				  "the process is stalled, so its libraries cannot be listed");
+	else if (!err)
 		doctor_report_add(process->report, topic, CHECK_OK, NULL, "%s, for %s", path,
 				  device->info.name);
 	else

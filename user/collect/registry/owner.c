@@ -8,6 +8,7 @@
 
 #include "host/proc.h"
 #include "model/cgroup.h"
+#include "util/job.h"
 #include "util/util.h"
 
 static int compare(const void *a, const void *b)
@@ -317,17 +318,61 @@ bool owners_is_descendant(const struct owners *owners, pid_t pid)
 	return false;
 }
 
+bool owner_is_stalled(const struct owner *owner)
+{
+	pid_t pid = (pid_t)owner->identity.pid;
+
+	return owner_is_process(owner) && !owner->ended &&
+	       (proc_is_stalled(pid) || (owner->thread != pid && proc_is_stalled(owner->thread)));
+}
+
+/* Figures that are not exact keep their verdict: an estimate is no lower bound. */
+static void mark_stalled(struct quality *quality)
+{
+	if (quality->accuracy == ACCURACY_EXACT)
+		quality_lower(quality, REASON(process_stalled));
+	else
+		quality->reasons |= REASON(process_stalled);
+}
+
+void owners_mark_stalled(const struct owners *owners, struct snapshot *snapshot)
+{
+	const struct owner *owner;
+
+	LIST_FOREACH(owner, &owners->list, link) {
+		if (!owner_is_stalled(owner))
+			continue;
+		for (size_t i = 0; i < snapshot->count; i++)
+			if (!owner_identity_compare(&snapshot->rows[i].owner, &owner->identity))
+				mark_stalled(&snapshot->rows[i].sends);
+	}
+}
+
 static long copy_from_thread(void *thread, void *to, __u32 size, __u64 from)
 {
 	return proc_read_memory(*(pid_t *)thread, to, size, from);
 }
 
-bool verbs_read(struct verbs_qp *verbs, const struct owner *owner, uint64_t handle)
-{
-	pid_t thread = owner->thread;
+struct verbs_read {
+	pid_t thread;
+	uint64_t handle;
+	struct verbs_qp verbs;
+};
 
-	*verbs = (struct verbs_qp){};
-	if (thread && !owner->ended && handle)
-		verbs_qp_read(verbs, handle, copy_from_thread, &thread);
-	return verbs->post_send;
+static void run_verbs_read(void *data)
+{
+	struct verbs_read *read = data;
+
+	verbs_qp_read(&read->verbs, read->handle, copy_from_thread, &read->thread);
+}
+
+int verbs_read(struct verbs_qp *verbs, const struct owner *owner, uint64_t handle)
+{
+	static const struct job_kind kind = { JOB_PROCESS_MEMORY, sizeof(struct verbs_read),
+					      run_verbs_read, NULL };
+	struct verbs_read read = { owner->thread, handle, {} };
+	int err = read.thread && !owner->ended && handle ? job_call(&kind, read.thread, &read) : 0;
+
+	*verbs = read.verbs;
+	return err ?: verbs->post_send ? 0 : -EFAULT;
 }

@@ -43,7 +43,7 @@ struct owner {
 	unsigned int thread_changes; /* how often `thread` has been replaced */
 	bool thread_has_ended;	     /* as of the latest refresh */
 	bool thread_had_ended;	     /* as of the report before */
-	bool has_unlisted_qps;	     /* passed over, as it was not selected then */
+	bool has_unlisted_qps;	     /* passed over, as it was stalled or not selected then */
 	bool has_rows;		     /* in the snapshot being made */
 	bool hinted;		     /* the user has been told that this descendant holds QPs */
 	int32_t *ancestors;	     /* as an origin has them; NULL unless they are wanted */
@@ -93,8 +93,13 @@ bool owners_named_have_ended(struct owners *owners);
 /* Whether some ancestor of the process is named. */
 bool owners_is_descendant(const struct owners *owners, pid_t pid);
 
-/* Reads the owner's ibv_qp at `handle`. Returns false if nothing like one is there. */
-bool verbs_read(struct verbs_qp *verbs, const struct owner *owner, uint64_t handle);
+/* Whether a read of its memory, its libraries or its /proc files is blocked. */
+bool owner_is_stalled(const struct owner *owner);
+/* Says so in the rows of those that are. */
+void owners_mark_stalled(const struct owners *owners, struct snapshot *snapshot);
+
+/* Reads the owner's ibv_qp. -EFAULT if nothing like one is there, and -EAGAIN if it is stalled. */
+int verbs_read(struct verbs_qp *verbs, const struct owner *owner, uint64_t handle);
 
 static inline bool owner_is_process(const struct owner *owner)
 {

@@ -311,7 +311,7 @@ void registry_review(struct registry *registry)
 	}
 	LIST_FOREACH(owner, &registry->owners.list, link) {
 		review_thread(registry, owner);
-		if (owner->selected && owner->has_unlisted_qps) {
+		if (owner->selected && owner->has_unlisted_qps && !owner_is_stalled(owner)) {
 			owner->has_unlisted_qps = false;
 			registry->rescan_wanted = true;
 		}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "collect/discovery/mlx5/devx.h"
 
+#include <errno.h>
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <stdlib.h>
 
@@ -101,10 +102,11 @@ void devx_find_older(const struct devx *devx)
 		LIST_FOREACH(owner, &registry->owners.list, link) {
 			struct devx_owner *state = state_of(devx, owner);
 
+			/* A process that is stalled may have UCX, for all that can be seen. */
 			if (!state->older && owner->thread &&
 			    proc_has_open(owner->thread, device->chardev))
 				state->older = memory_find_file(owner->thread, "libuct_ib", path,
-								sizeof(path)) ?
+								sizeof(path)) != -ENOENT ?
 						       OLDER_LIKELY :
 						       OLDER_POSSIBLE;
 		}

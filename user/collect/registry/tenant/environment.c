@@ -12,6 +12,7 @@
 #include "collect/registry/tenant/name_cache.h"
 #include "host/proc.h"
 #include "model/cgroup.h"
+#include "util/job.h"
 #include "util/text.h"
 #include "util/util.h"
 
@@ -73,15 +74,29 @@ static void take_image(struct tags *tags, const char *image, pid_t thread)
 		tags_offer(tags, TAG_CONTAINER_ID, id);
 }
 
-void environment_read(struct environment *environment, pid_t thread)
-{
-	const char *found[MEANINGS] = {};
-	char values[ARRAY_SIZE(variables)][TAG_SIZE] = {};
+struct variables_read {
+	pid_t thread;
+	char values[ARRAY_SIZE(variables)][TAG_SIZE];
+};
 
-	proc_each_word(thread, "environ", read_variable, values);
+static void read_variables(void *data)
+{
+	struct variables_read *read = data;
+
+	proc_each_word(read->thread, "environ", read_variable, read->values);
+}
+
+int environment_read(struct environment *environment, pid_t thread)
+{
+	static const struct job_kind kind = { JOB_PROCESS_MEMORY, sizeof(struct variables_read),
+					      read_variables, NULL };
+	struct variables_read read = { .thread = thread };
+	const char *found[MEANINGS] = {};
+	int err = job_call(&kind, thread, &read);
+
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
-		if (values[i][0] && !found[variables[i].meaning])
-			found[variables[i].meaning] = values[i];
+		if (read.values[i][0] && !found[variables[i].meaning])
+			found[variables[i].meaning] = read.values[i];
 	if (found[RANK])
 		environment->rank = strtoll(found[RANK], NULL, 10);
 	if (found[JOB]) {
@@ -90,6 +105,7 @@ void environment_read(struct environment *environment, pid_t thread)
 	}
 	if (found[IMAGE])
 		take_image(&environment->tags, found[IMAGE], thread);
+	return err;
 }
 
 void environment_apply(const struct environment *environment, struct tags *tags)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Finds and caches the names of containers, pods and users, without asking a container daemon. */
+/*
+ * Finds and caches the names of containers, pods and users, without asking a container daemon. A
+ * name that is slow to come, from a file system or a name service, is left out until it has.
+ */
 #ifndef COLLECT_REGISTRY_TENANT_NAME_CACHE_H
 #define COLLECT_REGISTRY_TENANT_NAME_CACHE_H
 
@@ -12,15 +15,18 @@
 
 #define NAME_CACHE_USERS 64
 
+struct cached_user {
+	int64_t uid;
+	char name[TAG_SIZE];
+	struct job *lookup; /* NULL once the name is known */
+};
+
 struct name_cache {
 	int root;
 	bool foreign; /* `root` is not ours, so our name service is not the host's */
 	struct index index;
 	LIST_HEAD(, name_cache_entry) entries;
-	struct {
-		int64_t uid;
-		char name[TAG_SIZE];
-	} users[NAME_CACHE_USERS];
+	struct cached_user users[NAME_CACHE_USERS];
 };
 
 /* Until it is opened, the cache finds no container's name. */
@@ -31,10 +37,12 @@ void name_cache_close(struct name_cache *name_cache);
 
 /* Adds the names for the ids in `tags`. Returns false if a later call may add more. */
 bool name_cache_name(struct name_cache *name_cache, struct tags *tags, pid_t member);
-/* NULL if it has none. */
-const char *name_cache_user(struct name_cache *name_cache, int64_t uid);
+/* Sets `name`, to NULL if there is none. Returns false if a later call may know better. */
+bool name_cache_user(struct name_cache *name_cache, int64_t uid, const char **name);
 /* Forgets the containers and pods that nobody has asked about since the last call. */
 void name_cache_expire(struct name_cache *name_cache);
+
+/* The rest but the last can block, and are for jobs. */
 
 /* Adds what it finds for the container in `tags`, whose id must be hex. */
 void runtime_find_names(int root, struct tags *tags);

@@ -57,9 +57,9 @@ bool tenant_refresh(struct tenant *tenant, struct owner_identity *identity, pid_
 	tenant->cgroup = text;
 	tenant->cgroup_from_bpf = false;
 	if (moved || tenant->environment_stale) {
-		environment_read(&tenant->environment, thread);
-		tenant->environment_stale = false;
-		set_ids(tenant, identity);
+		tenant->environment_stale = environment_read(&tenant->environment, thread) != 0;
+		if (moved || !tenant->environment_stale)
+			set_ids(tenant, identity);
 	}
 	return true;
 }
@@ -81,9 +81,14 @@ void tenant_set_cgroup(struct tenant *tenant, struct owner_identity *identity,
 void tenant_name(struct tenant *tenant, struct owner_identity *identity,
 		 struct name_cache *name_cache)
 {
-	if (tenant->named_uid != identity->uid)
-		tags_set(&identity->tags, TAG_USER, name_cache_user(name_cache, identity->uid));
-	tenant->named_uid = identity->uid;
+	const char *user;
+
+	if (tenant->named_uid != identity->uid) {
+		bool is_known = name_cache_user(name_cache, identity->uid, &user);
+
+		tags_set(&identity->tags, TAG_USER, user);
+		tenant->named_uid = is_known ? identity->uid : UNKNOWN;
+	}
 	if (!tenant->named)
 		tenant->named = name_cache_name(name_cache, &identity->tags, (pid_t)identity->pid);
 }

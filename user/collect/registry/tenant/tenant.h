@@ -17,8 +17,9 @@ struct environment {
 
 /*
  * Keeps the old values if it finds none, since a process that sets its title loses its environment.
+ * Returns -EAGAIN if the process is stalled.
  */
-void environment_read(struct environment *environment, pid_t thread);
+int environment_read(struct environment *environment, pid_t thread);
 /* Adds to the tags that came from the cgroups, which take precedence. */
 void environment_apply(const struct environment *environment, struct tags *tags);
 
@@ -40,7 +41,7 @@ bool tenant_refresh(struct tenant *tenant, struct owner_identity *identity, pid_
 /* For a process that has gone: takes what the kernel reported while it lived. */
 void tenant_set_cgroup(struct tenant *tenant, struct owner_identity *identity,
 		       const struct cgroup_path *path);
-/* Adds the names, which can take a while. */
+/* Adds the names that are known by now. */
 void tenant_name(struct tenant *tenant, struct owner_identity *identity,
 		 struct name_cache *name_cache);
 

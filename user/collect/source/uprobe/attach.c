@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -41,7 +42,8 @@ struct multi_attributes {
 
 struct uprobes {
 	const struct maps *maps;
-	struct async_detach detacher;
+	struct links *links;
+	bool has_started;
 	bool counts_ucx;
 	bool has_cookies;
 	/* A program is loaded for one means of attachment or the other. */
@@ -103,7 +105,14 @@ static int load(struct uprobes *uprobes, bool multi)
 	return err;
 }
 
-int uprobes_open(struct uprobes **opened, const struct maps *maps, bool counts_ucx)
+static void destroy(struct uprobes *uprobes)
+{
+	uprobe_bpf__destroy(uprobes->multi);
+	uprobe_bpf__destroy(uprobes->single);
+	free(uprobes);
+}
+
+int uprobes_open(struct uprobes **opened, const struct maps *maps, bool counts_ucx, double share)
 {
 	struct uprobes *uprobes = must_alloc(sizeof(*uprobes));
 	int err;
@@ -112,68 +121,81 @@ int uprobes_open(struct uprobes **opened, const struct maps *maps, bool counts_u
 	uprobes->counts_ucx = counts_ucx;
 	uprobes->has_cookies = libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE,
 						       BPF_FUNC_get_attach_cookie, NULL) != 0;
-	err = load(uprobes, multi_works());
-	if (err) {
-		free(uprobes);
-		return err;
-	}
-	pthread_mutex_init(&uprobes->detacher.lock, NULL);
-	*opened = uprobes;
-	return 0;
+	err = load(uprobes, multi_works()) ?: links_open(&uprobes->links, share);
+	if (err)
+		destroy(uprobes);
+	else
+		*opened = uprobes;
+	return err;
 }
 
 void uprobes_close(struct uprobes *uprobes)
 {
-	async_detach_wait(&uprobes->detacher);
-	pthread_mutex_destroy(&uprobes->detacher.lock);
-	free(uprobes->detacher.queue);
-	uprobe_bpf__destroy(uprobes->multi);
-	uprobe_bpf__destroy(uprobes->single);
-	free(uprobes);
+	/* A job that is examining a stalled process may yet set an address. */
+	if (links_close(uprobes->links) && !jobs_running(JOB_PROCESS_MEMORY))
+		destroy(uprobes);
 }
 
-static void keep(struct uprobe_target *target, struct attachment attachment)
+struct links *uprobes_links(const struct uprobes *uprobes)
 {
-	target->attachments =
-		must_resize(target->attachments, target->count + 1, sizeof(attachment));
-	target->attachments[target->count++] = attachment;
+	return uprobes->links;
 }
 
-static int attach_together(struct uprobes *uprobes, struct uprobe_target *target,
-			   struct multi_attributes *places, bool on_return)
+/* uprobe_multi can be tied to the main thread only. */
+static bool goes_together(const struct uprobes *uprobes, const struct uprobe_target *target)
 {
-	struct uprobe_bpf *object = uprobes->multi;
+	return uprobes->multi && target->thread == target->pid;
+}
+
+int uprobes_prepare(struct uprobes *uprobes, const struct uprobe_target *target)
+{
+	return goes_together(uprobes, target) || uprobes->single ? 0 : load(uprobes, false);
+}
+
+/* What one call of uprobes_attach() works with. */
+struct attachment {
+	const struct uprobes *uprobes;
+	const struct uprobe_target *target;
+	struct link_series *series;
 	int fd;
+};
 
+static int attach_together(const struct attachment *attachment, struct multi_attributes *places,
+			   bool on_return)
+{
+	const struct uprobe_bpf *object = attachment->uprobes->multi;
+	int fd, err = links_await_turn(attachment->series, attachment->fd);
+
+	if (err)
+		return err;
 	places->program = bpf_program__fd(on_return ? object->progs.leave : object->progs.enter);
 	places->flags = on_return ? UPROBE_MULTI_RETURN : 0;
-	places->pid = target->pid;
+	places->pid = attachment->target->pid;
 	fd = multi_attach(places);
-	if (fd < 0)
-		return fd;
-	keep(target, (struct attachment){ .fd = fd });
-	return 0;
+	links_end_turn(attachment->series, NULL, fd);
+	return MIN(fd, 0);
 }
 
-static int attach_singly(struct uprobes *uprobes, struct uprobe_target *target,
-			 const struct multi_attributes *places, bool on_return)
+static int attach_singly(const struct attachment *attachment, const struct multi_attributes *places,
+			 bool on_return)
 {
-	int err = uprobes->single ? 0 : load(uprobes, false);
+	const struct uprobes *uprobes = attachment->uprobes;
+	int err = 0;
 
-	if (!uprobes->single)
-		return err;
 	for (size_t i = 0; i < places->count && !err; i++) {
 		LIBBPF_OPTS(bpf_uprobe_opts, options,
 			    .bpf_cookie = uprobes->has_cookies ? places->cookies[i] : 0,
 			    .retprobe = on_return);
-		struct bpf_link *link = bpf_program__attach_uprobe_opts(
-			on_return ? uprobes->single->progs.leave : uprobes->single->progs.enter,
-			target->thread, places->path, places->offsets[i], &options);
+		struct bpf_link *link;
 
-		if (link)
-			keep(target, (struct attachment){ .link = link });
-		else
-			err = -errno;
+		err = links_await_turn(attachment->series, attachment->fd);
+		if (err)
+			break;
+		link = bpf_program__attach_uprobe_opts(
+			on_return ? uprobes->single->progs.leave : uprobes->single->progs.enter,
+			attachment->target->thread, places->path, places->offsets[i], &options);
+		err = link ? 0 : -errno;
+		links_end_turn(attachment->series, link, -1);
 	}
 	return err;
 }
@@ -226,38 +248,50 @@ void uprobes_forget_addresses(struct uprobes *uprobes, const struct uprobe_targe
 	entries_each(walk.fd, sizeof(struct site_key), sizeof(uint64_t), drop_site, &walk);
 }
 
-static int attach_side(struct uprobes *uprobes, struct uprobe_target *target, const char *path,
-		       const struct uprobe_site *sites, size_t count, bool on_return)
+static int attach_side(const struct attachment *attachment, const struct uprobe_site *sites,
+		       size_t count, bool on_return)
 {
 	uint64_t offsets[PROVIDER_MAX_FUNCTIONS], cookies[PROVIDER_MAX_FUNCTIONS];
+	char path[32];
 	struct multi_attributes places = { .path = path, .offsets = offsets, .cookies = cookies };
 
+	/* Use the file that was checked, whatever the process has done with its mapping since. */
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", attachment->fd);
 	for (size_t i = 0; i < count; i++) {
 		if (on_return && sites[i].role != ROLE_POST_SEND && sites[i].role != ROLE_COMPLETE)
 			continue;
 		offsets[places.count] = sites[i].offset;
-		cookies[places.count++] = cookie_of(target, sites[i].role);
+		cookies[places.count++] = cookie_of(attachment->target, sites[i].role);
 	}
 	if (!places.count)
 		return 0;
-	/* uprobe_multi can be tied to the main thread only. */
-	if (uprobes->multi && target->thread == target->pid)
-		return attach_together(uprobes, target, &places, on_return);
-	return attach_singly(uprobes, target, &places, on_return);
+	if (goes_together(attachment->uprobes, attachment->target))
+		return attach_together(attachment, &places, on_return);
+	return attach_singly(attachment, &places, on_return);
 }
 
-int uprobes_attach(struct uprobes *uprobes, struct uprobe_target *target, int fd,
-		   const struct uprobe_site *sites, size_t count)
+int uprobes_attach(const struct uprobes *uprobes, const struct uprobe_target *target,
+		   struct link_series *series, int fd, const struct uprobe_site *sites,
+		   size_t count)
 {
-	char path[32];
-	int err = 0;
-
-	/* Use the file that was checked, whatever the process has done with its mapping since. */
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	const struct attachment attachment = { uprobes, target, series, fd };
 	/* Returns first, so that every call that is seen to enter is seen to leave. */
-	if (target->return_probes)
-		err = attach_side(uprobes, target, path, sites, count, true);
-	return err ?: attach_side(uprobes, target, path, sites, count, false);
+	int err = target->return_probes ? attach_side(&attachment, sites, count, true) : 0;
+
+	return err ?: attach_side(&attachment, sites, count, false);
+}
+
+void uprobes_await(struct uprobes *uprobes, const struct uprobe_target *target, struct job *job)
+{
+	if (uprobes->has_started)
+		job_await(job);
+	else if (!links_await_job(uprobes->links, target->number, job))
+		uprobes_end_start_up(uprobes);
+}
+
+void uprobes_end_start_up(struct uprobes *uprobes)
+{
+	uprobes->has_started = true;
 }
 
 /* Some batches are kept for reuse, and a thread that dies inside a call leaves its own behind. */
@@ -305,15 +339,14 @@ bool uprobes_are_in_post(const struct uprobes *uprobes, pid_t pid)
 	return has_live_batch(uprobes->multi, pid) || has_live_batch(uprobes->single, pid);
 }
 
-void uprobes_detach(struct uprobes *uprobes, struct uprobe_target *target, bool wait)
+void uprobes_detach(struct uprobes *uprobes, const struct uprobe_target *target, bool at_once)
 {
-	for (size_t i = 0; i < target->count; i++)
-		async_detach_add(&uprobes->detacher, target->attachments[i]);
-	if (wait)
-		async_detach_wait(&uprobes->detacher);
+	links_remove(uprobes->links, target->number, at_once);
 	drop_batches(uprobes->multi, target->pid);
 	drop_batches(uprobes->single, target->pid);
-	free(target->attachments);
-	target->attachments = NULL;
-	target->count = 0;
+}
+
+bool uprobes_are_detached(struct uprobes *uprobes, const struct uprobe_target *target)
+{
+	return !links_are_leaving(uprobes->links, target->number);
 }

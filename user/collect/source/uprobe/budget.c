@@ -19,6 +19,8 @@
 
 /* The highest that has been published for real hardware. */
 #define ASSUMED_TRAP_NS 2600.0
+/* Traps are charged once their cost is known, or else after this long. */
+#define MAX_MEASUREMENT_NS NS_PER_SECOND
 #define ROUNDS 4
 #define CALLS 32
 
@@ -47,25 +49,67 @@ static double time_calls(void)
 	return (double)min_ns / CALLS;
 }
 
-/* The cost of a trap differs tenfold between hosts, so it is measured, on this process. */
-static double trap_cost_ns(struct uprobes *uprobes)
-{
-	struct uprobe_target target = { .pid = getpid(), .thread = getpid() };
-	uintptr_t address = (uintptr_t)trap_target;
-	double cost_ns = 0;
-	struct proc_code code;
-	int fd = proc_find_code(target.pid, address, &code) ?: proc_open_code(target.pid, &code);
+struct measurement {
+	const struct uprobes *uprobes;
+	struct link_series *series;
+	struct uprobe_target target;
+	double cost_ns;
+};
 
+/* The cost of a trap differs tenfold between hosts, so it is measured, on the job's own worker. */
+static void measure_trap(void *data)
+{
+	struct measurement *measurement = data;
+	struct uprobe_target *target = &measurement->target;
+	uintptr_t address = (uintptr_t)trap_target;
+	struct proc_code code;
+	int fd;
+
+	target->pid = target->thread = getpid();
+	fd = proc_find_code(target->pid, address, &code) ?: proc_open_code(target->pid, &code);
 	if (fd >= 0) {
 		struct uprobe_site site = { address - code.start + code.offset, ROLE_POST_SEND };
 
-		if (!uprobes_attach(uprobes, &target, fd, &site, 1))
-			cost_ns = time_calls();
-		uprobes_detach(uprobes, &target, false);
+		if (!uprobes_attach(measurement->uprobes, target, measurement->series, fd, &site,
+				    1))
+			measurement->cost_ns = time_calls();
 		close(fd);
 	}
-	log_debug("a trap takes %.0f ns", cost_ns);
-	return cost_ns > 0 ? cost_ns : ASSUMED_TRAP_NS;
+	links_end(measurement->series);
+}
+
+static void start_measurement(struct budget *budget)
+{
+	static const struct job_kind kind = { JOB_OTHER, sizeof(struct measurement), measure_trap,
+					      NULL };
+	struct links *links = uprobes_links(budget->uprobes);
+	uint64_t number = links_new_target(links);
+	struct measurement measurement = { budget->uprobes, links_begin(links, number),
+					   .target.number = number };
+
+	budget->measurement_ns = clock_ns();
+	budget->measurement = job_start(&kind, 0, &measurement);
+	if (!budget->measurement)
+		links_end(measurement.series);
+}
+
+static void update_trap_cost(struct budget *budget)
+{
+	const struct measurement *measurement;
+
+	if (!budget->measurement_ns)
+		start_measurement(budget);
+	measurement = job_result(budget->measurement);
+	if (measurement) {
+		log_debug("a trap takes %.0f ns", measurement->cost_ns);
+		budget->trap_ns = measurement->cost_ns > 0 ? measurement->cost_ns : ASSUMED_TRAP_NS;
+		uprobes_detach(budget->uprobes, &measurement->target, true);
+		job_release(budget->measurement);
+		budget->measurement = NULL;
+	} else if (budget->trap_ns == 0 &&
+		   clock_ns() > budget->measurement_ns + MAX_MEASUREMENT_NS) {
+		budget->trap_ns = ASSUMED_TRAP_NS;
+	}
 }
 
 static double charge(struct budget *budget, struct process_budget *process)
@@ -83,7 +127,7 @@ static void detach(struct budget *budget, struct process_budget *process)
 	budget->maps->trap_counters[process->target->counter].closed = true;
 	process->off = true;
 	process->was_off = true;
-	uprobes_detach(budget->uprobes, process->target, false);
+	uprobes_detach(budget->uprobes, process->target, true);
 	log_debug("pid %d: the uprobes are over their budget", process->target->pid);
 }
 
@@ -95,8 +139,9 @@ static uint64_t work(void *context)
 
 	if (LIST_EMPTY(&budget->processes))
 		return UINT64_MAX;
+	update_trap_cost(budget);
 	if (budget->trap_ns == 0)
-		budget->trap_ns = trap_cost_ns(budget->uprobes);
+		return clock_ns() + (uint64_t)MIN_TICK_NS;
 	LIST_FOREACH(process, &budget->processes, link) {
 		double balance_ns = charge(budget, process);
 
@@ -125,6 +170,7 @@ void budget_stop(struct budget *budget)
 {
 	if (budget->counter_is_taken)
 		thread_stop(&budget->thread);
+	job_release(budget->measurement);
 	free(budget->counter_is_taken);
 }
 
@@ -175,6 +221,9 @@ bool budget_resume(struct budget *budget, struct process_budget *process)
 	if (!process->off || process->time.balance < process->time.per_second * SAMPLE_SECONDS)
 		return false;
 	/* An old uprobe that was still in place would count everything a second time. */
+	if (!uprobes_are_detached(budget->uprobes, process->target))
+		return false;
+	/* A call that was under way then may have left a batch behind. */
 	uprobes_detach(budget->uprobes, process->target, true);
 	budget->maps->trap_counters[process->target->counter].closed = false;
 	process->off = false;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Limits what uprobes cost each process. A separate thread detaches them, so that a report stuck in
- * a pipe cannot leave a job slowed. Hold its lock for all but starting and stopping, and to use the
- * uprobes or a target that has a budget.
+ * Limits what uprobes cost each process. A separate thread turns them off, so that a report stuck
+ * in a pipe cannot leave a job slowed. Hold its lock for all but starting and stopping, and to use
+ * the uprobes or a target that has a budget.
  */
 #ifndef COLLECT_SOURCE_UPROBE_BUDGET_H
 #define COLLECT_SOURCE_UPROBE_BUDGET_H
@@ -22,6 +22,8 @@ struct budget {
 	uint32_t last_counter;
 	double share;
 	double trap_ns; /* zero until it has been measured */
+	struct job *measurement;
+	uint64_t measurement_ns; /* when that began; zero: not yet */
 };
 
 struct process_budget {
@@ -42,7 +44,7 @@ void budget_stop(struct budget *budget);
 int budget_open(struct budget *budget, struct process_budget *process,
 		struct uprobe_target *target);
 void budget_close(struct budget *budget, struct process_budget *process);
-/* If the process has saved up for a sample, returns true, and its uprobes may be attached again. */
+/* Returns true, and its uprobes may be attached again, if the process has saved up for a sample. */
 bool budget_resume(struct budget *budget, struct process_budget *process);
 
 #endif

@@ -26,15 +26,21 @@ struct attached_functions {
 	struct process_budget budget;
 	struct attached_function *functions;
 	size_t count;
+	struct job *job; /* that is attaching to more, if any */
 };
 
 /*
  * Attaches to whichever of these functions have no uprobe yet, and sets `since_ns` to when the last
  * of them got one. The addresses come from the process and are not trusted: the result is -EFAULT
- * if one is not the start of a function in a file, and -ENOEXEC if the file cannot tell.
+ * if one is not the start of a function in a file, and -ENOEXEC if the file cannot tell. Ask
+ * again after -EAGAIN, when the process is stalled, and after -EINPROGRESS.
  */
 int functions_attach(struct attached_functions *attached, struct uprobes *uprobes,
 		     const struct provider_function *functions, size_t count, uint64_t *since_ns);
+/* Takes the result of the job, if there is one and it has finished. Returns whether it did. */
+bool functions_finish(struct attached_functions *attached);
+/* Forgets the functions and the job, once their uprobes are being detached. */
+void functions_forget(struct attached_functions *attached);
 /* Attaches to the functions at these addresses in `child`, before the process maps their file. */
 void functions_preload(struct attached_functions *attached, struct uprobes *uprobes,
 		       const struct provider_function *functions, size_t count, pid_t child);

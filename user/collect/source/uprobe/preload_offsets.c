@@ -148,6 +148,7 @@ static void attach_ahead(struct processes *processes, pid_t child, const struct 
 	thread_lock(&processes->budget.thread);
 	if (process && !process_admit(processes, process))
 		functions_preload(process->attached, processes->uprobes, functions, count, child);
+	processes->are_attaching = true;
 	thread_unlock(&processes->budget.thread);
 }
 
@@ -168,10 +169,10 @@ static void preload_device(struct processes *processes, const struct device *dev
 	answer = (struct pollfd){ ends[0], POLLIN, 0 };
 	while (child.thread > 0 && (ready = poll(&answer, 1, TIMEOUT_MS)) > 0 &&
 	       recv(ends[0], &handle, sizeof(handle), 0) == sizeof(handle))
-		if (verbs_read(&verbs, &child, handle))
+		if (!verbs_read(&verbs, &child, handle))
 			attach_ahead(processes, child.thread, &verbs);
 	close(ends[0]);
-	/* One that is stuck in its driver may never die. */
+	/* One that is stuck in its driver or on a file may never die. */
 	if (child.thread > 0 && !kill(child.thread, SIGKILL))
 		waitpid(child.thread, NULL, ready > 0 ? 0 : WNOHANG);
 }

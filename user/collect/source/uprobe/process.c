@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "collect/source/uprobe/process.h"
 
+#include <errno.h>
 #include <sys/param.h>
 
 #include "host/proc.h"
@@ -8,6 +9,7 @@
 #include "util/util.h"
 
 #define MAX_BACKOFF 10
+#define JOB_POLL_NS (5 * NS_PER_MS)
 
 struct process *process_of(const struct processes *processes, struct owner *owner)
 {
@@ -30,6 +32,7 @@ int process_admit(struct processes *processes, struct process *process)
 			.thread = owner->thread,
 			.return_probes = !processes->settings->no_return_probes &&
 					 system_return_probes_are_safe(owner->thread),
+			.number = links_new_target(uprobes_links(processes->uprobes)),
 		};
 	}
 	return budget_open(&processes->budget, &process->attached->budget,
@@ -38,7 +41,7 @@ int process_admit(struct processes *processes, struct process *process)
 
 static void forget_functions(struct process *process)
 {
-	process->attached->count = 0;
+	functions_forget(process->attached);
 	if (process->ucx)
 		process->ucx->due_ns = LONG_AGO;
 }
@@ -60,7 +63,7 @@ void process_follow_thread(const struct processes *processes, struct process *pr
 			qp->sends.since_ns = 0;
 }
 
-void processes_resume(struct processes *processes)
+bool processes_resume(struct processes *processes)
 {
 	struct registry *registry = processes->registry;
 	struct owner *owner;
@@ -86,6 +89,55 @@ void processes_resume(struct processes *processes)
 			registry_qp_updated(registry, qp);
 		}
 	}
+	return any;
+}
+
+static void follow_again(struct registry *registry, struct process *process)
+{
+	struct qp *qp;
+
+	if (process->ucx && process->ucx->due_ns)
+		process->ucx->due_ns = LONG_AGO;
+	LIST_FOREACH(qp, &registry->due, due.link)
+		if (qp->owner == process->owner)
+			registry_schedule(registry, qp, clock_ns());
+}
+
+uint64_t processes_finish_jobs(struct processes *processes)
+{
+	struct links *links = uprobes_links(processes->uprobes);
+	uint64_t pause_ns = PROCESS_RETRY_NS;
+	struct owner *owner;
+
+	processes->are_attaching = false;
+	LIST_FOREACH(owner, &processes->registry->owners.list, link) {
+		struct process *process = process_of(processes, owner);
+
+		if (!process->attached || !process->attached->job)
+			continue;
+		if (functions_finish(process->attached)) {
+			follow_again(processes->registry, process);
+			continue;
+		}
+		processes->are_attaching = true;
+		if (!links_are_held_back(links, process->attached->target.number))
+			pause_ns = JOB_POLL_NS;
+	}
+	return processes->are_attaching ? clock_ns() + pause_ns : 0;
+}
+
+bool process_must_wait(int err)
+{
+	return err == -EAGAIN || err == -EINPROGRESS;
+}
+
+reason_set process_delay(struct processes *processes, const struct process *process, int err)
+{
+	processes->are_attaching |= err == -EINPROGRESS;
+	return err == -EAGAIN || links_are_held_back(uprobes_links(processes->uprobes),
+						     process->attached->target.number) ?
+		       REASON(uprobes_delayed) :
+		       0;
 }
 
 bool process_is_running(const struct owner *owner)

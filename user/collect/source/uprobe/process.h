@@ -17,7 +17,8 @@ struct processes {
 	struct budget budget;	 /* started if there are uprobes */
 	struct ucx_bpf *ucx;	 /* NULL without --ucx */
 	bool has_baseline;	 /* the first interval has closed; set only under --ucx */
-	uint64_t resume_ns;	 /* when processes_resume() is next due */
+	uint64_t tick_ns;	 /* when it is next checked whether a cycle is due */
+	bool are_attaching;	 /* some process may have a job */
 };
 
 /* One process's use of UCX: what its uprobes have counted, and how well. */
@@ -47,12 +48,22 @@ struct process {
 
 struct process *process_of(const struct processes *processes, struct owner *owner);
 
-/* These three need the budget's lock. This one sets up `attached`, and opens its budget. */
+/* These four need the budget's lock. This one sets up `attached`, and opens its budget. */
 int process_admit(struct processes *processes, struct process *process);
 /* Detaches the uprobes if the thread that they were tied to has gone, for others to be attached. */
 void process_follow_thread(const struct processes *processes, struct process *process);
-/* Lets the processes that have saved up for a sample have uprobes again. */
-void processes_resume(struct processes *processes);
+/* Lets the processes that have saved up for a sample have uprobes again. Returns whether any has.
+ */
+bool processes_resume(struct processes *processes);
+/* Has the QPs followed again whose process's job has finished. Returns when to call it next, or
+ * zero. */
+uint64_t processes_finish_jobs(struct processes *processes);
+
+/* Whether functions_attach() is to be tried again, in PROCESS_RETRY_NS. */
+bool process_must_wait(int err);
+#define PROCESS_RETRY_NS (200 * NS_PER_MS)
+/* If so, the reason, unless the wait is just the usual one for the kernel. */
+reason_set process_delay(struct processes *processes, const struct process *process, int err);
 
 /* Attaches to the host's own providers in the held process, which has yet to load them. */
 void processes_preload(struct processes *processes);

@@ -20,8 +20,8 @@
 
 /* A provider finishes its objects within this many retries, or they are not a provider's. */
 #define MAX_RETRIES 8
-/* How soon a process that has saved up for a sample gets it. */
-#define RESUME_TICK_NS (100 * NS_PER_MS)
+/* How soon a cycle begins, once it is due and has something to do. */
+#define TICK_NS (100 * NS_PER_MS)
 
 /* A QP's extension. */
 struct uprobe_qp {
@@ -63,6 +63,7 @@ static void release_owner(void *context, struct owner *owner)
 	uprobes_detach(self->uprobes, &attached->target, false);
 	uprobes_forget_addresses(self->uprobes, &attached->target);
 	thread_unlock(&self->budget.thread);
+	functions_forget(attached);
 	free(attached->functions);
 	free(attached);
 }
@@ -71,13 +72,14 @@ static int uprobe_start(void **started, struct registry *registry,
 			const struct trace_settings *settings)
 {
 	struct processes *self = must_alloc(sizeof(*self));
+	double share = settings->source == SOURCE_AUTO ? settings->overhead : 0;
 	int err;
 
 	*self = (struct processes){ .registry = registry, .settings = settings };
 	*started = self;
 	if (settings->source == SOURCE_RING || !settings->wants.sends)
 		return 0;
-	err = uprobes_open(&self->uprobes, registry->maps, settings->wants.ucx);
+	err = uprobes_open(&self->uprobes, registry->maps, settings->wants.ucx, share);
 	if (err) {
 		log_line("cannot load the uprobe programs, which need Linux 5.10: %s; -v says more",
 			 strerror(-err));
@@ -85,8 +87,7 @@ static int uprobe_start(void **started, struct registry *registry,
 	}
 	self->slot =
 		registry_observe(registry, (struct observer){ self, updated, NULL, release_owner });
-	err = budget_start(&self->budget, self->uprobes, registry->maps,
-			   settings->source == SOURCE_AUTO ? settings->overhead : 0);
+	err = budget_start(&self->budget, self->uprobes, registry->maps, share);
 	if (!err && settings->held_pid && !uprobes_need_addresses(self->uprobes))
 		processes_preload(self);
 	if (!err && settings->wants.ucx)
@@ -130,6 +131,17 @@ static uint64_t again(struct qp *qp, struct uprobe_qp *state)
 	return process_back_off(&state->retries);
 }
 
+/* A QP that has its uprobes keeps them meanwhile. */
+static uint64_t wait_for(struct processes *self, const struct process *process, struct qp *qp,
+			 int err)
+{
+	reason_set reason = process_delay(self, process, err);
+
+	if (!qp->sends.since_ns)
+		qp->sends.standing |= reason;
+	return clock_ns() + PROCESS_RETRY_NS;
+}
+
 static int attach_qp(struct processes *self, struct process *process, const struct verbs_qp *verbs,
 		     uint64_t *since_ns)
 {
@@ -154,14 +166,22 @@ static uint64_t follow_locked(struct processes *self, struct qp *qp)
 	process_follow_thread(self, process);
 	if (qp->due.ns == LONG_AGO)
 		state->retries = 0;
+	qp->sends.standing &= ~REASON(uprobes_delayed);
 	if (process->attached && process->attached->budget.off)
 		return 0;
 
-	if (!provider_is_final(&verbs) && !qp->ended &&
-	    !verbs_read(&verbs, qp->owner, qp->binding.by_handle.name))
-		verbs = state->verbs;
+	if (!provider_is_final(&verbs) && !qp->ended) {
+		int unread = verbs_read(&verbs, qp->owner, qp->binding.by_handle.name);
+
+		if (unread == -EAGAIN)
+			return wait_for(self, process, qp, unread);
+		if (unread)
+			verbs = state->verbs;
+	}
 	if (describes(&verbs, qp) && (process->attached || process_is_running(qp->owner)))
 		err = attach_qp(self, process, &verbs, &since_ns);
+	if (process_must_wait(err))
+		return wait_for(self, process, qp, err);
 	if (err) {
 		/* A QP that ended first was merely missed. One that is new may yet be fine. */
 		if (qp->ended || !process_is_running(qp->owner) || qp->sends.since_ns)
@@ -221,24 +241,30 @@ static struct ability uprobe_ability(void *context, const struct device *device)
 	return (struct ability){ "counts the sends of processes, at a trap for each post", NULL };
 }
 
-static uint64_t keep_budget(struct processes *self)
+static uint64_t keep_cycle(struct processes *self)
 {
-	if (self->settings->source != SOURCE_AUTO || !self->uprobes)
-		return 0;
-	if (self->resume_ns <= clock_ns()) {
-		thread_lock(&self->budget.thread);
-		processes_resume(self);
-		thread_unlock(&self->budget.thread);
-		self->resume_ns = clock_ns() + RESUME_TICK_NS;
-	}
-	return self->resume_ns;
+	struct links *links = uprobes_links(self->uprobes);
+
+	if (self->tick_ns > clock_ns())
+		return self->tick_ns;
+	if (links_cycle_is_due(links))
+		links_begin_cycle(links, processes_resume(self));
+	self->tick_ns = clock_ns() + TICK_NS;
+	return self->tick_ns;
 }
 
 static uint64_t uprobe_poll(void *context)
 {
 	struct processes *self = context;
-	uint64_t again_ns = keep_budget(self);
+	uint64_t again_ns;
 
+	if (!self->uprobes)
+		return 0;
+	thread_lock(&self->budget.thread);
+	again_ns = keep_cycle(self);
+	if (self->are_attaching)
+		again_ns = source_earlier(again_ns, processes_finish_jobs(self));
+	thread_unlock(&self->budget.thread);
 	return self->ucx ? source_earlier(again_ns, ucx_poll(self)) : again_ns;
 }
 
@@ -253,6 +279,7 @@ static void uprobe_collect(void *context, bool last)
 	(void)last;
 	if (!self->uprobes)
 		return;
+	uprobes_end_start_up(self->uprobes);
 	thread_lock(&self->budget.thread);
 	LIST_FOREACH(qp, &registry->qps, link) {
 		const struct attached_functions *attached = process_of(self, qp->owner)->attached;

@@ -23,26 +23,38 @@
 #define MAX_RETRIES 9
 
 struct libraries {
+	pid_t thread;
 	struct proc_code code[MAX_LIBRARIES];
 	size_t count; /* which may be more */
 };
 
-static struct libraries find_libraries(pid_t thread)
+static void list_libraries(void *data)
 {
-	struct proc_maps maps = { .file = proc_open(thread, "maps") };
-	struct libraries libraries = {};
+	struct libraries *libraries = data;
+	struct proc_maps maps = { .file = proc_open(libraries->thread, "maps") };
 
 	while (proc_maps_next(&maps))
 		if (maps.is_code && ucx_is_library(basename(maps.path)) &&
-		    libraries.count++ < MAX_LIBRARIES)
-			libraries.code[libraries.count - 1] = maps.range;
+		    libraries->count++ < MAX_LIBRARIES)
+			libraries->code[libraries->count - 1] = maps.range;
 	proc_maps_close(&maps);
-	return libraries;
 }
 
+static int find_libraries(struct libraries *libraries, pid_t thread)
+{
+	static const struct job_kind kind = { JOB_PROCESS_MEMORY, sizeof(*libraries),
+					      list_libraries, NULL };
+
+	*libraries = (struct libraries){ .thread = thread };
+	return job_call(&kind, thread, libraries);
+}
+
+/* One that is stalled is examined when it goes on. */
 static bool add_if_user(pid_t pid, void *owners)
 {
-	if (find_libraries(proc_live_thread(pid)).count)
+	struct libraries libraries;
+
+	if (find_libraries(&libraries, proc_live_thread(pid)) || libraries.count)
 		owners_get_thread(owners, pid);
 	return false;
 }
@@ -71,7 +83,14 @@ void ucx_stop(struct processes *processes)
 	ucx_bpf__destroy(processes->ucx);
 }
 
-static int find_offsets(pid_t thread, const struct proc_code *code, uint64_t *offsets)
+struct exports {
+	pid_t thread;
+	struct proc_code code;
+	uint64_t offsets[ATTACHED_FUNCTIONS];
+	int err;
+};
+
+static int read_offsets(pid_t thread, const struct proc_code *code, uint64_t *offsets)
 {
 	char symbols[ATTACHED_FUNCTIONS][32] = { [UCX_WORKER_CREATE] = "ucp_worker_create" };
 	const char *names[ATTACHED_FUNCTIONS];
@@ -89,13 +108,23 @@ static int find_offsets(pid_t thread, const struct proc_code *code, uint64_t *of
 	return err ?: offsets[UCX_TAG_SEND] ? 0 : -EOPNOTSUPP;
 }
 
+static void read_exports(void *data)
+{
+	struct exports *exports = data;
+
+	exports->err = read_offsets(exports->thread, &exports->code, exports->offsets);
+}
+
 /* The worker's creation comes last, so that once it is seen, all that follows it is. */
 static int attach_library(const struct processes *processes, struct process *process,
 			  const struct proc_code *code, uint64_t *since_ns)
 {
+	static const struct job_kind kind = { JOB_PROCESS_MEMORY, sizeof(struct exports),
+					      read_exports, NULL };
 	struct provider_function functions[ATTACHED_FUNCTIONS];
-	uint64_t offsets[ATTACHED_FUNCTIONS];
-	int err = find_offsets(process->owner->thread, code, offsets);
+	struct exports exports = { .thread = process->owner->thread, .code = *code };
+	const uint64_t *offsets = exports.offsets;
+	int err = job_call(&kind, exports.thread, &exports) ?: exports.err;
 	size_t count = 0;
 
 	for (int i = 0; i < ATTACHED_FUNCTIONS && !err; i++)
@@ -140,11 +169,11 @@ void ucx_forget(const struct processes *processes, struct process *process)
 
 static void examine(struct processes *processes, struct process *process)
 {
-	struct libraries libraries = find_libraries(process->owner->thread);
 	struct ucx_usage *usage = process->ucx;
 	uint64_t before_ns = usage->since_ns;
 	uint32_t pid = process->owner->identity.pid;
-	int err = -ENOENT;
+	struct libraries libraries;
+	int err = find_libraries(&libraries, process->owner->thread) ?: -ENOENT;
 
 	usage->due_ns = 0;
 	if (libraries.count) {
@@ -155,6 +184,12 @@ static void examine(struct processes *processes, struct process *process)
 	}
 	if (!process_is_running(process->owner))
 		return;
+	usage->failure &= ~REASON(uprobes_delayed);
+	if (process_must_wait(err)) {
+		usage->failure |= process_delay(processes, process, err);
+		usage->due_ns = clock_ns() + PROCESS_RETRY_NS;
+		return;
+	}
 	/* The kernel reports a library before it is mapped, and it may be a second one. */
 	if (usage->loaded && usage->retries < MAX_RETRIES &&
 	    (err || usage->since_ns == before_ns)) {
