@@ -17,13 +17,13 @@ def test_a_missing_line_is_reported(tmp_path, numbered, gone):
 
     def report():
         path.write_text("".join(json.dumps(line) + "\n" for line in lines))
-        result = rdmasnoop("report", "-j", path)
-        [row] = json.loads(result.stdout.splitlines()[0])["rows"]
+        result = rdmasnoop("report", "-j", "--show", "totals", path)
+        [row] = json.loads(result.stdout)["rows"]
         return row, result.stderr
 
     row, said = report()
     assert (row["accuracy"], said) == ("exact", "")
     del lines[gone - 1]
     row, said = report()
-    assert f"missing before line {gone + (not numbered)}," in said
+    assert f"missing before line {gone + (not numbered)}" in said
     assert (row["accuracy"], row["reasons"]) == ("partial", ["recording_damaged"])

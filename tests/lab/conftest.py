@@ -8,6 +8,7 @@ pytest.register_assert_rewrite("harness", "model")
 import harness  # noqa: E402 (it must follow the registration)
 from model import Model  # noqa: E402
 from sharing import pytest_addoption, pytest_runtestloop  # noqa: E402, F401 (they are hooks)
+from stalling import workers  # noqa: E402
 
 
 def pytest_sessionstart(session):
@@ -32,6 +33,7 @@ def lab(tmp_path):
     yield lab
     lab.close()
     lab.print_remarks()
+    harness.wait_for(lambda: not workers(lab), "rdmasnoop's workers to end")
 
 
 @pytest.fixture

@@ -110,6 +110,13 @@ def provider():
     return next(Path("/usr/lib").glob("*/libibverbs/librxe-rdmav*.so")).resolve()
 
 
+def workers(lab):
+    """The live workers of the test's rdmasnoops, which remove hooks after those have ended."""
+    sessions = ",".join(str(process.pid) for process in lab.processes)
+    return sessions and run("pgrep", "-x", "-r", "R,S,D", "-s", sessions, "snoop-worker",
+                            check=False).stdout.split()
+
+
 class Forker:
     """A process that has nothing to do with RDMA, and keeps forking."""
 

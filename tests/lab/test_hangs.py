@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import RDMASNOOP, accuracies, posted, replay, run, wait_for
-from stalling import JOB, Forker, Mount, hold_lock, provider
+from stalling import JOB, Forker, Mount, hold_lock, provider, workers
 
 
 @pytest.fixture
@@ -32,10 +32,6 @@ def assert_is_counted(snoop, load):
     rows = [row for report in snoop.reports()[seen:] for row in report["rows"]
             if row["pid"] == load.pid]
     assert accuracies(rows) == {"exact"} and posted(rows) == posted(load.ends)
-
-
-def workers():
-    return run("pgrep", "-x", "-r", "R,S,D", "snoop-worker", check=False).stdout.split()
 
 
 @pytest.mark.every_kernel
@@ -71,7 +67,7 @@ def test_uprobes_come_off_only_once_the_lock_is_released(lab, mount):
     assert other.breakpoints()
 
     stalled.release()
-    wait_for(lambda: not other.breakpoints() and not workers(), "the uprobes and workers to go")
+    wait_for(lambda: not other.breakpoints() and not workers(lab), "the uprobes and workers to go")
 
 
 def test_listings_end_beside_a_stuck_job(lab, mount):
@@ -118,9 +114,10 @@ def test_a_recording_keeps_to_its_clock(lab):
         snoop.stop()
     finally:
         step(-3600)
-    report = replay(path)[0]
+    [report] = replay("--show", "totals", path)
     assert report["seconds"] < time.monotonic() - start
 
     lines = path.read_text().splitlines(keepends=True)
     path.write_text("".join(lines[:-2] + lines[-1:]))
-    assert f"missing before line {len(lines) - 1}," in run(RDMASNOOP, "report", path).stderr
+    result = run(RDMASNOOP, "report", path, check=False)
+    assert result.returncode == 1 and f"missing before line {len(lines) - 1};" in result.stderr

@@ -154,4 +154,4 @@ def test_programs_attach_to_the_real_mlx5_ib(lab):
     snoop = lab.snoop("60")
     assert hooked("mlx5_ib") == {"mlx5_ib_post_send", "mlx5_ib_poll_cq"}
     assert snoop.stop().err.read_text() == ""
-    assert hooked("mlx5_ib") == set()
+    wait_for(lambda: not hooked("mlx5_ib"), "the hooks to go")

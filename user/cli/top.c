@@ -53,9 +53,13 @@ static bool take_input(struct top *top)
 
 	poll(fds, ARRAY_SIZE(fds), 0);
 	if (fds[1].revents & (POLLHUP | POLLERR) ||
-	    (fds[0].revents &&
-	     (read(top->signals, &signal, sizeof(signal)) < 0 || signal.ssi_signo != SIGWINCH)))
+	    (fds[0].revents && read(top->signals, &signal, sizeof(signal)) < 0))
 		return false;
+	/* It stays pending, which makes the collector stop in haste. */
+	if (fds[0].revents && signal.ssi_signo != SIGWINCH) {
+		raise((int)signal.ssi_signo);
+		return false;
+	}
 	for (int i = 0; i < MAX_KEYS_AT_ONCE && (key = terminal_key()) >= 0; i++)
 		if (!keys_press(&top->state, key))
 			return false;

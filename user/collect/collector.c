@@ -20,6 +20,7 @@
 #include "host/bpf/object.h"
 #include "host/firmware.h"
 #include "host/system.h"
+#include "host/teardown.h"
 #include "util/util.h"
 
 /* How soon the end of the -p processes is noticed. */
@@ -352,12 +353,15 @@ void collector_stop(struct collector *self)
 		return;
 	ports_close(self->ports);
 	if (self->registry) {
+		struct teardown teardown = teardown_begin();
+
 		sources_stop(&self->sources);
 		hooks_stop(self->async);
 		calls_stop(&self->calls);
 		event_log_clear(&self->event_log);
 		children_stop(self->children);
 		inventory_clear(&self->inventory);
+		teardown_finish(&teardown);
 	}
 	listing_close(self->listing);
 	snapshot_clear(&self->listed);

@@ -44,6 +44,7 @@ static void check_number(struct recording *recording, json_object *object)
 	}
 	if (json_object_get_uint64(number) > recording->last_number + 1)
 		note_gap(recording);
+	recording->is_numbered = true;
 	recording->last_number = json_object_get_uint64(number);
 }
 
@@ -289,10 +290,10 @@ static void end_reading(struct recording *recording, const char *why)
 	if (recording->is_silent)
 		return;
 	if (recording->gaps)
-		log_line("%s: something is missing before line %" PRIu64 ", and in %" PRIu64
-			 " more places%s; take another copy of the file",
-			 path, recording->first_gap, recording->gaps - 1,
-			 recording->last_number ? "" : ", unless the wall clock stepped");
+		log_line("%s: something is missing before line %" PRIu64
+			 "%s%s; take another copy of the file",
+			 path, recording->first_gap, recording->gaps > 1 ? " and further on" : "",
+			 recording->is_numbered ? "" : ", unless the wall clock stepped");
 	if (recording->damaged > recording->gaps)
 		log_line("%s: line %" PRIu64 " is damaged, and is left out with %" PRIu64
 			 " more; take another copy of the file",

@@ -22,6 +22,9 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 #include "util/thread.h"
 #include "util/token_bucket.h"
@@ -224,6 +227,9 @@ static void leave_workers(int status, void *unused)
 	if (!are_left)
 		return;
 	fflush(stdout);
+#ifdef __SANITIZE_ADDRESS__
+	__lsan_do_leak_check();
+#endif
 	close_inherited();
 	_exit(status);
 }
@@ -395,6 +401,8 @@ size_t jobs_running(enum job_subject subject)
 
 void job_outlive_process(void)
 {
+	if (!this_worker)
+		return;
 	this_worker->outlives = true;
 	prctl(PR_SET_PDEATHSIG, 0);
 }

@@ -131,9 +131,14 @@ int uprobes_open(struct uprobes **opened, const struct maps *maps, bool counts_u
 
 void uprobes_close(struct uprobes *uprobes)
 {
+	static struct uprobes *volatile left_to_jobs;
+
 	/* A job that is examining a stalled process may yet set an address. */
 	if (links_close(uprobes->links) && !jobs_running(JOB_PROCESS_MEMORY))
 		destroy(uprobes);
+	else
+		left_to_jobs = uprobes;
+	(void)left_to_jobs;
 }
 
 struct links *uprobes_links(const struct uprobes *uprobes)

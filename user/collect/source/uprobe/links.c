@@ -25,7 +25,7 @@
 
 /* Closing a link waits for an RCU grace period. At the end, those who wait together share one. */
 #define MAX_CLOSERS 32
-#define MAX_CLOSE_NS (1300 * NS_PER_MS)
+#define MAX_CLOSE_NS (1200 * NS_PER_MS)
 
 enum link_state {
 	LINK_WANTED,
