@@ -41,7 +41,7 @@ uninstall:
 static: $(STATIC)
 
 # static.c replaces these. glibc warns of any other that would load the host's libraries.
-REPLACED := dlopen setlocale getpwnam getpwuid getgrouplist getaddrinfo freeaddrinfo \
+REPLACED := dlopen setlocale getpwnam getpwuid getpwuid_r getgrouplist getaddrinfo freeaddrinfo \
 	getprotobynumber getservbyname
 # Debian 12 has no static libmnl, and Debian 13 has.
 STATIC_MNL = $(if $(filter /%,$(shell $(CC) $(SYSROOT_FLAGS) -print-file-name=libmnl.a)),,$(OUT)/libmnl)

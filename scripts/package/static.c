@@ -20,6 +20,7 @@
 #define PATIENCE_NS (5 * NS_PER_SECOND)
 /* Enough for the 65,536 groups that Linux allows. */
 #define ANSWER_SIZE (1 << 20)
+#define PASSWD_SIZE 16384
 #define SPACES " \t\n"
 
 /* rules.mk has the linker send each call of NAME to __wrap_NAME. */
@@ -60,23 +61,30 @@ REPLACEMENT(char *, setlocale, int category, const char *name)
 	return __real_setlocale(category, name);
 }
 
+/* Where a user's entry goes. */
+struct user_room {
+	struct passwd *entry;
+	char *strings;
+	size_t size;
+};
+
 /* By name, or with NULL by number. It closes the file. */
-static struct passwd *scan_users(FILE *file, const char *name, uid_t uid)
+static struct passwd *scan_users(FILE *file, const char *name, uid_t uid, struct user_room room)
 {
-	struct passwd *user;
+	struct passwd *user = NULL;
 
 	if (!file)
 		return NULL;
-	do
-		user = fgetpwent(file);
-	while (user && (name ? strcmp(user->pw_name, name) != 0 : user->pw_uid != uid));
+	while (!fgetpwent_r(file, room.entry, room.strings, room.size, &user) &&
+	       (name ? strcmp(user->pw_name, name) != 0 : user->pw_uid != uid))
+		;
 	fclose(file);
 	return user;
 }
 
-static struct passwd *find_user(const char *name, uid_t uid)
+static struct passwd *find_user(const char *name, uid_t uid, struct user_room room)
 {
-	struct passwd *user = scan_users(fopen("/etc/passwd", "re"), name, uid);
+	struct passwd *user = scan_users(fopen("/etc/passwd", "re"), name, uid, room);
 	char number[16], *answer;
 
 	if (user)
@@ -87,21 +95,36 @@ static struct passwd *find_user(const char *name, uid_t uid)
 	if (answer[0]) {
 		char *spelling = must_have(strndup(answer, strcspn(answer, ":")));
 
-		user = scan_users(fmemopen(answer, strlen(answer), "r"), spelling, uid);
+		user = scan_users(fmemopen(answer, strlen(answer), "r"), spelling, uid, room);
 		free(spelling);
 	}
 	free(answer);
 	return user;
 }
 
+static struct user_room shared_room(void)
+{
+	static char strings[PASSWD_SIZE];
+	static struct passwd entry;
+
+	return (struct user_room){ &entry, strings, sizeof(strings) };
+}
+
 REPLACEMENT(struct passwd *, getpwnam, const char *name)
 {
-	return find_user(name, 0);
+	return find_user(name, 0, shared_room());
 }
 
 REPLACEMENT(struct passwd *, getpwuid, uid_t uid)
 {
-	return find_user(NULL, uid);
+	return find_user(NULL, uid, shared_room());
+}
+
+REPLACEMENT(int, getpwuid_r, uid_t uid, struct passwd *entry, char *strings, size_t size,
+	    struct passwd **user)
+{
+	*user = find_user(NULL, uid, (struct user_room){ entry, strings, size });
+	return 0;
 }
 
 REPLACEMENT(int, getgrouplist, const char *name, gid_t primary, gid_t *groups, int *count)

@@ -41,10 +41,12 @@ def verdict(holds, target):
 def cpu_seconds(pid, thread_name=None):
     nanoseconds = 0
     for task in Path(f"/proc/{pid}/task").iterdir():
-        # The threads that detach probes come and go.
+        # Workers, and the threads that they are children of, come and go.
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             if thread_name in (None, (task / "comm").read_text().strip()):
                 nanoseconds += int((task / "schedstat").read_text().split()[0])
+            for worker in (task / "children").read_text().split() if not thread_name else ():
+                nanoseconds += int(Path(f"/proc/{worker}/schedstat").read_text().split()[0])
     return nanoseconds / 1e9
 
 

@@ -90,6 +90,14 @@ void system_see_all_cgroups(void)
 	jobs_retire_workers();
 }
 
+bool system_is_interrupted(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
+}
+
 void system_allow_all_files(void)
 {
 	struct rlimit files;

@@ -46,4 +46,7 @@ bool system_module_is_new(const char *name, ino_t *known);
 /* Whether a uretprobe is known not to kill this process, now or after it confines itself. */
 bool system_return_probes_are_safe(pid_t thread);
 
+/* Whether SIGINT or SIGTERM has come, and is being kept blocked. */
+bool system_is_interrupted(void);
+
 #endif

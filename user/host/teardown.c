@@ -4,11 +4,11 @@
 #include <bpf/bpf.h>
 #include <dirent.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "host/system.h"
 #include "util/job.h"
 #include "util/text.h"
 #include "util/util.h"
@@ -98,14 +98,6 @@ static void close_all(void *data)
 	free(teardown->fds);
 }
 
-static bool is_interrupted(void)
-{
-	sigset_t pending;
-
-	sigpending(&pending);
-	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
-}
-
 void teardown_finish(struct teardown *teardown)
 {
 	static const struct job_kind kind = { JOB_OTHER, sizeof(*teardown), close_all, NULL };
@@ -114,7 +106,7 @@ void teardown_finish(struct teardown *teardown)
 	if (!job)
 		close_all(teardown);
 	while (job && !job_await_until(job, clock_ns() + POLL_NS) &&
-	       !(is_interrupted() && clock_ns() > teardown->start_ns + MAX_INTERRUPTED_NS))
+	       !(system_is_interrupted() && clock_ns() > teardown->start_ns + MAX_INTERRUPTED_NS))
 		;
 	job_release(job);
 }

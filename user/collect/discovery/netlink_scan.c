@@ -30,7 +30,7 @@ struct search {
 };
 
 /* Of the words that the kprobe copied, the handle leads to an ibv_qp of this QPN and device. */
-static uint64_t find_handle(struct search *search, struct owner *owner)
+static uint64_t find_handle(struct search *search, const struct owner *owner)
 {
 	struct verbs_qp verbs;
 
@@ -41,7 +41,7 @@ static uint64_t find_handle(struct search *search, struct owner *owner)
 				  -EFAULT;
 
 		if (err == -EAGAIN) {
-			search->met_stall = owner->has_unlisted_qps = true;
+			search->met_stall = true;
 			return 0;
 		}
 		if (!err && verbs.qpn == search->listed->qpn &&
@@ -113,8 +113,10 @@ static bool report_listed(const struct route *route, struct search *search, uint
 		if (!search->handle)
 			proc_each(try_holder, search);
 	}
-	/* It stays unresolved, for the scan that follows the end of the stall. */
+	/* It stays unresolved, for a scan after the stall. */
 	if (search->met_stall && !search->handle) {
+		if (search->owner)
+			search->owner->has_unlisted_qps = true;
 		answer->address = 0;
 		update.key = qp_key_of_number(device->info.index, listed->type, listed->port,
 					      listed->qpn);
@@ -128,7 +130,8 @@ static bool report_listed(const struct route *route, struct search *search, uint
 	/* The connection manager's id learns its QP's number a while after the QP is listed. */
 	answer->nameless = !search->cm_id && !strcmp(listed->kernel_name, "rdma_cm");
 	/* In the second case, the kernel skipped the kprobe. */
-	if ((answer->nameless || (peeks && !answer->address && !search->met_stall)) &&
+	if ((answer->nameless ||
+	     (peeks && !answer->address && !(search->met_stall && search->owner))) &&
 	    route->registry->scans_unprompted < MAX_SCANS)
 		device->rescan_wanted = true;
 	update_queue_add(route->queue, &update);

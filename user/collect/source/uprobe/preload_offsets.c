@@ -15,11 +15,13 @@
 #include <unistd.h>
 
 #include "collect/source/uprobe/process.h"
+#include "host/system.h"
 #include "util/thread.h"
 #include "util/util.h"
 
 /* For each QP. A NIC whose firmware is stuck must not hold up the command for longer. */
 #define TIMEOUT_MS 10000
+#define SLICE_MS 100
 
 #define SENDS (IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM)
 #define UC_OPS                                                                    \
@@ -152,6 +154,15 @@ static void attach_ahead(struct processes *processes, pid_t child, const struct 
 	thread_unlock(&processes->budget.thread);
 }
 
+static int await_answer(struct pollfd *answer)
+{
+	int ready = 0;
+
+	for (int i = 0; !ready && i < TIMEOUT_MS / SLICE_MS && !system_is_interrupted(); i++)
+		ready = poll(answer, 1, SLICE_MS);
+	return ready;
+}
+
 static void preload_device(struct processes *processes, const struct device *device)
 {
 	struct owner child = {};
@@ -167,7 +178,7 @@ static void preload_device(struct processes *processes, const struct device *dev
 	if (!child.thread)
 		run_child(device, ends[1]);
 	answer = (struct pollfd){ ends[0], POLLIN, 0 };
-	while (child.thread > 0 && (ready = poll(&answer, 1, TIMEOUT_MS)) > 0 &&
+	while (child.thread > 0 && (ready = await_answer(&answer)) > 0 &&
 	       recv(ends[0], &handle, sizeof(handle), 0) == sizeof(handle))
 		if (!verbs_read(&verbs, &child, handle))
 			attach_ahead(processes, child.thread, &verbs);
