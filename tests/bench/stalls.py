@@ -8,7 +8,7 @@ from harness import Lab
 from stalling import JOB, Forker, Mount, hold_lock, provider
 
 SECONDS = 8
-POPULATED = 512 << 20
+POPULATED = 2 << 30
 
 
 def healthy(lab, mount):
