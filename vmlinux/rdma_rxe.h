@@ -14,11 +14,26 @@ struct rxe_cq {
 struct rxe_queue_buf {
 	__u32 producer_index;
 	__u32 consumer_index;
+	__u8 data[];
 };
 
 struct rxe_queue {
 	struct rxe_queue_buf *buf;
+	unsigned int log2_elem_size;
 	__u32 index_mask;
+};
+
+struct rxe_send_wr {
+	__u32 opcode;
+};
+
+struct rxe_dma_info {
+	__u32 length;
+};
+
+struct rxe_send_wqe {
+	struct rxe_send_wr wr;
+	struct rxe_dma_info dma;
 };
 
 struct rxe_sq {

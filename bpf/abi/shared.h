@@ -38,6 +38,7 @@ struct shared_state {
 	__u32 tracer_pidns;
 	__u32 tracer_pid;
 	__u32 page_size;
+	__u32 reads_rxe_queues; /* so uprobes must not count those QPs too */
 };
 
 /* Identifies a QP uniquely. Addresses and QP numbers are reused, but never at the same time. */
@@ -67,7 +68,12 @@ struct qp_binding {
 	struct qp_alias by_number;
 	__u16 type;
 	__u16 user;
+	__u64 sq_position; /* on rxe, how far its send queue is counted; in the `qps` map only */
 };
+
+/* Before anything is counted, `sq_position` says whether the programs saw the QP's creation. */
+#define SQ_NEW 0
+#define SQ_OLDER 1
 
 struct cq_place {
 	__u64 object; /* the kernel's ib_cq or, without BTF, the process's ibv_cq */

@@ -84,6 +84,11 @@ static inline bool op_has_payload(__u32 op)
 	return op != OP_ATOMIC && op != OP_OTHER;
 }
 
+static inline __u64 op_size(__u32 op, __u64 length)
+{
+	return op_has_payload(op) ? length : op == OP_ATOMIC ? ATOMIC_BYTES : 0;
+}
+
 __verified_alone __u32 batch_cell_name(__u32 op, __u64 size)
 {
 	return op * SIZE_BUCKETS + size_bucket(size);
@@ -97,8 +102,7 @@ __verified_alone int batch_add_by_key(__u64 who, __u64 what)
 
 	if (!batch)
 		return 0;
-	if (!op_has_payload(batch->op))
-		batch->size = batch->op == OP_ATOMIC ? ATOMIC_BYTES : 0;
+	batch->size = op_size(batch->op, batch->size);
 	name = batch_cell_name(batch->op, batch->size);
 	for (__u32 i = 0; i < BATCH_CELLS; i++) {
 		struct batch_cell *cell = &batch->cells[i];

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Counts what passes through one driver in the kernel: the WRs and completions of kernel ULPs, and
- * on rxe the completions of processes too. User space loads a copy for each driver and names the
+ * on rxe those of processes too. User space loads a copy for each driver and names the
  * functions. It cannot see WQEs that a driver posts internally.
  */
 
@@ -11,7 +11,7 @@
 #include "source/batch.h"
 #include "lib/hook.h"
 #include "mlx5/gsi.h"
-#include "rdma_rxe.h"
+#include "source/rxe_sq.h"
 #include <bpf/bpf_core_read.h>
 #include <rdma/ib_user_verbs.h>
 
@@ -56,7 +56,7 @@ static bool sge_length(__u32 *length, __u64 sg_list, __u32 index)
 	return !bpf_core_read(length, sizeof(*length), &sge->length);
 }
 
-/* The uprobes count a process's WRs, even where its provider posts through the kernel. */
+/* A process's WRs are counted by other means, even where its provider posts through the kernel. */
 static struct qp_binding *kernel_qp(__u64 address)
 {
 	struct qp_binding *qp = bpf_map_lookup_elem(&qps, &address);
@@ -163,3 +163,32 @@ static __always_inline int on_rxe_cq_post_done(const void *ctx)
 	return 0;
 }
 HOOK_RETURN(rxe_cq_post_done, "rxe_cq_post", 3)
+
+static __always_inline int on_rxe_doorbell(const void *ctx)
+{
+	return sq_take(traced_word(ctx, 0));
+}
+HOOK_ENTRY(rxe_doorbell, "rxe_post_send")
+
+/*
+ * rxe also takes WQEs whose doorbell is still to come, and the completer frees their slots. So a
+ * long WR list can go right round the queue before its doorbell.
+ */
+static __always_inline int on_rxe_complete(const void *ctx)
+{
+	return sq_take(traced_word(ctx, 0));
+}
+HOOK_ENTRY(rxe_complete, "rxe_completer")
+
+/* User space runs this for an older QP, which is then counted from its next WQE. */
+SEC("raw_tracepoint")
+int rxe_skip_to_end(struct bpf_raw_tracepoint_args *ctx)
+{
+	__u64 address = ctx->args[0];
+	struct qp_binding *qp = bpf_map_lookup_elem(&qps, &address);
+
+	if (!qp || qp->id.born_ns != ctx->args[1])
+		return 1;
+	sq_begin_at(qp, sq_producer(qp));
+	return 0;
+}

@@ -116,12 +116,20 @@ static void end(const struct batch_key *key, struct batch *batch)
 		bpf_map_delete_elem(&batches, key);
 }
 
+/* Of a process's QPs, only those on rxe have an alias by number. */
+static bool is_counted_in_kernel(const struct qp_binding *qp)
+{
+	struct shared_state *shared = state_get();
+
+	return qp->by_number.scope && shared && shared->reads_rxe_queues;
+}
+
 static struct batch *begin_for(const struct batch_key *key, __u64 handle)
 {
 	struct qp_alias alias = { key->pid, handle };
 	struct qp_binding *qp = bpf_map_lookup_elem(&aliases, &alias);
 	/* User space knows which QPs the maps lack, and reports those as unseen. */
-	struct batch *batch = qp ? begin(key) : NULL;
+	struct batch *batch = qp && !is_counted_in_kernel(qp) ? begin(key) : NULL;
 
 	if (batch)
 		batch->qp = qp->id;

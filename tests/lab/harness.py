@@ -17,6 +17,11 @@ RDMASNOOP = os.environ.get("RDMASNOOP", str(TOP / "build/rdmasnoop"))
 SANITIZED = str(TOP / "build/sanitized/rdmasnoop")
 WORKLOAD = str(TOP / "build/workload")
 NO_FENTRY = ["env", f"LD_PRELOAD={TOP}/build/no-fentry.so"]
+# Under this launcher rdma_rxe seems to have no BTF, so the default mode uses uprobes on rxe.
+NO_RXE_BTF = ["unshare", "--mount", "sh", "-c",
+              'all=$(mktemp -d) && cd /sys/kernel && mount --bind btf "$all" && '
+              'mount -t tmpfs none btf && ln -s "$all"/* btf && rm -f btf/rdma_rxe && '
+              'cd "$OLDPWD" && exec "$@"', "-"]
 ADDRESS = "192.0.2.1"
 MLX5_ADDRESS = "203.0.113.1"
 DEVICES = ["rxe0", "mlx5_0"]
@@ -183,9 +188,9 @@ class Lab:
         """rdmasnoop counting every WR, however small the queue and fast the sender."""
         return self.snoop(*arguments, "--source", "probe", **options)
 
-    def stalled_snoop(self, *arguments):
+    def stalled_snoop(self, *arguments, **options):
         """rdmasnoop stuck in writing a report, which must outgrow a pipe, until it is stopped."""
-        return StalledSnoop(self, arguments)
+        return StalledSnoop(self, arguments, **options)
 
     def recorder(self, path, *options, program=RDMASNOOP):
         """A launcher that records its command."""
@@ -312,8 +317,8 @@ class Snoop:
 
 
 class StalledSnoop(Snoop):
-    def __init__(self, lab, arguments):
-        super().__init__(lab, arguments, stdout=subprocess.PIPE)
+    def __init__(self, lab, arguments, **options):
+        super().__init__(lab, arguments, stdout=subprocess.PIPE, **options)
         wait_for(lambda: "pipe_write" in Path(f"/proc/{self.process.pid}/wchan").read_text(),
                  "the pipe to fill")
 

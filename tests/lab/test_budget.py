@@ -2,13 +2,13 @@
 import pytest
 
 from bounds import assert_bounded
-from harness import accuracies, at_most, posted, wait_for
+from harness import NO_RXE_BTF, accuracies, at_most, posted, wait_for
 
 
 @pytest.mark.every_kernel
 def test_probes_come_off_and_return_with_nothing_dropped_or_doubled(lab):
     load = lab.workload("open rxe0", "create rc post 32", "connect")
-    snoop = lab.snoop("-j", "-p", load.pid, "--overhead", "0.2", "0.5")
+    snoop = lab.snoop("-j", "-p", load.pid, "--overhead", "0.2", "0.5", launcher=NO_RXE_BTF)
     qpn = load.ends[0]["qpn"]
     load.do("burst 16 1")
     assert snoop.next_report() and accuracies(snoop.rows()) == {"exact"}
@@ -34,7 +34,7 @@ def test_probes_come_off_and_return_with_nothing_dropped_or_doubled(lab):
 @pytest.mark.long
 def test_budget_holds_while_the_output_is_blocked(lab):
     load = lab.workload("open rxe0", "create rc wr 32", "connect", "open mlx5_0", "idle 200")
-    lab.stalled_snoop("-j", "-p", load.pid, "0.1")
+    lab.stalled_snoop("-j", "-p", load.pid, "0.1", launcher=NO_RXE_BTF)
     assert load.breakpoints()
     load.begin("flood 60 1")
     wait_for(lambda: not load.breakpoints(), "the probes to come off")

@@ -37,7 +37,8 @@ def test_host_and_processes(lab):
     assert found("memlock", soft).startswith("warn: 8MiB, with 132KiB pinned")
     assert found("memlock", nic).startswith("ok: unlimited")
     assert "/librxe" in found("provider", soft) and "/libmlx5" in found("provider", nic)
-    assert found("counted by", soft).startswith("ok: probe, on rxe0")
+    assert found("counted by", soft).startswith(
+        f"ok: {'kernel' if HAS_BTF else 'probe'}, on rxe0")
     assert found("counted by", nic).startswith("ok: ring, on" if HAS_BTF else "warn: ring for new")
 
 

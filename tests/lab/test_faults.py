@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (DEVICES, HAS_BTF, PATIENCE, RDMASNOOP, SANITIZED, TOP, accuracies, at_most,
-                     bring_up, gid_options, hooked, is_listening, posted, run, wait_for)
+from harness import (DEVICES, HAS_BTF, NO_RXE_BTF, PATIENCE, RDMASNOOP, SANITIZED, TOP, accuracies,
+                     at_most, bring_up, gid_options, hooked, is_listening, posted, run, wait_for)
 
 pytestmark = [pytest.mark.long, pytest.mark.every_kernel, pytest.mark.every_stack]
 PAIR = ["create rc post 256", "connect"]
@@ -135,7 +135,8 @@ def test_process_forks(lab):
 @pytest.mark.parametrize("how", ["exec", "exec thread"])
 def test_process_calls_exec(lab, how):
     load = lab.workload("open rxe0", *PAIR, "open mlx5_0", *PAIR)
-    snoop = lab.snoop("-j", "-p", load.pid, "--overhead", 100, "0.3", program=SANITIZED)
+    snoop = lab.snoop("-j", "-p", load.pid, "--overhead", 100, "0.3", program=SANITIZED,
+                      launcher=NO_RXE_BTF)
     assert_counts_from_now(snoop, load, "mix 20")
     load.do(how)
     assert load.pairs == []
@@ -196,7 +197,7 @@ def test_32_bit_process(lab, device):
 
 
 def test_two_tools_count_alike_and_outlive_each_other(lab):
-    first = lab.snoop("-j", "--overhead", 100, "0.3")
+    first = lab.snoop("-j", "--overhead", 100, "0.3", launcher=NO_RXE_BTF)
     second = lab.probe("-j", "0.3", program=SANITIZED)
     load = lab.workload("open rxe0", "create rc wr 256", "open mlx5_0", *PAIR)
     for snoop in first, second:
@@ -216,7 +217,8 @@ def attached():
               for name in ("enabled_functions", "kprobe_events", "uprobe_events"))]
 
 
-@pytest.mark.parametrize("command", [["-j", "--ucx"], ["events"]], ids=["table", "events"])
+@pytest.mark.parametrize("command", [["-j", "--ucx", "--source", "probe"], ["events"]],
+                         ids=["table", "events"])
 def test_killed_tool_leaves_nothing_attached(lab, command):
     # The kernel lets the last test's programs go a little after their tools.
     before = wait_for(lambda: (now := attached())[1:3] == ["", ""] and now, "a clean kernel")
@@ -233,7 +235,8 @@ def test_killed_tool_leaves_nothing_attached(lab, command):
     load.wait()
 
 
-@pytest.mark.parametrize("command", [["-j", "0.1"], ["events"], ["record", "-o", "-"]],
+@pytest.mark.parametrize("command", [["-j", "--source", "probe", "0.1"], ["events"],
+                                     ["record", "-o", "-"]],
                          ids=["table", "events", "record"])
 def test_closed_pipe(lab, command):
     load = lab.workload("open rxe0", *PAIR)

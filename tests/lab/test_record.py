@@ -93,8 +93,7 @@ def test_descendants_are_counted_and_other_processes_are_not(lab, device):
 
     [total] = [row for row in replayed_rows("--show", "totals", path) if row["qpn"] or row["ops"]]
     assert total["pid"] == load.pid
-    assert (posted([total]), total["accuracy"]) == (posted(load.ends), "exact") or (
-        device == "rxe0" and total["accuracy"] == "partial")
+    assert (posted([total]), total["accuracy"]) == (posted(load.ends), "exact")
     assert total["errors"] == sum(end["errors"] for end in load.ends) > 0
     assert "REM_ACCESS_ERR" in [event["error"] for event in replay("--failed", path)]
     events = json.loads(run(RDMASNOOP, "report", "--format", "perfetto", path).stdout)

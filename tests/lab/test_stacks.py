@@ -81,7 +81,7 @@ def test_older_qp_keeps_to_the_budget_and_says_why(lab):
 @pytest.mark.every_kernel
 def test_kprobes_stand_in_for_fentry(lab):
     old = lab.workload("open rxe0", "create rc post 256", "connect", *PAIR)
-    snoop = lab.snoop("-j", "--by", "qp", "--overhead", 100, "0.3", launcher=NO_FENTRY)
+    snoop = lab.snoop("-j", "--by", "qp", "0.3", launcher=NO_FENTRY)
     assert {"ib_create_qp_user", "ib_destroy_qp_user"} <= hooked("ib_core")
     assert "fentry" not in run("bpftool", "link").stdout
     new = lab.workload("open rxe0", "create rc post 256", "connect", *PAIR)

@@ -110,6 +110,13 @@ static void make(const struct pair *pair, struct request *request, enum ibv_wr_o
 	}
 }
 
+/* librxe's ibv_wr_set_inline_data_list() sends no bytes, whatever it is given. */
+static bool can_inline(const struct pair *pair, const struct ibv_send_wr *wr)
+{
+	return !pair->wr_api || wr->num_sge == 1 ||
+	       mlx5dv_is_supported(pair->device->context->device);
+}
+
 static void make_random(struct pair *pair, struct request *request)
 {
 	enum ibv_wr_opcode opcode = pair->type == IBV_QPT_UD ? IBV_WR_SEND + pick(pair, 2) :
@@ -124,7 +131,7 @@ static void make_random(struct pair *pair, struct request *request)
 	else
 		make(pair, request, opcode, pick(pair, 2) ? 1 : pick(pair, MAX_SGE + 1), piece);
 	if (request->size && request->size <= MAX_INLINE && pick(pair, 2) &&
-	    (request->kind == WRITE || request->kind == SEND))
+	    (request->kind == WRITE || request->kind == SEND) && can_inline(pair, &request->wr))
 		request->wr.send_flags |= IBV_SEND_INLINE;
 }
 

@@ -12,7 +12,7 @@
 extern const struct source mlx5_source, uprobe_source, kernel_source, port_source;
 
 /* Those that cost a job least come first. */
-static const struct source *const table[] = { &mlx5_source, &uprobe_source, &kernel_source,
+static const struct source *const table[] = { &mlx5_source, &kernel_source, &uprobe_source,
 					      &port_source };
 
 #define FOR_EACH_SOURCE(it, sources)                            \
@@ -99,7 +99,7 @@ static void take_qp_cell(struct qp *qp, const struct cell_key *key, struct cell 
 	struct qp_cell *cell = cells_get(qp, key->kind, key->index);
 
 	/* Uprobes that are there for another QP of the process see this one's posts too. */
-	if (!qp->sends.sees_all) {
+	if (qp->sends.source != &mlx5_source) {
 		cell->total.count += now.count - cell->mapped.count;
 		cell->total.bytes += now.bytes - cell->mapped.bytes;
 	}

@@ -10,7 +10,8 @@ struct doctor {
 	struct doctor_report *report;
 	const struct trace_settings *settings;
 	struct inventory inventory;
-	bool has_listed; /* the registry has the QPs of the processes that the filter names */
+	bool has_listed;       /* the registry has the QPs of the processes that the filter names */
+	bool reads_rxe_queues; /* as the kernel source did when it was tried */
 };
 
 /* Its parts, in order. */

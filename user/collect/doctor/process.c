@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Whether a process can use RDMA, and how it would be counted. */
 #include <errno.h>
+#include <rdma/ib_user_ioctl_verbs.h>
 #include <inttypes.h>
 
 #include "collect/doctor/doctor.h"
@@ -78,6 +79,9 @@ static void check_counter(const struct examined *process, const struct device *d
 	if (readable && choice != SOURCE_PROBE &&
 	    system_module_has_btf(driver_module(device->driver)))
 		doctor_report_add(report, topic, CHECK_OK, NULL, "ring, on %s", name);
+	else if (device->driver == RDMA_DRIVER_RXE && choice == SOURCE_AUTO &&
+		 process->doctor->reads_rxe_queues)
+		doctor_report_add(report, topic, CHECK_OK, NULL, "kernel, on %s", name);
 	else if (readable && choice != SOURCE_PROBE)
 		doctor_report_add(report, topic, CHECK_WARN, doctor_btf_fix(),
 				  "ring for new QPs on %s, and %s for those that it has now", name,

@@ -80,6 +80,7 @@ static void check_counting(struct doctor *doctor)
 		else if (it->source->ability)
 			check_source(doctor, it->source, it->self);
 	}
+	doctor->reads_rxe_queues = doctor->inventory.registry.maps->state->reads_rxe_queues;
 	sources_stop(&sources);
 }
 

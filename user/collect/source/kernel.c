@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The `kernel` source: hooks on drivers' own post and completion functions. Counts kernel ULPs, and
- * on rxe the receives and errors of processes. It sees nothing of a module that has no BTF.
+ * on rxe processes too. It sees nothing of a module that has no BTF.
  */
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <stdlib.h>
@@ -39,6 +40,7 @@ struct hooks {
 	struct kernel_bpf *object;
 	uint64_t since_ns;
 	reason_set reasons;
+	bool reads_queues; /* the send queues of processes, on rxe */
 };
 
 struct kernel {
@@ -74,11 +76,12 @@ static int start_kprobes(const struct driver *driver, struct kernel_bpf *object,
 	err = err ?: KPROBE(post_send_in, false, driver->post_send);
 	err = err ?: KPROBE(poll_cq_done_out, true, driver->poll_cq);
 	err = err ?: KPROBE(poll_cq_done_in, false, driver->poll_cq);
+	err = err ?: ATTACH(rxe_complete_in) ?: ATTACH(rxe_doorbell_in);
 	return err ?: ATTACH(rxe_cq_post_done_out) ?: ATTACH(rxe_cq_post_done_in);
 }
 
 static int attach(const struct kernel *self, const struct driver *driver, struct kernel_bpf *object,
-		  enum hook_method method)
+		  enum hook_method method, bool reads_queues)
 {
 	const struct registry *registry = self->registry;
 	/* Where no kernel ULP can match, their data path is left alone. */
@@ -88,6 +91,10 @@ static int attach(const struct kernel *self, const struct driver *driver, struct
 
 	object->rodata->post_send_arguments += driver->extra_arguments;
 	bpf_program__set_autoload(object->progs.rxe_cq_post_done, driver->id == RDMA_DRIVER_RXE);
+	object->rodata->hooked_ns = clock_ns();
+	bpf_program__set_autoload(object->progs.rxe_doorbell, reads_queues);
+	bpf_program__set_autoload(object->progs.rxe_complete, reads_queues);
+	bpf_program__set_autoload(object->progs.rxe_skip_to_end, reads_queues);
 	bpf_program__set_autoload(object->progs.post_send, sends);
 	bpf_program__set_autoload(object->progs.post_send_done, sends);
 	bpf_program__set_autoload(object->progs.poll_cq_done, ulps);
@@ -99,31 +106,51 @@ static int attach(const struct kernel *self, const struct driver *driver, struct
 	return err ?: object_start(object->skeleton, registry->maps);
 }
 
-static struct hooks start_hooks(const struct kernel *self, const struct driver *driver)
+static int try_hooks(const struct kernel *self, const struct driver *driver, struct hooks *hooks,
+		     bool reads_queues)
 {
 	enum hook_use use =
 		driver->id == RDMA_DRIVER_RXE ? HOOK_FOR_SOFT_DATA_PATH : HOOK_FOR_NIC_DATA_PATH;
 	enum hook_method method = HOOK_NONE;
 	int err = -EAGAIN;
 
-	if (self->settings->source == SOURCE_RING)
-		return (struct hooks){ .reasons = REASON(data_path_not_hooked) };
-	if (!self->registry->has_btf || system_module_lacks_btf(driver->module))
-		return (struct hooks){ .reasons = REASON(no_module_btf) };
 	while (hook_next_method(use, self->registry->hooked_by, &method)) {
 		bool uncounted = method == HOOK_KPROBES && system_kernel_is_before(6, 7);
 		struct kernel_bpf *object = kernel_bpf__open();
 
-		err = object ? attach(self, driver, object, method) : -errno;
+		err = object ? attach(self, driver, object, method, reads_queues) : -errno;
 		if (!err) {
 			log_debug("hooked %s", driver->module);
-			return (struct hooks){ object, clock_ns(),
-					       uncounted ? REASON(kprobe_misses) : 0 };
+			*hooks = (struct hooks){ object, clock_ns(),
+						 uncounted ? REASON(kprobe_misses) : 0,
+						 reads_queues };
+			break;
 		}
 		kernel_bpf__destroy(object);
 	}
-	log_line("cannot hook %s: %s; -v says more", driver->module, strerror(-err));
-	return (struct hooks){ .reasons = REASON(hook_failed) };
+	return err;
+}
+
+static struct hooks start_hooks(const struct kernel *self, const struct driver *driver)
+{
+	const struct trace_settings *settings = self->settings;
+	struct hooks hooks = { .reasons = REASON(hook_failed) };
+	int err;
+
+	if (settings->source == SOURCE_RING)
+		return (struct hooks){ .reasons = REASON(data_path_not_hooked) };
+	if (!self->registry->has_btf || system_module_lacks_btf(driver->module))
+		return (struct hooks){ .reasons = REASON(no_module_btf) };
+	/* Without BPF's compare-and-swap (Linux 5.12; 5.18 on arm64), uprobes count instead. */
+	if (driver->id == RDMA_DRIVER_RXE && settings->source == SOURCE_AUTO &&
+	    settings->wants.sends && !try_hooks(self, driver, &hooks, true)) {
+		self->registry->maps->state->reads_rxe_queues = true;
+		return hooks;
+	}
+	err = try_hooks(self, driver, &hooks, false);
+	if (err)
+		log_line("cannot hook %s: %s; -v says more", driver->module, strerror(-err));
+	return hooks;
 }
 
 /* Hooks the driver on first use. */
@@ -164,6 +191,8 @@ static void unhook(struct kernel *self, size_t index)
 		self->past_skips += object_misses(hooks->object->skeleton, NULL);
 		log_debug("unhooked %s", drivers[index].module);
 	}
+	if (hooks->reads_queues)
+		self->registry->maps->state->reads_rxe_queues = false;
 	kernel_bpf__destroy(hooks->object);
 	*hooks = (struct hooks){};
 }
@@ -224,6 +253,8 @@ static struct ability kernel_ability(void *self, const struct device *device)
 	if (!hooks->object)
 		return (struct ability){ reasons_note(hooks->reasons),
 					 "the QPs of kernel ULPs are still listed, as unseen" };
+	if (hooks->reads_queues)
+		return (struct ability){ "counts kernel ULPs and processes", NULL };
 	return (struct ability){
 		device->driver == RDMA_DRIVER_RXE ?
 			"counts kernel ULPs, and the receives and errors of processes" :
@@ -234,10 +265,25 @@ static struct ability kernel_ability(void *self, const struct device *device)
 
 static unsigned int kernel_claims(void *self, struct qp *qp)
 {
-	(void)self;
 	if (!qp->binding.user)
 		return COUNT_SENDS | COUNT_RECEIVES;
-	return qp->device && qp->device->driver == RDMA_DRIVER_RXE ? COUNT_RECEIVES : 0;
+	if (!qp->device || qp->device->driver != RDMA_DRIVER_RXE)
+		return 0;
+	return COUNT_RECEIVES | (hooks_for(self, RDMA_DRIVER_RXE)->reads_queues ? COUNT_SENDS : 0);
+}
+
+/* Returns since when every WQE of a process's QP on rxe is counted, or zero. */
+static uint64_t begin_queue(const struct hooks *hooks, const struct qp *qp)
+{
+	const struct qp_id *id = &qp->binding.id;
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = id, .ctx_size_in = sizeof(*id));
+
+	if (qp->bound_ns == id->born_ns && qp->created_ns != LONG_AGO &&
+	    id->born_ns >= hooks->since_ns)
+		return hooks->since_ns;
+	if (bpf_prog_test_run_opts(bpf_program__fd(hooks->object->progs.rxe_skip_to_end), &run))
+		return 0;
+	return run.retval ? 0 : clock_ns();
 }
 
 static uint64_t kernel_follow(void *self, struct qp *qp, unsigned int directions)
@@ -249,7 +295,11 @@ static uint64_t kernel_follow(void *self, struct qp *qp, unsigned int directions
 		qp->receives.since_ns = hooks->since_ns;
 		qp->receives.standing = hooks->reasons;
 	}
-	if (directions & COUNT_SENDS) {
+	if (directions & COUNT_SENDS && qp->binding.user) {
+		qp->sends.since_ns = qp->sends.since_ns ?: begin_queue(hooks, qp);
+		qp->sends.sees_all = true;
+		qp->sends.standing = hooks->reasons;
+	} else if (directions & COUNT_SENDS) {
 		qp->sends.since_ns = hooks->since_ns;
 		qp->sends.standing = hooks->reasons |
 				     (qp->type >= QP_TYPE_DRIVER ? REASON(driver_private_qp) : 0);

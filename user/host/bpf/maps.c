@@ -132,8 +132,11 @@ static int add_alias(const struct maps *maps, const struct qp_alias *alias,
 
 int maps_bind(const struct maps *maps, const struct qp_binding *binding)
 {
-	int err = entries_put(maps->fds[MAP_QPS], &binding->id.address, binding, BPF_NOEXIST);
+	struct qp_binding older = *binding;
+	int err;
 
+	older.sq_position = SQ_OLDER;
+	err = entries_put(maps->fds[MAP_QPS], &binding->id.address, &older, BPF_NOEXIST);
 	if (!err)
 		err = add_alias(maps, &binding->by_handle, binding);
 	if (!err)

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <infiniband/verbs.h>
 #include <poll.h>
+#include <rdma/ib_user_ioctl_verbs.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -190,6 +191,8 @@ static void preload_device(struct processes *processes, const struct device *dev
 
 static bool gets_uprobes(const struct processes *processes, const struct device *device)
 {
+	if (device->driver == RDMA_DRIVER_RXE && processes->registry->maps->state->reads_rxe_queues)
+		return false;
 	return device->listed && device->wanted && !device->info.netns &&
 	       (!device_has(device, DRIVER_READABLE_QUEUES) ||
 		processes->settings->source == SOURCE_PROBE);

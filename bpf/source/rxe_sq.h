@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Counts the WRs of processes on rxe, from their send queues. A process writes WQEs into a queue
+ * that it shares with the kernel, advances the producer index, and rings a doorbell, which is a
+ * post_send command with no WRs. Retries and flushes move neither that index nor a WQE's opcode and
+ * length, and a reset leaves the index where it is.
+ *
+ * The process can write anything there, so the queue's place and size are taken from the kernel's
+ * own structure. One that lies can spoil only its own counts.
+ */
+#ifndef BPF_SOURCE_RXE_SQ_H
+#define BPF_SOURCE_RXE_SQ_H
+
+#include "source/batch.h"
+#include "rdma_rxe.h"
+
+/* One run takes WQEs in three nested loops of this length. */
+#define SQ_STRIDE 32
+/* Added to a first position, to tell it from SQ_NEW and SQ_OLDER. No queue has more slots. */
+#define SQ_BEGUN (1ULL << 32)
+
+/* A QP that was created earlier may have posted with nothing to see it. */
+const volatile __u64 hooked_ns;
+
+static __always_inline struct rxe_queue *sq_of(const struct qp_binding *qp)
+{
+	struct rxe_qp *rxe = (void *)qp->id.address;
+
+	return BPF_CORE_READ(rxe, sq.queue);
+}
+
+static __always_inline __u32 sq_producer(const struct qp_binding *qp)
+{
+	struct rxe_queue *queue = sq_of(qp);
+
+	return BPF_CORE_READ(queue, buf, producer_index);
+}
+
+static __always_inline void sq_begin_at(struct qp_binding *qp, __u32 index)
+{
+	__u64 position = qp->sq_position;
+
+	if (position < SQ_BEGUN)
+		__sync_val_compare_and_swap(&qp->sq_position, position, SQ_BEGUN + index);
+}
+
+/*
+ * Counts the WQE at the QP's position, and returns nonzero if there is no other. Runs on other CPUs
+ * may race for it, and the one that advances the position counts it. That run has read it intact,
+ * since the kernel frees no slot that the position has yet to pass.
+ */
+__verified_alone int sq_take_one(__u64 address)
+{
+	struct qp_binding *qp = bpf_map_lookup_elem(&qps, &address);
+	struct rxe_queue_buf *buffer;
+	struct rxe_send_wqe *wqe;
+	struct rxe_queue *queue;
+	__u32 mask, waiting, op;
+	__u64 position, size;
+	struct qp_id id;
+
+	if (!qp)
+		return 1;
+	id = qp->id;
+	position = *(volatile __u64 *)&qp->sq_position;
+	queue = sq_of(qp);
+	buffer = BPF_CORE_READ(queue, buf);
+	mask = BPF_CORE_READ(queue, index_mask);
+	waiting = (BPF_CORE_READ(buffer, producer_index) - position) & mask;
+	if (!waiting || position < SQ_BEGUN)
+		return 1;
+	wqe = (void *)buffer + bpf_core_field_offset(struct rxe_queue_buf, data) +
+	      ((position & mask) << BPF_CORE_READ(queue, log2_elem_size));
+	op = op_of(BPF_CORE_READ(wqe, wr.opcode));
+	size = op_size(op, BPF_CORE_READ(wqe, dma.length));
+	if (__sync_val_compare_and_swap(&qp->sq_position, position, position + 1) == position)
+		count_add(&id, op, size_bucket(size), 1, size);
+	return waiting == 1;
+}
+
+__verified_alone int sq_take_some(__u64 address)
+{
+	for (int i = 0; i < SQ_STRIDE; i++)
+		if (sq_take_one(address))
+			return 1;
+	return 0;
+}
+
+__verified_alone int sq_take_many(__u64 address)
+{
+	for (int i = 0; i < SQ_STRIDE; i++)
+		if (sq_take_some(address))
+			return 1;
+	return 0;
+}
+
+/* Counts all that the QP has posted since the last call. */
+static __always_inline int sq_take(__u64 address)
+{
+	struct qp_binding *qp = bpf_map_lookup_elem(&qps, &address);
+
+	if (!qp || !qp->user)
+		return 0;
+	if (qp->sq_position == SQ_NEW && qp->id.born_ns >= hooked_ns)
+		sq_begin_at(qp, 0);
+	else if (qp->sq_position < SQ_BEGUN)
+		sq_begin_at(qp, sq_producer(qp));
+	for (int i = 0; i < SQ_STRIDE; i++)
+		if (sq_take_many(address))
+			return 0;
+	count_add(&qp->id, CELL_MISSED, MISS_TOO_LONG, 1, 0);
+	return 0;
+}
+
+#endif
