@@ -65,7 +65,8 @@ int create_user(struct pt_regs *ctx)
 				   .udata = PT_REGS_PARM4(ctx) };
 	__u64 thread = bpf_get_current_pid_tgid();
 
-	bpf_map_update_elem(&pending_commands, &thread, &pending, BPF_ANY);
+	if (bpf_map_update_elem(&pending_commands, &thread, &pending, BPF_ANY))
+		count_loss(LOSS_DISCOVERY_MAP);
 	return 0;
 }
 

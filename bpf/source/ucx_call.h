@@ -120,8 +120,10 @@ static inline void ucx_count(struct pt_regs *ctx, __u32 pid, __u32 function)
 	struct ucx_call call;
 	__u64 size;
 
-	if (!bpf_map_lookup_elem(&counts, &first))
-		bpf_map_update_elem(&counts, &first, &(struct cell){ 1, function }, BPF_NOEXIST);
+	if (!bpf_map_lookup_elem(&counts, &first) &&
+	    bpf_map_update_elem(&counts, &first, &(struct cell){ 1, function }, BPF_NOEXIST) &&
+	    !bpf_map_lookup_elem(&counts, &first))
+		count_loss(LOSS_COUNTS_MAP);
 	if (function == UCX_WORKER_CREATE)
 		return;
 	call = ucx_read_call(ctx, function);

@@ -203,6 +203,7 @@ static int take_traffic(struct collector *self, struct snapshot *snapshot, bool 
 	bool is_baseline = !self->interval.start_ns;
 	int err;
 
+	object_forget_btf();
 	inventory_refresh(&self->inventory);
 	self->interval.closing_ns = clock_ns();
 	self->inventory.queries.reserve = ports_demand(self->ports);
@@ -314,6 +315,7 @@ static int start_traffic(struct collector *self, const struct trace_settings *se
 				 settings->host_root, &self->registry->devices);
 	if (!err)
 		err = start_programs(self, settings);
+	object_forget_btf();
 	if (!err) {
 		find_older_qps(self, settings);
 		err = take_traffic(self, &baseline, true);

@@ -25,6 +25,7 @@ static void stop_programs(struct inventory *inventory)
 {
 	discovery_stop(&inventory->discovery);
 	update_queue_clear(&inventory->queue);
+	object_forget_btf();
 	maps_destroy(inventory->registry.maps);
 	inventory->registry.maps = NULL;
 }

@@ -100,7 +100,7 @@ static int hook_or_await_writes(const struct calls *calls, struct calls_bpf *obj
 
 static int start(struct calls *calls, enum hook_method method)
 {
-	struct calls_bpf *object = calls_bpf__open();
+	struct calls_bpf *object = calls_bpf__open_opts(object_options());
 	int err;
 
 	if (!object)

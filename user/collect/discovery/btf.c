@@ -61,7 +61,7 @@ static int start(struct route *route, enum hook_method method)
 {
 	bool uverbs = system_module_has_btf("ib_uverbs");
 	bool mlx5 = system_module_has_btf("mlx5_ib");
-	struct btf_bpf *object = btf_bpf__open();
+	struct btf_bpf *object = btf_bpf__open_opts(object_options());
 	int err;
 
 	if (!object)

@@ -68,7 +68,7 @@ int children_follow(struct children_bpf **children, struct owners *owners, const
 	if (maps) {
 		int err;
 
-		*children = children_bpf__open();
+		*children = children_bpf__open_opts(object_options());
 		err = *children ? object_start((*children)->skeleton, maps) : -errno;
 		if (err) {
 			log_line("cannot follow new children: %s; -v says more", strerror(-err));

@@ -12,7 +12,7 @@
 
 int route_start_nobtf(struct route *route)
 {
-	struct nobtf_bpf *object = nobtf_bpf__open();
+	struct nobtf_bpf *object = nobtf_bpf__open_opts(object_options());
 	int err = object ? object_load(object->skeleton, route->registry->maps) : -errno;
 	bool sees_objects;
 

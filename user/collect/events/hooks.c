@@ -90,12 +90,12 @@ static bool attach(struct async_bpf *object, const struct registry *registry, bo
 
 struct async_bpf *hooks_start(const struct registry *registry, struct hooks_missing *missing)
 {
-	struct async_bpf *object = must_have(async_bpf__open());
+	struct async_bpf *object = must_have(async_bpf__open_opts(object_options()));
 
 	if (attach(object, registry, true, missing))
 		return object;
 	async_bpf__destroy(object);
-	object = must_have(async_bpf__open());
+	object = must_have(async_bpf__open_opts(object_options()));
 	attach(object, registry, false, missing);
 	return object;
 }

@@ -50,11 +50,14 @@ struct kernel {
 	uint64_t past_skips; /* of drivers that have been unhooked */
 };
 
-static int set_target(struct bpf_program *program, const char *function)
+static int load(const struct driver *driver, struct kernel_bpf *object, const struct maps *maps)
 {
-	return bpf_program__autoload(program) ?
-		       bpf_program__set_attach_target(program, 0, function) :
-		       0;
+	const struct hook_targets targets = { driver->module,
+					      { { object->progs.post_send, driver->post_send },
+						{ object->progs.post_send_done, driver->post_send },
+						{ object->progs.poll_cq_done, driver->poll_cq } } };
+
+	return object_load_for(object->skeleton, maps, &targets);
 }
 
 /* Return hooks are attached first, so that every call that is seen to begin is seen to end. */
@@ -69,8 +72,7 @@ static int start_kprobes(const struct driver *driver, struct kernel_bpf *object,
 		bpf_program__set_autoload(object->progs.poll_cq_done, false);
 	object_use_kprobes(object->obj);
 	bpf_program__set_autoload(object->progs.poll_cq_done, fexit_polls);
-	err = set_target(object->progs.poll_cq_done, driver->poll_cq);
-	err = err ?: object_load(object->skeleton, maps) ?: ATTACH(poll_cq_done);
+	err = load(driver, object, maps) ?: ATTACH(poll_cq_done);
 	err = err ?: KPROBE(post_send_done_out, true, driver->post_send);
 	err = err ?: KPROBE(post_send_done_in, false, driver->post_send);
 	err = err ?: KPROBE(post_send_in, false, driver->post_send);
@@ -87,7 +89,6 @@ static int attach(const struct kernel *self, const struct driver *driver, struct
 	/* Where no kernel ULP can match, their data path is left alone. */
 	bool ulps = filter_admits_ulps(registry->filter);
 	bool sends = ulps && self->settings->wants.sends;
-	int err;
 
 	object->rodata->post_send_arguments += driver->extra_arguments;
 	bpf_program__set_autoload(object->progs.rxe_cq_post_done, driver->id == RDMA_DRIVER_RXE);
@@ -100,10 +101,7 @@ static int attach(const struct kernel *self, const struct driver *driver, struct
 	bpf_program__set_autoload(object->progs.poll_cq_done, ulps);
 	if (method != HOOK_FENTRY)
 		return start_kprobes(driver, object, registry->maps, method);
-	err = set_target(object->progs.post_send, driver->post_send);
-	err = err ?: set_target(object->progs.post_send_done, driver->post_send);
-	err = err ?: set_target(object->progs.poll_cq_done, driver->poll_cq);
-	return err ?: object_start(object->skeleton, registry->maps);
+	return load(driver, object, registry->maps) ?: kernel_bpf__attach(object);
 }
 
 static int try_hooks(const struct kernel *self, const struct driver *driver, struct hooks *hooks,
@@ -116,7 +114,7 @@ static int try_hooks(const struct kernel *self, const struct driver *driver, str
 
 	while (hook_next_method(use, self->registry->hooked_by, &method)) {
 		bool uncounted = method == HOOK_KPROBES && system_kernel_is_before(6, 7);
-		struct kernel_bpf *object = kernel_bpf__open();
+		struct kernel_bpf *object = kernel_bpf__open_opts(object_options());
 
 		err = object ? attach(self, driver, object, method, reads_queues) : -errno;
 		if (!err) {

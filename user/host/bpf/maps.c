@@ -34,6 +34,12 @@ static uint32_t ring_size(uint32_t max_qps)
 	return size;
 }
 
+/* Before Linux 6.1, allocating in a hook could deadlock, and the kernel warns of such a program. */
+uint32_t maps_on_demand(enum bpf_map_type type)
+{
+	return type == BPF_MAP_TYPE_HASH && !system_kernel_is_before(6, 1) ? BPF_F_NO_PREALLOC : 0;
+}
+
 static void *map_array(int fd, size_t size)
 {
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -83,7 +89,9 @@ int maps_create(struct maps **created, uint32_t max_qps)
 	maps->trap_counter_count = shapes[MAP_TRAP_COUNTERS].entries;
 	for (int i = 0; i < MAP_COUNT; i++) {
 		LIBBPF_OPTS(bpf_map_create_opts, options,
-			    .map_flags = shapes[i].type == BPF_MAP_TYPE_ARRAY ? BPF_F_MMAPABLE : 0);
+			    .map_flags = shapes[i].type == BPF_MAP_TYPE_ARRAY ?
+						 BPF_F_MMAPABLE :
+						 maps_on_demand(shapes[i].type));
 
 		maps->fds[i] = bpf_map_create(shapes[i].type, names[i], shapes[i].key,
 					      shapes[i].value, shapes[i].entries, &options);

@@ -3,6 +3,7 @@
 #ifndef HOST_BPF_MAPS_H
 #define HOST_BPF_MAPS_H
 
+#include <linux/bpf.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -29,6 +30,9 @@ struct maps {
 	volatile struct trap_counter *trap_counters;
 	uint32_t trap_counter_count;
 };
+
+/* The flags with which a map of this type allocates its entries on demand, or zero. */
+uint32_t maps_on_demand(enum bpf_map_type type);
 
 int maps_create(struct maps **maps, uint32_t max_qps);
 void maps_destroy(struct maps *maps);

@@ -3,10 +3,13 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "host/bpf/kernel_btf.h"
 #include "host/system.h"
 #include "util/util.h"
 
@@ -31,11 +34,85 @@ static __attribute__((format(printf, 2, 0))) int print_libbpf(enum libbpf_print_
 	return log_verbose && level != LIBBPF_DEBUG ? vfprintf(stderr, format, arguments) : 0;
 }
 
+/* What loads share. One runs at a time, under the lock. */
+static struct {
+	pthread_mutex_t lock;
+	struct kernel_btf btf;
+	const struct hook_targets *targets; /* of the load under way; may be NULL */
+	/* A file in memory, in which libbpf finds the kernel's types for that load. */
+	int types_fd;
+	char types_path[32];
+} loader = { PTHREAD_MUTEX_INITIALIZER, .types_fd = -1 };
+
+/* Names the function that a program hooks, in place of libbpf. */
+static int find_target(struct bpf_program *program, struct bpf_prog_load_opts *options, long unused)
+{
+	const char *section = strchr(bpf_program__section_name(program), '/');
+	const struct hook_targets *targets = loader.targets;
+	char function[64];
+
+	(void)unused;
+	snprintf(function, sizeof(function), "%s%s",
+		 options->expected_attach_type == BPF_TRACE_ITER ? "bpf_iter_" : "",
+		 section ? section + 1 : "");
+	for (size_t i = 0; targets && i < ARRAY_SIZE(targets->of); i++)
+		if (targets->of[i].program == program)
+			string_copy(function, targets->of[i].function);
+	options->attach_prog_fd = 0;
+	return kernel_btf_find_function(&loader.btf, function, &options->attach_btf_id,
+					&options->attach_btf_obj_fd);
+}
+
+static int attach_to_target(const struct bpf_program *program, long unused, struct bpf_link **link)
+{
+	(void)unused;
+	*link = bpf_program__expected_attach_type(program) == BPF_TRACE_ITER ?
+			bpf_program__attach_iter(program, NULL) :
+			bpf_program__attach_trace(program);
+	return *link ? 0 : -errno;
+}
+
+static void set_up_loader(void)
+{
+	LIBBPF_OPTS(libbpf_prog_handler_opts, handler, .prog_prepare_load_fn = find_target,
+		    .prog_attach_fn = attach_to_target);
+
+	libbpf_register_prog_handler("fentry+", BPF_PROG_TYPE_TRACING, BPF_TRACE_FENTRY, &handler);
+	libbpf_register_prog_handler("fexit+", BPF_PROG_TYPE_TRACING, BPF_TRACE_FEXIT, &handler);
+	libbpf_register_prog_handler("iter+", BPF_PROG_TYPE_TRACING, BPF_TRACE_ITER, &handler);
+	loader.types_fd = memfd_create("btf", MFD_CLOEXEC);
+	snprintf(loader.types_path, sizeof(loader.types_path), "/proc/self/fd/%d", loader.types_fd);
+}
+
 void object_setup(void)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
 	libbpf_set_print(print_libbpf);
+	pthread_once(&once, set_up_loader);
 	/* On older kernels each probe of each process takes two descriptors. */
 	system_allow_all_files();
+}
+
+const struct bpf_object_open_opts *object_options(void)
+{
+	static const struct bpf_object_open_opts options = { .sz = sizeof(options),
+							     .btf_custom_path = loader.types_path };
+
+	return loader.types_fd < 0 ? NULL : &options;
+}
+
+void object_forget_btf(void)
+{
+	if (pthread_mutex_trylock(&loader.lock))
+		return;
+	kernel_btf_clear(&loader.btf);
+	pthread_mutex_unlock(&loader.lock);
+}
+
+void object_allocate_on_demand(struct bpf_map *map)
+{
+	bpf_map__set_map_flags(map, bpf_map__map_flags(map) | maps_on_demand(bpf_map__type(map)));
 }
 
 /* libbpf has raised the limit by now, if it was allowed to. */
@@ -104,23 +181,52 @@ void object_use_kprobes(struct bpf_object *object)
 				 MAX_HOOKED_CALLS);
 }
 
-int object_load(struct bpf_object_skeleton *skeleton, const struct maps *maps)
+static int load_alone(struct bpf_object_skeleton *skeleton, const struct hook_targets *targets)
+{
+	int err;
+
+	pthread_mutex_lock(&loader.lock);
+	loader.targets = targets;
+	err = kernel_btf_refresh(&loader.btf, targets ? targets->module : NULL);
+	if (!err && loader.types_fd >= 0)
+		err = kernel_btf_write(&loader.btf, bpf_object__btf(*skeleton->obj),
+				       loader.types_fd);
+	err = err ?: bpf_object__load_skeleton(skeleton);
+	loader.targets = NULL;
+	pthread_mutex_unlock(&loader.lock);
+	return err;
+}
+
+int object_load_for(struct bpf_object_skeleton *skeleton, const struct maps *maps,
+		    const struct hook_targets *targets)
 {
 	uint64_t start_ns = clock_ns();
+	struct bpf_program *program;
 	struct bpf_map *map;
 	int err = 0;
 
 	bpf_object__for_each_map(map, *skeleton->obj) {
 		int fd = maps_find(maps, bpf_map__name(map));
 
-		if (fd >= 0 && !err)
+		if (fd < 0)
+			object_allocate_on_demand(map);
+		else if (!err)
 			err = bpf_map__reuse_fd(map, fd);
 	}
-	if (!err)
-		err = bpf_object__load_skeleton(skeleton);
+	/* libbpf reads no kernel BTF for a program that seems to hook another. See find_target().
+	 */
+	bpf_object__for_each_program(program, *skeleton->obj)
+		if (bpf_program__type(program) == BPF_PROG_TYPE_TRACING)
+			bpf_program__set_attach_target(program, INT32_MAX, NULL);
+	err = err ?: load_alone(skeleton, targets);
 	log_debug("%s %s in %llu ms", err ? "failed to load" : "loaded", skeleton->name,
 		  (clock_ns() - start_ns) / NS_PER_MS);
 	return err;
+}
+
+int object_load(struct bpf_object_skeleton *skeleton, const struct maps *maps)
+{
+	return object_load_for(skeleton, maps, NULL);
 }
 
 int object_start(struct bpf_object_skeleton *skeleton, const struct maps *maps)
@@ -181,10 +287,4 @@ uint64_t object_misses(const struct bpf_object_skeleton *skeleton,
 				  (*item->link ? kprobe_misses(*item->link) : 0);
 	}
 	return misses;
-}
-
-void object_allocate_on_demand(struct bpf_map *map)
-{
-	if (!system_kernel_is_before(6, 1))
-		bpf_map__set_map_flags(map, BPF_F_NO_PREALLOC);
 }

@@ -26,6 +26,10 @@ enum hook_use {
 
 /* Sends libbpf's messages to -v. Call it before anything else of libbpf's. */
 void object_setup(void);
+/* To open a skeleton with. Without them, libbpf reads and searches all the kernel's BTF again. */
+const struct bpf_object_open_opts *object_options(void);
+/* Frees the kernel's BTF, of several MB. The next load reads it again. */
+void object_forget_btf(void);
 /* What to do if the limit on locked memory explains a failure to load, else NULL. */
 const char *object_memlock_fix(int err);
 
@@ -42,10 +46,26 @@ bool hook_next_method(enum hook_use use, enum hook_method discovery, enum hook_m
 
 /* Before loading: the hooks of bpf/hook.h that are to be loaded become kprobes. */
 void object_use_kprobes(struct bpf_object *object);
+/* Before loading: a hash map takes memory only for the entries that it has, where that is safe. */
 void object_allocate_on_demand(struct bpf_map *map);
-/* Loads an opened skeleton, with the shared maps in place of its own. */
+
+/* The functions of a driver's module that fentry and fexit programs hook, if they name none. */
+struct hook_targets {
+	const char *module;
+	struct {
+		const struct bpf_program *program;
+		const char *function;
+	} of[3];
+};
+
+/*
+ * Loads an opened skeleton, with the shared maps in place of its own. Its other maps allocate on
+ * demand, so a program must count a failure to add an entry as a loss.
+ */
+int object_load_for(struct bpf_object_skeleton *skeleton, const struct maps *maps,
+		    const struct hook_targets *targets);
 int object_load(struct bpf_object_skeleton *skeleton, const struct maps *maps);
-/* The same, and attaches whatever names its own hook. */
+/* Loads it, and attaches whatever names its own hook. */
 int object_start(struct bpf_object_skeleton *skeleton, const struct maps *maps);
 
 /* Attaches a program that names its own hook, unless it has a link already or was not loaded. */

@@ -84,7 +84,7 @@ static bool multi_works(void)
 
 static int load(struct uprobes *uprobes, bool multi)
 {
-	struct uprobe_bpf *object = uprobe_bpf__open();
+	struct uprobe_bpf *object = uprobe_bpf__open_opts(object_options());
 	int err;
 
 	if (!object)

@@ -62,7 +62,7 @@ static bool add_if_user(pid_t pid, void *owners)
 int ucx_start(struct processes *processes)
 {
 	struct registry *registry = processes->registry;
-	struct ucx_bpf *object = ucx_bpf__open();
+	struct ucx_bpf *object = ucx_bpf__open_opts(object_options());
 	int err = object ? object_start(object->skeleton, registry->maps) : -errno;
 
 	if (err) {
