@@ -38,6 +38,7 @@ struct shared_state {
 	__u32 tracer_pidns;
 	__u32 tracer_pid;
 	__u32 page_size;
+	__u32 backlog_quarters; /* how full the ring buffer's backlog in user space is */
 	__u32 reads_rxe_queues; /* so uprobes must not count those QPs too */
 };
 

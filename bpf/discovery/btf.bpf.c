@@ -17,7 +17,7 @@
 
 /* A file's uverbs objects, MRs among them, are walked in three nested loops of this length. */
 #define WALK_STRIDE 96
-/* One run walks a device's table in two such loops, and so cannot overfill the ring buffer. */
+/* One run walks a device's table in two such loops. */
 #define TABLE_STRIDE 32
 
 const volatile bool rxe_has_btf;
@@ -312,7 +312,7 @@ static __always_inline int on_query_table(const void *ctx)
 		type * bpf_core_type_size(struct rdma_restrack_root) +
 		bpf_core_field_offset(struct rdma_restrack_root, xa);
 	for (int i = 0; i < TABLE_STRIDE; i++)
-		if (walk_table_slots(table))
+		if (walk_table_slots(table) || updates_are_piling_up())
 			break;
 	return 0;
 }
@@ -324,7 +324,11 @@ struct walk {
 	__u64 holder;
 	__u64 found; /* a QP to report */
 	bool has_devx;
+	bool is_paused;
 };
+
+/* The node at which the last run paused, or zero. */
+static __u64 paused_at;
 
 /* These return nonzero when the walk is over. No lock is held, so a node can vanish under it. */
 __verified_alone int walk_object(struct walk *walk)
@@ -373,15 +377,37 @@ __verified_alone int walk_some(struct walk *walk)
 	return 0;
 }
 
+__verified_alone int walk_pauses(struct walk *walk)
+{
+	if (!walk)
+		return 1;
+	walk->is_paused = updates_are_piling_up();
+	return walk->is_paused;
+}
+
 __verified_alone int walk_many(struct walk *walk)
 {
 	for (int i = 0; i < WALK_STRIDE; i++)
-		if (walk_some(walk))
+		if (walk_some(walk) || walk_pauses(walk))
 			return 1;
 	return 0;
 }
 
-/* Finds the QPs that exist already, with no query to any device's firmware. */
+/* If that node has gone meanwhile, the file is walked again from its start. */
+static __always_inline void walk_resume(struct walk *walk, struct ib_uverbs_file *verbs)
+{
+	struct list_head *node = (void *)paused_at;
+	struct ib_uobject *object = (void *)node - bpf_core_field_offset(struct ib_uobject, list);
+
+	if (node && BPF_CORE_READ(object, ufile) == verbs && BPF_CORE_READ(node, next) != node)
+		walk->at = paused_at;
+	paused_at = 0;
+}
+
+/*
+ * Finds the QPs that exist already, with no query to any device's firmware. It pauses by returning
+ * 1: the read then fails with EAGAIN, and the next begins with the same file.
+ */
 SEC("iter/task_file")
 int walk_file(struct bpf_iter__task_file *ctx)
 {
@@ -406,9 +432,16 @@ int walk_file(struct bpf_iter__task_file *ctx)
 	walk.head = (__u64)&verbs->uobjects;
 	walk.at = walk.head;
 	walk.holder = (__u64)BPF_CORE_READ(task, group_leader);
+	if (updates_are_piling_up())
+		return 1;
+	walk_resume(&walk, verbs);
 	for (int i = 0; i < WALK_STRIDE; i++)
 		if (walk_many(&walk))
 			break;
+	if (walk.is_paused) {
+		paused_at = walk.at;
+		return 1;
+	}
 	if (walk.at != walk.head)
 		update_ask_rescan(0);
 	return 0;

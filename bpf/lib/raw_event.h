@@ -8,16 +8,19 @@
 #include "rdma.h"
 
 /*
- * Successes may fill a quarter of the ring buffer and failures half, which leaves the rest for
- * updates. Test the result only once, and at once: the verifier of Linux 6.1 takes a second test
- * for NULL to have two outcomes, and finds a leak in one.
+ * Successes may fill a quarter of the ring buffer and of its backlog, and failures half, which
+ * leaves the rest for updates. Test the result only once, and at once: the verifier of Linux 6.1
+ * takes a second test for NULL to have two outcomes, and finds a leak in one.
  */
 static __always_inline struct raw_event *raw_event_start(enum raw_event_kind kind, bool failure)
 {
 	__u64 quarter = bpf_ringbuf_query(&events, BPF_RB_RING_SIZE) / 4;
+	struct shared_state *shared = state_get();
+	__u32 quarters = failure ? 2 : 1;
 	struct raw_event *raw = NULL;
 
-	if (bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) < (failure ? 2 : 1) * quarter)
+	if (shared && shared->backlog_quarters < quarters &&
+	    bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) < quarters * quarter)
 		raw = bpf_ringbuf_reserve(&events, sizeof(*raw), 0);
 	if (!raw) {
 		count_loss(LOSS_RAW_EVENT);

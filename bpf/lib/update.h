@@ -66,6 +66,13 @@ static inline void update_send(struct kernel_update *update)
 	bpf_ringbuf_submit(update, 0);
 }
 
+/* A walk pauses then, for user space to read what it has sent. */
+static inline bool updates_are_piling_up(void)
+{
+	return bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) >
+	       bpf_ringbuf_query(&events, BPF_RB_RING_SIZE) / 2;
+}
+
 /* `device` is the address of an ib_device, or zero for all. */
 static inline void update_ask_rescan(__u64 device)
 {

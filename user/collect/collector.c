@@ -5,7 +5,6 @@
  */
 #include "collect/collect.h"
 
-#include <bpf/libbpf.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -396,9 +395,10 @@ size_t collector_devices(const struct collector *self, struct device_summary **s
 
 enum wake_reason collector_wait(struct collector *self, uint64_t deadline_ns, int interrupt_fd)
 {
-	int ring_fd = self->registry ? ring_buffer__epoll_fd(self->inventory.queue.ring) : -1;
-	struct pollfd fds[] = { { interrupt_fd, POLLIN, 0 }, { ring_fd, POLLIN, 0 } };
+	struct pollfd fds[1 + RECORDS_FDS] = { { interrupt_fd, POLLIN, 0 } };
 
+	if (self->registry)
+		records_watch(self->inventory.queue.records, &fds[1]);
 	do {
 		uint64_t wake_ns = deadline_ns, now_ns;
 		struct timespec delay;
@@ -415,7 +415,8 @@ enum wake_reason collector_wait(struct collector *self, uint64_t deadline_ns, in
 		}
 		now_ns = clock_ns();
 		delay = timespec_of(wake_ns > now_ns ? wake_ns - now_ns : 0);
-		if (ppoll(fds, ARRAY_SIZE(fds), &delay, NULL) > 0 && fds[0].revents)
+		if (ppoll(fds, self->registry ? ARRAY_SIZE(fds) : 1, &delay, NULL) > 0 &&
+		    fds[0].revents)
 			return WAKE_INTERRUPTED;
 	} while (clock_ns() < deadline_ns);
 	return self->listing && listing_has_ended(self->listing) ? WAKE_ENDED : WAKE_DEADLINE;

@@ -9,17 +9,18 @@
 #include "host/bpf/object.h"
 #include "host/system.h"
 
-static int walk_files(void *context)
+static int walk_files(const struct route *route)
 {
-	const struct btf_bpf *object = context;
+	const struct btf_bpf *object = route->object;
 	int fd = bpf_iter_create(bpf_link__fd(object->links.walk_file)), err;
 	ssize_t length;
 	char nothing;
 
 	if (fd < 0)
 		return fd;
-	/* The program prints nothing, and the kernel pauses after each million files. */
+	/* The program prints nothing, and pauses when the ring buffer is half full. */
 	do {
+		records_make_room(route->queue->records);
 		length = read(fd, &nothing, sizeof(nothing));
 		err = length < 0 ? -errno : 0;
 	} while (length > 0 || err == -EAGAIN);

@@ -86,7 +86,7 @@ static void begin_host_scan(struct discovery *discovery, bool first)
 	discovery->host_scan.makes_incomplete = first || registry->lost_qps;
 	registry->rescan_wanted = registry->lost_qps = false;
 	discovery->skips = skips_of(discovery, NULL);
-	discovery->host_scan.has_walked = route->walk_files && !route->walk_files(route->object);
+	discovery->host_scan.has_walked = route->walk_files && !route->walk_files(route);
 	discovery->next_host_scan_ns =
 		clock_ns() + MIN_REST_NS + WALK_REST_FACTOR * (thread_cpu_ns() - start_ns);
 }

@@ -26,7 +26,7 @@ struct route {
 	void *object; /* as its skeleton allocated it */
 	struct bpf_object_skeleton *skeleton;
 	/* Optional: reports every QP of every open uverbs file. */
-	int (*walk_files)(void *object);
+	int (*walk_files)(const struct route *route);
 	/* Optional, in place of a dump: reports a part of the device's QPs from `*cursor` on. */
 	int (*walk_table)(const struct route *route, const struct device *device, uint64_t *cursor);
 	/* Optional: where a kprobe leaves what it saw of our latest query. */

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "collect/discovery/update_queue.h"
 
-#include <bpf/libbpf.h>
-#include <errno.h>
 #include <stdlib.h>
 
 static void take_answers(struct update_queue *queue, uint64_t before_ns)
@@ -21,24 +19,19 @@ void update_queue_take_record(struct update_queue *queue, const void *record, si
 	registry_apply(queue->registry, &update);
 }
 
-static int on_record(void *context, void *record, size_t size)
+static void on_record(void *queue, const void *record, size_t size)
 {
-	struct update_queue *queue = context;
-
 	update_queue_take_record(queue, record, size);
-	return --queue->records_left ? 0 : -EAGAIN;
 }
 
 int update_queue_open_ring(struct update_queue *queue)
 {
-	queue->ring =
-		ring_buffer__new(queue->registry->maps->fds[MAP_EVENTS], on_record, queue, NULL);
-	return queue->ring ? 0 : -errno;
+	return records_open(&queue->records, queue->registry->maps);
 }
 
 void update_queue_clear(struct update_queue *queue)
 {
-	ring_buffer__free(queue->ring);
+	records_close(queue->records);
 	free(queue->answers);
 	*queue = (struct update_queue){ .registry = queue->registry };
 }
@@ -52,11 +45,8 @@ void update_queue_add(struct update_queue *queue, const struct update *update)
 
 void update_queue_read(struct update_queue *queue)
 {
-	if (queue->ring) {
-		/* More than the ring holds, but finite, so churn cannot starve the reports. */
-		queue->records_left = queue->registry->maps->cells + 4096;
-		ring_buffer__consume(queue->ring);
-	}
+	if (queue->records)
+		records_read(queue->records, on_record, queue);
 	take_answers(queue, UINT64_MAX);
 	free(queue->answers);
 	queue->answers = NULL;

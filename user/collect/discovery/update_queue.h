@@ -8,13 +8,13 @@
 #define COLLECT_DISCOVERY_UPDATE_QUEUE_H
 
 #include "collect/registry/update.h"
+#include "host/bpf/records.h"
 
 /* Set the first member, and leave the rest zero. */
 struct update_queue {
 	struct registry *registry; /* to which they are applied */
 
-	struct ring_buffer *ring;  /* NULL without BPF */
-	unsigned int records_left; /* of the read under way */
+	struct records *records; /* NULL without BPF */
 	struct update *answers;
 	size_t count;
 	size_t taken;

@@ -293,10 +293,10 @@ static uint64_t kernel_follow(void *self, struct qp *qp, unsigned int directions
 		qp->receives.since_ns = hooks->since_ns;
 		qp->receives.standing = hooks->reasons;
 	}
+	/* A doorbell interrupts nothing, so `kprobe_misses` does not apply to it. */
 	if (directions & COUNT_SENDS && qp->binding.user) {
 		qp->sends.since_ns = qp->sends.since_ns ?: begin_queue(hooks, qp);
 		qp->sends.sees_all = true;
-		qp->sends.standing = hooks->reasons;
 	} else if (directions & COUNT_SENDS) {
 		qp->sends.since_ns = hooks->since_ns;
 		qp->sends.standing = hooks->reasons |

@@ -16,6 +16,7 @@
 /* Most QPs carry a few sizes of one or two kinds; busier ones use what idle ones leave. */
 #define CELLS_PER_QP 8
 #define MIN_RING_BYTES (1U << 20)
+#define RING_BYTES_PER_QP 64
 /* A QP and its CQ, each under two keys. */
 #define MADE_PER_QP 4
 /* With module BTF, that map is used only if the programs that need the BTF fail to load. */
@@ -24,12 +25,11 @@
 static const char *const names[MAP_COUNT] = { "state",	       "qps",  "aliases", "counts",
 					      "trap_counters", "made", "places", "events" };
 
-/* The walk of open files reports every QP before user space reads the first. */
 static uint32_t ring_size(uint32_t max_qps)
 {
 	uint32_t size = MIN_RING_BYTES;
 
-	while (size < max_qps * (sizeof(struct kernel_update) + BPF_RINGBUF_HDR_SZ))
+	while (size < max_qps * RING_BYTES_PER_QP)
 		size *= 2;
 	return size;
 }
@@ -85,7 +85,8 @@ int maps_create(struct maps **created, uint32_t max_qps)
 	struct maps *maps = must_alloc(sizeof(*maps));
 	int err = 0;
 
-	maps->cells = shapes[MAP_COUNTS].entries;
+	maps->ring_bytes = shapes[MAP_EVENTS].entries;
+	maps->backlog_bytes = MAX(max_qps * sizeof(struct kernel_update), maps->ring_bytes);
 	maps->trap_counter_count = shapes[MAP_TRAP_COUNTERS].entries;
 	for (int i = 0; i < MAP_COUNT; i++) {
 		LIBBPF_OPTS(bpf_map_create_opts, options,

@@ -23,7 +23,8 @@ enum map_name {
 
 struct maps {
 	int fds[MAP_COUNT];
-	uint32_t cells; /* how many MAP_COUNTS holds */
+	size_t ring_bytes;
+	size_t backlog_bytes; /* how much may wait outside the ring buffer; see records.h */
 	/* MAP_STATE and MAP_TRAP_COUNTERS, in our own memory. The programs change them at any time.
 	 */
 	volatile struct shared_state *state;
