@@ -219,8 +219,8 @@ PYTEST := $(PYTHON) -B -m pytest
 test-cli: build/rdmasnoop build/sanitized/rdmasnoop build/golden-metrics
 	$(PYTEST) tests/cli
 
-BENCHMARKS ?= mlx5 rxe reader exact-rate estimates probes idle scale scale-no-btf firmware \
-	firmware-no-btf owners stalls report
+BENCHMARKS ?= mlx5 rxe reader exact-rate estimates probes idle memory memory-no-btf start-up \
+	start-up-no-btf scale scale-no-btf firmware firmware-no-btf owners stalls report
 
 # The last needs no guest.
 bench:

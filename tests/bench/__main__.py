@@ -15,6 +15,7 @@ import reader
 import report
 import scale
 import stalls
+import start_up
 import throughput
 from harness import Lab
 
@@ -26,6 +27,10 @@ BENCHMARKS = {
     "estimates": estimates.on_libmlx5,
     "probes": probes.against_bpftrace,
     "idle": idle.with_many_qps,
+    "memory": idle.with_few_qps,
+    "memory-no-btf": idle.with_few_qps,
+    "start-up": start_up.against_baseline,
+    "start-up-no-btf": start_up.against_baseline,
     "scale": scale.with_many_processes,
     "scale-no-btf": scale.with_many_processes,
     "firmware": firmware.of_every_command,

@@ -6,6 +6,11 @@ import re
 import statistics
 from pathlib import Path
 
+from harness import TOP
+
+# The earlier commit that tests/bench/baseline.mk builds.
+BASELINE = str(TOP / "build/baseline/rdmasnoop")
+
 # Student's t for a two-sided 95% interval, by degrees of freedom. Between these, the wider.
 T_95 = {2: 4.303, 3: 3.182, 4: 2.776, 5: 2.571, 7: 2.365, 9: 2.262, 11: 2.201, 15: 2.131,
         19: 2.093, 29: 2.045, 59: 2.001}

@@ -1,8 +1,9 @@
 """The tool's own CPU and memory, with many connected QPs that do nothing."""
-from figures import cpu_seconds, interval, megabytes, spell, verdict
-from harness import wait_for
+from figures import BASELINE, cpu_seconds, interval, megabytes, spell, verdict
+from harness import RDMASNOOP, wait_for
 
 REPORTS = 6
+FEW_QPS = 100
 QPS_IN_A_PROCESS = 500
 # The last needs the most, with a row of JSON for each QP.
 OUTPUTS = [["-j"], ["-j", "--by", "qp"]]
@@ -38,3 +39,22 @@ def with_many_qps(lab):
     print("  ten times the QPs, CPU and memory:", ", ".join(f"x{x:.1f}" for x in growths))
     return all([verdict(max(growths) <= 10, "growing no faster than the QPs"),
                 verdict(results[-1][-1][1] < 100, "under 100 MB, maps included")])
+
+
+def with_few_qps(lab):
+    """They are created while tracing, since without BTF an older QP's queues are not read."""
+    totals = {}
+    for program in BASELINE, RDMASNOOP:
+        snoop = lab.snoop("-j", "--by", "qp", program=program)
+        load = lab.workload("open mlx5_0", f"crowd {FEW_QPS // 2}", "murmur 10")
+        for _ in range(2):
+            rows = [row for row in snoop.next_report()["rows"] if row["pid"] == load.pid]
+        assert [row["source"] for row in rows] == ["ring"] * FEW_QPS
+        resident, maps = megabytes(snoop.process.pid)
+        totals[program] = resident + maps
+        print(f"  {'baseline' if program == BASELINE else 'this build'}, {FEW_QPS} QPs: "
+              f"{resident:.1f} MB resident at most, and {maps:.1f} MB of maps", flush=True)
+        snoop.stop()
+        load.do("exit")
+    print(f"  this build / baseline: {totals[RDMASNOOP] / totals[BASELINE]:.2f}")
+    return verdict(totals[RDMASNOOP] <= 20, "20 MB or less, maps included")
