@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,8 +19,7 @@ static const char *const names[KERNEL_BTF_PARTS - 1] = { "vmlinux", "ib_core",	"
 static void clear_part(struct kernel_btf_part *part)
 {
 	raw_btf_free(part->btf);
-	if (part->data)
-		munmap(part->data, part->size);
+	paged_close(&part->file);
 	if (part->id)
 		close(part->fd);
 	*part = (struct kernel_btf_part){};
@@ -33,23 +31,10 @@ void kernel_btf_clear(struct kernel_btf *all)
 		clear_part(&all->parts[i]);
 }
 
-/* Not from the heap, which would keep the memory afterwards. */
-static int make_room(struct kernel_btf_part *part, size_t size)
-{
-	void *data = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-
-	if (data == MAP_FAILED)
-		return -errno;
-	part->data = data;
-	part->size = size;
-	return 0;
-}
-
 /* Clears the part if it was not read, or is no BTF. */
 static int finish_part(struct kernel_btf_part *part, const struct raw_btf *base, int err)
 {
-	part->btf = err ? NULL : raw_btf_open(part->data, part->size, base);
+	part->btf = err ? NULL : raw_btf_open(&part->file, base);
 	if (part->btf)
 		return 0;
 	clear_part(part);
@@ -63,16 +48,8 @@ static int read_kernel(struct kernel_btf_part *part)
 
 	if (fd < 0)
 		return -errno;
-	err = fstat(fd, &status) ? -errno : make_room(part, status.st_size);
-	for (size_t done = 0; !err && done < part->size;) {
-		ssize_t length = read(fd, (char *)part->data + done, part->size - done);
-
-		if (length > 0)
-			done += length;
-		else
-			err = length ? -errno : -ENODATA;
-	}
-	close(fd);
+	/* Without a size, there is nothing to open. */
+	err = paged_open(&part->file, fd, fstat(fd, &status) ? 0 : status.st_size);
 	return finish_part(part, NULL, err);
 }
 
@@ -87,8 +64,8 @@ static int read_module(struct kernel_btf_part *part, const struct raw_btf *base,
 	clear_part(part);
 	part->id = listed->id;
 	part->fd = fd;
-	err = make_room(part, listed->btf_size);
-	info.btf = (uintptr_t)part->data;
+	err = paged_open(&part->file, -1, listed->btf_size);
+	info.btf = (uintptr_t)part->file.data;
 	return finish_part(part, base, err ?: bpf_obj_get_info_by_fd(fd, &info, &size));
 }
 
@@ -155,5 +132,7 @@ int kernel_btf_write(const struct kernel_btf *all, const struct btf *wanted, int
 	written = ftruncate(fd, 0) ? -1 : pwrite(fd, data, size, 0);
 	written = written < 0 ? -errno : written;
 	free(data);
+	if (all->parts[0].file.error)
+		return all->parts[0].file.error;
 	return written < 0 ? (int)written : (size_t)written == size ? 0 : -ENOSPC;
 }

@@ -12,8 +12,7 @@
 struct kernel_btf {
 	struct kernel_btf_part {
 		struct raw_btf *btf; /* NULL if there is none */
-		void *data;
-		size_t size;
+		struct paged file;
 		uint32_t id; /* the kernel's for a module's BTF, as is the descriptor */
 		int fd;
 	} parts[KERNEL_BTF_PARTS];

@@ -11,6 +11,7 @@
 
 #include "host/bpf/kernel_btf.h"
 #include "host/system.h"
+#include "util/text.h"
 #include "util/util.h"
 
 /* Calls of hooked functions that can be under way at once, with kprobes. */
@@ -44,6 +45,22 @@ static struct {
 	char types_path[32];
 } loader = { PTHREAD_MUTEX_INITIALIZER, .types_fd = -1 };
 
+/* The programs whose targets are found here. */
+static const struct {
+	const char *start;
+	enum bpf_attach_type type;
+} sections[] = { { "fentry/", BPF_TRACE_FENTRY },
+		 { "fexit/", BPF_TRACE_FEXIT },
+		 { "iter/", BPF_TRACE_ITER } };
+
+static bool has_own_handler(const struct bpf_program *program)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
+		if (text_after(bpf_program__section_name(program), sections[i].start))
+			return true;
+	return false;
+}
+
 /* Names the function that a program hooks, in place of libbpf. */
 static int find_target(struct bpf_program *program, struct bpf_prog_load_opts *options, long unused)
 {
@@ -53,8 +70,7 @@ static int find_target(struct bpf_program *program, struct bpf_prog_load_opts *o
 
 	(void)unused;
 	snprintf(function, sizeof(function), "%s%s",
-		 options->expected_attach_type == BPF_TRACE_ITER ? "bpf_iter_" : "",
-		 section ? section + 1 : "");
+		 options->expected_attach_type == BPF_TRACE_ITER ? "bpf_iter_" : "", section + 1);
 	for (size_t i = 0; targets && i < ARRAY_SIZE(targets->of); i++)
 		if (targets->of[i].program == program)
 			string_copy(function, targets->of[i].function);
@@ -77,9 +93,9 @@ static void set_up_loader(void)
 	LIBBPF_OPTS(libbpf_prog_handler_opts, handler, .prog_prepare_load_fn = find_target,
 		    .prog_attach_fn = attach_to_target);
 
-	libbpf_register_prog_handler("fentry+", BPF_PROG_TYPE_TRACING, BPF_TRACE_FENTRY, &handler);
-	libbpf_register_prog_handler("fexit+", BPF_PROG_TYPE_TRACING, BPF_TRACE_FEXIT, &handler);
-	libbpf_register_prog_handler("iter+", BPF_PROG_TYPE_TRACING, BPF_TRACE_ITER, &handler);
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
+		libbpf_register_prog_handler(sections[i].start, BPF_PROG_TYPE_TRACING,
+					     sections[i].type, &handler);
 	loader.types_fd = memfd_create("btf", MFD_CLOEXEC);
 	snprintf(loader.types_path, sizeof(loader.types_path), "/proc/self/fd/%d", loader.types_fd);
 }
@@ -216,7 +232,7 @@ int object_load_for(struct bpf_object_skeleton *skeleton, const struct maps *map
 	/* libbpf reads no kernel BTF for a program that seems to hook another. See find_target().
 	 */
 	bpf_object__for_each_program(program, *skeleton->obj)
-		if (bpf_program__type(program) == BPF_PROG_TYPE_TRACING)
+		if (has_own_handler(program))
 			bpf_program__set_attach_target(program, INT32_MAX, NULL);
 	err = err ?: load_alone(skeleton, targets);
 	log_debug("%s %s in %llu ms", err ? "failed to load" : "loaded", skeleton->name,

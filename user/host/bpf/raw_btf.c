@@ -6,9 +6,15 @@
 
 #include "util/util.h"
 
+/* The kernel's own limit on a name. */
+#define MAX_NAME_SIZE 512
+/* While the index is made, so many types are in memory at a time. */
+#define TYPES_AT_ONCE 4096
+
 struct raw_btf_entry {
 	uint32_t offset;
-	uint32_t next; /* the next id in its chain */
+	uint32_t next : 24; /* the next id in its chain */
+	uint32_t tag : 8;   /* more of its name's hash, which spares reading most of a chain */
 };
 
 /* Zero for a kind that is newer than this program. */
@@ -44,25 +50,36 @@ static size_t size_of(const struct btf_type *type)
 
 static const struct btf_type *type_of(const struct raw_btf *btf, uint32_t id)
 {
-	if (id < btf->first_id)
+	const struct btf_type *type;
+	size_t at;
+
+	if (btf->base && id < btf->first_id)
 		btf = btf->base;
-	return (const void *)(btf->types + btf->entries[id - btf->first_id].offset);
+	at = btf->types_at + btf->entries[id - btf->first_id].offset;
+	type = paged_at(btf->file, at, sizeof(*type));
+	paged_read(btf->file, at, size_of(type));
+	return type;
 }
 
 static const char *string_of(const struct raw_btf *btf, uint32_t offset)
 {
-	if (offset < btf->first_string)
+	if (btf->base && offset < btf->first_string)
 		btf = btf->base;
-	return btf->strings + (offset - btf->first_string);
+	return paged_at(btf->file, btf->strings_at + (offset - btf->first_string), MAX_NAME_SIZE);
 }
 
-static uint32_t chain_of(const char *name, size_t length)
+static uint32_t hash_of(const char *name, size_t length)
 {
 	uint32_t hash = 0;
 
 	for (; length && *name; length--)
 		hash = hash * 31 + (unsigned char)*name++;
-	return hash % RAW_BTF_CHAINS;
+	return hash;
+}
+
+static uint8_t tag_of(uint32_t hash)
+{
+	return hash / RAW_BTF_CHAINS;
 }
 
 /* The kinds from which a CO-RE relocation can start. */
@@ -71,49 +88,56 @@ static bool is_root(const struct btf_type *type)
 	return btf_is_composite(type) || btf_is_any_enum(type) || btf_is_typedef(type);
 }
 
-static void link_names(struct raw_btf *btf)
+/* Returns false if there is a kind that it does not know. */
+static bool make_index(struct raw_btf *btf, size_t types_size)
 {
-	for (uint32_t i = btf->count; i--;) {
-		const struct btf_type *type = type_of(btf, btf->first_id + i);
-		uint32_t *chain;
+	for (size_t offset = 0; offset + sizeof(struct btf_type) <= types_size;) {
+		const struct btf_type *type =
+			paged_at(btf->file, btf->types_at + offset, sizeof(*type));
+		struct raw_btf_entry *entry = &btf->entries[btf->count];
 
-		btf->entries[i].next = 0;
-		if (!type->name_off || !(is_root(type) || btf_is_func(type)))
-			continue;
-		chain = &btf->chains[chain_of(string_of(btf, type->name_off), SIZE_MAX)];
-		btf->entries[i].next = *chain;
-		*chain = btf->first_id + i;
+		*entry = (struct raw_btf_entry){ .offset = offset };
+		if (!size_of(type))
+			return false;
+		offset += size_of(type);
+		if (type->name_off && (is_root(type) || btf_is_func(type))) {
+			uint32_t hash = hash_of(string_of(btf, type->name_off), SIZE_MAX);
+			uint32_t *chain = &btf->chains[hash % RAW_BTF_CHAINS];
+
+			entry->tag = tag_of(hash);
+			entry->next = *chain;
+			*chain = btf->first_id + btf->count;
+		}
+		if (++btf->count % TYPES_AT_ONCE == 0)
+			paged_drop(btf->file, btf->types_at, offset);
 	}
+	return true;
 }
 
-struct raw_btf *raw_btf_open(const void *data, size_t size, const struct raw_btf *base)
+struct raw_btf *raw_btf_open(struct paged *file, const struct raw_btf *base)
 {
-	const struct btf_header *header = data;
+	const struct btf_header *header = paged_at(file, 0, sizeof(*header));
 	struct raw_btf *btf;
 
-	if (size < sizeof(*header) || header->magic != BTF_MAGIC ||
-	    (size_t)header->hdr_len + header->type_off + header->type_len > size ||
-	    (size_t)header->hdr_len + header->str_off + header->str_len > size)
+	if (file->size < sizeof(*header) || header->magic != BTF_MAGIC ||
+	    (size_t)header->hdr_len + header->type_off + header->type_len > file->size ||
+	    (size_t)header->hdr_len + header->str_off + header->str_len > file->size)
 		return NULL;
 	btf = must_alloc(sizeof(*btf));
 	btf->base = base;
-	btf->types = (const char *)data + header->hdr_len + header->type_off;
-	btf->strings = (const char *)data + header->hdr_len + header->str_off;
+	btf->file = file;
+	btf->types_at = header->hdr_len + header->type_off;
+	btf->strings_at = header->hdr_len + header->str_off;
 	btf->first_id = base ? base->first_id + base->count : 1;
 	btf->first_string = base ? base->strings_size : 0;
 	btf->strings_size = header->str_len;
 	btf->entries = must_resize(NULL, header->type_len / sizeof(struct btf_type) + 1,
 				   sizeof(*btf->entries));
-	for (size_t offset = 0, length; offset + sizeof(struct btf_type) <= header->type_len;
-	     offset += length) {
-		length = size_of((const void *)(btf->types + offset));
-		if (!length) {
-			raw_btf_free(btf);
-			return NULL;
-		}
-		btf->entries[btf->count++].offset = offset;
+	if (!make_index(btf, header->type_len)) {
+		raw_btf_free(btf);
+		return NULL;
 	}
-	link_names(btf);
+	paged_drop(file, 0, file->size);
 	return btf;
 }
 
@@ -127,11 +151,16 @@ void raw_btf_free(struct raw_btf *btf)
 /* The next id of that name after `id`, which starts as zero. Zero if there is none. */
 static uint32_t find_next(const struct raw_btf *btf, uint32_t id, const char *name, size_t length)
 {
-	id = id ? btf->entries[id - btf->first_id].next : btf->chains[chain_of(name, length)];
-	for (; id; id = btf->entries[id - btf->first_id].next) {
-		const char *its = string_of(btf, type_of(btf, id)->name_off);
+	uint32_t hash = hash_of(name, length);
 
-		if (its[0] == name[0] && !strncmp(its, name, length) && !its[length])
+	id = id ? btf->entries[id - btf->first_id].next : btf->chains[hash % RAW_BTF_CHAINS];
+	for (; id; id = btf->entries[id - btf->first_id].next) {
+		const char *its;
+
+		if (btf->entries[id - btf->first_id].tag != tag_of(hash))
+			continue;
+		its = string_of(btf, type_of(btf, id)->name_off);
+		if (!strncmp(its, name, length) && !its[length])
 			break;
 	}
 	return id;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * BTF that is read in place and indexed by name. libbpf holds two copies of the kernel's while it
- * parses it, does that again for each object, and then searches all of it for every name.
+ * BTF that is indexed by name, and otherwise read as it is needed. libbpf holds two copies of the
+ * kernel's while it parses it, does that again for each object, and then searches all of it for
+ * every name.
  */
 #ifndef HOST_BPF_RAW_BTF_H
 #define HOST_BPF_RAW_BTF_H
@@ -9,12 +10,15 @@
 #include <bpf/btf.h>
 #include <stdint.h>
 
+#include "host/bpf/paged.h"
+
 #define RAW_BTF_CHAINS 8192
 
 struct raw_btf {
 	const struct raw_btf *base; /* the kernel's, if this is a module's */
-	const char *types;
-	const char *strings;
+	struct paged *file;
+	size_t types_at;
+	size_t strings_at;
 	uint32_t first_id;
 	uint32_t count;
 	uint32_t first_string;
@@ -23,8 +27,8 @@ struct raw_btf {
 	uint32_t chains[RAW_BTF_CHAINS]; /* the first id for each hash of a name */
 };
 
-/* `data` must outlive the result. It is trusted, as it is the kernel's. NULL if it is no BTF. */
-struct raw_btf *raw_btf_open(const void *data, size_t size, const struct raw_btf *base);
+/* `file` must outlive the result. It is trusted, as it is the kernel's. NULL if it is no BTF. */
+struct raw_btf *raw_btf_open(struct paged *file, const struct raw_btf *base);
 /* Takes NULL. */
 void raw_btf_free(struct raw_btf *btf);
 
