@@ -269,6 +269,24 @@ static __always_inline void report_if_devx(void)
 	report_cgroups();
 }
 
+/* No hook reports an object's end, so once the map is full each new key displaces the oldest. */
+static __always_inline void made_add(const struct qp_alias *key, const struct uobject_info *object)
+{
+	struct qp_alias oldest;
+
+	if (!bpf_map_lookup_elem(&made, key) && bpf_map_push_elem(&made_order, key, 0)) {
+		if (!bpf_map_pop_elem(&made_order, &oldest))
+			bpf_map_delete_elem(&made, &oldest);
+		/* Another CPU may have taken the room. */
+		if (bpf_map_push_elem(&made_order, key, 0)) {
+			count_loss(LOSS_DISCOVERY_MAP);
+			return;
+		}
+	}
+	if (bpf_map_update_elem(&made, key, object, BPF_ANY))
+		count_loss(LOSS_DISCOVERY_MAP);
+}
+
 /* Every object that a process creates through uverbs passes here, and its kind is not known. */
 SEC("kprobe/rdma_alloc_commit_uobject")
 int commit_object(struct pt_regs *ctx)
@@ -292,7 +310,7 @@ int commit_object(struct pt_regs *ctx)
 		size = sizeof(object.command);
 	if (bpf_probe_read_user(object.command, size, (const void *)word_at(udata)))
 		object.command_size = 0;
-	bpf_map_update_elem(&made, &by_object, &object, BPF_ANY);
-	bpf_map_update_elem(&made, &by_handle, &object, BPF_ANY);
+	made_add(&by_object, &object);
+	made_add(&by_handle, &object);
 	return 0;
 }

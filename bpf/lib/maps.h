@@ -42,10 +42,16 @@ struct {
 } trap_counters SEC(".maps");
 
 struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(type, BPF_MAP_TYPE_HASH);
 	__type(key, struct qp_alias);
 	__type(value, struct uobject_info);
 } made SEC(".maps");
+
+/* The keys of `made`, oldest first. An LRU map would take all its memory at once. */
+struct {
+	__uint(type, BPF_MAP_TYPE_QUEUE);
+	__type(value, struct qp_alias);
+} made_order SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);

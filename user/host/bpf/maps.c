@@ -22,8 +22,8 @@
 /* With module BTF, that map is used only if the programs that need the BTF fail to load. */
 #define MIN_MADE 1024
 
-static const char *const names[MAP_COUNT] = { "state",	       "qps",  "aliases", "counts",
-					      "trap_counters", "made", "places", "events" };
+static const char *const names[MAP_COUNT] = { "state",	       "qps",  "aliases",    "counts",
+					      "trap_counters", "made", "made_order", "places", "events" };
 
 static uint32_t ring_size(uint32_t max_qps)
 {
@@ -64,6 +64,8 @@ static int introduce_reader(struct maps *maps)
 
 int maps_create(struct maps **created, uint32_t max_qps)
 {
+	uint32_t made =
+		system_module_has_btf("ib_core") ? MIN_MADE : MAX(MADE_PER_QP * max_qps, MIN_MADE);
 	const struct {
 		enum bpf_map_type type;
 		uint32_t key, value, entries;
@@ -76,9 +78,8 @@ int maps_create(struct maps **created, uint32_t max_qps)
 		  CELLS_PER_QP * max_qps },
 		/* Index zero stands for no trap counter. */
 		{ BPF_MAP_TYPE_ARRAY, sizeof(uint32_t), sizeof(struct trap_counter), max_qps + 1 },
-		{ BPF_MAP_TYPE_LRU_HASH, sizeof(struct qp_alias), sizeof(struct uobject_info),
-		  system_module_has_btf("ib_core") ? MIN_MADE :
-						     MAX(MADE_PER_QP * max_qps, MIN_MADE) },
+		{ BPF_MAP_TYPE_HASH, sizeof(struct qp_alias), sizeof(struct uobject_info), made },
+		{ BPF_MAP_TYPE_QUEUE, 0, sizeof(struct qp_alias), made },
 		{ BPF_MAP_TYPE_HASH, sizeof(uint64_t), sizeof(struct mlx5_places), max_qps },
 		{ BPF_MAP_TYPE_RINGBUF, 0, 0, ring_size(max_qps) },
 	};
