@@ -95,8 +95,12 @@ static void update_add_identity(struct kernel_update *update, struct ib_qp *hand
 	bpf_probe_read_kernel_str(update->kernel_name, sizeof(update->kernel_name), name);
 }
 
-static void update_add_attributes(struct kernel_update *update, struct ib_qp_attr *attr, int mask)
+__verified_alone int update_add_attributes(struct kernel_update *update, __u64 address, int mask)
 {
+	struct ib_qp_attr *attr = (void *)address;
+
+	if (!update)
+		return 0;
 	if (mask & IB_QP_STATE) {
 		update->has |= HAS_STATE;
 		update->state = BPF_CORE_READ(attr, qp_state);
@@ -122,6 +126,7 @@ static void update_add_attributes(struct kernel_update *update, struct ib_qp_att
 		if (BPF_CORE_READ(attr, ah_attr.type) == RDMA_AH_ATTR_TYPE_IB)
 			update->peer_lid = BPF_CORE_READ(attr, ah_attr.ib.dlid);
 	}
+	return 0;
 }
 
 /* Soft-RoCE's send queue is in the kernel, which removes each WR from it on completion. */
@@ -169,7 +174,7 @@ __verified_alone int report_qp(__u32 kind, __u64 handle, __u64 owner, __u64 deta
 	update->binding = binding;
 	update_add_queues(update);
 	update_add_identity(update, (void *)handle, (void *)owner);
-	update_add_attributes(update, (void *)detail, mask);
+	update_add_attributes(update, detail, mask);
 	update_add_outstanding(update, (void *)qp);
 	update_add_verbs(update);
 	update_send(update);

@@ -8,18 +8,29 @@
 /* The kernel's own limit on nested pid namespaces. */
 #define MAX_PID_NS_LEVEL 32
 
+/* Zero unless that level is rdmasnoop's pid namespace. */
+__verified_alone __u32 pid_at_level(__u64 address, __u64 level)
+{
+	struct pid *pid = (void *)address;
+	struct upid *number = (void *)pid->numbers + level * bpf_core_type_size(struct upid);
+	struct shared_state *shared = state_get();
+
+	if (!shared || BPF_CORE_READ(number, ns, ns.inum) != shared->tracer_pidns)
+		return 0;
+	return BPF_CORE_READ(number, nr);
+}
+
 /* The task's id in rdmasnoop's pid namespace, or zero if it has none there. */
 __verified_alone __u32 thread_pid(__u64 task)
 {
 	struct pid *pid = BPF_CORE_READ((struct task_struct *)task, thread_pid);
 	unsigned int levels = BPF_CORE_READ(pid, level);
-	struct shared_state *shared = state_get();
 
-	for (__u64 i = 0; shared && i <= levels && i <= MAX_PID_NS_LEVEL; i++) {
-		struct upid *number = (void *)pid->numbers + i * bpf_core_type_size(struct upid);
+	for (__u64 i = 0; i <= MAX_PID_NS_LEVEL; i++) {
+		__u32 number = pid_at_level((__u64)pid, i);
 
-		if (BPF_CORE_READ(number, ns, ns.inum) == shared->tracer_pidns)
-			return BPF_CORE_READ(number, nr);
+		if (number || i == levels)
+			return number;
 	}
 	return 0;
 }

@@ -129,19 +129,37 @@ static __always_inline void batch_add(struct batch *batch)
 	batch_add_by_key(batch->who, batch->what);
 }
 
-__verified_alone __u64 list_size(__u64 sg_list, __u64 entries)
+/* An SGE list is summed in two nested loops, which keeps verification short. */
+#define SGE_STRIDE 16
+
+/* Of the entries from `first` on, a stride of them at most. */
+__verified_alone __u64 stride_size(__u64 sg_list, __u32 first, __u32 entries)
 {
 	__u64 size = 0;
 	__u32 length;
 
-	for (__u32 i = 0; i < MAX_SGES; i++) {
-		if (i == entries)
-			return size;
-		if (!sge_length(&length, sg_list, i))
-			break;
+	for (__u32 i = 0; i < SGE_STRIDE && first + i < entries; i++) {
+		if (!sge_length(&length, sg_list, first + i))
+			return UNREADABLE_SIZE;
 		size += length;
 	}
-	return UNREADABLE_SIZE;
+	return size;
+}
+
+__verified_alone __u64 list_size(__u64 sg_list, __u64 entries)
+{
+	__u64 size = 0;
+
+	if (entries >= MAX_SGES)
+		return UNREADABLE_SIZE;
+	for (__u32 first = 0; first < MAX_SGES && first < entries; first += SGE_STRIDE) {
+		__u64 part = stride_size(sg_list, first, entries);
+
+		if (part == UNREADABLE_SIZE)
+			return part;
+		size += part;
+	}
+	return size;
 }
 
 /* Sets `size` to the sum of an SGE list. Returns true, with `miss` set, if it cannot. */

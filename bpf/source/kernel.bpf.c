@@ -17,6 +17,7 @@
 
 /* No kernel ULP polls for more completions at once. */
 #define MAX_POLLED 256
+#define POLL_STRIDE 16
 
 const volatile __u32 post_send_arguments = 3;
 
@@ -128,19 +129,27 @@ __verified_alone int count_polled(__u64 cq, __u64 address)
 	return 0;
 }
 
+/* `left` is at least 1. */
+__verified_alone int count_polled_stride(__u64 cq, __u64 wc, int left)
+{
+	for (int i = 0; i < POLL_STRIDE; i++) {
+		count_polled(cq, wc + (__u64)i * bpf_core_type_size(struct ib_wc));
+		if (i + 1 == left)
+			break;
+	}
+	return 0;
+}
+
 static __always_inline int on_poll_cq_done(const void *ctx)
 {
 	int polled = (int)traced_word(ctx, 3);
 	__u64 cq = traced_word(ctx, 0), wc = traced_word(ctx, 2);
 
-	if (polled <= 0)
-		return 0;
-	for (int i = 0; i < MAX_POLLED; i++) {
-		count_polled(cq, wc + (__u64)i * bpf_core_type_size(struct ib_wc));
-		if (i + 1 == polled)
-			return 0;
-	}
-	count_loss(LOSS_POLL_TOO_LONG);
+	for (int i = 0; i < MAX_POLLED && i < polled; i += POLL_STRIDE)
+		count_polled_stride(cq, wc + (__u64)i * bpf_core_type_size(struct ib_wc),
+				    polled - i);
+	if (polled > MAX_POLLED)
+		count_loss(LOSS_POLL_TOO_LONG);
 	return 0;
 }
 HOOK_RETURN(poll_cq_done, "", 3)
