@@ -276,6 +276,8 @@ static uint64_t begin_queue(const struct hooks *hooks, const struct qp *qp)
 	const struct qp_id *id = &qp->binding.id;
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = id, .ctx_size_in = sizeof(*id));
 
+	if (!hooks->object)
+		return 0;
 	if (qp->bound_ns == id->born_ns && qp->created_ns != LONG_AGO &&
 	    id->born_ns >= hooks->since_ns)
 		return hooks->since_ns;
