@@ -37,7 +37,7 @@ def test_sample_of_uprobes_is_not_used_for_other_traffic(lab):
     load = lab.workload("open mlx5_0", "create rc post 32", "connect", "long 8192")
     snoop = lab.snoop("-j", "-p", load.pid, "--overhead", "0.01", "0.5")
     while load.breakpoints():
-        load.do("flood 0.5 1")
+        load.do("flood 1 1")
     wait_for(lambda: not any(row["sq_psns"] for row in snoop.next_report()["rows"]), "a pause")
     before, small = len(snoop.reports()), posted(load.ends)["write"]
     load.do("burst 2048 16384")

@@ -394,6 +394,11 @@ static void a_steady_sender_is_within_two_percent(void **state)
 
 			post_steadily(mix, OP_WRITE, job.now_ns + MS(1000));
 			closing_ns = query();
+			/* As the collector does, for a PSN that has sped up. */
+			if (job.qp.psns.sent.suspect_ns) {
+				post_steadily(mix, OP_WRITE, job.now_ns + MS(1));
+				query();
+			}
 			post_steadily(mix, OP_WRITE, job.now_ns + MS(below(20)));
 			job.qp.sends.may_have_wrapped = seed % 2;
 			report(closing_ns);
@@ -405,6 +410,32 @@ static void a_steady_sender_is_within_two_percent(void **state)
 				    0.02);
 		}
 		drain_and_check_sums();
+	}
+}
+
+static void a_second_of_traffic_adds_up_wherever_the_reports_fall(void **state)
+{
+	static const struct mix mixes[] = { { 16, 8192, 2 }, { 1024, 8192, 2 }, { 1024, 1024, 3 } };
+
+	for (seed = 0; seed < 4 * ARRAY_SIZE(mixes); seed++) {
+		const struct mix *mix = &mixes[seed / 4];
+		uint64_t closing_ns, end_ns;
+
+		srand48(seed);
+		start(MAX_DEPTH);
+		job.now_ns += MS(100 + below(700));
+		end_ns = job.now_ns + MS(1000);
+		post_steadily(mix, OP_WRITE, MS(1000));
+		closing_ns = query();
+		post_steadily(mix, OP_WRITE, job.now_ns + MS(10));
+		report(closing_ns);
+		post_steadily(mix, OP_WRITE, end_ns);
+		send_packets(UINT64_MAX);
+		job.now_ns += MS(50);
+		closing_ns = query();
+		job.qp.outstanding.seen_ns = job.now_ns += MS(60);
+		report(closing_ns);
+		assert_near(job.sums[SIDE_SENDS].figure, job.sums[SIDE_SENDS].truth, 0.02);
 	}
 }
 
@@ -596,6 +627,7 @@ int main(void)
 		cmocka_unit_test(random_jobs_keep_to_their_labels),
 		cmocka_unit_test(a_right_count_is_never_marked),
 		cmocka_unit_test(a_steady_sender_is_within_two_percent),
+		cmocka_unit_test(a_second_of_traffic_adds_up_wherever_the_reports_fall),
 		cmocka_unit_test(steady_receives_are_within_two_percent),
 		cmocka_unit_test(a_sample_of_large_wrs_is_not_taken_for_all),
 		cmocka_unit_test(without_a_last_psn_only_what_was_read_counts),

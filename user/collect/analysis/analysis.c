@@ -39,7 +39,7 @@ void analysis_judge(struct qp *qp, struct qp_analysis *analysis, const struct in
 	row->receives = accuracy_of_receives(qp, facts);
 	add_counts(row, qp);
 	add_reasons(&row->sends, sends_judge(qp, &analysis->backlog, facts, row));
-	add_reasons(&row->receives, receives_judge(qp, &analysis->incomplete_packets, facts, row));
+	add_reasons(&row->receives, receives_judge(qp, &analysis->arrivals, facts, row));
 	add_reasons(&row->receives, passive_judge(qp, &analysis->early_packets, row));
 	row_drop_uncertain(row);
 	stall_judge(qp, &analysis->stall, row, facts->closing_ns, facts->now_ns);

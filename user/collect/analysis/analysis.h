@@ -3,7 +3,7 @@
 #ifndef COLLECT_ANALYSIS_ANALYSIS_H
 #define COLLECT_ANALYSIS_ANALYSIS_H
 
-#include "collect/registry/cells.h"
+#include "collect/analysis/scaling.h"
 
 /* When the interval closed, and what went wrong in it beyond this QP. */
 struct interval_facts {
@@ -20,8 +20,15 @@ struct backlog {
 	struct packets packets; /* `max` is INFINITY if unknown, negative if counts are awaited */
 	reason_set unread;	/* why it may hold WRs that were not read */
 	uint64_t wqebbs;	/* that have been read since any were missed */
-	uint64_t lag_ns;	/* from the query to the read of the counts */
+	struct pace pace;
 	uint64_t report_ns;
+};
+
+/* The packets by which a QP's receives and its receive PSN are apart at a report. */
+struct arrivals {
+	double incomplete; /* the most that are of a message which has yet to be received */
+	double late;	   /* those that probably came between the query and the read */
+	struct pace pace;
 };
 
 struct stall_state {
@@ -34,8 +41,8 @@ struct stall_state {
 /* What is kept of a QP from one report to the next. It starts as zeros. */
 struct qp_analysis {
 	struct backlog backlog;
-	double incomplete_packets; /* that may be of a message which has yet to be received */
-	double early_packets;	   /* of receives that were counted before their PSNs were read */
+	struct arrivals arrivals;
+	double early_packets; /* of receives that were counted before their PSNs were read */
 	struct stall_state stall;
 };
 
@@ -60,7 +67,7 @@ void accuracy_reported(struct qp *qp, uint64_t now_ns);
  */
 reason_set sends_judge(struct qp *qp, struct backlog *backlog, const struct interval_facts *facts,
 		       struct row *row);
-reason_set receives_judge(const struct qp *qp, double *incomplete_packets,
+reason_set receives_judge(const struct qp *qp, struct arrivals *arrivals,
 			  const struct interval_facts *facts, struct row *row);
 
 /* Takes a row with its receives, and sets `passive`. Returns a reason if those lack bytes. */

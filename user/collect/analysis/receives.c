@@ -4,18 +4,15 @@
 #include <sys/param.h>
 
 #include "collect/analysis/analysis.h"
-#include "collect/analysis/scaling.h"
 
 #define MAX_MESSAGE_BYTES 0x1p31
 /* Packets that exceed a scaled sample's by more than this share are of writes or reads too. */
 #define MAX_SAMPLING_ERROR 0.1
 
-static void estimate(const struct qp *qp, struct bounds bounds, double largest, struct row *row)
+static void estimate(const struct qp *qp, double arrived, struct bounds bounds, struct row *row)
 {
 	const struct coverage *coverage = &qp->receives;
-	double arrived =
-		scaling_align(&qp->psns.arrived, (double)row->rq_psns.count, coverage->span_ns);
-	struct unread unread = { .noise = largest, .bounds = bounds };
+	struct unread unread = { .noise = cells_most_packets(qp, SIDE_RECEIVES), .bounds = bounds };
 	struct scaling scaling;
 	double times;
 
@@ -39,23 +36,26 @@ static void estimate(const struct qp *qp, struct bounds bounds, double largest, 
 	}
 }
 
-reason_set receives_judge(const struct qp *qp, double *incomplete_packets,
+reason_set receives_judge(const struct qp *qp, struct arrivals *arrivals,
 			  const struct interval_facts *facts, struct row *row)
 {
 	double mtu = qp->mtu ?: MAX_MTU, longest = MAX_MESSAGE_BYTES / (qp->mtu ?: MIN_MTU);
 	double largest = cells_most_packets(qp, SIDE_RECEIVES), packets, wrs;
 	bool moved = reasons_have_effect(row->receives.reasons, EFFECT_UNCERTAIN);
 	struct wr_total read = row_total(row, SIDE_RECEIVES);
+	double arrived = (double)row->rq_psns.count - arrivals->late;
 	struct bounds unread = {};
 
+	arrivals->late = scaling_late_packets(&arrivals->pace, &qp->psns.arrived,
+					      qp->receives.span_ns, facts->now_ns, facts->read_ns);
 	/* A CQE that was moved may have been read twice, or not at all. */
 	if (moved) {
 		row_doubt(row, SIDE_RECEIVES);
 		read = (struct wr_total){};
 	}
-	packets = *incomplete_packets + (double)row->rq_psns.count -
+	packets = arrivals->incomplete + (double)row->rq_psns.count -
 		  (moved ? 0 : cells_fresh_packets(qp, SIDE_RECEIVES).min);
-	*incomplete_packets = row->rq_psns.whole ? MIN(MAX(packets, 0), longest) : longest;
+	arrivals->incomplete = row->rq_psns.whole ? MIN(MAX(packets, 0), longest) : longest;
 	if (row->receives.accuracy != ACCURACY_ESTIMATED)
 		return 0;
 	if (!row->rq_psns.whole)
@@ -65,9 +65,9 @@ reason_set receives_judge(const struct qp *qp, double *incomplete_packets,
 	wrs = moved ? packets : MIN(packets, (double)qp->receives.unread_entries);
 	unread.high = scaling_total(wrs, packets * mtu);
 	/* These bounds cover every packet so far, so a sum of them will hold. */
-	*incomplete_packets = 0;
+	arrivals->incomplete = 0;
 	if (qp->receives.unread_entries)
-		estimate(qp, unread, largest, row);
+		estimate(qp, arrived + arrivals->late, unread, row);
 	scaling_set_bounds(row, SIDE_RECEIVES, read, unread);
 	return 0;
 }

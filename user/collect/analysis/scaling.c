@@ -11,8 +11,8 @@
 #define MAX_GAIN 20
 /* The share of the packets by which a sample may miss them, and still give the sizes. */
 #define MAX_MISFIT 0.02
-/* Periods that differ by more than this are not the same interval. */
-#define MAX_STRETCH 0.25
+/* A PSN that has slowed to less than this share of its rate may have stopped. */
+#define STEADY_SHARE 0.8
 
 #define FOR_EACH_CLASS(it, scaling)                                    \
 	for (typeof (&(scaling)->classes[0])(it) = (scaling)->classes; \
@@ -186,28 +186,44 @@ static void add_unsized(const struct scaling *scaling, const struct unread *unre
 		row_infer(row, commonest->cell->kind, SIZE_BUCKETS, total.wrs, total.bytes);
 }
 
-void scaling_fit(struct scaling *scaling, const struct unread *unread, struct row *row)
+double scaling_fit(struct scaling *scaling, const struct unread *unread, struct row *row)
 {
-	double bytes = 0;
+	double bytes = 0, left;
 
 	FOR_EACH_CLASS(it, scaling)
 	it->unread = it->read * unread->entries / scaling->entries;
 	trade(scaling, unread);
 	FOR_EACH_CLASS(it, scaling)
 	bytes += it->unread * it->bytes;
-	if (fabs(misfit(scaling, unread->packets)) > MAX_MISFIT * unread->packets + unread->noise ||
-	    bytes > (double)unread->bounds.high.bytes)
+	left = misfit(scaling, unread->packets);
+	if (fabs(left) > MAX_MISFIT * unread->packets + unread->noise ||
+	    bytes > (double)unread->bounds.high.bytes) {
 		add_unsized(scaling, unread, row);
-	else
-		add_to_row(scaling, row);
+		return 0;
+	}
+	add_to_row(scaling, row);
+	return left;
 }
 
-double scaling_align(const struct psn_counter *counter, double packets, uint64_t span_ns)
+double scaling_late_packets(struct pace *pace, const struct psn_counter *counter, uint64_t span_ns,
+			    uint64_t now_ns, uint64_t read_ns)
 {
-	double queried_ns = (double)(counter->rate.read_ns - counter->anchor_ns);
-	double stretch = queried_ns > 0 ? (double)span_ns / queried_ns : 0;
+	uint64_t queried_ns = counter->rate.read_ns - counter->anchor_ns;
+	uint64_t lag_ns = read_ns - MIN(counter->rate.read_ns, read_ns);
+	uint64_t least_ns = now_ns - MIN(counter->rate.read_ns, now_ns);
+	struct pace before = *pace;
 
-	return packets * (fabs(stretch - 1) < MAX_STRETCH ? stretch : 1);
+	/* The span has the time at which this very queue was read. */
+	if (before.per_ns > 0 && span_ns)
+		lag_ns = MIN(lag_ns, MAX(before.lag_ns + span_ns, queried_ns) - queried_ns);
+	else
+		lag_ns = least_ns;
+	*pace = (struct pace){ queried_ns ? (double)counter->moved / (double)queried_ns : 0,
+			       lag_ns };
+	if (counter->is_moving ||
+	    (before.per_ns > 0 && pace->per_ns >= STEADY_SHARE * before.per_ns))
+		return pace->per_ns * (double)lag_ns;
+	return 0;
 }
 
 void scaling_set_bounds(struct row *row, enum side side, struct wr_total read, struct bounds unread)

@@ -35,6 +35,12 @@ struct unread {
 	struct bounds bounds;
 };
 
+/* How a PSN moved in the last interval. It starts as zeros. */
+struct pace {
+	double per_ns;
+	uint64_t lag_ns; /* from its query to the read of the queue */
+};
+
 /* Each class starts with one entry for a WR. */
 void scaling_init(struct scaling *scaling, const struct qp *qp);
 void scaling_add(struct scaling *scaling, const struct qp_cell *cell, double count, double bytes);
@@ -47,11 +53,17 @@ double scaling_deviation(const struct scaling *scaling);
 
 /* Adds `times` as many WRs as were read to the row. */
 void scaling_repeat(struct scaling *scaling, double times, struct row *row);
-/* Adds WRs to the row that have both the entries and the packets of `unread`. */
-void scaling_fit(struct scaling *scaling, const struct unread *unread, struct row *row);
+/* Adds WRs to the row that have both the entries and the packets of `unread`, as nearly as they
+ * can. Returns by how many packets they fall short. */
+double scaling_fit(struct scaling *scaling, const struct unread *unread, struct row *row);
 
-/* The packets of the time between two reads of a queue, which lag behind the queries. */
-double scaling_align(const struct psn_counter *counter, double packets, uint64_t span_ns);
+/*
+ * Call it once for each interval. Returns how many packets probably passed between the PSN's query
+ * and the read of the queue, which was between `now_ns` and `read_ns`. Those count in this
+ * interval, and show in the next one's PSNs.
+ */
+double scaling_late_packets(struct pace *pace, const struct psn_counter *counter, uint64_t span_ns,
+			    uint64_t now_ns, uint64_t read_ns);
 /* Rounded up, and limited so that sums stay in range. */
 struct wr_total scaling_total(double wrs, double bytes);
 /* Gives the row the bounds of what was `read`, plus those of what was not. */

@@ -8,7 +8,6 @@
 #include <sys/param.h>
 
 #include "collect/analysis/analysis.h"
-#include "collect/analysis/scaling.h"
 #include "util/util.h"
 
 #define DOORBELL_SPAN 65536.0
@@ -30,9 +29,10 @@ struct sends {
 	struct wr_total read;
 	struct packets counted;
 	double sent;
-	double largest; /* the packets of one WR */
-	double queued;	/* the most packets that the queue can hold */
-	double late;	/* the most that can have been sent between the query and the read */
+	double largest;	       /* the packets of one WR */
+	double queued;	       /* the most packets that the queue can hold */
+	double late;	       /* the most that can have been sent between the query and the read */
+	double likely_backlog; /* at the end, of a queue that was lapped */
 	uint64_t lag_ns;
 	bool is_bounded; /* `sent` is known, and what was posted will be sent */
 	bool is_too_high;
@@ -113,11 +113,11 @@ static double likely_wraps(const struct sends *self, const struct scaling *scali
 		     DOORBELL_SPAN);
 }
 
-static reason_set estimate_lapped(const struct sends *self)
+static reason_set estimate_lapped(struct sends *self)
 {
 	const struct coverage *coverage = &self->qp->sends;
 	double entries = (double)coverage->unread_entries, packets = most_unread(self);
-	double sent = scaling_align(&self->qp->psns.sent, self->sent, coverage->span_ns);
+	double sent = self->sent + self->likely_backlog;
 	double wrs = coverage->may_have_wrapped ? MAX(entries, packets) : entries, wraps = 0;
 	struct unread unread = {
 		.entries = entries,
@@ -141,9 +141,11 @@ static reason_set estimate_lapped(const struct sends *self)
 	unread.entries += wraps * DOORBELL_SPAN;
 	unread.noise = coverage->queue_wqebbs * scaling.packets / scaling.entries;
 	if (coverage->span_ns)
-		unread.noise += self->sent * 2 * (double)(self->lag_ns + self->before.lag_ns) /
+		unread.noise += self->sent * 2 * (double)(self->lag_ns + self->before.pace.lag_ns) /
 				(double)coverage->span_ns;
-	scaling_fit(&scaling, &unread, self->row);
+	/* What cannot be put down to the mix was probably in flight, and the next fit has it. */
+	self->likely_backlog -= scaling_fit(&scaling, &unread, self->row);
+	self->likely_backlog = MIN(MAX(self->likely_backlog, 0), unread.noise);
 	scaling_set_bounds(self->row, SIDE_SENDS, self->read, unread.bounds);
 	return REASON(queue_lapped) | (wraps > 0 ? REASON(sample_may_have_wrapped) : 0);
 }
@@ -235,7 +237,7 @@ static reason_set judge_without_packets(const struct sends *self)
 	return self->before.unread ? self->before.unread | REASON(no_packet_count) : 0;
 }
 
-static reason_set judge(const struct sends *self)
+static reason_set judge(struct sends *self)
 {
 	const struct coverage *coverage = &self->qp->sends;
 
@@ -299,7 +301,9 @@ static struct backlog backlog_after(const struct sends *self, reason_set reasons
 	if (reasons_have_effect(reasons, EFFECT_UNSEEN) ||
 	    reasons_have_effect(reasons & ~REASON(packets_unexplained), EFFECT_TOO_LOW))
 		return (struct backlog){ .packets.max = INFINITY };
-	if (self->is_bounded && (self->sent || self->read.wrs) && !coverage->unread_entries)
+	if (coverage->unread_entries)
+		after.packets.likely = self->likely_backlog;
+	else if (self->is_bounded && (self->sent || self->read.wrs))
 		after.packets.likely = MAX(before->likely + self->counted.likely - sent, 0);
 	if (reasons_have_effect(reasons, EFFECT_SAMPLED)) {
 		after.packets.max = self->late + self->queued;
@@ -345,8 +349,14 @@ reason_set sends_judge(struct qp *qp, struct backlog *backlog, const struct inte
 		.is_bounded = row->sq_psns.whole && !has_failed(qp, row),
 		.is_too_high = reasons_have_effect(row->sends.reasons, EFFECT_TOO_HIGH),
 	};
+	struct pace pace = backlog->pace;
 	reason_set reasons = 0;
 
+	self.likely_backlog = scaling_late_packets(&pace, &qp->psns.sent, qp->sends.span_ns,
+						   facts->now_ns, facts->read_ns);
+	/* It has stopped, though not before its query if that found it moving. */
+	if (has_outstanding(&self) && !qp->outstanding.wrs)
+		self.likely_backlog *= qp->psns.sent.is_moving ? 0.5 : 0;
 	self.queued = (qp->sends.queue_wqebbs ?: MAX_DEPTH) * self.largest;
 	/* It was in use before it was first judged. */
 	if (qp->sends.reported_ns ? qp->sends.reported_ns != backlog->report_ns :
@@ -365,7 +375,7 @@ reason_set sends_judge(struct qp *qp, struct backlog *backlog, const struct inte
 	if (self.is_too_high)
 		allow_for_refusals(&self);
 	*backlog = backlog_after(&self, row->sends.reasons | reasons);
-	backlog->lag_ns = self.lag_ns;
+	backlog->pace = pace;
 	backlog->report_ns = facts->now_ns;
 	return reasons;
 }

@@ -63,6 +63,7 @@ void psn_counter_observe(struct psn_counter *counter, uint32_t psn, uint64_t tim
 	struct rate_estimator before = counter->rate;
 
 	counter->suspect_ns = 0;
+	counter->is_moving = suspect_ns && changed;
 	if (!counter->begun) {
 		psn_counter_begin(counter, psn, time_ns);
 		counter->broken = true;

@@ -21,6 +21,7 @@ struct psn_counter {
 	struct rate_estimator rate;
 	double line_rate;    /* in packets a second */
 	uint64_t suspect_ns; /* a gap in which it sped up; a second query gives the rate */
+	bool is_moving;	     /* the latest query was such a second one, and found it further on */
 	uint64_t anchor_ns;  /* when it had last been read at the last report */
 	bool anchored;	     /* it was read for the last report */
 
