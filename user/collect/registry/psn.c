@@ -25,6 +25,8 @@
 #define SUDDEN_SHARE 0.8
 /* Queries are timed for a quarter of the PSN's range, so that one may be late. */
 #define MARGIN 4
+/* A second query says what the PSN is doing now if it follows within this part of the first gap. */
+#define PROMPT_PART 16
 
 static double top_rate(const struct psn_counter *counter)
 {
@@ -63,7 +65,7 @@ void psn_counter_observe(struct psn_counter *counter, uint32_t psn, uint64_t tim
 	struct rate_estimator before = counter->rate;
 
 	counter->suspect_ns = 0;
-	counter->is_moving = suspect_ns && changed;
+	counter->is_moving = changed && time_ns < before.read_ns + suspect_ns / PROMPT_PART;
 	if (!counter->begun) {
 		psn_counter_begin(counter, psn, time_ns);
 		counter->broken = true;
