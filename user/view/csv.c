@@ -35,6 +35,7 @@
 	UCX_CALLS("tag_msg_recv"), UCX_CALLS("stream_recv"), UCX_CALLS("am_recv_data"), \
 	UCX_CALLS("get"), "ucx_accuracy", "ucx_note"
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): UCX_CALLS joins literals on purpose. */
 const char *const csv_interval_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, "qps", OPS,
 	"tx_bytes", "rx_bytes", "errors", "last_error",
@@ -50,6 +51,8 @@ const char *const csv_totals_columns[] = {
 	"coverage", CALLS, "control_accuracy", "control_note", UCX, REASONS,
 	BOUNDS, RECV_BOUNDS, NULL,
 };
+
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 const char *const csv_hist_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, QUALITY,
