@@ -126,7 +126,8 @@ void object_forget_btf(void)
 	pthread_mutex_unlock(&loader.lock);
 }
 
-void object_allocate_on_demand(struct bpf_map *map)
+/* A hash map then takes memory only for the entries that it has, where that is safe. */
+static void allocate_on_demand(struct bpf_map *map)
 {
 	bpf_map__set_map_flags(map, bpf_map__map_flags(map) | maps_on_demand(bpf_map__type(map)));
 }
@@ -225,7 +226,7 @@ int object_load_for(struct bpf_object_skeleton *skeleton, const struct maps *map
 		int fd = maps_find(maps, bpf_map__name(map));
 
 		if (fd < 0)
-			object_allocate_on_demand(map);
+			allocate_on_demand(map);
 		else if (!err)
 			err = bpf_map__reuse_fd(map, fd);
 	}

@@ -46,8 +46,6 @@ bool hook_next_method(enum hook_use use, enum hook_method discovery, enum hook_m
 
 /* Before loading: the hooks of bpf/hook.h that are to be loaded become kprobes. */
 void object_use_kprobes(struct bpf_object *object);
-/* Before loading: a hash map takes memory only for the entries that it has, where that is safe. */
-void object_allocate_on_demand(struct bpf_map *map);
 
 /* The functions of a driver's module that fentry and fexit programs hook, if they name none. */
 struct hook_targets {
@@ -60,7 +58,8 @@ struct hook_targets {
 
 /*
  * Loads an opened skeleton, with the shared maps in place of its own. Its other maps allocate on
- * demand, so a program must count a failure to add an entry as a loss.
+ * demand, so a program must count a failure to add an entry as a loss. `maps` may be NULL for an
+ * object that uses none of them.
  */
 int object_load_for(struct bpf_object_skeleton *skeleton, const struct maps *maps,
 		    const struct hook_targets *targets);

@@ -152,14 +152,10 @@ static void size_maps(struct mlx5_bpf *object, uint32_t max_qps)
 		{ object->maps.slots, SLOTS_PER_QP * max_qps },
 		{ object->maps.members, 2 * max_qps },
 		{ object->maps.chunks, MAX(CHUNKS_PER_QP * max_qps, MIN_CHUNKS) },
-		{ object->maps.calls, bpf_map__max_entries(object->maps.calls) },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
 		bpf_map__set_max_entries(sizes[i].map, sizes[i].entries);
-		if (bpf_map__type(sizes[i].map) == BPF_MAP_TYPE_HASH)
-			object_allocate_on_demand(sizes[i].map);
-	}
 }
 
 /* A QP is never read unless its last read is in place. */
@@ -184,7 +180,7 @@ static int open_object(struct mlx5_bpf *object, bool has_direct_loads)
 	if (!err && has_direct_loads)
 		object->skeleton->data =
 			(void *)mlx5_direct_bpf__elf_bytes(&object->skeleton->data_sz);
-	return err ?: bpf_object__open_skeleton(object->skeleton, NULL);
+	return err ?: bpf_object__open_skeleton(object->skeleton, object_options());
 }
 
 static int load(struct reader *reader, const struct maps *maps,

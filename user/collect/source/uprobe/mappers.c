@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "host/bpf/object.h"
 #include "mappers.skel.h"
 #include "util/util.h"
 
@@ -46,10 +47,13 @@ struct holders {
 
 int mappers_open(struct mappers **opened)
 {
-	struct mappers_bpf *object = mappers_bpf__open_and_load();
+	struct mappers_bpf *object = mappers_bpf__open_opts(object_options());
+	int err = object ? object_load(object->skeleton, NULL) : -errno;
 
-	if (!object)
-		return -errno;
+	if (err) {
+		mappers_bpf__destroy(object);
+		return err;
+	}
 	*opened = must_alloc(sizeof(**opened));
 	**opened = (struct mappers){ .lock = PTHREAD_MUTEX_INITIALIZER, .object = object };
 	return 0;
