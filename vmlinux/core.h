@@ -69,10 +69,6 @@ struct rlimit {
 	unsigned long rlim_cur;
 };
 
-struct new_utsname {
-	char sysname[65];
-};
-
 struct page {
 	atomic_t _refcount;
 	atomic_t hpage_pinned_refcount; /* before Linux 5.18 */

@@ -43,6 +43,15 @@ enum queue_fault {
 
 #define FAULT(name) (1U << FAULT_##name)
 
+/*
+ * mlx5_direct.bpf.c has these numbers where it needs the kernel's ids of bpf_rdonly_cast() and of
+ * READABLE_STRUCT. libbpf could fill those in, but would parse all of the kernel's BTF to do it.
+ * Any struct serves that begins with enough bytes, and this one is ABI.
+ */
+#define RDONLY_CAST_PLACEHOLDER 0x7a5c0001
+#define READABLE_STRUCT_PLACEHOLDER 0x7a5c0002
+#define READABLE_STRUCT "new_utsname"
+
 enum pass_kind {
 	PASS_ALL,  /* polls every queue whose doorbell record has changed */
 	PASS_FAST, /* polls the queues that cannot wait for the next of those */

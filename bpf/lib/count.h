@@ -9,13 +9,15 @@ static inline __u32 size_bucket(__u64 size)
 {
 	__u32 bucket = 0;
 
-	/* A binary search for the highest bit; BPF has no instruction for it. */
+	/* A binary search for the highest bit, with no branch for the verifier to follow. */
 #pragma unroll
 	for (__u32 shift = 32; shift; shift /= 2) {
-		if (size >> shift) {
-			size >>= shift;
-			bucket += shift;
-		}
+		__u64 above = -(size >> shift);
+
+		barrier_var(above);
+		above = (above >> 63) * shift;
+		size >>= above;
+		bucket += above;
 	}
 	bucket += size;
 	return bucket < SIZE_BUCKETS ? bucket : SIZE_BUCKETS - 1;

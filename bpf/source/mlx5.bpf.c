@@ -12,6 +12,9 @@
 #include <bpf/bpf_tracing.h>
 #include <rdma/mlx5-abi.h>
 
+/* Whether discovery has BTF, which decides how it names a CQ. */
+const volatile bool has_btf;
+
 enum call_kind {
 	CALL_RESET,
 	CALL_DESTROY,
@@ -84,7 +87,7 @@ int resize(struct pt_regs *ctx)
 {
 	__u64 cq = PT_REGS_PARM1(ctx);
 	struct call call = { .entries = 1, .kind = CALL_RESIZE };
-	struct queue_name name = { current_mm(), word_at(uobject_of(cq)) ?: cq };
+	struct queue_name name = { current_mm(), has_btf ? cq : word_at(uobject_of(cq)) };
 
 	if (read_user(&call.buffer,
 		      FIELD_AT(word_at(PT_REGS_PARM3(ctx)), mlx5_ib_resize_cq, buf_addr)))

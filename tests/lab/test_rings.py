@@ -59,6 +59,14 @@ def test_new_process_is_counted_from_its_first_wr_through_resets_and_reuse(lab):
     assert_exact(snoop.stop().rows(rdma_status="has_qps"), load.ends)
 
 
+@pytest.mark.every_kernel
+def test_direct_loads_are_used_where_the_kernel_has_them(lab):
+    has_kfunc = b"\0bpf_rdonly_cast\0" in Path("/sys/kernel/btf/vmlinux").read_bytes()
+    said = lab.snoop("-v", "-d", "mlx5_0", "--source", "ring", "0.1", "1").finish().err.read_text()
+    assert "failed to load" not in said
+    assert ("direct loads" in said) == has_kfunc
+
+
 @pytest.mark.long
 def test_queue_that_goes_round_many_times_stays_exact(lab):
     load = lab.workload("open mlx5_0", "create rc post 4096", "connect")

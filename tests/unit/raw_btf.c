@@ -101,12 +101,12 @@ static void types_and_functions_are_found_as_libbpf_finds_them(void **state)
 
 	sources[0] = open_copy(&files[0], kernel, NULL);
 	sources[1] = open_copy(&files[1], module, sources[0]);
-	assert_int_equal(raw_btf_find_function(sources[0], "function_12345"),
+	assert_int_equal(raw_btf_find(sources[0], BTF_KIND_FUNC, "function_12345"),
 			 btf__find_by_name(kernel, "function_12345"));
-	assert_int_equal(raw_btf_find_function(sources[1], "qp"),
+	assert_int_equal(raw_btf_find(sources[1], BTF_KIND_FUNC, "qp"),
 			 btf__find_by_name_kind(module, "qp", BTF_KIND_FUNC));
-	assert_int_equal(raw_btf_find_function(sources[0], "function_"), 0);
-	assert_int_equal(raw_btf_find_function(sources[0], "entry"), 0);
+	assert_int_equal(raw_btf_find(sources[0], BTF_KIND_FUNC, "function_"), 0);
+	assert_int_equal(raw_btf_find(sources[0], BTF_KIND_FUNC, "entry"), 0);
 
 	btf__add_struct(wanted, "qp___older", 0);
 	btf__add_struct(wanted, "entry", 0);

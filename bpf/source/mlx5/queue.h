@@ -206,12 +206,13 @@ __verified_alone int lock_spin(__u64 slot, __u64 deadline_ns)
 
 	if (!watch)
 		return LOCK_GIVEN_UP;
-	for (int i = 0; i < 64 && *(volatile __u32 *)&watch->lock; i++)
+	for (int i = 0; i < 24 && *(volatile __u32 *)&watch->lock; i++)
 		if (bpf_ktime_get_ns() > deadline_ns)
 			return LOCK_GIVEN_UP;
 	return lock_try(watch) ? LOCK_TAKEN : 0;
 }
-REPEAT(lock_spin_on, lock_spin, 192)
+REPEAT(lock_spin_on, lock_spin, 48)
+REPEAT(lock_spin_long, lock_spin_on, 48)
 
 /* Waits for the lock. A QP's lock is taken before its CQs'. Returns whether it is held. */
 __verified_alone int slot_lock(__u32 slot)
@@ -223,8 +224,8 @@ __verified_alone int slot_lock(__u32 slot)
 	if (watch && lock_try(watch))
 		return true;
 	deadline_ns = bpf_ktime_get_ns() + LOCK_TIMEOUT_NS;
-	for (int i = 0; i < 192 && !result; i++)
-		result = lock_spin_on(slot, deadline_ns);
+	for (int i = 0; i < 48 && !result; i++)
+		result = lock_spin_long(slot, deadline_ns);
 	return result == LOCK_TAKEN;
 }
 

@@ -9,14 +9,12 @@
 #include "source/mlx5/queue.h"
 
 #ifdef DIRECT_LOADS
-extern void *bpf_rdonly_cast(const void *pointer, __u32 type) __ksym;
+static void *(*const rdonly_cast)(__u64 address, __u64 type) = (void *)RDONLY_CAST_PLACEHOLDER;
 
-/* Any type serves that begins with enough bytes, and this one is ABI. A load that faults gives 0.
- */
+/* A load that faults gives zero. */
 static __always_inline void copy_words(void *to, __u32 size, __u64 from)
 {
-	const volatile void *at =
-		bpf_rdonly_cast((const void *)from, bpf_core_type_id_kernel(struct new_utsname));
+	const volatile void *at = rdonly_cast(from, READABLE_STRUCT_PLACEHOLDER);
 
 	if (size == sizeof(__u8))
 		*(__u8 *)to = *(const volatile __u8 *)at;

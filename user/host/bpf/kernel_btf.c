@@ -109,7 +109,7 @@ int kernel_btf_find_function(const struct kernel_btf *all, const char *name, uin
 			     uint32_t *fd)
 {
 	for (int i = 0; i < KERNEL_BTF_PARTS; i++) {
-		*id = all->parts[i].btf ? raw_btf_find_function(all->parts[i].btf, name) : 0;
+		*id = all->parts[i].btf ? raw_btf_find(all->parts[i].btf, BTF_KIND_FUNC, name) : 0;
 		*fd = all->parts[i].fd;
 		if (*id)
 			return 0;

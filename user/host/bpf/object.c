@@ -118,6 +118,17 @@ const struct bpf_object_open_opts *object_options(void)
 	return loader.types_fd < 0 ? NULL : &options;
 }
 
+uint32_t object_find_in_kernel(int kind, const char *name)
+{
+	uint32_t id = 0;
+
+	pthread_mutex_lock(&loader.lock);
+	if (loader.btf.parts[0].btf || !kernel_btf_refresh(&loader.btf, NULL))
+		id = raw_btf_find(loader.btf.parts[0].btf, kind, name);
+	pthread_mutex_unlock(&loader.lock);
+	return id;
+}
+
 void object_forget_btf(void)
 {
 	if (pthread_mutex_trylock(&loader.lock))

@@ -30,6 +30,8 @@ void object_setup(void);
 const struct bpf_object_open_opts *object_options(void);
 /* Frees the kernel's BTF, of several MB. The next load reads it again. */
 void object_forget_btf(void);
+/* The id of a function or type in the kernel's own BTF, or zero. `kind` is a BTF_KIND_*. */
+uint32_t object_find_in_kernel(int kind, const char *name);
 /* What to do if the limit on locked memory explains a failure to load, else NULL. */
 const char *object_memlock_fix(int err);
 

@@ -166,13 +166,13 @@ static uint32_t find_next(const struct raw_btf *btf, uint32_t id, const char *na
 	return id;
 }
 
-uint32_t raw_btf_find_function(const struct raw_btf *btf, const char *name)
+uint32_t raw_btf_find(const struct raw_btf *btf, int kind, const char *name)
 {
 	uint32_t id = 0;
 
 	do
 		id = find_next(btf, id, name, strlen(name));
-	while (id && !btf_is_func(type_of(btf, id)));
+	while (id && btf_kind(type_of(btf, id)) != kind);
 	return id;
 }
 

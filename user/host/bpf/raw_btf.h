@@ -32,8 +32,8 @@ struct raw_btf *raw_btf_open(struct paged *file, const struct raw_btf *base);
 /* Takes NULL. */
 void raw_btf_free(struct raw_btf *btf);
 
-/* The id of a function that `btf` itself has, or zero. */
-uint32_t raw_btf_find_function(const struct raw_btf *btf, const char *name);
+/* The id of a function or type that `btf` itself has, or zero. `kind` is a BTF_KIND_*. */
+uint32_t raw_btf_find(const struct raw_btf *btf, int kind, const char *name);
 
 /*
  * Makes a small BTF against which CO-RE relocates `wanted` as it would against all the `sources`.

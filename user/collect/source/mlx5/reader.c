@@ -9,7 +9,6 @@
 
 #include "collect/source/mlx5/layout.h"
 #include "host/bpf/object.h"
-#include "host/system.h"
 #include "mlx5.skel.h"
 #include "mlx5_direct.skel.h"
 #include "util/thread.h"
@@ -172,18 +171,44 @@ static int attach(struct reader *reader)
 	return err ?: ATTACH(destroy) ?: ATTACH(modify);
 }
 
+/* Returns a copy of the object that has direct loads, or NULL if the kernel lacks their kfunc. */
+static void *link_direct_loads(size_t *size)
+{
+	uint32_t cast = object_find_in_kernel(BTF_KIND_FUNC, "bpf_rdonly_cast");
+	uint32_t type = object_find_in_kernel(BTF_KIND_STRUCT, READABLE_STRUCT);
+	const void *bytes = mlx5_direct_bpf__elf_bytes(size);
+	struct bpf_insn *copy = cast && type ? must_copy(bytes, *size) : NULL;
+
+	/* The file's sections of code are aligned as instructions are. */
+	for (size_t i = 0; copy && i < *size / sizeof(*copy); i++) {
+		if (copy[i].code == (BPF_JMP | BPF_CALL) &&
+		    copy[i].imm == RDONLY_CAST_PLACEHOLDER) {
+			copy[i].src_reg = BPF_PSEUDO_KFUNC_CALL;
+			copy[i].imm = (int32_t)cast;
+		} else if (BPF_OP(copy[i].code) == BPF_MOV &&
+			   copy[i].imm == READABLE_STRUCT_PLACEHOLDER) {
+			copy[i].imm = (int32_t)type;
+		}
+	}
+	return copy;
+}
+
 /* The two objects are of one source, so one skeleton fits both. */
 static int open_object(struct mlx5_bpf *object, bool has_direct_loads)
 {
 	int err = mlx5_bpf__create_skeleton(object);
+	void *linked = NULL;
 
-	if (!err && has_direct_loads)
-		object->skeleton->data =
-			(void *)mlx5_direct_bpf__elf_bytes(&object->skeleton->data_sz);
-	return err ?: bpf_object__open_skeleton(object->skeleton, object_options());
+	if (!err && has_direct_loads) {
+		object->skeleton->data = linked = link_direct_loads(&object->skeleton->data_sz);
+		err = linked ? 0 : -EOPNOTSUPP;
+	}
+	err = err ?: bpf_object__open_skeleton(object->skeleton, object_options());
+	free(linked);
+	return err;
 }
 
-static int load(struct reader *reader, const struct maps *maps,
+static int load(struct reader *reader, const struct registry *registry,
 		const struct trace_settings *settings, bool has_direct_loads)
 {
 	struct mlx5_bpf *object = must_alloc(sizeof(*object));
@@ -193,13 +218,16 @@ static int load(struct reader *reader, const struct maps *maps,
 		object->rodata->counts_sends =
 			settings->wants.sends && settings->source != SOURCE_PROBE;
 		object->rodata->wants_outstanding = settings->wants.outstanding;
+		object->rodata->has_btf = registry->has_btf;
 		size_maps(object, settings->max_qps);
-		err = object_load(object->skeleton, maps);
+		err = object_load(object->skeleton, registry->maps);
 	}
 	if (err)
 		mlx5_bpf__destroy(object);
 	else
 		reader->object = object;
+	if (!err && has_direct_loads)
+		log_debug("the queues are read with direct loads");
 	return err;
 }
 
@@ -213,7 +241,7 @@ static int find_layout(const struct mlx5_bpf *object)
 	return err ? -ENXIO : 0;
 }
 
-int reader_start(struct reader **started, const struct maps *maps,
+int reader_start(struct reader **started, const struct registry *registry,
 		 const struct trace_settings *settings)
 {
 	struct reader *reader = must_alloc(sizeof(*reader));
@@ -221,8 +249,8 @@ int reader_start(struct reader **started, const struct maps *maps,
 
 	reader->time = token_bucket_new(CPU_SHARE * NS_PER_SECOND, MAX_SAVED_NS, clock_ns());
 	/* A kernel that has the kfunc still refuses it if its JIT is off. */
-	if (system_kernel_is_before(6, 2) || load(reader, maps, settings, true))
-		err = load(reader, maps, settings, false);
+	if (load(reader, registry, settings, true))
+		err = load(reader, registry, settings, false);
 	err = err ?: find_layout(reader->object) ?: attach(reader);
 	err = err ?: thread_start(&reader->thread, "ring-reader", work, reader);
 	reader->has_thread = !err;

@@ -7,13 +7,13 @@
 #define COLLECT_SOURCE_MLX5_READER_H
 
 #include "abi/reader.h"
-#include "host/bpf/maps.h"
+#include "collect/registry/registry.h"
 #include "model/settings.h"
 
 struct reader;
 
 /* Fails with -ENXIO if the kernel's direct map cannot be found. */
-int reader_start(struct reader **reader, const struct maps *maps,
+int reader_start(struct reader **reader, const struct registry *registry,
 		 const struct trace_settings *settings);
 void reader_stop(struct reader *reader);
 

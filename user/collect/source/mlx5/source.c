@@ -76,7 +76,7 @@ static void follow_module(struct mlx5_source *self)
 	self->past_skips += self->reader ? reader_skipped(self->reader) : 0;
 	reader_stop(self->reader);
 	self->reader = NULL;
-	err = reader_start(&self->reader, self->registry->maps, self->settings);
+	err = reader_start(&self->reader, self->registry, self->settings);
 	self->started_ns = clock_ns();
 	self->why_not = !err ? 0 : err == -ENXIO ? REASON(no_direct_map) : REASON(hook_failed);
 	if (err)
