@@ -94,11 +94,12 @@ build/sanitized/%.o: %.c | $(SKELETONS)
 # Every cmocka test takes a state, wanted or not.
 build/sanitized/tests/%.o: WARNINGS += -Wno-unused-parameter
 
-# BPF code is built for the host there.
-build/sanitized/tests/reader/%.o build/fuzzed/tests/reader/%.o: WARNINGS += -Wno-unknown-pragmas \
-	-Wno-unused-parameter
+# tests/reader builds BPF code for the host.
+READER_WARNINGS := -Wno-unknown-pragmas -Wno-unused-parameter
+READER_UNITS := ring stalls jobs
 
-build/unit/ring build/unit/stalls build/unit/jobs: $(READER_SOURCES:%.c=build/sanitized/%.o)
+build/sanitized/tests/reader/%.o build/fuzzed/tests/reader/%.o: WARNINGS += $(READER_WARNINGS)
+$(addprefix build/unit/,$(READER_UNITS)): $(READER_SOURCES:%.c=build/sanitized/%.o)
 
 build/sanitized/rdmasnoop: $(SANITIZED)
 	$(CC) $(SANITIZE) $^ $(USER_LIBS) -o $@

@@ -55,6 +55,7 @@ enum rdma_cm_event_type {
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct rdma_restrack_entry {
+	__u32 id;
 	__u8 no_track : 1;
 	struct task_struct *task;
 	const char *kern_name;

@@ -83,7 +83,7 @@ struct pass {
 enum reader_command {
 	READER_PASS,
 	READER_FOLLOW,
-	READER_CHECK, /* the same for a QP that the hooks start, which may be in a reset by now */
+	READER_CHECK, /* the same, in case the hooks were skipped: only if it is connected */
 	READER_IGNORE,
 };
 

@@ -83,6 +83,7 @@ struct cq_place {
 	__u64 found_ns;
 	__u32 entries;
 	__u32 entry_size;
+	__u64 serial; /* tells it from an earlier CQ at the same address */
 };
 
 /* The value of the `places` map, keyed by ib_qp address: where an mlx5 QP's queues are. */
@@ -93,8 +94,9 @@ struct mlx5_places {
 	__u32 sq_wqebbs; /* zero if the QP has no send queue */
 	__u32 qpn;
 	__u16 type;
-	__u8 separate_sq; /* the SQ has its own buffer, as in raw Ethernet and IPoIB QPs */
-	__u8 ignored;	  /* no filter matches the QP */
+	__u8 separate_sq;	/* the SQ has its own buffer, as in raw Ethernet and IPoIB QPs */
+	__u8 ignored;		/* no filter matches the QP */
+	__u8 is_connected;	/* it is in RTR or a later state */
 	struct cq_place cqs[2]; /* for sends, and for receives */
 };
 

@@ -161,6 +161,8 @@ __verified_alone int report_qp(__u32 kind, __u64 handle, __u64 owner, __u64 deta
 		places_remove((__u64)qp);
 	if (binding.user)
 		mlx5_place_queues((__u64)qp, kind == UPDATE_CREATE ? detail : 0);
+	if (mask & IB_QP_STATE)
+		places_note_state((__u64)qp, BPF_CORE_READ((struct ib_qp_attr *)detail, qp_state));
 	places_refine_type(&binding);
 	if (kind == UPDATE_CREATE)
 		binding_add(&binding);

@@ -151,6 +151,8 @@ __verified_alone int report_modify(__u64 address, __u32 mask, __u32 state)
 	__u32 has = mask & IB_QP_STATE ? HAS_STATE : 0;
 	struct kernel_update *update;
 
+	if (has)
+		places_note_state(address, state);
 	if (state == QP_STATE_RESET)
 		has |= HAS_RESET;
 	known = bpf_map_lookup_elem(&qps, &binding.id.address);

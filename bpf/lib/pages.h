@@ -127,8 +127,9 @@ int try_layout(void *ctx)
 	} else {
 		file = (void *)word_at((__u64)(BPF_CORE_READ(task, files, fdt, fd) + trial.pipe));
 		pipe = BPF_CORE_READ(file, private_data);
-		layout.vmemmap = (__u64)BPF_CORE_READ(pipe, bufs, page) -
-				 (trial.address >> layout.page_shift) * bpf_core_type_size(struct page);
+		layout.vmemmap =
+			(__u64)BPF_CORE_READ(pipe, bufs, page) -
+			(trial.address >> layout.page_shift) * bpf_core_type_size(struct page);
 		trial.result = (__u64)BPF_CORE_READ(task, mm, pgd);
 	}
 	return 0;

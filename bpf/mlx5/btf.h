@@ -90,6 +90,7 @@ static __always_inline void mlx5_place_cq(struct mlx5_places *all, struct cq_pla
 		return;
 	all->mm = all->mm ?: (__u64)BPF_CORE_READ(cq, buf.umem, owning_mm);
 	place->object = (__u64)cq;
+	place->serial = BPF_CORE_READ(cq, ibcq.res.id);
 	place->found_ns = bpf_ktime_get_ns();
 	place->address = umem_address(BPF_CORE_READ(cq, buf.umem));
 	place->entries = BPF_CORE_READ(cq, ibcq.cqe) + 1;

@@ -17,7 +17,7 @@ static __always_inline void nobtf_place_cq(struct cq_place *place, __u64 pid, __
 		return;
 	command = (const void *)cq->command;
 	place->object = handle;
-	place->found_ns = cq->made_ns;
+	place->serial = place->found_ns = cq->made_ns;
 	place->entries++;
 	place->address = command->buf_addr;
 	place->entry_size = command->cqe_size;

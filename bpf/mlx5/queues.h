@@ -33,12 +33,10 @@ static __always_inline void places_remove(__u64 qp)
 /* Too large for the stack. */
 static const struct mlx5_places no_places;
 
+/* If there is no room, the QP's update says that its queues are not known. */
 static __always_inline struct mlx5_places *places_add(__u64 qp)
 {
-	if (!bpf_map_update_elem(&places, &qp, &no_places, BPF_ANY))
-		return places_find(qp);
-	count_loss(LOSS_QP_MAP);
-	return NULL;
+	return bpf_map_update_elem(&places, &qp, &no_places, BPF_ANY) ? NULL : places_find(qp);
 }
 
 /*
@@ -78,6 +76,14 @@ __verified_alone int places_from_command(__u64 qp, __u64 address, __u64 size)
 	if (!bpf_probe_read_user(&command, OLDEST_COMMAND_SIZE, (const void *)address))
 		places_from_copy(qp, &command, size);
 	return 0;
+}
+
+static __always_inline void places_note_state(__u64 qp, __u32 entered)
+{
+	struct mlx5_places *all = places_find(qp);
+
+	if (all)
+		all->is_connected = entered >= QP_STATE_RTR;
 }
 
 /* The RDMA core knows a DCI or a DCT only as QP_TYPE_DRIVER. */

@@ -25,8 +25,7 @@ enum call_kind {
 struct call {
 	__u64 stack;  /* the stack pointer at its return */
 	__u64 object; /* the QP, or the CQ as its place names it */
-	__u64 buffer; /* the CQ's new one */
-	__u32 entries;
+	__u64 time_ns;
 	__u32 kind;
 };
 
@@ -46,31 +45,46 @@ static __always_inline void call_begin(struct pt_regs *ctx, struct call *call)
 	bpf_map_update_elem(&calls, &thread, call, BPF_ANY);
 }
 
+/* The kernel misses a return if too many threads are in the function at once. */
+static __always_inline void call_forget(void)
+{
+	__u64 thread = bpf_get_current_pid_tgid();
+
+	bpf_map_delete_elem(&calls, &thread);
+}
+
 static __always_inline void qp_ending(struct pt_regs *ctx, enum call_kind kind)
 {
-	struct call call = { .object = PT_REGS_PARM1(ctx), .kind = kind };
+	struct call call = { .object = PT_REGS_PARM1(ctx),
+			     .time_ns = bpf_ktime_get_ns(),
+			     .kind = kind };
 
-	qp_set_ending(call.object, bpf_ktime_get_ns());
+	qp_set_ending(call.object, call.time_ns);
 	call_begin(ctx, &call);
 }
 
 SEC("kprobe/ib_modify_qp_with_udata")
 int modify(struct pt_regs *ctx)
 {
+	struct mlx5_places *all = places_of(PT_REGS_PARM1(ctx));
 	__u32 state = word_at(PT_REGS_PARM2(ctx));
 
-	if (!(PT_REGS_PARM3(ctx) & IB_QP_STATE) || !places_of(PT_REGS_PARM1(ctx)))
+	call_forget();
+	if (!(PT_REGS_PARM3(ctx) & IB_QP_STATE) || !all)
 		return 0;
-	if (state == QP_STATE_RESET)
+	if (state == QP_STATE_RESET) {
+		all->is_connected = false;
 		qp_ending(ctx, CALL_RESET);
-	else
+	} else {
 		qp_entering(PT_REGS_PARM1(ctx), state);
+	}
 	return 0;
 }
 
 SEC("kprobe/ib_destroy_qp_user")
 int destroy(struct pt_regs *ctx)
 {
+	call_forget();
 	if (slot_named(0, PT_REGS_PARM1(ctx)))
 		qp_ending(ctx, CALL_DESTROY);
 	return 0;
@@ -86,16 +100,15 @@ SEC("kprobe")
 int resize(struct pt_regs *ctx)
 {
 	__u64 cq = PT_REGS_PARM1(ctx);
-	struct call call = { .entries = 1, .kind = CALL_RESIZE };
-	struct queue_name name = { current_mm(), has_btf ? cq : word_at(uobject_of(cq)) };
+	struct call call = { .object = has_btf ? cq : word_at(uobject_of(cq)),
+			     .kind = CALL_RESIZE };
+	__u64 command = word_at(PT_REGS_PARM3(ctx)), buffer = 0;
+	__u32 entries = 1;
 
-	if (read_user(&call.buffer,
-		      FIELD_AT(word_at(PT_REGS_PARM3(ctx)), mlx5_ib_resize_cq, buf_addr)))
-		call.buffer = 0;
-	for (int i = 0; i < CQ_SEARCH_STEPS && call.entries <= (__u32)PT_REGS_PARM2(ctx); i++)
-		call.entries *= 2;
-	call.object = name.object;
-	cq_resizing(name);
+	read_user(&buffer, FIELD_AT(command, mlx5_ib_resize_cq, buf_addr));
+	for (int i = 0; i < CQ_SEARCH_STEPS && entries <= (__u32)PT_REGS_PARM2(ctx); i++)
+		entries *= 2;
+	cq_resizing((struct queue_name){ current_mm(), call.object }, buffer, entries);
 	call_begin(ctx, &call);
 	return 0;
 }
@@ -119,13 +132,12 @@ int finish(struct pt_regs *ctx)
 	returning = PT_REGS_SP(ctx) == call.stack;
 	bpf_map_delete_elem(&calls, &thread);
 	if (call.kind == CALL_RESIZE)
-		cq_resized((struct queue_name){ current_mm(), call.object }, call.buffer,
-			   call.entries);
+		cq_resized((struct queue_name){ current_mm(), call.object });
 	else if (returning && (int)PT_REGS_RC(ctx))
 		qp_set_ending(call.object, 0);
 	else if (returning || call.kind == CALL_DESTROY)
 		/* A thread that was killed may have been in the middle of a WQE. */
-		qp_ended(call.object, call.kind == CALL_RESET || !returning,
+		qp_ended(call.object, call.time_ns, call.kind == CALL_RESET || !returning,
 			 !(BPF_CORE_READ(task, flags) & PF_EXITING));
 	return 0;
 }

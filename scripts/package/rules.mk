@@ -101,11 +101,14 @@ test-fresh:
 GLIBC_DEFINES := -D__$(MACHINE)__ $(if $(filter aarch64,$(MACHINE)),-D__AARCH64EL__)
 
 ifdef CROSS_COMPILE
-# The three left out need openat2 or process_vm_readv, which QEMU 7.2 does not pass on.
-CROSS_UNITS := $(filter-out %-names %-ring %-stalls,$(UNIT_SOURCES:tests/unit/%.c=$(OUT)/unit-%))
+# The one left out needs openat2, which QEMU 7.2 does not pass on.
+CROSS_UNITS := $(filter-out %-names,$(UNIT_SOURCES:tests/unit/%.c=$(OUT)/unit-%))
 EMULATE := qemu-$(MACHINE) -L $(SYSROOT)
 
 dependencies: $(SYSROOT)
+
+$(addprefix $(OUT)/unit-,$(READER_UNITS)): $(READER_SOURCES:%.c=$(OUT)/%.o)
+$(OUT)/tests/reader/%.o: WARNINGS += $(READER_WARNINGS)
 
 $(OUT)/sysroot:
 	scripts/package/unpack $@ bookworm $(TRIPLET) libc6-dev libbpf-dev libelf-dev zlib1g-dev \

@@ -27,7 +27,7 @@ def test_process_that_posts_at_once_is_whole_or_partial(lab):
 
 @pytest.mark.long
 def test_process_that_came_and_went_unprobed_is_partial(lab):
-    snoop = lab.snoop("-j", "60")
+    snoop = lab.probe("-j", "60")
     with snoop.stopped():
         load = lab.workload("open mlx5_0", "create rc post 8", "connect", "mix 20", "exit")
         load.process.wait()

@@ -152,6 +152,7 @@ def test_nfs_read(lab, nfs_mount):
 @pytest.mark.every_kernel
 def test_programs_attach_to_the_real_mlx5_ib(lab):
     snoop = lab.snoop("60")
-    assert hooked("mlx5_ib") == {"mlx5_ib_post_send", "mlx5_ib_poll_cq"}
+    resizing = hooked("mlx5_ib") & {"mlx5_ib_resize_cq", "mlx5_ib_resize_user_cq"}
+    assert resizing and hooked("mlx5_ib") - resizing == {"mlx5_ib_post_send", "mlx5_ib_poll_cq"}
     assert snoop.stop().err.read_text() == ""
     wait_for(lambda: not hooked("mlx5_ib"), "the hooks to go")

@@ -25,7 +25,8 @@ def by_qpn(items):
     groups = collections.defaultdict(list)
     for item in items:
         groups[item["qpn"]].append(item)
-    return {qpn: add_up(group) for qpn, group in groups.items()}
+    # A process has an empty row of its own while its only QPs are too new to be reported.
+    return {qpn: add_up(group) for qpn, group in groups.items() if qpn or add_up(group)}
 
 
 def assert_exact(snoop, loads):

@@ -143,6 +143,7 @@ def test_queues_in_huge_pages_and_a_cq_that_is_resized(huge_pages, lab):
     huge = lab.workload(*setup,
                         launcher=["env", "MLX_QP_ALLOC_TYPE=HUGE", "MLX_CQ_ALLOC_TYPE=HUGE"])
     resized = lab.workload(*setup, "resize 5000; sends 200; resize 1500; sends 200")
+    resized.do("reset; resize 3000; connect; sends 50")
     snoop.stop()
 
     assert "SYSV" in Path(f"/proc/{huge.pid}/maps").read_text()

@@ -9,7 +9,6 @@ EVERY_KIND = [f"create {transport} {api} 4" for transport in ("rc", "uc", "ud")
               for api in ("post", "wr")]
 
 
-@pytest.mark.smoke
 def test_older_qps_are_counted_exactly_with_no_uprobe(lab):
     load = lab.workload("open rxe0", *EVERY_KIND, "connect", "mix 30")
     before = load.ends

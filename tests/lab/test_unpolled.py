@@ -1,7 +1,7 @@
 """CQEs that a program never polls, and so never counts in its CQ's doorbell record."""
 import pytest
 
-from harness import received, wait_for
+from harness import accuracies, received, wait_for
 
 pytestmark = [pytest.mark.every_kernel, pytest.mark.every_stack]
 
@@ -19,7 +19,6 @@ def test_what_the_cq_still_holds_as_its_qp_ends(lab, model, ending):
 
     with snoop.stopped(), events.stopped():
         quiet.do("post 3 sends")
-        # Far more flushes follow the failure than one window of the search holds.
         failing.do("post 300")
         wait_for(lambda: model.tally()[sender]["flushes"] == 299, "the flushes")
         assert received([model.tally()[receiver]])[0] == 3
@@ -27,6 +26,8 @@ def test_what_the_cq_still_holds_as_its_qp_ends(lab, model, ending):
             load.do(ending)
 
     snoop.stop()
-    for qpn in sender, receiver:
-        assert snoop.rows(qpn=qpn, recv_accuracy="partial")
+    rows = snoop.rows(qpn=sender) + snoop.rows(qpn=receiver)
+    assert accuracies(rows, "recv_accuracy") == {"exact"}
+    assert received(snoop.rows(qpn=receiver)) == received([model.tally()[receiver]])
+    assert sum(row["errors"] for row in snoop.rows(qpn=sender)) == 300
     assert events.event(event="completion_error", error="RETRY_EXC_ERR")["qpn"] == sender

@@ -55,7 +55,8 @@ bool job_write(struct job *job)
 	}
 	job->has_body = false;
 	job->unsignaled += wqebbs;
-	job->wr.signaled = --job->left % job->signal_every == 0 || job->unsignaled >= qp->entries / 2;
+	job->wr.signaled =
+		--job->left % job->signal_every == 0 || job->unsignaled >= qp->entries / 2;
 	job->unsignaled *= !job->wr.signaled;
 	job->wrs[qp->built % qp->entries] = job->wr;
 	test_qp_write_control(qp, &job->wr);

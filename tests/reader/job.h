@@ -28,7 +28,7 @@ struct job {
 	/* Indices of WQEBBs. */
 	uint32_t rung;
 	uint32_t executed;
-	uint32_t freed; /* by the CQEs that have been polled */
+	uint32_t freed;	       /* by the CQEs that have been polled */
 	uint32_t signaled_end; /* of the latest WQE that has had a CQE */
 };
 

@@ -57,13 +57,13 @@ void programs_qp_begins_to_end(const struct qp_id *qp)
 void programs_qp_ends(const struct qp_id *qp, bool at_rest)
 {
 	programs_qp_begins_to_end(qp);
-	qp_ended(qp->address, true, at_rest);
+	qp_ended(qp->address, host.now_ns, true, at_rest);
 }
 
 void programs_cq_resized(uint64_t mm, uint64_t object, uint64_t address, uint32_t entries)
 {
-	cq_resizing((struct queue_name){ mm, object });
-	cq_resized((struct queue_name){ mm, object }, address, entries);
+	cq_resizing((struct queue_name){ mm, object }, address, entries);
+	cq_resized((struct queue_name){ mm, object });
 }
 
 struct reader_request programs_ask(enum reader_command command, const struct qp_id *qp,

@@ -56,10 +56,11 @@ void test_qp_create(struct test_qp *qp, uint32_t qpn, uint32_t entries, struct t
 					   .qpn = qpn,
 					   .type = QP_TYPE_RC };
 	if (cq)
-		qp->places.cqs[0] = qp->places.cqs[1] =
-			(struct cq_place){ (uintptr_t)cq,	  (uintptr_t)cq->cqes,
-					   (uintptr_t)&cq->dbrec, host.now_ns,
-					   cq->entries,		  CQE_SIZE };
+		qp->places.cqs[0] = qp->places.cqs[1] = (struct cq_place){
+			(uintptr_t)cq, (uintptr_t)cq->cqes, (uintptr_t)&cq->dbrec,
+			host.now_ns,   cq->entries,	    CQE_SIZE,
+			cq->serial
+		};
 	programs_add_qp(&qp->id, &qp->places);
 }
 

@@ -15,6 +15,7 @@ struct test_cq {
 	uint32_t written;
 	uint32_t polled;
 	__be32 dbrec;
+	uint64_t serial;
 };
 
 struct test_qp {

@@ -374,10 +374,57 @@ static void a_cq_is_followed_into_the_buffer_that_it_is_resized_to(void **state)
 	assert_int_equal(report(), 0);
 	assert_int_equal(total(OP_RECV).count, 140);
 
-	/* What discovery knows of it is out of date. */
+	/* The next resize finds no QP connected, and what discovery knows is out of date. */
 	programs_qp_ends(&qp.id, true);
+	test_cq_poll(&cq);
+	old = cq.cqes;
+	complete(1, MLX5_CQE_RESIZE_CQ, 0, 0);
+	test_cq_allocate(&cq, 2 * ENTRIES);
+	programs_cq_resized(TEST_MM, (uintptr_t)&cq, (uintptr_t)cq.cqes, cq.entries);
+	free(old);
 	programs_qp_enters(&qp.id, QP_STATE_RTR);
-	assert_int_equal(report(), FAULT(CQ_RESIZED));
+	complete(3, MLX5_CQE_RESP_SEND, QPN, 0);
+	assert_int_equal(report(), 0);
+	assert_int_equal(total(OP_RECV).count, 143);
+	assert_int_equal(unread(QUEUE_CQES), 0);
+}
+
+static void a_new_cq_is_not_taken_for_one_whose_end_was_missed(void **state)
+{
+	complete(9, MLX5_CQE_RESP_SEND, QPN, 0);
+	report();
+	programs_remove_qp(&qp.id);
+	free(cq.cqes);
+	cq = (struct test_cq){ .serial = 1 };
+	test_cq_allocate(&cq, ENTRIES);
+	test_qp_create(&other, QPN + 1, ENTRIES, &cq);
+	programs_qp_enters(&other.id, QP_STATE_RTR);
+	complete(4, MLX5_CQE_RESP_SEND, other.qpn, 0);
+	report();
+	assert_int_equal(programs_total(&other.id, OP_RECV, ANY_INDEX).count, 4);
+}
+
+static void a_dct_that_ends_before_its_number_is_known_is_marked(void **state)
+{
+	test_qp_create(&other, 0, ENTRIES, &cq);
+	programs_qp_enters(&other.id, QP_STATE_RTR);
+	complete(1, MLX5_CQE_RESP_SEND, QPN + 1, 0);
+	programs_qp_ends(&other.id, true);
+	assert_int_equal(programs_faults(&other.id), FAULT(CQES_MISSED));
+}
+
+static void a_qp_that_the_hooks_missed_is_started_only_if_it_is_connected(void **state)
+{
+	test_qp_create(&other, QPN + 1, ENTRIES, &cq);
+	assert_int_equal(programs_ask(READER_CHECK, &other.id, other.qpn).since_ns, 0);
+	other.places.is_connected = true;
+	programs_add_qp(&other.id, &other.places);
+	assert_int_equal(programs_ask(READER_CHECK, &other.id, other.qpn).since_ns, host.now_ns);
+
+	/* Its destruction fails, and a scan finds it again. */
+	other.id.born_ns = ++host.now_ns;
+	programs_add_qp(&other.id, &other.places);
+	assert_int_equal(programs_ask(READER_FOLLOW, &other.id, other.qpn).since_ns, host.now_ns);
 }
 
 static void compressed_completions_are_unseen(void **state)
@@ -413,6 +460,9 @@ int main(void)
 		TEST(a_page_fault_that_libmlx5_hides_is_no_failure),
 		TEST(cqes_that_libmlx5_moves_over_a_neighbours_count_once),
 		TEST(a_cq_is_followed_into_the_buffer_that_it_is_resized_to),
+		TEST(a_new_cq_is_not_taken_for_one_whose_end_was_missed),
+		TEST(a_dct_that_ends_before_its_number_is_known_is_marked),
+		TEST(a_qp_that_the_hooks_missed_is_started_only_if_it_is_connected),
 		TEST(compressed_completions_are_unseen),
 	};
 

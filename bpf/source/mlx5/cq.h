@@ -295,6 +295,8 @@ __verified_alone int cq_step(__u64 slot, __u64 unused)
 	walk->work += count;
 	read_barrier();
 	cq_read_dbrec(queue);
+	if (cqe_opcode(&cqe) == CQE_OPCODE_INVALID)
+		return queue->position == walk->end;
 	/* A lap behind the doorbell record, the NIC may have come round twice. */
 	if (!is_of_lap(walk, cqe.op_own, index) ||
 	    (__s32)(cq->polled - index) > (__s32)queue->entries) {
@@ -311,7 +313,7 @@ __verified_alone int cq_step(__u64 slot, __u64 unused)
 		cq->read += count;
 		cq->sent += cqe_is_send(&cqe) ? count : 0;
 		if (!cqes_count(walk, &cqe, count, alike >> 32, cq->lost))
-			cq->unknown_qp_ns = queue->polled_ns;
+			cq->unknown_qp_ns = bpf_ktime_get_ns();
 	}
 	return queue->position == walk->end;
 }
@@ -370,6 +372,9 @@ __verified_alone __u32 cq_poll(__u32 slot)
 		return 0;
 	walk_begin(walk, queue);
 	queue->produced = cq_producer_index(queue->produced);
+	/* A resize uses up an index, whose slot in the new buffer stays blank. */
+	if (cqe_is_written(queue->produced + 1))
+		queue->produced = cq_producer_index(queue->produced + 1);
 	read_barrier();
 	cq_read_dbrec(queue);
 	if ((__s32)(queue->produced - cq->polled) >= 0 && dbrec_is_unused(queue))

@@ -40,7 +40,9 @@ static __always_inline void qp_entering(__u64 address, __u32 entered)
 	}
 	if (entered == QP_STATE_INIT)
 		return;
-	slot = qp_start(address, entered == QP_STATE_RTR ? FROM_THE_START : bpf_ktime_get_ns());
+	slot = qp_start(address, entered == QP_STATE_RTR || entered == QP_STATE_ERR ?
+					 FROM_THE_START :
+					 bpf_ktime_get_ns());
 	if (slot)
 		slot_unlock(slot);
 }
@@ -54,14 +56,19 @@ static __always_inline void qp_set_ending(__u64 address, __u64 ending_ns)
 		queue->sq.ending_ns = ending_ns;
 }
 
-/* `pinned` is false if the queues' pages may have been released already. */
-static __always_inline void qp_ended(__u64 address, bool pinned, bool at_rest)
+/* Ends the QP whose end began at `ending_ns`. `pinned` is false if the queues' pages may have been
+ * released already. */
+static __always_inline void qp_ended(__u64 address, __u64 ending_ns, bool pinned, bool at_rest)
 {
 	__u32 slot = qp_lock(address);
 	struct queue *queue = queue_at(slot);
 
 	if (!queue)
 		return;
+	if (queue->sq.ending_ns != ending_ns) {
+		slot_unlock(slot);
+		return;
+	}
 	/* A CQ's pages stay, since it cannot be destroyed until the QP has been. */
 	if (!pinned && queue->dbrec) {
 		queue->sq.faults |= FAULT(NO_FINAL_READ);
@@ -70,16 +77,16 @@ static __always_inline void qp_ended(__u64 address, bool pinned, bool at_rest)
 	qp_finish(queue, at_rest);
 }
 
-static __always_inline void cq_resizing(struct queue_name name)
+static __always_inline void cq_resizing(struct queue_name name, __u64 address, __u32 entries)
 {
-	__u64 now_ns = bpf_ktime_get_ns();
-
-	bpf_map_update_elem(&resizes, &name, &now_ns, BPF_ANY);
+	bpf_map_update_elem(&resizes, &name,
+			    &(struct resize){ bpf_ktime_get_ns(), address, entries }, BPF_ANY);
 }
 
 /* The CQ's old buffer is about to be released. If the NIC has left it, a CQE there says so. */
-static __always_inline void cq_resized(struct queue_name name, __u64 address, __u32 entries)
+static __always_inline void cq_resized(struct queue_name name)
 {
+	const struct resize *resize = bpf_map_lookup_elem(&resizes, &name);
 	__u32 slot = slot_named(name.mm, name.object);
 	struct walk *walk = walk_get();
 	struct queue *queue;
@@ -91,9 +98,10 @@ static __always_inline void cq_resized(struct queue_name name, __u64 address, __
 		walk->throttle = THROTTLE_NONE;
 		walk->ending_ns = 0;
 		cq_poll(slot);
-		if (queue->cq.saw_resize) {
-			cq_move(queue, address, entries);
-		} else if (queue->cq.faults || queue->position != queue->produced) {
+		if (queue->cq.saw_resize && resize) {
+			cq_move(queue, resize->address, resize->entries);
+		} else if (queue->cq.saw_resize || queue->cq.faults ||
+			   queue->position != queue->produced) {
 			queue_close(queue);
 			queue->cq.faults |= FAULT(CQ_RESIZED);
 		}
@@ -101,7 +109,7 @@ static __always_inline void cq_resized(struct queue_name name, __u64 address, __
 	slot_unlock(slot);
 }
 
-static __always_inline void follow_request(bool may_start)
+static __always_inline void follow_request(bool in_any_state)
 {
 	struct mlx5_places *all = places_of(request.qp.address);
 	struct queue *queue;
@@ -111,8 +119,13 @@ static __always_inline void follow_request(bool may_start)
 		return;
 	all->ignored = false;
 	slot = qp_lock(request.qp.address);
+	queue = queue_at(slot);
+	if (queue && queue->sq.id.born_ns != request.qp.born_ns) {
+		qp_release(slot, FAULT(NO_FINAL_READ));
+		slot = 0;
+	}
 	/* If it cannot be started, a hook may have done that meanwhile. */
-	if (!slot && may_start)
+	if (!slot && (in_any_state || all->is_connected))
 		slot = qp_start(request.qp.address, bpf_ktime_get_ns()) ?:
 									  qp_lock(request.qp.address);
 	queue = queue_at(slot);

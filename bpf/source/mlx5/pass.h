@@ -89,6 +89,10 @@ static __always_inline void slot_report(__u32 slot, struct walk *walk)
 	if (!queue || queue->is_cq != (pass.kind == PASS_REPORT_CQS) || !slot_lock(slot))
 		return;
 	queue = queue_at(slot);
+	if (queue && queue->is_cq && !queue->cq.users) {
+		slot_free(slot, queue->cq.name.mm, queue->cq.name.object);
+		return;
+	}
 	if (queue && queue->is_cq) {
 		cq_poll(slot);
 		if (wants_outstanding)

@@ -6,12 +6,18 @@
 #include "source/mlx5/cq.h"
 #include "source/mlx5/sq.h"
 
-/* When each CQ was last resized. What was known of its buffer before that is out of date. */
+struct resize {
+	__u64 time_ns;
+	__u64 address;
+	__u64 entries;
+};
+
+/* The latest resize of each CQ. What was known of its buffer before that is out of date. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 1024);
 	__type(key, struct queue_name);
-	__type(value, __u64);
+	__type(value, struct resize);
 } resizes SEC(".maps");
 
 __verified_alone int count_faults(__u64 address, __u64 born_ns, __u32 faults)
@@ -50,7 +56,7 @@ __verified_alone __u32 cq_acquire(__u64 address, __u32 which)
 	const struct cq_place *place;
 	struct queue_name name;
 	struct queue *queue;
-	__u64 *resized_ns;
+	const struct resize *resize;
 	__u32 slot;
 
 	if (!all)
@@ -59,8 +65,14 @@ __verified_alone __u32 cq_acquire(__u64 address, __u32 which)
 	name = (struct queue_name){ all->mm, place->object };
 	slot = slot_named(name.mm, name.object);
 	if (slot && slot_lock(slot)) {
-		if (slot_named(name.mm, name.object) == slot)
+		queue = slot_named(name.mm, name.object) == slot ? queue_at(slot) : NULL;
+		if (queue && queue->cq.serial == place->serial)
 			return slot;
+		/* It is a CQ that has gone, with a QP whose end was missed. */
+		if (queue) {
+			bpf_map_delete_elem(&slots, &name);
+			queue_close(queue);
+		}
 		slot_unlock(slot);
 	}
 	slot = slot_claim(name.mm, name.object);
@@ -69,12 +81,13 @@ __verified_alone __u32 cq_acquire(__u64 address, __u32 which)
 		return 0;
 	queue->is_cq = true;
 	queue->cq.name = name;
-	resized_ns = bpf_map_lookup_elem(&resizes, &name);
-	if (resized_ns && *resized_ns > place->found_ns)
-		queue->cq.faults = FAULT(CQ_RESIZED);
-	else if (!cq_set_shape(queue, place->entries, place->entry_size) ||
-		 !queue_open(queue, name.mm, place->address, place->dbrec))
-		queue->cq.faults = FAULT(CQ_UNREADABLE);
+	queue->cq.serial = place->serial;
+	resize = bpf_map_lookup_elem(&resizes, &name);
+	if (resize && resize->time_ns <= place->found_ns)
+		resize = NULL;
+	if (!cq_set_shape(queue, resize ? resize->entries : place->entries, place->entry_size) ||
+	    !queue_open(queue, name.mm, resize ? resize->address : place->address, place->dbrec))
+		queue->cq.faults = resize ? FAULT(CQ_RESIZED) : FAULT(CQ_UNREADABLE);
 	else
 		cq_start(queue);
 	return slot;
@@ -95,7 +108,8 @@ __verified_alone int cq_add_member(__u32 slot, __u32 which, __u32 datagram)
 	member.lost = cq->cq.lost;
 	member.sq_wqebbs = which ? 0 : queue->entries;
 	member.awaits_history = sq->since_ns != FROM_THE_START;
-	/* libmlx5 never clears a send queue, so one whose first WQEBB is blank has not been used. */
+	/* libmlx5 never clears a send queue, so one whose first WQEBB is blank has not been used.
+	 */
 	if (!member.awaits_history || sq->unused)
 		member.completion = COMPLETED_NONE;
 	else
@@ -117,13 +131,14 @@ __verified_alone int cq_join(__u32 slot, __u32 which)
 	    (which && all->cqs[0].dbrec == all->cqs[1].dbrec))
 		return 0;
 	/* Another thread may create the CQ's slot first, and then the second try finds it. */
-	cq_slot = cq_acquire(queue->sq.id.address, which) ?: cq_acquire(queue->sq.id.address, which);
+	cq_slot =
+		cq_acquire(queue->sq.id.address, which) ?: cq_acquire(queue->sq.id.address, which);
 	cq = queue_at(cq_slot);
 	if (!cq) {
 		queue->sq.lasting_faults |= FAULT(NO_ROOM);
 		return 0;
 	}
-	cq->cq.users++;
+	__sync_fetch_and_add(&cq->cq.users, 1);
 	queue->sq.cqs[which & 1] = (struct cq_share){ cq_slot, cq->cq.read, cq->cq.lost };
 	if (!which)
 		queue->sq.excess = cq_excess(&cq->cq, cq->cq.sent);
@@ -136,16 +151,18 @@ __verified_alone int cq_join(__u32 slot, __u32 which)
 
 __verified_alone int cq_leave(__u32 slot, __u32 qpn, __u64 born_ns)
 {
-	struct member *member;
-	struct queue *queue;
+	bool is_locked = slot && slot_lock(slot);
+	struct member *member = member_of(slot, qpn);
+	struct queue *queue = queue_at(slot);
 
-	if (!slot || !slot_lock(slot))
-		return 0;
-	queue = queue_at(slot);
-	member = member_of(slot, qpn);
 	if (member && member->id.born_ns == born_ns)
 		bpf_map_delete_elem(&members, &(struct member_key){ slot, qpn });
-	if (queue && !--queue->cq.users)
+	if (queue)
+		__sync_fetch_and_add(&queue->cq.users, -1);
+	/* The next report frees it, if it has no user left. */
+	if (!is_locked)
+		return 0;
+	if (queue && !queue->cq.users)
 		return slot_free(slot, queue->cq.name.mm, queue->cq.name.object);
 	/* The WQEs that the QP left outstanding will get no CQEs. */
 	if (queue && !cq_excess(&queue->cq, queue->cq.sent))

@@ -11,7 +11,10 @@
 /* Pages are listed in units of this size, whatever the kernel's own are. */
 #define UNIT_SHIFT 12
 #define UNITS_IN_CHUNK 16
-/* A lock is held for milliseconds at most, unless a hypervisor has taken its holder's CPU away. */
+/*
+ * A lock is held for milliseconds at most, unless a hypervisor has taken its holder's CPU away. The
+ * wait for one also ends after some millions of tries, which can be sooner.
+ */
 #define LOCK_TIMEOUT_NS 250000000ULL
 /* How many entries are read of a queue that has lapped, when the reader is throttled. */
 #define SAMPLE_ENTRIES 512
@@ -59,6 +62,7 @@ struct queue_name {
 
 struct cq {
 	struct queue_name name;
+	__u64 serial;
 	__u64 unknown_qp_ns; /* when it last had a CQE of a QP that is no member */
 	__u32 users;
 	__u32 polled; /* by the program */

@@ -95,6 +95,9 @@ static __always_inline void report_cq(struct sq *sq, struct cq_share *share, boo
 	if (lost)
 		count_for_reader(&sq->id, CELL_QUEUE, QUEUE_CQES, read, lost);
 	sq->faults |= cq->cq.faults;
+	/* It is a DCT that has yet to be given its number. */
+	if (!sq->qpn && cq->cq.unknown_qp_ns >= sq->id.born_ns)
+		sq->faults |= FAULT(CQES_MISSED);
 	if (ending && cq->position != cq->produced && !cq->cq.saw_resize)
 		sq->faults |= FAULT(CQES_MISSED);
 }
@@ -239,7 +242,7 @@ static __always_inline void qp_finish(struct queue *queue, bool at_rest)
 	if (!walk)
 		return;
 	walk->throttle = THROTTLE_NONE;
-	walk->ending_ns = queue->sq.ending_ns ?: bpf_ktime_get_ns();
+	walk->ending_ns = queue->sq.ending_ns;
 	walk->at_rest = at_rest;
 	if (!cq_poll_when_free(queue->sq.cqs[0].slot) || !cq_poll_when_free(queue->sq.cqs[1].slot))
 		queue->sq.faults |= FAULT(NO_FINAL_READ);

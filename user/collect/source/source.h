@@ -43,7 +43,8 @@ struct source {
 
 	/* An interval is closing. Brings its QPs' cells and reasons up to date. */
 	void (*collect)(void *self, bool last);
-	/* Offers a `counts` cell of a kind that is some source's own. Returns whether it is the source's. */
+	/* Offers a `counts` cell of a kind that is some source's own. Returns whether it is the
+	 * source's. */
 	bool (*take_cell)(void *self, const struct cell_key *key, struct cell cell);
 	/* How often the kernel has skipped its programs. */
 	uint64_t (*skipped)(void *self);

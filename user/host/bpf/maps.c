@@ -22,8 +22,9 @@
 /* With module BTF, that map is used only if the programs that need the BTF fail to load. */
 #define MIN_MADE 1024
 
-static const char *const names[MAP_COUNT] = { "state",	       "qps",  "aliases",    "counts",
-					      "trap_counters", "made", "made_order", "places", "events" };
+static const char *const names[MAP_COUNT] = { "state",	    "qps",	     "aliases",
+					      "counts",	    "trap_counters", "made",
+					      "made_order", "places",	     "events" };
 
 static uint32_t ring_size(uint32_t max_qps)
 {

@@ -28,6 +28,7 @@ struct mlx5_source {
 	struct reader *reader; /* NULL until there is a device, or if it cannot start */
 	reason_set why_not;    /* why it cannot */
 	ino_t module;
+	bool has_btf; /* so the queues of every QP are found, if the maps have room */
 	uint64_t started_ns;
 	uint64_t collected_ns;
 	uint64_t past_skips; /* of readers that have been stopped */
@@ -36,10 +37,10 @@ struct mlx5_source {
 /* A QP's extension. */
 struct mlx5_qp {
 	struct mlx5_summary queues;
-	bool awaits_cqs; /* without BTF, they are found as it leaves RESET */
-	bool asked;	 /* the reader has been asked to follow it */
-	bool ignored;	 /* the reader has been told that no filter matches it */
-	uint32_t faults; /* of those that rule the reader out */
+	bool awaits_cqs;    /* without BTF, they are found as it leaves RESET */
+	unsigned int epoch; /* the latest in which the reader has said that it is reading it */
+	bool ignored;	    /* the reader has been told that no filter matches it */
+	uint32_t faults;    /* of those that rule the reader out */
 };
 
 extern const struct source mlx5_source;
@@ -78,6 +79,7 @@ static void follow_module(struct mlx5_source *self)
 	self->reader = NULL;
 	err = reader_start(&self->reader, self->registry, self->settings);
 	self->started_ns = clock_ns();
+	self->has_btf = self->registry->has_btf && system_module_has_btf("mlx5_ib");
 	self->why_not = !err ? 0 : err == -ENXIO ? REASON(no_direct_map) : REASON(hook_failed);
 	if (err)
 		log_line("mlx5's queues cannot be read, so uprobes count sends instead: %s",
@@ -176,7 +178,7 @@ static reason_set why_no_receives(const struct mlx5_source *self, const struct q
 {
 	if (self->why_not)
 		return self->why_not;
-	if (mqp->faults & FAULT(NO_ROOM))
+	if (mqp->faults & FAULT(NO_ROOM) || (self->has_btf && !mqp->queues.known))
 		return REASON(no_room_for_qp);
 	/* The CQEs of frames do not bear the number that the kernel lists. */
 	if (mqp->queues.separate_sq || qp->type == QP_TYPE_RAW_PACKET)
@@ -197,30 +199,33 @@ static bool is_hooked(const struct mlx5_source *self, const struct qp *qp,
 /* Returns since when the QP is read, or zero. A new one is asked about once it is connected. */
 static uint64_t begin(struct mlx5_source *self, struct qp *qp, struct mlx5_qp *mqp)
 {
-	uint64_t since_ns = is_hooked(self, qp, mqp) ? qp->created_ns : 0;
+	uint64_t since_ns = qp->receives.since_ns ?: is_hooked(self, qp, mqp) ? qp->created_ns : 0;
 	bool is_connected = qp->ready_ns || qp->state >= QP_STATE_RTR;
 	struct reader_request answer;
 
-	if (mqp->asked || qp->ended || qp->epoch.ended_ns || !qp->bound_ns || mqp->awaits_cqs ||
-	    qp->identity.local.qpn == UNKNOWN || (since_ns && !is_connected))
+	if (mqp->epoch == qp->epoch.serial || qp->ended || qp->epoch.ended_ns || !qp->bound_ns ||
+	    mqp->awaits_cqs || qp->identity.local.qpn == UNKNOWN || (since_ns && !is_connected))
 		return since_ns;
 	reader_wake(self->reader);
 	answer = reader_ask(self->reader, since_ns ? READER_CHECK : READER_FOLLOW, &qp->binding.id,
 			    qp->identity.local.qpn);
-	mqp->asked = true;
+	if (answer.since_ns)
+		mqp->epoch = qp->epoch.serial;
 	mqp->faults |= answer.faults & FATAL_FAULTS;
-	return since_ns ?: answer.since_ns ? clock_ns() : 0;
+	if (since_ns)
+		return MAX(since_ns, answer.since_ns);
+	return answer.since_ns ? clock_ns() : 0;
 }
 
 static uint64_t mlx5_follow(void *context, struct qp *qp, unsigned int directions)
 {
 	struct mlx5_source *self = context;
 	struct mlx5_qp *mqp = state_of(self, qp);
-	uint64_t since_ns = self->reader && mqp->queues.known ? begin(self, qp, mqp) : 0;
 
-	qp->receives.since_ns = qp->receives.since_ns ?: since_ns;
+	if (self->reader && mqp->queues.known)
+		qp->receives.since_ns = begin(self, qp, mqp);
 	qp->receives.standing = why_no_receives(self, qp, mqp);
-	qp->sends.is_fallback = !mqp->queues.known;
+	qp->sends.is_fallback = !mqp->queues.known && !self->has_btf;
 	if (directions & COUNT_SENDS) {
 		qp->sends.since_ns = qp->receives.since_ns;
 		qp->sends.queue_wqebbs = mqp->queues.sq_wqebbs;
