@@ -23,6 +23,7 @@
 #define THROTTLE_NS (MAX_SAVED_NS * 3 / 4)
 /* The thread's CPU time takes a system call to read, so that is done only this often. */
 #define ACCOUNTING_NS (50 * NS_PER_MS)
+#define ACCOUNTING_PASSES 8
 
 /* Once no queue has moved for this long, polling gets a smaller share, down to half the rate. */
 #define QUIET_NS NS_PER_SECOND
@@ -85,7 +86,8 @@ static void account(struct reader *reader, uint64_t now_ns)
 	double earlier = reader->time.balance, before;
 	uint64_t cpu_ns;
 
-	if (now_ns < reader->accounted_ns + ACCOUNTING_NS && earlier >= 0)
+	if (now_ns < reader->accounted_ns + ACCOUNTING_NS && reader->passes < ACCOUNTING_PASSES &&
+	    earlier >= 0)
 		return;
 	cpu_ns = thread_cpu_ns();
 	before = token_bucket_spend(&reader->time, 0, now_ns);
@@ -136,6 +138,9 @@ static uint64_t work(void *context)
 			      now_ns + pass.due_ns - rand_r(&reader->seed) % (pass.due_ns / 4));
 	if (throttle == THROTTLE_DBRECS)
 		next_ns = MAX(next_ns, token_bucket_reaches(&reader->time, 1));
+	/* A fast queue that had paused for this pass may be at full speed again at once. */
+	if (pass.due_ns < IDLE_PERIOD_NS)
+		next_ns = MIN(next_ns, now_ns + 2 * IDLE_PERIOD_NS);
 	return MIN(next_ns, now_ns + MAX(pass.urgent_ns, MIN_PERIOD_NS));
 }
 

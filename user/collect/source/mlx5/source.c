@@ -57,26 +57,40 @@ static bool may_be_mlx5(const struct qp *qp)
 	       (!qp->device || qp->device->driver == RDMA_DRIVER_MLX5);
 }
 
-static bool has_device(const struct mlx5_source *self)
+static bool is_needed(const struct mlx5_source *self)
 {
 	const struct device *device;
+	const struct qp *qp;
 
 	LIST_FOREACH(device, &self->registry->devices.list, link)
-		if (device->wanted && device->driver == RDMA_DRIVER_MLX5)
+		if (device->listed && device->wanted && device->driver == RDMA_DRIVER_MLX5)
+			return true;
+	LIST_FOREACH(qp, &self->registry->qps, link)
+		if (qp->selected && qp->device && qp->device->driver == RDMA_DRIVER_MLX5)
 			return true;
 	return false;
 }
 
-/* A kprobe dies with its module, and no QP outlives that. */
+static void stop_reader(struct mlx5_source *self)
+{
+	self->past_skips += self->reader ? reader_skipped(self->reader) : 0;
+	reader_stop(self->reader);
+	self->reader = NULL;
+	self->started_ns = 0;
+}
+
+/* The reader runs while there is a device. A kprobe dies with its module, as every QP does. */
 static void follow_module(struct mlx5_source *self)
 {
 	int err;
 
-	if (!has_device(self) || !system_module_is_new("mlx5_ib", &self->module))
+	if (!is_needed(self)) {
+		stop_reader(self);
 		return;
-	self->past_skips += self->reader ? reader_skipped(self->reader) : 0;
-	reader_stop(self->reader);
-	self->reader = NULL;
+	}
+	if (!system_module_is_new("mlx5_ib", &self->module) && self->started_ns)
+		return;
+	stop_reader(self);
 	err = reader_start(&self->reader, self->registry, self->settings);
 	self->started_ns = clock_ns();
 	self->has_btf = self->registry->has_btf && system_module_has_btf("mlx5_ib");
