@@ -23,7 +23,7 @@ struct pending {
 /* Has an entry for each thread whose current or last command is one of those. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 16384);
+	__uint(max_entries, 8192);
 	__type(key, __u64);
 	__type(value, struct pending);
 } pending_commands SEC(".maps");

@@ -33,7 +33,7 @@ def test_process_that_came_and_went_unprobed_is_partial(lab):
         load.process.wait()
 
     [row] = snoop.stop().rows(pid=load.pid)
-    assert (row["comm"], row["qps"], row["accuracy"], row["ops"]) == (
+    assert (row["comm"], row["qps"], row["accuracy"], posted([row])) == (
         "workload", 2, "partial", {})
 
 

@@ -125,6 +125,13 @@ uint32_t programs_faults(const struct qp_id *qp)
 	return faults;
 }
 
+bool programs_keep_payload(void)
+{
+	static const struct copy blank;
+
+	return memcmp(bpf_map_lookup_elem(&copies, &(__u32){ 0 }), &blank, sizeof(blank)) != 0;
+}
+
 size_t programs_entries(void)
 {
 	size_t count = 0;

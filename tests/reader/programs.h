@@ -49,6 +49,8 @@ void programs_each_cell(void (*take)(void *context, const struct cell_key *key, 
 struct cell programs_total(const struct qp_id *qp, uint32_t kind, uint32_t index);
 /* A bit for each enum queue_fault that has been counted for the QP. */
 uint32_t programs_faults(const struct qp_id *qp);
+/* Whether a copy of a queue still holds anything. */
+bool programs_keep_payload(void);
 /* How many entries the programs' own maps have. */
 size_t programs_entries(void);
 

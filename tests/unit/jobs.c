@@ -111,6 +111,7 @@ static void finish(void)
 		free(traced[i].qp.cells);
 	}
 	free(cq.cqes);
+	check(!programs_keep_payload());
 	programs_clear();
 }
 

@@ -6,6 +6,9 @@
  * WQEs are read in batches, and a batch counts only if its first WQE is still there afterwards.
  * ibv_post_send() writes a control segment last, so that WQE could have a new body under its old
  * control segment; but then the WQE before it is gone. That one is the guard.
+ *
+ * A process that has lapped the reader would overtake it most often among the WQEs that are slowest
+ * to decode, and so bias the sample. The newest WQEs are then copied first, and decoded from there.
  */
 #ifndef BPF_SOURCE_MLX5_SQ_H
 #define BPF_SOURCE_MLX5_SQ_H
@@ -16,6 +19,18 @@
 #define STEPS_IN_BATCH 64
 /* A poll gives up after so many batches that were overwritten as they were read. */
 #define MAX_FAILURES 6
+
+struct copy {
+	__u8 bytes[(COPY_UNITS + 2) << UNIT_SHIFT];
+};
+
+/* Only passes use it, and they run one at a time. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct copy);
+} copies SEC(".maps");
 
 /* If this is false, the send queue is followed only for its outstanding WRs. */
 const volatile bool counts_sends = true;
@@ -47,6 +62,59 @@ static __always_inline void sq_skip_to(struct queue *queue, __u32 index)
 	queue->sq.skipped += index - queue->position;
 	queue->position = index;
 	queue->sq.in_step = false;
+}
+
+/* Copies the entries from where the walk is to the end of their unit, or else wipes their copy. */
+__verified_alone int sq_copy_some(__u64 wipes, __u64 unused)
+{
+	__u32 zero = 0, unit_mask = (1 << UNIT_SHIFT) - 1;
+	struct copy *copy = bpf_map_lookup_elem(&copies, &zero);
+	struct walk *walk = walk_get();
+	__u64 address, count, place;
+
+	barrier_var(unused);
+	if (!copy || !walk || walk->index == walk->end)
+		return 1;
+	address = entry_address(walk, walk->index);
+	count = entries_in_unit(walk, address);
+	place = place_in_copy(walk) + (address & unit_mask);
+	walk->index += count;
+	walk->copy_address = wipes ? 0 : (__u64)copy->bytes;
+	barrier_var(count);
+	barrier_var(place);
+	/* A read that fails fills its buffer with zeros. */
+	if (count <= (1 << UNIT_SHIFT) / WQEBB_SIZE && place <= (COPY_UNITS + 1) << UNIT_SHIFT)
+		bpf_probe_read_kernel(copy->bytes + place, count * WQEBB_SIZE,
+				      wipes ? NULL : (const void *)address);
+	return 0;
+}
+REPEAT(sq_copy_all, sq_copy_some, SAMPLE_ENTRIES *WQEBB_SIZE / (1 << UNIT_SHIFT) + 3)
+
+/* Goes back to the queue itself. WQEs hold the payload of small messages. */
+static __always_inline void sq_wipe_copy(struct walk *walk)
+{
+	__u32 end = walk->end;
+
+	if (!walk->copy_address)
+		return;
+	walk->copy = 0;
+	walk->unit = ~0U;
+	walk->index = walk->copy_first;
+	walk->end = walk->copy_end;
+	sq_copy_all(true, 0);
+	walk->end = end;
+}
+
+/* The copy is used once a guard has been found in the queue, since all after that was intact. */
+static __always_inline void sq_copy_newest(struct queue *queue, struct walk *walk)
+{
+	sq_skip_to(queue, queue->produced - (queue->entries < SAMPLE_ENTRIES ? queue->entries :
+									       SAMPLE_ENTRIES));
+	queue->sq.in_step = false;
+	walk->index = walk->copy_first = queue->position;
+	walk->end = walk->copy_end = queue->produced;
+	sq_copy_all(false, 0);
+	read_barrier();
 }
 
 /* Call it once there is a sign that the doorbell record was right about the skipped WQEBBs. */
@@ -95,6 +163,8 @@ static __always_inline void sq_get_in_step(struct queue *queue, struct walk *wal
 	sq_skip_to(queue, walk->index + wqebbs);
 	sq_count_wqebbs(sq, 0);
 	sq->in_step = true;
+	walk->copy = walk->copy_address;
+	walk->unit = ~0U;
 }
 
 static __always_inline void sq_commit(struct queue *queue, struct walk *walk)
@@ -116,11 +186,15 @@ static __always_inline void sq_commit(struct queue *queue, struct walk *walk)
 /* The process may only have begun a long WR list. If it keeps overtaking us, we get well ahead. */
 static __always_inline void sq_recover(struct queue *queue, struct walk *walk)
 {
+	sq_wipe_copy(walk);
 	sq_skip_to(queue, queue->position + 1);
 	if (!sq_read_dbrec(queue))
 		return;
-	sq_skip_to(queue, queue->produced - (queue->entries >> (walk->failures < 3 ? 1 : 2)));
 	walk->end = queue->produced;
+	if (walk->ending_ns || (queue->entries > 2 * SAMPLE_ENTRIES && walk->failures == 1))
+		sq_skip_to(queue, queue->produced - queue->entries / 2);
+	else
+		sq_copy_newest(queue, walk);
 	if (queue->sq.validated)
 		sq_count_wqebbs(&queue->sq, 0);
 }
@@ -165,20 +239,22 @@ __verified_alone __u32 sq_poll(__u32 slot)
 {
 	struct queue *queue = queue_at(slot);
 	struct walk *walk = walk_get();
-	__u32 moved, kept;
+	bool has_lapped;
+	__u32 moved;
 
 	if (!queue || !walk || !queue->dbrec)
 		return 0;
 	moved = sq_read_dbrec(queue);
 	if (queue->position == queue->produced)
 		return moved;
-	kept = walk->throttle == THROTTLE_SAMPLES && queue->entries > 2 * SAMPLE_ENTRIES ?
-		       SAMPLE_ENTRIES :
-		       queue->entries;
-	if (queue->produced - queue->position > queue->entries)
-		sq_skip_to(queue, queue->produced - kept);
+	has_lapped = queue->produced - queue->position > queue->entries;
+	sq_skip_to(queue, queue->produced - queue->entries);
 	walk_begin(walk, queue);
 	walk->end = queue->produced;
+	walk->copy_address = 0;
+	if (has_lapped && !walk->ending_ns &&
+	    (walk->throttle == THROTTLE_SAMPLES || queue->entries <= SAMPLE_ENTRIES))
+		sq_copy_newest(queue, walk);
 	walk->qp = queue->sq.id;
 	walk->qpn = queue->sq.qpn;
 	walk->transport = queue->sq.transport;
@@ -186,6 +262,7 @@ __verified_alone __u32 sq_poll(__u32 slot)
 	for (int i = 0; i < 48; i++)
 		if (sq_steps(slot, 0))
 			break;
+	sq_wipe_copy(walk);
 	return moved;
 }
 

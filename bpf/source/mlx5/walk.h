@@ -61,6 +61,7 @@ struct walk {
 	__u32 offset;
 	__u32 unit; /* the one that was read last */
 	__u64 unit_address;
+	__u64 copy; /* if this is not zero, units are read from the copy there; see sq.h */
 	__u32 index;
 	__u32 end;
 	__u32 throttle;
@@ -87,8 +88,11 @@ struct walk {
 			__u64 last_id;
 			__u64 bytes;
 			__u32 segment;
-			__u32 may_repeat; /* the next WQE is likely to be like the last */
-			__u32 byte_count; /* of that one */
+			__u32 copy_first;
+			__u32 copy_end;
+			__u64 copy_address; /* zero: there is no copy */
+			__u32 may_repeat;   /* the next WQE is likely to be like the last */
+			__u32 byte_count;   /* of that one */
 		};
 		struct {
 			__u32 step;
@@ -124,6 +128,7 @@ static __always_inline void walk_begin(struct walk *walk, const struct queue *qu
 	walk->shift = queue->shift;
 	walk->offset = queue->offset;
 	walk->unit = ~0U;
+	walk->copy = 0;
 	walk->failures = 0;
 	walk->count = 0;
 	walk->tallies_used = 0;
@@ -137,6 +142,16 @@ static __always_inline __u64 unit_address(__u32 slot, __u32 unit)
 	return chunk ? chunk->units[unit % UNITS_IN_CHUNK] : 0;
 }
 
+/* A sample's units each have a place of their own in its copy, even where it wraps. */
+#define COPY_UNITS 16
+
+static __always_inline __u32 place_in_copy(const struct walk *walk)
+{
+	__u32 is_extra = walk->unit > (walk->mask << walk->shift) >> UNIT_SHIFT;
+
+	return (is_extra ? COPY_UNITS : walk->unit % COPY_UNITS) << UNIT_SHIFT;
+}
+
 /* No entry crosses the end of a unit. */
 static __always_inline __u64 entry_address(struct walk *walk, __u32 index)
 {
@@ -144,7 +159,8 @@ static __always_inline __u64 entry_address(struct walk *walk, __u32 index)
 
 	if (at >> UNIT_SHIFT != walk->unit) {
 		walk->unit = at >> UNIT_SHIFT;
-		walk->unit_address = unit_address(walk->slot, walk->unit);
+		walk->unit_address = walk->copy ? walk->copy + place_in_copy(walk) :
+						  unit_address(walk->slot, walk->unit);
 	}
 	return walk->unit_address + (at & ((1 << UNIT_SHIFT) - 1));
 }

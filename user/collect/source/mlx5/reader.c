@@ -29,8 +29,8 @@
 #define QUIET_NS NS_PER_SECOND
 #define QUIET_CPU_SHARE 0.01
 
-/* A QP can have two CQs of its own. */
-#define SLOTS_PER_QP 3
+/* Most QPs share a CQ, or have one of their own. */
+#define SLOTS_PER_QP 2
 /* A chunk lists 64 KiB of a queue's pages. */
 #define CHUNKS_PER_QP 4
 #define MIN_CHUNKS 8192
