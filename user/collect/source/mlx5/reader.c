@@ -21,6 +21,8 @@
 #define MAX_SAVED_NS (200.0 * NS_PER_MS)
 /* With less than this saved, the reader is throttled. */
 #define THROTTLE_NS (MAX_SAVED_NS * 3 / 4)
+/* It waits to have this much before a pass, or the cost of waking would leave none for reading. */
+#define MIN_SAVED_NS (2.0 * NS_PER_MS)
 /* The thread's CPU time takes a system call to read, so that is done only this often. */
 #define ACCOUNTING_NS (50 * NS_PER_MS)
 #define ACCOUNTING_PASSES 8
@@ -87,7 +89,7 @@ static void account(struct reader *reader, uint64_t now_ns)
 	uint64_t cpu_ns;
 
 	if (now_ns < reader->accounted_ns + ACCOUNTING_NS && reader->passes < ACCOUNTING_PASSES &&
-	    earlier >= 0)
+	    throttle_of(reader) == THROTTLE_NONE)
 		return;
 	cpu_ns = thread_cpu_ns();
 	before = token_bucket_spend(&reader->time, 0, now_ns);
@@ -136,8 +138,7 @@ static uint64_t work(void *context)
 	if (pass.due_ns < IDLE_PERIOD_NS)
 		next_ns = MIN(next_ns,
 			      now_ns + pass.due_ns - rand_r(&reader->seed) % (pass.due_ns / 4));
-	if (throttle == THROTTLE_DBRECS)
-		next_ns = MAX(next_ns, token_bucket_reaches(&reader->time, 1));
+	next_ns = MAX(next_ns, token_bucket_reaches(&reader->time, MIN_SAVED_NS));
 	/* A fast queue that had paused for this pass may be at full speed again at once. */
 	if (pass.due_ns < IDLE_PERIOD_NS)
 		next_ns = MIN(next_ns, now_ns + 2 * IDLE_PERIOD_NS);
