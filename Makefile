@@ -95,10 +95,10 @@ build/sanitized/%.o: %.c | $(SKELETONS)
 build/sanitized/tests/%.o: WARNINGS += -Wno-unused-parameter
 
 # tests/reader builds BPF code for the host.
-READER_WARNINGS := -Wno-unknown-pragmas -Wno-unused-parameter
+READER_FLAGS := -fno-strict-aliasing -Wno-unknown-pragmas -Wno-unused-parameter
 READER_UNITS := ring stalls jobs
 
-build/sanitized/tests/reader/%.o build/fuzzed/tests/reader/%.o: WARNINGS += $(READER_WARNINGS)
+build/sanitized/tests/reader/%.o build/fuzzed/tests/reader/%.o: WARNINGS += $(READER_FLAGS)
 $(addprefix build/unit/,$(READER_UNITS)): $(READER_SOURCES:%.c=build/sanitized/%.o)
 
 build/sanitized/rdmasnoop: $(SANITIZED)

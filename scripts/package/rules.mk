@@ -108,7 +108,7 @@ EMULATE := qemu-$(MACHINE) -L $(SYSROOT)
 dependencies: $(SYSROOT)
 
 $(addprefix $(OUT)/unit-,$(READER_UNITS)): $(READER_SOURCES:%.c=$(OUT)/%.o)
-$(OUT)/tests/reader/%.o: WARNINGS += $(READER_WARNINGS)
+$(OUT)/tests/reader/%.o: WARNINGS += $(READER_FLAGS)
 
 $(OUT)/sysroot:
 	scripts/package/unpack $@ bookworm $(TRIPLET) libc6-dev libbpf-dev libelf-dev zlib1g-dev \
