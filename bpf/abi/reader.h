@@ -19,6 +19,7 @@ enum queue_cell {
 	QUEUE_OUTSTANDING, /* WRs and OUTSTANDING_* flags, and a number that completions change */
 	QUEUE_PAST_ERROR,  /* an error that a CQ held from before, and whether it held a flush */
 	QUEUE_FINAL_ERROR, /* an error that only the last read found, and when the QP ended */
+	QUEUE_MOVED,	   /* when a send queue that has ever lapped was last seen to move */
 	QUEUE_FAULT,	   /* plus an enum queue_fault: how often that has been seen */
 };
 

@@ -470,6 +470,29 @@ static void a_sample_of_large_wrs_is_not_taken_for_all(void **state)
 	}
 }
 
+static void a_sample_is_not_corrected_by_a_query_long_before_the_read(void **state)
+{
+	uint64_t closing_ns = 0;
+
+	start(128);
+	for (int round = 0; round < 1000; round++) {
+		if (round == 850)
+			closing_ns = query();
+		for (int i = 0; i < 25; i++) {
+			post((struct wr){ OP_WRITE, 8192, 1 }, 2);
+			post((struct wr){ OP_WRITE, 64, 1 }, 14);
+		}
+		send_packets(UINT64_MAX);
+		poll_queues(128);
+	}
+	job.qp.sends.moved_ns = job.now_ns;
+	report(closing_ns);
+	assert_int_equal(job.row.sends.accuracy, ACCURACY_ESTIMATED);
+	assert_float_equal((double)row_total(&job.row, SIDE_SENDS).bytes /
+				   (double)job.sums[SIDE_SENDS].truth.bytes,
+			   1, 0.02);
+}
+
 static void without_a_last_psn_only_what_was_read_counts(void **state)
 {
 	post_small_then_large(128);
@@ -630,6 +653,7 @@ int main(void)
 		cmocka_unit_test(a_second_of_traffic_adds_up_wherever_the_reports_fall),
 		cmocka_unit_test(steady_receives_are_within_two_percent),
 		cmocka_unit_test(a_sample_of_large_wrs_is_not_taken_for_all),
+		cmocka_unit_test(a_sample_is_not_corrected_by_a_query_long_before_the_read),
 		cmocka_unit_test(without_a_last_psn_only_what_was_read_counts),
 		cmocka_unit_test(packets_decide_whether_a_doorbell_record_wrapped),
 		cmocka_unit_test(packets_of_no_counted_wr_are_marked),

@@ -111,6 +111,8 @@ static __always_inline void qp_report(struct queue *queue, const struct walk *wa
 	completions_note(&seen, sq);
 	sq_poll(queue->slot);
 	if (queue->dbrec && counts_sends) {
+		if (sq->moved_ns && queue->produced != sq->reported)
+			queue_cell_set(&sq->id, QUEUE_MOVED, sq->moved_ns, 0);
 		sq_check_wrap(queue, &seen);
 		/* What was posted during this poll can be left to the next, if there is one. */
 		if (sq->skipped ||

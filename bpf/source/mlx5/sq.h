@@ -50,6 +50,8 @@ static __always_inline __u32 sq_read_dbrec(struct queue *queue)
 	__u16 moved = dbrec_read(queue) - queue->produced;
 
 	queue->produced += moved;
+	if (moved && (queue->sq.moved_ns || queue->produced - queue->position > queue->entries))
+		queue->sq.moved_ns = bpf_ktime_get_ns();
 	if (!counts_sends)
 		queue->position = queue->produced;
 	return moved;

@@ -14,6 +14,9 @@
 /* A PSN that has slowed to less than this share of its rate may have stopped. */
 #define STEADY_SHARE 0.8
 
+/* If more than this share of the packets is missing, and a late read can explain that, it does. */
+#define MAX_SHORTFALL 0.05
+
 #define FOR_EACH_CLASS(it, scaling)                                    \
 	for (typeof (&(scaling)->classes[0])(it) = (scaling)->classes; \
 	     (it) < (scaling)->classes + (scaling)->count; (it)++)
@@ -151,7 +154,8 @@ static void trade(struct scaling *scaling, const struct unread *unread)
 		packets[it->packets > mean * it->entries] += it->unread * it->packets;
 	}
 	fewest = MIN(entries[false], entries[true]);
-	if (fewest <= 0)
+	if (fewest <= 0 ||
+	    (-excess > MAX_SHORTFALL * (packets[false] + packets[true]) && -excess < unread->late))
 		return;
 	gap = packets[true] / entries[true] - packets[false] / entries[false];
 	if ((gap * fewest + fabs(excess)) * MAX_GAIN < packets[false] + packets[true] || gap <= 0)
@@ -196,7 +200,7 @@ double scaling_fit(struct scaling *scaling, const struct unread *unread, struct 
 	FOR_EACH_CLASS(it, scaling)
 	bytes += it->unread * it->bytes;
 	left = misfit(scaling, unread->packets);
-	if (fabs(left) > MAX_MISFIT * unread->packets + unread->noise ||
+	if (fabs(left) > MAX_MISFIT * unread->packets + MAX(unread->noise, unread->late) ||
 	    bytes > (double)unread->bounds.high.bytes) {
 		add_unsized(scaling, unread, row);
 		return 0;

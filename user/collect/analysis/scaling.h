@@ -32,6 +32,7 @@ struct unread {
 	double entries;
 	double packets;
 	double noise; /* by how much `packets` may be off */
+	double late;  /* about the most that can have been sent between the query and the read */
 	struct bounds bounds;
 };
 

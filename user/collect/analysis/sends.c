@@ -143,9 +143,12 @@ static reason_set estimate_lapped(struct sends *self)
 	if (coverage->span_ns)
 		unread.noise += self->sent * 2 * (double)(self->lag_ns + self->before.pace.lag_ns) /
 				(double)coverage->span_ns;
+	if (coverage->span_ns && coverage->moved_ns + self->lag_ns > self->facts->read_ns)
+		unread.late = unread.entries * scaling.packets / scaling.entries * 2 *
+			      (double)self->lag_ns / (double)coverage->span_ns;
 	/* What cannot be put down to the mix was probably in flight, and the next fit has it. */
 	self->likely_backlog -= scaling_fit(&scaling, &unread, self->row);
-	self->likely_backlog = MIN(MAX(self->likely_backlog, 0), unread.noise);
+	self->likely_backlog = MIN(MAX(self->likely_backlog, 0), MAX(unread.noise, unread.late));
 	scaling_set_bounds(self->row, SIDE_SENDS, self->read, unread.bounds);
 	return REASON(queue_lapped) | (wraps > 0 ? REASON(sample_may_have_wrapped) : 0);
 }

@@ -68,6 +68,7 @@ struct coverage {
 	 */
 	uint64_t read_entries;
 	uint64_t unread_entries;
+	uint64_t moved_ns;     /* when a send queue that has lapped was last seen to move */
 	bool may_have_wrapped; /* some multiple of 65,536 WQEBBs may be missing from both */
 	uint64_t span_ns; /* between the last polls of its queue for the last report and for this */
 	bool sampled;	  /* the uprobes were detached for some of it */

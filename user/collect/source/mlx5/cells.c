@@ -80,6 +80,8 @@ static void take_queue_cell(struct qp *qp, uint32_t index, struct cell now, stru
 		add_entries(&qp->sends, gained, REASON(queue_lapped));
 	} else if (index == QUEUE_CQES) {
 		add_entries(&qp->receives, gained, REASON(cq_lapped));
+	} else if (index == QUEUE_MOVED) {
+		qp->sends.moved_ns = now.count;
 	} else if (index == QUEUE_OUTSTANDING) {
 		take_outstanding(qp, now);
 	} else if (index == QUEUE_PAST_ERROR) {
