@@ -50,6 +50,7 @@ def test_version_1_opens_whole():
     lambda text: b"\n" + text.replace(b"\n", b"\n \n"),
     lambda text: gzip.compress(b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n\r\n")),
     lambda text: text.rstrip(),
+    lambda text: text.replace(b'"interval":0.1,', b""),
     lambda text: text.replace(b'{"type":"end"', b'{"type":"later"}\n{"new":[],"type":"end"'),
 ])
 def test_harmless_changes(read, text, change):

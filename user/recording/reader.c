@@ -119,7 +119,7 @@ static int take_header(struct recording *recording, json_object *header)
 		return -EPROTO;
 	}
 	recording->host = hosts_name(recording->hosts, get_into(&json, header, "host", host));
-	recording->usual_seconds = get_seconds(&json, header, "interval");
+	recording->usual_seconds = MAX(get_seconds(&json, header, "interval"), 0);
 	recording->pid = get_number(&json, header, "pid");
 	recording->synchronized =
 		get_flag(&json, get_inner(&json, header, "clock"), "synchronized");

@@ -13,7 +13,7 @@ struct recording {
 
 	/* From its header. */
 	const char *host; /* as `hosts` has it */
-	double usual_seconds;
+	double usual_seconds; /* 0 if the header does not say */
 	int64_t pid; /* of the command, or UNKNOWN */
 	bool synchronized;
 
