@@ -375,3 +375,11 @@ def histograms_since(before, after, with_receives):
                 {"min": 2**i // 2, "max": 2**i - 1, "count": count}
                 for i, count in enumerate(counts) if count])
     return expected
+
+
+def assert_exact_histograms(hist, before, after):
+    """`hist` has run with `--by qp`, between two of the workload's answers."""
+    assert accuracies(hist.rows()) == {"exact"}
+    for then, now in zip(before, after):
+        assert {row["op"]: (row["wrs"], row["bytes"], row["buckets"])
+                for row in hist.rows(qpn=now["qpn"])} == histograms_since(then, now, True)

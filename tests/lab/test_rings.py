@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from bounds import assert_bounded
-from harness import (SANITIZED, TOP, accuracies, add_up, histograms_since, posted,
-                     received, run)
+from harness import (SANITIZED, TOP, accuracies, add_up, assert_exact_histograms,
+                     histograms_since, posted, received, run)
 
 # So deep that no test's burst can lap the reader, however the guest is scheduled.
 DEPTH = 1024
@@ -39,10 +39,7 @@ def test_running_process_is_counted_exactly_with_no_probe(lab):
     load.do("mix 300")
     assert load.breakpoints() == []
 
-    assert accuracies(hist.stop().rows()) == {"exact"}
-    for then, now in zip(before, load.ends):
-        assert {row["op"]: (row["wrs"], row["bytes"], row["buckets"])
-                for row in hist.rows(qpn=now["qpn"])} == histograms_since(then, now, True)
+    assert_exact_histograms(hist.stop(), before, load.ends)
 
 
 @pytest.mark.every_kernel

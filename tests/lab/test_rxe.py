@@ -1,7 +1,7 @@
 """Processes' sends on rxe, as the kernel source counts them from their send queues."""
 import pytest
 
-from harness import accuracies, histograms_since, posted, replayed_rows
+from harness import accuracies, assert_exact_histograms, posted, replayed_rows
 
 pytestmark = pytest.mark.every_kernel
 
@@ -16,10 +16,7 @@ def test_older_qps_are_counted_exactly_with_no_uprobe(lab):
     load.do("mix 300")
     assert load.breakpoints() == []
 
-    assert accuracies(hist.stop().rows()) == {"exact"}
-    for then, now in zip(before, load.ends):
-        assert {row["op"]: (row["wrs"], row["bytes"], row["buckets"])
-                for row in hist.rows(qpn=now["qpn"])} == histograms_since(then, now, True)
+    assert_exact_histograms(hist.stop(), before, load.ends)
 
 
 def test_each_wr_counts_once_whatever_becomes_of_it(lab):
