@@ -69,7 +69,11 @@ struct qp_binding {
 	struct qp_alias by_number;
 	__u16 type;
 	__u16 user;
-	__u64 sq_position; /* on rxe, how far its send queue is counted; in the `qps` map only */
+	/* Of its send queue on rxe; in the `qps` map only. */
+	__u32 sq_shift;
+	__u64 sq_position; /* how far it is counted */
+	__u64 sq_buffer;
+	__u64 sq_mask;
 };
 
 /* Before anything is counted, `sq_position` says whether the programs saw the QP's creation. */

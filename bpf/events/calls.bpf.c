@@ -196,7 +196,7 @@ int ioctl_done(void *ctx)
 SEC("fexit/ib_uverbs_write")
 int write_done(void *ctx)
 {
-	return finish((long)traced_word(ctx, 4));
+	return finish((long)loaded_word(ctx, 4));
 }
 
 SEC("fentry/ib_uverbs_ioctl")
@@ -208,7 +208,7 @@ int ioctl_begun(void *ctx)
 SEC("fentry/ib_uverbs_write")
 int write_begun(void *ctx)
 {
-	return begin_write(traced_word(ctx, 0), traced_word(ctx, 1));
+	return begin_write(loaded_word(ctx, 0), loaded_word(ctx, 1));
 }
 
 SEC("kretprobe/ib_uverbs_ioctl")

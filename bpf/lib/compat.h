@@ -50,6 +50,9 @@ static inline __u64 traced_word(const void *ctx, __u32 index)
 	return word;
 }
 
+/* The same with no helper call, for hooks that run for each WR and have no such argument. */
+#define loaded_word(ctx, index) (((const __u64 *)(ctx))[index])
+
 static inline struct kernfs_node *kernfs_parent(struct kernfs_node *node)
 {
 	if (bpf_core_field_exists(node->parent))

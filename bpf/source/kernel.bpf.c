@@ -175,7 +175,7 @@ HOOK_RETURN(rxe_cq_post_done, "rxe_cq_post", 3)
 
 static __always_inline int on_rxe_doorbell(const void *ctx)
 {
-	return sq_take(traced_word(ctx, 0));
+	return sq_take(loaded_word(ctx, 0));
 }
 HOOK_ENTRY(rxe_doorbell, "rxe_post_send")
 
@@ -185,7 +185,7 @@ HOOK_ENTRY(rxe_doorbell, "rxe_post_send")
  */
 static __always_inline int on_rxe_complete(const void *ctx)
 {
-	return sq_take(traced_word(ctx, 0));
+	return sq_take(loaded_word(ctx, 0));
 }
 HOOK_ENTRY(rxe_complete, "rxe_completer")
 
@@ -198,6 +198,6 @@ int rxe_skip_to_end(struct bpf_raw_tracepoint_args *ctx)
 
 	if (!qp || qp->id.born_ns != ctx->args[1])
 		return 1;
-	sq_begin_at(qp, sq_producer(qp));
+	sq_begin(qp, false);
 	return 0;
 }

@@ -22,26 +22,27 @@
 /* A QP that was created earlier may have posted with nothing to see it. */
 const volatile __u64 hooked_ns;
 
-static __always_inline struct rxe_queue *sq_of(const struct qp_binding *qp)
-{
-	struct rxe_qp *rxe = (void *)qp->id.address;
-
-	return BPF_CORE_READ(rxe, sq.queue);
-}
-
 static __always_inline __u32 sq_producer(const struct qp_binding *qp)
 {
-	struct rxe_queue *queue = sq_of(qp);
+	struct rxe_queue_buf *buffer = (void *)qp->sq_buffer;
 
-	return BPF_CORE_READ(queue, buf, producer_index);
+	return BPF_CORE_READ(buffer, producer_index);
 }
 
-static __always_inline void sq_begin_at(struct qp_binding *qp, __u32 index)
+/* The queue never moves, and looking for it at each doorbell would cost more than the counting. */
+static __always_inline void sq_begin(struct qp_binding *qp, bool from_the_start)
 {
+	struct rxe_qp *rxe = (void *)qp->id.address;
+	struct rxe_queue *queue = BPF_CORE_READ(rxe, sq.queue);
 	__u64 position = qp->sq_position;
 
-	if (position < SQ_BEGUN)
-		__sync_val_compare_and_swap(&qp->sq_position, position, SQ_BEGUN + index);
+	if (position >= SQ_BEGUN)
+		return;
+	qp->sq_buffer = (__u64)BPF_CORE_READ(queue, buf);
+	qp->sq_mask = BPF_CORE_READ(queue, index_mask);
+	qp->sq_shift = BPF_CORE_READ(queue, log2_elem_size);
+	__sync_val_compare_and_swap(&qp->sq_position, position,
+				    SQ_BEGUN + (from_the_start ? 0 : sq_producer(qp)));
 }
 
 /*
@@ -49,28 +50,23 @@ static __always_inline void sq_begin_at(struct qp_binding *qp, __u32 index)
  * may race for it, and the one that advances the position counts it. That run has read it intact,
  * since the kernel frees no slot that the position has yet to pass.
  */
-__verified_alone int sq_take_one(__u64 address)
+__verified_alone int sq_take_one(struct qp_binding *qp)
 {
-	struct qp_binding *qp = bpf_map_lookup_elem(&qps, &address);
-	struct rxe_queue_buf *buffer;
 	struct rxe_send_wqe *wqe;
-	struct rxe_queue *queue;
-	__u32 mask, waiting, op;
 	__u64 position, size;
+	__u32 waiting, op;
 	struct qp_id id;
 
-	if (!qp)
+	/* Another CPU may be beginning it, and its stores can become visible in any order. */
+	if (!qp || !qp->sq_buffer || !qp->sq_shift)
 		return 1;
 	id = qp->id;
 	position = *(volatile __u64 *)&qp->sq_position;
-	queue = sq_of(qp);
-	buffer = BPF_CORE_READ(queue, buf);
-	mask = BPF_CORE_READ(queue, index_mask);
-	waiting = (BPF_CORE_READ(buffer, producer_index) - position) & mask;
+	waiting = (sq_producer(qp) - position) & qp->sq_mask;
 	if (!waiting || position < SQ_BEGUN)
 		return 1;
-	wqe = (void *)buffer + bpf_core_field_offset(struct rxe_queue_buf, data) +
-	      ((position & mask) << BPF_CORE_READ(queue, log2_elem_size));
+	wqe = (void *)qp->sq_buffer + bpf_core_field_offset(struct rxe_queue_buf, data) +
+	      ((position & qp->sq_mask) << qp->sq_shift);
 	op = op_of(BPF_CORE_READ(wqe, wr.opcode));
 	size = op_size(op, BPF_CORE_READ(wqe, dma.length));
 	if (__sync_val_compare_and_swap(&qp->sq_position, position, position + 1) == position)
@@ -78,18 +74,18 @@ __verified_alone int sq_take_one(__u64 address)
 	return waiting == 1;
 }
 
-__verified_alone int sq_take_some(__u64 address)
+__verified_alone int sq_take_some(struct qp_binding *qp)
 {
 	for (int i = 0; i < SQ_STRIDE; i++)
-		if (sq_take_one(address))
+		if (sq_take_one(qp))
 			return 1;
 	return 0;
 }
 
-__verified_alone int sq_take_many(__u64 address)
+__verified_alone int sq_take_many(struct qp_binding *qp)
 {
 	for (int i = 0; i < SQ_STRIDE; i++)
-		if (sq_take_some(address))
+		if (sq_take_some(qp))
 			return 1;
 	return 0;
 }
@@ -101,12 +97,12 @@ static __always_inline int sq_take(__u64 address)
 
 	if (!qp || !qp->user)
 		return 0;
-	if (qp->sq_position == SQ_NEW && qp->id.born_ns >= hooked_ns)
-		sq_begin_at(qp, 0);
-	else if (qp->sq_position < SQ_BEGUN)
-		sq_begin_at(qp, sq_producer(qp));
+	if (qp->sq_position < SQ_BEGUN)
+		sq_begin(qp, qp->sq_position == SQ_NEW && qp->id.born_ns >= hooked_ns);
+	if (sq_take_one(qp))
+		return 0;
 	for (int i = 0; i < SQ_STRIDE; i++)
-		if (sq_take_many(address))
+		if (sq_take_many(qp))
 			return 0;
 	count_add(&qp->id, CELL_MISSED, MISS_TOO_LONG, 1, 0);
 	return 0;
