@@ -10,7 +10,10 @@
 #define IDLE_PERIOD_NS 10000000ULL
 #define MIN_PERIOD_NS 100000ULL
 
-/* The reader's own kind of cell. What its index is, and then its `count` and `bytes`: */
+/* Plus an op. Counts the WQEBBs that the WQEs of a size bucket had beyond their first. */
+#define CELL_EXTRA_WQEBBS 0xf0
+
+/* The state of a QP's queues. What its index is, and then its `count` and `bytes`: */
 #define CELL_QUEUE 0xff
 enum queue_cell {
 	QUEUE_WQEBBS, /* read, and unread */

@@ -32,6 +32,7 @@ static struct progress {
 	uint32_t position;
 	uint32_t unread;
 	struct cell batch[OP_COUNT];
+	uint64_t extra_wqebbs;	 /* of that batch */
 	unsigned int reads_left; /* until the writer runs on */
 } now;
 
@@ -102,12 +103,22 @@ static void run_on(void)
 /* The reader counts a batch's WRs, and then its WQEBBs with those that it skipped before them. */
 static void check_count(const struct cell_key *key, struct cell added)
 {
+	uint64_t wrs = 0;
+
 	if (key->kind < OP_COUNT) {
 		now.batch[key->kind].count += added.count;
 		now.batch[key->kind].bytes += added.bytes;
 		return;
 	}
+	if (key->kind >= CELL_EXTRA_WQEBBS && key->kind < CELL_EXTRA_WQEBBS + OP_COUNT) {
+		now.extra_wqebbs += added.count;
+		return;
+	}
 	CHECK(key->kind == CELL_QUEUE && key->index == QUEUE_WQEBBS);
+	for (int op = 0; op < OP_COUNT; op++)
+		wrs += now.batch[op].count;
+	CHECK(wrs + now.extra_wqebbs == added.count);
+	now.extra_wqebbs = 0;
 	now.unread += added.bytes;
 	now.position += added.bytes;
 	while (now.next < now.count && now.posted[now.next].start < now.position)

@@ -166,6 +166,7 @@ static void count(struct wr wr, uint64_t times)
 
 	cell->total.count += times;
 	cell->total.bytes += times * wr.bytes;
+	cell->extra_wqebbs += times * (wr.wqebbs - 1);
 }
 
 /* Reads the newest `room` entries of each queue. */
@@ -493,6 +494,34 @@ static void a_sample_is_not_corrected_by_a_query_long_before_the_read(void **sta
 			   1, 0.02);
 }
 
+static void a_biased_sample_is_corrected_while_the_reader_goes_on(void **state)
+{
+	static const struct mix mix = { 1024, 1024, 2 };
+
+	start(MAX_DEPTH);
+	for (int interval = 0; interval < 5; interval++) {
+		uint64_t closing_ns;
+
+		for (int period = 0; period < 100; period++) {
+			for (unsigned int phase = 0; phase < mix.period; phase++) {
+				post(phase < mix.period / 8 ?
+					     (struct wr){ OP_WRITE, mix.length, mix.wqebbs } :
+					     (struct wr){ OP_WRITE, 64 << phase % 4, 1 },
+				     1);
+				/* Only one sample in five has the long WRs. */
+				if (phase == (period % 5 ? 1000 : 300))
+					poll_queues(MAX_DEPTH);
+			}
+		}
+		send_packets(UINT64_MAX);
+		closing_ns = query();
+		/* The cell of WQEBBs was collected a poll before or after the others. */
+		job.qp.sends.read_entries += interval % 2 ? 401 : -401;
+		report(closing_ns);
+	}
+	assert_near(job.sums[SIDE_SENDS].figure, job.sums[SIDE_SENDS].truth, 0.02);
+}
+
 static void without_a_last_psn_only_what_was_read_counts(void **state)
 {
 	post_small_then_large(128);
@@ -654,6 +683,7 @@ int main(void)
 		cmocka_unit_test(steady_receives_are_within_two_percent),
 		cmocka_unit_test(a_sample_of_large_wrs_is_not_taken_for_all),
 		cmocka_unit_test(a_sample_is_not_corrected_by_a_query_long_before_the_read),
+		cmocka_unit_test(a_biased_sample_is_corrected_while_the_reader_goes_on),
 		cmocka_unit_test(without_a_last_psn_only_what_was_read_counts),
 		cmocka_unit_test(packets_decide_whether_a_doorbell_record_wrapped),
 		cmocka_unit_test(packets_of_no_counted_wr_are_marked),

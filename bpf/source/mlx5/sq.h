@@ -217,7 +217,8 @@ __verified_alone int sq_step(__u64 slot, __u64 unused)
 		sq_get_in_step(queue, walk);
 		return 0;
 	}
-	walk->count = walk->tallies_used = walk->signaled = walk->unknown_opcodes = 0;
+	tallies_clear(walk);
+	walk->signaled = walk->unknown_opcodes = 0;
 	walk->may_repeat = false;
 	first = entry_word(queue->position, 0);
 	read_barrier();

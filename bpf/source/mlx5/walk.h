@@ -46,6 +46,7 @@ static __always_inline void read_barrier(void)
 struct tally {
 	__u64 bytes;
 	__u32 count;
+	__u32 extra_wqebbs;
 	__u32 name; /* the kind of cell above its index */
 };
 
@@ -76,6 +77,7 @@ struct walk {
 	__u32 op;
 	__u64 size;
 	__u32 count;
+	__u32 extra_wqebbs;
 	__u32 tallies_used;
 	struct tally tallies[TALLIES];
 
@@ -121,6 +123,11 @@ static __always_inline struct walk *walk_get(void)
 	return bpf_map_lookup_elem(&walks, &zero);
 }
 
+static __always_inline void tallies_clear(struct walk *walk)
+{
+	walk->count = walk->extra_wqebbs = walk->tallies_used = 0;
+}
+
 static __always_inline void walk_begin(struct walk *walk, const struct queue *queue)
 {
 	walk->slot = queue->slot;
@@ -130,8 +137,7 @@ static __always_inline void walk_begin(struct walk *walk, const struct queue *qu
 	walk->unit = ~0U;
 	walk->copy = 0;
 	walk->failures = 0;
-	walk->count = 0;
-	walk->tallies_used = 0;
+	tallies_clear(walk);
 }
 
 static __always_inline __u64 unit_address(__u32 slot, __u32 unit)
@@ -299,9 +305,10 @@ __verified_alone int tally_latest(void)
 		}
 		tally->count += walk->count;
 		tally->bytes += walk->count * walk->size;
+		tally->extra_wqebbs += walk->extra_wqebbs;
 		break;
 	}
-	walk->count = 0;
+	walk->count = walk->extra_wqebbs = 0;
 	return 0;
 }
 
@@ -332,6 +339,9 @@ __verified_alone int tallies_commit(void)
 
 		count_for_reader(&walk->qp, tally->name >> 16, (__u16)tally->name, tally->count,
 				 tally->bytes);
+		if (tally->extra_wqebbs)
+			count_for_reader(&walk->qp, CELL_EXTRA_WQEBBS + (tally->name >> 16),
+					 (__u16)tally->name, tally->extra_wqebbs, 0);
 	}
 	walk->tallies_used = 0;
 	return 0;

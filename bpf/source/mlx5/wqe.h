@@ -152,7 +152,7 @@ static __always_inline int wqe_take(struct walk *walk)
 {
 	__u32 segments, op, byte_count;
 	struct wqe_start wqe;
-	bool is_simple;
+	bool is_simple, has_room;
 	__u64 size;
 
 	read_kernel(&wqe, entry_address(walk, walk->index));
@@ -181,7 +181,9 @@ static __always_inline int wqe_take(struct walk *walk)
 	walk->last_index = walk->index;
 	walk->last_id = wqe.id.word;
 	walk->index += wqe_wqebbs(segments);
-	return !tally_add(walk, op, size, 1) || walk->index == walk->end ? WQES_DONE : 0;
+	has_room = tally_add(walk, op, size, 1);
+	walk->extra_wqebbs += wqe_wqebbs(segments) - 1;
+	return !has_room || walk->index == walk->end ? WQES_DONE : 0;
 }
 
 /*

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-#define MAX_WQEBBS 16
 /* A process can claim any sizes. */
 #define MAX_AMOUNT 1e18
 /* An error in the packets may be magnified this much by a correction, and no more. */
@@ -61,31 +60,16 @@ void scaling_add_fresh(struct scaling *scaling, enum side side)
 }
 
 /*
- * Programs tend to have one length of WQE up to some size, and another above it: short messages are
- * inline, or long ones have several SGEs. Whole numbers that give the sum exactly are taken to be
- * those lengths. If there are none, every class gets the mean.
+ * The reader goes on while its cells are collected, so one interval's cells need not agree. The
+ * length of a class's WQEs is therefore its mean over the QP's life.
  */
-void scaling_set_wqebbs(struct scaling *scaling, double wqebbs)
+void scaling_use_wqebbs(struct scaling *scaling)
 {
-	double mean = MAX(wqebbs / scaling->wrs, 1);
-
-	scaling->entries = mean * scaling->wrs;
+	scaling->entries = 0;
 	FOR_EACH_CLASS(it, scaling)
-	it->entries = mean;
-	for (int first = 1; mean != floor(mean) && first <= MAX_WQEBBS; first++) {
-		double below = 0;
-
-		for (size_t split = 1; split < scaling->count; split++) {
-			double second;
-
-			below += scaling->classes[split - 1].read;
-			second = (wqebbs - below * first) / (scaling->wrs - below);
-			if (second < 1 || second > MAX_WQEBBS || second != floor(second))
-				continue;
-			for (size_t i = 0; i < scaling->count; i++)
-				scaling->classes[i].entries = i < split ? first : second;
-			return;
-		}
+	{
+		it->entries = 1 + (double)it->cell->extra_wqebbs / (double)it->cell->total.count;
+		scaling->entries += it->read * it->entries;
 	}
 }
 
@@ -175,13 +159,16 @@ static double clamp(double value, uint64_t low, uint64_t high)
 static void add_unsized(const struct scaling *scaling, const struct unread *unread, struct row *row)
 {
 	const struct wr_class *commonest = scaling->classes;
-	double mtu = scaling->qp->mtu ?: MAX_MTU, last_packet = MIN(commonest->bytes, mtu / 2);
+	double mtu = scaling->qp->mtu ?: MAX_MTU, last_packet = 0;
 	double wrs = MIN(unread->entries / scaling->entries * scaling->wrs, unread->packets), bytes;
 	struct wr_total total;
 
 	FOR_EACH_CLASS(it, scaling)
-	if (it->read > commonest->read)
-		commonest = it;
+	{
+		last_packet += MIN(it->bytes, mtu / 2) * it->read / scaling->wrs;
+		if (it->read > commonest->read)
+			commonest = it;
+	}
 	wrs = clamp(round(wrs), MAX(unread->bounds.low.wrs, 1), unread->bounds.high.wrs);
 	bytes = MAX(unread->packets - wrs, 0) * mtu + wrs * last_packet;
 	total = scaling_total(wrs,

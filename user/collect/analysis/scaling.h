@@ -47,8 +47,8 @@ void scaling_init(struct scaling *scaling, const struct qp *qp);
 void scaling_add(struct scaling *scaling, const struct qp_cell *cell, double count, double bytes);
 /* Adds what that side's cells have gained in the interval. */
 void scaling_add_fresh(struct scaling *scaling, enum side side);
-/* Divides the WQEBBs that were read among the classes. */
-void scaling_set_wqebbs(struct scaling *scaling, double wqebbs);
+/* Makes an entry a WQEBB. */
+void scaling_use_wqebbs(struct scaling *scaling);
 /* The most that the packets of an entry vary by, as a standard deviation. */
 double scaling_deviation(const struct scaling *scaling);
 

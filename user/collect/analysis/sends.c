@@ -135,7 +135,7 @@ static reason_set estimate_lapped(struct sends *self)
 		return REASON(wqes_missed);
 	scaling_init(&scaling, self->qp);
 	scaling_add_fresh(&scaling, SIDE_SENDS);
-	scaling_set_wqebbs(&scaling, (double)coverage->read_entries);
+	scaling_use_wqebbs(&scaling);
 	if (!rules_out_wrap(self))
 		wraps = likely_wraps(self, &scaling, &unread);
 	unread.entries += wraps * DOORBELL_SPAN;

@@ -83,6 +83,7 @@ struct qp_cell {
 	struct cell mapped; /* what that map last held */
 	struct cell total;
 	struct cell reported;
+	uint64_t extra_wqebbs; /* what the WQEs of `total` had beyond one each, if they were read */
 	/* Its part in what the QP has lately been seen to post. */
 	double mix_count;
 	double mix_bytes;

@@ -111,6 +111,12 @@ uint32_t reader_cell_take(struct qp *qp, const struct cell_key *key, struct cell
 			take_queue_cell(qp, key->index, now, gained, sends);
 		return gained.count && fault < FAULT_COUNT ? 1U << fault : 0;
 	}
+	if (kind >= CELL_EXTRA_WQEBBS) {
+		if (sends)
+			cells_get(qp, kind - CELL_EXTRA_WQEBBS, key->index)->extra_wqebbs +=
+				gained.count;
+		return 0;
+	}
 	if (!(kind < OP_COUNT && kind != OP_RECV ? sends : receives))
 		return 0;
 	cell = cells_get(qp, kind, kind == CELL_ERROR ? with_status(key->index) : key->index);
