@@ -5,7 +5,7 @@ from pathlib import Path
 
 from figures import verdict
 from harness import Lab
-from stalling import JOB, Forker, Mount, hold_lock, provider
+from stalling import JOB, Forker, Mount, hold_lock, provider, withhold_qp
 
 SECONDS = 8
 POPULATED = 2 << 30
@@ -29,6 +29,10 @@ def on_a_stalled_library(lab, mount):
     load.do("connect", "create rc wr 32", "connect")
 
 
+def on_userfaultfd(lab, mount):
+    withhold_qp(lab.workload(*JOB))
+
+
 def of_an_unknown_user(lab, mount):
     mount.stall()
     lab.workload(*JOB, launcher=["setpriv", "--reuid", 4242, "--inh-caps", "+dac_override",
@@ -36,15 +40,20 @@ def of_an_unknown_user(lab, mount):
 
 
 def measure(directory, trouble):
-    """The trouble begins under a running rdmasnoop. Then another job starts, and is probed."""
+    """Once the trouble has begun, another job starts, and is probed."""
     names = trouble is of_an_unknown_user
+    # Only the ibv_qp of a job that is older than rdmasnoop is read from user space.
+    comes_first = trouble is on_userfaultfd
     directory.mkdir()
     with contextlib.closing(Lab(directory)) as lab, contextlib.closing(Mount(
             directory / "mount", b"\n" if names else provider().read_bytes())) as mount:
+        if comes_first:
+            trouble(lab, mount)
         snoop = lab.probe("-j", "--by", "process", "1",
                           launcher=mount.in_place_of(Path("/etc/passwd")) if names else ())
         forker = Forker(lab)
-        trouble(lab, mount)
+        if not comes_first:
+            trouble(lab, mount)
         time.sleep(1)
         lab.workload("open rxe0", "create rc wr 32", "connect")
         time.sleep(SECONDS)
@@ -60,7 +69,8 @@ def measure(directory, trouble):
 
 def beside_trouble(lab):
     plain, *troubled = [measure(lab.directory / trouble.__name__, trouble) for trouble in (
-        healthy, populating, on_a_stalled_file, on_a_stalled_library, of_an_unknown_user)]
+        healthy, populating, on_a_stalled_file, on_a_stalled_library, on_userfaultfd,
+        of_an_unknown_user)]
     interval, fork, ending = map(max, zip(*troubled))
     return all([verdict(interval <= plain[0] + 1, "no interval over 1 s longer than without"),
                 verdict(fork <= plain[1] + 1, "no fork over 1 s longer than without"),

@@ -105,6 +105,12 @@ def hold_lock(load, mount):
     wait_for(lambda: mount.withheld and waiting_threads(), "the job to be stuck")
 
 
+def withhold_qp(load):
+    """Has the workload leave the page of an ibv_qp to a userfaultfd that nothing answers."""
+    load.do("withhold-qp")
+    wait_for(lambda: " um " in Path(f"/proc/{load.pid}/smaps").read_text(), "the userfaultfd")
+
+
 def provider():
     """The path of rxe's."""
     return next(Path("/usr/lib").glob("*/libibverbs/librxe-rdmav*.so")).resolve()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import RDMASNOOP, accuracies, posted, replay, run, wait_for
-from stalling import JOB, Forker, Mount, hold_lock, provider, workers
+from stalling import JOB, Forker, Mount, hold_lock, provider, withhold_qp, workers
 
 
 @pytest.fixture
@@ -87,6 +87,18 @@ def test_a_library_on_a_stalled_mount_holds_up_only_its_job(lab, mount):
     assert_is_counted(snoop, other)
     assert len(stalled.withheld) == 1
     snoop.stop()
+
+
+@pytest.mark.every_stack
+def test_a_page_behind_userfaultfd_holds_up_only_its_job(lab):
+    stuck, other = lab.workload(*JOB), lab.workload(*JOB)
+    withhold_qp(stuck)
+
+    snoop = lab.probe("-j", "-a", "--by", "process", "0.2")
+    assert "process_stalled" in row_of(snoop, stuck)["reasons"]
+    assert_is_counted(snoop, other)
+    snoop.stop()
+    wait_for(lambda: not workers(lab), "the workers to go")
 
 
 def test_a_user_is_named_when_the_name_service_answers(lab, mount):

@@ -31,6 +31,7 @@
  *   exec [thread]                start afresh with no QPs, from this thread or from another
  *   refuse PORT                  listen through the connection manager, and reject all comers
  *   hold-lock PATH | populate BYTES   hold mmap_lock in the background; see stall.c
+ *   withhold-qp                  leave the first ibv_qp to a userfaultfd; no command can follow
  *   name TEXT | become PID | confine | no-ioctl | fork | leave-main | pause MS | exit | die
  */
 #include <errno.h>
@@ -434,6 +435,8 @@ static void act(char *line)
 		stall_on_file(line);
 	else if (!strcmp(command, "populate"))
 		stall_populating(amount);
+	else if (!strcmp(command, "withhold-qp"))
+		stall_readers_of(pairs[0].sender.qp);
 	else if (!strcmp(command, "murmur"))
 		murmur();
 	else if (!act_on_all(command) && !(device && act_on_device(command, rest)) &&

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Ways for a job to hold its own mmap_lock, in threads that go on after the command's answer. */
+/* Ways for a job to stall readers of its memory, in threads that outlast the command. */
 #include <fcntl.h>
+#include <linux/userfaultfd.h>
 #include <pthread.h>
 #include <stdint.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "workload.h"
@@ -73,4 +76,28 @@ static void *keep_populating(void *size)
 void stall_populating(size_t size)
 {
 	start_with_writer(keep_populating, (void *)size);
+}
+
+static void *withhold_page(void *page)
+{
+	struct uffdio_register range = { { (uintptr_t)page, PAGE },
+					 UFFDIO_REGISTER_MODE_MISSING,
+					 0 };
+	int faults = (int)syscall(SYS_userfaultfd, O_CLOEXEC);
+	struct uffdio_api api = { .api = UFFD_API };
+
+	CHECK(faults >= 0 && !ioctl(faults, UFFDIO_API, &api));
+	usleep(DELAY_US);
+	CHECK(!madvise(page, PAGE, MADV_DONTNEED) && !ioctl(faults, UFFDIO_REGISTER, &range));
+	for (;;)
+		pause();
+	return NULL;
+}
+
+void stall_readers_of(void *address)
+{
+	pthread_t thread;
+
+	CHECK(!pthread_create(&thread, NULL, withhold_page,
+			      (char *)address - (uintptr_t)address % PAGE));
 }

@@ -131,6 +131,8 @@ void memory_make_cq(struct device *device, int entries);
 /* The first lasts until the file has been read, and the second for ever. */
 void stall_on_file(const char *path);
 void stall_populating(size_t size);
+/* Whoever reads the page at this address waits for ever, and so does this process. */
+void stall_readers_of(void *address);
 
 /* Returns once it listens. */
 void refuse_connections(uint16_t port);
