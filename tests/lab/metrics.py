@@ -31,6 +31,11 @@ def page():
     return text
 
 
+def await_page():
+    """Reports wait while a device leaves or returns, and `serve` meanwhile gives no figures."""
+    return wait_for(lambda: (answer := get(PORT, "/metrics"))[0] == 200 and answer[1], "a page")
+
+
 def samples(text, name, **wanted):
     """(labels, value) of each series of this name that has the wanted labels."""
     found = []

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import IS_OLDEST, NO_FENTRY, PATIENCE, RDMASNOOP, accuracies, bring_up, run, wait_for
-from metrics import page, total
+from metrics import await_page, page, total
 from screen import Screen
 from tenants import NOBODY, PAIR
 
@@ -71,7 +71,8 @@ def test_qp_1_is_never_queried_while_its_device_leaves(exclusive_mode, lab, mode
         for number, change in enumerate([move_device, reload_device, None]):
             load = lab.workload(f"name job{number}", *PAIR)
             screen.expect(rf"^ *{load.pid} job{number} .* 2 ", without=[f"job{number - 1}"])
-            wait_for(lambda: total(page(), "queue_pairs", comm=f"job{number}") == 2, "its QPs")
+            wait_for(lambda: total(await_page(), "queue_pairs", comm=f"job{number}") == 2,
+                     "its QPs")
             if change:
                 # The job's QPs go one by one, so their number changes while QP 1 is still there.
                 model.hold("DESTROY_QP", 0.4, times=3)
