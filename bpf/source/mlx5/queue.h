@@ -13,9 +13,9 @@
 #define UNITS_IN_CHUNK 16
 /*
  * A lock is held for milliseconds at most, unless a hypervisor has taken its holder's CPU away. The
- * wait for one also ends after some millions of tries, which can be sooner.
+ * wait for one also ends after 21 million tries, which can be sooner.
  */
-#define LOCK_TIMEOUT_NS 250000000ULL
+#define LOCK_TIMEOUT_NS 1000000000ULL
 /* How many entries are read of a queue that has lapped, when the reader is throttled. */
 #define SAMPLE_ENTRIES 512
 
@@ -216,8 +216,8 @@ __verified_alone int lock_spin(__u64 slot, __u64 deadline_ns)
 			return LOCK_GIVEN_UP;
 	return lock_try(watch) ? LOCK_TAKEN : 0;
 }
-REPEAT(lock_spin_on, lock_spin, 48)
-REPEAT(lock_spin_long, lock_spin_on, 48)
+REPEAT(lock_spin_on, lock_spin, 96)
+REPEAT(lock_spin_long, lock_spin_on, 96)
 
 /* Waits for the lock. A QP's lock is taken before its CQs'. Returns whether it is held. */
 __verified_alone int slot_lock(__u32 slot)
@@ -229,7 +229,7 @@ __verified_alone int slot_lock(__u32 slot)
 	if (watch && lock_try(watch))
 		return true;
 	deadline_ns = bpf_ktime_get_ns() + LOCK_TIMEOUT_NS;
-	for (int i = 0; i < 48 && !result; i++)
+	for (int i = 0; i < 96 && !result; i++)
 		result = lock_spin_long(slot, deadline_ns);
 	return result == LOCK_TAKEN;
 }
