@@ -14,9 +14,13 @@
 
 /* Whether discovery has BTF, which decides how it names a CQ. */
 const volatile bool has_btf;
+/* Whether kretprobes run with interrupts off, so that a last read has to wait for a later kprobe.
+ */
+const volatile bool defers_resets;
 
 enum call_kind {
 	CALL_RESET,
+	CALL_RESET_DONE,
 	CALL_DESTROY,
 	CALL_RESIZE,
 };
@@ -116,7 +120,8 @@ int resize(struct pt_regs *ctx)
 /*
  * Runs on entry to ib_umem_release(), which the driver calls when the NIC has finished with a queue
  * and its pages are about to be unpinned. A reset releases no pages, and a DCT has none, so this
- * also runs as ib_modify_qp_with_udata() and ib_destroy_qp_user() return.
+ * also runs as ib_modify_qp_with_udata() and ib_destroy_qp_user() return. With `defers_resets`, it
+ * runs on entry to rdma_lookup_put_uobject() too, which follows a reset at once.
  */
 SEC("kprobe")
 int finish(struct pt_regs *ctx)
@@ -130,12 +135,16 @@ int finish(struct pt_regs *ctx)
 		return 0;
 	call = *found;
 	returning = PT_REGS_SP(ctx) == call.stack;
+	if (defers_resets && call.kind == CALL_RESET && returning && !(int)PT_REGS_RC(ctx)) {
+		*found = (struct call){ 0, call.object, call.time_ns, CALL_RESET_DONE };
+		return 0;
+	}
 	bpf_map_delete_elem(&calls, &thread);
 	if (call.kind == CALL_RESIZE)
 		cq_resized((struct queue_name){ current_mm(), call.object });
 	else if (returning && (int)PT_REGS_RC(ctx))
 		qp_set_ending(call.object, 0);
-	else if (returning || call.kind == CALL_DESTROY)
+	else if (returning || call.kind != CALL_RESET)
 		/* A thread that was killed may have been in the middle of a WQE. */
 		qp_ended(call.object, call.time_ns, call.kind == CALL_RESET || !returning,
 			 !(BPF_CORE_READ(task, flags) & PF_EXITING));

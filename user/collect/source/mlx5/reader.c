@@ -40,6 +40,7 @@
 struct reader {
 	struct mlx5_bpf *object;
 	struct bpf_link *returns[2];
+	struct bpf_link *after_reset;
 	/* Its lock is held while a program's variables are in use. */
 	struct thread thread;
 	bool has_thread;
@@ -173,6 +174,9 @@ static int attach(struct reader *reader)
 
 	for (size_t i = 0; i < ARRAY_SIZE(returning) && !err; i++)
 		err = hook_kprobe(object->progs.finish, &reader->returns[i], true, returning[i]);
+	if (!err && object->rodata->defers_resets)
+		err = hook_kprobe(object->progs.finish, &reader->after_reset, false,
+				  (const char *const[]){ "rdma_lookup_put_uobject", NULL });
 	err = err ?: KPROBE(resize, false, "mlx5_ib_resize_cq", "mlx5_ib_resize_user_cq");
 	return err ?: ATTACH(destroy) ?: ATTACH(modify);
 }
@@ -225,6 +229,9 @@ static int load(struct reader *reader, const struct registry *registry,
 			settings->wants.sends && settings->source != SOURCE_PROBE;
 		object->rodata->wants_outstanding = settings->wants.outstanding;
 		object->rodata->has_btf = registry->has_btf;
+		/* Linux 5.11 removed this lock, which was held around every kretprobe. */
+		object->rodata->defers_resets =
+			object_find_in_kernel(BTF_KIND_FUNC, "kretprobe_hash_lock");
 		size_maps(object, settings->max_qps);
 		err = object_load(object->skeleton, registry->maps);
 	}
@@ -275,6 +282,7 @@ void reader_stop(struct reader *reader)
 		thread_stop(&reader->thread);
 	for (size_t i = 0; i < ARRAY_SIZE(reader->returns); i++)
 		bpf_link__destroy(reader->returns[i]);
+	bpf_link__destroy(reader->after_reset);
 	mlx5_bpf__destroy(reader->object);
 	free(reader);
 }
