@@ -14,8 +14,7 @@
 
 /* Whether discovery has BTF, which decides how it names a CQ. */
 const volatile bool has_btf;
-/* Whether kretprobes run with interrupts off, so that a last read has to wait for a later kprobe.
- */
+/* Whether kretprobes run with interrupts off, so that a last read waits for a later kprobe. */
 const volatile bool defers_resets;
 
 enum call_kind {
