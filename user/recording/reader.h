@@ -12,9 +12,9 @@ struct recording {
 	struct input input;
 
 	/* From its header. */
-	const char *host; /* as `hosts` has it */
+	const char *host;     /* as `hosts` has it */
 	double usual_seconds; /* 0 if the header does not say */
-	int64_t pid; /* of the command, or UNKNOWN */
+	int64_t pid;	      /* of the command, or UNKNOWN */
 	bool synchronized;
 
 	uint64_t damaged; /* lines that were left out, or are missing */
