@@ -163,6 +163,55 @@ static void an_answer_does_not_undo_a_later_change(void **state)
 	assert_int_equal(qp->state, QP_STATE_RTR);
 }
 
+/* Without BTF, no query could give the peer's address back. */
+static struct qp *connect_without_btf(uint64_t time_ns)
+{
+	struct kernel_update record = { .kind = UPDATE_CREATE,
+					.time_ns = 10,
+					.binding.id.address = HERE };
+
+	take(record);
+	record.kind = UPDATE_MODIFY;
+	record.time_ns = time_ns;
+	record.has = HAS_PEER_QPN | HAS_PEER_ADDRESS;
+	record.peer_qpn = 9;
+	inet_pton(AF_INET6, "::ffff:192.0.2.9", record.peer_gid);
+	return take(record);
+}
+
+static void a_query_that_overlaps_a_change_is_made_again(void **state)
+{
+	struct qp *qp = connect_without_btf(30);
+
+	qp->evidence.stale = false;
+	answer(qp, 40,
+	       (struct netlink_answer){ .asked_ns = 20, .resource = resource_in(QP_STATE_RESET) });
+	update_queue_read(&queue);
+	assert_int_equal(qp->identity.peer.qpn, 9);
+	assert_string_equal(qp->identity.peer.gid, "192.0.2.9");
+	assert_true(qp->evidence.stale);
+
+	answer(qp, 60,
+	       (struct netlink_answer){ .asked_ns = 50, .resource = resource_in(QP_STATE_RESET) });
+	update_queue_read(&queue);
+	assert_int_equal(qp->identity.peer.qpn, UNKNOWN);
+}
+
+static void an_ibv_qp_that_was_read_before_a_change_gives_only_its_number(void **state)
+{
+	struct qp *qp = connect_without_btf(30);
+	struct update update = update_of_qp(UPDATE_VERBS, qp);
+
+	update.read_ns = 20;
+	update.verbs = (struct verbs_qp){
+		.post_send = THERE, .qpn = QPN, .type = QP_TYPE_RC, .state = QP_STATE_RESET
+	};
+	update_queue_add(&queue, &update);
+	update_queue_read(&queue);
+	assert_int_equal(qp->identity.local.qpn, QPN);
+	assert_string_equal(qp->identity.peer.gid, "192.0.2.9");
+}
+
 static void a_walk_adds_a_qp_and_a_query_does_not_bring_one_back(void **state)
 {
 	assert_non_null(hook(UPDATE_FOUND, HERE, 10));
@@ -406,6 +455,8 @@ int main(void)
 		TEST(an_answer_about_a_reused_number_is_given_to_neither_qp),
 		TEST(that_a_qp_has_gone_does_not_end_the_next_at_its_address),
 		TEST(an_answer_does_not_undo_a_later_change),
+		TEST(a_query_that_overlaps_a_change_is_made_again),
+		TEST(an_ibv_qp_that_was_read_before_a_change_gives_only_its_number),
 		TEST(a_walk_adds_a_qp_and_a_query_does_not_bring_one_back),
 		TEST(a_qp_that_is_created_during_a_dump_is_added_once),
 		TEST(a_qp_that_is_destroyed_during_a_dump_does_not_stay),

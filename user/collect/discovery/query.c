@@ -42,6 +42,7 @@ static void read_verbs(const struct queries *queries, const struct qp *qp)
 {
 	struct update update = update_of_qp(UPDATE_VERBS, qp);
 
+	update.read_ns = clock_ns();
 	if (qp->evidence.unverified &&
 	    !verbs_read(&update.verbs, qp->owner, qp->binding.by_handle.name))
 		update_queue_add(queries->route->queue, &update);

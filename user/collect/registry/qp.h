@@ -41,6 +41,7 @@ struct qp_evidence {
 	bool unresolved; /* it has only been listed, and a later scan has to learn more */
 	bool duplicate;	 /* it was unresolved, and the registry has it under another key too */
 	unsigned int modifies;
+	uint64_t modified_ns;
 	uint32_t pd;	  /* as a scan listed it */
 	char chardev[16]; /* as the process names its device */
 

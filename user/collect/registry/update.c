@@ -54,10 +54,20 @@ static void set_peer_qpn(struct qp *qp, int64_t qpn)
 		qp->identity.peer.qpn = qpn;
 }
 
+/* What is read while a QP is being modified may describe it as it was before. */
+static bool is_outdated(const struct qp *qp, uint64_t asked_ns)
+{
+	return asked_ns < qp->evidence.modified_ns;
+}
+
 static void take_resource(struct qp *qp, const struct netlink_answer *from)
 {
 	const struct nldev_resource *answer = &from->resource;
 
+	if (is_outdated(qp, from->asked_ns)) {
+		qp->evidence.stale = true;
+		return;
+	}
 	qp->identity.local.qpn = answer->qpn;
 	qp->identity.port = answer->port;
 	set_type(qp, answer->type);
@@ -70,7 +80,8 @@ static void take_resource(struct qp *qp, const struct netlink_answer *from)
 }
 
 /* From the process's own objects, for want of BTF. */
-static void take_verbs(struct registry *registry, struct qp *qp, const struct verbs_qp *verbs)
+static void take_verbs(struct registry *registry, struct qp *qp, const struct verbs_qp *verbs,
+		       uint64_t read_ns)
 {
 	if (!qp->evidence.unverified || !verbs->post_send)
 		return;
@@ -84,7 +95,8 @@ static void take_verbs(struct registry *registry, struct qp *qp, const struct ve
 	if (verbs->qpn) {
 		qp->identity.local.qpn = verbs->qpn & QPN_MASK;
 		set_type(qp, verbs->type);
-		set_state(qp, verbs->state, qp->created_ns);
+		if (!is_outdated(qp, read_ns))
+			set_state(qp, verbs->state, qp->created_ns);
 	}
 }
 
@@ -199,7 +211,7 @@ static struct qp *add_qp(struct registry *registry, struct qp_key key,
 static void update_nobtf(struct registry *registry, struct qp *qp,
 			 const struct kernel_update *kernel)
 {
-	take_verbs(registry, qp, &kernel->verbs);
+	take_verbs(registry, qp, &kernel->verbs, kernel->time_ns);
 	qp->evidence.stale = true;
 	if (kernel->kind != UPDATE_MODIFY)
 		return;
@@ -251,6 +263,8 @@ static void apply_to_qp(struct registry *registry, struct update *update)
 	}
 	update->qp = qp;
 	update->former_state = qp->state;
+	if (kernel->kind == UPDATE_MODIFY)
+		qp->evidence.modified_ns = kernel->time_ns;
 	update_epoch(qp, kernel);
 	if (has_identity) {
 		update_identity(registry, qp, kernel);
@@ -259,7 +273,7 @@ static void apply_to_qp(struct registry *registry, struct update *update)
 	} else if (kernel->kind != UPDATE_DESTROY) {
 		update_nobtf(registry, qp, kernel);
 	} else {
-		take_verbs(registry, qp, &kernel->verbs);
+		take_verbs(registry, qp, &kernel->verbs, kernel->time_ns);
 	}
 	if (changed)
 		registry_qp_updated(registry, qp);
@@ -301,7 +315,7 @@ static void apply_to_asked(struct registry *registry, struct update *update)
 	if (update->kind == UPDATE_ANSWER) {
 		apply_answer(registry, qp, &update->answer);
 	} else if (update->kind == UPDATE_VERBS) {
-		take_verbs(registry, qp, &update->verbs);
+		take_verbs(registry, qp, &update->verbs, update->read_ns);
 	} else {
 		string_copy(qp->identity.local.gid, update->answer.resource.local_address);
 		string_copy(qp->identity.peer.gid, update->answer.resource.peer_address);

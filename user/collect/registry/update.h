@@ -38,6 +38,7 @@ struct update {
 	struct qp_key key;
 	/* Of the QP that was asked about. Its key may be another's by the time of the answer. */
 	int64_t serial;
+	uint64_t read_ns; /* when the read of `verbs` began */
 	union {
 		const struct kernel_update *kernel;
 		const struct cgroup_update *cgroup;
