@@ -24,11 +24,17 @@ def skipped_hooks(snoop):
     return lost
 
 
+def allowed_reasons(skipped):
+    """A skip of the hook that only counts polls is in `lost` too, and leaves the traffic exact."""
+    return [("exact", [])] + ([("partial", ["hook_skipped"])] if skipped else [])
+
+
 def assert_received(row, wrs, size, skipped):
     """All of them, as exact; or, if polls were skipped, as many fewer at most, as partial."""
     counted, counted_bytes = add_up([row])["recv"]
-    assert row["recv_accuracy"] == ("partial" if skipped else "exact")
-    assert wrs - skipped <= counted <= wrs and counted_bytes == counted * size
+    assert (row["recv_accuracy"], row["recv_reasons"]) in allowed_reasons(skipped)
+    missing = skipped if row["recv_accuracy"] == "partial" else 0
+    assert wrs - missing <= counted <= wrs and counted_bytes == counted * size
 
 
 @pytest.fixture
@@ -64,8 +70,8 @@ def test_nvme_read(lab, nvme_target):
     assert (target["comm"], host["comm"]) == ("[nvmet_rdma]", "[nvme_rdma]")
     assert add_up([target])["write"][1] == BLOCKS * BLOCK
     for sender, receiver, size in (host, target, 64), (target, host, 16):
-        assert (sender["source"], sender["accuracy"]) == (
-            "kernel", "partial" if skipped else "exact")
+        assert sender["source"] == "kernel"
+        assert (sender["accuracy"], sender["reasons"]) in allowed_reasons(skipped)
         assert add_up([sender])["send"] == (BLOCKS, BLOCKS * size)
         assert_received(receiver, BLOCKS, size, skipped)
     assert add_up(early.rows(comm="[nvmet_rdma]"))["write"][1] > BLOCKS * BLOCK
@@ -142,8 +148,9 @@ def nfs_mount(tmp_path):
 def test_nfs_read(lab, nfs_mount):
     snoop = traced_read(lab, nfs_mount / "data", "--comm", "rpcrdma")
     server, client = snoop.rows()
-    assert {(row["comm"], row["accuracy"]) for row in (server, client)} == {
-        ("[rpcrdma]", "partial" if skipped_hooks(snoop) else "exact")}
+    for row in server, client:
+        assert row["comm"] == "[rpcrdma]"
+        assert (row["accuracy"], row["reasons"]) in allowed_reasons(skipped_hooks(snoop))
     # The replies to opening the file are written too.
     assert 0 <= add_up([server])["write"][1] - BLOCKS * BLOCK < BLOCK
     assert add_up([client])["send"][0] >= BLOCKS
