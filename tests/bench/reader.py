@@ -86,7 +86,7 @@ def highest_rate(lab, program):
         print(f"    {rate:.0f} a second asked for: {[round(each) for each in results]}", flush=True)
         return min(filter(None, results)) if results.count(0) <= TRIES // 2 else 0
 
-    best, rate = 0, 50_000
+    best, rate = 0, 12_500
     # It stops too when the sender can go no faster.
     while (result := reached(rate)) > 1.2 * best:
         best, rate = result, 2 * rate
