@@ -47,7 +47,6 @@ static void note_change(struct qp_history *history, const struct update *update)
 		history->former_state = kernel->verbs.state;
 	else
 		history->former_state = update->former_state;
-	history->changed_ns = kernel->time_ns;
 	if (kernel->has & HAS_STATE)
 		history->drained_ns = kernel->state == QP_STATE_ERR ? kernel->time_ns : 0;
 }
@@ -148,7 +147,7 @@ static int64_t state_before(const struct qp *qp, const struct qp_history *histor
 		return UNKNOWN;
 	if (history->file)
 		return qp->state;
-	if (history->changed_ns >= raw->time_ns - raw->call.duration_ns)
+	if (qp->evidence.modified_ns >= raw->time_ns - raw->call.duration_ns)
 		return history->former_state;
 	return qp->evidence.stale ? UNKNOWN : qp->state;
 }

@@ -13,9 +13,8 @@ struct qp_history {
 	uint32_t handle; /* by which commands name it there */
 	bool has_handle;
 	int64_t former_state; /* before its latest change */
-	uint64_t changed_ns;
-	uint64_t drained_ns; /* when its owner moved it to ERR; zero: it has not */
-	uint64_t flushes;    /* that are being held back, since `flushes_ns` */
+	uint64_t drained_ns;  /* when its owner moved it to ERR; zero: it has not */
+	uint64_t flushes;     /* that are being held back, since `flushes_ns` */
 	uint64_t flushes_ns;
 };
 
