@@ -7,6 +7,7 @@
 #define LOG_OFFSET_UNITS 6
 
 static struct table umems = { .first = 1, .limit = OBJECTS };
+static enum hiding hiding;
 
 struct buffer buffer_from_list(const struct command *command, const u8 *list, u32 log_size,
 			       u32 offset)
@@ -49,15 +50,19 @@ void buffer_free(struct buffer *buffer)
 	*buffer = (struct buffer){};
 }
 
-u8 *buffer_at(const struct buffer *buffer, u64 offset)
+static u64 dma_address(const struct buffer *buffer, u64 offset)
 {
 	const u64 nowhere = -(u64)PAGE_BYTES;
 
 	offset += buffer->offset;
 	if (offset >> buffer->shift >= buffer->count)
-		return dma(nowhere);
-	return dma(buffer->pages[offset >> buffer->shift] +
-		   (offset & (BIT_ULL(buffer->shift) - 1)));
+		return nowhere;
+	return buffer->pages[offset >> buffer->shift] + (offset & (BIT_ULL(buffer->shift) - 1));
+}
+
+u8 *buffer_at(const struct buffer *buffer, u64 offset)
+{
+	return dma(dma_address(buffer, offset));
 }
 
 u32 *doorbell_record(bool in_umem, u32 umem, u64 address)
@@ -75,6 +80,21 @@ u32 *doorbell_record_of_wq(const u8 *wq)
 {
 	return doorbell_record(GET(wq, wq, dbr_umem_valid), GET(wq, wq, dbr_umem_id),
 			       GET(wq, wq, dbr_addr));
+}
+
+void doorbell_hide(enum hiding level)
+{
+	hiding = level;
+}
+
+struct record_place doorbell_reveal(bool in_umem, u32 umem, u64 address)
+{
+	const struct buffer *buffer = in_umem ? table_find(&umems, umem) : NULL;
+
+	return (struct record_place){
+		.umem = hiding >= HIDE_UMEM ? 0 : umem,
+		.address = hiding >= HIDE_OFFSET && buffer ? dma_address(buffer, address) : address,
+	};
 }
 
 enum status umem_create(struct command *command)

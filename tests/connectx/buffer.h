@@ -30,6 +30,23 @@ u8 *buffer_at(const struct buffer *buffer, u64 offset);
 u32 *doorbell_record(bool in_umem, u32 umem, u64 address);
 u32 *doorbell_record_of_wq(const u8 *wq);
 
+/* Where a doorbell record is, as the context in an answer to a query gives it. */
+struct record_place {
+	u32 umem;
+	u64 address;
+};
+
+/* How much of that the firmware keeps to itself. What a card does is not documented. */
+enum hiding {
+	HIDE_NOTHING,
+	HIDE_UMEM,
+	HIDE_OFFSET /* as well; it gives the DMA address instead */
+};
+
+void doorbell_hide(enum hiding level);
+/* The arguments are those of doorbell_record(). */
+struct record_place doorbell_reveal(bool in_umem, u32 umem, u64 address);
+
 enum status umem_create(struct command *command);
 enum status umem_destroy(struct command *command);
 

@@ -10,6 +10,8 @@
  *                                number of answers that are being delayed
  *   lid NUMBER                   an InfiniBand port's LID
  *   link 0|1 | reuse 0|1         the link; whether new QPs get the lowest free number
+ *   hide 0|1|2                   what queries keep back about a DEVX doorbell record
+ *   stamp 0|1                    whether CQEs bear the time
  *   drop QPN 0|1                 loses all packets from and to a QP
  *   delay QPN MICROSECONDS       holds each WR of a QP for at least that long
  *   refuse COMMAND OBJECT TIMES  -1 is any object, or every time
@@ -83,6 +85,20 @@ static const char *set_reuse(const struct request *request)
 	return NULL;
 }
 
+static const char *hide(const struct request *request)
+{
+	if (request->arguments[0] < HIDE_NOTHING || request->arguments[0] > HIDE_OFFSET)
+		return "there is no such level";
+	doorbell_hide(request->arguments[0]);
+	return NULL;
+}
+
+static const char *stamp(const struct request *request)
+{
+	cq_stamp(request->arguments[0]);
+	return NULL;
+}
+
 static const char *drop(const struct request *request)
 {
 	struct qp *qp = qp_find(request->arguments[0]);
@@ -138,6 +154,8 @@ static const char *restore(const struct request *request)
 	command_queue_complete(NEVER);
 	qp_clear_faults();
 	qp_reuse_numbers(false);
+	doorbell_hide(HIDE_NOTHING);
+	cq_stamp(true);
 	port_set_link(true);
 	port_set_lid(0);
 	return NULL;
@@ -159,7 +177,8 @@ static const struct verb {
 	{ "log", 0, show_log },	     { "link", 1, set_link },	{ "reuse", 1, set_reuse },
 	{ "drop", 2, drop },	     { "delay", 2, delay },	{ "refuse", 3, refuse },
 	{ "hold", 4, hold },	     { "restore", 0, restore }, { "forget", 0, forget },
-	{ "lid", 1, set_lid },	     { "release", 1, release },
+	{ "lid", 1, set_lid },	     { "release", 1, release }, { "hide", 1, hide },
+	{ "stamp", 1, stamp },
 };
 
 /* A number, or the name of a command. */

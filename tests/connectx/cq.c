@@ -17,6 +17,7 @@ struct cq {
 	u32 number, log_size, stride, eqn;
 	u32 produced, last_solicited, events;
 	bool devx, may_overrun, broken, unpolled;
+	u8 context[SIZE(cqc)];
 };
 
 struct cqe {
@@ -61,6 +62,7 @@ enum {
 static struct table cqs = { .first = 0x400, .limit = OBJECTS };
 /* Only a CQ with CQEs that its owner has not polled can be due an event. */
 static LIST_HEAD(, cq) unpolled;
+static bool stamping = true;
 
 static u32 backlog(const struct cq *cq)
 {
@@ -93,6 +95,11 @@ bool cq_takes_payload(u32 cqn, u32 setting, u32 length)
 										   ENTRY_BYTES / 2);
 }
 
+void cq_stamp(bool value)
+{
+	stamping = value;
+}
+
 static struct cqe encode(const struct completion *completion)
 {
 	struct cqe cqe = {
@@ -111,7 +118,7 @@ static struct cqe encode(const struct completion *completion)
 	if (completion->syndrome) {
 		cqe.vendor_syndrome = completion->vendor_syndrome;
 		cqe.syndrome = completion->syndrome;
-	} else {
+	} else if (stamping) {
 		cqe.timestamp = htobe64(clock_ticks());
 	}
 	return cqe;
@@ -203,6 +210,7 @@ enum status cq_create(struct command *command)
 		free(cq);
 		return STATUS_LIMIT_EXCEEDED;
 	}
+	memcpy(cq->context, cqc, SIZE(cqc));
 	place(cq, command);
 	cq->record = record;
 	cq->eqn = GET(cqc, cqc, c_eqn_or_apu_element);
@@ -223,6 +231,25 @@ enum status cq_modify(struct command *command)
 		cq_push(cq->number, &(struct completion){ .type = CQE_RESIZE });
 		place(cq, command);
 	}
+	return STATUS_OK;
+}
+
+enum status cq_query(struct command *command)
+{
+	const struct cq *cq = table_find(&cqs, command->object);
+	u8 *cqc = AT(query_cq_out, command->out, cq_context);
+	struct record_place record;
+
+	if (!cq)
+		return STATUS_BAD_RESOURCE;
+	memcpy(cqc, cq->context, SIZE(cqc));
+	record = doorbell_reveal(cq->devx, bits_get(cqc, CQC_DBR_UMEM_ID), GET(cqc, cqc, dbr_addr));
+	bits_set(cqc, CQC_DBR_UMEM_ID, record.umem);
+	SET(cqc, cqc, dbr_addr, record.address);
+	/* A resize changes these two. */
+	SET(cqc, cqc, log_cq_size, cq->log_size);
+	SET(cqc, cqc, cqe_sz, cq->stride > ENTRY_BYTES);
+	SET(cqc, cqc, producer_counter, cq->produced);
 	return STATUS_OK;
 }
 

@@ -29,12 +29,15 @@ struct completion {
 bool cq_is_devx(u32 cqn);
 /* Whether a payload goes into the CQE, given the QP's cs_req or cs_res. */
 bool cq_takes_payload(u32 cqn, u32 setting, u32 length);
+/* Whether successful CQEs bear the time, as they do at first. */
+void cq_stamp(bool value);
 void cq_push(u32 cqn, const struct completion *completion);
 /* Raises an event for each armed CQ that has new CQEs. */
 void cq_notify_all(void);
 
 enum status cq_create(struct command *command);
 enum status cq_modify(struct command *command);
+enum status cq_query(struct command *command);
 enum status cq_destroy(struct command *command);
 
 #endif

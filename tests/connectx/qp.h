@@ -75,6 +75,7 @@ struct qp {
 	struct buffer buffer;
 	struct tally *tally;
 	u8 context[SIZE(qpc)];
+	u8 dct_context[SIZE(dctc)];
 };
 
 static inline bool qp_is_datagram(const struct qp *qp)

@@ -9,6 +9,7 @@
 #include "qp_commands.h"
 #include "requester.h"
 #include "scheduler.h"
+#include "srq.h"
 
 /* Bits of a transition's opt_param_mask. */
 enum {
@@ -71,6 +72,7 @@ enum status qp_create_dct(struct command *command)
 
 	if (!qp)
 		return STATUS_LIMIT_EXCEEDED;
+	memcpy(qp->dct_context, dctc, SIZE(dctc));
 	COPY(qp, pd, dctc, dctc, pd);
 	COPY(qp, user_index, dctc, dctc, user_index);
 	COPY(qp, cqn_rcv, dctc, dctc, cqn);
@@ -81,8 +83,8 @@ enum status qp_create_dct(struct command *command)
 	COPY(qp, rwe, dctc, dctc, rwe);
 	COPY(qp, rae, dctc, dctc, rae);
 	SET(qpc, qp->context, rq_type, RQ_SHARED);
-	/* A DCT has no memory, so only its CQ shows how it was made. */
-	qp->tally->devx = cq_is_devx(QPC(qp, cqn_rcv));
+	/* A DCT has no memory, so only its CQ and its RMP show how it was made. */
+	qp->tally->devx = cq_is_devx(QPC(qp, cqn_rcv)) || srq_is_devx(QPC(qp, srqn_rmpn_xrqn));
 	qp->state = QP_RTR;
 	return created(command, qp);
 }
@@ -194,11 +196,24 @@ static void modify_sq(const struct command *command, struct qp *qp)
 static void query(struct command *command, const struct qp *qp)
 {
 	u8 *qpc = AT(query_qp_out, command->out, qpc);
+	struct record_place record = doorbell_reveal(
+		qp->tally->devx, bits_get(qp->context, QPC_DBR_UMEM_ID), QPC(qp, dbr_addr));
 
 	memcpy(qpc, qp->context, SIZE(qpc));
+	bits_set(qpc, QPC_DBR_UMEM_ID, record.umem);
+	SET(qpc, qpc, dbr_addr, record.address);
 	SET(qpc, qpc, state, qp->state);
 	SET(qpc, qpc, hw_sq_wqebb_counter, qp->sq.consumed);
 	SET(qpc, qpc, hw_rq_counter, qp->rq_consumed);
+}
+
+static void query_dct(struct command *command, const struct qp *qp)
+{
+	u8 *dctc = AT(query_dct_out, command->out, dct_context_entry);
+
+	memcpy(dctc, qp->dct_context, SIZE(dctc));
+	SET(dctc, dctc, state,
+	    qp->state == QP_ERROR ? MLX5_DCTC_STATE_DRAINED : MLX5_DCTC_STATE_ACTIVE);
 }
 
 static void query_sq(struct command *command, const struct qp *qp)
@@ -240,6 +255,9 @@ enum status qp_command(struct command *command)
 		break;
 	case OP(QUERY_QP):
 		query(command, qp);
+		break;
+	case OP(QUERY_DCT):
+		query_dct(command, qp);
 		break;
 	case OP(QUERY_SQ):
 		query_sq(command, qp);

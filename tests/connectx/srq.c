@@ -15,7 +15,7 @@ struct srq {
 	struct receive_domain domain;
 	u32 log_size, log_stride, head, limit;
 	u16 consumed;
-	bool cyclic;
+	bool cyclic, devx;
 };
 
 static struct table srqs = { .first = 0x80, .limit = OBJECTS };
@@ -23,6 +23,13 @@ static struct table srqs = { .first = 0x80, .limit = OBJECTS };
 static u16 available(const struct srq *srq)
 {
 	return doorbell_read(srq->record) - srq->consumed;
+}
+
+bool srq_is_devx(u32 srqn)
+{
+	const struct srq *srq = table_find(&srqs, srqn);
+
+	return srq && srq->devx;
 }
 
 bool srq_has_receive(u32 srqn)
@@ -78,6 +85,7 @@ enum status srq_create_rmp(struct command *command)
 		.log_size = GET(wq, wq, log_wq_sz),
 		.log_stride = GET(wq, wq, log_wq_stride),
 		.cyclic = GET(wq, wq, wq_type) == MLX5_WQ_TYPE_CYCLIC,
+		.devx = GET(wq, wq, wq_umem_valid),
 	};
 
 	return add(command, srq);

@@ -16,6 +16,7 @@ struct receive_domain {
 	u32 pd, cqn, user_index;
 };
 
+bool srq_is_devx(u32 srqn);
 bool srq_has_receive(u32 srqn);
 /* There must be one. */
 struct receive srq_take(u32 srqn);

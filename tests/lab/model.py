@@ -138,6 +138,17 @@ class Model:
         """New QPs get the lowest free QPN. The tally adds up those that share one."""
         self.ask("reuse", 1)
 
+    def hide(self, level):
+        """Makes QUERY_QP and QUERY_CQ tell less about a doorbell record that is in a umem.
+
+        At level 1 dbr_umem_id is zero. At level 2 dbr_addr is also a DMA address, not an offset.
+        """
+        self.ask("hide", level)
+
+    def stamp(self, stamping):
+        """Whether CQEs bear the time, or zero."""
+        self.ask("stamp", int(stamping))
+
     def restore(self):
         """Undoes every control, and gives the answers that are being held."""
         was_up = self.port()["up"]
