@@ -153,6 +153,7 @@ struct xarray {
 
 struct xa_node {
 	unsigned char shift;
+	struct xarray *array;
 	void *slots[64];
 };
 
@@ -184,8 +185,14 @@ struct file {
 	void *private_data;
 };
 
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
 struct bpf_iter__task_file {
+	struct bpf_iter_meta *meta;
 	struct task_struct *task;
+	__u32 fd;
 	struct file *file;
 };
 

@@ -5,8 +5,6 @@
 
 #include "rdma.h"
 
-#define MLX5_IB_OBJECT_DEVX_OBJ 0x1001
-
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct mlx5_ib_user_db_page {
@@ -77,10 +75,6 @@ struct mlx5_ib_cq {
 	struct mlx5_ib_cq_buf buf;
 	struct mlx5_db db;
 	int cqe_size;
-};
-
-struct devx_obj {
-	__u64 obj_id;
 };
 
 #pragma clang attribute pop

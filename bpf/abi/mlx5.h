@@ -10,6 +10,7 @@
 
 /* A QP's doorbell record counts receive WQEs in its first word, and send WQEBBs in its second. */
 #define DBREC_SEND_OFFSET sizeof(__u32)
+#define DBREC_SIZE (2 * sizeof(__u32))
 /* A send queue's doorbell record and its WQEs' indices wrap at this value. */
 #define SQ_SPAN 65536
 /* A CQ's doorbell record counts the CQEs that the program has polled, and wraps at this one. */
@@ -100,6 +101,17 @@ struct cqe_end {
 	__u8 op_own;
 } __attribute__((aligned(8)));
 
+/* The last word of a CQE. */
+union cqe_last {
+	struct {
+		__be32 s_wqe_opcode_qpn;
+		__be16 wqe_counter;
+		__u8 signature;
+		__u8 op_own;
+	};
+	__u64 word;
+};
+
 /* op_own has the opcode in its upper half, then the format, and the owner bit at the bottom. */
 #define CQE_OPCODE_SHIFT 4
 #define CQE_FORMAT_COMPRESSED 0x0c
@@ -123,9 +135,34 @@ enum cqe_opcode {
 
 /* Opcodes of firmware commands, which the kernel's mlx5_ifc.h calls MLX5_CMD_OP_*. */
 #define FIRMWARE_QUERY_CAPABILITIES 0x100
+#define FIRMWARE_CREATE_CQ 0x400
+#define FIRMWARE_QUERY_CQ 0x402
 #define FIRMWARE_CREATE_QP 0x500
+#define FIRMWARE_RST2INIT_QP 0x502
+#define FIRMWARE_INIT2RTR_QP 0x503
+#define FIRMWARE_RTR2RTS_QP 0x504
+#define FIRMWARE_SQERR2RTS_QP 0x506
+#define FIRMWARE_2ERR_QP 0x507
+#define FIRMWARE_2RST_QP 0x50a
+#define FIRMWARE_QUERY_QP 0x50b
+#define FIRMWARE_SQD2RTS_QP 0x50c
 #define FIRMWARE_CREATE_DCT 0x710
+#define FIRMWARE_DRAIN_DCT 0x712
+#define FIRMWARE_QUERY_DCT 0x713
 #define FIRMWARE_CREATE_SQ 0x904
 #define FIRMWARE_CREATE_RQ 0x908
+#define FIRMWARE_CREATE_GENERAL_OBJECT 0xa00
+#define FIRMWARE_DESTROY_UMEM 0xa0a
+
+/* Values in a QP's context. Its other states have the numbers that verbs give them. */
+#define QPC_ST_XRC 3
+#define QPC_ST_DCI 5
+#define QPC_STATE_SQER 4
+/* The rq_type of a QP that has a receive queue of its own, and of one that receives nothing. */
+#define QPC_RQ_OWN 0
+#define QPC_RQ_NONE 3
+
+/* The function of mlx5_ib that passes a process's modification of an object to the firmware. */
+#define DEVX_MODIFY_HANDLER "mlx5_ib_handler_MLX5_IB_METHOD_DEVX_OBJ_MODIFY"
 
 #endif

@@ -39,7 +39,8 @@ enum queue_fault {
 	FAULT_MAY_HAVE_WRAPPED,
 	FAULT_CQ_UNREADABLE,
 	FAULT_CQ_RESIZED,
-	FAULT_CQ_DBREC_UNUSED,
+	FAULT_CQ_DBREC_UNUSED, /* and its CQEs have no timestamps */
+	FAULT_CQ_LAPS_UNKNOWN, /* so the count of its unread CQEs is an estimate */
 	FAULT_CQE_COMPRESSION,
 	FAULT_CQES_MISSED,
 	FAULT_COUNT,

@@ -12,6 +12,9 @@
 #define DEVICE_NAME_SIZE 64
 #define GID_SIZE 16
 
+/* What util/job.c calls the processes that run its jobs. */
+#define WORKER_NAME "snoop-worker"
+
 #define ATOMIC_BYTES 8
 /* The byte count of a UD receive includes the space for the GRH. */
 #define GRH_BYTES 40
@@ -80,8 +83,12 @@ struct qp_binding {
 #define SQ_NEW 0
 #define SQ_OLDER 1
 
+/* Stands for the doorbell record of a CQ that is read without one. */
+#define NO_DBREC 1
+
 struct cq_place {
-	__u64 object; /* the kernel's ib_cq or, without BTF, the process's ibv_cq */
+	/* The kernel's ib_cq or, without BTF, the process's ibv_cq. For DEVX, the ib_uobject. */
+	__u64 object;
 	__u64 address;
 	__u64 dbrec; /* zero: the CQ is not known */
 	__u64 found_ns;
@@ -98,9 +105,12 @@ struct mlx5_places {
 	__u32 sq_wqebbs; /* zero if the QP has no send queue */
 	__u32 qpn;
 	__u16 type;
-	__u8 separate_sq;	/* the SQ has its own buffer, as in raw Ethernet and IPoIB QPs */
-	__u8 ignored;		/* no filter matches the QP */
-	__u8 is_connected;	/* it is in RTR or a later state */
+	__u8 separate_sq;  /* the SQ has its own buffer, as in raw Ethernet and IPoIB QPs */
+	__u8 ignored;	   /* no filter matches the QP */
+	__u8 is_connected; /* it is in RTR or a later state */
+	__u8 is_devx;
+	__u8 lacks_sq; /* it has a send queue that has not been found yet */
+	__u8 lacks_cqs;
 	struct cq_place cqs[2]; /* for sends, and for receives */
 };
 
@@ -110,6 +120,38 @@ struct mlx5_summary {
 	__u8 known;
 	__u8 separate_sq;
 	__u8 has_cqs;
+	__u8 lacks_sq;
+	__u8 lacks_cqs;
+};
+
+static inline struct mlx5_summary mlx5_summarise(const struct mlx5_places *all)
+{
+	return (struct mlx5_summary){ .sq_wqebbs = all->sq_wqebbs,
+				      .known = true,
+				      .separate_sq = all->separate_sq,
+				      .has_cqs = all->cqs[0].dbrec || all->cqs[1].dbrec,
+				      .lacks_sq = all->lacks_sq,
+				      .lacks_cqs = all->lacks_cqs };
+}
+
+enum devx_method {
+	METHOD_OTHER,
+	METHOD_CREATE,
+	METHOD_MODIFY,
+	METHOD_DESTROY,
+	METHOD_REGISTER_UMEM,
+	METHOD_CREATE_VERBS_CQ,
+};
+
+/* The value of the `devx_calls` map: the uverbs command that a thread is in. */
+struct devx_call {
+	__u64 ioctl; /* the address of its header */
+	__u64 file;
+	__u32 node;
+	__u16 method;
+	/* For a change of a DEVX QP's state. */
+	__u16 state;
+	__u64 qp;
 };
 
 enum op {
@@ -183,7 +225,7 @@ enum update_kind {
 	UPDATE_RESCAN,	/* a QP may exist that the programs cannot describe; see `device_address` */
 	UPDATE_FORK,	/* only `owner` is set */
 	UPDATE_THREAD_EXIT,   /* only `owner` and `thread` are set */
-	UPDATE_DEVX,	      /* only `owner` and `device` are set */
+	UPDATE_DEVX,	      /* `file` has DEVX objects that no other update describes */
 	UPDATE_UCX_LOADED,    /* only `owner` is set */
 	UPDATE_UCX_INHERITED, /* likewise */
 	UPDATE_CGROUP,	      /* a struct cgroup_update, and no other */
@@ -201,7 +243,8 @@ enum update_has {
 	HAS_RQ_PSN = 1 << 6,
 	HAS_RESET = 1 << 7, /* its queues restart at index zero */
 	HAS_OUTSTANDING = 1 << 8,
-	HAS_DEVICE_NODE = 1 << 9, /* `device` is the dev_t of its uverbs node, not its index */
+	HAS_DEVX = 1 << 9,	 /* it is a DEVX QP; see `device`, `mm` and `gid_index` */
+	HAS_LIVE_PSNS = 1 << 10, /* both, as a query that began at `time_ns` found them */
 };
 
 /* Sent when a QP is created, modified, destroyed or found, and never for a WR. */
@@ -215,7 +258,7 @@ struct kernel_update {
 	struct mlx5_summary queues;
 	__u32 thread; /* in rdmasnoop's pid namespace for an exit, else in the host's */
 
-	__u32 device;
+	__u32 device; /* its index; for DEVX, the dev_t of its uverbs node */
 	__u32 driver;
 	__u32 port;
 	__u32 qpn;
@@ -224,6 +267,8 @@ struct kernel_update {
 		__u64 file;
 		__u64 device_address; /* of the ib_device to rescan; zero: all of them */
 	};
+	__u64 mm;	 /* the owner's, for DEVX */
+	__u32 gid_index; /* for DEVX, in place of `local_gid` */
 	__u8 local_gid[GID_SIZE];
 	char device_name[DEVICE_NAME_SIZE];
 	char kernel_name[KERNEL_NAME_SIZE];

@@ -131,7 +131,9 @@ enum verbs_qp_state {
 	QP_STATE_INIT,
 	QP_STATE_RTR,
 	QP_STATE_RTS,
-	QP_STATE_ERR = 6,
+	QP_STATE_SQD,
+	QP_STATE_SQE,
+	QP_STATE_ERR,
 };
 
 /* Bits of the attribute mask of ibv_modify_qp(). */

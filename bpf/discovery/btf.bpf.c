@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Discovers QPs with ib_core's BTF: who owns each QP, and where it is connected. DEVX queues are
- * not ib_qp objects, so it learns only which processes have some. nobtf.bpf.c takes its place where
- * the modules have no BTF.
+ * Discovers QPs with ib_core's BTF: who owns each QP, and where it is connected. nobtf.bpf.c takes
+ * its place where the modules have no BTF.
  */
 #include "lib/cgroup.h"
 #include "lib/hook.h"
 #include "discovery/lifecycle.h"
+#include "discovery/threads.h"
 #include "mlx5/btf.h"
 #include "mlx5/gsi.h"
 #include "rdma_rxe.h"
@@ -183,19 +183,6 @@ __verified_alone int report_qp(__u32 kind, __u64 handle, __u64 owner, __u64 deta
 	return 0;
 }
 
-__verified_alone int report_if_devx(__u64 object, __u64 owner)
-{
-	long device = mlx5_devx_queue_device((void *)object);
-	struct kernel_update *update = device < 0 ? NULL : update_start(UPDATE_DEVX);
-
-	if (update) {
-		process_describe(&update->owner, (void *)owner);
-		update->device = device;
-		update_send(update);
-	}
-	return update != NULL;
-}
-
 static int created(__u64 result, __u64 command)
 {
 	if (!is_error_pointer(result))
@@ -264,15 +251,6 @@ static __always_inline int on_destroy_done(const void *ctx)
 }
 HOOK_RETURN(destroy_done, "ib_destroy_qp_user", 2)
 
-/* Every object that a process creates through uverbs passes here. */
-static __always_inline int on_commit_object(const void *ctx)
-{
-	if (report_if_devx(traced_word(ctx, 0), bpf_get_current_task()))
-		report_cgroups();
-	return 0;
-}
-HOOK_ENTRY(commit_object, "rdma_alloc_commit_uobject")
-
 /* The next id to visit in the table of the device whose resources rdmasnoop is counting. */
 __u64 table_cursor = QP_TABLE_END;
 
@@ -330,7 +308,6 @@ struct walk {
 	__u64 at;
 	__u64 holder;
 	__u64 found; /* a QP to report */
-	bool has_devx;
 	bool is_paused;
 };
 
@@ -358,8 +335,6 @@ __verified_alone int walk_object(struct walk *walk)
 
 	object = (void *)next - bpf_core_field_offset(struct ib_uobject, list);
 	holder = (void *)walk->holder;
-	if (!walk->has_devx && belongs_to(holder, BPF_CORE_READ(object, context, res.task)))
-		walk->has_devx = report_if_devx((__u64)object, walk->holder);
 	/* Only a QP points both back at its object and at a real QP, which points at itself. */
 	qp = BPF_CORE_READ(object, object);
 	if (!qp || (void *)BPF_CORE_READ(qp, uobject) != object || !real_qp(qp) ||

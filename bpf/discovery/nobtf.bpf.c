@@ -7,7 +7,8 @@
  */
 #include "lib/cgroup.h"
 #include "discovery/lifecycle.h"
-#include "mlx5/commands.h"
+#include "discovery/threads.h"
+#include "lib/uverbs.h"
 #include "mlx5/nobtf.h"
 #include <asm/ptrace.h>
 #include <bpf/bpf_tracing.h>
@@ -16,8 +17,7 @@
 struct pending {
 	__u64 handle; /* the ibv_qp of a QP that is being created */
 	__u64 udata;
-	__u64 devx_node; /* the uverbs node on which a DEVX queue is being created */
-	__u64 body;	 /* the address of a modify_qp command */
+	__u64 body; /* the address of a modify_qp command */
 };
 
 /* Has an entry for each thread whose current or last command is one of those. */
@@ -238,37 +238,17 @@ SEC("kprobe/ib_uverbs_ioctl")
 int command(struct pt_regs *ctx)
 {
 	__u64 thread = bpf_get_current_pid_tgid(), at = PT_REGS_PARM3(ctx);
-	struct file *file = (void *)PT_REGS_PARM1(ctx);
 	struct ib_uverbs_ioctl_hdr header = {};
 	struct pending pending = {};
 
 	read_user(&header, at);
-	if (mlx5_creates_devx_queue(&header, at))
-		pending.devx_node = BPF_CORE_READ(file, f_inode, i_rdev);
-	else if (uverbs_wrapped_command(&header, at) == IB_USER_VERBS_CMD_MODIFY_QP)
+	if (uverbs_wrapped_command(&header, at) == IB_USER_VERBS_CMD_MODIFY_QP)
 		pending.body = uverbs_wrapped_body(at);
-	if (!pending.devx_node && !pending.body)
+	if (!pending.body)
 		bpf_map_delete_elem(&pending_commands, &thread);
 	else if (bpf_map_update_elem(&pending_commands, &thread, &pending, BPF_ANY))
 		count_loss(LOSS_DISCOVERY_MAP);
 	return 0;
-}
-
-static __always_inline void report_if_devx(void)
-{
-	__u64 thread = bpf_get_current_pid_tgid();
-	struct pending *pending = bpf_map_lookup_elem(&pending_commands, &thread);
-	struct kernel_update *update =
-		pending && pending->devx_node ? update_start(UPDATE_DEVX) : NULL;
-
-	if (!update)
-		return;
-	update->has = HAS_DEVICE_NODE;
-	update->device = pending->devx_node;
-	process_describe(&update->owner, (void *)bpf_get_current_task());
-	update_send(update);
-	bpf_map_delete_elem(&pending_commands, &thread);
-	report_cgroups();
 }
 
 /* No hook reports an object's end, so once the map is full each new key displaces the oldest. */
@@ -298,7 +278,6 @@ int commit_object(struct pt_regs *ctx)
 	struct uobject_info object = { .command_size = word_at(udata + UDATA_INPUT_SIZE) };
 	__u64 size = object.command_size;
 
-	report_if_devx();
 	by_handle.name = word_at(by_object.name);
 	/* MRs and similar objects have no user handle, and are too numerous to keep. */
 	if (!by_handle.name) {

@@ -214,7 +214,7 @@ static __always_inline bool command_failure_is_expected(const struct command *co
 		return true;
 	if (name->command != NO_COMMAND)
 		return numbered_failure_is_expected(command, error);
-	if (mlx5_is_feature_test(name, command->header, error))
+	if (mlx5_is_feature_test(name, command->header, error) || mlx5_is_borrowed_use(name))
 		return true;
 	if (name->object != UVERBS_OBJECT_DEVICE || name->method == UVERBS_METHOD_GET_CONTEXT)
 		return false;

@@ -59,6 +59,13 @@ struct {
 	__type(value, struct mlx5_places);
 } places SEC(".maps");
 
+/* By thread. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, __u64);
+	__type(value, struct devx_call);
+} devx_calls SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } events SEC(".maps");

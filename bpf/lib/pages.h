@@ -112,6 +112,12 @@ static __always_inline __u64 pinned_address(__u64 mm, __u64 address)
 		       0;
 }
 
+/* For an address that pinned_address() has returned. */
+static __always_inline bool is_pinned(__u64 address)
+{
+	return frame_is_pinned((address - layout.direct_map) >> layout.page_shift);
+}
+
 /* User space runs this, to find the layout with a page of its own. */
 SEC("raw_tracepoint")
 int try_layout(void *ctx)

@@ -128,23 +128,4 @@ __verified_alone int mlx5_place_queues(__u64 address, __u64 command)
 	return 0;
 }
 
-/* The device's index if the object is a DEVX queue, else -1. */
-static inline long mlx5_devx_queue_device(struct ib_uobject *object)
-{
-	struct ib_device *device;
-	struct devx_obj *devx;
-
-	if (!mlx5_has_btf || !bpf_core_type_exists(struct devx_obj) ||
-	    BPF_CORE_READ(object, uapi_object, id) != MLX5_IB_OBJECT_DEVX_OBJ)
-		return -1;
-	/* Each driver numbers its own kinds of object. */
-	device = BPF_CORE_READ(object, context, device);
-	if (BPF_CORE_READ(device, ops.driver_id) != RDMA_DRIVER_MLX5)
-		return -1;
-	devx = BPF_CORE_READ(object, object);
-	if (!mlx5_opcode_creates_queue(BPF_CORE_READ(devx, obj_id) >> 32))
-		return -1;
-	return BPF_CORE_READ(device, index);
-}
-
 #endif

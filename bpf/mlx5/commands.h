@@ -11,6 +11,8 @@
 
 /* Added in Linux 6.12, so not in every build host's headers. */
 #define MLX5_METHOD_DATA_DIRECT_PATH (MLX5_IB_METHOD_QUERY_PORT + 1)
+/* Likewise from Linux 6.1. */
+#define MLX5_ATTR_UMEM_REG_DMABUF_FD (MLX5_IB_ATTR_DEVX_UMEM_REG_OUT_ID + 2)
 
 /* Returns the opcode of the firmware command in this attribute, or zero if it is unreadable. */
 static __always_inline __u16 devx_opcode(__u64 ioctl, __u32 attribute)
@@ -18,15 +20,6 @@ static __always_inline __u16 devx_opcode(__u64 ioctl, __u32 attribute)
 	__be16 opcode;
 
 	return read_user(&opcode, uverbs_value(ioctl, attribute)) ? 0 : bpf_ntohs(opcode);
-}
-
-static __always_inline bool mlx5_creates_devx_queue(const struct ib_uverbs_ioctl_hdr *header,
-						    __u64 ioctl)
-{
-	return header->driver_id == RDMA_DRIVER_MLX5 &&
-	       header->object_id == MLX5_IB_OBJECT_DEVX_OBJ &&
-	       header->method_id == MLX5_IB_METHOD_DEVX_OBJ_CREATE &&
-	       mlx5_opcode_creates_queue(devx_opcode(ioctl, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN));
 }
 
 /* Whether a failed method was only a library's test for an mlx5 feature that it can do without. */
@@ -52,6 +45,26 @@ static __always_inline bool mlx5_is_feature_test(const struct call_name *name, _
 	default:
 		return false;
 	}
+}
+
+/* Whether it is one of the methods that an rdmasnoop uses on a borrowed descriptor. */
+static __always_inline bool mlx5_is_borrowed_use(const struct call_name *name)
+{
+	const char worker[COMM_SIZE] = WORKER_NAME;
+	union {
+		char text[COMM_SIZE];
+		__u64 words[2];
+	} ours, current = {};
+
+	if (name->driver != RDMA_DRIVER_MLX5 ||
+	    !(name->object == MLX5_IB_OBJECT_DEVX_ASYNC_CMD_FD ||
+	      (name->object == MLX5_IB_OBJECT_DEVX_OBJ &&
+	       name->method == MLX5_IB_METHOD_DEVX_OBJ_ASYNC_QUERY) ||
+	      (name->object == UVERBS_OBJECT_DEVICE && name->method == UVERBS_METHOD_INFO_HANDLES)))
+		return false;
+	__builtin_memcpy(ours.text, worker, sizeof(worker));
+	bpf_get_current_comm(current.text, sizeof(current.text));
+	return current.words[0] == ours.words[0] && current.words[1] == ours.words[1];
 }
 
 #endif

@@ -13,13 +13,6 @@
 
 #define OLDEST_COMMAND_SIZE __builtin_offsetof(struct mlx5_ib_create_qp, ece_options)
 
-/* Whether this firmware command creates a queue that carries traffic. */
-static inline bool mlx5_opcode_creates_queue(__u32 opcode)
-{
-	return opcode == FIRMWARE_CREATE_QP || opcode == FIRMWARE_CREATE_DCT ||
-	       opcode == FIRMWARE_CREATE_SQ || opcode == FIRMWARE_CREATE_RQ;
-}
-
 static __always_inline struct mlx5_places *places_find(__u64 qp)
 {
 	return bpf_map_lookup_elem(&places, &qp);
@@ -100,8 +93,7 @@ static __always_inline void update_add_queues(struct kernel_update *update)
 	struct mlx5_places *all = places_find(update->binding.id.address);
 
 	if (all)
-		update->queues = (struct mlx5_summary){ all->sq_wqebbs, true, all->separate_sq,
-							all->cqs[0].dbrec || all->cqs[1].dbrec };
+		update->queues = mlx5_summarise(all);
 }
 
 #endif

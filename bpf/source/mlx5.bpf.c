@@ -56,40 +56,57 @@ static __always_inline void call_forget(void)
 	bpf_map_delete_elem(&calls, &thread);
 }
 
-static __always_inline void qp_ending(struct pt_regs *ctx, enum call_kind kind)
+static __always_inline void qp_ending(struct pt_regs *ctx, __u64 qp, enum call_kind kind)
 {
-	struct call call = { .object = PT_REGS_PARM1(ctx),
-			     .time_ns = bpf_ktime_get_ns(),
-			     .kind = kind };
+	struct call call = { .object = qp, .time_ns = bpf_ktime_get_ns(), .kind = kind };
 
 	qp_set_ending(call.object, call.time_ns);
 	call_begin(ctx, &call);
 }
 
+/*
+ * Runs on entry to three functions: ib_modify_qp_with_udata(), whose arguments are the QP, an
+ * ib_qp_attr and a mask; mlx5_ib's handler of DEVX modifications; and alloc_commit_idr_uobject(),
+ * whose argument may be a new DCT.
+ */
 SEC("kprobe/ib_modify_qp_with_udata")
 int modify(struct pt_regs *ctx)
 {
-	struct mlx5_places *all = places_of(PT_REGS_PARM1(ctx));
-	__u32 state = word_at(PT_REGS_PARM2(ctx));
+	__u64 qp = PT_REGS_PARM1(ctx), thread = bpf_get_current_pid_tgid();
+	struct devx_call *devx = bpf_map_lookup_elem(&devx_calls, &thread);
+	struct mlx5_places *all = places_of(qp);
+	__u32 entered = QP_STATE_RTR;
 
 	call_forget();
-	if (!(PT_REGS_PARM3(ctx) & IB_QP_STATE) || !all)
+	if (all && !all->is_devx) {
+		if (!(PT_REGS_PARM3(ctx) & IB_QP_STATE))
+			return 0;
+		entered = word_at(PT_REGS_PARM2(ctx));
+	} else if (devx && devx->method == METHOD_MODIFY) {
+		qp = devx->qp;
+		entered = devx->state;
+		all = places_of(qp);
+	} else if (all && all->type != QP_TYPE_DCT) {
 		return 0;
-	if (state == QP_STATE_RESET) {
+	}
+	if (all && entered == QP_STATE_RESET) {
 		all->is_connected = false;
-		qp_ending(ctx, CALL_RESET);
-	} else {
-		qp_entering(PT_REGS_PARM1(ctx), state);
+		qp_ending(ctx, qp, CALL_RESET);
+	} else if (all) {
+		qp_entering(qp, entered);
 	}
 	return 0;
 }
 
+/* Also on entry to devx_obj_cleanup(). That releases no pages, and so it is like a reset. */
 SEC("kprobe/ib_destroy_qp_user")
 int destroy(struct pt_regs *ctx)
 {
+	struct queue *queue = queue_at(slot_named(0, PT_REGS_PARM1(ctx)));
+
 	call_forget();
-	if (slot_named(0, PT_REGS_PARM1(ctx)))
-		qp_ending(ctx, CALL_DESTROY);
+	if (queue)
+		qp_ending(ctx, PT_REGS_PARM1(ctx), queue->sq.is_devx ? CALL_RESET : CALL_DESTROY);
 	return 0;
 }
 
@@ -108,6 +125,9 @@ int resize(struct pt_regs *ctx)
 	__u64 command = word_at(PT_REGS_PARM3(ctx)), buffer = 0;
 	__u32 entries = 1;
 
+	/* One of the ib_cq's first words is its ib_uobject. */
+	for (__u64 i = 1; i < UOBJECT_WORDS; i++)
+		cq_give_up(current_mm(), word_at(cq + i * sizeof(__u64)));
 	read_user(&buffer, FIELD_AT(command, mlx5_ib_resize_cq, buf_addr));
 	for (int i = 0; i < CQ_SEARCH_STEPS && entries <= (__u32)PT_REGS_PARM2(ctx); i++)
 		entries *= 2;
@@ -119,8 +139,8 @@ int resize(struct pt_regs *ctx)
 /*
  * Runs on entry to ib_umem_release(), which the driver calls when the NIC has finished with a queue
  * and its pages are about to be unpinned. A reset releases no pages, and a DCT has none, so this
- * also runs as ib_modify_qp_with_udata() and ib_destroy_qp_user() return. With `defers_resets`, it
- * runs on entry to rdma_lookup_put_uobject() too, which follows a reset at once.
+ * also runs as the functions that modify and destroy a QP return. With `defers_resets`, it runs on
+ * entry to rdma_lookup_put_uobject() and ib_rdmacg_uncharge() too, which follow those at once.
  */
 SEC("kprobe")
 int finish(struct pt_regs *ctx)

@@ -100,7 +100,7 @@ class Tracer:
             rows = self.snoop.rows(qpn=qpn)
             unlisted = qpn in self.start and (IS_OLDEST and truth["type"].startswith("XRC") or
                                               not HAS_BTF and truth["type"] == "DCT")
-            if truth["devx"] or truth["type"] == "UMR" or unlisted:
+            if truth["type"] == "UMR" or unlisted:
                 assert not rows
             elif rows or truth["ops"]:
                 assert rows, f"{truth} has no row"

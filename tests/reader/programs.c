@@ -22,6 +22,11 @@ static __u64 pinned_address(__u64 mm, __u64 address)
 	return host.unpinned && address >> 12 == host.unpinned >> 12 ? 0 : address;
 }
 
+static bool is_pinned(__u64 address)
+{
+	return pinned_address(0, address);
+}
+
 #include "source/mlx5/life.h"
 
 void programs_clear(void)

@@ -332,7 +332,7 @@ static void a_qp_that_ended_before_its_query_stays_stale(void **state)
 	struct queries queries;
 
 	device->driver = RDMA_DRIVER_RXE;
-	queries_init(&queries, &(struct route){ .registry = &registry, .queue = &queue });
+	queries_init(&queries, &(struct route){ .registry = &registry, .queue = &queue }, NULL);
 	queries_plan_round(&queries);
 	hook(UPDATE_DESTROY, HERE, 20);
 	assert_true(queries_run(&queries) && !queries_run(&queries));

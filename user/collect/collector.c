@@ -192,8 +192,8 @@ static int follow_modules(struct collector *self)
 	if (restarts & RESTART_DISCOVERY) {
 		self->interval.restarted = true;
 		self->registry->rescan_wanted = self->registry->lost_qps = true;
-		devx_find_older(&self->inventory.devx);
 	}
+	devx_follow_devices(&self->inventory.devx);
 	return 0;
 }
 
@@ -284,12 +284,13 @@ static void find_older_qps(struct collector *self, const struct trace_settings *
 	/* The fork updates so far decide whose QPs are wanted. */
 	inventory_update(&self->inventory);
 	/* A command that has yet to start has none. */
-	if (!settings->held_pid)
+	if (settings->held_pid)
+		self->inventory.devx.wants_walk = false;
+	else
 		discovery_begin(&self->inventory.discovery);
 	inventory_await_scan(&self->inventory, settings->awaits_listing ?
 						       UINT64_MAX :
 						       clock_ns() + LISTING_TIMEOUT_NS);
-	devx_find_older(&self->inventory.devx);
 	work(self);
 	inventory_query_stale(&self->inventory, clock_ns() + QUERY_TIMEOUT_NS);
 	firmware_await_report(ports_demand(self->ports) + queries_demand(&self->inventory.queries));
@@ -304,6 +305,7 @@ static int start_traffic(struct collector *self, const struct trace_settings *se
 	self->settings = settings;
 	self->registry = &self->inventory.registry;
 	inventory_init(&self->inventory, &settings->filter);
+	self->inventory.devx.locates = true;
 	self->registry->owners.wants_ancestors = settings->wants.origins;
 	event_log_init(&self->event_log, self->registry, settings->wants.events,
 		       settings->max_events);

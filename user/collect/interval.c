@@ -53,7 +53,8 @@ static void take_losses(struct interval *interval, struct snapshot *snapshot)
 	};
 	struct registry *registry = &interval->inventory->registry;
 	uint64_t skips =
-		advance(&interval->skips, discovery_skips(&interval->inventory->discovery));
+		advance(&interval->skips, discovery_skips(&interval->inventory->discovery) +
+						  devx_skips(&interval->inventory->devx));
 	bool incomplete = devices_are_incomplete(&registry->devices) || registry->lost_qps;
 	/* The baseline is not shown, so a restart before it is reported in the next interval. */
 	bool restarted = interval->start_ns && interval->restarted, stale = skips;

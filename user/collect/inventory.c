@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "collect/discovery/children.h"
 #include "host/bpf/object.h"
@@ -17,12 +18,13 @@ void inventory_init(struct inventory *inventory, const struct filter *filter)
 					 .discovery.route = { &inventory->registry,
 							      .queue = &inventory->queue } };
 	registry_init(&inventory->registry, filter);
-	queries_init(&inventory->queries, &inventory->discovery.route);
+	queries_init(&inventory->queries, &inventory->discovery.route, &inventory->devx);
 	devx_init(&inventory->devx, &inventory->discovery.route);
 }
 
 static void stop_programs(struct inventory *inventory)
 {
+	devx_stop(&inventory->devx);
 	discovery_stop(&inventory->discovery);
 	update_queue_clear(&inventory->queue);
 	object_forget_btf();
@@ -39,8 +41,11 @@ int inventory_start_programs(struct inventory *inventory, uint32_t max_qps)
 	if (!err)
 		err = discovery_start(&inventory->discovery) ?:
 			      update_queue_open_ring(&inventory->queue);
+	inventory->devx.max_qps = max_qps;
 	if (err)
 		stop_programs(inventory);
+	else
+		devx_follow_devices(&inventory->devx);
 	return err;
 }
 
@@ -66,15 +71,17 @@ void inventory_refresh(struct inventory *inventory)
 
 uint64_t inventory_scan(struct inventory *inventory, bool waits)
 {
-	uint64_t start_ns = clock_ns(), next_ns;
+	uint64_t start_ns = clock_ns(), next_ns, devx_ns;
 
+	inventory->devx.wants_walk |= inventory->registry.lost_qps;
 	do {
 		inventory_update(inventory);
 		next_ns = discovery_scan(&inventory->discovery, start_ns, waits);
 	} while (!next_ns);
+	devx_ns = devx_scan(&inventory->devx, waits);
 	if (inventory->queue.count)
 		inventory_update(inventory);
-	return next_ns;
+	return MIN(next_ns, devx_ns);
 }
 
 int inventory_await_scan(struct inventory *inventory, uint64_t deadline_ns)
@@ -84,7 +91,8 @@ int inventory_await_scan(struct inventory *inventory, uint64_t deadline_ns)
 	do {
 		inventory_scan(inventory, true);
 		err = discovery_result(&inventory->discovery);
-	} while (err == -EINPROGRESS && firmware_pause(deadline_ns));
+	} while ((err == -EINPROGRESS || devx_is_pending(&inventory->devx)) &&
+		 firmware_pause(deadline_ns));
 	return err;
 }
 

@@ -4,6 +4,7 @@
 #define MODEL_IDENTITY_H
 
 #include <netinet/in.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "abi/shared.h"
@@ -35,6 +36,7 @@ struct qp_identity {
 	int64_t port;
 	const char *type;
 	const char *state;
+	bool is_devx;
 	struct endpoint local;
 	struct endpoint peer;
 	const char *peer_host; /* only in replay, if a recording of it is there too */

@@ -26,6 +26,7 @@
 #include <sanitizer/lsan_interface.h>
 #endif
 
+#include "abi/shared.h"
 #include "util/thread.h"
 #include "util/token_bucket.h"
 #include "util/util.h"
@@ -124,7 +125,7 @@ static int serve_as_process(void *context)
 	struct worker *worker = context;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	prctl(PR_SET_NAME, "snoop-worker");
+	prctl(PR_SET_NAME, WORKER_NAME);
 	if (getppid() == worker->parent)
 		serve(worker);
 	return 0;

@@ -42,14 +42,14 @@ const char *const csv_interval_columns[] = {
 	"sq_psns", "rq_psns", "passive", "outstanding", "idle_seconds", QUALITY, "coverage",
 	"user", "root_error", "stalled_seconds", "idle_since_start", "live_qps", "active_qps",
 	CALLS, "mrs", "mr_bytes", "cq_polls", "cq_completions", "control_accuracy", "control_note",
-	UCX, "peer_host", REASONS, BOUNDS, RECV_BOUNDS, NULL,
+	UCX, "peer_host", REASONS, BOUNDS, RECV_BOUNDS, "devx", NULL,
 };
 
 const char *const csv_totals_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, "user", "peer_host", OPS, "tx_bytes", "rx_bytes",
 	"peak_tx_bps", "peak_rx_bps", "errors", "last_error", "root_error", "passive", QUALITY,
 	"coverage", CALLS, "control_accuracy", "control_note", UCX, REASONS,
-	BOUNDS, RECV_BOUNDS, NULL,
+	BOUNDS, RECV_BOUNDS, "devx", NULL,
 };
 
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
@@ -57,10 +57,10 @@ const char *const csv_totals_columns[] = {
 const char *const csv_hist_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, QUALITY,
 	"op", "wrs", "bytes", "buckets.min", "buckets.max", "buckets.count", "coverage", "user",
-	"of", "duration_ns", "peer_host", "reasons", "recv_reasons", BOUNDS, NULL,
+	"of", "duration_ns", "peer_host", "reasons", "recv_reasons", BOUNDS, "devx", NULL,
 };
 
-const char *const csv_qps_columns[] = { "time", "host", IDENTITY, "qps", "user", NULL };
+const char *const csv_qps_columns[] = { "time", "host", IDENTITY, "qps", "user", "devx", NULL };
 
 const char *const csv_port_columns[] = {
 	"time", "host", "seconds", "device", "port", "state", "rate_bps", "phys_state",
@@ -75,7 +75,7 @@ const char *const csv_event_columns[] = {
 	"from", "to", "gid_index", "gid_type", "address", "length", "access", "dmabuf",
 	"memlock_limit", "pinned_bytes", "peer_memory", "name", "object", "src", "dst", "status",
 	"reason", "vendor_err", "found_at_end",
-	"command", "opcode", "op_mod", "syndrome", "folded", "bytes", NULL,
+	"command", "opcode", "op_mod", "syndrome", "folded", "bytes", "devx", NULL,
 };
 
 const char *const csv_doctor_columns[] = {

@@ -3,6 +3,10 @@
  * Counts the CQEs of a CQ, for each of the QPs that share it. The doorbell record says how many the
  * program has polled. The NIC may be up to a lap beyond that, and each CQE's owner bit has the
  * parity of the lap that wrote it.
+ *
+ * UCX never advances its record, and parity cannot show two laps. So the last CQE that was read is
+ * kept as a guard. Its timestamp sets it apart from any later one, and while it is still there, the
+ * NIC has overwritten none of those that follow it.
  */
 #ifndef BPF_SOURCE_MLX5_CQ_H
 #define BPF_SOURCE_MLX5_CQ_H
@@ -11,17 +15,6 @@
 
 /* Enough halvings for the largest CQ. */
 #define CQ_SEARCH_STEPS 23
-
-/* The last word of a CQE. */
-union cqe_last {
-	struct {
-		__be32 s_wqe_opcode_qpn;
-		__be16 wqe_counter;
-		__u8 signature;
-		__u8 op_own;
-	};
-	__u64 word;
-};
 
 struct member_key {
 	__u32 slot; /* of the CQ */
@@ -146,6 +139,26 @@ __verified_alone __u32 cq_producer_index(__u32 from)
 	return walk->end;
 }
 
+static __always_inline struct cq_guard cq_guard_at(__u32 position)
+{
+	struct walk *walk = walk_get();
+	__u32 end = walk ? 1U << walk->shift : CQE_SIZE;
+
+	return (struct cq_guard){ entry_word(position - 1, end - sizeof(struct cq_guard)),
+				  { .word = entry_word(position - 1, end - sizeof(__u64)) } };
+}
+
+/* Whether the NIC has come round to the CQE before this position, since that became the guard. */
+static __always_inline bool cq_guard_is_gone(const struct queue *queue, const struct walk *walk,
+					     __u32 position)
+{
+	struct cq_guard now = cq_guard_at(position);
+
+	return now.last.word != queue->cq.guard.last.word ||
+	       now.timestamp != queue->cq.guard.timestamp ||
+	       is_of_lap(walk, now.last.op_own, position - 1 + queue->entries);
+}
+
 /* Counts from the next CQE that the NIC writes. */
 static __always_inline void cq_start(struct queue *queue)
 {
@@ -157,6 +170,8 @@ static __always_inline void cq_start(struct queue *queue)
 	else if (!from && cqe_is_written(queue->entries))
 		from = queue->entries;
 	queue->position = queue->produced = cq_producer_index(from);
+	queue->cq.dbrec_is_unused = !queue->cq.polled;
+	queue->cq.guard = cq_guard_at(queue->position);
 }
 
 static __always_inline void cq_read_dbrec(struct queue *queue)
@@ -166,7 +181,7 @@ static __always_inline void cq_read_dbrec(struct queue *queue)
 
 	cq->polled += moved;
 	if (moved)
-		cq->faults &= ~FAULT(CQ_DBREC_UNUSED);
+		cq->dbrec_is_unused = false;
 }
 
 /* How many more CQEs it has had for sends than the WQEs that were read asked for. */
@@ -299,7 +314,7 @@ __verified_alone int cq_step(__u64 slot, __u64 unused)
 		return queue->position == walk->end;
 	/* A lap behind the doorbell record, the NIC may have come round twice. */
 	if (!is_of_lap(walk, cqe.op_own, index) ||
-	    (__s32)(cq->polled - index) > (__s32)queue->entries) {
+	    (!cq->dbrec_is_unused && (__s32)(cq->polled - index) > (__s32)queue->entries)) {
 		cq_lose(cq, count);
 	} else if (cqe_is_compressed(&cqe)) {
 		/* It stands for several CQEs, and takes the place of those that follow. */
@@ -320,13 +335,6 @@ __verified_alone int cq_step(__u64 slot, __u64 unused)
 REPEAT(cq_steps, cq_step, 32)
 REPEAT(cq_more_steps, cq_steps, 64)
 
-/* The NIC never laps a doorbell record that is being updated. */
-static __always_inline bool dbrec_is_unused(const struct queue *queue)
-{
-	return queue->produced - queue->cq.polled >= queue->entries ||
-	       (!queue->cq.polled && cqe_is_written(queue->produced + queue->entries));
-}
-
 static __always_inline void cq_skip_overwritten(struct queue *queue, __u32 throttle)
 {
 	__u32 kept = throttle == THROTTLE_SAMPLES && queue->entries > SAMPLE_ENTRIES ?
@@ -346,9 +354,65 @@ static __always_inline __u32 cq_catch_up(struct queue *queue)
 	struct cq *cq = &queue->cq;
 
 	cq_read_dbrec(queue);
-	if (!(cq->faults & FAULT(CQ_DBREC_UNUSED)) && (__s32)(cq->polled - before) > 0)
+	if (!cq->dbrec_is_unused && (__s32)(cq->polled - before) > 0)
 		queue->produced = cq->polled;
 	return queue->produced - before;
+}
+
+/* The guard has gone, so at least a whole lap has been written. Only its parity is known. */
+static __always_inline void cq_skip_laps(struct queue *queue)
+{
+	__u32 from = queue->position + queue->entries;
+
+	queue->produced = cqe_is_written(from - 1) ? from : from + queue->entries;
+	cq_lose(&queue->cq, 1);
+}
+
+static __always_inline __u64 cqe_time(__u32 index)
+{
+	return bpf_be64_to_cpu(cq_guard_at(index + 1).timestamp);
+}
+
+/* Estimates how many pairs of laps parity has hidden, from the pace of the newest half of the CQ.
+ */
+__verified_alone int cq_estimate_laps(__u32 slot)
+{
+	struct queue *queue = queue_at(slot);
+	__u64 then, middle, newest, expected, known;
+	__u32 half;
+
+	if (!queue || queue->entries < 4)
+		return 0;
+	half = queue->entries / 2;
+	then = bpf_be64_to_cpu(queue->cq.guard.timestamp);
+	middle = cqe_time(queue->produced - 1 - half);
+	newest = cqe_time(queue->produced - 1);
+	if (!then || middle <= then || newest <= middle || (middle - then) >> 40)
+		return 0;
+	expected = (middle - then) * half / (newest - middle) + queue->entries;
+	known = queue->produced - half - queue->position;
+	if (expected > CQ_SPAN)
+		expected = CQ_SPAN;
+	if (expected > known)
+		cq_lose(&queue->cq, (expected - known) & ~(2ULL * queue->entries - 1));
+	return 0;
+}
+
+/* Takes the guard for the next poll, and checks that the last one has outlived this poll. */
+__verified_alone int cq_move_guard(__u32 slot, __u32 position)
+{
+	struct queue *queue = queue_at(slot);
+	struct walk *walk = walk_get();
+	struct cq_guard next;
+
+	if (!queue || !walk)
+		return 0;
+	next = cq_guard_at(queue->position);
+	read_barrier();
+	if (queue->cq.dbrec_is_unused && cq_guard_is_gone(queue, walk, position))
+		cq_lose(&queue->cq, 1);
+	queue->cq.guard = next;
+	return 0;
 }
 
 /* Counts the CQEs that have been written. Returns how many have been since the last call. */
@@ -356,7 +420,8 @@ __verified_alone __u32 cq_poll(__u32 slot)
 {
 	struct queue *queue = queue_at(slot);
 	struct walk *walk = walk_get();
-	__u32 before;
+	__u32 before, position;
+	bool has_lapped;
 	struct cq *cq;
 
 	if (!queue || !walk || !queue->dbrec)
@@ -371,20 +436,36 @@ __verified_alone __u32 cq_poll(__u32 slot)
 	if (cq->faults & FAULT(CQE_COMPRESSION) || cq->saw_resize)
 		return 0;
 	walk_begin(walk, queue);
+	position = queue->position;
+	has_lapped = cq->dbrec_is_unused && cq_guard_is_gone(queue, walk, position);
+	if (has_lapped)
+		cq_skip_laps(queue);
 	queue->produced = cq_producer_index(queue->produced);
+	if (has_lapped)
+		cq_estimate_laps(slot);
 	/* A resize uses up an index, whose slot in the new buffer stays blank. */
 	if (cqe_is_written(queue->produced + 1))
 		queue->produced = cq_producer_index(queue->produced + 1);
 	read_barrier();
 	cq_read_dbrec(queue);
-	if ((__s32)(queue->produced - cq->polled) >= 0 && dbrec_is_unused(queue))
-		cq->faults |= FAULT(CQ_DBREC_UNUSED);
+	/* The NIC never laps a doorbell record that is being updated. */
+	if ((__s32)(queue->produced - cq->polled) > (__s32)queue->entries)
+		cq->dbrec_is_unused = true;
 	cq_skip_overwritten(queue, walk->throttle);
 	for (int i = 0; i < 64; i++)
 		if (cq_more_steps(slot, 0))
 			break;
 	tallies_commit();
+	if (queue->position != position)
+		cq_move_guard(slot, position);
 	return queue->produced - before;
+}
+
+/* Whether laps can have passed unseen, though the guard is there: another CQE may be just like it.
+ */
+static __always_inline bool cq_guard_is_weak(const struct queue *queue)
+{
+	return !queue->cq.guard.timestamp && queue->produced >= queue->entries;
 }
 
 /* Is given a member's CQEs newest first. Returns whether the older ones no longer matter. */

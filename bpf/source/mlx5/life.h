@@ -109,6 +109,23 @@ static __always_inline void cq_resized(struct queue_name name)
 	slot_unlock(slot);
 }
 
+/* A verbs CQ that DEVX QPs use is about to be resized. It is not followed into its new buffer. */
+__verified_alone int cq_give_up(__u64 mm, __u64 object)
+{
+	__u32 slot = slot_named(mm, object);
+	struct queue *queue;
+
+	if (!slot || !slot_lock(slot))
+		return 0;
+	queue = queue_at(slot);
+	if (queue && queue->is_cq && queue->cq.is_devx && slot_named(mm, object) == slot) {
+		queue_close(queue);
+		queue->cq.faults |= FAULT(CQ_RESIZED);
+	}
+	slot_unlock(slot);
+	return 0;
+}
+
 static __always_inline void follow_request(bool in_any_state)
 {
 	struct mlx5_places *all = places_of(request.qp.address);

@@ -47,11 +47,28 @@ static __always_inline void queue_schedule(struct queue *queue, __u32 moved)
 		pass.urgent_ns = gap_ns * (SQ_SPAN / 4) / moved;
 }
 
-/* Whether there is nothing to do until the doorbell record changes. */
+/* Whether there is nothing to do until the word that is watched changes. */
 static __always_inline bool queue_is_idle(const struct queue *queue)
 {
 	return queue->position == queue->produced && queue->period_ns == IDLE_PERIOD_NS &&
-	       (!queue->is_cq || queue->cq.polled == queue->produced);
+	       (!queue->is_cq || queue->cq.dbrec_is_unused || queue->cq.polled == queue->produced);
+}
+
+/* With no doorbell record to go by, the next CQE is watched. Returns whether it is still to come.
+ */
+__verified_alone int cq_watch_next(__u32 slot)
+{
+	struct queue *queue = queue_at(slot);
+	struct watch *watch = watch_at(slot);
+	struct walk *walk = walk_get();
+
+	if (!queue || !watch || !walk)
+		return false;
+	walk_begin(walk, queue);
+	watch->word = entry_address(walk, queue->produced) + (1U << walk->shift) - sizeof(__u32);
+	read_kernel(&watch->seen, watch->word);
+	read_barrier();
+	return !cqe_is_written(queue->produced);
 }
 
 static __always_inline void queue_poll(__u32 slot, struct watch *watch)
@@ -62,14 +79,18 @@ static __always_inline void queue_poll(__u32 slot, struct watch *watch)
 
 	if (!queue || !queue->dbrec)
 		return;
-	read_kernel(&dbrec, queue->dbrec);
+	dbrec = bpf_htonl(dbrec_read(queue));
 	moved = queue->is_cq ? cq_catch_up(queue) : sq_read_dbrec(queue);
 	/* A poll costs as much as hundreds of entries, so a trickle is left to gather. */
 	if (pass.throttle != THROTTLE_DBRECS &&
 	    (!moved || queue->produced - queue->position >= queue->entries / 8))
 		moved += queue->is_cq ? cq_poll(slot) : sq_poll(slot);
 	queue_schedule(queue, moved);
+	watch->word = queue->dbrec;
 	watch->seen = queue_is_idle(queue) ? dbrec : ~dbrec;
+	if (queue->is_cq && queue->cq.dbrec_is_unused && !queue->cq.faults &&
+	    queue_is_idle(queue) && !cq_watch_next(slot))
+		queue_watch_dbrec(queue);
 	if (pass.kind == PASS_ALL && queue->period_ns < IDLE_PERIOD_NS && fast_count < MAX_FAST)
 		fast_slots[fast_count++ % MAX_FAST] = slot;
 }
@@ -80,6 +101,27 @@ static __always_inline bool qp_has_gone(struct sq *sq)
 	if (!sq->ending_ns && !qp_is_alive(&sq->id))
 		sq->ending_ns = pass.now_ns;
 	return sq->ending_ns && (__s64)(pass.now_ns - sq->ending_ns) > (__s64)ENDING_TIMEOUT_NS;
+}
+
+/*
+ * The firmware keeps a umem for as long as a queue is in it. But we know of that only from the
+ * process, which may have named another umem to us, and may then release that one.
+ */
+__verified_alone int devx_check_pins(__u32 slot)
+{
+	struct queue *queue = queue_at(slot);
+
+	if (!queue || !queue->dbrec || !(queue->is_cq ? queue->cq.is_devx : queue->sq.is_devx))
+		return 0;
+	if ((queue->dbrec == NO_DBREC || is_pinned(queue->dbrec)) &&
+	    is_pinned(unit_address(slot, 0)))
+		return 0;
+	queue_close(queue);
+	if (queue->is_cq)
+		queue->cq.faults |= FAULT(CQ_UNREADABLE);
+	else
+		queue->sq.lasting_faults |= FAULT(SQ_UNREADABLE);
+	return 0;
 }
 
 static __always_inline void slot_report(__u32 slot, struct walk *walk)
@@ -93,8 +135,12 @@ static __always_inline void slot_report(__u32 slot, struct walk *walk)
 		slot_free(slot, queue->cq.name.mm, queue->cq.name.object);
 		return;
 	}
+	if (pass.kind != PASS_REPORT_QPS)
+		devx_check_pins(slot);
 	if (queue && queue->is_cq) {
-		cq_poll(slot);
+		/* The word that was watched may look the same after two laps. */
+		if (cq_poll(slot) && queue->cq.dbrec_is_unused)
+			queue_watch_dbrec(queue);
 		if (wants_outstanding)
 			cq_recall(queue, walk);
 	} else if (queue && qp_has_gone(&queue->sq)) {
@@ -122,12 +168,13 @@ static __always_inline __u32 pass_slot(__u32 cursor)
 
 static __always_inline bool watch_has_moved(const struct watch *watch)
 {
-	__be32 dbrec;
+	__be32 value = 0;
 
-	if (!watch || !watch->dbrec)
+	if (!watch || !watch->word)
 		return false;
-	read_kernel(&dbrec, watch->dbrec);
-	return dbrec != watch->seen;
+	if (watch->word != NO_DBREC)
+		read_kernel(&value, watch->word);
+	return value != watch->seen;
 }
 
 /* Whether none of the SLOTS_AT_ONCE from this one on needs a poll. */

@@ -80,6 +80,7 @@ __verified_alone __u32 cq_acquire(__u64 address, __u32 which)
 	if (!queue)
 		return 0;
 	queue->is_cq = true;
+	queue->cq.is_devx = all->is_devx;
 	queue->cq.name = name;
 	queue->cq.serial = place->serial;
 	resize = bpf_map_lookup_elem(&resizes, &name);
@@ -128,7 +129,7 @@ __verified_alone int cq_join(__u32 slot, __u32 which)
 	__u32 cq_slot;
 
 	if (!queue || !all || !all->cqs[which & 1].dbrec ||
-	    (which && all->cqs[0].dbrec == all->cqs[1].dbrec))
+	    (which && all->cqs[0].dbrec && all->cqs[0].object == all->cqs[1].object))
 		return 0;
 	/* Another thread may create the CQ's slot first, and then the second try finds it. */
 	cq_slot =
@@ -221,7 +222,10 @@ static __always_inline void sq_open(struct queue *queue, const struct mlx5_place
 		sq->lasting_faults |= FAULT(SQ_UNREADABLE);
 		return;
 	}
-	sq_start_at(queue, (__u16)dbrec_read(queue));
+	/* The queue starts again after a reset, whether or not the program clears the record. */
+	if (all->is_devx && !all->is_connected && sq->since_ns == FROM_THE_START)
+		sq->stale_dbrec = dbrec_read(queue);
+	sq_start_at(queue, sq->stale_dbrec ? 0 : (__u16)dbrec_read(queue));
 	/* A move to RTR is only being asked for, and the QP may be past it. */
 	if (queue->position && sq->since_ns == FROM_THE_START)
 		sq->since_ns = queue->polled_ns;
@@ -248,6 +252,8 @@ __verified_alone __u32 qp_start(__u64 address, __u64 since_ns)
 	queue->sq.id = binding->id;
 	queue->sq.qpn = all->qpn;
 	queue->sq.since_ns = since_ns;
+	queue->sq.is_devx = all->is_devx;
+	queue->sq.is_counted = all->is_devx ? counts_devx_sends : counts_verbs_sends;
 	sq_open(queue, all);
 	cq_join(slot, 0);
 	cq_join(slot, 1);
@@ -286,8 +292,11 @@ static __always_inline void cq_move(struct queue *queue, __u64 address, __u32 en
 	queue->cq.saw_resize = false;
 	queue->produced = queue->position;
 	if (cq_set_shape(queue, entries, 1U << queue->shift) &&
-	    queue_list_pages(queue->slot, queue->cq.name.mm, address))
+	    queue_list_pages(queue->slot, queue->cq.name.mm, address)) {
+		queue->cq.guard = cq_guard_at(queue->position);
+		queue_watch_dbrec(queue);
 		return;
+	}
 	queue_close(queue);
 	queue->cq.faults |= FAULT(CQ_RESIZED);
 }

@@ -6,6 +6,7 @@
 #include "abi/mlx5.h"
 #include "abi/reader.h"
 #include "lib/count.h"
+#include "lib/repeat.h"
 #include <bpf/bpf_endian.h>
 
 /* Pages are listed in units of this size, whatever the kernel's own are. */
@@ -41,7 +42,11 @@ struct sq {
 	__u8 validated; /* a valid WQE has been found */
 	__u8 unused;	/* nothing had ever been posted when it was found */
 	__u8 had_gaps;	/* its send CQ lost CQEs in the last interval */
-	__u16 faults;	/* since the last report */
+	__u8 is_devx;
+	__u8 is_counted;   /* if not, it is followed only for its outstanding WRs */
+	__u16 stale_dbrec; /* if not zero, what the doorbell record still holds from before a reset
+			    */
+	__u16 faults;	   /* since the last report */
 	__u16 lasting_faults;
 	struct cq_share cqs[2]; /* for sends, and for receives if that is another CQ */
 
@@ -61,10 +66,17 @@ struct queue_name {
 	__u64 object;
 };
 
+/* The end of the CQE before a CQ's `position`, as it was read; see cq.h. */
+struct cq_guard {
+	__u64 timestamp;
+	union cqe_last last;
+};
+
 struct cq {
 	struct queue_name name;
 	__u64 serial;
 	__u64 unknown_qp_ns; /* when it last had a CQE of a QP that is no member */
+	struct cq_guard guard;
 	__u32 users;
 	__u32 polled; /* by the program */
 	__u32 read;
@@ -73,6 +85,8 @@ struct cq {
 	__u32 sent;	/* the CQEs that were, or may have been, for those */
 	__u32 awaiting_history;
 	__u16 faults;
+	__u8 is_devx;
+	__u8 dbrec_is_unused;
 	__u8 saw_resize;    /* the NIC has moved on to another buffer */
 	__u8 whole_history; /* the last search for history reached its first CQE ever */
 };
@@ -98,8 +112,8 @@ struct queue {
 
 /* All that a pass needs of a queue that is idle. */
 struct watch {
-	__u64 dbrec; /* zero: there is nothing to poll */
-	__u32 seen;  /* there is nothing to read while the doorbell record has this value */
+	__u64 word; /* the doorbell record, or the end of the next CQE; zero: nothing is polled */
+	__u32 seen; /* there is nothing to read while that has this value */
 	__u32 lock;
 };
 
@@ -185,21 +199,6 @@ static __always_inline void slot_unlock(__u32 slot)
 		__sync_fetch_and_add(&watch->lock, -1);
 }
 
-/*
- * Makes `name`, which calls `step` until that returns nonzero, up to so many `times`. Long loops
- * are nested, since the verifier goes through every round of one. Calls can nest only eight deep,
- * and the deepest here do.
- */
-#define REPEAT(name, step, times)                            \
-	__verified_alone int name(__u64 a, __u64 b)          \
-	{                                                    \
-		int result = 0;                              \
-                                                             \
-		for (int i = 0; i < (times) && !result; i++) \
-			result = step(a, b);                 \
-		return result;                               \
-	}
-
 enum {
 	LOCK_TAKEN = 1,
 	LOCK_GIVEN_UP,
@@ -277,7 +276,7 @@ static __always_inline void queue_close(struct queue *queue)
 	struct watch *watch = watch_at(queue->slot);
 
 	if (watch)
-		watch->dbrec = 0;
+		watch->word = 0;
 	queue->dbrec = 0;
 	chunks_drop_all(queue->slot, 0);
 }

@@ -13,6 +13,7 @@ const volatile bool wants_outstanding = true;
 /* What a QP's send CQ had shown at some moment. */
 struct completions {
 	__u32 is_member; /* the CQEs say which QP they are for */
+	__u32 has_completed;
 	__u32 completed;
 	__u32 jumps;
 	__u32 lost;
@@ -44,7 +45,8 @@ static __always_inline void sq_check_wrap(struct queue *queue, const struct comp
 	bool gaps = !seen->is_member || seen->lost != sq->cqs[0].lost || seen->jumps != sq->jumps;
 	__u32 excess = cq ? cq_excess(&cq->cq, seen->sent) : 0;
 
-	if (!cq || !cq->dbrec) {
+	/* With no doorbell record, it is not known how many CQEs were lost. */
+	if (!cq || !cq->dbrec || (cq->cq.dbrec_is_unused && seen->lost != sq->cqs[0].lost)) {
 		if (queue->produced != sq->reported)
 			sq->faults |= FAULT(MAY_HAVE_WRAPPED);
 	} else if ((gaps || sq->had_gaps) &&
@@ -74,6 +76,7 @@ static __always_inline void completions_note(struct completions *seen, const str
 		return;
 	if (member && !(cq->cq.faults & FAULT(CQE_COMPRESSION))) {
 		seen->is_member = true;
+		seen->has_completed = member->completion == COMPLETED_UP_TO_INDEX;
 		seen->completed = member->completed;
 		seen->jumps = member->jumps;
 	}
@@ -95,6 +98,10 @@ static __always_inline void report_cq(struct sq *sq, struct cq_share *share, boo
 	if (lost)
 		count_for_reader(&sq->id, CELL_QUEUE, QUEUE_CQES, read, lost);
 	sq->faults |= cq->cq.faults;
+	if (cq->cq.dbrec_is_unused && cq_guard_is_weak(cq))
+		sq->faults |= FAULT(CQ_DBREC_UNUSED);
+	else if (cq->cq.dbrec_is_unused && lost)
+		sq->faults |= FAULT(CQ_LAPS_UNKNOWN);
 	/* It is a DCT that has yet to be given its number. */
 	if (!sq->qpn && cq->cq.unknown_qp_ns >= sq->id.born_ns)
 		sq->faults |= FAULT(CQES_MISSED);
@@ -109,8 +116,11 @@ static __always_inline void qp_report(struct queue *queue, const struct walk *wa
 	struct completions seen;
 
 	completions_note(&seen, sq);
+	/* The record may have come back to the very value that it had. */
+	if (seen.has_completed)
+		sq->stale_dbrec = 0;
 	sq_poll(queue->slot);
-	if (queue->dbrec && counts_sends) {
+	if (queue->dbrec && sq->is_counted) {
 		if (sq->moved_ns && queue->produced != sq->reported)
 			queue_cell_set(&sq->id, QUEUE_MOVED, sq->moved_ns, 0);
 		sq_check_wrap(queue, &seen);

@@ -32,8 +32,9 @@ struct {
 	__type(value, struct copy);
 } copies SEC(".maps");
 
-/* If this is false, the send queue is followed only for its outstanding WRs. */
-const volatile bool counts_sends = true;
+/* No other source can count a DEVX QP's sends. */
+const volatile bool counts_verbs_sends = true;
+const volatile bool counts_devx_sends = true;
 
 /* Counts from here on. */
 static __always_inline void sq_start_at(struct queue *queue, __u32 index)
@@ -47,12 +48,15 @@ static __always_inline void sq_start_at(struct queue *queue, __u32 index)
 /* Returns how far the doorbell record has moved. */
 static __always_inline __u32 sq_read_dbrec(struct queue *queue)
 {
-	__u16 moved = dbrec_read(queue) - queue->produced;
+	__u16 value = dbrec_read(queue), moved = value - queue->produced;
 
+	if (value && value == queue->sq.stale_dbrec)
+		return 0;
+	queue->sq.stale_dbrec = 0;
 	queue->produced += moved;
 	if (moved && (queue->sq.moved_ns || queue->produced - queue->position > queue->entries))
 		queue->sq.moved_ns = bpf_ktime_get_ns();
-	if (!counts_sends)
+	if (!queue->sq.is_counted)
 		queue->position = queue->produced;
 	return moved;
 }

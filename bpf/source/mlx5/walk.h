@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * A walk through one queue: finding its pinned pages, the addresses of its entries, and summing its
- * WRs until they are known to be good. The includer defines pinned_address().
+ * WRs until they are known to be good. The includer defines pinned_address() and is_pinned().
  */
 #ifndef BPF_SOURCE_MLX5_WALK_H
 #define BPF_SOURCE_MLX5_WALK_H
@@ -245,17 +245,27 @@ __verified_alone int queue_list_pages(__u32 slot, __u64 mm, __u64 address)
 	return result == CHUNKS_LISTED;
 }
 
-static __always_inline bool queue_open(struct queue *queue, __u64 mm, __u64 address, __u64 dbrec)
+/* The next pass polls the queue. */
+static __always_inline void queue_watch_dbrec(const struct queue *queue)
 {
 	struct watch *watch = watch_at(queue->slot);
 
+	if (!watch)
+		return;
+	watch->seen = ~0U;
+	watch->word = queue->dbrec;
+}
+
+static __always_inline bool queue_open(struct queue *queue, __u64 mm, __u64 address, __u64 dbrec)
+{
 	queue->dbrec = dbrec % sizeof(__be32) ? 0 : pinned_address(mm, dbrec);
-	if (!watch || !queue->dbrec || !queue_list_pages(queue->slot, mm, address)) {
+	if (queue->is_cq && dbrec == NO_DBREC)
+		queue->dbrec = NO_DBREC;
+	if (!queue->dbrec || !queue_list_pages(queue->slot, mm, address)) {
 		queue_close(queue);
 		return false;
 	}
-	watch->seen = ~0U;
-	watch->dbrec = queue->dbrec;
+	queue_watch_dbrec(queue);
 	return true;
 }
 
@@ -263,7 +273,8 @@ static __always_inline __u32 dbrec_read(const struct queue *queue)
 {
 	__be32 value = 0;
 
-	read_kernel(&value, queue->dbrec);
+	if (queue->dbrec != NO_DBREC)
+		read_kernel(&value, queue->dbrec);
 	return bpf_ntohl(value);
 }
 

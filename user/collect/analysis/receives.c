@@ -62,7 +62,9 @@ reason_set receives_judge(const struct qp *qp, struct arrivals *arrivals,
 		return REASON(no_packet_count);
 
 	packets += largest + psn_counter_reach(&qp->psns.arrived, facts->read_ns);
-	wrs = moved ? packets : MIN(packets, (double)qp->receives.unread_entries);
+	wrs = moved || qp->receives.may_have_wrapped ?
+		      packets :
+		      MIN(packets, (double)qp->receives.unread_entries);
 	unread.high = scaling_total(wrs, packets * mtu);
 	/* These bounds cover every packet so far, so a sum of them will hold. */
 	arrivals->incomplete = 0;

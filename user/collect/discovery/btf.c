@@ -61,16 +61,14 @@ static const char *find_clash(const struct btf_bpf *object)
 static int start(struct route *route, enum hook_method method)
 {
 	bool uverbs = system_module_has_btf("ib_uverbs");
-	bool mlx5 = system_module_has_btf("mlx5_ib");
 	struct btf_bpf *object = btf_bpf__open_opts(object_options());
 	int err;
 
 	if (!object)
 		return -errno;
-	object->rodata->mlx5_has_btf = mlx5;
+	object->rodata->mlx5_has_btf = system_module_has_btf("mlx5_ib");
 	object->rodata->rxe_has_btf = system_module_has_btf("rdma_rxe");
 	bpf_program__set_autoload(object->progs.walk_file, uverbs);
-	bpf_program__set_autoload(object->progs.commit_object, uverbs && mlx5);
 	if (method == HOOK_KPROBES)
 		object_use_kprobes(object->obj);
 	err = find_clash(object) ? -ENOTUNIQ :
@@ -84,8 +82,7 @@ static int start(struct route *route, enum hook_method method)
 				 object,
 				 object->skeleton,
 				 .walk_files = uverbs ? walk_files : NULL,
-				 .walk_table = walk_table,
-				 .devx_sight = uverbs && mlx5 ? SEES_ALL_DEVX : SEES_NO_DEVX };
+				 .walk_table = walk_table };
 	route->registry->hooked_by = method;
 	return 0;
 }

@@ -14,7 +14,6 @@ int route_start_nobtf(struct route *route)
 {
 	struct nobtf_bpf *object = nobtf_bpf__open_opts(object_options());
 	int err = object ? object_load(object->skeleton, route->registry->maps) : -errno;
-	bool sees_objects;
 
 	if (!err)
 		err = ATTACH(thread_exit) ?: ATTACH(destroy_done) ?: ATTACH(destroy);
@@ -27,15 +26,14 @@ int route_start_nobtf(struct route *route)
 				 .peek = &object->bss->peek };
 
 	/* These only add detail, and a kernel may lack their functions or name them differently. */
-	sees_objects = !ATTACH(commit_object);
+	ATTACH(commit_object);
 	if (!ATTACH(create_user))
 		err = ATTACH(create_user_done);
 	KPROBE(create_kernel_done, true, "ib_create_qp_kernel", "ib_create_named_qp",
 	       "ib_create_qp");
 	ATTACH(query_done);
 	ATTACH(query_device);
-	if (!ATTACH(command) && sees_objects)
-		route->devx_sight = SEES_NEW_DEVX;
+	ATTACH(command);
 	return err;
 }
 

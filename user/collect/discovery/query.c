@@ -16,11 +16,11 @@
 /* With BTF each query puts a record in the ring buffer, of which raw events have only a part. */
 #define QUERIES_PER_RUN 128
 
-void queries_init(struct queries *queries, const struct route *route)
+void queries_init(struct queries *queries, const struct route *route, struct devx *devx)
 {
 	double limit = firmware_limit();
 
-	*queries = (struct queries){ route, token_bucket_new(limit, limit, clock_ns()),
+	*queries = (struct queries){ route, devx, token_bucket_new(limit, limit, clock_ns()),
 				     .next_ns = UINT64_MAX };
 }
 
@@ -70,6 +70,10 @@ static void query(struct queries *queries, struct qp *qp)
 	read_verbs(queries, qp);
 	if (!can_be_queried(qp))
 		return;
+	if (qp->identity.is_devx) {
+		devx_query(queries->devx, qp);
+		return;
+	}
 	route_query(queries->route, qp->device, has_port ? qp->identity.port : 0,
 		    qp->identity.local.qpn, &update.answer);
 	update_queue_add(queries->route->queue, &update);

@@ -1,18 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Asking netlink about single QPs, for their PSNs and because a QP can fail without any call that a
- * hook would see. On a NIC each query is a firmware command, and comes under the limit on those.
- * Queries of soft devices have a rate limit of their own, which bounds our CPU time. The answers go
- * to the route's queue.
+ * Asking netlink, or for DEVX the firmware, about single QPs, for their PSNs and because a QP can
+ * fail without any call that a hook would see. On a NIC each query is a firmware command, and comes
+ * under the limit on those. Queries of soft devices have a rate limit of their own, which bounds
+ * our CPU time. The answers go to the route's queue.
  */
 #ifndef COLLECT_DISCOVERY_QUERY_H
 #define COLLECT_DISCOVERY_QUERY_H
 
-#include "collect/discovery/route.h"
+#include "collect/discovery/mlx5/devx.h"
 #include "util/token_bucket.h"
 
 struct queries {
 	const struct route *route;
+	struct devx *devx;
 	struct token_bucket soft_limit;
 	unsigned int reserve; /* firmware commands left for ports or other processes */
 	unsigned int rounds;
@@ -26,7 +27,7 @@ struct queries {
 	bool spares_idle; /* those that do not move get only what the next report can do without */
 };
 
-void queries_init(struct queries *queries, const struct route *route);
+void queries_init(struct queries *queries, const struct route *route, struct devx *devx);
 
 /* Reads the ibv_qp of each QP that is too little known to be queried. */
 void queries_read_verbs(const struct queries *queries);

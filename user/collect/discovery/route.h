@@ -11,13 +11,6 @@
 /* From a step of a scan: apply its updates, and call it again. */
 #define SCAN_AGAIN 1
 
-/* Whose DEVX queues the programs report. */
-enum devx_sight {
-	SEES_NO_DEVX,
-	SEES_NEW_DEVX,
-	SEES_ALL_DEVX,
-};
-
 /* With only the first two members set, the route is netlink alone. */
 struct route {
 	struct registry *registry;
@@ -31,7 +24,6 @@ struct route {
 	int (*walk_table)(const struct route *route, const struct device *device, uint64_t *cursor);
 	/* Optional: where a kprobe leaves what it saw of our latest query. */
 	struct qp_peek *peek;
-	enum devx_sight devx_sight;
 };
 
 /* Returns why the programs are not running, or NULL. */

@@ -9,6 +9,16 @@ static void take_answers(struct update_queue *queue, uint64_t before_ns)
 		registry_apply(queue->registry, &queue->answers[queue->taken++]);
 }
 
+static void free_answers(struct update_queue *queue)
+{
+	for (size_t i = 0; i < queue->count; i++)
+		if (queue->answers[i].kind <= UPDATE_QUERIED)
+			free((void *)queue->answers[i].kernel);
+	free(queue->answers);
+	queue->answers = NULL;
+	queue->count = queue->taken = 0;
+}
+
 void update_queue_take_record(struct update_queue *queue, const void *record, size_t size)
 {
 	struct update update;
@@ -32,7 +42,7 @@ int update_queue_open_ring(struct update_queue *queue)
 void update_queue_clear(struct update_queue *queue)
 {
 	records_close(queue->records);
-	free(queue->answers);
+	free_answers(queue);
 	*queue = (struct update_queue){ .registry = queue->registry };
 }
 
@@ -43,12 +53,18 @@ void update_queue_add(struct update_queue *queue, const struct update *update)
 	queue->answers[queue->count++].time_ns = update->time_ns ?: clock_ns();
 }
 
+void update_queue_add_described(struct update_queue *queue, const struct kernel_update *described)
+{
+	struct update update;
+
+	update_from_record(&update, must_copy(described, sizeof(*described)), sizeof(*described));
+	update_queue_add(queue, &update);
+}
+
 void update_queue_read(struct update_queue *queue)
 {
 	if (queue->records)
 		records_read(queue->records, on_record, queue);
 	take_answers(queue, UINT64_MAX);
-	free(queue->answers);
-	queue->answers = NULL;
-	queue->count = queue->taken = 0;
+	free_answers(queue);
 }

@@ -25,6 +25,8 @@ void update_queue_clear(struct update_queue *queue);
 
 /* Adds an update from user space, and gives it the present time unless it has one. */
 void update_queue_add(struct update_queue *queue, const struct update *update);
+/* The same for a QP that user space describes as the programs would. */
+void update_queue_add_described(struct update_queue *queue, const struct kernel_update *described);
 /* Applies all the updates that are waiting. */
 void update_queue_read(struct update_queue *queue);
 /* Applies one record of the ring buffer, after the answers that are older. */

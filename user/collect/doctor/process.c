@@ -72,10 +72,10 @@ static void check_counter(const struct examined *process, const struct device *d
 	bool readable = device_has(device, DRIVER_READABLE_QUEUES);
 	const char *name = device->info.name;
 
-	if (devx_is_used(&process->doctor->inventory.devx, process->owner, device))
+	if (devx_has_unlisted(&process->doctor->inventory.devx, process->owner, device))
 		doctor_report_add(report, topic, CHECK_WARN,
-				  "UCX_IB_MLX5_DEVX=no makes UCX use queues that can be read",
-				  "no source, for its DEVX queues on %s", name);
+				  "`rdmasnoop ports` shows their traffic",
+				  "no source, for some of its DEVX queues on %s", name);
 	if (readable && choice != SOURCE_PROBE &&
 	    system_module_has_btf(driver_module(device->driver)))
 		doctor_report_add(report, topic, CHECK_OK, NULL, "ring, on %s", name);
@@ -103,7 +103,7 @@ static bool uses(const struct examined *process, const struct device *device)
 	LIST_FOREACH(qp, &process->doctor->inventory.registry.qps, link)
 		if (qp->owner == process->owner && qp->device == device && !qp->ended)
 			return true;
-	return devx_is_used(&process->doctor->inventory.devx, process->owner, device);
+	return devx_has_unlisted(&process->doctor->inventory.devx, process->owner, device);
 }
 
 static void check_numa(const struct examined *process, const struct device *device)

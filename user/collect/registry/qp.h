@@ -18,7 +18,8 @@
 
 /*
  * Names a live QP. That is by the address of the kernel's object where there is one and it is
- * known. Otherwise it is by number: netlink gives no address, and a DEVX QP has no ib_qp.
+ * known. Otherwise it is by number: netlink gives no address. For a DEVX QP, the object is its
+ * ib_uobject.
  */
 struct qp_key {
 	uint64_t address;
@@ -70,7 +71,7 @@ struct coverage {
 	uint64_t read_entries;
 	uint64_t unread_entries;
 	uint64_t moved_ns;     /* when a send queue that has lapped was last seen to move */
-	bool may_have_wrapped; /* some multiple of 65,536 WQEBBs may be missing from both */
+	bool may_have_wrapped; /* 65,536 WQEBBs, or two laps of a CQ, may be missing, many times */
 	uint64_t span_ns; /* between the last polls of its queue for the last report and for this */
 	bool sampled;	  /* the uprobes were detached for some of it */
 	bool in_post;	  /* as it closed, the owner was in a call that has yet to be counted */

@@ -3,7 +3,9 @@
 
 #include <errno.h>
 
+#include "abi/usage.h"
 #include "collect/registry/psn.h"
+#include "host/port.h"
 #include "util/util.h"
 
 /* INIT, RTR and RTS: no QP can post before its third change. */
@@ -130,6 +132,33 @@ static void update_identity(struct registry *registry, struct qp *qp,
 		registry->addresses_wanted = true;
 }
 
+/* Each command and each answer gives a part of it. An older QP's type takes a query. */
+static void update_devx_identity(struct registry *registry, struct qp *qp,
+				 const struct kernel_update *kernel)
+{
+	qp->device =
+		qp->device ?: devices_find_key(&registry->devices, DEVICE_BY_NODE | kernel->device);
+	qp->identity.is_devx = true;
+	qp->identity.local.qpn = kernel->qpn;
+	if (kernel->port)
+		qp->identity.port = kernel->port;
+	if (kernel->binding.type != QP_TYPE_DRIVER || kernel->kind == UPDATE_CREATE ||
+	    kernel->kind == UPDATE_QUERIED)
+		set_type(qp, kernel->binding.type);
+}
+
+/* A DEVX command has the index of its GID, which is valid where the peer has a GID too. */
+static void update_devx_gid(struct qp *qp, const struct kernel_update *kernel)
+{
+	struct port_gid gid;
+
+	if (!(kernel->has & HAS_PEER_ADDRESS) || !qp->identity.peer.gid[0] || !qp->device ||
+	    qp->identity.port == UNKNOWN || (is_found(kernel) && qp->identity.local.gid[0]))
+		return;
+	gid = port_read_gid(qp->device->info.name, qp->identity.port, kernel->gid_index);
+	string_copy(qp->identity.local.gid, gid.address);
+}
+
 static void set_peer_address(struct registry *registry, struct qp *qp,
 			     const struct kernel_update *kernel)
 {
@@ -171,6 +200,8 @@ static void update_attributes(struct registry *registry, struct qp *qp,
 		set_peer_qpn(qp, kernel->peer_qpn);
 	if (kernel->has & HAS_PEER_ADDRESS && is_connected(qp))
 		set_peer_address(registry, qp, kernel);
+	if (kernel->has & HAS_LIVE_PSNS)
+		psn_observe(qp, kernel->sq_psn, kernel->rq_psn, kernel->time_ns);
 }
 
 /* A provider clears its queues after a reset, and is done by the QP's next change. */
@@ -266,15 +297,19 @@ static void apply_to_qp(struct registry *registry, struct update *update)
 	if (kernel->kind == UPDATE_MODIFY)
 		qp->evidence.modified_ns = kernel->time_ns;
 	update_epoch(qp, kernel);
-	if (has_identity) {
+	if (kernel->has & HAS_DEVX) {
+		update_devx_identity(registry, qp, kernel);
+		update_attributes(registry, qp, kernel);
+		update_devx_gid(qp, kernel);
+	} else if (has_identity) {
 		update_identity(registry, qp, kernel);
 		update_attributes(registry, qp, kernel);
-		qp->evidence.stale &= kernel->kind != UPDATE_QUERIED;
 	} else if (kernel->kind != UPDATE_DESTROY) {
 		update_nobtf(registry, qp, kernel);
 	} else {
 		take_verbs(registry, qp, &kernel->verbs, kernel->time_ns);
 	}
+	qp->evidence.stale &= kernel->kind != UPDATE_QUERIED;
 	if (changed)
 		registry_qp_updated(registry, qp);
 	if (kernel->kind == UPDATE_DESTROY)

@@ -21,10 +21,12 @@
 #define MADE_PER_QP 4
 /* With module BTF, that map is used only if the programs that need the BTF fail to load. */
 #define MIN_MADE 1024
+/* Threads that are creating or modifying a DEVX object at once. */
+#define MAX_DEVX_CALLS 2048
 
-static const char *const names[MAP_COUNT] = { "state",	    "qps",	     "aliases",
-					      "counts",	    "trap_counters", "made",
-					      "made_order", "places",	     "events" };
+static const char *const names[MAP_COUNT] = { "state",	       "qps",	"aliases",    "counts",
+					      "trap_counters", "made",	"made_order", "places",
+					      "devx_calls",    "events" };
 
 static uint32_t ring_size(uint32_t max_qps)
 {
@@ -82,6 +84,7 @@ int maps_create(struct maps **created, uint32_t max_qps)
 		{ BPF_MAP_TYPE_HASH, sizeof(struct qp_alias), sizeof(struct uobject_info), made },
 		{ BPF_MAP_TYPE_QUEUE, 0, sizeof(struct qp_alias), made },
 		{ BPF_MAP_TYPE_HASH, sizeof(uint64_t), sizeof(struct mlx5_places), max_qps },
+		{ BPF_MAP_TYPE_HASH, sizeof(uint64_t), sizeof(struct devx_call), MAX_DEVX_CALLS },
 		{ BPF_MAP_TYPE_RINGBUF, 0, 0, ring_size(max_qps) },
 	};
 	struct maps *maps = must_alloc(sizeof(*maps));

@@ -18,6 +18,7 @@ enum map_name {
 	MAP_MADE,
 	MAP_MADE_ORDER,
 	MAP_PLACES,
+	MAP_DEVX_CALLS,
 	MAP_EVENTS,
 	MAP_COUNT,
 };

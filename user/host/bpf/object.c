@@ -290,8 +290,7 @@ static uint64_t program_misses(const struct bpf_program *program)
 	return info.recursion_misses;
 }
 
-/* Hits that never reached the program: within another kprobe, or with no room to await a return. */
-static uint64_t kprobe_misses(const struct bpf_link *link)
+uint64_t object_link_misses(const struct bpf_link *link)
 {
 	struct kprobe_link_info info = {};
 	uint32_t size = sizeof(info);
@@ -312,7 +311,7 @@ uint64_t object_misses(const struct bpf_object_skeleton *skeleton,
 
 		if (bpf_program__autoload(*item->prog) && (!counts || counts(item->name)))
 			misses += program_misses(*item->prog) +
-				  (*item->link ? kprobe_misses(*item->link) : 0);
+				  (*item->link ? object_link_misses(*item->link) : 0);
 	}
 	return misses;
 }

@@ -87,6 +87,9 @@ int hook_kprobe(const struct bpf_program *program, struct bpf_link **link, bool 
  */
 uint64_t object_misses(const struct bpf_object_skeleton *skeleton,
 		       bool (*counts)(const char *program));
+/* A kprobe's hits that never reached its program: within another, or with no room to await a
+ * return. */
+uint64_t object_link_misses(const struct bpf_link *link);
 
 /*
  * libbpf prefers the kernel's own BTF to any module's. A vendor's module can have another layout

@@ -4,22 +4,35 @@
 #include <errno.h>
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
-#include "host/memory.h"
+#include "abi/usage.h"
+#include "collect/discovery/mlx5/devx_file.h"
+#include "host/firmware.h"
 #include "host/proc.h"
+#include "host/system.h"
+#include "util/thread.h"
+#include "util/util.h"
 
-/* Of DEVX queues that a process created before the programs could report them. */
-enum older_queues {
-	OLDER_NONE,
-	OLDER_POSSIBLE, /* it had an mlx5 device open; this holds while it has no QP */
-	OLDER_LIKELY,	/* and UCX's transports loaded, which create a few QPs besides */
+/* The pause after a walk of all descriptors, and the multiple of its CPU time that is added. */
+#define WALK_REST_NS NS_PER_SECOND
+#define WALK_REST_FACTOR 10
+/* A waiting caller leaves this fraction of the rate limit. */
+#define WAITING_MARGIN 8
+
+/* An owner's extension. */
+struct devx_owner {
+	struct devx_file **files;
+	size_t count;
+	bool were_possible; /* at the report before, and so for a part of this interval */
+	/* Where the hooks missed an object in this interval, which may have gone before any scan.
+	 */
+	const struct device *missed;
 };
 
-struct devx_owner {
-	const struct device **devices; /* where it has, or has had, DEVX queues */
-	size_t count;
-	enum older_queues older;
-	bool were_possible; /* at the report before, and so for a part of this interval */
+/* A QP's extension. */
+struct devx_qp {
+	uint64_t file;
 };
 
 static struct devx_owner *state_of(const struct devx *devx, struct owner *owner)
@@ -29,41 +42,81 @@ static struct devx_owner *state_of(const struct devx *devx, struct owner *owner)
 
 static bool is_wanted_mlx5(const struct device *device)
 {
-	return device->listed && device->wanted && device->driver == RDMA_DRIVER_MLX5;
+	return device && device->listed && device->wanted && device->driver == RDMA_DRIVER_MLX5;
 }
 
-bool devx_is_used(const struct devx *devx, const struct owner *owner, const struct device *device)
+static struct devx_file *find_file(const struct devx_owner *state, uint64_t address)
 {
-	const struct devx_owner *state = owner->extensions.of[devx->slot];
-
 	for (size_t i = 0; state && i < state->count; i++)
-		if (state->devices[i] == device)
-			return true;
-	return false;
+		if (state->files[i]->uverbs.address == address)
+			return state->files[i];
+	return NULL;
+}
+
+/* Returns NULL for a file that is of no interest, or whose process has no pid here. */
+static struct devx_file *get_file(struct devx *devx, const struct devx_holder *holder)
+{
+	struct registry *registry = devx->route->registry;
+	struct device *device = devices_find_key(&registry->devices, DEVICE_BY_NODE | holder->node);
+	struct devx_owner *state;
+	struct devx_file *file;
+	struct owner *owner;
+
+	if (!devx->programs || !is_wanted_mlx5(device) || !holder->owner.pid)
+		return NULL;
+	owner = owners_get_process(&registry->owners, &holder->owner);
+	state = state_of(devx, owner);
+	file = find_file(state, holder->file);
+	if (!file) {
+		file = must_alloc(sizeof(*file));
+		file->uverbs =
+			(struct uverbs_file){ (pid_t)holder->owner.pid, (int)holder->fd,
+					      holder->file, devx_borrow_program(devx->programs) };
+		file->route = devx->route;
+		file->programs = devx->programs;
+		file->owner = owner;
+		state->files = must_grow(state->files, state->count, sizeof(struct devx_file *));
+		state->files[state->count++] = file;
+		LIST_INSERT_HEAD(&devx->files, file, link);
+	}
+	file->device = device;
+	file->process = holder->owner;
+	file->mm = holder->mm;
+	return file;
 }
 
 static void updated(void *context, const struct update *update)
 {
-	const struct devx *devx = context;
-	struct devices *devices = &devx->route->registry->devices;
-	const struct device *device;
-	struct devx_owner *state;
+	const struct kernel_update *kernel = update->kernel;
+	struct devx *devx = context;
+	struct devx_file *file;
 
-	if (update->kind != UPDATE_DEVX)
+	if (update->kind != UPDATE_DEVX && !(update_from_hook(update) && kernel->has & HAS_DEVX))
 		return;
-	device = update->kernel->has & HAS_DEVICE_NODE ?
-			 devices_find_key(devices, DEVICE_BY_NODE | update->kernel->device) :
-			 devices_get(devices, update->kernel->device, "", RDMA_DRIVER_MLX5);
-	if (!device || !device->wanted || devx_is_used(devx, update->owner, device))
+	if (update->qp && kernel->file)
+		((struct devx_qp *)extension_get(&update->qp->extensions, devx->slot,
+						 sizeof(struct devx_qp)))
+			->file = kernel->file;
+	if (update->kind != UPDATE_DEVX && update->kind != UPDATE_CREATE)
 		return;
-	state = state_of(devx, update->owner);
-	state->devices = must_grow(state->devices, state->count, sizeof(struct device *));
-	state->devices[state->count++] = device;
+	file = get_file(devx, &(struct devx_holder){ kernel->owner, kernel->file, kernel->mm,
+						     kernel->device, .fd = -1 });
+	if (file && update->kind == UPDATE_DEVX)
+		state_of(devx, file->owner)->missed = file->device;
+	if (file && (!kernel->queues.known || kernel->queues.lacks_sq || kernel->queues.lacks_cqs))
+		file->wants_listing = true;
 }
 
 static void release_owner(void *context, struct owner *owner)
 {
-	free(state_of(context, owner)->devices);
+	struct devx_owner *state = state_of(context, owner);
+
+	for (size_t i = 0; i < state->count; i++) {
+		LIST_REMOVE(state->files[i], link);
+		devx_file_free(state->files[i]);
+	}
+	free(state->files);
+	*state = (struct devx_owner){};
 }
 
 void devx_init(struct devx *devx, const struct route *route)
@@ -73,71 +126,187 @@ void devx_init(struct devx *devx, const struct route *route)
 				      (struct observer){ devx, updated, NULL, release_owner });
 }
 
-/* Whatever a process creates queues in, the kernel lists its PD. */
-static void add_holders(struct registry *registry, const struct device *device)
+void devx_stop(struct devx *devx)
 {
-	struct nldev *nldev = registry->devices.nldev;
-	struct nldev_resources pds = nldev_dump(nldev, device->info.index, NLDEV_PDS);
+	struct owner *owner;
 
-	for (size_t i = 0; i < pds.count; i++) {
-		int64_t thread = nldev_creator(nldev, device->info.index, &pds.items[i]);
-
-		if (thread != UNKNOWN)
-			owners_get_thread(&registry->owners, (pid_t)thread);
-	}
-	free(pds.items);
+	LIST_FOREACH(owner, &devx->route->registry->owners.list, link)
+		if (owner->extensions.of[devx->slot])
+			release_owner(devx, owner);
+	devx->past_skips = devx_skips(devx);
+	devx_programs_stop(devx->programs);
+	devx->programs = NULL;
+	devx->has_failed = false;
 }
 
-void devx_find_older(const struct devx *devx)
+/* A kprobe dies with its module, as every object does. */
+void devx_follow_devices(struct devx *devx)
 {
-	struct registry *registry = devx->route->registry;
+	const struct registry *registry = devx->route->registry;
 	const struct device *device;
-	struct owner *owner;
-	char path[256];
+	int err;
 
-	LIST_FOREACH(device, &registry->devices.list, link) {
-		if (devx->route->devx_sight == SEES_ALL_DEVX || !is_wanted_mlx5(device))
-			continue;
-		add_holders(registry, device);
-		LIST_FOREACH(owner, &registry->owners.list, link) {
-			struct devx_owner *state = state_of(devx, owner);
+	if (system_module_is_new("mlx5_ib", &devx->module))
+		devx_stop(devx);
+	LIST_FOREACH(device, &registry->devices.list, link)
+		if (is_wanted_mlx5(device))
+			break;
+	if (!device || !registry->maps || devx->programs || devx->has_failed)
+		return;
+	err = devx_programs_start(&devx->programs, registry->maps, devx->max_qps);
+	devx->has_failed = err;
+	devx->wants_walk = !err;
+	if (err)
+		log_line("DEVX queues are unseen, as mlx5_ib cannot be hooked: %s; -v says more",
+			 strerror(-err));
+}
 
-			/* A process that is stalled may have UCX, for all that can be seen. */
-			if (!state->older && owner->thread &&
-			    proc_has_open(owner->thread, device->chardev))
-				state->older = memory_find_file(owner->thread, "libuct_ib", path,
-								sizeof(path)) != -ENOENT ?
-						       OLDER_LIKELY :
-						       OLDER_POSSIBLE;
-		}
+uint64_t devx_skips(const struct devx *devx)
+{
+	return devx->past_skips + devx_programs_skips(devx->programs);
+}
+
+struct holders {
+	struct devx_holder *items;
+	size_t count;
+};
+
+static void take_holder(void *context, const struct devx_holder *holder)
+{
+	struct holders *holders = context;
+
+	holders->items = must_grow(holders->items, holders->count, sizeof(*holder));
+	holders->items[holders->count++] = *holder;
+}
+
+static int compare_holders(const void *first, const void *second)
+{
+	const struct devx_holder *a = first, *b = second;
+
+	return COMPARE(a->file, b->file) ?: COMPARE(a->owner.start_ns, b->owner.start_ns);
+}
+
+/* Forked children hold a file too. Its objects are those of the oldest process that does. */
+static void walk(struct devx *devx)
+{
+	uint64_t cpu_ns = thread_cpu_ns();
+	struct holders holders = {};
+
+	devx->wants_walk = devx_each_holder(devx->programs, &devx->route->registry->devices,
+					    take_holder, &holders);
+	if (holders.count)
+		qsort(holders.items, holders.count, sizeof(*holders.items), compare_holders);
+	for (size_t i = 0; i < holders.count; i++) {
+		struct devx_file *file = i && holders.items[i].file == holders.items[i - 1].file ?
+						 NULL :
+						 get_file(devx, &holders.items[i]);
+
+		if (file)
+			file->wants_listing = file->is_unexplored = true;
 	}
+	free(holders.items);
+	devx->next_walk_ns =
+		clock_ns() + WALK_REST_NS + WALK_REST_FACTOR * (thread_cpu_ns() - cpu_ns);
+}
+
+static bool is_wanted(const struct devx_file *file)
+{
+	return file->owner->selected && !file->owner->ended && is_wanted_mlx5(file->device);
+}
+
+uint64_t devx_scan(struct devx *devx, bool waits)
+{
+	unsigned int reserve = waits ? firmware_limit() / WAITING_MARGIN :
+				       MIN(firmware_share(), firmware_limit() / 2);
+	uint64_t now_ns = clock_ns(), next_ns = UINT64_MAX;
+	struct devx_file *file;
+
+	if (!devx->programs)
+		return next_ns;
+	if (devx->wants_walk && devx->next_walk_ns <= now_ns)
+		walk(devx);
+	if (devx->wants_walk)
+		next_ns = devx->next_walk_ns;
+	LIST_FOREACH(file, &devx->files, link) {
+		if (!is_wanted(file) || !devx_file_is_due(file))
+			continue;
+		if (file->next_ns <= now_ns)
+			devx_file_scan(file, devx->locates, reserve);
+		if (devx_file_is_due(file))
+			next_ns = MIN(next_ns, file->next_ns);
+	}
+	return next_ns;
+}
+
+bool devx_is_pending(const struct devx *devx)
+{
+	const struct devx_file *file;
+
+	LIST_FOREACH(file, &devx->files, link)
+		if (is_wanted(file) && devx_file_is_pending(file))
+			break;
+	return file;
+}
+
+void devx_query(struct devx *devx, const struct qp *qp)
+{
+	const struct devx_qp *state = qp->extensions.of[devx->slot];
+	struct devx_file *file =
+		state ? find_file(qp->owner->extensions.of[devx->slot], state->file) : NULL;
+
+	if (file)
+		devx_file_query(file, qp);
+}
+
+bool devx_has_unlisted(const struct devx *devx, const struct owner *owner,
+		       const struct device *device)
+{
+	const struct devx_owner *state = owner->extensions.of[devx->slot];
+
+	for (size_t i = 0; state && i < state->count; i++)
+		if (state->files[i]->device == device && state->files[i]->has_unlisted)
+			return true;
+	return state && state->missed == device;
+}
+
+static bool may_have_queues(const struct devx *devx, const struct owner *owner,
+			    const struct device *device)
+{
+	const struct devx_owner *state = owner->extensions.of[devx->slot];
+
+	if (devx->has_failed)
+		return is_wanted_mlx5(device) && owner->thread &&
+		       proc_has_open(owner->thread, device->chardev);
+	for (size_t i = 0; i < state->count; i++)
+		if (state->files[i]->device == device && state->files[i]->is_unexplored)
+			return true;
+	return false;
 }
 
 struct unlisted_queues devx_report(const struct devx *devx, struct owner *owner,
 				   struct snapshot *snapshot)
 {
 	struct devx_owner *state = state_of(devx, owner);
-	struct unlisted_queues queues = { .are_known = state->count };
-	bool may_have = !state->count && owner->thread &&
-			(!owner->qps || state->older == OLDER_LIKELY) &&
-			(state->older || devx->route->devx_sight == SEES_NO_DEVX);
+	struct unlisted_queues queues = {};
 	const struct device *device;
 	size_t open = 0;
 
-	for (size_t i = 0; i < state->count; i++) {
-		struct row *row = snapshot_add_owner(snapshot, &owner->identity);
+	LIST_FOREACH(device, &devx->route->registry->devices.list, link) {
+		if (devx_has_unlisted(devx, owner, device)) {
+			struct row *row = snapshot_add_owner(snapshot, &owner->identity);
 
-		row->kind = ROW_UNLISTED;
-		string_copy(row->qp.device, state->devices[i]->info.name);
-		row->rdma_status = STATUS_HAS_QPS;
-		row->sends = row->receives = quality_judge(false, REASON(devx));
-	}
-	LIST_FOREACH(device, &devx->route->registry->devices.list, link)
-		if (may_have && is_wanted_mlx5(device) &&
-		    proc_has_open(owner->thread, device->chardev))
+			row->kind = ROW_UNLISTED;
+			string_copy(row->qp.device, device->info.name);
+			row->rdma_status = STATUS_HAS_QPS;
+			row->sends = row->receives = quality_judge(false, REASON(devx));
+			queues.are_known = true;
+		} else if (may_have_queues(devx, owner, device)) {
 			queues.device = open++ ? NULL : device;
+		}
+	}
 	if (open || state->were_possible)
 		queues.possible = REASON(devx_possible);
-	state->were_possible = queues.need_row = open && state->older;
+	state->were_possible = queues.need_row = open;
+	state->missed = NULL;
 	return queues;
 }

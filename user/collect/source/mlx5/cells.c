@@ -40,6 +40,13 @@ static const struct {
 	[FAULT_CQES_MISSED] = { .receives = REASON(cqes_missed) },
 };
 
+/* No other source takes a DEVX QP's send queue over. */
+static reason_set reasons_of_sq_fault(const struct qp *qp, uint32_t fault)
+{
+	return qp->identity.is_devx && fault == FAULT_SQ_UNREADABLE ? REASON(sq_unreadable) :
+								      fault_reasons[fault].sends;
+}
+
 /* The reader's error_index() has a syndrome where others have a status. */
 static uint32_t with_status(uint32_t index)
 {
@@ -92,8 +99,9 @@ static void take_queue_cell(struct qp *qp, uint32_t index, struct cell now, stru
 		/* It came before the end, if only just. */
 		qp->errors.final_ns = now.bytes - NS_PER_MS;
 	} else if (fault < FAULT_COUNT && gained.count) {
-		qp->sends.reasons |= sends ? fault_reasons[fault].sends : 0;
+		qp->sends.reasons |= sends ? reasons_of_sq_fault(qp, fault) : 0;
 		qp->sends.may_have_wrapped |= sends && fault == FAULT_MAY_HAVE_WRAPPED;
+		qp->receives.may_have_wrapped |= fault == FAULT_CQ_LAPS_UNKNOWN;
 		qp->receives.reasons |= fault_reasons[fault].receives;
 	}
 }

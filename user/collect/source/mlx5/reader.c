@@ -7,7 +7,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "collect/source/mlx5/layout.h"
+#include "abi/mlx5.h"
+#include "host/bpf/layout.h"
 #include "host/bpf/object.h"
 #include "mlx5.skel.h"
 #include "mlx5_direct.skel.h"
@@ -37,10 +38,14 @@
 #define CHUNKS_PER_QP 4
 #define MIN_CHUNKS 8192
 
+#define MAX_LINKS 9
+#define DEVX_START_HOOKS 2
+
 struct reader {
 	struct mlx5_bpf *object;
-	struct bpf_link *returns[2];
-	struct bpf_link *after_reset;
+	struct bpf_link *links[MAX_LINKS]; /* besides the skeleton's */
+	size_t link_count;
+	bool hooks_devx;
 	/* Its lock is held while a program's variables are in use. */
 	struct thread thread;
 	bool has_thread;
@@ -164,21 +169,40 @@ static void size_maps(struct mlx5_bpf *object, uint32_t max_qps)
 		bpf_map__set_max_entries(sizes[i].map, sizes[i].entries);
 }
 
+static int add_hook(struct reader *reader, const struct bpf_program *program, bool on_return,
+		    const char *function)
+{
+	return hook_kprobe(program, &reader->links[reader->link_count++], on_return,
+			   (const char *const[]){ function, NULL });
+}
+
 /* A QP is never read unless its last read is in place. */
 static int attach(struct reader *reader)
 {
-	static const char *const returning[][2] = { { "ib_modify_qp_with_udata" },
-						    { "ib_destroy_qp_user" } };
 	struct mlx5_bpf *object = reader->object;
+	const struct bpf_program *finish = object->progs.finish;
 	int err = KPROBE(finish, false, "ib_umem_release");
 
-	for (size_t i = 0; i < ARRAY_SIZE(returning) && !err; i++)
-		err = hook_kprobe(object->progs.finish, &reader->returns[i], true, returning[i]);
+	err = err ?: add_hook(reader, finish, true, "ib_modify_qp_with_udata");
+	err = err ?: add_hook(reader, finish, true, "ib_destroy_qp_user");
 	if (!err && object->rodata->defers_resets)
-		err = hook_kprobe(object->progs.finish, &reader->after_reset, false,
-				  (const char *const[]){ "rdma_lookup_put_uobject", NULL });
+		err = add_hook(reader, finish, false, "rdma_lookup_put_uobject");
 	err = err ?: KPROBE(resize, false, "mlx5_ib_resize_cq", "mlx5_ib_resize_user_cq");
 	return err ?: ATTACH(destroy) ?: ATTACH(modify);
+}
+
+static int attach_for_devx(struct reader *reader)
+{
+	const struct mlx5_bpf *object = reader->object;
+	int err = add_hook(reader, object->progs.finish, true, DEVX_MODIFY_HANDLER);
+
+	err = err ?: add_hook(reader, object->progs.finish, true, "devx_obj_cleanup");
+	/* A kernel without the rdma cgroup lacks it, and the rows then say `no_final_read`. */
+	if (!err && object->rodata->defers_resets)
+		add_hook(reader, object->progs.finish, false, "ib_rdmacg_uncharge");
+	err = err ?: add_hook(reader, object->progs.destroy, false, "devx_obj_cleanup");
+	err = err ?: add_hook(reader, object->progs.modify, false, DEVX_MODIFY_HANDLER);
+	return err ?: add_hook(reader, object->progs.modify, false, "alloc_commit_idr_uobject");
 }
 
 /* Returns a copy of the object that has direct loads, or NULL if the kernel lacks their kfunc. */
@@ -225,7 +249,8 @@ static int load(struct reader *reader, const struct registry *registry,
 	int err = open_object(object, has_direct_loads);
 
 	if (!err) {
-		object->rodata->counts_sends =
+		object->rodata->counts_devx_sends = settings->wants.sends;
+		object->rodata->counts_verbs_sends =
 			settings->wants.sends && settings->source != SOURCE_PROBE;
 		object->rodata->wants_outstanding = settings->wants.outstanding;
 		object->rodata->has_btf = registry->has_btf;
@@ -265,6 +290,7 @@ int reader_start(struct reader **started, const struct registry *registry,
 	if (load(reader, registry, settings, true))
 		err = load(reader, registry, settings, false);
 	err = err ?: find_layout(reader->object) ?: attach(reader);
+	reader->hooks_devx = !err && !attach_for_devx(reader);
 	err = err ?: thread_start(&reader->thread, "ring-reader", work, reader);
 	reader->has_thread = !err;
 	if (err)
@@ -280,11 +306,15 @@ void reader_stop(struct reader *reader)
 		return;
 	if (reader->has_thread)
 		thread_stop(&reader->thread);
-	for (size_t i = 0; i < ARRAY_SIZE(reader->returns); i++)
-		bpf_link__destroy(reader->returns[i]);
-	bpf_link__destroy(reader->after_reset);
+	while (reader->link_count)
+		bpf_link__destroy(reader->links[--reader->link_count]);
 	mlx5_bpf__destroy(reader->object);
 	free(reader);
+}
+
+bool reader_hooks_devx(const struct reader *reader)
+{
+	return reader->hooks_devx;
 }
 
 void reader_wake(struct reader *reader)
@@ -325,5 +355,10 @@ static bool is_entry_hook(const char *program)
 
 uint64_t reader_skipped(const struct reader *reader)
 {
-	return object_misses(reader->object->skeleton, is_entry_hook);
+	uint64_t skipped = object_misses(reader->object->skeleton, is_entry_hook);
+
+	/* The last hooks are those that start a DEVX QP. */
+	for (size_t i = 1; reader->hooks_devx && i <= DEVX_START_HOOKS; i++)
+		skipped += object_link_misses(reader->links[reader->link_count - i]);
+	return skipped;
 }

@@ -16,6 +16,8 @@ struct reader;
 int reader_start(struct reader **reader, const struct registry *registry,
 		 const struct trace_settings *settings);
 void reader_stop(struct reader *reader);
+/* Whether it starts and ends DEVX QPs too. */
+bool reader_hooks_devx(const struct reader *reader);
 
 /* Runs a command for one QP, and returns the request with its answer. */
 struct reader_request reader_ask(struct reader *reader, enum reader_command command,

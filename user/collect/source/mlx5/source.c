@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The `ring` source: BPF programs read the queues of mlx5 QPs in their pinned pages, so it costs
- * the owners no trap, and sees WQEs whoever wrote them. It cannot see DEVX queues or queues in GPU
- * memory. The programs start on a new QP by themselves; this file names the older ones.
+ * the owners no trap, and sees WQEs whoever wrote them. It cannot see queues in GPU memory.
+ * The programs start on a new QP by themselves; this file names the older ones.
  */
 #include <errno.h>
 #include <rdma/ib_user_ioctl_verbs.h>
@@ -53,7 +53,7 @@ static struct mlx5_qp *state_of(const struct mlx5_source *self, struct qp *qp)
 /* Without BTF, a QP's device shows only once libibverbs has finished creating it. */
 static bool may_be_mlx5(const struct qp *qp)
 {
-	return qp->binding.by_handle.scope &&
+	return (qp->binding.by_handle.scope || qp->identity.is_devx) &&
 	       (!qp->device || qp->device->driver == RDMA_DRIVER_MLX5);
 }
 
@@ -109,6 +109,18 @@ static void ignore(struct mlx5_source *self, struct qp *qp)
 	mqp->ignored = true;
 }
 
+/* More of a DEVX QP's queues have been found, so the reader starts it anew. */
+static void restart(struct mlx5_source *self, struct qp *qp)
+{
+	struct mlx5_qp *mqp = state_of(self, qp);
+
+	mqp->ignored = false;
+	ignore(self, qp);
+	mqp->epoch = mqp->faults = 0;
+	qp->sends.since_ns = qp->receives.since_ns = 0;
+	registry_qp_updated(self->registry, qp);
+}
+
 static void updated(void *context, const struct update *update)
 {
 	const struct kernel_update *kernel = update_from_hook(update);
@@ -120,6 +132,9 @@ static void updated(void *context, const struct update *update)
 	if (!kernel || !kernel->queues.known)
 		return;
 	mqp = state_of(self, qp);
+	if (mqp->queues.lacks_sq > kernel->queues.lacks_sq ||
+	    mqp->queues.lacks_cqs > kernel->queues.lacks_cqs)
+		restart(self, qp);
 	mqp->queues = kernel->queues;
 	mqp->awaits_cqs = kernel->kind == UPDATE_CREATE && !(kernel->has & HAS_IDENTITY);
 	if (!may_be_mlx5(qp) || (filter->pid_count && !filter->children && !qp->owner->named))
@@ -181,6 +196,8 @@ static unsigned int mlx5_claims(void *context, struct qp *qp)
 		return 0;
 	if (!self->started_ns)
 		follow_module(self);
+	if (qp->identity.is_devx && self->settings->wants.sends)
+		return COUNT_SENDS | COUNT_RECEIVES;
 	if (self->why_not || !mqp->queues.known || mqp->faults ||
 	    self->settings->source == SOURCE_PROBE || !self->settings->wants.sends)
 		return COUNT_RECEIVES;
@@ -200,6 +217,26 @@ static reason_set why_no_receives(const struct mlx5_source *self, const struct q
 	if (qp->type == QP_TYPE_XRC_TGT)
 		return REASON(xrc_target);
 	return mqp->queues.has_cqs || mqp->awaits_cqs ? 0 : REASON(cq_not_found);
+}
+
+/* `is_found` is whether the queues for that direction are. */
+static reason_set why_not_devx(const struct mlx5_source *self, const struct mlx5_qp *mqp,
+			       bool is_found)
+{
+	if (self->why_not || (self->reader && !reader_hooks_devx(self->reader)))
+		return self->why_not ?: REASON(hook_failed);
+	if (mqp->faults & FAULT(NO_ROOM) || !mqp->queues.known)
+		return REASON(no_room_for_qp);
+	return is_found ? 0 : REASON(devx_not_found);
+}
+
+static void cover_devx(const struct mlx5_source *self, struct qp *qp, const struct mlx5_qp *mqp)
+{
+	qp->receives.standing = why_not_devx(self, mqp, !mqp->queues.lacks_cqs);
+	qp->sends.standing = why_not_devx(
+		self, mqp, !mqp->queues.lacks_sq && !(mqp->faults & FAULT(SQ_INVALID)));
+	if (!qp->sends.standing && mqp->faults & FAULT(SQ_UNREADABLE))
+		qp->sends.standing = REASON(sq_unreadable);
 }
 
 /* Whether the hooks have started the QP by themselves, or will. */
@@ -238,8 +275,12 @@ static uint64_t mlx5_follow(void *context, struct qp *qp, unsigned int direction
 
 	if (self->reader && mqp->queues.known)
 		qp->receives.since_ns = begin(self, qp, mqp);
-	qp->receives.standing = why_no_receives(self, qp, mqp);
-	qp->sends.is_fallback = !mqp->queues.known && !self->has_btf;
+	if (qp->identity.is_devx) {
+		cover_devx(self, qp, mqp);
+	} else {
+		qp->receives.standing = why_no_receives(self, qp, mqp);
+		qp->sends.is_fallback = !mqp->queues.known && !self->has_btf;
+	}
 	if (directions & COUNT_SENDS) {
 		qp->sends.since_ns = qp->receives.since_ns;
 		qp->sends.queue_wqebbs = mqp->queues.sq_wqebbs;

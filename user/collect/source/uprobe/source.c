@@ -205,7 +205,7 @@ static unsigned int uprobe_claims(void *context, struct qp *qp)
 {
 	const struct processes *self = context;
 
-	return qp->binding.user && self->uprobes ? COUNT_SENDS : 0;
+	return qp->binding.user && !qp->identity.is_devx && self->uprobes ? COUNT_SENDS : 0;
 }
 
 static uint64_t uprobe_follow(void *context, struct qp *qp, unsigned int directions)

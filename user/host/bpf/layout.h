@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* Finds how the kernel lays out memory, by having a BPF program look for a page of our own. */
-#ifndef COLLECT_SOURCE_MLX5_LAYOUT_H
-#define COLLECT_SOURCE_MLX5_LAYOUT_H
+#ifndef HOST_BPF_LAYOUT_H
+#define HOST_BPF_LAYOUT_H
 
 #include "abi/pages.h"
 

@@ -4,7 +4,7 @@
  * not in a container. Our page table is in the direct map, though, and that map is well aligned,
  * which leaves few places to try. Nothing is trusted until it has led to our own page.
  */
-#include "collect/source/mlx5/layout.h"
+#include "host/bpf/layout.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
