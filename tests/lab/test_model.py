@@ -61,6 +61,86 @@ def test_devx_objects(lab, model):
         ("RC", {"write": (100, 300000)}, 300), ("DCT", {}, 0)]
 
 
+def assert_tallied(model, load):
+    tally = model.tally()
+    for end in load.ends:
+        entry = tally[end["qpn"]]
+        assert entry["devx"] and add_up([entry]) == add_up([end])
+        assert entry["errors"] + entry["flushes"] == end["errors"]
+    return [tally[end["qpn"]] for end in load.ends]
+
+
+def test_devx_pairs_in_every_layout(lab, model):
+    layouts = ["", "dc", "srq", "rq", "advancing", "verbs-cq", "verbs-cq dc", "shuffled", "packed",
+               "shuffled packed rq", "moved", "dmabuf"]
+    load = lab.workload("open mlx5_0", *(f"devx-pairs 2 depth=32 cqes=16 {layout}"
+                                         for layout in layouts))
+    load.do("devx-post 70 3000", "devx-post 150 200 sends", "devx-post 1 0 pair=1", "devx-close")
+    entries = assert_tallied(model, load)
+    assert add_up(load.ends) == {"write": (24 * 70 + 1, 24 * 70 * 3000),
+                                 "send": (3600, 720000), "recv": (3600, 720000)}
+    assert [entry["type"] for entry in entries[2:6]] == ["RC", "RC", "DCI", "DCT"]
+    assert all(entry["destroyed"] for entry in entries) and not load.state["failures"]
+
+
+def test_devx_pairs_fail_stall_and_recover(lab, model):
+    load = lab.workload("open mlx5_0", "timeout 0", "devx-pairs 1", "devx-pairs 1 rq", "devx-fail")
+    assert [end["errors"] for end in load.ends] == [1, 0, 1, 64]
+    load.do("devx-reset", "devx-connect", "pace 20")
+    start = time.monotonic()
+    load.do("devx-post 7 100 sends")
+    assert time.monotonic() - start >= 0.3
+
+    stuck = load.ends[0]["qpn"]
+    model.drop(stuck)
+    load.do("pace 0", "devx-post 4 100 sends nowait", "devx-settle pair=1")
+    assert add_up([model.tally()[stuck]])["send"] == (7, 700)
+    load.do("devx-error")
+    assert [entry["flushes"] for entry in assert_tallied(model, load)] == [4, 0, 0, 128]
+
+
+def test_devx_churn_counts_its_failures(lab, model):
+    load = lab.workload("open mlx5_0", "devx-churn 3 pause=1")
+    assert load.state["failures"] == 0
+    model.refuse("2ERR_QP", times=2)
+    load.do("devx-churn 2 dc")
+    assert load.state["failures"] == 2
+    entries = [entry for entry in model.tally().values() if entry["devx"]]
+    assert add_up(entries) == {"send": (15, 1500), "recv": (15, 1500)}
+    assert [entry["destroyed"] for entry in entries] == [True] * 10
+
+
+def test_devx_lies_never_reach_the_firmware(lab, model):
+    start = model.mark()
+    load = lab.workload("open mlx5_0", "devx-lies 1 12")
+    assert load.state["lies"] > 50
+    assert not [command for command in model.log(start) if command.uid and command.status]
+    entries = [entry for entry in model.tally().values() if entry["devx"]]
+    assert len(entries) == 24 and not any(entry["errors"] for entry in entries)
+    assert add_up(entries)["send"] == add_up(entries)["recv"] == (204, 20400)
+
+
+def test_queries_and_cqes_can_tell_less(lab, model):
+    load = lab.workload("open mlx5_0", "devx-pairs 1 dc cqes=16", "devx-post 20 100")
+
+    def query():
+        load.do("devx-query")
+        return load.state["queried"]
+
+    said = query()
+    assert (said["log_cq_size"], said["producer_counter"]) == (4, 20) and said["timestamp"]
+    assert said["dct"] == {"state": 0, "cqn": said["receive_cqn"]}
+    for level in 2, 1, 0:
+        model.hide(level) if level else model.restore()
+        for record in map(query().get, ("qp", "cq")):
+            assert record["dbr_umem_id"] == (0 if level else record["umem"])
+            assert record["dbr_addr"] % 4096 == record["offset"]
+            assert (record["dbr_addr"] == record["offset"]) == (level < 2)
+    model.stamp(False)
+    load.do("devx-post 16 100")
+    assert query()["timestamp"] == 0
+
+
 def test_commands_are_counted_and_logged(lab, model):
     before, start = model.commands(), model.mark()
     load = lab.workload("open mlx5_0", *PAIR)

@@ -1,216 +1,228 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Queues made through DEVX, as UCX makes them: by firmware commands, in the process's own memory.
- * Every command has its full size, since mlx5_ib writes into it without checking that.
+ * The commands on DEVX objects. main.c lists them.
+ *
+ * Pairs are made as UCX makes them. Each queue has a umem of its own, registered just before its
+ * object, and the doorbell records lie 64 bytes apart in shared umems. The pairs of one command
+ * share an RMP and a CQ each way, which has 128-byte CQEs, may overrun, and whose record is never
+ * advanced. These options change that:
+ *
+ *   depth=N cqes=N   the entries of each SQ and the RMP (1024), and of each CQ (4096)
+ *   dc               a DCI and a DCT, not two RC QPs
+ *   srq | rq         receives go through a verbs SRQ, or each QP's own RQ
+ *   advancing        the CQs have 64-byte CQEs and may not overrun, so their records advance
+ *   verbs-cq         the CQs are verbs objects
+ *   shuffled         all umems are registered first, and in another order than the objects'
+ *   packed           all queues are in one umem
+ *   dmabuf | moved   queues and records are in dma-bufs, or in pages that have since been remapped
+ *   unconnected      the QPs are left in RESET
  */
-#include <infiniband/mlx5dv.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "../connectx/ifc.h"
-#include "workload.h"
+#include "devx.h"
 
-#define PAGE 4096
-#define LOG_ENTRIES 6
-#define ENTRIES (1U << LOG_ENTRIES)
-#define LOG_MAX_MESSAGE 30
-#define RQ_NONE 3
-#define NO_SUCH_SERVICE_TYPE 0xee
+#define LONE_ENTRIES 64U
+
+static const char *find_option(const char *options, const char *name, const char *endings)
+{
+	size_t length = strlen(name);
+
+	for (const char *at = options; (at = strstr(at, name)); at++)
+		if ((at == options || at[-1] == ' ') && strchr(endings, at[length]))
+			return at + length;
+	return NULL;
+}
+
+bool has_option(const char *options, const char *name)
+{
+	return find_option(options, name, " ");
+}
+
+u32 option_value(const char *options, const char *name, u32 otherwise)
+{
+	const char *end = find_option(options, name, "=");
+
+	return end && *end ? strtoul(end + 1, NULL, 0) : otherwise;
+}
 
 /* A page of WQEBBs or CQEs, and after it the doorbell record, in one umem. */
-struct queue {
-	struct mlx5dv_devx_obj *object;
-	u8 *entries;
-	u32 *record;
-	u32 umem, number, index;
-};
-
-struct devx {
-	struct mlx5dv_devx_uar *uar;
-	struct queue cq, qp;
-	bool connected;
-};
-
-struct write_wqe {
-	struct mlx5_wqe_ctrl_seg control;
-	struct mlx5_wqe_raddr_seg remote;
-	struct mlx5_wqe_data_seg data;
-};
-
-static void queue_allocate(const struct device *device, struct queue *queue)
+static void place_lone(const struct device *device, struct queue *queue)
 {
-	const size_t size = 2UL * PAGE;
-	struct mlx5dv_devx_umem *umem;
+	struct umem *umem = umem_register(device, 2 * PAGE, HOST);
 
-	*queue = (struct queue){ .entries = aligned_alloc(PAGE, size) };
-	CHECK(queue->entries);
-	memset(queue->entries, 0, size);
-	queue->record = (u32 *)(queue->entries + PAGE);
-	umem = mlx5dv_devx_umem_reg(device->context, queue->entries, size, IBV_ACCESS_LOCAL_WRITE);
-	CHECK(umem);
-	queue->umem = umem->umem_id;
+	*queue = (struct queue){ .entries = LONE_ENTRIES,
+				 .stride = PAGE / LONE_ENTRIES,
+				 .record_place = { umem, PAGE },
+				 .record = (u32 *)(umem->memory + PAGE) };
+	queue_place(queue, umem);
 }
 
-static bool create(const struct device *device, struct queue *queue, const u8 *in, size_t size)
+static void create_lone(struct device *device, u16 command, bool faulty)
 {
-	u8 out[SIZE(create_qp_out)] = {};
+	struct queue srq = { .entries = LONE_ENTRIES }, dct = {};
+	struct devx *devx;
 
-	queue->object = mlx5dv_devx_obj_create(device->context, in, size, out, sizeof(out));
-	queue->number = GET(create_qp_out, out, qpn);
-	return queue->object;
-}
-
-static u32 pd_number(const struct device *device)
-{
-	struct mlx5dv_pd pd = {};
-	struct mlx5dv_obj object = { .pd = { device->pd, &pd } };
-
-	CHECK(!mlx5dv_init_obj(&object, MLX5DV_OBJ_PD));
-	return pd.pdn;
-}
-
-static void create_cq(const struct device *device, struct devx *devx)
-{
-	u8 in[SIZE(create_cq_in)] = {}, *cqc = AT(create_cq_in, in, cq_context);
-	u32 eqn;
-
-	queue_allocate(device, &devx->cq);
-	for (u32 i = 0; i < ENTRIES; i++)
-		((struct mlx5_cqe64 *)devx->cq.entries)[i].op_own =
-			MLX5_CQE_INVALID << 4 | MLX5_CQE_OWNER_MASK;
-	CHECK(!mlx5dv_devx_query_eqn(device->context, 0, &eqn));
-	SET(create_cq_in, in, opcode, OP(CREATE_CQ));
-	bits_set(in, CREATE_CQ_UMEM_ID, devx->cq.umem);
-	bits_set(cqc, CQC_DBR_UMEM_ID, devx->cq.umem);
-	SET(cqc, cqc, dbr_addr, PAGE);
-	SET(cqc, cqc, log_cq_size, LOG_ENTRIES);
-	SET(cqc, cqc, uar_page, devx->uar->page_id);
-	SET(cqc, cqc, c_eqn_or_apu_element, eqn);
-	CHECK(create(device, &devx->cq, in, sizeof(in)));
-}
-
-static void create_qp(const struct device *device, struct devx *devx, bool faulty)
-{
-	u8 in[SIZE(create_qp_in)] = {}, *qpc = AT(create_qp_in, in, qpc);
-
-	queue_allocate(device, &devx->qp);
-	devx->connected = false;
-	SET(create_qp_in, in, opcode, OP(CREATE_QP));
-	SET(create_qp_in, in, wq_umem_id, devx->qp.umem);
-	bits_set(qpc, QPC_DBR_UMEM_ID, devx->qp.umem);
-	SET(qpc, qpc, dbr_addr, PAGE);
-	SET(qpc, qpc, st, faulty ? NO_SUCH_SERVICE_TYPE : MLX5_QPC_ST_RC);
-	SET(qpc, qpc, pm_state, MLX5_QPC_PM_STATE_MIGRATED);
-	SET(qpc, qpc, pd, pd_number(device));
-	SET(qpc, qpc, uar_page, devx->uar->page_id);
-	SET(qpc, qpc, log_sq_size, LOG_ENTRIES);
-	SET(qpc, qpc, rq_type, RQ_NONE);
-	SET(qpc, qpc, cqn_snd, devx->cq.number);
-	SET(qpc, qpc, cqn_rcv, devx->cq.number);
-	CHECK(create(device, &devx->qp, in, sizeof(in)) != faulty);
-}
-
-static void create_dct(const struct device *device, const struct devx *devx)
-{
-	u8 in[SIZE(create_dct_in)] = {}, *dctc = AT(create_dct_in, in, dct_context_entry);
-	struct ibv_srq_init_attr attr = { .attr = { .max_wr = ENTRIES, .max_sge = 1 } };
-	struct mlx5dv_srq srq = { .comp_mask = MLX5DV_SRQ_MASK_SRQN };
-	struct mlx5dv_obj object = { .srq = { ibv_create_srq(device->pd, &attr), &srq } };
-	struct queue dct;
-
-	CHECK(object.srq.in && !mlx5dv_init_obj(&object, MLX5DV_OBJ_SRQ));
-	SET(create_dct_in, in, opcode, OP(CREATE_DCT));
-	SET(dctc, dctc, pd, pd_number(device));
-	SET(dctc, dctc, cqn, devx->cq.number);
-	SET(dctc, dctc, srqn_xrqn, srq.srqn);
-	SET(dctc, dctc, port, 1);
-	SET(dctc, dctc, mtu, IBV_MTU_1024);
-	CHECK(create(device, &dct, in, sizeof(in)));
-}
-
-void devx_create(struct device *device, uint16_t command, bool faulty)
-{
-	if (!device->devx) {
-		device->devx = calloc(1, sizeof(*device->devx));
-		CHECK(device->devx);
-		device->devx->uar =
-			mlx5dv_devx_alloc_uar(device->context, MLX5DV_UAR_ALLOC_TYPE_NC);
-		CHECK(device->devx->uar);
-	}
-	create_cq(device, device->devx);
-	if (command == OP(CREATE_QP))
-		create_qp(device, device->devx, faulty);
-	else if (command == OP(CREATE_DCT))
-		create_dct(device, device->devx);
-	else
+	devx_start(device);
+	devx = device->devx;
+	place_lone(device, &devx->cq);
+	cq_create(device, &devx->cq);
+	if (command == OP(CREATE_QP)) {
+		place_lone(device, &devx->qp);
+		qp_create(device, &devx->qp, &devx->cq, &devx->cq, NULL, faulty);
+		devx->connected = false;
+	} else if (command == OP(CREATE_DCT)) {
+		verbs_srq_create(device, &srq);
+		dct_create(device, &dct, &devx->cq, &srq);
+	} else {
 		CHECK(command == OP(CREATE_CQ));
-}
-
-/* All three transitions have one layout, and each takes from the context what it needs. */
-static void connect_to_itself(const struct device *device, const struct queue *qp)
-{
-	static const u16 transitions[] = { OP(RST2INIT_QP), OP(INIT2RTR_QP), OP(RTR2RTS_QP) };
-	u8 in[SIZE(init2rtr_qp_in)] = {}, out[SIZE(init2rtr_qp_out)];
-	u8 *qpc = AT(init2rtr_qp_in, in, qpc), *path = AT(qpc, qpc, primary_address_path);
-
-	SET(init2rtr_qp_in, in, qpn, qp->number);
-	SET(qpc, qpc, rwe, 1);
-	SET(qpc, qpc, mtu, IBV_MTU_1024);
-	SET(qpc, qpc, log_msg_max, LOG_MAX_MESSAGE);
-	SET(qpc, qpc, remote_qpn, qp->number);
-	SET(ads, path, vhca_port_num, 1);
-	SET(ads, path, rlid, device->address.dlid);
-	SET(ads, path, src_addr_index, device->address.grh.sgid_index);
-	memcpy(AT(ads, path, rgid_rip), &device->address.grh.dgid, sizeof(union ibv_gid));
-	for (size_t i = 0; i < sizeof(transitions) / sizeof(transitions[0]); i++) {
-		SET(init2rtr_qp_in, in, opcode, transitions[i]);
-		CHECK(!mlx5dv_devx_obj_modify(qp->object, in, sizeof(in), out, sizeof(out)));
 	}
 }
 
-static void post_write(const struct device *device, struct devx *devx, u32 size, bool signalled)
+/* The QP writes to itself. */
+static void write_alone(struct device *device, unsigned int count, u32 size)
 {
-	const struct ibv_mr *mr = device->mr;
-	struct queue *qp = &devx->qp;
-	struct write_wqe *wqe =
-		(void *)(qp->entries + (size_t)(qp->index % ENTRIES) * MLX5_SEND_WQE_BB);
-	u64 doorbell;
-
-	mlx5dv_set_ctrl_seg(&wqe->control, qp->index++, MLX5_OPCODE_RDMA_WRITE, 0, qp->number,
-			    signalled ? MLX5_WQE_CTRL_CQ_UPDATE : 0, sizeof(*wqe) / 16, 0, 0);
-	wqe->remote =
-		(struct mlx5_wqe_raddr_seg){ .raddr = htobe64((uintptr_t)mr->addr + BUFFER_SIZE),
-					     .rkey = htobe32(mr->rkey) };
-	mlx5dv_set_data_seg(&wqe->data, size, mr->lkey, (uintptr_t)mr->addr);
-	__atomic_store_n(&qp->record[MLX5_SND_DBR], htobe32((u16)qp->index), __ATOMIC_RELEASE);
-	memcpy(&doorbell, wqe, sizeof(doorbell));
-	__atomic_store_n((u64 *)devx->uar->reg_addr, doorbell, __ATOMIC_RELEASE);
-}
-
-static void await_completion(struct queue *cq)
-{
-	struct mlx5_cqe64 *cqe = (struct mlx5_cqe64 *)cq->entries + cq->index % ENTRIES;
-
-	while ((__atomic_load_n(&cqe->op_own, __ATOMIC_ACQUIRE) ^ cq->index >> LOG_ENTRIES) &
-	       MLX5_CQE_OWNER_MASK)
-		usleep(100);
-	CHECK(mlx5dv_get_cqe_opcode(cqe) == MLX5_CQE_REQ);
-	cq->record[0] = htobe32(++cq->index & MASK24);
-}
-
-void devx_writes(struct device *device, unsigned int count, uint32_t size)
-{
+	struct request request = { MLX5_OPCODE_RDMA_WRITE, size, .rkey = device->mr->rkey };
 	struct devx *devx = device->devx;
+	struct mlx5_cqe64 cqe;
 
-	CHECK(devx && devx->qp.object && size <= BUFFER_SIZE);
+	CHECK(devx && devx->qp.object);
 	if (!devx->connected)
-		connect_to_itself(device, &devx->qp);
+		qp_connect(device, &devx->qp, devx->qp.number);
 	devx->connected = true;
 	for (unsigned int posted = 1; posted <= count; posted++) {
-		bool signalled = posted % ENTRIES == 0 || posted == count;
-
-		post_write(device, devx, size, signalled);
-		if (signalled)
-			await_completion(&devx->cq);
+		request.signalled = posted % LONE_ENTRIES == 0 || posted == count;
+		qp_post(device, &devx->qp, request);
+		if (!request.signalled)
+			continue;
+		while (!cq_poll(&devx->cq, &cqe))
+			usleep(100);
+		CHECK(mlx5dv_get_cqe_opcode(&cqe) == MLX5_CQE_REQ);
 	}
+}
+
+static void churn(struct device *device, unsigned int count, const char *options)
+{
+	useconds_t pause = option_value(options, "pause", 0) * 1000;
+	struct pair pair;
+	char *layout;
+
+	/* The first mention of an option counts. */
+	CHECK(asprintf(&layout, "%s depth=64 cqes=64 unconnected", options) > 0);
+	while (count--) {
+		devx_pairs_create(device, &pair, 1, layout);
+		usleep(pause);
+		devx_pair_connect(&pair);
+		devx_traffic(&pair, 1, 3, SEND, 100);
+		devx_pair_settle(&pair);
+		usleep(pause);
+		devx_pair_break(&pair);
+		devx_pair_close(&pair);
+	}
+	free(layout);
+}
+
+/* Every query begins as QUERY_QP does. */
+static void query(const struct queue *queue, u16 opcode, u8 *out, size_t size)
+{
+	u8 in[SIZE(query_qp_in)] = {};
+
+	SET(query_qp_in, in, opcode, opcode);
+	SET(query_qp_in, in, qpn, queue->number);
+	CHECK(!mlx5dv_devx_obj_query(queue->object, in, sizeof(in), out, size));
+}
+
+static void print_record(FILE *file, const char *name, const struct queue *queue, u64 umem,
+			 u64 address)
+{
+	fprintf(file, "\"%s\":{\"umem\":%u,\"offset\":%zu,\"dbr_umem_id\":%lu,\"dbr_addr\":%lu},",
+		name, queue->record_place.umem->handle->umem_id, queue->record_place.offset, umem,
+		address);
+}
+
+/* What the firmware says of the sender, its CQ and a DCT, beside what is so. */
+static void describe(struct pair *pair)
+{
+	const struct devx_pair *devx = pair->devx;
+	const struct queue *cq = &devx->group->send_cq;
+	const struct mlx5_cqe64 *first = (struct mlx5_cqe64 *)(cq->buffer + cq->stride) - 1;
+	u8 qp_out[SIZE(query_qp_out)], cq_out[SIZE(query_cq_out)], dct_out[SIZE(query_dct_out)];
+	const u8 *qpc = AT(query_qp_out, qp_out, qpc), *cqc = AT(query_cq_out, cq_out, cq_context);
+	const u8 *dctc = AT(query_dct_out, dct_out, dct_context_entry);
+	FILE *file = fmemopen(outcome.queried, sizeof(outcome.queried), "w");
+
+	CHECK(file && cq->object);
+	query(&devx->sender, OP(QUERY_QP), qp_out, sizeof(qp_out));
+	print_record(file, "qp", &devx->sender, bits_get(qpc, QPC_DBR_UMEM_ID),
+		     GET(qpc, qpc, dbr_addr));
+	query(cq, OP(QUERY_CQ), cq_out, sizeof(cq_out));
+	print_record(file, "cq", cq, bits_get(cqc, CQC_DBR_UMEM_ID), GET(cqc, cqc, dbr_addr));
+	if (devx->receiver.is_dc) {
+		query(&devx->receiver, OP(QUERY_DCT), dct_out, sizeof(dct_out));
+		fprintf(file, "\"dct\":{\"state\":%lu,\"cqn\":%lu},", GET(dctc, dctc, state),
+			GET(dctc, dctc, cqn));
+	}
+	fprintf(file, "\"receive_cqn\":%u,\"log_cq_size\":%lu,\"producer_counter\":%lu,",
+		devx->group->receive_cq.number, GET(cqc, cqc, log_cq_size),
+		GET(cqc, cqc, producer_counter));
+	fprintf(file, "\"timestamp\":%lu", get64(&first->timestamp));
+	fclose(file);
+}
+
+bool devx_act_on_device(struct device *device, const char *command, unsigned int amount,
+			const char *rest)
+{
+	if (!strcmp(command, "devx"))
+		create_lone(device, amount, has_option(rest, "faulty"));
+	else if (!strcmp(command, "devx-writes"))
+		write_alone(device, amount, strtoul(rest, NULL, 0));
+	else if (!strcmp(command, "devx-churn"))
+		churn(device, amount, rest);
+	else if (!strcmp(command, "devx-lies"))
+		devx_lies(device, amount, strtoul(rest, NULL, 0));
+	else
+		return false;
+	return true;
+}
+
+static const struct action {
+	const char *command;
+	void (*act)(struct pair *pair);
+} actions[] = {
+	{ "devx-settle", devx_pair_settle },
+	{ "devx-fail", devx_pair_fail },
+	{ "devx-error", devx_pair_break },
+	{ "devx-reset", devx_pair_reset },
+	{ "devx-connect", devx_pair_connect },
+	{ "devx-close", devx_pair_close },
+	{ "devx-query", describe },
+};
+
+bool devx_act_on_pairs(struct pair *pairs, size_t count, const char *command, unsigned int amount,
+		       const char *rest)
+{
+	u32 only = option_value(rest, "pair", UINT32_MAX);
+
+	if (only != UINT32_MAX) {
+		CHECK(only < count && pairs[only].devx);
+		pairs += only;
+		count = 1;
+	}
+	if (!strcmp(command, "devx-post")) {
+		devx_traffic(pairs, count, amount, has_option(rest, "sends") ? SEND : WRITE,
+			     strtoul(rest, NULL, 0));
+		if (has_option(rest, "nowait"))
+			return true;
+		command = "devx-settle";
+	}
+	for (size_t i = 0; i < sizeof(actions) / sizeof(actions[0]); i++) {
+		if (strcmp(command, actions[i].command) != 0)
+			continue;
+		for (struct pair *pair = pairs; pair < pairs + count; pair++)
+			if (pair->devx)
+				actions[i].act(pair);
+		return true;
+	}
+	return false;
 }

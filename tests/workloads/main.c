@@ -12,16 +12,24 @@
  *   chain LENGTH | sends COUNT | fail   on the latest pair; see traffic.c
  *   flood SECONDS PERIOD | burst COUNT PERIOD | direct COUNT   likewise; see workload.h
  *   resize ENTRIES               the CQs of the latest pair
- *   reset | close                every pair
+ *   reset | close                every verbs pair
  *   srq | psn NUMBER             for later pairs: one receive queue, and the first sequence number
  *   long BYTES                   the size of a flood's long requests
- *   pace RATE                    holds floods to that many requests a second
+ *   pace RATE                    holds floods and devx-post to that many requests a second
  *   idle COUNT                   that many connected QPs, which the answers leave out
  *   crowd COUNT [DEPTH]          that many connected pairs
  *   murmur COUNT                 that many writes on every pair
  *   steps COUNT BYTES            that many writes with immediate on every pair, as NCCL posts
  *   devx COMMAND [faulty]        a DEVX CQ (0x400), QP (0x500) or DCT (0x710)
- *   devx-writes COUNT BYTES      on the latest DEVX QP, which the answers leave out
+ *   devx-writes COUNT BYTES      on the latest such QP, which the answers leave out
+ *   devx-pairs COUNT [OPTION...]   that many connected DEVX pairs; devx.c lists the options
+ *   devx-post COUNT BYTES [sends] [nowait]   that many writes, or sends, on every DEVX pair
+ *   devx-settle | devx-fail | devx-error | devx-reset | devx-connect | devx-close | devx-query
+ *                                every DEVX pair. With pair=INDEX, these and devx-post take one.
+ *   devx-churn COUNT [pause=MS] [OPTION...]   makes, uses and destroys a DEVX pair that many
+ *                                times; "failures" counts calls to modify or destroy that failed
+ *   devx-lies SEED COUNT         makes that many DEVX pairs; see devx_lies.c. The answers leave
+ *                                out these and churned pairs.
  *   timeout EXPONENT | starve    for later connections; see struct device
  *   misconnect HOW | drop-receiver | drain | post COUNT [HOW] | settle | atomics COUNT |
  *   give-up [close]              on the latest pair; see workload.h
@@ -110,8 +118,10 @@ static void print_functions(const struct pair *pair)
 
 static void answer(void)
 {
-	printf("{\"pid\":%d,\"errno\":%d,\"address\":%" PRIu64 ",\"functions\":{", getpid(),
-	       outcome.error, outcome.address);
+	printf("{\"pid\":%d,\"errno\":%d,\"address\":%" PRIu64, getpid(), outcome.error,
+	       outcome.address);
+	printf(",\"failures\":%u,\"lies\":%u,\"queried\":{%s},\"functions\":{", outcome.failures,
+	       outcome.lies, outcome.queried);
 	if (pair_count)
 		print_functions(&pairs[pair_count - 1]);
 	printf("},\"pairs\":[");
@@ -163,6 +173,13 @@ static void crowd(unsigned int depth)
 		pair_create(pair);
 		pair_connect(pair);
 	}
+}
+
+static void crowd_with_devx(const char *options)
+{
+	CHECK(pair_count + amount <= MAX_PAIRS);
+	devx_pairs_create(device, &pairs[pair_count], amount, options);
+	pair_count += amount;
 }
 
 static void murmur(void)
@@ -339,16 +356,16 @@ static bool act_on_device(const char *command, const char *rest)
 		device->pace = amount;
 	else if (!strcmp(command, "idle"))
 		device_make_idle(device, amount);
-	else if (!strcmp(command, "devx"))
-		devx_create(device, amount, strstr(rest, "faulty"));
-	else if (!strcmp(command, "devx-writes"))
-		devx_writes(device, amount, strtoul(rest, NULL, 0));
+	else if (!strcmp(command, "devx-pairs"))
+		crowd_with_devx(rest);
 	else if (!strcmp(command, "timeout"))
 		device->timeout = amount;
 	else if (!strcmp(command, "starve"))
 		device->starved = true;
 	else
-		return act_on_memory(command, rest);
+		return act_on_memory(command, rest) ||
+		       devx_act_on_device(device, command, amount, rest) ||
+		       devx_act_on_pairs(pairs, pair_count, command, amount, rest);
 	return true;
 }
 

@@ -36,7 +36,8 @@ static struct ibv_mr *try_register(struct device *device, void *memory, size_t s
 {
 	struct ibv_mr *mr = ibv_reg_mr(device->pd, memory, size, IBV_ACCESS_LOCAL_WRITE);
 
-	outcome = (struct outcome){ mr ? 0 : errno, (uintptr_t)memory };
+	outcome.error = mr ? 0 : errno;
+	outcome.address = (uintptr_t)memory;
 	return mr;
 }
 

@@ -44,7 +44,8 @@ struct pair {
 	struct end sender;
 	struct end receiver;
 	struct ibv_ah *ah;
-	struct ibv_srq *srq; /* the device's, if the receiver uses that */
+	struct ibv_srq *srq;	/* the device's, if the receiver uses that */
+	struct devx_pair *devx; /* while a DEVX pair is open; its ends have no verbs objects */
 	enum ibv_qp_type type;
 	bool wr_api;
 	unsigned int depth;
@@ -65,7 +66,7 @@ struct device {
 	struct devx *devx;
 	uint32_t first_psn;
 	uint32_t long_request; /* the size of those in a flood */
-	uint32_t pace;	       /* a flood's requests a second; zero: as many as it can */
+	uint32_t pace;	       /* a second, in a flood or devx-post; zero: no limit */
 	/* For pairs that are connected later. */
 	uint8_t timeout;
 	bool starved; /* the receiver posts nothing, and the sender soon gives up on it */
@@ -75,6 +76,9 @@ struct device {
 extern struct outcome {
 	int error;
 	uint64_t address;
+	/* So far: calls to modify or destroy a DEVX object that failed, and fields rewritten. */
+	unsigned int failures, lies;
+	char queried[512]; /* the members of a JSON object */
 } outcome;
 
 #define CHECK(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
@@ -113,10 +117,14 @@ unsigned int traffic_reap_all(struct pair *pair);
 /* Polls without pause, and exits the moment that a request fails. */
 _Noreturn void traffic_give_up(struct pair *pair, bool close_first);
 
-/* Makes a CQ, and a QP or a DCT on it if `command` is the opcode that creates one. */
-void devx_create(struct device *device, uint16_t command, bool faulty);
-/* The latest DEVX QP writes to itself. This returns once all the writes have completed. */
-void devx_writes(struct device *device, unsigned int count, uint32_t size);
+/* Fills in `count` pairs. devx.c lists the options. */
+void devx_pairs_create(struct device *device, struct pair *pairs, unsigned int count,
+		       const char *options);
+/* These return false if the command is not theirs. `rest` follows its number, if it has one. */
+bool devx_act_on_device(struct device *device, const char *command, unsigned int amount,
+			const char *rest);
+bool devx_act_on_pairs(struct pair *pairs, size_t count, const char *command, unsigned int amount,
+		       const char *rest);
 
 void wild_chains(struct pair *pair);
 void wild_circle(struct pair *pair);
