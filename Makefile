@@ -51,6 +51,7 @@ MODEL_SOURCES := $(wildcard tests/connectx/*.c)
 PROPERTY_SOURCES := $(wildcard tests/properties/*.c)
 READER_SOURCES := $(wildcard tests/reader/*.c)
 UCX_SOURCES := $(wildcard tests/ucx/*.c)
+MPI_SOURCES := $(wildcard tests/mpi/*.c)
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 SKELETONS := $(patsubst %.bpf.c,$(OUT)/skeleton/%.skel.h,$(notdir $(BPF_SOURCES)))
 OBJECTS := $(USER_SOURCES:%.c=$(OUT)/%.o)
@@ -142,6 +143,13 @@ build/ucx-calls: $(UCX_SOURCES)
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 $(WARNINGS) -Wno-unused-parameter $(CFLAGS) $^ -lucp -o $@
 
+# scripts/lab-programs fetches Open MPI, if it can.
+MPI := build/lab/openmpi
+
+build/mpi-steps: $(MPI_SOURCES)
+	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) -idirafter $(MPI)/include $^ \
+		$(MPI)/lib/libmpi.so -Wl,-rpath,$(realpath $(MPI))/lib -o $@
+
 build/no-fentry.so: tests/preload/no_fentry.c
 build/misplace.so: tests/preload/misplace.c
 build/no-fentry.so build/misplace.so:
@@ -199,6 +207,7 @@ ci:
 export FRAMEWORKS
 lab-programs:
 	scripts/lab-programs $(FRAMEWORKS)
+	[ ! -d $(MPI) ] || $(MAKE) build/mpi-steps
 
 test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload build/workload.so \
 	build/sanitized/connectx build/no-fentry.so build/misplace.so build/ucx-calls \
@@ -239,7 +248,7 @@ C_FILES := $(shell find $(wildcard bpf vmlinux user tests scripts) -name '*.[ch]
 
 # The analyser assumes that no function of a system header frees anything, as libbpf's do.
 TIDY_FLAGS = $(USER_FLAGS) -Wno-unused-parameter --no-system-header-prefix=bpf/ \
-	-isystem $(dir $(MLX5_IFC))
+	-isystem $(dir $(MLX5_IFC)) -idirafter $(MPI)/include
 
 PYTHON_SCRIPTS := scripts/check-includes scripts/hardware-check scripts/lanes \
 	scripts/reasons-table
@@ -257,7 +266,7 @@ run-linters: $(SKELETONS) $(MLX5_IFC)
 	mandoc -T lint -W warning docs/*.8
 	printf '%s\n' $(USER_SOURCES) $(UNIT_SOURCES) $(WORKLOAD_SOURCES) $(PROPERTY_SOURCES) \
 		$(MODEL_SOURCES) $(UCX_SOURCES) $(FUZZ_SOURCES) tests/preload/*.c tests/golden/metrics.c \
-		$(READER_SOURCES) scripts/package/static.c | \
+		$(READER_SOURCES) scripts/package/static.c $(if $(wildcard $(MPI)),$(MPI_SOURCES)) | \
 		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)
 	clang-tidy --quiet $(BPF_SOURCES) -- $(BPF_FLAGS)
 	clang-tidy --quiet tests/cross/abi.bpf.c -- $(BPF_FLAGS) $(GLIBC_DEFINES)

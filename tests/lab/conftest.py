@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "model")
+pytest.register_assert_rewrite("harness", "model", "mpi")
 
 import harness  # noqa: E402 (it must follow the registration)
 from model import Model  # noqa: E402

@@ -6,6 +6,7 @@ import pytest
 
 from harness import IS_INFINIBAND, MLX5_HEADER_BYTES, add_up, bring_up, run, wait_for
 from model import ModelError
+from mpi import RENDEZVOUS, SMALL, MpiJob, needs_mpi
 
 pytestmark = pytest.mark.infiniband
 PORT = Path("/sys/class/infiniband/mlx5_0/ports/1")
@@ -139,6 +140,31 @@ def test_queries_and_cqes_can_tell_less(lab, model):
     model.stamp(False)
     load.do("devx-post 16 100")
     assert query()["timestamp"] == 0
+
+
+@needs_mpi
+@pytest.mark.long
+@pytest.mark.parametrize("transport, types", [("rc_x", {"RC"}), ("dc_x", {"DCI", "DCT"})],
+                         ids=["rc_x", "dc_x"])
+def test_open_mpi_runs_on_devx_queues_and_rests(lab, model, transport, types):
+    job = MpiJob(lab, model, transport)
+    job.run(f"ring 20 {SMALL}", f"alltoall 5 {SMALL}", f"ring 2 {RENDEZVOUS}",
+            f"alltoall 1 {RENDEZVOUS}")
+    tally = model.tally()
+    busy = [entry for entry in tally.values() if entry["devx"] and entry["ops"]]
+    ops = add_up(busy)
+    assert {entry["type"] for entry in busy} == types and len({each["uid"] for each in busy}) == 4
+    assert ops["send"] == ops["recv"] and ops["send"][0] >= 4 * 20
+    assert ops["read"][1] == (4 * 2 + 4 * 3) * RENDEZVOUS
+
+    def ticks():
+        return sum(int(count) for pid in job.pids
+                   for count in Path(f"/proc/{pid}/stat").read_text().split()[13:15])
+
+    before = ticks()
+    time.sleep(1)
+    assert model.tally() == tally and ticks() - before < 20
+    job.finish()
 
 
 def test_commands_are_counted_and_logged(lab, model):
