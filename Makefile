@@ -195,14 +195,14 @@ test:
 	$(call lanes,test)
 
 test-long:
-	$(call lanes,long,arm64 package)
+	$(call lanes,long,arm64 package vendor)
 
 test-all: FRAMEWORKS := frameworks
 test-all:
-	$(call lanes,all,arm64 package)
+	$(call lanes,all,arm64 package vendor)
 
 ci:
-	$(call lanes,lint test long,lint arm64 package)
+	$(call lanes,lint test long,lint arm64 package vendor)
 
 export FRAMEWORKS
 lab-programs:

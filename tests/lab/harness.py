@@ -35,6 +35,8 @@ GID_INDEX = {"rxe0": 1, "mlx5_0": 0 if IS_INFINIBAND else 3}
 # What the model's port counts for each packet besides its payload.
 MLX5_HEADER_BYTES = 26 if IS_INFINIBAND else 58
 HAS_BTF = Path("/sys/kernel/btf/ib_core").exists()
+# Whether the RDMA modules' structures differ from the kernel's own: scripts/lab --vendor.
+IS_VENDOR = os.environ.get("LAB_STACK") == "vendor"
 # See "What older kernels lack" in docs/install.md.
 IS_OLDEST = os.uname().release.startswith("5.10.")
 # Only reached by a test that is failing; emulation on a busy machine is slow.

@@ -1,10 +1,13 @@
-"""The ConnectX model and its controls, on which other tests rely. rdmasnoop has no part here."""
+"""The model and the rest of the lab, on which other tests rely. rdmasnoop has no part here."""
+import os
+import re
 import time
 from pathlib import Path
 
 import pytest
 
-from harness import IS_INFINIBAND, MLX5_HEADER_BYTES, add_up, bring_up, run, wait_for
+from harness import (HAS_BTF, IS_INFINIBAND, IS_VENDOR, MLX5_HEADER_BYTES, TOP, add_up, bring_up,
+                     run, wait_for)
 from model import ModelError
 from mpi import RENDEZVOUS, SMALL, MpiJob, needs_mpi
 
@@ -13,6 +16,7 @@ PORT = Path("/sys/class/infiniband/mlx5_0/ports/1")
 PAIR = ("create rc post 64", "connect")
 BAD_PARAMETER = 3
 LONG = 600
+TRACING = Path("/sys/kernel/tracing")
 
 
 def query_all():
@@ -297,3 +301,45 @@ def test_device_works_after_a_reload(lab, model):
     assert (model.commands() - before)["INIT_HCA"] == 1
     load = lab.workload("open mlx5_0", *PAIR, "sends 5")
     assert add_up([model.tally()[load.ends[1]["qpn"]]]) == add_up(load.ends[1:]) != {}
+
+
+def debian_offset(module, name, member):
+    """By the BTF of Debian's own module, or of the kernel if that has the structure."""
+    base = "/sys/kernel/btf/vmlinux"
+    [path] = TOP.glob(f"build/lab/6.12/root/lib/modules/{os.uname().release}/kernel/drivers/"
+                      f"infiniband/core/{module}.ko")
+    for file in [path, "-B", base], [base]:
+        found = re.search(rf"STRUCT '{name}' .*\n(?:\t.*\n)*?\t'{member}' .*bits_offset=(\d+)",
+                          run("bpftool", "btf", "dump", "file", *file).stdout)
+        if found:
+            return int(found[1]) // 8
+    pytest.fail(f"{module} has no {name}.{member}")
+
+
+def words_at_entry(function, offset, action):
+    """The 32-bit words from that offset in the function's first argument, at its latest call."""
+    probe = TRACING / "events/lab/peek"
+    with (TRACING / "kprobe_events").open("r+") as events:
+        events.write(f"p:lab/peek {function} words=+{offset}($arg1):u32[32]\n")
+    try:
+        (probe / "enable").write_text("1")
+        action()
+        calls = re.findall(r"words=\{(.*)\}", (TRACING / "trace").read_text())
+    finally:
+        (probe / "enable").write_text("0")
+        with (TRACING / "kprobe_events").open("r+") as events:
+            events.write("-:lab/peek\n")
+    return [int(word) for word in calls[-1].split(",")]
+
+
+@pytest.mark.long
+@pytest.mark.vendor
+def test_only_the_vendor_stack_has_other_offsets(lab):
+    qp_num = debian_offset("ib_core", "ib_qp", "qp_num")
+    length = debian_offset("ib_uverbs", "ib_umem", "length")
+    load = lab.workload("open mlx5_0", *PAIR)
+    in_qp = words_at_entry("ib_destroy_qp_user", qp_num, lambda: load.do("close"))
+    in_umem = words_at_entry("ib_umem_release", length, lambda: load.do("churn 1 12345"))
+    moved = [4 * in_qp.index(load.ends[1]["qpn"]), 4 * in_umem.index(12345)]
+    assert moved == ([40, 16] if IS_VENDOR else [0, 0])
+    assert not (IS_VENDOR and HAS_BTF)
