@@ -197,9 +197,9 @@ def test_kernel_pd_with_no_qp_leaves_a_lone_job_the_ports_bytes(lab):
     run("modprobe", "ib_srpt")
     try:
         assert "ib_srpt" in run("rdma", "resource", "show", "pd", "dev", "mlx5_0").stdout
-        load = lab.workload("open mlx5_0", "devx 0x500")
-        snoop = lab.snoop("-j", "-p", load.pid, "600")
-        load.do("devx-writes 100 4096")
+        load = lab.workload("open mlx5_0", "devx-pairs 1 moved")
+        snoop = lab.snoop("-j", "-p", load.pid, "--by", "process", "600")
+        load.do("devx-post 100 4096")
         [row] = snoop.stop().rows()
         assert row["source"] == "port" and row["tx_bytes"] >= 100 * 4096
     finally:

@@ -8,13 +8,14 @@ from pathlib import Path
 import pytest
 
 import metrics
-from harness import HAS_BTF, MLX5_HEADER_BYTES, RDMASNOOP, SANITIZED, add_up, run, wait_for
+from harness import MLX5_HEADER_BYTES, RDMASNOOP, SANITIZED, add_up, run, wait_for
 from tenants import NOBODY, PAIR
 
 # Each DEVX write has 64 packets, so the port counts whole words of 4 bytes.
-UNSEEN_WRITES = "devx-writes 600 65536"
+UNSEEN_WRITES = "devx-post 600 65536"
 UNSEEN_BYTES = 600 * (65536 + 64 * MLX5_HEADER_BYTES)
-DEVX = ("open mlx5_0", "devx 0x500")
+# Its queues are as if in a GPU's memory.
+DEVX = ("open mlx5_0", "devx-pairs 1 moved")
 PPCNT = 0x5008  # the register that has a port's error counters
 RXE_COUNTS_BYTES = Path("/sys/class/infiniband/rxe0/ports/1/hw_counters/sent_bytes").exists()
 
@@ -155,12 +156,12 @@ def test_owners_against_the_port(lab):
 @pytest.mark.every_stack
 def test_unseen_owner_gets_the_port_only_while_it_is_alone(lab):
     load = lab.workload(*DEVX)
-    snoop = lab.snoop("-j", "-p", load.pid, "0.2")
+    snoop = lab.snoop("-j", "-p", load.pid, "--by", "process", "0.2")
     load.do(UNSEEN_WRITES)
     [row] = snoop.next_report()["rows"]
     assert [row[name] for name in ("device", "port", "source", "accuracy", "ops")] == [
         "mlx5_0", 1, "port", "estimated", None]
-    assert row["reasons"] == ["devx" if HAS_BTF else "devx_possible", "port_bytes"]
+    assert row["reasons"] == ["sq_unreadable", "port_bytes"]
     assert [sum(row["bounds"]["bytes"][end] for row in snoop.rows(source="port"))
             for end in (0, 1)] == [0, 2 * UNSEEN_BYTES]
 

@@ -39,7 +39,7 @@ def test_counters_outlive_their_processes_then_expire(lab):
             for op in expected} == expected
     assert total(text, "owners") == 2
 
-    lab.workload("open mlx5_0", "devx 0x500")
+    lab.workload("open mlx5_0", "devx-pairs 1 moved")
     wait_for_total(1, "unseen_owners")
     wait_for_total(None, "bytes_total", comm="tenant")
     assert snoop.stop().err.read_text() == ""

@@ -71,6 +71,11 @@ void programs_cq_resized(uint64_t mm, uint64_t object, uint64_t address, uint32_
 	cq_resized((struct queue_name){ mm, object });
 }
 
+void programs_verbs_cq_of_devx_resized(uint64_t mm, uint64_t object)
+{
+	cq_give_up(mm, object);
+}
+
 struct reader_request programs_ask(enum reader_command command, const struct qp_id *qp,
 				   uint32_t qpn)
 {

@@ -35,6 +35,7 @@ void programs_qp_enters(const struct qp_id *qp, enum verbs_qp_state entered);
 void programs_qp_begins_to_end(const struct qp_id *qp);
 void programs_qp_ends(const struct qp_id *qp, bool at_rest);
 void programs_cq_resized(uint64_t mm, uint64_t object, uint64_t address, uint32_t entries);
+void programs_verbs_cq_of_devx_resized(uint64_t mm, uint64_t object);
 
 /* What user space asks for. */
 struct reader_request programs_ask(enum reader_command command, const struct qp_id *qp,

@@ -29,6 +29,7 @@ struct mlx5_cqe64 *test_cq_write(struct test_cq *cq, uint8_t opcode, uint32_t qp
 	struct mlx5_cqe64 *cqe = &cq->cqes[cq->written % cq->entries];
 
 	*cqe = (struct mlx5_cqe64){ .byte_cnt = htobe32(bytes),
+				    .timestamp = htobe64(cq->lacks_timestamps ? 0 : ++cq->clock),
 				    .sop_drop_qpn = htobe32(qpn),
 				    .wqe_counter = htobe16(wqe_counter),
 				    .op_own = opcode << 4 | !!(cq->written & cq->entries) };

@@ -16,6 +16,8 @@ struct test_cq {
 	uint32_t polled;
 	__be32 dbrec;
 	uint64_t serial;
+	uint64_t clock; /* each CQE takes one tick */
+	bool lacks_timestamps;
 };
 
 struct test_qp {

@@ -312,17 +312,113 @@ static void completions_count_once_whether_polled_or_not(void **state)
 	free(taker.cells);
 }
 
-static void two_laps_of_completions_are_not_taken_for_none(void **state)
+static void receive(int count)
 {
-	complete(2 * ENTRIES + 5, MLX5_CQE_RESP_SEND, QPN, 0);
-	/* As UCX leaves it. */
-	assert_int_equal(report(), FAULT(CQ_DBREC_UNUSED));
-	assert_int_equal(total(OP_RECV).count, 5);
+	for (; count; count--)
+		test_cq_write(&cq, MLX5_CQE_RESP_SEND, QPN, 100, 0);
+}
 
-	test_cq_poll(&cq);
+/* Here and below, the doorbell record stays at zero, as UCX leaves it. */
+static void a_cq_is_exact_without_its_doorbell_record(void **state)
+{
+	for (int round = 0; round < 20; round++) {
+		poll_after(NS_PER_SECOND, PASS_ALL);
+		poll_after(NS_PER_SECOND, PASS_ALL);
+		receive(round % 2 ? ENTRIES - 1 : 1);
+		poll_after(0, PASS_ALL);
+		assert_int_equal(total(OP_RECV).count, cq.written);
+	}
+	assert_int_equal(report(), 0);
+}
+
+static void laps_of_completions_are_not_taken_for_none(void **state)
+{
+	receive(3);
 	report();
-	assert_int_equal(total(OP_RECV).count, 5 + ENTRIES);
-	assert_int_equal(unread(QUEUE_CQES), ENTRIES);
+	for (uint32_t more = ENTRIES + 1; more <= 9 * ENTRIES; more += more % ENTRIES ? 63 : 1) {
+		uint64_t read = total(OP_RECV).count, lost = unread(QUEUE_CQES);
+
+		receive((int)more);
+		assert_int_equal(report(), FAULT(CQ_LAPS_UNKNOWN));
+		assert_int_equal(total(OP_RECV).count - read, ENTRIES);
+		/* The timestamps give the laps that the owner bits hide. */
+		assert_in_range(unread(QUEUE_CQES) - lost, more - ENTRIES, more - ENTRIES + 2);
+	}
+}
+
+static unsigned int reads_before_laps;
+
+static void lap_twice(void)
+{
+	if (!--reads_before_laps)
+		receive(2 * ENTRIES);
+}
+
+static void laps_during_a_poll_are_noticed(void **state)
+{
+	for (unsigned int reads = 1; reads < 60; reads++) {
+		uint64_t lost = unread(QUEUE_CQES), read = total(OP_RECV).count;
+		uint32_t written = cq.written;
+
+		receive(5);
+		reads_before_laps = reads;
+		host.on_read = lap_twice;
+		report();
+		host.on_read = NULL;
+		report();
+		assert_true(total(OP_RECV).count - read <= cq.written - written);
+		assert_true(total(OP_RECV).count - read == cq.written - written ||
+			    unread(QUEUE_CQES) > lost);
+	}
+}
+
+static void without_timestamps_a_cq_that_has_wrapped_is_marked(void **state)
+{
+	cq.lacks_timestamps = true;
+	receive(ENTRIES - 1);
+	assert_int_equal(report(), 0);
+	receive(2);
+	assert_int_equal(report(), FAULT(CQ_DBREC_UNUSED));
+}
+
+static void make_devx(void)
+{
+	programs_qp_ends(&qp.id, true);
+	qp.places.is_devx = true;
+	qp.places.cqs[0].dbrec = qp.places.cqs[1].dbrec = NO_DBREC;
+	programs_add_qp(&qp.id, &qp.places);
+	programs_qp_enters(&qp.id, QP_STATE_RTR);
+}
+
+static void a_devx_queue_starts_again_though_its_record_is_not_cleared(void **state)
+{
+	uint32_t posted = 5;
+
+	make_devx();
+	test_qp_post(&qp, 5, SEND(100));
+	/* The last time, the record comes back to the value that it had. */
+	for (int round = 0; round < 2; round++) {
+		make_devx();
+		assert_int_equal(report(), 0);
+		assert_int_equal(total(OP_SEND).count, posted);
+		qp.built = 0;
+		test_qp_post(&qp, 3, SEND(100));
+		test_cq_write(&cq, MLX5_CQE_REQ, QPN, 0, 2);
+		posted += 3;
+	}
+	assert_int_equal(report(), 0);
+	assert_int_equal(total(OP_SEND).count, posted);
+}
+
+static void a_devx_queue_is_left_once_its_pages_are_unpinned_or_it_is_resized(void **state)
+{
+	make_devx();
+	programs_verbs_cq_of_devx_resized(TEST_MM, (uintptr_t)&cq);
+	host.unpinned = (uintptr_t)qp.wqebbs;
+	test_qp_post(&qp, 5, SEND(100));
+	receive(5);
+	assert_int_equal(report(), FAULT(SQ_UNREADABLE) | FAULT(CQ_RESIZED));
+	assert_int_equal(total(OP_SEND).count + total(OP_RECV).count, 0);
 }
 
 static void a_cq_ahead_of_its_doorbell_record_is_read_at_every_poll(void **state)
@@ -455,7 +551,12 @@ int main(void)
 		TEST(a_wrap_is_measured_by_a_cq_that_did_not_lap),
 		TEST(a_small_cq_that_laps_casts_no_doubt_on_the_sends),
 		TEST(completions_count_once_whether_polled_or_not),
-		TEST(two_laps_of_completions_are_not_taken_for_none),
+		TEST(a_cq_is_exact_without_its_doorbell_record),
+		TEST(laps_of_completions_are_not_taken_for_none),
+		TEST(laps_during_a_poll_are_noticed),
+		TEST(without_timestamps_a_cq_that_has_wrapped_is_marked),
+		TEST(a_devx_queue_starts_again_though_its_record_is_not_cleared),
+		TEST(a_devx_queue_is_left_once_its_pages_are_unpinned_or_it_is_resized),
 		TEST(a_cq_ahead_of_its_doorbell_record_is_read_at_every_poll),
 		TEST(a_page_fault_that_libmlx5_hides_is_no_failure),
 		TEST(cqes_that_libmlx5_moves_over_a_neighbours_count_once),

@@ -26,6 +26,8 @@
 #define MAX_HANDLES (UINT16_MAX / sizeof(uint32_t))
 /* Of the longest answer, which is to QUERY_CQ and QUERY_QP alike. */
 #define ANSWER_SIZE DEVX_COMMAND_SIZE
+/* The firmware answers within milliseconds, unless it is busy with a job's own commands. */
+#define QUERY_TIMEOUT_NS (500 * NS_PER_MS)
 
 /* Gives the command, and leaves in `attributes` what the kernel wrote there. */
 static int call(int fd, uint16_t object, uint16_t method, struct ib_uverbs_attr *attributes,
@@ -233,7 +235,8 @@ int uverbs_query(struct uverbs_file *file, const struct devx_object *object,
 					      NULL };
 	static const uint8_t blank[ANSWER_SIZE];
 	struct query query = { .file = *file, .object = *object };
-	int err = job_call(&kind, file->pid, &query) ?: query.err;
+	int err = job_call_until(&kind, file->pid, &query, clock_ns() + QUERY_TIMEOUT_NS) ?:
+											    query.err;
 
 	*file = query.file;
 	if (err)

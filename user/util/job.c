@@ -360,7 +360,8 @@ void job_release(struct job *job)
 		free_job(job);
 }
 
-int job_call(const struct job_kind *kind, int64_t id, void *data)
+/* With no deadline, it waits as job_await() does. */
+int job_call_until(const struct job_kind *kind, int64_t id, void *data, uint64_t deadline_ns)
 {
 	struct job *job;
 
@@ -369,11 +370,17 @@ int job_call(const struct job_kind *kind, int64_t id, void *data)
 		return 0;
 	}
 	job = job_is_stuck(kind->subject, id) ? NULL : job_start(kind, id, data);
-	if (!job || (!job_await(job) && abandon(job)))
+	if (!job ||
+	    (!(deadline_ns ? job_await_until(job, deadline_ns) : job_await(job)) && abandon(job)))
 		return -EAGAIN;
 	memcpy(data, job->data, kind->size);
 	free(job);
 	return 0;
+}
+
+int job_call(const struct job_kind *kind, int64_t id, void *data)
+{
+	return job_call_until(kind, id, data, 0);
 }
 
 bool job_is_stuck(enum job_subject subject, int64_t id)

@@ -51,6 +51,8 @@ void job_release(struct job *job);
  * blocked, or while an earlier call with its key still is. Within a job it is a plain call.
  */
 int job_call(const struct job_kind *kind, int64_t id, void *data);
+/* The same for a job that is expected to sleep, which takes nothing from that limit in total. */
+int job_call_until(const struct job_kind *kind, int64_t id, void *data, uint64_t deadline_ns);
 /* Whether a job with this key was given up on, and has not finished since. */
 bool job_is_stuck(enum job_subject subject, int64_t id);
 size_t jobs_running(enum job_subject subject);

@@ -264,6 +264,7 @@ static int query_objects(struct devx_file *file, bool locates, unsigned int rese
 			return -EINPROGRESS;
 		err = query(file, entry->key, &entry->object, &entry->context);
 		entry->is_queried = !err;
+		file->failures = err ? file->failures : 0;
 		if (!err && devx_kind_is_qp(entry->object.kind)) {
 			entry->places.type = entry->object.type = entry->context.type;
 			entry->places.is_connected = entry->context.state >= QP_STATE_RTR;
