@@ -51,6 +51,54 @@ def test_port_lies_between_two_readings(reported, least, word):
     assert check.judge_port(reported, least, 110)[0] == word
 
 
+def ucx_row(op, wrs, size=None, reason=None, qpn=7, devx=True, psns=None):
+    quality = {"accuracy": "partial" if reason else "exact", "note": reason,
+               "reasons": [reason] if reason else []}
+    return {"qpn": qpn, "devx": devx, "sq_psns": psns, **quality,
+            **{f"recv_{name}": value for name, value in quality.items()},
+            "ops": {op: {"wrs": wrs, "bytes": 1032 * wrs if size is None else size}}}
+
+
+@pytest.mark.parametrize("client, server, word", [
+    ([ucx_row("send", 40), ucx_row("send", 62)], [ucx_row("recv", 102)], "ok"),
+    ([ucx_row("send", 100), ucx_row("send", 0, reason="devx_not_found", qpn=8),
+      ucx_row("send", 3, qpn=9, devx=False)], [ucx_row("recv", 100)], "ok"),
+    ([ucx_row("send", 102)], [ucx_row("recv", 101)], "MISMATCH"),
+    ([ucx_row("send", 99)], [ucx_row("recv", 99)], "MISMATCH"),
+    ([ucx_row("send", 100, 100)], [ucx_row("recv", 100, 100)], "MISMATCH"),
+    ([ucx_row("send", 200)], [ucx_row("recv", 200)], "MISMATCH"),
+    ([ucx_row("send", 100)], [ucx_row("recv", 50, reason="cqes_missed")], "no"),
+    ([ucx_row("send", 100)], [ucx_row("recv", 200, reason="cqes_missed")], "MISMATCH"),
+    ([ucx_row("send", 100)], [ucx_row("recv", 0, reason="devx_not_found")], "no"),
+    ([ucx_row("send", 0, reason="devx_possible", qpn=None, devx=False)], [], "no"),
+    ([ucx_row("send", 0)], [ucx_row("recv", 0)], "MISMATCH"),
+    ([ucx_row("send", 100, devx=False)], [ucx_row("recv", 100, devx=False)], "unsettled"),
+    ([ucx_row("send", 3, devx=False)], [], "MISMATCH"),
+])
+def test_devx_rows_must_hold_the_messages(client, server, word):
+    assert check.judge_messages(client, server)[0] == word
+
+
+@pytest.mark.parametrize("judge, evidence, word", [
+    ("psns", [ucx_row("send", 100, psns=200)], "ok"),
+    ("psns", [ucx_row("send", 0), ucx_row("send", 100, psns=0)], "no"),
+    ("psns", [ucx_row("send", 0, psns=0), ucx_row("send", 100)], "unsettled"),
+    ("wrap", [ucx_row("recv", 5003)], "ok"),
+    ("wrap", [ucx_row("recv", 904)], "MISMATCH"),
+    ("wrap", [ucx_row("recv", 4000), ucx_row("recv", 9, reason="cq_doorbell_unused")], "no"),
+    ("wrap", [ucx_row("recv", 904, reason="cqes_missed")], "unsettled"),
+    ("wrap", [], "unsettled"),
+    ("record", "mlx5_0: the firmware names the doorbell record", "ok"),
+    ("record", "mlx5_0: the firmware does not name the doorbell record", "no"),
+    ("record", "", "unsettled"),
+    ("older_verbs", [{"source": "ring"}], "ok"),
+    ("older_verbs", [{"source": "ring"}, {"source": "probe"}], "no"),
+    ("older_verbs", [], "no"),
+])
+def test_assumptions(judge, evidence, word):
+    assert getattr(check, f"judge_{judge}")(evidence)[0] == word
+
+
 def populate(directory, contents):
     for name, text in contents.items():
         (directory / name).parent.mkdir(parents=True, exist_ok=True)
@@ -90,6 +138,7 @@ def test_choice_of_gid(tmp_path):
 
 @pytest.mark.parametrize("arguments, reason", [
     (["-n", "4"], "not a number from 5"), (["--source", "kernel"], "not among auto, ring, probe"),
+    (["--ucx", "tcp"], "not among rc_x, dc_x"),
     (["--program", "/nowhere"], "cannot find /nowhere")])
 def test_refusal_is_one_line(arguments, reason):
     result = subprocess.run([SCRIPT, *arguments], capture_output=True, text=True, timeout=60)

@@ -1,12 +1,15 @@
 """scripts/hardware-check, with the lab's devices in place of a real NIC."""
+import os
 import re
 
 import pytest
 
-from harness import ADDRESS, RDMASNOOP, TOP, run
+from harness import ADDRESS, HAS_BTF, RDMASNOOP, TOP, run
 
 pytestmark = pytest.mark.long
 SCRIPT = TOP / "scripts/hardware-check"
+UCX = TOP / "build/lab/ucx/bin"
+needs_ucx = pytest.mark.skipif(not UCX.exists(), reason="conda-forge's UCX was not fetched")
 
 
 def check(lab, *arguments, program=RDMASNOOP):
@@ -28,6 +31,34 @@ def test_mlx5_passes(lab):
         assert table["auto", kind, 500] in [("500", "exact", "ok"), ("500", "partial", "bound")]
     assert re.search(r"rdmasnoop (6\d{6}), sysfs \1: ok", report)
     assert "ring on mlx5_0" in report and re.search(r"^perftest +Version", report, re.M)
+    assert re.search(r"^rc_x: .* unsettled", report, re.M) and "not on the PATH" in report
+
+
+def assumptions(lab, monkeypatch, *arguments):
+    """{assumption: verdict}, from a check that must pass."""
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{UCX}")
+    status, report, _ = check(lab, "-d", "mlx5_0", "-n", 100, "-s", 16, "--source", "auto",
+                              "--operation", "write", *arguments)
+    assert status == 0
+    table = report.split("\nASSUMPTION")[1].split("\n\n")[0]
+    return dict(re.findall(r"^(\w.*?) +(ok|no|unsettled)(?: \[\d+\])*$", table, re.M))
+
+
+@needs_ucx
+@pytest.mark.vendor
+def test_assumptions_hold_on_the_model(lab, monkeypatch):
+    verdicts = assumptions(lab, monkeypatch)
+    assert list(verdicts.values()) == ["ok"] * (8 if HAS_BTF else 9)
+
+
+@needs_ucx
+def test_firmware_that_tells_less_is_named_and_no_failure(lab, model, monkeypatch):
+    model.hide(2)
+    model.stamp(False)
+    verdicts = assumptions(lab, monkeypatch, "--ucx", "rc_x")
+    assert verdicts["rc_x: new DEVX queues are read exactly"] == "ok"
+    assert verdicts["rc_x: QUERY_QP names the doorbell record"] == "no"
+    assert verdicts["rc_x: receives stay exact as the CQ wraps"] == "no"
 
 
 def test_source_that_does_not_apply_is_explained_and_no_failure(lab):
