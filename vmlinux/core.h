@@ -41,7 +41,24 @@ struct ns_common {
 	unsigned int inum;
 };
 
+struct xarray {
+	void *xa_head;
+};
+
+struct idr {
+	struct xarray idr_rt;
+};
+
+struct hlist_node {
+	struct hlist_node *next;
+};
+
+struct hlist_head {
+	struct hlist_node *first;
+};
+
 struct pid_namespace {
+	struct idr idr;
 	struct ns_common ns;
 };
 
@@ -52,6 +69,7 @@ struct upid {
 
 struct pid {
 	unsigned int level;
+	struct hlist_head tasks[1];
 	struct upid numbers[1];
 };
 
@@ -140,15 +158,12 @@ struct task_struct {
 	struct files_struct *files;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
+	struct hlist_node pid_links[1];
 	struct signal_struct *signal;
 	const struct cred *real_cred;
 	unsigned int flags;
 	__u64 start_boottime;
 	char comm[16];
-};
-
-struct xarray {
-	void *xa_head;
 };
 
 struct xa_node {

@@ -22,8 +22,14 @@
 #define LIBMLX5_CQ_SEARCH 768
 #define LIBMLX5_BUFFER_ALIGNMENT 4096
 
-/* The serial of a CQ that was found this way, and so was not seen being created. */
-#define CQ_SERIAL_UNKNOWN (~0ULL)
+/* Where a QP's send queue is. */
+struct libmlx5_sq {
+	__u64 buffer; /* the address that the kernel was given, which is at or before `start` */
+	__u64 start;
+	__u64 dbrec; /* of the QP; the send queue's word is the second */
+	__u32 wqebbs;
+	__u32 is_separate; /* the buffer is not the first, which has the receive queue */
+};
 
 enum libmlx5_match {
 	LIBMLX5_NO_MATCH,

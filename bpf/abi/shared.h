@@ -97,6 +97,9 @@ struct cq_place {
 	__u64 serial; /* tells it from an earlier CQ at the same address */
 };
 
+/* The serial of a CQ whose creation was not seen, without BTF. */
+#define CQ_SERIAL_UNKNOWN (~0ULL)
+
 /* The value of the `places` map, keyed by ib_qp address: where an mlx5 QP's queues are. */
 struct mlx5_places {
 	__u64 mm; /* the addresses are in this address space */
@@ -316,12 +319,28 @@ struct peeked_attributes {
 	__u32 rq_psn;
 	__u32 sq_psn;
 	__u32 peer_qpn;
+	__u32 rest[64]; /* the path is somewhere in these */
 };
+
+/* What may be a struct ib_gid_attr. Its port was a byte before Linux 5.13. */
+struct peeked_gid {
+	__u64 first;
+	__u64 device;
+	__u8 gid[GID_SIZE];
+	__u32 type;
+	__u16 index;
+	__u8 byte_port;
+	__u32 port;
+};
+
+#define PEEK_GIDS 4
 
 struct qp_peek {
 	__u64 address;
 	__u64 targets[PEEK_WORDS]; /* what each of its first words points to */
 	struct peeked_attributes attributes;
+	struct peeked_gid gids[PEEK_GIDS]; /* those of the same that name its device next */
+	__u64 gid_count;
 };
 
 /*

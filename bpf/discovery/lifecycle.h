@@ -50,11 +50,6 @@ static inline void binding_add(struct qp_binding *binding)
 	}
 }
 
-static __always_inline long copy_from_current(void *unused, void *to, __u32 size, __u64 from)
-{
-	return bpf_probe_read_user(to, size, (const void *)from);
-}
-
 /*
  * Reads the owner's libibverbs objects now, since a short-lived QP is gone before user space could.
  * It is inlined because one more frame would overflow the stack during the walk of open files.

@@ -31,6 +31,11 @@ static __always_inline void keep_own_stack(void *ctx)
 #define read_user(to, from) bpf_probe_read_user(to, sizeof(*(to)), (const void *)(from))
 #define FIELD_AT(base, type, field) ((base) + __builtin_offsetof(struct type, field))
 
+static __always_inline long copy_from_current(void *unused, void *to, __u32 size, __u64 from)
+{
+	return bpf_probe_read_user(to, size, (const void *)from);
+}
+
 #define MAX_ERRNO 4095
 
 static inline bool is_error_pointer(__u64 pointer)

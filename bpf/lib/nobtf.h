@@ -4,11 +4,12 @@
  * any we know. The structures below begin in the same way from Linux 5.10 to 7.3. What is read from
  * them is checked before it is used: against our own maps, netlink's answers, or the WQEs.
  *
- *   ib_qp                the address of its ib_device
+ *   ib_qp, ib_cq         the address of its ib_device
  *   ib_uobject           the address of the process's own object
  *   uverbs_attr_bundle   an ib_udata
  *   ib_udata             two buffers, then their sizes
  *   ib_qp_attr           as struct peeked_attributes
+ *   ib_gid_attr          as struct peeked_gid
  *   ib_event             as struct nobtf_event
  *
  * Any other field is searched for.
@@ -32,6 +33,11 @@ static __always_inline __u64 word_at(__u64 address)
 
 	bpf_probe_read_kernel(&word, sizeof(word), (const void *)address);
 	return word;
+}
+
+static __always_inline bool is_kernel_pointer(__u64 word)
+{
+	return word >> 56 == 0xff && !is_error_pointer(word);
 }
 
 static __always_inline struct uobject_info *made_as(__u64 uobject)
@@ -58,6 +64,22 @@ __verified_alone __u64 uobject_of(__u64 object)
 
 		if (made_as(word) && uobject_points_to(word, object))
 			return word;
+	}
+	return 0;
+}
+
+/* An ib_qp and an ib_cq are longer than this, so none of these words points to a NIC's registers.
+ */
+#define HEAD_WORDS 20
+
+/* Returns the address of the process's own object for an ib_cq of any age, or zero. */
+__verified_alone __u64 handle_of(__u64 cq)
+{
+	for (__u64 i = 1; i < HEAD_WORDS; i++) {
+		__u64 word = word_at(cq + i * sizeof(__u64));
+
+		if (uobject_points_to(word, cq))
+			return word_at(word);
 	}
 	return 0;
 }

@@ -120,8 +120,7 @@ SEC("kprobe")
 int resize(struct pt_regs *ctx)
 {
 	__u64 cq = PT_REGS_PARM1(ctx);
-	struct call call = { .object = has_btf ? cq : word_at(uobject_of(cq)),
-			     .kind = CALL_RESIZE };
+	struct call call = { .object = has_btf ? cq : handle_of(cq), .kind = CALL_RESIZE };
 	__u64 command = word_at(PT_REGS_PARM3(ctx)), buffer = 0;
 	__u32 entries = 1;
 

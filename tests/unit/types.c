@@ -42,12 +42,12 @@ static void a_peeked_mtu_counts_only_if_its_neighbours_agree(void **state)
 	const struct nldev_resource answer = {
 		.state = QP_STATE_RTS, .rq_psn = 11, .sq_psn = 22, .peer_qpn = 33
 	};
-	const struct peeked_attributes right = { QP_STATE_RTS, 0, 3, {}, 11, 22, 33 };
+	const struct peeked_attributes right = { QP_STATE_RTS, 0, 3, {}, 11, 22, 33, {} };
 	struct qp_peek peek = { .attributes = right };
 
 	assert_int_equal(route_mtu_of_peek(&peek, &answer), 1024);
 	/* As if a field had been put in before the PSNs. */
-	peek.attributes = (struct peeked_attributes){ QP_STATE_RTS, 0, 3, {}, 0, 11, 22 };
+	peek.attributes = (struct peeked_attributes){ QP_STATE_RTS, 0, 3, {}, 0, 11, 22, {} };
 	assert_int_equal(route_mtu_of_peek(&peek, &answer), 0);
 	peek.attributes = right;
 	peek.attributes.mtu = 6;

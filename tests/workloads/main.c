@@ -11,6 +11,7 @@
  *   mix COUNT                    that many random requests on each pair, a thread for each
  *   chain LENGTH | sends COUNT | fail   on the latest pair; see traffic.c
  *   flood SECONDS PERIOD | burst COUNT PERIOD | direct COUNT   likewise; see workload.h
+ *   reuse-cqs                    for later pairs: the latest's CQs, which it then cannot close
  *   resize ENTRIES               the CQs of the latest pair
  *   reset | close                every verbs pair
  *   srq | psn NUMBER             for later pairs: one receive queue, and the first sequence number
@@ -35,6 +36,7 @@
  *   give-up [close]              on the latest pair; see workload.h
  *   memlock BYTES | register BYTES [unmapped|read-only] | churn COUNT BYTES | cq ENTRIES
  *   lie                          point the latest context's post_send inside an instruction
+ *   disguise [cq]                the latest sender's QP or CQ; see disguise.c
  *   wild-chains | wild-circle | wild-swap   on the latest pair; see wild.c
  *   exec [thread]                start afresh with no QPs, from this thread or from another
  *   refuse PORT                  listen through the connection manager, and reject all comers
@@ -400,6 +402,12 @@ static bool act_on_pair(struct pair *pair, const char *command, const char *rest
 		traffic_settle(pair);
 	else if (!strcmp(command, "give-up"))
 		traffic_give_up(pair, rest[0]);
+	else if (!strcmp(command, "disguise") && rest[0])
+		disguise_cq(pair->sender.cq);
+	else if (!strcmp(command, "disguise"))
+		disguise_qp(pair->sender.qp);
+	else if (!strcmp(command, "reuse-cqs"))
+		pair->device->cq_donor = pair;
 	else if (!strcmp(command, "wild-chains"))
 		wild_chains(pair);
 	else if (!strcmp(command, "wild-circle"))

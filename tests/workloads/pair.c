@@ -54,6 +54,7 @@ static uint64_t send_operations(enum ibv_qp_type type)
 
 static void end_create(const struct pair *pair, struct end *end, bool sender)
 {
+	const struct pair *donor = pair->device->cq_donor;
 	struct ibv_qp_init_attr_ex attr = {
 		.qp_type = pair->type,
 		.cap = { sender ? pair->depth : 1, RECEIVES, MAX_SGE, 1, MAX_INLINE },
@@ -68,8 +69,11 @@ static void end_create(const struct pair *pair, struct end *end, bool sender)
 	if (!sender)
 		attr.srq = pair->srq;
 	/* Providers round the queue's depth up. */
-	end->cq = ibv_create_cq(pair->device->context, (int)(4 * pair->depth + RECEIVES), NULL,
-				NULL, 0);
+	if (donor)
+		end->cq = sender ? donor->sender.cq : donor->receiver.cq;
+	else
+		end->cq = ibv_create_cq(pair->device->context, (int)(4 * pair->depth + RECEIVES),
+					NULL, NULL, 0);
 	CHECK(end->cq);
 	attr.send_cq = end->cq;
 	attr.recv_cq = end->cq;

@@ -70,6 +70,7 @@ struct device {
 	/* For pairs that are connected later. */
 	uint8_t timeout;
 	bool starved; /* the receiver posts nothing, and the sender soon gives up on it */
+	const struct pair *cq_donor; /* later pairs use its CQs, unless it is NULL */
 };
 
 /* Of the latest command that is allowed to fail. */
@@ -150,5 +151,8 @@ void tally_add(struct tally *tally, enum kind kind, uint32_t size);
 void flood(struct pair *pair, uint64_t most, double seconds, unsigned int period);
 /* Writes its own entries into an mlx5 send queue, which must have room for them all. */
 void direct_writes(struct pair *pair, unsigned int count);
+
+void disguise_qp(struct ibv_qp *qp);
+void disguise_cq(struct ibv_cq *cq);
 
 #endif

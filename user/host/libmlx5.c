@@ -13,6 +13,8 @@
 #define MAX_WQ_WORDS 24
 /* The most between that end and the doorbell record. */
 #define MAX_DBREC_WORDS 6
+/* No release has a smaller struct mlx5_buf. */
+#define MIN_BUF_WORDS 5
 
 int libmlx5_copy(pid_t thread, uint64_t address, struct libmlx5_object *object)
 {
@@ -67,26 +69,39 @@ static size_t find_half(const uint64_t *words, size_t from, size_t to, uint64_t 
 	return from;
 }
 
+/* The first struct mlx5_buf follows a pointer to the ibv_qp. The second is a whole one further. */
+static bool is_first_buffer(const struct libmlx5_object *qp, size_t index)
+{
+	for (size_t i = 1; i <= MIN(index, MIN_BUF_WORDS); i++)
+		if (qp->words[index - i] == qp->address)
+			return true;
+	return false;
+}
+
 /*
  * `words[start]` and `words[end]` may be sq_start and sq.qend. Then the number of WQEBBs lies
  * between them, and a struct mlx5_buf before them holds the queue at the offset that lies there
  * too.
  */
-static bool match_sq(const uint64_t *words, size_t start, size_t end, struct libmlx5_sq *sq)
+static bool match_sq(const struct libmlx5_object *qp, size_t start, size_t end,
+		     struct libmlx5_sq *sq)
 {
+	const uint64_t *words = qp->words;
 	uint64_t size = words[end] - words[start], wqebbs = size / WQEBB_SIZE;
 
-	if (size % WQEBB_SIZE || !wqebbs || wqebbs > SQ_MAX_WQEBBS || !powerof2(wqebbs) ||
+	if (size % WQEBB_SIZE || wqebbs > SQ_MAX_WQEBBS || !powerof2(wqebbs) ||
 	    find_half(words, start + 1, end, wqebbs) == end)
 		return false;
 	for (size_t i = 0; i + 1 < start; i++) {
 		uint64_t offset = words[start] - words[i];
 
-		if (libmlx5_is_address(words[i], LIBMLX5_BUFFER_ALIGNMENT) &&
-		    words[i + 1] <= UINT32_MAX && offset < words[i + 1] &&
+		/* A QP that only receives has an empty send queue, at the end of the other. */
+		if (libmlx5_is_address(words[i], LIBMLX5_BUFFER_ALIGNMENT) && (size || offset) &&
+		    words[i + 1] <= UINT32_MAX && offset <= words[i + 1] &&
 		    size <= words[i + 1] - offset &&
 		    find_half(words, start + 1, end, offset) < end) {
-			*sq = (struct libmlx5_sq){ words[i], words[start], 0, wqebbs };
+			*sq = (struct libmlx5_sq){ words[i], words[start], 0, wqebbs,
+						   !offset && !is_first_buffer(qp, i) };
 			return true;
 		}
 	}
@@ -107,7 +122,7 @@ int libmlx5_find_sq(const struct libmlx5_object *qp, struct libmlx5_sq *sq)
 		if (!libmlx5_is_address(words[end], WQEBB_SIZE))
 			continue;
 		for (size_t gap = 2; gap <= MIN(end, MAX_WQ_WORDS); gap++) {
-			if (!match_sq(words, end - gap, end, sq))
+			if (!match_sq(qp, end - gap, end, sq))
 				continue;
 			for (size_t i = end + 2; i < MIN(end + MAX_DBREC_WORDS, count); i++) {
 				sq->dbrec = words[i];

@@ -19,14 +19,6 @@ struct libmlx5_object {
 	uint64_t words[160];
 };
 
-/* Where a QP's send queue is. */
-struct libmlx5_sq {
-	uint64_t buffer; /* the address that the kernel was given, which is at or before `start` */
-	uint64_t start;
-	uint64_t dbrec; /* of the QP; the send queue's word is the second */
-	uint32_t wqebbs;
-};
-
 /*
  * Fills in `address`, `dbrec`, `entries` and `entry_size`. Returns -EAGAIN if the process is
  * stalled or is resizing the CQ, and -ENOENT if no mlx5_cq is recognised there.
@@ -37,7 +29,7 @@ int libmlx5_read_cq(pid_t thread, uint64_t ibv_cq, struct cq_place *place, uint3
 int libmlx5_copy(pid_t thread, uint64_t address, struct libmlx5_object *object);
 int libmlx5_find_cq(const struct libmlx5_object *cq, struct cq_place *place, uint32_t *cqn);
 
-/* Returns -ENOENT if it recognises none, as in a QP that has no send queue. */
+/* Returns -ENOENT if it recognises none, as in a QP that has no queue of its own at all. */
 int libmlx5_find_sq(const struct libmlx5_object *qp, struct libmlx5_sq *sq);
 
 #endif

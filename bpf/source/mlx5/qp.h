@@ -66,7 +66,8 @@ __verified_alone __u32 cq_acquire(__u64 address, __u32 which)
 	slot = slot_named(name.mm, name.object);
 	if (slot && slot_lock(slot)) {
 		queue = slot_named(name.mm, name.object) == slot ? queue_at(slot) : NULL;
-		if (queue && queue->cq.serial == place->serial)
+		if (queue &&
+		    (queue->cq.serial == place->serial || place->serial == CQ_SERIAL_UNKNOWN))
 			return slot;
 		/* It is a CQ that has gone, with a QP whose end was missed. */
 		if (queue) {

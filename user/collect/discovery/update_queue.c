@@ -63,8 +63,11 @@ void update_queue_add_described(struct update_queue *queue, const struct kernel_
 
 void update_queue_read(struct update_queue *queue)
 {
+	uint64_t start_ns = clock_ns();
+
 	if (queue->records)
 		records_read(queue->records, on_record, queue);
+	queue->registry->updated_ns = start_ns;
 	take_answers(queue, UINT64_MAX);
 	free_answers(queue);
 }

@@ -32,7 +32,8 @@ struct registry {
 	struct index by_id;  /* those that have an address, as the maps name them */
 	size_t count;
 	int64_t serial;
-	uint64_t refused; /* QPs for which the maps had no room */
+	uint64_t refused;    /* QPs for which the maps had no room */
+	uint64_t updated_ns; /* whatever the programs had reported by then has been applied */
 
 	struct observer observers[MAX_OBSERVERS];
 

@@ -10,6 +10,7 @@
 #include <sys/param.h>
 
 #include "collect/source/mlx5/cells.h"
+#include "collect/source/mlx5/older.h"
 #include "collect/source/mlx5/reader.h"
 #include "collect/source/source.h"
 #include "host/system.h"
@@ -17,6 +18,9 @@
 
 /* A new QP's owner has this long to come to match the filter, before the QP is no longer read. */
 #define MATCH_TIMEOUT_NS NS_PER_SECOND
+
+/* How soon a process is searched again that was stalled, or was resizing a CQ. */
+#define SEARCH_RETRY_NS (100 * NS_PER_MS)
 
 /* After these the send queue is of no use, and is not tried again. */
 #define FATAL_FAULTS (FAULT(NO_ROOM) | FAULT(SQ_UNREADABLE) | FAULT(SQ_INVALID))
@@ -27,6 +31,7 @@ struct mlx5_source {
 	unsigned int slot;
 	struct reader *reader; /* NULL until there is a device, or if it cannot start */
 	reason_set why_not;    /* why it cannot */
+	struct older older;
 	ino_t module;
 	bool has_btf; /* so the queues of every QP are found, if the maps have room */
 	uint64_t started_ns;
@@ -38,6 +43,7 @@ struct mlx5_source {
 struct mlx5_qp {
 	struct mlx5_summary queues;
 	bool awaits_cqs;    /* without BTF, they are found as it leaves RESET */
+	bool was_searched;  /* for the queues of an older QP, likewise */
 	unsigned int epoch; /* the latest in which the reader has said that it is reading it */
 	bool ignored;	    /* the reader has been told that no filter matches it */
 	uint32_t faults;    /* of those that rule the reader out */
@@ -162,6 +168,7 @@ static void mlx5_stop(void *context)
 
 	registry_stop_observing(self->registry, self->slot);
 	reader_stop(self->reader);
+	older_stop(&self->older);
 	free(self);
 }
 
@@ -174,14 +181,39 @@ static struct ability mlx5_ability(void *context, const struct device *device)
 	if (self->why_not)
 		return (struct ability){ reasons_note(self->why_not),
 					 "uprobes count the sends instead" };
-	if (!self->registry->has_btf || !system_module_has_btf("mlx5_ib"))
+	if (self->registry->has_btf && !system_module_has_btf("mlx5_ib"))
 		return (struct ability){
-			"counts only the QPs that are created while tracing; older ones get uprobes",
-			"use an mlx5_ib and an ib_core that have BTF"
+			"counts the sends of processes with no uprobe, but not the receives and errors of new QPs",
+			"use an mlx5_ib that has BTF"
 		};
 	return (struct ability){
 		"counts the sends, receives and errors of processes, with no uprobe", NULL
 	};
+}
+
+/* The QP is kept from the uprobes until it is known that its queues cannot be found. */
+static bool awaits_search(const struct mlx5_source *self, const struct qp *qp,
+			  const struct mlx5_qp *mqp)
+{
+	return self->reader && !self->has_btf && !mqp->queues.known && !mqp->was_searched &&
+	       qp->created_ns == LONG_AGO && qp->bound_ns && !qp->identity.is_devx;
+}
+
+/* Returns when to try again, or zero. */
+static uint64_t search(struct mlx5_source *self, const struct qp *qp, struct mlx5_qp *mqp)
+{
+	if (qp->ended)
+		return 0;
+	/*
+	 * A QP whose destruction began before it was in the maps is in them still, until that
+	 * update is applied. The reader would get no warning before its pages are released.
+	 */
+	if (self->registry->updated_ns < qp->bound_ns)
+		return clock_ns();
+	if (older_find_queues(&self->older, self->registry, qp, &mqp->queues))
+		return clock_ns() + SEARCH_RETRY_NS;
+	mqp->was_searched = true;
+	return 0;
 }
 
 static unsigned int mlx5_claims(void *context, struct qp *qp)
@@ -198,7 +230,7 @@ static unsigned int mlx5_claims(void *context, struct qp *qp)
 		follow_module(self);
 	if (qp->identity.is_devx && self->settings->wants.sends)
 		return COUNT_SENDS | COUNT_RECEIVES;
-	if (self->why_not || !mqp->queues.known || mqp->faults ||
+	if (self->why_not || !(mqp->queues.known || awaits_search(self, qp, mqp)) || mqp->faults ||
 	    self->settings->source == SOURCE_PROBE || !self->settings->wants.sends)
 		return COUNT_RECEIVES;
 	return COUNT_SENDS | COUNT_RECEIVES;
@@ -216,7 +248,9 @@ static reason_set why_no_receives(const struct mlx5_source *self, const struct q
 		return REASON(cqe_without_qpn);
 	if (qp->type == QP_TYPE_XRC_TGT)
 		return REASON(xrc_target);
-	return mqp->queues.has_cqs || mqp->awaits_cqs ? 0 : REASON(cq_not_found);
+	return mqp->queues.has_cqs || mqp->awaits_cqs || awaits_search(self, qp, mqp) ?
+		       0 :
+		       REASON(cq_not_found);
 }
 
 /* `is_found` is whether the queues for that direction are. */
@@ -272,6 +306,7 @@ static uint64_t mlx5_follow(void *context, struct qp *qp, unsigned int direction
 {
 	struct mlx5_source *self = context;
 	struct mlx5_qp *mqp = state_of(self, qp);
+	uint64_t again_ns = awaits_search(self, qp, mqp) ? search(self, qp, mqp) : 0;
 
 	if (self->reader && mqp->queues.known)
 		qp->receives.since_ns = begin(self, qp, mqp);
@@ -285,7 +320,7 @@ static uint64_t mlx5_follow(void *context, struct qp *qp, unsigned int direction
 		qp->sends.since_ns = qp->receives.since_ns;
 		qp->sends.queue_wqebbs = mqp->queues.sq_wqebbs;
 	}
-	return 0;
+	return again_ns;
 }
 
 static void mlx5_collect(void *context, bool last)
