@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Discovers QPs on a driver stack that has no BTF, from function arguments, stable ABI and the few
- * assumptions in lib/nobtf.h. For QPs that were created before tracing, it cannot find the queues
- * or the peer's address; netlink supplies the rest. User space attaches each hook separately, since
- * not every kernel has all of the functions.
+ * assumptions in lib/nobtf.h. Netlink lists the QPs that were created before tracing, and the hooks
+ * on our own queries show what it leaves out. User space attaches each hook separately, since not
+ * every kernel has all of the functions.
  */
 #include "lib/cgroup.h"
 #include "discovery/lifecycle.h"
@@ -198,18 +198,33 @@ int destroy_done(struct pt_regs *ctx)
 	return 0;
 }
 
-/* One of the ib_qp's first words points to its uverbs object. User space works out which. */
+__verified_alone __u64 peek_at(__u64 address, __u64 device)
+{
+	struct peeked_gid target;
+
+	if (bpf_probe_read_kernel(&target, sizeof(target), (const void *)address))
+		return 0;
+	if (target.device == device)
+		peek.gids[peek.gid_count++ % PEEK_GIDS] = target;
+	return target.first;
+}
+
+/*
+ * One of the ib_qp's first words points to its uverbs object, and one to its local GID. User space
+ * works out which.
+ */
 SEC("kprobe/ib_query_qp")
 int query(struct pt_regs *ctx)
 {
-	__u64 qp = PT_REGS_PARM1(ctx);
+	__u64 qp = PT_REGS_PARM1(ctx), device;
 
 	if (!current_is_tracer())
 		return 0;
+	device = word_at(qp);
 	peek.address = qp;
 	peeked_attributes_at = PT_REGS_PARM2(ctx);
 	for (int i = 0; i < PEEK_WORDS; i++)
-		peek.targets[i] = word_at(word_at(qp + i * sizeof(__u64)));
+		peek.targets[i] = peek_at(word_at(qp + i * sizeof(__u64)), device);
 	return 0;
 }
 

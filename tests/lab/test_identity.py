@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (ADDRESS, DEVICES, HAS_BTF, IS_INFINIBAND, MLX5_GID_LID, RDMASNOOP, SANITIZED,
+from harness import (ADDRESS, DEVICES, IS_INFINIBAND, MLX5_GID_LID, RDMASNOOP, SANITIZED,
                      accuracies, hiding, posted, resources, run, wait_for)
 
 NOBODY = 65534
@@ -46,11 +46,10 @@ def test_qps_agrees_with_iproute2_for_root_and_for_anyone(lab):
         assert {(row["pid"], row["comm"], row["uid"]) for row in rows} == {
             (load.pid, "workload", 0), (None, "[ib_core]", None)}
 
-    if HAS_BTF:
-        peers = {(row["device"], row["peer"]["gid"], row["peer"]["lid"], row["local"]["gid"],
-                  row["local"]["lid"]) for row in as_root if row["peer"]}
-        assert peers == {("rxe0", ADDRESS, None, ADDRESS, None),
-                         ("mlx5_0", *MLX5_GID_LID, *MLX5_GID_LID)}
+    peers = {(row["device"], row["peer"]["gid"], row["peer"]["lid"], row["local"]["gid"],
+              row["local"]["lid"]) for row in as_root if row["peer"]}
+    assert peers == {("rxe0", ADDRESS, None, ADDRESS, None),
+                     ("mlx5_0", *MLX5_GID_LID, *MLX5_GID_LID)}
     chosen = list_qps("-p", load.pid, "-d", "MLX5_0", "--state", "reset", user=NOBODY)
     assert {row["qpn"] for row in chosen} == {end["qpn"] for end in load.ends[-2:]}
     grouped = list_qps("-p", load.pid, "--by", "device", "--sort", "device", user=NOBODY)

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <infiniband/verbs.h>
 
+#include "collect/discovery/peeked_path.h"
 #include "collect/discovery/route.h"
 #include "host/bpf/object.h"
 #include "nobtf.skel.h"
@@ -67,5 +68,8 @@ struct qp_peek route_query(const struct route *route, const struct device *devic
 		peek = *route->peek;
 	answer->address = peek.address;
 	answer->mtu = answer->error ? 0 : route_mtu_of_peek(&peek, &answer->resource);
+	/* On iWARP only the connection manager knows the addresses. */
+	if (!answer->error && peek.address && !device->info.iwarp)
+		answer->path = peeked_path(&peek, &answer->resource);
 	return peek;
 }

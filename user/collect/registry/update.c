@@ -56,13 +56,44 @@ static void set_peer_qpn(struct qp *qp, int64_t qpn)
 		qp->identity.peer.qpn = qpn;
 }
 
+static void set_peer_address(struct registry *registry, struct qp *qp, const uint8_t *gid,
+			     uint32_t peer_lid, bool is_change)
+{
+	bool has_lid = peer_lid && qp->device && !qp->device->info.addressed_by_ip;
+	struct endpoint *peer = &qp->identity.peer;
+	int64_t lid = 0;
+
+	/* Some drivers, such as irdma, answer a query with no address. */
+	if (is_change || (!peer->gid[0] && peer->lid == UNKNOWN)) {
+		name_gid(peer->gid, gid);
+		peer->lid = has_lid ? (int64_t)peer_lid : UNKNOWN;
+	}
+	if (peer->lid != UNKNOWN && qp->device)
+		lid = devices_port(&registry->devices, qp->device, qp->identity.port,
+				   LINK_PERIOD_NS)
+			      .lid;
+	if (lid > 0)
+		qp->identity.local.lid = lid;
+}
+
+static void take_path(struct registry *registry, struct qp *qp, const struct qp_path *path)
+{
+	if (!path->is_known || !is_connected(qp))
+		return;
+	set_peer_qpn(qp, path->peer_qpn);
+	set_peer_address(registry, qp, path->peer_gid, path->peer_lid, false);
+	if (!qp->identity.local.gid[0])
+		name_gid(qp->identity.local.gid, path->local_gid);
+}
+
 /* What is read while a QP is being modified may describe it as it was before. */
 static bool is_outdated(const struct qp *qp, uint64_t asked_ns)
 {
 	return asked_ns < qp->evidence.modified_ns;
 }
 
-static void take_resource(struct qp *qp, const struct netlink_answer *from)
+static void take_resource(struct registry *registry, struct qp *qp,
+			  const struct netlink_answer *from)
 {
 	const struct nldev_resource *answer = &from->resource;
 
@@ -78,6 +109,7 @@ static void take_resource(struct qp *qp, const struct netlink_answer *from)
 	set_state(qp, answer->state, qp->created_ns);
 	set_peer_qpn(qp, answer->peer_qpn);
 	set_mtu(qp, from->mtu);
+	take_path(registry, qp, &from->path);
 	psn_observe(qp, answer->sq_psn, answer->rq_psn, from->asked_ns);
 }
 
@@ -159,26 +191,6 @@ static void update_devx_gid(struct qp *qp, const struct kernel_update *kernel)
 	string_copy(qp->identity.local.gid, gid.address);
 }
 
-static void set_peer_address(struct registry *registry, struct qp *qp,
-			     const struct kernel_update *kernel)
-{
-	bool has_lid = kernel->peer_lid && qp->device && !qp->device->info.addressed_by_ip;
-	struct endpoint *peer = &qp->identity.peer;
-	int64_t lid = 0;
-
-	/* Some drivers, such as irdma, answer a query with no address. */
-	if (!is_found(kernel) || (!peer->gid[0] && peer->lid == UNKNOWN)) {
-		name_gid(peer->gid, kernel->peer_gid);
-		peer->lid = has_lid ? (int64_t)kernel->peer_lid : UNKNOWN;
-	}
-	if (peer->lid != UNKNOWN && qp->device)
-		lid = devices_port(&registry->devices, qp->device, qp->identity.port,
-				   LINK_PERIOD_NS)
-			      .lid;
-	if (lid > 0)
-		qp->identity.local.lid = lid;
-}
-
 static void update_attributes(struct registry *registry, struct qp *qp,
 			      const struct kernel_update *kernel)
 {
@@ -199,7 +211,8 @@ static void update_attributes(struct registry *registry, struct qp *qp,
 	if (kernel->has & HAS_PEER_QPN)
 		set_peer_qpn(qp, kernel->peer_qpn);
 	if (kernel->has & HAS_PEER_ADDRESS && is_connected(qp))
-		set_peer_address(registry, qp, kernel);
+		set_peer_address(registry, qp, kernel->peer_gid, kernel->peer_lid,
+				 !is_found(kernel));
 	if (kernel->has & HAS_LIVE_PSNS)
 		psn_observe(qp, kernel->sq_psn, kernel->rq_psn, kernel->time_ns);
 }
@@ -250,7 +263,8 @@ static void update_nobtf(struct registry *registry, struct qp *qp,
 	if (kernel->has & HAS_PEER_QPN && kernel->peer_qpn && !verbs_is_dc(qp->binding.type))
 		qp->identity.peer.qpn = kernel->peer_qpn & QPN_MASK;
 	if (kernel->has & HAS_PEER_ADDRESS && can_have_peer(qp) && !verbs_is_dc(qp->binding.type))
-		set_peer_address(registry, qp, kernel);
+		set_peer_address(registry, qp, kernel->peer_gid, kernel->peer_lid,
+				 !is_found(kernel));
 	/* If the modification fails, the next query finds the QP in an earlier state. */
 	if (kernel->has & HAS_SQ_PSN)
 		psn_counter_begin(&qp->psns.sent, kernel->sq_psn, kernel->time_ns);
@@ -331,7 +345,7 @@ static void apply_answer(struct registry *registry, struct qp *qp,
 		registry_end(registry, qp);
 		qp->device->rescan_wanted |= !evidence->duplicate;
 	} else if (!err && !is_other) {
-		take_resource(qp, answer);
+		take_resource(registry, qp, answer);
 	} else if (err == -ENOENT && !evidence->unverified) {
 		registry_end(registry, qp);
 	}
@@ -410,7 +424,7 @@ static void apply_listed(struct registry *registry, struct update *update)
 		qp->evidence.queried_ns = listed->asked_ns;
 		/* Nothing more can be learnt of one that has no address. */
 		qp->evidence.stale &= listed->address != 0;
-		take_resource(qp, listed);
+		take_resource(registry, qp, listed);
 	}
 	registry->addresses_wanted = true;
 	registry_qp_updated(registry, qp);

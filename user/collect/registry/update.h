@@ -15,6 +15,15 @@ enum {
 	UPDATE_DUMP_DONE,		     /* the dump of `device` that began at `asked_ns` */
 };
 
+/* The two ends of a connected QP. */
+struct qp_path {
+	bool is_known;
+	uint16_t peer_lid;
+	uint32_t peer_qpn;
+	uint8_t peer_gid[GID_SIZE];
+	uint8_t local_gid[GID_SIZE];
+};
+
 struct netlink_answer {
 	int error;
 	struct nldev_resource resource;
@@ -22,6 +31,7 @@ struct netlink_answer {
 	/* Without BTF, what a kprobe saw of the query. Each is zero if it is not known. */
 	uint64_t address;
 	uint32_t mtu;
+	struct qp_path path;
 
 	/* Of a dump. */
 	struct device *device;

@@ -1,0 +1,123 @@
+"""What was there before rdmasnoop started, on a driver stack that has no BTF.
+
+Most of these hold with BTF too, which is the point: the figures are the same.
+"""
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from containers import CONDA
+from harness import (ADDRESS, MLX5_GID_LID, accuracies, add_up, breakpoints, gid_options, posted)
+from test_tally import MESSAGES, Job, check_qp, sent_since
+
+pytestmark = [pytest.mark.no_btf]
+DEPTH = 1024
+NEWER_RDMA_CORE = {"LD_LIBRARY_PATH": str(CONDA / "lib")}
+
+
+def trace(lab, *loads):
+    pids = ",".join(str(load.pid) for load in loads)
+    return lab.snoop("-j", "--by", "qp", "-p", pids, "0.3")
+
+
+def assert_read_from_queues(snoop, load, before=None):
+    """Each QP's rows add up to what the workload has done on it since `before`."""
+    for index, end in enumerate(load.ends):
+        rows = snoop.rows(device="mlx5_0", qpn=end["qpn"])
+        earlier = add_up(before[index:index + 1]) if before else {}
+        expected = {op: tuple(now - then for now, then in zip(tally, earlier.get(op, (0, 0))))
+                    for op, tally in add_up([end]).items() if tally != earlier.get(op)}
+        assert add_up(rows) == expected
+        assert {(row["source"], row["accuracy"], row["recv_accuracy"]) for row in rows} == {
+            ("ring", "exact", "exact")}, [(row["reasons"], row["recv_reasons"]) for row in rows]
+
+
+@pytest.mark.infiniband
+def test_running_perftest_with_its_peer_and_receives(lab, model):
+    def perftest(port, environment):
+        command = ["ib_send_bw", "-d", "mlx5_0", "-s", 1000, "-n", MESSAGES, "-t", 256, "-F", "-N",
+                   *gid_options("mlx5_0")]
+        connected = model.commands()["RTR2RTS_QP"]
+        job = Job(lab, port, command, [*command, "127.0.0.1"],
+                  lambda: model.commands()["RTR2RTS_QP"] > connected,
+                  lambda: sent_since(model, job.before) >= MESSAGES, environment)
+        return job
+
+    jobs = [perftest(18800, {}), *([perftest(18801, NEWER_RDMA_CORE)] if CONDA.exists() else [])]
+    ends = [end for job in jobs for end in job.ends]
+    assert [str(CONDA.resolve()) in Path(f"/proc/{end.pid}/maps").read_text()
+            for end in ends] == [False, False, True, True][:len(ends)]
+    start, snoop = model.tally(), trace(lab, *ends)
+    for job in jobs:
+        job.before = model.tally()
+        job.send()
+    assert not any(breakpoints(end.pid) for end in ends)
+    snoop.next_report()
+
+    tally = model.tally(since=start)
+    for job in jobs:
+        server, client = (snoop.rows(pid=end.pid) for end in job.ends)
+        assert add_up(client) == {"send": (MESSAGES, MESSAGES * 1000)}
+        assert add_up(server) == {"recv": (MESSAGES, MESSAGES * 1000)}
+        for rows, other in (server, client), (client, server):
+            assert check_qp(rows, tally[rows[0]["qpn"]]) == {"sends exact", "receives exact"}
+            assert {(row["source"], row["peer"]["gid"], row["peer"]["lid"], row["peer"]["qpn"])
+                    for row in rows} == {("ring", *MLX5_GID_LID, other[0]["qpn"])}
+
+
+@pytest.mark.parametrize("launcher", [[], ["env", f"LD_LIBRARY_PATH={CONDA}/lib"]],
+                         ids=["debian", "conda"])
+def test_older_qps_of_every_kind(lab, launcher):
+    """Some have been used, some never, some have no receive queue, and one has a resized CQ."""
+    load = lab.workload(
+        "open mlx5_0", f"create rc wr {DEPTH}", f"create uc post {DEPTH}", "connect", "mix 20",
+        "resize 9000", f"create ud post {DEPTH}", "srq", f"create rc post {DEPTH}", "connect",
+        launcher=launcher)
+    before, snoop = load.ends, trace(lab, load)
+    load.do("mix 40", "resize 20000", "mix 40")
+    assert not load.breakpoints()
+    load.do("mix 10; die")
+    assert_read_from_queues(snoop.finish(), load, before)
+
+
+def test_new_qp_on_older_cqs(lab):
+    load = lab.workload("open mlx5_0", f"create rc post {DEPTH}", "connect", "mix 10", "reuse-cqs")
+    before, snoop = load.ends, trace(lab, load)
+    load.do(f"create rc post {DEPTH}; connect; sends 30; resize 9000; sends 30; die")
+    assert_read_from_queues(snoop.finish(), load, before)
+
+
+def test_what_the_kernel_does_not_confirm_is_not_read(lab):
+    pair = "create rc post 256", "connect"
+    load = lab.workload("open mlx5_0", *pair, "disguise", *pair, "disguise cq")
+    snoop = lab.snoop("-j", "--by", "qp", "-p", load.pid, "--overhead", 100, "0.3")
+    load.do("mix 30")
+    snoop.next_report()
+
+    for end, source in (load.ends[0], "probe"), (load.ends[2], "ring"):
+        rows = snoop.rows(qpn=end["qpn"])
+        # With no CQEs to go by, a wrap of the doorbell record cannot always be ruled out.
+        assert posted(rows) == posted([end]) and accuracies(rows) <= {"exact", "estimated"}
+        assert {(row["source"], row["recv_accuracy"], *row["recv_reasons"]) for row in rows} == {
+            (source, "unseen", "cq_not_found")}
+
+
+def test_failures_and_stalls_of_older_qps(lab):
+    pair = "create rc post 64", "connect"
+    load = lab.workload("open mlx5_0", "timeout 8", *pair, "drop-receiver", "post 3", "settle",
+                        "timeout 0", *pair, "sends 100", "drop-receiver", "post 7", "timeout 8",
+                        *pair, "drop-receiver")
+    failed, stuck, doomed = (end["qpn"] for end in load.ends[::2])
+    snoop = lab.snoop("--view", "stalls", "-j", "-p", load.pid, "0.3", wait=False)
+    events = lab.snoop("events", "--failed", "-j", "-p", load.pid)
+    snoop.wait_ready()
+    rows = {row["qpn"]: row for row in snoop.next_report()["rows"]}
+    load.do("post 5", "settle")
+
+    assert (rows[stuck]["outstanding"], rows[stuck]["stalled_seconds"] > 0) == (7, True)
+    assert (rows[failed]["state"], rows[failed]["root_error"]) == ("ERR", "RETRY_EXC_ERR")
+    peer = events.event(qpn=doomed, error="RETRY_EXC_ERR")["peer"]
+    assert (peer["gid"], peer["lid"], peer["qpn"]) == (*MLX5_GID_LID, load.ends[5]["qpn"])
+    assert events.event(qpn=doomed, error="WR_FLUSH_ERR")["count"] == 4
