@@ -52,7 +52,7 @@ def test_running_process_is_counted_exactly_among_other_senders(lab, device):
     rows = table.rows(rdma_status="has_qps")
     if with_receives:
         assert accuracies(rows, "recv_accuracy") == {"exact"}
-    if not HAS_BTF:
+    if not HAS_BTF and device == "rxe0":
         assert accuracies(rows, "recv_accuracy") == {"unseen"}
         assert all(row["ops"]["recv"] is None and row["errors"] is None for row in rows)
         assert all(row["rx_bytes"] is None for row in rows if "read" not in row["ops"])

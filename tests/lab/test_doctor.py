@@ -30,8 +30,7 @@ def test_host_and_processes(lab):
     assert rows["port", "rxe0/1"]["detail"] == "ACTIVE, on lab0"
     assert {subject for (check, subject), row in rows.items()
             if check == "source" and row["status"] != "ok"} == (set() if HAS_BTF else {
-                "control", "ring on mlx5_0", "kernel on rxe0", "kernel on mlx5_0",
-                *["events"] * IS_OLDEST})
+                "control", "kernel on rxe0", "kernel on mlx5_0", *["events"] * IS_OLDEST})
     assert found("process", soft) == "ok: has a device open, and 2 QPs"
     assert found("process", blind).startswith("warn: sees no device under /dev/infiniband")
     assert found("memlock", soft).startswith("warn: 8MiB, with 132KiB pinned")
@@ -39,7 +38,7 @@ def test_host_and_processes(lab):
     assert "/librxe" in found("provider", soft) and "/libmlx5" in found("provider", nic)
     assert found("counted by", soft).startswith(
         f"ok: {'kernel' if HAS_BTF else 'probe'}, on rxe0")
-    assert found("counted by", nic).startswith("ok: ring, on" if HAS_BTF else "warn: ring for new")
+    assert found("counted by", nic).startswith("ok: ring, on")
 
 
 LOCKED_DOWN = ["unshare", "--mount", "sh", "-c",

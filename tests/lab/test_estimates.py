@@ -34,7 +34,7 @@ def test_new_qp_has_bounds_from_its_first_interval(lab):
 
 @pytest.mark.no_btf
 def test_sample_of_uprobes_is_not_used_for_other_traffic(lab):
-    load = lab.workload("open mlx5_0", "create rc post 32", "connect", "long 8192")
+    load = lab.workload("open mlx5_0", "create rc post 32", "connect", "disguise", "long 8192")
     snoop = lab.snoop("-j", "-p", load.pid, "--overhead", "0.01", "0.5")
     while load.breakpoints():
         load.do("flood 1 1")

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import nvme
-from harness import (ADDRESS, HAS_BTF, NO_FENTRY, accuracies, add_up, calls, hooked, resources, run,
-                     wait_for)
+from harness import (ADDRESS, HAS_BTF, MISSES_GO_UNCOUNTED, NO_FENTRY, accuracies, add_up, calls,
+                     hooked, resources, run, wait_for)
 
 BLOCK, BLOCKS = 65536, 32
 MANY_READS = 1500
@@ -26,6 +26,8 @@ def skipped_hooks(snoop):
 
 def allowed_reasons(skipped):
     """A skip of the hook that only counts polls is in `lost` too, and leaves the traffic exact."""
+    if MISSES_GO_UNCOUNTED and not HAS_BTF:
+        return [("partial", ["kprobe_misses"])]
     return [("exact", [])] + ([("partial", ["hook_skipped"])] if skipped else [])
 
 
@@ -58,13 +60,9 @@ def test_nvme_read(lab, nvme_target):
     early.stop()
     assert {(row["pid"], row["comm"]) for row in rows} == {(None, owner) for owner in owners}
     assert {row["peer"]["gid"] for row in rows if row["qp_type"] == "RC"} == {ADDRESS}
-    if not HAS_BTF:
-        assert accuracies(rows + early.rows()) == {"unseen"}
-        assert accuracies(early.rows(), "control_accuracy") == {"unseen"}
-        return
 
     # The I/O queue's two ends; the admin queue's carry keep-alives.
-    target = max(rows, key=lambda row: row["tx_bytes"])
+    target = max(rows, key=lambda row: row["tx_bytes"] or 0)
     [host] = late.rows(qpn=target["peer"]["qpn"])
     skipped = skipped_hooks(late)
     assert (target["comm"], host["comm"]) == ("[nvmet_rdma]", "[nvme_rdma]")
@@ -74,6 +72,9 @@ def test_nvme_read(lab, nvme_target):
         assert (sender["accuracy"], sender["reasons"]) in allowed_reasons(skipped)
         assert add_up([sender])["send"] == (BLOCKS, BLOCKS * size)
         assert_received(receiver, BLOCKS, size, skipped)
+    if not HAS_BTF:
+        assert accuracies(early.rows(), "control_accuracy") == {"unseen"}
+        return
     assert add_up(early.rows(comm="[nvmet_rdma]"))["write"][1] > BLOCKS * BLOCK
 
     assert [(row["live_qps"], row["mrs"]) for row in held if row["comm"] == "[nvme_rdma]"] == [

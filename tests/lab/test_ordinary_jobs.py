@@ -3,7 +3,7 @@ import collections
 
 import pytest
 
-from harness import HAS_BTF, accuracies, add_up
+from harness import accuracies, add_up
 
 pytestmark = pytest.mark.parametrize("device", [
     pytest.param("rxe0", marks=pytest.mark.every_kernel),
@@ -46,8 +46,7 @@ def assert_exact(snoop, loads):
 def test_job_that_posts_and_at_once_ends(lab, device):
     setup = [f"open {device}", PAIRS[0], "connect"]
     endings = ["close", "exit", "die"]
-    # Without module BTF, the queues of a QP that is older than the run cannot be found.
-    older = [lab.workload(*setup) for _ in endings if HAS_BTF]
+    older = [lab.workload(*setup) for _ in endings]
     snoop = trace(lab)
     for load, ending in zip(older, endings):
         load.do(f"{HUNDRED}; {ending}")

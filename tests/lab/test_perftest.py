@@ -90,4 +90,5 @@ def test_perftest(lab, device):
         [bucket] = row["buckets"]
         assert bucket["min"] <= size <= bucket["max"] and bucket["count"] == ITERATIONS
     received = [(row["op"], row["wrs"], row["bytes"]) for row in snoop.rows(pid=servers[2].pid)]
-    assert received == ([("recv", ITERATIONS, ITERATIONS * 512)] if HAS_BTF else [])
+    has_receives = HAS_BTF or device == "mlx5_0"
+    assert received == ([("recv", ITERATIONS, ITERATIONS * 512)] if has_receives else [])

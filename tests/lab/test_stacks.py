@@ -63,8 +63,8 @@ def test_older_devx_queues_are_unseen_in_their_last_interval_too(lab):
 
 
 @pytest.mark.no_btf
-def test_older_qp_keeps_to_the_budget_and_says_why(lab):
-    load = lab.workload("open mlx5_0", "create rc post 32", "connect")
+def test_older_qp_whose_queue_is_not_found_keeps_to_the_budget_and_says_why(lab):
+    load = lab.workload("open mlx5_0", "create rc post 32", "connect", "disguise")
     snoop = lab.snoop("-j", "-p", load.pid, "0.5")
     load.do("flood 4 1")
     snoop.next_report()

@@ -2,15 +2,15 @@
 
 Most of these hold with BTF too, which is the point: the figures are the same.
 """
-import os
-import subprocess
 from pathlib import Path
 
 import pytest
 
+import nvme
 from containers import CONDA
-from harness import (ADDRESS, MLX5_GID_LID, accuracies, add_up, breakpoints, gid_options, posted)
-from test_tally import MESSAGES, Job, check_qp, sent_since
+from harness import (MISSES_GO_UNCOUNTED, MLX5_ADDRESS, MLX5_GID_LID, accuracies, add_up,
+                     breakpoints, gid_options, posted, run, wait_for)
+from test_tally import EXACT, MESSAGES, Job, Tracer, check_qp, sent_since
 
 pytestmark = [pytest.mark.no_btf]
 DEPTH = 1024
@@ -62,7 +62,7 @@ def test_running_perftest_with_its_peer_and_receives(lab, model):
         assert add_up(client) == {"send": (MESSAGES, MESSAGES * 1000)}
         assert add_up(server) == {"recv": (MESSAGES, MESSAGES * 1000)}
         for rows, other in (server, client), (client, server):
-            assert check_qp(rows, tally[rows[0]["qpn"]]) == {"sends exact", "receives exact"}
+            assert check_qp(rows, tally[rows[0]["qpn"]]) == EXACT
             assert {(row["source"], row["peer"]["gid"], row["peer"]["lid"], row["peer"]["qpn"])
                     for row in rows} == {("ring", *MLX5_GID_LID, other[0]["qpn"])}
 
@@ -121,3 +121,32 @@ def test_failures_and_stalls_of_older_qps(lab):
     peer = events.event(qpn=doomed, error="RETRY_EXC_ERR")["peer"]
     assert (peer["gid"], peer["lid"], peer["qpn"]) == (*MLX5_GID_LID, load.ends[5]["qpn"])
     assert events.event(qpn=doomed, error="WR_FLUSH_ERR")["count"] == 4
+
+
+@pytest.mark.long
+def test_nvme_over_fabrics_that_is_connected_already(lab, model):
+    with nvme.target(MLX5_ADDRESS):
+        disk = nvme.connect(MLX5_ADDRESS, "--keep-alive-tmo", 3600)
+        qpns = [qpn for qpn, truth in model.tally().items()
+                if truth["type"] == "RC" and not truth["destroyed"]]
+        # Host and target share the CPUs. At this pace neither's poll interrupts the other's hook.
+        for qpn in qpns:
+            model.delay(qpn, 0.01)
+        tracer = Tracer(lab, model)
+        run("dd", "if=/dev/zero", f"of={disk}", "bs=64k", "count=16", "oflag=direct")
+        run("dd", f"if={disk}", "of=/dev/null", "bs=64k", "count=16", "iflag=direct")
+        marks = tracer.check()
+        rows = tracer.snoop.rows(qp_type="RC")
+        assert {row["source"] for row in rows} == {"kernel"}
+        assert {code for row in rows for code in row["reasons"] + row["recv_reasons"]} <= {
+            "kprobe_misses" if MISSES_GO_UNCOUNTED else "hook_skipped"}
+        if not tracer.lost and not MISSES_GO_UNCOUNTED:
+            assert marks["RC"] == EXACT
+            assert add_up(tracer.snoop.rows(comm="[nvmet_rdma]"))["read"] == (16, 16 * 65536)
+        assert add_up(rows)["recv"][0] > 32
+
+        # The receives that each end has posted are flushed, many to a poll.
+        nvme.disconnect()
+        wait_for(nvme.only_gsi_qps, "the kernel's QPs to go")
+        tracer.check()
+        assert sum(row["errors"] for row in tracer.snoop.rows(qp_type="RC")) > 100

@@ -254,7 +254,7 @@ static int start_programs(struct collector *self, const struct trace_settings *s
 	}
 	if (!self->registry->has_btf)
 		log_line(
-			"%s, so kernel ULPs, older QPs' peers, and most receives and errors are unseen; `rdmasnoop doctor` has the fix",
+			"%s, so a few figures are unseen, such as QP 1's traffic and kernel ULPs' calls; `rdmasnoop doctor` has the fix",
 			self->registry->why_no_btf);
 	if (settings->wants.calls)
 		start_calls(self);

@@ -76,16 +76,11 @@ static void check_counter(const struct examined *process, const struct device *d
 		doctor_report_add(report, topic, CHECK_WARN,
 				  "`rdmasnoop ports` shows their traffic",
 				  "no source, for some of its DEVX queues on %s", name);
-	if (readable && choice != SOURCE_PROBE &&
-	    system_module_has_btf(driver_module(device->driver)))
+	if (readable && choice != SOURCE_PROBE)
 		doctor_report_add(report, topic, CHECK_OK, NULL, "ring, on %s", name);
 	else if (device->driver == RDMA_DRIVER_RXE && choice == SOURCE_AUTO &&
 		 process->doctor->reads_rxe_queues)
 		doctor_report_add(report, topic, CHECK_OK, NULL, "kernel, on %s", name);
-	else if (readable && choice != SOURCE_PROBE)
-		doctor_report_add(report, topic, CHECK_WARN, doctor_btf_fix(),
-				  "ring for new QPs on %s, and %s for those that it has now", name,
-				  choice == SOURCE_RING ? "no source" : "probe");
 	else if (choice == SOURCE_RING)
 		doctor_report_add(report, topic, CHECK_WARN, "use --source auto",
 				  "no source on %s, under --source ring", name);

@@ -27,7 +27,7 @@ static void check_discovery(struct doctor *doctor)
 		doctor_report_add(
 			doctor->report, topic, CHECK_WARN,
 			system_module_lacks_btf("ib_core") ? doctor_btf_fix() : SEE_VERBOSE,
-			"%s, so it finds QPs and their owners by kprobes, but not all peers",
+			"%s, so it finds QPs, with their owners and peers, by kprobes and firmware queries, which is slower",
 			registry->why_no_btf);
 	calls_start(&calls, &doctor->inventory.registry, &settings);
 	hooks_stop(hooks_start(&doctor->inventory.registry, &missing));

@@ -394,6 +394,7 @@ static void apply_listed(struct registry *registry, struct update *update)
 	const struct nldev_resource *resource = &listed->resource;
 	struct owner *owner = listed->owner ?: owners_get_kernel(&registry->owners, "");
 	struct qp_binding binding = { .id.address = listed->address,
+				      .type = resource->type,
 				      .user = !resource->kernel_name[0] };
 	struct qp *qp = registry_find_live(registry, update->key), *earlier;
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The `kernel` source: hooks on drivers' own post and completion functions. Counts kernel ULPs, and
- * on rxe processes too. It sees nothing of a module that has no BTF.
+ * on rxe processes too. Of a module that has no BTF, it counts only the ULPs (nobtf.c).
  */
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -9,20 +9,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collect/source/kernel/nobtf.h"
 #include "collect/source/source.h"
 #include "host/bpf/object.h"
 #include "host/system.h"
 #include "kernel.skel.h"
 #include "util/util.h"
 
-static const struct driver {
-	uint32_t id;
-	/* How many more `post_send` takes, if it is hooked in place of its wrappers. */
-	unsigned int extra_arguments;
-	const char *module;
-	const char *post_send;
-	const char *poll_cq;
-} drivers[] = {
+static const struct driver drivers[] = {
 	{ RDMA_DRIVER_MLX5, 1, "mlx5_ib", "mlx5_ib_post_send", "mlx5_ib_poll_cq" },
 	{ RDMA_DRIVER_RXE, 0, "rdma_rxe", "rxe_post_send", "rxe_poll_cq" },
 	{ RDMA_DRIVER_MLX4, 0, "mlx4_ib", "mlx4_ib_post_send", "mlx4_ib_poll_cq" },
@@ -47,7 +41,8 @@ struct kernel {
 	struct registry *registry;
 	const struct trace_settings *settings;
 	struct hooks hooks[ARRAY_SIZE(drivers)];
-	uint64_t past_skips; /* of drivers that have been unhooked */
+	struct nobtf_hooks nobtf[ARRAY_SIZE(drivers)]; /* attached once there is a ULP to count */
+	uint64_t past_skips;			       /* of drivers that have been unhooked */
 };
 
 static int load(const struct driver *driver, struct kernel_bpf *object, const struct maps *maps)
@@ -193,6 +188,8 @@ static void unhook(struct kernel *self, size_t index)
 		self->registry->maps->state->reads_rxe_queues = false;
 	kernel_bpf__destroy(hooks->object);
 	*hooks = (struct hooks){};
+	self->past_skips += nobtf_hooks_skipped(&self->nobtf[index]);
+	nobtf_hooks_stop(&self->nobtf[index]);
 }
 
 /*
@@ -228,8 +225,35 @@ static int kernel_start(void **started, struct registry *registry,
 	return 0;
 }
 
+/*
+ * Without BTF, the address of QP 0 or QP 1 is not known, since they are never queried. An XRC
+ * target only seems to be the kernel's.
+ */
+static bool is_ulp_data_qp(const struct qp *qp)
+{
+	return !qp->binding.user && qp->device && !verbs_is_special(qp->type) &&
+	       qp->type != QP_TYPE_XRC_TGT;
+}
+
+static void add_doubts(struct kernel *self, size_t index)
+{
+	struct layout_doubts doubts = nobtf_hooks_collect(&self->nobtf[index]);
+	struct qp *qp;
+
+	if (!doubts.sends && !doubts.receives)
+		return;
+	LIST_FOREACH(qp, &self->registry->qps, link) {
+		if (is_ulp_data_qp(qp) && qp->device->driver == drivers[index].id) {
+			qp->sends.reasons |= doubts.sends;
+			qp->receives.reasons |= doubts.receives;
+		}
+	}
+}
+
 static void kernel_collect(void *self, bool last)
 {
+	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
+		add_doubts(self, i);
 	if (!last)
 		follow_devices(self);
 }
@@ -248,6 +272,13 @@ static struct ability kernel_ability(void *self, const struct device *device)
 {
 	const struct hooks *hooks = hooks_for(self, device->driver);
 
+	if (hooks->reasons == REASON(no_module_btf))
+		return (struct ability){
+			device->driver == RDMA_DRIVER_RXE ?
+				"counts kernel ULPs by kprobes, but not QP 1, nor the receives and errors of processes" :
+				"counts kernel ULPs by kprobes, but not QP 0 and QP 1",
+			"use modules that have BTF"
+		};
 	if (!hooks->object)
 		return (struct ability){ reasons_note(hooks->reasons),
 					 "the QPs of kernel ULPs are still listed, as unseen" };
@@ -286,22 +317,37 @@ static uint64_t begin_queue(const struct hooks *hooks, const struct qp *qp)
 	return run.retval ? 0 : clock_ns();
 }
 
-static uint64_t kernel_follow(void *self, struct qp *qp, unsigned int directions)
+/* Only its time and its reasons are of use for a ULP's QP on a driver that has no BTF. */
+static struct hooks hooks_for_qp(struct kernel *self, const struct qp *qp)
 {
 	const struct hooks *hooks =
 		hooks_for(self, qp->device ? qp->device->driver : RDMA_DRIVER_UNKNOWN);
+	size_t index;
+
+	if (hooks->reasons != REASON(no_module_btf) || !is_ulp_data_qp(qp))
+		return *hooks;
+	index = hooks - self->hooks;
+	nobtf_hooks_start(&self->nobtf[index], &drivers[index], self->registry->maps,
+			  self->settings->wants.sends);
+	return (struct hooks){ .since_ns = self->nobtf[index].since_ns,
+			       .reasons = self->nobtf[index].reasons };
+}
+
+static uint64_t kernel_follow(void *self, struct qp *qp, unsigned int directions)
+{
+	const struct hooks hooks = hooks_for_qp(self, qp);
 
 	if (directions & COUNT_RECEIVES) {
-		qp->receives.since_ns = hooks->since_ns;
-		qp->receives.standing = hooks->reasons;
+		qp->receives.since_ns = hooks.since_ns;
+		qp->receives.standing = hooks.reasons;
 	}
 	/* A doorbell interrupts nothing, so `kprobe_misses` does not apply to it. */
 	if (directions & COUNT_SENDS && qp->binding.user) {
-		qp->sends.since_ns = qp->sends.since_ns ?: begin_queue(hooks, qp);
+		qp->sends.since_ns = qp->sends.since_ns ?: begin_queue(&hooks, qp);
 		qp->sends.sees_all = true;
 	} else if (directions & COUNT_SENDS) {
-		qp->sends.since_ns = hooks->since_ns;
-		qp->sends.standing = hooks->reasons |
+		qp->sends.since_ns = hooks.since_ns;
+		qp->sends.standing = hooks.reasons |
 				     (qp->type >= QP_TYPE_DRIVER ? REASON(driver_private_qp) : 0);
 	}
 	return 0;
@@ -312,9 +358,11 @@ static uint64_t kernel_skipped(void *context)
 	const struct kernel *self = context;
 	uint64_t skipped = self->past_skips;
 
-	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
 		if (self->hooks[i].object)
 			skipped += object_misses(self->hooks[i].object->skeleton, NULL);
+		skipped += nobtf_hooks_skipped(&self->nobtf[i]);
+	}
 	return skipped;
 }
 
@@ -322,8 +370,10 @@ static void kernel_stop(void *context)
 {
 	struct kernel *self = context;
 
-	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
 		kernel_bpf__destroy(self->hooks[i].object);
+		nobtf_hooks_stop(&self->nobtf[i]);
+	}
 	free(self);
 }
 
