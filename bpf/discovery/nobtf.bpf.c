@@ -156,9 +156,6 @@ __verified_alone int report_modify(__u64 address, __u32 mask, __u32 state)
 	if (state == QP_STATE_RESET)
 		has |= HAS_RESET;
 	known = bpf_map_lookup_elem(&qps, &binding.id.address);
-	if (known && state == QP_STATE_INIT &&
-	    known->by_handle.scope == process_pid(bpf_get_current_task()))
-		mlx5_nobtf_place_cqs(address, known->by_handle.scope, known->by_handle.name);
 	if (known)
 		binding = *known;
 	update = update_of_qp(UPDATE_MODIFY, has, &binding);
@@ -177,9 +174,14 @@ int modify_user(struct pt_regs *ctx)
 	__u64 address = PT_REGS_PARM1(ctx);
 	__u32 mask = PT_REGS_PARM3(ctx);
 	__u32 state = mask & IB_QP_STATE ? word_at(PT_REGS_PARM2(ctx)) : ~0U;
+	struct qp_binding *known;
 
 	if (state == QP_STATE_INIT && !bpf_map_lookup_elem(&qps, &address))
 		adopt(address);
+	known = bpf_map_lookup_elem(&qps, &address);
+	if (known && state == QP_STATE_INIT &&
+	    known->by_handle.scope == process_pid(bpf_get_current_task()))
+		mlx5_nobtf_place_cqs(address, known->by_handle.scope, known->by_handle.name);
 	return report_modify(address, mask, state);
 }
 
