@@ -57,6 +57,7 @@ SKELETONS := $(patsubst %.bpf.c,$(OUT)/skeleton/%.skel.h,$(notdir $(BPF_SOURCES)
 OBJECTS := $(USER_SOURCES:%.c=$(OUT)/%.o)
 SANITIZED := $(USER_SOURCES:%.c=build/sanitized/%.o)
 UNITS := $(UNIT_SOURCES:tests/%.c=build/%)
+FUZZERS := $(FUZZ_SOURCES:tests/%.c=build/%)
 
 .PHONY: all demo test test-long test-all ci test-programs lab-programs test-unit test-fuzz \
 	test-cli bench lint run-linters format clean dependencies
@@ -96,8 +97,8 @@ build/sanitized/%.o: %.c | $(SKELETONS)
 build/sanitized/tests/%.o: WARNINGS += -Wno-unused-parameter
 
 # tests/reader builds BPF code for the host.
-READER_FLAGS := -fno-strict-aliasing -Wno-unknown-pragmas -Wno-unused-parameter
-READER_UNITS := ring stalls jobs
+READER_FLAGS := -fno-strict-aliasing -Wno-unknown-pragmas -Wno-unused-parameter -Wno-unused-function
+READER_UNITS := ring stalls jobs devx_commands devx_search
 
 build/sanitized/tests/reader/%.o build/fuzzed/tests/reader/%.o: WARNINGS += $(READER_FLAGS)
 $(addprefix build/unit/,$(READER_UNITS)): $(READER_SOURCES:%.c=build/sanitized/%.o)
@@ -118,6 +119,9 @@ MLX5_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -isystem $(dir $(MLX5_IFC))
 
 $(MLX5_IFC):
 	scripts/lab-header
+
+build/sanitized/tests/unit/devx_commands.o: WARNINGS += -isystem $(dir $(MLX5_IFC))
+build/sanitized/tests/unit/devx_commands.o: | $(MLX5_IFC)
 
 build/tests/connectx/%.o: tests/connectx/%.c | $(MLX5_IFC)
 	@mkdir -p $(@D)
@@ -173,6 +177,8 @@ $(patsubst %.c,build/fuzzed/%.o,$(REPLAY_CODE) $(COMMON_CODE)): \
 	SANITIZE += -fno-sanitize=pointer-overflow
 
 build/fuzz/queues: $(READER_SOURCES:%.c=build/fuzzed/%.o)
+build/fuzz/devx: $(READER_SOURCES:%.c=build/fuzzed/%.o) \
+	build/fuzzed/user/collect/discovery/mlx5/devx_locate.o
 build/fuzz/recording: $(REPLAY_CODE:%.c=build/fuzzed/%.o)
 build/fuzz/%: build/fuzzed/tests/fuzz/%.o $(COMMON_CODE:%.c=build/fuzzed/%.o)
 	@mkdir -p $(@D)
@@ -211,14 +217,15 @@ lab-programs:
 
 test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload build/workload.so \
 	build/sanitized/connectx build/no-fentry.so build/misplace.so build/ucx-calls \
-	build/properties build/golden-metrics build/fuzz/queues build/fuzz/recording $(UNITS)
+	build/properties build/golden-metrics $(FUZZERS) $(UNITS)
 
 test-unit: $(UNITS)
 	@set -e; for unit in $(UNITS); do $$unit; done
 
 FUZZ = -verbosity=0 -print_funcs=0 -len_control=0 -artifact_prefix=build/fuzz/
 
-test-fuzz: build/fuzz/queues build/fuzz/recording
+test-fuzz: $(FUZZERS)
+	build/fuzz/devx $(FUZZ) -max_len=512 $(or $(FUZZ_OPTIONS),-seed=1 -runs=60000)
 	build/fuzz/queues $(FUZZ) -max_len=512 $(or $(FUZZ_OPTIONS),-seed=1 -runs=60000)
 	rm -rf build/fuzz/corpus && mkdir build/fuzz/corpus
 	build/fuzz/recording $(FUZZ) -max_len=16384 $(or $(FUZZ_OPTIONS),-seed=1 -runs=2000) \

@@ -79,7 +79,7 @@ def test_pairs_are_exact_from_before_and_after_their_creation(lab, model):
 def test_queue_that_cannot_be_told_from_another_is_unseen_until_it_is_used(lab, model, hidden):
     model.hide(hidden)
     layouts = ["shuffled", "packed", "shuffled packed rq", "shuffled dc"]
-    load = lab.workload(*pairs(*layouts, count=2))
+    load = lab.workload(*pairs(*(f"{layout} depth=256 cqes=512" for layout in layouts), count=2))
     snoop = by_qp(lab, "-p", load.pid)
     senders = [pair["sender"]["qpn"] for pair in load.pairs]
     first = {row["qpn"]: row for row in snoop.next_report()["rows"] if row["devx"]}

@@ -15,6 +15,7 @@ import nvme
 from bounds import assert_bounded
 from harness import (HAS_BTF, IS_OLDEST, MLX5_ADDRESS, PATIENCE, TOP, accuracies, add_up,
                      gid_options, is_listening, posted, run, wait_for)
+from mpi import RENDEZVOUS, SMALL, MpiJob, needs_mpi
 
 pytestmark = [pytest.mark.matrix, pytest.mark.long]
 UCX_PERFTEST = TOP / "build/lab/ucx/bin/ucx_perftest"
@@ -207,36 +208,93 @@ def ucx_job(lab, model, port, environment, test):
     return job
 
 
-@needs_ucx
-def test_ucx_perftest_with_and_without_devx(lab, model):
-    environments = [{"UCX_TLS": "ud_x"}, {"UCX_TLS": "rc_x", "UCX_IB_MLX5_DEVX": "no"},
-                    {"UCX_TLS": "rc_x"}]
-    jobs = [lambda port=port, environment=environment:
-            ucx_job(lab, model, port, environment, ["-t", "tag_bw", "-n", MESSAGES])
-            for port, environment in enumerate(environments, 18750)]
-    with hold_all(jobs, lab, model) as (early, late, started):
-        assert any(truth["devx"] and truth["ops"] for truth in model.tally().values())
-        for tracer in early, late:
-            marks = tracer.check()
-            assert (marks["UD"], marks["RC"]) == (EXACT, EXACT)
-            for end in started[-1].ends:
-                assert tracer.snoop.rows(pid=end.pid, qpn=None, accuracy="unseen")
+def assert_devx_is_exact(tracer, model, pids, types):
+    """Every DEVX QP has exact rows, of one of these processes, and those types have traffic."""
+    tally = {qpn: truth for qpn, truth in model.tally(since=tracer.start).items()
+             if truth["devx"] and not (truth["destroyed"] and qpn in tracer.start)}
+    tracer.check()
+    assert {truth["type"] for truth in tally.values() if truth["ops"]} == types
+    for qpn, truth in tally.items():
+        rows = tracer.snoop.rows(qpn=qpn)
+        assert check_qp(rows, truth) == EXACT, rows
+        assert rows[-1]["pid"] in pids and (rows[-1]["qp_type"], rows[-1]["devx"]) == (
+            truth["type"], True)
+        assert truth["type"] != "RC" or truth["destroyed"] or rows[-1]["peer"]["qpn"] == truth["peer"]
+    assert not tracer.snoop.rows(qpn=None, accuracy="unseen")
 
 
 @needs_ucx
 @pytest.mark.every_stack
-def test_failure_of_ucx_is_reported_though_it_never_advances_its_cq(lab, model):
-    events = lab.snoop("events", "--failed", "-j", "-d", "mlx5_0")
+@pytest.mark.vendor
+def test_ucx_perftest_with_its_defaults(lab, model):
+    def start(port, transport, test):
+        before = model.tally()
+        job = Job(lab, port, [UCX_PERFTEST],
+                  [UCX_PERFTEST, "127.0.0.1", "-w", 0, "-s", 1000, "-t", test, "-n", MESSAGES],
+                  lambda: sent_since(model, before),
+                  lambda: sent_since(model, job.before) >= MESSAGES,
+                  {"UCX_NET_DEVICES": "mlx5_0:1", "UCX_TLS": transport})
+        return job
+
+    jobs = [lambda: start(18740, "rc_x", "tag_bw"), lambda: start(18741, "dc_x", "tag_bw")]
+    with hold_all(jobs, lab, model) as (early, late, started):
+        for tracer in early, late:
+            assert_devx_is_exact(tracer, model, [end.pid for job in started for end in job.ends],
+                                 {"RC", "DCI", "DCT"})
+
+
+@needs_mpi
+@pytest.mark.every_stack
+@pytest.mark.parametrize("transport, types", [
+    pytest.param("rc_x", {"RC"}, marks=pytest.mark.vendor, id="rc_x"),
+    pytest.param("dc_x", {"DCI", "DCT"}, id="dc_x")])
+def test_open_mpi(lab, model, transport, types):
+    early = Tracer(lab, model)
+    job = MpiJob(lab, model, transport)
+    job.run(f"ring 20 {SMALL}")
+    late = Tracer(lab, model)
+    # These connect further ranks.
+    job.run(f"alltoall 5 {SMALL}", f"ring 2 {RENDEZVOUS}", f"alltoall 1 {RENDEZVOUS}")
+    for tracer in early, late:
+        assert_devx_is_exact(tracer, model, job.pids, types)
+        assert {(row["rank"], row["pid"]) for row in tracer.snoop.rows(devx=True)} == set(
+            enumerate(job.pids))
+    job.finish()
+    for tracer in early, late:
+        tracer.check()
+        assert accuracies(tracer.snoop.rows(devx=True), "recv_accuracy") == {"exact"}
+
+
+@needs_ucx
+def test_ucx_perftest_with_less_of_devx(lab, model):
+    environments = [{"UCX_TLS": "ud_x"}, {"UCX_TLS": "rc_x", "UCX_IB_MLX5_DEVX": "no"},
+                    {"UCX_TLS": "rc_x", "UCX_IB_MLX5_DEVX_OBJECTS": "rcqp,rcsrq"},
+                    {"UCX_TLS": "rc_x", "UCX_IB_MLX5_DEVX_OBJECTS": "dct"}]
+    jobs = [lambda port=port, environment=environment:
+            ucx_job(lab, model, port, environment, ["-t", "tag_bw", "-n", MESSAGES])
+            for port, environment in enumerate(environments, 18750)]
+    with hold_all(jobs, lab, model) as (early, late, started):
+        for tracer in early, late:
+            marks = tracer.check()
+            assert (marks["UD"], marks["RC"]) == (EXACT, EXACT)
+
+
+@needs_ucx
+@pytest.mark.every_stack
+@pytest.mark.parametrize("devx", ["no", pytest.param("yes", marks=pytest.mark.vendor)])
+def test_failure_of_ucx_is_reported_though_it_never_advances_its_cq(lab, model, devx):
+    watchers = [lab.snoop("events", "--failed", "-j", "-d", "mlx5_0")]
     tracer = Tracer(lab, model)
-    job = ucx_job(lab, model, 18760, {"UCX_TLS": "rc_x", "UCX_IB_MLX5_DEVX": "no",
+    job = ucx_job(lab, model, 18760, {"UCX_TLS": "rc_x", "UCX_IB_MLX5_DEVX": devx,
                                       "UCX_RC_TIMEOUT": "2ms", "UCX_RC_RETRY_COUNT": "1"},
                   ["-t", "tag_bw", "-n", MESSAGES])
+    watchers.append(lab.snoop("events", "--failed", "-j", "-d", "mlx5_0"))
     job.before = model.tally()
     for qpn, truth in job.before.items():
         if truth["type"] == "RC" and not truth["destroyed"]:
             model.drop(qpn)
-    # Neither tool can read the CQ between the failure and the end of the process.
-    with events.stopped(), tracer.snoop.stopped():
+    # No tool can read the CQ between the failure and the end of the process.
+    with watchers[0].stopped(), watchers[1].stopped(), tracer.snoop.stopped():
         job.release()
         failed = wait_for(lambda: [qpn for qpn, truth in model.tally().items() if truth["errors"]],
                           "the failure")
@@ -245,7 +303,10 @@ def test_failure_of_ucx_is_reported_though_it_never_advances_its_cq(lab, model):
             end.wait(PATIENCE)
     tracer.check()
     failure = {"event": "completion_error", "error": "RETRY_EXC_ERR", "qpn": failed[0]}
-    assert events.event(**failure)
+    for events in watchers:
+        event = events.event(**failure)
+        assert event["devx"] == (devx == "yes") and "acknowledged nothing" in event["hint"]
+        assert f"{MLX5_ADDRESS}:{job.before[failed[0]]['peer']}" in event["hint"]
 
 
 @pytest.fixture
