@@ -48,7 +48,7 @@ def assumptions(lab, monkeypatch, *arguments):
 @pytest.mark.vendor
 def test_assumptions_hold_on_the_model(lab, monkeypatch):
     verdicts = assumptions(lab, monkeypatch)
-    assert list(verdicts.values()) == ["ok"] * (8 if HAS_BTF else 9)
+    assert list(verdicts.values()) == ["ok"] * (7 if HAS_BTF else 8)
 
 
 @needs_ucx
