@@ -152,7 +152,7 @@ struct devx_call {
 	__u64 file;
 	__u32 node;
 	__u16 method;
-	/* For a change of a DEVX QP's state. */
+	/* For a change of a QP's state. */
 	__u16 state;
 	__u64 qp;
 };
@@ -246,7 +246,7 @@ enum update_has {
 	HAS_RQ_PSN = 1 << 6,
 	HAS_RESET = 1 << 7, /* its queues restart at index zero */
 	HAS_OUTSTANDING = 1 << 8,
-	HAS_DEVX = 1 << 9,	 /* it is a DEVX QP; see `device`, `mm` and `gid_index` */
+	HAS_DEVX = 1 << 9,	 /* from a firmware command; with HAS_IDENTITY, of a DEVX QP */
 	HAS_LIVE_PSNS = 1 << 10, /* both, as a query that began at `time_ns` found them */
 };
 

@@ -5,6 +5,8 @@
  * address stands for the ib_qp that such a QP lacks. User space finds the older ones.
  */
 #include "lib/cgroup.h"
+#include "lib/nobtf.h"
+#include "lib/uobjects.h"
 #include "discovery/lifecycle.h"
 #include "mlx5/commands.h"
 #include "mlx5/devx_borrow.h"
@@ -85,17 +87,33 @@ static __always_inline enum devx_method method_of(const struct ib_uverbs_ioctl_h
 	}
 }
 
+/* A process can modify a verbs QP through DEVX too, and then the RDMA core does not hear of it. */
+__verified_alone __u64 verbs_qp_of(__u64 file, __u32 handle)
+{
+	__u64 uobject = find_uobject(file, handle);
+
+	for (__u64 i = 1; uobject && i < UOBJECT_WORDS; i++) {
+		__u64 qp = word_at(uobject + i * sizeof(__u64));
+		struct mlx5_places *all = places_find(qp);
+
+		if (all && !all->is_devx)
+			return qp;
+	}
+	return 0;
+}
+
 /* Returns whether the command changes the state of a QP that is known. */
 static __always_inline bool call_read_change(struct devx_call *call, __u32 handle)
 {
 	struct decoding *decoding = decoding_get();
 
-	call->qp = object_named(call->file, DEVX_QP, handle);
-	if (!decoding || !call->qp ||
-	    !read_command(call->ioctl, MLX5_IB_ATTR_DEVX_OBJ_MODIFY_CMD_IN))
+	if (!decoding || !read_command(call->ioctl, MLX5_IB_ATTR_DEVX_OBJ_MODIFY_CMD_IN))
 		return false;
 	call->state = devx_state_after(devx_opcode_of(decoding->command));
-	return call->state != DEVX_NO_STATE;
+	if (call->state != DEVX_NO_STATE)
+		call->qp = object_named(call->file, DEVX_QP, handle) ?:
+				   verbs_qp_of(call->file, handle);
+	return call->qp;
 }
 
 SEC("kprobe/ib_uverbs_ioctl")
@@ -134,7 +152,7 @@ int thread_exit(void *ctx)
 	return 0;
 }
 
-/* `has` says which parts of the decoded context hold. */
+/* `key` may be a verbs QP's. `has` says which parts of the decoded context hold. */
 __verified_alone int report_qp(__u32 kind, __u64 key, __u32 state, __u32 has)
 {
 	struct qp_binding binding = { .id.address = key, .user = true };
@@ -143,9 +161,9 @@ __verified_alone int report_qp(__u32 kind, __u64 key, __u32 state, __u32 has)
 	struct devx_call *call = call_get();
 	struct kernel_update *update;
 
-	if (!decoding || !qp || !call)
+	if (!decoding || !call)
 		return 0;
-	binding.type = qp->type;
+	binding.type = qp ? qp->type : 0;
 	if (kind == UPDATE_CREATE)
 		binding_add(&binding);
 	else
@@ -158,12 +176,15 @@ __verified_alone int report_qp(__u32 kind, __u64 key, __u32 state, __u32 has)
 	process_describe(&update->owner, (void *)bpf_get_current_task());
 	update->device = call->node;
 	update->driver = RDMA_DRIVER_MLX5;
-	update->qpn = qp->number;
-	update->handle = qp->handle;
-	update->file = qp->file;
+	if (qp) {
+		update->has = HAS_IDENTITY;
+		update->qpn = qp->number;
+		update->handle = qp->handle;
+		update->file = qp->file;
+	}
 	update->mm = (__u64)BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), mm);
 	update->state = state;
-	devx_describe(update, &decoding->context, HAS_IDENTITY | HAS_DEVX | HAS_STATE | has);
+	devx_describe(update, &decoding->context, HAS_DEVX | HAS_STATE | has);
 	/* Only these two commands have to give the port. */
 	if (kind == UPDATE_MODIFY ? state != QP_STATE_INIT : state != QP_STATE_RTR)
 		update->port = 0;

@@ -100,7 +100,8 @@ def test_queue_that_cannot_be_told_from_another_is_unseen_until_it_is_used(lab, 
     load.do(*TRAFFIC)
     rows, tally = snoop.stop().rows()[seen:], model.tally(since=before)
     for end in load.ends:
-        assert add_up(row for row in rows if row["qpn"] == end["qpn"]) == add_up([tally[end["qpn"]]])
+        qpn = end["qpn"]
+        assert add_up(row for row in rows if row["qpn"] == qpn) == add_up([tally[qpn]])
 
 
 def test_queues_that_are_not_in_host_memory_are_unseen_but_have_packet_counts(lab, model):

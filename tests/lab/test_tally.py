@@ -219,7 +219,8 @@ def assert_devx_is_exact(tracer, model, pids, types):
         assert check_qp(rows, truth) == EXACT, rows
         assert rows[-1]["pid"] in pids and (rows[-1]["qp_type"], rows[-1]["devx"]) == (
             truth["type"], True)
-        assert truth["type"] != "RC" or truth["destroyed"] or rows[-1]["peer"]["qpn"] == truth["peer"]
+        if truth["peer"] and not truth["destroyed"]:
+            assert rows[-1]["peer"]["qpn"] == truth["peer"]
     assert not tracer.snoop.rows(qpn=None, accuracy="unseen")
 
 
@@ -227,16 +228,22 @@ def assert_devx_is_exact(tracer, model, pids, types):
 @pytest.mark.every_stack
 @pytest.mark.vendor
 def test_ucx_perftest_with_its_defaults(lab, model):
-    def start(port, transport, test):
+    def start(port, transport):
         before = model.tally()
+
+        # Over DC, the two ends say nothing to each other before the first message.
+        def is_ready():
+            new = [truth["type"] for qpn, truth in model.tally().items()
+                   if qpn not in before and not truth["destroyed"]]
+            return new.count("DCT") == 2 or sent_since(model, before)
+
         job = Job(lab, port, [UCX_PERFTEST],
-                  [UCX_PERFTEST, "127.0.0.1", "-w", 0, "-s", 1000, "-t", test, "-n", MESSAGES],
-                  lambda: sent_since(model, before),
-                  lambda: sent_since(model, job.before) >= MESSAGES,
+                  [UCX_PERFTEST, "127.0.0.1", "-w", 0, "-s", 1000, "-t", "tag_bw", "-n", MESSAGES],
+                  is_ready, lambda: sent_since(model, job.before) >= MESSAGES,
                   {"UCX_NET_DEVICES": "mlx5_0:1", "UCX_TLS": transport})
         return job
 
-    jobs = [lambda: start(18740, "rc_x", "tag_bw"), lambda: start(18741, "dc_x", "tag_bw")]
+    jobs = [lambda: start(18740, "rc_x"), lambda: start(18741, "dc_x")]
     with hold_all(jobs, lab, model) as (early, late, started):
         for tracer in early, late:
             assert_devx_is_exact(tracer, model, [end.pid for job in started for end in job.ends],
@@ -306,7 +313,7 @@ def test_failure_of_ucx_is_reported_though_it_never_advances_its_cq(lab, model, 
     for events in watchers:
         event = events.event(**failure)
         assert event["devx"] == (devx == "yes") and "acknowledged nothing" in event["hint"]
-        assert f"{MLX5_ADDRESS}:{job.before[failed[0]]['peer']}" in event["hint"]
+        assert f"{MLX5_ADDRESS}:{model.tally()[failed[0]]['peer']} " in event["hint"]
 
 
 @pytest.fixture

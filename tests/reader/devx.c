@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "devx.h"
 
+/* programs.c has the shared maps, and nothing here uses them. */
+#define BPF_LIB_MAPS_H
 #include "helpers.h"
 
 #define MAX_PINS 64

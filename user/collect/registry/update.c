@@ -172,8 +172,6 @@ static void update_devx_identity(struct registry *registry, struct qp *qp,
 		qp->device ?: devices_find_key(&registry->devices, DEVICE_BY_NODE | kernel->device);
 	qp->identity.is_devx = true;
 	qp->identity.local.qpn = kernel->qpn;
-	if (kernel->port)
-		qp->identity.port = kernel->port;
 	if (kernel->binding.type != QP_TYPE_DRIVER || kernel->kind == UPDATE_CREATE ||
 	    kernel->kind == UPDATE_QUERIED)
 		set_type(qp, kernel->binding.type);
@@ -312,7 +310,9 @@ static void apply_to_qp(struct registry *registry, struct update *update)
 		qp->evidence.modified_ns = kernel->time_ns;
 	update_epoch(qp, kernel);
 	if (kernel->has & HAS_DEVX) {
-		update_devx_identity(registry, qp, kernel);
+		if (has_identity)
+			update_devx_identity(registry, qp, kernel);
+		qp->identity.port = kernel->port ?: qp->identity.port;
 		update_attributes(registry, qp, kernel);
 		update_devx_gid(qp, kernel);
 	} else if (has_identity) {
