@@ -119,6 +119,12 @@ static inline bool verbs_is_dc(__s64 type)
 	return type == QP_TYPE_DCI || type == QP_TYPE_DCT;
 }
 
+/* These have no queue of their own. */
+static inline bool verbs_is_target(__s64 type)
+{
+	return type == QP_TYPE_DCT || type == QP_TYPE_XRC_TGT;
+}
+
 static inline bool verbs_is_datagram(__s64 type)
 {
 	return verbs_is_special(type) || type == QP_TYPE_UD;

@@ -7,6 +7,7 @@
  */
 #include "lib/cgroup.h"
 #include "discovery/lifecycle.h"
+#include "discovery/targets.h"
 #include "discovery/threads.h"
 #include "lib/uverbs.h"
 #include "mlx5/nobtf.h"
@@ -188,6 +189,7 @@ int modify_user(struct pt_regs *ctx)
 SEC("kprobe/ib_destroy_qp_user")
 int destroy(struct pt_regs *ctx)
 {
+	targets_note_destruction(PT_REGS_PARM1(ctx));
 	lifecycle_destroy(PT_REGS_PARM1(ctx));
 	return 0;
 }
@@ -227,6 +229,8 @@ int query(struct pt_regs *ctx)
 	peeked_attributes_at = PT_REGS_PARM2(ctx);
 	for (int i = 0; i < PEEK_WORDS; i++)
 		peek.targets[i] = peek_at(word_at(qp + i * sizeof(__u64)), device);
+	if (targets.qpn)
+		targets_search(qp);
 	return 0;
 }
 

@@ -12,7 +12,8 @@
  *   ib_gid_attr          as struct peeked_gid
  *   ib_event             as struct nobtf_event
  *
- * Any other field is searched for.
+ * Any other field is searched for. source/kernel_nobtf.bpf.c proves what it assumes of WRs and
+ * completions, and discovery/targets.h that qp_type follows qp_num as it always has.
  */
 #ifndef BPF_LIB_NOBTF_H
 #define BPF_LIB_NOBTF_H

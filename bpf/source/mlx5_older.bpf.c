@@ -55,13 +55,19 @@ static __always_inline bool prove_queues(void)
 {
 	proven = (struct mlx5_places){ .mm = mm_of_thread(older.thread),
 				       .sq = older.sq.start,
-				       .sq_dbrec = older.sq.dbrec + DBREC_SEND_OFFSET,
+				       .sq_dbrec = older.sq.dbrec ?
+							   older.sq.dbrec + DBREC_SEND_OFFSET :
+							   0,
 				       .sq_wqebbs = older.sq.wqebbs,
 				       .qpn = older.qpn,
 				       .type = older.type,
 				       .separate_sq = older.sq.is_separate,
 				       .is_connected = older.is_connected };
-	if (!proven.mm || !sq_is_proven(older.id.address, &older.sq))
+	if (!proven.mm)
+		return false;
+	/* A target has no send queue, but its number may be only the process's word so far. */
+	if (verbs_is_target(older.type) ? !after_number(older.id.address, older.qpn, ~0ULL) :
+					  !sq_is_proven(older.id.address, &older.sq))
 		return false;
 	/* One CQ alone would be taken for all of the QP's completions. */
 	if (!prove_cq(0) || !prove_cq(1))

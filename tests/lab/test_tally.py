@@ -163,6 +163,7 @@ def hold_all(jobs, lab, model):
 
 @pytest.mark.every_stack
 @pytest.mark.infiniband
+@pytest.mark.vendor
 def test_perftest_over_every_transport(lab, model):
     def perftest(port, transport):
         command = ["ib_send_bw", "-d", "mlx5_0", "-c", transport, "-s", 1000, "-n", MESSAGES, "-t",
@@ -190,6 +191,8 @@ def test_perftest_over_every_transport(lab, model):
         dci = [qpn for qpn, truth in model.tally().items() if truth["type"] == "DCI"]
         assert dci and all(late.snoop.rows(qpn=qpn) for qpn in dci)
         if not HAS_BTF:
+            marks = late.check()
+            assert all(marks[kind] == EXACT for kind in ("RC", "UC", "UD", "DCI"))
             # It never lists a DCT, whose process must not seem to receive nothing.
             assert accuracies(late.snoop.rows(pid=started[4].ends[0].pid),
                               "recv_accuracy") == {"unseen"}

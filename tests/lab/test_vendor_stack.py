@@ -1,18 +1,15 @@
-"""What was there before rdmasnoop started, on a driver stack that has no BTF.
-
-Most of these hold with BTF too, which is the point: the figures are the same.
-"""
+"""What was there before rdmasnoop started, on a driver stack that has no BTF."""
 from pathlib import Path
 
 import pytest
 
 import nvme
 from containers import CONDA
-from harness import (MISSES_GO_UNCOUNTED, MLX5_ADDRESS, MLX5_GID_LID, accuracies, add_up,
-                     breakpoints, gid_options, posted, run, wait_for)
+from harness import (IS_OLDEST, MISSES_GO_UNCOUNTED, MLX5_ADDRESS, MLX5_GID_LID, accuracies,
+                     add_up, breakpoints, gid_options, posted, run, wait_for)
 from test_tally import EXACT, MESSAGES, Job, Tracer, check_qp, sent_since
 
-pytestmark = [pytest.mark.no_btf]
+pytestmark = [pytest.mark.no_btf, pytest.mark.vendor]
 DEPTH = 1024
 NEWER_RDMA_CORE = {"LD_LIBRARY_PATH": str(CONDA / "lib")}
 
@@ -34,18 +31,21 @@ def assert_read_from_queues(snoop, load, before=None):
             ("ring", "exact", "exact")}, [(row["reasons"], row["recv_reasons"]) for row in rows]
 
 
-@pytest.mark.infiniband
-def test_running_perftest_with_its_peer_and_receives(lab, model):
-    def perftest(port, environment):
-        command = ["ib_send_bw", "-d", "mlx5_0", "-s", 1000, "-n", MESSAGES, "-t", 256, "-F", "-N",
-                   *gid_options("mlx5_0")]
-        connected = model.commands()["RTR2RTS_QP"]
-        job = Job(lab, port, command, [*command, "127.0.0.1"],
-                  lambda: model.commands()["RTR2RTS_QP"] > connected,
-                  lambda: sent_since(model, job.before) >= MESSAGES, environment)
-        return job
+def perftest(lab, model, port, *options, environment=None):
+    """A job that is connected, and held before its first message."""
+    command = ["ib_send_bw", "-d", "mlx5_0", "-s", 1000, "-n", MESSAGES, "-t", 256, "-F", "-N",
+               *gid_options("mlx5_0"), *options]
+    connected, messages = model.commands()["RTR2RTS_QP"], MESSAGES * (2 if "-b" in options else 1)
+    job = Job(lab, port, command, [*command, "127.0.0.1"],
+              lambda: model.commands()["RTR2RTS_QP"] > connected,
+              lambda: sent_since(model, job.before) >= messages, environment)
+    return job
 
-    jobs = [perftest(18800, {}), *([perftest(18801, NEWER_RDMA_CORE)] if CONDA.exists() else [])]
+
+def test_running_perftest_with_its_peer_and_receives(lab, model):
+    jobs = [perftest(lab, model, 18800)]
+    if CONDA.exists():
+        jobs.append(perftest(lab, model, 18801, environment=NEWER_RDMA_CORE))
     ends = [end for job in jobs for end in job.ends]
     assert [str(CONDA.resolve()) in Path(f"/proc/{end.pid}/maps").read_text()
             for end in ends] == [False, False, True, True][:len(ends)]
@@ -65,6 +65,28 @@ def test_running_perftest_with_its_peer_and_receives(lab, model):
             assert check_qp(rows, tally[rows[0]["qpn"]]) == EXACT
             assert {(row["source"], row["peer"]["gid"], row["peer"]["lid"], row["peer"]["qpn"])
                     for row in rows} == {("ring", *MLX5_GID_LID, other[0]["qpn"])}
+
+
+@pytest.mark.long
+def test_targets_that_netlink_does_not_list(lab, model):
+    jobs = {"DCT": perftest(lab, model, 18802, "-b", "-c", "DC")}
+    if not IS_OLDEST:
+        jobs["XRC_TGT"] = perftest(lab, model, 18803, "-b", "-c", "XRC")
+    start, snoop = model.tally(), trace(lab, *(end for job in jobs.values() for end in job.ends))
+    for job in jobs.values():
+        job.before = model.tally()
+        job.send()
+    snoop.next_report()
+
+    tally = model.tally(since=start)
+    for kind, job in jobs.items():
+        for end in job.ends:
+            rows = snoop.rows(pid=end.pid, qp_type=kind)
+            assert check_qp(rows, tally[rows[0]["qpn"]]) == (
+                EXACT if kind == "DCT" else {"sends exact", "receives unseen"})
+            assert add_up(snoop.rows(pid=end.pid)) == dict.fromkeys(
+                ["send", "recv"] if kind == "DCT" else ["send"], (MESSAGES, MESSAGES * 1000))
+            assert not breakpoints(end.pid)
 
 
 @pytest.mark.parametrize("launcher", [[], ["env", f"LD_LIBRARY_PATH={CONDA}/lib"]],

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "collect/discovery/mlx5/devx.h"
+#include "collect/discovery/mlx5/targets.h"
 #include "collect/discovery/route.h"
 #include "host/firmware.h"
 #include "host/proc.h"
@@ -98,10 +99,14 @@ static bool report_listed(const struct route *route, struct search *search, uint
 	if (peeks && !firmware_take(device_cost(device, COST_QP_QUERY), reserve))
 		return false;
 	/* Querying this QP alone makes the kprobe report its kernel object and no other. */
-	if (peeks)
+	if (peeks) {
+		targets_ask(route, device, listed);
 		search->peek = route_query(route, device, listed->port, listed->qpn, answer);
-	if (answer->error)
+	}
+	if (answer->error) {
+		targets_report(route, device, NULL, 0);
 		return true;
+	}
 	/* The search below takes a while, and the QP may be destroyed during it. */
 	update.time_ns = clock_ns();
 	update.key = answer->address ? qp_key_of_address(answer->address) :
@@ -113,6 +118,7 @@ static bool report_listed(const struct route *route, struct search *search, uint
 		if (!search->handle)
 			proc_each(try_holder, search);
 	}
+	targets_report(route, device, search->handle ? search->owner : NULL, answer->asked_ns);
 	/* It stays unresolved, for a scan after the stall. */
 	if (search->met_stall && !search->handle) {
 		if (search->owner)

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <infiniband/verbs.h>
 
+#include "abi/targets.h"
 #include "collect/discovery/peeked_path.h"
 #include "collect/discovery/route.h"
 #include "host/bpf/object.h"
@@ -23,8 +24,13 @@ int route_start_nobtf(struct route *route)
 		nobtf_bpf__destroy(object);
 		return err;
 	}
-	*route = (struct route){ route->registry, route->queue, object, object->skeleton,
-				 .peek = &object->bss->peek };
+	*route = (struct route){ route->registry,
+				 route->queue,
+				 object,
+				 object->skeleton,
+				 .peek = &object->bss->peek,
+				 .targets = &object->bss->targets,
+				 .searched_files_fd = bpf_map__fd(object->maps.searched_files) };
 
 	/* These only add detail, and a kernel may lack their functions or name them differently. */
 	ATTACH(commit_object);

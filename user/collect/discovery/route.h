@@ -24,6 +24,9 @@ struct route {
 	int (*walk_table)(const struct route *route, const struct device *device, uint64_t *cursor);
 	/* Optional: where a kprobe leaves what it saw of our latest query. */
 	struct qp_peek *peek;
+	/* With that: see mlx5/targets.h. */
+	struct target_search *targets;
+	int searched_files_fd;
 };
 
 /* Returns why the programs are not running, or NULL. */

@@ -27,7 +27,7 @@ static void check_core(struct doctor_report *report)
 	if (system_module_lacks_btf("ib_core"))
 		doctor_report_add(
 			report, topic, CHECK_WARN, doctor_btf_fix(),
-			"no BTF, so these are unseen: QP 0 and QP 1, older DCTs, kernel ULPs' calls and events, and the receives and errors of processes on rxe");
+			"no BTF, so these are unseen: QP 0 and QP 1, some older DCTs, kernel ULPs' calls and events, and the receives and errors of processes on rxe");
 	else if (!system_has_module("ib_uverbs"))
 		doctor_report_add(report, topic, CHECK_WARN, "modprobe ib_uverbs",
 				  "ib_uverbs is not loaded, so no process can use RDMA");

@@ -44,6 +44,7 @@ struct owner {
 	bool thread_has_ended;	     /* as of the latest refresh */
 	bool thread_had_ended;	     /* as of the report before */
 	bool has_unlisted_qps;	     /* passed over, as it was stalled or not selected then */
+	bool has_unlisted_targets;   /* without BTF, it may have older DCTs or XRC targets */
 	bool has_rows;		     /* in the snapshot being made */
 	bool hinted;		     /* the user has been told that this descendant holds QPs */
 	int32_t *ancestors;	     /* as an origin has them; NULL unless they are wanted */

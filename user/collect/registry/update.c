@@ -419,6 +419,7 @@ static void apply_listed(struct registry *registry, struct update *update)
 		qp = registry_add(registry, update->key, &binding, owner);
 	}
 	qp->evidence.unresolved = !listed->address || listed->nameless;
+	qp->evidence.untracked |= listed->is_untracked;
 	qp->evidence.pd = resource->pd;
 	qp->device = listed->device;
 	if (qp->evidence.queried_ns < listed->asked_ns) {

@@ -38,6 +38,7 @@ struct netlink_answer {
 	struct owner *owner; /* NULL: not known */
 	uint64_t handle;     /* the address of the owner's ibv_qp, or zero */
 	bool nameless;	     /* it is a kernel ULP's, and the name has yet to appear */
+	bool is_untracked;   /* it was found beside a listed QP, and netlink does not know it */
 	bool was_known;	     /* the registry had a QP at `address` then */
 	bool has_hooks;	     /* so a QP that is created now is also reported by the programs */
 };

@@ -43,9 +43,10 @@ static void run_search(void *data)
 	struct libmlx5_object object;
 	struct verbs_qp_head head;
 
-	search->err = libmlx5_copy((pid_t)qp->thread, search->handle, &object) ?:
-			      libmlx5_find_sq(&object, &qp->sq);
-	if (search->err)
+	search->err = libmlx5_copy((pid_t)qp->thread, search->handle, &object);
+	if (!search->err && !verbs_is_target(qp->type))
+		search->err = libmlx5_find_sq(&object, &qp->sq);
+	if (search->err || qp->type == QP_TYPE_XRC_TGT)
 		return;
 	/* Besides raw Ethernet, only IPoIB's QPs have such a buffer, and those pass for UD. */
 	qp->sq.is_separate =
@@ -116,7 +117,7 @@ int older_find_queues(struct older *older, const struct registry *registry, cons
 		if (!bpf_prog_test_run_opts(bpf_program__fd(older->object->progs.place), &run))
 			*queues = older->object->bss->older.queues;
 	}
-	if (!queues->has_cqs)
+	if (!queues->has_cqs && qp->type != QP_TYPE_XRC_TGT)
 		log_debug("pid %d: the %s of QP %lld could not be proven", qp->owner->thread,
 			  queues->known ? "CQs" : "send queue", (long long)qp->identity.local.qpn);
 	return 0;

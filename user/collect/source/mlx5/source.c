@@ -314,6 +314,8 @@ static uint64_t mlx5_follow(void *context, struct qp *qp, unsigned int direction
 		cover_devx(self, qp, mqp);
 	} else {
 		qp->receives.standing = why_no_receives(self, qp, mqp);
+		if (qp->owner->has_unlisted_targets)
+			qp->receives.standing |= REASON(targets_unlisted);
 		qp->sends.is_fallback = !mqp->queues.known && !self->has_btf;
 	}
 	if (directions & COUNT_SENDS) {
