@@ -9,7 +9,7 @@ enum devx_kind {
 	DEVX_OTHER,
 	DEVX_UMEM,
 	DEVX_CQ, /* also a verbs CQ, which a DEVX QP can name by its number */
-	DEVX_QP,
+	DEVX_QP, /* this and those that follow carry traffic */
 	DEVX_DCT,
 	DEVX_ETHERNET, /* a raw Ethernet send or receive queue, which is not read */
 };
@@ -92,9 +92,9 @@ enum devx_borrowing_step {
 #define PROBE_WORDS 16
 
 enum devx_probe_kind {
-	PROBE_KERNEL,  /* `words` are those at `address` */
-	PROBE_UOBJECT, /* words[0] is the object whose handle is `number` in the file at `address`
-			*/
+	PROBE_KERNEL, /* `words` are those at `address` */
+	/* Of the file at `address`: the object whose handle is `number`, and the next to try. */
+	PROBE_UOBJECT,
 	/* The addresses of these are in `mm`, and no payload is passed on. */
 	PROBE_PINNED,
 	PROBE_SQ,    /* is this the send queue of QP `number`? */

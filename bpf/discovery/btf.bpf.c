@@ -238,7 +238,7 @@ HOOK_RETURN(query, "ib_query_qp", 4)
 
 static __always_inline int on_destroy(const void *ctx)
 {
-	lifecycle_destroy(traced_word(ctx, 0));
+	lifecycle_destroy(traced_word(ctx, 0), 0);
 	return 0;
 }
 HOOK_ENTRY(destroy, "ib_destroy_qp_user")

@@ -90,7 +90,7 @@ static __always_inline enum devx_method method_of(const struct ib_uverbs_ioctl_h
 /* A process can modify a verbs QP through DEVX too, and then the RDMA core does not hear of it. */
 __verified_alone __u64 verbs_qp_of(__u64 file, __u32 handle)
 {
-	__u64 uobject = find_uobject(file, handle);
+	__u64 index = handle, uobject = xarray_step((void *)find_table(file), &index);
 
 	for (__u64 i = 1; uobject && i < UOBJECT_WORDS; i++) {
 		__u64 qp = word_at(uobject + i * sizeof(__u64));
@@ -136,7 +136,7 @@ int command(struct pt_regs *ctx)
 		/* Both methods have the handle under the same id. */
 		handle = uverbs_value(call.ioctl, MLX5_IB_ATTR_DEVX_OBJ_MODIFY_HANDLE);
 		borrow_give_way(call.file, handle);
-		if (call.method == METHOD_DESTROY || !call_read_change(&call, handle))
+		if (call.method == METHOD_MODIFY && !call_read_change(&call, handle))
 			return 0;
 	}
 	if (bpf_map_update_elem(&devx_calls, &thread, &call, BPF_ANY))
@@ -269,7 +269,7 @@ int commit_object(struct pt_regs *ctx)
 	struct decoding *decoding = decoding_get();
 	struct devx_call *call = call_get();
 
-	if (!decoding || !call || call->method == METHOD_MODIFY)
+	if (!decoding || !call || call->method == METHOD_MODIFY || call->method == METHOD_DESTROY)
 		return 0;
 	decoding->object = (struct devx_object){
 		.file = call->file,
@@ -314,8 +314,26 @@ int modify_done(struct pt_regs *ctx)
 SEC("kprobe")
 int destroy(struct pt_regs *ctx)
 {
-	if (devx_kind_is_qp(object_forget(PT_REGS_PARM1(ctx))))
-		lifecycle_destroy(PT_REGS_PARM1(ctx));
+	struct devx_call *call = call_get();
+	bool is_asked = call && call->method == METHOD_DESTROY;
+
+	if (!devx_kind_is_qp(object_forget(PT_REGS_PARM1(ctx))))
+		return 0;
+	if (is_asked)
+		call->qp = PT_REGS_PARM1(ctx);
+	lifecycle_destroy(PT_REGS_PARM1(ctx), is_asked ? HAS_DEVX : 0);
+	return 0;
+}
+
+/* If the firmware has refused, the QP has to be found again. */
+SEC("kretprobe/devx_obj_cleanup")
+int destroy_done(struct pt_regs *ctx)
+{
+	struct devx_call *call = call_get();
+
+	if (call && call->method == METHOD_DESTROY && call->qp && (int)PT_REGS_RC(ctx))
+		report_file(call->file, call->node);
+	call_end();
 	return 0;
 }
 

@@ -7,6 +7,14 @@
 #include "lib/uobjects.h"
 #include "mlx5/devx_probe.h"
 
+static __always_inline void probe_uobject(void)
+{
+	__u64 index = probe.number;
+
+	probe.words[0] = xarray_step((void *)find_table(probe.address), &index);
+	probe.words[1] = find_table(probe.address) ? index : ~0ULL;
+}
+
 SEC("raw_tracepoint")
 int answer(void *ctx)
 {
@@ -14,7 +22,7 @@ int answer(void *ctx)
 		bpf_probe_read_kernel(probe.words, sizeof(probe.words),
 				      (const void *)probe.address);
 	else if (probe.kind == PROBE_UOBJECT)
-		probe.words[0] = find_uobject(probe.address, probe.number);
+		probe_uobject();
 	else
 		probe_process();
 	return 0;

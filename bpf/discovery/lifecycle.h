@@ -67,7 +67,7 @@ static __always_inline void update_add_verbs(struct kernel_update *update)
  * Called on entry, as afterwards the address may already be another QP's. In the rare case that
  * destruction fails, the caller asks for a rescan, which finds the QP again.
  */
-static inline void lifecycle_destroy(__u64 address)
+static inline void lifecycle_destroy(__u64 address, __u32 has)
 {
 	struct qp_binding binding = { .id.address = address };
 	struct shared_state *shared = state_get();
@@ -81,6 +81,7 @@ static inline void lifecycle_destroy(__u64 address)
 	update = update_start(UPDATE_DESTROY);
 	if (!update)
 		return;
+	update->has = has;
 	update->binding = binding;
 	update_add_verbs(update);
 	update_send(update);

@@ -190,7 +190,7 @@ SEC("kprobe/ib_destroy_qp_user")
 int destroy(struct pt_regs *ctx)
 {
 	targets_note_destruction(PT_REGS_PARM1(ctx));
-	lifecycle_destroy(PT_REGS_PARM1(ctx));
+	lifecycle_destroy(PT_REGS_PARM1(ctx), 0);
 	return 0;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Finds the ib_uobject that a handle stands for, with the core kernel's types alone. */
+/* Finds a uverbs file's table of objects by their handles, with the core kernel's types alone. */
 #ifndef BPF_LIB_UOBJECTS_H
 #define BPF_LIB_UOBJECTS_H
 
@@ -17,17 +17,12 @@ __verified_alone int is_table(__u64 address)
 	       (__u64)BPF_CORE_READ((struct xa_node *)(root - XA_TAG_INTERNAL), array) == address;
 }
 
-__verified_alone __u64 table_entry(__u64 table, __u64 index)
-{
-	return xarray_step((void *)table, &index);
-}
-
-/* Returns zero if there is none. */
-__verified_alone __u64 find_uobject(__u64 file, __u32 handle)
+/* Returns zero if it is not found, as in a file with just one object. */
+__verified_alone __u64 find_table(__u64 file)
 {
 	for (__u64 i = 0; i < FILE_WORDS; i++)
 		if (is_table(file + i * sizeof(__u64)))
-			return table_entry(file + i * sizeof(__u64), handle);
+			return file + i * sizeof(__u64);
 	return 0;
 }
 

@@ -1,6 +1,8 @@
 """DEVX queues of our own workload, in every layout. test_tally.py has UCX's and Open MPI's."""
+import collections
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -8,8 +10,9 @@ import pytest
 import metrics
 from bounds import assert_bounded
 from harness import (IS_OLDEST, MLX5_GID_LID, PATIENCE, RDMASNOOP, SANITIZED, accuracies, add_up,
-                     assert_exact_histograms, at_most, replayed_rows, run, wait_for)
+                     assert_exact_histograms, at_most, calls, replayed_rows, run, wait_for)
 from model import busiest_second
+from tenants import PAIR
 
 pytestmark = [pytest.mark.every_stack, pytest.mark.vendor]
 TRAFFIC = ("devx-post 70 3000", "devx-post 90 200 sends")
@@ -181,6 +184,32 @@ def test_cq_whose_record_is_never_advanced(lab, model):
     load.do("devx-post 10 100 sends")
     [row] = [row for row in snoop.next_report()["rows"] if row["qpn"] == receiver]
     assert (row["recv_accuracy"], row["recv_reasons"]) == ("partial", ["cq_doorbell_unused"])
+
+
+def test_queues_that_cannot_be_listed_mark_only_their_own_process(lab):
+    """The kernel lends no descriptor of a process whose main thread has exited."""
+    hidden, plain = (lab.workload("open mlx5_0", *commands, "leave-main")
+                     for commands in (["devx-pairs 1"], [*PAIR[1:], "devx 0x400"]))
+    snoop = lab.snoop("-j", "-p", f"{hidden.pid},{plain.pid}", "--by", "process", "0.3")
+    rows = {row["pid"]: row for row in snoop.next_report()["rows"]}
+    assert (rows[hidden.pid]["reasons"], rows[hidden.pid]["ops"]) == (["devx_possible"], None)
+    assert marks([rows[plain.pid]]) == {"exact"}
+
+
+def test_calls_are_counted_and_a_refused_destruction_loses_no_qp(lab, model):
+    snoop, start = lab.snoop("-j", "-d", "mlx5_0", "0.3"), model.mark()
+    load = lab.workload("open mlx5_0", "devx-churn 2")
+    snoop.next_report()
+    given = collections.Counter(command.name for command in model.log(start) if command.uid)
+    counted = calls(snoop.rows(pid=load.pid))
+    assert [counted[name] for name in ("create_qp", "modify_qp", "destroy_qp")] == [
+        4, sum(count for name, count in given.items() if re.search("2.*_QP", name)), 4]
+
+    model.refuse("DESTROY_QP", times=1)
+    load.do("devx-churn 1")
+    assert load.state["failures"]
+    wait_for(lambda: [(row["live_qps"], row["accuracy"]) for row in snoop.next_report()["rows"]
+                      if row["pid"] == load.pid] == [(1, "exact")], "the QP to be found again")
 
 
 def uverbs_descriptors(pid):

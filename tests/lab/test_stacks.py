@@ -15,14 +15,14 @@ ROUNDS = 20
 @pytest.mark.no_btf
 def test_stack_without_btf_says_what_it_cannot_see(lab):
     assert not HAS_BTF
-    load = lab.workload("open mlx5_0", "devx 0x500")
-    chosen = lab.snoop("-j", "-p", load.pid, "0.1", "1", wait=False)
+    load = lab.workload("open mlx5_0", "devx-pairs 1 moved")
+    chosen = lab.snoop("-j", "-p", load.pid, "--by", "process", "0.1", "1", wait=False)
     table = lab.snoop("0.1", "1", wait=False)
     snoop = lab.snoop("-j", "0.1", "1").finish()
 
     for [row] in chosen.finish().rows(), snoop.rows(pid=load.pid):
         assert (row["source"], row["ops"]) == ("port", None)
-        assert {"devx", "devx_possible"} & set(row["reasons"])
+        assert "sq_unreadable" in row["reasons"]
     assert f"{load.pid} workload" in table.finish().out.read_text()
     assert len(snoop.rows()) == 2
     [row] = snoop.rows(pid=None)
@@ -30,36 +30,6 @@ def test_stack_without_btf_says_what_it_cannot_see(lab):
     assert "no_module_btf" in row["reasons"]
     [line] = snoop.err.read_text().splitlines()
     assert "no BTF" in line and "rdmasnoop doctor" in line
-
-
-@pytest.mark.no_btf
-def test_devx_queues_without_btf(lab):
-    [transports] = Path("/usr/lib/x86_64-linux-gnu/ucx").glob("libuct_ib.so.0")
-    with_ucx = lab.workload(*PAIR, launcher=["env", f"LD_PRELOAD={transports}"])
-    plain = lab.workload(*PAIR)
-    snoop = lab.snoop("-j", "0.3")
-    maker = lab.workload(*PAIR, "devx 0x500")
-    innocent = lab.workload("open mlx5_0", "devx 0x400", "devx 0x500 faulty")
-    snoop.next_report()
-    rows = {row["pid"]: row for row in snoop.next_report()["rows"]}
-
-    assert [rows[load.pid]["accuracy"] for load in (with_ucx, maker, plain, innocent)] == [
-        "partial", "partial", "exact", "exact"]
-    assert "devx_possible" in rows[with_ucx.pid]["reasons"]
-    assert "devx" in rows[maker.pid]["reasons"]
-
-
-@pytest.mark.no_btf
-def test_older_devx_queues_are_unseen_in_their_last_interval_too(lab):
-    load = lab.workload("open mlx5_0", "devx 0x500")
-    snoop = lab.snoop("-j", "-d", "mlx5_0", "0.3")
-    with snoop.stopped():
-        load.do("register 4096")
-        load.process.kill()
-        load.process.wait(PATIENCE)
-    snoop.next_report()
-    rows = snoop.stop().rows(pid=load.pid)
-    assert calls(rows)["reg_mr"] == 1 and "exact" not in accuracies(rows)
 
 
 @pytest.mark.no_btf

@@ -210,7 +210,7 @@ static void opcodes_and_sizes_are_the_firmwares(void **state)
 	SAME(DESTROY_UMEM);
 	assert_int_equal(FIRMWARE_SQD2RTS_QP, OP(SQD_RTS_QP));
 	assert_int_equal(SIZE(create_qp_in), DEVX_COMMAND_SIZE);
-	assert_int_equal(SIZE(query_qp_out), DEVX_COMMAND_SIZE);
+	assert_true(offsetof(LAYOUT(query_qp_out), qpc) / 8 + SIZE(qpc) <= DEVX_COMMAND_SIZE);
 	assert_int_equal(SIZE(query_cq_out), DEVX_COMMAND_SIZE);
 }
 

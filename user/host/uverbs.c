@@ -24,7 +24,7 @@
 #define MAX_ATTRIBUTES 5
 /* The length of an attribute has 16 bits. */
 #define MAX_HANDLES (UINT16_MAX / sizeof(uint32_t))
-/* Of the longest answer, which is to QUERY_CQ and QUERY_QP alike. */
+/* Of an answer to QUERY_CQ or QUERY_QP, without the pages that could follow it. */
 #define ANSWER_SIZE DEVX_COMMAND_SIZE
 /* The firmware answers within milliseconds, unless it is busy with a job's own commands. */
 #define QUERY_TIMEOUT_NS (500 * NS_PER_MS)

@@ -151,7 +151,10 @@ void calls_take_update(void *context, const struct update *update)
 	const struct qp *qp = update->qp;
 
 	(void)context;
-	if (qp && update->kind <= UPDATE_DESTROY && !qp->binding.user)
+	if (!qp || update->kind > UPDATE_DESTROY)
+		return;
+	/* The program that counts commands cannot tell a DEVX QP from any other DEVX object. */
+	if (!qp->binding.user || (update->kernel->has & HAS_DEVX && update->kernel->thread))
 		owner_usage(qp->owner, qp->device)->calls[usage_of_update(update->kind)]++;
 }
 

@@ -26,6 +26,9 @@ void queries_init(struct queries *queries, const struct route *route, struct dev
 
 static bool can_be_queried(const struct qp *qp)
 {
+	/* The scan that has found it makes its first query. */
+	if (qp->identity.is_devx && qp->type == UNKNOWN)
+		return false;
 	return !qp->ended && !qp->evidence.untracked && !verbs_is_special(qp->type) && qp->device &&
 	       qp->device->listed && qp->identity.local.qpn != UNKNOWN;
 }

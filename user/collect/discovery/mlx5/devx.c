@@ -8,6 +8,7 @@
 
 #include "abi/usage.h"
 #include "collect/discovery/mlx5/devx_file.h"
+#include "collect/discovery/mlx5/targets.h"
 #include "host/firmware.h"
 #include "host/proc.h"
 #include "host/system.h"
@@ -24,7 +25,11 @@
 struct devx_owner {
 	struct devx_file **files;
 	size_t count;
-	bool were_possible; /* at the report before, and so for a part of this interval */
+	reason_set were_possible; /* at the report before, and so for a part of this interval */
+	/* Without BTF: it is older than the hooks, and its verbs QPs may not all have been found.
+	 */
+	bool may_lack_qps;
+	bool lacked_qps; /* at the report before */
 	/* Where the hooks missed an object in this interval, which may have gone before any scan.
 	 */
 	const struct device *missed;
@@ -201,8 +206,10 @@ static void walk(struct devx *devx)
 						 NULL :
 						 get_file(devx, &holders.items[i]);
 
-		if (file)
-			file->wants_listing = file->is_unexplored = true;
+		if (!file)
+			continue;
+		file->wants_listing = file->is_unexplored = true;
+		state_of(devx, file->owner)->may_lack_qps = !devx->route->registry->has_btf;
 	}
 	free(holders.items);
 	devx->next_walk_ns =
@@ -217,7 +224,7 @@ static bool is_wanted(const struct devx_file *file)
 uint64_t devx_scan(struct devx *devx, bool waits)
 {
 	unsigned int reserve = waits ? firmware_limit() / WAITING_MARGIN :
-				       MIN(firmware_share(), firmware_limit() / 2);
+				       MIN(firmware_share(), firmware_limit() / 4);
 	uint64_t now_ns = clock_ns(), next_ns = UINT64_MAX;
 	struct devx_file *file;
 
@@ -234,6 +241,8 @@ uint64_t devx_scan(struct devx *devx, bool waits)
 			devx_file_scan(file, devx->locates, reserve);
 		if (devx_file_is_due(file))
 			next_ns = MIN(next_ns, file->next_ns);
+		if (devx_file_is_pending(file))
+			firmware_set_listing(true);
 	}
 	return next_ns;
 }
@@ -283,12 +292,32 @@ static bool may_have_queues(const struct devx *devx, const struct owner *owner,
 	return false;
 }
 
+/* A QP that has just been created is not in the registry yet, so it takes two reports in a row. */
+static bool lacks_qps(const struct devx *devx, struct owner *owner)
+{
+	const struct registry *registry = devx->route->registry;
+	struct devx_owner *state = state_of(devx, owner);
+	bool lacked = state->lacked_qps;
+	int result;
+
+	if (!state->may_lack_qps)
+		return false;
+	if (devices_are_incomplete(&registry->devices)) {
+		state->lacked_qps = true;
+		return false;
+	}
+	result = targets_are_missing(registry, owner, state->files, state->count);
+	state->may_lack_qps = state->lacked_qps = result < 0 ? !owner->qps : result;
+	return lacked && state->lacked_qps;
+}
+
 struct unlisted_queues devx_report(const struct devx *devx, struct owner *owner,
 				   struct snapshot *snapshot)
 {
 	struct devx_owner *state = state_of(devx, owner);
 	struct unlisted_queues queues = {};
 	const struct device *device;
+	reason_set possible;
 	size_t open = 0;
 
 	LIST_FOREACH(device, &devx->route->registry->devices.list, link) {
@@ -304,9 +333,14 @@ struct unlisted_queues devx_report(const struct devx *devx, struct owner *owner,
 			queues.device = open++ ? NULL : device;
 		}
 	}
-	if (open || state->were_possible)
-		queues.possible = REASON(devx_possible);
-	state->were_possible = queues.need_row = open;
+	possible = open ? REASON(devx_possible) : 0;
+	if (lacks_qps(devx, owner)) {
+		possible |= REASON(qps_unlisted);
+		queues.device = state->count == 1 ? state->files[0]->device : NULL;
+	}
+	queues.possible = possible | state->were_possible;
+	queues.need_row = possible != 0;
+	state->were_possible = possible;
 	state->missed = NULL;
 	return queues;
 }

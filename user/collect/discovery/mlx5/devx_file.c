@@ -202,6 +202,19 @@ static int list_objects(struct devx_file *file, bool locates)
 	return err;
 }
 
+/*
+ * The descriptor cannot be borrowed if we may not trace the process, or if its main thread has
+ * exited. Returns zero if nothing is missed by that.
+ */
+static int check_unlisted(struct devx_file *file, int err)
+{
+	const struct devx_prober *prober = devx_get_prober(file->programs);
+
+	if (!prober || devx_may_have_queues(prober, file->uverbs.address))
+		return err == -ESRCH ? -EBADF : err;
+	return 0;
+}
+
 /* Reports the answer, or that the QP has gone. */
 static int query(struct devx_file *file, uint64_t key, const struct devx_object *object,
 		 struct devx_context *context)
@@ -329,8 +342,10 @@ void devx_file_scan(struct devx_file *file, bool locates, unsigned int reserve)
 	bool is_querying = file->list.count && !file->is_located_once && !file->failures;
 	int err = file->wants_listing && !is_querying ? list_objects(file, locates) : 0;
 
+	if (err && file->is_unexplored)
+		err = check_unlisted(file, err);
 	file->wants_listing |= err && err != -ESRCH;
-	file->is_unexplored &= err && err != -ESRCH;
+	file->is_unexplored &= err || (file->wants_listing && is_querying);
 	err = err ?: query_objects(file, locates, reserve);
 	if (err == -EINPROGRESS) {
 		file->next_ns = firmware_retry_ns();

@@ -331,3 +331,27 @@ int devx_list_objects(struct devx_list *list, const struct devx_prober *prober, 
 	free(devx_umems);
 	return err;
 }
+
+bool devx_may_have_queues(const struct devx_prober *prober, uint64_t file)
+{
+	struct lister lister = { .prober = prober, .file = file };
+	uint64_t handle = 0;
+
+	for (size_t i = 0; i < MAX_OTHER_OBJECTS && handle <= UINT32_MAX; i++) {
+		struct devx_probe probe = { .kind = PROBE_UOBJECT,
+					    .number = handle,
+					    .address = file };
+		struct devx_entry entry = { .object.handle = handle };
+
+		prober->ask(prober->context, &probe);
+		entry.key = probe.words[0];
+		handle = probe.words[1];
+		if (!entry.key)
+			continue;
+		if (!lister.node_at && !find_node(&lister, entry.key))
+			return true;
+		if (!read_entry(&lister, &entry, NULL) && entry.object.kind >= DEVX_QP)
+			return true;
+	}
+	return handle <= UINT32_MAX;
+}

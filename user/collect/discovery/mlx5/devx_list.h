@@ -37,6 +37,8 @@ struct devx_list {
 int devx_list_objects(struct devx_list *list, const struct devx_prober *prober, uint64_t file,
 		      uint64_t mm, const struct uverbs_handles *objects,
 		      const struct uverbs_handles *umems);
+/* For a file whose handles cannot be listed. Returns false only if it has no DEVX queue. */
+bool devx_may_have_queues(const struct devx_prober *prober, uint64_t file);
 /* The address of an ib_uobject, or zero. */
 uint64_t devx_find_uobject(const struct devx_prober *prober, uint64_t file, uint32_t handle);
 /* The address of the process's own object for a verbs ib_uobject. */

@@ -41,7 +41,11 @@ static int attach(struct devx_programs *programs)
 	for (size_t i = 0; i < ARRAY_SIZE(destroying) && !err; i++)
 		err = hook_kprobe(object->progs.destroy, &programs->destroys[i], false,
 				  destroying[i]);
-	return err ?: ATTACH(modify_done) ?: ATTACH(commit_object) ?: ATTACH(command);
+	return err			     ?:
+		       ATTACH(destroy_done)  ?:
+		       ATTACH(modify_done)   ?:
+		       ATTACH(commit_object) ?:
+					       ATTACH(command);
 }
 
 int devx_programs_start(struct devx_programs **started, const struct maps *maps, uint32_t max_qps)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "collect/discovery/mlx5/targets.h"
 
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -69,4 +71,27 @@ void targets_report(const struct route *route, struct device *device, struct own
 		owner->has_unlisted_targets |=
 			!report(route, device, owner, &search.found[i], asked_ns);
 	entries_put(route->searched_files_fd, &search.file, &(uint8_t){ 1 }, BPF_ANY);
+}
+
+int targets_are_missing(const struct registry *registry, const struct owner *owner,
+			struct devx_file *const *files, size_t count)
+{
+	size_t held = 0, known = 0;
+	const struct qp *qp;
+
+	for (size_t i = 0; i < count; i++) {
+		struct uverbs_handles handles;
+		int err = uverbs_list(&files[i]->uverbs, UVERBS_OBJECT_QP, &handles);
+
+		free(handles.items);
+		if (err)
+			return err;
+		held += handles.count;
+	}
+	if (!held)
+		return false;
+	LIST_FOREACH(qp, &registry->qps, link)
+		known += qp->owner == owner && !qp->ended && !qp->identity.is_devx &&
+			 (!qp->device || device_has(qp->device, DRIVER_HAS_DC));
+	return held > known;
 }

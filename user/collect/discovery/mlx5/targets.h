@@ -6,7 +6,7 @@
 #ifndef COLLECT_DISCOVERY_MLX5_TARGETS_H
 #define COLLECT_DISCOVERY_MLX5_TARGETS_H
 
-#include "collect/discovery/route.h"
+#include "collect/discovery/mlx5/devx_file.h"
 
 /* Has the next query, which is of this QP, search the QP's uverbs file if none has yet. */
 void targets_ask(const struct route *route, const struct device *device,
@@ -14,5 +14,12 @@ void targets_ask(const struct route *route, const struct device *device,
 /* After that query. `owner` is the QP's, or NULL if its ibv_qp was not found. */
 void targets_report(const struct route *route, struct device *device, struct owner *owner,
 		    uint64_t asked_ns);
+
+/*
+ * Whether an owner's files have more verbs QPs than the registry has of it: 1 or 0, or a negative
+ * errno. That search needs a QP that netlink lists, and Linux 5.10 lists no XRC QP at all.
+ */
+int targets_are_missing(const struct registry *registry, const struct owner *owner,
+			struct devx_file *const *files, size_t count);
 
 #endif
