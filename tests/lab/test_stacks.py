@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from bounds import assert_bounded
-from harness import (ADDRESS, HAS_BTF, MLX5_ADDRESS, NO_FENTRY, PATIENCE, RDMASNOOP, accuracies,
+from harness import (ADDRESS, HAS_BTF, MLX5_ADDRESS, NO_FENTRY, RDMASNOOP, accuracies,
                      add_up, calls, hooked, posted, run, wait_for)
 from tenants import PAIR
 
