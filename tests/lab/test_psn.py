@@ -26,7 +26,8 @@ def test_target_of_writes_is_not_idle(lab):
                 for field in ("sq_psns", "rq_psns")] == [packets, 0, 0, packets]
         assert {row["passive"] for row in source} == {False}
         # Where receives are unseen, the packets could be those of sends.
-        assert any(row["passive"] for row in target) == (HAS_BTF and load in loads[::2])
+        sees_receives = HAS_BTF or load.ends[0]["device"] == "mlx5_0"
+        assert any(row["passive"] for row in target) == (sees_receives and load in loads[::2])
 
 
 @pytest.mark.long
