@@ -101,7 +101,6 @@ struct ib_uobject {
 	struct ib_uverbs_file *ufile;
 	int id;
 	struct ib_ucontext *context;
-	const struct uverbs_api_object *uapi_object;
 	void *object;
 	struct list_head list;
 };

@@ -21,6 +21,7 @@ enum call_kind {
 	CALL_RESET,
 	CALL_RESET_DONE,
 	CALL_DESTROY,
+	CALL_DEVX_DESTROY,
 	CALL_RESIZE,
 };
 
@@ -98,7 +99,7 @@ int modify(struct pt_regs *ctx)
 	return 0;
 }
 
-/* Also on entry to devx_obj_cleanup(). That releases no pages, and so it is like a reset. */
+/* Also on entry to devx_obj_cleanup(), which releases no pages. */
 SEC("kprobe/ib_destroy_qp_user")
 int destroy(struct pt_regs *ctx)
 {
@@ -106,7 +107,8 @@ int destroy(struct pt_regs *ctx)
 
 	call_forget();
 	if (queue)
-		qp_ending(ctx, PT_REGS_PARM1(ctx), queue->sq.is_devx ? CALL_RESET : CALL_DESTROY);
+		qp_ending(ctx, PT_REGS_PARM1(ctx),
+			  queue->sq.is_devx ? CALL_DEVX_DESTROY : CALL_DESTROY);
 	return 0;
 }
 
@@ -147,13 +149,14 @@ int finish(struct pt_regs *ctx)
 	struct task_struct *task = (void *)bpf_get_current_task();
 	__u64 thread = bpf_get_current_pid_tgid();
 	struct call *found = bpf_map_lookup_elem(&calls, &thread), call;
-	bool returning;
+	bool returning, keeps_pages;
 
 	if (!found)
 		return 0;
 	call = *found;
 	returning = PT_REGS_SP(ctx) == call.stack;
-	if (defers_resets && call.kind == CALL_RESET && returning && !(int)PT_REGS_RC(ctx)) {
+	keeps_pages = call.kind == CALL_RESET || call.kind == CALL_DEVX_DESTROY;
+	if (defers_resets && keeps_pages && returning && !(int)PT_REGS_RC(ctx)) {
 		*found = (struct call){ 0, call.object, call.time_ns, CALL_RESET_DONE };
 		return 0;
 	}
@@ -164,7 +167,7 @@ int finish(struct pt_regs *ctx)
 		qp_set_ending(call.object, 0);
 	else if (returning || call.kind != CALL_RESET)
 		/* A thread that was killed may have been in the middle of a WQE. */
-		qp_ended(call.object, call.time_ns, call.kind == CALL_RESET || !returning,
+		qp_ended(call.object, call.time_ns, keeps_pages || !returning,
 			 !(BPF_CORE_READ(task, flags) & PF_EXITING));
 	return 0;
 }

@@ -205,11 +205,19 @@ def test_calls_are_counted_and_a_refused_destruction_loses_no_qp(lab, model):
     assert [counted[name] for name in ("create_qp", "modify_qp", "destroy_qp")] == [
         4, sum(count for name, count in given.items() if re.search("2.*_QP", name)), 4]
 
+    load.do("devx-pairs 1", *TRAFFIC)
     model.refuse("DESTROY_QP", times=1)
-    load.do("devx-churn 1")
-    assert load.state["failures"]
+    load.do("devx-refused")
     wait_for(lambda: [(row["live_qps"], row["accuracy"]) for row in snoop.next_report()["rows"]
-                      if row["pid"] == load.pid] == [(1, "exact")], "the QP to be found again")
+                      if row["pid"] == load.pid] == [(2, "exact")], "the QP to be found again")
+    before, seen = model.tally(), len(snoop.reports())
+    load.do(*TRAFFIC)
+    snoop.next_report()
+    rows = [row for report in snoop.reports()[seen:] for row in report["rows"]
+            if row["pid"] == load.pid]
+    tally = model.tally(since=before)
+    assert (marks(rows), add_up(rows)) == (
+        {"exact"}, add_up([tally[end["qpn"]] for end in load.ends]))
 
 
 def uverbs_descriptors(pid):

@@ -99,8 +99,9 @@ class Tracer:
         tally, marks = self.model.tally(since=self.start), collections.defaultdict(set)
         for qpn, truth in tally.items():
             rows = self.snoop.rows(qpn=qpn)
-            unlisted = qpn in self.start and (IS_OLDEST and truth["type"].startswith("XRC") or
-                                              not HAS_BTF and truth["type"] == "DCT")
+            unlisted = qpn in self.start and not truth["devx"] and (
+                IS_OLDEST and truth["type"].startswith("XRC") or
+                not HAS_BTF and truth["type"] == "DCT")
             if truth["type"] == "UMR" or unlisted:
                 assert not rows
             elif rows or truth["ops"]:

@@ -196,6 +196,7 @@ static const struct action {
 	{ "devx-reset", devx_pair_reset },
 	{ "devx-connect", devx_pair_connect },
 	{ "devx-close", devx_pair_close },
+	{ "devx-refused", devx_pair_fail_to_close },
 	{ "devx-query", describe },
 };
 

@@ -114,6 +114,7 @@ bool cq_poll(struct queue *cq, struct mlx5_cqe64 *cqe);
 void devx_pair_connect(struct pair *pair);
 /* Moves both QPs to ERR. */
 void devx_pair_break(struct pair *pair);
+void devx_pair_fail_to_close(struct pair *pair);
 void devx_pair_reset(struct pair *pair);
 void devx_pair_close(struct pair *pair);
 

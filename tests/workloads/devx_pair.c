@@ -224,6 +224,11 @@ void devx_pair_reset(struct pair *pair)
 	abandon(pair->devx);
 }
 
+void devx_pair_fail_to_close(struct pair *pair)
+{
+	CHECK(mlx5dv_devx_obj_destroy(pair->devx->sender.object));
+}
+
 void devx_pair_close(struct pair *pair)
 {
 	struct group *group = pair->devx->group;

@@ -27,6 +27,7 @@
  *   devx-post COUNT BYTES [sends] [nowait]   that many writes, or sends, on every DEVX pair
  *   devx-settle | devx-fail | devx-error | devx-reset | devx-connect | devx-close | devx-query
  *                                every DEVX pair. With pair=INDEX, these and devx-post take one.
+ *   devx-refused                 asks to destroy every DEVX sender, which the model has to refuse
  *   devx-churn COUNT [pause=MS] [OPTION...]   makes, uses and destroys a DEVX pair that many
  *                                times; "failures" counts calls to modify or destroy that failed
  *   devx-lies SEED COUNT         makes that many DEVX pairs; see devx_lies.c. The answers leave

@@ -129,11 +129,15 @@ __verified_alone int cq_give_up(__u64 mm, __u64 object)
 static __always_inline void follow_request(bool in_any_state)
 {
 	struct mlx5_places *all = places_of(request.qp.address);
+	__u64 since_ns = bpf_ktime_get_ns();
 	struct queue *queue;
 	__u32 slot;
 
 	if (!all || !qp_is_alive(&request.qp))
 		return;
+	/* A DEVX DCT is reported just before its hook runs, so user space can be the first. */
+	if (!in_any_state && all->is_devx && all->type == QP_TYPE_DCT)
+		since_ns = FROM_THE_START;
 	all->ignored = false;
 	slot = qp_lock(request.qp.address);
 	queue = queue_at(slot);
@@ -143,8 +147,7 @@ static __always_inline void follow_request(bool in_any_state)
 	}
 	/* If it cannot be started, a hook may have done that meanwhile. */
 	if (!slot && (in_any_state || all->is_connected))
-		slot = qp_start(request.qp.address, bpf_ktime_get_ns()) ?:
-									  qp_lock(request.qp.address);
+		slot = qp_start(request.qp.address, since_ns) ?: qp_lock(request.qp.address);
 	queue = queue_at(slot);
 	if (!queue)
 		return;

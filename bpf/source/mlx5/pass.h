@@ -119,6 +119,8 @@ __verified_alone int devx_check_pins(__u32 slot)
 	queue_close(queue);
 	if (queue->is_cq)
 		queue->cq.faults |= FAULT(CQ_UNREADABLE);
+	else if (queue->sq.ending_ns)
+		queue->sq.faults |= FAULT(NO_FINAL_READ);
 	else
 		queue->sq.lasting_faults |= FAULT(SQ_UNREADABLE);
 	return 0;

@@ -334,8 +334,8 @@ struct unlisted_queues devx_report(const struct devx *devx, struct owner *owner,
 		}
 	}
 	possible = open ? REASON(devx_possible) : 0;
-	if (lacks_qps(devx, owner)) {
-		possible |= REASON(qps_unlisted);
+	if (lacks_qps(devx, owner) && !possible) {
+		possible = REASON(qps_unlisted);
 		queues.device = state->count == 1 ? state->files[0]->device : NULL;
 	}
 	queues.possible = possible | state->were_possible;
