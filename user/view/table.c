@@ -135,7 +135,7 @@ static size_t print_table(struct table *table)
 	};
 	const enum column *columns = table->list.columns;
 	const struct snapshot *snapshot = table->snapshot;
-	char aligns[ALIGNS_SIZE];
+	char aligns[ALIGNS_SIZE] = "";
 	struct grid grid = { .aligns = aligns };
 	size_t hidden = 0;
 
@@ -195,7 +195,7 @@ static void print_ucx_table(const struct view *view, const struct snapshot *snap
 {
 	static const struct grouping by_process = { { BY_PROCESS }, 1 };
 	bool totals = view->table_view == TABLE_TOTALS;
-	char aligns[ALIGNS_SIZE];
+	char aligns[ALIGNS_SIZE] = "";
 	struct grid grid = { .aligns = aligns };
 	struct column_list keys = {};
 
