@@ -81,10 +81,6 @@ struct ib_ucontext {
 	struct rdma_restrack_entry res;
 };
 
-struct uverbs_api_object {
-	__u32 id;
-};
-
 struct ib_udata {
 	const void *inbuf;
 	unsigned long inlen;

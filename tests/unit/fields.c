@@ -244,6 +244,7 @@ static struct row expected_group(void)
 	}
 	sum.owner.tags = more.owner.tags;
 	sum.owner.tags.of[TAG_JOB_STEP] = NULL;
+	sum.qp.is_devx = true;
 	sum.kind = ROW_QP;
 	sum.passive = PASSIVE_YES;
 	sum.source = "mixed";
