@@ -73,6 +73,7 @@ struct devx_holder {
 	__u64 mm;
 	__u32 node;
 	__u32 fd;
+	__u64 pinned_pages;
 };
 
 /* The arguments of the program that user space runs around its use of a borrowed descriptor. */

@@ -352,6 +352,7 @@ int list_holders(struct bpf_iter__task_file *ctx)
 	process_describe(&holder.owner, task);
 	holder.file = (__u64)BPF_CORE_READ(file, private_data);
 	holder.mm = (__u64)BPF_CORE_READ(task, mm);
+	holder.pinned_pages = BPF_CORE_READ(task, mm, pinned_vm.counter);
 	holder.fd = ctx->fd;
 	bpf_seq_write(ctx->meta->seq, &holder, sizeof(holder));
 	return 0;

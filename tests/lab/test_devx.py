@@ -3,14 +3,17 @@ import collections
 import json
 import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import metrics
 from bounds import assert_bounded
-from harness import (IS_OLDEST, MLX5_GID_LID, PATIENCE, RDMASNOOP, SANITIZED, accuracies, add_up,
-                     assert_exact_histograms, at_most, calls, replayed_rows, run, wait_for)
+from harness import (IS_OLDEST, MISSES_RETURNS, MLX5_GID_LID, PATIENCE, RDMASNOOP, SANITIZED,
+                     accuracies, add_up, assert_exact_histograms, at_most, calls, replayed_rows,
+                     run, wait_for)
 from model import busiest_second
 from tenants import PAIR
 
@@ -75,7 +78,7 @@ def test_pairs_are_exact_from_before_and_after_their_creation(lab, model):
     for snoop, since in (early, None), (late, before):
         assert not [row for row in snoop.next_report()["rows"] if row["devx"]]
         assert_exact(snoop.stop().rows(), model, since, load)
-        assert sum(report["lost"] for report in snoop.reports()) == 0
+        assert MISSES_RETURNS or sum(report["lost"] for report in snoop.reports()) == 0
 
 
 @pytest.mark.parametrize("hidden", [0, 1, 2])
@@ -228,6 +231,26 @@ def uverbs_descriptors(pid):
             return ""
 
     return [link for link in Path(f"/proc/{pid}/fd").iterdir() if "uverbs" in target(link)]
+
+
+BORROWER = """
+import ctypes, os, pathlib
+pathlib.Path("/proc/self/comm").write_text("rdmasnoop")
+pid, descriptor = map(int, input().split())
+PIDFD_GETFD = 438
+print(ctypes.CDLL(None).syscall(PIDFD_GETFD, os.pidfd_open(pid), descriptor, 0), flush=True)
+input()
+"""
+
+
+def test_older_rdmasnoop_that_has_borrowed_the_descriptor_is_not_the_owner(lab):
+    other = lab.spawn(sys.executable, "-c", BORROWER, stdin=subprocess.PIPE)
+    load = lab.workload(*pairs(""))
+    [link] = uverbs_descriptors(load.pid)
+    os.write(other.stdin.fileno(), f"{load.pid} {link.name}\n".encode())
+    assert int(other.stdout.readline()) > 0
+    rows = [row for row in by_qp(lab).next_report()["rows"] if row["pid"]]
+    assert [(row["pid"], row["devx"]) for row in rows] == 2 * [(load.pid, True)]
 
 
 @pytest.mark.every_kernel

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "abi/usage.h"
@@ -176,10 +177,19 @@ struct holders {
 	size_t count;
 };
 
+/* Another rdmasnoop may have borrowed the file. A process with queues cannot hide by its name. */
+static bool is_borrower(const struct devx_holder *holder)
+{
+	return !holder->pinned_pages &&
+	       !strncmp(holder->owner.comm, "rdmasnoop", strlen("rdmasnoop"));
+}
+
 static void take_holder(void *context, const struct devx_holder *holder)
 {
 	struct holders *holders = context;
 
+	if (is_borrower(holder))
+		return;
 	holders->items = must_grow(holders->items, holders->count, sizeof(*holder));
 	holders->items[holders->count++] = *holder;
 }
