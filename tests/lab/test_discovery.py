@@ -130,6 +130,8 @@ def test_steady_tools_make_no_dump_and_never_query_qp_1(lab):
 def test_drivers_own_qps_have_no_rows_and_their_nested_calls_lose_nothing(lab):
     snoop = lab.snoop("-j", "--by", "qp", "-d", "mlx5_0", "0.5", launcher=NO_FENTRY)
     reload_device()
+    # The queue reader stopped with the device, and starts again at the next report.
+    snoop.next_report()
     # On some kernels the first MR makes the driver's QP for memory keys.
     load = lab.workload(*PAIR, "mix 20")
     for rows in snoop.next_report()["rows"], listed()[0], listed(launcher=NOBODY)[0]:

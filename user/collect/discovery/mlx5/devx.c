@@ -145,19 +145,30 @@ void devx_stop(struct devx *devx)
 	devx->has_failed = false;
 }
 
-/* A kprobe dies with its module, as every object does. */
+static bool is_needed(const struct registry *registry)
+{
+	const struct device *device;
+	const struct qp *qp;
+
+	LIST_FOREACH(device, &registry->devices.list, link)
+		if (is_wanted_mlx5(device))
+			return true;
+	LIST_FOREACH(qp, &registry->qps, link)
+		if (qp->identity.is_devx && !qp->ended)
+			return true;
+	return false;
+}
+
+/* The hooks run while there is a device. A kprobe dies with its module, as every object does. */
 void devx_follow_devices(struct devx *devx)
 {
 	const struct registry *registry = devx->route->registry;
-	const struct device *device;
+	bool has_use = is_needed(registry);
 	int err;
 
-	if (system_module_is_new("mlx5_ib", &devx->module))
+	if (system_module_is_new("mlx5_ib", &devx->module) || (!has_use && devx->programs))
 		devx_stop(devx);
-	LIST_FOREACH(device, &registry->devices.list, link)
-		if (is_wanted_mlx5(device))
-			break;
-	if (!device || !registry->maps || devx->programs || devx->has_failed)
+	if (!has_use || !registry->maps || devx->programs || devx->has_failed)
 		return;
 	err = devx_programs_start(&devx->programs, registry->maps, devx->max_qps);
 	devx->has_failed = err;
