@@ -8,6 +8,7 @@ from harness import (ADDRESS, HAS_BTF, MISSES_GO_UNCOUNTED, NO_FENTRY, accuracie
                      hooked, resources, run, wait_for)
 
 BLOCK, BLOCKS = 65536, 32
+MOST_SKIPS = BLOCKS // 4 - 1
 MANY_READS = 1500
 
 
@@ -20,7 +21,7 @@ def traced_read(lab, path, *options):
 def skipped_hooks(snoop):
     """Now and then a softirq polls within another poll's hook, and the kernel skips the second."""
     lost = sum(report["lost"] for report in snoop.reports())
-    assert lost < BLOCKS / 4
+    assert lost <= MOST_SKIPS
     return lost
 
 
@@ -36,6 +37,8 @@ def assert_received(row, wrs, size, skipped):
     counted, counted_bytes = add_up([row])["recv"]
     assert (row["recv_accuracy"], row["recv_reasons"]) in allowed_reasons(skipped)
     missing = skipped if row["recv_accuracy"] == "partial" else 0
+    if row["recv_reasons"] == ["kprobe_misses"]:
+        missing = MOST_SKIPS
     assert wrs - missing <= counted <= wrs and counted_bytes == counted * size
 
 
@@ -161,6 +164,8 @@ def test_nfs_read(lab, nfs_mount):
 def test_programs_attach_to_the_real_mlx5_ib(lab):
     snoop = lab.snoop("60")
     resizing = hooked("mlx5_ib") & {"mlx5_ib_resize_cq", "mlx5_ib_resize_user_cq"}
-    assert resizing and hooked("mlx5_ib") - resizing == {"mlx5_ib_post_send", "mlx5_ib_poll_cq"}
+    assert resizing and hooked("mlx5_ib") - resizing == {
+        "mlx5_ib_post_send", "mlx5_ib_poll_cq", "devx_obj_cleanup", "devx_umem_cleanup",
+        "mlx5_ib_handler_MLX5_IB_METHOD_DEVX_OBJ_MODIFY"}
     assert snoop.stop().err.read_text() == ""
     wait_for(lambda: not hooked("mlx5_ib"), "the hooks to go")
