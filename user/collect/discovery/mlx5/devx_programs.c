@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "abi/pages.h"
@@ -53,13 +54,13 @@ int devx_programs_start(struct devx_programs **started, const struct maps *maps,
 	struct devx_programs *programs = must_alloc(sizeof(*programs));
 	struct devx_bpf *object = devx_bpf__open_opts(object_options());
 	int err = object ? 0 : -errno;
+	/* A hash's buckets are rounded up to a power of two, so a sum could double them. */
+	uint32_t size = MAX(OBJECTS_PER_QP * max_qps, MIN_OBJECTS);
 
 	*programs = (struct devx_programs){ .maps = maps, .object = object };
 	if (object) {
-		bpf_map__set_max_entries(object->maps.objects,
-					 OBJECTS_PER_QP * max_qps + MIN_OBJECTS);
-		bpf_map__set_max_entries(object->maps.names,
-					 OBJECTS_PER_QP * max_qps + MIN_OBJECTS);
+		bpf_map__set_max_entries(object->maps.objects, size);
+		bpf_map__set_max_entries(object->maps.names, size);
 		err = object_load(object->skeleton, maps) ?: attach(programs);
 	}
 	if (err)
