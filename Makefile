@@ -120,8 +120,10 @@ MLX5_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -isystem $(dir $(MLX5_IFC))
 $(MLX5_IFC):
 	scripts/lab-header
 
-build/sanitized/tests/unit/devx_commands.o: WARNINGS += -isystem $(dir $(MLX5_IFC))
-build/sanitized/tests/unit/devx_commands.o: | $(MLX5_IFC)
+IFC_UNITS := $(addsuffix /tests/unit/devx_commands.o,build/sanitized $(OUT))
+
+$(IFC_UNITS): WARNINGS += -isystem $(dir $(MLX5_IFC))
+$(IFC_UNITS): | $(MLX5_IFC)
 
 build/tests/connectx/%.o: tests/connectx/%.c | $(MLX5_IFC)
 	@mkdir -p $(@D)

@@ -227,8 +227,10 @@ static void garbage_gives_nothing_or_a_queue_of_a_possible_shape(void **state)
 
 static void memory_that_is_not_there_is_an_error(void **state)
 {
-	assert_int_equal(libmlx5_read_cq(getpid(), 8, &(struct cq_place){}, &(uint32_t){ 0 }),
-			 -EFAULT);
+	int err = libmlx5_read_cq(getpid(), 8, &(struct cq_place){}, &(uint32_t){ 0 });
+
+	/* QEMU's user mode, which runs the arm64 build, has no process_vm_readv(). */
+	assert_true(err == -EFAULT || err == -ENOSYS);
 }
 
 int main(void)
