@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * Decodes the firmware commands that DEVX passes through the kernel, and the answers to queries. A
- * process writes the commands, so any bytes are accepted. tests/unit/devx_commands.c checks the offsets
- * against the kernel's mlx5_ifc.h.
+ * process writes the commands, so any bytes are accepted. tests/unit/devx_commands.c checks the
+ * offsets against the kernel's mlx5_ifc.h.
  */
 #ifndef BPF_ABI_DEVX_COMMAND_H
 #define BPF_ABI_DEVX_COMMAND_H

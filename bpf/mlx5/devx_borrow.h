@@ -76,9 +76,8 @@ static __always_inline __u64 file_of_descriptor(__u64 fd)
 {
 	struct fdtable *table =
 		BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), files, fdt);
-	struct file *file = NULL;
+	struct file *file = (void *)word_at((__u64)(BPF_CORE_READ(table, fd) + fd));
 
-	bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + fd);
 	return (__u64)BPF_CORE_READ(file, private_data);
 }
 

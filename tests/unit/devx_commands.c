@@ -76,7 +76,7 @@ static int set_up(void **state)
 static void a_qp_is_placed_behind_its_receive_queue(void **state)
 {
 	create_qp();
-	assert_int_equal(places.sq, BUFFERS + 0x3000 + 32 * 64);
+	assert_int_equal(places.sq, BUFFERS + 0x3000 + 32UL * 64);
 	assert_int_equal(places.sq_wqebbs, 512);
 	assert_int_equal(places.sq_dbrec, RECORDS + 0x44);
 	assert_int_equal(places.type, QP_TYPE_RC);
@@ -151,6 +151,7 @@ static void compressed_and_collapsed_cqs_cannot_be_read(void **state)
 
 static void an_answer_gives_the_state_the_path_and_the_psns(void **state)
 {
+	static const u8 gid[GID_SIZE] = { 0xfe, 0x80, [8] = 1, 2, 3, 4, 5, 6, 7, 8 };
 	u8 answer[DEVX_COMMAND_SIZE] = {}, *found = AT(query_qp_out, answer, qpc);
 	struct devx_context context;
 
@@ -163,7 +164,7 @@ static void an_answer_gives_the_state_the_path_and_the_psns(void **state)
 	SET(qpc, found, primary_address_path.rlid, 0x1234);
 	SET(qpc, found, primary_address_path.src_addr_index, 7);
 	SET(qpc, found, primary_address_path.vhca_port_num, 2);
-	memcpy(AT(qpc, found, primary_address_path.rgid_rip), "0123456789abcdef", GID_SIZE);
+	memcpy(AT(qpc, found, primary_address_path.rgid_rip), gid, GID_SIZE);
 	devx_decode(&context, DEVX_QP, answer);
 	assert_int_equal(context.state, QP_STATE_SQE);
 	assert_int_equal(context.type, QP_TYPE_UC);
@@ -174,7 +175,7 @@ static void an_answer_gives_the_state_the_path_and_the_psns(void **state)
 	assert_int_equal(context.peer_lid, 0x1234);
 	assert_int_equal(context.gid_index, 7);
 	assert_int_equal(context.port, 2);
-	assert_memory_equal(context.peer_gid, "0123456789abcdef", GID_SIZE);
+	assert_memory_equal(context.peer_gid, gid, GID_SIZE);
 
 	memset(answer, 0, sizeof(answer));
 	SET(query_cq_out, answer, cq_context.producer_counter, 77);

@@ -190,14 +190,10 @@ static const struct action {
 	const char *command;
 	void (*act)(struct pair *pair);
 } actions[] = {
-	{ "devx-settle", devx_pair_settle },
-	{ "devx-fail", devx_pair_fail },
-	{ "devx-error", devx_pair_break },
-	{ "devx-reset", devx_pair_reset },
-	{ "devx-connect", devx_pair_connect },
-	{ "devx-close", devx_pair_close },
-	{ "devx-refused", devx_pair_fail_to_close },
-	{ "devx-query", describe },
+	{ "devx-settle", devx_pair_settle },	     { "devx-fail", devx_pair_fail },
+	{ "devx-error", devx_pair_break },	     { "devx-reset", devx_pair_reset },
+	{ "devx-connect", devx_pair_connect },	     { "devx-close", devx_pair_close },
+	{ "devx-refused", devx_pair_fail_to_close }, { "devx-query", describe },
 };
 
 bool devx_act_on_pairs(struct pair *pairs, size_t count, const char *command, unsigned int amount,

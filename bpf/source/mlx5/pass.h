@@ -32,7 +32,7 @@ static __always_inline void queue_schedule(struct queue *queue, __u32 moved)
 		gap_ns = (__s64)gap_ns < 0 ? 0 : SLOWING_NS;
 	period_ns += period_ns * gap_ns / SLOWING_NS;
 	/* A few entries that came together give no rate. */
-	needed_ns = moved > target / 2 ? gap_ns * target / moved : IDLE_PERIOD_NS;
+	needed_ns = moved && moved > target / 2 ? gap_ns * target / moved : IDLE_PERIOD_NS;
 	if (period_ns > needed_ns)
 		period_ns = needed_ns;
 	if (period_ns > IDLE_PERIOD_NS)
@@ -43,7 +43,8 @@ static __always_inline void queue_schedule(struct queue *queue, __u32 moved)
 	if (queue->period_ns < pass.due_ns)
 		pass.due_ns = queue->period_ns;
 	/* A quarter of the way to a wrap, at the rate just seen. */
-	if (!queue->is_cq && moved > target && gap_ns * (SQ_SPAN / 4) / moved < pass.urgent_ns)
+	if (!queue->is_cq && moved && moved > target &&
+	    gap_ns * (SQ_SPAN / 4) / moved < pass.urgent_ns)
 		pass.urgent_ns = gap_ns * (SQ_SPAN / 4) / moved;
 }
 

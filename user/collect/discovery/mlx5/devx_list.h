@@ -18,10 +18,10 @@ struct devx_prober {
 struct devx_entry {
 	uint64_t key; /* the address of its ib_uobject */
 	struct devx_object object;
-	bool is_queried;
 	struct devx_context context;
 	struct mlx5_places places; /* of a QP */
 	uint64_t buffer; /* of a QP whose doorbell record is all that has yet to be found */
+	bool is_queried;
 	bool is_newly_placed;
 };
 
