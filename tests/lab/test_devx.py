@@ -234,8 +234,8 @@ def uverbs_descriptors(pid):
 
 
 BORROWER = """
-import ctypes, os, pathlib
-pathlib.Path("/proc/self/comm").write_text("rdmasnoop")
+import ctypes, os, pathlib, sys
+pathlib.Path("/proc/self/comm").write_text(sys.argv[1])
 pid, descriptor = map(int, input().split())
 PIDFD_GETFD = 438
 print(ctypes.CDLL(None).syscall(PIDFD_GETFD, os.pidfd_open(pid), descriptor, 0), flush=True)
@@ -243,8 +243,9 @@ input()
 """
 
 
-def test_older_rdmasnoop_that_has_borrowed_the_descriptor_is_not_the_owner(lab):
-    other = lab.spawn(sys.executable, "-c", BORROWER, stdin=subprocess.PIPE)
+@pytest.mark.parametrize("name", ["rdmasnoop", "snoop-worker"])
+def test_older_rdmasnoop_that_has_borrowed_the_descriptor_is_not_the_owner(lab, name):
+    other = lab.spawn(sys.executable, "-c", BORROWER, name, stdin=subprocess.PIPE)
     load = lab.workload(*pairs(""))
     [link] = uverbs_descriptors(load.pid)
     os.write(other.stdin.fileno(), f"{load.pid} {link.name}\n".encode())

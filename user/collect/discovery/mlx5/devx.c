@@ -188,11 +188,16 @@ struct holders {
 	size_t count;
 };
 
-/* Another rdmasnoop may have borrowed the file. A process with queues cannot hide by its name. */
+/*
+ * Another rdmasnoop may have borrowed the file, and its workers share its descriptors. A process
+ * with queues cannot hide by its name.
+ */
 static bool is_borrower(const struct devx_holder *holder)
 {
+	const char *name = holder->owner.comm;
+
 	return !holder->pinned_pages &&
-	       !strncmp(holder->owner.comm, "rdmasnoop", strlen("rdmasnoop"));
+	       (!strncmp(name, "rdmasnoop", strlen("rdmasnoop")) || !strcmp(name, WORKER_NAME));
 }
 
 static void take_holder(void *context, const struct devx_holder *holder)
