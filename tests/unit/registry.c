@@ -7,6 +7,7 @@
 
 #include "collect/discovery/query.h"
 #include "collect/discovery/update_queue.h"
+#include "collect/events/events.h"
 #include "host/proc.h"
 #include "unit.h"
 
@@ -210,6 +211,56 @@ static void an_ibv_qp_that_was_read_before_a_change_gives_only_its_number(void *
 	update_queue_read(&queue);
 	assert_int_equal(qp->identity.local.qpn, QPN);
 	assert_string_equal(qp->identity.peer.gid, "192.0.2.9");
+}
+
+/* Returns the state that the change's event would give as its `from`. */
+static int64_t change_without_btf(const struct event_log *event_log, uint64_t time_ns,
+				  uint32_t in_ibv_qp, uint32_t to)
+{
+	struct kernel_update record = {
+		.kind = UPDATE_MODIFY,
+		.has = HAS_STATE,
+		.time_ns = time_ns,
+		.binding.id.address = HERE,
+		.state = to,
+		.verbs = { .post_send = THERE, .qpn = QPN, .type = QP_TYPE_RC, .state = in_ibv_qp },
+	};
+
+	string_copy(record.verbs.chardev, device->chardev);
+	return history_of(event_log, take(record))->former_state;
+}
+
+static void query_finds(uint64_t time_ns, int64_t state)
+{
+	answer(at(HERE), time_ns,
+	       (struct netlink_answer){ .asked_ns = time_ns, .resource = resource_in(state) });
+	update_queue_read(&queue);
+}
+
+static void without_btf_a_change_starts_from_the_right_state_wherever_queries_fall(void **state)
+{
+	struct event_log log;
+
+	string_copy(device->chardev, "uverbs0");
+	event_log_init(&log, &registry, EVENTS_ALL, 100);
+	log.slot =
+		registry_observe(&registry, (struct observer){ &log, .updated = describe_update });
+	take((struct kernel_update){ .kind = UPDATE_CREATE, .binding.id.address = HERE });
+	assert_int_equal(change_without_btf(&log, 10, QP_STATE_RESET, QP_STATE_INIT),
+			 QP_STATE_RESET);
+	/* One query, and then two changes. */
+	query_finds(20, QP_STATE_INIT);
+	assert_int_equal(change_without_btf(&log, 30, QP_STATE_INIT, QP_STATE_RTR), QP_STATE_INIT);
+	assert_int_equal(change_without_btf(&log, 40, QP_STATE_RTR, QP_STATE_RTS), QP_STATE_RTR);
+	/* A query after a change's update, and before its effect. */
+	query_finds(50, QP_STATE_RTR);
+	assert_int_equal(change_without_btf(&log, 60, QP_STATE_RTS, QP_STATE_RTS), QP_STATE_RTS);
+	/* The ibv_qp does not know of a failure, and the query's answer lasts for one change. */
+	query_finds(70, QP_STATE_ERR);
+	assert_int_equal(change_without_btf(&log, 80, QP_STATE_RTS, QP_STATE_RESET), QP_STATE_ERR);
+	assert_int_equal(change_without_btf(&log, 90, QP_STATE_RESET, QP_STATE_INIT),
+			 QP_STATE_RESET);
+	event_log_clear(&log);
 }
 
 static void a_walk_adds_a_qp_and_a_query_does_not_bring_one_back(void **state)
@@ -457,6 +508,7 @@ int main(void)
 		TEST(an_answer_does_not_undo_a_later_change),
 		TEST(a_query_that_overlaps_a_change_is_made_again),
 		TEST(an_ibv_qp_that_was_read_before_a_change_gives_only_its_number),
+		TEST(without_btf_a_change_starts_from_the_right_state_wherever_queries_fall),
 		TEST(a_walk_adds_a_qp_and_a_query_does_not_bring_one_back),
 		TEST(a_qp_that_is_created_during_a_dump_is_added_once),
 		TEST(a_qp_that_is_destroyed_during_a_dump_does_not_stay),

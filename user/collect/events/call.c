@@ -39,16 +39,28 @@ static void add_transition(struct rdma_event *event, int64_t from, int64_t to)
 static void note_change(struct qp_history *history, const struct update *update)
 {
 	const struct kernel_update *kernel = update->kernel;
-	bool overtaken = kernel->has & HAS_STATE && update->former_state == kernel->state;
+	bool has_result = kernel->has & (HAS_IDENTITY | HAS_DEVX);
+	int64_t known = history->awaits_query ? UNKNOWN : update->former_state;
+	bool overtaken = kernel->has & HAS_STATE && known == kernel->state;
+	/*
+	 * Without BTF a query may also have fallen between a change's update and its effect. The
+	 * ibv_qp lacks only the error states, which a QP enters by itself.
+	 */
+	bool may_lag = !has_result && known < QP_STATE_SQE;
 
-	if (!(kernel->has & HAS_IDENTITY))
-		history->former_state = update->qp->state;
-	else if ((overtaken || update->former_state == UNKNOWN) && kernel->verbs.post_send)
+	if ((overtaken || may_lag || known == UNKNOWN) && kernel->verbs.post_send)
 		history->former_state = kernel->verbs.state;
 	else
-		history->former_state = update->former_state;
+		history->former_state = known;
+	history->awaits_query = !has_result;
 	if (kernel->has & HAS_STATE)
 		history->drained_ns = kernel->state == QP_STATE_ERR ? kernel->time_ns : 0;
+}
+
+static bool is_current_answer(const struct update *update)
+{
+	return (update->kind == UPDATE_ANSWER || update->kind == UPDATE_LISTED) &&
+	       !update->answer.error && update->answer.asked_ns >= update->qp->evidence.modified_ns;
 }
 
 static void note_handle(struct qp_history *history, const struct update *update)
@@ -249,6 +261,8 @@ void describe_update(void *context, const struct update *update)
 	if (update->kind == UPDATE_RAW_EVENT && update->raw->kind < ARRAY_SIZE(describers) &&
 	    describers[update->raw->kind])
 		describers[update->raw->kind](event_log, update->raw);
+	if (update->qp && is_current_answer(update))
+		history_of(event_log, update->qp)->awaits_query = false;
 	if (!update->qp || (!update_from_hook(update) && update->kind != UPDATE_VERBS))
 		return;
 	note_handle(history_of(event_log, update->qp), update);

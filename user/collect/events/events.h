@@ -12,6 +12,7 @@ struct qp_history {
 	uint64_t file;	 /* the uverbs file that it is in; zero while unknown */
 	uint32_t handle; /* by which commands name it there */
 	bool has_handle;
+	bool awaits_query;    /* without BTF, no query has given the result of its latest change */
 	int64_t former_state; /* before its latest change */
 	uint64_t drained_ns;  /* when its owner moved it to ERR; zero: it has not */
 	uint64_t flushes;     /* that are being held back, since `flushes_ns` */
