@@ -1,6 +1,7 @@
 """Driving rdmasnoop and its workloads inside the guest."""
 import collections
 import contextlib
+import datetime
 import io
 import json
 import os
@@ -286,9 +287,17 @@ class Snoop:
 
     def next_report(self):
         """Waits for a report of an interval that began after this call."""
-        seen = self.out.read_text().count("\n")
-        wait_for(lambda: self.out.read_text().count("\n") >= seen + 2, "a report")
-        return self.reports(last=1)[0]
+        called, seen = time.time(), self.out.read_text().count("\n")
+
+        def latest():
+            # An interval may have ended before this call, although its report comes after it.
+            lines = self.out.read_text().split("\n")[seen:-1]
+            if len(lines) < 2:
+                return None
+            began = datetime.datetime.fromisoformat(json.loads(lines[-2])["time"])
+            return began.timestamp() >= called and json.loads(lines[-1])
+
+        return wait_for(latest, "a report")
 
     def finish(self):
         assert self.process.wait(PATIENCE) == 0, self.err.read_text()
