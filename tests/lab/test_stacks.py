@@ -27,7 +27,7 @@ def test_stack_without_btf_says_what_it_cannot_see(lab):
     assert len(snoop.rows()) == 2
     [row] = snoop.rows(pid=None)
     assert (row["comm"], row["accuracy"], row["ops"]) == ("[ib_core]", "unseen", None)
-    assert "no_module_btf" in row["reasons"]
+    assert row["reasons"] == ["no_module_btf"]
     [line] = snoop.err.read_text().splitlines()
     assert "no BTF" in line and "rdmasnoop doctor" in line
 

@@ -21,6 +21,9 @@ static reason_set reasons_of(const struct qp *qp, const struct coverage *coverag
 
 	if (!active_ns)
 		return reasons_have_effect(reasons, EFFECT_UNSEEN) ? reasons : 0;
+	/* QP 0 and QP 1 are never queried, so no later scan changes this. */
+	if (verbs_is_special(qp->type) && reasons & REASON(no_module_btf))
+		return reasons;
 	if (!qp->bound_ns || qp->evidence.unresolved)
 		reasons |= qp->evidence.unresolved ? REASON(qp_unresolved) : REASON(no_room_for_qp);
 	if (facts->skipped[coverage == &qp->sends ? SIDE_SENDS : SIDE_RECEIVES])
