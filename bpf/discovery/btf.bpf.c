@@ -164,17 +164,10 @@ __verified_alone int report_qp(__u32 kind, __u64 handle, __u64 owner, __u64 deta
 	if (mask & IB_QP_STATE)
 		places_note_state((__u64)qp, BPF_CORE_READ((struct ib_qp_attr *)detail, qp_state));
 	places_refine_type(&binding);
-	if (kind == UPDATE_CREATE)
-		binding_add(&binding);
-	else
-		binding_recall(&binding);
-
-	update = update_start(kind);
+	update = lifecycle_begin_update(kind, &binding);
 	if (!update)
 		return 0;
 	update->has = reset ? HAS_RESET : 0;
-	update->binding = binding;
-	update_add_queues(update);
 	update_add_identity(update, (void *)handle, (void *)owner);
 	update_add_attributes(update, detail, mask);
 	update_add_outstanding(update, (void *)qp);

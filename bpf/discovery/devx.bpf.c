@@ -164,15 +164,9 @@ __verified_alone int report_qp(__u32 kind, __u64 key, __u32 state, __u32 has)
 	if (!decoding || !call)
 		return 0;
 	binding.type = qp ? qp->type : 0;
-	if (kind == UPDATE_CREATE)
-		binding_add(&binding);
-	else
-		binding_recall(&binding);
-	update = update_start(kind);
+	update = lifecycle_begin_update(kind, &binding);
 	if (!update)
 		return 0;
-	update->binding = binding;
-	update_add_queues(update);
 	process_describe(&update->owner, (void *)bpf_get_current_task());
 	update->device = call->node;
 	update->driver = RDMA_DRIVER_MLX5;

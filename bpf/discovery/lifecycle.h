@@ -50,6 +50,24 @@ static inline void binding_add(struct qp_binding *binding)
 	}
 }
 
+/* Binds a new QP, or recalls an older one's binding, and begins its update. */
+static __always_inline struct kernel_update *lifecycle_begin_update(__u32 kind,
+								    struct qp_binding *binding)
+{
+	struct kernel_update *update;
+
+	if (kind == UPDATE_CREATE)
+		binding_add(binding);
+	else
+		binding_recall(binding);
+	update = update_start(kind);
+	if (!update)
+		return NULL;
+	update->binding = *binding;
+	update_add_queues(update);
+	return update;
+}
+
 /*
  * Reads the owner's libibverbs objects now, since a short-lived QP is gone before user space could.
  * It is inlined because one more frame would overflow the stack during the walk of open files.

@@ -139,6 +139,16 @@ struct device *devices_find_only(struct devices *devices, uint32_t driver)
 	return found;
 }
 
+bool devices_want_driver(const struct devices *devices, uint32_t driver)
+{
+	const struct device *device;
+
+	LIST_FOREACH(device, &devices->list, link)
+		if (device->listed && device->wanted && device->driver == driver)
+			return true;
+	return false;
+}
+
 static struct device *find_by_key(const struct devices *devices, uint64_t key)
 {
 	struct device *device;

@@ -77,6 +77,8 @@ struct device *devices_find_only(struct devices *devices, uint32_t driver);
 struct device *devices_find_key(struct devices *devices, uint64_t key);
 /* `device` is NULL for one that is not known. */
 bool devices_want(const struct devices *devices, const struct device *device);
+/* Whether any that is listed and wanted has that driver. */
+bool devices_want_driver(const struct devices *devices, uint32_t driver);
 /* Whether any that is wanted may have QPs that the registry lacks. */
 bool devices_are_incomplete(const struct devices *devices);
 

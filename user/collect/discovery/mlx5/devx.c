@@ -147,12 +147,10 @@ void devx_stop(struct devx *devx)
 
 static bool is_needed(const struct registry *registry)
 {
-	const struct device *device;
 	const struct qp *qp;
 
-	LIST_FOREACH(device, &registry->devices.list, link)
-		if (is_wanted_mlx5(device))
-			return true;
+	if (devices_want_driver(&registry->devices, RDMA_DRIVER_MLX5))
+		return true;
 	LIST_FOREACH(qp, &registry->qps, link)
 		if (qp->identity.is_devx && !qp->ended)
 			return true;

@@ -65,12 +65,10 @@ static bool may_be_mlx5(const struct qp *qp)
 
 static bool is_needed(const struct mlx5_source *self)
 {
-	const struct device *device;
 	const struct qp *qp;
 
-	LIST_FOREACH(device, &self->registry->devices.list, link)
-		if (device->listed && device->wanted && device->driver == RDMA_DRIVER_MLX5)
-			return true;
+	if (devices_want_driver(&self->registry->devices, RDMA_DRIVER_MLX5))
+		return true;
 	LIST_FOREACH(qp, &self->registry->qps, link)
 		if (qp->selected && qp->device && qp->device->driver == RDMA_DRIVER_MLX5)
 			return true;
