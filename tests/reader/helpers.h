@@ -43,6 +43,8 @@ static struct entry **entry_link(const void *map, const void *key, size_t size)
 	uint64_t words[3] = {};
 	struct entry **link;
 
+	if (host.on_map)
+		host.on_map();
 	memcpy(words, key, size);
 	link = &buckets[((uintptr_t)map / 8 + words[0] % 251 + words[1] % 241 + words[2] % 239) %
 			BUCKETS];

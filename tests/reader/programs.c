@@ -59,10 +59,15 @@ void programs_qp_begins_to_end(const struct qp_id *qp)
 	qp_set_ending(qp->address, host.now_ns);
 }
 
+void programs_qp_has_ended(const struct qp_id *qp, uint64_t began_ns, bool at_rest)
+{
+	qp_ended(qp->address, began_ns, true, at_rest);
+}
+
 void programs_qp_ends(const struct qp_id *qp, bool at_rest)
 {
 	programs_qp_begins_to_end(qp);
-	qp_ended(qp->address, host.now_ns, true, at_rest);
+	programs_qp_has_ended(qp, host.now_ns, at_rest);
 }
 
 void programs_cq_resized(uint64_t mm, uint64_t object, uint64_t address, uint32_t entries)

@@ -17,6 +17,8 @@ struct host {
 	uint64_t now_ns;
 	/* Is called before each word that the programs read, so that a test can race with them. */
 	void (*on_read)(void);
+	/* Likewise before each use of a map. */
+	void (*on_map)(void);
 	/* Is told of all that is added to a cell. */
 	void (*on_count)(const struct cell_key *key, struct cell added);
 	uint64_t unpinned; /* an address in a page that is not pinned, or zero */
@@ -33,6 +35,7 @@ void programs_remove_qp(const struct qp_id *qp);
 /* The hooks. `ends` is a reset or a destruction, and `at_rest` is false if it is by a kill. */
 void programs_qp_enters(const struct qp_id *qp, enum verbs_qp_state entered);
 void programs_qp_begins_to_end(const struct qp_id *qp);
+void programs_qp_has_ended(const struct qp_id *qp, uint64_t began_ns, bool at_rest);
 void programs_qp_ends(const struct qp_id *qp, bool at_rest);
 void programs_cq_resized(uint64_t mm, uint64_t object, uint64_t address, uint32_t entries);
 void programs_verbs_cq_of_devx_resized(uint64_t mm, uint64_t object);

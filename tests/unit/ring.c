@@ -176,6 +176,37 @@ static void a_last_read_that_the_kernel_skipped_is_marked(void **state)
 	assert_int_equal(programs_entries(), 0);
 }
 
+static unsigned int uses_left;
+
+static void begin_destruction(void)
+{
+	if (--uses_left)
+		return;
+	host.on_map = NULL;
+	host.now_ns += 1000;
+	programs_qp_begins_to_end(&qp.id);
+	programs_remove_qp(&qp.id);
+}
+
+static void a_destruction_that_begins_anywhere_in_a_report_gets_its_last_read(void **state)
+{
+	unsigned int uses = 0;
+
+	for (;; tear_down(state), set_up(state)) {
+		uses_left = ++uses;
+		host.on_map = begin_destruction;
+		programs_report(THROTTLE_NONE);
+		if (uses_left)
+			break;
+		complete(3, MLX5_CQE_RESP_SEND, QPN, 0);
+		programs_qp_has_ended(&qp.id, host.now_ns, true);
+		assert_int_equal(total(OP_RECV).count, 3);
+		assert_int_equal(programs_entries(), 0);
+		assert_int_equal(programs_faults(&qp.id), 0);
+	}
+	assert_true(uses > 10);
+}
+
 static void a_move_to_rtr_that_will_fail_counts_nothing_twice(void **state)
 {
 	test_qp_post(&qp, 8, SEND(1));
@@ -542,6 +573,7 @@ int main(void)
 		TEST(the_last_laps_wqes_are_not_counted_again),
 		TEST(the_last_read_counts_all_that_is_left_and_frees_everything),
 		TEST(a_last_read_that_the_kernel_skipped_is_marked),
+		TEST(a_destruction_that_begins_anywhere_in_a_report_gets_its_last_read),
 		TEST(a_move_to_rtr_that_will_fail_counts_nothing_twice),
 		TEST(a_page_that_is_not_pinned_is_never_read),
 		TEST(unusual_wqes_are_decoded_as_the_nic_would),

@@ -96,12 +96,18 @@ static __always_inline void queue_poll(__u32 slot, struct watch *watch)
 		fast_slots[fast_count++ % MAX_FAST] = slot;
 }
 
-/* The pages stay pinned until the last read, so that one is lost only if the kernel skips it. */
+/*
+ * The pages stay pinned until the last read, so that one is lost only if the kernel skips it.
+ * The hooks set `ending_ns` without the lock, and later go by it, so no pass may write it.
+ */
 static __always_inline bool qp_has_gone(struct sq *sq)
 {
-	if (!sq->ending_ns && !qp_is_alive(&sq->id))
-		sq->ending_ns = pass.now_ns;
-	return sq->ending_ns && (__s64)(pass.now_ns - sq->ending_ns) > (__s64)ENDING_TIMEOUT_NS;
+	__u64 since_ns;
+
+	if (!sq->gone_ns && !qp_is_alive(&sq->id))
+		sq->gone_ns = pass.now_ns;
+	since_ns = sq->ending_ns ?: sq->gone_ns;
+	return since_ns && (__s64)(pass.now_ns - since_ns) > (__s64)ENDING_TIMEOUT_NS;
 }
 
 /*
@@ -120,7 +126,7 @@ __verified_alone int devx_check_pins(__u32 slot)
 	queue_close(queue);
 	if (queue->is_cq)
 		queue->cq.faults |= FAULT(CQ_UNREADABLE);
-	else if (queue->sq.ending_ns)
+	else if (queue->sq.ending_ns || queue->sq.gone_ns)
 		queue->sq.faults |= FAULT(NO_FINAL_READ);
 	else
 		queue->sq.lasting_faults |= FAULT(SQ_UNREADABLE);

@@ -32,6 +32,7 @@ struct sq {
 	struct qp_id id;
 	__u64 since_ns;
 	__u64 ending_ns; /* when its reset or destruction began, or zero */
+	__u64 gone_ns;	 /* when a report first found that discovery no longer has it, or zero */
 	__u64 moved_ns;	 /* zero until it has lapped */
 	__u64 guard;	 /* the first word of an entry before `position`; see sq.h */
 	__u32 guard_index;
