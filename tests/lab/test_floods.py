@@ -32,6 +32,17 @@ def test_floods_are_folded_into_exact_counts(lab):
 
 
 @pytest.mark.long
+def test_default_buffer_holds_a_burst_that_comes_while_the_tool_has_no_cpu(lab):
+    load = lab.workload("open mlx5_0")
+    snoop = lab.snoop("events", "-j", "-p", load.pid, "--max-qps", 16384)
+    with snoop.stopped():
+        load.do("churn 1500 4096")
+
+    assert not snoop.stop().events(event="lost")
+    assert sum(event["count"] for event in snoop.events()) == 3000
+
+
+@pytest.mark.long
 def test_drops_are_reported_and_spare_failures(lab):
     load = lab.workload("open mlx5_0")
     snoop = lab.snoop("events", "-j", "-p", load.pid, "--max-qps", 64)

@@ -246,7 +246,7 @@ static int start_programs(struct collector *self, const struct trace_settings *s
 	int err;
 
 	find_new_modules(self);
-	err = inventory_start_programs(&self->inventory, settings->max_qps);
+	err = inventory_start_programs(&self->inventory, settings);
 	if (err) {
 		log_line("cannot start the BPF programs: %s; %s", strerror(-err),
 			 object_memlock_fix(err) ?: "is the kernel locked down? -v says more");

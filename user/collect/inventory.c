@@ -32,16 +32,17 @@ static void stop_programs(struct inventory *inventory)
 	inventory->registry.maps = NULL;
 }
 
-int inventory_start_programs(struct inventory *inventory, uint32_t max_qps)
+int inventory_start_programs(struct inventory *inventory, const struct trace_settings *settings)
 {
 	int err;
 
 	object_setup();
-	err = maps_create(&inventory->registry.maps, max_qps);
+	err = maps_create(&inventory->registry.maps, settings->max_qps,
+			  settings->wants.events == EVENTS_ALL);
 	if (!err)
 		err = discovery_start(&inventory->discovery) ?:
 			      update_queue_open_ring(&inventory->queue);
-	inventory->devx.max_qps = max_qps;
+	inventory->devx.max_qps = settings->max_qps;
 	if (err)
 		stop_programs(inventory);
 	else

@@ -9,6 +9,7 @@
 #include "collect/discovery/discovery.h"
 #include "collect/discovery/mlx5/devx.h"
 #include "collect/discovery/query.h"
+#include "model/settings.h"
 
 /* Its members point to each other, so it must not be moved. */
 struct inventory {
@@ -22,7 +23,7 @@ struct inventory {
 /* Until the programs are started, QPs are known from netlink alone. */
 void inventory_init(struct inventory *inventory, const struct filter *filter);
 /* After a failure the inventory still works, from netlink alone. */
-int inventory_start_programs(struct inventory *inventory, uint32_t max_qps);
+int inventory_start_programs(struct inventory *inventory, const struct trace_settings *settings);
 void inventory_clear(struct inventory *inventory);
 
 /* Applies the updates that are waiting. */

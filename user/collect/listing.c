@@ -38,7 +38,7 @@ int listing_open(struct listing **opened, const struct trace_settings *settings)
 	}
 	/* BPF adds to what netlink says. Where it cannot run, the listing does without. */
 	if (system_is_privileged() && system_has_kernel_btf() && !system_has_ftrace_off())
-		inventory_start_programs(&listing->inventory, settings->max_qps);
+		inventory_start_programs(&listing->inventory, settings);
 	*opened = listing;
 	return 0;
 }

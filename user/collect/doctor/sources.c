@@ -94,7 +94,7 @@ void doctor_check_sources(struct doctor *doctor)
 				  "control, events, ring, probe and kernel were not tried");
 		return;
 	}
-	err = inventory_start_programs(&doctor->inventory, doctor->settings->max_qps);
+	err = inventory_start_programs(&doctor->inventory, doctor->settings);
 	if (err) {
 		doctor_report_add(
 			doctor->report, topic_of("source", "control"), CHECK_FAIL,

@@ -17,6 +17,8 @@
 #define CELLS_PER_QP 8
 #define MIN_RING_BYTES (1U << 20)
 #define RING_BYTES_PER_QP 64
+/* By default, this leaves room for a burst of 4,000 successful calls while the reader waits. */
+#define RING_BYTES_PER_QP_FOR_ALL_EVENTS 256
 /* A QP and its CQ, each under two keys. */
 #define MADE_PER_QP 4
 /* With module BTF, that map is used only if the programs that need the BTF fail to load. */
@@ -28,11 +30,12 @@ static const char *const names[MAP_COUNT] = { "state",	       "qps",	"aliases", 
 					      "trap_counters", "made",	"made_order", "places",
 					      "devx_calls",    "events" };
 
-static uint32_t ring_size(uint32_t max_qps)
+static uint32_t ring_size(uint32_t max_qps, bool for_all_events)
 {
+	uint32_t per_qp = for_all_events ? RING_BYTES_PER_QP_FOR_ALL_EVENTS : RING_BYTES_PER_QP;
 	uint32_t size = MIN_RING_BYTES;
 
-	while (size < max_qps * RING_BYTES_PER_QP)
+	while (size < max_qps * per_qp)
 		size *= 2;
 	return size;
 }
@@ -65,7 +68,7 @@ static int introduce_reader(struct maps *maps)
 	return 0;
 }
 
-int maps_create(struct maps **created, uint32_t max_qps)
+int maps_create(struct maps **created, uint32_t max_qps, bool for_all_events)
 {
 	uint32_t made =
 		system_module_has_btf("ib_core") ? MIN_MADE : MAX(MADE_PER_QP * max_qps, MIN_MADE);
@@ -85,7 +88,7 @@ int maps_create(struct maps **created, uint32_t max_qps)
 		{ BPF_MAP_TYPE_QUEUE, 0, sizeof(struct qp_alias), made },
 		{ BPF_MAP_TYPE_HASH, sizeof(uint64_t), sizeof(struct mlx5_places), max_qps },
 		{ BPF_MAP_TYPE_HASH, sizeof(uint64_t), sizeof(struct devx_call), MAX_DEVX_CALLS },
-		{ BPF_MAP_TYPE_RINGBUF, 0, 0, ring_size(max_qps) },
+		{ BPF_MAP_TYPE_RINGBUF, 0, 0, ring_size(max_qps, for_all_events) },
 	};
 	struct maps *maps = must_alloc(sizeof(*maps));
 	int err = 0;

@@ -37,7 +37,7 @@ struct maps {
 /* The flags with which a map of this type allocates its entries on demand, or zero. */
 uint32_t maps_on_demand(enum bpf_map_type type);
 
-int maps_create(struct maps **maps, uint32_t max_qps);
+int maps_create(struct maps **maps, uint32_t max_qps, bool for_all_events);
 void maps_destroy(struct maps *maps);
 /* The descriptor of the shared map of this name, or -ENOENT. */
 int maps_find(const struct maps *maps, const char *name);
