@@ -33,15 +33,13 @@ struct qp_peek peek;
 static __u64 peeked_attributes_at;
 
 static __always_inline struct kernel_update *update_of_qp(enum update_kind kind, __u32 has,
-							  const struct qp_binding *binding)
+							  struct qp_binding *binding)
 {
-	struct kernel_update *update = update_start(kind);
+	struct kernel_update *update = lifecycle_begin_update(kind, binding);
 
 	if (!update)
 		return NULL;
 	update->has = has;
-	update->binding = *binding;
-	update_add_queues(update);
 	process_describe(&update->owner, (void *)bpf_get_current_task());
 	update_add_verbs(update);
 	return update;
@@ -52,7 +50,6 @@ static void report_creation(struct qp_binding *binding)
 	struct kernel_update *update;
 
 	places_refine_type(binding);
-	binding_add(binding);
 	report_cgroups();
 	update = update_of_qp(UPDATE_CREATE, 0, binding);
 	if (update)
@@ -148,7 +145,7 @@ static __always_inline void update_add_path(struct kernel_update *update, __u32 
 
 __verified_alone int report_modify(__u64 address, __u32 mask, __u32 state)
 {
-	struct qp_binding binding = { .id.address = address, .user = true }, *known;
+	struct qp_binding binding = { .id.address = address, .user = true };
 	__u32 has = mask & IB_QP_STATE ? HAS_STATE : 0;
 	struct kernel_update *update;
 
@@ -156,9 +153,6 @@ __verified_alone int report_modify(__u64 address, __u32 mask, __u32 state)
 		places_note_state(address, state);
 	if (state == QP_STATE_RESET)
 		has |= HAS_RESET;
-	known = bpf_map_lookup_elem(&qps, &binding.id.address);
-	if (known)
-		binding = *known;
 	update = update_of_qp(UPDATE_MODIFY, has, &binding);
 	if (!update)
 		return 0;

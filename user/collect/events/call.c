@@ -60,7 +60,7 @@ static void note_change(struct qp_history *history, const struct update *update)
 static bool is_current_answer(const struct update *update)
 {
 	return (update->kind == UPDATE_ANSWER || update->kind == UPDATE_LISTED) &&
-	       !update->answer.error && update->answer.asked_ns >= update->qp->evidence.modified_ns;
+	       !update->answer.error && !qp_has_changed_since(update->qp, update->answer.asked_ns);
 }
 
 static void note_handle(struct qp_history *history, const struct update *update)

@@ -86,18 +86,12 @@ static void take_path(struct registry *registry, struct qp *qp, const struct qp_
 		name_gid(qp->identity.local.gid, path->local_gid);
 }
 
-/* What is read while a QP is being modified may describe it as it was before. */
-static bool is_outdated(const struct qp *qp, uint64_t asked_ns)
-{
-	return asked_ns < qp->evidence.modified_ns;
-}
-
 static void take_resource(struct registry *registry, struct qp *qp,
 			  const struct netlink_answer *from)
 {
 	const struct nldev_resource *answer = &from->resource;
 
-	if (is_outdated(qp, from->asked_ns)) {
+	if (qp_has_changed_since(qp, from->asked_ns)) {
 		qp->evidence.stale = true;
 		return;
 	}
@@ -129,7 +123,7 @@ static void take_verbs(struct registry *registry, struct qp *qp, const struct ve
 	if (verbs->qpn) {
 		qp->identity.local.qpn = verbs->qpn & QPN_MASK;
 		set_type(qp, verbs->type);
-		if (!is_outdated(qp, read_ns))
+		if (!qp_has_changed_since(qp, read_ns))
 			set_state(qp, verbs->state, qp->created_ns);
 	}
 }

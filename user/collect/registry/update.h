@@ -73,6 +73,12 @@ static inline struct update update_of_qp(unsigned int kind, const struct qp *qp)
 	return (struct update){ .kind = kind, .key = qp->key, .serial = qp->identity.serial };
 }
 
+/* What is read while a QP is being modified may describe it as it was before. */
+static inline bool qp_has_changed_since(const struct qp *qp, uint64_t asked_ns)
+{
+	return asked_ns < qp->evidence.modified_ns;
+}
+
 /* The kernel_update, if the programs report a QP in this one; else NULL. */
 static inline const struct kernel_update *update_from_hook(const struct update *update)
 {
