@@ -199,6 +199,8 @@ static struct trace_wants wants_of(const struct options *options)
 		return (struct trace_wants){ .sends = true,
 					     .calls = true,
 					     .mrs = true,
+					     .outstanding = true,
+					     .connections = true,
 					     .origins = true,
 					     .events = EVENTS_ALL };
 	case COMMAND_TOP:

@@ -5,6 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
+int endpoint_compare(const struct endpoint *a, const struct endpoint *b)
+{
+	return COMPARE(a->qpn, b->qpn) ?: COMPARE(a->lid, b->lid) ?: strcmp(a->gid, b->gid);
+}
+
 /* A process may change its name, but a kernel ULP has nothing else. */
 int owner_identity_compare(const struct owner_identity *a, const struct owner_identity *b)
 {

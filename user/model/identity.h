@@ -49,6 +49,7 @@ struct qp_identity {
 	{ .serial = UNKNOWN, .port = UNKNOWN, .local = ENDPOINT_UNKNOWN, .peer = ENDPOINT_UNKNOWN }
 /* clang-format on */
 
+int endpoint_compare(const struct endpoint *a, const struct endpoint *b);
 int owner_identity_compare(const struct owner_identity *a, const struct owner_identity *b);
 /* The user's name, or else the uid. May be "". */
 const char *owner_show_user(const struct owner_identity *owner, char room[TAG_SIZE]);

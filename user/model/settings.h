@@ -43,6 +43,7 @@ struct trace_wants {
 	bool mrs; /* with `calls`: what owners hold, and kernel ULPs' polls */
 	bool outstanding;
 	bool origins;
+	bool connections;	   /* with `sends` and `outstanding` */
 	bool ucx;		   /* with `sends` */
 	enum events_wanted events; /* with `calls` */
 };

@@ -81,6 +81,15 @@ void snapshot_add_origin(struct snapshot *snapshot, const struct origin *origin)
 	snapshot->origins[count].cgroup = origin->cgroup ? must_have(strdup(origin->cgroup)) : NULL;
 }
 
+void snapshot_add_connection(struct snapshot *snapshot, const struct connection *connection)
+{
+	size_t count = snapshot->connection_count++;
+
+	snapshot->connections = must_grow(snapshot->connections, count, sizeof(*connection));
+	snapshot->connections[count] = *connection;
+	snapshot_keep_tags(snapshot, &snapshot->connections[count].owner.tags);
+}
+
 void snapshot_filter(struct snapshot *snapshot, bool (*keep)(const struct row *, const void *),
 		     const void *context)
 {
@@ -119,6 +128,7 @@ void snapshot_clear(struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->origin_count; i++)
 		free(snapshot->origins[i].cgroup);
 	free(snapshot->origins);
+	free(snapshot->connections);
 	index_destroy(&snapshot->texts, free);
 	*snapshot = (struct snapshot){};
 }

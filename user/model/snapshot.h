@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "model/connection.h"
 #include "model/event.h"
 #include "model/port.h"
 #include "model/row.h"
@@ -35,6 +36,10 @@ struct snapshot {
 	size_t port_count;
 	struct origin *origins; /* if wanted: of new processes, and those that changed cgroup */
 	size_t origin_count;
+	/* A recording leaves out those that are unchanged; see connection_carry(). */
+	struct connection *connections;
+	size_t connection_count;
+	enum connection_scope connection_scope;
 	bool has_accounts; /* the ports have been reconciled with the rows */
 };
 
@@ -53,6 +58,8 @@ struct port *snapshot_find_port(const struct snapshot *snapshot, const char *dev
 void snapshot_add_event(struct snapshot *snapshot, const struct rdma_event *event);
 /* Keeps its own copy of the cgroup's text. */
 void snapshot_add_origin(struct snapshot *snapshot, const struct origin *origin);
+/* Keeps its own copy of the owner's tags. */
+void snapshot_add_connection(struct snapshot *snapshot, const struct connection *connection);
 /* Keeps only the rows that pass, in their order. */
 void snapshot_filter(struct snapshot *snapshot, bool (*keep)(const struct row *, const void *),
 		     const void *context);

@@ -288,6 +288,17 @@ void decode_origin(struct json_reader *json, struct snapshot *snapshot, json_obj
 	free(origin.cgroup);
 }
 
+void decode_identity(struct json_reader *json, struct snapshot *snapshot, json_object *object,
+		     struct owner_identity *owner, struct qp_identity *qp)
+{
+	struct row row = row_blank;
+
+	get_row(json, snapshot, object, &row, IN_EVENT);
+	get_field(json, object, &row, FIELD_START, 0);
+	*owner = row.owner;
+	*qp = row.qp;
+}
+
 /* Whatever else an event has is a detail. */
 static void get_detail(struct json_reader *json, json_object *object, const char *key,
 		       struct rdma_event *event)
@@ -321,17 +332,13 @@ void decode_event(struct json_reader *json, struct snapshot *snapshot, json_obje
 {
 	struct rdma_event event = rdma_event_new(get_word(json, object, "event") ?: "",
 						 get_word(json, object, "error"));
-	struct row row = row_blank;
 	char hint[EVENT_HINT_SIZE];
 	struct json_object_iter member;
 
 	event.time = snapshot->time;
 	event.count = get_count(json, object, "count");
 	event.duration_ns = get_number(json, object, "duration_ns");
-	get_row(json, snapshot, object, &row, IN_EVENT);
-	get_field(json, object, &row, FIELD_START, 0);
-	event.owner = row.owner;
-	event.qp = row.qp;
+	decode_identity(json, snapshot, object, &event.owner, &event.qp);
 	if (get_into(json, object, "hint", hint)[0])
 		rdma_event_hint(&event, "%s", hint);
 	json_object_object_foreachC(object, member) if (event.detail_count < MAX_DETAILS)

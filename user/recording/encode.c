@@ -16,7 +16,7 @@ static bool says_nothing(json_object *value)
 	       (json_object_is_type(value, json_type_array) && !json_object_array_length(value));
 }
 
-static json_object *without_nulls(json_object *object)
+json_object *encode_without_nulls(json_object *object)
 {
 	struct lh_entry *entry, *next;
 
@@ -33,7 +33,7 @@ json_object *encode_row(const struct row *row)
 
 	put_count(object, "sq_psns_least", sq->count, sq->count && !sq->whole);
 	put_count(object, "rq_psns_least", rq->count, rq->count && !rq->whole);
-	return without_nulls(object);
+	return encode_without_nulls(object);
 }
 
 json_object *encode_origin(const struct origin *origin)

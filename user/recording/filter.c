@@ -102,6 +102,13 @@ void replay_filter_apply(struct replay_filter *scope, struct frame *frame, int64
 	for (size_t i = 0; i < snapshot->origin_count; i++)
 		take_origin(scope, &snapshot->origins[i]);
 	snapshot_filter(snapshot, passes_row, scope);
+	for (size_t i = 0; i < snapshot->connection_count; i++) {
+		struct connection *connection = &snapshot->connections[i];
+
+		connection->is_left_out =
+			!passes_owner(scope, &connection->owner) ||
+			!passes_port(scope->filter, connection->qp.device, connection->qp.port);
+	}
 	for (size_t i = 0; i < snapshot->port_count; i++)
 		if (passes_port(scope->filter, snapshot->ports[i].device,
 				snapshot->ports[i].number))

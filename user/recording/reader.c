@@ -194,6 +194,7 @@ static void decode_list(struct json_reader *json, struct snapshot *snapshot, jso
 	for (size_t i = 0; i < get_length(list) && !json->failed; i++) {
 		decode(json, snapshot, get_item(json, list, i, json_type_object));
 		json->failed |= snapshot->count + snapshot->origin_count > MAX_ROWS ||
+				snapshot->connection_count > MAX_ROWS ||
 				snapshot->port_count > MAX_PORTS;
 	}
 }
@@ -230,6 +231,9 @@ static bool take_interval(struct recording *recording, struct json_reader *json,
 	decode_list(json, snapshot, get_typed(json, object, "idle", json_type_array), decode_row);
 	decode_list(json, snapshot, get_typed(json, object, "processes", json_type_array),
 		    decode_origin);
+	decode_list(json, snapshot, get_typed(json, object, "connections", json_type_array),
+		    decode_connection);
+	snapshot->connection_scope = decode_scope(json, object);
 	if (get_flag(json, object, "more"))
 		return false;
 	take_ports(recording, json, object, snapshot);
@@ -274,7 +278,8 @@ static bool take_line(struct recording *recording, struct json_reader *json, jso
 	if (frame->kind == FRAME_INTERVAL)
 		return take_interval(recording, json, object, frame);
 	/* The rest of an interval should have come first. */
-	if (frame->snapshot.count || frame->snapshot.origin_count)
+	if (frame->snapshot.count || frame->snapshot.origin_count ||
+	    frame->snapshot.connection_count)
 		json->failed = true;
 	else
 		decode_event(json, &frame->snapshot, object);

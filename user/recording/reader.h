@@ -50,5 +50,10 @@ void decode_row(struct json_reader *json, struct snapshot *snapshot, json_object
 void decode_origin(struct json_reader *json, struct snapshot *snapshot, json_object *object);
 void decode_event(struct json_reader *json, struct snapshot *snapshot, json_object *object);
 void decode_port(struct json_reader *json, struct snapshot *snapshot, json_object *object);
+void decode_connection(struct json_reader *json, struct snapshot *snapshot, json_object *object);
+enum connection_scope decode_scope(struct json_reader *json, json_object *interval);
+/* For an event or a connection. The snapshot keeps the texts of the owner's tags. */
+void decode_identity(struct json_reader *json, struct snapshot *snapshot, json_object *object,
+		     struct owner_identity *owner, struct qp_identity *qp);
 
 #endif

@@ -71,6 +71,8 @@ static void learn_addresses(struct hosts *hosts, const struct frame *frame)
 
 	for (size_t i = 0; i < snapshot->count; i++)
 		hosts_learn(hosts, frame->host, &snapshot->rows[i].qp.local, true);
+	for (size_t i = 0; i < snapshot->connection_count; i++)
+		hosts_learn(hosts, frame->host, &snapshot->connections[i].qp.local, true);
 	for (size_t i = 0; i < snapshot->event_count; i++)
 		if (!snapshot->events[i].error[0])
 			hosts_learn(hosts, frame->host, &snapshot->events[i].qp.local, true);
@@ -217,6 +219,9 @@ static void prepare(struct replay *replay, const struct replay_file *file, struc
 		set_hosts(replay, frame, &snapshot->rows[i].owner, &snapshot->rows[i].qp);
 	for (size_t i = 0; i < snapshot->event_count; i++)
 		set_hosts(replay, frame, &snapshot->events[i].owner, &snapshot->events[i].qp);
+	for (size_t i = 0; i < snapshot->connection_count; i++)
+		set_hosts(replay, frame, &snapshot->connections[i].owner,
+			  &snapshot->connections[i].qp);
 	for (struct port *port = snapshot->ports; port < snapshot->ports + snapshot->port_count;
 	     port++) {
 		port->host = frame->host;

@@ -107,6 +107,34 @@ static void print_item(struct line *line, const char *list, json_object *item)
 	json_object_put(item);
 }
 
+static int compare_serials(const void *a, const void *b)
+{
+	return COMPARE(((const struct connection *)a)->qp.serial,
+		       ((const struct connection *)b)->qp.serial);
+}
+
+/* The copies that are kept are never asked for their tags, which the snapshot owns. */
+static void print_connections(struct line *line, const struct snapshot *snapshot)
+{
+	struct index *kept = &line->writer->connections;
+
+	kept->compare = compare_serials;
+	for (size_t i = 0; i < snapshot->connection_count; i++) {
+		const struct connection *now = &snapshot->connections[i];
+		struct connection *before = index_find(kept, now);
+
+		if (!before || !connection_is_unchanged(now, before))
+			print_item(line, "connections",
+				   encode_without_nulls(encode_connection(now)));
+		if (before && now->has_ended) {
+			index_remove(kept, before);
+			free(before);
+		} else if (!now->has_ended) {
+			*(struct connection *)index_keep(kept, now, sizeof(*now)) = *now;
+		}
+	}
+}
+
 static void print_ports(struct writer *writer, FILE *out, const struct snapshot *snapshot)
 {
 	json_object *ports = encode_ports(snapshot);
@@ -134,6 +162,7 @@ void writer_print_interval(struct writer *writer, FILE *out, const struct snapsh
 
 	put_seconds(heading, "seconds", snapshot->seconds);
 	put_count(heading, "lost", snapshot->lost, true);
+	encode_scope(heading, snapshot->connection_scope);
 	line.heading = format_object(heading);
 	begin_line(&line);
 	for (size_t i = 0; i < snapshot->count; i++)
@@ -144,6 +173,7 @@ void writer_print_interval(struct writer *writer, FILE *out, const struct snapsh
 		print_item(&line, "idle", encode_row(&quiet.rows[i]));
 	for (size_t i = 0; i < snapshot->origin_count; i++)
 		print_item(&line, "processes", encode_origin(&snapshot->origins[i]));
+	print_connections(&line, snapshot);
 	fputc(']', out);
 	print_ports(writer, out, snapshot);
 	fputs("}\n", out);
@@ -174,5 +204,6 @@ void writer_print_end(struct writer *writer, FILE *out, const int *status)
 void writer_clear(struct writer *writer)
 {
 	index_destroy(&writer->summaries, free);
+	index_destroy(&writer->connections, free);
 	free(writer->ports);
 }

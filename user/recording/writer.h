@@ -17,6 +17,10 @@ json_object *encode_row(const struct row *row);
 json_object *encode_origin(const struct origin *origin);
 json_object *encode_event(const struct rdma_event *event, const char *host);
 json_object *encode_ports(const struct snapshot *snapshot);
+json_object *encode_connection(const struct connection *connection);
+void encode_scope(json_object *interval, enum connection_scope scope);
+/* Removes the members that are null or empty lists. Returns the object. */
+json_object *encode_without_nulls(json_object *object);
 
 /* Starts as zeros, but for the host. */
 struct writer {
@@ -24,6 +28,7 @@ struct writer {
 	uint64_t lines; /* so far; each has its number, so that a missing one is noticed */
 	/* Of the latest interval. */
 	struct index summaries;
+	struct index connections;
 	char *ports;
 };
 
