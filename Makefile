@@ -47,6 +47,8 @@ BPF_SOURCES := $(wildcard bpf/*/*.bpf.c)
 USER_SOURCES := $(sort $(shell find user -name '*.c'))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c)
+COLLECTIVE_SOURCES := $(wildcard tests/collective/*.c)
+SIMULATOR_SOURCES := $(wildcard tests/simulator/*.c)
 MODEL_SOURCES := $(wildcard tests/connectx/*.c)
 PROPERTY_SOURCES := $(wildcard tests/properties/*.c)
 READER_SOURCES := $(wildcard tests/reader/*.c)
@@ -58,6 +60,7 @@ OBJECTS := $(USER_SOURCES:%.c=$(OUT)/%.o)
 SANITIZED := $(USER_SOURCES:%.c=build/sanitized/%.o)
 UNITS := $(UNIT_SOURCES:tests/%.c=build/%)
 FUZZERS := $(FUZZ_SOURCES:tests/%.c=build/%)
+SIMULATOR := $(if $(SIMULATOR_SOURCES),build/job-simulator)
 
 .PHONY: all demo test test-long test-all ci test-programs lab-programs test-unit test-fuzz \
 	test-cli bench lint run-linters format clean dependencies
@@ -145,6 +148,13 @@ build/workload build/workload.so: $(WORKLOAD_SOURCES) $(wildcard tests/workloads
 	$(CC) $(MLX5_FLAGS) $(CFLAGS) -pthread $(WORKLOAD_SOURCES) \
 		$(if $(filter %.so,$@),-shared -fPIC -Xlinker -Bsymbolic) -libverbs -lmlx5 -lrdmacm -o $@
 
+build/collective: $(COLLECTIVE_SOURCES) $(wildcard tests/collective/*.h) tests/workloads/ibv.h
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) $(COLLECTIVE_SOURCES) -libverbs -lmlx5 -o $@
+
+build/job-simulator: $(SIMULATOR_SOURCES:%.c=$(OUT)/%.o) $(filter-out %/main.o,$(OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(USER_LIBS) -o $@
+
 build/ucx-calls: $(UCX_SOURCES)
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 $(WARNINGS) -Wno-unused-parameter $(CFLAGS) $^ -lucp -o $@
@@ -188,7 +198,7 @@ build/fuzz/%: build/fuzzed/tests/fuzz/%.o $(COMMON_CODE:%.c=build/fuzzed/%.o)
 
 demo:
 	scripts/setup build lab demo
-	$(MAKE) -j$$(nproc) all build/workload
+	$(MAKE) -j$$(nproc) all build/workload build/collective
 	scripts/lab --fast scripts/guest/demo
 
 # $(call lanes,SUITES,PURPOSES) installs and builds for the suites of scripts/lanes, and runs them.
@@ -219,7 +229,7 @@ lab-programs:
 
 test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload build/workload.so \
 	build/sanitized/connectx build/no-fentry.so build/misplace.so build/ucx-calls \
-	build/properties build/golden-metrics $(FUZZERS) $(UNITS)
+	build/properties build/golden-metrics build/collective $(SIMULATOR) $(FUZZERS) $(UNITS)
 
 test-unit: $(UNITS)
 	@set -e; for unit in $(UNITS); do $$unit; done
@@ -244,7 +254,7 @@ BENCHMARKS ?= mlx5 rxe reader exact-rate estimates probes idle memory memory-no-
 # The last needs no guest.
 bench:
 	scripts/setup build lab bench
-	$(MAKE) -j$$(nproc) all build/workload build/baseline/rdmasnoop
+	$(MAKE) -j$$(nproc) all build/workload build/baseline/rdmasnoop $(SIMULATOR)
 	@missed=0; for name in $(BENCHMARKS); do \
 		guest=$$([ $$name = report ] || echo scripts/lab --fast --parallel -t 3600); \
 		case $$name in *-no-btf) guest="$$guest --no-btf" ;; esac; \
@@ -275,6 +285,7 @@ run-linters: $(SKELETONS) $(MLX5_IFC)
 	mandoc -T lint -W warning docs/*.8
 	printf '%s\n' $(USER_SOURCES) $(UNIT_SOURCES) $(WORKLOAD_SOURCES) $(PROPERTY_SOURCES) \
 		$(MODEL_SOURCES) $(UCX_SOURCES) $(FUZZ_SOURCES) tests/preload/*.c tests/golden/metrics.c \
+		$(COLLECTIVE_SOURCES) $(SIMULATOR_SOURCES) \
 		$(READER_SOURCES) scripts/package/static.c $(if $(wildcard $(MPI)),$(MPI_SOURCES)) | \
 		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)
 	clang-tidy --quiet $(BPF_SOURCES) -- $(BPF_FLAGS)
@@ -290,4 +301,4 @@ clean:
 -include scripts/package/rules.mk tests/bench/baseline.mk
 
 -include $(wildcard $(OUT)/bpf/*.d $(OBJECTS:.o=.d) $(SANITIZED:.o=.d) build/sanitized/tests/*/*.d \
-	build/tests/connectx/*.d) $(if $(wildcard build/fuzzed),$(shell find build/fuzzed -name '*.d'))
+	build/tests/*/*.d) $(if $(wildcard build/fuzzed),$(shell find build/fuzzed -name '*.d'))
