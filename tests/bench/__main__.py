@@ -17,6 +17,7 @@ import scale
 import stalls
 import start_up
 import throughput
+import why
 from harness import Lab
 
 BENCHMARKS = {
@@ -38,13 +39,16 @@ BENCHMARKS = {
     "owners": owners.that_come_and_go,
     "stalls": stalls.beside_trouble,
     "report": report.on_ten_times_the_input,
+    "why": why.on_seeded_faults,
+    "why-scale": why.on_ten_times_the_hosts,
 }
+WITHOUT_GUEST = ["report", "why", "why-scale"]
 
 name = sys.argv[-1]
 if len(sys.argv) != 2 or name not in BENCHMARKS or (
-        name != "report" and socket.gethostname() != "lab"):
+        name not in WITHOUT_GUEST and socket.gethostname() != "lab"):
     sys.exit(f"usage: make bench [BENCHMARKS='{' '.join(BENCHMARKS)}']")
-if name != "report":
+if name not in WITHOUT_GUEST:
     # The first CPU is left to the sender.
     os.sched_setaffinity(0, {1})
 print(f"{name}:", flush=True)
