@@ -14,6 +14,8 @@
  *   stamp 0|1                    whether CQEs bear the time
  *   drop QPN 0|1                 loses all packets from and to a QP
  *   delay QPN MICROSECONDS       holds each WR of a QP for at least that long
+ *   cut 0|1                      loses all packets between the hosts; both ports stay up
+ *   slow MICROSECONDS            each WR between the hosts takes that long, one after another
  *   refuse COMMAND OBJECT TIMES  -1 is any object, or every time
  *   hold COMMAND OBJECT TIMES MICROSECONDS   delays the answer
  *   release COMMAND              gives its delayed answers now
@@ -29,6 +31,7 @@
 #include "control.h"
 #include "port.h"
 #include "scheduler.h"
+#include "wire.h"
 
 #define MAX_LINE 256
 #define MAX_ARGUMENTS 4
@@ -121,6 +124,24 @@ static const char *delay(const struct request *request)
 	return NULL;
 }
 
+static const char *cut(const struct request *request)
+{
+	if (!wire_is_attached())
+		return "there is no other host";
+	wire_cut(request->arguments[0]);
+	return NULL;
+}
+
+static const char *slow(const struct request *request)
+{
+	if (!wire_is_attached())
+		return "there is no other host";
+	if (request->arguments[0] < 0)
+		return "the delay is negative";
+	wire_slow(request->arguments[0] * MICROSECOND);
+	return NULL;
+}
+
 static const char *add_command_fault(const long *arguments, bool refuse)
 {
 	struct command_fault fault = { arguments[0], arguments[1], arguments[2], refuse,
@@ -158,6 +179,10 @@ static const char *restore(const struct request *request)
 	cq_stamp(true);
 	port_set_link(true);
 	port_set_lid(0);
+	if (wire_is_attached()) {
+		wire_cut(false);
+		wire_slow(0);
+	}
 	return NULL;
 }
 
@@ -178,7 +203,7 @@ static const struct verb {
 	{ "drop", 2, drop },	     { "delay", 2, delay },	{ "refuse", 3, refuse },
 	{ "hold", 4, hold },	     { "restore", 0, restore }, { "forget", 0, forget },
 	{ "lid", 1, set_lid },	     { "release", 1, release }, { "hide", 1, hide },
-	{ "stamp", 1, stamp },
+	{ "stamp", 1, stamp },	     { "cut", 1, cut },		{ "slow", 1, slow },
 };
 
 /* A number, or the name of a command. */

@@ -57,9 +57,13 @@ static void write_ipv6(u8 *grh, const u8 *source, const struct address_vector *a
 	memcpy(grh, &header, sizeof(header));
 }
 
-u8 grh_write(u8 *grh, const struct address_vector *av, u32 length)
+const u8 *grh_source(const struct address_vector *av)
 {
-	const u8 *entry = port_roce_address(GID_INDEX(av));
+	return port_roce_address(GID_INDEX(av));
+}
+
+u8 grh_write(u8 *grh, const u8 *entry, const struct address_vector *av, u32 length)
+{
 	const u8 *source = AT(roce_addr_layout, entry, source_l3_address);
 
 	memset(grh, 0, GRH_BYTES);

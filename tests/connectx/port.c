@@ -53,9 +53,14 @@ static struct {
 	bool infiniband, up;
 	u32 unit, mtu;
 	u16 given_lid;
-	u64 packets, octets;
+	struct traffic {
+		u64 packets, octets;
+	} traffic[PORT_DIRECTIONS];
 	u8 addresses[ROCE_ADDRESSES][SIZE(roce_addr_layout)];
 } port;
+
+static const struct traffic *const sent = &port.traffic[PORT_SENT];
+static const struct traffic *const received = &port.traffic[PORT_RECEIVED];
 
 void port_init(bool infiniband, u32 unit)
 {
@@ -93,30 +98,45 @@ u16 port_lid(void)
 	return port.infiniband ? port.given_lid ?: FIRST_LID + port.unit : 0;
 }
 
+bool port_is_peer(u16 lid, const u8 *mac)
+{
+	u32 unit = port.unit ^ UNITS_PER_HOST;
+
+	if (port.infiniband)
+		return lid == FIRST_LID + unit;
+	return ((u64)get16(mac) << 32 | get32(mac + sizeof(u16))) == FIRST_MAC + unit;
+}
+
 const u8 *port_roce_address(u32 index)
 {
 	return port.addresses[index % ROCE_ADDRESSES];
 }
 
-void port_count(u64 packets, u64 payload_bytes)
+void port_count(enum port_direction direction, u64 packets, u64 payload_bytes)
 {
-	port.packets += packets;
-	port.octets += payload_bytes +
-		       packets * (port.infiniband ? INFINIBAND_HEADER_BYTES : ROCE_HEADER_BYTES);
+	u64 header_bytes = port.infiniband ? INFINIBAND_HEADER_BYTES : ROCE_HEADER_BYTES;
+
+	port.traffic[direction].packets += packets;
+	port.traffic[direction].octets += payload_bytes + packets * header_bytes;
 }
 
 void port_print(FILE *file)
 {
-	fprintf(file, "{\"up\":%s,\"packets\":%" PRIu64 ",\"bytes\":%" PRIu64 "}",
-		port.up ? "true" : "false", port.packets, port.octets);
+	fprintf(file, "{\"up\":%s,\"packets\":%" PRIu64 ",\"bytes\":%" PRIu64,
+		port.up ? "true" : "false", sent->packets, sent->octets);
+	fprintf(file, ",\"rx_packets\":%" PRIu64 ",\"rx_bytes\":%" PRIu64 "}", received->packets,
+		received->octets);
 }
 
 static void read_frame_counters(u8 *set)
 {
-	put64(AT(eth_802_3_cntrs_grp_data_layout, set, a_frames_transmitted_ok_high), port.packets);
-	put64(AT(eth_802_3_cntrs_grp_data_layout, set, a_frames_received_ok_high), port.packets);
-	put64(AT(eth_802_3_cntrs_grp_data_layout, set, a_octets_transmitted_ok_high), port.octets);
-	put64(AT(eth_802_3_cntrs_grp_data_layout, set, a_octets_received_ok_high), port.octets);
+	put64(AT(eth_802_3_cntrs_grp_data_layout, set, a_frames_transmitted_ok_high),
+	      sent->packets);
+	put64(AT(eth_802_3_cntrs_grp_data_layout, set, a_frames_received_ok_high),
+	      received->packets);
+	put64(AT(eth_802_3_cntrs_grp_data_layout, set, a_octets_transmitted_ok_high), sent->octets);
+	put64(AT(eth_802_3_cntrs_grp_data_layout, set, a_octets_received_ok_high),
+	      received->octets);
 }
 
 enum status port_access_register(struct command *command)
@@ -183,10 +203,10 @@ static void describe_hca_vport(u8 *context)
 
 static void read_vport_counters(u8 *out)
 {
-	SET(query_vport_counter_out, out, transmitted_ib_unicast.packets, port.packets);
-	SET(query_vport_counter_out, out, transmitted_ib_unicast.octets, port.octets);
-	SET(query_vport_counter_out, out, received_ib_unicast.packets, port.packets);
-	SET(query_vport_counter_out, out, received_ib_unicast.octets, port.octets);
+	SET(query_vport_counter_out, out, transmitted_ib_unicast.packets, sent->packets);
+	SET(query_vport_counter_out, out, transmitted_ib_unicast.octets, sent->octets);
+	SET(query_vport_counter_out, out, received_ib_unicast.packets, received->packets);
+	SET(query_vport_counter_out, out, received_ib_unicast.octets, received->octets);
 }
 
 enum status port_command(struct command *command)

@@ -16,6 +16,15 @@ enum {
 static struct table qps = { .first = 0x100, .limit = OBJECTS };
 static struct qp *gsi;
 
+enum wqe_format qp_wqe_format(enum qp_type type)
+{
+	if (qp_is_datagram(type) || type == QP_DCI)
+		return WQE_ADDRESSED;
+	if (type == QP_XRC)
+		return WQE_XRC;
+	return type == QP_ETHERNET ? WQE_ETHERNET : WQE_CONNECTED;
+}
+
 struct qp *qp_find(u32 qpn)
 {
 	return qpn == GSI_QPN ? gsi : table_find(&qps, qpn);

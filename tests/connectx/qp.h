@@ -45,6 +45,11 @@ enum {
 #define QPC(qp, field) GET(qpc, (qp)->context, field)
 #define QP_COUNT(qp, counter) COUNTER_ADD(QPC(qp, counter_set_id), counter)
 
+/* A WR's place on a slow link. It is zero until the WR has one. */
+struct wire_turn {
+	u64 taken_at, ends_at;
+};
+
 struct qp {
 	/* scheduler.c's */
 	struct {
@@ -56,7 +61,10 @@ struct qp {
 	struct {
 		u16 consumed;	/* in WQEBBs */
 		u16 delayed_to; /* the doorbell's value when the current delay began */
-		u64 delayed_until, blocked_since;
+		u16 sent;	/* WQEBBs beyond `consumed` whose packets have PSNs */
+		enum outcome blocked_by;
+		u64 delayed_until, blocked_since, next_probe;
+		struct wire_turn turn;
 	} sq;
 
 	/* responder.c's */
@@ -78,11 +86,17 @@ struct qp {
 	u8 dct_context[SIZE(dctc)];
 };
 
-static inline bool qp_is_datagram(const struct qp *qp)
+static inline bool qp_is_datagram(enum qp_type type)
 {
-	return qp->type == QP_UD || qp->type == QP_GSI;
+	return type == QP_UD || type == QP_GSI;
 }
 
+static inline bool qp_is_reliable(enum qp_type type)
+{
+	return type != QP_UC && !qp_is_datagram(type);
+}
+
+enum wqe_format qp_wqe_format(enum qp_type type);
 /* By the number that packets bear, so that 1 is the GSI QP. */
 struct qp *qp_find(u32 qpn);
 u32 qp_wire_number(const struct qp *qp);

@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Takes WQEs from a send queue, has the responder on the same port act on them, and completes them.
- * A WR is carried out whole and at once. One that cannot be delivered holds up its queue for as
- * long as a card would retry, but no packet is sent again. Ethernet frames are completed and
+ * Takes WQEs from a send queue, has the responder on this port or across the wire act on them, and
+ * completes them. A WR is carried out whole and at once. One that cannot be delivered holds up its
+ * queue for as long as a card would retry, and is sent again only once it can be. The send PSN runs
+ * ahead over WRs that are lost or delayed, and is never rewound. Ethernet frames are completed and
  * dropped.
  */
 #include "dma.h"
+#include "grh.h"
 #include "mkey.h"
 #include "port.h"
 #include "requester.h"
 #include "responder.h"
+#include "wire.h"
 
 #define DATAGRAM_MTU 4096
 /* The context's MTU is the logarithm of a multiple of this. */
@@ -19,19 +22,15 @@
 #define RNR_RETRY_FOREVER 7
 /* In place of the responder's min_rnr_nak. */
 #define RNR_WAIT_NS MILLISECOND
+/* Two models that both have a blocked WR would otherwise keep each other busy. */
+#define WIRE_PROBE_EVERY_NS (4 * MILLISECOND)
 
-static bool is_reliable(const struct qp *qp)
+/* How far the queue has been posted, in WQEBBs. */
+static u16 doorbell(const struct qp *qp)
 {
-	return qp->type != QP_UC && !qp_is_datagram(qp);
-}
-
-static enum wqe_format format_of(const struct qp *qp)
-{
-	if (qp_is_datagram(qp) || qp->type == QP_DCI)
-		return WQE_ADDRESSED;
-	if (qp->type == QP_XRC)
-		return WQE_XRC;
-	return qp->type == QP_ETHERNET ? WQE_ETHERNET : WQE_CONNECTED;
+	if (!qp->sq_wqebbs || (qp->state != QP_RTS && qp->state != QP_ERROR))
+		return qp->sq.consumed;
+	return doorbell_read(qp->record + RECORD_SENDS);
 }
 
 static const u8 *wqebb_at(const struct qp *qp, u32 ahead)
@@ -40,17 +39,19 @@ static const u8 *wqebb_at(const struct qp *qp, u32 ahead)
 			 qp->sq_offset + (qp->sq.consumed + ahead) % qp->sq_wqebbs * WQEBB);
 }
 
-static void fetch(const struct qp *qp, struct wqe *wqe)
+static void fetch(const struct qp *qp, u32 ahead, struct wqe *wqe)
 {
-	memcpy(wqe->bytes, wqebb_at(qp, 0), WQEBB);
+	memcpy(wqe->bytes, wqebb_at(qp, ahead), WQEBB);
 	for (u32 i = 1; i < wqe_count_wqebbs(wqe); i++)
-		memcpy(wqe->bytes + i * WQEBB, wqebb_at(qp, i), WQEBB);
-	wqe_parse(wqe, format_of(qp));
+		memcpy(wqe->bytes + i * WQEBB, wqebb_at(qp, ahead + i), WQEBB);
+	wqe_parse(wqe, qp_wqe_format(qp->type));
 }
 
 static void consume(struct qp *qp, const struct wqe *wqe)
 {
-	qp->sq.blocked_since = 0;
+	qp->sq.blocked_by = DONE;
+	qp->sq.turn = (struct wire_turn){};
+	qp->sq.sent -= MIN(qp->sq.sent, wqe->wqebbs);
 	qp->sq.consumed += wqe->wqebbs;
 	qp->tally->wqebbs += wqe->wqebbs;
 	qp->tally->wrs[wqe->kind]++;
@@ -71,18 +72,54 @@ static u8 *payload_buffer(size_t length)
 	return space + GRH_BYTES;
 }
 
-/* Acknowledgements, read requests and extended headers are left out. */
-static void count_packets(struct qp *qp, struct qp *peer, const struct wqe *wqe)
+static u32 packets_of(const struct qp *qp, const struct wqe *wqe)
 {
-	u32 mtu = qp_is_datagram(qp) ? DATAGRAM_MTU : MTU_UNIT << QPC(qp, mtu);
-	u32 packets = wqe->length ? howmany(wqe->length, mtu) : 1;
+	u32 mtu = qp_is_datagram(qp->type) ? DATAGRAM_MTU : MTU_UNIT << QPC(qp, mtu);
 
+	return wqe->length ? howmany(wqe->length, mtu) : 1;
+}
+
+static void advance_psn(struct qp *qp, u32 packets)
+{
 	SET(qpc, qp->context, next_send_psn, QPC(qp, next_send_psn) + packets);
 	qp->tally->sq_psns += packets;
-	if (peer && !wqe->av)
-		responder_count_packets(peer, packets);
-	if (port_is_up())
-		port_count(packets, wqe->length);
+}
+
+/* Acknowledgements, read requests and extended headers are left out. */
+static void count_at_port(const struct qp *qp, const struct wqe *wqe, u32 packets)
+{
+	bool is_looped = !wire_is_route(qp, wqe);
+
+	if (!port_is_up())
+		return;
+	if (is_looped || wqe->kind != READ)
+		port_count(PORT_SENT, packets, wqe->length);
+	if (is_looped || wqe->kind == READ)
+		port_count(PORT_RECEIVED, packets, wqe->length);
+}
+
+/* What is wrong with a WQE that is to be sent, and lies that many WQEBBs into the queue. */
+static enum outcome check(const struct qp *qp, u32 ahead, const struct wqe *wqe)
+{
+	if (wqe->kind == OTHER || be16toh(wqe->control.index) != (u16)(qp->sq.consumed + ahead))
+		return LOCAL_OPERATION;
+	return wqe->length > BIT(LOG_MAX_MESSAGE) ? LOCAL_LENGTH : DONE;
+}
+
+/* A card does not wait for one WR's acknowledgement before it sends the next, up to `end`. */
+static void send_ahead(struct qp *qp, u16 end, bool is_lost)
+{
+	u32 wqebbs = MIN((u16)(end - qp->sq.consumed), qp->sq_wqebbs);
+	static struct wqe wqe;
+
+	for (; qp->sq.sent < wqebbs; qp->sq.sent += wqe.wqebbs) {
+		fetch(qp, qp->sq.sent, &wqe);
+		if (check(qp, qp->sq.sent, &wqe))
+			return;
+		advance_psn(qp, packets_of(qp, &wqe));
+		if (is_lost && wqe.kind != READ)
+			count_at_port(qp, &wqe, packets_of(qp, &wqe));
+	}
 }
 
 /* Returns `why` again until the QP's retries are used up. */
@@ -90,8 +127,11 @@ static enum outcome retry(struct qp *qp, enum outcome why)
 {
 	u64 timeout = QPC(qp, primary_address_path.ack_timeout), limit = NEVER;
 
-	if (!qp->sq.blocked_since)
+	if (qp->sq.blocked_by != why)
 		qp->sq.blocked_since = now_ns();
+	qp->sq.blocked_by = why;
+	if (why == NO_ANSWER)
+		send_ahead(qp, doorbell(qp), true);
 	if (why == NO_ANSWER && timeout)
 		limit = (ACK_TIMEOUT_UNIT_NS << timeout) * (QPC(qp, retry_count) + 1);
 	if (why == NO_RECEIVE && QPC(qp, rnr_retry) != RNR_RETRY_FOREVER)
@@ -106,24 +146,67 @@ static enum outcome retry(struct qp *qp, enum outcome why)
 	return RETRIES_EXCEEDED;
 }
 
+static struct message message_of(const struct qp *qp, const struct wqe *wqe, bool crosses)
+{
+	struct message message = {
+		.envelope = { .type = qp->type,
+			      .qpn = wqe->av ? be32toh(wqe->av->qpn) & MASK24 : QPC(qp, remote_qpn),
+			      .source_qpn = qp_wire_number(qp),
+			      .packets = packets_of(qp, wqe),
+			      .source_lid = port_lid(),
+			      .had_no_receive = qp->sq.blocked_by == NO_RECEIVE },
+		.wqe = wqe,
+		.payload = crosses ? wire_payload() : payload_buffer(wqe->length),
+	};
+
+	if (wqe->av && qp_is_datagram(qp->type))
+		memcpy(message.envelope.source_address, grh_source(wqe->av),
+		       sizeof(message.envelope.source_address));
+	return message;
+}
+
+static enum outcome deliver(const struct qp *qp, const struct message *message, bool crosses)
+{
+	if (!port_is_up() || qp->faults.drop)
+		return NO_ANSWER;
+	return crosses ? wire_send(message) : responder_receive(message);
+}
+
+/* Whether a blocked WR would be taken now. It spares gathering the payload for each try. */
+static enum outcome probe(struct qp *qp, struct message message, bool crosses)
+{
+	enum outcome answer;
+
+	if (crosses && now_ns() < qp->sq.next_probe)
+		return qp->sq.blocked_by;
+	message.envelope.is_probe = true;
+	answer = deliver(qp, &message, crosses);
+	qp->sq.next_probe = answer ? now_ns() + WIRE_PROBE_EVERY_NS : 0;
+	return answer ? retry(qp, answer) : DONE;
+}
+
 static enum outcome transmit(struct qp *qp, const struct wqe *wqe, struct completion *completion)
 {
-	struct message message = { qp, wqe, payload_buffer(wqe->length) };
-	struct qp *peer = responder_find(&message);
-	enum outcome answer = peer ? responder_check(peer, &message) : NO_ANSWER;
-	bool outbound = wqe->kind == SEND || wqe->kind == WRITE;
-	enum outcome outcome;
+	bool crosses = wire_is_route(qp, wqe), outbound = wqe->kind == SEND || wqe->kind == WRITE;
+	struct message message = message_of(qp, wqe, crosses);
+	enum outcome outcome = qp->sq.blocked_by ? probe(qp, message, crosses) : DONE;
 
-	if (answer && is_reliable(qp))
-		return retry(qp, answer);
+	if (outcome)
+		return outcome;
+	qp->sq.blocked_by = DONE;
+	if (crosses && !wire_has_carried(&qp->sq.turn)) {
+		send_ahead(qp, qp->sq.consumed + wqe->wqebbs, false);
+		return ON_ITS_WAY;
+	}
 	outcome = outbound ? wqe_gather(wqe, QPC(qp, pd), message.payload) : DONE;
 	if (outcome)
 		return outcome;
-	if (!answer)
-		answer = responder_accept(peer, &message);
-	if (answer && is_reliable(qp))
-		return answer;
-	count_packets(qp, peer, wqe);
+	outcome = deliver(qp, &message, crosses);
+	if (outcome && qp_is_reliable(qp->type))
+		return outcome >= NO_ANSWER ? retry(qp, outcome) : outcome;
+	if (!qp->sq.sent)
+		advance_psn(qp, message.envelope.packets);
+	count_at_port(qp, wqe, message.envelope.packets);
 	if (outbound)
 		return DONE;
 	if (wqe->control.flags & WQE_SIGNALLED &&
@@ -145,11 +228,7 @@ static enum outcome execute(struct qp *qp, const struct wqe *wqe, struct complet
 				   wqe->end - wqe->data) ?
 			       DONE :
 			       BIND_FAILED;
-	if (wqe->kind == OTHER || be16toh(wqe->control.index) != qp->sq.consumed)
-		return LOCAL_OPERATION;
-	if (wqe->length > BIT(LOG_MAX_MESSAGE))
-		return LOCAL_LENGTH;
-	return transmit(qp, wqe, completion);
+	return check(qp, 0, wqe) ?: transmit(qp, wqe, completion);
 }
 
 /* Returns false if the WR must be tried again. */
@@ -162,7 +241,7 @@ static bool send_one(struct qp *qp)
 					 .wqe_index = qp->sq.consumed };
 	enum outcome outcome;
 
-	fetch(qp, &wqe);
+	fetch(qp, 0, &wqe);
 	completion.opcode = wqe.control.opcode;
 	outcome = execute(qp, &wqe, &completion);
 	if (outcome >= NO_ANSWER)
@@ -176,14 +255,6 @@ static bool send_one(struct qp *qp)
 		cq_push(QPC(qp, cqn_snd), &completion);
 	}
 	return true;
-}
-
-/* How far the queue has been posted, in WQEBBs. */
-static u16 doorbell(const struct qp *qp)
-{
-	if (!qp->sq_wqebbs || (qp->state != QP_RTS && qp->state != QP_ERROR))
-		return qp->sq.consumed;
-	return doorbell_read(qp->record + RECORD_SENDS);
 }
 
 /* How far the queue may be consumed. WRs that are posted during a delay wait for one of their own.
@@ -200,6 +271,7 @@ static u16 released(struct qp *qp)
 		qp->sq.delayed_to = posted;
 		qp->sq.delayed_until = now_ns() + qp->faults.delay_ns;
 	}
+	send_ahead(qp, posted, false);
 	return now_ns() < qp->sq.delayed_until ? qp->sq.consumed : qp->sq.delayed_to;
 }
 
@@ -219,7 +291,7 @@ void requester_reset(struct qp *qp)
 	struct wqe wqe;
 
 	for (u32 i = 0; i < qp->sq_wqebbs && qp->sq.consumed != end; i++) {
-		fetch(qp, &wqe);
+		fetch(qp, 0, &wqe);
 		consume(qp, &wqe);
 		qp->tally->abandoned++;
 	}

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Acts on messages: takes receives, checks rkeys, and moves the data. Every destination is on this
- * port, so only the QPN is looked at. Not checked: addresses, PSNs, P_Keys, Q_Keys and DC keys.
+ * Acts on messages: takes receives, checks rkeys, and moves the data. Only the QPN is looked at.
+ * Not checked: addresses, PSNs, P_Keys, Q_Keys and DC keys.
  */
 #include "dma.h"
 #include "eq.h"
@@ -13,21 +13,21 @@
 
 #define DEFAULT_PKEY 0xffff
 
-struct qp *responder_find(const struct message *message)
+/* NULL if nothing would answer. */
+static struct qp *find(const struct message *message)
 {
-	const struct qp *sender = message->sender;
-	const struct wqe *wqe = message->wqe;
-	struct qp *qp = qp_find(wqe->av ? be32toh(wqe->av->qpn) & MASK24 : QPC(sender, remote_qpn));
+	enum qp_type sender = message->envelope.type;
+	struct qp *qp = qp_find(message->envelope.qpn);
 
 	if (!qp || (qp->state != QP_RTR && qp->state != QP_RTS))
 		return NULL;
-	if (!port_is_up() || sender->faults.drop || qp->faults.drop)
+	if (!port_is_up() || qp->faults.drop)
 		return NULL;
 	if (qp_is_datagram(sender))
-		return qp_is_datagram(qp) && wqe->kind == SEND ? qp : NULL;
-	if (sender->type == QP_XRC && !srq_domain(wqe->srqn))
+		return qp_is_datagram(qp->type) && message->wqe->kind == SEND ? qp : NULL;
+	if (sender == QP_XRC && !srq_domain(message->wqe->srqn))
 		return NULL;
-	return qp->type == (sender->type == QP_DCI ? QP_DCT : sender->type) ? qp : NULL;
+	return qp->type == (sender == QP_DCI ? QP_DCT : sender) ? qp : NULL;
 }
 
 static struct receive_domain domain_of(const struct qp *qp, const struct wqe *wqe)
@@ -66,13 +66,13 @@ static bool needs_receive(const struct wqe *wqe)
 	return wqe->kind == SEND || wqe->control.opcode == OPCODE_WRITE_IMM;
 }
 
-enum outcome responder_check(struct qp *qp, const struct message *message)
+static enum outcome check_receive(struct qp *qp, const struct message *message)
 {
 	u32 srqn = srq_of(qp, message->wqe);
 
 	if (!needs_receive(message->wqe) || (srqn ? srq_has_receive(srqn) : own_receives(qp)))
 		return DONE;
-	if (!message->sender->sq.blocked_since)
+	if (!message->envelope.had_no_receive)
 		QP_COUNT(qp, out_of_buffer);
 	return NO_RECEIVE;
 }
@@ -115,16 +115,17 @@ static enum outcome complete_receive(struct qp *qp, const struct message *messag
 		.qpn = qp->number,
 		.user_index = domain.user_index,
 		.length = wqe->length,
-		.source_qpn = qp_wire_number(message->sender),
+		.source_qpn = message->envelope.source_qpn,
 		.wqe_index = receive.index,
-		.source_lid = port_lid(),
+		.source_lid = message->envelope.source_lid,
 		.solicited = wqe->control.flags & WQE_SOLICITED,
 	};
 	u8 *payload = message->payload;
 
-	if (qp_is_datagram(qp)) {
+	if (qp_is_datagram(qp->type)) {
 		payload -= GRH_BYTES;
-		completion.network_flags = grh_write(payload, wqe->av, wqe->length);
+		completion.network_flags =
+			grh_write(payload, message->envelope.source_address, wqe->av, wqe->length);
 		completion.length += GRH_BYTES;
 	}
 	if (wqe->kind == SEND) {
@@ -187,7 +188,7 @@ static bool access_memory(struct qp *qp, const struct message *message)
 	return QPC(qp, rae) && apply_atomic(range, wqe, message->payload);
 }
 
-enum outcome responder_accept(struct qp *qp, const struct message *message)
+static enum outcome carry_out(struct qp *qp, const struct message *message)
 {
 	if (message->wqe->kind != SEND && !access_memory(qp, message)) {
 		QP_COUNT(qp, resp_remote_access_errors);
@@ -201,10 +202,21 @@ enum outcome responder_accept(struct qp *qp, const struct message *message)
 	return needs_receive(message->wqe) ? complete_receive(qp, message) : DONE;
 }
 
-void responder_count_packets(struct qp *qp, u32 packets)
+enum outcome responder_receive(const struct message *message)
 {
-	SET(qpc, qp->context, next_rcv_psn, QPC(qp, next_rcv_psn) + packets);
-	qp->tally->rq_psns += packets;
+	const struct envelope *envelope = &message->envelope;
+	struct qp *qp = find(message);
+	enum outcome answer = qp ? check_receive(qp, message) : NO_ANSWER;
+
+	if (!qp || envelope->is_probe)
+		return answer;
+	if (!answer)
+		answer = carry_out(qp, message);
+	if (!message->wqe->av && !(answer && qp_is_reliable(envelope->type))) {
+		SET(qpc, qp->context, next_rcv_psn, QPC(qp, next_rcv_psn) + envelope->packets);
+		qp->tally->rq_psns += envelope->packets;
+	}
+	return answer;
 }
 
 u32 responder_flush(struct qp *qp)

@@ -5,20 +5,25 @@
 
 #include "qp.h"
 
+/* What a message's headers would say besides its WQE. It can be copied to another model. */
+struct envelope {
+	enum qp_type type; /* the sender's */
+	u32 qpn, source_qpn, packets;
+	u16 source_lid;
+	u8 source_address[SIZE(roce_addr_layout)]; /* only of a datagram */
+	bool is_probe;	     /* it only asks whether the message would be taken now */
+	bool had_no_receive; /* at the last try */
+};
+
 /* A WR on its way to the responder. */
 struct message {
-	const struct qp *sender;
+	struct envelope envelope;
 	const struct wqe *wqe;
 	u8 *payload; /* with room for a GRH before it; a read or an atomic leaves its result here */
 };
 
-/* NULL if nothing would answer. */
-struct qp *responder_find(const struct message *message);
-/* NO_RECEIVE if the message needs a receive and none is posted. */
-enum outcome responder_check(struct qp *qp, const struct message *message);
-/* For a message that passed the check. Returns what a reliable sender is told. */
-enum outcome responder_accept(struct qp *qp, const struct message *message);
-void responder_count_packets(struct qp *qp, u32 packets);
+/* Returns what a reliable sender is told, or NO_ANSWER. */
+enum outcome responder_receive(const struct message *message);
 /* Flushes the receives of a QP in the error state, and returns how many there were. */
 u32 responder_flush(struct qp *qp);
 

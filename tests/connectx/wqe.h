@@ -35,7 +35,7 @@ enum kind {
 	KINDS
 };
 
-/* The syndromes of CQEs, and then two reasons to try a WR again. */
+/* The syndromes of CQEs, and then the reasons to try a WR again. */
 enum outcome {
 	DONE = 0x00,
 	LOCAL_LENGTH = 0x01,
@@ -50,6 +50,7 @@ enum outcome {
 	RNR_RETRIES_EXCEEDED = 0x16,
 	NO_ANSWER = 0x100,
 	NO_RECEIVE,
+	ON_ITS_WAY,
 };
 
 /* What lies between the control segment and the segments of the operation. */
@@ -76,7 +77,8 @@ enum {
 struct address_vector {
 	u64 key;
 	u32 qpn;
-	u8 reserved0[15], hop_limit;
+	u16 reserved0, lid;
+	u8 reserved1[4], mac[6], traffic_class, hop_limit;
 	u32 gid_index_flow_label;
 	u8 gid[16];
 } __attribute__((packed));

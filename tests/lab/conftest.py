@@ -1,11 +1,13 @@
+import os
 import signal
 import socket
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "model", "mpi")
+pytest.register_assert_rewrite("harness", "hosts", "model", "mpi")
 
 import harness  # noqa: E402 (it must follow the registration)
+from hosts import OtherHost  # noqa: E402
 from model import Model  # noqa: E402
 from sharing import pytest_addoption, pytest_runtestloop  # noqa: E402, F401 (they are hooks)
 from stalling import workers  # noqa: E402
@@ -43,6 +45,19 @@ def model(lab):
     model.forget()
     yield model
     model.restore()
+
+
+@pytest.fixture
+def other(lab):
+    """The second host. Its model's controls are undone before its processes are ended."""
+    if os.environ["LAB_HOSTS"] != "2":
+        pytest.skip("it needs scripts/lab --hosts 2")
+    other = OtherHost(lab.options)
+    other.model.forget()
+    yield other
+    other.model.restore()
+    other.close()
+    other.print_remarks()
 
 
 @pytest.fixture

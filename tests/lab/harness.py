@@ -105,8 +105,8 @@ def hooked(module):
     return {line.split()[0] for line in lines if f"[{module}]" in line}
 
 
-def is_listening(port):
-    return any(re.search(f":{port:04X} 0+:0000 0A", Path(f"/proc/net/{name}").read_text())
+def is_listening(port, read=lambda path: Path(path).read_text()):
+    return any(re.search(f":{port:04X} 0+:0000 0A", read(f"/proc/net/{name}"))
                for name in ("tcp", "tcp6"))
 
 
@@ -163,6 +163,9 @@ class Process(subprocess.Popen):
     def wait(self, timeout=None):
         return super().wait(PATIENCE if timeout is None else timeout)
 
+    def signal_group(self, number):
+        os.killpg(self.pid, number)
+
     def communicate(self, input=None, timeout=None):
         return super().communicate(input, PATIENCE if timeout is None else timeout)
 
@@ -175,9 +178,12 @@ class Lab:
         self.options = options  # for every rdmasnoop, before a test's own
         self.processes = []
 
+    def start(self, command, **options):
+        return Process(command, **options)
+
     def spawn(self, *command, **options):
         options.setdefault("stdout", subprocess.PIPE)
-        process = Process(command, **options)
+        process = self.start(command, **options)
         self.processes.append(process)
         return process
 
@@ -215,7 +221,7 @@ class Lab:
     def close(self):
         for process in self.processes:
             if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
+                process.signal_group(signal.SIGKILL)
         for process in self.processes:
             process.wait()
             for stream in process.stdin, process.stdout, process.stderr:
@@ -304,7 +310,7 @@ class Snoop:
         return self
 
     def stop(self, number=signal.SIGINT):
-        os.killpg(self.process.pid, number)
+        self.process.signal_group(number)
         return self.finish()
 
     def rows(self, **fields):

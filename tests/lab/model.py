@@ -14,6 +14,7 @@ from pathlib import Path
 
 from harness import PATIENCE, bring_up
 
+UNITS_PER_HOST = 8
 COUNTS = ("wqebbs", "sq_psns", "rq_psns", "errors", "flushes", "abandoned")
 # `time` is in seconds, on the clock of Model.mark(). ACCESS_REG's object is its register.
 Command = collections.namedtuple("Command", "time name uid modifier object status")
@@ -32,10 +33,11 @@ class ModelError(Exception):
 
 
 class Model:
-    """The model behind mlx5_UNIT."""
+    """The model behind mlx5_UNIT. The second host's units begin at UNITS_PER_HOST."""
 
-    def __init__(self, unit=0):
-        self.device = f"mlx5_{unit}"
+    def __init__(self, unit=0, bring_up=bring_up):
+        self.device = f"mlx5_{unit % UNITS_PER_HOST}"
+        self.bring_up = bring_up
         self.directory = Path(os.environ["LAB_OUT"], os.environ["LAB_RUN"], f"model{unit}")
         [self.channel] = [Path("/dev", port.parent.name)
                           for port in Path("/sys/class/virtio-ports").glob("*/name")
@@ -82,7 +84,7 @@ class Model:
         return entries
 
     def port(self):
-        """`up`, and the `packets` and `bytes` (with headers) that it has sent, and so received."""
+        """`up`, the `packets` and `bytes` (with headers) sent, and `rx_packets` and `rx_bytes`."""
         return self.ask("port")
 
     def commands(self):
@@ -115,8 +117,16 @@ class Model:
         self.ask("drop", qpn, int(dropping))
 
     def delay(self, qpn, seconds):
-        """Holds each WR of a QP for at least this long. 0 lets them go."""
+        """Keeps each WR of a QP in flight for at least this long. 0 lets them go."""
         self.ask("delay", qpn, round(seconds * 1e6))
+
+    def cut(self, cutting=True):
+        """Loses all packets between the two hosts, in both directions. The ports stay active."""
+        self.ask("cut", int(cutting))
+
+    def slow(self, seconds):
+        """Each WR between the two hosts takes this long, one after another in each direction."""
+        self.ask("slow", round(seconds * 1e6))
 
     def refuse(self, command, number=-1, times=-1):
         """Fails a command with "bad parameter": for one object or any, some times or always."""
@@ -154,7 +164,7 @@ class Model:
         was_up = self.port()["up"]
         self.ask("restore")
         if not was_up:
-            bring_up(self.device)
+            self.bring_up(self.device)
 
     def forget(self):
         """Drops destroyed QPs from the tally."""

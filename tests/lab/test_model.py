@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import (HAS_BTF, IS_INFINIBAND, IS_VENDOR, MLX5_HEADER_BYTES, TOP, add_up, bring_up,
-                     run, wait_for)
+                     resources, run, wait_for)
 from model import ModelError
 from mpi import RENDEZVOUS, SMALL, MpiJob, needs_mpi
 
@@ -215,6 +215,23 @@ def test_one_qp_is_held_up_until_it_is_let_go(lab, model, control):
     assert stuck.ends[0]["errors"] == 0
 
 
+@pytest.mark.parametrize("fault", ["drop", "delay", "drop-receiver"])
+def test_send_psn_runs_ahead_of_wrs_that_do_not_arrive(lab, model, fault):
+    load = lab.workload("open mlx5_0", "timeout 0", "psn 1000", *PAIR)
+    sender, receiver = (end["qpn"] for end in load.ends)
+    load.do(fault) if fault == "drop-receiver" else getattr(model, fault)(sender, LONG)
+    load.do("post 3 unsignalled", "post 2")
+    packets, tally = load.ends[0]["packets"], model.tally()
+    [queried] = resources("qp", "link", "mlx5_0/1", "lqpn", sender)
+    assert queried["sq-psn"] - 1000 == tally[sender]["sq_psns"] == packets >= 5
+    assert (tally[sender]["ops"], tally[receiver]["rq_psns"]) == ({}, 0)
+
+    model.restore()
+    tally = model.tally()
+    assert (tally[sender]["sq_psns"], tally[receiver]["rq_psns"]) == (
+        packets, 0 if fault == "drop-receiver" else packets)
+
+
 def test_delay_ends_by_itself(lab, model):
     load = lab.workload("open mlx5_0", *PAIR)
     model.delay(load.ends[0]["qpn"], 0.3)
@@ -288,7 +305,7 @@ def test_numbers_are_reused_only_when_asked(lab, model):
 
 
 @pytest.mark.parametrize("words", [["drop", 0xfffff, 1], ["refuse", "NO_SUCH", -1, -1], ["link"],
-                                   ["nonsense"]], ids=lambda words: words[0])
+                                   ["nonsense"], ["cut", 1]], ids=lambda words: words[0])
 def test_bad_request(model, words):
     with pytest.raises(ModelError):
         model.ask(*words)
