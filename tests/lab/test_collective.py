@@ -2,9 +2,9 @@
 import pytest
 
 from collective import HEALTHY, VARIANTS, CollectiveJob
-from harness import DEVICES, add_up
+from harness import DEVICES, add_up, wait_for
 
-STEPS, SIZE = 12, 16384
+CREDITS, STEPS, SIZE = 8, 12, 16384
 # For each message: the sender's WRs and bytes, the receiver's CQEs and the bytes that those tell
 # of, and the bytes of the clear-to-send.
 ON_THE_WIRE = {
@@ -72,6 +72,16 @@ def test_one_rank_hangs_the_job_until_it_resumes(lab, device, pattern):
     job.pause()
     assert len({report["done"] for report in job.await_rest().values()}) == 1
     job.close()
+
+
+def test_messages_pile_up_at_a_rank_that_does_not_poll(lab, model):
+    job = CollectiveJob([lab] * 2, pattern="tree")
+    job.start()
+    job.stop_polling(1)
+    [polled] = [qp for qp in job.await_rest()[1]["qps"] if qp["role"] == "recv"]
+    assert polled["cts_wrs"] == polled["messages"] + CREDITS
+    wait_for(lambda: model.tally()[polled["qpn"]]["ops"]["recv"]["wrs"] == polled["cts_wrs"],
+             "every credit to be used")
 
 
 def test_rank_outlives_a_failed_completion(lab, model):
