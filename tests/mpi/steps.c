@@ -5,13 +5,19 @@
  *
  *   ring COUNT BYTES       sends to the next rank and receives from the previous, that many times
  *   alltoall COUNT BYTES   that many times, with that many bytes for each rank
+ *   repeat NAME BYTES      repeats one of those steps from now on, and takes lines between them
+ *   until COUNT            repeats only until it has done so that many times
+ *   compute MILLISECONDS   makes no MPI call for that long after each repeat
  *   rest                   makes no MPI call until the next line
+ *   go                     is such a line, and nothing more
  *   exit
  *
- * It answers with its rank and pid, at first and after each line. Unless it rests, it makes
- * progress while it waits, since other ranks may still need that to finish their step.
+ * It answers with its rank, pid and count of repeats, at first and after each line. Unless it rests
+ * or computes, it makes progress while it waits, since other ranks may still need that to finish
+ * their step.
  */
 #include <err.h>
+#include <limits.h>
 #include <mpi.h>
 #include <poll.h>
 #include <stdbool.h>
@@ -20,14 +26,22 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 #define MAX_BYTES (1 << 20)
 #define PROGRESS_MS 2
 
+struct step {
+	void (*act)(int size);
+	int size;
+};
+
 static int rank, ranks;
 /* They are never freed, so that UCX registers them only once. */
 static char *sent, *received;
+static struct step repeated;
+static long repeats, limit, compute_ms, repeated_at;
 
 static int connect_to(const char *path)
 {
@@ -62,27 +76,72 @@ static void all_to_all(int size)
 		expect(sender, size, sender);
 }
 
-static void step(char *line)
+static long number(char **line)
 {
-	const char *name = strsep(&line, " ");
+	return *line ? strtol(*line, line, 0) : -1;
+}
+
+static struct step prepare(const char *name, long size)
+{
 	void (*act)(int) = !strcmp(name, "ring")     ? ring :
 			   !strcmp(name, "alltoall") ? all_to_all :
 						       NULL;
-	long count = line ? strtol(line, &line, 0) : 0, size = line ? strtol(line, NULL, 0) : -1;
 
 	if (!act || size < 0 || size > MAX_BYTES)
 		errx(2, "bad step: %s", name);
 	memset(sent, rank + 1, (size_t)ranks * size);
 	memset(received, 0, (size_t)ranks * size);
-	while (count-- > 0)
-		act((int)size);
+	return (struct step){ act, (int)size };
 }
 
-static void progress_until_readable(int fd)
+static void obey(char *line)
+{
+	const char *name = strsep(&line, " ");
+
+	if (!strcmp(name, "repeat")) {
+		name = strsep(&line, " ") ?: "";
+		repeated = prepare(name, number(&line));
+		repeats = 0;
+		limit = LONG_MAX;
+	} else if (!strcmp(name, "until")) {
+		limit = number(&line);
+	} else if (!strcmp(name, "compute")) {
+		compute_ms = number(&line);
+	} else if (strcmp(name, "go") != 0) {
+		long count = number(&line);
+		struct step step = prepare(name, number(&line));
+
+		while (count-- > 0)
+			step.act(step.size);
+	}
+}
+
+static long now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static bool is_readable(int fd, long wait_ms)
+{
+	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1,
+		    wait_ms > 0 ? (int)wait_ms : 0);
+}
+
+static void work_until_readable(int fd)
 {
 	int found;
 
-	while (!poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, PROGRESS_MS))
+	while (repeated.act && repeats < limit) {
+		if (is_readable(fd, repeats ? repeated_at + compute_ms - now_ms() : 0))
+			return;
+		repeated.act(repeated.size);
+		repeats++;
+		repeated_at = now_ms();
+	}
+	while (!is_readable(fd, PROGRESS_MS))
 		MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
 }
 
@@ -91,16 +150,16 @@ static void serve(int fd)
 	for (bool resting = true;;) {
 		char line[64] = {};
 
-		dprintf(fd, "%d %d", rank, getpid());
+		dprintf(fd, "%d %d %ld", rank, getpid(), repeats);
 		if (!resting)
-			progress_until_readable(fd);
+			work_until_readable(fd);
 		if (recv(fd, line, sizeof(line) - 1, 0) <= 0)
 			errx(1, "the test has gone");
 		if (!strcmp(line, "exit"))
 			return;
 		resting = !strcmp(line, "rest");
 		if (!resting)
-			step(line);
+			obey(line);
 	}
 }
 
