@@ -17,6 +17,7 @@ enum arguments {
 	ARGS_INTERVAL,
 	ARGS_INTERVAL_COUNT,
 	ARGS_FILES,
+	ARGS_DURATION_OR_FILES,
 	ARGS_COMMAND_NAME,
 	ARGS_CMD, /* another program's command line, at which our options end */
 };

@@ -50,7 +50,7 @@ static void offer(FILE *out, const struct command_line *line, int count, char *c
 		fprintf(out, "CMD %d\n", count - line->word_count);
 	else if (word[0] == '-')
 		offer_options(out, line->command);
-	else if (arguments == ARGS_FILES && is_argument)
+	else if ((arguments == ARGS_FILES || arguments == ARGS_DURATION_OR_FILES) && is_argument)
 		fputs("FILE\n", out);
 	/* A word that is neither an argument nor an option is a command's name, typed in full. */
 	else if (!is_argument || (line->word_count == 1 && (line->command == COMMAND_TABLE ||

@@ -17,6 +17,7 @@ static const char *const argument_names[] = {
 	[ARGS_INTERVAL] = " [INTERVAL]",
 	[ARGS_INTERVAL_COUNT] = " [INTERVAL [COUNT]]",
 	[ARGS_FILES] = " FILE...",
+	[ARGS_DURATION_OR_FILES] = " [SECONDS | FILE...]",
 	[ARGS_COMMAND_NAME] = " [COMMAND]",
 	[ARGS_CMD] = " [CMD ARG...]",
 };

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/option_table.h"
@@ -72,6 +73,14 @@ static int refuse_command(const char *word)
 	return usage_error("no command '%s'; choose from %sor none for the table", word, names);
 }
 
+/* A recording may be named after its host's address. */
+static bool is_duration(char *const *words)
+{
+	return !words[1] && !text_ends_with(words[0], "jsonl") && !text_ends_with(words[0], "gz") &&
+	       (text_is_made_of(words[0], TEXT_DIGITS ".") ||
+		(isdigit((unsigned char)words[0][0]) && access(words[0], F_OK)));
+}
+
 static int take_arguments(struct options *options)
 {
 	const struct command_spec *command = &commands[options->command];
@@ -79,6 +88,9 @@ static int take_arguments(struct options *options)
 	char **word = options->words;
 	int err = 0;
 
+	if (*word && kind == ARGS_DURATION_OR_FILES)
+		kind = is_duration(word) ? ARGS_DURATION : ARGS_FILES;
+	options->has_files = kind == ARGS_FILES;
 	if (!*word || kind == ARGS_FILES || kind == ARGS_CMD)
 		return 0;
 	if (options->command == COMMAND_TABLE && isalpha((unsigned char)**word))

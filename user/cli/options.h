@@ -60,6 +60,7 @@ struct options {
 	bool allows_untraced;
 	enum show show;
 	const char *merge;
+	bool has_files; /* for `why` */
 
 	/* For `serve`. */
 	struct listen_address listen;

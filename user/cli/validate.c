@@ -203,6 +203,10 @@ static struct trace_wants wants_of(const struct options *options)
 					     .connections = true,
 					     .origins = true,
 					     .events = EVENTS_ALL };
+	case COMMAND_WHY:
+		return (struct trace_wants){ .sends = true,
+					     .outstanding = true,
+					     .connections = true };
 	case COMMAND_TOP:
 		return (struct trace_wants){ .sends = true,
 					     .calls = true,

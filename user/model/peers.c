@@ -36,6 +36,11 @@ static bool make_key(struct end *end, const struct endpoint *local, const struct
 	return local->qpn != UNKNOWN && peer->qpn != UNKNOWN;
 }
 
+bool peers_can_join(const struct qp_identity *qp)
+{
+	return make_key(&(struct end){}, &qp->local, &qp->peer);
+}
+
 void peers_add(struct peers *peers, const char *host, const struct qp_identity *qp, void *item)
 {
 	struct end key, *end;

@@ -18,6 +18,8 @@ struct peers {
 void peers_add(struct peers *peers, const char *host, const struct qp_identity *qp, void *item);
 /* An end on the QP's own host is preferred. NULL if there is none, or several hosts have one. */
 void *peers_find(const struct peers *peers, const char *host, const struct qp_identity *qp);
+/* Whether both its ends' addresses and numbers are known. */
+bool peers_can_join(const struct qp_identity *qp);
 void peers_clear(struct peers *peers);
 
 #endif

@@ -81,6 +81,7 @@ struct frame {
 	enum frame_kind kind;
 	size_t file; /* from zero */
 	const char *host;
+	bool follows_damage;  /* some earlier line of that file is damaged or missing */
 	double usual_seconds; /* of that file's intervals */
 	uint64_t start_ns;    /* on the wall clock */
 	uint64_t end_ns;

@@ -273,6 +273,7 @@ static bool take_line(struct recording *recording, struct json_reader *json, jso
 	}
 	frame->kind = has_type(object, "event") ? FRAME_EVENT : FRAME_INTERVAL;
 	frame->start_ns = frame->end_ns = get_time(json, object, "time");
+	frame->follows_damage = recording->damaged;
 	frame->usual_seconds = recording->usual_seconds;
 	frame->snapshot.time = timespec_of(frame->end_ns);
 	if (frame->kind == FRAME_INTERVAL)

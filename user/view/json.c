@@ -64,9 +64,20 @@ static void put_user(json_object *object, const struct row *row)
 	put_text(object, "user", row->owner.tags.of[TAG_USER]);
 }
 
-static void put_tenant(json_object *object, const struct row *row)
+json_object *json_new_end(const struct owner_identity *owner)
 {
-	const struct tags *tags = &row->owner.tags;
+	json_object *object = owner ? new_object() : NULL;
+
+	if (owner) {
+		put_text(object, "host", owner->host);
+		put_number(object, "pid", owner->pid);
+		put_number(object, "rank", owner->rank);
+	}
+	return object;
+}
+
+void json_put_tenant(json_object *object, const struct tags *tags)
+{
 	json_object *inner = NULL;
 	char room[TAG_SIZE];
 
@@ -77,6 +88,11 @@ static void put_tenant(json_object *object, const struct row *row)
 		if (inner)
 			put_text(inner, tag_names[tag].name, tags_show(tags, tag, room));
 	}
+}
+
+static void put_tenant(json_object *object, const struct row *row)
+{
+	json_put_tenant(object, &row->owner.tags);
 }
 
 static void put_aside(json_object *object, const struct row *row)

@@ -12,6 +12,10 @@ void json_print_report(const struct view *view, json_object *report, const char 
 
 /* Adds the fields that model/fields.def lists for any of these `outputs`. Returns `object`. */
 json_object *json_put_row(json_object *object, const struct row *row, unsigned int outputs);
+/* One end of a wait or of a flow: its host, pid and rank. NULL gives null. */
+json_object *json_new_end(const struct owner_identity *owner);
+/* Adds `container`, `pod` and `job`. */
+void json_put_tenant(json_object *object, const struct tags *tags);
 /* Appends an object for each of the row's histograms of that measure, if it has any. */
 void json_append_histograms(json_object *array, const struct row *row, enum measure measure);
 

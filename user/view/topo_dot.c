@@ -3,27 +3,12 @@
 #include <inttypes.h>
 
 #include "util/util.h"
+#include "view/dot.h"
 #include "view/text.h"
 #include "view/view.h"
 
 /* Ids are made of our own words, numbers and checked addresses, and need no escapes. */
 #define ID_SIZE 48
-
-/* Graphviz takes backslashes for commands, and entities even outside HTML. */
-static void print_text(FILE *out, const char *raw)
-{
-	char text[TEXT_ESCAPED_SIZE(PORT_NAME_SIZE)];
-
-	text_escape(text, sizeof(text), raw, TEXT_PLAIN);
-	for (const char *at = text; *at; at++) {
-		if (*at == '"' || *at == '\\')
-			fputc('\\', out);
-		if (*at == '&')
-			fputs("&amp;", out);
-		else
-			fputc(*at, out);
-	}
-}
 
 /* Joins it to what is `above`, and becomes that. */
 static void descend(FILE *out, char above[ID_SIZE], const char *id)
@@ -43,16 +28,17 @@ static void print_label(FILE *out, const struct part *part)
 {
 	char rate[UNITS_SIZE];
 
-	print_text(out, part->name);
+	dot_print_text(out, part->name);
 	if (part->software || part->place.address[0])
 		fprintf(out, "\\n%s", part->software ? "software" : part->place.address);
 	for (size_t i = 0; i < part->port_count; i++) {
 		const struct port *port = &part->ports[i];
 
 		fputs("\\n", out);
-		print_text(out, port->link_layer);
+		dot_print_text(out, port->link_layer);
 		fputc(' ', out);
-		print_text(out, port_is_active(port) ? ports_format_rate(rate, port) : port->state);
+		dot_print_text(out,
+			       port_is_active(port) ? ports_format_rate(rate, port) : port->state);
 	}
 }
 

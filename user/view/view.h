@@ -14,8 +14,8 @@ enum format {
 	FORMAT_TEXT,
 	FORMAT_JSON,
 	FORMAT_CSV,
-	FORMAT_DOT, /* these two are only for `topo` */
-	FORMAT_MOONCAKE,
+	FORMAT_DOT,	 /* of `topo` and `why` */
+	FORMAT_MOONCAKE, /* of `topo` */
 	FORMAT_PERFETTO, /* of `report` */
 };
 

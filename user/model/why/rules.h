@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The rules that judge one job, and how they record what they find. */
+#ifndef MODEL_WHY_RULES_H
+#define MODEL_WHY_RULES_H
+
+#include "model/why/cluster.h"
+#include "model/why/diagnosis.h"
+#include "util/units.h"
+
+/* In this order, until one returns true. Each leaves its findings in the diagnosis. */
+
+/* A process that is stopped, gone or not polling, a failed QP, or packets that do not arrive. */
+bool judge_faults(struct diagnosis *diagnosis, struct job *job);
+/* Credits that are never used: the root owes data, and waits for nobody. */
+bool judge_starvation(struct diagnosis *diagnosis, struct job *job);
+bool judge_slow_paths(struct diagnosis *diagnosis, struct job *job);
+bool judge_stragglers(struct diagnosis *diagnosis, struct job *job);
+
+/*
+ * The rank that has given fewer credits than every other of its node, and has none outstanding.
+ * NULL if there is no such rank, or if the counts of some rank cannot be compared with the rest.
+ * `time` is that of the node's file; INFINITY stands for the end.
+ */
+struct process *credits_laggard(const struct node *node, double time);
+
+/* Names the ports, or else the connections, that account for these ends' trouble. */
+typedef void path_evidence_fn(char evidence[EVIDENCE_SIZE], const struct end *end);
+void paths_blame(struct diagnosis *diagnosis, struct end **ends, size_t count,
+		 path_evidence_fn *describe);
+bool port_is_down(const struct nic_port *port);
+
+void findings_raise(struct diagnosis *diagnosis, enum verdict verdict);
+/* The suspect is the caller's to complete, until the next is added. */
+struct suspect *findings_blame(struct diagnosis *diagnosis, enum cause cause,
+			       const struct owner_identity *owner, const char *format, ...)
+	__attribute__((format(printf, 4, 5)));
+/* The identity with all that is particular to one process left out. */
+struct owner_identity findings_host_of(const struct owner_identity *owner);
+/* The same text is kept once. */
+void findings_note(struct diagnosis *diagnosis, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+void findings_look_at(struct diagnosis *diagnosis, const struct end *end);
+
+/* These two return a text that lasts as long as the block that they are used in. */
+#define LABEL(end) owner_label((char[OWNER_LABEL_SIZE]){}, (end)->process->owner)
+#define DURATION(seconds) units_time((char[UNITS_SIZE]){}, seconds)
+
+#endif

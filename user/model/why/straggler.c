@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A rank is at fault for the time in which it owes data and does not itself wait. That is at least
+ * the share of the time in which a receiver waits for it, less the share in which it waits. Each
+ * share is of one host's own watch.
+ */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "model/why/rules.h"
+
+/* Of the watch. Ordinary jitter between ranks stays well below the first. */
+#define MIN_FAULT 0.2
+#define MIN_REPEATED_FAULT 0.1
+#define MIN_SINGLE_FAULT 0.4
+
+struct debt {
+	const struct end *creditor;
+	double share;	/* in which that one waits */
+	double waiting; /* in which the debtor does */
+	bool recurs;
+};
+
+/* Over a part of the watch, which runs from 0 to 1. */
+static double waiting_share(const struct process *process, double from, double to)
+{
+	double share = 0;
+
+	FOR_EACH_OWN_END(end, process)
+	share += history_activity(end->history, from, to).waiting_seconds / end->seconds;
+	return share / (to - from);
+}
+
+static double most_waiting(struct process *const *processes, size_t count, double from, double to)
+{
+	double most = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		double share = waiting_share(processes[i], from, to);
+
+		most = MAX(most, share);
+	}
+	return most;
+}
+
+static double credit_share(const struct end *end, double from, double to)
+{
+	return history_activity(end->history, from, to).credit_seconds / end->seconds / (to - from);
+}
+
+/* One long wait is no pattern. Nor is a phase of the job that only one host's watch caught. */
+static bool recurs(const struct debt *debt, struct process *const *processes, size_t count)
+{
+	const struct end *creditor = debt->creditor;
+	double longest = creditor->activity.longest_credit_seconds / creditor->seconds;
+
+	for (int half = 0; half < 2; half++) {
+		double from = half / 2.0, to = from + 0.5;
+
+		if (credit_share(creditor, from, to) - most_waiting(processes, count, from, to) <
+			    MIN_REPEATED_FAULT ||
+		    history_activity(creditor->peer->history, from, to).wrs <= 0)
+			return false;
+	}
+	return debt->share - longest - debt->waiting >= MIN_REPEATED_FAULT;
+}
+
+/* A receive on another communicator can be posted long before its message is due. */
+static bool is_in_use(const struct end *receiver)
+{
+	return receiver->history->data_at > receiver->history->until - receiver->seconds ||
+	       !receiver->process->moves_nccl_data;
+}
+
+/* What these processes owe, taken as one. It has no creditor if they are not at fault. */
+static struct debt debt_of(struct process *const *processes, size_t count)
+{
+	struct debt debt = {};
+
+	for (size_t i = 0; i < count; i++) {
+		FOR_EACH_OWN_END(end, processes[i])
+		{
+			const struct end *peer = end->peer;
+
+			if (end->now->role && end->now->credits.count == UNKNOWN)
+				return (struct debt){};
+			if (peer && peer->process->node != end->process->node && is_in_use(peer) &&
+			    peer->activity.credit_seconds / peer->seconds > debt.share)
+				debt = (struct debt){ .creditor = peer,
+						      .share = peer->activity.credit_seconds /
+							       peer->seconds };
+		}
+	}
+	debt.waiting = most_waiting(processes, count, 0, 1);
+	if (!debt.creditor || debt.share - debt.waiting < MIN_FAULT)
+		return (struct debt){};
+	debt.recurs = recurs(&debt, processes, count);
+	return debt;
+}
+
+static bool is_at_rest(const struct node *node, double time)
+{
+	FOR_EACH_END(end, node)
+	{
+		const struct step *step = history_step_at(end->history, time);
+
+		if (end->history->file != node->ends[0]->history->file ||
+		    (step && step->credits > 0))
+			return false;
+	}
+	return true;
+}
+
+/* Whenever the node is at rest, it is either between collectives or waiting for its late rank. */
+static const struct process *find_late_rank(const struct node *node, const struct history *busy)
+{
+	const struct process *late = NULL;
+
+	for (const struct step *step = busy->steps; step < busy->steps + busy->step_count; step++) {
+		const struct process *found =
+			is_at_rest(node, step->end) ? credits_laggard(node, step->end) : NULL;
+
+		if (found && late && found != late)
+			return NULL;
+		late = found ?: late;
+	}
+	return late;
+}
+
+static void blame(struct diagnosis *diagnosis, const struct owner_identity *owner,
+		  const struct debt *debt, bool is_of_host, const char *more)
+{
+	findings_raise(diagnosis, VERDICT_STRAGGLER);
+	findings_blame(diagnosis, CAUSE_SLOW, owner,
+		       "For about %.0f%% of the time %s waited for %s data, while %s %.0f%%%s",
+		       100 * debt->share, LABEL(debt->creditor), is_of_host ? "this host's" : "its",
+		       is_of_host ? "no rank there waited for more than" : "it waited for only",
+		       100 * debt->waiting, more);
+}
+
+static void blame_node(struct diagnosis *diagnosis, const struct node *node,
+		       const struct debt *debt)
+{
+	const struct process *late = find_late_rank(node, debt->creditor->peer->history);
+	struct owner_identity host = findings_host_of(node->processes[0]->owner);
+
+	if (late)
+		blame(diagnosis, late->owner, debt, true,
+		      ". Of those ranks, it is the last to give credits");
+	else if (node->process_count > 1 || node->may_hide_ranks)
+		blame(diagnosis, &host, debt, true,
+		      ". They can wait for each other unseen, so which one is late cannot be told");
+	else
+		blame(diagnosis, node->processes[0]->owner, debt, false, "");
+}
+
+static bool receives_from(const struct process *process, const struct process *sender)
+{
+	FOR_EACH_OWN_END(end, process)
+	if (end->now->role == NCCL_RECEIVER && end->peer && end->peer->process == sender &&
+	    end->history->data_at > end->history->until - end->seconds)
+		return true;
+	return false;
+}
+
+/*
+ * In a tree, the other ranks of a late one's host wait for the result, so the host seems to wait.
+ * But parent and child wait for each other, and only a rank that is late does so far less.
+ */
+static bool blame_in_tree(struct diagnosis *diagnosis, const struct job *job)
+{
+	const struct process *late = NULL;
+	struct debt late_debt = {};
+
+	FOR_EACH_PROCESS(process, job)
+	{
+		struct debt debt = debt_of(&process, 1);
+
+		if (!debt.recurs || !receives_from(process, debt.creditor->process))
+			continue;
+		if (late)
+			return false;
+		late = process;
+		late_debt = debt;
+	}
+	if (late)
+		blame(diagnosis, late->owner, &late_debt, false, "");
+	return late;
+}
+
+/* Returns whether it waits in a way that may or may not be a fault, and then says so. */
+static bool explain_doubt(struct diagnosis *diagnosis, const struct end *end)
+{
+	const struct connection *now = end->now;
+	double stuck =
+		MAX(is_in_use(end) ? now->credits.stuck_seconds : 0, now->in_flight.stuck_seconds);
+
+	if (end->peer_state == PEER_UNSEEN && now->role &&
+	    end->activity.credit_seconds + end->activity.flight_seconds >=
+		    MIN_FAULT * end->seconds) {
+		findings_look_at(diagnosis, end);
+		findings_note(
+			diagnosis,
+			"Ranks wait much of the time for peers that were not seen. Whether those are late, or wait as much themselves, shows only on their hosts.");
+		return true;
+	}
+	if (stuck < MAX(MIN_HANG_SECONDS, MIN_SINGLE_FAULT * end->seconds))
+		return false;
+	findings_note(
+		diagnosis,
+		"Some ranks began to wait during the watch, and still do. Watch again, to see whether the job has hung.");
+	return true;
+}
+
+bool judge_stragglers(struct diagnosis *diagnosis, struct job *job)
+{
+	bool has_found = false, is_in_doubt = false;
+	struct debt single = {};
+
+	for (struct node *node = job->nodes; node < job->nodes + job->node_count; node++) {
+		struct debt debt = debt_of(node->processes, node->process_count);
+
+		if (debt.recurs)
+			blame_node(diagnosis, node, &debt);
+		else if (debt.creditor && debt.creditor->activity.longest_credit_seconds >=
+						  MIN_SINGLE_FAULT * debt.creditor->seconds)
+			single = debt;
+		has_found |= debt.recurs;
+	}
+	if (has_found || blame_in_tree(diagnosis, job))
+		return true;
+	FOR_EACH_END(end, job)
+	is_in_doubt |= explain_doubt(diagnosis, end);
+	if (single.creditor)
+		findings_note(
+			diagnosis,
+			"Once, %s waited %s for %s. That is too seldom to call it slow; watch for longer, or give --duration with a longer recording.",
+			LABEL(single.creditor),
+			DURATION(single.creditor->activity.longest_credit_seconds),
+			LABEL(single.creditor->peer));
+	if (is_in_doubt || single.creditor)
+		findings_raise(diagnosis, VERDICT_UNKNOWN);
+	return is_in_doubt || single.creditor;
+}
