@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from collective import CollectiveJob
 from harness import MLX5_HEADER_BYTES, add_up, gid_options, is_listening, resources, wait_for
 
 pytestmark = pytest.mark.two_hosts
@@ -70,8 +71,7 @@ def test_processes_run_on_the_second_host(lab, other):
 
 @pytest.mark.parametrize("op, size, options", [
     ("read", SIZE, ["-s", SIZE]), ("send", 500, ["-s", 500, "-c", "UD"]),
-    pytest.param("send", SIZE, ["-s", SIZE], marks=pytest.mark.long),
-    pytest.param("atomic", 8, [], marks=pytest.mark.long)], ids=["read", "ud", "send", "atomic"])
+    ("atomic", 8, [])], ids=["read", "ud", "atomic"])
 def test_tallies_and_ports_agree_with_perftest(lab, model, other, op, size, options):
     before = model.port(), other.model.port()
     Perftest(lab, other, f"ib_{op}_bw", *options)
@@ -86,6 +86,40 @@ def test_tallies_and_ports_agree_with_perftest(lab, model, other, op, size, opti
     assert client["errors"] == server["errors"] == 0
     ways = [(packets, WRS * size), (0, 0)][::-1 if op == "read" else 1]
     assert (moved(model, before[0]), moved(other.model, before[1])) == (ways, ways[::-1])
+
+
+def test_tallies_agree_with_a_job_that_sends_both_ways(lab, model, other):
+    job = CollectiveJob([lab, other, lab, other], adaptive=True)
+    job.run(5)
+    reports = job.await_rest()
+    tallies = [model.tally(), other.model.tally()]
+    for rank, report in reports.items():
+        for qp in report["qps"]:
+            ours, theirs = tallies[rank % 2][qp["qpn"]], tallies[qp["peer"] % 2][qp["peer_qpn"]]
+            assert add_up([ours]) == add_up([qp])
+            assert ours["sq_psns"] == theirs["rq_psns"] > 0
+
+
+def test_sender_waits_for_a_receive(lab, model, other):
+    def shortages():
+        return int(other.read(PORT / "hw_counters/out_of_buffer"))
+
+    before = shortages()
+    model.cut()
+    job = Perftest(lab, other, "ib_send_bw", "-s", SIZE, "-r", WRS // 2)
+    wait_for(lambda: busy(model), "the lost packets")
+    job.server.send_signal(signal.SIGSTOP)
+    wait_for(lambda: "T (stopped)" in other.read(f"/proc/{job.server.pid}/status"), "it to stop")
+    model.cut(False)
+    wait_for(lambda: shortages() == before + 1, "the RNR NAK")
+    half = (WRS // 2, WRS // 2 * SIZE)
+    assert add_up([busy(model), busy(other.model)]) == {"send": half, "recv": half}
+
+    job.server.send_signal(signal.SIGCONT)
+    await_all(model)
+    client, server = busy(model), busy(other.model)
+    assert add_up([client, server]) == {"send": (WRS, WRS * SIZE), "recv": (WRS, WRS * SIZE)}
+    assert (client["sq_psns"], server["rq_psns"], client["errors"]) == (3 * WRS, 3 * WRS, 0)
 
 
 def test_dead_link_stays_active_and_comes_back_slow(lab, model, other):
