@@ -1,4 +1,4 @@
-"""The simulator that judges `why`: its recordings obey NCCL's protocol, and agree with its truth."""
+"""The simulator that judges `why`: its recordings obey NCCL's protocol, and match its truth."""
 import json
 import subprocess
 

@@ -98,13 +98,20 @@ bool fault_choose_victim(void)
 	return true;
 }
 
-/* In a tree the victim has slack, which must be used up before it delays anyone. */
+/* The victim delays nobody until it has used up its slack: the jitter, and its place in a tree. */
 static double lateness(void)
 {
 	const struct plan *plan = &job.plan;
 
-	return (plan->slowdown - 1) * plan->step_seconds +
+	return (plan->slowdown - 1) * plan->step_seconds + job.compute_seconds * plan->jitter / 2 +
 	       (plan->pattern == PATTERN_TREE ? plan->collective_seconds : 0);
+}
+
+static double slow_rate(void)
+{
+	double compute_seconds = job.compute_seconds * (1 - job.plan.jitter);
+
+	return load_of(victim.nic) / (job.plan.slowdown * job.plan.step_seconds - compute_seconds);
 }
 
 static void strike(void *subject)
@@ -134,8 +141,7 @@ static void strike(void *subject)
 		rank->extra_seconds = lateness();
 		break;
 	case FAULT_SLOW_LINK:
-		victim.nic->rate =
-			load_of(victim.nic) / (job.plan.slowdown * job.plan.step_seconds);
+		victim.nic->rate = slow_rate();
 		break;
 	case FAULT_DEAD_LINK:
 		victim.nic->is_dead = true;

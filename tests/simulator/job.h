@@ -36,31 +36,30 @@ struct qp_pair {
 
 /* A connection, which goes one way. Its counts are of messages, since it was created. */
 struct link {
-	struct rank *from;
-	struct rank *to;
 	struct lane *producer; /* both are NULL if it is idle */
 	struct lane *consumer;
-	bool is_rdma;  /* else NVLink, which uses only `produced` and `consumed` */
+	uint64_t produced; /* the sender's GPU has put it in the buffer */
+	uint64_t consumed; /* the receiver's GPU has taken it */
+	bool is_rdma;	   /* else NVLink, which uses none of the other counts */
+	struct rank *from;
+	struct rank *to;
 	double weight; /* of its messages' size */
 
-	/* The life of a message, in order. None is ahead of the one before, but `produced`. */
+	/* The life of a message, in order. */
 	uint64_t wanted;   /* by the collectives that the receiver has entered */
 	uint64_t credited; /* the receiver has posted a clear-to-send */
 	uint64_t cleared;  /* that has arrived */
-	uint64_t produced; /* the sender's GPU has put it in the send buffer */
 	uint64_t posted;
 	uint64_t delivered;
-	uint64_t polled;
-	uint64_t consumed; /* the receiver's GPU has taken it */
-	/* And at the sender, after its delivery. */
+	uint64_t polled; /* by the receiver */
 	uint64_t acked;
-	uint64_t reaped; /* its CQE is polled, which frees its place in the buffer */
+	uint64_t reaped; /* the sender has polled its CQE, which frees its place in the buffer */
 	uint64_t lost;
 
 	/* Of the messages in the send buffer, by their number modulo NCCL_STEPS. */
 	uint32_t sizes[NCCL_STEPS];
 	double sent_at[NCCL_STEPS];
-	struct qp_pair pairs[MAX_QPS];
+	struct qp_pair pairs[]; /* none on NVLink */
 };
 
 /* How far all the ranks of a shortened ring have come. */

@@ -67,7 +67,7 @@ void net_add_history(struct link *link, uint64_t messages)
 
 	link->wanted = link->credited = link->cleared = link->produced = link->posted = total;
 	link->delivered = link->polled = link->consumed = link->acked = link->reaped = total;
-	for (int qp = 0; qp < job.plan.qps; qp++) {
+	for (int qp = 0; link->is_rdma && qp < job.plan.qps; qp++) {
 		struct qp_pair *pair = &link->pairs[qp];
 
 		pair->posted_packets = net_share(total, qp) * packets_of(part_of(EARLIER_BYTES));

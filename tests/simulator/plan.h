@@ -9,7 +9,6 @@
 #define MAX_RANKS 4096
 #define MAX_RANKS_PER_HOST 8
 #define MAX_ALL_TO_ALL_RANKS 32
-#define MAX_QPS 4
 #define NCCL_STEPS 8
 
 #define INTERVALS 5

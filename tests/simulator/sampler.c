@@ -31,6 +31,7 @@ static struct activity activity_of(const struct end *end)
 
 void sampler_attach(struct end *end)
 {
+	end->is_idle = !end->link->producer;
 	end->reported = activity_of(end);
 }
 
@@ -70,7 +71,7 @@ void sampler_poll(struct end *ends, size_t count, double seconds)
 	int waiting[MAX_RANKS_PER_HOST] = {};
 
 	for (struct end *end = ends; end < ends + count; end++) {
-		if (!end->link->producer)
+		if (end->is_idle)
 			continue;
 		poll_end(end, seconds);
 		if (end->awaited.pending.count)

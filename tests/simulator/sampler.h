@@ -24,6 +24,7 @@ struct end {
 	const struct rank *rank;
 	int qp;
 	bool is_sender;
+	bool is_idle;
 	struct sampled awaited; /* a sender's WRs in flight, or a receiver's credits */
 	struct sampled unpolled;
 	double waiting_seconds;

@@ -29,11 +29,11 @@ static uint32_t create_qp(struct rank *rank)
 
 static struct link *add_link(struct rank *from, struct rank *to)
 {
-	struct link *link = must_alloc(sizeof(*link));
+	int qps = from->host != to->host || job.plan.has_local_rdma ? job.plan.qps : 0;
+	struct link *link = must_alloc(sizeof(*link) + qps * sizeof(struct qp_pair));
 
-	*link = (struct link){ .from = from, .to = to, .weight = 1 };
-	link->is_rdma = from->host != to->host || job.plan.has_local_rdma;
-	for (int qp = 0; link->is_rdma && qp < job.plan.qps; qp++) {
+	*link = (struct link){ .from = from, .to = to, .is_rdma = qps > 0, .weight = 1 };
+	for (int qp = 0; qp < qps; qp++) {
 		link->pairs[qp].sender_qpn = create_qp(from);
 		link->pairs[qp].receiver_qpn = create_qp(to);
 	}
@@ -138,7 +138,7 @@ static void build_tree(int channel, bool is_busy, bool is_split)
 
 	for (int i = 0; is_busy && i < job.plan.ranks; i++) {
 		struct rank *rank = rank_at(channel, i / each, i % each);
-		bool is_root = !parent_rank(channel, i / each, i % each, is_split);
+		bool is_root = i % each == 0 && parent_host(channel, i / each) == UNKNOWN;
 
 		up[rank->number] = add_lane(rank);
 		down[rank->number] = is_root ? up[rank->number] : add_lane(rank);
