@@ -9,6 +9,7 @@
 
 struct rxe_cq {
 	struct ib_cq ibcq;
+	struct rxe_queue *queue;
 };
 
 struct rxe_queue_buf {
@@ -25,6 +26,7 @@ struct rxe_queue {
 
 struct rxe_send_wr {
 	__u32 opcode;
+	__u32 send_flags;
 };
 
 struct rxe_dma_info {
@@ -40,9 +42,29 @@ struct rxe_sq {
 	struct rxe_queue *queue;
 };
 
+struct rxe_rq {
+	struct rxe_queue *queue;
+};
+
+struct rxe_req_info {
+	__u32 psn;
+};
+
+struct rxe_resp_info {
+	__u32 msn;
+	__u32 psn;
+};
+
 struct rxe_qp {
 	struct ib_qp ibqp;
+	struct ib_qp_attr attr;
+	struct rxe_srq *srq;
+	struct rxe_cq *scq;
+	struct rxe_cq *rcq;
 	struct rxe_sq sq;
+	struct rxe_rq rq;
+	struct rxe_req_info req;
+	struct rxe_resp_info resp;
 };
 
 #pragma clang attribute pop

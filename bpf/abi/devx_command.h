@@ -222,6 +222,7 @@ DEVX_INLINE void devx_place_sq(struct mlx5_places *all, const struct devx_contex
 	all->sq = buffer && !context->is_unreadable ? buffer + context->rq_size : 0;
 	all->sq_dbrec = dbrec ? dbrec + DBREC_SEND_OFFSET : 0;
 	all->sq_wqebbs = context->entries;
+	all->has_rq = context->rq_size != 0;
 	all->lacks_sq = false;
 }
 

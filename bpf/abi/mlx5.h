@@ -13,6 +13,7 @@
 #define DBREC_SIZE (2 * sizeof(__u32))
 /* A send queue's doorbell record and its WQEs' indices wrap at this value. */
 #define SQ_SPAN 65536
+#define RQ_SPAN 65536
 /* A CQ's doorbell record counts the CQEs that the program has polled, and wraps at this one. */
 #define CQ_SPAN (1 << 24)
 

@@ -12,6 +12,7 @@ struct older_qp {
 	__u32 qpn;
 	__u16 type;
 	__u8 is_connected;
+	__u8 has_rq;
 	struct libmlx5_sq sq;
 	struct cq_place cqs[2]; /* `object` is the ibv_cq, or zero if there is none */
 	__u32 cqns[2];

@@ -28,6 +28,7 @@ enum queue_cell {
 
 #define OUTSTANDING_SIGNALED (1ULL << 32)
 #define OUTSTANDING_UNKNOWN (1ULL << 33)
+#define OUTSTANDING_NEEDS_RECEIVE (1ULL << 34)
 
 enum queue_fault {
 	FAULT_NO_ROOM,

@@ -114,6 +114,7 @@ struct mlx5_places {
 	__u8 is_devx;
 	__u8 lacks_sq; /* it has a send queue that has not been found yet */
 	__u8 lacks_cqs;
+	__u8 has_rq;		/* of its own, and not an SRQ */
 	struct cq_place cqs[2]; /* for sends, and for receives */
 };
 

@@ -79,6 +79,7 @@ static __always_inline void mlx5_place_sq(struct mlx5_places *all, struct mlx5_i
 	else
 		all->sq = BPF_CORE_READ(qp, trans_qp.base.ubuffer.buf_addr) +
 			  BPF_CORE_READ(qp, sq.offset);
+	all->has_rq = BPF_CORE_READ(qp, sq.offset) != 0;
 	all->sq_dbrec = dbrec_address(page, BPF_CORE_READ(qp, db.dma)) + DBREC_SEND_OFFSET;
 }
 

@@ -59,6 +59,7 @@ static __always_inline void places_from_copy(__u64 qp, const struct mlx5_ib_crea
 		all->sq = command->buf_addr +
 			  ((__u64)command->rq_wqe_count << (command->rq_wqe_shift & 31));
 	all->sq_wqebbs = command->sq_wqe_count;
+	all->has_rq = command->rq_wqe_count != 0;
 	all->sq_dbrec = command->db_addr + DBREC_SEND_OFFSET;
 }
 

@@ -8,6 +8,7 @@
 #include "lib/hook.h"
 #include "lib/pages.h"
 #include "source/mlx5/life.h"
+#include "source/mlx5/sample.h"
 #include <asm/ptrace.h>
 #include <bpf/bpf_tracing.h>
 #include <rdma/mlx5-abi.h>
@@ -176,5 +177,13 @@ SEC("raw_tracepoint")
 int command(struct bpf_raw_tracepoint_args *ctx)
 {
 	run_command(ctx->args[0]);
+	return 0;
+}
+
+/* It is loaded only with `wants_samples`. */
+SEC("raw_tracepoint")
+int sample(struct bpf_raw_tracepoint_args *ctx)
+{
+	samples_take(ctx->args[0]);
 	return 0;
 }

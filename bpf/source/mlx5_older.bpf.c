@@ -62,7 +62,8 @@ static __always_inline bool prove_queues(void)
 				       .qpn = older.qpn,
 				       .type = older.type,
 				       .separate_sq = older.sq.is_separate,
-				       .is_connected = older.is_connected };
+				       .is_connected = older.is_connected,
+				       .has_rq = older.has_rq };
 	if (!proven.mm)
 		return false;
 	/* A target has no send queue, but its number may be only the process's word so far. */

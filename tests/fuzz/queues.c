@@ -110,6 +110,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			programs_report(flags & 1);
 		else
 			programs_pass(PASS_ALL, flags % 3);
+		REQUIRE(programs_sample(&qp.id, flags & 2).in_flight <= qp.entries);
 		REQUIRE((uint32_t)programs_total(&qp.id, CELL_QUEUE, QUEUE_OUTSTANDING).count <=
 			qp.entries);
 	}

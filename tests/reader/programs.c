@@ -28,6 +28,7 @@ static bool is_pinned(__u64 address)
 }
 
 #include "source/mlx5/life.h"
+#include "source/mlx5/sample.h"
 
 void programs_clear(void)
 {
@@ -102,6 +103,13 @@ void programs_report(enum throttle throttle)
 {
 	for (enum pass_kind kind = PASS_REPORT_CQS; kind <= PASS_REPORT_QPS; kind++)
 		programs_pass(kind, throttle);
+}
+
+struct qp_sample programs_sample(const struct qp_id *qp, bool wants_profile)
+{
+	samples[0] = (struct qp_sample){ .qp = *qp, .wants_profile = wants_profile };
+	samples_take(1);
+	return samples[0];
 }
 
 void programs_each_cell(void (*take)(void *context, const struct cell_key *key, struct cell cell),

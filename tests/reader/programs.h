@@ -12,6 +12,7 @@
 
 #include "abi/mlx5.h"
 #include "abi/reader.h"
+#include "abi/sample.h"
 
 struct host {
 	uint64_t now_ns;
@@ -45,6 +46,7 @@ struct reader_request programs_ask(enum reader_command command, const struct qp_
 				   uint32_t qpn);
 struct pass programs_pass(enum pass_kind kind, enum throttle throttle);
 void programs_report(enum throttle throttle);
+struct qp_sample programs_sample(const struct qp_id *qp, bool wants_profile);
 
 void programs_each_cell(void (*take)(void *context, const struct cell_key *key, struct cell cell),
 			void *context);

@@ -55,7 +55,8 @@ void test_qp_create(struct test_qp *qp, uint32_t qpn, uint32_t entries, struct t
 					   .sq_dbrec = (uintptr_t)&qp->dbrec,
 					   .sq_wqebbs = entries,
 					   .qpn = qpn,
-					   .type = QP_TYPE_RC };
+					   .type = QP_TYPE_RC,
+					   .has_rq = true };
 	if (cq)
 		qp->places.cqs[0] = qp->places.cqs[1] = (struct cq_place){
 			(uintptr_t)cq, (uintptr_t)cq->cqes, (uintptr_t)&cq->dbrec,

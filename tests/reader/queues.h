@@ -26,6 +26,7 @@ struct test_qp {
 	uint8_t (*wqebbs)[WQEBB_SIZE];
 	uint32_t entries;
 	uint32_t built; /* the index after the latest WQE, which may have had no doorbell yet */
+	__be32 rq_dbrec __attribute__((aligned(DBREC_SIZE)));
 	__be32 dbrec;
 	struct test_cq *cq;
 	struct mlx5_places places;

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "collect/connections/connections.h"
 #include "collect/discovery/children.h"
 #include "collect/events/events.h"
 #include "collect/interval.h"
@@ -58,6 +59,7 @@ struct collector {
 	struct registry *registry; /* the inventory's; NULL in the other modes */
 	struct children_bpf *children;
 	struct sources sources;
+	struct connections *connections; /* NULL if they are not wanted */
 	struct calls calls;
 	struct async_bpf *async;
 	struct event_log event_log;
@@ -72,6 +74,8 @@ static void assign(struct collector *self, struct qp *qp)
 
 	registry_schedule(self->registry, qp, 0);
 	registry_schedule(self->registry, qp, again_ns);
+	if (self->connections)
+		connections_follow(self->connections, qp);
 }
 
 /* If the rate limit allows no query now, the query for the report serves instead. */
@@ -204,6 +208,9 @@ static int take_traffic(struct collector *self, struct snapshot *snapshot, bool 
 
 	object_forget_btf();
 	inventory_refresh(&self->inventory);
+	/* A PSN counts only if it is read after the sample that last found its QP changed. */
+	if (self->connections && is_baseline)
+		connections_catch_up(self->connections);
 	self->interval.closing_ns = clock_ns();
 	self->inventory.queries.reserve = ports_demand(self->ports);
 	inventory_query_round(&self->inventory);
@@ -218,6 +225,9 @@ static int take_traffic(struct collector *self, struct snapshot *snapshot, bool 
 	if (self->ports)
 		ports_read(self->ports, snapshot);
 	err = interval_close(&self->interval, snapshot, last);
+	if (self->connections && !err)
+		connections_report(self->connections, snapshot, self->interval.closing_ns,
+				   !devx_is_pending(&self->inventory.devx));
 	owners_mark_stalled(&self->registry->owners, snapshot);
 	remove_ended(self);
 	return err || last ? err : follow_modules(self);
@@ -241,6 +251,12 @@ static void start_calls(struct collector *self)
 			 missing.text);
 }
 
+static void sample(void *sources, const struct source *source, struct qp_sample *samples,
+		   size_t count)
+{
+	sources_sample(sources, source, samples, count);
+}
+
 static int start_programs(struct collector *self, const struct trace_settings *settings)
 {
 	int err;
@@ -258,6 +274,9 @@ static int start_programs(struct collector *self, const struct trace_settings *s
 			self->registry->why_no_btf);
 	if (settings->wants.calls)
 		start_calls(self);
+	if (settings->wants.connections)
+		self->connections = connections_start(self->registry, settings,
+						      (struct sampler){ sample, &self->sources });
 	if (settings->filter.children)
 		err = children_follow(&self->children, &self->registry->owners,
 				      self->registry->maps);
@@ -358,6 +377,7 @@ void collector_stop(struct collector *self)
 	if (self->registry) {
 		struct teardown teardown = teardown_begin();
 
+		connections_stop(self->connections);
 		sources_stop(&self->sources);
 		hooks_stop(self->async);
 		calls_stop(&self->calls);
@@ -412,6 +432,8 @@ enum wake_reason collector_wait(struct collector *self, uint64_t deadline_ns, in
 			if (named_have_ended(self))
 				return WAKE_ENDED;
 			wake_ns = MIN(MIN(work_ns, query_ns), deadline_ns);
+			if (self->connections)
+				wake_ns = MIN(wake_ns, connections_poll(self->connections));
 			if (self->registry->filter->pid_count)
 				wake_ns = MIN(wake_ns, self->next_tick_ns);
 		}

@@ -94,6 +94,14 @@ uint64_t sources_poll(struct sources *sources)
 	return again_ns;
 }
 
+void sources_sample(struct sources *sources, const struct source *source, struct qp_sample *samples,
+		    size_t count)
+{
+	FOR_EACH_SOURCE(it, sources)
+		if (it->source == source && source->sample)
+			source->sample(it->self, samples, count);
+}
+
 static void take_qp_cell(struct qp *qp, const struct cell_key *key, struct cell now)
 {
 	struct qp_cell *cell = cells_get(qp, key->kind, key->index);

@@ -26,6 +26,9 @@ void sources_stop(struct sources *sources);
 /* Gives each direction of a QP to the first source that claims it, and has that follow the QP. */
 uint64_t sources_assign(struct sources *sources, struct qp *qp);
 uint64_t sources_poll(struct sources *sources);
+/* As the `sample` of that source, if it has one. */
+void sources_sample(struct sources *sources, const struct source *source, struct qp_sample *samples,
+		    size_t count);
 /* Brings every QP's cells up to date. No count is cleared, so none is lost to a race. */
 int sources_collect(struct sources *sources, bool last);
 void sources_report_owner(struct sources *sources, struct owner *owner, reason_set lost,

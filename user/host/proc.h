@@ -19,6 +19,7 @@ struct proc_stat {
 	char comm[COMM_SIZE];
 	pid_t parent;
 	int64_t start; /* in clock ticks since boot */
+	bool stopped;  /* by a signal or a debugger */
 	bool exiting;  /* this thread */
 	bool ended;    /* all threads */
 };

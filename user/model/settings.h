@@ -57,6 +57,7 @@ struct trace_settings {
 	uint32_t max_qps;
 	bool awaits_listing; /* start-up lasts until every QP is listed, however long that takes */
 	pid_t held_pid;	     /* a process that will exec once tracing has begun, or zero */
+	uint64_t sample_period_ns; /* the mean, for connections; zero: the default */
 	bool no_return_probes;
 	enum source_choice source;
 	double overhead; /* of one CPU, for each process */

@@ -11,10 +11,13 @@
 #ifndef BPF_SOURCE_MLX5_CQ_H
 #define BPF_SOURCE_MLX5_CQ_H
 
+#include "abi/sample.h"
 #include "source/mlx5/walk.h"
 
 /* Enough halvings for the largest CQ. */
 #define CQ_SEARCH_STEPS 23
+
+const volatile bool wants_samples = true;
 
 struct member_key {
 	__u32 slot; /* of the CQ */
@@ -26,6 +29,17 @@ enum completion {
 	COMPLETED_UNKNOWN,
 	COMPLETED_NONE,
 	COMPLETED_UP_TO_INDEX,
+};
+
+/* How far a QP's receives have completed, as a struct qp_sample says it. */
+struct receives {
+	__u32 lost; /* as a member's */
+	__u16 taken;
+	__u16 filled;
+	__u8 knows_taken;
+	__u8 knows_filled;
+	__u8 seen;
+	__u8 awaits_history;
 };
 
 /* One QP's share of a CQ. It is written under the CQ's lock. */
@@ -40,6 +54,7 @@ struct member {
 	__u8 completion;
 	__u8 datagram;
 	__u8 awaits_history;
+	struct receives receives;
 };
 
 struct {
@@ -66,6 +81,17 @@ static __always_inline __u32 cqe_qpn(const struct cqe_end *cqe)
 static __always_inline bool cqe_is_send(const struct cqe_end *cqe)
 {
 	return cqe_opcode(cqe) == CQE_OPCODE_REQ || cqe_opcode(cqe) == CQE_OPCODE_REQ_ERR;
+}
+
+static __always_inline bool cqe_has_filled(const struct cqe_end *cqe)
+{
+	return cqe_opcode(cqe) >= CQE_OPCODE_RESP_WR_IMM &&
+	       cqe_opcode(cqe) <= CQE_OPCODE_RESP_SEND_INV;
+}
+
+static __always_inline bool cqe_is_receive(const struct cqe_end *cqe)
+{
+	return cqe_has_filled(cqe) || cqe_opcode(cqe) == CQE_OPCODE_RESP_ERR;
 }
 
 static __always_inline bool cqe_is_compressed(const struct cqe_end *cqe)
@@ -208,6 +234,35 @@ static __always_inline void member_complete(struct member *member, const struct 
 	member->lost = lost;
 }
 
+static __always_inline void receives_take(struct receives *receives, const struct cqe_end *cqe,
+					  __u32 further, __u32 lost)
+{
+	receives->taken = bpf_ntohs(cqe->wqe_counter) + further + 1;
+	receives->knows_taken = true;
+	receives->lost = lost;
+	receives->seen |= SEEN_RECEIVE;
+}
+
+static __always_inline void receives_fill(struct receives *receives, const struct cqe_end *cqe,
+					  __u32 further)
+{
+	receives->filled = bpf_ntohs(cqe->wqe_counter) + further + 1;
+	receives->knows_filled = true;
+	if (cqe_opcode(cqe) != CQE_OPCODE_RESP_WR_IMM)
+		receives->seen |= SEEN_RECEIVED_SEND;
+}
+
+static __always_inline void receives_complete(struct receives *receives, const struct cqe_end *cqe,
+					      __u32 further, __u32 lost)
+{
+	/* The last to be filled may have been among the CQEs that were lost. */
+	if (receives->lost != lost)
+		receives->knows_filled = false;
+	receives_take(receives, cqe, further, lost);
+	if (cqe_has_filled(cqe))
+		receives_fill(receives, cqe, further);
+}
+
 /* Counts a run of CQEs like `cqe` for their QP. Returns false if that is no member. */
 static __always_inline bool cqes_count(struct walk *walk, const struct cqe_end *cqe, __u32 count,
 				       __u32 further, __u32 lost)
@@ -219,6 +274,8 @@ static __always_inline bool cqes_count(struct walk *walk, const struct cqe_end *
 		return false;
 	if (cqe_is_send(cqe))
 		member_complete(member, cqe, further, lost);
+	if (wants_samples && cqe_is_receive(cqe))
+		receives_complete(&member->receives, cqe, further, lost);
 	if (cqe_is_failure(cqe)) {
 		__u32 error = error_index(cqe->syndrome, cqe->vendor_err_synd);
 
@@ -226,7 +283,7 @@ static __always_inline bool cqes_count(struct walk *walk, const struct cqe_end *
 		if (walk->ending_ns && cqe->syndrome != CQE_SYNDROME_WR_FLUSH_ERR)
 			queue_cell_set(&member->id, QUEUE_FINAL_ERROR, error, walk->ending_ns);
 	}
-	if (opcode < CQE_OPCODE_RESP_WR_IMM || opcode > CQE_OPCODE_RESP_SEND_INV)
+	if (!cqe_has_filled(cqe))
 		return true;
 	if (walk->qp.address != member->id.address || walk->qp.born_ns != member->id.born_ns) {
 		tallies_commit();
@@ -327,6 +384,8 @@ __verified_alone int cq_step(__u64 slot, __u64 unused)
 	} else {
 		cq->read += count;
 		cq->sent += cqe_is_send(&cqe) ? count : 0;
+		if (wants_samples && cqe_is_receive(&cqe))
+			cq->past_receives = queue->position;
 		if (!cqes_count(walk, &cqe, count, alike >> 32, cq->lost))
 			cq->unknown_qp_ns = bpf_ktime_get_ns();
 	}
@@ -484,6 +543,17 @@ static __always_inline bool member_recall(struct member *member, const struct cq
 	return false;
 }
 
+/* Likewise for its receives. */
+static __always_inline bool receives_recall(struct receives *receives, const struct cqe_end *cqe,
+					    __u32 lost)
+{
+	if (cqe_is_receive(cqe) && !receives->knows_taken)
+		receives_take(receives, cqe, 0, lost);
+	if (cqe_has_filled(cqe) && !receives->knows_filled)
+		receives_fill(receives, cqe, 0);
+	return receives->knows_filled;
+}
+
 __verified_alone int cq_recall_one(__u64 slot, __u64 unused)
 {
 	struct queue *queue = queue_at(slot);
@@ -506,7 +576,19 @@ __verified_alone int cq_recall_one(__u64 slot, __u64 unused)
 		member->awaits_history = false;
 		queue->cq.awaiting_history--;
 	}
-	return !queue->cq.awaiting_history;
+	if (!wants_samples)
+		return !queue->cq.awaiting_history;
+	if (member && member->receives.awaits_history &&
+	    receives_recall(&member->receives, &cqe, queue->cq.lost)) {
+		member->receives.awaits_history = false;
+		queue->cq.awaiting_history--;
+	}
+	if (cqe_is_receive(&cqe) &&
+	    queue->position - walk->index <= queue->position - queue->cq.past_receives)
+		queue->cq.past_receives = walk->index + 1;
+	/* A receive of any QP may be among the CQEs that have not been polled. */
+	return !queue->cq.awaiting_history &&
+	       (queue->cq.dbrec_is_unused || (__s32)(walk->index - queue->cq.polled) <= 0);
 }
 REPEAT(cq_recall_some, cq_recall_one, 32)
 REPEAT(cq_recall_more, cq_recall_some, 32)

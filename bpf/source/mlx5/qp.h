@@ -107,7 +107,7 @@ __verified_alone int cq_add_member(__u32 slot, __u32 which, __u32 datagram)
 		return 0;
 	sq = &queue->sq;
 	member.id = sq->id;
-	member.lost = cq->cq.lost;
+	member.lost = member.receives.lost = cq->cq.lost;
 	member.sq_wqebbs = which ? 0 : queue->entries;
 	member.awaits_history = sq->since_ns != FROM_THE_START;
 	/* libmlx5 never clears a send queue, so one whose first WQEBB is blank has not been used.
@@ -116,7 +116,9 @@ __verified_alone int cq_add_member(__u32 slot, __u32 which, __u32 datagram)
 		member.completion = COMPLETED_NONE;
 	else
 		member.completed = queue->position - queue->entries - WQE_MAX_WQEBBS;
-	cq->cq.awaiting_history += member.awaits_history;
+	member.receives.knows_taken = member.receives.knows_filled = !member.awaits_history;
+	member.receives.awaits_history = wants_samples && member.awaits_history && sq->has_rq;
+	cq->cq.awaiting_history += member.awaits_history + member.receives.awaits_history;
 	if (bpf_map_update_elem(&members, &(struct member_key){ cq->slot, sq->qpn }, &member,
 				BPF_ANY))
 		sq->lasting_faults |= FAULT(NO_ROOM);
@@ -254,6 +256,7 @@ __verified_alone __u32 qp_start(__u64 address, __u64 since_ns)
 	queue->sq.qpn = all->qpn;
 	queue->sq.since_ns = since_ns;
 	queue->sq.is_devx = all->is_devx;
+	queue->sq.has_rq = all->has_rq;
 	queue->sq.is_counted = all->is_devx ? counts_devx_sends : counts_verbs_sends;
 	sq_open(queue, all);
 	cq_join(slot, 0);

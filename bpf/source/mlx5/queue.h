@@ -27,6 +27,13 @@ struct cq_share {
 	__u32 lost;
 };
 
+/* The WRs that the latest sample found in flight, and what they were counted from. */
+struct in_flight {
+	__u32 produced;
+	__u32 progress;
+	__u64 outstanding;
+};
+
 /* A QP, with its send queue if it has one. */
 struct sq {
 	struct qp_id id;
@@ -60,6 +67,12 @@ struct sq {
 	__u32 counted_produced;
 	__u32 counted_progress;
 	__u64 outstanding;
+
+	/* For samples. */
+	struct in_flight in_flight;
+	__u32 profiled; /* `produced` at the latest profile */
+	__u8 is_profiled;
+	__u8 has_rq;
 };
 
 struct queue_name {
@@ -85,6 +98,8 @@ struct cq {
 	__u32 signaled; /* the WQEs of its QPs that asked for a CQE */
 	__u32 sent;	/* the CQEs that were, or may have been, for those */
 	__u32 awaiting_history;
+	__u32 past_receives; /* the index after its latest CQE for a receive */
+	__u32 unscheduled;   /* CQEs that samples have read since a pass last polled it */
 	__u16 faults;
 	__u8 is_devx;
 	__u8 dbrec_is_unused;

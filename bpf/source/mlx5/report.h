@@ -141,11 +141,13 @@ static __always_inline void qp_report(struct queue *queue, const struct walk *wa
 __verified_alone int outstanding_add(__u64 qpn, __u64 completed)
 {
 	struct walk *walk = walk_get();
+	union wqe_id id;
 	__u32 length;
 
 	if (!walk || (__s32)(walk->end - walk->index) <= 0)
 		return 1;
-	length = wqe_length_at(walk->index, qpn);
+	id.word = entry_word(walk->index, 0);
+	length = wqe_wqebbs(wqe_segments(id, walk->index, qpn));
 	if (length && (__u16)walk->index != completed) {
 		union {
 			__u64 word;
@@ -157,6 +159,8 @@ __verified_alone int outstanding_add(__u64 qpn, __u64 completed)
 				sizeof(union wqe_id)] &
 		    WQE_CQ_UPDATE)
 			walk->bytes |= OUTSTANDING_SIGNALED;
+		if (wants_samples && wqe_takes_receive(id))
+			walk->bytes |= OUTSTANDING_NEEDS_RECEIVE;
 	}
 	walk->work++;
 	walk->last_index = length;
@@ -167,25 +171,56 @@ REPEAT(outstanding_add_some, outstanding_add, 32)
 REPEAT(outstanding_add_more, outstanding_add_some, 32)
 REPEAT(outstanding_add_all, outstanding_add_more, 32)
 
-/* Counts the WQEs from the latest CQE to the doorbell record. Both stay there after a hang. */
-static __always_inline __u64 outstanding_count(const struct queue *queue, struct walk *walk,
-					       __u32 completion, __u32 completed)
+/* `completed` is the index of a WQE to leave out, or SQ_SPAN. */
+static __always_inline __u64 outstanding_walk(const struct queue *queue, struct walk *walk,
+					      __u32 from, __u32 to, __u32 completed)
 {
-	__u32 wqebbs = (__u16)(queue->produced - (completion == COMPLETED_NONE ? 0 : completed));
-
-	/* The CQ was read later, and has overtaken the doorbell record. */
-	if (!wqebbs || wqebbs > SQ_MAX_WQEBBS + WQE_MAX_WQEBBS)
-		return 0;
 	walk_begin(walk, queue);
-	walk->end = queue->produced;
-	walk->index = walk->end - (wqebbs < queue->entries ? wqebbs : queue->entries);
+	walk->index = from;
+	walk->end = to;
 	walk->bytes = 0;
-	outstanding_add_all(queue->sq.qpn,
-			    completion == COMPLETED_NONE ? SQ_SPAN : (__u16)completed);
+	outstanding_add_all(queue->sq.qpn, completed);
 	/* On a busy queue, all of them may have completed and been overwritten since. */
 	return (walk->last_index && walk->index == walk->end) || queue->sq.validated ?
 		       walk->bytes :
 		       OUTSTANDING_UNKNOWN;
+}
+
+/* A member's enum completion, above the index of the latest WQE that had a CQE. */
+static __always_inline __u32 member_progress(struct member *member, const struct queue *cq)
+{
+	if (member->completion == COMPLETED_UNKNOWN && cq->cq.whole_history)
+		member->completion = COMPLETED_NONE;
+	return member->completion << 16 | (__u16)member->completed;
+}
+
+static __always_inline bool progress_is_known(__u32 progress)
+{
+	return progress >> 16 != COMPLETED_UNKNOWN;
+}
+
+/* Counts the WQEs from the latest CQE to the doorbell record. Both stay there after a hang. */
+static __always_inline __u64 outstanding_count(const struct queue *queue, struct walk *walk,
+					       __u32 produced, __u32 progress)
+{
+	__u32 completed = progress >> 16 == COMPLETED_NONE ? SQ_SPAN : (__u16)progress;
+	__u32 wqebbs = (__u16)(produced - completed);
+
+	/* The CQ was read later, and has overtaken the doorbell record. */
+	if (!wqebbs || wqebbs > SQ_MAX_WQEBBS + WQE_MAX_WQEBBS)
+		return 0;
+	return outstanding_walk(queue, walk,
+				produced - (wqebbs < queue->entries ? wqebbs : queue->entries),
+				produced, completed);
+}
+
+/* Whether the CQE that is awaited may have been among those that were overwritten unread. */
+static __always_inline bool outstanding_is_in_doubt(__u64 outstanding, struct member *member,
+						    const struct queue *cq)
+{
+	if (!(outstanding & OUTSTANDING_SIGNALED))
+		member->lost = cq->cq.lost;
+	return member->lost != cq->cq.lost;
 }
 
 /* A QP that has no such cell has nothing outstanding. */
@@ -205,22 +240,16 @@ __verified_alone int qp_report_outstanding(__u32 slot)
 	member = member_of(sq->cqs[0].slot, sq->qpn);
 	if (queue->dbrec && cq && member && cq->dbrec &&
 	    !(cq->cq.faults & FAULT(CQE_COMPRESSION))) {
-		if (member->completion == COMPLETED_UNKNOWN && cq->cq.whole_history)
-			member->completion = COMPLETED_NONE;
-		progress = member->completion << 16 | (__u16)member->completed;
-		if (member->completion == COMPLETED_UNKNOWN)
+		progress = member_progress(member, cq);
+		if (!progress_is_known(progress))
 			outstanding = OUTSTANDING_UNKNOWN;
 		else if (sq->counted_produced == queue->produced &&
 			 sq->counted_progress == progress)
 			outstanding = sq->outstanding;
 		else
-			outstanding = outstanding_count(queue, walk, member->completion,
-							member->completed);
-		/* The CQE that is awaited may have been among those that were overwritten unread.
-		 */
-		if (!(outstanding & OUTSTANDING_SIGNALED))
-			member->lost = cq->cq.lost;
-		else if (member->lost != cq->cq.lost)
+			outstanding = outstanding_count(queue, walk, queue->produced, progress) &
+				      ~OUTSTANDING_NEEDS_RECEIVE;
+		if (outstanding_is_in_doubt(outstanding, member, cq))
 			outstanding |= OUTSTANDING_UNKNOWN;
 	}
 	if (outstanding || sq->outstanding ||

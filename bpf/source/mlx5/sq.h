@@ -45,6 +45,14 @@ static __always_inline void sq_start_at(struct queue *queue, __u32 index)
 	queue->sq.in_step = true;
 }
 
+/* Returns what `produced` will be once the doorbell record is next read. */
+static __always_inline __u32 sq_peek_dbrec(const struct queue *queue)
+{
+	__u16 value = dbrec_read(queue), moved = value - queue->produced;
+
+	return queue->produced + (value && value == queue->sq.stale_dbrec ? 0 : moved);
+}
+
 /* Returns how far the doorbell record has moved. */
 static __always_inline __u32 sq_read_dbrec(struct queue *queue)
 {

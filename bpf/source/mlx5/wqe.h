@@ -59,6 +59,14 @@ static __always_inline __u32 wqe_segments(union wqe_id id, __u32 index, __u32 qp
 	return qpn_ds & WQE_DS_MASK;
 }
 
+static __always_inline bool wqe_takes_receive(union wqe_id id)
+{
+	__u8 opcode = bpf_ntohl(id.opmod_idx_opcode);
+
+	return opcode == WQE_OPCODE_RDMA_WRITE_IMM || opcode == WQE_OPCODE_SEND ||
+	       opcode == WQE_OPCODE_SEND_IMM || opcode == WQE_OPCODE_SEND_INVAL;
+}
+
 static __always_inline __u32 wqe_wqebbs(__u32 segments)
 {
 	return round_up_divide(segments, SEGMENTS_IN_WQEBB);

@@ -6,6 +6,7 @@
 #ifndef COLLECT_SOURCE_SOURCE_H
 #define COLLECT_SOURCE_SOURCE_H
 
+#include "abi/sample.h"
 #include "collect/registry/update.h"
 #include "model/settings.h"
 
@@ -40,6 +41,12 @@ struct source {
 	uint64_t (*follow)(void *self, struct qp *qp, unsigned int directions);
 	/* Called often. Returns by when it wants the next call. */
 	uint64_t (*poll)(void *self);
+
+	/*
+	 * Answers up to SAMPLES_IN_RUN samples, of QPs whose receives it is assigned. It leaves
+	 * alone those that it cannot read.
+	 */
+	void (*sample)(void *self, struct qp_sample *samples, size_t count);
 
 	/* An interval is closing. Brings its QPs' cells and reasons up to date. */
 	void (*collect)(void *self, bool last);

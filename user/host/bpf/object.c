@@ -262,6 +262,18 @@ int object_start(struct bpf_object_skeleton *skeleton, const struct maps *maps)
 	return object_load(skeleton, maps) ?: bpf_object__attach_skeleton(skeleton);
 }
 
+void object_run_on(const struct bpf_program *program, void *variable, void *items, size_t count,
+		   size_t size)
+{
+	uint64_t argument = count;
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &argument,
+		    .ctx_size_in = sizeof(argument));
+
+	memcpy(variable, items, count * size);
+	if (!bpf_prog_test_run_opts(bpf_program__fd(program), &options))
+		memcpy(items, variable, count * size);
+}
+
 int object_attach(const struct bpf_program *program, struct bpf_link **link)
 {
 	if (*link || !bpf_program__autoload(program))

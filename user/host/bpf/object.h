@@ -69,6 +69,13 @@ int object_load(struct bpf_object_skeleton *skeleton, const struct maps *maps);
 /* Loads it, and attaches whatever names its own hook. */
 int object_start(struct bpf_object_skeleton *skeleton, const struct maps *maps);
 
+/*
+ * Runs a raw tracepoint's program on some items, which are copied to its `variable` and back. Its
+ * argument is their count.
+ */
+void object_run_on(const struct bpf_program *program, void *variable, void *items, size_t count,
+		   size_t size);
+
 /* Attaches a program that names its own hook, unless it has a link already or was not loaded. */
 int object_attach(const struct bpf_program *program, struct bpf_link **link);
 /* Attaches a kprobe to the first of the functions that exists, unless the program is not loaded. */

@@ -14,6 +14,7 @@
 #include "host/bpf/object.h"
 #include "host/system.h"
 #include "kernel.skel.h"
+#include "rxe_sample.skel.h"
 #include "util/util.h"
 
 static const struct driver drivers[] = {
@@ -43,6 +44,8 @@ struct kernel {
 	struct hooks hooks[ARRAY_SIZE(drivers)];
 	struct nobtf_hooks nobtf[ARRAY_SIZE(drivers)]; /* attached once there is a ULP to count */
 	uint64_t past_skips;			       /* of drivers that have been unhooked */
+	struct rxe_sample_bpf *rxe_sampler;	       /* loaded once there is a QP to sample */
+	bool has_tried_sampler;
 };
 
 static int load(const struct driver *driver, struct kernel_bpf *object, const struct maps *maps)
@@ -176,6 +179,32 @@ static bool has_qps(const struct kernel *self, uint32_t driver)
 	return false;
 }
 
+static void stop_sampler(struct kernel *self)
+{
+	rxe_sample_bpf__destroy(self->rxe_sampler);
+	self->rxe_sampler = NULL;
+	self->has_tried_sampler = false;
+}
+
+static void start_sampler(struct kernel *self)
+{
+	int err;
+
+	if (self->has_tried_sampler)
+		return;
+	self->has_tried_sampler = true;
+	if (!self->registry->has_btf || system_module_lacks_btf("rdma_rxe"))
+		return;
+	self->rxe_sampler = rxe_sample_bpf__open_opts(object_options());
+	err = self->rxe_sampler ? object_load(self->rxe_sampler->skeleton, self->registry->maps) :
+				  -errno;
+	if (!err)
+		return;
+	log_line("cannot sample rxe's queues: %s; -v says more", strerror(-err));
+	rxe_sample_bpf__destroy(self->rxe_sampler);
+	self->rxe_sampler = NULL;
+}
+
 static void unhook(struct kernel *self, size_t index)
 {
 	struct hooks *hooks = &self->hooks[index];
@@ -184,6 +213,8 @@ static void unhook(struct kernel *self, size_t index)
 		self->past_skips += object_misses(hooks->object->skeleton, NULL);
 		log_debug("unhooked %s", drivers[index].module);
 	}
+	if (drivers[index].id == RDMA_DRIVER_RXE)
+		stop_sampler(self);
 	if (hooks->reads_queues)
 		self->registry->maps->state->reads_rxe_queues = false;
 	kernel_bpf__destroy(hooks->object);
@@ -333,10 +364,13 @@ static struct hooks hooks_for_qp(struct kernel *self, const struct qp *qp)
 			       .reasons = self->nobtf[index].reasons };
 }
 
-static uint64_t kernel_follow(void *self, struct qp *qp, unsigned int directions)
+static uint64_t kernel_follow(void *context, struct qp *qp, unsigned int directions)
 {
+	struct kernel *self = context;
 	const struct hooks hooks = hooks_for_qp(self, qp);
 
+	if (self->settings->wants.connections && qp->binding.user)
+		start_sampler(self);
 	if (directions & COUNT_RECEIVES) {
 		qp->receives.since_ns = hooks.since_ns;
 		qp->receives.standing = hooks.reasons;
@@ -351,6 +385,16 @@ static uint64_t kernel_follow(void *self, struct qp *qp, unsigned int directions
 				     (qp->type >= QP_TYPE_DRIVER ? REASON(driver_private_qp) : 0);
 	}
 	return 0;
+}
+
+/* The QPs of processes that it is assigned are all on rxe. */
+static void kernel_sample(void *context, struct qp_sample *samples, size_t count)
+{
+	const struct rxe_sample_bpf *sampler = ((struct kernel *)context)->rxe_sampler;
+
+	if (sampler)
+		object_run_on(sampler->progs.sample, sampler->bss->samples, samples, count,
+			      sizeof(*samples));
 }
 
 static uint64_t kernel_skipped(void *context)
@@ -374,6 +418,7 @@ static void kernel_stop(void *context)
 		kernel_bpf__destroy(self->hooks[i].object);
 		nobtf_hooks_stop(&self->nobtf[i]);
 	}
+	stop_sampler(self);
 	free(self);
 }
 
@@ -382,6 +427,7 @@ const struct source kernel_source = {
 	.start = kernel_start,
 	.claims = kernel_claims,
 	.follow = kernel_follow,
+	.sample = kernel_sample,
 	.ability = kernel_ability,
 	.collect = kernel_collect,
 	.skipped = kernel_skipped,

@@ -52,6 +52,7 @@ static void run_search(void *data)
 	qp->sq.is_separate =
 		qp->type == QP_TYPE_RAW_PACKET || (qp->type == QP_TYPE_UD && qp->sq.is_separate);
 	memcpy(&head, object.words, sizeof(head));
+	qp->has_rq = !head.srq && (qp->type == QP_TYPE_RC || qp->type == QP_TYPE_UC);
 	/* An XRC initiator keeps whichever CQ it was given for receives, and the kernel does not.
 	 */
 	search->err = read_cq(qp, 0, head.cqs[0]) ?:

@@ -253,6 +253,8 @@ static int load(struct reader *reader, const struct registry *registry,
 		object->rodata->counts_verbs_sends =
 			settings->wants.sends && settings->source != SOURCE_PROBE;
 		object->rodata->wants_outstanding = settings->wants.outstanding;
+		object->rodata->wants_samples = settings->wants.connections;
+		bpf_program__set_autoload(object->progs.sample, settings->wants.connections);
 		object->rodata->has_btf = registry->has_btf;
 		/* Linux 5.11 removed this lock, which was held around every kretprobe. */
 		object->rodata->defers_resets =
@@ -337,6 +339,12 @@ struct reader_request reader_ask(struct reader *reader, enum reader_command comm
 	*request = (struct reader_request){ .qp = *qp, .qpn = qpn };
 	run(reader, command);
 	return *request;
+}
+
+void reader_sample(struct reader *reader, struct qp_sample *samples, size_t count)
+{
+	object_run_on(reader->object->progs.sample, reader->object->bss->samples, samples, count,
+		      sizeof(*samples));
 }
 
 void reader_report(struct reader *reader)

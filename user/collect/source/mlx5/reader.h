@@ -7,6 +7,7 @@
 #define COLLECT_SOURCE_MLX5_READER_H
 
 #include "abi/reader.h"
+#include "abi/sample.h"
 #include "collect/registry/registry.h"
 #include "model/settings.h"
 
@@ -22,6 +23,8 @@ bool reader_hooks_devx(const struct reader *reader);
 /* Runs a command for one QP, and returns the request with its answer. */
 struct reader_request reader_ask(struct reader *reader, enum reader_command command,
 				 const struct qp_id *qp, uint32_t qpn);
+/* Only if connections are wanted. */
+void reader_sample(struct reader *reader, struct qp_sample *samples, size_t count);
 /* Tells the thread that a QP is about to be connected, in case it has none to poll so far. */
 void reader_wake(struct reader *reader);
 /* Brings the cells of every QP up to date, for a report. */

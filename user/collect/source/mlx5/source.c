@@ -323,6 +323,14 @@ static uint64_t mlx5_follow(void *context, struct qp *qp, unsigned int direction
 	return again_ns;
 }
 
+static void mlx5_sample(void *context, struct qp_sample *samples, size_t count)
+{
+	struct mlx5_source *self = context;
+
+	if (self->reader)
+		reader_sample(self->reader, samples, count);
+}
+
 static void mlx5_collect(void *context, bool last)
 {
 	struct mlx5_source *self = context;
@@ -383,6 +391,7 @@ const struct source mlx5_source = {
 	.ability = mlx5_ability,
 	.claims = mlx5_claims,
 	.follow = mlx5_follow,
+	.sample = mlx5_sample,
 	.collect = mlx5_collect,
 	.take_cell = mlx5_take_cell,
 	.skipped = mlx5_skipped,
