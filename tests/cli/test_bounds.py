@@ -37,7 +37,7 @@ def test_bounds_add_up_over_members_and_intervals(tmp_path):
         "estimated", {"wrs": [85, 305], "bytes": [2500, 180500]}, None)
     assert only_row(path, "--show", "hist")["bounds"] == total["bounds"]
     heading, first, _ = csv.reader(io.StringIO(output("report", "--csv", path)))
-    assert list(zip(heading, first))[-9:-4] == [
+    assert list(zip(heading, first))[heading.index("bounds.wrs.low"):][:5] == [
         ("bounds.wrs.low", "45"), ("bounds.wrs.high", "155"), ("bounds.bytes.low", "1500"),
         ("bounds.bytes.high", "90500"), ("recv_bounds.wrs.low", "")]
 

@@ -26,6 +26,8 @@ REPORTS = {
     "events.json": "-j --show events",
     "events.csv": "--csv --show events",
     "perfetto.json": "--format perfetto",
+    "matrix.json": "-j --show matrix",
+    "matrix.csv": "--csv --show matrix",
     "totals.txt": "",
     "qps.txt": "--show intervals --by qp",
     "control.txt": "--show intervals --view control",

@@ -86,7 +86,7 @@ def test_help_has_only_the_options_of_its_command(command, has, lacks):
 
 
 @pytest.mark.parametrize("command, option, ending", [
-    ("", "--by", "peer, device (default: process)"),
+    ("", "--by", "peer, device, rank (default: process)"),
     ("top", "--by", ": process, container, pod, job, user (default: process)"),
     ("qps", "--by", "(default: qp)"),
     ("serve", "--by", "(default: container,pod,job)"),

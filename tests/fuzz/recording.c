@@ -12,6 +12,7 @@
 #include "recording/replay.h"
 #include "recording/chrome_merge.h"
 #include "util/util.h"
+#include "view/matrix.h"
 #include "view/timeline.h"
 #include "view/view.h"
 
@@ -26,20 +27,23 @@ static void ignore(const char *line)
 
 static void play(char *path, const struct filter *filter, enum replay_order order,
 		 void (*take)(void *context, struct frame *frame), void *context,
-		 void (*finish)(void *context))
+		 void (*finish)(void *context, struct join *join))
 {
 	struct replay *replay = NULL;
+	struct join *join = NULL;
 	struct frame frame;
 
 	if (!replay_open(&replay, (char *[]){ path, NULL }, filter, order)) {
+		join = replay_join(replay);
 		while (replay_next(replay, &frame)) {
 			REQUIRE(frame.start_ns <= frame.end_ns);
 			take(context, &frame);
 			snapshot_clear(&frame.snapshot);
 		}
+		join_finish(join);
 	}
 	if (finish)
-		finish(context);
+		finish(context, join);
 	replay_close(replay);
 }
 
@@ -65,14 +69,22 @@ static void add_up(void *summing, struct frame *frame)
 	totals_add(((struct summing *)summing)->totals, frame);
 }
 
-static void print_sum(void *context)
+static void print_sum(void *context, struct join *join)
 {
 	struct summing *summing = context;
 	struct snapshot sum;
 
+	if (join)
+		totals_credit(summing->totals, join);
 	totals_finish(summing->totals, &sum, 0);
 	view_hist(summing->view, &sum);
 	view_totals(summing->view, &sum);
+	if (join) {
+		struct matrix matrix = matrix_build(join, false);
+
+		matrix_print(summing->view, &matrix, &sum);
+		matrix_clear(&matrix);
+	}
 	snapshot_clear(&sum);
 }
 
@@ -81,8 +93,9 @@ static void draw(void *timeline, struct frame *frame)
 	timeline_add(timeline, frame);
 }
 
-static void end_drawing(void *timeline)
+static void end_drawing(void *timeline, struct join *join)
 {
+	(void)join;
 	timeline_finish(timeline);
 }
 
@@ -92,7 +105,7 @@ static void report(char *path, size_t choice, FILE *out)
 	struct view view = {
 		.out = out,
 		.format = (enum format[]){ FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV }[choice % 3],
-		.by = { { choice % (BY_HOST + 1) }, 1 },
+		.by = { { choice % GROUP_KEYS }, 1 },
 		.table_view = (enum table_view[]){ TABLE_TRAFFIC, TABLE_STALLS }[choice / 9 % 2],
 		.show_idle = true,
 		.width = 80,

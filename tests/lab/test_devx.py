@@ -56,7 +56,8 @@ def assert_connected(rows, load):
             assert (sender["peer"], receiver["peer"], receiver["state"]) == (None, None, "RTR")
             continue
         for row, other in (sender, receiver), (receiver, sender):
-            assert row["peer"] == dict(zip(("qpn", "gid", "lid"), (other["qpn"], *MLX5_GID_LID)))
+            assert [row["peer"][name] for name in ("qpn", "gid", "lid", "pid")] == [
+                other["qpn"], *MLX5_GID_LID, load.pid]
             assert row["local"] == dict(zip(("qpn", "gid", "lid"), (row["qpn"], *MLX5_GID_LID)))
 
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "model/bounds.h"
+#include "model/credit.h"
 #include "model/fields.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
@@ -75,6 +76,9 @@ static struct row full_row(bool second)
 	row.owner.tags = (struct tags){ { "ada", "c", "torch", "cri", "p", "llm", "ml", "42",
 					  second ? "1" : "0" } };
 	row_count(&row, OP_READ, 10, 3, 2000);
+	row.credit = (struct credit){ { flow_exact(5), flow_estimate(70, 6, 900) },
+				      { FLOW_UNSEEN, flow_at_least(8) },
+				      true };
 	if (!second)
 		add_estimate(&row);
 	control_count(&row.control, MEASURE_MR_SIZE, 20, 4);
@@ -91,6 +95,12 @@ static bool same_bounds(const struct row *a, const struct row *b, enum side side
 
 	return row_bounds(a, side, &first) == row_bounds(b, side, &second) &&
 	       !memcmp(&first, &second, sizeof(first));
+}
+
+static bool same_flow(struct flow a, struct flow b)
+{
+	return a.bytes == b.bytes && a.low == b.low && a.high == b.high && a.missing == b.missing &&
+	       a.is_seen == b.is_seen && a.is_estimate == b.is_estimate;
 }
 
 /* Fails for an irregular field that these tests do not know, so that it gets a test. */
@@ -117,6 +127,11 @@ static bool is_same_irregular(const struct row *a, const struct row *b, enum fie
 	case FIELD_REGISTRATIONS:
 		return !memcmp(a->control.buckets, b->control.buckets,
 			       MEASURES * sizeof(struct histogram));
+	case FIELD_CREDIT:
+		for (int way = 0; way < DIRECTIONS; way++)
+			same &= same_flow(a->credit.moved[way], b->credit.moved[way]) &&
+				same_flow(a->credit.posted[way], b->credit.posted[way]);
+		return same;
 	case FIELD_UCX:
 		return !memcmp(a->ucx->calls, b->ucx->calls, sizeof(a->ucx->calls));
 	default:
@@ -185,7 +200,7 @@ static void every_field_survives_a_recording(void **state)
 		/* The host is in the recording's header, and only totals have peaks. */
 		for (int id = 0; id < FIELD_COUNT; id++)
 			if (row_fields[id].size && id != FIELD_HOST &&
-			    row_fields[id].outputs != IN_TOTALS)
+			    row_fields[id].type != FIELD_IS_PEAK)
 				assert_same(&row, copy, id);
 		row_free(&row);
 	}
@@ -247,6 +262,9 @@ static struct row expected_group(void)
 	sum.qp.is_devx = true;
 	sum.kind = ROW_QP;
 	sum.passive = PASSIVE_YES;
+	sum.credit = (struct credit){ { flow_exact(10), flow_estimate(140, 12, 1800) },
+				      { FLOW_UNSEEN, flow_at_least(16) },
+				      true };
 	sum.source = "mixed";
 	sum.progress.stalled_seconds = more.progress.stalled_seconds;
 	sum.progress.since_start = false;

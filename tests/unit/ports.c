@@ -199,7 +199,7 @@ static void an_estimate_is_never_marked_as_a_lower_bound(void **state)
 	row->passive = PASSIVE_YES;
 	assert_int_equal(field_accuracy(row, FIELD_TX_BYTES), ACCURACY_ESTIMATED);
 	assert_int_equal(field_accuracy(row, FIELD_RX_BYTES), ACCURACY_PARTIAL);
-	assert_int_equal(field_accuracy(row, FIELD_POSTED_BYTES), ACCURACY_ESTIMATED);
+	assert_int_equal(field_accuracy(row, FIELD_DATA_BYTES), ACCURACY_ESTIMATED);
 	row->receives = quality_judge(false, REASON(receives_bypass_kernel));
 	row_infer(row, OP_READ, bucket_of(64), 1, 64);
 	assert_int_equal(field_accuracy(row, FIELD_RX_BYTES), ACCURACY_ESTIMATED);

@@ -20,6 +20,7 @@ enum show {
 	SHOW_INTERVALS,
 	SHOW_HIST,
 	SHOW_EVENTS,
+	SHOW_MATRIX,
 };
 
 /* option_table.c says which option sets which member. */

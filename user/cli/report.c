@@ -14,6 +14,7 @@
 #include "recording/reader.h"
 #include "recording/replay.h"
 #include "util/util.h"
+#include "view/matrix.h"
 #include "view/text.h"
 #include "view/timeline.h"
 
@@ -28,6 +29,7 @@ struct report {
 	/* The time that the intervals so far span. */
 	uint64_t start_ns;
 	uint64_t end_ns;
+	uint64_t lost;
 };
 
 /* An owner's idle QPs were recorded as one row, which belongs to no single QP or peer. */
@@ -66,6 +68,7 @@ static int play(struct report *report)
 	while (!ferror(report->view->out) && replay_next(report->replay, &frame)) {
 		report->start_ns = MIN(report->start_ns, frame.start_ns);
 		report->end_ns = MAX(report->end_ns, frame.end_ns);
+		report->lost += frame.snapshot.lost;
 		take_frame(report, &frame);
 		snapshot_clear(&frame.snapshot);
 	}
@@ -81,6 +84,7 @@ static bool has_histogram(const struct row *row, const void *measure)
 static int print_totals(struct report *report)
 {
 	struct view *view = report->view;
+	struct join *join = report->options->show == SHOW_HIST ? NULL : replay_join(report->replay);
 	struct replay_facts facts;
 	struct snapshot sum;
 	int err;
@@ -88,6 +92,10 @@ static int print_totals(struct report *report)
 	report->totals = totals_new(&view->by);
 	err = play(report);
 	facts = replay_facts(report->replay);
+	if (join) {
+		join_finish(join);
+		totals_credit(report->totals, join);
+	}
 	totals_finish(report->totals, &sum, facts.has_damage ? REASON(recording_damaged) : 0);
 	if (report->options->show == SHOW_HIST) {
 		snapshot_filter(&sum, has_histogram, &view->measure);
@@ -100,6 +108,22 @@ static int print_totals(struct report *report)
 			view, "*",
 			"not every host's clock was synchronized, so their times may not line up");
 	snapshot_clear(&sum);
+	return err;
+}
+
+static int print_matrix(struct report *report)
+{
+	struct join *join = replay_join(report->replay);
+	int err = play(report);
+	uint64_t span_ns = report->end_ns - MIN(report->start_ns, report->end_ns);
+	struct snapshot period = { timespec_of(report->end_ns), (double)span_ns / NS_PER_SECOND,
+				   .lost = report->lost };
+	struct matrix matrix;
+
+	join_finish(join);
+	matrix = matrix_build(join, replay_facts(report->replay).has_damage);
+	matrix_print(report->view, &matrix, &period);
+	matrix_clear(&matrix);
 	return err;
 }
 
@@ -141,7 +165,7 @@ static int print(struct report *report)
 	struct view *view = report->view;
 	int err;
 
-	if (view->has_hosts && grouping_splits_owners(&view->by))
+	if (grouping_splits_owners(&view->by))
 		replay_survey(report->replay);
 	if (report->merge) {
 		err = print_merged(report);
@@ -149,6 +173,8 @@ static int print(struct report *report)
 		fputs(CHROME_HEAD, view->out);
 		err = print_tracks(report);
 		fputs(CHROME_TAIL, view->out);
+	} else if (show == SHOW_MATRIX) {
+		err = print_matrix(report);
 	} else {
 		/* Print the heading even if there are no events. */
 		if (show == SHOW_EVENTS)

@@ -130,6 +130,8 @@ static const char *report_conflict(const struct options *options)
 		return "a trace has all there is; leave --show, --failed, --of and --view out";
 	if (implying > 1 || (implying && GIVEN(show) && options->show != implied_show(options)))
 		return "--failed is for --show events, --of for hist and --view for intervals; choose one";
+	if (options->show == SHOW_MATRIX && (GIVEN(by) || GIVEN(sort)))
+		return "the matrix has a row and a column for each process; leave --by and --sort out";
 	return NULL;
 }
 

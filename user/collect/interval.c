@@ -5,9 +5,11 @@
 #include <sys/param.h>
 
 #include "collect/analysis/analysis.h"
+#include "collect/ends.h"
 #include "collect/events/events.h"
 #include "collect/registry/cells.h"
 #include "collect/rows.h"
+#include "model/credit.h"
 #include "util/util.h"
 
 /* A QP's extension. */
@@ -209,7 +211,9 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 		calls_reported(owner);
 	}
 	event_log_close(interval->event_log, snapshot, now_ns, last);
+	ends_join(registry, snapshot);
 	sources_finish(interval->sources, snapshot);
+	credit_by_ports(snapshot);
 	interval->start_ns = now_ns;
 	if (!interval->trace_start_ns)
 		interval->trace_start_ns = now_ns;

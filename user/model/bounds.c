@@ -6,8 +6,7 @@
 
 #include "util/util.h"
 
-/* Upper bounds can be huge, and must not wrap round to small ones. */
-static uint64_t add_capped(uint64_t a, uint64_t b)
+uint64_t add_capped(uint64_t a, uint64_t b)
 {
 	return MIN(MIN(a, INT64_MAX) + MIN(b, INT64_MAX), INT64_MAX);
 }
@@ -70,7 +69,7 @@ bool row_bounds(const struct row *row, enum side side, struct bounds *bounds)
 	return true;
 }
 
-static uint64_t certain_bytes(const struct row *row, enum op op)
+uint64_t row_certain_op_bytes(const struct row *row, enum op op)
 {
 	return row_op(row, op)->sum - (row->estimate ? row->estimate->uncertain[op].sum : 0);
 }
@@ -78,8 +77,8 @@ static uint64_t certain_bytes(const struct row *row, enum op op)
 uint64_t row_certain_bytes(const struct row *row, int way)
 {
 	if (way == SUM_TX_BYTES)
-		return certain_bytes(row, OP_WRITE) + certain_bytes(row, OP_SEND);
-	return certain_bytes(row, OP_READ) + certain_bytes(row, OP_RECV);
+		return row_certain_op_bytes(row, OP_WRITE) + row_certain_op_bytes(row, OP_SEND);
+	return row_certain_op_bytes(row, OP_READ) + row_certain_op_bytes(row, OP_RECV);
 }
 
 static void drop_side(struct row *row, enum side side)
@@ -106,6 +105,9 @@ static void drop_side(struct row *row, enum side side)
 		return;
 	}
 	row->unread_sends = 0;
+	row->protocol_wrs -= MIN(row->protocol_wrs, estimate->uncertain_protocol.wrs);
+	row->protocol_bytes -= MIN(row->protocol_bytes, estimate->uncertain_protocol.bytes);
+	estimate->uncertain_protocol = (struct wr_total){};
 	row->from_port = false;
 	row->port_bytes[SUM_TX_BYTES] = row->port_bytes[SUM_RX_BYTES] = 0;
 }
@@ -126,6 +128,7 @@ void estimate_add(struct estimate **sum, const struct estimate *more)
 		*sum = must_alloc(sizeof(**sum));
 	uncertain = (*sum)->uncertain;
 	histograms_merge(&uncertain, more->uncertain, OP_COUNT);
+	(*sum)->uncertain_protocol = plus((*sum)->uncertain_protocol, more->uncertain_protocol);
 	for (int side = 0; side < SIDES; side++) {
 		struct margins *margins = &(*sum)->margins[side];
 

@@ -31,6 +31,7 @@ struct margins {
 
 struct estimate {
 	struct histogram uncertain[OP_COUNT]; /* the part of `sizes` that may not have happened */
+	struct wr_total uncertain_protocol;   /* and that of the protocol's WRs */
 	struct margins margins[SIDES];
 };
 
@@ -38,6 +39,9 @@ static inline enum side side_of(enum op op)
 {
 	return op == OP_RECV ? SIDE_RECEIVES : SIDE_SENDS;
 }
+
+/* Upper bounds can be huge, and must not wrap round to small ones. */
+uint64_t add_capped(uint64_t a, uint64_t b);
 
 struct wr_total row_total(const struct row *row, enum side side);
 /* Makes the row's estimate if it has none. */
@@ -50,6 +54,7 @@ void row_doubt(struct row *row, enum side side);
 void row_set_bounds(struct row *row, enum side side, struct bounds bounds);
 /* Returns false unless that side is estimated, and has bounds. */
 bool row_bounds(const struct row *row, enum side side, struct bounds *bounds);
+uint64_t row_certain_op_bytes(const struct row *row, enum op op);
 /* The bytes that the row is sure to have sent or received. `way` is SUM_TX_BYTES or SUM_RX_BYTES.
  */
 uint64_t row_certain_bytes(const struct row *row, int way);

@@ -6,10 +6,35 @@
 #include <sys/param.h>
 
 #include "model/bounds.h"
+#include "model/credit.h"
+
+static uint64_t out_bytes(const struct row *row)
+{
+	if (!row->credit.is_set)
+		return row_tx_bytes(row);
+	return flow_value(row_flow(row, SUM_TX_BYTES));
+}
+
+static uint64_t in_bytes(const struct row *row)
+{
+	if (!row->credit.is_set)
+		return row_rx_bytes(row);
+	return flow_value(row_flow(row, SUM_RX_BYTES));
+}
 
 static uint64_t bytes_both_ways(const struct row *row)
 {
-	return row_tx_bytes(row) + row_rx_bytes(row);
+	return out_bytes(row) + in_bytes(row);
+}
+
+static uint64_t peer_read_bytes(const struct row *row)
+{
+	return flow_value(row->credit.posted[SUM_TX_BYTES]);
+}
+
+static uint64_t peer_written_bytes(const struct row *row)
+{
+	return flow_value(row->credit.posted[SUM_RX_BYTES]);
 }
 
 static uint64_t atomic_wrs(const struct row *row)
@@ -42,7 +67,7 @@ static enum accuracy if_local_known(const struct row *row)
 
 static enum accuracy if_peer_known(const struct row *row)
 {
-	return if_known(&row->qp.peer);
+	return row->qp.peer_owner.host ? ACCURACY_EXACT : if_known(&row->qp.peer);
 }
 
 static enum accuracy of_sends(const struct row *row)
@@ -53,6 +78,13 @@ static enum accuracy of_sends(const struct row *row)
 static enum accuracy of_receives(const struct row *row)
 {
 	return row->receives.accuracy;
+}
+
+/* Receives that only lack the bytes of the writes before them were all read. */
+static enum accuracy of_errors(const struct row *row)
+{
+	return row->receives.reasons == REASON(empty_immediates) ? ACCURACY_EXACT :
+								   of_receives(row);
 }
 
 /* The mean of some WRs is no lower bound for that of all. */
@@ -88,6 +120,36 @@ static enum accuracy of_rx(const struct row *row)
 	    (of_receives(row) == ACCURACY_ESTIMATED && received))
 		return ACCURACY_ESTIMATED;
 	return MIN(MAX(MAX(of_sends(row), of_own_memory(row)), receives), ACCURACY_PARTIAL);
+}
+
+static enum accuracy of_out(const struct row *row)
+{
+	return flow_accuracy(row_flow(row, SUM_TX_BYTES));
+}
+
+static enum accuracy of_in(const struct row *row)
+{
+	return flow_accuracy(row_flow(row, SUM_RX_BYTES));
+}
+
+static enum accuracy of_peak_out(const struct row *row)
+{
+	return row->flow_peak_accuracy[SUM_TX_BYTES];
+}
+
+static enum accuracy of_peak_in(const struct row *row)
+{
+	return row->flow_peak_accuracy[SUM_RX_BYTES];
+}
+
+static enum accuracy of_peer_reads(const struct row *row)
+{
+	return flow_accuracy(row->credit.posted[SUM_TX_BYTES]);
+}
+
+static enum accuracy of_peer_writes(const struct row *row)
+{
+	return flow_accuracy(row->credit.posted[SUM_RX_BYTES]);
 }
 
 static enum accuracy of_rq_psns(const struct row *row)
@@ -355,8 +417,21 @@ double field_value(const struct row *row, enum field_id id)
 	}
 }
 
+static void merge_credit(struct row *sum, const struct row *row)
+{
+	struct credit more;
+
+	if (!sum->credit.is_set && !row->credit.is_set)
+		return;
+	more = row_credit(row);
+	sum->credit = row_credit(sum);
+	credit_add(&sum->credit, &more);
+}
+
 void row_merge(struct row *sum, const struct row *row, unsigned int parts, enum merge_axis axis)
 {
+	if (parts & PART_TRAFFIC)
+		merge_credit(sum, row);
 	for (int id = 0; id < FIELD_COUNT; id++) {
 		const struct row_field *field = &row_fields[id];
 		merge_rule *rule =

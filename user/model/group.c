@@ -9,8 +9,8 @@
 
 const char *group_key_name(enum group_key key)
 {
-	static const char *const names[] = { "qp",   "process", "container", "pod", "job",
-					     "user", "peer",	"device",    "host" };
+	static const char *const names[] = { "qp",   "process", "container", "pod",  "job",
+					     "user", "peer",	"device",    "host", "rank" };
 
 	return names[key];
 }
@@ -26,6 +26,18 @@ bool grouping_has(const struct grouping *by, enum group_key key)
 bool grouping_splits_owners(const struct grouping *by)
 {
 	return grouping_has(by, BY_QP) || grouping_has(by, BY_PEER);
+}
+
+/* A rank means something only in its job. Where nothing names that, only the process is certain. */
+static int compare_ranks(const struct owner_identity *a, const struct owner_identity *b)
+{
+	int order = tags_compare(&a->tags, &b->tags, TAG_JOB_ID)	   ?:
+			    tags_compare(&a->tags, &b->tags, TAG_JOB_STEP) ?:
+			    COMPARE(a->rank, b->rank);
+
+	if (order || a->rank == UNKNOWN || a->tags.of[TAG_JOB_ID])
+		return order;
+	return strverscmp(a->host ?: "", b->host ?: "") ?: owner_identity_compare(a, b);
 }
 
 static int compare_key(const struct row *a, const struct row *b, enum group_key key)
@@ -45,6 +57,8 @@ static int compare_key(const struct row *a, const struct row *b, enum group_key 
 		return tags_compare(&a->owner.tags, &b->owner.tags, TAG_JOB_ID);
 	case BY_USER:
 		return COMPARE(a->owner.uid, b->owner.uid);
+	case BY_RANK:
+		return compare_ranks(&a->owner, &b->owner);
 	case BY_HOST:
 		return strverscmp(a->owner.host ?: "", b->owner.host ?: "");
 	case BY_PEER:
@@ -96,6 +110,9 @@ void group_merge(struct row *group, struct row *member, enum merge_axis axis, in
 		group->progress = member->progress;
 	if (group->owner.host != member->owner.host)
 		group->owner.pid = UNKNOWN;
+	if (parts & PART_QP &&
+	    strcmp(group->qp.peer_owner.host ?: "", member->qp.peer_owner.host ?: "") != 0)
+		group->qp.peer_owner.pid = UNKNOWN;
 	row_merge(group, member, parts, axis);
 	row_drop_uncertain(group);
 	row_free(member);

@@ -16,6 +16,7 @@ enum group_key {
 	BY_PEER,
 	BY_DEVICE,
 	BY_HOST,
+	BY_RANK,
 	GROUP_KEYS,
 };
 

@@ -30,6 +30,17 @@ struct endpoint {
 	char gid[INET6_ADDRSTRLEN];
 };
 
+/* The host of a live peer, which the view then names. */
+#define THIS_HOST ""
+
+/* Who holds the other end, where that QP is on this host or in one of the recordings. */
+struct peer_owner {
+	const char *host; /* NULL if the other end was not found */
+	int64_t pid;
+	int64_t start;
+	int64_t rank;
+};
+
 struct qp_identity {
 	int64_t serial; /* tells apart QPs that had the same number */
 	char device[DEVICE_NAME_SIZE];
@@ -40,13 +51,16 @@ struct qp_identity {
 	struct endpoint local;
 	struct endpoint peer;
 	const char *peer_host; /* only in replay, if a recording of it is there too */
+	struct peer_owner peer_owner;
 };
 
 /* clang-format off */
 #define OWNER_UNKNOWN { .pid = UNKNOWN, .start = UNKNOWN, .uid = UNKNOWN, .rank = UNKNOWN }
 #define ENDPOINT_UNKNOWN { .qpn = UNKNOWN, .lid = UNKNOWN }
+#define PEER_OWNER_UNKNOWN { .pid = UNKNOWN, .start = UNKNOWN, .rank = UNKNOWN }
 #define QP_IDENTITY_UNKNOWN \
-	{ .serial = UNKNOWN, .port = UNKNOWN, .local = ENDPOINT_UNKNOWN, .peer = ENDPOINT_UNKNOWN }
+	{ .serial = UNKNOWN, .port = UNKNOWN, .local = ENDPOINT_UNKNOWN, .peer = ENDPOINT_UNKNOWN, \
+	  .peer_owner = PEER_OWNER_UNKNOWN }
 /* clang-format on */
 
 int endpoint_compare(const struct endpoint *a, const struct endpoint *b);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "model/bounds.h"
+#include "model/credit.h"
 #include "util/util.h"
 
 /* No transport has a shorter header for a message than InfiniBand's BTH. */
@@ -111,6 +112,7 @@ void reconcile_samples(const struct carry *carry, struct snapshot *snapshot)
 		if (is_scaled_sample(row) &&
 		    !snapshot_find_port(snapshot, row->qp.device, row->qp.port))
 			withdraw_sample(row);
+	credit_rows(snapshot);
 }
 
 static void add_owners(struct snapshot *snapshot)
@@ -122,8 +124,8 @@ static void add_owners(struct snapshot *snapshot)
 		if (!port)
 			continue;
 		port->account.has_owners = true;
-		port->account.owned[SUM_TX_BYTES] += row_tx_bytes(row);
-		port->account.owned[SUM_RX_BYTES] += row_rx_bytes(row);
+		for (int way = 0; way < DIRECTIONS; way++)
+			port->account.owned[way] += row_counted_bytes(row, way);
 	}
 }
 

@@ -15,7 +15,8 @@ typedef int64_t exclusive_owner_fn(void *context, const char *device);
 
 /*
  * A sample of uprobes says nothing of what was posted after it. This makes each row that was scaled
- * up from one partial, unless its port's bytes confirm it. Call it before reconcile_ports().
+ * up from one partial, unless its port's bytes confirm it. The posts are then final, so it credits
+ * them to the peers' rows. Call it before reconcile_ports().
  */
 void reconcile_samples(const struct carry *carry, struct snapshot *snapshot);
 /*

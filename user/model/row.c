@@ -76,6 +76,20 @@ uint64_t row_posted_bytes(const struct row *row)
 	return bytes;
 }
 
+uint64_t row_data_wrs(const struct row *row)
+{
+	uint64_t wrs = row_posted_wrs(row);
+
+	return wrs - MIN(wrs, row->protocol_wrs);
+}
+
+uint64_t row_data_bytes(const struct row *row)
+{
+	uint64_t bytes = row_posted_bytes(row);
+
+	return bytes - MIN(bytes, row->protocol_bytes);
+}
+
 uint64_t row_tx_bytes(const struct row *row)
 {
 	return row_op(row, OP_WRITE)->sum + row_op(row, OP_SEND)->sum +
@@ -120,6 +134,8 @@ bool row_is_idle(const struct row *row)
 {
 	if (row->estimate && row->estimate->margins[SIDE_RECEIVES].above.wrs)
 		return false;
+	if (row->credit.moved[SUM_TX_BYTES].bytes || row->credit.moved[SUM_RX_BYTES].bytes)
+		return false;
 	return !row->sizes && !row->errors && !row->rq_psns.count &&
 	       row->sends.accuracy == ACCURACY_EXACT &&
 	       row->receives.accuracy != ACCURACY_PARTIAL && ucx_is_idle(row->ucx);
@@ -133,13 +149,23 @@ bool row_may_be_target(const struct row *row)
 
 bool row_is_known_idle(const struct row *row)
 {
-	return row_is_idle(row) && !row_may_be_target(row);
+	const struct credit *credit = &row->credit;
+
+	if (!credit->is_set)
+		return row_is_idle(row) && !row_may_be_target(row);
+	return row_is_idle(row) && flow_is_none(credit->posted[SUM_TX_BYTES]) &&
+	       flow_is_none(credit->posted[SUM_RX_BYTES]);
 }
 
 bool row_is_quiet(const struct row *row)
 {
 	return row_is_idle(row) && !row->sq_psns.count && !control_calls(&row->control) &&
 	       !row->control.polls;
+}
+
+bool row_is_silent(const struct row *row)
+{
+	return row_is_aside(row) || (row_is_idle(row) && row->receives.accuracy != ACCURACY_UNSEEN);
 }
 
 bool row_holds_qps(const struct row *row)

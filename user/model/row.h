@@ -5,6 +5,7 @@
 
 #include "abi/usage.h"
 #include "model/counter.h"
+#include "model/flow.h"
 #include "model/identity.h"
 #include "model/ucx.h"
 
@@ -77,6 +78,13 @@ struct progress {
 	bool since_start; /* it has not moved since it was found, so the times are lower bounds */
 };
 
+/* What peers did to a row's memory, in each direction. See model/credit.h. */
+struct credit {
+	struct flow moved[DIRECTIONS];	/* what they read; and what they sent and wrote */
+	struct flow posted[DIRECTIONS]; /* their reads and writes, where their posts were counted */
+	bool is_set;			/* else it follows from the row's other figures */
+};
+
 /* Apart from the owner's tags, the texts that it points to are constants. */
 struct row {
 	struct owner_identity owner;
@@ -88,6 +96,8 @@ struct row {
 	bool from_port;	  /* it has `port_bytes`, whose opcodes are not known */
 	bool within_port; /* what it lacks of its traffic is in the owner's ROW_PORT */
 	bool has_polls;
+	bool has_written; /* the QP has, in this interval or an earlier one */
+	size_t peer_row;  /* from 1, while an interval is being closed; zero if there is none */
 	uint64_t qps;
 	uint64_t live_qps;
 	uint64_t active_qps;
@@ -99,7 +109,13 @@ struct row {
 	uint64_t unread_receives;
 	struct estimate *estimate; /* see model/bounds.h; NULL if nothing was estimated */
 	uint64_t port_bytes[DIRECTIONS];
-	float peaks[DIRECTIONS]; /* in totals: the highest rate, in bytes a second */
+	struct credit credit;
+	/* Those of the posted WRs that only serve NCCL's protocol. */
+	uint64_t protocol_wrs;
+	uint64_t protocol_bytes;
+	float peaks[DIRECTIONS];      /* in totals: the highest rate, in bytes a second */
+	float flow_peaks[DIRECTIONS]; /* the same for row_flow() */
+	enum accuracy flow_peak_accuracy[DIRECTIONS];
 	struct psn_total sq_psns;
 	struct psn_total rq_psns;
 	uint64_t errors;
@@ -126,6 +142,9 @@ const struct histogram *row_op(const struct row *row, enum op op);
 /* These two cover every op but receives. */
 uint64_t row_posted_wrs(const struct row *row);
 uint64_t row_posted_bytes(const struct row *row);
+/* The same, without those that only serve a protocol. */
+uint64_t row_data_wrs(const struct row *row);
+uint64_t row_data_bytes(const struct row *row);
 uint64_t row_tx_bytes(const struct row *row);
 uint64_t row_rx_bytes(const struct row *row);
 const struct quality *row_quality(const struct row *row, enum op op);
@@ -143,6 +162,8 @@ bool row_may_be_target(const struct row *row);
 bool row_is_known_idle(const struct row *row);
 /* It is idle, and has neither sent packets nor made calls. */
 bool row_is_quiet(const struct row *row);
+/* It says nothing about how accurately traffic is counted, so totals do not ask it. */
+bool row_is_silent(const struct row *row);
 /* Whether its owner has QPs, in this row or in others. */
 bool row_holds_qps(const struct row *row);
 

@@ -12,6 +12,7 @@
 #define MAX_FAILURES 50
 /* A script can start any number of processes that never use RDMA. */
 #define MAX_QUIET_OWNERS 1000
+#define PEAK_TOLERANCE 0.1
 
 struct peak {
 	struct level level; /* first, so that a pointer to it is one to this too */
@@ -24,6 +25,12 @@ struct total {
 	bool is_silent; /* so far it has only had rows that say nothing about traffic */
 	struct peak peak;
 	struct peak certain_peak; /* for a total that turns out to be a lower bound */
+	/* The same two for row_flow(). */
+	struct peak flow_peak;
+	struct peak certain_flow_peak;
+	uint64_t flow_bytes[DIRECTIONS]; /* that the first of those two has seen */
+	struct credit credit;		 /* of its ends; it is set only if a join has changed it */
+	bool peak_lacks_credit[DIRECTIONS];
 };
 
 struct totals {
@@ -93,9 +100,7 @@ static struct total *add_row(struct totals *totals, struct row *row)
 	if (!total && row_is_quiet(row) && !row_holds_qps(row) &&
 	    totals->quiet_owners++ >= MAX_QUIET_OWNERS)
 		return NULL;
-	/* An idle interval says nothing about how accurately the busy ones were counted. */
-	like.is_silent = row_is_aside(row) ||
-			 (row_is_idle(row) && row->receives.accuracy != ACCURACY_UNSEEN);
+	like.is_silent = row_is_silent(row);
 	if (total)
 		add_later(total, &like);
 	else
@@ -134,12 +139,19 @@ static void add_interval(struct totals *totals, struct frame *frame)
 				   (double)row_rx_bytes(row) / seconds };
 		double certain[] = { (double)row_certain_bytes(row, SUM_TX_BYTES) / seconds,
 				     (double)row_certain_bytes(row, SUM_RX_BYTES) / seconds };
+		struct flow out = row_flow(row, SUM_TX_BYTES), in = row_flow(row, SUM_RX_BYTES);
+		double flows[] = { (double)out.bytes / seconds, (double)in.bytes / seconds };
+		double least[] = { (double)out.low / seconds, (double)in.low / seconds };
 		struct total *total = add_row(totals, row);
 
 		if (!total)
 			continue;
 		levels_add(&totals->levels, frame, &total->peak.level, rates);
 		levels_add(&totals->levels, frame, &total->certain_peak.level, certain);
+		total->flow_bytes[SUM_TX_BYTES] += out.bytes;
+		total->flow_bytes[SUM_RX_BYTES] += in.bytes;
+		levels_add(&totals->levels, frame, &total->flow_peak.level, flows);
+		levels_add(&totals->levels, frame, &total->certain_flow_peak.level, least);
 	}
 	for (size_t i = 0; i < interval->port_count; i++)
 		add_port(totals, &interval->ports[i]);
@@ -167,6 +179,56 @@ void totals_add(struct totals *totals, struct frame *frame)
 		add_interval(totals, frame);
 }
 
+/* A QP that its own recording shows as idle may have no total yet. NULL if it needs none. */
+static struct total *total_of_end(struct totals *totals, const struct end_total *end,
+				  bool has_bytes)
+{
+	struct total like = { .by = &totals->by, .row = row_blank }, *total;
+
+	like.row.owner = end->owner;
+	like.row.qp = end->qp;
+	total = index_find(&totals->groups, &like);
+	if (total || !has_bytes)
+		return total;
+	like.row.kind = ROW_QP;
+	like.row.rdma_status = STATUS_HAS_QPS;
+	like.row.sends = like.row.receives = quality_judge(true, 0);
+	snapshot_keep_tags(&totals->sum, &like.row.owner.tags);
+	return index_keep(&totals->groups, &like, sizeof(like));
+}
+
+/* The peaks of two hosts cannot be lined up for each QP, so one peer's is a lower bound. */
+static void credit_end(struct totals *totals, const struct end_total *end)
+{
+	bool is_joined = end->peer && !end->is_within_port;
+	struct credit credit = is_joined ? end_credit(end, false) : end->credit;
+	struct total *total = total_of_end(
+		totals, end, credit.moved[SUM_TX_BYTES].bytes || credit.moved[SUM_RX_BYTES].bytes);
+
+	if (!total)
+		return;
+	is_joined |= total->credit.is_set;
+	credit_add(&total->credit, &credit);
+	total->credit.is_set = is_joined;
+	if (end->peer && grouping_has(&totals->by, BY_QP))
+		total->row.qp.peer_owner = end->qp.peer_owner;
+	for (int way = 0; end->peer && way < DIRECTIONS; way++) {
+		double *peak = &total->certain_flow_peak.rates[way];
+
+		if (credit.moved[way].low <= end->credit.moved[way].low)
+			continue;
+		total->peak_lacks_credit[way] = true;
+		*peak = MAX(*peak, end->peer->peaks[way]);
+	}
+}
+
+void totals_credit(struct totals *totals, const struct join *join)
+{
+	for (size_t i = 0; i < join_count(join); i++)
+		if (join_end(join, i)->is_selected)
+			credit_end(totals, join_end(join, i));
+}
+
 static void mark_partial(struct row *row, reason_set reasons)
 {
 	struct quality *qualities[] = { &row->sends, &row->receives, &row->control_quality,
@@ -176,6 +238,23 @@ static void mark_partial(struct row *row, reason_set reasons)
 		if (qualities[i])
 			quality_lower(qualities[i], reasons);
 	row_drop_uncertain(row);
+	if (row->credit.is_set)
+		credit_lower(&row->credit);
+}
+
+/* Intervals whose estimates add up to about the credited total also estimate its peak. */
+static void set_flow_peak(struct row *row, const struct total *total, int way)
+{
+	struct flow flow = row_flow(row, way);
+	enum accuracy accuracy = flow_accuracy(flow);
+	bool is_near = (double)total->flow_bytes[way] >= (1 - PEAK_TOLERANCE) * (double)flow.bytes;
+
+	if (total->peak_lacks_credit[way])
+		accuracy = MAX(accuracy, is_near ? ACCURACY_ESTIMATED : ACCURACY_PARTIAL);
+	row->flow_peak_accuracy[way] = accuracy;
+	row->flow_peaks[way] = (float)(accuracy == ACCURACY_ESTIMATED ? total->flow_peak :
+									total->certain_flow_peak)
+				       .rates[way];
 }
 
 static void finish_row(void *item, void *context)
@@ -186,6 +265,8 @@ static void finish_row(void *item, void *context)
 	const struct total *total = item;
 
 	*row = total->row;
+	if (total->credit.is_set)
+		row->credit = total->credit;
 	if (totals->reasons)
 		mark_partial(row, totals->reasons);
 	if (total->is_silent && row->ucx && grouping_splits_owners(&totals->by))
@@ -197,6 +278,7 @@ static void finish_row(void *item, void *context)
 
 		row->peaks[way] =
 			(float)(is_estimate ? total->peak : total->certain_peak).rates[way];
+		set_flow_peak(row, total, way);
 	}
 }
 

@@ -75,6 +75,7 @@ static uint64_t get_op(struct json_reader *json, json_object *object, enum op op
 static void get_ops(struct json_reader *json, json_object *object, struct row *row)
 {
 	json_object *uncertain = get_inner(json, object, "uncertain");
+	json_object *protocol = get_inner(json, uncertain, "protocol");
 
 	for (int op = 0; op < OP_COUNT; op++) {
 		struct histogram wrs, part;
@@ -90,6 +91,10 @@ static void get_ops(struct json_reader *json, json_object *object, struct row *r
 		else if (uncertain)
 			row_estimate(row)->uncertain[op] = part;
 	}
+	if (protocol)
+		row_estimate(row)->uncertain_protocol =
+			(struct wr_total){ get_count(json, protocol, "wrs"),
+					   get_count(json, protocol, "bytes") };
 }
 
 static uint64_t get_bound(struct json_reader *json, json_object *bounds, const char *name,
@@ -126,6 +131,37 @@ static void get_estimate(struct json_reader *json, json_object *object, struct r
 						{ get_bound(json, bounds, "wrs", 1),
 						  get_bound(json, bounds, "bytes", 1) } });
 	}
+}
+
+static struct flow get_flow(struct json_reader *json, json_object *credit, const char *name)
+{
+	json_object *object;
+	struct flow flow;
+
+	if (json_object_is_type(json_object_object_get(credit, name), json_type_int))
+		return flow_exact(add_capped(get_count(json, credit, name), 0));
+	object = get_inner(json, credit, name);
+	flow = flow_exact(add_capped(get_count(json, object, "bytes"), 0));
+	if (get_has(object, "bounds"))
+		flow = flow_estimate(flow.bytes, get_bound(json, object, "bounds", 0),
+				     get_bound(json, object, "bounds", 1));
+	flow.is_seen = get_has(object, "bytes");
+	flow.missing = get_has(object, "missing") ?
+			       add_capped(get_count(json, object, "missing"), 0) :
+			       FLOW_UNBOUNDED;
+	return flow;
+}
+
+static void get_credit(struct json_reader *json, json_object *object, struct row *row)
+{
+	json_object *credit = get_inner(json, object, "credit");
+
+	if (credit)
+		row->credit = (struct credit){
+			{ get_flow(json, credit, "out"), get_flow(json, credit, "in") },
+			{ get_flow(json, credit, "read"), get_flow(json, credit, "written") },
+			true,
+		};
 }
 
 static void get_passive(struct json_reader *json, json_object *object, struct row *row)

@@ -28,9 +28,19 @@ json_object *encode_without_nulls(json_object *object)
 
 json_object *encode_row(const struct row *row)
 {
+	/* They follow from `credit`. */
+	static const char *const derived[] = { "out_bytes",    "in_bytes",   "out_accuracy",
+					       "in_accuracy",  "out_bounds", "in_bounds",
+					       "peer_accuracy" };
 	json_object *object = json_put_row(new_object(), row, IN_INTERVAL | IN_RECORDING);
 	const struct psn_total *sq = &row->sq_psns, *rq = &row->rq_psns;
 
+	for (size_t i = 0; i < ARRAY_SIZE(derived); i++)
+		json_object_object_del(object, derived[i]);
+	if (!row->protocol_wrs) {
+		json_object_object_del(object, "protocol_wrs");
+		json_object_object_del(object, "protocol_bytes");
+	}
 	put_count(object, "sq_psns_least", sq->count, sq->count && !sq->whole);
 	put_count(object, "rq_psns_least", rq->count, rq->count && !rq->whole);
 	return encode_without_nulls(object);

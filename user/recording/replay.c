@@ -38,6 +38,8 @@ struct replay {
 	struct hosts hosts;
 	struct replay_filter replay_filter;
 	struct index port_claims;
+	struct join *survey; /* NULL if there was none */
+	struct join *join;
 };
 
 static int compare_due(const void *first, const void *second)
@@ -85,7 +87,44 @@ static void read_ahead(struct replay *replay, struct replay_file *file)
 	learn_addresses(&replay->hosts, &file->next);
 }
 
-static void scan_addresses(struct replay *replay, const struct replay_file *file)
+static void set_hosts(const struct replay *replay, const struct frame *frame,
+		      struct owner_identity *owner, struct qp_identity *qp)
+{
+	owner->host = frame->host;
+	qp->peer_host = hosts_find(&replay->hosts, &qp->peer);
+	/* A recorder knows only the peers on its own host. */
+	qp->peer_owner.host = qp->peer_owner.pid != UNKNOWN ? frame->host : NULL;
+	if (qp->serial != UNKNOWN)
+		qp->serial =
+			(int64_t)(frame->file << SERIAL_BITS) + qp->serial % (1LL << SERIAL_BITS);
+}
+
+static void set_all_hosts(const struct replay *replay, struct frame *frame)
+{
+	struct snapshot *snapshot = &frame->snapshot;
+
+	for (size_t i = 0; i < snapshot->count; i++)
+		set_hosts(replay, frame, &snapshot->rows[i].owner, &snapshot->rows[i].qp);
+	for (size_t i = 0; i < snapshot->event_count; i++)
+		set_hosts(replay, frame, &snapshot->events[i].owner, &snapshot->events[i].qp);
+	for (size_t i = 0; i < snapshot->connection_count; i++)
+		set_hosts(replay, frame, &snapshot->connections[i].owner,
+			  &snapshot->connections[i].qp);
+}
+
+static void set_peer_owners(const struct join *survey, struct frame *frame)
+{
+	struct snapshot *snapshot = &frame->snapshot;
+
+	for (struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count; row++) {
+		const struct end_total *end = join_find(survey, frame->file, &row->owner, &row->qp);
+
+		if (end && end->peer)
+			row->qp.peer_owner = end->qp.peer_owner;
+	}
+}
+
+static void survey_file(struct replay *replay, const struct replay_file *file)
 {
 	struct recording recording;
 	struct frame frame;
@@ -94,7 +133,10 @@ static void scan_addresses(struct replay *replay, const struct replay_file *file
 
 	recording.is_silent = true;
 	while (!err && recording_read(&recording, &frame)) {
+		frame.file = file->number;
 		learn_addresses(&replay->hosts, &frame);
+		set_all_hosts(replay, &frame);
+		join_add(replay->survey, &frame);
 		snapshot_clear(&frame.snapshot);
 	}
 	recording_close(&recording);
@@ -102,12 +144,20 @@ static void scan_addresses(struct replay *replay, const struct replay_file *file
 
 void replay_survey(struct replay *replay)
 {
+	replay->survey = join_new();
 	for (size_t i = 0; i < replay->count; i++) {
 		const struct input *input = &replay->files[i]->recording.input;
 
 		if (S_ISREG(input->status.st_mode) && strcmp(input->path, INPUT_STANDARD) != 0)
-			scan_addresses(replay, replay->files[i]);
+			survey_file(replay, replay->files[i]);
 	}
+	join_finish(replay->survey);
+}
+
+struct join *replay_join(struct replay *replay)
+{
+	replay->join = join_new();
+	return replay->join;
 }
 
 bool replay_reads(const struct replay *replay, const struct stat *status)
@@ -177,21 +227,13 @@ void replay_close(struct replay *replay)
 		free(replay->files[i]);
 	}
 	free(replay->files);
+	join_free(replay->survey);
+	join_free(replay->join);
 	index_destroy(&replay->words, free);
 	hosts_clear(&replay->hosts);
 	index_destroy(&replay->replay_filter.admitted, free);
 	index_destroy(&replay->port_claims, free);
 	free(replay);
-}
-
-static void set_hosts(const struct replay *replay, const struct frame *frame,
-		      struct owner_identity *owner, struct qp_identity *qp)
-{
-	owner->host = frame->host;
-	qp->peer_host = hosts_find(&replay->hosts, &qp->peer);
-	if (qp->serial != UNKNOWN)
-		qp->serial =
-			(int64_t)(frame->file << SERIAL_BITS) + qp->serial % (1LL << SERIAL_BITS);
 }
 
 /* Every recorder on a host has the same ports. One file supplies them until it ends. */
@@ -214,14 +256,15 @@ static void prepare(struct replay *replay, const struct replay_file *file, struc
 	struct snapshot *snapshot = &frame->snapshot;
 	size_t kept = 0;
 
+	set_all_hosts(replay, frame);
+	if (replay->survey)
+		set_peer_owners(replay->survey, frame);
+	/* What a peer did counts even if the filter leaves that peer out. */
+	if (replay->join)
+		join_add(replay->join, frame);
 	replay_filter_apply(&replay->replay_filter, frame, file->recording.pid);
-	for (size_t i = 0; i < snapshot->count; i++)
-		set_hosts(replay, frame, &snapshot->rows[i].owner, &snapshot->rows[i].qp);
-	for (size_t i = 0; i < snapshot->event_count; i++)
-		set_hosts(replay, frame, &snapshot->events[i].owner, &snapshot->events[i].qp);
-	for (size_t i = 0; i < snapshot->connection_count; i++)
-		set_hosts(replay, frame, &snapshot->connections[i].owner,
-			  &snapshot->connections[i].qp);
+	if (replay->join)
+		join_select(replay->join, frame);
 	for (struct port *port = snapshot->ports; port < snapshot->ports + snapshot->port_count;
 	     port++) {
 		port->host = frame->host;

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "model/filter.h"
+#include "model/join.h"
 #include "model/snapshot.h"
 
 enum replay_order {
@@ -29,10 +30,13 @@ int replay_open(struct replay **replay, char *const *paths, const struct filter 
 void replay_close(struct replay *replay);
 
 /*
- * Scans every file except pipes in advance, to learn which addresses its QPs use. Without that, a
- * peer's host may be known only from some frame on.
+ * Scans every file except pipes in advance, to learn which addresses its QPs use, and who holds
+ * their other ends. Without that, a peer's host may be known only from some frame on, and its owner
+ * only if its own recording names it.
  */
 void replay_survey(struct replay *replay);
+/* From now on, every frame goes into this join, which the replay owns and the caller finishes. */
+struct join *replay_join(struct replay *replay);
 
 /* The frame's snapshot is the caller's to clear. Returns false at the end. */
 bool replay_next(struct replay *replay, struct frame *frame);

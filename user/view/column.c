@@ -46,17 +46,37 @@ static bool spells(const char *typed, const char *known)
 	return false;
 }
 
-int column_find(const char *heading)
+/* A column that includes what peers did also answers to the field that leaves that out. */
+static enum field_id field_named_by(enum column column)
+{
+	switch (column) {
+	case COLUMN_TX:
+		return FIELD_TX_BYTES;
+	case COLUMN_RX:
+		return FIELD_RX_BYTES;
+	case COLUMN_PEAK_TX:
+		return FIELD_PEAK_TX;
+	case COLUMN_PEAK_RX:
+		return FIELD_PEAK_RX;
+	default:
+		return columns[column].field;
+	}
+}
+
+static bool spells_field(const char *typed, enum field_id field)
 {
 	char parent[FIELD_NAME_SIZE];
 
-	for (int column = 0; column < COLUMN_COUNT; column++) {
-		enum field_id field = columns[column].field;
+	return row_fields[field].name && spells(typed, field_split_name(field, parent));
+}
 
+int column_find(const char *heading)
+{
+	for (int column = 0; column < COLUMN_COUNT; column++)
 		if (spells(heading, columns[column].heading) ||
-		    (row_fields[field].name && spells(heading, field_split_name(field, parent))))
+		    spells_field(heading, columns[column].field) ||
+		    spells_field(heading, field_named_by(column)))
 			return column;
-	}
 	return -ENOENT;
 }
 
@@ -92,6 +112,7 @@ void column_add_keys(struct column_list *list, const struct grouping *by)
 		[BY_PEER] = { COLUMN_PEER },
 		[BY_DEVICE] = { COLUMN_DEVICE },
 		[BY_HOST] = { COLUMN_HOST },
+		[BY_RANK] = { COLUMN_RANK },
 	};
 
 	for (size_t i = 0; i < by->count; i++)
@@ -120,6 +141,22 @@ void column_add_peer_host(struct column_list *list, const struct row *rows, size
 	for (size_t i = 0; i < count && column_is_listed(list, COLUMN_PEER); i++)
 		if (rows[i].qp.peer_host)
 			column_add(list, COLUMN_PEER_HOST);
+}
+
+void column_add_peer_owner(struct column_list *list, const struct row *rows, size_t count)
+{
+	bool has_pid = false;
+
+	for (const struct row *row = rows; row < rows + count; row++) {
+		const struct peer_owner *peer = &row->qp.peer_owner;
+
+		if (peer->rank != UNKNOWN)
+			column_add(list, COLUMN_PEER_RANK);
+		has_pid |= peer->rank == UNKNOWN && peer->pid != UNKNOWN &&
+			   peer->pid != row->owner.pid;
+	}
+	if (has_pid)
+		column_add(list, COLUMN_PEER_PID);
 }
 
 void column_add_tenants(struct column_list *list, const struct row *rows, size_t count)
@@ -175,7 +212,7 @@ static const char *name_of(char room[CELL_SIZE], enum column column, const struc
 static double value_of(enum column column, const struct row *row)
 {
 	enum field_id field = columns[column].field;
-	double wrs = columns[column].unit == UNIT_SIZE_PER_WR ? (double)row_posted_wrs(row) : 1;
+	double wrs = columns[column].unit == UNIT_SIZE_PER_WR ? (double)row_data_wrs(row) : 1;
 
 	if (field_accuracy(row, field) == ACCURACY_UNSEEN || wrs == 0)
 		return UNKNOWN;
@@ -268,6 +305,9 @@ static int compare_rows(const void *a, const void *b, void *chosen)
 		result = compare_in_turn(a, b, stalls, ARRAY_SIZE(stalls));
 	if (!result && column == COLUMN_CALLS)
 		result = compare_column(a, b, COLUMN_BYTES);
+	/* The two ends of a flow tie, and the sender comes first. */
+	if (!result && column == COLUMN_BYTES)
+		result = compare_column(a, b, COLUMN_TX);
 	return result ?: compare_in_turn(a, b, rest, ARRAY_SIZE(rest));
 }
 

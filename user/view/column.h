@@ -49,6 +49,8 @@ void column_add_all(struct column_list *list, const enum column *more);
 void column_add_keys(struct column_list *list, const struct grouping *by);
 /* Adds PEER HOST to a list that has PEER, if some row knows it. */
 void column_add_peer_host(struct column_list *list, const struct row *rows, size_t count);
+/* Adds PEER RANK if some row knows it, and PEER PID if a peer is another process with no rank. */
+void column_add_peer_owner(struct column_list *list, const struct row *rows, size_t count);
 /* Adds those of USER, CONTAINER, POD, JOB and RANK for which some row has a value. */
 void column_add_tenants(struct column_list *list, const struct row *rows, size_t count);
 

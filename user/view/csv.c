@@ -21,6 +21,11 @@
 #define BOUNDS "bounds.wrs.low", "bounds.wrs.high", "bounds.bytes.low", "bounds.bytes.high"
 #define RECV_BOUNDS \
 	"recv_bounds.wrs.low", "recv_bounds.wrs.high", "recv_bounds.bytes.low", "recv_bounds.bytes.high"
+#define PEER_OWNER "peer.host", "peer.pid", "peer.rank"
+#define CREDIT \
+	"protocol_wrs", "protocol_bytes", "peer_read_bytes", "peer_written_bytes", "peer_accuracy", \
+	"out_bytes", "out_accuracy", "out_bounds.low", "out_bounds.high", \
+	"in_bytes", "in_accuracy", "in_bounds.low", "in_bounds.high"
 #define OPS \
 	"ops.write.wrs", "ops.write.bytes", "ops.read.wrs", "ops.read.bytes", \
 	"ops.send.wrs", "ops.send.bytes", "ops.atomic.wrs", "ops.atomic.bytes", \
@@ -42,14 +47,14 @@ const char *const csv_interval_columns[] = {
 	"sq_psns", "rq_psns", "passive", "outstanding", "idle_seconds", QUALITY, "coverage",
 	"user", "root_error", "stalled_seconds", "idle_since_start", "live_qps", "active_qps",
 	CALLS, "mrs", "mr_bytes", "cq_polls", "cq_completions", "control_accuracy", "control_note",
-	UCX, "peer_host", REASONS, BOUNDS, RECV_BOUNDS, "devx", NULL,
+	UCX, "peer_host", REASONS, BOUNDS, RECV_BOUNDS, "devx", PEER_OWNER, CREDIT, NULL,
 };
 
 const char *const csv_totals_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, "user", "peer_host", OPS, "tx_bytes", "rx_bytes",
 	"peak_tx_bps", "peak_rx_bps", "errors", "last_error", "root_error", "passive", QUALITY,
 	"coverage", CALLS, "control_accuracy", "control_note", UCX, REASONS,
-	BOUNDS, RECV_BOUNDS, "devx", NULL,
+	BOUNDS, RECV_BOUNDS, "devx", PEER_OWNER, CREDIT, NULL,
 };
 
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
@@ -61,6 +66,12 @@ const char *const csv_hist_columns[] = {
 };
 
 const char *const csv_qps_columns[] = { "time", "host", IDENTITY, "qps", "user", "devx", NULL };
+
+const char *const csv_matrix_columns[] = {
+	"time", "host", "seconds", "lost", "from.host", "from.pid", "from.rank",
+	"to.host", "to.pid", "to.rank", "bytes", "accuracy", "bounds.low", "bounds.high",
+	"peer.gid", "peer.lid", "peer.host", "connected", "from_comm", "from_job", "to_comm", "to_job", NULL,
+};
 
 const char *const csv_port_columns[] = {
 	"time", "host", "seconds", "device", "port", "state", "rate_bps", "phys_state",

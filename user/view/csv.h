@@ -10,6 +10,7 @@ extern const char *const csv_interval_columns[];
 extern const char *const csv_totals_columns[];
 extern const char *const csv_hist_columns[];
 extern const char *const csv_qps_columns[];
+extern const char *const csv_matrix_columns[];
 extern const char *const csv_port_columns[];
 extern const char *const csv_event_columns[];
 extern const char *const csv_doctor_columns[];

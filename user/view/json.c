@@ -2,8 +2,10 @@
 #include "view/json.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "model/bounds.h"
+#include "model/credit.h"
 #include "model/names.h"
 #include "util/util.h"
 #include "view/json_put.h"
@@ -134,6 +136,54 @@ static void put_all_bounds(json_object *object, const struct row *row)
 	put_bounds(object, "recv_bounds", row, SIDE_RECEIVES);
 }
 
+void json_put_flow_bounds(json_object *object, const char *name, struct flow flow)
+{
+	if (flow_accuracy(flow) == ACCURACY_ESTIMATED && flow_most(flow) < FLOW_UNBOUNDED)
+		put_range(object, name, flow.low, flow_most(flow));
+	else
+		put(object, name, NULL);
+}
+
+static void put_flow_qualities(json_object *object, const struct row *row)
+{
+	struct flow out = row_flow(row, SUM_TX_BYTES), in = row_flow(row, SUM_RX_BYTES);
+
+	put_text(object, "out_accuracy", name_of_accuracy(flow_accuracy(out)));
+	put_text(object, "in_accuracy", name_of_accuracy(flow_accuracy(in)));
+	json_put_flow_bounds(object, "out_bounds", out);
+	json_put_flow_bounds(object, "in_bounds", in);
+	put_text(object, "peer_accuracy",
+		 name_of_accuracy(MAX(field_accuracy(row, FIELD_PEER_READ),
+				      field_accuracy(row, FIELD_PEER_WRITTEN))));
+}
+
+/* An exact flow is just its number. */
+static void put_flow(json_object *object, const char *name, struct flow flow)
+{
+	if (flow_accuracy(flow) == ACCURACY_EXACT) {
+		put_count(object, name, flow.bytes, true);
+		return;
+	}
+	object = put(object, name, new_object());
+	if (flow.is_seen)
+		put_count(object, "bytes", flow.bytes, true);
+	if (flow.is_estimate)
+		put_range(object, "bounds", flow.low, flow.high);
+	if (flow.missing < FLOW_UNBOUNDED)
+		put_count(object, "missing", flow.missing, true);
+}
+
+static void put_credit(json_object *object, const struct row *row)
+{
+	if (!row->credit.is_set)
+		return;
+	object = put(object, "credit", new_object());
+	put_flow(object, "out", row->credit.moved[SUM_TX_BYTES]);
+	put_flow(object, "in", row->credit.moved[SUM_RX_BYTES]);
+	put_flow(object, "read", row->credit.posted[SUM_TX_BYTES]);
+	put_flow(object, "written", row->credit.posted[SUM_RX_BYTES]);
+}
+
 /* It has the form of a row's own `ops` and `histograms`. */
 static void put_uncertain(json_object *object, const struct row *row)
 {
@@ -144,6 +194,10 @@ static void put_uncertain(json_object *object, const struct row *row)
 	object = put(object, "uncertain", new_object());
 	ops = put(object, "ops", new_object());
 	histograms = put(object, "histograms", new_object());
+	if (row->estimate->uncertain_protocol.wrs)
+		put_tally(put(object, "protocol", new_object()), "wrs",
+			  row->estimate->uncertain_protocol.wrs,
+			  row->estimate->uncertain_protocol.bytes, true);
 	for (int op = 0; op < OP_COUNT; op++) {
 		const struct histogram *wrs = &row->estimate->uncertain[op];
 

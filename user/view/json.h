@@ -16,6 +16,8 @@ json_object *json_put_row(json_object *object, const struct row *row, unsigned i
 json_object *json_new_end(const struct owner_identity *owner);
 /* Adds `container`, `pod` and `job`. */
 void json_put_tenant(json_object *object, const struct tags *tags);
+/* As [LOW,HIGH], or null unless it is an estimate that has bounds. */
+void json_put_flow_bounds(json_object *object, const char *name, struct flow flow);
 /* Appends an object for each of the row's histograms of that measure, if it has any. */
 void json_append_histograms(json_object *array, const struct row *row, enum measure measure);
 

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/credit.h"
 #include "util/util.h"
 
 /* More than the number of different notes. */
@@ -130,11 +131,20 @@ static void print_lost(const struct view *view, const struct snapshot *snapshot)
 		notes_print_wrapped(view, "!", "%" PRIu64 " updates were lost", snapshot->lost);
 }
 
+/* The bytes that its receives lack have been credited to it. */
+static bool is_made_up_for(const struct row *row)
+{
+	return row->receives.reasons == REASON(empty_immediates) &&
+	       field_accuracy(row, FIELD_IN_BYTES) < ACCURACY_PARTIAL;
+}
+
 static void print_traffic(const struct view *view, struct printed *printed, const struct row *row)
 {
 	print_once(view, printed, &row->sends, OP_SEND);
 	/* The note on a port's bytes ends with why their owner is unseen. */
-	if (!row->from_port || row->receives.reasons & (~row->sends.reasons | REASON(unspecified)))
+	if (!is_made_up_for(row) &&
+	    (!row->from_port ||
+	     row->receives.reasons & (~row->sends.reasons | REASON(unspecified))))
 		print_once(view, printed, &row->receives, OP_RECV);
 	if (row->ucx)
 		print_once(view, printed, &row->ucx->quality, OP_COUNT);
@@ -187,18 +197,50 @@ void notes_print_stalls(const struct view *view, const struct snapshot *snapshot
 	print_lost(view, snapshot);
 }
 
+/* The mark that what peers did, and not its receives, gives TX or RX. */
+static enum accuracy accuracy_of_credit(const struct row *row, int way)
+{
+	struct credit credit = row_credit(row);
+	enum accuracy theirs = flow_accuracy(credit.moved[way]);
+
+	if (theirs == ACCURACY_UNSEEN ||
+	    (!credit.posted[way].missing && !credit.posted[way].is_seen))
+		return ACCURACY_EXACT;
+	if (!row->credit.is_set)
+		return ACCURACY_PARTIAL;
+	if (way == SUM_RX_BYTES && theirs == row->receives.accuracy &&
+	    flow_accuracy(credit.posted[way]) == ACCURACY_EXACT)
+		return ACCURACY_EXACT;
+	return MIN(theirs, flow_accuracy(row_flow(row, way)));
+}
+
 void notes_print_targets(const struct view *view, const struct snapshot *snapshot)
 {
-	bool certain = false, possible = false, uncounted = false;
+	bool certain = false, possible = false, uncounted = false, estimated = false,
+	     lacking = false;
 
 	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
 	     row++) {
-		certain |= row->passive == PASSIVE_YES;
+		enum accuracy accuracy = MAX(accuracy_of_credit(row, SUM_TX_BYTES),
+					     accuracy_of_credit(row, SUM_RX_BYTES));
+		bool is_short = accuracy == ACCURACY_PARTIAL;
+		bool has_posts = row->credit.posted[SUM_RX_BYTES].is_seen;
+
+		estimated |= accuracy == ACCURACY_ESTIMATED;
+		lacking |= is_short && has_posts;
+		certain |= is_short && !has_posts && row->passive == PASSIVE_YES;
 		uncounted |= view->table_view != TABLE_TOTALS && row->rq_psns.count &&
 			     !row->rq_psns.whole;
-		possible |= row->sends.accuracy == ACCURACY_EXACT && row->passive != PASSIVE_YES &&
-			    row_may_be_target(row);
+		possible |= is_short && !has_posts && row->sends.accuracy == ACCURACY_EXACT &&
+			    row->passive != PASSIVE_YES && row_may_be_target(row);
 	}
+	if (estimated)
+		notes_print_wrapped(
+			view, "~",
+			"what a peer read or wrote directly is estimated, from packets, or from WRs that were sampled or failed");
+	if (lacking)
+		notes_print_wrapped(view, ">",
+				    "not all that peers read or wrote directly was counted");
 	if (certain)
 		notes_print_wrapped(
 			view, ">",

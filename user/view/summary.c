@@ -5,15 +5,20 @@
 #include "util/util.h"
 #include "view/grid.h"
 
-static void print_period(const struct view *view, const struct snapshot *sum)
+bool summary_print_period(const struct view *view, const struct snapshot *sum)
 {
 	time_t start = (time_t)((double)ns_of(sum->time) / NS_PER_SECOND - sum->seconds);
 	char host[CELL_SIZE], date[64], length[UNITS_SIZE];
 	struct tm local;
 
+	if (!(sum->seconds > 0)) {
+		fputs("Not one interval was recorded.\n", view->out);
+		return false;
+	}
 	strftime(date, sizeof(date), "%F %T %Z", localtime_r(&start, &local));
 	text_escape(host, sizeof(host), view->host ?: "several hosts", TEXT_TERMINAL);
 	fprintf(view->out, "%s of %s, from %s\n\n", units_time(length, sum->seconds), host, date);
+	return true;
 }
 
 static bool has_moved(const struct port *port)
@@ -59,11 +64,8 @@ void summary_print(const struct view *view, const struct snapshot *sum)
 {
 	struct view own = *view;
 
-	if (!(sum->seconds > 0)) {
-		fputs("Not one interval was recorded.\n", view->out);
+	if (!summary_print_period(view, sum))
 		return;
-	}
-	print_period(view, sum);
 	table_totals(view, sum);
 	print_ports(view, sum);
 	for (const struct row *row = sum->rows; row < sum->rows + sum->count; row++) {

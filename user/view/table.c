@@ -89,8 +89,8 @@ static void fit(struct table *table)
 	narrow_names(table, COMFORTABLE_WIDTH);
 	if (table->crowded)
 		give_up(table, tenants);
-	give_up(table, COLUMNS(COLUMN_USER, COLUMN_TYPE, COLUMN_QPS, COLUMN_AVG_SIZE,
-			       COLUMN_REG_BYTES, COLUMN_POLLS));
+	give_up(table, COLUMNS(COLUMN_USER, COLUMN_TYPE, COLUMN_QPS, COLUMN_PEER_PID,
+			       COLUMN_PEER_RANK, COLUMN_AVG_SIZE, COLUMN_REG_BYTES, COLUMN_POLLS));
 	if (table->view->table_view == TABLE_CONTROL)
 		give_up(table, COLUMNS(COLUMN_WRS, COLUMN_DEREG, COLUMN_QP_CALLS));
 	else if (table->view->table_view == TABLE_STALLS)
@@ -228,8 +228,13 @@ static void add_group_columns(struct table *table)
 
 	column_add_keys(&table->list, by);
 	column_add_peer_host(&table->list, table->snapshot->rows, table->snapshot->count);
+	/* Without a job, only its process tells one rank 0 from another. */
+	if (grouping_has(by, BY_RANK) && table->view->has_hosts)
+		column_add(&table->list, COLUMN_HOST);
+	if (grouping_has(by, BY_RANK))
+		column_add_all(&table->list, COLUMNS(COLUMN_PID, COLUMN_COMM));
 	if (grouping_has(by, BY_PROCESS) || grouping_has(by, BY_CONTAINER) ||
-	    grouping_has(by, BY_JOB))
+	    grouping_has(by, BY_RANK) || grouping_has(by, BY_JOB))
 		add_tenants(table);
 	/* Recordings leave out idle QPs. */
 	if (table->view->table_view != TABLE_TOTALS)
@@ -295,10 +300,12 @@ static struct table choose_columns(const struct view *view, const struct snapsho
 	if (by_qp && view->table_view == TABLE_STALLS)
 		column_add_all(&table.list, COLUMNS(COLUMN_DEVICE, COLUMN_QPN, COLUMN_TYPE,
 						    COLUMN_STATE, COLUMN_LOCAL, COLUMN_PEER));
-	if (by_qp)
+	if (by_qp) {
 		column_add_keys(&table.list, &view->by);
-	else
+		column_add_peer_owner(&table.list, snapshot->rows, snapshot->count);
+	} else {
 		add_group_columns(&table);
+	}
 	add_figures(&table);
 	return table;
 }
@@ -355,6 +362,7 @@ void table_qps(const struct view *view, const struct snapshot *snapshot)
 			       COLUMNS(COLUMN_DEVICE, COLUMN_QPN, COLUMN_TYPE, COLUMN_STATE,
 				       COLUMN_PEER, COLUMN_PID, COLUMN_COMM));
 		add_tenants(&table);
+		column_add_peer_owner(&table.list, snapshot->rows, snapshot->count);
 	} else {
 		add_group_columns(&table);
 	}

@@ -56,6 +56,8 @@ const char *ports_format_unaccounted(char text[UNITS_SIZE], const struct port *p
 				     double seconds);
 const char *ports_format_unaccounted_share(char text[UNITS_SIZE], const struct port *port, int way);
 
+/* Says how long the recordings are. Returns false if they have no interval. */
+bool summary_print_period(const struct view *view, const struct snapshot *sum);
 /* The rows must be sorted. */
 void summary_print(const struct view *view, const struct snapshot *sum);
 

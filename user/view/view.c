@@ -106,10 +106,18 @@ static void drop_helpers(struct snapshot *snapshot)
 	}
 }
 
+static void name_this_host(struct snapshot *snapshot, const char *host)
+{
+	for (struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count; row++)
+		if (row->qp.peer_owner.host && !strcmp(row->qp.peer_owner.host, THIS_HOST))
+			row->qp.peer_owner.host = host;
+}
+
 static void print(struct view *view, struct snapshot *snapshot, struct report report)
 {
 	if (view->format == FORMAT_TEXT && view->hides_helpers)
 		drop_helpers(snapshot);
+	name_this_host(snapshot, view->host);
 	column_sort(snapshot, view->sort);
 	if (view->format == FORMAT_TEXT)
 		report.print_text(view, snapshot);

@@ -16,6 +16,7 @@ static void add_counts(struct row *row, const struct qp *qp)
 	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
 		struct cell fresh = cell_fresh(cell);
 
+		row->has_written |= cell->kind == OP_WRITE && cell->total.count;
 		if (cell->kind == CELL_ERROR)
 			row->errors += fresh.count;
 		else if (cell->kind < OP_COUNT &&
@@ -42,6 +43,7 @@ void analysis_judge(struct qp *qp, struct qp_analysis *analysis, const struct in
 	add_reasons(&row->receives, receives_judge(qp, &analysis->arrivals, facts, row));
 	add_reasons(&row->receives, passive_judge(qp, &analysis->early_packets, row));
 	row_drop_uncertain(row);
+	protocol_judge(qp, row);
 	stall_judge(qp, &analysis->stall, row, facts->closing_ns, facts->now_ns);
 }
 

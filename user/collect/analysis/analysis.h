@@ -70,8 +70,25 @@ reason_set sends_judge(struct qp *qp, struct backlog *backlog, const struct inte
 reason_set receives_judge(const struct qp *qp, struct arrivals *arrivals,
 			  const struct interval_facts *facts, struct row *row);
 
-/* Takes a row with its receives, and sets `passive`. Returns a reason if those lack bytes. */
+/*
+ * Takes a row with its receives, and sets `passive`, and the credit that its packets imply. Returns
+ * a reason if the receives lack bytes.
+ */
 reason_set passive_judge(const struct qp *qp, double *early_packets, struct row *row);
+
+/* Of all that a QP has been seen to receive. */
+struct receive_totals {
+	uint64_t count;
+	uint64_t written; /* by writes with immediate */
+	uint64_t empty;
+	uint64_t large; /* more so than any clear-to-send */
+};
+
+struct receive_totals protocol_receives(const struct qp *qp);
+/* Whether it posts clear-to-send messages, and is answered by writes with immediate. */
+bool protocol_is_receiver(const struct qp *qp);
+/* Takes a row with its WRs, and says how many of them only serve NCCL's protocol. */
+void protocol_judge(const struct qp *qp, struct row *row);
 
 /* Takes a row with its accuracy and its packets, and sets `progress` and `active_qps`. */
 void stall_judge(const struct qp *qp, struct stall_state *stall, struct row *row,

@@ -4,6 +4,7 @@
 
 #include "collect/analysis/analysis.h"
 #include "collect/registry/cells.h"
+#include "model/credit.h"
 
 /* Sampled receives may be this many times too few. */
 #define ESTIMATE_MARGIN 2
@@ -24,6 +25,45 @@ static bool are_mostly_signals(const struct qp *qp, const struct histogram *rece
 	uint64_t signals = MIN(writes_with_immediate(qp), receives->buckets[0]);
 
 	return signals && 2 * signals >= receives->count;
+}
+
+/* A packet does not say whether it was a write's or a read's, but the QP's use may. */
+static bool is_only_written(const struct qp *qp)
+{
+	struct receive_totals receives = protocol_receives(qp);
+	uint64_t signals = MIN(receives.written, receives.empty);
+
+	return qp->type == QP_TYPE_UC ||
+	       (signals && (2 * signals >= receives.count || protocol_is_receiver(qp)));
+}
+
+/*
+ * The packets that no receive explains hold up to an MTU each, and may hold nothing. Those of a
+ * message that is still arriving count too, so that a sum of the bounds holds.
+ */
+static void credit_packets(const struct qp *qp, struct packets explained, bool unexplained,
+			   struct row *row)
+{
+	double count = (double)row->rq_psns.count, coverage = row_coverage(row, OP_RECV);
+	struct flow receives = row_receives(row), *moved = row->credit.moved;
+	uint64_t most = (uint64_t)MAX(count - explained.min, 0) * qp->mtu;
+	double likely = coverage > 0 ? MAX(count - explained.likely / coverage, 0) * qp->mtu : 0;
+
+	row->credit = row_credit(row);
+	moved[SUM_TX_BYTES] = flow_exact(0);
+	moved[SUM_RX_BYTES] = receives;
+	if (is_only_written(qp)) {
+		moved[SUM_TX_BYTES] =
+			qp->type == QP_TYPE_UC || !most ? flow_exact(0) : flow_estimate(0, 0, most);
+		if (most)
+			moved[SUM_RX_BYTES] =
+				flow_plus(receives, flow_estimate((uint64_t)likely, 0, most));
+	} else if (unexplained || !receives.bytes) {
+		moved[SUM_TX_BYTES].missing = moved[SUM_RX_BYTES].missing = most;
+	} else if (count != explained.min) {
+		moved[SUM_TX_BYTES] = flow_estimate(0, 0, most);
+		moved[SUM_RX_BYTES] = flow_plus(receives, moved[SUM_TX_BYTES]);
+	}
 }
 
 reason_set passive_judge(const struct qp *qp, double *early_packets, struct row *row)
@@ -47,5 +87,8 @@ reason_set passive_judge(const struct qp *qp, double *early_packets, struct row 
 	    (row->passive == PASSIVE_UNKNOWN && row->rq_psns.whole &&
 	     (!row->rq_psns.count || (accuracy == ACCURACY_EXACT && count == explained.min))))
 		row->passive = PASSIVE_NO;
+	if ((row->passive == PASSIVE_YES || row_may_be_target(row)) && row->rq_psns.whole &&
+	    qp->mtu && accuracy <= ACCURACY_ESTIMATED && (read || accuracy == ACCURACY_EXACT))
+		credit_packets(qp, explained, unexplained, row);
 	return unexplained && are_mostly_signals(qp, receives) ? REASON(empty_immediates) : 0;
 }

@@ -121,10 +121,20 @@ bool owners_refresh(struct owners *owners, struct owner *owner)
 	/* Runtimes and launchers move a process into place after it has started. */
 	if (!owner->qps)
 		proc_thread_group(pid, &pid, &identity->uid);
-	if (is_candidate(owners, owner))
+	if (is_candidate(owners, owner) || owner->is_peer)
 		tenant_refresh(&owner->tenant, identity, owner->thread ?: pid);
 	select_if_matching(owners, owner);
 	return !owner->ended;
+}
+
+void owner_note_peer(struct owner *owner)
+{
+	if (owner->selected || owner->is_peer)
+		return;
+	owner->is_peer = true;
+	if (owner_is_process(owner) && !owner->ended)
+		tenant_refresh(&owner->tenant, &owner->identity,
+			       owner->thread ?: (pid_t)owner->identity.pid);
 }
 
 struct owner *owners_find(const struct owners *owners, const struct process_info *info)

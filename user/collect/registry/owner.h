@@ -39,6 +39,7 @@ struct owner {
 	size_t qps;    /* in the registry, ended ones too */
 	bool named;    /* by -p, or a descendant under --children */
 	bool selected; /* the filter matched it once, and so for good */
+	bool is_peer;  /* of a selected QP, so its rank is wanted although it is not selected */
 	bool ended;
 	unsigned int thread_changes; /* how often `thread` has been replaced */
 	bool thread_has_ended;	     /* as of the latest refresh */
@@ -81,6 +82,8 @@ struct control_figures *owner_usage(struct owner *owner, struct device *device);
 
 /* Marks a process that -p covers. */
 void owners_name(struct owners *owners, struct owner *owner);
+/* Marks a process that holds the other end of a selected QP, and reads its rank. */
+void owner_note_peer(struct owner *owner);
 /* Takes the kernel's report of a process's cgroup, if it is too late to read it from /proc. */
 void owners_take_cgroup(struct owners *owners, const struct process_info *info,
 			const struct cgroup_path *path);

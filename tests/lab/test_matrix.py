@@ -1,0 +1,82 @@
+"""Who talks to whom: peers, credited bytes and the matrix, against the programs' own counts."""
+import collections
+
+import pytest
+
+from collective import CollectiveJob
+from harness import HAS_BTF, RDMASNOOP, accuracies, replay, replayed_rows, run
+from mpi import RENDEZVOUS, MpiJob, needs_mpi
+
+# Below UCX's threshold for a rendezvous, and large beside its headers.
+EAGER = 4096
+
+
+def record(lab, *options):
+    path = lab.directory / "job.jsonl"
+    return path, lab.snoop("record", "-o", path, *options)
+
+
+def total(rows, field):
+    return sum(row[field] for row in rows)
+
+
+@needs_mpi
+def test_matrix_of_open_mpi_is_what_it_sent(lab, model):
+    job = MpiJob(lab, model, ranks=3, environment={"UCX_RNDV_THRESH": "16384"})
+    # UCX connects the ranks first.
+    job.run("alltoall 1 8")
+    path, recorder = record(lab, "--comm", "mpi-steps")
+    job.run(f"alltoall 20 {EAGER}", f"ring 3 {RENDEZVOUS}")
+    recorder.stop()
+
+    sent = {(rank, peer): 20 * EAGER + (3 * RENDEZVOUS if peer == (rank + 1) % 3 else 0)
+            for rank in range(3) for peer in range(3) if peer != rank}
+    [matrix] = replay("--show", "matrix", path)
+    cells = [cell for cell in matrix["rows"] if cell["connected"]]
+    assert {(cell["from"]["rank"], cell["to"]["rank"]): cell["bytes"]
+            for cell in cells} == pytest.approx(sent, rel=0.01)
+    assert accuracies(cells) == {"exact"}
+    assert {(cell["to"]["rank"], cell["to"]["pid"]) for cell in cells} == set(enumerate(job.pids))
+    # The large messages were read from their senders, in the recorder's own intervals too.
+    for rank, pid in enumerate(job.pids):
+        rows = [row for row in replayed_rows("--by", "rank", path) if row["rank"] == rank]
+        assert total(rows, "tx_bytes") < RENDEZVOUS
+        assert total(rows, "out_bytes") == pytest.approx(40 * EAGER + 3 * RENDEZVOUS, rel=0.01)
+    job.finish()
+
+
+@pytest.mark.parametrize("adaptive", [False, pytest.param(True, marks=pytest.mark.every_stack)])
+def test_receivers_of_a_collective_are_credited(lab, adaptive):
+    sizes = (16384, 262144, 32768)
+    job = CollectiveJob([lab] * 3, size=sizes, adaptive=adaptive, flush=True)
+    path, recorder = record(lab, "--comm", "collective")
+    alone = lab.snoop("-j", "-p", job.pids[2], "0.5")
+    job.run(3)
+    reports = job.await_rest()
+    recorder.stop(), alone.stop()
+
+    sent, control = job.sent(), collections.Counter()
+    for rank, report in reports.items():
+        control[rank] = total(report["qps"], "cts_bytes")
+    totals = {row["rank"]: row for row in replayed_rows("--show", "totals", "--by", "rank", path)}
+    for rank, row in totals.items():
+        after, before = (rank + 1) % 3, (rank - 1) % 3
+        flushed = row["ops"]["read"]["bytes"]
+        assert (row["in_accuracy"], row["in_bytes"] - flushed, row["out_bytes"] - flushed) == (
+            "exact", sent[before, rank] + control[after], sent[rank, after] + control[rank])
+    _, _, headings, *lines = run(RDMASNOOP, "report", path).stdout.splitlines()
+    assert headings.split()[:3] == ["PID", "COMM", "RANK"]
+    assert [(line.split()[2], line.split()[-2]) for line in lines[:3]] == [
+        ("2", "32KiB"), ("1", "256KiB"), ("0", "16KiB")]
+    assert run(RDMASNOOP, "report", "--sort", "tx", path).stdout.splitlines()[3].split()[2] == "1"
+
+    # Rank 1 is not selected there, so only its packets are known.
+    [qpn] = job.qpns(2, role="recv")
+    rows = alone.rows(qpn=qpn)
+    assert {row["peer_written_bytes"] for row in rows} == {None}
+    assert {tuple(row["peer"][name] for name in ("host", "pid", "rank")) for row in rows} == {
+        (alone.reports()[0]["host"], job.pids[1], 1) if HAS_BTF else (None, None, None)}
+    assert accuracies(rows, "in_accuracy") <= {"exact", "estimated"}
+    low, high = map(sum, zip(*(row["in_bounds"] or [row["in_bytes"]] * 2 for row in rows)))
+    assert low <= sent[1, 2] <= high
+    assert total(rows, "in_bytes") == pytest.approx(sent[1, 2], rel=0.01)

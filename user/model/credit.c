@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "model/credit.h"
+
+#include <sys/param.h>
+
+#include "model/bounds.h"
+#include "model/fields.h"
+
+static uint64_t certain_posted_bytes(const struct row *row)
+{
+	uint64_t bytes = 0;
+
+	for (int op = 0; op < OP_COUNT; op++)
+		bytes += op == OP_RECV ? 0 : row_certain_op_bytes(row, op);
+	return bytes;
+}
+
+/* The bounds on posts are over every op, so all that is not certain may be this one's. */
+static struct flow flow_of_op(const struct row *row, enum op op)
+{
+	uint64_t bytes = row_op(row, op)->sum, certain = row_certain_op_bytes(row, op), others;
+	struct bounds bounds;
+
+	switch (row_quality(row, op)->accuracy) {
+	case ACCURACY_EXACT:
+		return flow_exact(bytes);
+	case ACCURACY_PARTIAL:
+		return flow_at_least(bytes);
+	case ACCURACY_UNSEEN:
+		return FLOW_UNSEEN;
+	default:
+		if (!row_bounds(row, side_of(op), &bounds))
+			return flow_estimate(bytes, certain, FLOW_UNBOUNDED);
+		others = op == OP_RECV ? 0 : certain_posted_bytes(row) - certain;
+		return flow_estimate(bytes, certain,
+				     bounds.high.bytes - MIN(others, bounds.high.bytes));
+	}
+}
+
+/* Sends are only ever added to the writes, which have all of the margin already. */
+static struct flow flow_of_sends(const struct row *row)
+{
+	struct flow sends = flow_of_op(row, OP_SEND);
+
+	sends.high = sends.bytes;
+	return sends;
+}
+
+struct posts row_posts(const struct row *row)
+{
+	return (struct posts){
+		.writes = flow_of_op(row, OP_WRITE),
+		.sends = flow_of_sends(row),
+		.reads = flow_of_op(row, OP_READ),
+		.has_written = row->has_written || row_op(row, OP_WRITE)->count,
+		.has_failed = row->errors && row->root_error.status,
+	};
+}
+
+void posts_add(struct posts *sum, const struct posts *more)
+{
+	sum->writes = flow_plus(sum->writes, more->writes);
+	sum->sends = flow_plus(sum->sends, more->sends);
+	sum->reads = flow_plus(sum->reads, more->reads);
+	sum->has_written |= more->has_written;
+	sum->has_failed |= more->has_failed;
+}
+
+/* It is not known which of the WRs failed. */
+static struct flow less_failures(const struct posts *posts, struct flow flow)
+{
+	if (posts->has_failed && flow.bytes) {
+		flow.low = 0;
+		flow.is_estimate = true;
+	}
+	return flow;
+}
+
+struct flow posts_pushed(const struct posts *posts)
+{
+	return less_failures(posts, flow_plus(posts->writes, posts->sends));
+}
+
+struct flow posts_pulled(const struct posts *posts)
+{
+	return less_failures(posts, posts->reads);
+}
+
+struct flow row_receives(const struct row *row)
+{
+	/* The port's bytes stand in for those that are unseen. */
+	if (row->from_port && row->receives.accuracy != ACCURACY_ESTIMATED)
+		return flow_exact(row_op(row, OP_RECV)->sum);
+	return flow_of_op(row, OP_RECV);
+}
+
+struct credit row_credit(const struct row *row)
+{
+	struct credit credit = { .is_set = true };
+	bool is_target;
+
+	if (row->credit.is_set)
+		return row->credit;
+	is_target = row->passive == PASSIVE_YES || row_may_be_target(row);
+	credit.moved[SUM_TX_BYTES] = flow_exact(0);
+	credit.moved[SUM_RX_BYTES] = row_receives(row);
+	for (int way = 0; is_target && way < DIRECTIONS; way++)
+		credit.moved[way].missing = credit.posted[way].missing = FLOW_UNBOUNDED;
+	return credit;
+}
+
+void credit_add(struct credit *sum, const struct credit *more)
+{
+	sum->is_set = true;
+	for (int way = 0; way < DIRECTIONS; way++) {
+		sum->moved[way] = flow_plus(sum->moved[way], more->moved[way]);
+		sum->posted[way] = flow_plus(sum->posted[way], more->posted[way]);
+	}
+}
+
+/* Of two accounts of the same bytes. The first is kept unless the second is better. */
+static struct flow better_of(struct flow first, struct flow second)
+{
+	enum accuracy a = flow_accuracy(first), b = flow_accuracy(second);
+
+	return b < a || (a == ACCURACY_PARTIAL && b == a && second.low > first.low) ? second :
+										      first;
+}
+
+/*
+ * A QP's own figure is exact when it saw no sign of one-sided traffic. The peer's posts of some
+ * overrule that, since their packets may have come later or gone uncounted.
+ */
+static struct flow overrule(struct flow own, struct flow posted, uint64_t one_sided_bytes)
+{
+	if (one_sided_bytes && flow_accuracy(own) == ACCURACY_EXACT && own.bytes < posted.bytes)
+		return posted;
+	return better_of(posted, own);
+}
+
+/*
+ * A write with immediate is a receive too, and its bytes cannot be told from a send's there. So
+ * once the peer has written, its sends are taken in place of the receives.
+ */
+void credit_posts(struct credit *credit, struct flow receives, const struct posts *peer)
+{
+	struct flow pushed = posts_pushed(peer), *moved = credit->moved;
+
+	if (!peer->writes.is_seen)
+		return;
+	if (!peer->has_written && flow_is_none(peer->writes))
+		pushed = better_of(receives, pushed);
+	moved[SUM_TX_BYTES] = overrule(moved[SUM_TX_BYTES], posts_pulled(peer), peer->reads.bytes);
+	moved[SUM_RX_BYTES] = overrule(moved[SUM_RX_BYTES], pushed, peer->writes.bytes);
+	credit->posted[SUM_TX_BYTES] = peer->reads;
+	credit->posted[SUM_RX_BYTES] = peer->writes;
+}
+
+void credit_lower(struct credit *credit)
+{
+	for (int way = 0; way < DIRECTIONS; way++)
+		credit->moved[way].missing = credit->posted[way].missing = FLOW_UNBOUNDED;
+}
+
+void credit_rows(struct snapshot *snapshot)
+{
+	for (struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count; row++) {
+		const struct row *peer = row->peer_row ? &snapshot->rows[row->peer_row - 1] : NULL;
+		struct posts posts;
+
+		if (!peer || peer->sends.accuracy == ACCURACY_UNSEEN)
+			continue;
+		posts = row_posts(peer);
+		row->credit = row_credit(row);
+		credit_posts(&row->credit, row_receives(row), &posts);
+	}
+}
+
+/* Its packets are all of writes or reads, and it is not known of which. */
+static bool awaits_direction(const struct row *row)
+{
+	const struct flow *arrived = &row->credit.moved[SUM_RX_BYTES];
+
+	return row->credit.is_set && !row->credit.posted[SUM_RX_BYTES].is_seen && !arrived->bytes &&
+	       !row_op(row, OP_RECV)->count && arrived->missing &&
+	       arrived->missing < FLOW_UNBOUNDED;
+}
+
+/*
+ * Each packet of a write arrives at the port, and each of a read leaves it. So a port that had far
+ * fewer packets one way shows that they went the other. Other users only make that less likely.
+ */
+static void place_packets(struct row *row, const struct port *port, double room)
+{
+	for (int way = 0; way < DIRECTIONS; way++) {
+		int other = DIRECTIONS - 1 - way;
+		const struct port_figure *packets = &port->sums[SUM_TX_PACKETS + other];
+		const struct port_figure *rest = &port->account.unaccounted[way];
+		uint64_t most = row->credit.moved[way].missing;
+
+		if (!packets->known || packets->partial || !rest->known || !rest->value ||
+		    packets->value >= row->rq_psns.count / 2)
+			continue;
+		row->credit.moved[way] = flow_estimate(
+			(uint64_t)((double)most * MIN((double)rest->value / room, 1)), 0, most);
+		row->credit.moved[other] = flow_estimate(0, 0, most);
+		return;
+	}
+}
+
+static const struct port *port_of(const struct snapshot *snapshot, const struct row *row)
+{
+	return snapshot_find_port(snapshot, row->qp.device, row->qp.port);
+}
+
+void credit_by_ports(struct snapshot *snapshot)
+{
+	struct row *end = snapshot->rows + snapshot->count, *row;
+
+	/* The owner has been given the port's bytes, which hold those packets. */
+	for (row = snapshot->rows; row < end; row++)
+		if ((row->within_port || row->from_port) &&
+		    !row->credit.posted[SUM_RX_BYTES].is_seen)
+			row->credit = (struct credit){};
+	for (size_t i = 0; snapshot->has_accounts && i < snapshot->port_count; i++) {
+		const struct port *port = &snapshot->ports[i];
+		double room = 0;
+
+		for (row = snapshot->rows; row < end; row++)
+			if (awaits_direction(row) && port_of(snapshot, row) == port)
+				room += (double)row->credit.moved[SUM_RX_BYTES].missing;
+		for (row = snapshot->rows; room > 0 && row < end; row++)
+			if (awaits_direction(row) && port_of(snapshot, row) == port)
+				place_packets(row, port, room);
+	}
+}
+
+struct flow row_own_flow(const struct row *row, int way)
+{
+	struct flow own = flow_of_op(row, way == SUM_TX_BYTES ? OP_WRITE : OP_READ);
+
+	if (way == SUM_TX_BYTES)
+		own = flow_plus(own, flow_of_sends(row));
+	own.bytes = add_capped(own.bytes, row->port_bytes[way]);
+	own.high = MAX(own.high, own.bytes);
+	return own;
+}
+
+/* With no credit, the figure and its accuracy are those of `tx_bytes` or `rx_bytes`. */
+static struct flow uncredited_flow(const struct row *row, int way, struct flow sum)
+{
+	enum field_id field = way == SUM_TX_BYTES ? FIELD_TX_BYTES : FIELD_RX_BYTES;
+	uint64_t bytes = field_count(row, field);
+
+	switch (field_accuracy(row, field)) {
+	case ACCURACY_EXACT:
+		return flow_exact(bytes);
+	case ACCURACY_ESTIMATED:
+		return flow_estimate(bytes, sum.low, flow_most(sum));
+	case ACCURACY_PARTIAL:
+		return flow_at_least(bytes);
+	default:
+		return FLOW_UNSEEN;
+	}
+}
+
+struct flow row_flow(const struct row *row, int way)
+{
+	struct flow own = row_own_flow(row, way), theirs = row_credit(row).moved[way];
+	struct flow sum = flow_plus(own, theirs);
+
+	if (!row->credit.is_set)
+		return uncredited_flow(row, way, sum);
+	if (!sum.bytes && !(way == SUM_TX_BYTES ? own : theirs).is_seen)
+		return FLOW_UNSEEN;
+	/* A figure that holds an estimate of its own WRs is no lower bound, whatever it lacks. */
+	if (own.is_estimate && own.bytes)
+		return flow_estimate(sum.bytes, sum.low, flow_most(sum));
+	return sum;
+}
+
+uint64_t row_counted_bytes(const struct row *row, int way)
+{
+	if (!row->credit.posted[way].is_seen)
+		return way == SUM_TX_BYTES ? row_tx_bytes(row) : row_rx_bytes(row);
+	return add_capped(row_own_flow(row, way).bytes, flow_value(row->credit.moved[way]));
+}
