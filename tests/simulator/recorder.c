@@ -135,6 +135,7 @@ static void describe_owner(struct owner_identity *owner, const struct rank *rank
 	owner->start = owner->pid * (int64_t)NS_PER_SECOND;
 	owner->uid = UID;
 	owner->rank = rank->number;
+	owner->world_size = job.plan.ranks;
 	string_copy(owner->comm, "python3");
 	owner->tags.of[TAG_USER] = "trainer";
 	owner->tags.of[TAG_JOB_ID] = job.plan.has_slurm ? "4217" : NULL;

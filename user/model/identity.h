@@ -19,6 +19,7 @@ struct owner_identity {
 	int64_t start; /* tells apart processes that had the same pid */
 	int64_t uid;
 	int64_t rank;
+	uint64_t world_size; /* how many ranks its launcher says the job has; zero if unknown */
 	char comm[OWNER_NAME_SIZE];
 	struct tags tags;
 	const char *host; /* only in replay, where each name has one address */

@@ -28,6 +28,7 @@ static const struct member {
 	enum field_type type;
 	size_t offset;
 } members[] = {
+	MEMBER("world_size", COUNT, owner.world_size),
 	MEMBER("ended", FLAG, has_ended),
 	MEMBER("stopped", FLAG, is_stopped),
 	MEMBER("peer_gone", FLAG, peer_is_gone),

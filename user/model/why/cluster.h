@@ -52,16 +52,19 @@ struct process {
 	struct process *leader; /* towards the one that stands for its job */
 	struct job *job;
 	bool moves_data;
-	bool moves_nccl_data;
+	bool moves_nccl_data; /* in the second half of the watch */
+	bool receives_nccl;
 	bool has_failed_qp;
-	bool is_blind;	   /* none of its queues could be read */
-	bool is_named;	   /* it is a suspect already */
-	bool is_in_run;	   /* for credits.c */
+	bool is_blind;	/* none of its queues could be read */
+	bool is_named;	/* it is a suspect already */
+	bool is_in_run; /* these two are for credits.c */
+	bool has_entered;
 	size_t path_count; /* for path.c */
 };
 
 /* The ranks of a job that can wait for each other unseen, over NVLink or shared memory. */
 struct node {
+	const struct job *job;
 	struct process **processes;
 	size_t process_count;
 	struct end **ends;
@@ -77,6 +80,9 @@ struct job {
 	size_t node_count;
 	struct end **ends;
 	size_t end_count;
+	int64_t world_size;    /* zero unless its processes have distinct ranks, and agree on it */
+	size_t ranks_per_node; /* zero if that is not known */
+	bool is_ring;	       /* no two ranks are seen to send each other data */
 	bool is_selected;
 	bool has_local_connections; /* of NCCL's, between two ranks of one host */
 	bool has_unseen_peers;
@@ -114,22 +120,21 @@ bool end_is_stuck(const struct end *end, const struct pending *pending);
 bool end_starves(const struct end *end);
 bool end_is_in_state(const struct end *end, const char *state);
 
+/* Whether it has moved no data for long enough to have hung. */
+bool process_is_still(const struct process *process);
 /* Whether some process of the job has that rank. */
 bool job_has_rank(const struct job *job, int64_t rank);
 
-#define FOR_EACH_END(end, group)                            \
-	for (struct end **end##_at = (group)->ends, *(end); \
-	     end##_at < (group)->ends + (group)->end_count && ((end) = *end##_at); end##_at++)
+/* Of a job or of a node. */
+#define FOR_EACH_IN(type, it, array, count)          \
+	for (struct type **it##_at = (array), *(it); \
+	     it##_at < (array) + (count) && ((it) = *it##_at); it##_at++)
+#define FOR_EACH_END(it, group) FOR_EACH_IN(end, it, (group)->ends, (group)->end_count)
+#define FOR_EACH_PROCESS(it, group) \
+	FOR_EACH_IN(process, it, (group)->processes, (group)->process_count)
 
-#define FOR_EACH_PROCESS(process, group)                                     \
-	for (struct process **process##_at = (group)->processes, *(process); \
-	     process##_at < (group)->processes + (group)->process_count &&   \
-	     ((process) = *process##_at);                                    \
-	     process##_at++)
-
-#define FOR_EACH_OWN_END(end, process)                                                             \
-	for (struct end * (end) = (process)->ends; (end) < (process)->ends + (process)->end_count; \
-	     (end)++)
+#define FOR_EACH_OWN_END(it, owner) \
+	for (struct end * (it) = (owner)->ends; (it) < (owner)->ends + (owner)->end_count; (it)++)
 
 /* The step of cluster_build() that jobs.c has. */
 void jobs_build(struct cluster *cluster);

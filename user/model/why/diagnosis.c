@@ -93,8 +93,7 @@ static void explain_gaps(struct diagnosis *diagnosis, const struct job *job)
 {
 	bool has_roles = false;
 
-	FOR_EACH_END(end, job)
-	{
+	FOR_EACH_END(end, job) {
 		has_roles |= end->now->role != NCCL_NONE;
 		if (end->history->moved_at > end->history->until - end->seconds)
 			findings_raise(diagnosis, VERDICT_HEALTHY);
@@ -121,8 +120,7 @@ static void explain_gaps(struct diagnosis *diagnosis, const struct job *job)
 static void judge_job(struct diagnosis *diagnosis, struct job *job)
 {
 	diagnosis->process_count += job->process_count;
-	FOR_EACH_END(end, job)
-	{
+	FOR_EACH_END(end, job) {
 		add_wait(diagnosis, end, AWAITS_DATA);
 		add_wait(diagnosis, end, AWAITS_ACK);
 	}

@@ -37,20 +37,11 @@ static bool has_lasted(const struct pending *pending)
 	return pending->count > 0 && pending->stuck_seconds >= MIN_HANG_SECONDS;
 }
 
-/* A job that goes on has dealt with the failure. */
-static bool has_been_still(const struct process *process)
-{
-	FOR_EACH_OWN_END(end, process)
-	if (end->history->data_at && end->history->until - end->history->data_at < MIN_HANG_SECONDS)
-		return false;
-	return true;
-}
-
 static bool starves_for(const struct process *process, const struct process *sender)
 {
 	FOR_EACH_OWN_END(end, process)
-	if (end->peer && end->peer->process == sender && end_starves(end))
-		return true;
+		if (end->peer && end->peer->process == sender && end_starves(end))
+			return true;
 	return false;
 }
 
@@ -71,7 +62,7 @@ static int64_t lost_packets(const struct end *end)
 static bool is_unanswered(const struct end *end)
 {
 	return end_is_stuck(end, &end->now->in_flight) || lost_packets(end) ||
-	       (has_timed_out(end) && has_been_still(end->process));
+	       (has_timed_out(end) && process_is_still(end->process));
 }
 
 /* Whether the peers that it is connected to, or else the rest of its job, have come to a halt. */
@@ -79,8 +70,7 @@ static bool has_halted_others(const struct inquiry *inquiry, const struct proces
 {
 	bool has_peers = false;
 
-	FOR_EACH_OWN_END(end, process)
-	{
+	FOR_EACH_OWN_END(end, process) {
 		if (end->peer && end->peer->process->moves_data)
 			return inquiry->has_stuck_wait;
 		has_peers |= end->peer != NULL;
@@ -90,8 +80,7 @@ static bool has_halted_others(const struct inquiry *inquiry, const struct proces
 
 static void add_waiter(char evidence[EVIDENCE_SIZE], const struct process *process)
 {
-	FOR_EACH_OWN_END(end, process)
-	{
+	FOR_EACH_OWN_END(end, process) {
 		const struct end *peer = end->peer;
 
 		if (!peer || peer->process == process || !end_starves(peer))
@@ -105,9 +94,9 @@ static void add_waiter(char evidence[EVIDENCE_SIZE], const struct process *proce
 static bool is_stopped(const struct process *process)
 {
 	FOR_EACH_OWN_END(end, process)
-	if (!end->now->is_stopped || end->activity.wrs > 0 ||
-	    !end_whole_watch(end, end->history->until - end->history->running_at))
-		return false;
+		if (!end->now->is_stopped || end->activity.wrs > 0 ||
+		    !end_whole_watch(end, end->history->until - end->history->running_at))
+			return false;
 	return true;
 }
 
@@ -118,14 +107,13 @@ static bool blame_stopped(struct inquiry *inquiry)
 	bool has_others = job->has_unseen_peers;
 
 	FOR_EACH_PROCESS(process, job)
-	has_others |= !is_stopped(process);
+		has_others |= !is_stopped(process);
 	if (!has_others) {
 		findings_note(inquiry->diagnosis, "%s is stopped, and so is every peer of it.",
 			      LABEL(job->ends[0]));
 		return false;
 	}
-	FOR_EACH_PROCESS(process, job)
-	{
+	FOR_EACH_PROCESS(process, job) {
 		if (!is_stopped(process) || !has_halted_others(inquiry, process))
 			continue;
 		process->is_named = true;
@@ -143,10 +131,11 @@ static const struct end *find_unpolled(const struct inquiry *inquiry, const stru
 	if (process->has_failed_qp || process->moves_data)
 		return NULL;
 	FOR_EACH_OWN_END(end, process)
-	if (end_is_stuck(end, &end->now->unpolled) &&
-	    (end->now->role ? inquiry->has_stuck_wait :
-			      end->now->has_unpolled_receives && end->peer_state != PEER_GONE))
-		return end;
+		if (end_is_stuck(end, &end->now->unpolled) &&
+		    (end->now->role ?
+			     inquiry->has_stuck_wait :
+			     end->now->has_unpolled_receives && end->peer_state != PEER_GONE))
+			return end;
 	return NULL;
 }
 
@@ -157,11 +146,10 @@ static void blame_unpolled(struct inquiry *inquiry)
 	size_t count = 0;
 
 	FOR_EACH_PROCESS(process, job)
-	count += find_unpolled(inquiry, process) != NULL;
+		count += find_unpolled(inquiry, process) != NULL;
 	if (!inquiry->has_stuck_wait && 2 * count > job->process_count)
 		return;
-	FOR_EACH_PROCESS(process, job)
-	{
+	FOR_EACH_PROCESS(process, job) {
 		const struct end *end = process->is_named ? NULL : find_unpolled(inquiry, process);
 
 		if (!end || !has_halted_others(inquiry, process))
@@ -177,22 +165,6 @@ static void blame_unpolled(struct inquiry *inquiry)
 				   ->evidence,
 			   process);
 	}
-}
-
-/* If every other rank is there, the one that has gone is the number that is missing. */
-static int64_t missing_rank(const struct job *job)
-{
-	int64_t count = (int64_t)job->process_count, rank = 0;
-
-	for (int64_t i = 1; i < count; i++)
-		if (job->processes[i]->owner->rank == job->processes[i - 1]->owner->rank)
-			return UNKNOWN;
-	if (job->has_unseen_peers || job->processes[0]->owner->rank == UNKNOWN ||
-	    job->processes[count - 1]->owner->rank > count)
-		return UNKNOWN;
-	while (job_has_rank(job, rank))
-		rank++;
-	return rank;
 }
 
 static bool is_blamed(const struct inquiry *inquiry, const struct owner_identity *owner)
@@ -222,8 +194,7 @@ static void blame_gone(struct inquiry *inquiry)
 	size_t before = diagnosis->suspect_count;
 	bool is_rank = false;
 
-	FOR_EACH_END(end, inquiry->job)
-	{
+	FOR_EACH_END(end, inquiry->job) {
 		struct owner_identity owner = findings_host_of(end->process->owner);
 		char address[ENDPOINT_NAME_SIZE];
 
@@ -244,10 +215,10 @@ static void blame_gone(struct inquiry *inquiry)
 	if (is_rank && diagnosis->suspect_count == before + 1) {
 		struct suspect *suspect = &diagnosis->suspects[before];
 
-		suspect->party.owner.rank = missing_rank(inquiry->job);
+		suspect->party.owner.rank = gone_rank(inquiry->job, suspect->party.owner.host);
 		if (suspect->party.owner.rank != UNKNOWN)
 			text_append(suspect->evidence, EVIDENCE_SIZE,
-				    ", and this is the first rank that the job lacks");
+				    ", and this is the rank that is missing there");
 	}
 }
 
@@ -341,16 +312,15 @@ bool judge_faults(struct diagnosis *diagnosis, struct job *job)
 	struct inquiry inquiry = { diagnosis, job, .first_suspect = diagnosis->suspect_count };
 
 	FOR_EACH_END(end, job)
-	inquiry.has_stuck_wait |= end_starves(end) || is_unanswered(end);
+		inquiry.has_stuck_wait |= end_starves(end) || is_unanswered(end);
 	if (!blame_stopped(&inquiry))
 		return false;
 	blame_unpolled(&inquiry);
 	blame_gone(&inquiry);
-	FOR_EACH_END(end, job)
-	{
+	FOR_EACH_END(end, job) {
 		if (is_unanswered(end))
 			follow_unanswered(&inquiry, end);
-		else if (end->now->error && has_been_still(end->process))
+		else if (end->now->error && process_is_still(end->process))
 			blame_failed(&inquiry, end);
 	}
 	paths_blame(diagnosis, inquiry.lossy, inquiry.lossy_count, describe_loss);

@@ -39,18 +39,37 @@ static int compare_launches(const void *first, const void *second)
 						  tags_compare(&a->tags, &b->tags, TAG_CONTAINER_ID);
 }
 
-static void keep(void *process)
+/* What is left of a job may be joined only by the host on which one of its ranks was. */
+static int compare_losses(const void *first, const void *second)
 {
-	(void)process;
+	const struct connection *a = ((const struct end *)first)->now;
+	const struct connection *b = ((const struct end *)second)->now;
+
+	return strcmp(a->qp.peer_host ?: a->owner.host, b->qp.peer_host ?: b->owner.host) ?:
+		       COMPARE(a->owner.uid, b->owner.uid)  ?:
+		       strcmp(a->owner.comm, b->owner.comm) ?:
+		       tags_compare(&a->owner.tags, &b->owner.tags, TAG_JOB_ID);
+}
+
+static void keep(void *item)
+{
+	(void)item;
 }
 
 static void unite_all(struct cluster *cluster)
 {
-	struct index launches = { .compare = compare_launches };
+	struct index launches = { .compare = compare_launches },
+		     losses = { .compare = compare_losses };
 
-	for (size_t i = 0; i < cluster->end_count; i++)
-		if (cluster->ends[i].peer)
-			unite(cluster->ends[i].process, cluster->ends[i].peer->process);
+	for (struct end *end = cluster->ends; end < cluster->ends + cluster->end_count; end++) {
+		struct end *other = end->peer;
+
+		if (end->peer_state == PEER_GONE && end->now->role &&
+		    !(other = index_find(&losses, end)))
+			index_add(&losses, end);
+		if (other)
+			unite(end->process, other->process);
+	}
 	for (size_t i = 0; i < cluster->process_count; i++) {
 		struct process *process = &cluster->processes[i], *other;
 
@@ -63,6 +82,7 @@ static void unite_all(struct cluster *cluster)
 			index_add(&launches, process);
 	}
 	index_destroy(&launches, keep);
+	index_destroy(&losses, keep);
 }
 
 static void add_process(struct job *job, struct process *process)
@@ -71,8 +91,7 @@ static void add_process(struct job *job, struct process *process)
 	job->processes[job->process_count++] = process;
 	job->end_count += process->end_count;
 	job->moves_data |= process->moves_data;
-	FOR_EACH_OWN_END(end, process)
-	{
+	FOR_EACH_OWN_END(end, process) {
 		job->is_selected |= !end->now->is_left_out;
 		job->has_unseen_peers |= end->peer_state == PEER_UNSEEN;
 		job->has_local_connections |=
@@ -111,15 +130,64 @@ static bool share_node(const struct job *job, const struct process *a, const str
 	       a->owner->pid != UNKNOWN && b->owner->pid != UNKNOWN;
 }
 
-/* Launchers number a host's ranks in a row, so a neighbour that is nowhere is probably here. */
-static bool misses_neighbour(const struct job *job, const struct process *process)
+static int64_t find_world_size(const struct job *job)
 {
-	int64_t rank = process->owner->rank;
-	int64_t last = job->processes[job->process_count - 1]->owner->rank;
+	uint64_t size = job->processes[0]->owner->world_size;
 
-	return !job->has_local_connections && rank != UNKNOWN &&
-	       ((rank > 0 && !job_has_rank(job, rank - 1)) ||
-		(rank < last && !job_has_rank(job, rank + 1)));
+	for (size_t i = 0; i < job->process_count; i++) {
+		const struct owner_identity *owner = job->processes[i]->owner;
+
+		if (owner->world_size != size || (uint64_t)owner->rank >= size ||
+		    (i && owner->rank == job->processes[i - 1]->owner->rank))
+			return 0;
+	}
+	return (int64_t)size;
+}
+
+/* Launchers number a host's ranks in a row, so a neighbour that is nowhere is probably here. */
+static bool may_hide_ranks(const struct job *job, const struct node *node)
+{
+	int64_t last =
+		MAX(job->world_size - 1, job->processes[job->process_count - 1]->owner->rank);
+
+	if (job->has_local_connections || node->process_count == job->ranks_per_node)
+		return false;
+	FOR_EACH_PROCESS(process, node) {
+		int64_t rank = process->owner->rank;
+
+		if (rank != UNKNOWN && ((rank > 0 && !job_has_rank(job, rank - 1)) ||
+					(rank < last && !job_has_rank(job, rank + 1))))
+			return true;
+	}
+	return false;
+}
+
+static bool is_busy(const struct end *end)
+{
+	return end->now->role == NCCL_RECEIVER && end->peer &&
+	       (end->now->credits.count > 0 || end->history->data_at);
+}
+
+static bool is_ring(const struct job *job)
+{
+	FOR_EACH_END(end, job) {
+		if (!is_busy(end))
+			continue;
+		FOR_EACH_OWN_END(back, end->peer->process)
+			if (is_busy(back) && back->peer->process == end->process)
+				return job->node_count == 2;
+	}
+	return true;
+}
+
+static void find_layout(struct job *job)
+{
+	job->world_size = find_world_size(job);
+	job->is_ring = is_ring(job);
+	if (!job->has_unseen_peers && job->world_size % (int64_t)job->node_count == 0)
+		job->ranks_per_node = job->world_size / job->node_count;
+	for (size_t i = 0; i < job->node_count; i++)
+		job->nodes[i].may_hide_ranks = may_hide_ranks(job, &job->nodes[i]);
 }
 
 /* The processes come host by host. */
@@ -138,14 +206,15 @@ static void make_nodes(struct job *job)
 
 		if (!node || !share_node(job, node->processes[0], process)) {
 			node = &job->nodes[job->node_count++];
-			*node = (struct node){ .processes = &job->by_node[i], .ends = next };
+			*node = (struct node){ .job = job,
+					       .processes = &job->by_node[i],
+					       .ends = next };
 		}
 		process->node = node;
 		node->process_count++;
 		node->end_count += process->end_count;
-		node->may_hide_ranks |= misses_neighbour(job, process);
 		FOR_EACH_OWN_END(end, process)
-		*next++ = end;
+			*next++ = end;
 	}
 }
 
@@ -159,6 +228,8 @@ void jobs_build(struct cluster *cluster)
 		process->job = leader_of(process)->job ?: &cluster->jobs[cluster->job_count++];
 		add_process(process->job, process);
 	}
-	for (size_t i = 0; i < cluster->job_count; i++)
+	for (size_t i = 0; i < cluster->job_count; i++) {
 		make_nodes(&cluster->jobs[i]);
+		find_layout(&cluster->jobs[i]);
+	}
 }

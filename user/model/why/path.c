@@ -198,8 +198,8 @@ static size_t find_slow(const struct job *job, bool local, struct end **slow)
 	size_t count = 0, kept = 0;
 
 	FOR_EACH_END(end, job)
-	if (carries_data(end) && local == (end->port->host == end->peer->port->host))
-		slow[count++] = end;
+		if (carries_data(end) && local == (end->port->host == end->peer->port->host))
+			slow[count++] = end;
 	for (int cost = 0; count && cost < COSTS; cost++)
 		norms[cost] = find_norm(slow, count, cost);
 	for (size_t i = 0; i < count; i++)

@@ -17,11 +17,15 @@ bool judge_slow_paths(struct diagnosis *diagnosis, struct job *job);
 bool judge_stragglers(struct diagnosis *diagnosis, struct job *job);
 
 /*
- * The rank that has given fewer credits than every other of its node, and has none outstanding.
- * NULL if there is no such rank, or if the counts of some rank cannot be compared with the rest.
- * `time` is that of the node's file; INFINITY stands for the end.
+ * The rank that has given fewer credits than the others of its node, and has none outstanding. NULL
+ * if there is none, or if a rank whose counts cannot be compared may be later still; the caller can
+ * rule that out. `time` is that of the node's file, and INFINITY stands for its end.
  */
-struct process *credits_laggard(const struct node *node, double time);
+struct process *credits_laggard(const struct node *node, double time, bool is_among_receivers);
+/* For a job that hangs: how many of the node's ranks have not entered the collective, and one. */
+size_t credits_find_absent(const struct node *node, const struct process **absent);
+/* The rank that the job lacks on that host, or UNKNOWN. */
+int64_t gone_rank(const struct job *job, const char *host);
 
 /* Names the ports, or else the connections, that account for these ends' trouble. */
 typedef void path_evidence_fn(char evidence[EVIDENCE_SIZE], const struct end *end);

@@ -4,7 +4,6 @@
  * nobody, at a peer that was not seen, or in a cycle.
  */
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "model/why/rules.h"
@@ -26,8 +25,7 @@ static size_t reach(struct node **found, struct node *start, enum mark mark, boo
 	start->marks |= mark;
 	found[count++] = start;
 	for (size_t i = 0; i < count; i++) {
-		FOR_EACH_END(end, found[i])
-		{
+		FOR_EACH_END(end, found[i]) {
 			struct node *next = end->peer ? end->peer->process->node : NULL;
 
 			if (next && !(next->marks & mark) &&
@@ -40,16 +38,30 @@ static size_t reach(struct node **found, struct node *start, enum mark mark, boo
 	return count;
 }
 
+static bool is_starving(const struct node *node)
+{
+	FOR_EACH_END(end, node)
+		if (end_starves(end))
+			return true;
+	return false;
+}
+
 /* Returns whether some of its waits cannot be followed, and then says so. */
 static bool explain_hidden_waits(struct diagnosis *diagnosis, const struct node *node)
 {
-	bool has_any = false;
+	bool has_any = false, starves = is_starving(node);
 
-	FOR_EACH_END(end, node)
-	{
+	FOR_EACH_END(end, node) {
 		if (end_starves(end) && !end->peer) {
 			findings_look_at(diagnosis, end);
 			has_any = true;
+		} else if (!starves &&
+			   (end->now->credits.count > 0 || end->now->in_flight.count > 0 ||
+			    end->process->moves_nccl_data)) {
+			findings_note(
+				diagnosis,
+				"The waits lead to ranks that were still at work during the watch. Watch again.");
+			return true;
 		} else if (end->process->is_blind ||
 			   (end->now->role && end->now->credits.count == UNKNOWN)) {
 			findings_note(
@@ -66,25 +78,17 @@ static bool explain_hidden_waits(struct diagnosis *diagnosis, const struct node 
 static const struct end *find_creditor(const struct node *node)
 {
 	FOR_EACH_END(end, node)
-	if (end->peer && end_starves(end->peer) && end->now->rq_psn != UNKNOWN &&
-	    end->now->rq_psn == end->peer->now->sq_psn)
-		return end->peer;
+		if (end->peer && end_starves(end->peer) && end->now->rq_psn != UNKNOWN &&
+		    end->now->rq_psn == end->peer->now->sq_psn)
+			return end->peer;
 	return NULL;
 }
 
 static bool is_awaited(const struct node *node)
 {
 	FOR_EACH_END(end, node)
-	if (end->peer && end_starves(end->peer))
-		return true;
-	return false;
-}
-
-static bool is_starving(const struct node *node)
-{
-	FOR_EACH_END(end, node)
-	if (end_starves(end))
-		return true;
+		if (end->peer && end_starves(end->peer))
+			return true;
 	return false;
 }
 
@@ -94,8 +98,7 @@ static bool is_starving(const struct node *node)
  */
 static const struct end *find_withholder(const struct end *creditor)
 {
-	FOR_EACH_OWN_END(end, creditor->peer->process)
-	{
+	FOR_EACH_OWN_END(end, creditor->peer->process) {
 		const struct end *receiver = end->peer;
 		int64_t behind;
 
@@ -114,15 +117,15 @@ static void blame_laggard(struct diagnosis *diagnosis, const struct process *lag
 {
 	findings_blame(
 		diagnosis, CAUSE_NOT_SENDING, laggard->owner,
-		"For %s, %s has had credits out to its host. Of the %zu ranks there, which can wait for each other unseen, it has given the fewest credits and waits for nobody",
-		DURATION(creditor->now->credits.stuck_seconds), LABEL(creditor),
-		laggard->node->process_count);
+		"For %s, %s has had credits out to its host, whose ranks can wait for each other unseen. Of those, it alone has given no credit for this collective",
+		DURATION(creditor->now->credits.stuck_seconds), LABEL(creditor));
 }
 
 static void blame_root(struct diagnosis *diagnosis, const struct node *node)
 {
 	const struct end *creditor = find_creditor(node), *withholder;
-	const struct process *laggard = credits_laggard(node, INFINITY);
+	bool is_shared = node->process_count > 1 || node->may_hide_ranks;
+	const struct process *laggard;
 	const struct owner_identity *owner = node->processes[0]->owner;
 	struct owner_identity host = findings_host_of(owner);
 
@@ -131,14 +134,14 @@ static void blame_root(struct diagnosis *diagnosis, const struct node *node)
 			diagnosis,
 			"The waits lead to %s, but the PSNs that would show whether their credits reached it were not read. Watch for longer.",
 			LABEL(node->ends[0]));
-	} else if (laggard) {
+	} else if (is_shared && credits_find_absent(node, &laggard) == 1) {
 		blame_laggard(diagnosis, laggard, creditor);
 	} else if ((withholder = find_withholder(creditor))) {
 		findings_note(
 			diagnosis,
 			"The waits lead to %s, which may itself be waiting for credit from %s.",
 			LABEL(creditor->peer), LABEL(withholder));
-	} else if (node->process_count > 1 || node->may_hide_ranks) {
+	} else if (is_shared) {
 		findings_blame(
 			diagnosis, CAUSE_NOT_SENDING, &host,
 			"For %s, %s has had credits out to %s there, and no rank there waits on the network. They can wait for each other unseen, so which one is at fault cannot be told",
@@ -159,8 +162,7 @@ static int64_t surplus_of(const struct node *node)
 {
 	int64_t surplus = 0;
 
-	FOR_EACH_END(end, node)
-	{
+	FOR_EACH_END(end, node) {
 		if (end_starves(end))
 			surplus += end->now->delivered;
 		else if (end->peer && end_starves(end->peer))
@@ -198,12 +200,8 @@ static void blame_cycle(struct diagnosis *diagnosis, struct node *const *nodes, 
 	const struct node *hoarder;
 	size_t laggards = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct process *found = credits_laggard(nodes[i], INFINITY);
-
-		laggards += found != NULL;
-		laggard = found ?: laggard;
-	}
+	for (size_t i = 0; i < count; i++)
+		laggards += credits_find_absent(nodes[i], &laggard);
 	if (laggards == 1 && find_creditor(laggard->node)) {
 		blame_laggard(diagnosis, laggard, find_creditor(laggard->node));
 	} else if ((hoarder = find_hoarder(nodes, count))) {

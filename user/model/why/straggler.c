@@ -27,7 +27,7 @@ static double waiting_share(const struct process *process, double from, double t
 	double share = 0;
 
 	FOR_EACH_OWN_END(end, process)
-	share += history_activity(end->history, from, to).waiting_seconds / end->seconds;
+		share += history_activity(end->history, from, to).waiting_seconds / end->seconds;
 	return share / (to - from);
 }
 
@@ -72,53 +72,84 @@ static bool is_in_use(const struct end *receiver)
 	       !receiver->process->moves_nccl_data;
 }
 
-/* What these processes owe, taken as one. It has no creditor if they are not at fault. */
-static struct debt debt_of(struct process *const *processes, size_t count)
+/* What the node owes, less what these of its processes wait. It has no creditor if that is little.
+ */
+static struct debt debt_of(const struct node *node, struct process *const *processes, size_t count)
 {
-	struct debt debt = {};
+	struct debt debt = { .waiting = most_waiting(processes, count, 0, 1) };
 
-	for (size_t i = 0; i < count; i++) {
-		FOR_EACH_OWN_END(end, processes[i])
-		{
-			const struct end *peer = end->peer;
+	FOR_EACH_END(end, node) {
+		const struct end *peer = end->peer;
 
-			if (end->now->role && end->now->credits.count == UNKNOWN)
-				return (struct debt){};
-			if (peer && peer->process->node != end->process->node && is_in_use(peer) &&
-			    peer->activity.credit_seconds / peer->seconds > debt.share)
-				debt = (struct debt){ .creditor = peer,
-						      .share = peer->activity.credit_seconds /
-							       peer->seconds };
+		if (end->now->role && end->now->credits.count == UNKNOWN)
+			return (struct debt){};
+		if (peer && peer->process->node != node && is_in_use(peer) &&
+		    peer->activity.credit_seconds / peer->seconds > debt.share) {
+			debt.creditor = peer;
+			debt.share = peer->activity.credit_seconds / peer->seconds;
 		}
 	}
-	debt.waiting = most_waiting(processes, count, 0, 1);
 	if (!debt.creditor || debt.share - debt.waiting < MIN_FAULT)
 		return (struct debt){};
 	debt.recurs = recurs(&debt, processes, count);
 	return debt;
 }
 
-static bool is_at_rest(const struct node *node, double time)
+static bool waits_for_other(const struct node *node, const struct node *besides)
 {
 	FOR_EACH_END(end, node)
-	{
+		if (end->peer && end->peer->process->node != besides &&
+		    end->activity.credit_seconds >= MIN_FAULT * end->seconds)
+			return true;
+	return false;
+}
+
+/*
+ * In a tree, a rank that has entered waits for the result from its parent. So if nobody on a host
+ * waits, the late rank is the one that has that connection, unless the host is the root. The root's
+ * child waits for nobody else.
+ */
+static bool hangs_from_tree(const struct node *node)
+{
+	FOR_EACH_END(end, node)
+		if (!node->job->is_ring && end->peer &&
+		    end->peer->activity.credit_seconds >= MIN_FAULT * end->peer->seconds &&
+		    waits_for_other(end->peer->process->node, node))
+			return true;
+	return false;
+}
+
+static bool is_at_rest(const struct node *node, double time)
+{
+	FOR_EACH_END(end, node) {
 		const struct step *step = history_step_at(end->history, time);
 
-		if (end->history->file != node->ends[0]->history->file ||
-		    (step && step->credits > 0))
+		if (step && step->credits > 0)
 			return false;
 	}
 	return true;
 }
 
-/* Whenever the node is at rest, it is either between collectives or waiting for its late rank. */
-static const struct process *find_late_rank(const struct node *node, const struct history *busy)
+/*
+ * The rank that is behind at the ends of intervals. A node at rest is either between collectives or
+ * waiting for its late rank, so those moments are the surest.
+ */
+static const struct process *find_late_rank(const struct node *node, const struct history *busy,
+					    bool only_at_rest)
 {
+	bool is_among_receivers = only_at_rest && hangs_from_tree(node);
 	const struct process *late = NULL;
 
+	FOR_EACH_END(end, node)
+		if (end->history->file != busy->file)
+			return NULL;
+	if (is_among_receivers && node->process_count == 1)
+		return node->processes[0];
 	for (const struct step *step = busy->steps; step < busy->steps + busy->step_count; step++) {
 		const struct process *found =
-			is_at_rest(node, step->end) ? credits_laggard(node, step->end) : NULL;
+			!only_at_rest || is_at_rest(node, step->end) ?
+				credits_laggard(node, step->end, is_among_receivers) :
+				NULL;
 
 		if (found && late && found != late)
 			return NULL;
@@ -141,42 +172,36 @@ static void blame(struct diagnosis *diagnosis, const struct owner_identity *owne
 static void blame_node(struct diagnosis *diagnosis, const struct node *node,
 		       const struct debt *debt)
 {
-	const struct process *late = find_late_rank(node, debt->creditor->peer->history);
+	bool is_shared = node->process_count > 1 || node->may_hide_ranks;
+	const struct process *late =
+		is_shared ? find_late_rank(node, debt->creditor->peer->history, true) : NULL;
 	struct owner_identity host = findings_host_of(node->processes[0]->owner);
 
 	if (late)
 		blame(diagnosis, late->owner, debt, true,
 		      ". Of those ranks, it is the last to give credits");
-	else if (node->process_count > 1 || node->may_hide_ranks)
+	else if (is_shared)
 		blame(diagnosis, &host, debt, true,
 		      ". They can wait for each other unseen, so which one is late cannot be told");
 	else
 		blame(diagnosis, node->processes[0]->owner, debt, false, "");
 }
 
-static bool receives_from(const struct process *process, const struct process *sender)
-{
-	FOR_EACH_OWN_END(end, process)
-	if (end->now->role == NCCL_RECEIVER && end->peer && end->peer->process == sender &&
-	    end->history->data_at > end->history->until - end->seconds)
-		return true;
-	return false;
-}
-
 /*
- * In a tree, the other ranks of a late one's host wait for the result, so the host seems to wait.
- * But parent and child wait for each other, and only a rank that is late does so far less.
+ * In a tree or a short ring, the other ranks of a late one's host wait too, so the host seems to be
+ * no root. The late rank is the one that waits little, and is behind in giving credits.
  */
-static bool blame_in_tree(struct diagnosis *diagnosis, const struct job *job)
+static bool blame_within_node(struct diagnosis *diagnosis, const struct job *job)
 {
 	const struct process *late = NULL;
 	struct debt late_debt = {};
 
-	FOR_EACH_PROCESS(process, job)
-	{
-		struct debt debt = debt_of(&process, 1);
+	FOR_EACH_PROCESS(process, job) {
+		struct debt debt = process->receives_nccl ? debt_of(process->node, &process, 1) :
+							    (struct debt){};
 
-		if (!debt.recurs || !receives_from(process, debt.creditor->process))
+		if (!debt.recurs ||
+		    find_late_rank(process->node, debt.creditor->peer->history, false) != process)
 			continue;
 		if (late)
 			return false;
@@ -184,7 +209,8 @@ static bool blame_in_tree(struct diagnosis *diagnosis, const struct job *job)
 		late_debt = debt;
 	}
 	if (late)
-		blame(diagnosis, late->owner, &late_debt, false, "");
+		blame(diagnosis, late->owner, &late_debt, false,
+		      ". Of its host's ranks, it is the last to give credits");
 	return late;
 }
 
@@ -218,7 +244,7 @@ bool judge_stragglers(struct diagnosis *diagnosis, struct job *job)
 	struct debt single = {};
 
 	for (struct node *node = job->nodes; node < job->nodes + job->node_count; node++) {
-		struct debt debt = debt_of(node->processes, node->process_count);
+		struct debt debt = debt_of(node, node->processes, node->process_count);
 
 		if (debt.recurs)
 			blame_node(diagnosis, node, &debt);
@@ -227,10 +253,10 @@ bool judge_stragglers(struct diagnosis *diagnosis, struct job *job)
 			single = debt;
 		has_found |= debt.recurs;
 	}
-	if (has_found || blame_in_tree(diagnosis, job))
+	if (has_found || blame_within_node(diagnosis, job))
 		return true;
 	FOR_EACH_END(end, job)
-	is_in_doubt |= explain_doubt(diagnosis, end);
+		is_in_doubt |= explain_doubt(diagnosis, end);
 	if (single.creditor)
 		findings_note(
 			diagnosis,

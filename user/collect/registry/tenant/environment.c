@@ -21,6 +21,7 @@
 
 enum meaning {
 	RANK,
+	WORLD_SIZE,
 	JOB,
 	STEP,
 	IMAGE,
@@ -38,6 +39,10 @@ static const struct {
 	{ "PMI_RANK=", RANK },
 	/* Under mpirun, every rank of a node inherits the one that Slurm gave its daemon. */
 	{ "SLURM_PROCID=", RANK },
+	{ "WORLD_SIZE=", WORLD_SIZE },
+	{ "OMPI_COMM_WORLD_SIZE=", WORLD_SIZE },
+	{ "PMI_SIZE=", WORLD_SIZE },
+	{ "SLURM_NTASKS=", WORLD_SIZE },
 	{ "SLURM_JOB_ID=", JOB },
 	{ "SLURM_STEP_ID=", STEP },
 	{ "APPTAINER_INSTANCE=", IMAGE },
@@ -99,6 +104,8 @@ int environment_read(struct environment *environment, pid_t thread)
 			found[variables[i].meaning] = read.values[i];
 	if (found[RANK])
 		environment->rank = strtoll(found[RANK], NULL, 10);
+	if (found[WORLD_SIZE])
+		environment->world_size = strtoull(found[WORLD_SIZE], NULL, 10);
 	if (found[JOB]) {
 		tags_set(&environment->tags, TAG_JOB_ID, found[JOB]);
 		tags_set(&environment->tags, TAG_JOB_STEP, found[STEP]);

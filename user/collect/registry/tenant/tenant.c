@@ -31,6 +31,7 @@ static void set_ids(struct tenant *tenant, struct owner_identity *identity)
 	cgroup_read(tags, tenant->cgroup);
 	environment_apply(&tenant->environment, tags);
 	identity->rank = tenant->environment.rank;
+	identity->world_size = tenant->environment.world_size;
 	tags_set(tags, TAG_USER, former.of[TAG_USER]);
 	if (!tags_compare(tags, &former, TAG_CONTAINER_ID))
 		tags_offer(tags, TAG_CONTAINER_NAME, former.of[TAG_CONTAINER_NAME]);

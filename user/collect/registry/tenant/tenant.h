@@ -11,7 +11,8 @@
 #include "model/tags.h"
 
 struct environment {
-	int64_t rank;	  /* starts as UNKNOWN */
+	int64_t rank; /* starts as UNKNOWN */
+	uint64_t world_size;
 	struct tags tags; /* a job with its step, and an Apptainer container */
 };
 
