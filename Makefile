@@ -245,18 +245,19 @@ test-fuzz: $(FUZZERS)
 
 PYTEST := $(PYTHON) -B -m pytest
 
-test-cli: build/rdmasnoop build/sanitized/rdmasnoop build/golden-metrics
+test-cli: build/rdmasnoop build/sanitized/rdmasnoop build/golden-metrics $(SIMULATOR)
 	$(PYTEST) tests/cli
 
 BENCHMARKS ?= mlx5 rxe reader exact-rate estimates probes idle memory memory-no-btf start-up \
-	start-up-no-btf scale scale-no-btf firmware firmware-no-btf owners stalls report
+	start-up-no-btf scale scale-no-btf firmware firmware-no-btf owners stalls report why why-scale
 
 # The last needs no guest.
 bench:
 	scripts/setup build lab bench
 	$(MAKE) -j$$(nproc) all build/workload build/baseline/rdmasnoop $(SIMULATOR)
 	@missed=0; for name in $(BENCHMARKS); do \
-		guest=$$([ $$name = report ] || echo scripts/lab --fast --parallel -t 3600); \
+		guest="scripts/lab --fast --parallel -t 3600"; \
+		case $$name in report | why*) guest= ;; esac; \
 		case $$name in *-no-btf) guest="$$guest --no-btf" ;; esac; \
 		case $$name in firmware*) guest="$$guest --devices 8" ;; esac; \
 		$$guest env PATIENCE=600 PYTHONPATH=tests/lab:tests/common \

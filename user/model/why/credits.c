@@ -54,8 +54,8 @@ static size_t take_tallies(struct tally *tallies, const struct node *node, doubl
 	FOR_EACH_END(end, node) {
 		const struct step *step = history_step_at(end->history, time);
 
-		if (end->now->role == NCCL_RECEIVER && step && step->credits != UNKNOWN &&
-		    step->delivered != UNKNOWN)
+		if (end->now->role == NCCL_RECEIVER && (isinf(time) || end->history->data_at) &&
+		    step && step->credits != UNKNOWN && step->delivered != UNKNOWN)
 			tallies[count++] = (struct tally){
 				(int)(((int64_t)step->delivered + step->credits) % MESSAGE_SPAN),
 				step->credits, end->process
@@ -192,6 +192,23 @@ static bool is_absent(const struct process *process, bool is_only_receiver)
 	return false;
 }
 
+/*
+ * The channel that leaves the host at an absent rank has carried nothing of this collective, so its
+ * count is that rank's too. One that is behind only since it was the root of a broadcast has less.
+ */
+static bool matches_creditor(const struct process *process)
+{
+	FOR_EACH_END(end, process->node) {
+		if (!end->peer || !end_starves(end->peer))
+			continue;
+		FOR_EACH_OWN_END(own, process)
+			if (own->now->role == NCCL_RECEIVER &&
+			    own->now->delivered == end->peer->now->delivered)
+				return true;
+	}
+	return false;
+}
+
 size_t credits_find_absent(const struct node *node, const struct process **absent)
 {
 	const struct process *laggard = credits_laggard(node, INFINITY, false);
@@ -200,7 +217,8 @@ size_t credits_find_absent(const struct node *node, const struct process **absen
 	FOR_EACH_PROCESS(process, node)
 		receivers += process->receives_nccl;
 	FOR_EACH_PROCESS(process, node) {
-		if (process == laggard || is_absent(process, receivers == 1)) {
+		if ((process == laggard && matches_creditor(process)) ||
+		    is_absent(process, receivers == 1)) {
 			*absent = process;
 			count++;
 		}

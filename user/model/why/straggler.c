@@ -139,6 +139,7 @@ static const struct process *find_late_rank(const struct node *node, const struc
 {
 	bool is_among_receivers = only_at_rest && hangs_from_tree(node);
 	const struct process *late = NULL;
+	bool is_always_behind = true;
 
 	FOR_EACH_END(end, node)
 		if (end->history->file != busy->file)
@@ -154,8 +155,30 @@ static const struct process *find_late_rank(const struct node *node, const struc
 		if (found && late && found != late)
 			return NULL;
 		late = found ?: late;
+		is_always_behind &= found || (only_at_rest && !is_at_rest(node, step->end));
 	}
-	return late;
+	/* The root of earlier broadcasts has received less for good, and that is usually rank 0. */
+	return late && is_always_behind && !late->owner->rank && node->job->is_ring ? NULL : late;
+}
+
+/* In an all-to-all, the other ranks of a late one's host send on time. */
+static const struct process *find_sole_debtor(const struct node *node)
+{
+	const struct process *debtor = NULL;
+
+	FOR_EACH_PROCESS(process, node) {
+		bool sends = false, owes = false;
+
+		FOR_EACH_OWN_END(end, process) {
+			sends |= end->now->role == NCCL_SENDER && end->activity.wrs > 0;
+			owes |= end->peer && end->peer->activity.credit_seconds >=
+						     MIN_FAULT * end->peer->seconds;
+		}
+		if (!sends || (owes && debtor))
+			return NULL;
+		debtor = owes ? process : debtor;
+	}
+	return node->may_hide_ranks || node->job->is_ring ? NULL : debtor;
 }
 
 static void blame(struct diagnosis *diagnosis, const struct owner_identity *owner,
@@ -169,17 +192,29 @@ static void blame(struct diagnosis *diagnosis, const struct owner_identity *owne
 		       100 * debt->waiting, more);
 }
 
+static bool receives_data(const struct process *process)
+{
+	FOR_EACH_OWN_END(end, process)
+		if (end->now->role == NCCL_RECEIVER && end->history->data_at)
+			return true;
+	return false;
+}
+
 static void blame_node(struct diagnosis *diagnosis, const struct node *node,
 		       const struct debt *debt)
 {
 	bool is_shared = node->process_count > 1 || node->may_hide_ranks;
 	const struct process *late =
 		is_shared ? find_late_rank(node, debt->creditor->peer->history, true) : NULL;
+	const struct process *debtor = is_shared ? find_sole_debtor(node) : NULL;
 	struct owner_identity host = findings_host_of(node->processes[0]->owner);
 
 	if (late)
 		blame(diagnosis, late->owner, debt, true,
 		      ". Of those ranks, it is the last to give credits");
+	else if (debtor)
+		blame(diagnosis, debtor->owner, debt, true,
+		      ". Of those ranks, it alone is waited for");
 	else if (is_shared)
 		blame(diagnosis, &host, debt, true,
 		      ". They can wait for each other unseen, so which one is late cannot be told");
@@ -193,25 +228,31 @@ static void blame_node(struct diagnosis *diagnosis, const struct node *node,
  */
 static bool blame_within_node(struct diagnosis *diagnosis, const struct job *job)
 {
-	const struct process *late = NULL;
-	struct debt late_debt = {};
+	const struct process *chosen = NULL;
+	size_t debtors = 0, laggards = 0;
+	struct debt chosen_debt = {};
 
 	FOR_EACH_PROCESS(process, job) {
-		struct debt debt = process->receives_nccl ? debt_of(process->node, &process, 1) :
-							    (struct debt){};
+		struct debt debt = debt_of(process->node, &process, 1);
+		bool lags;
 
-		if (!debt.recurs ||
-		    find_late_rank(process->node, debt.creditor->peer->history, false) != process)
+		if (!debt.recurs || !receives_data(process))
 			continue;
-		if (late)
-			return false;
-		late = process;
-		late_debt = debt;
+		lags = find_late_rank(process->node, debt.creditor->peer->history, false) ==
+		       process;
+		debtors++;
+		laggards += lags;
+		if (lags || !chosen) {
+			chosen = process;
+			chosen_debt = debt;
+		}
 	}
-	if (late)
-		blame(diagnosis, late->owner, &late_debt, false,
-		      ". Of its host's ranks, it is the last to give credits");
-	return late;
+	if (laggards == 1 || (debtors == 1 && job->is_ring && !chosen->node->may_hide_ranks)) {
+		blame(diagnosis, chosen->owner, &chosen_debt, false,
+		      ". The other ranks of its host wait too");
+		return true;
+	}
+	return false;
 }
 
 /* Returns whether it waits in a way that may or may not be a fault, and then says so. */
