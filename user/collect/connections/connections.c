@@ -12,6 +12,8 @@
 #define CPU_SHARE 0.01
 #define MAX_SAVED_NS (200.0 * NS_PER_MS)
 #define QUIET_IN_ROUND 32
+/* The period while every QP is quiet. Waking up costs more than such a round. */
+#define QUIET_PERIOD_NS (50 * NS_PER_MS)
 /* Just shorter than the default interval. */
 #define MAX_QUIET_GAP_NS (900 * NS_PER_MS)
 
@@ -245,6 +247,8 @@ uint64_t connections_poll(struct connections *self)
 	cpu_ns = thread_cpu_ns();
 	take_round(self);
 	cpu_ns = thread_cpu_ns() - cpu_ns;
+	if (TAILQ_EMPTY(&self->busy))
+		period_ns = MAX(period_ns, QUIET_PERIOD_NS);
 	if (token_bucket_spend(&self->cpu, (double)cpu_ns, self->round_ns) < 0)
 		period_ns = MAX(period_ns, (uint64_t)((double)cpu_ns / CPU_SHARE));
 	/* Jitter keeps the rounds out of step with the job. */

@@ -8,8 +8,9 @@
 #include "host/proc.h"
 #include "model/names.h"
 
-/* How often the kernel is asked about the peer of a QP that has no sign of trouble. */
+/* How often the kernel is asked about a peer that the registry lacks. */
 #define PEER_PERIOD_NS (10 * NS_PER_SECOND)
+#define TROUBLED_PEER_PERIOD_NS (900 * NS_PER_MS)
 /* Clear-to-send messages leave no trace in a sender's queues, so its `rq_psn` is used this long. */
 #define MAX_PSN_AGE_NS (2 * NS_PER_SECOND)
 
@@ -60,11 +61,13 @@ static void add_psns(struct connection *connection, const struct followed_qp *fo
 static bool peer_is_gone(struct connections *self, struct followed_qp *followed,
 			 const struct connection *connection, uint64_t closing_ns)
 {
-	bool is_urgent = tracker_waits(&followed->tracker) || connection->error, was_asked = false;
+	bool is_troubled =
+		!connection->has_moved && (tracker_waits(&followed->tracker) || connection->error);
+	uint64_t period_ns = is_troubled ? TROUBLED_PEER_PERIOD_NS : PEER_PERIOD_NS;
+	bool was_asked = false;
 
 	if (followed->peer_is_gone ||
-	    (followed->peer_asked_ns && followed->peer_asked_ns + PEER_PERIOD_NS > closing_ns &&
-	     (!is_urgent || connection->has_moved)))
+	    (followed->peer_asked_ns && followed->peer_asked_ns + period_ns > closing_ns))
 		return followed->peer_is_gone;
 	followed->peer_is_gone = local_peer_is_gone(&self->peers, followed->qp, &was_asked);
 	if (was_asked)
