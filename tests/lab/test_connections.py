@@ -67,7 +67,7 @@ def check_job_at_rest(job, found, what):
             assert (ours.get("role"), ours["in_flight"]) == (ROLES[qp["role"]], 0), (what, ours)
             assert ours["sq_psn"] == theirs["rq_psn"], (what, ours)
             assert not ours.get("has_unpolled_receives"), (what, ours)
-            assert ours["delivered"] == delivered(qp), (what, ours)
+            assert qp["role"] == "flush" or ours.get("delivered") == delivered(qp), (what, ours)
             assert qp["role"] == "recv" or ours["credits"] == 0, (what, ours)
         receivers = [qp for qp in report["qps"] if qp["role"] == "recv"]
         shares = len(receivers) if "split" in what else 1

@@ -58,7 +58,7 @@ static void take_round(void)
 {
 	unsigned int waiters = 0;
 
-	host.now_ns += PERIOD * NS_PER_SECOND;
+	host.now_ns += (uint64_t)(PERIOD * NS_PER_SECOND);
 	for (struct end *end = ends; end < ends + QPS; end++) {
 		struct qp_sample sample =
 			programs_sample(&end->qp.id, tracker_wants_profile(&end->tracker));

@@ -2,7 +2,6 @@
 #include "host/freezer.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "host/root.h"
@@ -22,18 +21,21 @@ static const struct hierarchy {
 	{ ":freezer:", "fs/cgroup/freezer", "freezer.state", "FROZEN" },
 };
 
+/* These files have a size of zero, so root_read_text() would read none of them. */
 static bool is_frozen(const struct sysfs *sysfs, const struct hierarchy *hierarchy,
-		      const char *path)
+		      const char *cgroup)
 {
-	char file[SYSFS_PATH_SIZE], *text = NULL;
-	bool found;
+	char path[SYSFS_PATH_SIZE], text[MAX_TEXT];
+	FILE *file = NULL;
 
-	if (snprintf(file, sizeof(file), "%s%.*s/%s", hierarchy->mount_point,
-		     (int)strcspn(path, "\n"), path, hierarchy->file) < (int)sizeof(file))
-		text = root_read_text(sysfs->root, file, MAX_TEXT);
-	found = text && strstr(text, hierarchy->frozen);
-	free(text);
-	return found;
+	if (snprintf(path, sizeof(path), "%s%.*s/%s", hierarchy->mount_point,
+		     (int)strcspn(cgroup, "\n"), cgroup, hierarchy->file) < (int)sizeof(path))
+		file = root_open_file(sysfs->root, path);
+	if (!file)
+		return false;
+	text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
+	fclose(file);
+	return strstr(text, hierarchy->frozen);
 }
 
 bool freezer_holds(const struct sysfs *sysfs, const char *cgroups)
