@@ -50,10 +50,9 @@ def test_receivers_of_a_collective_are_credited(lab, adaptive):
     sizes = (16384, 262144, 32768)
     job = CollectiveJob([lab] * 3, size=sizes, adaptive=adaptive, flush=True)
     path, recorder = record(lab, "--comm", "collective")
-    alone = lab.snoop("-j", "-p", job.pids[2], "0.5")
     job.run(3)
     reports = job.await_rest()
-    recorder.stop(), alone.stop()
+    recorder.stop()
 
     sent, control = job.sent(), collections.Counter()
     for rank, report in reports.items():
@@ -70,13 +69,15 @@ def test_receivers_of_a_collective_are_credited(lab, adaptive):
         ("2", "32KiB"), ("1", "256KiB"), ("0", "16KiB")]
     assert run(RDMASNOOP, "report", "--sort", "tx", path).stdout.splitlines()[3].split()[2] == "1"
 
-    # Rank 1 is not selected there, so only its packets are known.
-    [qpn] = job.qpns(2, role="recv")
-    rows = alone.rows(qpn=qpn)
-    assert {row["peer_written_bytes"] for row in rows} == {None}
-    assert {tuple(row["peer"][name] for name in ("host", "pid", "rank")) for row in rows} == {
-        (alone.reports()[0]["host"], job.pids[1], 1) if HAS_BTF else (None, None, None)}
-    assert accuracies(rows, "in_accuracy") <= {"exact", "estimated"}
-    low, high = map(sum, zip(*(row["in_bounds"] or [row["in_bytes"]] * 2 for row in rows)))
-    assert low <= sent[1, 2] <= high
-    assert total(rows, "in_bytes") == pytest.approx(sent[1, 2], rel=0.01)
+    # Rank 1 is not selected now, so only its packets are known. One interval has whole messages.
+    alone = lab.snoop("-j", "-p", job.pids[2], "600")
+    job.run(1)
+    job.await_rest()
+    arrived = job.sent()[1, 2] - sent[1, 2]
+    [row] = alone.stop().rows(qpn=job.qpns(2, role="recv")[0])
+    assert [row["peer"][name] for name in ("host", "pid", "rank")] == (
+        [alone.reports()[0]["host"], job.pids[1], 1] if HAS_BTF else [None] * 3)
+    assert (row["peer_written_bytes"], row["in_accuracy"]) == (
+        None, "estimated" if adaptive else "exact")
+    assert row["in_bytes"] == pytest.approx(arrived, rel=0.01)
+    assert not adaptive or row["in_bounds"][0] <= arrived <= row["in_bounds"][1]

@@ -148,6 +148,9 @@ static void receives_that_explain_every_packet_are_exact(void **state)
 	assert_flow(judged(&snapshot, wrs, 40), RX, 40960, ACCURACY_EXACT);
 	assert_flow(judged(&snapshot, wrs, 43), RX, 40960, ACCURACY_ESTIMATED);
 	assert_flow(judged(&snapshot, wrs, 400), RX, 40960, ACCURACY_PARTIAL);
+	/* NCCL writes several buffers, and then their sizes with immediate. */
+	wrs = WRS({ OP_RECV, 10, 12 }, { CELL_WRITTEN, 10, 0 }, { OP_WRITE, 10, 192 });
+	assert_flow(judged(&snapshot, wrs, 310), RX, 120 + 300 * MTU, ACCURACY_ESTIMATED);
 	snapshot_clear(&snapshot);
 }
 

@@ -31,8 +31,8 @@ struct options {
 	uint64_t given; /* a bit for each entry of the option table that the user gave */
 
 	struct trace_settings trace;
-	enum format format;
 	struct grouping by;
+	enum format format;
 	enum table_view table_view;
 	enum measure measure;
 	enum column sort;
@@ -55,8 +55,8 @@ struct options {
 
 	/* For `record` and `report`. */
 	const char *output;
-	bool overwrites;
 	const char *user;
+	bool overwrites;
 	bool as_sudo_user;
 	bool allows_untraced;
 	enum show show;

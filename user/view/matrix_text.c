@@ -80,7 +80,7 @@ static void choose_size(struct picture *picture)
 
 	picture->label_width = (int)strlen(label_of_node(label, picture, nodes - 1));
 	room = MAX(picture->view->width - picture->label_width - 1, TICK_SPACING);
-	picture->block = (nodes + room - extra - 1) / (room - extra);
+	picture->block = 1 + (nodes - 1) / (room - extra);
 	picture->blocks = (nodes + picture->block - 1) / picture->block;
 	picture->side = picture->blocks + extra;
 	if (picture->side * FIGURE_WIDTH <= room && picture->label_width < FIGURE_WIDTH)

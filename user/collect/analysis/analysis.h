@@ -81,7 +81,7 @@ struct receive_totals {
 	uint64_t count;
 	uint64_t written; /* by writes with immediate */
 	uint64_t empty;
-	uint64_t large; /* more so than any clear-to-send */
+	uint64_t unlike_cts; /* smaller or larger than any clear-to-send */
 };
 
 struct receive_totals protocol_receives(const struct qp *qp);

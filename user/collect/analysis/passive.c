@@ -28,13 +28,13 @@ static bool are_mostly_signals(const struct qp *qp, const struct histogram *rece
 }
 
 /* A packet does not say whether it was a write's or a read's, but the QP's use may. */
-static bool is_only_written(const struct qp *qp)
+static bool is_only_written(const struct qp *qp, bool unexplained)
 {
 	struct receive_totals receives = protocol_receives(qp);
 	uint64_t signals = MIN(receives.written, receives.empty);
 
-	return qp->type == QP_TYPE_UC ||
-	       (signals && (2 * signals >= receives.count || protocol_is_receiver(qp)));
+	return qp->type == QP_TYPE_UC || (signals && 2 * signals >= receives.count) ||
+	       ((signals || unexplained) && protocol_is_receiver(qp));
 }
 
 /*
@@ -52,13 +52,13 @@ static void credit_packets(const struct qp *qp, struct packets explained, bool u
 	row->credit = row_credit(row);
 	moved[SUM_TX_BYTES] = flow_exact(0);
 	moved[SUM_RX_BYTES] = receives;
-	if (is_only_written(qp)) {
+	if (is_only_written(qp, unexplained)) {
 		moved[SUM_TX_BYTES] =
 			qp->type == QP_TYPE_UC || !most ? flow_exact(0) : flow_estimate(0, 0, most);
 		if (most)
 			moved[SUM_RX_BYTES] =
 				flow_plus(receives, flow_estimate((uint64_t)likely, 0, most));
-	} else if (unexplained || !receives.bytes) {
+	} else if (unexplained || (!receives.bytes && !protocol_is_receiver(qp))) {
 		moved[SUM_TX_BYTES].missing = moved[SUM_RX_BYTES].missing = most;
 	} else if (count != explained.min) {
 		moved[SUM_TX_BYTES] = flow_estimate(0, 0, most);

@@ -22,7 +22,8 @@ struct receive_totals protocol_receives(const struct qp *qp)
 			continue;
 		totals.count += cell->total.count;
 		totals.empty += cell->index ? 0 : cell->total.count;
-		totals.large += cell->index > bucket_of(MAX_CTS_BYTES) ? cell->total.count : 0;
+		if (cell->index < bucket_of(CTS_UNIT) || cell->index > bucket_of(MAX_CTS_BYTES))
+			totals.unlike_cts += cell->total.count;
 	}
 	return totals;
 }
@@ -54,13 +55,13 @@ static bool posts_only(const struct qp *qp, bool (*fits)(const struct qp_cell *)
 
 /*
  * The two counts of receives are not read at one instant, so they need only be close. A ping-pong
- * of small writes with immediate differs in that nothing larger, and nothing empty, ever arrives.
+ * of small writes with immediate differs in that nothing of another size ever arrives.
  */
 bool protocol_is_receiver(const struct qp *qp)
 {
 	struct receive_totals receives = protocol_receives(qp);
 
-	return receives.empty + receives.large && 2 * receives.written > receives.count &&
+	return receives.unlike_cts && 2 * receives.written > receives.count &&
 	       cells_have_posts(qp) && posts_only(qp, is_clear_to_send);
 }
 
