@@ -238,7 +238,7 @@ static void take_round(struct connections *self)
 
 uint64_t connections_poll(struct connections *self)
 {
-	uint64_t period_ns = self->period_ns, cpu_ns;
+	uint64_t period_ns = self->period_ns, cpu_ns, affordable_ns;
 
 	if (TAILQ_EMPTY(&self->busy) && TAILQ_EMPTY(&self->quiet))
 		return UINT64_MAX;
@@ -247,10 +247,14 @@ uint64_t connections_poll(struct connections *self)
 	cpu_ns = thread_cpu_ns();
 	take_round(self);
 	cpu_ns = thread_cpu_ns() - cpu_ns;
+	/* One round can be slow by chance, as when it waits for a CPU that a hypervisor has taken.
+	 */
+	affordable_ns = (uint64_t)((double)MIN(cpu_ns, self->round_cpu_ns) / CPU_SHARE);
+	self->round_cpu_ns = cpu_ns;
 	if (TAILQ_EMPTY(&self->busy))
 		period_ns = MAX(period_ns, QUIET_PERIOD_NS);
 	if (token_bucket_spend(&self->cpu, (double)cpu_ns, self->round_ns) < 0)
-		period_ns = MAX(period_ns, (uint64_t)((double)cpu_ns / CPU_SHARE));
+		period_ns = MAX(period_ns, affordable_ns);
 	/* Jitter keeps the rounds out of step with the job. */
 	self->next_ns = self->round_ns + (uint64_t)((double)period_ns *
 						    (0.5 + rand_r(&self->seed) / (double)RAND_MAX));

@@ -45,6 +45,7 @@ struct connections {
 	uint64_t period_ns;
 	uint64_t rounds;
 	uint64_t round_ns; /* when the latest began */
+	uint64_t round_cpu_ns;
 	uint64_t next_ns;
 	struct token_bucket cpu;
 	unsigned int seed;
