@@ -109,7 +109,12 @@ def test_running_process_and_its_port(lab):
     before = load.ends[0]
     snoop = lab.snoop("record", "-p", load.pid, "-o", path, "-i", "0.05")
     wait_for(lambda: path.read_text().count('"interval"') > 20, "idle intervals")
-    assert path.stat().st_size < 10000
+    lines = [json.loads(line) for line in path.read_text().split("\n")[:-1]]
+    # An idle connection is written once, and again if its PSNs are known only later.
+    written = [(each["serial"], "sq_psn" in each)
+               for line in lines for each in line.pop("connections", [])]
+    assert len(written) == len(set(written)) >= 52
+    assert sum(len(json.dumps(line, separators=(",", ":"))) + 1 for line in lines) < 10000
     load.do("mix 100")
     finish(load, path)
     assert snoop.finish().err.read_text() == ""
