@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A libFuzzer target for what `report` reads. The input is taken as a recording, of which every
- * kind of report is printed, and then as a trace to merge with.
+ * A libFuzzer target for what `report` and `why` read. The input is taken as a recording, of which
+ * every kind of report is printed, and then as a trace to merge with.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +15,7 @@
 #include "view/matrix.h"
 #include "view/timeline.h"
 #include "view/view.h"
+#include "view/why.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())
 
@@ -99,6 +100,30 @@ static void end_drawing(void *timeline, struct join *join)
 	timeline_finish(timeline);
 }
 
+struct inquiry {
+	struct view *view;
+	struct watch watch;
+};
+
+static void watch(void *inquiry, struct frame *frame)
+{
+	watch_add(&((struct inquiry *)inquiry)->watch, frame);
+}
+
+static void print_verdict(void *context, struct join *join)
+{
+	struct inquiry *inquiry = context;
+	struct diagnosis diagnosis;
+
+	(void)join;
+	diagnose(&diagnosis, &inquiry->watch);
+	why_print_text(inquiry->view, &diagnosis);
+	why_print_json(inquiry->view, &diagnosis, (struct timespec){});
+	why_print_dot(inquiry->view, &diagnosis);
+	diagnosis_clear(&diagnosis);
+	watch_clear(&inquiry->watch);
+}
+
 /* The input's length chooses the options. */
 static void report(char *path, size_t choice, FILE *out)
 {
@@ -123,6 +148,8 @@ static void report(char *path, size_t choice, FILE *out)
 	play(path, &filter, REPLAY_TO_SUM, draw,
 	     timeline_new(&(struct timeline_settings){ .chrome.out = out, .has_qps = true }),
 	     end_drawing);
+	play(path, &filter, REPLAY_TO_LIST, watch, &(struct inquiry){ &view, { .seconds = 5 } },
+	     print_verdict);
 }
 
 static void merge(const char *path, size_t size)

@@ -16,6 +16,7 @@ VARIANTS = {
     "several_qps": {"qps": 4},
     "split": {"qps": 2, "split": True},
     "prepost": {"prepost": True},
+    "prepost_on_several": {"prepost": True, "qps": 2},
     "flush": {"flush": True},
     "short_cts": {"cts_bytes": 32},
     "inline": {"inline": True},

@@ -3,8 +3,9 @@ import json
 
 import pytest
 
+import metrics
 from collective import HEALTHY, VARIANTS, CollectiveJob
-from harness import HAS_BTF, RDMASNOOP, run
+from harness import HAS_BTF, RDMASNOOP, run, wait_for
 from mpi import MpiJob, needs_mpi
 from why import (COMPUTE, HANG_SECONDS, SLOW_SECONDS, blamed, path_ends, record, stuck_waits, why,
                  why_of)
@@ -138,3 +139,37 @@ def test_a_stopped_rank_of_open_mpi_is_named(lab, model, device):
     job.pause()
     assert not why(lab, HANG_SECONDS)["suspects"]
     job.kill()
+
+
+def test_serve_counts_the_time_in_which_each_rank_waits(lab):
+    job = started(lab)
+    job.absent(2)
+    job.await_rest()
+    lab.snoop("serve", "--by", "process")
+
+    def read():
+        text = metrics.page()
+        return metrics.total(text, "last_interval_timestamp_seconds"), [
+            metrics.total(text, "waiting_seconds_total", pid=str(pid)) for pid in job.pids]
+
+    start, before = wait_for(lambda: None not in (now := read())[1] and now, "the series")
+    end, after = wait_for(lambda: (now := read())[0] > start + 2.5 and now, "three intervals")
+    assert [(new - old) / (end - start) for new, old in zip(after, before)] == pytest.approx(
+        [1, 1, 0, 1], abs=0.2)
+
+
+def test_the_alert_fires_for_a_job_that_waits_and_moves_nothing(tmp_path):
+    def series(name, pod, each_minute):
+        return {"series": f'rdmasnoop_{name}{{instance="a", pod="{pod}"}}',
+                "values": f"0+{each_minute}x10"}
+
+    (tmp_path / "test.yml").write_text(json.dumps({
+        "rule_files": [str(metrics.DEPLOY / "alerts.yml")],
+        "tests": [{
+            "input_series": [series(name, pod, value) for pod, values in (
+                ("hung", (60, 0)), ("busy", (60, 10**9)), ("computing", (0, 0)))
+                for name, value in zip(("waiting_seconds_total", "bytes_total"), values)],
+            "promql_expr_test": [{
+                "expr": 'count by (pod) (ALERTS{alertstate="firing"})', "eval_time": "6m",
+                "exp_samples": [{"labels": '{pod="hung"}', "value": 1}]}]}]}))
+    run(metrics.PROGRAMS / "promtool", "test", "rules", tmp_path / "test.yml")

@@ -60,8 +60,14 @@ static void poll_end(struct end *end, double seconds)
 		       net_share(link->acked, end->qp) * wrs_per_message(), seconds);
 		sample(&end->unpolled, link->acked * cqes, link->reaped * cqes, seconds);
 	} else {
-		sample(&end->awaited, net_share(link->credited, end->qp),
-		       net_share(link->delivered, end->qp), seconds);
+		uint64_t filled = net_share(link->delivered, end->qp);
+
+		/* Receives that are posted in advance do not show which QP a credit is for. */
+		sample(&end->awaited,
+		       job.plan.preposts_receives ?
+			       filled + on_first_qp(end, link->credited - link->delivered) :
+			       net_share(link->credited, end->qp),
+		       filled, seconds);
 		sample(&end->unpolled, link->delivered * cqes, link->polled * cqes, seconds);
 	}
 }
@@ -74,6 +80,7 @@ void sampler_poll(struct end *ends, size_t count, double seconds)
 		if (end->is_idle)
 			continue;
 		poll_end(end, seconds);
+		end->samples++;
 		if (end->awaited.pending.count)
 			waiting[end->rank->number % job.plan.ranks_per_host]++;
 	}
@@ -136,6 +143,8 @@ void sampler_close_interval(struct end *end, struct connection *connection)
 	connection->bytes = activity.bytes - end->reported.bytes;
 	connection->has_moved = connection->wrs || activity.completed != end->reported.completed;
 	connection->waiting_seconds = end->waiting_seconds;
+	connection->samples = end->samples;
+	end->samples = 0;
 	end->reported = activity;
 	end->waiting_seconds = 0;
 }

@@ -28,6 +28,7 @@ struct end {
 	struct sampled awaited; /* a sender's WRs in flight, or a receiver's credits */
 	struct sampled unpolled;
 	double waiting_seconds;
+	uint64_t samples;
 	struct activity reported;
 };
 

@@ -11,6 +11,9 @@
 /* A refusal names the commands that take the option, if there are no more than this. */
 #define MAX_NAMED_COMMANDS 4
 
+/* A rate is taken over many scrapes, so it needs few samples in each. */
+#define SERVE_SAMPLE_PERIOD_NS (100 * NS_PER_MS)
+
 #define GIVEN(member) option_is_given(options, &options->member)
 
 /* `keyword` is empty if the option itself is refused. `takers` are the commands that take it. */
@@ -219,9 +222,11 @@ static struct trace_wants wants_of(const struct options *options)
 		return (struct trace_wants){ .sends = !is_of_owners(options),
 					     .calls = is_of_owners(options) };
 	default:
-		return (struct trace_wants){
-			.sends = true, .calls = control, .mrs = control, .outstanding = stalls
-		};
+		return (struct trace_wants){ .sends = true,
+					     .calls = control,
+					     .mrs = control,
+					     .outstanding = stalls,
+					     .connections = options->command == COMMAND_SERVE };
 	}
 }
 
@@ -255,6 +260,8 @@ int validate_options(struct options *options)
 	derive_defaults(options);
 	trace->wants = wants_of(options);
 	trace->wants.ucx = options->ucx;
+	if (options->command == COMMAND_SERVE)
+		trace->sample_period_ns = SERVE_SAMPLE_PERIOD_NS;
 	trace->awaits_listing = options->ready_file;
 	trace->ports.wants = port_wants_of(options);
 	trace->ports.interval_ns = options->interval_ns;

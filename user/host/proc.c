@@ -117,6 +117,11 @@ int proc_parse_stat(const char *text, struct proc_stat *stat)
 	stat->parent = (pid_t)fields[STAT_PARENT];
 	stat->start = fields[STAT_START];
 	stat->stopped = state == 'T' || state == 't';
+	stat->state = stat->stopped ? "stopped" :
+		      state == 'R'  ? "running" :
+		      state == 'D'  ? "blocked" :
+		      state == 'S'  ? "sleeping" :
+				      NULL;
 	stat->exiting = fields[STAT_FLAGS] & PF_EXITING;
 	stat->ended = (state == 'Z' || state == 'X') && fields[STAT_THREADS] <= 1;
 	return 0;

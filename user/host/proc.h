@@ -18,10 +18,11 @@
 struct proc_stat {
 	char comm[COMM_SIZE];
 	pid_t parent;
-	int64_t start; /* in clock ticks since boot */
-	bool stopped;  /* by a signal or a debugger */
-	bool exiting;  /* this thread */
-	bool ended;    /* all threads */
+	int64_t start;	   /* in clock ticks since boot */
+	const char *state; /* in words; of the main thread */
+	bool stopped;	   /* by a signal or a debugger */
+	bool exiting;	   /* this thread */
+	bool ended;	   /* all threads */
 };
 
 /* Whether some read of this thread's was given up on, and is blocked still. */

@@ -58,6 +58,6 @@ void connection_carry(struct connection *connection, double seconds)
 	unpolled->stuck_seconds += unpolled->seconds;
 	unpolled->longest_seconds = unpolled->stuck_seconds;
 	connection->has_moved = false;
-	connection->wrs = connection->bytes = 0;
+	connection->samples = connection->wrs = connection->bytes = 0;
 	connection->waiting_seconds = 0;
 }

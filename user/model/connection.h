@@ -60,7 +60,8 @@ struct connection {
 	int64_t rq_psn;	   /* the packet that it expects next */
 
 	/* Of the interval. */
-	bool has_moved; /* it posted, completed or received something */
+	uint64_t samples; /* that its times are estimated from */
+	bool has_moved;	  /* it posted, completed or received something */
 	/* What it posted, but for receives. They may be estimates. */
 	uint64_t wrs;
 	uint64_t bytes;

@@ -230,6 +230,14 @@ static void add_if_known(void *sum, const void *more)
 	*total = *total == UNKNOWN || number == UNKNOWN ? UNKNOWN : *total + number;
 }
 
+static void add_known_seconds(void *sum, const void *more)
+{
+	double *total = sum, seconds = *(const double *)more;
+
+	if (seconds >= 0)
+		*total = MAX(*total, 0) + seconds;
+}
+
 static void add_psns(void *sum, const void *more)
 {
 	((struct psn_total *)sum)->count += ((const struct psn_total *)more)->count;

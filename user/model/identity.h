@@ -21,6 +21,7 @@ struct owner_identity {
 	int64_t rank;
 	uint64_t world_size; /* how many ranks its launcher says the job has; zero if unknown */
 	char comm[OWNER_NAME_SIZE];
+	const char *state; /* of the process, at the end of the interval */
 	struct tags tags;
 	const char *host; /* only in replay, where each name has one address */
 };

@@ -75,6 +75,7 @@ struct progress {
 	int64_t outstanding;
 	double idle_seconds;
 	double stalled_seconds;
+	double waiting_seconds; /* in this interval, as its connection has it */
 	bool since_start; /* it has not moved since it was found, so the times are lower bounds */
 };
 

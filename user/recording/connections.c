@@ -42,6 +42,7 @@ static const struct member {
 	MEMBER("delivered", NUMBER, delivered),
 	MEMBER("sq_psn", NUMBER, sq_psn),
 	MEMBER("rq_psn", NUMBER, rq_psn),
+	MEMBER("samples", COUNT, samples),
 	MEMBER("moved", FLAG, has_moved),
 	MEMBER("wrs", COUNT, wrs),
 	MEMBER("bytes", COUNT, bytes),

@@ -108,6 +108,7 @@ void replay_filter_apply(struct replay_filter *scope, struct frame *frame, int64
 		connection->is_left_out =
 			!passes_owner(scope, &connection->owner) ||
 			!passes_port(scope->filter, connection->qp.device, connection->qp.port);
+		scope->has_matched |= !connection->is_left_out;
 	}
 	for (size_t i = 0; i < snapshot->port_count; i++)
 		if (passes_port(scope->filter, snapshot->ports[i].device,

@@ -47,7 +47,8 @@ const char *const csv_interval_columns[] = {
 	"sq_psns", "rq_psns", "passive", "outstanding", "idle_seconds", QUALITY, "coverage",
 	"user", "root_error", "stalled_seconds", "idle_since_start", "live_qps", "active_qps",
 	CALLS, "mrs", "mr_bytes", "cq_polls", "cq_completions", "control_accuracy", "control_note",
-	UCX, "peer_host", REASONS, BOUNDS, RECV_BOUNDS, "devx", PEER_OWNER, CREDIT, NULL,
+	UCX, "peer_host", REASONS, BOUNDS, RECV_BOUNDS, "devx", PEER_OWNER, CREDIT,
+	"process_state", NULL,
 };
 
 const char *const csv_totals_columns[] = {

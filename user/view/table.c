@@ -87,15 +87,19 @@ static void fit(struct table *table)
 		COLUMNS(COLUMN_USER, COLUMN_RANK, COLUMN_JOB, COLUMN_CONTAINER, COLUMN_POD);
 
 	narrow_names(table, COMFORTABLE_WIDTH);
-	if (table->crowded)
+	/* Whoever looks for a stall needs the rank and the job more than the QP's details. */
+	if (table->view->table_view == TABLE_STALLS)
+		give_up(table, COLUMNS(COLUMN_USER, COLUMN_TYPE, COLUMN_LOCAL, COLUMN_CONTAINER,
+				       COLUMN_POD, COLUMN_PEER_PID, COLUMN_COMM));
+	else if (table->crowded)
 		give_up(table, tenants);
 	give_up(table, COLUMNS(COLUMN_USER, COLUMN_TYPE, COLUMN_QPS, COLUMN_PEER_PID,
 			       COLUMN_PEER_RANK, COLUMN_AVG_SIZE, COLUMN_REG_BYTES, COLUMN_POLLS));
 	if (table->view->table_view == TABLE_CONTROL)
 		give_up(table, COLUMNS(COLUMN_WRS, COLUMN_DEREG, COLUMN_QP_CALLS));
-	else if (table->view->table_view == TABLE_STALLS)
-		give_up(table, COLUMNS(COLUMN_COMM, COLUMN_LOCAL));
+
 	narrow_names(table, MIN_WIDTH);
+	give_up(table, COLUMNS(COLUMN_IDLE));
 	give_up(table, tenants);
 	give_up(table, COLUMNS(COLUMN_MR_SIZE, COLUMN_ACTIVE_QPS));
 }
@@ -251,6 +255,14 @@ static bool has_one_process(const struct snapshot *snapshot)
 	return true;
 }
 
+/* Older recordings do not have it. */
+static void add_process_state(struct table *table)
+{
+	for (size_t i = 0; i < table->snapshot->count; i++)
+		if (table->snapshot->rows[i].owner.state)
+			column_add(&table->list, COLUMN_PROCESS_STATE);
+}
+
 static void add_figures(struct table *table)
 {
 	static const enum column figures[][COLUMN_COUNT] = {
@@ -298,6 +310,8 @@ static struct table choose_columns(const struct view *view, const struct snapsho
 	}
 	table.crowded = by_qp;
 	if (by_qp && view->table_view == TABLE_STALLS)
+		add_process_state(&table);
+	if (by_qp && view->table_view == TABLE_STALLS)
 		column_add_all(&table.list, COLUMNS(COLUMN_DEVICE, COLUMN_QPN, COLUMN_TYPE,
 						    COLUMN_STATE, COLUMN_LOCAL, COLUMN_PEER));
 	if (by_qp) {
@@ -305,6 +319,8 @@ static struct table choose_columns(const struct view *view, const struct snapsho
 		column_add_peer_owner(&table.list, snapshot->rows, snapshot->count);
 	} else {
 		add_group_columns(&table);
+		if (view->table_view == TABLE_STALLS)
+			add_process_state(&table);
 	}
 	add_figures(&table);
 	return table;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "collect/connections/nccl.h"
 
+#include <stdlib.h>
 #include <strings.h>
 #include <sys/param.h>
 
@@ -24,6 +25,8 @@ void nccl_learn(struct nccl_qp *qp, struct nccl_cq *cq, const struct qp_sample *
 		return;
 	cq->receivers += !qp->has_joined;
 	cq->seen |= qp->seen;
+	cq->taken += sample->taken - qp->taken;
+	qp->taken = sample->taken;
 	qp->has_joined = true;
 }
 
@@ -56,6 +59,31 @@ static bool takes_turns(const struct qp_sample *sample, uint32_t mask)
 	return false;
 }
 
+/*
+ * For several QPs whose receives are posted in advance. The first has all the credits. A message
+ * takes a receive on each QP in turn, or on all of them if its data is split.
+ */
+static int64_t credits_of_several(const struct nccl_qp *qp, const struct nccl_cq *cq,
+				  const struct qp_sample *sample)
+{
+	const uint32_t answers[] = { cq->taken, sample->taken };
+	int length = (int)wqe_length(qp);
+
+	if (!(qp->seen & SEEN_SMALL_WRITE))
+		return 0;
+	if (!length || (sample->sq_mask & sample->rq_mask) < MESSAGE_SPAN - 1)
+		return UNKNOWN;
+	for (size_t i = 0; i < ARRAY_SIZE(answers); i++) {
+		int told = (int16_t)(sample->sq_index - length * answers[i]);
+
+		/* The other QPs are read later, and may have had answers since. */
+		if (told % length == 0 && abs(told / length) <= MAX_REQUESTS &&
+		    (told >= 0 || sample->taken > MAX_REQUESTS))
+			return MAX(told / length, 0);
+	}
+	return UNKNOWN;
+}
+
 int64_t nccl_credits(struct nccl_qp *qp, const struct nccl_cq *cq, const struct qp_sample *sample,
 		     uint32_t receives)
 {
@@ -65,6 +93,8 @@ int64_t nccl_credits(struct nccl_qp *qp, const struct nccl_cq *cq, const struct 
 	/* They have been flushed, or there are none. */
 	if (!receives)
 		return 0;
+	if (cq->receivers > 1 && posted == UNKNOWN)
+		return credits_of_several(qp, cq, sample);
 	if (cq->receivers > 1 || !length)
 		return posted;
 	/* Its clear-to-send messages less those that were answered, in the units of the index. */

@@ -17,12 +17,14 @@
 struct nccl_cq {
 	unsigned int receivers; /* that it has ever had */
 	uint32_t seen;
+	uint32_t taken; /* the sum of theirs */
 };
 
 /* What a QP's samples have shown so far. */
 struct nccl_qp {
 	uint32_t seen;
 	uint32_t wqe_lengths;
+	uint32_t taken;	 /* as its CQ has it */
 	bool has_joined; /* it is among its CQ's receivers */
 	bool miscounts;	 /* its clear-to-send messages are not one for each receive */
 };

@@ -184,7 +184,7 @@ void connections_report(struct connections *self, struct snapshot *snapshot, uin
 {
 	sample_at_end(self, snapshot);
 	for (size_t i = 0; i < snapshot->count; i++) {
-		const struct row *row = &snapshot->rows[i];
+		struct row *row = &snapshot->rows[i];
 		struct followed_qp *followed = followed_of(self, row);
 		struct connection connection;
 
@@ -192,6 +192,9 @@ void connections_report(struct connections *self, struct snapshot *snapshot, uin
 			continue;
 		connection = connection_of(self, followed, row, closing_ns);
 		snapshot_add_connection(snapshot, &connection);
+		if (connection.in_flight.count != UNKNOWN || connection.credits.count != UNKNOWN ||
+		    connection.waiting_seconds > 0)
+			row->progress.waiting_seconds = connection.waiting_seconds;
 	}
 	snapshot->connection_scope = is_listed ? scope_of(self->registry, snapshot) : SCOPE_SOME;
 	local_peers_end_report(&self->peers);

@@ -110,6 +110,7 @@ void tracker_advance(struct tracker *tracker, uint64_t now_ns, double seconds)
 	double gap = (double)(now_ns - (tracker->sampled_ns ?: now_ns)) / NS_PER_SECOND;
 
 	tracker->sampled_ns = now_ns;
+	tracker->samples++;
 	tracker->role =
 		tracker->may_be_nccl ? nccl_role_of(&tracker->nccl, tracker->cq) : NCCL_NONE;
 	advance(&tracker->credits, credits_of(tracker), sample->taken, gap, seconds);
@@ -186,6 +187,7 @@ void tracker_report(const struct tracker *tracker, struct connection *connection
 	connection->needs_receive = has(sample, SAMPLE_NEEDS_RECEIVE);
 	connection->receives = receives_of(tracker);
 	connection->delivered = delivered_of(tracker);
+	connection->samples = tracker->samples;
 	connection->has_moved = tracker->has_moved;
 	connection->waiting_seconds = tracker->waiting_seconds;
 	if (has(sample, SAMPLE_PSNS)) {
@@ -205,5 +207,6 @@ void tracker_begin_interval(struct tracker *tracker)
 	begin_interval(&tracker->in_flight.pending);
 	begin_interval(&tracker->unpolled.pending);
 	tracker->has_moved = tracker->is_profiled = false;
+	tracker->samples = 0;
 	tracker->waiting_seconds = 0;
 }

@@ -26,6 +26,7 @@ struct tracker {
 	struct tracked_pending credits, in_flight, unpolled;
 
 	/* Of the interval. */
+	uint64_t samples;
 	bool has_moved;
 	bool is_profiled;
 	double waiting_seconds;

@@ -104,6 +104,7 @@ bool owners_refresh(struct owners *owners, struct owner *owner)
 	if (!owner_is_process(owner) || owner->ended)
 		return !owner->ended;
 	err = proc_stat(pid, &stat);
+	identity->state = NULL;
 	if (err && err != -ESRCH) {
 		owner->thread = owner->thread ?: pid;
 		return true;
@@ -113,6 +114,7 @@ bool owners_refresh(struct owners *owners, struct owner *owner)
 		return false;
 	}
 	owner->ended = stat.ended;
+	identity->state = stat.state;
 	set_comm(owner, stat.comm);
 	if (!owner->thread)
 		owner->thread = stat.exiting ? proc_live_thread(pid) : pid;

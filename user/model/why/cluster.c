@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "model/why/cluster.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -8,6 +9,8 @@
 #include "model/peers.h"
 
 #define WHOLE_WATCH 0.9
+/* Among thousands of ranks, some sample is off by three. */
+#define STANDARD_ERRORS 4
 /* A file that ends this long before another of its host is of an earlier run. */
 #define OUTDATED_NS (60 * NS_PER_SECOND)
 
@@ -258,6 +261,14 @@ bool end_is_stuck(const struct end *end, const struct pending *pending)
 bool end_starves(const struct end *end)
 {
 	return end_is_stuck(end, &end->now->credits) && !end->process->moves_nccl_data;
+}
+
+double end_sampling_error(const struct end *end, double share)
+{
+	double samples = MAX(end->activity.samples, 1);
+
+	share = MIN(share, 1);
+	return STANDARD_ERRORS * sqrt((share * (1 - share) + 1 / samples) / samples);
 }
 
 bool end_is_in_state(const struct end *end, const char *state)

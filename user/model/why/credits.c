@@ -79,8 +79,9 @@ static bool starts_run(const struct tally *tallies, size_t count, size_t index)
 static struct process *late_in_run(const struct node *node, const struct tally *tallies,
 				   size_t count, size_t first, bool is_anyones)
 {
-	const struct tally *lowest = &tallies[first];
 	bool is_sure = false, has_all = !node->may_hide_ranks, has_others = false;
+	int least = tallies[first].given;
+	struct process *late = NULL;
 
 	FOR_EACH_PROCESS(process, node)
 		process->is_in_run = false;
@@ -89,19 +90,19 @@ static struct process *late_in_run(const struct node *node, const struct tally *
 		const struct tally *tally = &tallies[i % count];
 
 		tally->process->is_in_run = true;
-		if (tally->process == lowest->process)
-			continue;
-		if (tally->given == lowest->given)
-			return NULL;
-		has_others = true;
-		is_sure |=
-			tally->credits && lead(tally->given - tally->credits, lowest->given) == 0;
+		if (tally->given == least && !tally->process->has_entered) {
+			if (late && late != tally->process)
+				return NULL;
+			late = tally->process;
+		} else if (tally->process != late) {
+			has_others |= tally->given != least;
+			is_sure |= tally->credits && !lead(tally->given - tally->credits, least);
+		}
 	}
 	FOR_EACH_PROCESS(process, node)
 		has_all &= process->is_in_run || process->has_entered;
-	return (has_others && (has_all || is_anyones)) || (is_sure && !node->job->is_ring) ?
-		       lowest->process :
-		       NULL;
+	return (has_others && (has_all || is_anyones)) || (is_sure && !node->job->is_ring) ? late :
+											     NULL;
 }
 
 struct process *credits_laggard(const struct node *node, double time, bool is_among_receivers)
@@ -199,7 +200,7 @@ static bool is_absent(const struct process *process, bool is_only_receiver)
 static bool matches_creditor(const struct process *process)
 {
 	FOR_EACH_END(end, process->node) {
-		if (!end->peer || !end_starves(end->peer))
+		if (!end->peer || !end_starves(end->peer) || end->peer->now->delivered == UNKNOWN)
 			continue;
 		FOR_EACH_OWN_END(own, process)
 			if (own->now->role == NCCL_RECEIVER &&

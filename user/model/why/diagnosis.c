@@ -104,7 +104,7 @@ static void explain_gaps(struct diagnosis *diagnosis, const struct job *job)
 				diagnosis,
 				end->process->is_blind ?
 					"The queues of some processes cannot be read; `rdmasnoop doctor -p PID` says why." :
-					"Some ranks post their receives in advance on several QPs, so their credits cannot be counted. Run the job with NCCL_IB_QPS_PER_CONNECTION=1 to see them.");
+					"The credits of some ranks cannot be counted, as when they post receives in advance on merged NICs. NCCL_IB_MERGE_NICS=0 avoids that.");
 		}
 	}
 	if (!has_roles && job->processes[job->process_count - 1]->owner->rank != UNKNOWN)
@@ -187,6 +187,12 @@ void diagnose(struct diagnosis *diagnosis, struct watch *watch)
 	for (struct job *job = cluster.jobs; job < cluster.jobs + cluster.job_count; job++)
 		if (job->is_selected)
 			judge_job(diagnosis, job);
+	if (cluster.job_count && !diagnosis->process_count) {
+		findings_raise(diagnosis, VERDICT_UNKNOWN);
+		findings_note(
+			diagnosis,
+			"No process with a connection matches the filters. Try without them.");
+	}
 	judge_files(diagnosis, &cluster, watch);
 	if (cluster.hosts.count && diagnosis->seconds < MIN_HANG_SECONDS) {
 		findings_raise(diagnosis, VERDICT_UNKNOWN);

@@ -168,12 +168,13 @@ static bool crawls(const struct end *end)
 
 static bool is_slow(const struct end *end, const struct norm norms[COSTS])
 {
-	if (flight_share(end) >= MIN_LOST_SHARE && crawls(end))
+	double least = MAX(MIN_LOST_SHARE, end_sampling_error(end, flight_share(end)));
+
+	if (flight_share(end) >= least && crawls(end))
 		return true;
 	for (int cost = 0; cost < COSTS; cost++)
 		if (cost_of(end, cost) < norms[cost].limit ||
-		    flight_share(end) * (1 - norms[cost].median / cost_of(end, cost)) <
-			    MIN_LOST_SHARE)
+		    flight_share(end) * (1 - norms[cost].median / cost_of(end, cost)) < least)
 			return false;
 	return true;
 }

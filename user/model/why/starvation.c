@@ -103,7 +103,8 @@ static const struct end *find_withholder(const struct end *creditor)
 		int64_t behind;
 
 		if (!receiver || receiver->now->role != NCCL_RECEIVER ||
-		    receiver->now->credits.count || receiver->process == creditor->process)
+		    receiver->now->credits.count || receiver->process == creditor->process ||
+		    receiver->now->delivered == UNKNOWN || creditor->now->delivered == UNKNOWN)
 			continue;
 		behind = (creditor->now->delivered - receiver->now->delivered) & (MESSAGE_SPAN - 1);
 		if (behind && behind <= WINDOW && !is_starving(receiver->process->node))
@@ -157,16 +158,20 @@ static void blame_root(struct diagnosis *diagnosis, const struct node *node)
 	}
 }
 
-/* The messages that it has received less those that it has sent, on the connections that wait. */
+/* The messages that it has received less those that it has sent, on the connections that wait; zero
+ * if unknown. */
 static int64_t surplus_of(const struct node *node)
 {
 	int64_t surplus = 0;
 
 	FOR_EACH_END(end, node) {
-		if (end_starves(end))
-			surplus += end->now->delivered;
-		else if (end->peer && end_starves(end->peer))
-			surplus -= end->peer->now->delivered;
+		const struct end *receiver = end->now->role == NCCL_RECEIVER ? end : end->peer;
+
+		if (!receiver || !end_starves(receiver))
+			continue;
+		if (receiver->now->delivered == UNKNOWN)
+			return 0;
+		surplus += receiver == end ? receiver->now->delivered : -receiver->now->delivered;
 	}
 	return (int16_t)surplus;
 }

@@ -4,7 +4,7 @@
  * the share of the time in which a receiver waits for it, less the share in which it waits. Each
  * share is of one host's own watch.
  */
-#include <stdlib.h>
+#include <math.h>
 #include <sys/param.h>
 
 #include "model/why/rules.h"
@@ -62,7 +62,10 @@ static bool recurs(const struct debt *debt, struct process *const *processes, si
 		    history_activity(creditor->peer->history, from, to).wrs <= 0)
 			return false;
 	}
-	return debt->share - longest - debt->waiting >= MIN_REPEATED_FAULT;
+	return debt->share - longest - debt->waiting >= MIN_REPEATED_FAULT &&
+	       debt->share - debt->waiting >=
+		       hypot(end_sampling_error(creditor, debt->share),
+			     end_sampling_error(creditor->peer, debt->waiting));
 }
 
 /* A receive on another communicator can be posted long before its message is due. */

@@ -45,7 +45,8 @@ static void add_step(struct history *history, const struct connection *now, doub
 		start,
 		end,
 		{ now->credits.seconds, now->in_flight.seconds, now->waiting_seconds,
-		  now->credits.longest_seconds, (double)now->wrs, (double)now->bytes },
+		  now->credits.longest_seconds, (double)now->wrs, (double)now->bytes,
+		  (double)now->samples },
 		(int32_t)now->credits.count,
 		(int32_t)now->delivered,
 	};
@@ -194,6 +195,7 @@ void watch_clear(struct watch *watch)
 struct activity history_activity(const struct history *history, double from, double to)
 {
 	struct activity sum = {};
+	double recorded = 0;
 
 	from = history->until - (1 - from) * history->seconds;
 	to = history->until - (1 - to) * history->seconds;
@@ -207,12 +209,17 @@ struct activity history_activity(const struct history *history, double from, dou
 		sum.credit_seconds += part * step->activity.credit_seconds;
 		sum.flight_seconds += part * step->activity.flight_seconds;
 		sum.waiting_seconds += part * step->activity.waiting_seconds;
+		sum.samples += part * step->activity.samples;
+		recorded += overlap;
 		sum.wrs += part * step->activity.wrs;
 		sum.bytes += part * step->activity.bytes;
 		sum.longest_credit_seconds =
 			MAX(sum.longest_credit_seconds,
 			    MIN(step->activity.longest_credit_seconds, step->end - from));
 	}
+	/* It was sampled as often in the intervals that had nothing to record. */
+	if (recorded > 0)
+		sum.samples *= (to - from) / recorded;
 	return sum;
 }
 

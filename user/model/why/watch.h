@@ -29,6 +29,7 @@ struct activity {
 	double longest_credit_seconds;
 	double wrs;
 	double bytes;
+	double samples;
 };
 
 /* An interval in which a connection was recorded. */
