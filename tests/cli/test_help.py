@@ -11,7 +11,8 @@ import pytest
 from program import TOP, output, rdmasnoop
 from screen import Screen
 
-COMMANDS = ["top", "hist", "events", "ports", "topo", "qps", "serve", "doctor", "record", "report"]
+COMMANDS = ["top", "hist", "events", "why", "ports", "topo", "qps", "serve", "doctor", "record",
+            "report"]
 OPTION = r"(?<![\w-])--?[a-zA-Z][a-z-]*"
 MAN_PAGE = (TOP / "docs/rdmasnoop.8").read_text()
 SOURCES = (f"PATH={shlex.quote(str(TOP))}/build:$PATH\n"

@@ -334,12 +334,25 @@ def test_names_stay_text(cluster, hung):
         ("rank 3", "rank 2"), ("rank 1", "192.0.2.1")}
 
 
+def simulated(directory, seed, pattern, fault):
+    """The truth of a job on six hosts, and the hosts and ranks that are named."""
+    truth = json.loads(subprocess.check_output([
+        TOP / "build/job-simulator", "--ranks", "24", "--ranks-per-host", "4", "--pattern", pattern,
+        "--fault", fault, str(seed), directory / "job"]))
+    answer = report("why", *(directory / "job").glob("*.jsonl"))
+    return truth, [(each["host"], each["rank"]) for each in answer["suspects"]]
+
+
 @pytest.mark.parametrize("pattern", ["ring", "tree", "all-to-all"])
 @pytest.mark.parametrize("fault", ["absent", "stopped", "killed", "not-polling", "slow"])
 def test_a_rank_is_singled_out_among_those_of_its_host(tmp_path, pattern, fault):
-    truth = json.loads(subprocess.check_output([
-        TOP / "build/job-simulator", "--ranks", "24", "--ranks-per-host", "4", "--pattern", pattern,
-        "--fault", fault, "3", tmp_path / "job"]))
-    answer = report("why", *(tmp_path / "job").glob("*.jsonl"))
-    assert [(each["host"], each["rank"]) for each in answer["suspects"]] == [
-        (truth["victim"]["host"], truth["victim"]["rank"])]
+    truth, named = simulated(tmp_path, 1, pattern, fault)
+    assert (truth["job"]["nics"], truth["job"]["local_rdma"]) == (4, False)
+    assert named == [(truth["victim"]["host"], truth["victim"]["rank"])]
+
+
+@pytest.mark.parametrize("fault", ["absent", "slow"])
+def test_only_the_host_is_named_if_a_rank_with_no_qp_may_be_at_fault(tmp_path, fault):
+    truth, named = simulated(tmp_path, 3, "ring", fault)
+    assert truth["job"]["nics"] == 1
+    assert named == [(truth["victim"]["host"], None)]

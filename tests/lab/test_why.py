@@ -166,6 +166,7 @@ def test_the_alert_fires_for_a_job_that_waits_and_moves_nothing(tmp_path):
     (tmp_path / "test.yml").write_text(json.dumps({
         "rule_files": [str(metrics.DEPLOY / "alerts.yml")],
         "tests": [{
+            "interval": "1m",
             "input_series": [series(name, pod, value) for pod, values in (
                 ("hung", (60, 0)), ("busy", (60, 10**9)), ("computing", (0, 0)))
                 for name, value in zip(("waiting_seconds_total", "bytes_total"), values)],

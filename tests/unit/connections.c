@@ -230,10 +230,36 @@ static void qps_of_one_cq_share_a_role_and_the_waiting_time(void **state)
 	take_round();
 	assert_seconds(ends[0].is.waiting_seconds, 2 * PERIOD);
 	assert_seconds(ends[1].is.waiting_seconds, PERIOD);
+}
 
-	post_receives(&ends[1], 256);
+static void prepost_on_two_qps(uint32_t announced)
+{
+	for (int i = 0; i < 2; i++) {
+		post_receives(&ends[i], 256 + 100);
+		fill(&ends[i], 100);
+	}
+	test_qp_post(&first->qp, announced, CLEAR_TO_SEND);
+	attach();
 	take_round();
-	assert_int_equal(ends[1].is.credits.count, UNKNOWN);
+	assert_int_equal(ends[1].is.credits.count, 0);
+}
+
+static void the_first_qp_has_the_credits_for_preposted_receives_that_take_turns(void **state)
+{
+	prepost_on_two_qps(205);
+	assert_int_equal(first->is.credits.count, 5);
+}
+
+static void the_first_qp_has_the_credits_for_preposted_receives_that_split_data(void **state)
+{
+	prepost_on_two_qps(107);
+	assert_int_equal(first->is.credits.count, 7);
+}
+
+static void credits_are_unknown_if_preposted_receives_do_neither(void **state)
+{
+	prepost_on_two_qps(150);
+	assert_int_equal(first->is.credits.count, UNKNOWN);
 }
 
 static void a_role_lasts_until_it_is_contradicted(void **state)
@@ -409,6 +435,9 @@ int main(void)
 		TEST(small_writes_that_announce_no_receives_give_no_credits),
 		TEST(a_merged_nic_announces_every_other_receive),
 		TEST(qps_of_one_cq_share_a_role_and_the_waiting_time),
+		TEST(the_first_qp_has_the_credits_for_preposted_receives_that_take_turns),
+		TEST(the_first_qp_has_the_credits_for_preposted_receives_that_split_data),
+		TEST(credits_are_unknown_if_preposted_receives_do_neither),
 		TEST(a_role_lasts_until_it_is_contradicted),
 		TEST(flushed_receives_were_not_delivered),
 		TEST(a_receive_that_may_have_been_overwritten_is_unknown),

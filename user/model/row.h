@@ -75,7 +75,6 @@ struct progress {
 	int64_t outstanding;
 	double idle_seconds;
 	double stalled_seconds;
-	double waiting_seconds; /* in this interval, as its connection has it */
 	bool since_start; /* it has not moved since it was found, so the times are lower bounds */
 };
 
@@ -123,6 +122,7 @@ struct row {
 	struct cqe_error last_error;
 	struct cqe_error root_error; /* the latest that was not a flush */
 	struct progress progress;
+	double waiting_seconds; /* as its connection has it; may be UNKNOWN */
 	struct quality control_quality;
 	struct control_figures control;
 	struct ucx_figures *ucx; /* NULL unless the owner is known to use UCX */

@@ -68,6 +68,7 @@ static int64_t credits_of_several(const struct nccl_qp *qp, const struct nccl_cq
 {
 	const uint32_t answers[] = { cq->taken, sample->taken };
 	int length = (int)wqe_length(qp);
+	int64_t credits = UNKNOWN;
 
 	if (!(qp->seen & SEEN_SMALL_WRITE))
 		return 0;
@@ -76,12 +77,11 @@ static int64_t credits_of_several(const struct nccl_qp *qp, const struct nccl_cq
 	for (size_t i = 0; i < ARRAY_SIZE(answers); i++) {
 		int told = (int16_t)(sample->sq_index - length * answers[i]);
 
-		/* The other QPs are read later, and may have had answers since. */
-		if (told % length == 0 && abs(told / length) <= MAX_REQUESTS &&
-		    (told >= 0 || sample->taken > MAX_REQUESTS))
-			return MAX(told / length, 0);
+		/* It can be below zero, since the other QPs are read later. */
+		if (told % length == 0 && abs(told / length) <= MAX_REQUESTS && credits <= 0)
+			credits = MAX(told / length, 0);
 	}
-	return UNKNOWN;
+	return credits;
 }
 
 int64_t nccl_credits(struct nccl_qp *qp, const struct nccl_cq *cq, const struct qp_sample *sample,

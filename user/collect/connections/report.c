@@ -194,7 +194,7 @@ void connections_report(struct connections *self, struct snapshot *snapshot, uin
 		snapshot_add_connection(snapshot, &connection);
 		if (connection.in_flight.count != UNKNOWN || connection.credits.count != UNKNOWN ||
 		    connection.waiting_seconds > 0)
-			row->progress.waiting_seconds = connection.waiting_seconds;
+			row->waiting_seconds = connection.waiting_seconds;
 	}
 	snapshot->connection_scope = is_listed ? scope_of(self->registry, snapshot) : SCOPE_SOME;
 	local_peers_end_report(&self->peers);
