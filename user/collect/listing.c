@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "collect/discovery/children.h"
+#include "collect/ends.h"
 #include "collect/inventory.h"
 #include "collect/rows.h"
 #include "host/firmware.h"
@@ -134,6 +135,7 @@ int listing_take(struct listing *listing, struct snapshot *snapshot, uint64_t de
 	LIST_FOREACH(qp, &registry->qps, link)
 		if (!qp->ended && registry_is_shown(registry, qp))
 			rows_add_qp(snapshot, qp);
+	ends_join(registry, snapshot);
 	listing->next_ns =
 		clock_ns() + MAX(REST_FACTOR * (thread_cpu_ns() - start_ns), MIN_REST_NS);
 	return err;
