@@ -1,4 +1,4 @@
-"""`rdmasnoop why FILE...` on recordings that are made up from docs/output.md, and simulated ones."""
+"""`rdmasnoop why FILE...` on simulated recordings, and on ones made up from docs/output.md."""
 import json
 import subprocess
 
@@ -166,6 +166,11 @@ def test_lost_credits_are_the_paths_fault(cluster, hung):
 def test_nobody_is_named_while_the_credits_may_have_been_lost(cluster, hung):
     del hung[2][0]["rq_psn"]
     assert blamed(cluster.why()) == ("hung", [])
+
+
+def test_a_psn_that_was_read_once_shows_that_the_credits_arrived(cluster, hung):
+    hung[2][0]["rq_psn"] = lambda now: 77 if now == 1 else None
+    assert blamed(cluster.why()) == ("hung", [("not_sending", "h2", 2)])
 
 
 @pytest.mark.parametrize("senders, ports", [([0, 1], {}), ([0], {1: {"state": "DOWN"}})])

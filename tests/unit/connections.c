@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Connections, from mlx5's queues in the test's own memory, and from samples such as rxe gives. */
-#pragma GCC diagnostic ignored "-Wshadow"
-#pragma GCC diagnostic ignored "-Wunknown-pragmas"
-#pragma GCC diagnostic ignored "-Wunused-function"
-#include "../reader/programs.c" /* NOLINT(bugprone-suspicious-include) */
-#include "../reader/queues.c"	/* NOLINT(bugprone-suspicious-include) */
+#include <endian.h>
+
+#include "../reader/queues.h"
 #include "collect/connections/tracker.h"
 #include "unit.h"
 

@@ -18,10 +18,12 @@
 	{                                                                  \
 		name, FIELD_IS_##type, offsetof(struct connection, member) \
 	}
+/* NOLINTBEGIN(bugprone-macro-parentheses): `member` is a name within offsetof(). */
 #define PENDING(name, member)                                                                 \
 	MEMBER(name, NUMBER, member.count), MEMBER(name "_seconds", SECONDS, member.seconds), \
 		MEMBER(name "_stuck_seconds", SECONDS, member.stuck_seconds),                 \
 		MEMBER(name "_longest_seconds", SECONDS, member.longest_seconds)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static const struct member {
 	const char *name;

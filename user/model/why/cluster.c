@@ -142,6 +142,8 @@ static void add_end(struct cluster *cluster, const struct history *history)
 		history->data_at && !end_whole_watch(end, history->until - history->data_at);
 	process->moves_nccl_data |=
 		now->role && history->data_at > history->until - end->seconds / 2;
+	process->has_just_moved |=
+		history->data_at && history->until - history->data_at < MIN_HANG_SECONDS;
 	process->receives_nccl |= now->role == NCCL_RECEIVER;
 	process->has_failed_qp |= now->error || end_is_in_state(end, "ERR");
 	process->is_blind &= now->in_flight.count == UNKNOWN && now->unpolled.count == UNKNOWN &&
@@ -274,13 +276,4 @@ double end_sampling_error(const struct end *end, double share)
 bool end_is_in_state(const struct end *end, const char *state)
 {
 	return end->now->qp.state && !strcmp(end->now->qp.state, state);
-}
-
-bool process_is_still(const struct process *process)
-{
-	FOR_EACH_OWN_END(end, process)
-		if (end->history->data_at &&
-		    end->history->until - end->history->data_at < MIN_HANG_SECONDS)
-			return false;
-	return true;
 }

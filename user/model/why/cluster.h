@@ -53,6 +53,7 @@ struct process {
 	struct job *job;
 	bool moves_data;
 	bool moves_nccl_data; /* in the second half of the watch */
+	bool has_just_moved;  /* data, too lately to have hung since */
 	bool receives_nccl;
 	bool has_failed_qp;
 	bool is_blind;	/* none of its queues could be read */
@@ -122,8 +123,6 @@ bool end_starves(const struct end *end);
 double end_sampling_error(const struct end *end, double share);
 bool end_is_in_state(const struct end *end, const char *state);
 
-/* Whether it has moved no data for long enough to have hung. */
-bool process_is_still(const struct process *process);
 /* Whether some process of the job has that rank. */
 bool job_has_rank(const struct job *job, int64_t rank);
 

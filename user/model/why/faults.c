@@ -62,7 +62,7 @@ static int64_t lost_packets(const struct end *end)
 static bool is_unanswered(const struct end *end)
 {
 	return end_is_stuck(end, &end->now->in_flight) || lost_packets(end) ||
-	       (has_timed_out(end) && process_is_still(end->process));
+	       (has_timed_out(end) && !end->process->has_just_moved);
 }
 
 /* Whether the peers that it is connected to, or else the rest of its job, have come to a halt. */
@@ -287,10 +287,7 @@ static void describe_loss(char evidence[EVIDENCE_SIZE], const struct end *end)
 	const struct connection *now = end->now;
 	char peer[OWNER_LABEL_SIZE];
 
-	if (end->peer)
-		owner_label(peer, end->peer->process->owner);
-	else
-		name_endpoint(peer, &now->qp.peer);
+	peer_label(peer, end);
 	if (has_timed_out(end))
 		text_append(evidence, EVIDENCE_SIZE,
 			    "QP %" PRId64 " of %s got no answer from %s, and failed with %s",
@@ -320,7 +317,7 @@ bool judge_faults(struct diagnosis *diagnosis, struct job *job)
 	FOR_EACH_END(end, job) {
 		if (is_unanswered(end))
 			follow_unanswered(&inquiry, end);
-		else if (end->now->error && process_is_still(end->process))
+		else if (end->now->error && !end->process->has_just_moved)
 			blame_failed(&inquiry, end);
 	}
 	paths_blame(diagnosis, inquiry.lossy, inquiry.lossy_count, describe_loss);

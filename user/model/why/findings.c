@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/names.h"
 #include "model/why/rules.h"
 
 const char *name_of_verdict(enum verdict verdict)
@@ -34,6 +35,12 @@ const char *owner_label(char text[OWNER_LABEL_SIZE], const struct owner_identity
 		snprintf(text, OWNER_LABEL_SIZE, "%s on %s",
 			 owner->comm[0] ? owner->comm : "a process", owner->host);
 	return text;
+}
+
+const char *peer_label(char text[OWNER_LABEL_SIZE], const struct end *end)
+{
+	return end->peer ? owner_label(text, end->peer->process->owner) :
+			   name_endpoint(text, &end->now->qp.peer);
 }
 
 void findings_raise(struct diagnosis *diagnosis, enum verdict verdict)
@@ -84,8 +91,14 @@ void findings_note(struct diagnosis *diagnosis, const char *format, ...)
 
 void findings_look_at(struct diagnosis *diagnosis, const struct end *end)
 {
+	const struct qp_identity *qp = &end->now->qp;
+
 	if (end->peer_state != PEER_UNSEEN)
 		return;
+	if (qp->peer.lid == qp->local.lid && !strcmp(qp->peer.gid, qp->local.gid))
+		findings_note(
+			diagnosis,
+			"Some peers are on the same host, but were left out. Watch without a filter, or with --job.");
 	diagnosis->addresses =
 		must_grow(diagnosis->addresses, diagnosis->address_count, sizeof(struct endpoint));
 	diagnosis->addresses[diagnosis->address_count] = end->now->qp.peer;

@@ -182,12 +182,12 @@ static bool is_slow(const struct end *end, const struct norm norms[COSTS])
 static void describe_delay(char evidence[EVIDENCE_SIZE], const struct end *end)
 {
 	const struct activity *activity = &end->activity;
-	char rate[UNITS_SIZE];
+	char rate[UNITS_SIZE], peer[OWNER_LABEL_SIZE];
 
 	text_append(
 		evidence, EVIDENCE_SIZE,
 		"WRs from %s to %s were in flight for about %.0f%% of the time, at %s each or %s",
-		LABEL(end), LABEL(end->peer), 100 * flight_share(end),
+		LABEL(end), peer_label(peer, end), 100 * flight_share(end),
 		DURATION(activity->flight_seconds / activity->wrs),
 		units_bit_rate(rate, activity->bytes / activity->flight_seconds));
 }

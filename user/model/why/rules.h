@@ -45,6 +45,8 @@ void findings_note(struct diagnosis *diagnosis, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 void findings_look_at(struct diagnosis *diagnosis, const struct end *end);
 
+/* Its peer as owner_label() has it, or else by its address. Returns `text`. */
+const char *peer_label(char text[OWNER_LABEL_SIZE], const struct end *end);
 /* These two return a text that lasts as long as the block that they are used in. */
 #define LABEL(end) owner_label((char[OWNER_LABEL_SIZE]){}, (end)->process->owner)
 #define DURATION(seconds) units_time((char[UNITS_SIZE]){}, seconds)

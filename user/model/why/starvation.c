@@ -78,8 +78,8 @@ static bool explain_hidden_waits(struct diagnosis *diagnosis, const struct node 
 static const struct end *find_creditor(const struct node *node)
 {
 	FOR_EACH_END(end, node)
-		if (end->peer && end_starves(end->peer) && end->now->rq_psn != UNKNOWN &&
-		    end->now->rq_psn == end->peer->now->sq_psn)
+		if (end->peer && end_starves(end->peer) && end->history->known_rq_psn != UNKNOWN &&
+		    end->history->known_rq_psn == end->peer->now->sq_psn)
 			return end->peer;
 	return NULL;
 }

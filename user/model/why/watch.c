@@ -64,10 +64,14 @@ static void carry(struct history *history, double until)
 static void add_connection(struct watch *watch, const struct watched_file *file,
 			   const struct connection *now, double start)
 {
-	struct history like = { .last = *now, .file = file, .running_at = start };
+	struct history like = {
+		.last = *now, .file = file, .running_at = start, .known_rq_psn = UNKNOWN
+	};
 	struct history *history = index_keep(&watch->histories, &like, sizeof(like));
 	bool is_new = !history->step_count;
 
+	if (!is_new && connection_is_unchanged(now, &history->last))
+		return;
 	if (!is_new)
 		carry(history, start);
 	history->has_ended = now->has_ended;
@@ -79,6 +83,8 @@ static void add_connection(struct watch *watch, const struct watched_file *file,
 		history->data_at = file->seconds;
 	if (!now->is_stopped)
 		history->running_at = file->seconds;
+	if (now->rq_psn != UNKNOWN)
+		history->known_rq_psn = now->rq_psn;
 	history->last = *now;
 	history->last.owner.host = file->host;
 	history->recorded_at = history->until = file->seconds;
@@ -225,9 +231,15 @@ struct activity history_activity(const struct history *history, double from, dou
 
 const struct step *history_step_at(const struct history *history, double time)
 {
-	size_t count = history->step_count;
+	size_t low = 0, high = history->step_count;
 
-	while (count && history->steps[count - 1].end > time)
-		count--;
-	return count ? &history->steps[count - 1] : NULL;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (history->steps[middle].end <= time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &history->steps[low - 1] : NULL;
 }

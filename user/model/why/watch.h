@@ -46,11 +46,12 @@ struct history {
 	struct connection last; /* before it ended, if it has */
 	const struct watched_file *file;
 	double recorded_at;
-	double until;	   /* the end of the time that is judged */
-	double seconds;	   /* and its length */
-	double moved_at;   /* when anything last did */
-	double data_at;	   /* when payload last did; keepalives have none */
-	double running_at; /* when its process was last seen not to be stopped */
+	double until;	      /* the end of the time that is judged */
+	double seconds;	      /* and its length */
+	double moved_at;      /* when anything last did */
+	double data_at;	      /* when payload last did; keepalives have none */
+	double running_at;    /* when its process was last seen not to be stopped */
+	int64_t known_rq_psn; /* the latest that was read, however old */
 	bool has_ended;
 	struct step *steps; /* oldest first; the first may end before the time that is judged */
 	size_t step_count;
