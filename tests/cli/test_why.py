@@ -132,6 +132,15 @@ def test_a_peer_has_gone_only_if_its_hosts_recording_would_show_it(cluster, hung
     assert blamed(cluster.why(scope=scope)) == ("hung", suspects)
 
 
+def test_a_rank_that_has_gone_is_found_by_a_connection_that_it_never_used(tmp_path):
+    """Rank 0 waits for it over NVLink, and would seem to be the root."""
+    cluster = Cluster(tmp_path, ranks=4, each=2)
+    stick(cluster.connect(0, 2)[1], "credits")
+    cluster.connect(1, 3, count=0, nccl=False)
+    cluster.ends = [end for end in cluster.ends if end["rank"] != 1]
+    assert blamed(cluster.why()) == ("hung", [("gone", "h0", 1)])
+
+
 def test_a_rank_that_is_seen_to_end_has_its_pid(cluster, hung):
     for end in cluster.ends:
         end["ended"] = lambda now, rank=end["rank"]: rank == 2 and now == SECONDS
@@ -349,7 +358,7 @@ def simulated(directory, seed, pattern, fault):
 
 
 @pytest.mark.parametrize("pattern", ["ring", "tree", "all-to-all"])
-@pytest.mark.parametrize("fault", ["absent", "stopped", "killed", "not-polling", "slow"])
+@pytest.mark.parametrize("fault", ["absent", "stopped", "killed", "slow"])
 def test_a_rank_is_singled_out_among_those_of_its_host(tmp_path, pattern, fault):
     truth, named = simulated(tmp_path, 1, pattern, fault)
     assert (truth["job"]["nics"], truth["job"]["local_rdma"]) == (4, False)

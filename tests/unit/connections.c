@@ -230,11 +230,11 @@ static void qps_of_one_cq_share_a_role_and_the_waiting_time(void **state)
 	assert_seconds(ends[1].is.waiting_seconds, PERIOD);
 }
 
-static void prepost_on_two_qps(uint32_t announced)
+static void prepost_on_two_qps(uint32_t filled, uint32_t announced)
 {
 	for (int i = 0; i < 2; i++) {
-		post_receives(&ends[i], 256 + 100);
-		fill(&ends[i], 100);
+		post_receives(&ends[i], 256 + filled);
+		fill(&ends[i], filled);
 	}
 	test_qp_post(&first->qp, announced, CLEAR_TO_SEND);
 	attach();
@@ -244,19 +244,25 @@ static void prepost_on_two_qps(uint32_t announced)
 
 static void the_first_qp_has_the_credits_for_preposted_receives_that_take_turns(void **state)
 {
-	prepost_on_two_qps(205);
+	prepost_on_two_qps(100, 205);
 	assert_int_equal(first->is.credits.count, 5);
 }
 
 static void the_first_qp_has_the_credits_for_preposted_receives_that_split_data(void **state)
 {
-	prepost_on_two_qps(107);
+	prepost_on_two_qps(100, 107);
 	assert_int_equal(first->is.credits.count, 7);
+}
+
+static void few_messages_that_took_turns_are_not_taken_for_split_ones(void **state)
+{
+	prepost_on_two_qps(6, 12);
+	assert_int_equal(first->is.credits.count, 0);
 }
 
 static void credits_are_unknown_if_preposted_receives_do_neither(void **state)
 {
-	prepost_on_two_qps(150);
+	prepost_on_two_qps(100, 150);
 	assert_int_equal(first->is.credits.count, UNKNOWN);
 }
 
@@ -435,6 +441,7 @@ int main(void)
 		TEST(qps_of_one_cq_share_a_role_and_the_waiting_time),
 		TEST(the_first_qp_has_the_credits_for_preposted_receives_that_take_turns),
 		TEST(the_first_qp_has_the_credits_for_preposted_receives_that_split_data),
+		TEST(few_messages_that_took_turns_are_not_taken_for_split_ones),
 		TEST(credits_are_unknown_if_preposted_receives_do_neither),
 		TEST(a_role_lasts_until_it_is_contradicted),
 		TEST(flushed_receives_were_not_delivered),

@@ -197,9 +197,10 @@ static void every_field_survives_a_recording(void **state)
 		row.from_port = false;
 		row.port_bytes[SUM_TX_BYTES] = row.port_bytes[SUM_RX_BYTES] = 0;
 		copy = replay(&row, &snapshot, &words);
-		/* The host is in the recording's header, and only totals have peaks. */
+		/* The host is in the recording's header, and only totals have peaks. Waiting time
+		 * is in its connections. */
 		for (int id = 0; id < FIELD_COUNT; id++)
-			if (row_fields[id].size && id != FIELD_HOST &&
+			if (row_fields[id].size && id != FIELD_HOST && id != FIELD_WAITING &&
 			    row_fields[id].type != FIELD_IS_PEAK)
 				assert_same(&row, copy, id);
 		row_free(&row);
@@ -268,6 +269,7 @@ static struct row expected_group(void)
 	sum.source = "mixed";
 	sum.progress.stalled_seconds = more.progress.stalled_seconds;
 	sum.progress.since_start = false;
+	sum.waiting_seconds += more.waiting_seconds;
 	row_count(&sum, OP_READ, 10, 3, 2000);
 	control_count(&sum.control, MEASURE_MR_SIZE, 20, 4);
 	control_count(&sum.control, MEASURE_REG_LATENCY, 15, 4);

@@ -77,9 +77,12 @@ static int64_t credits_of_several(const struct nccl_qp *qp, const struct nccl_cq
 	for (size_t i = 0; i < ARRAY_SIZE(answers); i++) {
 		int told = (int16_t)(sample->sq_index - length * answers[i]);
 
-		/* It can be below zero, since the other QPs are read later. */
-		if (told % length == 0 && abs(told / length) <= MAX_REQUESTS && credits <= 0)
-			credits = MAX(told / length, 0);
+		if (told % length || abs(told / length) > MAX_REQUESTS)
+			continue;
+		if (told >= 0)
+			return told / length;
+		/* The other QPs are read later, and may have had answers since. */
+		credits = 0;
 	}
 	return credits;
 }

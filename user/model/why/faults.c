@@ -180,12 +180,27 @@ static bool is_blamed(const struct inquiry *inquiry, const struct owner_identity
 	return false;
 }
 
-/* Its peer's host may wait for the rank that has gone where that cannot be seen. */
+static const char *peer_host(const struct end *end)
+{
+	if (end->ghost)
+		return end->ghost->owner.host;
+	return end->now->peer_is_gone ? end->now->owner.host : end->now->qp.peer_host;
+}
+
+/* A connection that has never been used has no role, but the job may lack a rank at its end. */
+static bool is_to_rank(const struct job *job, const struct end *end)
+{
+	if (end->ghost)
+		return end->now->role || end->ghost->owner.rank != UNKNOWN;
+	return end->now->role || gone_rank(job, peer_host(end)) != UNKNOWN;
+}
+
+/* The ranks of its peer's host may wait for the one that has gone, where that cannot be seen. */
 static bool misses_peer(const struct inquiry *inquiry, const struct end *end)
 {
 	return end->peer_state == PEER_GONE &&
 	       (has_lasted(&end->now->credits) || has_lasted(&end->now->in_flight) ||
-		is_unanswered(end) || (end->now->role && inquiry->has_stuck_wait));
+		is_unanswered(end) || (inquiry->has_stuck_wait && is_to_rank(inquiry->job, end)));
 }
 
 static void blame_gone(struct inquiry *inquiry)
@@ -200,11 +215,10 @@ static void blame_gone(struct inquiry *inquiry)
 
 		if (!misses_peer(inquiry, end))
 			continue;
+		owner.host = peer_host(end);
 		if (end->ghost)
 			owner = end->ghost->owner;
-		else if (!end->now->peer_is_gone)
-			owner.host = end->now->qp.peer_host;
-		is_rank |= end->now->role && !end->ghost;
+		is_rank |= !end->ghost && is_to_rank(inquiry->job, end);
 		if (!is_blamed(inquiry, &owner))
 			findings_blame(diagnosis, CAUSE_GONE, &owner,
 				       "QP %" PRId64

@@ -64,7 +64,7 @@ static void unite_all(struct cluster *cluster)
 	for (struct end *end = cluster->ends; end < cluster->ends + cluster->end_count; end++) {
 		struct end *other = end->peer;
 
-		if (end->peer_state == PEER_GONE && end->now->role &&
+		if (end->peer_state == PEER_GONE && end->now->owner.rank != UNKNOWN &&
 		    !(other = index_find(&losses, end)))
 			index_add(&losses, end);
 		if (other)

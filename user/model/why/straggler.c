@@ -282,6 +282,14 @@ static bool explain_doubt(struct diagnosis *diagnosis, const struct end *end)
 	return true;
 }
 
+static bool all_wait(const struct job *job)
+{
+	for (const struct node *node = job->nodes; node < job->nodes + job->node_count; node++)
+		if (most_waiting(node->processes, node->process_count, 0, 1) < 1 - MIN_FAULT)
+			return false;
+	return job->node_count > 1;
+}
+
 bool judge_stragglers(struct diagnosis *diagnosis, struct job *job)
 {
 	bool has_found = false, is_in_doubt = false;
@@ -308,6 +316,10 @@ bool judge_stragglers(struct diagnosis *diagnosis, struct job *job)
 			LABEL(single.creditor),
 			DURATION(single.creditor->activity.longest_credit_seconds),
 			LABEL(single.creditor->peer));
+	if (all_wait(job))
+		findings_note(
+			diagnosis,
+			"Every host waits nearly all the time, as when credits are given ahead of the GPUs. A slow rank may not stand out then.");
 	if (is_in_doubt || single.creditor)
 		findings_raise(diagnosis, VERDICT_UNKNOWN);
 	return is_in_doubt || single.creditor;
