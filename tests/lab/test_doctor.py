@@ -1,5 +1,7 @@
 """`rdmasnoop doctor` on a host that works, and on ones that do not."""
 import json
+import os
+import signal
 
 import pytest
 
@@ -20,6 +22,7 @@ def test_host_and_processes(lab):
     soft = lab.workload("open rxe0", "memlock 8388608", "create rc post 16", "connect")
     nic = lab.workload("open mlx5_0")
     blind = lab.workload("name blind", launcher=hiding("/dev/infiniband"))
+    os.kill(nic.pid, signal.SIGSTOP)
     works, rows = doctor("-p", f"{soft.pid},{nic.pid},{blind.pid}", program=SANITIZED)
 
     def found(check, load):
@@ -33,6 +36,8 @@ def test_host_and_processes(lab):
                 "control", "kernel on rxe0", "kernel on mlx5_0", *["events"] * IS_OLDEST})
     assert found("process", soft) == "ok: has a device open, and 2 QPs"
     assert found("process", blind).startswith("warn: sees no device under /dev/infiniband")
+    assert [subject for check, subject in rows if check == "state"] == [f"{nic.pid} (workload)"]
+    assert found("state", nic).startswith("warn: is stopped")
     assert found("memlock", soft).startswith("warn: 8MiB, with 132KiB pinned")
     assert found("memlock", nic).startswith("ok: unlimited")
     assert "/librxe" in found("provider", soft) and "/libmlx5" in found("provider", nic)

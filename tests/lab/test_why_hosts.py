@@ -1,8 +1,8 @@
-"""`rdmasnoop why` on the recordings of two hosts, each of which has two ranks of a ring."""
+"""`why` and the matrix on the recordings of two hosts, each of which has two ranks of a ring."""
 import pytest
 
 from collective import CollectiveJob
-from harness import PEER
+from harness import PEER, replayed_rows
 from why import (COMPUTE, HANG_SECONDS, SLOW_SECONDS, blamed, path_ends, record, stuck_waits, why,
                  why_of)
 
@@ -56,3 +56,22 @@ def test_a_dead_link_is_blamed_on_the_path(lab, other, job):
     answer = why_of(*record([lab, other], HANG_SECONDS))
     assert answer["verdict"] == "hung"
     assert path_ends(answer) in ({1, 2}, {3, 0})
+
+
+def test_the_matrix_joins_the_two_hosts_recordings(lab, other):
+    """With adaptive routing, a receiver's own CQEs do not have the bytes."""
+    job = CollectiveJob([lab, lab, other, other], size=(9000, 20000, 30000, 65536), adaptive=True)
+    paths = [host.directory / "matrix.jsonl" for host in (lab, other)]
+    recorders = [host.snoop("record", "-o", path) for host, path in zip((lab, other), paths)]
+    job.run(5)
+    job.await_rest()
+    for recorder in recorders:
+        recorder.stop()
+    rows = replayed_rows("--show", "matrix", *paths)
+    sent = job.sent()
+    for (sender, receiver), size in sent.items():
+        [row] = [row for row in rows if row["from"] and row["to"] and
+                 (row["from"]["rank"], row["to"]["rank"]) == (sender, receiver)]
+        assert (row["bytes"], row["accuracy"]) == (size, "exact")
+        assert row["to"]["host"] == (other.name if receiver > 1 else "lab")
+    assert len(sent) == 4

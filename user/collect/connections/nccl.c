@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "collect/connections/nccl.h"
 
-#include <stdlib.h>
 #include <strings.h>
 #include <sys/param.h>
 
@@ -61,30 +60,30 @@ static bool takes_turns(const struct qp_sample *sample, uint32_t mask)
 
 /*
  * For several QPs whose receives are posted in advance. The first has all the credits. A message
- * takes a receive on each QP in turn, or on all of them if its data is split.
+ * takes a receive on each QP in turn, or on all of them if its data is split. Near a wrap of the
+ * indices both can fit, and then the smaller count is taken.
  */
 static int64_t credits_of_several(const struct nccl_qp *qp, const struct nccl_cq *cq,
 				  const struct qp_sample *sample)
 {
 	const uint32_t answers[] = { cq->taken, sample->taken };
-	int length = (int)wqe_length(qp);
-	int64_t credits = UNKNOWN;
+	uint32_t mask = sample->sq_mask & sample->rq_mask, length = wqe_length(qp);
+	int64_t least = UNKNOWN;
+	bool is_overtaken = false;
 
 	if (!(qp->seen & SEEN_SMALL_WRITE))
 		return 0;
-	if (!length || (sample->sq_mask & sample->rq_mask) < MESSAGE_SPAN - 1)
-		return UNKNOWN;
-	for (size_t i = 0; i < ARRAY_SIZE(answers); i++) {
-		int told = (int16_t)(sample->sq_index - length * answers[i]);
+	for (size_t i = 0; length && i < ARRAY_SIZE(answers); i++) {
+		uint32_t told = (sample->sq_index - length * answers[i]) & mask;
 
-		if (told % length || abs(told / length) > MAX_REQUESTS)
+		if (told % length)
 			continue;
-		if (told >= 0)
-			return told / length;
+		if (told / length <= MAX_REQUESTS && (least == UNKNOWN || told / length < least))
+			least = told / length;
 		/* The other QPs are read later, and may have had answers since. */
-		credits = 0;
+		is_overtaken |= (-told & mask) / length <= MAX_REQUESTS;
 	}
-	return credits;
+	return least == UNKNOWN && is_overtaken ? 0 : least;
 }
 
 int64_t nccl_credits(struct nccl_qp *qp, const struct nccl_cq *cq, const struct qp_sample *sample,

@@ -145,6 +145,18 @@ static void check_access(const struct examined *process)
 			"sees no device under /dev/infiniband, so it cannot use RDMA");
 }
 
+static void check_state(const struct examined *process)
+{
+	const struct owner *owner = process->owner;
+	struct proc_stat stat;
+
+	if (!proc_stat(owner->thread ?: (pid_t)owner->identity.pid, &stat) && stat.stopped)
+		doctor_report_add(
+			process->report, topic_of("state", process->name), CHECK_WARN,
+			"`kill -CONT` undoes a SIGSTOP, and `rdmasnoop why` shows who waits for it",
+			"is stopped, by a signal or a debugger");
+}
+
 static void check_process(struct doctor *doctor, const struct affinity *affinity,
 			  const struct owner *owner)
 {
@@ -154,6 +166,7 @@ static void check_process(struct doctor *doctor, const struct affinity *affinity
 	snprintf(process.name, sizeof(process.name), "%" PRId64 " (%s)", owner->identity.pid,
 		 owner->identity.comm);
 	check_access(&process);
+	check_state(&process);
 	check_memlock(&process);
 	LIST_FOREACH(device, &doctor->inventory.registry.devices.list, link) {
 		if (device->wanted && proc_has_open(owner->thread, device->chardev)) {
