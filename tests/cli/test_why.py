@@ -348,11 +348,13 @@ def test_names_stay_text(cluster, hung):
         ("rank 3", "rank 2"), ("rank 1", "192.0.2.1")}
 
 
-def simulated(directory, seed, pattern, fault):
-    """The truth of a job on six hosts, and the hosts and ranks that are named."""
+SIX_HOSTS = ["--ranks", "24", "--ranks-per-host", "4", "--pattern"]
+
+
+def simulated(directory, seed, fault, *options):
+    """The truth of a job, and the hosts and ranks that are named."""
     truth = json.loads(subprocess.check_output([
-        TOP / "build/job-simulator", "--ranks", "24", "--ranks-per-host", "4", "--pattern", pattern,
-        "--fault", fault, str(seed), directory / "job"]))
+        TOP / "build/job-simulator", *options, "--fault", fault, str(seed), directory / "job"]))
     answer = report("why", *(directory / "job").glob("*.jsonl"))
     return truth, [(each["host"], each["rank"]) for each in answer["suspects"]]
 
@@ -360,13 +362,25 @@ def simulated(directory, seed, pattern, fault):
 @pytest.mark.parametrize("pattern", ["ring", "tree", "all-to-all"])
 @pytest.mark.parametrize("fault", ["absent", "stopped", "killed", "slow"])
 def test_a_rank_is_singled_out_among_those_of_its_host(tmp_path, pattern, fault):
-    truth, named = simulated(tmp_path, 1, pattern, fault)
+    truth, named = simulated(tmp_path, 1, fault, *SIX_HOSTS, pattern)
     assert (truth["job"]["nics"], truth["job"]["local_rdma"]) == (4, False)
     assert named == [(truth["victim"]["host"], truth["victim"]["rank"])]
 
 
 @pytest.mark.parametrize("fault", ["absent", "slow"])
 def test_only_the_host_is_named_if_a_rank_with_no_qp_may_be_at_fault(tmp_path, fault):
-    truth, named = simulated(tmp_path, 3, "ring", fault)
+    truth, named = simulated(tmp_path, 3, fault, *SIX_HOSTS, "ring")
     assert truth["job"]["nics"] == 1
     assert named == [(truth["victim"]["host"], None)]
+
+
+@pytest.mark.parametrize("seed", [2000039, 2000060])
+def test_equal_counts_within_a_collective_blame_no_rank(tmp_path, seed):
+    """A GPU has stalled in a tree, and another rank of its host is level with its peer."""
+    truth, named = simulated(tmp_path, seed, "gpu-stall")
+    assert (truth["job"]["pattern"], named) == ("tree", [])
+
+
+def test_a_connection_that_queues_at_a_busy_port_is_no_slow_path(tmp_path):
+    truth, named = simulated(tmp_path, 1000056, "none")
+    assert (truth["job"]["local_rdma"], named) == (True, [])

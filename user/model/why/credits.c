@@ -179,12 +179,33 @@ static bool blocks_ring(const struct process *process, const struct end *credito
 	return false;
 }
 
+/*
+ * If some connection of the node has carried less than the creditor's, the node has stopped within
+ * a collective, and equal counts mean nothing. QPs that take turns differ by one.
+ */
+static bool is_at_start(const struct node *node, const struct end *creditor)
+{
+	FOR_EACH_END(end, node) {
+		const struct end *receiver = end->now->role == NCCL_RECEIVER ? end : end->peer;
+		int behind;
+
+		if (!receiver || receiver->now->role != NCCL_RECEIVER ||
+		    receiver->now->delivered == UNKNOWN)
+			continue;
+		behind = lead(creditor->now->delivered, receiver->now->delivered);
+		if (behind > 1 && behind <= MAX_GAP)
+			return false;
+	}
+	return true;
+}
+
 static bool is_absent(const struct process *process, bool is_only_receiver)
 {
 	if (credits_of(process, INFINITY))
 		return false;
 	FOR_EACH_OWN_END(end, process)
-		if (end->peer && end_starves(end->peer) && is_level_with(process, end->peer))
+		if (end->peer && end_starves(end->peer) && is_level_with(process, end->peer) &&
+		    is_at_start(process->node, end->peer))
 			return true;
 	FOR_EACH_END(end, process->node)
 		if (is_only_receiver && end->peer && end_starves(end->peer) &&
@@ -204,7 +225,8 @@ static bool matches_creditor(const struct process *process)
 			continue;
 		FOR_EACH_OWN_END(own, process)
 			if (own->now->role == NCCL_RECEIVER &&
-			    own->now->delivered == end->peer->now->delivered)
+			    own->now->delivered == end->peer->now->delivered &&
+			    is_at_start(process->node, end->peer))
 				return true;
 	}
 	return false;

@@ -8,7 +8,7 @@
 #include "util/text.h"
 
 /* A path that costs less than this share of the watch holds nobody up much. */
-#define MIN_LOST_SHARE 0.15
+#define MIN_LOST_SHARE 0.2
 /* Sampling can miss this share of the watch. */
 #define SAMPLING_ERROR 0.01
 /* How much slower than the median is slow: where the others are few or differ, and at the least. */

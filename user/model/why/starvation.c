@@ -8,8 +8,8 @@
 
 #include "model/why/rules.h"
 
-/* A sender buffers as many messages as a receiver gives credits for. */
-#define WINDOW 8
+/* A few ranks' buffers, of 8 messages each. */
+#define MAX_BUFFERED 32
 
 enum mark {
 	MARK_ORDERED = 1 << 0,
@@ -94,7 +94,7 @@ static bool is_awaited(const struct node *node)
 
 /*
  * A rank that sends the same data to two others stops when one of them gives no credit and its
- * buffer is full. That one then has up to a window less than the other, and waits for nobody.
+ * buffer is full. That one then has a little less than the other, and waits for nobody.
  */
 static const struct end *find_withholder(const struct end *creditor)
 {
@@ -107,7 +107,7 @@ static const struct end *find_withholder(const struct end *creditor)
 		    receiver->now->delivered == UNKNOWN || creditor->now->delivered == UNKNOWN)
 			continue;
 		behind = (creditor->now->delivered - receiver->now->delivered) & (MESSAGE_SPAN - 1);
-		if (behind && behind <= WINDOW && !is_starving(receiver->process->node))
+		if (behind && behind <= MAX_BUFFERED && !is_starving(receiver->process->node))
 			return receiver;
 	}
 	return NULL;

@@ -143,6 +143,7 @@ static const struct process *find_late_rank(const struct node *node, const struc
 	bool is_among_receivers = only_at_rest && hangs_from_tree(node);
 	const struct process *late = NULL;
 	bool is_always_behind = true;
+	size_t sightings = 0;
 
 	FOR_EACH_END(end, node)
 		if (end->history->file != busy->file)
@@ -158,8 +159,12 @@ static const struct process *find_late_rank(const struct node *node, const struc
 		if (found && late && found != late)
 			return NULL;
 		late = found ?: late;
+		sightings += found != NULL;
 		is_always_behind &= found || (only_at_rest && !is_at_rest(node, step->end));
 	}
+	/* While messages flow, any rank can be behind for a moment. */
+	if (!only_at_rest && (double)sightings < MAX(2, MIN_FAULT * (double)busy->step_count))
+		return NULL;
 	/* The root of earlier broadcasts has received less for good, and that is usually rank 0. */
 	return late && is_always_behind && !late->owner->rank && node->job->is_ring ? NULL : late;
 }
