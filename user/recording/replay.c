@@ -73,8 +73,14 @@ static void learn_addresses(struct hosts *hosts, const struct frame *frame)
 
 	for (size_t i = 0; i < snapshot->count; i++)
 		hosts_learn(hosts, frame->host, &snapshot->rows[i].qp.local, true);
-	for (size_t i = 0; i < snapshot->connection_count; i++)
-		hosts_learn(hosts, frame->host, &snapshot->connections[i].qp.local, true);
+	for (size_t i = 0; i < snapshot->connection_count; i++) {
+		const struct endpoint *local = &snapshot->connections[i].qp.local;
+		const struct endpoint *before = i ? &snapshot->connections[i - 1].qp.local : NULL;
+
+		/* Most have the address of the one before. */
+		if (!before || local->lid != before->lid || strcmp(local->gid, before->gid) != 0)
+			hosts_learn(hosts, frame->host, local, true);
+	}
 	for (size_t i = 0; i < snapshot->event_count; i++)
 		if (!snapshot->events[i].error[0])
 			hosts_learn(hosts, frame->host, &snapshot->events[i].qp.local, true);

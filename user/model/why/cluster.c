@@ -97,7 +97,8 @@ static size_t drop_unused(const struct cluster *cluster, struct history **histor
 {
 	size_t kept = 0;
 
-	qsort(histories, count, sizeof(struct history *), compare_histories);
+	if (count)
+		qsort(histories, count, sizeof(struct history *), compare_histories);
 	for (size_t i = 0; i < count; i++)
 		if (cluster_uses(cluster, histories[i]->file) && histories[i]->seconds > 0 &&
 		    (!kept || compare_qps(&histories[kept - 1]->last, &histories[i]->last)))

@@ -61,13 +61,13 @@ static void carry(struct history *history, double until)
 	history->recorded_at = history->until = until;
 }
 
-static void add_connection(struct watch *watch, const struct watched_file *file,
+static void add_connection(struct watch *watch, struct watched_file *file,
 			   const struct connection *now, double start)
 {
 	struct history like = {
 		.last = *now, .file = file, .running_at = start, .known_rq_psn = UNKNOWN
 	};
-	struct history *history = index_keep(&watch->histories, &like, sizeof(like));
+	struct history *history = index_keep(&file->histories, &like, sizeof(like));
 	bool is_new = !history->step_count;
 
 	if (!is_new && connection_is_unchanged(now, &history->last))
@@ -111,33 +111,26 @@ static void list_history(void *history, void *context)
 {
 	struct listing *listing = context;
 
+	listing->histories =
+		must_grow(listing->histories, listing->count, sizeof(struct history *));
 	listing->histories[listing->count++] = history;
 }
 
-static struct listing list_histories(const struct watch *watch)
-{
-	struct listing listing = { .histories = must_alloc((watch->histories.count + 1) *
-							   sizeof(struct history *)) };
-
-	index_each(&watch->histories, list_history, &listing);
-	return listing;
-}
-
 /* A long recording can have had millions of QPs. Those that ended last are kept however old. */
-static void forget_ended(struct watch *watch)
+static void forget_ended(struct watched_file *file, double kept_seconds)
 {
-	struct listing listing = list_histories(watch);
+	struct listing listing = {};
 
+	index_each(&file->histories, list_history, &listing);
 	for (size_t i = 0; i < listing.count; i++) {
 		struct history *history = listing.histories[i];
 
-		if (history->has_ended &&
-		    history->until < history->file->ended_at - 2 * watch->seconds) {
-			index_remove(&watch->histories, history);
+		if (history->has_ended && history->until < file->ended_at - 2 * kept_seconds) {
+			index_remove(&file->histories, history);
 			history_free(history);
 		}
 	}
-	watch->kept_count = watch->histories.count;
+	file->kept_count = file->histories.count;
 	free(listing.histories);
 }
 
@@ -149,8 +142,8 @@ void watch_add(struct watch *watch, const struct frame *frame)
 
 	if (frame->kind != FRAME_INTERVAL)
 		return;
-	watch->histories.compare = compare_histories;
 	file = file_of(watch, frame);
+	file->histories.compare = compare_histories;
 	start = file->seconds;
 	file->host = frame->host;
 	file->scope = snapshot->connection_scope;
@@ -166,16 +159,18 @@ void watch_add(struct watch *watch, const struct frame *frame)
 		if (snapshot->connections[i].has_ended)
 			file->ended_at = file->seconds;
 	}
-	if (watch->histories.count > 2 * watch->kept_count)
-		forget_ended(watch);
+	if (file->histories.count > 2 * file->kept_count)
+		forget_ended(file, watch->seconds);
 }
 
 struct history **watch_finish(struct watch *watch, size_t *count)
 {
-	struct listing listing;
+	struct listing listing = {};
 
-	forget_ended(watch);
-	listing = list_histories(watch);
+	for (size_t i = 0; i < watch->file_count; i++) {
+		forget_ended(watch->files[i], watch->seconds);
+		index_each(&watch->files[i]->histories, list_history, &listing);
+	}
 	for (size_t i = 0; i < listing.count; i++) {
 		struct history *history = listing.histories[i];
 
@@ -191,10 +186,10 @@ void watch_clear(struct watch *watch)
 {
 	for (size_t i = 0; i < watch->file_count; i++) {
 		snapshot_clear(&watch->files[i]->ports);
+		index_destroy(&watch->files[i]->histories, history_free);
 		free(watch->files[i]);
 	}
 	free(watch->files);
-	index_destroy(&watch->histories, history_free);
 	snapshot_clear(&watch->texts);
 }
 

@@ -19,6 +19,8 @@ struct watched_file {
 	double ended_at; /* when a connection last did */
 	bool has_unlisted_queues;
 	struct snapshot ports; /* as they last were */
+	struct index histories;
+	size_t kept_count; /* of those, when ended ones were last dropped */
 };
 
 /* What a connection did in some time. */
@@ -62,8 +64,6 @@ struct watch {
 	double seconds; /* how much of each file's end is judged */
 	struct watched_file **files;
 	size_t file_count;
-	struct index histories;
-	size_t kept_count; /* of those, when ended ones were last dropped */
 	struct snapshot texts;
 };
 
