@@ -13,6 +13,7 @@ ON_THE_WIRE = {
     "several_qps": (1, SIZE, 1, SIZE, 64),
     "split": (2, SIZE, 2, SIZE, 64),
     "prepost": (1, SIZE, 1, SIZE, 64),
+    "prepost_on_several": (1, SIZE, 1, SIZE, 64),
     "flush": (1, SIZE, 1, SIZE, 64),
     "short_cts": (1, SIZE, 1, SIZE, 32),
     "inline": (1, SIZE, 1, SIZE, 64),
