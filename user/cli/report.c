@@ -84,7 +84,9 @@ static bool has_histogram(const struct row *row, const void *measure)
 static int print_totals(struct report *report)
 {
 	struct view *view = report->view;
-	struct join *join = report->options->show == SHOW_HIST ? NULL : replay_join(report->replay);
+	/* A join keeps every QP. Within one file, the recorder has credited the peers already. */
+	bool joins = report->options->show != SHOW_HIST && replay_facts(report->replay).files > 1;
+	struct join *join = joins ? replay_join(report->replay) : NULL;
 	struct replay_facts facts;
 	struct snapshot sum;
 	int err;

@@ -306,7 +306,8 @@ bool replay_next(struct replay *replay, struct frame *frame)
 
 struct replay_facts replay_facts(const struct replay *replay)
 {
-	struct replay_facts facts = { .hosts = replay->hosts.names.count,
+	struct replay_facts facts = { .files = replay->count,
+				      .hosts = replay->hosts.names.count,
 				      .first_host = replay->files[0]->recording.host };
 
 	for (size_t i = 0; i < replay->count; i++) {

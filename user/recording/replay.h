@@ -15,6 +15,7 @@ enum replay_order {
 };
 
 struct replay_facts {
+	size_t files;
 	size_t hosts;
 	const char *first_host;
 	bool has_loose_clock; /* some host's clock was not synchronized */
