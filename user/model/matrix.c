@@ -125,11 +125,6 @@ static void add_end(struct builder *builder, const struct end_total *end)
 	add_flow(builder, end, SUM_RX_BYTES, posts_pulled(&end->posts));
 }
 
-static void keep(void *item)
-{
-	(void)item;
-}
-
 struct matrix matrix_build(const struct join *join, bool is_damaged)
 {
 	struct builder builder = { .nodes.compare = compare_owners,
@@ -142,8 +137,8 @@ struct matrix matrix_build(const struct join *join, bool is_damaged)
 		if (end->is_selected || (end->peer && end->peer->is_selected))
 			add_end(&builder, end);
 	}
-	index_destroy(&builder.nodes, keep);
-	index_destroy(&builder.cells, keep);
+	index_forget(&builder.nodes);
+	index_forget(&builder.cells);
 	if (!matrix->cell_count)
 		return *matrix;
 	qsort(matrix->nodes, matrix->node_count, sizeof(struct matrix_node *), compare_places);

@@ -84,3 +84,13 @@ char *index_keep_text(struct index *index, const char *text)
 	index->compare = compare_texts;
 	return index_keep(index, text, strlen(text) + 1);
 }
+
+static void keep(void *item)
+{
+	(void)item;
+}
+
+void index_forget(struct index *index)
+{
+	index_destroy(index, keep);
+}

@@ -23,6 +23,8 @@ void *index_keep(struct index *index, const void *like, size_t size);
 void index_remove(struct index *index, const void *item);
 /* Empties the index, passing each item to `release`. */
 void index_destroy(struct index *index, void (*release)(void *item));
+/* Empties an index whose items belong to something else. */
+void index_forget(struct index *index);
 /* For an index that starts as zeros, and holds copies of texts for index_destroy() to free. */
 char *index_keep_text(struct index *index, const char *text);
 

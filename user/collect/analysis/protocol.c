@@ -2,12 +2,10 @@
 /* Recognises the WRs of NCCL's protocol that carry no data, from a QP's own counts. */
 #include <sys/param.h>
 
+#include "abi/sample.h"
 #include "collect/analysis/analysis.h"
 #include "collect/registry/cells.h"
 
-/* A clear-to-send has 32 or 64 bytes for each of up to 8 buffers. */
-#define CTS_UNIT 32
-#define MAX_CTS_BYTES 512
 /* The read that flushes a GPU's writes has a byte or an int. */
 #define MAX_FLUSH_BYTES 4
 
@@ -22,7 +20,8 @@ struct receive_totals protocol_receives(const struct qp *qp)
 			continue;
 		totals.count += cell->total.count;
 		totals.empty += cell->index ? 0 : cell->total.count;
-		if (cell->index < bucket_of(CTS_UNIT) || cell->index > bucket_of(MAX_CTS_BYTES))
+		if (cell->index < bucket_of(CLEAR_TO_SEND_UNIT) ||
+		    cell->index > bucket_of(CLEAR_TO_SEND_MAX))
 			totals.unlike_cts += cell->total.count;
 	}
 	return totals;
@@ -30,9 +29,9 @@ struct receive_totals protocol_receives(const struct qp *qp)
 
 static bool is_clear_to_send(const struct qp_cell *cell)
 {
-	return cell->kind == OP_WRITE && cell->index >= bucket_of(CTS_UNIT) &&
-	       cell->total.bytes % CTS_UNIT == 0 &&
-	       cell->total.bytes <= cell->total.count * MAX_CTS_BYTES;
+	return cell->kind == OP_WRITE && cell->index >= bucket_of(CLEAR_TO_SEND_UNIT) &&
+	       cell->total.bytes % CLEAR_TO_SEND_UNIT == 0 &&
+	       cell->total.bytes <= cell->total.count * CLEAR_TO_SEND_MAX;
 }
 
 static bool is_flush(const struct qp_cell *cell)

@@ -266,6 +266,11 @@ bool end_starves(const struct end *end)
 	return end_is_stuck(end, &end->now->credits) && !end->process->moves_nccl_data;
 }
 
+bool end_hides_credits(const struct end *end)
+{
+	return end->now->role && end->now->credits.count == UNKNOWN;
+}
+
 double end_sampling_error(const struct end *end, double share)
 {
 	double samples = MAX(end->activity.samples, 1);

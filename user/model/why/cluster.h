@@ -119,6 +119,8 @@ bool end_whole_watch(const struct end *end, double seconds);
 bool end_is_stuck(const struct end *end, const struct pending *pending);
 /* Whether it gave credits that were never used. A process that goes on working is not held up. */
 bool end_starves(const struct end *end);
+/* Whether it is NCCL's, and its credits cannot be counted. */
+bool end_hides_credits(const struct end *end);
 /* How far a share of the watch, as sampled at this end, can be from the truth. */
 double end_sampling_error(const struct end *end, double share);
 bool end_is_in_state(const struct end *end, const char *state);

@@ -44,8 +44,10 @@ static int compare_optional(const struct owner_identity *a, const struct owner_i
 						  owner_identity_compare(a, b);
 }
 
-static int compare_edges(const struct wait *a, const struct wait *b)
+static int compare_edges(const void *first, const void *second)
 {
+	const struct wait *a = first, *b = second;
+
 	return compare_optional(a->from, b->from)      ?:
 		       compare_optional(a->to, b->to)  ?:
 		       COMPARE(a->awaited, b->awaited) ?:
@@ -67,25 +69,29 @@ static int compare_addresses(const void *a, const void *b)
 	return endpoint_compare(a, b);
 }
 
+/* Sorts the items, keeps the first of those that `same` finds equal, and returns how many. */
+static size_t sort_unique(void *items, size_t count, size_t size, comparison_fn_t order,
+			  comparison_fn_t same)
+{
+	char *bytes = items;
+	size_t kept = 1;
+
+	if (!count)
+		return 0;
+	qsort(items, count, size, order);
+	for (size_t i = 1; i < count; i++)
+		if (same(bytes + (kept - 1) * size, bytes + i * size))
+			memmove(bytes + kept++ * size, bytes + i * size, size);
+	return kept;
+}
+
 static void drop_repeats(struct diagnosis *diagnosis)
 {
-	struct endpoint *addresses = diagnosis->addresses;
-	struct wait *waits = diagnosis->waits;
-	size_t kept = 0;
-
-	if (waits)
-		qsort(waits, diagnosis->wait_count, sizeof(*waits), compare_waits);
-	for (size_t i = 0; waits && i < diagnosis->wait_count; i++)
-		if (!kept || compare_edges(&waits[kept - 1], &waits[i]))
-			waits[kept++] = waits[i];
-	diagnosis->wait_count = kept;
-	kept = 0;
-	if (addresses)
-		qsort(addresses, diagnosis->address_count, sizeof(*addresses), compare_addresses);
-	for (size_t i = 0; addresses && i < diagnosis->address_count; i++)
-		if (!kept || endpoint_compare(&addresses[kept - 1], &addresses[i]))
-			addresses[kept++] = addresses[i];
-	diagnosis->address_count = kept;
+	diagnosis->wait_count = sort_unique(diagnosis->waits, diagnosis->wait_count,
+					    sizeof(struct wait), compare_waits, compare_edges);
+	diagnosis->address_count =
+		sort_unique(diagnosis->addresses, diagnosis->address_count, sizeof(struct endpoint),
+			    compare_addresses, compare_addresses);
 }
 
 /* For a job in which nothing wrong was found. */
@@ -97,8 +103,7 @@ static void explain_gaps(struct diagnosis *diagnosis, const struct job *job)
 		has_roles |= end->now->role != NCCL_NONE;
 		if (end->history->moved_at > end->history->until - end->seconds)
 			findings_raise(diagnosis, VERDICT_HEALTHY);
-		if (end->process->is_blind ||
-		    (end->now->role && end->now->credits.count == UNKNOWN)) {
+		if (end->process->is_blind || end_hides_credits(end)) {
 			findings_raise(diagnosis, VERDICT_UNKNOWN);
 			findings_note(
 				diagnosis,

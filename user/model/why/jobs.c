@@ -51,11 +51,6 @@ static int compare_losses(const void *first, const void *second)
 		       tags_compare(&a->owner.tags, &b->owner.tags, TAG_JOB_ID);
 }
 
-static void keep(void *item)
-{
-	(void)item;
-}
-
 static void unite_all(struct cluster *cluster)
 {
 	struct index launches = { .compare = compare_launches },
@@ -81,8 +76,8 @@ static void unite_all(struct cluster *cluster)
 		else
 			index_add(&launches, process);
 	}
-	index_destroy(&launches, keep);
-	index_destroy(&losses, keep);
+	index_forget(&launches);
+	index_forget(&losses);
 }
 
 static void add_process(struct job *job, struct process *process)

@@ -62,8 +62,7 @@ static bool explain_hidden_waits(struct diagnosis *diagnosis, const struct node 
 				diagnosis,
 				"The waits lead to ranks that were still at work during the watch. Watch again.");
 			return true;
-		} else if (end->process->is_blind ||
-			   (end->now->role && end->now->credits.count == UNKNOWN)) {
+		} else if (end->process->is_blind || end_hides_credits(end)) {
 			findings_note(
 				diagnosis,
 				"The waits lead to %s, but its own cannot be seen; `rdmasnoop doctor -p PID` on %s may say why.",

@@ -84,7 +84,7 @@ static struct debt debt_of(const struct node *node, struct process *const *proce
 	FOR_EACH_END(end, node) {
 		const struct end *peer = end->peer;
 
-		if (end->now->role && end->now->credits.count == UNKNOWN)
+		if (end_hides_credits(end))
 			return (struct debt){};
 		if (peer && peer->process->node != node && is_in_use(peer) &&
 		    peer->activity.credit_seconds / peer->seconds > debt.share) {
