@@ -14,6 +14,12 @@ enum targets_outcome {
 	TARGETS_COMPLETE,
 };
 
+/* The words of an ib_uobject between its handle and its object, which name its file and context. */
+#define FILE_KEY_WORDS 6
+struct file_key {
+	__u64 words[FILE_KEY_WORDS];
+};
+
 struct target {
 	__u64 address;
 	__u64 handle;
@@ -25,7 +31,7 @@ struct target_search {
 	__u32 qpn;
 	__u32 type;
 
-	__u64 file; /* the key under which user space enters it into `searched_files` afterwards */
+	struct file_key file; /* user space enters it into `searched_files` afterwards */
 	__u32 outcome;
 	__u32 count;
 	struct target found[MAX_TARGETS];

@@ -22,7 +22,7 @@ struct target_search targets;
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1024);
-	__type(key, __u64);
+	__type(key, struct file_key);
 	__type(value, __u8);
 } searched_files SEC(".maps");
 
@@ -47,14 +47,28 @@ static __always_inline void targets_note_destruction(__u64 qp)
 		destroyed[destroyed_count++ % RECENT_DESTRUCTIONS] = qp;
 }
 
-/* An ib_uobject names its file and its context between its handle and its object. */
-__verified_alone __u64 file_key_of(__u64 uobject)
-{
-	__u64 key = 0;
+_Static_assert(FILE_KEY_WORDS + 2 == UOBJECT_WORDS, "a key leaves out the handle and the object");
 
-	for (__u64 at = WORD; at < UOBJECT_WORDS * WORD && at < file_walk.object_at; at += WORD)
-		key += word_at(uobject + at);
-	return key;
+static __always_inline __u64 file_key_word(__u64 uobject, __u64 index)
+{
+	__u64 at = (index + 1) * WORD;
+
+	return at < file_walk.object_at ? word_at(uobject + at) : 0;
+}
+
+__verified_alone int learn_file(void)
+{
+	for (__u64 i = 0; i < FILE_KEY_WORDS; i++)
+		targets.file.words[i] = file_key_word(file_walk.start, i);
+	return 0;
+}
+
+__verified_alone int is_of_file(__u64 uobject)
+{
+	for (__u64 i = 0; i < FILE_KEY_WORDS; i++)
+		if (targets.file.words[i] != file_key_word(uobject, i))
+			return false;
+	return true;
 }
 
 /* Returns whether `uobject` is the QP's, and has then noted where its members are. */
@@ -150,7 +164,7 @@ __verified_alone int file_step(void)
 	}
 	/* MRs have no handle, and the list's head is in no object. */
 	handle = word_at(uobject);
-	if (handle && file_key_of(uobject) == targets.file)
+	if (handle && is_of_file(uobject))
 		note_if_target(uobject, handle);
 	file_walk.next = word_at(entry);
 	/* An entry that has just been removed points to itself. */
@@ -176,13 +190,11 @@ __verified_alone int file_strides(void)
 /* A file with more than 64,000 objects is not searched to its end. */
 __verified_alone int targets_search(__u64 qp)
 {
-	__u64 file;
-
 	targets.outcome = TARGETS_INCOMPLETE;
 	if (!learn_offsets(qp))
 		return 0;
-	file = targets.file = file_key_of(file_walk.start);
-	if (bpf_map_lookup_elem(&searched_files, &file)) {
+	learn_file();
+	if (bpf_map_lookup_elem(&searched_files, &targets.file)) {
 		targets.outcome = TARGETS_NOT_SOUGHT;
 		return 0;
 	}

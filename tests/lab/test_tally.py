@@ -86,6 +86,24 @@ class Job(threading.Thread):
             end.wait(PATIENCE)
 
 
+def perftest(lab, model, port, *options, environment=None):
+    """A job whose ends are both connected, and held before its first message."""
+    command = ["ib_send_bw", "-d", "mlx5_0", "-s", 1000, "-n", MESSAGES, "-t", 256, "-F", "-N",
+               *gid_options("mlx5_0"), *options]
+    start, messages, words = model.mark(), MESSAGES * (2 if "-b" in options else 1), []
+
+    # The server may still be connecting at the client's first word, but not once it has answered.
+    # The driver connects a QP of its own when the device is first used.
+    def is_ready():
+        connected = [each.object for each in model.log(start) if each.name == "RTR2RTS_QP"]
+        words.append(any(model.tally()[qpn]["type"] != "UMR" for qpn in connected))
+        return sum(words) == 2
+
+    job = Job(lab, port, command, [*command, "127.0.0.1"], is_ready,
+              lambda: sent_since(model, job.before) >= messages, environment)
+    return job
+
+
 class Tracer:
     """A running rdmasnoop, and the tally as it began. Every queue must be at rest then."""
 
@@ -167,16 +185,7 @@ def hold_all(jobs, lab, model):
 @pytest.mark.infiniband
 @pytest.mark.vendor
 def test_perftest_over_every_transport(lab, model):
-    def perftest(port, transport):
-        command = ["ib_send_bw", "-d", "mlx5_0", "-c", transport, "-s", 1000, "-n", MESSAGES, "-t",
-                   256, "-F", "-N", *gid_options("mlx5_0")]
-        connected = model.commands()["RTR2RTS_QP"]
-        job = Job(lab, port, command, [*command, "127.0.0.1"],
-                  lambda: model.commands()["RTR2RTS_QP"] > connected,
-                  lambda: sent_since(model, job.before) >= MESSAGES)
-        return job
-
-    jobs = [lambda port=port, transport=transport: perftest(port, transport)
+    jobs = [lambda port=port, transport=transport: perftest(lab, model, port, "-c", transport)
             for port, transport in enumerate(["RC", "UC", "UD", "XRC", "DC"], 18700)]
     expected = {**dict.fromkeys(["RC", "UC", "UD", "XRC_INI", "DCI", "DCT"], EXACT),
                 "XRC_TGT": {"sends exact", "receives unseen"}}

@@ -6,8 +6,8 @@ import pytest
 import nvme
 from containers import CONDA
 from harness import (IS_OLDEST, MISSES_GO_UNCOUNTED, MLX5_ADDRESS, MLX5_GID_LID, accuracies,
-                     add_up, breakpoints, gid_options, posted, run, wait_for)
-from test_tally import EXACT, MESSAGES, Job, Tracer, check_qp, sent_since
+                     add_up, breakpoints, posted, run, wait_for)
+from test_tally import EXACT, MESSAGES, Tracer, check_qp, perftest
 
 pytestmark = [pytest.mark.no_btf, pytest.mark.vendor]
 DEPTH = 1024
@@ -29,17 +29,6 @@ def assert_read_from_queues(snoop, load, before=None):
         assert add_up(rows) == expected
         assert {(row["source"], row["accuracy"], row["recv_accuracy"]) for row in rows} == {
             ("ring", "exact", "exact")}, [(row["reasons"], row["recv_reasons"]) for row in rows]
-
-
-def perftest(lab, model, port, *options, environment=None):
-    """A job that is connected, and held before its first message."""
-    command = ["ib_send_bw", "-d", "mlx5_0", "-s", 1000, "-n", MESSAGES, "-t", 256, "-F", "-N",
-               *gid_options("mlx5_0"), *options]
-    connected, messages = model.commands()["RTR2RTS_QP"], MESSAGES * (2 if "-b" in options else 1)
-    job = Job(lab, port, command, [*command, "127.0.0.1"],
-              lambda: model.commands()["RTR2RTS_QP"] > connected,
-              lambda: sent_since(model, job.before) >= messages, environment)
-    return job
 
 
 def test_running_perftest_with_its_peer_and_receives(lab, model):
@@ -87,6 +76,37 @@ def test_targets_that_netlink_does_not_list(lab, model):
             assert add_up(snoop.rows(pid=end.pid)) == dict.fromkeys(
                 ["send", "recv"] if kind == "DCT" else ["send"], (MESSAGES, MESSAGES * 1000))
             assert not breakpoints(end.pid)
+
+
+def assert_dcts_are_read(snoop, model, before, count):
+    """The model has that many new DCTs, and each has its row. Nothing is said to be missing."""
+    # Many QPs take a while to list, and on Linux 5.10 a DCT that is not in RTR fails the listing.
+    wait_for(lambda: "scan_incomplete" not in str(snoop.next_report()), "every QP to be listed")
+    report = snoop.next_report()
+    dcts = {qpn for qpn, truth in model.tally().items()
+            if truth["type"] == "DCT" and qpn not in before}
+    assert len(dcts) == count
+    assert {row["qpn"] for row in report["rows"] if row["qp_type"] == "DCT"} == dcts
+    assert accuracies(report["rows"], "recv_accuracy") == {"exact"}
+
+
+@pytest.mark.long
+def test_dcts_of_many_contexts(lab, model):
+    """Their kernel objects are neighbours, so only whole addresses tell the contexts apart."""
+    before = model.tally()
+    load = lab.workload("repeat 64 open mlx5_0; crowd 1; dct; dct-connect")
+    assert_dcts_are_read(trace(lab, load), model, before, 64)
+
+
+@pytest.mark.long
+def test_older_dct_that_has_no_number_yet(lab, model):
+    before = model.tally()
+    load = lab.workload("open mlx5_0", "crowd 1", "dct")
+    snoop = trace(lab, load)
+    snoop.next_report()
+    load.do("dct-connect")
+    wait_for(lambda: any(row["qpn"] for row in snoop.rows(qp_type="DCT")), "its number")
+    assert_dcts_are_read(snoop, model, before, 1)
 
 
 @pytest.mark.parametrize("launcher", [[], ["env", f"LD_LIBRARY_PATH={CONDA}/lib"]],

@@ -18,6 +18,7 @@
  *   long BYTES                   the size of a flood's long requests
  *   pace RATE                    holds floods and devx-post to that many requests a second
  *   idle COUNT                   that many connected QPs, which the answers leave out
+ *   dct | dct-connect            a DCT, left in INIT, which the answers leave out; its move to RTR
  *   crowd COUNT [DEPTH]          that many connected pairs
  *   murmur COUNT                 that many writes on every pair
  *   steps COUNT BYTES            that many writes with immediate on every pair, as NCCL posts
@@ -359,6 +360,10 @@ static bool act_on_device(const char *command, const char *rest)
 		device->pace = amount;
 	else if (!strcmp(command, "idle"))
 		device_make_idle(device, amount);
+	else if (!strcmp(command, "dct"))
+		verbs_dct_create(device);
+	else if (!strcmp(command, "dct-connect"))
+		verbs_dct_connect(device);
 	else if (!strcmp(command, "devx-pairs"))
 		crowd_with_devx(rest);
 	else if (!strcmp(command, "timeout"))

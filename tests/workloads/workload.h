@@ -63,6 +63,7 @@ struct device {
 	struct ibv_mr *mr;
 	struct ibv_ah_attr address;
 	struct ibv_srq *srq; /* once there is one, later pairs receive through it */
+	struct ibv_qp *dct;  /* the latest */
 	struct devx *devx;
 	uint32_t first_psn;
 	uint32_t long_request; /* the size of those in a flood */
@@ -126,6 +127,9 @@ bool devx_act_on_device(struct device *device, const char *command, unsigned int
 			const char *rest);
 bool devx_act_on_pairs(struct pair *pairs, size_t count, const char *command, unsigned int amount,
 		       const char *rest);
+
+void verbs_dct_create(struct device *device);
+void verbs_dct_connect(struct device *device);
 
 void wild_chains(struct pair *pair);
 void wild_circle(struct pair *pair);

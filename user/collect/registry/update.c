@@ -98,7 +98,8 @@ static void take_resource(struct registry *registry, struct qp *qp,
 	qp->identity.local.qpn = answer->qpn;
 	qp->identity.port = answer->port;
 	set_type(qp, answer->type);
-	qp->evidence.unverified = false;
+	/* The process will have to say what an older DCT's number is, if it has none yet. */
+	qp->evidence.unverified = answer->qpn == UNKNOWN;
 	/* Nothing says when it got there, if no update did. */
 	set_state(qp, answer->state, qp->created_ns);
 	set_peer_qpn(qp, answer->peer_qpn);

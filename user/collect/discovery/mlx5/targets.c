@@ -31,11 +31,14 @@ static bool report(const struct route *route, struct device *device, struct owne
 
 	if (registry_find_live(route->registry, update.key))
 		return true;
-	if (verbs_read(&verbs, owner, target->handle) || verbs.type != target->type || !verbs.qpn ||
+	if (verbs_read(&verbs, owner, target->handle) || verbs.type != target->type ||
 	    verbs.state > QP_STATE_ERR || strcmp(verbs.chardev, device->chardev) != 0)
 		return false;
+	/* A DCT gets its number as it enters RTR. */
+	if (!verbs.qpn && (verbs.type != QP_TYPE_DRIVER || verbs.state >= QP_STATE_RTR))
+		return false;
 	update.answer = (struct netlink_answer){
-		.resource = { .qpn = verbs.qpn & QPN_MASK,
+		.resource = { .qpn = verbs.qpn ? (int64_t)(verbs.qpn & QPN_MASK) : UNKNOWN,
 			      .port = device->info.ports == 1 ? 1 : UNKNOWN,
 			      .type = verbs.type == QP_TYPE_DRIVER ? QP_TYPE_DCT : verbs.type,
 			      .state = verbs.state,

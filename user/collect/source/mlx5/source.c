@@ -200,7 +200,7 @@ static bool awaits_search(const struct mlx5_source *self, const struct qp *qp,
 /* Returns when to try again, or zero. */
 static uint64_t search(struct mlx5_source *self, const struct qp *qp, struct mlx5_qp *mqp)
 {
-	if (qp->ended)
+	if (qp->ended || qp->identity.local.qpn == UNKNOWN)
 		return 0;
 	/*
 	 * A QP whose destruction began before it was in the maps is in them still, until that
