@@ -31,7 +31,8 @@ def write_trace(path, count):
 
 def cost(name, path, trace):
     """Seconds of CPU and peak megabytes. A child of Python's would inherit Python's peak."""
-    options = ["--merge", trace] if name == "merge" else ["--format", name]
+    options = {"merge": ["--merge", trace],
+               "by peer": ["--by", "peer"]}.get(name, ["--format", name])
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     peak = subprocess.run(["time", "-f", "%M", RDMASNOOP, "report", path, *options], check=True,
                           stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=600).stderr
@@ -52,7 +53,7 @@ def on_ten_times_the_input(lab):
               for count in (INTERVALS, 10 * INTERVALS)]
     size = inputs[1][0].stat().st_size / 1e6
     times, memories = [], []
-    for name in *FORMATS, "merge":
+    for name in *FORMATS, "merge", "by peer":
         rounds = [one_round(name, *inputs) for _ in range(ROUNDS)]
         time, memory = ([long[i] / short[i] for short, long in rounds] for i in (0, 1))
         seconds, megabytes = rounds[-1][1]

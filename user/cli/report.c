@@ -81,11 +81,16 @@ static bool has_histogram(const struct row *row, const void *measure)
 								row->control.buckets != NULL;
 }
 
+/* A join keeps every QP. Within one file, the recorder has named and credited the peers already. */
+static bool needs_join(const struct report *report)
+{
+	return replay_facts(report->replay).files > 1;
+}
+
 static int print_totals(struct report *report)
 {
 	struct view *view = report->view;
-	/* A join keeps every QP. Within one file, the recorder has credited the peers already. */
-	bool joins = report->options->show != SHOW_HIST && replay_facts(report->replay).files > 1;
+	bool joins = report->options->show != SHOW_HIST && needs_join(report);
 	struct join *join = joins ? replay_join(report->replay) : NULL;
 	struct replay_facts facts;
 	struct snapshot sum;
@@ -167,7 +172,7 @@ static int print(struct report *report)
 	struct view *view = report->view;
 	int err;
 
-	if (grouping_splits_owners(&view->by))
+	if (grouping_splits_owners(&view->by) && needs_join(report))
 		replay_survey(report->replay);
 	if (report->merge) {
 		err = print_merged(report);
