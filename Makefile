@@ -52,6 +52,7 @@ SIMULATOR_SOURCES := $(wildcard tests/simulator/*.c)
 MODEL_SOURCES := $(wildcard tests/connectx/*.c)
 PROPERTY_SOURCES := $(wildcard tests/properties/*.c)
 READER_SOURCES := $(wildcard tests/reader/*.c)
+FAULT_SOURCES := $(wildcard tests/faults/*.c)
 UCX_SOURCES := $(wildcard tests/ucx/*.c)
 MPI_SOURCES := $(wildcard tests/mpi/*.c)
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
@@ -152,6 +153,10 @@ build/collective: $(COLLECTIVE_SOURCES) $(wildcard tests/collective/*.h) tests/w
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) $(COLLECTIVE_SOURCES) -libverbs -lmlx5 -o $@
 
+build/faults/%: tests/faults/%.c $(wildcard tests/faults/*.h) tests/workloads/ibv.h
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) -pthread $< -libverbs -lmlx5 -lrdmacm -o $@
+
 build/job-simulator: $(SIMULATOR_SOURCES:%.c=$(OUT)/%.o) $(filter-out %/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(USER_LIBS) -o $@
 
@@ -229,7 +234,8 @@ lab-programs:
 
 test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload build/workload.so \
 	build/sanitized/connectx build/no-fentry.so build/misplace.so build/ucx-calls \
-	build/properties build/golden-metrics build/collective $(SIMULATOR) $(FUZZERS) $(UNITS)
+	build/properties build/golden-metrics build/collective $(SIMULATOR) $(FUZZERS) $(UNITS) \
+	$(FAULT_SOURCES:tests/%.c=build/%)
 
 test-unit: $(UNITS)
 	@set -e; for unit in $(UNITS); do $$unit; done
@@ -286,7 +292,7 @@ run-linters: $(SKELETONS) $(MLX5_IFC)
 	mandoc -T lint -W warning docs/*.8
 	printf '%s\n' $(USER_SOURCES) $(UNIT_SOURCES) $(WORKLOAD_SOURCES) $(PROPERTY_SOURCES) \
 		$(MODEL_SOURCES) $(UCX_SOURCES) $(FUZZ_SOURCES) tests/preload/*.c tests/golden/metrics.c \
-		$(COLLECTIVE_SOURCES) $(SIMULATOR_SOURCES) \
+		$(COLLECTIVE_SOURCES) $(SIMULATOR_SOURCES) $(FAULT_SOURCES) \
 		$(READER_SOURCES) scripts/package/static.c $(if $(wildcard $(MPI)),$(MPI_SOURCES)) | \
 		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)
 	clang-tidy --quiet $(BPF_SOURCES) -- $(BPF_FLAGS)

@@ -106,9 +106,12 @@ static bool hold_over(const struct qp *qp, struct interval_qp *state)
 static void add_qp(const struct interval *interval, struct snapshot *snapshot, struct qp *qp,
 		   struct qp_analysis *analysis, struct interval_facts facts)
 {
+	struct row *row = rows_add_qp(snapshot, qp);
+
 	facts.skipped[SIDE_SENDS] = sources_has_skipped(interval->sources, qp->sends.source);
 	facts.skipped[SIDE_RECEIVES] = sources_has_skipped(interval->sources, qp->receives.source);
-	analysis_judge(qp, analysis, &facts, rows_add_qp(snapshot, qp));
+	analysis_judge(qp, analysis, &facts, row);
+	row->latency = sources_report_latency(interval->sources, qp, facts.lost);
 	judge_calls(interval, snapshot, snapshot->count - 1, qp->owner);
 	qp->owner->has_rows = true;
 }

@@ -141,6 +141,21 @@ int sources_collect(struct sources *sources, bool last)
 			    sizeof(struct cell), take_cell, sources);
 }
 
+struct latency *sources_report_latency(struct sources *sources, struct qp *qp, reason_set lost)
+{
+	struct latency *latency;
+
+	if (!sources->settings->wants.latency)
+		return NULL;
+	latency = must_alloc(sizeof(*latency));
+	FOR_EACH_SOURCE(it, sources)
+		if (it->source->report_latency &&
+		    it->source->report_latency(it->self, qp, lost, latency))
+			return latency;
+	latency->quality = quality_judge(false, REASON(not_timed));
+	return latency;
+}
+
 void sources_report_owner(struct sources *sources, struct owner *owner, reason_set lost,
 			  struct row *row)
 {

@@ -24,6 +24,7 @@ void row_free(struct row *row)
 	free(row->estimate);
 	free(row->control.buckets);
 	free(row->ucx);
+	latency_free(row->latency);
 }
 
 void row_count(struct row *row, enum op op, unsigned int bucket, uint64_t wrs, uint64_t bytes)

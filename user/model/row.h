@@ -7,6 +7,7 @@
 #include "model/counter.h"
 #include "model/flow.h"
 #include "model/identity.h"
+#include "model/latency.h"
 #include "model/ucx.h"
 
 /* The values of `rdma_status`, which describes the row's owner. */
@@ -122,7 +123,8 @@ struct row {
 	struct cqe_error last_error;
 	struct cqe_error root_error; /* the latest that was not a flush */
 	struct progress progress;
-	double waiting_seconds; /* as its connection has it; may be UNKNOWN */
+	double waiting_seconds;	 /* as its connection has it; may be UNKNOWN */
+	struct latency *latency; /* NULL unless it is collected, and the row has QPs */
 	struct quality control_quality;
 	struct control_figures control;
 	struct ucx_figures *ucx; /* NULL unless the owner is known to use UCX */

@@ -44,6 +44,7 @@ struct trace_wants {
 	bool outstanding;
 	bool origins;
 	bool connections;	   /* with `sends` and `outstanding` */
+	bool latency;		   /* with `sends` */
 	bool ucx;		   /* with `sends` */
 	enum events_wanted events; /* with `calls` */
 };

@@ -3,9 +3,8 @@
 #ifndef COLLECT_EVENTS_EVENTS_H
 #define COLLECT_EVENTS_EVENTS_H
 
+#include "collect/events/call.h"
 #include "collect/events/event_log.h"
-#include "host/memory.h"
-#include "host/port.h"
 
 /* A QP's extension. */
 struct qp_history {
@@ -43,37 +42,6 @@ struct hooks_missing {
 
 struct async_bpf *hooks_start(const struct registry *registry, struct hooks_missing *missing);
 void hooks_stop(struct async_bpf *object);
-
-/* How many methods of one uverbs object can have names. */
-#define MAX_METHODS 8
-
-/* A command's name as libibverbs has it, without the `ibv_`. */
-void command_name(char name[EVENT_NAME_SIZE], const struct call_name *call);
-/* An errno's name, or NULL for zero. */
-const char *errno_name(char buffer[EVENT_NAME_SIZE], int error);
-
-struct change_facts {
-	const struct call_modify *change;
-	int error;
-	int64_t from;
-	bool roce;
-	struct port_gid gid; /* the local GID that it chose */
-};
-
-struct memory_facts {
-	const struct call_facts *call;
-	int error;
-	uint64_t page_size;
-	struct memory_range range; /* what the process has at the addresses, if it got EFAULT */
-	const char *peer_memory;   /* the module that pins GPUs' memory, or NULL */
-};
-
-/* These two do no I/O. The first goes by the event's addresses too. */
-void hint_change(struct rdma_event *event, const struct change_facts *facts);
-void hint_memory(struct rdma_event *event, const struct memory_facts *facts);
-
-/* Gathers the facts of a command's memory. `thread` is a live one of its process, or zero. */
-void hint_call(struct rdma_event *event, const struct raw_event *raw, pid_t thread);
 
 /* In mlx5/events.c. The name is NULL unless the call is one of mlx5's own uverbs methods. */
 const char *mlx5_method_name(const struct call_name *call);

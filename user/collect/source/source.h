@@ -55,6 +55,11 @@ struct source {
 	bool (*take_cell)(void *self, const struct cell_key *key, struct cell cell);
 	/* How often the kernel has skipped its programs. */
 	uint64_t (*skipped)(void *self);
+	/*
+	 * Fills in a QP's latency for the interval, whichever source counts its WRs. Returns false
+	 * if it is not for this source to say. `lost` is why any QP's counts may be too low.
+	 */
+	bool (*report_latency)(void *self, struct qp *qp, reason_set lost, struct latency *latency);
 	/* Sets in `row` the figures that it has of an owner, and not of a QP. */
 	void (*report_owner)(void *self, struct owner *owner, reason_set lost, struct row *row);
 	/* The snapshot has all its rows and ports. */
