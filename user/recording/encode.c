@@ -71,27 +71,3 @@ json_object *encode_event(const struct rdma_event *event, const char *host)
 	put_number(object, "start", event->owner.start);
 	return object;
 }
-
-static bool was_held(const struct port *port)
-{
-	for (size_t i = 0; i < port->counter_count; i++)
-		if (port->counters[i].state == COUNTER_HELD)
-			return true;
-	return false;
-}
-
-json_object *encode_ports(const struct snapshot *snapshot)
-{
-	json_object *ports = new_array();
-
-	for (size_t i = 0; i < snapshot->port_count; i++) {
-		struct port port = snapshot->ports[i];
-
-		/* Counters that are read less often count in the interval of their next reading. */
-		for (int sum = TRAFFIC_SUMS; was_held(&port) && sum < PORT_SUMS; sum++)
-			port.sums[sum] = (struct port_figure){ 0, port.totals[sum].known,
-							       port.totals[sum].partial };
-		port_data_put_account(append_object(ports), &port);
-	}
-	return ports;
-}
