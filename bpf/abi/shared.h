@@ -176,7 +176,13 @@ enum {
 	CELL_ERROR = OP_COUNT, /* see error_index() */
 	CELL_MISSED,	       /* an enum miss */
 	CELL_WRITTEN,	       /* zero; receives consumed by an RDMA write with immediate */
-	CELL_UCX,	       /* this and higher kinds belong to a process; see ucx.h */
+	/* These five: the size bucket of an MR that a kernel ULP registered for its peer. */
+	CELL_TO_BE_READ, /* in full, unless the I/O fails */
+	CELL_TO_BE_WRITTEN,
+	CELL_MAY_BE_READ, /* in part, or not at all */
+	CELL_MAY_BE_WRITTEN,
+	CELL_EXPOSED, /* its length or its direction is not known */
+	CELL_UCX,     /* this and higher kinds belong to a process; see ucx.h */
 };
 
 /*

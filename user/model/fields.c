@@ -152,6 +152,12 @@ static enum accuracy of_peer_writes(const struct row *row)
 	return flow_accuracy(row->credit.posted[SUM_RX_BYTES]);
 }
 
+static enum accuracy of_io(const struct row *row)
+{
+	return row->io_bytes[SUM_TX_BYTES] || row->io_bytes[SUM_RX_BYTES] ? ACCURACY_ESTIMATED :
+									    ACCURACY_UNSEEN;
+}
+
 static enum accuracy of_rq_psns(const struct row *row)
 {
 	if (row->rq_psns.whole)

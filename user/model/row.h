@@ -111,6 +111,8 @@ struct row {
 	struct estimate *estimate; /* see model/bounds.h; NULL if nothing was estimated */
 	uint64_t port_bytes[DIRECTIONS];
 	struct credit credit;
+	/* What a storage client's target read and wrote, as estimated from its registrations. */
+	uint64_t io_bytes[DIRECTIONS];
 	/* Those of the posted WRs that only serve NCCL's protocol. */
 	uint64_t protocol_wrs;
 	uint64_t protocol_bytes;

@@ -29,9 +29,9 @@ json_object *encode_without_nulls(json_object *object)
 json_object *encode_row(const struct row *row)
 {
 	/* They follow from `credit`. */
-	static const char *const derived[] = { "out_bytes",    "in_bytes",   "out_accuracy",
-					       "in_accuracy",  "out_bounds", "in_bounds",
-					       "peer_accuracy" };
+	static const char *const derived[] = { "out_bytes",	"in_bytes",    "out_accuracy",
+					       "in_accuracy",	"out_bounds",  "in_bounds",
+					       "peer_accuracy", "out_reasons", "in_reasons" };
 	json_object *object = json_put_row(new_object(), row, IN_INTERVAL | IN_RECORDING);
 	const struct psn_total *sq = &row->sq_psns, *rq = &row->rq_psns;
 

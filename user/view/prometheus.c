@@ -240,11 +240,22 @@ static void print_ucx_sizes(const struct sample *sample)
 				&sample->series->sum.ucx->calls[function]);
 }
 
+static void print_directions(const struct sample *sample, const uint64_t *bytes)
+{
+	for (int way = 0; way < DIRECTIONS; way++)
+		print_sample(sample, bytes[way], LABELS("direction", directions[way]));
+}
+
 static void print_port_bytes(const struct sample *sample)
 {
-	for (int way = 0; sample->series->sum.from_port && way < DIRECTIONS; way++)
-		print_sample(sample, sample->series->sum.port_bytes[way],
-			     LABELS("direction", directions[way]));
+	if (sample->series->sum.from_port)
+		print_directions(sample, sample->series->sum.port_bytes);
+}
+
+static void print_io_bytes(const struct sample *sample)
+{
+	if (is_known(sample))
+		print_directions(sample, sample->series->sum.io_bytes);
 }
 
 static void print_active_qps(const struct sample *sample)

@@ -59,6 +59,7 @@ struct coverage {
 	uint32_t queue_wqebbs; /* the size of the send queue, if that is read */
 	bool sees_all;	       /* however the WRs are posted */
 	bool is_fallback;      /* a better source could not find the queue */
+	bool registers_io;     /* the peer uses only memory that is registered for each I/O */
 	uint64_t reported_ns;  /* any gap before this has been reported */
 
 	/* Of the interval under way. */
