@@ -23,12 +23,17 @@ enum queue_cell {
 	QUEUE_PAST_ERROR,  /* an error that a CQ held from before, and whether it held a flush */
 	QUEUE_FINAL_ERROR, /* an error that only the last read found, and when the QP ended */
 	QUEUE_MOVED,	   /* when a send queue that has ever lapped was last seen to move */
-	QUEUE_FAULT,	   /* plus an enum queue_fault: how often that has been seen */
+	/* These grow again. */
+	QUEUE_COMPLETED, /* plus an op: the CQEs of its sends; see depth.h */
+	QUEUE_FAULT = QUEUE_COMPLETED +
+		      OP_COUNT, /* plus an enum queue_fault: how often that has been seen */
 };
 
 #define OUTSTANDING_SIGNALED (1ULL << 32)
 #define OUTSTANDING_UNKNOWN (1ULL << 33)
 #define OUTSTANDING_NEEDS_RECEIVE (1ULL << 34)
+/* From this bit up, how many of them ask for a CQE, if depths are sampled. */
+#define OUTSTANDING_SIGNALED_SHIFT 40
 
 enum queue_fault {
 	FAULT_NO_ROOM,
@@ -91,12 +96,13 @@ enum reader_command {
 	READER_FOLLOW,
 	READER_CHECK, /* the same, in case the hooks were skipped: only if it is connected */
 	READER_IGNORE,
+	READER_DEPTHS, /* a run of a round of depth.h */
 };
 
 /* Stands for a time before a QP could post or receive. */
 #define FROM_THE_START 1
 
-/* The QP of a command other than READER_PASS. */
+/* The QP of a command that is for one. */
 struct reader_request {
 	struct qp_id qp;
 	__u32 qpn;

@@ -112,6 +112,16 @@ struct qp_sample programs_sample(const struct qp_id *qp, bool wants_profile)
 	return samples[0];
 }
 
+void programs_sample_depths(void (*take)(void *context, const struct depth_sample *sample),
+			    void *context)
+{
+	do {
+		run_command(READER_DEPTHS);
+		for (size_t i = 0; i < depth_round.count; i++)
+			take(context, &depth_round.samples[i]);
+	} while (depth_round.cursor);
+}
+
 void programs_each_cell(void (*take)(void *context, const struct cell_key *key, struct cell cell),
 			void *context)
 {

@@ -10,6 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "abi/depth.h"
 #include "abi/mlx5.h"
 #include "abi/reader.h"
 #include "abi/sample.h"
@@ -47,6 +48,8 @@ struct reader_request programs_ask(enum reader_command command, const struct qp_
 struct pass programs_pass(enum pass_kind kind, enum throttle throttle);
 void programs_report(enum throttle throttle);
 struct qp_sample programs_sample(const struct qp_id *qp, bool wants_profile);
+void programs_sample_depths(void (*take)(void *context, const struct depth_sample *sample),
+			    void *context);
 
 void programs_each_cell(void (*take)(void *context, const struct cell_key *key, struct cell cell),
 			void *context);

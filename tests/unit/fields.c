@@ -86,7 +86,21 @@ static struct row full_row(bool second)
 	row.ucx = must_alloc(sizeof(*row.ucx));
 	histogram_add(&row.ucx->calls[UCX_TAG_RECV], 7, 5, 500);
 	histogram_add(&row.ucx->calls[UCX_TAG_RECV], UCX_UNSIZED, 1, 0);
+	row.latency = must_alloc(sizeof(*row.latency));
+	*row.latency =
+		(struct latency){ quality_judge(true, REASON(latency_polled)), .depth_seconds = 0.5,
+				  .sightings = 40, .poll_period_ns = 2000000 };
+	latency_count(row.latency, OP_READ, 25, 3, 60000000);
+	latency_count(row.latency, OP_READ, SIZE_BUCKETS, 2, 1000);
 	return row;
+}
+
+static bool same_latency(const struct latency *a, const struct latency *b)
+{
+	return a->quality.reasons == b->quality.reasons && a->wrs == b->wrs && a->ns == b->ns &&
+	       a->depth_seconds == b->depth_seconds && a->sightings == b->sightings &&
+	       a->poll_period_ns == b->poll_period_ns &&
+	       !memcmp(a->ops, b->ops, OP_COUNT * sizeof(*a->ops));
 }
 
 static bool same_bounds(const struct row *a, const struct row *b, enum side side)
@@ -126,12 +140,14 @@ static bool is_same_irregular(const struct row *a, const struct row *b, enum fie
 		       same_bounds(a, b, SIDE_SENDS) && same_bounds(a, b, SIDE_RECEIVES);
 	case FIELD_REGISTRATIONS:
 		return !memcmp(a->control.buckets, b->control.buckets,
-			       MEASURES * sizeof(struct histogram));
+			       CONTROL_MEASURES * sizeof(struct histogram));
 	case FIELD_CREDIT:
 		for (int way = 0; way < DIRECTIONS; way++)
 			same &= same_flow(a->credit.moved[way], b->credit.moved[way]) &&
 				same_flow(a->credit.posted[way], b->credit.posted[way]);
 		return same;
+	case FIELD_TIMING:
+		return same_latency(a->latency, b->latency);
 	case FIELD_UCX:
 		return !memcmp(a->ucx->calls, b->ucx->calls, sizeof(a->ucx->calls));
 	default:
@@ -275,6 +291,10 @@ static struct row expected_group(void)
 	control_count(&sum.control, MEASURE_REG_LATENCY, 15, 4);
 	histogram_add(&sum.ucx->calls[UCX_TAG_RECV], 7, 5, 500);
 	histogram_add(&sum.ucx->calls[UCX_TAG_RECV], UCX_UNSIZED, 1, 0);
+	latency_count(sum.latency, OP_READ, 25, 3, 60000000);
+	latency_count(sum.latency, OP_READ, SIZE_BUCKETS, 2, 1000);
+	sum.latency->depth_seconds = 1;
+	sum.latency->sightings = 80;
 	row_free(&more);
 	return sum;
 }

@@ -391,10 +391,10 @@ static void histograms_add_up_over_intervals(void **state)
 	text = print(view_hist, &total, FORMAT_CSV, BY_PROCESS);
 	assert_contains(
 		text,
-		",op,wrs,bytes,buckets.min,buckets.max,buckets.count,coverage,user,of,duration_ns,peer_host,reasons,recv_reasons,bounds.wrs.low,bounds.wrs.high,bounds.bytes.low,bounds.bytes.high,devx,peer.host,peer.pid,peer.rank\r\n");
+		",op,wrs,bytes,buckets.min,buckets.max,buckets.count,coverage,user,of,duration_ns,peer_host,reasons,recv_reasons,bounds.wrs.low,bounds.wrs.high,bounds.bytes.low,bounds.bytes.high,devx,peer.host,peer.pid,peer.rank,latency_seconds,unresolved_wrs,poll_period_ns\r\n");
 	assert_contains(text, ",node,6.000000,0,5,a,");
-	assert_contains(text, ",write,33,1572864,0,0,30,,,size,,,,,,,,,false,,,\r\n");
-	assert_contains(text, ",write,33,1572864,524288,1048575,3,,,size,,,,,,,,,false,,,\r\n");
+	assert_contains(text, ",write,33,1572864,0,0,30,,,size,,,,,,,,,false,,,,,,\r\n");
+	assert_contains(text, ",write,33,1572864,524288,1048575,3,,,size,,,,,,,,,false,,,,,,\r\n");
 	assert_null(strstr(text, "idle"));
 }
 

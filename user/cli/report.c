@@ -77,8 +77,7 @@ static int play(struct report *report)
 
 static bool has_histogram(const struct row *row, const void *measure)
 {
-	return *(const enum measure *)measure == MEASURE_SIZE ? !row_is_idle(row) :
-								row->control.buckets != NULL;
+	return row_has_histogram(row, *(const enum measure *)measure);
 }
 
 /* A join keeps every QP. Within one file, the recorder has named and credited the peers already. */

@@ -87,7 +87,8 @@ static int check_options(const struct options *options)
 /* Calls and MRs are counted for each owner, and not for each QP. */
 static bool is_of_owners(const struct options *options)
 {
-	return options->table_view == TABLE_CONTROL || options->measure != MEASURE_SIZE;
+	return options->table_view == TABLE_CONTROL || options->measure == MEASURE_MR_SIZE ||
+	       options->measure == MEASURE_REG_LATENCY;
 }
 
 static bool writes_standard_output(const struct options *options)
@@ -173,6 +174,8 @@ static void derive_defaults(struct options *options)
 		options->by.keys[0] = BY_QP;
 	if (!GIVEN(sort) && (stalls || is_of_owners(options)))
 		options->sort = stalls ? COLUMN_STUCK : COLUMN_CALLS;
+	if (!GIVEN(sort) && options->table_view == TABLE_LATENCY)
+		options->sort = COLUMN_LATENCY;
 	if (options->table_view == TABLE_CONTROL && options->sort == COLUMN_QPS)
 		options->sort = COLUMN_LIVE_QPS;
 	if (options->merge)
@@ -194,6 +197,7 @@ static struct trace_wants wants_of(const struct options *options)
 	bool control = all || options->table_view == TABLE_CONTROL || sort >= COLUMN_MRS;
 	bool stalls = all || options->table_view == TABLE_STALLS ||
 		      (sort >= COLUMN_OUT && sort <= COLUMN_LAST_ERROR);
+	bool latency = all || options->table_view == TABLE_LATENCY || column_is_of_latency(sort);
 
 	switch (options->command) {
 	case COMMAND_EVENTS:
@@ -206,6 +210,7 @@ static struct trace_wants wants_of(const struct options *options)
 					     .mrs = true,
 					     .outstanding = true,
 					     .connections = true,
+					     .latency = true,
 					     .origins = true,
 					     .events = EVENTS_ALL };
 	case COMMAND_WHY:
@@ -217,15 +222,18 @@ static struct trace_wants wants_of(const struct options *options)
 					     .calls = true,
 					     .mrs = control,
 					     .outstanding = stalls,
+					     .latency = true,
 					     .events = EVENTS_FAILURES };
 	case COMMAND_HIST:
 		return (struct trace_wants){ .sends = !is_of_owners(options),
-					     .calls = is_of_owners(options) };
+					     .calls = is_of_owners(options),
+					     .latency = options->measure == MEASURE_LATENCY };
 	default:
 		return (struct trace_wants){ .sends = true,
 					     .calls = control,
 					     .mrs = control,
 					     .outstanding = stalls,
+					     .latency = latency,
 					     .connections = options->command == COMMAND_SERVE };
 	}
 }
@@ -262,6 +270,7 @@ int validate_options(struct options *options)
 	trace->wants.ucx = options->ucx;
 	if (options->command == COMMAND_SERVE)
 		trace->sample_period_ns = SERVE_SAMPLE_PERIOD_NS;
+	trace->polls_finely = options->measure == MEASURE_LATENCY;
 	trace->awaits_listing = options->ready_file;
 	trace->ports.wants = port_wants_of(options);
 	trace->ports.interval_ns = options->interval_ns;

@@ -54,6 +54,17 @@ static uint64_t all_calls(const struct row *row)
 	return control_calls(&row->control);
 }
 
+static uint64_t depth_ns(const struct row *row)
+{
+	return row->latency ? (uint64_t)MIN(row->latency->depth_seconds * NS_PER_SECOND, 0x1p63) :
+			      0;
+}
+
+static uint64_t mean_latency_ns(const struct row *row)
+{
+	return row->latency && row->latency->wrs ? row->latency->ns / row->latency->wrs : 0;
+}
+
 static enum accuracy if_known(const struct endpoint *end)
 {
 	return end->qpn != UNKNOWN || end->lid != UNKNOWN || end->gid[0] ? ACCURACY_EXACT :
@@ -217,6 +228,21 @@ static enum accuracy of_ucx(const struct row *row)
 	return row->ucx ? row->ucx->quality.accuracy : ACCURACY_UNSEEN;
 }
 
+static enum accuracy of_timing(const struct row *row)
+{
+	return latency_quality_of_counts(row->latency).accuracy;
+}
+
+static enum accuracy of_depth(const struct row *row)
+{
+	return latency_quality_of_means(row->latency).accuracy;
+}
+
+static enum accuracy of_latency(const struct row *row)
+{
+	return mean_latency_ns(row) ? of_depth(row) : ACCURACY_UNSEEN;
+}
+
 /* For a field that is derived, or that means something only before or after merging. */
 static void none(void *sum, const void *more)
 {
@@ -262,12 +288,17 @@ static void add_estimate(void *sum, const void *more)
 
 static void add_registrations(void *sum, const void *more)
 {
-	histograms_merge(sum, *(struct histogram *const *)more, MEASURES);
+	histograms_merge(sum, *(struct histogram *const *)more, CONTROL_MEASURES);
 }
 
 static void add_ucx(void *sum, const void *more)
 {
 	ucx_add(sum, *(struct ucx_figures *const *)more);
+}
+
+static void add_latency(void *sum, const void *more)
+{
+	latency_add(sum, *(struct latency *const *)more);
 }
 
 static void any(void *sum, const void *more)
@@ -393,6 +424,10 @@ const struct row_field row_fields[FIELD_COUNT] = {
 const struct row_field ucx_quality_names = { .name = "ucx_accuracy",
 					     .note_name = "ucx_note",
 					     .reasons_name = "ucx_reasons" };
+
+const struct row_field latency_quality_names = { .name = "latency_accuracy",
+						 .note_name = "latency_note",
+						 .reasons_name = "latency_reasons" };
 
 const char *field_split_name(enum field_id id, char parent[FIELD_NAME_SIZE])
 {

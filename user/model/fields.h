@@ -33,7 +33,8 @@ enum row_part {
 	PART_PROGRESS = 8,
 	PART_CONTROL = 16,
 	PART_UCX = 32,
-	PARTS_ALL = 63,
+	PART_LATENCY = 64,
+	PARTS_ALL = 127,
 };
 
 enum field_type {
@@ -69,8 +70,8 @@ struct row_field {
 };
 
 extern const struct row_field row_fields[FIELD_COUNT];
-/* Only the names of UCX's quality, which is not itself a member of a row. */
-extern const struct row_field ucx_quality_names;
+/* Only the names of these qualities, which are not themselves members of a row. */
+extern const struct row_field ucx_quality_names, latency_quality_names;
 
 #define FIELD_NAME_SIZE 64
 /* Returns the field's own name, and gives that of the object that it is in, or "". */

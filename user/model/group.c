@@ -103,7 +103,7 @@ void group_merge(struct row *group, struct row *member, enum merge_axis axis, in
 		axis = axis == MERGE_LATER ? MERGE_EARLIER : axis;
 	}
 	if (precedence)
-		parts = PART_OWNER | PART_CONTROL | PART_UCX;
+		parts = PART_OWNER | PART_CONTROL | PART_UCX | PART_LATENCY;
 	else if (has_no_queues(group) || has_no_queues(member))
 		parts &= ~PART_PROGRESS;
 	if (!precedence && has_no_queues(group))
@@ -185,7 +185,7 @@ void group_accumulate(struct snapshot *total, struct snapshot *interval, const s
 		struct row *row = &interval->rows[i];
 
 		if (measure == MEASURE_SIZE ? has_wrs_to_add(total, row, last) :
-					      row->control.buckets != NULL) {
+					      row_has_histogram(row, measure)) {
 			*snapshot_add_row(total) = *row;
 			*row = (struct row){};
 		}

@@ -29,7 +29,7 @@ const char *name_of_call(enum usage_kind kind)
 
 const char *name_of_measure(enum measure measure)
 {
-	static const char *const names[] = { "size", "mr-size", "reg-latency" };
+	static const char *const names[] = { "size", "mr-size", "reg-latency", "latency" };
 
 	return names[measure];
 }

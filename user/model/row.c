@@ -40,7 +40,7 @@ void row_set_control(struct row *row, const struct control_figures *figures)
 {
 	row->control = *figures;
 	row->control.buckets = NULL;
-	histograms_merge(&row->control.buckets, figures->buckets, MEASURES);
+	histograms_merge(&row->control.buckets, figures->buckets, CONTROL_MEASURES);
 }
 
 void row_take_from_port(struct row *row)
@@ -162,7 +162,7 @@ bool row_is_known_idle(const struct row *row)
 bool row_is_quiet(const struct row *row)
 {
 	return row_is_idle(row) && !row->sq_psns.count && !control_calls(&row->control) &&
-	       !row->control.polls;
+	       !row->control.polls && !latency_is_busy(row->latency);
 }
 
 bool row_is_silent(const struct row *row)
@@ -175,11 +175,21 @@ bool row_holds_qps(const struct row *row)
 	return row->rdma_status && !strcmp(row->rdma_status, STATUS_HAS_QPS);
 }
 
+bool row_has_histogram(const struct row *row, enum measure measure)
+{
+	if (measure == MEASURE_SIZE)
+		return !row_is_idle(row);
+	if (measure == MEASURE_LATENCY)
+		return latency_is_busy(row->latency) ||
+		       (!latency_is_idle(row->latency) && !row_is_idle(row));
+	return row->control.buckets;
+}
+
 void control_count(struct control_figures *figures, enum measure measure, unsigned int bucket,
 		   uint64_t count)
 {
 	if (!figures->buckets)
-		figures->buckets = must_alloc(MEASURES * sizeof(*figures->buckets));
+		figures->buckets = must_alloc(CONTROL_MEASURES * sizeof(*figures->buckets));
 	histogram_add(&figures->buckets[measure], bucket, count, 0);
 }
 

@@ -50,8 +50,12 @@ enum measure {
 	MEASURE_SIZE, /* of WRs and of UCX calls */
 	MEASURE_MR_SIZE,
 	MEASURE_REG_LATENCY,
+	MEASURE_LATENCY, /* of WRs */
 	MEASURES,
 };
+
+/* The measures of registrations all come before this. */
+#define CONTROL_MEASURES MEASURE_LATENCY
 
 /* An owner's control calls to a device, and the MRs that it holds there. */
 struct control_figures {
@@ -165,12 +169,14 @@ bool row_is_idle(const struct row *row);
 bool row_may_be_target(const struct row *row);
 /* It is idle, and is known to have been no target either. Tables hide only such rows. */
 bool row_is_known_idle(const struct row *row);
-/* It is idle, and has neither sent packets nor made calls. */
+/* It is idle, and has not sent packets, made calls or had WRs outstanding. */
 bool row_is_quiet(const struct row *row);
 /* It says nothing about how accurately traffic is counted, so totals do not ask it. */
 bool row_is_silent(const struct row *row);
 /* Whether its owner has QPs, in this row or in others. */
 bool row_holds_qps(const struct row *row);
+/* Whether `hist` has anything to say of it. */
+bool row_has_histogram(const struct row *row, enum measure measure);
 
 /* Adds `count` registrations to a bucket of the histogram of `measure`. */
 void control_count(struct control_figures *figures, enum measure measure, unsigned int bucket,

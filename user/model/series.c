@@ -88,6 +88,20 @@ static void add_tally(struct tally *tallies, enum accuracy accuracy, const struc
 	tallies[accuracy].bytes += more->sum;
 }
 
+/* Sums stay unbiased only with the intervals that have too few sightings for a mean of their own.
+ */
+static void add_latency(struct series *series, const struct latency *latency)
+{
+	enum accuracy accuracy = latency_quality_of_counts(latency).accuracy;
+
+	if (accuracy == ACCURACY_UNSEEN)
+		return;
+	series->known[FIELD_TIMING] = true;
+	series->latency[accuracy].wrs += latency->wrs;
+	series->latency[accuracy].ns += latency->ns;
+	series->latency[accuracy].depth_seconds += latency->depth_seconds;
+}
+
 static unsigned int parts_to_add(const struct row *row, const struct grouping *by)
 {
 	unsigned int parts = field_accuracy(row, FIELD_UCX) == ACCURACY_UNSEEN ? 0 : PART_UCX;
@@ -180,6 +194,7 @@ void series_add(struct series_set *set, struct snapshot *interval)
 		series = get(set, row);
 		series->seen_at = set->clock;
 		add_row(series, row, parts_to_add(row, &set->by));
+		add_latency(series, row->latency);
 		add_gaps(series, row, interval->seconds);
 	}
 	drop_older(set, set->clock - set->expire_seconds);

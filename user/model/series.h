@@ -31,6 +31,12 @@ struct tally {
 	uint64_t bytes;
 };
 
+struct latency_tally {
+	uint64_t wrs;
+	uint64_t ns;
+	double depth_seconds;
+};
+
 struct series {
 	TAILQ_ENTRY(series) link;
 	const char *labels;
@@ -40,6 +46,7 @@ struct series {
 	/* These metrics have a label for the accuracy, which a merged row does not keep apart. */
 	struct tally ops[OP_COUNT][SERIES_ACCURACIES];
 	struct tally ucx[UCX_FUNCTIONS][SERIES_ACCURACIES];
+	struct latency_tally latency[SERIES_ACCURACIES];
 	double gap_seconds[COVERAGE_GAPS];
 	unsigned int gaps; /* a bit for each that the latest interval had */
 };

@@ -59,6 +59,7 @@ struct trace_settings {
 	bool awaits_listing; /* start-up lasts until every QP is listed, however long that takes */
 	pid_t held_pid;	     /* a process that will exec once tracing has begun, or zero */
 	uint64_t sample_period_ns; /* the mean, for connections; zero: the default */
+	bool polls_finely;	   /* for a histogram of latency, and not only for its mean */
 	bool no_return_probes;
 	enum source_choice source;
 	double overhead; /* of one CPU, for each process */

@@ -38,6 +38,7 @@ struct row *snapshot_copy_row(struct snapshot *snapshot, const struct row *row)
 	copy->estimate = must_copy(row->estimate, sizeof(*row->estimate));
 	row_set_control(copy, &row->control);
 	copy->ucx = must_copy(row->ucx, sizeof(*row->ucx));
+	copy->latency = latency_copy(row->latency);
 	snapshot_keep_tags(snapshot, &copy->owner.tags);
 	return copy;
 }

@@ -232,7 +232,8 @@ void totals_credit(struct totals *totals, const struct join *join)
 static void mark_partial(struct row *row, reason_set reasons)
 {
 	struct quality *qualities[] = { &row->sends, &row->receives, &row->control_quality,
-					row->ucx ? &row->ucx->quality : NULL };
+					row->ucx ? &row->ucx->quality : NULL,
+					row->latency ? &row->latency->quality : NULL };
 
 	for (size_t i = 0; i < ARRAY_SIZE(qualities); i++)
 		if (qualities[i])

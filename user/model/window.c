@@ -12,7 +12,7 @@
 #define MAX_ROWS 20000
 #define MAX_INTERVALS 600
 /* Whatever is shown as a rate is divided by the whole span. */
-#define SUMMED_PARTS (PART_TRAFFIC | PART_CONTROL | PART_UCX)
+#define SUMMED_PARTS (PART_TRAFFIC | PART_CONTROL | PART_UCX | PART_LATENCY)
 
 /* Returns the oldest interval that is needed. One counts if half of it is within the span. */
 static size_t first_needed(const struct window *window, double seconds)
@@ -34,7 +34,8 @@ static size_t first_needed(const struct window *window, double seconds)
 static bool is_busy(const struct row *row, const void *unused)
 {
 	(void)unused;
-	return !row_is_idle(row) || control_calls(&row->control) || row->control.polls;
+	return !row_is_idle(row) || control_calls(&row->control) || row->control.polls ||
+	       latency_is_busy(row->latency);
 }
 
 /* No row may be added afterwards. */

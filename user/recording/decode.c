@@ -172,15 +172,15 @@ static void get_passive(struct json_reader *json, json_object *object, struct ro
 
 static void get_registrations(struct json_reader *json, json_object *object, struct row *row)
 {
-	struct histogram histograms[MEASURES] = {};
+	struct histogram histograms[CONTROL_MEASURES] = {};
 	bool has_any = false;
 
-	for (int measure = MEASURE_MR_SIZE; measure < MEASURES; measure++) {
+	for (int measure = MEASURE_MR_SIZE; measure < CONTROL_MEASURES; measure++) {
 		histograms[measure].count =
 			get_buckets(json, object, name_of_measure(measure), &histograms[measure]);
 		has_any |= histograms[measure].count > 0;
 	}
-	histograms_merge(&row->control.buckets, has_any ? histograms : NULL, MEASURES);
+	histograms_merge(&row->control.buckets, has_any ? histograms : NULL, CONTROL_MEASURES);
 }
 
 static void get_ucx(struct json_reader *json, json_object *object, struct row *row)
@@ -199,6 +199,30 @@ static void get_ucx(struct json_reader *json, json_object *object, struct row *r
 		calls->count = get_count(json, tally, "calls");
 		calls->sum = get_count(json, tally, "bytes");
 		get_buckets(json, object, ucx_op(name, function), calls);
+	}
+}
+
+static void get_timing(struct json_reader *json, json_object *object, struct row *row)
+{
+	json_object *timing = get_inner(json, object, "timing");
+	struct latency *latency;
+
+	if (!get_has(object, latency_quality_names.name))
+		return;
+	latency = row->latency = must_alloc(sizeof(*latency));
+	latency->quality = get_quality(json, object, &latency_quality_names);
+	latency->depth_seconds = (double)get_count(json, timing, "depth_ns") / NS_PER_SECOND;
+	latency->sightings = get_count(json, timing, "sightings");
+	latency->poll_period_ns = get_count(json, timing, "poll_period_ns");
+	for (int op = 0; op < OP_COUNT; op++) {
+		json_object *tally =
+			get_inner(json, get_inner(json, timing, "ops"), name_of_op(op));
+		uint64_t wrs = get_count(json, tally, "wrs");
+
+		if (!wrs)
+			continue;
+		latency_count(latency, op, SIZE_BUCKETS, wrs, get_count(json, tally, "ns"));
+		json->failed |= get_buckets(json, timing, name_of_op(op), &latency->ops[op]) > wrs;
 	}
 }
 

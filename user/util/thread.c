@@ -66,6 +66,11 @@ void thread_lock(struct thread *thread)
 	pthread_mutex_lock(&thread->lock);
 }
 
+bool thread_try_lock(struct thread *thread)
+{
+	return !pthread_mutex_trylock(&thread->lock);
+}
+
 void thread_unlock(struct thread *thread)
 {
 	pthread_mutex_unlock(&thread->lock);

@@ -20,6 +20,8 @@ struct thread {
 int thread_start(struct thread *thread, const char *name, uint64_t (*work)(void *), void *context);
 void thread_stop(struct thread *thread);
 void thread_lock(struct thread *thread);
+/* Returns whether it got the lock, without waiting. */
+bool thread_try_lock(struct thread *thread);
 void thread_unlock(struct thread *thread);
 /* With the lock held. */
 void thread_wake(struct thread *thread);

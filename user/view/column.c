@@ -29,6 +29,11 @@ bool column_is_numeric(enum column column)
 	return columns[column].unit != UNIT_NAME;
 }
 
+bool column_is_of_latency(enum column column)
+{
+	return row_fields[columns[column].field].part == PART_LATENCY;
+}
+
 static int next_letter(const char **text)
 {
 	while (**text && !isalnum((unsigned char)**text))
@@ -239,8 +244,10 @@ const char *column_format(char cell[UNITS_SIZE], double value, enum accuracy acc
 		units_bit_rate(text, value / (unit == UNIT_PEAK ? 1 : seconds));
 	else if (unit == UNIT_SIZE || unit == UNIT_SIZE_PER_WR)
 		units_size(text, value);
-	else if (unit == UNIT_SECONDS)
-		units_time(text, value);
+	else if (unit == UNIT_SECONDS || unit == UNIT_NANOSECONDS)
+		units_time(text, value / (unit == UNIT_SECONDS ? 1 : NS_PER_SECOND));
+	else if (unit == UNIT_TIME_AVERAGE)
+		units_count(text, value / NS_PER_SECOND / seconds);
 	else
 		snprintf(text, sizeof(text), "%.0f", value);
 	snprintf(cell, UNITS_SIZE, "%.1s%.*s", column_mark(accuracy), UNITS_SIZE - 2, text);

@@ -25,6 +25,8 @@ enum unit {
 	UNIT_SIZE,
 	UNIT_SIZE_PER_WR,
 	UNIT_SECONDS,
+	UNIT_NANOSECONDS,
+	UNIT_TIME_AVERAGE, /* an integral over nanoseconds, shown as its mean */
 };
 
 struct column_list {
@@ -37,6 +39,7 @@ struct column_list {
 
 const char *column_heading(enum column column);
 bool column_is_numeric(enum column column);
+bool column_is_of_latency(enum column column);
 /* By its heading or its name in JSON, whatever the letter case and punctuation; else -ENOENT. */
 int column_find(const char *heading);
 

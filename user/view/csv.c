@@ -26,6 +26,8 @@
 	"protocol_wrs", "protocol_bytes", "peer_read_bytes", "peer_written_bytes", "peer_accuracy", \
 	"out_bytes", "out_accuracy", "out_bounds.low", "out_bounds.high", \
 	"in_bytes", "in_accuracy", "in_bounds.low", "in_bounds.high"
+#define LATENCY \
+	"queue_depth", "latency_seconds", "latency_accuracy", "latency_note", "latency_reasons"
 #define OPS \
 	"ops.write.wrs", "ops.write.bytes", "ops.read.wrs", "ops.read.bytes", \
 	"ops.send.wrs", "ops.send.bytes", "ops.atomic.wrs", "ops.atomic.bytes", \
@@ -48,14 +50,14 @@ const char *const csv_interval_columns[] = {
 	"user", "root_error", "stalled_seconds", "idle_since_start", "live_qps", "active_qps",
 	CALLS, "mrs", "mr_bytes", "cq_polls", "cq_completions", "control_accuracy", "control_note",
 	UCX, "peer_host", REASONS, BOUNDS, RECV_BOUNDS, "devx", PEER_OWNER, CREDIT,
-	"process_state", NULL,
+	"process_state", LATENCY, NULL,
 };
 
 const char *const csv_totals_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, "user", "peer_host", OPS, "tx_bytes", "rx_bytes",
 	"peak_tx_bps", "peak_rx_bps", "errors", "last_error", "root_error", "passive", QUALITY,
 	"coverage", CALLS, "control_accuracy", "control_note", UCX, REASONS,
-	BOUNDS, RECV_BOUNDS, "devx", PEER_OWNER, CREDIT, NULL,
+	BOUNDS, RECV_BOUNDS, "devx", PEER_OWNER, CREDIT, LATENCY, NULL,
 };
 
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
@@ -63,7 +65,8 @@ const char *const csv_totals_columns[] = {
 const char *const csv_hist_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, QUALITY,
 	"op", "wrs", "bytes", "buckets.min", "buckets.max", "buckets.count", "coverage", "user",
-	"of", "duration_ns", "peer_host", "reasons", "recv_reasons", BOUNDS, "devx", NULL,
+	"of", "duration_ns", "peer_host", "reasons", "recv_reasons", BOUNDS, "devx",
+	PEER_OWNER, "latency_seconds", "unresolved_wrs", "poll_period_ns", NULL,
 };
 
 const char *const csv_qps_columns[] = { "time", "host", IDENTITY, "qps", "user", "devx", NULL };

@@ -77,6 +77,11 @@ void grid_print(struct grid *grid, FILE *out)
 			owed = 0;
 		}
 	}
+	grid_clear(grid);
+}
+
+void grid_clear(struct grid *grid)
+{
 	free(grid->cells);
 	free(grid->widths);
 	*grid = (struct grid){ .aligns = grid->aligns };

@@ -30,5 +30,6 @@ void grid_add(struct grid *grid, const char *format, ...) __attribute__((format(
 void grid_add_all(struct grid *grid, const char *cells);
 /* Prints it, unless it has no cells, and empties it. */
 void grid_print(struct grid *grid, FILE *out);
+void grid_clear(struct grid *grid);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Size histograms as text, in the manner of bcc's tools. */
+/* Histograms as text, in the manner of bcc's tools. */
 #include "view/text.h"
 
 #include <inttypes.h>
@@ -109,30 +109,77 @@ static void print_registrations(const struct view *view, const struct row *row)
 		      &control->buckets[view->measure]);
 }
 
+static void print_times(const struct view *view, const struct latency *latency, enum op op)
+{
+	const struct histogram *times = &latency->ops[op];
+	uint64_t resolved = histogram_count_to(times, SIZE_BUCKETS);
+	char mean[UNITS_SIZE], period[UNITS_SIZE];
+
+	column_format(mean, times->sum ? (double)times->sum / (double)times->count : UNKNOWN,
+		      latency_quality_of_means(latency).accuracy, UNIT_NANOSECONDS, 1);
+	fprintf(view->out, "%s: %s%" PRIu64 " completion%s, mean %s\n", name_of_op(op),
+		column_mark(latency_quality_of_counts(latency).accuracy), times->count,
+		times->count == 1 ? "" : "s", mean);
+	if (resolved)
+		print_buckets(view->out, "nsecs", times);
+	if (resolved < times->count)
+		fprintf(view->out, "(%" PRIu64 " in no bucket: too brief for polls every %s)\n",
+			times->count - resolved,
+			units_time(period, (double)latency->poll_period_ns / NS_PER_SECOND));
+}
+
+void hist_print_latency(const struct view *view, const struct row *row)
+{
+	const struct latency *latency = row->latency;
+	char none[UNITS_SIZE];
+
+	if (!latency || !latency->wrs) {
+		fprintf(view->out, "completions: %s\n",
+			column_format(none, 0, field_accuracy(row, FIELD_TIMING), UNIT_COUNT, 1));
+		return;
+	}
+	for (int op = 0; op < OP_COUNT; op++)
+		if (latency->ops[op].count)
+			print_times(view, latency, op);
+}
+
 void hist_print_row(const struct view *view, const struct row *row)
 {
 	print_owner(view, row);
 	if (view->measure == MEASURE_SIZE)
 		hist_print_wrs(view, row);
+	else if (view->measure == MEASURE_LATENCY)
+		hist_print_latency(view, row);
 	else
 		print_registrations(view, row);
 }
 
+/* Where there is a count but no mean, the note on the mean says more. */
+static struct quality latency_quality_of_hist(const struct latency *latency)
+{
+	struct quality of_means = latency_quality_of_means(latency);
+
+	return of_means.accuracy == ACCURACY_UNSEEN ? of_means : latency_quality_of_counts(latency);
+}
+
 void hist_print(const struct view *view, const struct snapshot *snapshot)
 {
-	bool of_wrs = view->measure == MEASURE_SIZE;
+	static const char *const nothing[MEASURES] = { "requests were posted",
+						       "memory was registered",
+						       "memory was registered",
+						       "requests completed" };
 
 	if (!snapshot->count)
-		fprintf(view->out, "No %s in %.1f s.\n",
-			of_wrs ? "requests were posted" : "memory was registered",
-			snapshot->seconds);
+		fprintf(view->out, "No %s in %.1f s.\n", nothing[view->measure], snapshot->seconds);
 	for (size_t i = 0; i < snapshot->count; i++) {
 		if (i)
 			fputc('\n', view->out);
 		hist_print_row(view, &snapshot->rows[i]);
 	}
-	if (of_wrs)
+	if (view->measure == MEASURE_SIZE)
 		notes_print(view, snapshot, true);
+	else if (view->measure == MEASURE_LATENCY)
+		notes_print_latency(view, snapshot, latency_quality_of_hist);
 	else
 		notes_print_control(view, snapshot, false);
 }

@@ -224,6 +224,55 @@ static void put_ucx(json_object *object, const struct row *row)
 	put_quality(object, &ucx_quality_names, row->ucx ? &row->ucx->quality : NULL);
 }
 
+/* What the means are made of, which a recording needs so that they can be merged. */
+static void put_timing(json_object *object, const struct row *row)
+{
+	const struct latency *latency = row->latency;
+	json_object *ops, *histograms;
+
+	if (!latency)
+		return;
+	put_quality(object, &latency_quality_names, &latency->quality);
+	if (!latency_is_busy(latency))
+		return;
+	object = put(object, "timing", new_object());
+	put_count(object, "depth_ns", field_count(row, FIELD_DEPTH), true);
+	if (latency->poll_period_ns) {
+		put_count(object, "sightings", latency->sightings, true);
+		put_count(object, "poll_period_ns", latency->poll_period_ns, true);
+	}
+	ops = put(object, "ops", new_object());
+	histograms = put(object, "histograms", new_object());
+	for (int op = 0; latency->ops && op < OP_COUNT; op++) {
+		const struct histogram *times = &latency->ops[op];
+		json_object *tally;
+
+		if (!times->count)
+			continue;
+		tally = put(ops, name_of_op(op), new_object());
+		put_count(tally, "wrs", times->count, true);
+		put_count(tally, "ns", times->sum, true);
+		put(histograms, name_of_op(op), new_buckets(times));
+	}
+}
+
+static json_object *new_mean(double sum, double count, enum accuracy accuracy)
+{
+	return accuracy != ACCURACY_UNSEEN && count > 0 ? new_real("%.6g", sum / count) : NULL;
+}
+
+void json_put_means(json_object *object, const struct row *row, double seconds)
+{
+	struct quality quality = latency_quality_of_means(row->latency);
+
+	put(object, row_fields[FIELD_DEPTH].name,
+	    new_mean(field_value(row, FIELD_DEPTH), seconds * NS_PER_SECOND, quality.accuracy));
+	put(object, row_fields[FIELD_LATENCY].name,
+	    new_mean(field_value(row, FIELD_LATENCY), NS_PER_SECOND,
+		     field_accuracy(row, FIELD_LATENCY)));
+	put_quality(object, &latency_quality_names, &quality);
+}
+
 /* A recording has all of a row's histograms in one object. */
 static void put_histograms(json_object *object, const struct row *row)
 {
@@ -237,7 +286,8 @@ static void put_histograms(json_object *object, const struct row *row)
 		if (row->ucx->calls[function].count)
 			put_named(histograms, ucx_op(name, function),
 				  new_buckets(&row->ucx->calls[function]));
-	for (int measure = MEASURE_MR_SIZE; row->control.buckets && measure < MEASURES; measure++)
+	for (int measure = MEASURE_MR_SIZE; row->control.buckets && measure < CONTROL_MEASURES;
+	     measure++)
 		put(histograms, name_of_measure(measure),
 		    new_buckets(&row->control.buckets[measure]));
 }
@@ -370,8 +420,45 @@ static void append_registrations(json_object *array, const struct row *row, enum
 	put(object, "buckets", new_buckets(&control->buckets[measure]));
 }
 
+/* `op` is OP_COUNT for an object that only says how well it is known that there were none. */
+static void append_times(json_object *array, const struct row *row, enum op op)
+{
+	static const struct histogram empty;
+	const struct histogram *times = op < OP_COUNT ? &row->latency->ops[op] : &empty;
+	struct quality quality = latency_quality_of_counts(row->latency);
+	enum accuracy of_mean = field_accuracy(row, FIELD_LATENCY);
+	json_object *object = append_calls(array, row, &quality);
+	bool known = quality.accuracy != ACCURACY_UNSEEN;
+
+	put_text(object, "op", op < OP_COUNT ? name_of_op(op) : NULL);
+	put_count(object, "wrs", times->count, known);
+	put(object, "bytes", NULL);
+	put_count(object, "duration_ns", times->sum, of_mean != ACCURACY_UNSEEN && times->sum);
+	put(object, row_fields[FIELD_LATENCY].name,
+	    new_mean((double)times->sum / NS_PER_SECOND, times->sum ? (double)times->count : 0,
+		     of_mean));
+	put_count(object, "unresolved_wrs", times->count - histogram_count_to(times, SIZE_BUCKETS),
+		  known);
+	put_count(object, "poll_period_ns", row->latency->poll_period_ns,
+		  row->latency->poll_period_ns);
+	put(object, "buckets", known ? new_buckets(times) : NULL);
+}
+
+static void append_latency(json_object *array, const struct row *row)
+{
+	for (int op = 0; row->latency->wrs && op < OP_COUNT; op++)
+		if (row->latency->ops[op].count)
+			append_times(array, row, op);
+	if (!row->latency->wrs)
+		append_times(array, row, OP_COUNT);
+}
+
 void json_append_histograms(json_object *array, const struct row *row, enum measure measure)
 {
+	if (measure == MEASURE_LATENCY) {
+		append_latency(array, row);
+		return;
+	}
 	if (measure != MEASURE_SIZE) {
 		append_registrations(array, row, measure);
 		return;

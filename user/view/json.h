@@ -12,6 +12,8 @@ void json_print_report(const struct view *view, json_object *report, const char 
 
 /* Adds the fields that model/fields.def lists for any of these `outputs`. Returns `object`. */
 json_object *json_put_row(json_object *object, const struct row *row, unsigned int outputs);
+/* Adds `queue_depth` and `latency_seconds`, with their quality, for a period of `seconds`. */
+void json_put_means(json_object *object, const struct row *row, double seconds);
 /* One end of a wait or of a flow: its host, pid and rank. NULL gives null. */
 json_object *json_new_end(const struct owner_identity *owner);
 /* Adds `container`, `pod` and `job`. */

@@ -197,6 +197,20 @@ void notes_print_stalls(const struct view *view, const struct snapshot *snapshot
 	print_lost(view, snapshot);
 }
 
+void notes_print_latency(const struct view *view, const struct snapshot *snapshot,
+			 struct quality (*quality_of)(const struct latency *latency))
+{
+	struct printed printed = { .snapshot = snapshot };
+
+	for (size_t i = 0; i < snapshot->count; i++) {
+		const struct row *row = &snapshot->rows[i];
+		struct quality quality = quality_of(row->latency);
+
+		if (view->show_idle || row_has_histogram(row, MEASURE_LATENCY))
+			print_once(view, &printed, &quality, OP_COUNT);
+	}
+}
+
 /* The mark that what peers did, and not its receives, gives TX or RX. */
 static enum accuracy accuracy_of_credit(const struct row *row, int way)
 {

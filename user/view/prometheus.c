@@ -246,6 +246,25 @@ static void print_directions(const struct sample *sample, const uint64_t *bytes)
 		print_sample(sample, bytes[way], LABELS("direction", directions[way]));
 }
 
+static void print_latency(const struct sample *sample)
+{
+	for (int i = 0; is_known(sample) && i < SERIES_ACCURACIES; i++) {
+		const struct latency_tally *tally = &sample->series->latency[i];
+		const char *const *labels = LABELS("accuracy", name_of_accuracy(i));
+
+		print_name(sample, "_sum", labels);
+		fprintf(sample->out, "%.9f\n", (double)tally->ns / NS_PER_SECOND);
+		print_part(sample, "_count", tally->wrs, labels);
+	}
+}
+
+static void print_depth(const struct sample *sample)
+{
+	for (int i = 0; is_known(sample) && i < SERIES_ACCURACIES; i++)
+		print_seconds(sample, sample->series->latency[i].depth_seconds, 6,
+			      LABELS("accuracy", name_of_accuracy(i)));
+}
+
 static void print_port_bytes(const struct sample *sample)
 {
 	if (sample->series->sum.from_port)

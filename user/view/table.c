@@ -33,6 +33,8 @@ static bool has_only_ucx(const struct row *row)
 
 static bool is_shown(const struct table *table, const struct row *row)
 {
+	if (column_is_listed(&table->list, COLUMN_LATENCY) && latency_is_busy(row->latency))
+		return true;
 	return !has_only_ucx(row) && (table->show_idle || !row_is_known_idle(row));
 }
 
@@ -87,6 +89,8 @@ static void fit(struct table *table)
 		COLUMNS(COLUMN_USER, COLUMN_RANK, COLUMN_JOB, COLUMN_CONTAINER, COLUMN_POD);
 
 	narrow_names(table, COMFORTABLE_WIDTH);
+	if (table->view->adds_latency)
+		give_up(table, COLUMNS(COLUMN_DEPTH, COLUMN_LATENCY));
 	/* Whoever looks for a stall needs the rank and the job more than the QP's details. */
 	if (table->view->table_view == TABLE_STALLS)
 		give_up(table, COLUMNS(COLUMN_USER, COLUMN_TYPE, COLUMN_LOCAL, COLUMN_CONTAINER,
@@ -130,8 +134,8 @@ static void add_cells(struct grid *grid, const struct column_list *list, const s
 		grid_add(grid, "%s", column_cell(cell, list->columns[i], row, seconds));
 }
 
-/* Returns how many rows it left out. */
-static size_t print_table(struct table *table)
+/* Fills the grid, and fits its columns. Returns how many rows it left out. */
+static size_t lay_out(struct table *table, struct grid *grid, char aligns[ALIGNS_SIZE])
 {
 	/* Room for the usual figures, so that columns hold still from one report to the next. */
 	static const int usual[COLUMN_COUNT] = {
@@ -139,22 +143,29 @@ static size_t print_table(struct table *table)
 	};
 	const enum column *columns = table->list.columns;
 	const struct snapshot *snapshot = table->snapshot;
-	char aligns[ALIGNS_SIZE] = "";
-	struct grid grid = { .aligns = aligns };
 	size_t hidden = 0;
 
-	start_grid(&grid, aligns, &table->list, "");
+	start_grid(grid, aligns, &table->list, "");
 	for (size_t i = 0; i < snapshot->count; i++) {
 		if (is_shown(table, &snapshot->rows[i]))
-			add_cells(&grid, &table->list, &snapshot->rows[i], snapshot->seconds);
+			add_cells(grid, &table->list, &snapshot->rows[i], snapshot->seconds);
 		else
 			hidden += !has_only_ucx(&snapshot->rows[i]);
 	}
-	for (size_t i = 0; grid.widths && i < table->list.count; i++)
-		table->widths[columns[i]] = MAX(grid.widths[i], usual[columns[i]]);
+	for (size_t i = 0; grid->widths && i < table->list.count; i++)
+		table->widths[columns[i]] = MAX(grid->widths[i], usual[columns[i]]);
 	fit(table);
-	for (size_t i = 0; grid.widths && i < table->list.count; i++)
-		grid.widths[i] = table->widths[columns[i]];
+	for (size_t i = 0; grid->widths && i < table->list.count; i++)
+		grid->widths[i] = table->widths[columns[i]];
+	return hidden;
+}
+
+static size_t print_table(struct table *table)
+{
+	char aligns[ALIGNS_SIZE] = "";
+	struct grid grid = { .aligns = aligns };
+	size_t hidden = lay_out(table, &grid, aligns);
+
 	grid_print(&grid, table->view->out);
 	return hidden;
 }
@@ -275,22 +286,12 @@ static void add_figures(struct table *table)
 	for (size_t i = 0; view->table_view == TABLE_CONTROL && i < table->snapshot->count; i++)
 		if (table->snapshot->rows[i].control.polls)
 			column_add(&table->list, COLUMN_POLLS);
+	if (view->adds_latency)
+		column_add_all(&table->list, COLUMNS(COLUMN_DEPTH, COLUMN_LATENCY));
 	/* The sort column is shown, unless it is the sum of columns that are. */
 	if (view->sort >= COLUMN_TX && view->sort != COLUMN_CALLS &&
 	    view->table_view != TABLE_TOTALS)
 		column_add(&table->list, view->sort);
-}
-
-void table_print_notes(const struct view *view, const struct snapshot *snapshot)
-{
-	if (view->table_view == TABLE_CONTROL) {
-		notes_print_control(view, snapshot, true);
-	} else if (view->table_view == TABLE_STALLS) {
-		notes_print_stalls(view, snapshot);
-	} else {
-		notes_print(view, snapshot, view->show_idle);
-		notes_print_targets(view, snapshot);
-	}
 }
 
 static struct table choose_columns(const struct view *view, const struct snapshot *snapshot)
@@ -324,6 +325,34 @@ static struct table choose_columns(const struct view *view, const struct snapsho
 	}
 	add_figures(&table);
 	return table;
+}
+
+static bool shows_latency(const struct view *view, const struct snapshot *snapshot)
+{
+	char aligns[ALIGNS_SIZE] = "";
+	struct grid grid = { .aligns = aligns };
+	struct table table;
+
+	if (!view->adds_latency)
+		return view->table_view == TABLE_LATENCY || column_is_of_latency(view->sort);
+	table = choose_columns(view, snapshot);
+	lay_out(&table, &grid, aligns);
+	grid_clear(&grid);
+	return table.widths[COLUMN_DEPTH] || table.widths[COLUMN_LATENCY];
+}
+
+void table_print_notes(const struct view *view, const struct snapshot *snapshot)
+{
+	if (view->table_view == TABLE_CONTROL) {
+		notes_print_control(view, snapshot, true);
+	} else if (view->table_view == TABLE_STALLS) {
+		notes_print_stalls(view, snapshot);
+	} else {
+		notes_print(view, snapshot, view->show_idle);
+		notes_print_targets(view, snapshot);
+	}
+	if (shows_latency(view, snapshot))
+		notes_print_latency(view, snapshot, latency_quality_of_means);
 }
 
 void table_print_part(const struct view *view, const struct snapshot *snapshot, size_t first,

@@ -23,6 +23,8 @@ void notes_print_targets(const struct view *view, const struct snapshot *snapsho
 void notes_print_control(const struct view *view, const struct snapshot *snapshot,
 			 bool traffic_too);
 void notes_print_stalls(const struct view *view, const struct snapshot *snapshot);
+void notes_print_latency(const struct view *view, const struct snapshot *snapshot,
+			 struct quality (*quality_of)(const struct latency *latency));
 
 /* Escapes the text for the terminal, and wraps it. Further lines are indented past the mark. */
 void notes_print_wrapped(const struct view *view, const char *mark, const char *format, ...)
@@ -31,6 +33,7 @@ void notes_print_wrapped(const struct view *view, const char *mark, const char *
 void hist_print(const struct view *view, const struct snapshot *snapshot);
 /* Prints one row's histograms of WRs and UCX calls, with no heading and no notes. */
 void hist_print_wrs(const struct view *view, const struct row *row);
+void hist_print_latency(const struct view *view, const struct row *row);
 /* Prints one row's histograms, under a line that names their owner. */
 void hist_print_row(const struct view *view, const struct row *row);
 

@@ -24,6 +24,7 @@ enum lane_kind {
 	LANE_SENDS,
 	LANE_RECEIVES,
 	LANE_UCX,
+	LANE_LATENCY,
 	LANE_FAILURES,
 	LANE_CALLS,
 	LANES = LANE_CALLS + CALL_LANES,
@@ -47,11 +48,18 @@ struct trace_process {
 	uint64_t ucx_bytes[DIRECTIONS];
 };
 
+enum track_kind {
+	TRACK_BYTES,
+	TRACK_PACKETS,
+	TRACK_LATENCY, /* its rates are of nanoseconds and of WRs */
+	TRACK_DEPTH,   /* it has only the first */
+};
+
 struct track {
 	struct level level; /* first, so that a pointer to it is one to this too */
 	int64_t id;
 	char name[NAME_SIZE / 2];
-	bool of_packets;
+	enum track_kind kind;
 	double shown[DIRECTIONS];
 };
 
@@ -75,9 +83,7 @@ static int compare_tracks(const void *first, const void *second)
 {
 	const struct track *a = first, *b = second;
 
-	return COMPARE(a->id, b->id)			     ?:
-		       COMPARE(a->of_packets, b->of_packets) ?:
-							       strcmp(a->name, b->name);
+	return COMPARE(a->id, b->id) ?: COMPARE(a->kind, b->kind) ?: strcmp(a->name, b->name);
 }
 
 static void rename_process(struct timeline *timeline, struct trace_process *process,
@@ -140,8 +146,8 @@ static struct chrome_track track_of_lane(struct timeline *timeline, struct trace
 					 enum lane_kind kind)
 {
 	static const char *const names[] = { "RDMA sends: accuracy", "RDMA receives: accuracy",
-					     "UCX calls: accuracy", "RDMA failures",
-					     "RDMA registrations" };
+					     "UCX calls: accuracy",  "RDMA latency: accuracy",
+					     "RDMA failures",	     "RDMA registrations" };
 	struct chrome_track track = { process->id, process->lanes[kind].tid };
 
 	if (!track.tid) {
@@ -151,23 +157,35 @@ static struct chrome_track track_of_lane(struct timeline *timeline, struct trace
 	return track;
 }
 
+static void print_value(struct timeline *timeline, struct track *track, int way, double value,
+			uint64_t time_ns)
+{
+	static const char *const units[] = { "Gb/s", "packets/s", "us", "WRs" };
+	static const char *const suffixes[][DIRECTIONS] = {
+		{ "TX", "RX" }, { "TX", "RX" }, { "latency" }, { "queue depth" }
+	};
+	char name[NAME_SIZE];
+
+	if (value == track->shown[way])
+		return;
+	track->shown[way] = value;
+	snprintf(name, sizeof(name), "%s %s", track->name, suffixes[track->kind][way]);
+	chrome_counter(timeline->chrome, track->id, name, time_ns, units[track->kind],
+		       new_real("%.7g", value));
+}
+
 static void print_rates(void *context, struct level *level, uint64_t time_ns)
 {
 	struct track *track = (struct track *)level;
 	struct timeline *timeline = context;
-	char name[NAME_SIZE];
+	const double *rates = level->rates;
 
-	for (int way = 0; way < DIRECTIONS; way++) {
-		double value = level->rates[way] * (track->of_packets ? 1 : 8e-9);
-
-		if (value == track->shown[way])
-			continue;
-		track->shown[way] = value;
-		snprintf(name, sizeof(name), "%s %s", track->name,
-			 way == SUM_TX_BYTES ? "TX" : "RX");
-		chrome_counter(timeline->chrome, track->id, name, time_ns,
-			       track->of_packets ? "packets/s" : "Gb/s", new_real("%.7g", value));
-	}
+	if (track->kind == TRACK_LATENCY)
+		print_value(timeline, track, 0, rates[1] > 0 ? rates[0] / rates[1] / 1e3 : 0,
+			    time_ns);
+	for (int way = 0; track->kind != TRACK_LATENCY && way < DIRECTIONS; way++)
+		print_value(timeline, track, way,
+			    rates[way] * (track->kind == TRACK_BYTES ? 8e-9 : 1), time_ns);
 	if (!level->parts) {
 		index_remove(&timeline->tracks, track);
 		free(track);
@@ -188,32 +206,55 @@ struct timeline *timeline_new(const struct timeline_settings *settings)
 }
 
 static void add_rates(struct timeline *timeline, const struct frame *frame,
-		      const struct track *like, uint64_t tx, uint64_t rx)
+		      const struct track *like, double first, double second)
 {
-	const double rates[] = { (double)tx / frame->snapshot.seconds,
-				 (double)rx / frame->snapshot.seconds };
+	const double rates[] = { first / frame->snapshot.seconds,
+				 second / frame->snapshot.seconds };
 	struct track *track = index_keep(&timeline->tracks, like, sizeof(*like));
 
 	levels_add(&timeline->levels, frame, &track->level, rates);
 }
 
-static void add_traffic(struct timeline *timeline, const struct frame *frame, const struct row *row)
+/* Returns whether the row's QP is to have tracks of its own, and then names one for it. */
+static bool name_for_qp(const struct timeline *timeline, struct track *track, const struct row *row)
 {
-	uint64_t tx = row_tx_bytes(row), rx = row_rx_bytes(row);
-	struct track like = { .name = "RDMA" };
 	char peer[ENDPOINT_NAME_SIZE];
 
-	if (!tx && !rx)
+	if (!timeline->settings.has_qps || row->qp.local.qpn == UNKNOWN)
+		return false;
+	text_append(track->name, sizeof(track->name), " %s QP %" PRId64, row->qp.device,
+		    row->qp.local.qpn);
+	if (name_endpoint(peer, &row->qp.peer)[0])
+		text_append(track->name, sizeof(track->name), " to %s", peer);
+	return true;
+}
+
+static void add_latency(struct timeline *timeline, const struct frame *frame, const struct row *row,
+			bool of_qp)
+{
+	struct track like = { .name = "RDMA", .kind = TRACK_DEPTH };
+	const struct latency *latency = row->latency;
+
+	if (!latency_is_busy(latency) || field_accuracy(row, FIELD_DEPTH) == ACCURACY_UNSEEN ||
+	    (of_qp && !name_for_qp(timeline, &like, row)))
+		return;
+	like.id = process_of(timeline, &row->owner)->id;
+	add_rates(timeline, frame, &like, latency->depth_seconds, 0);
+	like.kind = TRACK_LATENCY;
+	add_rates(timeline, frame, &like, (double)latency->ns, (double)latency->wrs);
+}
+
+static void add_traffic(struct timeline *timeline, const struct frame *frame, const struct row *row)
+{
+	double tx = (double)row_tx_bytes(row), rx = (double)row_rx_bytes(row);
+	struct track like = { .name = "RDMA" };
+
+	if (!row_tx_bytes(row) && !row_rx_bytes(row))
 		return;
 	like.id = process_of(timeline, &row->owner)->id;
 	add_rates(timeline, frame, &like, tx, rx);
-	if (timeline->settings.has_qps && row->qp.local.qpn != UNKNOWN) {
-		text_append(like.name, sizeof(like.name), " %s QP %" PRId64, row->qp.device,
-			    row->qp.local.qpn);
-		if (name_endpoint(peer, &row->qp.peer)[0])
-			text_append(like.name, sizeof(like.name), " to %s", peer);
+	if (name_for_qp(timeline, &like, row))
 		add_rates(timeline, frame, &like, tx, rx);
-	}
 	like.id = process_of_host(timeline, frame->host)->id;
 	string_copy(like.name, row->qp.device[0] ? row->qp.device : "unknown device");
 	add_rates(timeline, frame, &like, tx, rx);
@@ -222,17 +263,16 @@ static void add_traffic(struct timeline *timeline, const struct frame *frame, co
 /* In packets, for a driver that counts no bytes. */
 static void add_port(struct timeline *timeline, const struct frame *frame, const struct port *port)
 {
-	struct track like = { .of_packets = !port->sums[SUM_TX_BYTES].known &&
-					    !port->sums[SUM_RX_BYTES].known };
-	const struct port_figure *sums =
-		&port->sums[like.of_packets ? SUM_TX_PACKETS : SUM_TX_BYTES];
+	bool has_bytes = port->sums[SUM_TX_BYTES].known || port->sums[SUM_RX_BYTES].known;
+	struct track like = { .kind = has_bytes ? TRACK_BYTES : TRACK_PACKETS };
+	const struct port_figure *sums = &port->sums[has_bytes ? SUM_TX_BYTES : SUM_TX_PACKETS];
 	char name[PORT_NAME_SIZE];
 
 	if (!sums[0].value && !sums[1].value)
 		return;
 	like.id = process_of_host(timeline, frame->host)->id;
 	text_append(like.name, sizeof(like.name), "%s port", port_name(name, port));
-	add_rates(timeline, frame, &like, sums[0].value, sums[1].value);
+	add_rates(timeline, frame, &like, (double)sums[0].value, (double)sums[1].value);
 }
 
 static void print_accuracy(struct timeline *timeline, struct trace_process *process,
@@ -294,8 +334,10 @@ static void add_interval(struct timeline *timeline, struct frame *frame)
 	static const struct grouping by_process = { { BY_PROCESS }, 1 };
 	struct snapshot *snapshot = &frame->snapshot;
 
-	for (size_t i = 0; i < snapshot->count; i++)
+	for (size_t i = 0; i < snapshot->count; i++) {
 		add_traffic(timeline, frame, &snapshot->rows[i]);
+		add_latency(timeline, frame, &snapshot->rows[i], true);
+	}
 	for (size_t i = 0; i < snapshot->port_count; i++)
 		add_port(timeline, frame, &snapshot->ports[i]);
 	group_rows(snapshot, &by_process);
@@ -303,6 +345,10 @@ static void add_interval(struct timeline *timeline, struct frame *frame)
 	     row++) {
 		struct trace_process *process;
 
+		add_latency(timeline, frame, row, false);
+		if (latency_is_busy(row->latency))
+			add_accuracy(timeline, frame, process_of(timeline, &row->owner),
+				     LANE_LATENCY, latency_quality_of_means(row->latency));
 		if (row_is_idle(row) && row->receives.accuracy != ACCURACY_UNSEEN)
 			continue;
 		process = process_of(timeline, &row->owner);
@@ -361,7 +407,7 @@ void timeline_add(struct timeline *timeline, struct frame *frame)
 
 static void finish_process(void *process, void *timeline)
 {
-	for (int kind = 0; kind <= LANE_UCX; kind++)
+	for (int kind = 0; kind < LANE_FAILURES; kind++)
 		print_accuracy(timeline, process, kind);
 }
 

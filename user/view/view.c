@@ -46,6 +46,9 @@ static void print_rows(const struct view *view, const struct snapshot *snapshot,
 			json_append_histograms(rows, &snapshot->rows[i], view->measure);
 		else
 			json_put_row(append_object(rows), &snapshot->rows[i], report->output);
+		if (report->output & IN_BOTH)
+			json_put_means(json_object_array_get_idx(rows, 0), &snapshot->rows[i],
+				       snapshot->seconds);
 		for (size_t k = 0; k < json_object_array_length(rows); k++, comma = ",") {
 			json_object *row = json_object_array_get_idx(rows, k);
 

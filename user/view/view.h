@@ -24,6 +24,7 @@ enum table_view {
 	TABLE_TRAFFIC,
 	TABLE_CONTROL,
 	TABLE_STALLS,
+	TABLE_LATENCY,
 	TABLE_TOTALS, /* of recordings */
 };
 
@@ -38,6 +39,7 @@ struct view {
 	bool names_processes;	     /* the user chose the processes, so PID may be left out */
 	bool hides_helpers;	     /* in text: processes with no QP, as long as another has one */
 	bool is_filtered;	     /* some owners may have no row */
+	bool adds_latency;	     /* to the table of traffic, where there is room */
 	bool is_rapid;		     /* its clock shows milliseconds */
 	const char *const *counters; /* chosen with --counter */
 	size_t counter_count;

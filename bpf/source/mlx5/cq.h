@@ -11,13 +11,15 @@
 #ifndef BPF_SOURCE_MLX5_CQ_H
 #define BPF_SOURCE_MLX5_CQ_H
 
+#include "abi/depth.h"
 #include "abi/sample.h"
-#include "source/mlx5/walk.h"
+#include "source/mlx5/wqe.h"
 
 /* Enough halvings for the largest CQ. */
 #define CQ_SEARCH_STEPS 23
 
 const volatile bool wants_samples = true;
+const volatile bool wants_depths = true;
 
 struct member_key {
 	__u32 slot; /* of the CQ */
@@ -55,6 +57,8 @@ struct member {
 	__u8 datagram;
 	__u8 awaits_history;
 	struct receives receives;
+	__u8 completed_ops; /* a bit for each that has a QUEUE_COMPLETED cell */
+	__u8 was_sampled;   /* for its depth */
 };
 
 struct {
@@ -263,6 +267,16 @@ static __always_inline void receives_complete(struct receives *receives, const s
 		receives_fill(receives, cqe, further);
 }
 
+static __always_inline void member_count_sends(struct member *member, const struct cqe_end *cqe,
+					       __u32 count)
+{
+	__u32 known = wqe_ops[bpf_ntohl(cqe->s_wqe_opcode_qpn) >> 24];
+	__u32 op = cqe_is_failure(cqe) ? COMPLETED_FAILED : known ? known - 1 : OP_OTHER;
+
+	member->completed_ops |= 1U << op;
+	count_for_reader(&member->id, CELL_QUEUE, QUEUE_COMPLETED + op, count, 0);
+}
+
 /* Counts a run of CQEs like `cqe` for their QP. Returns false if that is no member. */
 static __always_inline bool cqes_count(struct walk *walk, const struct cqe_end *cqe, __u32 count,
 				       __u32 further, __u32 lost)
@@ -274,6 +288,8 @@ static __always_inline bool cqes_count(struct walk *walk, const struct cqe_end *
 		return false;
 	if (cqe_is_send(cqe))
 		member_complete(member, cqe, further, lost);
+	if (wants_depths && cqe_is_send(cqe))
+		member_count_sends(member, cqe, count);
 	if (wants_samples && cqe_is_receive(cqe))
 		receives_complete(&member->receives, cqe, further, lost);
 	if (cqe_is_failure(cqe)) {

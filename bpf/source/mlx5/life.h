@@ -3,7 +3,7 @@
 #ifndef BPF_SOURCE_MLX5_LIFE_H
 #define BPF_SOURCE_MLX5_LIFE_H
 
-#include "source/mlx5/pass.h"
+#include "source/mlx5/depth.h"
 
 struct reader_request request;
 
@@ -178,6 +178,8 @@ static __always_inline void run_command(__u32 command)
 		pass_run();
 	else if (command == READER_IGNORE)
 		ignore_request();
+	else if (wants_depths && command == READER_DEPTHS)
+		depths_run();
 	else
 		follow_request(command == READER_FOLLOW);
 }

@@ -86,7 +86,7 @@ static __always_inline void queue_poll(__u32 slot, struct watch *watch)
 	if (pass.throttle != THROTTLE_DBRECS &&
 	    (!moved || queue->produced - queue->position >= queue->entries / 8))
 		moved += queue->is_cq ? cq_poll(slot) : sq_poll(slot);
-	if (wants_samples && queue->is_cq) {
+	if ((wants_samples || wants_depths) && queue->is_cq) {
 		moved += queue->cq.unscheduled;
 		queue->cq.unscheduled = 0;
 	}

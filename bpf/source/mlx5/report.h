@@ -158,10 +158,12 @@ __verified_alone int outstanding_add(__u64 qpn, __u64 completed)
 		if (flags.bytes[__builtin_offsetof(struct wqe_start, fm_ce_se) -
 				sizeof(union wqe_id)] &
 		    WQE_CQ_UPDATE)
-			walk->bytes |= OUTSTANDING_SIGNALED;
+			walk->bytes = (walk->bytes | OUTSTANDING_SIGNALED) +
+				      ((__u64)wants_depths << OUTSTANDING_SIGNALED_SHIFT);
 		if (wants_samples && wqe_takes_receive(id))
 			walk->bytes |= OUTSTANDING_NEEDS_RECEIVE;
 	}
+	walk->overwritten += !length;
 	walk->work++;
 	walk->last_index = length;
 	walk->index += length ?: 1;

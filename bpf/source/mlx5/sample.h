@@ -139,10 +139,10 @@ __verified_alone int sample_profile(__u64 which, __u32 slot, __u32 produced)
  * As outstanding_count(), but zero unless a WQE asks for a CQE. A queue can have hundreds that do
  * not, so only the new ones are read while that is so.
  */
-static __always_inline __u64 in_flight_count(struct queue *queue, struct walk *walk, __u32 produced,
-					     __u32 progress)
+static __always_inline __u64 in_flight_recount(const struct queue *queue, struct walk *walk,
+					       __u32 produced, __u32 progress)
 {
-	struct in_flight *last = &queue->sq.in_flight;
+	const struct in_flight *last = &queue->sq.in_flight;
 	__u64 found;
 
 	if (last->progress == progress && last->produced == produced)
@@ -155,6 +155,15 @@ static __always_inline __u64 in_flight_count(struct queue *queue, struct walk *w
 	}
 	found = outstanding_count(queue, walk, produced, progress);
 	return found & (OUTSTANDING_SIGNALED | OUTSTANDING_UNKNOWN) ? found : 0;
+}
+
+static __always_inline __u64 in_flight_count(struct queue *queue, struct walk *walk, __u32 produced,
+					     __u32 progress)
+{
+	__u64 outstanding = in_flight_recount(queue, walk, produced, progress);
+
+	queue->sq.in_flight = (struct in_flight){ produced, progress, outstanding };
+	return outstanding;
 }
 
 __verified_alone int sample_sends(__u64 which, __u32 slot)
@@ -183,7 +192,6 @@ __verified_alone int sample_sends(__u64 which, __u32 slot)
 	if (!cq || !member || !progress_is_known(progress))
 		return 0;
 	outstanding = in_flight_count(queue, walk, produced, progress);
-	queue->sq.in_flight = (struct in_flight){ produced, progress, outstanding };
 	if (outstanding_is_in_doubt(outstanding, member, cq) || outstanding & OUTSTANDING_UNKNOWN)
 		return 0;
 	sample->has |= SAMPLE_IN_FLIGHT;
@@ -191,6 +199,18 @@ __verified_alone int sample_sends(__u64 which, __u32 slot)
 	sample->in_flight = outstanding;
 	sample->completed = progress;
 	return 0;
+}
+
+/* Returns how many CQEs were new. The next pass is told of them, since they set its pace. */
+static __always_inline __u32 cq_poll_for_sample(struct queue *cq, struct walk *walk)
+{
+	__u32 count = cq_poll(cq->slot);
+
+	cq->cq.unscheduled += count;
+	if (cq->cq.unscheduled)
+		queue_watch_dbrec(cq);
+	cq_recall(cq, walk);
+	return count;
 }
 
 /* Polls one of a QP's CQs. Returns whether it shows what the program has polled. */
@@ -204,10 +224,7 @@ static __always_inline bool sample_cq(__u64 which, struct walk *walk, __u32 slot
 		return false;
 	cq = queue_at(slot);
 	if (cq) {
-		cq->cq.unscheduled += cq_poll(slot);
-		if (cq->cq.unscheduled)
-			queue_watch_dbrec(cq);
-		cq_recall(cq, walk);
+		cq_poll_for_sample(cq, walk);
 		is_shown = sample_unpolled(sample_at(which), cq);
 	}
 	if (has_receives)

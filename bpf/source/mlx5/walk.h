@@ -67,6 +67,7 @@ struct walk {
 	__u32 end;
 	__u32 throttle;
 	__u32 failures;
+	__u32 overwritten; /* WQEBBs, in a count of what is outstanding */
 	__u32 work;
 	__u64 ending_ns; /* nonzero in a QP's last read */
 	__u32 at_rest;	 /* no thread can be writing a WQE */

@@ -16,7 +16,7 @@
 
 const char keys_help[] =
 	"Up Down j k      move; also PgUp, PgDn, Home or g, End or G\n"
-	"Enter Right      go down: an owner, its QPs, a QP's sizes and failures\n"
+	"Enter Right      go down: an owner, its QPs, a QP's histograms and failures\n"
 	"Esc Left         go back up, or clear the filter\n"
 	"Tab Shift-Tab    owners by process, container, pod, job or user; QPs or peers\n"
 	"s S F6           sort by the next or the previous column; I inverts the order\n"
@@ -88,8 +88,9 @@ static void turn_tab(struct top_state *state, int step)
 static void turn_sort(struct top_state *state, int step)
 {
 	static const enum column columns[] = {
-		COLUMN_BYTES,	   COLUMN_TX,  COLUMN_RX,  COLUMN_WRS, COLUMN_AVG_SIZE,
-		COLUMN_IN_PACKETS, COLUMN_ERR, COLUMN_QPS, COLUMN_PID, COLUMN_COMM,
+		COLUMN_BYTES,	 COLUMN_TX,	    COLUMN_RX,	COLUMN_WRS,
+		COLUMN_AVG_SIZE, COLUMN_IN_PACKETS, COLUMN_ERR, COLUMN_DEPTH,
+		COLUMN_LATENCY,	 COLUMN_QPS,	    COLUMN_PID, COLUMN_COMM,
 	};
 	size_t count = ARRAY_SIZE(columns), at = 0;
 

@@ -155,6 +155,7 @@ struct view top_view(const struct top_state *state, FILE *out, int width)
 		.show_idle = true,
 		.names_processes = state->keys[LEVEL_OWNERS] == BY_PROCESS,
 		.is_filtered = state->is_filtered,
+		.adds_latency = state->kind == COLLECT_TRAFFIC,
 		.width = width,
 	};
 }

@@ -58,16 +58,17 @@ struct reader {
 	uint64_t moved_ns;
 	uint64_t all_due_ns; /* the next pass over all the queues */
 	unsigned int seed;
+	pass_listener *listener;
+	void *listener_context;
 };
 
-static void run(const struct reader *reader, enum reader_command command)
+static int run(const struct reader *reader, enum reader_command command)
 {
 	uint64_t argument = command;
 	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &argument,
 		    .ctx_size_in = sizeof(argument));
 
-	if (bpf_prog_test_run_opts(bpf_program__fd(reader->object->progs.command), &options))
-		reader->object->bss->pass.cursor = 0;
+	return bpf_prog_test_run_opts(bpf_program__fd(reader->object->progs.command), &options);
 }
 
 static struct pass run_pass(const struct reader *reader, enum pass_kind kind,
@@ -76,9 +77,8 @@ static struct pass run_pass(const struct reader *reader, enum pass_kind kind,
 	struct pass *pass = &reader->object->bss->pass;
 
 	*pass = (struct pass){ kind, throttle, .due_ns = IDLE_PERIOD_NS, .urgent_ns = UINT32_MAX };
-	do
-		run(reader, READER_PASS);
-	while (pass->cursor);
+	while (!run(reader, READER_PASS) && pass->cursor)
+		;
 	return *pass;
 }
 
@@ -137,6 +137,8 @@ static uint64_t work(void *context)
 	reader->passes++;
 	if (pass.has_moved)
 		reader->moved_ns = now_ns;
+	if (reader->listener && (all || pass.has_moved))
+		reader->listener(reader->listener_context, now_ns, pass.has_moved);
 	if (all)
 		reader->all_due_ns = now_ns + idle_period(reader, now_ns);
 	next_ns = reader->all_due_ns;
@@ -151,7 +153,7 @@ static uint64_t work(void *context)
 	return MIN(next_ns, now_ns + MAX(pass.urgent_ns, MIN_PERIOD_NS));
 }
 
-static void size_maps(struct mlx5_bpf *object, uint32_t max_qps)
+static void size_maps(struct mlx5_bpf *object, uint32_t max_qps, bool wants_depths)
 {
 	const struct {
 		struct bpf_map *map;
@@ -163,6 +165,8 @@ static void size_maps(struct mlx5_bpf *object, uint32_t max_qps)
 		{ object->maps.slots, SLOTS_PER_QP * max_qps },
 		{ object->maps.members, 2 * max_qps },
 		{ object->maps.chunks, MAX(CHUNKS_PER_QP * max_qps, MIN_CHUNKS) },
+		{ object->maps.marks,
+		  wants_depths ? SLOTS_PER_QP * max_qps / MARKS_AT_ONCE + 1 : 1 },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
@@ -254,12 +258,13 @@ static int load(struct reader *reader, const struct registry *registry,
 			settings->wants.sends && settings->source != SOURCE_PROBE;
 		object->rodata->wants_outstanding = settings->wants.outstanding;
 		object->rodata->wants_samples = settings->wants.connections;
+		object->rodata->wants_depths = settings->wants.latency;
 		bpf_program__set_autoload(object->progs.sample, settings->wants.connections);
 		object->rodata->has_btf = registry->has_btf;
 		/* Linux 5.11 removed this lock, which was held around every kretprobe. */
 		object->rodata->defers_resets =
 			object_find_in_kernel(BTF_KIND_FUNC, "kretprobe_hash_lock");
-		size_maps(object, settings->max_qps);
+		size_maps(object, settings->max_qps, settings->wants.latency);
 		err = object_load(object->skeleton, registry->maps);
 	}
 	if (err)
@@ -345,6 +350,29 @@ void reader_sample(struct reader *reader, struct qp_sample *samples, size_t coun
 {
 	object_run_on(reader->object->progs.sample, reader->object->bss->samples, samples, count,
 		      sizeof(*samples));
+}
+
+void reader_sample_depths(struct reader *reader,
+			  void (*take)(void *context, const struct depth_sample *sample),
+			  void *context)
+{
+	struct depth_round *round = &reader->object->bss->depth_round;
+
+	round->cursor = 0;
+	while (!run(reader, READER_DEPTHS)) {
+		for (size_t i = 0; i < round->count; i++)
+			take(context, &round->samples[i]);
+		if (!round->cursor)
+			break;
+	}
+}
+
+void reader_listen(struct reader *reader, pass_listener *listener, void *context)
+{
+	thread_lock(&reader->thread);
+	reader->listener = listener;
+	reader->listener_context = context;
+	thread_unlock(&reader->thread);
 }
 
 void reader_report(struct reader *reader)

@@ -6,6 +6,7 @@
 #ifndef COLLECT_SOURCE_MLX5_READER_H
 #define COLLECT_SOURCE_MLX5_READER_H
 
+#include "abi/depth.h"
 #include "abi/reader.h"
 #include "abi/sample.h"
 #include "collect/registry/registry.h"
@@ -25,6 +26,13 @@ struct reader_request reader_ask(struct reader *reader, enum reader_command comm
 				 const struct qp_id *qp, uint32_t qpn);
 /* Only if connections are wanted. */
 void reader_sample(struct reader *reader, struct qp_sample *samples, size_t count);
+/* Only if latency is wanted. Takes a round, which only one thread at a time may do. */
+void reader_sample_depths(struct reader *reader,
+			  void (*take)(void *context, const struct depth_sample *sample),
+			  void *context);
+/* The thread calls it after each pass that finds a queue to have moved, or none of them. */
+typedef void pass_listener(void *context, uint64_t began_ns, bool has_moved);
+void reader_listen(struct reader *reader, pass_listener *listener, void *context);
 /* Tells the thread that a QP is about to be connected, in case it has none to poll so far. */
 void reader_wake(struct reader *reader);
 /* Brings the cells of every QP up to date, for a report. */

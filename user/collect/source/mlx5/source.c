@@ -9,7 +9,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "collect/registry/cells.h"
 #include "collect/source/mlx5/cells.h"
+#include "collect/source/mlx5/depth_sampler.h"
 #include "collect/source/mlx5/older.h"
 #include "collect/source/mlx5/reader.h"
 #include "collect/source/source.h"
@@ -29,8 +31,9 @@ struct mlx5_source {
 	struct registry *registry;
 	const struct trace_settings *settings;
 	unsigned int slot;
-	struct reader *reader; /* NULL until there is a device, or if it cannot start */
-	reason_set why_not;    /* why it cannot */
+	struct reader *reader;	      /* NULL until there is a device, or if it cannot start */
+	reason_set why_not;	      /* why it cannot */
+	struct depth_sampler *depths; /* with the reader, if latency is wanted */
 	struct older older;
 	ino_t module;
 	bool has_btf; /* so the queues of every QP are found, if the maps have room */
@@ -78,6 +81,8 @@ static bool is_needed(const struct mlx5_source *self)
 static void stop_reader(struct mlx5_source *self)
 {
 	self->past_skips += self->reader ? reader_skipped(self->reader) : 0;
+	depth_sampler_stop(self->depths);
+	self->depths = NULL;
 	reader_stop(self->reader);
 	self->reader = NULL;
 	self->started_ns = 0;
@@ -96,6 +101,8 @@ static void follow_module(struct mlx5_source *self)
 		return;
 	stop_reader(self);
 	err = reader_start(&self->reader, self->registry, self->settings);
+	if (!err && self->settings->wants.latency)
+		self->depths = depth_sampler_start(self->reader, self->settings->polls_finely);
 	self->started_ns = clock_ns();
 	self->has_btf = self->registry->has_btf && system_module_has_btf("mlx5_ib");
 	self->why_not = !err ? 0 : err == -ENXIO ? REASON(no_direct_map) : REASON(hook_failed);
@@ -165,7 +172,7 @@ static void mlx5_stop(void *context)
 	struct mlx5_source *self = context;
 
 	registry_stop_observing(self->registry, self->slot);
-	reader_stop(self->reader);
+	stop_reader(self);
 	older_stop(&self->older);
 	free(self);
 }
@@ -343,6 +350,8 @@ static void mlx5_collect(void *context, bool last)
 		return;
 	reader_report(self->reader);
 	now_ns = self->collected_ns = clock_ns();
+	if (self->depths)
+		depth_sampler_collect(self->depths, self->registry);
 	LIST_FOREACH(qp, &self->registry->qps, link) {
 		if (qp->extensions.of[self->slot] && !qp->selected && qp->created_ns != LONG_AGO &&
 		    qp->created_ns + MATCH_TIMEOUT_NS < now_ns)
@@ -376,6 +385,49 @@ static bool mlx5_take_cell(void *context, const struct cell_key *key, struct cel
 	return true;
 }
 
+static bool has_posted(const struct qp *qp)
+{
+	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)
+		if (cell_is_sent(cell) && cell_fresh(cell).count)
+			return true;
+	return qp->sends.unread_entries;
+}
+
+/* It takes both the send queue and its CQ, whichever source counts the sends. */
+static reason_set why_not_timed(const struct mlx5_source *self, const struct qp *qp,
+				const struct mlx5_qp *mqp)
+{
+	reason_set reasons = qp->receives.standing | qp->receives.reasons;
+
+	if (qp->sends.source == &mlx5_source)
+		reasons |= qp->sends.standing;
+	if (!self->depths || mqp->faults || !mqp->queues.known || mqp->queues.lacks_sq)
+		reasons |= REASON(not_timed);
+	return reasons_have_effect(reasons, EFFECT_UNSEEN) ? reasons : 0;
+}
+
+static bool mlx5_report_latency(void *context, struct qp *qp, reason_set lost,
+				struct latency *latency)
+{
+	struct mlx5_source *self = context;
+	const struct mlx5_qp *mqp;
+	reason_set reasons;
+
+	if (qp->receives.source != &mlx5_source)
+		return false;
+	mqp = state_of(self, qp);
+	/* A DCT or an XRC target has no send queue. */
+	if (mqp->queues.known && !mqp->queues.sq_wqebbs && !mqp->queues.lacks_sq)
+		return true;
+	reasons = why_not_timed(self, qp, mqp);
+	if (!reasons && !depth_sampler_take(self->depths, &qp->binding.id, latency))
+		reasons = REASON(last_cqe_unknown);
+	if (!reasons && (latency_is_busy(latency) || has_posted(qp)))
+		reasons = REASON(latency_polled) | lost;
+	latency->quality = quality_judge(true, reasons);
+	return true;
+}
+
 static uint64_t mlx5_skipped(void *context)
 {
 	const struct mlx5_source *self = context;
@@ -395,4 +447,5 @@ const struct source mlx5_source = {
 	.collect = mlx5_collect,
 	.take_cell = mlx5_take_cell,
 	.skipped = mlx5_skipped,
+	.report_latency = mlx5_report_latency,
 };
