@@ -21,10 +21,12 @@ struct depth_sample {
 	/* The WQEs after the latest CQE's, and those of them that ask for one. Both or neither. */
 	__u32 wrs;
 	__u32 signaled;
-	/* How many WQEBBs there were from that CQE's on, and how many were reused before the count.
+	/*
+	 * If some were reused before they could be counted, those counts are of `counted_wqebbs`,
+	 * and stand for the `wqebbs` from that CQE's on. Otherwise `counted_wqebbs` is zero.
 	 */
 	__u32 wqebbs;
-	__u32 overwritten;
+	__u32 counted_wqebbs;
 	/* These only grow, and wrap. The last two are of its whole CQ. */
 	__u32 completed[OP_COUNT];
 	__u32 cqes_read;

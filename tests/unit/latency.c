@@ -121,9 +121,11 @@ static void take_sample(void *context, const struct depth_sample *sample)
 
 static void sample(void)
 {
+	uint64_t began_ns = host.now_ns;
+
 	rig.round++;
 	programs_sample_depths(take_sample, NULL);
-	rig.before_ns = host.now_ns;
+	rig.before_ns = began_ns;
 }
 
 /* The caller frees the result. */

@@ -81,6 +81,33 @@ __verified_alone int depth_take_completed(__u32 ops)
 	return 0;
 }
 
+/* Counts what is outstanding, or else the newest WQEs, which the process will reuse last. */
+static __always_inline __u64 depth_count_wqes(struct queue *queue, struct walk *walk,
+					      __u32 produced, __u32 progress)
+{
+	struct depth_sample *sample = depth_next();
+	__u64 found;
+	__u32 span;
+
+	walk->overwritten = 0;
+	found = in_flight_count(queue, walk, produced, progress);
+	sample->wqebbs = (__u16)(produced - progress);
+	sample->counted_wqebbs = 0;
+	if (!walk->overwritten)
+		return found;
+	span = sample->wqebbs < queue->entries ? sample->wqebbs : queue->entries;
+	if (walk->overwritten > span / 2) {
+		span = span < queue->entries / 2 ? span : queue->entries / 2;
+		produced = sq_peek_dbrec(queue);
+		walk->overwritten = 0;
+		found = outstanding_walk(queue, walk, produced - span, produced, SQ_SPAN);
+	}
+	sample->counted_wqebbs = span - walk->overwritten;
+	if (!sample->counted_wqebbs)
+		return OUTSTANDING_UNKNOWN;
+	return found & (OUTSTANDING_SIGNALED | OUTSTANDING_UNKNOWN) ? found : 0;
+}
+
 /* The locks of the QP and of its CQ are held, and that CQ has just been polled. */
 __verified_alone int depth_count(__u32 slot, __u32 produced)
 {
@@ -94,9 +121,8 @@ __verified_alone int depth_count(__u32 slot, __u32 produced)
 	if (!queue || !cq || !member || !walk || !cq_is_read(cq))
 		return false;
 	progress = member_progress(member, cq);
-	walk->overwritten = 0;
 	if (progress_is_known(progress))
-		outstanding = in_flight_count(queue, walk, produced, progress);
+		outstanding = depth_count_wqes(queue, walk, produced, progress);
 	sample->flags = member->was_sampled		     ? 0 :
 			queue->sq.since_ns == FROM_THE_START ? DEPTH_IS_FIRST :
 							       DEPTH_IS_FIRST | DEPTH_CAME_LATE;
@@ -107,8 +133,6 @@ __verified_alone int depth_count(__u32 slot, __u32 produced)
 	}
 	sample->wrs = outstanding;
 	sample->signaled = outstanding >> OUTSTANDING_SIGNALED_SHIFT;
-	sample->wqebbs = (__u16)(produced - progress);
-	sample->overwritten = walk->overwritten;
 	sample->cqes_read = cq->cq.read;
 	sample->cqes_lost = cq->cq.lost;
 	depth_take_completed(member->completed_ops);

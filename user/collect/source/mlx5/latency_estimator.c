@@ -112,11 +112,9 @@ static struct completions completions_since(const struct depth_sample *now,
 /* The WQEs that were reused are taken to be like the rest. The first had the latest CQE. */
 static double scale_for_overwritten(const struct depth_sample *sample)
 {
-	double intact = (double)sample->wqebbs - sample->overwritten;
-
-	if (!sample->overwritten || !sample->wrs || intact <= 0)
+	if (!sample->counted_wqebbs || !sample->wrs)
 		return 1;
-	return MAX(sample->wqebbs / intact - 1.0 / sample->wrs, 1);
+	return MAX((double)sample->wqebbs / sample->counted_wqebbs - 1.0 / sample->wrs, 0);
 }
 
 static void keep(struct latency_estimator *estimator, const struct depth_sample *sample)
