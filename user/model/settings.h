@@ -49,6 +49,12 @@ struct trace_wants {
 	enum events_wanted events; /* with `calls` */
 };
 
+/* A failure's hint goes by what was posted, where that can be read from the queues. */
+static inline bool wants_send_queues(const struct trace_wants *wants)
+{
+	return wants->sends || wants->events;
+}
+
 struct trace_settings {
 	struct filter filter;
 	struct trace_wants wants;

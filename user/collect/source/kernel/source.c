@@ -139,7 +139,7 @@ static struct hooks start_hooks(const struct kernel *self, const struct driver *
 		return (struct hooks){ .reasons = REASON(no_module_btf) };
 	/* Without BPF's compare-and-swap (Linux 5.12; 5.18 on arm64), uprobes count instead. */
 	if (driver->id == RDMA_DRIVER_RXE && settings->source == SOURCE_AUTO &&
-	    settings->wants.sends && !try_hooks(self, driver, &hooks, true)) {
+	    wants_send_queues(&settings->wants) && !try_hooks(self, driver, &hooks, true)) {
 		self->registry->maps->state->reads_rxe_queues = true;
 		return hooks;
 	}

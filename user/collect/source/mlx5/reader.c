@@ -253,9 +253,9 @@ static int load(struct reader *reader, const struct registry *registry,
 	int err = open_object(object, has_direct_loads);
 
 	if (!err) {
-		object->rodata->counts_devx_sends = settings->wants.sends;
+		object->rodata->counts_devx_sends = wants_send_queues(&settings->wants);
 		object->rodata->counts_verbs_sends =
-			settings->wants.sends && settings->source != SOURCE_PROBE;
+			wants_send_queues(&settings->wants) && settings->source != SOURCE_PROBE;
 		object->rodata->wants_outstanding = settings->wants.outstanding;
 		object->rodata->wants_samples = settings->wants.connections;
 		object->rodata->wants_depths = settings->wants.latency;

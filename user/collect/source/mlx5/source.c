@@ -233,10 +233,10 @@ static unsigned int mlx5_claims(void *context, struct qp *qp)
 		return 0;
 	if (!self->started_ns)
 		follow_module(self);
-	if (qp->identity.is_devx && self->settings->wants.sends)
+	if (qp->identity.is_devx && wants_send_queues(&self->settings->wants))
 		return COUNT_SENDS | COUNT_RECEIVES;
 	if (self->why_not || !(mqp->queues.known || awaits_search(self, qp, mqp)) || mqp->faults ||
-	    self->settings->source == SOURCE_PROBE || !self->settings->wants.sends)
+	    self->settings->source == SOURCE_PROBE || !wants_send_queues(&self->settings->wants))
 		return COUNT_RECEIVES;
 	return COUNT_SENDS | COUNT_RECEIVES;
 }
