@@ -464,6 +464,8 @@ int collector_take(struct collector *self, struct snapshot *snapshot, bool last)
 {
 	if (self->registry)
 		return take_traffic(self, snapshot, last);
+	if (last)
+		ports_make_due(self->ports);
 	snapshot->seconds = ports_read(self->ports, snapshot);
 	snapshot->time = clock_wall();
 	if (self->listing)
