@@ -12,6 +12,7 @@
 #define BPF_SOURCE_RXE_SQ_H
 
 #include "source/batch.h"
+#include "source/timing/rxe.h"
 #include "rdma_rxe.h"
 
 /* One run takes WQEs in three nested loops of this length. */
@@ -29,20 +30,31 @@ static __always_inline __u32 sq_producer(const struct qp_binding *qp)
 	return BPF_CORE_READ(buffer, producer_index);
 }
 
+static __always_inline __u32 sq_consumer(const struct qp_binding *qp)
+{
+	struct rxe_queue_buf *buffer = (void *)qp->sq_buffer;
+
+	return BPF_CORE_READ(buffer, consumer_index);
+}
+
 /* The queue never moves, and looking for it at each doorbell would cost more than the counting. */
 static __always_inline void sq_begin(struct qp_binding *qp, bool from_the_start)
 {
 	struct rxe_qp *rxe = (void *)qp->id.address;
 	struct rxe_queue *queue = BPF_CORE_READ(rxe, sq.queue);
-	__u64 position = qp->sq_position;
+	__u64 position = qp->sq_position, first;
+	__u32 consumer;
 
 	if (position >= SQ_BEGUN)
 		return;
 	qp->sq_buffer = (__u64)BPF_CORE_READ(queue, buf);
 	qp->sq_mask = BPF_CORE_READ(queue, index_mask);
 	qp->sq_shift = BPF_CORE_READ(queue, log2_elem_size);
-	__sync_val_compare_and_swap(&qp->sq_position, position,
-				    SQ_BEGUN + (from_the_start ? 0 : sq_producer(qp)));
+	/* This is read first, so that it cannot have passed the producer index. */
+	consumer = from_the_start ? 0 : sq_consumer(qp);
+	first = SQ_BEGUN + (from_the_start ? 0 : sq_producer(qp));
+	time_queue(qp, first, consumer);
+	__sync_val_compare_and_swap(&qp->sq_position, position, first);
 }
 
 /*
@@ -69,6 +81,8 @@ __verified_alone int sq_take_one(struct qp_binding *qp)
 	      ((position & qp->sq_mask) << qp->sq_shift);
 	op = op_of(BPF_CORE_READ(wqe, wr.opcode));
 	size = op_size(op, BPF_CORE_READ(wqe, dma.length));
+	if (times_wrs)
+		time_wqe(id.address, id.born_ns, position, op, qp->sq_mask);
 	if (__sync_val_compare_and_swap(&qp->sq_position, position, position + 1) == position)
 		count_add(&id, op, size_bucket(size), 1, size);
 	return waiting == 1;
@@ -105,6 +119,16 @@ static __always_inline int sq_take(__u64 address)
 		if (sq_take_many(qp))
 			return 0;
 	count_add(&qp->id, CELL_MISSED, MISS_TOO_LONG, 1, 0);
+	return 0;
+}
+
+/* For timing, once the completer may have freed slots. `has_cqe`: the last has a successful CQE. */
+static __always_inline int sq_note_freed(__u64 address, bool has_cqe)
+{
+	const struct qp_binding *qp = times_wrs ? bpf_map_lookup_elem(&qps, &address) : NULL;
+
+	if (qp && qp->user && qp->sq_position >= SQ_BEGUN)
+		time_freed(qp, sq_consumer(qp), has_cqe);
 	return 0;
 }
 

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "abi/timing.h"
 #include "host/system.h"
 #include "util/util.h"
 
@@ -25,10 +26,19 @@
 #define MIN_MADE 1024
 /* Threads that are creating or modifying a DEVX object at once. */
 #define MAX_DEVX_CALLS 2048
+/* Outstanding WRs that are timed. As with cells, busy QPs use what idle ones leave. */
+#define POSTS_PER_QP 2
+#define MIN_POSTS 4096
 
-static const char *const names[MAP_COUNT] = { "state",	       "qps",	"aliases",    "counts",
-					      "trap_counters", "made",	"made_order", "places",
-					      "devx_calls",    "events" };
+static const char *const names[MAP_COUNT] = { "state",	       "qps",	 "aliases",    "counts",
+					      "trap_counters", "made",	 "made_order", "places",
+					      "devx_calls",    "events", "posts",      "timed_qps",
+					      "interval_start" };
+
+struct shape {
+	enum bpf_map_type type;
+	uint32_t key, value, entries;
+};
 
 static uint32_t ring_size(uint32_t max_qps, bool for_all_events)
 {
@@ -68,14 +78,29 @@ static int introduce_reader(struct maps *maps)
 	return 0;
 }
 
+static int make_maps(struct maps *maps, enum map_name first, const struct shape *shapes,
+		     size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		LIBBPF_OPTS(bpf_map_create_opts, options,
+			    .map_flags = shapes[i].type == BPF_MAP_TYPE_ARRAY ?
+						 BPF_F_MMAPABLE :
+						 maps_on_demand(shapes[i].type));
+		int fd = bpf_map_create(shapes[i].type, names[first + i], shapes[i].key,
+					shapes[i].value, shapes[i].entries, &options);
+
+		if (fd < 0)
+			return fd;
+		maps->fds[first + i] = fd;
+	}
+	return 0;
+}
+
 int maps_create(struct maps **created, uint32_t max_qps, bool for_all_events)
 {
 	uint32_t made =
 		system_module_has_btf("ib_core") ? MIN_MADE : MAX(MADE_PER_QP * max_qps, MIN_MADE);
-	const struct {
-		enum bpf_map_type type;
-		uint32_t key, value, entries;
-	} shapes[MAP_COUNT] = {
+	const struct shape shapes[MAP_POSTS] = {
 		{ BPF_MAP_TYPE_ARRAY, sizeof(uint32_t), sizeof(struct shared_state), 1 },
 		{ BPF_MAP_TYPE_HASH, sizeof(uint64_t), sizeof(struct qp_binding), max_qps },
 		{ BPF_MAP_TYPE_HASH, sizeof(struct qp_alias), sizeof(struct qp_binding),
@@ -91,29 +116,37 @@ int maps_create(struct maps **created, uint32_t max_qps, bool for_all_events)
 		{ BPF_MAP_TYPE_RINGBUF, 0, 0, ring_size(max_qps, for_all_events) },
 	};
 	struct maps *maps = must_alloc(sizeof(*maps));
-	int err = 0;
+	int err;
 
 	maps->ring_bytes = shapes[MAP_EVENTS].entries;
 	maps->backlog_bytes = MAX(max_qps * sizeof(struct kernel_update), maps->ring_bytes);
 	maps->trap_counter_count = shapes[MAP_TRAP_COUNTERS].entries;
-	for (int i = 0; i < MAP_COUNT; i++) {
-		LIBBPF_OPTS(bpf_map_create_opts, options,
-			    .map_flags = shapes[i].type == BPF_MAP_TYPE_ARRAY ?
-						 BPF_F_MMAPABLE :
-						 maps_on_demand(shapes[i].type));
-
-		maps->fds[i] = bpf_map_create(shapes[i].type, names[i], shapes[i].key,
-					      shapes[i].value, shapes[i].entries, &options);
-		if (maps->fds[i] < 0)
-			err = maps->fds[i];
-	}
-	if (!err)
-		err = introduce_reader(maps);
+	for (int i = 0; i < MAP_COUNT; i++)
+		maps->fds[i] = -ENODATA;
+	err = make_maps(maps, 0, shapes, ARRAY_SIZE(shapes)) ?: introduce_reader(maps);
 	if (err)
 		maps_destroy(maps);
 	else
 		*created = maps;
 	return err;
+}
+
+int maps_add_timing(struct maps *maps, uint32_t max_qps)
+{
+	const struct shape shapes[MAP_COUNT - MAP_POSTS] = {
+		{ BPF_MAP_TYPE_HASH, sizeof(struct post_key), sizeof(struct post),
+		  MAX(POSTS_PER_QP * max_qps, MIN_POSTS) },
+		/* An ended QP stays until it has been reported. */
+		{ BPF_MAP_TYPE_HASH, sizeof(struct qp_id), sizeof(struct timed_qp), 2 * max_qps },
+		{ BPF_MAP_TYPE_ARRAY, sizeof(uint32_t), sizeof(uint64_t), 1 },
+	};
+
+	return make_maps(maps, MAP_POSTS, shapes, ARRAY_SIZE(shapes));
+}
+
+bool maps_can_time(const struct maps *maps)
+{
+	return maps->fds[MAP_INTERVAL_START] >= 0;
 }
 
 void maps_destroy(struct maps *maps)

@@ -20,6 +20,10 @@ enum map_name {
 	MAP_PLACES,
 	MAP_DEVX_CALLS,
 	MAP_EVENTS,
+	/* These are made only by maps_add_timing(). */
+	MAP_POSTS,
+	MAP_TIMED_QPS,
+	MAP_INTERVAL_START,
 	MAP_COUNT,
 };
 
@@ -38,8 +42,11 @@ struct maps {
 uint32_t maps_on_demand(enum bpf_map_type type);
 
 int maps_create(struct maps **maps, uint32_t max_qps, bool for_all_events);
+/* The programs that are loaded after this time WRs. */
+int maps_add_timing(struct maps *maps, uint32_t max_qps);
+bool maps_can_time(const struct maps *maps);
 void maps_destroy(struct maps *maps);
-/* The descriptor of the shared map of this name, or -ENOENT. */
+/* The descriptor of the shared map of this name; -ENODATA if it has not been made; or -ENOENT. */
 int maps_find(const struct maps *maps, const char *name);
 
 /* For QPs that existed before the BPF programs, which add and remove later ones themselves. */

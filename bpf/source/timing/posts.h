@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Keeps each WR's time of posting until it completes, and then counts its latency. A WR that is
+ * outstanding at a report is added to that interval's depth by user space, which reads `posts`.
+ *
+ * The maps exist only if `times_wrs` is set, so every global function begins by testing that.
+ */
+#ifndef BPF_SOURCE_TIMING_POSTS_H
+#define BPF_SOURCE_TIMING_POSTS_H
+
+#include "abi/timing.h"
+#include "lib/count.h"
+#include "lib/repeat.h"
+
+const volatile bool times_wrs;
+
+/* The verifier is spared the loop unless WRs are timed. */
+#define REPEAT_IF_TIMED(name, step, times) REPEAT(name, step, times_wrs ? (times) : 0)
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, struct post_key);
+	__type(value, struct post);
+} posts SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, struct qp_id);
+	__type(value, struct timed_qp);
+} timed_qps SEC(".maps");
+
+/* Its one value is when the interval under way began. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, __u64);
+} interval_start SEC(".maps");
+
+/* Losing the race to another CPU is fine: the lookup finds its entry. */
+__verified_alone int timed_qp_add(__u64 address, __u64 born_ns, __u64 freed, __u64 first)
+{
+	struct timed_qp timed = { .freed = freed, .first = first };
+	struct qp_id id = { address, born_ns };
+
+	if (!times_wrs)
+		return 0;
+	timed.began_ns = bpf_ktime_get_ns();
+	bpf_map_update_elem(&timed_qps, &id, &timed, BPF_NOEXIST);
+	return 0;
+}
+
+static __always_inline struct timed_qp *timed_qp_find(const struct qp_id *id)
+{
+	struct timed_qp *timed = bpf_map_lookup_elem(&timed_qps, id);
+
+	if (!timed)
+		count_loss(LOSS_CALL_MAP);
+	return timed;
+}
+
+static __always_inline void count_untimed(struct timed_qp *timed, enum untimed cause)
+{
+	__sync_fetch_and_add(&timed->untimed[cause], 1);
+}
+
+static __always_inline void count_depth(struct timed_qp *timed, __u64 wrs, __u64 from_ns,
+					__u64 now_ns)
+{
+	__u32 zero = 0;
+	const __u64 *start_ns = bpf_map_lookup_elem(&interval_start, &zero);
+
+	if (start_ns)
+		__sync_fetch_and_add(&timed->depth_ns,
+				     wrs * time_within(from_ns, now_ns, *start_ns));
+}
+
+static __always_inline void count_latency(const struct qp_id *id, const struct post *post,
+					  __u64 now_ns)
+{
+	__u64 ns = time_within(post->posted_ns, now_ns, 0);
+
+	count_add(id, CELL_LATENCY + post->op, size_bucket(ns), 1, ns);
+}
+
+#endif
