@@ -185,9 +185,12 @@ struct ib_send_wr {
 	struct ib_sge *sg_list;
 	int num_sge;
 	enum ib_wr_opcode opcode;
+	__u64 wr_id;
+	int send_flags;
 };
 
 struct ib_wc {
+	__u64 wr_id;
 	enum ib_wc_status status;
 	enum ib_wc_opcode opcode;
 	__u32 vendor_err;

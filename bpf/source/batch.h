@@ -45,6 +45,9 @@ struct batch {
 	__u64 completing; /* the QP whose ibv_wr_* batch this call posts */
 	__u32 live;
 	__u32 kept;
+	/* For timing/ulp.h. */
+	__u64 posted_ns;
+	__u64 last_wr_id; /* that was recorded */
 
 	__u64 who;
 	__u64 what;

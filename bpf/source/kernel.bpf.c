@@ -24,6 +24,13 @@ static bool wr_read(struct work_request *request, __u64 address)
 	return true;
 }
 
+static void wr_read_signal(struct wr_signal *signal, __u64 address)
+{
+	struct ib_send_wr *wr = (void *)address;
+
+	*signal = (struct wr_signal){ BPF_CORE_READ(wr, wr_id), BPF_CORE_READ(wr, send_flags) };
+}
+
 static bool sge_length(__u32 *length, __u64 sg_list, __u32 index)
 {
 	struct ib_sge *sge = (void *)sg_list + (__u64)index * bpf_core_type_size(struct ib_sge);
@@ -50,6 +57,9 @@ __verified_alone int count_polled(__u64 cq, __u64 address)
 	if (qp)
 		count_completion(qp, BPF_CORE_READ(wc, status), BPF_CORE_READ(wc, vendor_err),
 				 BPF_CORE_READ(wc, opcode), BPF_CORE_READ(wc, byte_len));
+	if (qp && times_wrs)
+		time_completion(&qp->id, BPF_CORE_READ(wc, wr_id), BPF_CORE_READ(wc, status),
+				BPF_CORE_READ(wc, opcode));
 	return 0;
 }
 
@@ -68,6 +78,8 @@ static __always_inline int on_rxe_cq_post_done(const void *ctx)
 	qp = bpf_map_lookup_elem(&aliases, &alias);
 	if (qp)
 		count_completion(qp, wc.status, wc.vendor_err, wc.opcode, wc.byte_len);
+	if (qp && times_wrs && wc.status == IB_WC_SUCCESS && !(wc.opcode & IB_WC_RECV))
+		sq_note_freed(qp->id.address, true);
 	return 0;
 }
 HOOK_RETURN(rxe_cq_post_done, "rxe_cq_post", 3)
@@ -87,6 +99,13 @@ static __always_inline int on_rxe_complete(const void *ctx)
 	return sq_take(loaded_word(ctx, 0));
 }
 HOOK_ENTRY(rxe_complete, "rxe_completer")
+
+/* Only for timing: no other hook sees the end of a WQE that gets no successful CQE. */
+static __always_inline int on_rxe_complete_done(const void *ctx)
+{
+	return sq_note_freed(loaded_word(ctx, 0), false);
+}
+HOOK_RETURN(rxe_complete_done, "rxe_completer", 1)
 
 /* User space runs this for an older QP, which is then counted from its next WQE. */
 SEC("raw_tracepoint")

@@ -75,6 +75,13 @@ static bool wr_read(struct work_request *request, __u64 address)
 	return true;
 }
 
+/* The flags follow the opcode. If a vendor has moved them, completions find no post, and say so. */
+static void wr_read_signal(struct wr_signal *signal, __u64 address)
+{
+	signal->wr_id = word_at(FIELD_AT(address, wr_head, wr_id));
+	signal->send_flags = word_at(FIELD_AT(address, wr_head, opcode) + sizeof(__u32));
+}
+
 static bool batch_is_trusted(const struct batch *batch, bool failed)
 {
 	/* The driver has accepted what makes no sense to us. */
@@ -110,6 +117,8 @@ __verified_alone int count_polled(__u64 cq, __u64 address)
 		count_completion(qp, wc.status, wc.vendor_err, wc.opcode, wc.byte_len);
 	else if (qp)
 		wc_proof.is_refuted = true;
+	if (qp && is_possible)
+		time_completion(&qp->id, wc.wr_id, wc.status, wc.opcode);
 	return 0;
 }
 

@@ -11,6 +11,7 @@
 #define BATCH_CELLS 24
 
 #include "source/batch.h"
+#include "source/timing/ulp.h"
 #include "lib/hook.h"
 #include "rdma.h"
 
@@ -68,6 +69,7 @@ static __always_inline int on_post_send(const void *ctx)
 	batch->qp = qp->id;
 	batch->first = traced_word(ctx, 1);
 	wr_list_walk(batch, 0);
+	time_post(batch, bad_wr);
 	return 0;
 }
 HOOK_ENTRY(post_send, "")
@@ -84,6 +86,7 @@ static __always_inline int on_post_send_done(const void *ctx)
 	failed = (int)traced_word(ctx, post_send_arguments) != 0;
 	if (failed)
 		bpf_probe_read_kernel(&refused, sizeof(refused), (const void *)bad_wr);
+	time_post_done(batch, bad_wr, refused);
 	if (batch_is_trusted(batch, failed))
 		wr_list_commit(batch, failed, refused);
 	bpf_map_delete_elem(&batches, &bad_wr);

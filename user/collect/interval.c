@@ -111,7 +111,7 @@ static void add_qp(const struct interval *interval, struct snapshot *snapshot, s
 	facts.skipped[SIDE_SENDS] = sources_has_skipped(interval->sources, qp->sends.source);
 	facts.skipped[SIDE_RECEIVES] = sources_has_skipped(interval->sources, qp->receives.source);
 	analysis_judge(qp, analysis, &facts, row);
-	row->latency = sources_report_latency(interval->sources, qp, facts.lost);
+	row->latency = sources_report_latency(interval->sources, qp, row, facts.lost);
 	judge_calls(interval, snapshot, snapshot->count - 1, qp->owner);
 	qp->owner->has_rows = true;
 }

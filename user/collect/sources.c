@@ -6,14 +6,11 @@
 #include "collect/registry/cells.h"
 #include "host/bpf/maps.h"
 
-/* A cell can be read before its QP's update. After this long, that update was lost. */
-#define ORPHAN_AGE_NS (10 * NS_PER_SECOND)
+extern const struct source mlx5_source, uprobe_source, kernel_source, port_source, timing_source;
 
-extern const struct source mlx5_source, uprobe_source, kernel_source, port_source;
-
-/* Those that cost a job least come first. */
-static const struct source *const table[] = { &mlx5_source, &kernel_source, &uprobe_source,
-					      &port_source };
+/* The first makes maps for the others' programs. Then those that cost a job least come first. */
+static const struct source *const table[] = { &timing_source, &mlx5_source, &kernel_source,
+					      &uprobe_source, &port_source };
 
 #define FOR_EACH_SOURCE(it, sources)                            \
 	for (struct running_source * (it) = (sources)->running; \
@@ -128,7 +125,7 @@ static void take_cell(void *context, const void *map_key, const void *value)
 	FOR_EACH_SOURCE(it, sources)
 		if (it->source->take_cell && it->source->take_cell(it->self, key, *cell))
 			return;
-	if (key->qp.born_ns + ORPHAN_AGE_NS < clock_ns())
+	if (source_is_orphan(&key->qp))
 		entries_remove(sources->registry->maps->fds[MAP_COUNTS], key);
 }
 
@@ -141,7 +138,8 @@ int sources_collect(struct sources *sources, bool last)
 			    sizeof(struct cell), take_cell, sources);
 }
 
-struct latency *sources_report_latency(struct sources *sources, struct qp *qp, reason_set lost)
+struct latency *sources_report_latency(struct sources *sources, struct qp *qp,
+				       const struct row *row, reason_set lost)
 {
 	struct latency *latency;
 
@@ -150,7 +148,7 @@ struct latency *sources_report_latency(struct sources *sources, struct qp *qp, r
 	latency = must_alloc(sizeof(*latency));
 	FOR_EACH_SOURCE(it, sources)
 		if (it->source->report_latency &&
-		    it->source->report_latency(it->self, qp, lost, latency))
+		    it->source->report_latency(it->self, qp, row, lost, latency))
 			return latency;
 	latency->quality = quality_judge(false, REASON(not_timed));
 	return latency;

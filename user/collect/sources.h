@@ -32,7 +32,8 @@ void sources_sample(struct sources *sources, const struct source *source, struct
 /* Brings every QP's cells up to date. No count is cleared, so none is lost to a race. */
 int sources_collect(struct sources *sources, bool last);
 /* NULL unless the command wants it. */
-struct latency *sources_report_latency(struct sources *sources, struct qp *qp, reason_set lost);
+struct latency *sources_report_latency(struct sources *sources, struct qp *qp,
+				       const struct row *row, reason_set lost);
 void sources_report_owner(struct sources *sources, struct owner *owner, reason_set lost,
 			  struct row *row);
 void sources_finish(struct sources *sources, struct snapshot *snapshot);

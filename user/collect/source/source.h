@@ -57,9 +57,11 @@ struct source {
 	uint64_t (*skipped)(void *self);
 	/*
 	 * Fills in a QP's latency for the interval, whichever source counts its WRs. Returns false
-	 * if it is not for this source to say. `lost` is why any QP's counts may be too low.
+	 * if it is not for this source to say. `row` has its counts, and `lost` is why any QP's
+	 * may be too low.
 	 */
-	bool (*report_latency)(void *self, struct qp *qp, reason_set lost, struct latency *latency);
+	bool (*report_latency)(void *self, struct qp *qp, const struct row *row, reason_set lost,
+			       struct latency *latency);
 	/* Sets in `row` the figures that it has of an owner, and not of a QP. */
 	void (*report_owner)(void *self, struct owner *owner, reason_set lost, struct row *row);
 	/* The snapshot has all its rows and ports. */
@@ -70,6 +72,15 @@ struct source {
 static inline uint64_t source_earlier(uint64_t first_ns, uint64_t second_ns)
 {
 	return second_ns && (!first_ns || second_ns < first_ns) ? second_ns : first_ns;
+}
+
+/* An entry of a map can be read before its QP's update. After this long, that update was lost. */
+#define ORPHAN_AGE_NS (10 * NS_PER_SECOND)
+
+/* Of a QP that the registry lacks. */
+static inline bool source_is_orphan(const struct qp_id *id)
+{
+	return id->born_ns + ORPHAN_AGE_NS < clock_ns();
 }
 
 #endif

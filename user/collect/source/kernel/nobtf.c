@@ -16,6 +16,7 @@ static int attach(struct kernel_nobtf_bpf *object, const struct driver *driver,
 	int err;
 
 	object->rodata->post_send_arguments += driver->extra_arguments;
+	object->rodata->times_wrs = maps_can_time(maps);
 	bpf_program__set_autoload(object->progs.post_send, wants_sends);
 	bpf_program__set_autoload(object->progs.post_send_done, wants_sends);
 	object_use_kprobes(object->obj);

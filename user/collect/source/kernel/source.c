@@ -76,6 +76,7 @@ static int start_kprobes(const struct driver *driver, struct kernel_bpf *object,
 	err = err ?: KPROBE(post_send_in, false, driver->post_send);
 	err = err ?: KPROBE(poll_cq_done_out, true, driver->poll_cq);
 	err = err ?: KPROBE(poll_cq_done_in, false, driver->poll_cq);
+	err = err ?: ATTACH(rxe_complete_done_out) ?: ATTACH(rxe_complete_done_in);
 	err = err ?: ATTACH(rxe_complete_in) ?: ATTACH(rxe_doorbell_in);
 	return err ?: ATTACH(rxe_cq_post_done_out) ?: ATTACH(rxe_cq_post_done_in);
 }
@@ -91,8 +92,11 @@ static int attach(const struct kernel *self, const struct driver *driver, struct
 	object->rodata->post_send_arguments += driver->extra_arguments;
 	bpf_program__set_autoload(object->progs.rxe_cq_post_done, driver->id == RDMA_DRIVER_RXE);
 	object->rodata->hooked_ns = clock_ns();
+	object->rodata->times_wrs = maps_can_time(registry->maps);
 	bpf_program__set_autoload(object->progs.rxe_doorbell, reads_queues);
 	bpf_program__set_autoload(object->progs.rxe_complete, reads_queues);
+	bpf_program__set_autoload(object->progs.rxe_complete_done,
+				  reads_queues && object->rodata->times_wrs);
 	bpf_program__set_autoload(object->progs.rxe_skip_to_end, reads_queues);
 	bpf_program__set_autoload(object->progs.post_send, sends);
 	bpf_program__set_autoload(object->progs.post_send_done, sends);

@@ -406,13 +406,14 @@ static reason_set why_not_timed(const struct mlx5_source *self, const struct qp 
 	return reasons_have_effect(reasons, EFFECT_UNSEEN) ? reasons : 0;
 }
 
-static bool mlx5_report_latency(void *context, struct qp *qp, reason_set lost,
-				struct latency *latency)
+static bool mlx5_report_latency(void *context, struct qp *qp, const struct row *row,
+				reason_set lost, struct latency *latency)
 {
 	struct mlx5_source *self = context;
 	const struct mlx5_qp *mqp;
 	reason_set reasons;
 
+	(void)row;
 	if (qp->receives.source != &mlx5_source)
 		return false;
 	mqp = state_of(self, qp);
