@@ -351,6 +351,38 @@ static void a_queue_whose_latest_cqe_is_lost_is_unseen(void **state)
 	latency_free(latency);
 }
 
+static struct pass pass_beside;
+
+static void pass_during_the_sample(void)
+{
+	static unsigned int reads;
+
+	/* The first reads are of the watches, before any lock is taken. */
+	if (++reads < 8)
+		return;
+	host.on_read = NULL;
+	pass_beside = programs_pass(PASS_ALL, THROTTLE_NONE);
+}
+
+static void a_sample_does_not_slow_the_polls_of_a_fast_queue(void **state)
+{
+	uint64_t due_ns = 0;
+
+	rig.post_every_ns = 5 * US;
+	rig.latency_ns[OP_WRITE] = 20 * US;
+	programs_qp_enters(&rig.qp.id, QP_STATE_RTR);
+	for (int i = 0; i < 10; i++) {
+		run_job_until(host.now_ns + 500 * US);
+		due_ns = programs_pass(PASS_ALL, THROTTLE_NONE).due_ns;
+	}
+	assert_true(due_ns < IDLE_PERIOD_NS / 10);
+	run_job_until(host.now_ns + 500 * US);
+	host.on_read = pass_during_the_sample;
+	sample();
+	assert_false(pass_beside.has_moved);
+	assert_int_equal(pass_beside.due_ns, due_ns);
+}
+
 static void a_mean_is_never_a_lower_bound(void **state)
 {
 	struct latency timed = {}, unseen = { .quality = quality_judge(false, REASON(not_timed)) };
@@ -386,6 +418,7 @@ int main(void)
 		TEST(wrs_from_before_the_first_poll_have_a_depth_and_no_time),
 		TEST(wrs_that_fail_or_are_reset_are_not_timed),
 		TEST(a_queue_whose_latest_cqe_is_lost_is_unseen),
+		TEST(a_sample_does_not_slow_the_polls_of_a_fast_queue),
 		cmocka_unit_test(a_mean_is_never_a_lower_bound),
 	};
 

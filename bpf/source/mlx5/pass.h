@@ -72,6 +72,12 @@ __verified_alone int cq_watch_next(__u32 slot)
 	return !cqe_is_written(queue->produced);
 }
 
+static __always_inline void queue_list_if_fast(const struct queue *queue)
+{
+	if (pass.kind == PASS_ALL && queue->period_ns < IDLE_PERIOD_NS && fast_count < MAX_FAST)
+		fast_slots[fast_count++ % MAX_FAST] = queue->slot;
+}
+
 static __always_inline void queue_poll(__u32 slot, struct watch *watch)
 {
 	struct queue *queue = queue_at(slot);
@@ -96,8 +102,21 @@ static __always_inline void queue_poll(__u32 slot, struct watch *watch)
 	if (queue->is_cq && queue->cq.dbrec_is_unused && !queue->cq.faults &&
 	    queue_is_idle(queue) && !cq_watch_next(slot))
 		queue_watch_dbrec(queue);
-	if (pass.kind == PASS_ALL && queue->period_ns < IDLE_PERIOD_NS && fast_count < MAX_FAST)
-		fast_slots[fast_count++ % MAX_FAST] = slot;
+	queue_list_if_fast(queue);
+}
+
+/* Another program has its lock, as a sample does. A fast queue must not wait for the idle ones. */
+__verified_alone int queue_postpone(__u32 slot)
+{
+	const struct queue *queue = queue_at(slot);
+
+	if (!queue)
+		return 0;
+	/* It is zero while the slot is being claimed. */
+	if (queue->period_ns && queue->period_ns < pass.due_ns)
+		pass.due_ns = queue->period_ns;
+	queue_list_if_fast(queue);
+	return 0;
 }
 
 /*
@@ -228,9 +247,13 @@ __verified_alone int pass_step(void)
 	}
 	slot = pass_next_busy();
 	watch = watch_at(slot);
-	if (watch && watch_has_moved(watch) && lock_try(watch)) {
+	if (!watch || !watch_has_moved(watch))
+		return walk->work > WORK_IN_RUN;
+	if (lock_try(watch)) {
 		queue_poll(slot, watch);
 		slot_unlock(slot);
+	} else {
+		queue_postpone(slot);
 	}
 	return walk->work > WORK_IN_RUN;
 }
