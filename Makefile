@@ -254,13 +254,14 @@ PYTEST := $(PYTHON) -B -m pytest
 test-cli: build/rdmasnoop build/sanitized/rdmasnoop build/golden-metrics $(SIMULATOR)
 	$(PYTEST) tests/cli
 
-BENCHMARKS ?= mlx5 rxe reader exact-rate estimates probes idle memory memory-no-btf start-up \
+BENCHMARKS ?= mlx5 rxe table reader exact-rate estimates probes idle memory memory-no-btf start-up \
 	start-up-no-btf scale scale-no-btf firmware firmware-no-btf owners stalls report why why-scale
 
 # The last needs no guest.
 bench:
 	scripts/setup build lab bench
-	$(MAKE) -j$$(nproc) all build/workload build/baseline/rdmasnoop $(SIMULATOR)
+	$(MAKE) -j$$(nproc) all build/workload build/baseline/rdmasnoop build/untimed/rdmasnoop \
+		$(SIMULATOR)
 	@missed=0; for name in $(BENCHMARKS); do \
 		guest="scripts/lab --fast --parallel -t 3600"; \
 		case $$name in report | why*) guest= ;; esac; \

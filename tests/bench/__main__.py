@@ -16,6 +16,7 @@ import report
 import scale
 import stalls
 import start_up
+import table
 import throughput
 import why
 from harness import Lab
@@ -23,6 +24,7 @@ from harness import Lab
 BENCHMARKS = {
     "mlx5": throughput.on_libmlx5,
     "rxe": throughput.on_rxe,
+    "table": table.against_untimed,
     "reader": reader.against_baseline,
     "exact-rate": reader.highest_exact_rate,
     "estimates": estimates.on_libmlx5,

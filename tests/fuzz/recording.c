@@ -79,6 +79,9 @@ static void print_sum(void *context, struct join *join)
 		totals_credit(summing->totals, join);
 	totals_finish(summing->totals, &sum, 0);
 	view_hist(summing->view, &sum);
+	summing->view->measure = MEASURE_LATENCY;
+	view_hist(summing->view, &sum);
+	summing->view->measure = MEASURE_SIZE;
 	view_totals(summing->view, &sum);
 	if (join) {
 		struct matrix matrix = matrix_build(join, false);
@@ -127,15 +130,15 @@ static void print_verdict(void *context, struct join *join)
 /* The input's length chooses the options. */
 static void report(char *path, size_t choice, FILE *out)
 {
-	struct view view = {
-		.out = out,
-		.format = (enum format[]){ FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV }[choice % 3],
-		.by = { { choice % GROUP_KEYS }, 1 },
-		.table_view = (enum table_view[]){ TABLE_TRAFFIC, TABLE_STALLS }[choice / 9 % 2],
-		.show_idle = true,
-		.width = 80,
-		.host = "host"
-	};
+	struct view view = { .out = out,
+			     .format = (enum format[]){ FORMAT_TEXT, FORMAT_JSON,
+							FORMAT_CSV }[choice % 3],
+			     .by = { { choice % GROUP_KEYS }, 1 },
+			     .table_view = (enum table_view[]){ TABLE_TRAFFIC, TABLE_STALLS,
+								TABLE_LATENCY }[choice / 9 % 3],
+			     .show_idle = true,
+			     .width = 80,
+			     .host = "host" };
 	struct filter filter = {};
 
 	if (choice % 7 == 0)

@@ -58,8 +58,7 @@ bool latency_is_busy(const struct latency *latency)
 
 bool latency_is_idle(const struct latency *latency)
 {
-	return !latency ||
-	       (!latency_is_busy(latency) && latency->quality.accuracy == ACCURACY_EXACT);
+	return latency && !latency_is_busy(latency) && latency->quality.accuracy == ACCURACY_EXACT;
 }
 
 static bool is_polled(const struct latency *latency)

@@ -181,7 +181,7 @@ bool row_has_histogram(const struct row *row, enum measure measure)
 		return !row_is_idle(row);
 	if (measure == MEASURE_LATENCY)
 		return latency_is_busy(row->latency) ||
-		       (!latency_is_idle(row->latency) && !row_is_idle(row));
+		       (row->kind == ROW_QP && !latency_is_idle(row->latency) && !row_is_idle(row));
 	return row->control.buckets;
 }
 

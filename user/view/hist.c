@@ -133,7 +133,11 @@ void hist_print_latency(const struct view *view, const struct row *row)
 	const struct latency *latency = row->latency;
 	char none[UNITS_SIZE];
 
-	if (!latency || !latency->wrs) {
+	if (!latency) {
+		fputs("completions: - (latency was not recorded)\n", view->out);
+		return;
+	}
+	if (!latency->wrs) {
 		fprintf(view->out, "completions: %s\n",
 			column_format(none, 0, field_accuracy(row, FIELD_TIMING), UNIT_COUNT, 1));
 		return;

@@ -428,6 +428,7 @@ static void append_times(json_object *array, const struct row *row, enum op op)
 	struct quality quality = latency_quality_of_counts(row->latency);
 	enum accuracy of_mean = field_accuracy(row, FIELD_LATENCY);
 	json_object *object = append_calls(array, row, &quality);
+	uint64_t period_ns = row->latency ? row->latency->poll_period_ns : 0;
 	bool known = quality.accuracy != ACCURACY_UNSEEN;
 
 	put_text(object, "op", op < OP_COUNT ? name_of_op(op) : NULL);
@@ -439,17 +440,18 @@ static void append_times(json_object *array, const struct row *row, enum op op)
 		     of_mean));
 	put_count(object, "unresolved_wrs", times->count - histogram_count_to(times, SIZE_BUCKETS),
 		  known);
-	put_count(object, "poll_period_ns", row->latency->poll_period_ns,
-		  row->latency->poll_period_ns);
+	put_count(object, "poll_period_ns", period_ns, period_ns);
 	put(object, "buckets", known ? new_buckets(times) : NULL);
 }
 
 static void append_latency(json_object *array, const struct row *row)
 {
-	for (int op = 0; row->latency->wrs && op < OP_COUNT; op++)
+	bool has_any = row->latency && row->latency->wrs;
+
+	for (int op = 0; has_any && op < OP_COUNT; op++)
 		if (row->latency->ops[op].count)
 			append_times(array, row, op);
-	if (!row->latency->wrs)
+	if (!has_any)
 		append_times(array, row, OP_COUNT);
 }
 

@@ -66,7 +66,9 @@ void summary_print(const struct view *view, const struct snapshot *sum)
 
 	if (!summary_print_period(view, sum))
 		return;
-	table_totals(view, sum);
+	for (size_t i = 0; i < sum->count; i++)
+		own.adds_latency |= latency_is_busy(sum->rows[i].latency);
+	table_totals(&own, sum);
 	print_ports(view, sum);
 	for (const struct row *row = sum->rows; row < sum->rows + sum->count; row++) {
 		if (row->sizes || !ucx_is_idle(row->ucx)) {

@@ -68,6 +68,8 @@ static void print_detail(const struct top_state *state, const struct view *view)
 		return;
 	fprintf(view->out, "\nSizes in the last %.1f s:\n", shown->seconds);
 	hist_print_wrs(view, shown->rows);
+	if (!shown->rows->latency)
+		return;
 	fputs("\nLatency in the same time:\n", view->out);
 	hist_print_latency(view, shown->rows);
 }
