@@ -5,15 +5,12 @@
  * ib_core's tracepoints show of kernel ULPs. It cannot see memory keys that are created through
  * DEVX.
  */
-#include "events/command.h"
+#include "events/failure.h"
 #include "lib/cgroup.h"
 #include "lib/count.h"
 #include "lib/raw_event.h"
 #include <asm/ptrace.h>
 #include <bpf/bpf_tracing.h>
-
-#define RLIMIT_MEMLOCK 8
-#define CAP_IPC_LOCK 14
 
 const volatile __u32 events_wanted = EVENTS_NONE;
 __u64 lost_usage;
@@ -104,35 +101,35 @@ static int begin_write(__u64 file, __u64 header)
 	return number == IB_USER_VERBS_CMD_POST_SEND ? 0 : begin((void *)file, header, false);
 }
 
-static void describe_pinning(struct call_pinning *pinning)
+static __always_inline void describe_call(struct raw_event *raw, const struct command *command)
 {
-	struct task_struct *task = (void *)bpf_get_current_task();
-	struct signal_struct *signal = BPF_CORE_READ(task, signal);
-	const struct cred *cred = BPF_CORE_READ(task, real_cred);
-	__u32 capabilities = 0;
-
-	pinning->limit = BPF_CORE_READ(signal, rlim[RLIMIT_MEMLOCK].rlim_cur);
-	pinning->pinned_pages = BPF_CORE_READ(task, mm, pinned_vm.counter);
-	bpf_probe_read_kernel(&capabilities, sizeof(capabilities), &cred->cap_effective);
-	pinning->exempt = capabilities >> CAP_IPC_LOCK & 1 && !BPF_CORE_READ(cred, user_ns, level);
+	/* The command's exact end, so that user space can tell which events fell within it. */
+	raw->time_ns = command->start_ns + command->facts.duration_ns;
+	raw->device = command->device;
+	raw->thread = bpf_get_current_pid_tgid();
+	process_describe(&raw->owner, (void *)bpf_get_current_task());
+	raw->call = command->facts;
 }
 
 __verified_alone int report_call(int error)
 {
 	struct command *command = current_command();
-	struct raw_event *raw = command ? raw_event_start(RAW_EVENT_CALL, error) : NULL;
+	struct raw_event *raw;
 
-	if (!raw)
+	if (!command)
 		return 0;
-	/* The command's exact end, so that user space can tell which events fell within it. */
-	raw->time_ns = command->start_ns + command->facts.duration_ns;
-	raw->device = command->device;
+	if (error) {
+		raw = raw_event_start_longer(RAW_EVENT_CALL, true, sizeof(struct call_failure));
+		if (!raw)
+			return 0;
+		failure_describe((struct call_failure *)(raw + 1), command, error);
+	} else {
+		raw = raw_event_start(RAW_EVENT_CALL, false);
+		if (!raw)
+			return 0;
+	}
 	raw->error = error;
-	raw->thread = bpf_get_current_pid_tgid();
-	process_describe(&raw->owner, (void *)bpf_get_current_task());
-	raw->call = command->facts;
-	if (error)
-		describe_pinning(&raw->call.pinning);
+	describe_call(raw, command);
 	raw_event_send(raw);
 	return 0;
 }
@@ -180,6 +177,8 @@ __verified_alone int finish(long result)
 		if (events_wanted >= (error ? EVENTS_FAILURES : EVENTS_ALL))
 			report_call(error);
 	}
+	if (events_wanted && !error)
+		limits_note(command);
 	if (command->changes_pd)
 		pd_changed_ns = bpf_ktime_get_ns();
 	bpf_map_delete_elem(&commands, &thread);
@@ -242,8 +241,8 @@ int pinning(struct pt_regs *ctx)
 	struct command *command = current_command();
 
 	if (command) {
-		command->facts.pinning.address = PT_REGS_PARM2(ctx);
-		command->facts.pinning.length = PT_REGS_PARM3(ctx);
+		command->pin_address = PT_REGS_PARM2(ctx);
+		command->pin_length = PT_REGS_PARM3(ctx);
 	}
 	return 0;
 }

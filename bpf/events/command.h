@@ -9,16 +9,6 @@
 #include "lib/uverbs.h"
 #include "mlx5/commands.h"
 
-/* From Linux 6.17, and so not in every build host's headers. */
-#define METHOD_REG_MR 5
-#define REG_MR_ADDRESS 4
-#define REG_MR_LENGTH 5
-#define REG_MR_ACCESS 6
-#define REG_MR_FD 7
-
-#define REREG_NEW_MEMORY 1
-#define REREG_NEW_PD 2
-
 /* A uverbs command that is in progress. */
 struct command {
 	__u64 start_ns;
@@ -27,6 +17,9 @@ struct command {
 	__u16 by_ioctl;
 	__u16 changes_pd; /* it moves an MR to another PD */
 	__u64 body;	  /* of a numbered command */
+	/* The last range that it tried to pin. */
+	__u64 pin_address;
+	__u64 pin_length;
 	struct call_facts facts;
 };
 
@@ -82,14 +75,10 @@ static __always_inline void mr_set(struct call_facts *facts, __u64 address, __u6
 static __always_inline void command_decode_modify(struct command *command)
 {
 	struct call_facts *facts = &command->facts;
-	struct ib_uverbs_modify_qp body;
 
 	facts->usage = USAGE_MODIFY_QP;
-	if (read_user(&body, command->body))
-		return;
-	facts->handle = body.qp_handle;
-	facts->change =
-		(struct call_modify){ body.dest, body.attr_mask, body.qp_state, body.dest_qp_num };
+	if (!read_user(&facts->change, command->body))
+		facts->handle = ((struct ib_uverbs_modify_qp *)facts->change)->qp_handle;
 }
 
 static __always_inline void command_decode_numbered(struct command *command)
@@ -183,6 +172,12 @@ __verified_alone int command_decode(void)
 	return true;
 }
 
+static __always_inline bool call_opens_device(const struct call_name *name)
+{
+	return name->command == IB_USER_VERBS_CMD_GET_CONTEXT ||
+	       call_is_method(name, UVERBS_OBJECT_DEVICE, UVERBS_METHOD_GET_CONTEXT);
+}
+
 static __always_inline bool numbered_failure_is_expected(const struct command *command, int error)
 {
 	switch (command->facts.name.command) {
@@ -201,20 +196,36 @@ static __always_inline bool numbered_failure_is_expected(const struct command *c
 	}
 }
 
+/* Whether an rdmasnoop gave the command, to learn a device's limits or of DEVX objects. */
+static __always_inline bool command_is_ours(const struct call_name *name)
+{
+	const char worker[COMM_SIZE] = WORKER_NAME;
+	union {
+		char text[COMM_SIZE];
+		__u64 words[2];
+	} ours, current = {};
+
+	if (name->command != IB_USER_VERBS_CMD_QUERY_DEVICE && !call_opens_device(name) &&
+	    !mlx5_is_borrowed_use(name))
+		return false;
+	__builtin_memcpy(ours.text, worker, sizeof(worker));
+	bpf_get_current_comm(current.text, sizeof(current.text));
+	return current.words[0] == ours.words[0] && current.words[1] == ours.words[1];
+}
+
 /* Whether the failure is a library's test of what the kernel supports, which it recovers from. */
 static __always_inline bool command_failure_is_expected(const struct command *command, int error)
 {
 	const struct call_name *name = &command->facts.name;
 
 	/* NCCL and UCX test for dma-buf support by passing the descriptor -1. */
-	if (name->command == NO_COMMAND && name->object == UVERBS_OBJECT_MR &&
-	    name->method == UVERBS_METHOD_REG_DMABUF_MR)
+	if (call_is_method(name, UVERBS_OBJECT_MR, UVERBS_METHOD_REG_DMABUF_MR))
 		return (__s32)uverbs_value(command->header, UVERBS_ATTR_REG_DMABUF_MR_FD) == -1;
-	if (error == EPROTONOSUPPORT || error == ENOTTY)
+	if (error == EPROTONOSUPPORT || error == ENOTTY || command_is_ours(name))
 		return true;
 	if (name->command != NO_COMMAND)
 		return numbered_failure_is_expected(command, error);
-	if (mlx5_is_feature_test(name, command->header, error) || mlx5_is_borrowed_use(name))
+	if (mlx5_is_feature_test(name, command->header, error))
 		return true;
 	if (name->object != UVERBS_OBJECT_DEVICE || name->method == UVERBS_METHOD_GET_CONTEXT)
 		return false;

@@ -10,9 +10,11 @@
 /*
  * Successes may fill a quarter of the ring buffer and of its backlog, and failures half, which
  * leaves the rest for updates. Test the result only once, and at once: the verifier of Linux 6.1
- * takes a second test for NULL to have two outcomes, and finds a leak in one.
+ * takes a second test for NULL to have two outcomes, and finds a leak in one. The `extra` bytes
+ * that follow the event are not cleared.
  */
-static __always_inline struct raw_event *raw_event_start(enum raw_event_kind kind, bool failure)
+static __always_inline struct raw_event *raw_event_start_longer(enum raw_event_kind kind,
+								bool failure, __u32 extra)
 {
 	__u64 quarter = bpf_ringbuf_query(&events, BPF_RB_RING_SIZE) / 4;
 	struct shared_state *shared = state_get();
@@ -21,7 +23,7 @@ static __always_inline struct raw_event *raw_event_start(enum raw_event_kind kin
 
 	if (shared && shared->backlog_quarters < quarters &&
 	    bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) < quarters * quarter)
-		raw = bpf_ringbuf_reserve(&events, sizeof(*raw), 0);
+		raw = bpf_ringbuf_reserve(&events, sizeof(*raw) + extra, 0);
 	if (!raw) {
 		count_loss(LOSS_RAW_EVENT);
 		return NULL;
@@ -32,6 +34,11 @@ static __always_inline struct raw_event *raw_event_start(enum raw_event_kind kin
 	raw->time_ns = bpf_ktime_get_ns();
 	raw->device = NO_DEVICE;
 	return raw;
+}
+
+static __always_inline struct raw_event *raw_event_start(enum raw_event_kind kind, bool failure)
+{
+	return raw_event_start_longer(kind, failure, 0);
 }
 
 static inline void raw_event_send(struct raw_event *raw)

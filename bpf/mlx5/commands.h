@@ -11,8 +11,6 @@
 
 /* Added in Linux 6.12, so not in every build host's headers. */
 #define MLX5_METHOD_DATA_DIRECT_PATH (MLX5_IB_METHOD_QUERY_PORT + 1)
-/* Likewise from Linux 6.1. */
-#define MLX5_ATTR_UMEM_REG_DMABUF_FD (MLX5_IB_ATTR_DEVX_UMEM_REG_OUT_ID + 2)
 
 /* Returns the opcode of the firmware command in this attribute, or zero if it is unreadable. */
 static __always_inline __u16 devx_opcode(__u64 ioctl, __u32 attribute)
@@ -50,21 +48,22 @@ static __always_inline bool mlx5_is_feature_test(const struct call_name *name, _
 /* Whether it is one of the methods that an rdmasnoop uses on a borrowed descriptor. */
 static __always_inline bool mlx5_is_borrowed_use(const struct call_name *name)
 {
-	const char worker[COMM_SIZE] = WORKER_NAME;
-	union {
-		char text[COMM_SIZE];
-		__u64 words[2];
-	} ours, current = {};
+	return name->driver == RDMA_DRIVER_MLX5 &&
+	       (name->object == MLX5_IB_OBJECT_DEVX_ASYNC_CMD_FD ||
+		call_is_method(name, MLX5_IB_OBJECT_DEVX_OBJ,
+			       MLX5_IB_METHOD_DEVX_OBJ_ASYNC_QUERY) ||
+		call_is_method(name, UVERBS_OBJECT_DEVICE, UVERBS_METHOD_INFO_HANDLES));
+}
 
-	if (name->driver != RDMA_DRIVER_MLX5 ||
-	    !(name->object == MLX5_IB_OBJECT_DEVX_ASYNC_CMD_FD ||
-	      (name->object == MLX5_IB_OBJECT_DEVX_OBJ &&
-	       name->method == MLX5_IB_METHOD_DEVX_OBJ_ASYNC_QUERY) ||
-	      (name->object == UVERBS_OBJECT_DEVICE && name->method == UVERBS_METHOD_INFO_HANDLES)))
-		return false;
-	__builtin_memcpy(ours.text, worker, sizeof(worker));
-	bpf_get_current_comm(current.text, sizeof(current.text));
-	return current.words[0] == ours.words[0] && current.words[1] == ours.words[1];
+/* The attribute that holds a method's firmware command, or zero. The answer's is the next one. */
+static __always_inline __u32 mlx5_firmware_attribute(const struct call_name *name)
+{
+	if (name->driver != RDMA_DRIVER_MLX5)
+		return 0;
+	if (call_is_method(name, MLX5_IB_OBJECT_DEVX, MLX5_IB_METHOD_DEVX_OTHER))
+		return MLX5_IB_ATTR_DEVX_OTHER_CMD_IN;
+	/* Creations, modifications and both kinds of query number it alike. */
+	return name->object == MLX5_IB_OBJECT_DEVX_OBJ ? MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN : 0;
 }
 
 #endif

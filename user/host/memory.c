@@ -2,7 +2,13 @@
 #include "host/memory.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <linux/magic.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "host/proc.h"
@@ -15,6 +21,20 @@ static bool is_gpu(const char *path)
 {
 	return text_after(path, "/dev/nvidia") || text_after(path, "/dev/kfd") ||
 	       text_after(path, "/dev/dri/");
+}
+
+static void note_file(struct mapped_file *file, const struct proc_maps *maps, uint64_t end)
+{
+	const struct proc_code *mapping = &maps->range;
+
+	if (file->path[0] || !maps->path[0])
+		return;
+	string_copy(file->path, maps->path);
+	file->start = mapping->start;
+	file->end = mapping->end;
+	file->needed = mapping->offset + MIN(end, mapping->end) - mapping->start;
+	file->is_shared =
+		text_after(maps->permissions, "rw-s") || text_after(maps->permissions, "rwxs");
 }
 
 struct memory_range memory_parse_range(FILE *file, uint64_t address, uint64_t length)
@@ -32,12 +52,33 @@ struct memory_range memory_parse_range(FILE *file, uint64_t address, uint64_t le
 		range.gpu |= is_gpu(maps.path);
 		range.no_access |= text_after(maps.permissions, "--") != NULL;
 		range.read_only |= text_after(maps.permissions, "r-") != NULL;
+		note_file(&range.file, &maps, end);
 		address = maps.range.end;
 	}
 	proc_maps_close(&maps);
 	range.hole = range.known && address < end;
 	range.hole_address = address;
 	return range;
+}
+
+static void examine_file(struct mapped_file *file, pid_t thread)
+{
+	struct statfs system;
+	struct stat status;
+	char path[80];
+
+	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, thread, file->start,
+		 file->end);
+	if (!file->path[0] || stat(path, &status) || statfs(path, &system))
+		return;
+	/* A private mapping of /dev/zero is plain memory. */
+	file->is_device = S_ISCHR(status.st_mode) && status.st_rdev != makedev(1, 5);
+	if (!S_ISREG(status.st_mode))
+		return;
+	file->is_too_short = file->needed > roundup((uint64_t)status.st_size, getpagesize());
+	file->is_written_back = file->is_shared && system.f_type != TMPFS_MAGIC &&
+				system.f_type != HUGETLBFS_MAGIC && system.f_type != RAMFS_MAGIC &&
+				system.f_type != SYSFS_MAGIC && system.f_type != SECRETMEM_MAGIC;
 }
 
 struct range_lookup {
@@ -53,6 +94,7 @@ static void run_range_lookup(void *data)
 
 	lookup->range = memory_parse_range(proc_open(lookup->thread, "maps"), lookup->address,
 					   lookup->length);
+	examine_file(&lookup->range.file, lookup->thread);
 }
 
 struct memory_range memory_look_up(pid_t thread, uint64_t address, uint64_t length)

@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -29,8 +30,7 @@
 /* The firmware answers within milliseconds, unless it is busy with a job's own commands. */
 #define QUERY_TIMEOUT_NS (500 * NS_PER_MS)
 
-/* Gives the command, and leaves in `attributes` what the kernel wrote there. */
-static int call(int fd, uint16_t object, uint16_t method, struct ib_uverbs_attr *attributes,
+int uverbs_call(int fd, const struct call_name *name, struct ib_uverbs_attr *attributes,
 		size_t count)
 {
 	union {
@@ -38,16 +38,23 @@ static int call(int fd, uint16_t object, uint16_t method, struct ib_uverbs_attr 
 		char room[sizeof(struct ib_uverbs_ioctl_hdr) +
 			  MAX_ATTRIBUTES * sizeof(*attributes)];
 	} command = { .header = { .length = sizeof(command.header) + count * sizeof(*attributes),
-				  .object_id = object,
-				  .method_id = method,
+				  .object_id = name->object,
+				  .method_id = name->method,
 				  .num_attrs = count,
-				  .driver_id = RDMA_DRIVER_MLX5 } };
+				  .driver_id = name->driver } };
 
 	memcpy(command.header.attrs, attributes, count * sizeof(*attributes));
 	if (ioctl(fd, RDMA_VERBS_IOCTL, &command))
 		return -errno;
 	memcpy(attributes, command.header.attrs, count * sizeof(*attributes));
 	return 0;
+}
+
+static int call(int fd, uint16_t object, uint16_t method, struct ib_uverbs_attr *attributes,
+		size_t count)
+{
+	return uverbs_call(fd, &(struct call_name){ NO_COMMAND, object, method, RDMA_DRIVER_MLX5 },
+			   attributes, count);
 }
 
 static int run_step(const struct uverbs_file *file, enum devx_borrowing_step step, int fd,
@@ -58,6 +65,15 @@ static int run_step(const struct uverbs_file *file, enum devx_borrowing_step ste
 		    .ctx_size_in = sizeof(arguments));
 
 	return bpf_prog_test_run_opts(file->program, &options) ?: -(int)options.retval;
+}
+
+static bool is_wanted(const struct uverbs_file *file, int fd)
+{
+	struct stat status;
+
+	if (file->address)
+		return !run_step(file, BORROW_CHECK, fd, 0);
+	return !fstat(fd, &status) && S_ISCHR(status.st_mode) && status.st_rdev == file->node;
 }
 
 /* Closing a copy of some other files has effects, such as a flush, so only a device is copied. */
@@ -73,7 +89,7 @@ static int copy_descriptor(const struct uverbs_file *file, int process, int numb
 	fd = (int)syscall(SYS_pidfd_getfd, process, number, 0);
 	if (fd < 0)
 		return errno == EBADF ? -ESRCH : -errno;
-	if (!run_step(file, BORROW_CHECK, fd, 0))
+	if (is_wanted(file, fd))
 		return fd;
 	close(fd);
 	return -ESRCH;
@@ -98,7 +114,7 @@ static int search_descriptors(struct uverbs_file *file, int process)
 	return fd;
 }
 
-static int borrow(struct uverbs_file *file)
+int uverbs_borrow(struct uverbs_file *file)
 {
 	int process = (int)syscall(SYS_pidfd_open, file->pid, 0), fd;
 
@@ -128,7 +144,7 @@ static void run_listing(void *data)
 		{ UVERBS_ATTR_INFO_HANDLES_LIST, MAX_HANDLES * sizeof(*items),
 		  .data = (uintptr_t)items },
 	};
-	int fd = borrow(&listing->file);
+	int fd = uverbs_borrow(&listing->file);
 
 	listing->err = fd < 0 ? fd :
 				call(fd, UVERBS_OBJECT_DEVICE, UVERBS_METHOD_INFO_HANDLES,
@@ -211,7 +227,7 @@ static void run_query(void *data)
 {
 	struct ib_uverbs_attr channel = { .attr_id = MLX5_IB_ATTR_DEVX_ASYNC_CMD_FD_ALLOC_HANDLE };
 	struct query *query = data;
-	int fd = borrow(&query->file), answers = -1;
+	int fd = uverbs_borrow(&query->file), answers = -1;
 
 	query->err = fd < 0 ? fd :
 			      call(fd, MLX5_IB_OBJECT_DEVX_ASYNC_CMD_FD,

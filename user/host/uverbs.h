@@ -11,6 +11,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "abi/call.h"
 #include "abi/devx_command.h"
 
 struct uverbs_file {
@@ -18,7 +19,14 @@ struct uverbs_file {
 	int fd;		  /* the process's descriptor, when last seen; negative if it never was */
 	uint64_t address; /* of the kernel's ib_uverbs_file */
 	int program;	  /* `borrow`, of bpf/mlx5/devx_borrow.h */
+	dev_t node;	  /* if there is no address, any open file of this device will do */
 };
+
+/* For jobs. Returns a copy of the descriptor, which is to be closed after one command. */
+int uverbs_borrow(struct uverbs_file *file);
+/* For jobs. Calls a method, and leaves in `attributes` what the kernel wrote there. */
+int uverbs_call(int fd, const struct call_name *name, struct ib_uverbs_attr *attributes,
+		size_t count);
 
 struct uverbs_handles {
 	uint32_t *items; /* newest first; the caller's to free */

@@ -15,6 +15,8 @@
 /* A busy process has a few dozen cells, for each device. */
 #define CELLS_PER_QP 2
 #define MIN_CELLS 4096
+/* One for each process and device. The kernel is asked for those that do not fit. */
+#define MAX_TOLD_LIMITS 512
 
 /* What a cell of the map held when it was last read. */
 struct seen {
@@ -109,6 +111,8 @@ static int start(struct calls *calls, enum hook_method method)
 	object->rodata->events_wanted = calls->settings->wants.events;
 	err = bpf_map__set_max_entries(object->maps.usage,
 				       MAX(CELLS_PER_QP * calls->settings->max_qps, MIN_CELLS));
+	if (!err && calls->settings->wants.events)
+		err = bpf_map__set_max_entries(object->maps.told_limits, MAX_TOLD_LIMITS);
 	if (!err)
 		err = object_start(object->skeleton, calls->registry->maps);
 	if (!err)

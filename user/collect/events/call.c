@@ -4,10 +4,15 @@
  * ib_core, whoever caused them, and the command's raw event adds its duration. Other commands, and
  * all failures, are known only from their raw events.
  */
+#include <string.h>
+
 #include "collect/events/events.h"
-#include "host/port.h"
+#include "collect/events/verbs/failure.h"
 #include "model/names.h"
 #include "util/util.h"
+
+/* How many QPs are read from a process for one failure. */
+#define MAX_NEW_QPS 64
 
 struct event_meta meta_of_raw_event(struct event_log *event_log, const struct raw_event *raw)
 {
@@ -100,17 +105,17 @@ static void describe_step(struct event_log *event_log, struct qp *qp,
 
 /* Without BTF the file is not known, and another context's QP may have the same handle. */
 static struct qp *find_by_handle(const struct event_log *event_log, const struct event_meta *meta,
-				 const struct call_facts *call)
+				 const struct call_facts *call, uint64_t handle)
 {
 	struct qp *qp, *found = NULL;
 
-	if (call->handle == NO_HANDLE)
+	if (handle == NO_HANDLE)
 		return NULL;
 	LIST_FOREACH(qp, &event_log->registry->qps, link) {
 		const struct qp_history *history = qp->extensions.of[event_log->slot];
 
 		if (qp->owner != meta->owner || !history || !history->has_handle ||
-		    history->handle != call->handle || qp->device != meta->device ||
+		    history->handle != handle || qp->device != meta->device ||
 		    (history->file && history->file != call->file) ||
 		    (qp->ended && call->usage != USAGE_DESTROY_QP))
 			continue;
@@ -123,38 +128,38 @@ static struct qp *find_by_handle(const struct event_log *event_log, const struct
 	return found;
 }
 
-/* The addresses that a change asked for, which the QP does not have if that failed. */
-static void add_path(struct logged_event *item, const struct call_modify *change,
-		     struct port_gid *gid)
+/* The addresses that a command asked for, which a QP does not have if that failed. */
+static struct port_gid add_path(struct logged_event *item, const struct arguments *asked)
 {
 	const struct device *device = item->meta.device;
 	struct rdma_event *event = &item->event;
+	struct port_gid gid = {};
 
-	if (change->mask & IB_QP_DEST_QPN)
-		event->qp.peer.qpn = change->peer_qpn;
-	if (!(change->mask & IB_QP_AV))
-		return;
-	if (change->path.dlid && device && !device->info.addressed_by_ip)
-		event->qp.peer.lid = change->path.dlid;
-	if (!change->path.is_global)
-		return;
-	name_gid(event->qp.peer.gid, change->path.dgid);
-	rdma_event_add(event, "gid_index", DETAIL_NUMBER, change->path.sgid_index);
+	if (asked->has[ARG_dest_qp_num])
+		event->qp.peer.qpn = (int64_t)asked->of[ARG_dest_qp_num];
+	if (asked->of[ARG_dlid] && device && !device->info.addressed_by_ip)
+		event->qp.peer.lid = (int64_t)asked->of[ARG_dlid];
+	if (!asked->has[ARG_dgid])
+		return gid;
+	name_gid(event->qp.peer.gid, asked->gid);
 	if (device)
-		*gid = port_read_gid(device->info.name, change->path.port_num,
-				     change->path.sgid_index);
-	if (gid->address[0])
-		string_copy(event->qp.local.gid, gid->address);
-	rdma_event_add_text(event, "gid_type", gid->type);
+		gid = port_read_gid(device->info.name, asked->of[ARG_ah_port_num],
+				    asked->of[ARG_gid_index]);
+	if (gid.address[0])
+		string_copy(event->qp.local.gid, gid.address);
+	rdma_event_add_text(event, "gid_type", gid.type);
+	return gid;
 }
 
 /*
  * Without BTF, a modification's update has the state before it, and only a query gives the state
  * after. A command that uverbs itself refuses causes no update.
  */
-static int64_t state_before(const struct qp *qp, const struct qp_history *history,
+static int64_t state_before(const struct event_log *event_log, struct qp *qp,
 			    const struct raw_event *raw)
 {
+	const struct qp_history *history = qp ? history_of(event_log, qp) : NULL;
+
 	if (!qp)
 		return UNKNOWN;
 	if (history->file)
@@ -164,28 +169,16 @@ static int64_t state_before(const struct qp *qp, const struct qp_history *histor
 	return qp->evidence.stale ? UNKNOWN : qp->state;
 }
 
-static void add_change(const struct event_log *event_log, struct logged_event *item,
-		       const struct raw_event *raw, struct qp *qp)
+/* If describe_step() logged this event, it has the transition already. */
+static void add_change(struct rdma_event *event, const struct arguments *asked, int64_t from)
 {
-	const struct call_modify *change = &raw->call.change;
-	const struct device *device = item->meta.device;
-	struct change_facts facts = {
-		.change = change,
-		.error = raw->error,
-		.from = state_before(qp, qp ? history_of(event_log, qp) : NULL, raw),
-		.roce = device && device->info.addressed_by_ip && !device->info.iwarp,
-	};
-	int64_t to = change->mask & IB_QP_STATE ? change->state : facts.from;
+	int64_t to = asked->has[ARG_qp_state] ? (int64_t)asked->of[ARG_qp_state] : from;
 
-	/* If describe_step() logged this event, it has the transition already. */
-	if (!item->event.detail_count) {
-		add_transition(&item->event, facts.from, to);
-		if (!raw->error)
-			item->event.qp.state = name_of_qp_state(to);
-	}
-	add_path(item, change, &facts.gid);
-	if (raw->error)
-		hint_change(&item->event, &facts);
+	if (event->detail_count)
+		return;
+	add_transition(event, from, to);
+	if (!event->error[0])
+		event->qp.state = name_of_qp_state(to);
 }
 
 static void add_mr(struct rdma_event *event, const struct call_mr *mr)
@@ -211,6 +204,105 @@ static bool was_a_step(const struct raw_event *raw, bool has_btf)
 	       (usage == USAGE_MODIFY_QP && has_btf);
 }
 
+static struct qp *add_qp(const struct event_log *event_log, struct logged_event *item,
+			 const struct call_facts *call, uint64_t handle)
+{
+	struct qp *qp = find_by_handle(event_log, &item->meta, call, handle);
+
+	if (qp)
+		logged_event_set_qp(item, qp);
+	return qp;
+}
+
+static void add_attributes(const struct event_log *event_log, struct logged_event *item,
+			   const struct raw_event *raw)
+{
+	struct call_input input = { .length = sizeof(raw->call.change) };
+	bool is_new = !item->event.detail_count;
+	struct qp *qp = is_new ? add_qp(event_log, item, &raw->call, raw->call.handle) : NULL;
+	struct arguments asked;
+
+	memcpy(input.body, raw->call.change, sizeof(raw->call.change));
+	arguments_decode(&asked, &raw->call.name, &input);
+	add_change(&item->event, &asked, state_before(event_log, qp, raw));
+	/* After a success these say nothing that the others do not. */
+	asked.has[ARG_qp] = asked.has[ARG_attr_mask] = asked.has[ARG_ah_port_num] = false;
+	arguments_show(&item->event, &asked);
+	add_path(item, &asked);
+}
+
+/* Without BTF, only its process can tell of a QP that has not been modified or reported yet. */
+static bool read_new_qp(const struct qp *qp, struct verbs_qp *verbs)
+{
+	return qp->evidence.unverified && !qp->evidence.modifies && !qp->ended &&
+	       !verbs_read(verbs, qp->owner, qp->binding.by_handle.name) && verbs->qpn;
+}
+
+static void read_new_handles(const struct event_log *event_log, const struct owner *owner)
+{
+	unsigned int reads = 0;
+	struct verbs_qp verbs;
+	struct qp *qp;
+
+	if (event_log->registry->has_btf)
+		return;
+	LIST_FOREACH(qp, &event_log->registry->qps, link) {
+		struct qp_history *history = qp->owner == owner ? history_of(event_log, qp) : NULL;
+
+		if (history && !history->has_handle && reads++ < MAX_NEW_QPS &&
+		    read_new_qp(qp, &verbs)) {
+			history->handle = verbs.handle;
+			history->has_handle = true;
+		}
+	}
+}
+
+static void add_failed_qp(const struct event_log *event_log, struct logged_event *item,
+			  const struct raw_event *raw, struct failure *failure)
+{
+	struct verbs_qp verbs;
+	struct qp *qp;
+
+	read_new_handles(event_log, item->meta.owner);
+	qp = add_qp(event_log, item, &raw->call, failure->asked.of[ARG_qp]);
+	if (!qp)
+		return;
+	/* Its number says more than its handle. */
+	failure->asked.has[ARG_qp] = false;
+	failure->qp_type = qp->type;
+	failure->qp_port = qp->identity.port;
+	failure->qp_state = state_before(event_log, qp, raw);
+	if (qp->type == UNKNOWN && read_new_qp(qp, &verbs)) {
+		failure->qp_type = verbs.type;
+		failure->qp_state = QP_STATE_RESET;
+		item->event.qp.local.qpn = verbs.qpn;
+		item->event.qp.type = name_of_qp_type(verbs.type);
+	}
+}
+
+static void add_failure(const struct event_log *event_log, struct logged_event *item,
+			const struct raw_event *raw)
+{
+	const struct call_failure *record = (const void *)(raw + 1);
+	struct rdma_event *event = &item->event;
+	struct failure failure = { .verb = event->name, .error = raw->error };
+	struct arguments *asked = &failure.asked;
+
+	if (!arguments_decode(asked, &raw->call.name, &record->input))
+		arguments_show_raw(event, &record->input);
+	failure.qp_type = failure.qp_state = failure.qp_port = UNKNOWN;
+	if (asked->has[ARG_qp])
+		add_failed_qp(event_log, item, raw, &failure);
+	if (raw->call.usage == USAGE_MODIFY_QP)
+		add_change(event, asked, failure.qp_state);
+	if (asked->has[ARG_qp_type])
+		event->qp.type = name_of_qp_type((uint32_t)asked->of[ARG_qp_type]);
+	arguments_show(event, asked);
+	failure.gid = add_path(item, asked);
+	failure_gather(&failure, record, &item->meta, event_log->registry);
+	hint_failure(event, &failure);
+}
+
 static void describe_call(struct event_log *event_log, const struct raw_event *raw)
 {
 	const struct call_facts *call = &raw->call;
@@ -219,7 +311,6 @@ static void describe_call(struct event_log *event_log, const struct raw_event *r
 	const char *error = errno_name(buffer, raw->error);
 	bool step = was_a_step(raw, event_log->registry->has_btf);
 	struct logged_event *item = NULL;
-	struct qp *qp = NULL;
 
 	command_name(name, &call->name);
 	meta.bytes = ~call->mr.length ? call->mr.length : 0;
@@ -227,24 +318,21 @@ static void describe_call(struct event_log *event_log, const struct raw_event *r
 	if (step && (!error || call->usage == USAGE_DESTROY_QP))
 		item = event_log_find(event_log, raw->thread, name,
 				      raw->time_ns - call->duration_ns);
-	if (item) {
+	if (item)
 		string_copy(item->event.error, error ?: "");
-	} else if (error || !step) {
+	else if (error || !step)
 		item = event_log_add(event_log, &meta, name, error);
-		qp = item ? find_by_handle(event_log, &meta, call) : NULL;
-	}
 	if (!item)
 		return;
-	if (qp)
-		logged_event_set_qp(item, qp);
-	if (call->duration_ns)
-		item->event.duration_ns = (int64_t)call->duration_ns;
-	if (call->usage == USAGE_MODIFY_QP)
-		add_change(event_log, item, raw, qp);
 	if (call->usage == USAGE_REG_MR || call->usage == USAGE_DEREG_MR)
 		add_mr(&item->event, &call->mr);
-	if (error && call->duration_ns)
-		hint_call(&item->event, raw, meta.owner->ended ? 0 : meta.owner->thread);
+	if (!call->duration_ns)
+		return;
+	item->event.duration_ns = (int64_t)call->duration_ns;
+	if (error)
+		add_failure(event_log, item, raw);
+	else if (call->usage == USAGE_MODIFY_QP)
+		add_attributes(event_log, item, raw);
 }
 
 void describe_update(void *context, const struct update *update)

@@ -5,6 +5,7 @@
 
 #include <sys/queue.h>
 
+#include "abi/call.h"
 #include "host/nldev.h"
 #include "model/driver.h"
 
@@ -34,8 +35,10 @@ struct device {
 	bool listed;	  /* netlink has it now: it is neither gone nor out of reach */
 	bool wanted;	  /* -d named it; this survives a rename */
 	struct cached_port ports[DEVICE_CACHED_PORTS];
-	int64_t rate_bps;	  /* of its fastest port, as last read; zero: never */
-	unsigned int port_events; /* so far */
+	int64_t rate_bps;	     /* of its fastest port, as last read; zero: never */
+	unsigned int port_events;    /* so far */
+	struct device_limits limits; /* asked for only when a failed command needs them */
+	uint64_t limits_asked_ns;
 
 	/* See collect/discovery/discovery.h. */
 	bool incomplete; /* it may have QPs that the registry lacks */

@@ -77,7 +77,8 @@ static struct devx_file *get_file(struct devx *devx, const struct devx_holder *h
 		file = must_alloc(sizeof(*file));
 		file->uverbs =
 			(struct uverbs_file){ (pid_t)holder->owner.pid, (int)holder->fd,
-					      holder->file, devx_borrow_program(devx->programs) };
+					      holder->file,
+					      .program = devx_borrow_program(devx->programs) };
 		file->route = devx->route;
 		file->programs = devx->programs;
 		file->owner = owner;
