@@ -175,6 +175,20 @@ static __always_inline bool batch_measure(struct batch *batch, __u64 sg_list, __
 	return true;
 }
 
+/* With BATCH_REGISTRATIONS, the memory that a WR registers gets a cell too. */
+static __always_inline void batch_add_registration(struct batch *batch)
+{
+#ifdef BATCH_REGISTRATIONS
+	__u64 registration = registration_of(batch->cursor);
+
+	if (!registration)
+		return;
+	batch->op = registration >> 32;
+	batch->size = (__u32)registration;
+	batch_add(batch);
+#endif
+}
+
 /* These two return nonzero when the walk is over. */
 __verified_alone int wr_list_step(__u64 who, __u64 what, __u64 end)
 {
@@ -191,6 +205,8 @@ __verified_alone int wr_list_step(__u64 who, __u64 what, __u64 end)
 	if (op_has_payload(request.op) && batch_measure(batch, request.sg_list, request.num_sge))
 		return 1;
 	batch_add(batch);
+	if (request.op == OP_OTHER)
+		batch_add_registration(batch);
 	batch->cursor = request.next;
 	return !request.next;
 }

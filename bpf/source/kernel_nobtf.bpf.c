@@ -9,10 +9,8 @@
 #include "lib/nobtf.h"
 #include "source/ulp.h"
 
-#define MAX_MESSAGE_BYTES (1U << 31)
 /* Opcodes up to the first are shared with processes. Then come the kernel's, and the drivers'. */
 #define LAST_SHARED_OPCODE 0x1f
-#define LAST_KERNEL_OPCODE 0x2f
 #define FIRST_DRIVER_OPCODE 0xf0
 #define LAST_DRIVER_OPCODE 0xff
 #define LAST_STATUS 0x1f
@@ -20,14 +18,6 @@
 /* An ib_wc has grown from the smaller size. None of these sizes is a multiple of another. */
 #define MIN_WC_SIZE 64
 #define MAX_WC_SIZE 120
-
-struct wr_head {
-	__u64 next;
-	__u64 wr_id;
-	__u64 sg_list;
-	__u32 num_sge;
-	__u32 opcode;
-};
 
 struct wc_head {
 	__u64 wr_id;

@@ -9,7 +9,9 @@
 
 /* A kernel ULP's WR list has few kinds of WR. Batches are copied, so they are kept small. */
 #define BATCH_CELLS 24
+#define BATCH_REGISTRATIONS
 
+#include "source/registration.h"
 #include "source/batch.h"
 #include "source/timing/ulp.h"
 #include "lib/hook.h"

@@ -264,6 +264,13 @@ static struct flow uncredited_flow(const struct row *row, int way, struct flow s
 	}
 }
 
+/* It is of one storage client alone, whose estimate dwarfs any messages that were missed. */
+static bool rests_on_io(const struct row *row, int way, struct flow theirs)
+{
+	return row->io_bytes[way] && row->owner.pid == UNKNOWN && row->owner.comm[0] &&
+	       flow_accuracy(theirs) == ACCURACY_ESTIMATED;
+}
+
 struct flow row_flow(const struct row *row, int way)
 {
 	struct flow own = row_own_flow(row, way), theirs = row_credit(row).moved[way];
@@ -274,14 +281,42 @@ struct flow row_flow(const struct row *row, int way)
 	if (!sum.bytes && !(way == SUM_TX_BYTES ? own : theirs).is_seen)
 		return FLOW_UNSEEN;
 	/* A figure that holds an estimate of its own WRs is no lower bound, whatever it lacks. */
-	if (own.is_estimate && own.bytes)
+	if ((own.is_estimate && own.bytes) || rests_on_io(row, way, theirs))
 		return flow_estimate(sum.bytes, sum.low, flow_most(sum));
 	return sum;
+}
+
+enum accuracy row_credit_accuracy(const struct row *row, int way)
+{
+	struct credit credit = row_credit(row);
+	enum accuracy theirs = flow_accuracy(credit.moved[way]);
+
+	if (theirs == ACCURACY_UNSEEN ||
+	    (!credit.posted[way].missing && !credit.posted[way].is_seen))
+		return ACCURACY_EXACT;
+	if (!row->credit.is_set)
+		return ACCURACY_PARTIAL;
+	if (way == SUM_RX_BYTES && theirs == row->receives.accuracy &&
+	    flow_accuracy(credit.posted[way]) == ACCURACY_EXACT)
+		return ACCURACY_EXACT;
+	return MIN(theirs, flow_accuracy(row_flow(row, way)));
+}
+
+reason_set row_flow_reasons(const struct row *row, int way)
+{
+	reason_set own = row->sends.reasons | (way == SUM_RX_BYTES ? row->receives.reasons : 0);
+
+	if (flow_accuracy(row_flow(row, way)) == ACCURACY_EXACT)
+		return 0;
+	if (own && row_credit_accuracy(row, way) == ACCURACY_EXACT)
+		return own;
+	return own | (row->io_bytes[way] ? REASON(registered_io) : REASON(one_sided));
 }
 
 uint64_t row_counted_bytes(const struct row *row, int way)
 {
 	if (!row->credit.posted[way].is_seen)
-		return way == SUM_TX_BYTES ? row_tx_bytes(row) : row_rx_bytes(row);
+		return add_capped(way == SUM_TX_BYTES ? row_tx_bytes(row) : row_rx_bytes(row),
+				  row->io_bytes[way]);
 	return add_capped(row_own_flow(row, way).bytes, flow_value(row->credit.moved[way]));
 }

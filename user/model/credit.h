@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * What really left a row's memory and arrived in it: its own WRs, and what its peers did to it. A
- * peer's posts are credited where they were counted. Elsewhere packets may give an estimate.
+ * peer's posts are credited where they were counted. Elsewhere packets may give an estimate, and
+ * so may the memory that a storage client registers.
  */
 #ifndef MODEL_CREDIT_H
 #define MODEL_CREDIT_H
@@ -40,6 +41,10 @@ void credit_by_ports(struct snapshot *snapshot);
 
 /* `way` is SUM_TX_BYTES for what left, and SUM_RX_BYTES for what arrived. */
 struct flow row_flow(const struct row *row, int way);
+/* The mark that what peers did, and not its receives, gives it. */
+enum accuracy row_credit_accuracy(const struct row *row, int way);
+/* Why it is not exact. */
+reason_set row_flow_reasons(const struct row *row, int way);
 /* The part of it that the row's own WRs moved, or that a port's bytes stand for. */
 struct flow row_own_flow(const struct row *row, int way);
 /* The whole without what only packets suggest, which is what a port is reconciled with. */

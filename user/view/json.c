@@ -10,6 +10,13 @@
 #include "util/util.h"
 #include "view/json_put.h"
 
+static void append_reasons(json_object *codes, reason_set reasons)
+{
+	for (int i = 0; reasons >> i; i++)
+		if (reasons >> i & 1)
+			append_text(codes, reason_code(i));
+}
+
 /* `quality` may be NULL. */
 static void put_quality(json_object *object, const struct row_field *names,
 			const struct quality *quality)
@@ -19,9 +26,7 @@ static void put_quality(json_object *object, const struct row_field *names,
 	put_text(object, names->name, quality ? name_of_accuracy(quality->accuracy) : NULL);
 	put_text(object, names->note_name, quality ? quality->note : NULL);
 	codes = put(object, names->reasons_name, quality ? new_array() : NULL);
-	for (int i = 0; quality && quality->reasons >> i; i++)
-		if (quality->reasons >> i & 1)
-			append_text(codes, reason_code(i));
+	append_reasons(codes, quality ? quality->reasons : 0);
 }
 
 static void put_coverage(json_object *object, const struct row *row, enum op op)
@@ -150,6 +155,8 @@ static void put_flow_qualities(json_object *object, const struct row *row)
 
 	put_text(object, "out_accuracy", name_of_accuracy(flow_accuracy(out)));
 	put_text(object, "in_accuracy", name_of_accuracy(flow_accuracy(in)));
+	append_reasons(put_array(object, "out_reasons"), row_flow_reasons(row, SUM_TX_BYTES));
+	append_reasons(put_array(object, "in_reasons"), row_flow_reasons(row, SUM_RX_BYTES));
 	json_put_flow_bounds(object, "out_bounds", out);
 	json_put_flow_bounds(object, "in_bounds", in);
 	put_text(object, "peer_accuracy",

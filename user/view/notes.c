@@ -75,8 +75,9 @@ static bool is_new(struct printed *printed, const struct quality *quality)
 static void print_once(const struct view *view, struct printed *printed,
 		       const struct quality *quality, enum op op)
 {
-	const char *mark =
-		quality->accuracy == ACCURACY_UNSEEN ? "-" : column_mark(quality->accuracy);
+	const char *mark = quality->accuracy == ACCURACY_UNSEEN ? "-" :
+			   quality->accuracy == ACCURACY_EXACT	? "*" :
+								  column_mark(quality->accuracy);
 	double percent;
 
 	if (!is_new(printed, quality))
@@ -211,36 +212,21 @@ void notes_print_latency(const struct view *view, const struct snapshot *snapsho
 	}
 }
 
-/* The mark that what peers did, and not its receives, gives TX or RX. */
-static enum accuracy accuracy_of_credit(const struct row *row, int way)
-{
-	struct credit credit = row_credit(row);
-	enum accuracy theirs = flow_accuracy(credit.moved[way]);
-
-	if (theirs == ACCURACY_UNSEEN ||
-	    (!credit.posted[way].missing && !credit.posted[way].is_seen))
-		return ACCURACY_EXACT;
-	if (!row->credit.is_set)
-		return ACCURACY_PARTIAL;
-	if (way == SUM_RX_BYTES && theirs == row->receives.accuracy &&
-	    flow_accuracy(credit.posted[way]) == ACCURACY_EXACT)
-		return ACCURACY_EXACT;
-	return MIN(theirs, flow_accuracy(row_flow(row, way)));
-}
-
 void notes_print_targets(const struct view *view, const struct snapshot *snapshot)
 {
 	bool certain = false, possible = false, uncounted = false, estimated = false,
-	     lacking = false;
+	     registered = false, lacking = false;
 
 	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
 	     row++) {
-		enum accuracy accuracy = MAX(accuracy_of_credit(row, SUM_TX_BYTES),
-					     accuracy_of_credit(row, SUM_RX_BYTES));
+		enum accuracy accuracy = MAX(row_credit_accuracy(row, SUM_TX_BYTES),
+					     row_credit_accuracy(row, SUM_RX_BYTES));
 		bool is_short = accuracy == ACCURACY_PARTIAL;
 		bool has_posts = row->credit.posted[SUM_RX_BYTES].is_seen;
+		bool has_io = field_accuracy(row, FIELD_IO_TX) != ACCURACY_UNSEEN;
 
-		estimated |= accuracy == ACCURACY_ESTIMATED;
+		estimated |= accuracy == ACCURACY_ESTIMATED && !has_io;
+		registered |= accuracy == ACCURACY_ESTIMATED && has_io;
 		lacking |= is_short && has_posts;
 		certain |= is_short && !has_posts && row->passive == PASSIVE_YES;
 		uncounted |= view->table_view != TABLE_TOTALS && row->rq_psns.count &&
@@ -252,6 +238,8 @@ void notes_print_targets(const struct view *view, const struct snapshot *snapsho
 		notes_print_wrapped(
 			view, "~",
 			"what a peer read or wrote directly is estimated, from packets, or from WRs that were sampled or failed");
+	if (registered)
+		notes_print_wrapped(view, "~", "%s", reasons_note(REASON(registered_io)));
 	if (lacking)
 		notes_print_wrapped(view, ">",
 				    "not all that peers read or wrote directly was counted");

@@ -42,6 +42,7 @@ void analysis_judge(struct qp *qp, struct qp_analysis *analysis, const struct in
 	add_reasons(&row->sends, sends_judge(qp, &analysis->backlog, facts, row));
 	add_reasons(&row->receives, receives_judge(qp, &analysis->arrivals, facts, row));
 	add_reasons(&row->receives, passive_judge(qp, &analysis->early_packets, row));
+	storage_judge(qp, &analysis->pending_io, row);
 	row_drop_uncertain(row);
 	protocol_judge(qp, row);
 	stall_judge(qp, &analysis->stall, row, facts->closing_ns, facts->now_ns);

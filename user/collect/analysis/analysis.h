@@ -38,11 +38,31 @@ struct stall_state {
 	uint64_t stuck_ns;
 };
 
+/* How much of a buffer an I/O moves if it succeeds. */
+enum io_extent {
+	IO_WHOLE,
+	IO_AT_MOST,
+	IO_EXTENTS,
+};
+
+/* Memory that a storage client has registered, and the packets that all of it would take. */
+struct io_size {
+	double mrs;
+	double bytes;
+	double min_packets;
+	double max_packets;
+};
+
+struct io_buffers {
+	struct io_size of[IO_EXTENTS][DIRECTIONS];
+};
+
 /* What is kept of a QP from one report to the next. It starts as zeros. */
 struct qp_analysis {
 	struct backlog backlog;
 	struct arrivals arrivals;
 	double early_packets; /* of receives that were counted before their PSNs were read */
+	struct io_buffers pending_io; /* whose packets have not arrived */
 	struct stall_state stall;
 };
 
@@ -75,6 +95,9 @@ reason_set receives_judge(const struct qp *qp, struct arrivals *arrivals,
  * a reason if the receives lack bytes.
  */
 reason_set passive_judge(const struct qp *qp, double *early_packets, struct row *row);
+
+/* Replaces that credit for a storage client whose registrations say more, and sets `io_bytes`. */
+void storage_judge(const struct qp *qp, struct io_buffers *pending, struct row *row);
 
 /* Of all that a QP has been seen to receive. */
 struct receive_totals {

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collect/source/kernel/busy.h"
+#include "collect/source/kernel/clients.h"
 #include "collect/source/kernel/nobtf.h"
 #include "collect/source/source.h"
 #include "host/bpf/object.h"
@@ -46,6 +48,7 @@ struct kernel {
 	uint64_t past_skips;			       /* of drivers that have been unhooked */
 	struct rxe_sample_bpf *rxe_sampler;	       /* loaded once there is a QP to sample */
 	bool has_tried_sampler;
+	struct busy_ulps busy;
 };
 
 static int load(const struct driver *driver, struct kernel_bpf *object, const struct maps *maps)
@@ -385,6 +388,7 @@ static uint64_t kernel_follow(void *context, struct qp *qp, unsigned int directi
 		qp->sends.sees_all = true;
 	} else if (directions & COUNT_SENDS) {
 		qp->sends.since_ns = hooks.since_ns;
+		qp->sends.registers_io = client_registers_io(qp->owner->identity.comm);
 		qp->sends.standing = hooks.reasons |
 				     (qp->type >= QP_TYPE_DRIVER ? REASON(driver_private_qp) : 0);
 	}
@@ -414,6 +418,14 @@ static uint64_t kernel_skipped(void *context)
 	return skipped;
 }
 
+static void kernel_finish(void *context, struct snapshot *snapshot)
+{
+	struct kernel *self = context;
+
+	if (filter_names_processes(self->registry->filter))
+		busy_ulps_note(&self->busy, &self->registry->devices, snapshot);
+}
+
 static void kernel_stop(void *context)
 {
 	struct kernel *self = context;
@@ -423,6 +435,7 @@ static void kernel_stop(void *context)
 		nobtf_hooks_stop(&self->nobtf[i]);
 	}
 	stop_sampler(self);
+	busy_ulps_clear(&self->busy);
 	free(self);
 }
 
@@ -435,5 +448,6 @@ const struct source kernel_source = {
 	.ability = kernel_ability,
 	.collect = kernel_collect,
 	.skipped = kernel_skipped,
+	.finish = kernel_finish,
 	.stop = kernel_stop,
 };
