@@ -12,13 +12,15 @@ def only_gsi_qps():
     return {qp["type"] for qp in resources("qp")} == {"GSI"}
 
 
-def connect(address, *options):
-    """Returns the disk."""
+def connect(address, *options, run=run):
+    """Returns the disk. `run` may be the other host's."""
+    run("modprobe", "nvme-rdma")
     run("nvme", "connect", "-t", "rdma", "-a", address, "-s", 4420, "-n", NQN, "-i", 1, *options)
-    return wait_for(lambda: list(Path("/dev").glob("nvme*n1")), "the NVMe disk")[0]
+    return Path(wait_for(lambda: run("find", "/dev", "-maxdepth", 1, "-name", "nvme*n1").stdout,
+                         "the NVMe disk").split()[0])
 
 
-def disconnect():
+def disconnect(run=run):
     run("nvme", "disconnect", "-n", NQN)
 
 

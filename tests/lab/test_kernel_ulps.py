@@ -1,8 +1,7 @@
 """Traffic that kernel ULPs post."""
-from pathlib import Path
-
 import pytest
 
+import nfs
 import nvme
 from harness import (ADDRESS, HAS_BTF, MISSES_GO_UNCOUNTED, NO_FENTRY, accuracies, add_up, calls,
                      hooked, resources, run, wait_for)
@@ -123,29 +122,9 @@ def test_every_kprobe_that_a_softirq_hides_is_reported(lab, nvme_target):
 
 @pytest.fixture
 def nfs_mount(tmp_path):
-    """The kernel's server with no daemons: what mountd would answer goes into its caches first."""
-    export, mount, nfsd = tmp_path / "export", tmp_path / "mount", Path("/proc/fs/nfsd")
-    run("modprobe", "-a", "nfsd", "nfsv4", "rpcrdma")
-    export.mkdir()
-    mount.mkdir()
-    run("mount", "-t", "tmpfs", "none", export)
-    (export / "data").write_bytes(bytes(BLOCKS * BLOCK))
-    run("mount", "-t", "nfsd", "none", nfsd)
-    for name, value in [("versions", "-3 +4"), ("nfsv4gracetime", "10"),
-                        ("portlist", "rdma 20049"), ("threads", "2")]:
-        (nfsd / name).write_text(f"{value}\n")
-    forever, root_of_any_port = 2**31 - 1, 0x2402
-    for cache, entry in [("auth.unix.ip", f"nfsd {ADDRESS} {forever} lab"),
-                         ("nfsd.export", f"lab {export} {forever} {root_of_any_port} 0 0 0"),
-                         ("nfsd.fh", f"lab 1 \\x00000000 {forever} {export}")]:
-        Path(f"/proc/net/rpc/{cache}/channel").write_text(f"{entry}\n")
-    run("mount", "-i", "-t", "nfs4", "-o",
-        f"vers=4.2,proto=rdma,port=20049,addr={ADDRESS},clientaddr={ADDRESS},soft",
-        f"{ADDRESS}:/", mount)
-    yield mount
-    run("umount", "-i", mount)
-    (nfsd / "threads").write_text("0\n")
-    wait_for(nvme.only_gsi_qps, "the kernel's QPs to go")
+    with nfs.mounted(tmp_path, ADDRESS) as (export, mount):
+        (export / "data").write_bytes(bytes(BLOCKS * BLOCK))
+        yield mount
 
 
 @pytest.mark.long
