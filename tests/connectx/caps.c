@@ -93,6 +93,11 @@ static void describe_port(u8 *page)
 		CAP(ib_virt, 1);
 		return;
 	}
+	if (port_number_in_pair()) {
+		CAP(lag_master, 1);
+		CAP(num_lag_ports, 2);
+		CAP(native_port_num, port_number_in_pair());
+	}
 	CAP(roce, 1);
 	CAP(roce_accl, 1);
 	CAP(cc_query_allowed, 1);

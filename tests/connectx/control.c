@@ -10,6 +10,8 @@
  *                                number of answers that are being delayed
  *   lid NUMBER                   an InfiniBand port's LID
  *   link 0|1 | reuse 0|1         the link; whether new QPs get the lowest free number
+ *   faults PAUSES FCS DISCARDS   adds to the Ethernet port's counters, for good
+ *   pair 0|1                     whether it is one port of a card that has two
  *   hide 0|1|2                   what queries keep back about a DEVX doorbell record
  *   stamp 0|1                    whether CQEs bear the time
  *   drop QPN 0|1                 loses all packets from and to a QP
@@ -73,6 +75,19 @@ static const char *show_log(const struct request *request)
 static const char *set_link(const struct request *request)
 {
 	port_set_link(request->arguments[0]);
+	return NULL;
+}
+
+static const char *add_faults(const struct request *request)
+{
+	for (int fault = 0; fault < PORT_FAULTS; fault++)
+		port_add_faults(fault, request->arguments[fault]);
+	return NULL;
+}
+
+static const char *pair(const struct request *request)
+{
+	port_set_paired(request->arguments[0]);
 	return NULL;
 }
 
@@ -179,6 +194,7 @@ static const char *restore(const struct request *request)
 	cq_stamp(true);
 	port_set_link(true);
 	port_set_lid(0);
+	port_set_paired(false);
 	if (wire_is_attached()) {
 		wire_cut(false);
 		wire_slow(0);
@@ -204,6 +220,7 @@ static const struct verb {
 	{ "hold", 4, hold },	     { "restore", 0, restore }, { "forget", 0, forget },
 	{ "lid", 1, set_lid },	     { "release", 1, release }, { "hide", 1, hide },
 	{ "stamp", 1, stamp },	     { "cut", 1, cut },		{ "slow", 1, slow },
+	{ "faults", 3, add_faults }, { "pair", 1, pair },
 };
 
 /* A number, or the name of a command. */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The port: its link, addresses, registers and traffic counters. A register that is not modelled
- * reads as it was asked for, so error counters are 0. There is no subnet manager: an InfiniBand
- * port is active with a LID of its own.
+ * reads as it was asked for, so error counters are 0, but for those that a test raises. There is no
+ * subnet manager: an InfiniBand port is active with a LID of its own.
  */
 #include <inttypes.h>
 
@@ -27,6 +27,7 @@ enum {
 	PMTU = 0x5003,
 	PTYS = 0x5004,
 	PAOS = 0x5006,
+	PFCC = 0x5007,
 	PPCNT = 0x5008,
 	PVLC = 0x500f,
 	NODE_DESCRIPTION = 0x6001
@@ -36,7 +37,14 @@ enum {
 	WIDTH_4X = 4,
 	SPEED_EDR = 32,
 	EIGHT_VLS = 4,
-	GROUP_IEEE_802_3 = 0
+	LOSSLESS_PRIORITY = 3,
+	PAUSE_MICROSECONDS = 50
+};
+enum {
+	GROUP_IEEE_802_3 = 0,
+	GROUP_RFC_2863 = 1,
+	GROUP_PRIORITY = 0x10,
+	GROUP_PHYSICAL = 0x12
 };
 enum {
 	PAOS_UP = 1,
@@ -50,8 +58,9 @@ enum {
 };
 
 static struct {
-	bool infiniband, up;
-	u32 unit, mtu;
+	bool infiniband, up, paired;
+	u32 unit, mtu, link_downs;
+	u64 faults[PORT_FAULTS];
 	u16 given_lid;
 	struct traffic {
 		u64 packets, octets;
@@ -85,7 +94,23 @@ void port_set_link(bool up)
 	if (up == port.up)
 		return;
 	port.up = up;
+	port.link_downs += !up;
 	eq_raise_port(up);
+}
+
+void port_add_faults(enum port_fault fault, u64 count)
+{
+	port.faults[fault] += count;
+}
+
+void port_set_paired(bool paired)
+{
+	port.paired = paired;
+}
+
+u32 port_number_in_pair(void)
+{
+	return port.paired ? port.unit % 2 + 1 : 0;
 }
 
 void port_set_lid(u16 lid)
@@ -137,6 +162,40 @@ static void read_frame_counters(u8 *set)
 	put64(AT(eth_802_3_cntrs_grp_data_layout, set, a_octets_transmitted_ok_high), sent->octets);
 	put64(AT(eth_802_3_cntrs_grp_data_layout, set, a_octets_received_ok_high),
 	      received->octets);
+	put64(AT(eth_802_3_cntrs_grp_data_layout, set, a_frame_check_sequence_errors_high),
+	      port.faults[FAULT_FCS]);
+	put64(AT(eth_802_3_cntrs_grp_data_layout, set, a_pause_mac_ctrl_frames_received_high),
+	      port.faults[FAULT_PAUSE]);
+}
+
+static void read_priority_counters(u8 *set)
+{
+	put64(AT(eth_per_prio_grp_data_layout, set, rx_pause_high), port.faults[FAULT_PAUSE]);
+	put64(AT(eth_per_prio_grp_data_layout, set, rx_pause_duration_high),
+	      port.faults[FAULT_PAUSE] * PAUSE_MICROSECONDS);
+	put64(AT(eth_per_prio_grp_data_layout, set, rx_discards_high), port.faults[FAULT_DISCARD]);
+}
+
+static void read_counter_group(const u8 *in, u8 *set)
+{
+	switch (GET(ppcnt_reg, in, grp)) {
+	case GROUP_IEEE_802_3:
+		read_frame_counters(set);
+		break;
+	case GROUP_RFC_2863:
+		put64(AT(eth_2863_cntrs_grp_data_layout, set, if_in_discards_high),
+		      port.faults[FAULT_DISCARD]);
+		break;
+	case GROUP_PRIORITY:
+		if (GET(ppcnt_reg, in, prio_tc) == LOSSLESS_PRIORITY)
+			read_priority_counters(set);
+		break;
+	case GROUP_PHYSICAL:
+		SET(phys_layer_cntrs, set, link_down_events, port.link_downs);
+		break;
+	default:
+		break;
+	}
 }
 
 enum status port_access_register(struct command *command)
@@ -168,9 +227,12 @@ enum status port_access_register(struct command *command)
 		/* Without it mlx5_ib cannot describe an InfiniBand port. */
 		SET(pvlc_reg, out, vl_hw_cap, EIGHT_VLS);
 		break;
+	case PFCC:
+		SET(pfcc_reg, out, pfctx, BIT(LOSSLESS_PRIORITY));
+		SET(pfcc_reg, out, pfcrx, BIT(LOSSLESS_PRIORITY));
+		break;
 	case PPCNT:
-		if (GET(ppcnt_reg, in, grp) == GROUP_IEEE_802_3)
-			read_frame_counters(AT(ppcnt_reg, out, counter_set));
+		read_counter_group(in, AT(ppcnt_reg, out, counter_set));
 		break;
 	case NODE_DESCRIPTION:
 		memcpy(out, description, sizeof(description));
@@ -185,7 +247,8 @@ static void describe_nic_vport(u8 *context)
 {
 	SET(nic_vport_context, context, mtu, port.mtu);
 	SET(nic_vport_context, context, node_guid, FIRST_GUID + port.unit);
-	SET(nic_vport_context, context, system_image_guid, FIRST_GUID + port.unit);
+	SET(nic_vport_context, context, system_image_guid,
+	    FIRST_GUID + port.unit - (port_number_in_pair() == 2));
 	put64(AT(nic_vport_context, context, permanent_address), FIRST_MAC + port.unit);
 }
 

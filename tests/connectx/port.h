@@ -15,11 +15,27 @@ enum port_direction {
 	PORT_DIRECTIONS
 };
 
+/* Frames that a test can have the Ethernet port receive. */
+enum port_fault {
+	FAULT_PAUSE, /* PFC, for priority 3 */
+	FAULT_FCS,
+	FAULT_DISCARD, /* for lack of a buffer, on priority 3 */
+	PORT_FAULTS
+};
+
 /* `unit` tells the cards apart in their GUIDs, MAC addresses and LIDs. */
 void port_init(bool infiniband, u32 unit);
 bool port_is_infiniband(void);
 bool port_is_up(void);
 void port_set_link(bool up);
+void port_add_faults(enum port_fault fault, u64 count);
+/*
+ * Makes an even unit and the next one the two ports of one card, which can offload their bond. The
+ * driver learns of it when it next probes them.
+ */
+void port_set_paired(bool paired);
+/* 1 or 2, or 0 if it is not paired. */
+u32 port_number_in_pair(void);
 /* As a subnet manager would, but with no event. Zero gives the first LID back. */
 void port_set_lid(u16 lid);
 /* 0 on RoCE. */

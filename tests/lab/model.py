@@ -109,6 +109,14 @@ class Model:
         """The driver learns of it a moment later, by an event."""
         self.ask("link", int(up))
 
+    def add_faults(self, pauses=0, fcs=0, discards=0):
+        """The port receives PFC frames of 50 us each, frames with a bad FCS, and too many."""
+        self.ask("faults", pauses, fcs, discards)
+
+    def pair(self, paired=True):
+        """Units 0 and 1 become the ports of one card, when the driver next probes them."""
+        self.ask("pair", int(paired))
+
     def set_lid(self, lid):
         self.ask("lid", lid)
 
