@@ -71,6 +71,36 @@ class Tree:
         return self.nic(name, self.pci(f"0000:{bus:02x}:00.0", f"0000:{bus + 128:02x}:00.0",
                                        driver=driver, node=node), **options)
 
+    def netdev(self, name, parent=None, **files):
+        """An interface that is up. With no parent, it is a virtual one."""
+        directory = (parent or self.sys / "devices/virtual") / "net" / name
+        write(directory, **{"operstate": "up", "speed": 200000, "carrier_changes": 1,
+                            "carrier_down_count": 0, **files})
+        write(directory / "statistics", tx_bytes=0, rx_bytes=0, tx_packets=0, rx_packets=0)
+        if parent:
+            link(directory / "device", parent)
+        link(self.sys / "class/net" / name, directory)
+        return directory
+
+    def bond(self, name, *members):
+        directory = self.netdev(name)
+        write(directory / "bonding")
+        for member in members:
+            self.enslave(directory, member)
+        return directory
+
+    @staticmethod
+    def enslave(bond, member):
+        write(member / "bonding_slave", state="active", mii_status="up")
+        link(member / "master", bond)
+        link(bond / f"lower_{member.name}", member)
+
+    def roce(self, name, netdev, parent=None, **options):
+        """A RoCE port whose GIDs name that interface."""
+        directory = self.nic(name, parent, link_layer="Ethernet", **options)
+        write(directory / "gid_attrs/ndevs", **{"0": netdev})
+        return directory
+
 
 def gpu_server(directory):
     """

@@ -3,14 +3,18 @@
 
 #include <errno.h>
 #include <linux/ethtool.h>
+#include <linux/netlink.h>
 #include <linux/sockios.h>
 #include <net/if.h>
+#include <netinet/ether.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "host/proc.h"
 #include "util/util.h"
 
 /*
@@ -20,44 +24,83 @@
 #define MAX_COUNTERS (1 << 18)
 #define BUFFER_SIZE (sizeof(struct ethtool_gstrings) + (size_t)MAX_COUNTERS * ETH_GSTRING_LEN)
 
-static int ethtool_ioctl(const char *netdev, void *command)
+int ethtool_open(const struct ethtool_device *device)
 {
-	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), err = 0;
-	struct ifreq request = { .ifr_data = command };
+	int fd;
+
+	if (device->netns.inode)
+		return netns_open_netlink(&device->netns, NETLINK_GENERIC);
+	fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_GENERIC);
+	return fd < 0 ? -errno : fd;
+}
+
+static int ask(const struct ethtool_device *device, unsigned long command, struct ifreq *request)
+{
+	int fd = ethtool_open(device), err = 0;
 
 	if (fd < 0)
-		return -errno;
-	string_copy(request.ifr_name, netdev);
-	if (ioctl(fd, SIOCETHTOOL, &request))
+		return fd;
+	string_copy(request->ifr_name, device->name);
+	if (ioctl(fd, command, request))
 		err = -errno;
 	close(fd);
 	return err;
 }
 
-static int read_names(struct nldev_counters *counters, const char *netdev,
+static int ethtool_ioctl(const struct ethtool_device *device, void *command)
+{
+	return ask(device, SIOCETHTOOL, &(struct ifreq){ .ifr_data = command });
+}
+
+/* A container's eth0 often has the same index as its host's. */
+static bool is_same(const struct ethtool_device *device, int64_t index, const char *address)
+{
+	struct ifreq request = {};
+	struct ether_addr mac;
+
+	return !ask(device, SIOCGIFINDEX, &request) && request.ifr_ifindex == index &&
+	       !ask(device, SIOCGIFHWADDR, &request) && ether_aton_r(address, &mac) &&
+	       !memcmp(request.ifr_hwaddr.sa_data, &mac, sizeof(mac));
+}
+
+bool ethtool_locate(struct ethtool_device *device, const char *name, int64_t index,
+		    const char *address)
+{
+	*device = (struct ethtool_device){};
+	string_copy(device->name, name);
+	if (is_same(device, index, address))
+		return true;
+	device->netns = (struct netns){ proc_namespace(1, "net"), "/proc/1/ns/net" };
+	return device->netns.inode && is_same(device, index, address);
+}
+
+static int read_names(struct nldev_counters *counters, const struct ethtool_device *device,
 		      struct ethtool_gstrings *strings)
 {
 	int err;
 
 	*strings = (struct ethtool_gstrings){ .cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_STATS };
-	err = ethtool_ioctl(netdev, strings);
+	err = ethtool_ioctl(device, strings);
 	if (err || strings->len != counters->count)
 		return err ?: -EAGAIN;
 	for (size_t i = 0; i < counters->count; i++) {
 		const char *name = (char *)strings->data + i * ETH_GSTRING_LEN;
+		char *to = counters->items[i].name;
 		size_t indent = 0;
 
 		/* Some drivers indent their names. */
 		while (indent < ETH_GSTRING_LEN && name[indent] == ' ')
 			indent++;
 		/* The kernel's bytes need not include a terminator. */
-		string_copy_sized(counters->items[i].name, ETH_GSTRING_LEN + 1 - indent,
-				  name + indent);
+		string_copy_sized(to, ETH_GSTRING_LEN + 1 - indent, name + indent);
+		/* cxgb4 pads its names. */
+		for (size_t end = strlen(to); end && to[end - 1] == ' ';)
+			to[--end] = '\0';
 	}
 	return 0;
 }
 
-int ethtool_read(struct nldev_counters *counters, const char *netdev)
+int ethtool_read(struct nldev_counters *counters, const struct ethtool_device *device)
 {
 	void *buffer =
 		mmap(NULL, BUFFER_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -66,7 +109,7 @@ int ethtool_read(struct nldev_counters *counters, const char *netdev)
 	int err;
 
 	stats->cmd = ETHTOOL_GSTATS;
-	err = ethtool_ioctl(netdev, stats);
+	err = ethtool_ioctl(device, stats);
 	if (!err) {
 		counters->count = stats->n_stats;
 		counters->items =
@@ -74,12 +117,20 @@ int ethtool_read(struct nldev_counters *counters, const char *netdev)
 		for (size_t i = 0; i < counters->count; i++)
 			counters->items[i].value = stats->data[i];
 		if (counters->count != former)
-			err = read_names(counters, netdev, buffer);
+			err = read_names(counters, device, buffer);
 	}
 	if (err)
 		ethtool_clear(counters);
 	munmap(buffer, BUFFER_SIZE);
 	return err;
+}
+
+const uint64_t *ethtool_find(const struct nldev_counters *counters, const char *name)
+{
+	for (size_t i = 0; i < counters->count; i++)
+		if (!strcmp(counters->items[i].name, name))
+			return &counters->items[i].value;
+	return NULL;
 }
 
 void ethtool_clear(struct nldev_counters *counters)

@@ -20,7 +20,10 @@ enum {
 	COST_INFINIBAND_LINK = 5,
 	COST_STANDARD_COUNTER = 1,
 	COST_DRIVER_COUNTERS = 4,
-	COST_ETHTOOL_COUNTERS = 24,
+	COST_ETHTOOL_COUNTERS = 44, /* with their names */
+	COST_IEEE_COUNTERS = 4,
+	COST_NETDEV_COUNTERS = 4,
+	COST_INTERFACE_SPEED = 4,
 };
 
 /* Gives this process a limit of its own, instead of a share of the host's. */

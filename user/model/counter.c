@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "model/counter.h"
 
+#include <ctype.h>
 #include <string.h>
 
+#include "model/counter_names.h"
+#include "util/text.h"
 #include "util/util.h"
 
 /* InfiniBand counts data in words, whatever the link's width. */
@@ -33,69 +36,74 @@ static const struct {
 	{ "excessive_buffer_overrun_errors", SUM_ERRORS, 1, 4 },
 };
 
-/* Drivers' own names for traffic. A driver that has two lines counts a part under each. */
-static const char *const traffic[][TRAFFIC_SUMS] = {
-	/* efa, bnxt_re */
-	{ "tx_bytes", "rx_bytes", "tx_pkts", "rx_pkts" },
-	/* erdma: upstream, then the vendor's */
-	{ "tx_bytes_cnt", "rx_bytes_cnt", "tx_packets_cnt", "rx_packets_cnt" },
-	{ "hw_tx_bytes_cnt", "hw_rx_bytes_cnt", "hw_tx_packets_cnt", "hw_rx_packets_cnt" },
-	/* ionic */
-	{ "tx_rdma_ucast_bytes", "rx_rdma_ucast_bytes", "tx_rdma_ucast_pkts",
-	  "rx_rdma_ucast_pkts" },
-	{ "tx_rdma_mcast_bytes", "rx_rdma_mcast_bytes", "tx_rdma_mcast_pkts",
-	  "rx_rdma_mcast_pkts" },
-	/* irdma */
-	{ "ip4OutOctets", "ip4InOctets", "ip4OutPkts", "ip4InPkts" },
-	{ "ip6OutOctets", "ip6InOctets", "ip6OutPkts", "ip6InPkts" },
-	/* rxe, then hns */
-	{ "sent_bytes", "rcvd_bytes", "sent_pkts", "rcvd_pkts" },
-	{ "", "", "tx_pkt", "rx_pkt" },
-};
-
-/* Every other counter is classified by the first of these words that its name contains. */
-static const struct {
-	const char *part;
-	enum port_sum sum;
-} words[] = {
-	/* These duplicate another counter, or do not count packets. */
-	{ "flush", SUM_NONE },
-	{ "bytes", SUM_NONE },
-	{ "slow_restart", SUM_NONE },
-	{ "doorbell", SUM_NONE },
-	/* It has "err" in it. */
-	{ "deferred", SUM_NONE },
-
-	{ "drop", SUM_DROPS },
-	{ "discard", SUM_DROPS },
-	{ "out_of_buffer", SUM_DROPS },
-	{ "outof_buf", SUM_DROPS },
-	{ "cnp", SUM_CONGESTION },
-	{ "ecn", SUM_CONGESTION },
-	{ "_ce_", SUM_CONGESTION },
-	{ "err", SUM_ERRORS },
-	{ "exceed", SUM_ERRORS },
-	{ "timeout", SUM_ERRORS },
-	{ "retrans", SUM_ERRORS },
-	{ "retx", SUM_ERRORS },
-	{ "_nak", SUM_ERRORS },
-	{ "out_of_seq", SUM_ERRORS },
-	{ "dup", SUM_ERRORS },
-	{ "inval", SUM_ERRORS },
-	{ "icrc", SUM_ERRORS },
-	{ "link_downed", SUM_ERRORS },
-};
-
-static enum port_sum sum_of_drivers(const char *name)
+static bool ends_pattern(char c)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(traffic); i++)
-		for (int sum = 0; sum < TRAFFIC_SUMS; sum++)
-			if (name[0] && !strcmp(name, traffic[i][sum]))
-				return sum;
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (strcasestr(name, words[i].part))
-			return words[i].sum;
-	return SUM_NONE;
+	return !c || c == ' ';
+}
+
+/* After a mismatch, the latest star takes one more character. */
+static bool matches(const char *pattern, const char *name)
+{
+	const char *star = NULL, *taken = NULL;
+
+	while (*name) {
+		if (*pattern == '*') {
+			star = ++pattern;
+			taken = name;
+		} else if (!ends_pattern(*pattern) &&
+			   (*pattern == '?' ||
+			    tolower(*pattern) == tolower((unsigned char)*name))) {
+			pattern++;
+			name++;
+		} else if (star) {
+			pattern = star;
+			name = ++taken;
+		} else {
+			return false;
+		}
+	}
+	return ends_pattern(pattern[strspn(pattern, "*")]);
+}
+
+static bool matches_any(const char *patterns, const char *name)
+{
+	for (const char *at = patterns; at && *at; at += *at == ' ') {
+		if (matches(at, name))
+			return true;
+		at = strchrnul(at, ' ');
+	}
+	return false;
+}
+
+static enum counter_role role_under(const struct counter_rule *rule, const char *name)
+{
+	if (matches_any(rule->names, name))
+		return rule->parts ? ROLE_WHOLE : ROLE_PLAIN;
+	if (matches_any(rule->parts, name))
+		return ROLE_PART;
+	if (matches_any(rule->excess, name))
+		return ROLE_EXCESS;
+	return matches_any(rule->details, name) ? ROLE_DETAIL : ROLE_UNCLASSIFIED;
+}
+
+bool counter_classify(struct counter *counter, const struct counter_rule *rules)
+{
+	char name[COUNTER_NAME_SIZE];
+
+	/* mlx5 gives a representor's counters a prefix, and hfi1 its narrow ones a suffix. */
+	string_copy(name, text_after(counter->name, "vport_") ?: counter->name);
+	*strchrnul(name, ',') = '\0';
+	for (const struct counter_rule *rule = rules; rule->names; rule++) {
+		enum counter_role role = role_under(rule, name);
+
+		if (role == ROLE_UNCLASSIFIED)
+			continue;
+		counter->role = role;
+		counter->rule = rule;
+		counter->sum = role == ROLE_EXCESS ? SUM_NONE : rule->sum;
+		return true;
+	}
+	return false;
 }
 
 struct counter counter_new(const char *name, enum counter_origin origin)
@@ -106,15 +114,23 @@ struct counter counter_new(const char *name, enum counter_origin origin)
 
 	string_copy(counter.name, name);
 	if (origin == ORIGIN_DRIVER)
-		counter.sum = sum_of_drivers(name);
+		counter_classify(&counter, rdma_rules);
 	for (size_t i = 0; origin == ORIGIN_STANDARD && i < ARRAY_SIZE(standard); i++) {
-		if (!strcmp(name, standard[i].name)) {
-			counter.sum = standard[i].sum;
-			counter.scale = standard[i].scale;
-			counter.highest = (1ULL << standard[i].bits) - 1;
-		}
+		if (strcmp(name, standard[i].name) != 0)
+			continue;
+		/* A rule says whether a driver has the same count under a name of its own. */
+		if (standard[i].sum < TRAFFIC_SUMS || !counter_classify(&counter, rdma_rules))
+			counter.role = ROLE_PLAIN;
+		counter.sum = standard[i].sum;
+		counter.scale = standard[i].scale;
+		counter.highest = (1ULL << standard[i].bits) - 1;
 	}
 	return counter;
+}
+
+bool counter_is_unclassified(const struct counter *counter)
+{
+	return counter->origin == ORIGIN_DRIVER && counter->role == ROLE_UNCLASSIFIED;
 }
 
 bool counter_has_value(const struct counter *counter)
@@ -156,6 +172,7 @@ void counter_advance(struct counter *counter, const uint64_t *value)
 void counter_hold(struct counter *counter)
 {
 	counter->change = 0;
+	counter->seconds = 0;
 	if (counter_is_usable(counter))
 		counter->state = COUNTER_HELD;
 }

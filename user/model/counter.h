@@ -27,7 +27,22 @@ enum port_sum {
 enum counter_origin {
 	ORIGIN_STANDARD, /* InfiniBand's, under counters/ */
 	ORIGIN_DRIVER,	 /* under hw_counters/, and over netlink */
-	ORIGIN_ETHTOOL,
+	ORIGIN_ETHTOOL,	 /* `ethtool -S`. This and the next two are an interface's. */
+	ORIGIN_IEEE,	 /* ethtool's standard statistics */
+	ORIGIN_NETDEV,	 /* under class/net/ */
+};
+
+/*
+ * What a counter adds to its sum. One fault can move both a whole and a part of the same rule, so
+ * the rule adds only the greater of its wholes, less their excess, and its parts.
+ */
+enum counter_role {
+	ROLE_UNCLASSIFIED, /* no rule knows it */
+	ROLE_PLAIN,
+	ROLE_WHOLE,
+	ROLE_PART,
+	ROLE_EXCESS, /* what a whole counts besides faults; its sum is SUM_NONE */
+	ROLE_DETAIL, /* nothing: it is a duration, or it splits another counter up */
 };
 
 enum counter_state {
@@ -45,15 +60,19 @@ struct counter {
 	char name[COUNTER_NAME_SIZE];
 	enum counter_origin origin;
 	enum port_sum sum;
-	unsigned int scale; /* what one count adds to the sum */
+	enum counter_role role;
+	const struct counter_rule *rule; /* or NULL */
+	unsigned int scale;		 /* what one count adds to the sum */
 	uint64_t highest;
 	bool chosen; /* by --counter */
 
 	enum counter_state state;
 	uint64_t value;
 	uint64_t change;
+	double seconds; /* that an interface's change covers, as it may span several intervals */
 };
 
+/* An interface's counter is not classified yet, as that depends on its driver. */
 struct counter counter_new(const char *name, enum counter_origin origin);
 /* Takes an interval's reading. `value` is NULL if that failed. */
 void counter_advance(struct counter *counter, const uint64_t *value);
@@ -65,6 +84,8 @@ void counter_skip(struct counter *counter);
 bool counter_has_value(const struct counter *counter);
 /* It has a value, and is not stuck. */
 bool counter_is_usable(const struct counter *counter);
+/* It is a driver's, and nothing is known of its meaning. */
+bool counter_is_unclassified(const struct counter *counter);
 
 /* Its name in JSON. */
 const char *name_of_sum(enum port_sum sum);

@@ -2,135 +2,77 @@
 #include "model/port.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "util/text.h"
 #include "util/util.h"
 
-/* A note names no more counters than this for one reason. */
-#define MAX_NAMED 4
-#define OVER_THE_LIMIT "to keep within --max-queries"
-
-/* A driver that counts traffic itself may have InfiniBand's counters too, always zero. */
-static enum counter_origin origin_of(const struct port *port, enum port_sum sum)
+static struct port copy_one(const struct port *port)
 {
-	enum counter_origin origin = ORIGIN_STANDARD;
+	struct port copy = *port;
 
-	for (size_t i = 0; i < port->counter_count; i++)
-		if (port->counters[i].sum == sum && port->counters[i].origin == ORIGIN_DRIVER)
-			origin = ORIGIN_DRIVER;
-	return origin;
+	copy.counters = must_copy(port->counters, port->counter_count * sizeof(struct counter));
+	return copy;
 }
 
-static bool is_summed(const struct port *port, const struct counter *counter)
+void port_add_member(struct port *port, const struct port *member)
 {
-	return (int)counter->sum < port->sum_count &&
-	       (counter->sum >= TRAFFIC_SUMS || counter->origin == origin_of(port, counter->sum));
+	if (port->member_count == MAX_MEMBERS)
+		return;
+	port->members = must_resize(port->members, port->member_count + 1, sizeof(*member));
+	port->members[port->member_count++] = copy_one(member);
 }
 
-static void add(struct port_figure *figure, uint64_t value, bool known)
+struct port port_copy(const struct port *port)
 {
-	uint64_t sum;
+	struct port copy = copy_one(port);
 
-	known = known && !__builtin_add_overflow(figure->value, value, &sum);
-	if (known)
-		figure->value = sum;
-	figure->known |= known;
-	figure->partial |= !known;
+	copy.members = NULL;
+	copy.member_count = 0;
+	for (size_t i = 0; i < port->member_count; i++)
+		port_add_member(&copy, &port->members[i]);
+	return copy;
 }
 
-static void add_note(struct port *port, const char *text)
+void port_free(struct port *port)
 {
-	text_append(port->note, sizeof(port->note), "%s%s", port->note[0] ? "; " : "", text);
+	for (size_t i = 0; i <= port->member_count; i++)
+		free(port_or_member(port, i)->counters);
+	free(port->members);
 }
 
-static void note_counters(struct port *port, enum counter_state state, const char *what)
+void port_add_counter(struct port *port, const struct counter *counter)
 {
-	size_t count = 0;
+	port->counters = must_resize(port->counters, port->counter_count + 1, sizeof(*counter));
+	port->counters[port->counter_count++] = *counter;
+}
 
-	for (size_t i = 0; i < port->counter_count; i++) {
-		const struct counter *counter = &port->counters[i];
+void port_add_interface(struct port *port, const struct port *interface)
+{
+	for (size_t i = 0; i < interface->counter_count; i++) {
+		const struct counter *counter = &interface->counters[i];
+		struct counter *chosen = (struct counter *)port_find_counter(port, counter->name);
 
-		if (counter->state != state || !(counter->chosen || is_summed(port, counter)))
-			continue;
-		if (!count++)
-			add_note(port, counter->name);
-		else if (count <= MAX_NAMED)
-			text_append(port->note, sizeof(port->note), ", %s", counter->name);
+		/* --counter has it read at every interval. */
+		if (chosen) {
+			chosen->sum = counter->sum;
+			chosen->role = counter->role;
+			chosen->rule = counter->rule;
+		} else {
+			port_add_counter(port, counter);
+		}
 	}
-	if (count > MAX_NAMED)
-		text_append(port->note, sizeof(port->note), " and %zu more", count - MAX_NAMED);
-	if (count)
-		text_append(port->note, sizeof(port->note), " %s", what);
+	port->ethtool_is_late = interface->ethtool_is_late;
+	port->lacks_ethtool = interface->lacks_ethtool;
 }
 
-void port_sum_up(struct port *port)
+struct port *port_find_member(const struct port *port, const char *netdev)
 {
-	bool has_bytes = false;
-
-	memset(port->sums, 0, sizeof(port->sums));
-	memset(port->totals, 0, sizeof(port->totals));
-	for (size_t i = 0; i < port->counter_count; i++) {
-		const struct counter *counter = &port->counters[i];
-
-		if (!is_summed(port, counter))
-			continue;
-		has_bytes |= counter->sum < DIRECTIONS;
-		add(&port->sums[counter->sum], counter->change * counter->scale,
-		    counter->state == COUNTER_GOOD);
-		add(&port->totals[counter->sum], counter->value * counter->scale,
-		    counter_is_usable(counter));
-	}
-
-	port->note[0] = '\0';
-	if (port->sum_count && !has_bytes)
-		string_copy(
-			port->note,
-			port->is_representor ?
-				"it is a representor, whose counters would only repeat port 1's" :
-			port->out_of_sight ?
-				"its byte counters, if any, are in another network namespace's /sys" :
-				"the driver has no byte counter");
-	note_counters(port, COUNTER_FAILED, "cannot be read");
-	note_counters(port, COUNTER_SKIPPED, "not read, " OVER_THE_LIMIT);
-	if (port->health_is_late)
-		add_note(port, "drops, errors and congestion are read less often, " OVER_THE_LIMIT);
-	note_counters(port, COUNTER_STUCK, "stuck at the maximum (`perfquery -R` resets counters)");
-	note_counters(port, COUNTER_WENT_BACK, "went back, by a reset or a wrap");
-	note_counters(port, COUNTER_FIRST, "had no reading at the interval's start");
-}
-
-static void add_figure(struct port_figure *figure, const struct port_figure *earlier)
-{
-	figure->partial |= earlier->partial || figure->known != earlier->known;
-	if (earlier->known)
-		add(figure, earlier->value, true);
-}
-
-void port_add_earlier(struct port *port, const struct port *earlier)
-{
-	for (int sum = 0; sum < PORT_SUMS; sum++)
-		add_figure(&port->sums[sum], &earlier->sums[sum]);
-	for (int way = 0; way < DIRECTIONS; way++) {
-		port->account.owned[way] += earlier->account.owned[way];
-		add_figure(&port->account.unaccounted[way], &earlier->account.unaccounted[way]);
-	}
-	for (size_t i = 0; i < port->counter_count; i++) {
-		struct counter *counter = &port->counters[i];
-
-		if (i < earlier->counter_count && earlier->counters[i].state == COUNTER_GOOD &&
-		    !strcmp(counter->name, earlier->counters[i].name))
-			counter->change += earlier->counters[i].change;
-		else if (counter->state == COUNTER_GOOD)
-			counter->state = COUNTER_FIRST;
-	}
-}
-
-void port_mark_partial(struct port *port, const char *why)
-{
-	for (int sum = 0; sum < PORT_SUMS; sum++)
-		port->sums[sum].partial = true;
-	add_note(port, why);
+	for (size_t i = 0; i < port->member_count; i++)
+		if (!strcmp(port->members[i].netdev, netdev))
+			return &port->members[i];
+	return NULL;
 }
 
 const struct counter *port_find_counter(const struct port *port, const char *name)
@@ -145,7 +87,9 @@ int port_compare(const void *first, const void *second)
 {
 	const struct port *a = first, *b = second;
 
-	return strverscmp(a->device, b->device) ?: COMPARE(a->number, b->number);
+	return strverscmp(a->device, b->device)	     ?:
+		       COMPARE(a->number, b->number) ?:
+		       strverscmp(a->is_member ? a->netdev : "", b->is_member ? b->netdev : "");
 }
 
 int port_compare_on_hosts(const void *a, const void *b)
@@ -160,8 +104,28 @@ bool port_is_active(const struct port *port)
 	return text_after(port->state, "ACTIVE");
 }
 
+bool port_has_no_link(const struct port *port)
+{
+	return !strcmp(port->state, "DOWN");
+}
+
 const char *port_name(char text[PORT_NAME_SIZE], const struct port *port)
 {
 	snprintf(text, PORT_NAME_SIZE, "%s/%u", port->device, port->number);
+	if (port->is_member)
+		text_append(text, PORT_NAME_SIZE, " %s", port->netdev);
 	return text;
+}
+
+const char *port_label(char text[PORT_NAME_SIZE], const struct port *port)
+{
+	if (!port->is_member)
+		return port_name(text, port);
+	snprintf(text, PORT_NAME_SIZE, "  %s", port->netdev);
+	return text;
+}
+
+double port_seconds(const struct port *port, double seconds)
+{
+	return port->seconds > 0 ? port->seconds : seconds;
 }

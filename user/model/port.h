@@ -9,7 +9,9 @@
 #include "model/event.h"
 
 #define PORT_WORD_SIZE 32
-#define PORT_NAME_SIZE (DEVICE_NAME_SIZE + 16)
+#define PORT_NAME_SIZE (DEVICE_NAME_SIZE + 16 + IF_NAMESIZE)
+/* Of a bond. A NIC offloads up to eight. */
+#define MAX_MEMBERS 16
 
 struct port_figure {
 	uint64_t value;
@@ -25,7 +27,10 @@ struct port_account {
 	bool has_owners;
 };
 
-/* The texts are empty for what is not known. */
+/*
+ * A port, or a member of its bond. A member's traffic is part of its port's, and so are its drops,
+ * errors and congestion. The texts are empty for what is not known.
+ */
 struct port {
 	const char *host; /* only in replay */
 	char device[DEVICE_NAME_SIZE];
@@ -36,9 +41,17 @@ struct port {
 	char state[PORT_WORD_SIZE];
 	char phys_state[PORT_WORD_SIZE];
 	int64_t rate_bps;
-	bool out_of_sight;   /* the mounted sysfs belongs to another network namespace */
-	bool is_representor; /* in switchdev mode, of another function */
-	bool health_is_late; /* drops, errors and congestion were delayed by --max-queries */
+	bool out_of_sight;    /* the mounted sysfs belongs to another network namespace */
+	bool is_representor;  /* in switchdev mode, of another function */
+	bool health_is_late;  /* drops, errors and congestion were delayed by --max-queries */
+	bool ethtool_is_late; /* likewise, those of its interface */
+	bool lacks_ethtool;   /* its interface is in another network namespace, or a copy of /sys */
+	bool is_final;	      /* no later reading will make up for what is late */
+
+	bool is_member; /* then `device` and `number` are its port's */
+	double seconds; /* that a member's bytes and packets cover */
+	struct port *members;
+	size_t member_count;
 
 	struct counter *counters;
 	size_t counter_count;
@@ -49,7 +62,23 @@ struct port {
 	struct port_account account;
 };
 
-/* Computes the sums, the totals and the note from the counters. */
+/* The copy has its own counters and members. */
+struct port port_copy(const struct port *port);
+void port_free(struct port *port);
+void port_add_counter(struct port *port, const struct counter *counter);
+/* Adds a copy, if there is room. */
+void port_add_member(struct port *port, const struct port *member);
+/* Adds the counters of its one interface, and the reasons why any are missing. */
+void port_add_interface(struct port *port, const struct port *interface);
+/* The port itself for zero, and then its members, up to `member_count`. */
+static inline struct port *port_or_member(const struct port *port, size_t index)
+{
+	return index ? &port->members[index - 1] : (struct port *)port;
+}
+/* NULL if there is none. */
+struct port *port_find_member(const struct port *port, const char *netdev);
+
+/* Computes the sums, the totals and the note from the counters, its members' too. */
 void port_sum_up(struct port *port);
 /* Adds an earlier interval's changes. */
 void port_add_earlier(struct port *port, const struct port *earlier);
@@ -61,7 +90,12 @@ const struct counter *port_find_counter(const struct port *port, const char *nam
 int port_compare(const void *a, const void *b);
 int port_compare_on_hosts(const void *a, const void *b);
 bool port_is_active(const struct port *port);
-/* As DEVICE/PORT, not escaped. Returns `text`. */
+bool port_has_no_link(const struct port *port);
+/* As DEVICE/PORT, or DEVICE/PORT INTERFACE for a member. It is not escaped. Returns `text`. */
 const char *port_name(char text[PORT_NAME_SIZE], const struct port *port);
+/* The same, but a member has only its interface, indented, for the line below its port's. */
+const char *port_label(char text[PORT_NAME_SIZE], const struct port *port);
+/* The time that its bytes and packets cover, in an interval of that length. */
+double port_seconds(const struct port *port, double seconds);
 
 #endif

@@ -48,9 +48,21 @@ void snapshot_add_port(struct snapshot *snapshot, const struct port *port)
 	size_t count = snapshot->port_count++;
 
 	snapshot->ports = must_grow(snapshot->ports, count, sizeof(*port));
-	snapshot->ports[count] = *port;
-	snapshot->ports[count].counters =
-		must_copy(port->counters, port->counter_count * sizeof(struct counter));
+	snapshot->ports[count] = port_copy(port);
+}
+
+const struct port **snapshot_list_ports(const struct snapshot *snapshot, size_t *count)
+{
+	const struct port **list = NULL;
+
+	*count = 0;
+	for (size_t i = 0; i < snapshot->port_count; i++) {
+		for (size_t k = 0; k <= snapshot->ports[i].member_count; k++) {
+			list = must_grow(list, *count, sizeof(void *));
+			list[(*count)++] = port_or_member(&snapshot->ports[i], k);
+		}
+	}
+	return list;
 }
 
 struct port *snapshot_find_port(const struct snapshot *snapshot, const char *device, int64_t number)
@@ -59,6 +71,7 @@ struct port *snapshot_find_port(const struct snapshot *snapshot, const char *dev
 
 	if (!snapshot->port_count || number == UNKNOWN)
 		return NULL;
+	like.is_member = false;
 	string_copy(like.device, device);
 	like.number = number;
 	return bsearch(&like, snapshot->ports, snapshot->port_count, sizeof(like), port_compare);
@@ -124,7 +137,7 @@ void snapshot_clear(struct snapshot *snapshot)
 		rdma_event_free(&snapshot->events[i]);
 	free(snapshot->events);
 	for (size_t i = 0; i < snapshot->port_count; i++)
-		free(snapshot->ports[i].counters);
+		port_free(&snapshot->ports[i]);
 	free(snapshot->ports);
 	for (size_t i = 0; i < snapshot->origin_count; i++)
 		free(snapshot->origins[i].cgroup);

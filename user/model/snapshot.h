@@ -49,8 +49,10 @@ struct row *snapshot_add_row(struct snapshot *snapshot);
 struct row *snapshot_add_owner(struct snapshot *snapshot, const struct owner_identity *owner);
 /* Appends a copy that shares nothing with the row, which must be another snapshot's. */
 struct row *snapshot_copy_row(struct snapshot *snapshot, const struct row *row);
-/* Appends a copy of the port, with its counters. */
+/* Appends a copy of the port, with its counters and members. */
 void snapshot_add_port(struct snapshot *snapshot, const struct port *port);
+/* Each port, followed by the members of its bond. The caller frees the list. */
+const struct port **snapshot_list_ports(const struct snapshot *snapshot, size_t *count);
 /* NULL if there is none. */
 struct port *snapshot_find_port(const struct snapshot *snapshot, const char *device,
 				int64_t number);

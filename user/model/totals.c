@@ -110,18 +110,31 @@ static struct total *add_row(struct totals *totals, struct row *row)
 	return total;
 }
 
+static void take_latest(struct port *sum, const struct port *port)
+{
+	string_copy(sum->state, port->state);
+	if (strlen(port->note) > strlen(sum->note))
+		string_copy(sum->note, port->note);
+}
+
 static void add_port(struct totals *totals, const struct port *port)
 {
 	struct port *sum = index_find(&totals->ports, port);
 
 	if (!sum) {
-		index_keep(&totals->ports, port, sizeof(*port));
+		*(struct port *)index_keep(&totals->ports, port, sizeof(*port)) = port_copy(port);
 		return;
 	}
 	port_add_earlier(sum, port);
-	string_copy(sum->state, port->state);
-	if (strlen(port->note) > strlen(sum->note))
-		string_copy(sum->note, port->note);
+	take_latest(sum, port);
+	for (size_t i = 0; i < port->member_count; i++) {
+		struct port *member = port_find_member(sum, port->members[i].netdev);
+
+		if (member)
+			take_latest(member, &port->members[i]);
+		else
+			port_add_member(sum, &port->members[i]);
+	}
 }
 
 static void add_interval(struct totals *totals, struct frame *frame)
@@ -286,6 +299,7 @@ static void finish_row(void *item, void *context)
 static void finish_port(void *port, void *sum)
 {
 	snapshot_add_port(sum, port);
+	port_free(port);
 }
 
 void totals_finish(struct totals *totals, struct snapshot *sum, reason_set reasons)

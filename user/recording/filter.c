@@ -114,6 +114,8 @@ void replay_filter_apply(struct replay_filter *scope, struct frame *frame, int64
 		if (passes_port(scope->filter, snapshot->ports[i].device,
 				snapshot->ports[i].number))
 			snapshot->ports[kept++] = snapshot->ports[i];
+		else
+			port_free(&snapshot->ports[i]);
 	snapshot->port_count = kept;
 	scope->has_matched |= kept && !filter_names_processes(scope->filter);
 	if (frame->kind == FRAME_EVENT && !passes_event(scope, snapshot->events))

@@ -276,6 +276,8 @@ static void prepare(struct replay *replay, const struct replay_file *file, struc
 		port->host = frame->host;
 		if (replay->order == REPLAY_TO_LIST || claim_port(replay, frame, port))
 			snapshot->ports[kept++] = *port;
+		else
+			port_free(port);
 	}
 	snapshot->port_count = kept;
 }

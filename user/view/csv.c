@@ -82,7 +82,10 @@ const char *const csv_port_columns[] = {
 	"link_layer", "driver", "netdev", "tx_bytes", "rx_bytes", "tx_packets", "rx_packets",
 	"drops", "errors", "congestion", "total.tx_bytes", "total.rx_bytes", "total.tx_packets",
 	"total.rx_packets", "total.drops", "total.errors", "total.congestion", "partial", "note",
-	"counter.name", "counter.value", "counter.change", NULL,
+	"counter.name", "counter.value", "counter.change", "member.netdev", "member.state",
+	"member.rate_bps", "member.seconds", "member.tx_bytes", "member.rx_bytes",
+	"member.tx_packets", "member.rx_packets", "member.drops", "member.errors",
+	"member.congestion", NULL,
 };
 
 const char *const csv_event_columns[] = {

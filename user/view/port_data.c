@@ -48,20 +48,65 @@ static void put_counters(json_object *object, const struct port *port)
 	}
 }
 
-static void put_port(json_object *object, const struct port *port)
+static void put_readings(json_object *object, const struct port *port)
 {
-	json_object *total;
+	json_object *total = put(object, "total", new_object());
 
+	for (int sum = 0; sum < PORT_SUMS; sum++)
+		put_figure(total, sum, &port->totals[sum]);
+	put_counters(object, port);
+}
+
+/* They are inside their port, so that a sum over ports counts nothing twice. */
+static void put_members(json_object *object, const struct port *port, bool with_readings)
+{
+	json_object *members = port->member_count ? put_array(object, "members") : NULL;
+
+	for (size_t i = 0; i < port->member_count; i++) {
+		const struct port *member = &port->members[i];
+		json_object *item = append_object(members);
+
+		put_text(item, "netdev", member->netdev);
+		put_text(item, "state", member->state);
+		put_number(item, "rate_bps", member->rate_bps);
+		put_sums(item, member, PORT_SUMS);
+		if (with_readings) {
+			put_seconds(item, "seconds", member->seconds);
+			put_readings(item, member);
+		}
+	}
+}
+
+/* A line for each member would be summed with the ports', so each field lists all the members'. */
+static json_object *new_member_lists(json_object *members)
+{
+	json_object *lists = new_object();
+	struct json_object_iter field;
+
+	for (size_t i = 0; i < json_object_array_length(members); i++) {
+		json_object_object_foreachC(json_object_array_get_idx(members, i), field)
+		{
+			json_object *list = json_object_object_get(lists, field.key) ?:
+						    put_named(lists, field.key, new_array());
+
+			append_text(list, json_object_get_string(field.val) ?: "-");
+		}
+	}
+	return lists;
+}
+
+static void put_port(json_object *object, const struct port *port, enum format format)
+{
 	put_link(object, port);
 	put_text(object, "phys_state", port->phys_state);
 	put_text(object, "link_layer", port->link_layer);
 	put_text(object, "driver", port->driver);
 	put_text(object, "netdev", port->netdev);
 	put_sums(object, port, PORT_SUMS);
-	total = put(object, "total", new_object());
-	for (int sum = 0; sum < PORT_SUMS; sum++)
-		put_figure(total, sum, &port->totals[sum]);
-	put_counters(object, port);
+	put_readings(object, port);
+	put_members(object, port, true);
+	if (format == FORMAT_CSV && port->member_count)
+		put(object, "member", new_member_lists(json_object_object_get(object, "members")));
 }
 
 /* Ports differ in their counters, so CSV has a line for each chosen one, and not a column. */
@@ -84,7 +129,7 @@ void port_data_print(const struct view *view, const struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->port_count; i++) {
 		json_object *row = append_object(rows), *chosen;
 
-		put_port(row, &snapshot->ports[i]);
+		put_port(row, &snapshot->ports[i], view->format);
 		chosen = view->format == FORMAT_CSV ? put_array(row, "counter") : NULL;
 		for (size_t k = 0; chosen && k < view->counter_count; k++)
 			put_chosen(append_object(chosen), &snapshot->ports[i], view->counters[k]);
@@ -104,6 +149,7 @@ void port_data_put_account(json_object *object, const struct port *port)
 		put_count(owned, name_of_sum(way), port->account.owned[way], true);
 		put_figure(rest, way, &port->account.unaccounted[way]);
 	}
+	put_members(object, port, false);
 }
 
 void port_data_put_all(json_object *heading, const struct snapshot *snapshot)
@@ -120,6 +166,7 @@ void port_data_put_all(json_object *heading, const struct snapshot *snapshot)
 			put_text(object, "host", port->host);
 			put_link(object, port);
 			put_sums(object, port, PORT_SUMS);
+			put_members(object, port, false);
 		}
 	}
 }

@@ -3,6 +3,7 @@
 #include "view/text.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "util/util.h"
@@ -21,7 +22,7 @@ const char *ports_format_sum(char text[UNITS_SIZE], const struct port *port, enu
 	enum unit unit = sum < TRAFFIC_SUMS ? UNIT_RATE : UNIT_COUNT;
 
 	return ports_format_figure(text, &port->sums[sum], sum < DIRECTIONS ? UNIT_BIT_RATE : unit,
-				   seconds);
+				   port_seconds(port, seconds));
 }
 
 const char *ports_format_rate(char text[UNITS_SIZE], const struct port *port)
@@ -55,19 +56,22 @@ const char *ports_format_unaccounted_share(char text[UNITS_SIZE], const struct p
 
 void ports_print_notes(const struct view *view, const struct snapshot *snapshot)
 {
-	for (size_t i = 0; i < snapshot->port_count; i++) {
-		const struct port *port = &snapshot->ports[i];
+	size_t count;
+	const struct port **list = snapshot_list_ports(snapshot, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct port *port = list[i];
 		char name[PORT_NAME_SIZE];
 		size_t first = 0, others = 0;
 
 		if (!port->note[0])
 			continue;
-		while (strcmp(snapshot->ports[first].note, port->note) != 0)
+		while (strcmp(list[first]->note, port->note) != 0)
 			first++;
 		if (first < i)
 			continue;
-		for (size_t k = i + 1; k < snapshot->port_count; k++)
-			others += !strcmp(snapshot->ports[k].note, port->note);
+		for (size_t k = i + 1; k < count; k++)
+			others += !strcmp(list[k]->note, port->note);
 		port_name(name, port);
 		if (others)
 			notes_print_wrapped(view, "-", "%s and %zu more: %s", name, others,
@@ -75,41 +79,64 @@ void ports_print_notes(const struct view *view, const struct snapshot *snapshot)
 		else
 			notes_print_wrapped(view, "-", "%s: %s", name, port->note);
 	}
+	free(list);
 }
 
-/* Names the counters behind DROP, ERR and CONG. */
-static void print_changed_counters(const struct view *view, const struct port *port)
+static bool is_of_health(const struct counter *counter)
+{
+	return counter->sum >= TRAFFIC_SUMS && counter->sum != SUM_NONE;
+}
+
+static void print_moved(const struct view *view, const struct port *port, const char *mark,
+			const char *heading, bool (*is_wanted)(const struct counter *))
 {
 	char line[NOTE_SIZE] = "", name[PORT_NAME_SIZE];
 
 	for (size_t i = 0; i < port->counter_count; i++) {
 		const struct counter *counter = &port->counters[i];
 
-		if (counter->change && counter->sum >= TRAFFIC_SUMS && counter->sum != SUM_NONE)
+		if (counter->change && is_wanted(counter))
 			text_append(line, sizeof(line), "%s%s %s=+%" PRIu64,
-				    line[0] ? "" : port_name(name, port), line[0] ? "," : ":",
+				    line[0] ? "" : port_name(name, port), line[0] ? "," : heading,
 				    counter->name, counter->change);
 	}
-	notes_print_wrapped(view, "!", "%s", line);
+	notes_print_wrapped(view, mark, "%s", line);
+}
+
+/* Names the counters behind DROP, ERR and CONG, and those that are not classified. */
+static void print_changes(const struct view *view, const struct snapshot *snapshot)
+{
+	size_t count;
+	const struct port **list = snapshot_list_ports(snapshot, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		print_moved(view, list[i], "!", ":", is_of_health);
+		print_moved(view, list[i], "?", ", not classified:", counter_is_unclassified);
+	}
+	free(list);
 }
 
 static void print_sums(const struct view *view, const struct snapshot *snapshot)
 {
 	struct grid grid = { .aligns = "llrrrrrrrr" };
 	char name[PORT_NAME_SIZE], text[UNITS_SIZE];
+	size_t count;
+	const struct port **list = snapshot_list_ports(snapshot, &count);
 
-	grid_add_all(&grid, "DEVICE\tSTATE\tRATE\t      TX\t      RX\tTX PKT/s\tRX PKT/s\t"
-			    "DROP\t ERR\t CONG");
-	for (size_t i = 0; i < snapshot->port_count; i++) {
-		const struct port *port = &snapshot->ports[i];
+	grid_add_all(&grid, "DEVICE\tSTATE\tRATE\t      TX\t      RX\tTX PKT/s\tRX PKT/s\tDROP");
+	/* The padding keeps the columns still, but the names of members may need its room. */
+	grid_add_all(&grid, count > snapshot->port_count ? "ERR\tCONG" : " ERR\t CONG");
+	for (size_t i = 0; i < count; i++) {
+		const struct port *port = list[i];
 
-		grid_add(&grid, "%s", port_name(name, port));
+		grid_add(&grid, "%s", port_label(name, port));
 		grid_add(&grid, "%s", port->state);
 		grid_add(&grid, "%s", ports_format_rate(text, port));
 		for (int sum = 0; sum < PORT_SUMS; sum++)
 			grid_add(&grid, "%s", ports_format_sum(text, port, sum, snapshot->seconds));
 	}
 	grid_print(&grid, view->out);
+	free(list);
 }
 
 static void add_counter(struct grid *grid, const struct port *port, const char *name,
@@ -126,7 +153,10 @@ static void add_counter(struct grid *grid, const struct port *port, const char *
 		grid_add(grid, "-");
 	if (counter && counter->state == COUNTER_GOOD) {
 		grid_add(grid, "%" PRIu64, counter->change);
-		grid_add(grid, "%s", units_count(text, (double)counter->change / seconds));
+		grid_add(grid, "%s",
+			 units_count(text,
+				     (double)counter->change /
+					     (counter->seconds > 0 ? counter->seconds : seconds)));
 	} else {
 		grid_add_all(grid, "-\t-");
 	}
@@ -137,12 +167,14 @@ void ports_print_counters(const struct view *view, const struct snapshot *snapsh
 {
 	struct grid grid = { .aligns = "llrrr" };
 	char name[PORT_NAME_SIZE];
+	size_t count;
+	const struct port **list = snapshot_list_ports(snapshot, &count);
 
 	grid_add_all(&grid, "DEVICE\tCOUNTER\tVALUE\t      CHANGE\tPER SECOND");
-	for (size_t i = 0; i < snapshot->port_count; i++) {
-		const struct port *port = &snapshot->ports[i];
+	for (size_t i = 0; i < count; i++) {
+		const struct port *port = list[i];
 
-		for (size_t k = 0; k < view->counter_count; k++)
+		for (size_t k = 0; !port->is_member && k < view->counter_count; k++)
 			add_counter(&grid, port, view->counters[k],
 				    port_find_counter(port, view->counters[k]), snapshot->seconds);
 		for (size_t k = 0; !view->counter_count && k < port->counter_count; k++) {
@@ -155,6 +187,7 @@ void ports_print_counters(const struct view *view, const struct snapshot *snapsh
 		}
 	}
 	grid_print(&grid, view->out);
+	free(list);
 }
 
 void ports_print(const struct view *view, const struct snapshot *snapshot)
@@ -164,8 +197,7 @@ void ports_print(const struct view *view, const struct snapshot *snapshot)
 		ports_print_counters(view, snapshot, "");
 	} else {
 		print_sums(view, snapshot);
-		for (size_t i = 0; i < snapshot->port_count; i++)
-			print_changed_counters(view, &snapshot->ports[i]);
+		print_changes(view, snapshot);
 	}
 	ports_print_notes(view, snapshot);
 	if (view->show_idle && !view->counter_count) {

@@ -125,6 +125,8 @@ static void print_name(const struct sample *sample, const char *suffix, const ch
 	if (sample->port) {
 		put_label(sample->out, "device", sample->port->device);
 		put_number_label(sample->out, "port", sample->port->number);
+		if (sample->port->is_member)
+			put_label(sample->out, "member", sample->port->netdev);
 	}
 	for (; more && *more; more += 2)
 		put_label(sample->out, more[0], more[1]);
@@ -361,6 +363,12 @@ static void print_active(const struct sample *sample)
 		print_sample(sample, port_is_active(sample->port), NULL);
 }
 
+static void print_up(const struct sample *sample)
+{
+	if (sample->port->state[0])
+		print_sample(sample, !port_has_no_link(sample->port), NULL);
+}
+
 static void print_rate(const struct sample *sample)
 {
 	if (sample->port->rate_bps != UNKNOWN)
@@ -394,6 +402,19 @@ static const struct metric port_metrics[] = {
 	  0 },
 };
 
+/* These have names of their own, so that a sum over a port's metric counts nothing twice. */
+static const struct metric member_metrics[] = {
+	{ "port_member_bytes_total", "counter", print_totals,
+	  "Bytes on the link of a bond's member, those of other traffic included.", 0 },
+	{ "port_member_packets_total", "counter", print_totals,
+	  "Packets on the link of a bond's member.", 0 },
+	{ "port_member_up", "gauge", print_up, "Whether a bond's member has a link.", 0 },
+	{ "port_member_active", "gauge", print_active,
+	  "Whether the bond sends on a member: it is up, and not a backup.", 0 },
+	{ "port_member_rate_bytes_per_second", "gauge", print_rate,
+	  "A member's rate in each direction.", 0 },
+};
+
 static void print_heading(FILE *out, const char *name, const char *type, const char *help)
 {
 	fprintf(out, "# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s %s\n", name, help, name, type);
@@ -420,6 +441,33 @@ static void print_own(FILE *out, const struct series_set *set)
 		     "When the figures were last brought up to date.", set->time.tv_sec);
 	print_heading(out, "build_info", "gauge", "The version of rdmasnoop.");
 	fputs(PREFIX "build_info{version=\"" VERSION "\"} 1\n", out);
+}
+
+static void print_ports(FILE *out, const struct snapshot *ports)
+{
+	size_t count;
+	const struct port **list = snapshot_list_ports(ports, &count);
+
+	for (const struct metric *metric = port_metrics;
+	     metric < port_metrics + ARRAY_SIZE(port_metrics); metric++) {
+		/* A bond's port has its counters of link errors only in its members. */
+		bool of_members =
+			metric->print == print_counters || metric->print == print_unusable;
+
+		print_heading(out, metric->name, metric->type, metric->help);
+		for (size_t i = 0; i < count; i++)
+			if (of_members || !list[i]->is_member)
+				metric->print(&(struct sample){ out, metric, .port = list[i] });
+	}
+	for (const struct metric *metric = member_metrics;
+	     count > ports->port_count && metric < member_metrics + ARRAY_SIZE(member_metrics);
+	     metric++) {
+		print_heading(out, metric->name, metric->type, metric->help);
+		for (size_t i = 0; i < count; i++)
+			if (list[i]->is_member)
+				metric->print(&(struct sample){ out, metric, .port = list[i] });
+	}
+	free(list);
 }
 
 static char *overflow_labels(const struct grouping *by)
@@ -449,14 +497,7 @@ void prometheus_print(FILE *out, const struct series_set *set)
 			metric->print(
 				&(struct sample){ out, metric, overflow, &set->overflow, NULL });
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(port_metrics); i++) {
-		const struct metric *metric = &port_metrics[i];
-
-		print_heading(out, metric->name, metric->type, metric->help);
-		for (size_t k = 0; k < set->ports.port_count; k++)
-			metric->print(
-				&(struct sample){ out, metric, .port = &set->ports.ports[k] });
-	}
+	print_ports(out, &set->ports);
 	print_own(out, set);
 	free(overflow);
 }

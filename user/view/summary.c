@@ -29,12 +29,12 @@ static bool has_moved(const struct port *port)
 	return false;
 }
 
-static void add_port(struct grid *grid, const struct port *port)
+static void add_port(struct grid *grid, const struct port *port, const char *host)
 {
 	char text[PORT_NAME_SIZE];
 
-	grid_add(grid, "%s", port->host);
-	grid_add(grid, "%s", port_name(text, port));
+	grid_add(grid, "%s", host);
+	grid_add(grid, "%s", port_label(text, port));
 	for (int sum = 0; sum < PORT_SUMS; sum++)
 		grid_add(grid, "%s",
 			 ports_format_figure(text, &port->sums[sum],
@@ -54,7 +54,8 @@ static void print_ports(const struct view *view, const struct snapshot *sum)
 	fputs("\nPorts, with all who used them:\n", view->out);
 	grid_add_all(&grid, "HOST\tPORT\tTX BYTES\tRX BYTES\tTX PKTS\tRX PKTS\tDROP\tERR\tCONG");
 	for (size_t i = 0; i < shown.port_count; i++)
-		add_port(&grid, &shown.ports[i]);
+		for (size_t k = 0; k <= shown.ports[i].member_count; k++)
+			add_port(&grid, port_or_member(&shown.ports[i], k), shown.ports[i].host);
 	grid_print(&grid, view->out);
 	ports_print_notes(view, &shown);
 	snapshot_clear(&shown);

@@ -62,7 +62,8 @@ static double load_of(const struct port *port, int way, double seconds)
 {
 	if (!port->sums[way].known || port->rate_bps == UNKNOWN)
 		return UNKNOWN;
-	return 8 * (double)port->sums[way].value / seconds / (double)port->rate_bps;
+	return 8 * (double)port->sums[way].value / port_seconds(port, seconds) /
+	       (double)port->rate_bps;
 }
 
 static void put_bar(struct pen *pen, int width, enum style style, double load)
@@ -149,15 +150,27 @@ static void put_errors(struct pen *pen, const struct layout *layout, const struc
 	    ports_format_figure(text, &figure, UNIT_COUNT, 1));
 }
 
+/* A port warns of a member that is down, as there may be no room for the member's line. */
+static enum style style_of_link(const struct port *port)
+{
+	if (port->is_member ? port_has_no_link(port) : !port_is_active(port))
+		return STYLE_ALARM;
+	for (size_t i = 0; i < port->member_count; i++)
+		if (port_has_no_link(&port->members[i]))
+			return STYLE_WARNING;
+	return STYLE_PLAIN;
+}
+
 static void draw_port(const struct layout *layout, const struct port *port, int y)
 {
-	enum style health = port_is_active(port) ? STYLE_PLAIN : STYLE_ALARM;
+	enum style health = style_of_link(port);
 	char name[PORT_NAME_SIZE], rate[UNITS_SIZE];
 	const char *state = port->state[0] ? port->state : "-";
 	struct pen pen = { y, 0 };
 
 	ports_format_rate(rate, port);
-	put(&pen, layout->name, false, STYLE_STRONG, port_name(name, port));
+	put(&pen, layout->name, false, port->is_member ? STYLE_PLAIN : STYLE_STRONG,
+	    port_label(name, port));
 	if (layout->side_by_side) {
 		rate[strcspn(rate, "b")] = '\0';
 		put(&pen, layout->link, false, health, port_is_active(port) ? rate : state);
@@ -237,7 +250,7 @@ static int width_of_name(const struct port *port)
 {
 	char name[PORT_NAME_SIZE], text[TEXT_ESCAPED_SIZE(PORT_NAME_SIZE)];
 
-	text_escape(text, sizeof(text), port_name(name, port), TEXT_TERMINAL);
+	text_escape(text, sizeof(text), port_label(name, port), TEXT_TERMINAL);
 	return MIN(text_width(text), LONGEST_NAME);
 }
 
@@ -256,26 +269,31 @@ static int compare_names(const void *a, const void *b)
 	return port_compare(*(struct port *const *)a, *(struct port *const *)b);
 }
 
-/* A QP's page is short of room, and needs only that QP's port. Returns how many there are. */
-static size_t list_ports(const struct top_state *state, const struct port **list)
+/*
+ * A QP's page is short of room, and needs only that QP's port. The members of bonds are shown if
+ * everything then fits. Leaves those in the list, and returns how many there are.
+ */
+static size_t choose_ports(const struct top_state *state, const struct port **list, size_t count,
+			   int room)
 {
-	const struct snapshot *shown = &state->shown;
 	const struct row *chosen = state->chosen[LEVEL_QPS].rows;
+	const struct port *only = NULL;
+	size_t kept = 0;
 
-	if (state->pane == PANE_ROWS && state->level == LEVEL_DETAIL) {
-		list[0] = snapshot_find_port(shown, chosen->qp.device, chosen->qp.port);
-		if (list[0])
-			return 1;
-	}
-	for (size_t i = 0; i < shown->port_count; i++)
-		list[i] = &shown->ports[i];
-	return shown->port_count;
+	if (state->pane == PANE_ROWS && state->level == LEVEL_DETAIL)
+		only = snapshot_find_port(&state->shown, chosen->qp.device, chosen->qp.port);
+	for (size_t i = 0; i < count; i++)
+		if (only ? list[i] == only : !list[i]->is_member || (int)count < room)
+			list[kept++] = list[i];
+	return kept;
 }
 
 int gauges_draw(const struct top_state *state, const struct screen *screen, int y, int room)
 {
-	const struct port **list = must_resize(NULL, state->shown.port_count, sizeof(void *));
-	int all = (int)list_ports(state, list), count = all < room ? all : MAX(room - 2, 0);
+	size_t listed;
+	const struct port **list = snapshot_list_ports(&state->shown, &listed);
+	int all = (int)choose_ports(state, list, listed, room);
+	int count = all < room ? all : MAX(room - 2, 0);
 	struct layout layout = { .state = state,
 				 .screen = screen,
 				 .side_by_side = DIRECTIONS * all >= room,
@@ -283,13 +301,15 @@ int gauges_draw(const struct top_state *state, const struct screen *screen, int 
 				 .errors = 5 };
 	char text[PORT_NAME_SIZE];
 
+	if (!list)
+		return y;
 	if (count < all) {
 		qsort(list, all, sizeof(void *), compare_traffic);
 		qsort(list, count, sizeof(void *), compare_names);
 	}
 	for (int i = 0; i < count; i++)
 		layout.name = MAX(layout.name, width_of_name(list[i]));
-	layout.link = layout.side_by_side ? 5 : 7;
+	layout.link = layout.side_by_side ? 5 + (listed > state->shown.port_count) : 7;
 	share_width(&layout);
 
 	if (count)

@@ -10,7 +10,7 @@
 enum port_sum history_sum(const struct port *port, int way)
 {
 	/* A byte counter that failed only in this interval is marked partial. */
-	bool has_bytes = port->sums[way].known || port->sums[way].partial;
+	bool has_bytes = port->is_member || port->sums[way].known || port->sums[way].partial;
 
 	return has_bytes ? way : SUM_TX_PACKETS + way;
 }
@@ -28,10 +28,13 @@ const struct history *histories_find(const struct histories *histories, const st
 
 void histories_extend(struct histories *histories, const struct snapshot *interval)
 {
-	struct history *items = must_resize(NULL, interval->port_count, sizeof(*items));
+	size_t count;
+	const struct port **list = snapshot_list_ports(interval, &count);
+	struct history *items = must_resize(NULL, count, sizeof(*items));
 
-	for (size_t i = 0; i < interval->port_count; i++) {
-		const struct port *port = &interval->ports[i];
+	for (size_t i = 0; i < count; i++) {
+		const struct port *port = list[i];
+		double seconds = port_seconds(port, interval->seconds);
 		const struct history *former = histories_find(histories, port);
 
 		port_name(items[i].name, port);
@@ -42,9 +45,10 @@ void histories_extend(struct histories *histories, const struct snapshot *interv
 			for (int k = 1; k < HISTORY_LENGTH; k++)
 				rates[k - 1] = former ? former->rates[way][k] : UNKNOWN;
 			rates[HISTORY_LENGTH - 1] =
-				figure->known ? (double)figure->value / interval->seconds : UNKNOWN;
+				figure->known ? (double)figure->value / seconds : UNKNOWN;
 		}
 	}
 	free(histories->items);
-	*histories = (struct histories){ items, interval->port_count };
+	*histories = (struct histories){ items, count };
+	free(list);
 }

@@ -46,6 +46,7 @@ void port_reader_describe(struct port_reader *reader)
 			"link_layer") &&
 	    device && device->info.addressed_by_ip)
 		string_copy(port->link_layer, "Ethernet");
+	reader->is_software = device ? device_has(device, DRIVER_SOFTWARE) : !parent[0];
 	port->is_representor = is_representor(reader);
 }
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect/ports/reader.h"
+#include "collect/ports/interface.h"
 #include "host/firmware.h"
 #include "util/text.h"
 #include "util/util.h"
@@ -68,6 +68,7 @@ static void list_port(struct ports *ports, struct port_reader *like, int64_t num
 	    !strcmp(reader->device_path, like->device_path)) {
 		reader->listed = true;
 		port_reader_watch_link(reader);
+		bond_find_interfaces(reader);
 		return;
 	}
 	if (ports->count == MAX_PORTS) {
@@ -89,6 +90,7 @@ static void list_port(struct ports *ports, struct port_reader *like, int64_t num
 	}
 	port_reader_read_link(reader, ports->listed_ns);
 	port_reader_find_counters(reader, ports->listed_ns);
+	bond_find_interfaces(reader);
 	ports->readers =
 		must_resize(ports->readers, ports->count + 1, sizeof(struct port_reader *));
 	ports->readers[ports->count++] = reader;
@@ -175,15 +177,21 @@ double ports_read(struct ports *ports, struct snapshot *snapshot)
 {
 	double seconds = read_all(ports);
 
-	for (size_t i = 0; i < ports->count; i++)
+	for (size_t i = 0; i < ports->count; i++) {
 		snapshot_add_port(snapshot, &ports->readers[i]->port);
+		port_reader_report(ports->readers[i], &snapshot->ports[snapshot->port_count - 1]);
+	}
 	return seconds;
 }
 
 void ports_make_due(struct ports *ports)
 {
-	for (size_t i = 0; i < ports->count; i++)
-		ports->readers[i]->health_due_ns = 0;
+	for (size_t i = 0; i < ports->count; i++) {
+		struct port_reader *reader = ports->readers[i];
+
+		reader->health_due_ns = reader->interfaces_due_ns = reader->next_interface = 0;
+		reader->port.is_final = true;
+	}
 	ports->schedule.is_final = true;
 }
 
@@ -278,6 +286,19 @@ static void warn_of_cache(const struct ports *ports)
 				"they will move in steps, unless you lower hw_counters/lifespan");
 }
 
+static void warn_of_period(const struct ports *ports)
+{
+	const struct port_settings *settings = ports->sources.settings;
+	bool uses_ethtool = false;
+
+	for (size_t i = 0; i < ports->count; i++)
+		uses_ethtool |= bond_uses_ethtool(ports->readers[i]);
+	if (uses_ethtool && !settings->health_period_ns &&
+	    settings->interval_ns < INTERFACE_PERIOD_NS)
+		log_line("pauses and link errors are read only once a second, and count in the "
+			 "interval of that reading");
+}
+
 int ports_open(struct ports **opened, const struct port_settings *settings,
 	       const struct filter *filter, const char *host_root, struct devices *devices)
 {
@@ -304,6 +325,7 @@ int ports_open(struct ports **opened, const struct port_settings *settings,
 		return err;
 	}
 	warn_of_cache(ports);
+	warn_of_period(ports);
 	*opened = ports;
 	return 0;
 }

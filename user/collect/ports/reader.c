@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collect/ports/interface.h"
 #include "host/ethtool.h"
 #include "host/firmware.h"
 #include "util/util.h"
@@ -28,6 +29,8 @@ static enum port_wants level_of(const struct counter *counter)
 		return PORTS_STATE;
 	if (counter->sum < TRAFFIC_SUMS)
 		return PORTS_TRAFFIC;
+	if (counter->role == ROLE_EXCESS || counter_is_unclassified(counter))
+		return PORTS_HEALTH;
 	return counter->sum == SUM_NONE ? PORTS_ALL : PORTS_HEALTH;
 }
 
@@ -42,10 +45,9 @@ static void add_if_wanted(struct port_reader *reader, const char *name, enum cou
 	    !strcmp(name, LIFESPAN) || strlen(name) >= COUNTER_NAME_SIZE ||
 	    port->counter_count == MAX_COUNTERS || port_find_counter(port, name))
 		return;
-	port->counters = must_grow(port->counters, port->counter_count, sizeof(counter));
 	reader->backoffs = must_grow(reader->backoffs, port->counter_count, sizeof(struct backoff));
 	reader->backoffs[port->counter_count] = (struct backoff){};
-	port->counters[port->counter_count++] = counter;
+	port_add_counter(port, &counter);
 }
 
 static void add_files(struct port_reader *reader, enum counter_origin origin)
@@ -73,10 +75,12 @@ static void ask_ethtool(struct port_reader *reader, uint64_t now_ns)
 {
 	bool ours = !reader->sources->settings->sysfs &&
 		    !(reader->device && reader->device->info.netns);
+	struct ethtool_device device = {};
 
+	string_copy(device.name, reader->port.netdev);
 	if (ours && reader->port.netdev[0] && backoff_allows(&reader->ethtool_backoff, now_ns))
 		backoff_note(&reader->ethtool_backoff, now_ns,
-			     !ethtool_read(&reader->ethtool, reader->port.netdev));
+			     !ethtool_read(&reader->ethtool, &device));
 	else
 		ethtool_clear(&reader->ethtool);
 }
@@ -144,13 +148,9 @@ void port_reader_find_counters(struct port_reader *reader, uint64_t now_ns)
 
 static const uint64_t *find_fetched(const struct port_reader *reader, const struct counter *counter)
 {
-	const struct nldev_counters *list =
-		counter->origin == ORIGIN_ETHTOOL ? &reader->ethtool : &reader->driver_counters;
-
-	for (size_t i = 0; i < list->count; i++)
-		if (!strcmp(list->items[i].name, counter->name))
-			return &list->items[i].value;
-	return NULL;
+	return ethtool_find(counter->origin == ORIGIN_ETHTOOL ? &reader->ethtool :
+								&reader->driver_counters,
+			    counter->name);
 }
 
 static enum tier tier_of(const struct counter *counter)
@@ -263,7 +263,19 @@ void port_reader_finish(struct port_reader *reader)
 	free(reader->driver_counters.items);
 	reader->driver_counters = (struct nldev_counters){};
 	memset(reader->fetched, 0, sizeof(reader->fetched));
-	port_sum_up(&reader->port);
+}
+
+void port_reader_report(const struct port_reader *reader, struct port *copy)
+{
+	for (size_t i = 0; i < reader->interface_count; i++) {
+		const struct port *interface = &reader->interfaces[i]->port;
+
+		if (interface->is_member)
+			port_add_member(copy, interface);
+		else
+			port_add_interface(copy, interface);
+	}
+	port_sum_up(copy);
 }
 
 /* Health counters that have a period of their own are not read at every interval. */
@@ -299,7 +311,9 @@ uint64_t port_reader_cache_ns(const struct port_reader *reader)
 void port_reader_free(struct port_reader *reader)
 {
 	ethtool_clear(&reader->ethtool);
-	free(reader->port.counters);
+	for (size_t i = 0; i < reader->interface_count; i++)
+		interface_free(reader->interfaces[i]);
+	port_free(&reader->port);
 	free(reader->backoffs);
 	free(reader);
 }

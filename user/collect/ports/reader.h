@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Reads one port. link.c reads its link, and reader.c its counters. */
+/* Reads one port. link.c reads its link, and reader.c its counters. See also interface.h. */
 #ifndef COLLECT_PORTS_READER_H
 #define COLLECT_PORTS_READER_H
 
@@ -33,7 +33,9 @@ struct port_sources {
 enum tier {
 	TIER_BYTES, /* and the chosen counters */
 	TIER_PACKETS,
-	TIER_HEALTH, /* and all others */
+	TIER_MEMBERS,	 /* the traffic of a bond's members */
+	TIER_HEALTH,	 /* and all the port's others */
+	TIER_INTERFACES, /* their pauses and link errors */
 	TIERS,
 };
 
@@ -48,6 +50,7 @@ struct port_reader {
 	struct port port; /* with only the counters that are wanted */
 	const struct port_sources *sources;
 	const struct device *device; /* NULL if netlink does not have it */
+	bool is_software;
 	/* A path is empty if sysfs does not have it. */
 	char device_path[SYSFS_PATH_SIZE];
 	char path[SYSFS_PATH_SIZE];
@@ -62,6 +65,10 @@ struct port_reader {
 	struct nldev_counters ethtool;
 	struct nldev_counters driver_counters; /* during a reading */
 	bool fetched[ORIGIN_ETHTOOL + 1];      /* during a reading: origins read all at once */
+	struct interface *interfaces[MAX_MEMBERS];
+	size_t interface_count;
+	size_t next_interface; /* those before it have been read since they were last due */
+	uint64_t interfaces_due_ns;
 	uint64_t health_due_ns;
 	uint64_t state_due_ns;
 	uint64_t rate_due_ns;
@@ -83,10 +90,15 @@ bool port_reader_read_link(struct port_reader *reader, uint64_t now_ns);
 /* The most that port_reader_find_counters() can cost. */
 unsigned int port_reader_search_cost(const struct port_reader *reader);
 void port_reader_find_counters(struct port_reader *reader, uint64_t now_ns);
-/* A reading calls port_reader_read() for each tier in order, even if refused, and then finishes. */
+/*
+ * A reading calls port_reader_read() for each of the port's own tiers in order, even if refused,
+ * and then finishes.
+ */
 unsigned int port_reader_cost(const struct port_reader *reader, enum tier tier, uint64_t now_ns);
 void port_reader_read(struct port_reader *reader, enum tier tier, uint64_t now_ns, bool allowed);
 void port_reader_finish(struct port_reader *reader);
+/* Adds its interfaces' counters to a copy of its port, and sums that up. */
+void port_reader_report(const struct port_reader *reader, struct port *copy);
 /* Makes the reads that have failed due for another attempt. */
 void port_reader_retry(struct port_reader *reader);
 /* How long sysfs caches the driver's counters. Zero if none of them is read at every interval. */
@@ -100,6 +112,7 @@ struct schedule {
 	bool is_final;		 /* no report follows, so its share need not be kept */
 	unsigned int demand;	 /* what the last reading spent, or needed if it was refused */
 	double credit;		 /* for links and health; it can be overdrawn */
+	double interface_credit; /* what has been saved from that for Ethernet interfaces */
 	size_t first[TIERS + 1]; /* for each tier and for links, the port whose turn it is */
 	unsigned int readings;
 };

@@ -3,13 +3,15 @@
  * Chooses which links and counters each report reads, within its share of the firmware rate limit.
  * Every port's bytes come before any port's packets. Links, and counters of drops, errors and
  * congestion, have a smaller part of their own, and are read less often when that runs out.
+ * Ethernet interfaces get what those leave, and at least a third.
  */
-#include "collect/ports/reader.h"
+#include "collect/ports/interface.h"
 
 #include <math.h>
 #include <sys/param.h>
 
 #include "host/firmware.h"
+#include "util/util.h"
 
 /*
  * Parts of a report's share. Traffic gets at most the first, which fits eight ports' bytes into
@@ -17,6 +19,10 @@
  */
 #define TRAFFIC_PART 0.8
 #define SLOW_PART 0.125
+/* Of that second part. */
+#define INTERFACE_PART (1.0 / 3)
+/* They save up for their period, so that a bond's members can be read together. */
+#define INTERFACE_SAVINGS (3 * COST_ETHTOOL_COUNTERS)
 /* A rate takes two readings in a row, so when ports take turns, each turn has this many. */
 #define READINGS_PER_TURN 5
 
@@ -55,20 +61,76 @@ static bool take_for_traffic(struct reading *reading, unsigned int cost)
 	return firmware_take(cost, 0);
 }
 
-static bool take_for_slow(struct reading *reading, unsigned int cost)
+static bool take_for_slow(struct reading *reading, unsigned int cost, int tier)
 {
 	struct schedule *schedule = reading->schedule;
+	double *credit = tier == TIER_INTERFACES ? &schedule->interface_credit : &schedule->credit;
 
 	if (!cost || schedule->wait_until_ns)
 		return schedule_take(schedule, cost);
 	if (schedule->is_final)
 		return firmware_take(cost, 0);
-	if (schedule->credit <= 0 || !firmware_take(cost, reading->traffic_cost)) {
+	if (*credit <= 0 || !firmware_take(cost, reading->traffic_cost)) {
 		reading->slow_was_refused = true;
 		return false;
 	}
-	schedule->credit -= cost;
+	*credit -= cost;
 	return true;
+}
+
+/* A bond's members are read together, so that their traffic can be compared. */
+static bool read_members(struct reading *reading, struct port_reader *reader)
+{
+	unsigned int cost = 0;
+	bool allowed;
+
+	for (size_t i = 0; i < reader->interface_count; i++)
+		cost += interface_cost(reader, reader->interfaces[i], TIER_MEMBERS,
+				       reading->now_ns);
+	allowed = take_for_traffic(reading, cost);
+	for (size_t i = 0; i < reader->interface_count; i++) {
+		interface_read(reader, reader->interfaces[i], TIER_MEMBERS, reading->now_ns,
+			       allowed);
+		reader->interfaces[i]->port.ethtool_is_late = !allowed;
+	}
+	return allowed;
+}
+
+/* Half an interval early, so that a period of whole intervals is kept whatever their jitter. */
+static uint64_t next_due_ns(const struct port_settings *settings, uint64_t now_ns)
+{
+	uint64_t period_ns =
+		settings->health_period_ns ? LONG_INTERFACE_PERIOD_NS : INTERFACE_PERIOD_NS;
+
+	return now_ns + period_ns - MIN(settings->interval_ns / 2, period_ns);
+}
+
+/* If there is no room for all of a port's interfaces, the next reading goes on with the rest. */
+static bool read_interfaces(struct reading *reading, struct port_reader *reader)
+{
+	bool due = reading->now_ns >= reader->interfaces_due_ns || !bond_uses_ethtool(reader);
+	bool refused = false;
+
+	for (size_t i = 0; i < reader->interface_count; i++) {
+		struct interface *interface = reader->interfaces[i];
+		bool waits = due && i >= reader->next_interface;
+
+		if (waits && !refused) {
+			refused = !take_for_slow(
+				reading,
+				interface_cost(reader, interface, TIER_INTERFACES, reading->now_ns),
+				TIER_INTERFACES);
+			reader->next_interface = i;
+		}
+		interface_read(reader, interface, TIER_INTERFACES, reading->now_ns,
+			       waits && !refused);
+		interface->port.ethtool_is_late |= refused;
+	}
+	if (due && !refused) {
+		reader->interfaces_due_ns = next_due_ns(reader->sources->settings, reading->now_ns);
+		reader->next_interface = 0;
+	}
+	return !refused;
 }
 
 static bool read_one(struct reading *reading, struct port_reader *reader, int tier)
@@ -76,14 +138,19 @@ static bool read_one(struct reading *reading, struct port_reader *reader, int ti
 	unsigned int cost;
 	bool allowed;
 
+	if (tier == TIER_MEMBERS)
+		return read_members(reading, reader);
+	if (tier == TIER_INTERFACES)
+		return read_interfaces(reading, reader);
 	if (tier == LINKS) {
-		allowed = take_for_slow(reading, port_reader_link_cost(reader, reading->now_ns));
+		allowed = take_for_slow(reading, port_reader_link_cost(reader, reading->now_ns),
+					tier);
 		if (allowed && port_reader_read_link(reader, reading->now_ns))
 			port_reader_retry(reader);
 		return allowed;
 	}
 	cost = port_reader_cost(reader, tier, reading->now_ns);
-	allowed = tier == TIER_HEALTH ? take_for_slow(reading, cost) :
+	allowed = tier == TIER_HEALTH ? take_for_slow(reading, cost, tier) :
 					take_for_traffic(reading, cost);
 	port_reader_read(reader, tier, reading->now_ns, allowed);
 	return allowed;
@@ -106,6 +173,22 @@ static void read_tier(struct reading *reading, int tier)
 	}
 }
 
+/* Moves up to that much of the credit to the interfaces, if any of them costs something. */
+static void save_for_interfaces(const struct reading *reading, double most)
+{
+	struct schedule *schedule = reading->schedule;
+	double room = MAX(INTERFACE_SAVINGS, firmware_share()) - schedule->interface_credit;
+	double amount = MAX(MIN(most, room), 0);
+
+	for (size_t i = 0; i < reading->count; i++) {
+		if (bond_uses_ethtool(reading->readers[i])) {
+			schedule->credit -= amount;
+			schedule->interface_credit += amount;
+			return;
+		}
+	}
+}
+
 void schedule_read(struct schedule *schedule, struct port_reader **readers, size_t count,
 		   uint64_t now_ns)
 {
@@ -115,20 +198,18 @@ void schedule_read(struct schedule *schedule, struct port_reader **readers, size
 	schedule->readings++;
 	read_tier(&reading, TIER_BYTES);
 	read_tier(&reading, TIER_PACKETS);
+	read_tier(&reading, TIER_MEMBERS);
 
 	income = MAX((share - reading.traffic_cost) / (schedule->shares_with_qps ? 2 : 1),
 		     share * SLOW_PART);
 	credit = schedule->credit = MIN(schedule->credit + income, income);
+	save_for_interfaces(&reading, income * INTERFACE_PART);
 	read_tier(&reading, LINKS);
 	read_tier(&reading, TIER_HEALTH);
-	for (size_t i = 0; i < count; i++) {
-		struct port *port = &readers[i]->port;
-
+	save_for_interfaces(&reading, schedule->credit);
+	read_tier(&reading, TIER_INTERFACES);
+	for (size_t i = 0; i < count; i++)
 		port_reader_finish(readers[i]);
-		/* No later reading will make up for this one. */
-		for (int sum = TRAFFIC_SUMS; sum < PORT_SUMS; sum++)
-			port->totals[sum].partial |= schedule->is_final && port->health_is_late;
-	}
 
 	if (!reading.slow_was_refused)
 		income = MIN(income, credit - schedule->credit);
