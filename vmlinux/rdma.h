@@ -33,6 +33,10 @@ enum ib_mtu {
 	IB_MTU_256 = 1,
 };
 
+enum ib_gid_type {
+	IB_GID_TYPE_IB,
+};
+
 enum rdma_ah_attr_type {
 	RDMA_AH_ATTR_TYPE_IB = 1,
 };
@@ -136,6 +140,7 @@ union ib_gid {
 
 struct ib_gid_attr {
 	union ib_gid gid;
+	enum ib_gid_type gid_type;
 };
 
 struct ib_qp {
@@ -173,7 +178,10 @@ struct ib_qp_attr {
 	__u32 rq_psn;
 	__u32 sq_psn;
 	__u32 dest_qp_num;
+	int qp_access_flags;
 	struct rdma_ah_attr ah_attr;
+	__u8 max_rd_atomic;
+	__u8 max_dest_rd_atomic;
 };
 
 struct ib_sge {

@@ -44,6 +44,10 @@ struct devx_context {
 	__u8 state;
 	__u8 port;
 	__u8 gid_index;
+	__u8 access;
+	__u8 optional_access; /* those flags that a command's opt_param_mask names */
+	__u8 max_rd_atomic;
+	__u8 max_dest_rd_atomic;
 	__u8 is_unreadable; /* it has no doorbell record, or its CQEs are not written in turn */
 	__u8 peer_gid[GID_SIZE];
 };
@@ -113,9 +117,10 @@ DEVX_INLINE __u8 devx_state_after(__u32 opcode)
 	}
 }
 
-DEVX_INLINE __u32 devx_mtu(__u32 code)
+DEVX_INLINE __u8 devx_access(__u32 read, __u32 write, __u32 atomic)
 {
-	return code >= 1 && code <= 5 ? 128U << code : 0;
+	return read * ACCESS_REMOTE_READ | write * ACCESS_REMOTE_WRITE |
+	       atomic * ACCESS_REMOTE_ATOMIC;
 }
 
 DEVX_INLINE __u16 devx_type(__u32 service, bool has_sq)
@@ -152,10 +157,14 @@ DEVX_INLINE void devx_decode_qpc(struct devx_context *to, const __u8 *qpc)
 	to->cqns[1] = rq_type != QPC_RQ_NONE ? devx_bits(qpc, 0x4e8, 24) : 0;
 	to->is_unreadable = devx_bits(qpc, 0x80, 2) || to->type == QP_TYPE_DRIVER;
 	to->dbrec = (struct devx_memory){ devx_bits64(qpc, 0x500), devx_bits(qpc, 0x720, 32) };
-	to->mtu = devx_mtu(devx_bits(qpc, 0x40, 3));
+	to->mtu = verbs_mtu_bytes(devx_bits(qpc, 0x40, 3));
 	to->peer_qpn = devx_bits(qpc, 0xa8, 24);
 	to->sq_psn = devx_bits(qpc, 0x3c8, 24);
 	to->rq_psn = devx_bits(qpc, 0x4a8, 24);
+	to->access = devx_access(devx_bits(qpc, 0x490, 1), devx_bits(qpc, 0x491, 1),
+				 devx_bits(qpc, 0x492, 1));
+	to->max_rd_atomic = 1U << devx_bits(qpc, 0x388, 3);
+	to->max_dest_rd_atomic = 1U << devx_bits(qpc, 0x488, 3);
 	to->peer_lid = devx_bits(path, 0x30, 16);
 	to->gid_index = devx_bits(path, 0x48, 8);
 	to->port = devx_bits(path, 0x128, 8);
@@ -167,7 +176,7 @@ DEVX_INLINE void devx_decode_dctc(struct devx_context *to, const __u8 *dctc)
 	to->type = QP_TYPE_DCT;
 	to->state = devx_bits(dctc, 0x04, 4) ? QP_STATE_ERR : QP_STATE_RTR;
 	to->cqns[1] = devx_bits(dctc, 0x48, 24);
-	to->mtu = devx_mtu(devx_bits(dctc, 0x145, 3));
+	to->mtu = verbs_mtu_bytes(devx_bits(dctc, 0x145, 3));
 	to->port = devx_bits(dctc, 0x148, 8);
 }
 
@@ -191,6 +200,9 @@ DEVX_INLINE void devx_decode(struct devx_context *to, enum devx_kind kind,
 	*to = (struct devx_context){};
 	if (kind == DEVX_QP) {
 		devx_decode_qpc(to, command + DEVX_QPC_AT);
+		to->optional_access =
+			devx_access(devx_bits(command, 0x9e, 1), devx_bits(command, 0x9c, 1),
+				    devx_bits(command, 0x9d, 1));
 		to->buffer = (struct devx_memory){ devx_bits64(command, 0x800),
 						   devx_bits(command, 0x840, 32) };
 	} else if (kind == DEVX_CQ) {
@@ -238,6 +250,12 @@ DEVX_INLINE void devx_describe(struct kernel_update *update, const struct devx_c
 	update->peer_qpn = context->peer_qpn;
 	update->peer_lid = context->peer_lid;
 	update->gid_index = context->gid_index;
+	update->access = context->access;
+	update->access_given = update->kind == UPDATE_QUERIED || update->state == QP_STATE_INIT ?
+				       ACCESS_REMOTE :
+				       context->optional_access;
+	update->max_rd_atomic = context->max_rd_atomic;
+	update->max_dest_rd_atomic = context->max_dest_rd_atomic;
 	__builtin_memcpy(update->peer_gid, context->peer_gid, GID_SIZE);
 }
 

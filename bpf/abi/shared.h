@@ -15,6 +15,12 @@
 /* What util/job.c calls the processes that run its jobs. */
 #define WORKER_NAME "snoop-worker"
 
+/* What a QP lets its peer do, with the values of enum ibv_access_flags. */
+#define ACCESS_REMOTE_WRITE (1 << 1)
+#define ACCESS_REMOTE_READ (1 << 2)
+#define ACCESS_REMOTE_ATOMIC (1 << 3)
+#define ACCESS_REMOTE (ACCESS_REMOTE_WRITE | ACCESS_REMOTE_READ | ACCESS_REMOTE_ATOMIC)
+
 #define ATOMIC_BYTES 8
 /* The byte count of a UD receive includes the space for the GRH. */
 #define GRH_BYTES 40
@@ -255,6 +261,8 @@ enum update_has {
 	HAS_OUTSTANDING = 1 << 8,
 	HAS_DEVX = 1 << 9,	 /* from a firmware command; with HAS_IDENTITY, of a DEVX QP */
 	HAS_LIVE_PSNS = 1 << 10, /* both, as a query that began at `time_ns` found them */
+	HAS_RD_ATOMIC = 1 << 11,
+	HAS_DEST_RD_ATOMIC = 1 << 12,
 };
 
 /* Sent when a QP is created, modified, destroyed or found, and never for a WR. */
@@ -278,7 +286,7 @@ struct kernel_update {
 		__u64 device_address; /* of the ib_device to rescan; zero: all of them */
 	};
 	__u64 mm;	 /* the owner's, for DEVX */
-	__u32 gid_index; /* for DEVX, in place of `local_gid` */
+	__u32 gid_index; /* for DEVX and without BTF, in place of `local_gid` and `gid_type` */
 	__u8 local_gid[GID_SIZE];
 	char device_name[DEVICE_NAME_SIZE];
 	char kernel_name[KERNEL_NAME_SIZE];
@@ -290,6 +298,11 @@ struct kernel_update {
 	__u32 peer_qpn;
 	__u32 peer_lid;
 	__u8 peer_gid[GID_SIZE];
+	__u8 gid_type;
+	__u8 access;
+	__u8 access_given; /* those of ACCESS_REMOTE that `access` is about */
+	__u8 max_rd_atomic;
+	__u8 max_dest_rd_atomic;
 	__u32 outstanding;
 	__u32 completed; /* changes whenever a WR completes */
 };
@@ -326,7 +339,7 @@ struct peeked_attributes {
 	__u32 rq_psn;
 	__u32 sq_psn;
 	__u32 peer_qpn;
-	__u32 rest[64]; /* the path is somewhere in these */
+	__u32 rest[64]; /* the access flags, and then somewhere the path and the read depths */
 };
 
 /* What may be a struct ib_gid_attr. Its port was a byte before Linux 5.13. */

@@ -144,11 +144,20 @@ enum verbs_qp_state {
 
 /* Bits of the attribute mask of ibv_modify_qp(). */
 #define IB_QP_STATE (1 << 0)
+#define IB_QP_ACCESS_FLAGS (1 << 3)
 #define IB_QP_AV (1 << 7)
 #define IB_QP_PATH_MTU (1 << 8)
 #define IB_QP_RQ_PSN (1 << 12)
+#define IB_QP_MAX_QP_RD_ATOMIC (1 << 13)
 #define IB_QP_SQ_PSN (1 << 16)
+#define IB_QP_MAX_DEST_RD_ATOMIC (1 << 17)
 #define IB_QP_DEST_QPN (1 << 20)
+
+/* From an enum ibv_mtu, whose values mlx5's firmware shares. Zero if it is none of them. */
+static inline __u32 verbs_mtu_bytes(__u32 code)
+{
+	return code >= 1 && code <= 5 ? 128U << code : 0;
+}
 
 enum verbs_status {
 	STATUS_FLUSHED = 5,

@@ -82,6 +82,7 @@ static void update_add_identity(struct kernel_update *update, struct ib_qp *hand
 	update->port = BPF_CORE_READ(qp, port);
 	update->qpn = BPF_CORE_READ(qp, qp_num);
 	BPF_CORE_READ_INTO(&update->local_gid, qp, av_sgid_attr, gid.raw);
+	update->gid_type = BPF_CORE_READ(qp, av_sgid_attr, gid_type);
 	if (update->has & HAS_UNTRACKED)
 		mlx5_describe_untracked(update, (void *)qp);
 	if (update->binding.user) {
@@ -126,6 +127,10 @@ __verified_alone int update_add_attributes(struct kernel_update *update, __u64 a
 		if (BPF_CORE_READ(attr, ah_attr.type) == RDMA_AH_ATTR_TYPE_IB)
 			update->peer_lid = BPF_CORE_READ(attr, ah_attr.ib.dlid);
 	}
+	if (mask)
+		update_add_rights(update, mask, BPF_CORE_READ(attr, qp_access_flags),
+				  BPF_CORE_READ(attr, max_rd_atomic),
+				  BPF_CORE_READ(attr, max_dest_rd_atomic));
 	return 0;
 }
 
@@ -224,7 +229,9 @@ static __always_inline int on_query(const void *ctx)
 	if (!current_is_tracer())
 		return 0;
 	return changed(UPDATE_QUERIED, ctx,
-		       IB_QP_STATE | IB_QP_DEST_QPN | IB_QP_AV | IB_QP_PATH_MTU,
+		       IB_QP_STATE | IB_QP_DEST_QPN | IB_QP_AV | IB_QP_PATH_MTU |
+			       IB_QP_ACCESS_FLAGS | IB_QP_MAX_QP_RD_ATOMIC |
+			       IB_QP_MAX_DEST_RD_ATOMIC,
 		       (int)traced_word(ctx, 4));
 }
 HOOK_RETURN(query, "ib_query_qp", 4)

@@ -281,9 +281,9 @@ int commit_object(struct pt_regs *ctx)
 static __always_inline __u32 given_on_entering(__u32 entered, __u32 opcode)
 {
 	if (entered == QP_STATE_RTR)
-		return HAS_PEER_QPN | HAS_PEER_ADDRESS | HAS_RQ_PSN;
+		return HAS_PEER_QPN | HAS_PEER_ADDRESS | HAS_RQ_PSN | HAS_DEST_RD_ATOMIC;
 	if (opcode == FIRMWARE_RTR2RTS_QP)
-		return HAS_SQ_PSN;
+		return HAS_SQ_PSN | HAS_RD_ATOMIC;
 	return entered == QP_STATE_RESET ? HAS_RESET : 0;
 }
 

@@ -68,6 +68,18 @@ static __always_inline struct kernel_update *lifecycle_begin_update(__u32 kind,
 	return update;
 }
 
+/* `mask` is a modify_qp's, and says which of the others are given. */
+static __always_inline void update_add_rights(struct kernel_update *update, __u32 mask,
+					      __u32 access, __u8 rd_atomic, __u8 dest_rd_atomic)
+{
+	update->has |= (mask & IB_QP_MAX_QP_RD_ATOMIC ? HAS_RD_ATOMIC : 0) |
+		       (mask & IB_QP_MAX_DEST_RD_ATOMIC ? HAS_DEST_RD_ATOMIC : 0);
+	update->access_given = mask & IB_QP_ACCESS_FLAGS ? ACCESS_REMOTE : 0;
+	update->access = access;
+	update->max_rd_atomic = rd_atomic;
+	update->max_dest_rd_atomic = dest_rd_atomic;
+}
+
 /*
  * Reads the owner's libibverbs objects now, since a short-lived QP is gone before user space could.
  * It is inlined because one more frame would overflow the stack during the walk of open files.

@@ -117,7 +117,7 @@ __verified_alone int adopt(__u64 address)
 	return 0;
 }
 
-/* Takes the peer and the PSNs from the modify_qp command, unless that came through write(). */
+/* Takes the attributes from the modify_qp command, unless that came through write(). */
 static __always_inline void update_add_path(struct kernel_update *update, __u32 mask)
 {
 	__u64 thread = bpf_get_current_pid_tgid();
@@ -138,9 +138,15 @@ static __always_inline void update_add_path(struct kernel_update *update, __u32 
 	if (mask & IB_QP_AV) {
 		update->has |= HAS_PEER_ADDRESS;
 		update->peer_lid = command.dest.dlid;
+		update->port = command.dest.port_num;
+		update->gid_index = command.dest.sgid_index;
 		if (command.dest.is_global)
 			__builtin_memcpy(update->peer_gid, command.dest.dgid, GID_SIZE);
 	}
+	if (mask & IB_QP_PATH_MTU)
+		update->mtu = verbs_mtu_bytes(command.path_mtu);
+	update_add_rights(update, mask, command.qp_access_flags, command.max_rd_atomic,
+			  command.max_dest_rd_atomic);
 }
 
 __verified_alone int report_modify(__u64 address, __u32 mask, __u32 state)

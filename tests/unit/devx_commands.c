@@ -90,6 +90,31 @@ static void a_qp_is_placed_behind_its_receive_queue(void **state)
 	}
 }
 
+static void a_transition_gives_the_flags_that_its_mask_names_and_the_depths(void **state)
+{
+	static const uint8_t flags[] = { ACCESS_REMOTE_READ, ACCESS_REMOTE_ATOMIC,
+					 ACCESS_REMOTE_WRITE };
+	struct devx_context context;
+
+	SET(qpc, qpc, log_sra_max, 4);
+	SET(qpc, qpc, log_rra_max, 1);
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		struct kernel_update update = { .kind = UPDATE_MODIFY, .state = QP_STATE_RTR };
+
+		SET(qpc, qpc, rre, i == 0);
+		SET(qpc, qpc, rae, i == 1);
+		SET(qpc, qpc, rwe, i == 2);
+		/* MLX5_QP_OPTPAR_RRE, _RAE and _RWE */
+		SET(init2rtr_qp_in, command, opt_param_mask, 2 << i);
+		devx_decode(&context, DEVX_QP, command);
+		devx_describe(&update, &context, 0);
+		assert_int_equal(update.access, flags[i]);
+		assert_int_equal(update.access_given, flags[i]);
+		assert_int_equal(update.max_rd_atomic, 16);
+		assert_int_equal(update.max_dest_rd_atomic, 2);
+	}
+}
+
 static void a_dci_and_a_dct_have_one_cq_each(void **state)
 {
 	SET(qpc, qpc, st, MLX5_QPC_ST_DCI);
@@ -221,6 +246,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_qp_is_placed_behind_its_receive_queue),
+		TEST(a_transition_gives_the_flags_that_its_mask_names_and_the_depths),
 		TEST(a_dci_and_a_dct_have_one_cq_each),
 		TEST(a_queue_outside_its_umem_or_in_a_gpu_cannot_be_read),
 		TEST(what_is_not_in_the_same_file_is_left_to_be_found),

@@ -38,14 +38,27 @@ static uint32_t *put_path(uint32_t *words, struct layout layout, const uint8_t *
 	return words + 3;
 }
 
+/* The P_Key indices, depths of 8 and 2, the RNR timer, the port, the ACK timeout and the retries.
+ */
+static void put_tail(uint32_t *words, struct layout layout)
+{
+	words[1] = 8 << 16 | 2 << 24;
+	words[2] = layout.has_byte_port ? 12 | 1 << 8 | 14 << 16 | 7 << 24 : 12;
+	words[3] = layout.has_byte_port ? 7 : 1;
+	words[4] = layout.has_byte_port ? 0 : 14 | 7 << 8 | 7 << 16;
+}
+
 static struct qp_peek peek_of(struct layout layout, const uint8_t *gid, uint16_t lid)
 {
 	struct qp_peek peek = { .attributes = { .state = QP_STATE_RTS,
 						.peer_qpn = 33,
 						.rest = { 15, 1, 1, 1, 1, 1, 2 } } };
+	uint32_t *words = put_path(peek.attributes.rest + 8 + layout.before_path, layout, gid, lid);
 
-	put_path(put_path(peek.attributes.rest + 8 + layout.before_path, layout, gid, lid), layout,
-		 local, lid ? 99 : 0);
+	words = put_path(words, layout, local, lid ? 99 : 0);
+	/* With the longest paths, it lies beyond what the kprobe copies. */
+	if (layout.after_grh < 6)
+		put_tail(words, layout);
 	return peek;
 }
 
@@ -67,6 +80,10 @@ static void the_primary_path_is_found_in_any_layout(void **state)
 			assert_true(path.is_known);
 			assert_memory_equal(path.peer_gid, paths[j].gid, GID_SIZE);
 			assert_int_equal(path.peer_lid, paths[j].lid);
+			assert_int_equal(path.has_rights, layout.after_grh < 6);
+			assert_int_equal(path.access, path.has_rights ? 15 : 0);
+			assert_int_equal(path.max_rd_atomic, path.has_rights ? 8 : 0);
+			assert_int_equal(path.max_dest_rd_atomic, path.has_rights ? 2 : 0);
 		}
 	}
 }

@@ -4,7 +4,6 @@
  * While we query a QP, a kprobe shows us the kernel's object for it.
  */
 #include <errno.h>
-#include <infiniband/verbs.h>
 
 #include "abi/targets.h"
 #include "collect/discovery/peeked_path.h"
@@ -54,10 +53,9 @@ uint32_t route_mtu_of_peek(const struct qp_peek *peek, const struct nldev_resour
 	const struct peeked_attributes *peeked = &peek->attributes;
 
 	if (peeked->state != answer->state || peeked->peer_qpn != answer->peer_qpn ||
-	    !agrees(answer->sq_psn, peeked->sq_psn) || !agrees(answer->rq_psn, peeked->rq_psn) ||
-	    peeked->mtu < IBV_MTU_256 || peeked->mtu > IBV_MTU_4096)
+	    !agrees(answer->sq_psn, peeked->sq_psn) || !agrees(answer->rq_psn, peeked->rq_psn))
 		return 0;
-	return 256U << (peeked->mtu - IBV_MTU_256);
+	return verbs_mtu_bytes(peeked->mtu);
 }
 
 struct qp_peek route_query(const struct route *route, const struct device *device, uint32_t port,

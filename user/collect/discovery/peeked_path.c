@@ -2,7 +2,8 @@
 /*
  * An ib_qp_attr has the path in a struct rdma_ah_attr, whose place is not assumed. That has, in
  * this order: a pointer, the peer's GID, the rest of the GRH, the port, flags, the kind of address,
- * and on InfiniBand the LID. The port, the flags and the kind identify it.
+ * and on InfiniBand the LID. The port, the flags and the kind identify it. The alternate path
+ * follows, and then the read depths, which the timers and the port after them identify.
  */
 #include "collect/discovery/peeked_path.h"
 
@@ -29,6 +30,12 @@
 #define FIRST_SL_WORD 16
 /* How much a vendor may have added between the GID and `sl`. */
 #define MAX_EXTRA_WORDS 16
+/* The length of a path whose port is a byte, and from its kind of address to its end. */
+#define PATH_WORDS 12
+#define KIND_TO_END_WORDS 3
+/* The RNR timer and the ACK timeout have five bits, and the retry counts three. */
+#define MAX_TIMER 31
+#define MAX_RETRIES 7
 
 static bool is_ipv4(const void *gid)
 {
@@ -81,8 +88,52 @@ static void find_local_gid(const struct qp_peek *peek, const uint8_t *peer_gid, 
 		if (entry->device && entry->type < GID_TYPES && is_unicast_gid(entry->gid) &&
 		    is_ipv4(entry->gid) == is_ipv4(peer_gid) &&
 		    entry->index == peer_gid[GID_TO_SGID_INDEX] &&
-		    (entry->byte_port ?: entry->port) == port)
+		    (entry->byte_port ?: entry->port) == port) {
 			memcpy(path->local_gid, entry->gid, GID_SIZE);
+			path->gid_type = entry->type;
+		}
+}
+
+/* The end of an ib_qp_attr. Its port was a byte before Linux 5.13, and the rest followed at once.
+ */
+struct tail {
+	uint16_t pkey_indices[2];
+	uint8_t drain_flags[2];
+	uint8_t max_rd_atomic;
+	uint8_t max_dest_rd_atomic;
+	uint8_t min_rnr_timer;
+	uint8_t byte_port;
+	uint8_t byte_retries[2];
+	uint32_t port;
+	uint8_t retries[4];
+};
+
+static bool is_tail(const struct tail *tail, uint32_t port)
+{
+	const uint8_t *retries = tail->byte_port ? tail->byte_retries : tail->retries;
+
+	return (tail->byte_port ?: tail->port) == port && tail->min_rnr_timer <= MAX_TIMER &&
+	       tail->drain_flags[0] <= 1 && tail->drain_flags[1] <= 1 && retries[0] <= MAX_TIMER &&
+	       retries[1] <= MAX_RETRIES;
+}
+
+/* The search begins at `rest[first]`, where an alternate path without additions would end. */
+static void find_rights(const struct peeked_attributes *attributes, size_t first, uint32_t port,
+			struct qp_path *path)
+{
+	struct tail tail;
+
+	for (size_t at = first; at * sizeof(uint32_t) + sizeof(tail) <= sizeof(attributes->rest);
+	     at += 2) {
+		memcpy(&tail, &attributes->rest[at], sizeof(tail));
+		if (!is_tail(&tail, port))
+			continue;
+		path->has_rights = true;
+		path->access = attributes->rest[0];
+		path->max_rd_atomic = tail.max_rd_atomic;
+		path->max_dest_rd_atomic = tail.max_dest_rd_atomic;
+		return;
+	}
 }
 
 /* Tries `words[sl]` as the word that begins with `sl`. A port was a byte before Linux 5.13. */
@@ -105,6 +156,9 @@ static bool match_path(const struct qp_peek *peek, size_t sl, uint32_t port, str
 	path->is_known = true;
 	path->peer_lid = *kind == ADDRESS_IB ? lid : 0;
 	path->peer_qpn = peek->attributes.peer_qpn & QPN_MASK;
+	find_rights(&peek->attributes,
+		    kind - words + KIND_TO_END_WORDS + PATH_WORDS + (is_packed ? 0 : 2), port,
+		    path);
 	if (gid) {
 		memcpy(path->peer_gid, gid, GID_SIZE);
 		find_local_gid(peek, gid, port, path);

@@ -15,9 +15,14 @@ enum {
 	UPDATE_DUMP_DONE,		     /* the dump of `device` that began at `asked_ns` */
 };
 
-/* The two ends of a connected QP. */
+/* The two ends of a connected QP, and what it allows between them. */
 struct qp_path {
 	bool is_known;
+	bool has_rights; /* the next three */
+	uint8_t access;
+	uint8_t max_rd_atomic;
+	uint8_t max_dest_rd_atomic;
+	uint8_t gid_type; /* of `local_gid` */
 	uint16_t peer_lid;
 	uint32_t peer_qpn;
 	uint8_t peer_gid[GID_SIZE];

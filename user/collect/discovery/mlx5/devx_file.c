@@ -230,7 +230,8 @@ static int query(struct devx_file *file, uint64_t key, const struct devx_object 
 		update.binding.type = context->type;
 		update.state = context->state;
 		devx_describe(&update, context,
-			      HAS_STATE | HAS_PEER_QPN | HAS_PEER_ADDRESS | HAS_LIVE_PSNS);
+			      HAS_STATE | HAS_PEER_QPN | HAS_PEER_ADDRESS | HAS_LIVE_PSNS |
+				      HAS_RD_ATOMIC | HAS_DEST_RD_ATOMIC);
 	}
 	if (devx_kind_is_qp(object->kind) && (!err || err == -ENOENT))
 		update_queue_add_described(file->route->queue, &update);
