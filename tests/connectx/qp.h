@@ -42,6 +42,9 @@ enum {
 	RECORD_SENDS
 };
 
+/* The context's MTU is the logarithm of a multiple of this. */
+#define MTU_UNIT 128U
+
 #define QPC(qp, field) GET(qpc, (qp)->context, field)
 #define QP_COUNT(qp, counter) COUNTER_ADD(QPC(qp, counter_set_id), counter)
 
@@ -62,6 +65,7 @@ struct qp {
 		u16 consumed;	/* in WQEBBs */
 		u16 delayed_to; /* the doorbell's value when the current delay began */
 		u16 sent;	/* WQEBBs beyond `consumed` whose packets have PSNs */
+		u32 psn;	/* of the WQE at `consumed` */
 		enum outcome blocked_by;
 		u64 delayed_until, blocked_since, next_probe;
 		struct wire_turn turn;
@@ -94,6 +98,11 @@ static inline bool qp_is_datagram(enum qp_type type)
 static inline bool qp_is_reliable(enum qp_type type)
 {
 	return type != QP_UC && !qp_is_datagram(type);
+}
+
+static inline u32 qp_mtu(const struct qp *qp)
+{
+	return MTU_UNIT << QPC(qp, mtu);
 }
 
 enum wqe_format qp_wqe_format(enum qp_type type);

@@ -151,6 +151,7 @@ static void take_for_rtr(struct qp *qp, const u8 *qpc)
 static void take_for_rts(struct qp *qp, const u8 *qpc)
 {
 	TAKE(qp, next_send_psn, qpc);
+	qp->sq.psn = QPC(qp, next_send_psn);
 	TAKE(qp, retry_count, qpc);
 	TAKE(qp, rnr_retry, qpc);
 	TAKE(qp, log_sra_max, qpc);

@@ -6,6 +6,7 @@
  * ahead over WRs that are lost or delayed, and is never rewound. Ethernet frames are completed and
  * dropped.
  */
+#include "agreement.h"
 #include "dma.h"
 #include "grh.h"
 #include "mkey.h"
@@ -15,8 +16,6 @@
 #include "wire.h"
 
 #define DATAGRAM_MTU 4096
-/* The context's MTU is the logarithm of a multiple of this. */
-#define MTU_UNIT 128U
 /* The ACK timeout is this, doubled as often as the context says. */
 #define ACK_TIMEOUT_UNIT_NS 4096ULL
 #define RNR_RETRY_FOREVER 7
@@ -74,7 +73,7 @@ static u8 *payload_buffer(size_t length)
 
 static u32 packets_of(const struct qp *qp, const struct wqe *wqe)
 {
-	u32 mtu = qp_is_datagram(qp->type) ? DATAGRAM_MTU : MTU_UNIT << QPC(qp, mtu);
+	u32 mtu = qp_is_datagram(qp->type) ? DATAGRAM_MTU : qp_mtu(qp);
 
 	return wqe->length ? howmany(wqe->length, mtu) : 1;
 }
@@ -146,6 +145,22 @@ static enum outcome retry(struct qp *qp, enum outcome why)
 	return RETRIES_EXCEEDED;
 }
 
+/* A card sends the reads and atomics that follow one another without waiting, up to its depth. */
+static u32 count_reads(const struct qp *qp)
+{
+	u32 wqebbs = MIN((u16)(doorbell(qp) - qp->sq.consumed), qp->sq_wqebbs), count = 0;
+	static struct wqe wqe;
+
+	for (u32 ahead = 0; ahead < wqebbs && count < BIT(QPC(qp, log_sra_max));
+	     ahead += wqe.wqebbs) {
+		fetch(qp, ahead, &wqe);
+		if (check(qp, ahead, &wqe) || (wqe.kind != READ && wqe.kind != ATOMIC))
+			break;
+		count++;
+	}
+	return count;
+}
+
 static struct message message_of(const struct qp *qp, const struct wqe *wqe, bool crosses)
 {
 	struct message message = {
@@ -162,6 +177,10 @@ static struct message message_of(const struct qp *qp, const struct wqe *wqe, boo
 	if (wqe->av && qp_is_datagram(qp->type))
 		memcpy(message.envelope.source_address, grh_source(wqe->av),
 		       sizeof(message.envelope.source_address));
+	if (!wqe->av)
+		agreement_describe(&message.envelope, qp);
+	if (!wqe->av && (wqe->kind == READ || wqe->kind == ATOMIC))
+		message.envelope.reads_outstanding = count_reads(qp);
 	return message;
 }
 
@@ -206,6 +225,7 @@ static enum outcome transmit(struct qp *qp, const struct wqe *wqe, struct comple
 		return outcome >= NO_ANSWER ? retry(qp, outcome) : outcome;
 	if (!qp->sq.sent)
 		advance_psn(qp, message.envelope.packets);
+	qp->sq.psn = (qp->sq.psn + message.envelope.packets) & MASK24;
 	count_at_port(qp, wqe, message.envelope.packets);
 	if (outbound)
 		return DONE;

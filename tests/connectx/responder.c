@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Acts on messages: takes receives, checks rkeys, and moves the data. Only the QPN is looked at.
- * Not checked: addresses, PSNs, P_Keys, Q_Keys and DC keys.
+ * Acts on messages: takes receives, checks rkeys, and moves the data. agreement.c checks those of
+ * connected QPs first. Not checked: LIDs, a datagram's addresses, P_Keys, Q_Keys and DC keys.
  */
+#include "agreement.h"
 #include "dma.h"
 #include "eq.h"
 #include "grh.h"
@@ -26,6 +27,8 @@ static struct qp *find(const struct message *message)
 	if (qp_is_datagram(sender))
 		return qp_is_datagram(qp->type) && message->wqe->kind == SEND ? qp : NULL;
 	if (sender == QP_XRC && !srq_domain(message->wqe->srqn))
+		return NULL;
+	if (!message->wqe->av && !agreement_is_answered(qp, &message->envelope))
 		return NULL;
 	return qp->type == (sender == QP_DCI ? QP_DCT : sender) ? qp : NULL;
 }
@@ -188,15 +191,26 @@ static bool access_memory(struct qp *qp, const struct message *message)
 	return QPC(qp, rae) && apply_atomic(range, wqe, message->payload);
 }
 
+static void refuse(struct qp *qp, enum event why)
+{
+	if (qp->type != QP_RC)
+		return;
+	eq_raise(why, qp->number);
+	qp_fail(qp);
+	responder_flush(qp);
+}
+
 static enum outcome carry_out(struct qp *qp, const struct message *message)
 {
+	enum outcome mismatch = message->wqe->av ? DONE : agreement_check(qp, message);
+
+	if (mismatch == REMOTE_INVALID)
+		refuse(qp, EVENT_INVALID_REQUEST);
+	if (mismatch)
+		return mismatch;
 	if (message->wqe->kind != SEND && !access_memory(qp, message)) {
 		QP_COUNT(qp, resp_remote_access_errors);
-		if (qp->type == QP_RC) {
-			eq_raise(EVENT_ACCESS_ERROR, qp->number);
-			qp_fail(qp);
-			responder_flush(qp);
-		}
+		refuse(qp, EVENT_ACCESS_ERROR);
 		return REMOTE_ACCESS;
 	}
 	return needs_receive(message->wqe) ? complete_receive(qp, message) : DONE;

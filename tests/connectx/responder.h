@@ -5,12 +5,17 @@
 
 #include "qp.h"
 
+#define GID_BYTES 16
+
 /* What a message's headers would say besides its WQE. It can be copied to another model. */
 struct envelope {
 	enum qp_type type; /* the sender's */
 	u32 qpn, source_qpn, packets;
 	u16 source_lid;
-	u8 source_address[SIZE(roce_addr_layout)]; /* only of a datagram */
+	/* Only of a connected QP, for agreement.c. */
+	u32 psn, mtu, reads_outstanding;
+	u8 destination_gid[GID_BYTES];
+	u8 source_address[SIZE(roce_addr_layout)]; /* only on RoCE */
 	bool is_probe;	     /* it only asks whether the message would be taken now */
 	bool had_no_receive; /* at the last try */
 };
