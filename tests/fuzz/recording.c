@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "model/totals.h"
+#include "recording/other_ends.h"
 #include "recording/replay.h"
 #include "recording/chrome_merge.h"
 #include "util/util.h"
@@ -30,6 +31,7 @@ static void play(char *path, const struct filter *filter, enum replay_order orde
 		 void (*take)(void *context, struct frame *frame), void *context,
 		 void (*finish)(void *context, struct join *join))
 {
+	struct other_ends others = { .paths = (char *[]){ path, path, NULL } };
 	struct replay *replay = NULL;
 	struct join *join = NULL;
 	struct frame frame;
@@ -38,6 +40,7 @@ static void play(char *path, const struct filter *filter, enum replay_order orde
 		join = replay_join(replay);
 		while (replay_next(replay, &frame)) {
 			REQUIRE(frame.start_ns <= frame.end_ns);
+			other_ends_explain(&others, &frame);
 			take(context, &frame);
 			snapshot_clear(&frame.snapshot);
 		}
@@ -45,6 +48,7 @@ static void play(char *path, const struct filter *filter, enum replay_order orde
 	}
 	if (finish)
 		finish(context, join);
+	other_ends_clear(&others);
 	replay_close(replay);
 }
 

@@ -16,6 +16,7 @@
  *   packed           all queues are in one umem
  *   dmabuf | moved   queues and records are in dma-bufs, or in pages that have since been remapped
  *   unconnected      the QPs are left in RESET
+ *   mtu=CODE rq-psn=N no-writes roce-v1   the receivers get that, and so do not match the senders
  */
 #include <stdio.h>
 #include <stdlib.h>

@@ -32,6 +32,12 @@ struct place {
 	size_t offset;
 };
 
+/* How a QP differs from its peer. Zero: it does not. */
+struct oddities {
+	u32 mtu, rq_psn;
+	bool forbids_writes, is_roce_v1;
+};
+
 /* A CQ, an RMP, a QP or a DCT. */
 struct queue {
 	struct mlx5dv_devx_obj *object;
@@ -44,6 +50,7 @@ struct queue {
 	u32 index;		  /* of the next entry to post or poll */
 	u32 rq_entries, rq_index; /* a QP's own RQ lies in front of its SQ */
 	bool is_dc, may_overrun;
+	struct oddities odd;
 };
 
 /* What a device's DEVX objects share. */

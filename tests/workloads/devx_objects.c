@@ -213,8 +213,8 @@ static void advance(const struct device *device, const struct queue *qp, u16 opc
 
 	SET(init2rtr_qp_in, in, opcode, opcode);
 	SET(init2rtr_qp_in, in, qpn, qp->number);
-	SET(qpc, qpc, rwe, 1);
-	SET(qpc, qpc, mtu, IBV_MTU_1024);
+	SET(qpc, qpc, rwe, !qp->odd.forbids_writes);
+	SET(qpc, qpc, mtu, qp->odd.mtu ?: IBV_MTU_1024);
 	SET(qpc, qpc, log_msg_max, LOG_MAX_MESSAGE);
 	SET(qpc, qpc, next_send_psn, device->first_psn);
 	SET(qpc, qpc, retry_count, 2);
@@ -223,9 +223,9 @@ static void advance(const struct device *device, const struct queue *qp, u16 opc
 	SET(ads, path, vhca_port_num, 1);
 	if (!qp->is_dc) {
 		SET(qpc, qpc, remote_qpn, peer);
-		SET(qpc, qpc, next_rcv_psn, device->first_psn);
+		SET(qpc, qpc, next_rcv_psn, qp->odd.rq_psn ?: device->first_psn);
 		SET(ads, path, rlid, device->address.dlid);
-		SET(ads, path, src_addr_index, device->address.grh.sgid_index);
+		SET(ads, path, src_addr_index, device->address.grh.sgid_index - qp->odd.is_roce_v1);
 		memcpy(AT(ads, path, rgid_rip), &device->address.grh.dgid, sizeof(union ibv_gid));
 	}
 	modify(qp, in, sizeof(in));

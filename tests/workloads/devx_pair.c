@@ -11,6 +11,7 @@ struct layout {
 	enum memory memory;
 	u32 depth, cqes;
 	bool dc, srq, rq, verbs_cq, advancing, shuffled, packed, unconnected;
+	struct oddities receivers;
 };
 
 static struct layout parse_layout(const char *options)
@@ -29,6 +30,10 @@ static struct layout parse_layout(const char *options)
 		.shuffled = has_option(options, "shuffled"),
 		.packed = has_option(options, "packed"),
 		.unconnected = has_option(options, "unconnected"),
+		.receivers = { .mtu = option_value(options, "mtu", 0),
+			       .rq_psn = option_value(options, "rq-psn", 0),
+			       .forbids_writes = has_option(options, "no-writes"),
+			       .is_roce_v1 = has_option(options, "roce-v1") },
 	};
 
 	CHECK(!layout.rq || !(layout.dc || layout.srq));
@@ -62,6 +67,7 @@ static size_t plan(struct group *group, const struct layout *layout, struct queu
 		pair->devx = calloc(1, sizeof(*pair->devx));
 		CHECK(pair->devx);
 		*pair->devx = (struct devx_pair){ .group = group, .sender = qp, .receiver = qp };
+		pair->devx->receiver.odd = layout->receivers;
 		queues[count++] = &pair->devx->sender;
 		if (!layout->dc)
 			queues[count++] = &pair->devx->receiver;

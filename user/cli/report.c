@@ -11,6 +11,7 @@
 #include "host/system.h"
 #include "model/totals.h"
 #include "recording/chrome_merge.h"
+#include "recording/other_ends.h"
 #include "recording/reader.h"
 #include "recording/replay.h"
 #include "util/util.h"
@@ -22,6 +23,7 @@ struct report {
 	const struct options *options;
 	struct view *view;
 	struct replay *replay;
+	struct other_ends other_ends;
 	struct chrome_merge *merge; /* NULL without --merge */
 	/* At most one of these takes the frames. With neither, they are printed as they come. */
 	struct totals *totals;
@@ -60,6 +62,14 @@ static void take_frame(const struct report *report, struct frame *frame)
 	}
 }
 
+static bool shows_failures(const struct report *report)
+{
+	enum show show = report->options->show;
+
+	return report->timeline || show == SHOW_EVENTS ||
+	       (show == SHOW_TOTALS && report->view->format == FORMAT_TEXT);
+}
+
 /* Takes each frame, until the output fails. */
 static int play(struct report *report)
 {
@@ -69,6 +79,8 @@ static int play(struct report *report)
 		report->start_ns = MIN(report->start_ns, frame.start_ns);
 		report->end_ns = MAX(report->end_ns, frame.end_ns);
 		report->lost += frame.snapshot.lost;
+		if (shows_failures(report))
+			other_ends_explain(&report->other_ends, &frame);
 		take_frame(report, &frame);
 		snapshot_clear(&frame.snapshot);
 	}
@@ -255,7 +267,8 @@ int command_report(const struct options *options, struct view *view)
 {
 	bool lists = view->format != FORMAT_PERFETTO &&
 		     (options->show == SHOW_INTERVALS || options->show == SHOW_EVENTS);
-	struct report report = { options, view, .start_ns = UINT64_MAX };
+	struct report report = { options, view, .other_ends.paths = options->words,
+				 .start_ns = UINT64_MAX };
 	struct chrome_merge merge = {};
 	int err;
 
@@ -273,6 +286,7 @@ int command_report(const struct options *options, struct view *view)
 	if (!err && replay_facts(report.replay).has_damage)
 		err = -EBADMSG;
 	chrome_merge_close(&merge);
+	other_ends_clear(&report.other_ends);
 	replay_close(report.replay);
 	return err;
 }

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "collect/comparison.h"
 #include "collect/connections/connections.h"
 #include "collect/discovery/children.h"
 #include "collect/events/events.h"
@@ -60,6 +61,7 @@ struct collector {
 	struct children_bpf *children;
 	struct sources sources;
 	struct connections *connections; /* NULL if they are not wanted */
+	struct comparer *comparer;	 /* NULL unless they or events are */
 	struct calls calls;
 	struct async_bpf *async;
 	struct event_log event_log;
@@ -214,6 +216,8 @@ static int take_traffic(struct collector *self, struct snapshot *snapshot, bool 
 	self->interval.closing_ns = clock_ns();
 	self->inventory.queries.reserve = ports_demand(self->ports);
 	inventory_query_round(&self->inventory);
+	if (self->comparer)
+		comparer_query_peers(self->comparer);
 	work(self);
 	discovery_ask_addresses(&self->inventory.discovery);
 	/* A poll of a QP that was freed meanwhile failed. Its last update says what it held. */
@@ -228,6 +232,8 @@ static int take_traffic(struct collector *self, struct snapshot *snapshot, bool 
 	if (self->connections && !err)
 		connections_report(self->connections, snapshot, self->interval.closing_ns,
 				   !devx_is_pending(&self->inventory.devx));
+	if (self->comparer)
+		comparer_report(self->comparer, snapshot);
 	owners_mark_stalled(&self->registry->owners, snapshot);
 	remove_ended(self);
 	return err || last ? err : follow_modules(self);
@@ -274,6 +280,8 @@ static int start_programs(struct collector *self, const struct trace_settings *s
 			self->registry->why_no_btf);
 	if (settings->wants.calls)
 		start_calls(self);
+	if (settings->wants.events || settings->wants.connections)
+		self->interval.comparer = self->comparer = comparer_start(&self->inventory);
 	if (settings->wants.connections)
 		self->connections = connections_start(self->registry, settings,
 						      (struct sampler){ sample, &self->sources });
@@ -377,6 +385,7 @@ void collector_stop(struct collector *self)
 	if (self->registry) {
 		struct teardown teardown = teardown_begin();
 
+		comparer_stop(self->comparer);
 		connections_stop(self->connections);
 		sources_stop(&self->sources);
 		hooks_stop(self->async);

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "collect/analysis/analysis.h"
+#include "collect/comparison.h"
 #include "collect/ends.h"
 #include "collect/events/events.h"
 #include "collect/registry/cells.h"
@@ -112,6 +113,9 @@ static void add_qp(const struct interval *interval, struct snapshot *snapshot, s
 	facts.skipped[SIDE_RECEIVES] = sources_has_skipped(interval->sources, qp->receives.source);
 	analysis_judge(qp, analysis, &facts, row);
 	row->latency = sources_report_latency(interval->sources, qp, row, facts.lost);
+	if (interval->comparer)
+		attributes_take_posts(&interval->comparer->attributes, qp,
+				      row->sends.accuracy == ACCURACY_EXACT);
 	judge_calls(interval, snapshot, snapshot->count - 1, qp->owner);
 	qp->owner->has_rows = true;
 }
@@ -213,6 +217,8 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 
 		calls_reported(owner);
 	}
+	if (interval->comparer)
+		comparer_explain(interval->comparer, interval->event_log);
 	event_log_close(interval->event_log, snapshot, now_ns, last);
 	ends_join(registry, snapshot);
 	sources_finish(interval->sources, snapshot);

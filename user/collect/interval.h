@@ -13,6 +13,7 @@ struct interval {
 	struct sources *sources;
 	struct calls *calls; /* NULL if they are not wanted */
 	struct event_log *event_log;
+	struct comparer *comparer; /* NULL if QPs' attributes are not kept */
 	unsigned int slot;
 
 	uint64_t trace_start_ns; /* when the first was closed, which is only a baseline */

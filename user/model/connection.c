@@ -6,6 +6,7 @@
 const struct connection connection_blank = {
 	.owner = OWNER_UNKNOWN,
 	.qp = QP_IDENTITY_UNKNOWN,
+	.attributes = QP_ATTRIBUTES_UNKNOWN,
 	.credits.count = UNKNOWN,
 	.in_flight.count = UNKNOWN,
 	.unpolled.count = UNKNOWN,

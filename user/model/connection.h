@@ -6,7 +6,7 @@
 #ifndef MODEL_CONNECTION_H
 #define MODEL_CONNECTION_H
 
-#include "model/identity.h"
+#include "model/qp_end.h"
 
 /* Counts of messages wrap here, as a receive queue's index does. */
 #define MESSAGE_SPAN 65536
@@ -38,6 +38,7 @@ struct pending {
 struct connection {
 	struct owner_identity owner;
 	struct qp_identity qp;
+	struct qp_attributes attributes; /* a recording has them only where they change */
 	enum nccl_role role;
 	bool has_ended;	   /* in this interval, which is its last */
 	bool is_stopped;   /* its process is, by a signal, a debugger or a cgroup's freezer */

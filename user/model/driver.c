@@ -12,7 +12,8 @@ static const struct {
 	unsigned int traits;
 } drivers[] = {
 	[RDMA_DRIVER_MLX5] = { "mlx5_ib", "libmlx5",
-			       DRIVER_LIVE_PSNS | DRIVER_READABLE_QUEUES | DRIVER_HAS_DC },
+			       DRIVER_LIVE_PSNS | DRIVER_READABLE_QUEUES | DRIVER_HAS_DC |
+				       DRIVER_TELLS_ATTRIBUTES },
 	[RDMA_DRIVER_MLX4] = { "mlx4_ib", "libmlx4", 0 },
 	[RDMA_DRIVER_CXGB4] = { "iw_cxgb4", "libcxgb4", 0 },
 	[RDMA_DRIVER_MTHCA] = { "ib_mthca", "libmthca", 0 },
@@ -23,7 +24,8 @@ static const struct {
 	[RDMA_DRIVER_QEDR] = { "qedr", "libqedr", 0 },
 	[RDMA_DRIVER_HNS] = { "hns_roce_hw_v2", "libhns", 0 },
 	[RDMA_DRIVER_RXE] = { "rdma_rxe", "librxe",
-			      DRIVER_LIVE_PSNS | DRIVER_SOFTWARE | DRIVER_DOORBELL_BY_WRITE },
+			      DRIVER_LIVE_PSNS | DRIVER_SOFTWARE | DRIVER_DOORBELL_BY_WRITE |
+				      DRIVER_TELLS_ATTRIBUTES },
 	[RDMA_DRIVER_HFI1] = { "hfi1", "libhfi1verbs", DRIVER_DOORBELL_BY_WRITE },
 	[RDMA_DRIVER_QIB] = { "ib_qib", "libipathverbs", DRIVER_DOORBELL_BY_WRITE },
 	[RDMA_DRIVER_EFA] = { "efa", "libefa", 0 },

@@ -24,6 +24,7 @@ enum driver_trait {
 	DRIVER_READABLE_QUEUES = 1 << 2, /* a source reads its queues, with no uprobe */
 	DRIVER_HAS_DC = 1 << 3,
 	DRIVER_DOORBELL_BY_WRITE = 1 << 4, /* its provider rings doorbells by write() */
+	DRIVER_TELLS_ATTRIBUTES = 1 << 5, /* a query returns the access flags and the read depths */
 };
 
 bool driver_has(uint32_t id, enum driver_trait trait);

@@ -26,6 +26,7 @@ void rdma_event_free(struct rdma_event *event)
 		free(event->details[i].text);
 	free(event->details);
 	free(event->hint);
+	free(event->comparison);
 }
 
 bool rdma_event_is_trouble(const struct rdma_event *event)

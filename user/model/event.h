@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <time.h>
 
-#include "model/identity.h"
+#include "model/qp_end.h"
 
 #define EVENT_NAME_SIZE 48
 #define EVENT_HINT_SIZE 512
@@ -32,12 +32,14 @@ struct rdma_event {
 	char name[EVENT_NAME_SIZE];
 	char error[EVENT_NAME_SIZE]; /* empty unless it is a failure */
 	char *hint;
-	uint64_t count; /* how many like events were folded into it */
+	bool has_own_cause; /* the hint names a cause that was found at this end */
+	uint64_t count;	    /* how many like events were folded into it */
 	int64_t duration_ns;
 	struct owner_identity owner;
 	struct qp_identity qp;
 	struct detail *details;
 	size_t detail_count;
+	struct comparison *comparison; /* only for the failure of a connected QP */
 };
 
 /* `error` may be NULL. */

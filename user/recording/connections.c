@@ -5,10 +5,12 @@
 #include <sys/param.h>
 
 #include "model/fields.h"
+#include "recording/qp_end.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
 #include "view/json.h"
 #include "view/json_put.h"
+#include "view/json_ends.h"
 
 /* Keeps sums over a job from overflowing. */
 #define MAX_NUMBER INT32_MAX
@@ -84,6 +86,10 @@ json_object *encode_connection(const struct connection *connection)
 	     member++)
 		put(object, member->name,
 		    new_member(member, (const char *)connection + member->offset));
+	if (qp_attributes_are_known(&connection->attributes))
+		put(object, "attributes",
+		    encode_without_nulls(
+			    json_put_attributes(new_object(), &connection->attributes)));
 	return object;
 }
 
@@ -133,6 +139,7 @@ void decode_connection(struct json_reader *json, struct snapshot *snapshot, json
 	decode_identity(json, snapshot, object, &connection.owner, &connection.qp);
 	connection.qp.serial = get_number(json, object, "serial");
 	json->failed |= connection.qp.serial == UNKNOWN;
+	connection.attributes = decode_attributes(json, get_inner(json, object, "attributes"));
 	connection.role = get_choice(json, object, "role", roles, ARRAY_SIZE(roles));
 	for (const struct member *member = members; member < members + ARRAY_SIZE(members);
 	     member++)

@@ -10,11 +10,12 @@
 #include "model/bounds.h"
 #include "model/fields.h"
 #include "model/names.h"
+#include "recording/qp_end.h"
 #include "util/text.h"
 #include "util/util.h"
 
 /* More than any kind of event has. */
-#define MAX_DETAILS 32
+#define MAX_DETAILS 96
 
 static struct quality get_quality(struct json_reader *json, json_object *object,
 				  const struct row_field *names)
@@ -364,10 +365,11 @@ static void get_detail(struct json_reader *json, json_object *object, const char
 		       struct rdma_event *event)
 {
 	static const char *const common[] = {
-		"type",	   "schema",	  "host",  "time",  "event",	 "error", "hint",
-		"count",   "duration_ns", "pid",   "start", "comm",	 "uid",	  "user",
-		"rank",	   "container",	  "pod",   "job",   "device",	 "port",  "qpn",
-		"qp_type", "state",	  "local", "peer",  "peer_host", NULL,
+		"type",	    "schema",	   "host",  "time",  "event",	  "error",    "hint",
+		"count",    "duration_ns", "pid",   "start", "comm",	  "uid",      "user",
+		"rank",	    "container",   "pod",   "job",   "device",	  "port",     "qpn",
+		"qp_type",  "state",	   "local", "peer",  "peer_host", "this_end", "other_end",
+		"mismatch", "own_cause",   NULL,
 	};
 	static const char *const sizes[] = { "length", "bytes", "memlock_limit", "pinned_bytes",
 					     NULL };
@@ -401,6 +403,8 @@ void decode_event(struct json_reader *json, struct snapshot *snapshot, json_obje
 	decode_identity(json, snapshot, object, &event.owner, &event.qp);
 	if (get_into(json, object, "hint", hint)[0])
 		rdma_event_hint(&event, "%s", hint);
+	event.has_own_cause = get_flag(json, object, "own_cause");
+	decode_comparison(json, object, &event);
 	json_object_object_foreachC(object, member) if (event.detail_count < MAX_DETAILS)
 		get_detail(json, object, member.key, &event);
 	snapshot_add_event(snapshot, &event);

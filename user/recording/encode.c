@@ -69,5 +69,7 @@ json_object *encode_event(const struct rdma_event *event, const char *host)
 	json_object *object = events_json(event, host);
 
 	put_number(object, "start", event->owner.start);
+	if (event->has_own_cause)
+		put_flag(object, "own_cause", true, true);
 	return object;
 }

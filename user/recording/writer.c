@@ -113,6 +113,26 @@ static int compare_serials(const void *a, const void *b)
 		       ((const struct connection *)b)->qp.serial);
 }
 
+static bool has_same_attributes(const struct connection *now, const struct connection *before)
+{
+	return qp_attributes_are_equal(&now->attributes, &before->attributes) &&
+	       !endpoint_compare(&now->qp.local, &before->qp.local) &&
+	       !endpoint_compare(&now->qp.peer, &before->qp.peer);
+}
+
+static void print_connection(struct line *line, const struct connection *now,
+			     const struct connection *before)
+{
+	struct connection written = *now;
+
+	if (before && has_same_attributes(now, before)) {
+		if (connection_is_unchanged(now, before))
+			return;
+		written.attributes = qp_attributes_unknown;
+	}
+	print_item(line, "connections", encode_without_nulls(encode_connection(&written)));
+}
+
 /* The copies that are kept are never asked for their tags, which the snapshot owns. */
 static void print_connections(struct line *line, const struct snapshot *snapshot)
 {
@@ -123,9 +143,7 @@ static void print_connections(struct line *line, const struct snapshot *snapshot
 		const struct connection *now = &snapshot->connections[i];
 		struct connection *before = index_find(kept, now);
 
-		if (!before || !connection_is_unchanged(now, before))
-			print_item(line, "connections",
-				   encode_without_nulls(encode_connection(now)));
+		print_connection(line, now, before);
 		if (before && now->has_ended) {
 			index_remove(kept, before);
 			free(before);

@@ -12,6 +12,7 @@
 #include "view/csv.h"
 #include "view/json.h"
 #include "view/json_put.h"
+#include "view/json_ends.h"
 #include "view/text.h"
 
 /* Events are printed as they come, so widths are fixed. A longer cell shifts the rest. */
@@ -133,7 +134,52 @@ static char *format_details(const struct rdma_event *event, const struct row *ro
 	return must_have(text);
 }
 
-/* A hint goes on a line of its own. */
+/* The known members of an end's JSON. Releases that. The text is the caller's to free. */
+static char *format_end(json_object *end)
+{
+	struct json_object_iter member;
+	char *text = NULL;
+	size_t size;
+	FILE *out = must_have(open_memstream(&text, &size));
+
+	json_object_object_foreachC(end, member)
+	{
+		if (json_object_is_type(member.val, json_type_boolean))
+			fprintf(out, " %s", member.key);
+		else if (member.val)
+			print_pair(out, member.key, json_object_get_string(member.val));
+	}
+	json_object_put(end);
+	fclose(out);
+	return must_have(text);
+}
+
+static void print_comparison(const struct view *view, const struct comparison *comparison,
+			     void (*print)(const struct view *view, const char *label,
+					   const char *text))
+{
+	char *own = format_end(json_put_attributes(new_object(), &comparison->own.attributes));
+	char *other = comparison->has_other ? format_end(json_of_other_end(comparison)) : NULL;
+
+	if (own[0])
+		print(view, "this end:", own + 1);
+	if (other && other[0])
+		print(view, "other end:", other + 1);
+	free(own);
+	free(other);
+}
+
+static void print_indented(const struct view *view, const char *label, const char *text)
+{
+	fprintf(view->out, "%*s %s %s\n", TIME_WIDTH, "", label, text);
+}
+
+static void print_wrapped(const struct view *view, const char *label, const char *text)
+{
+	notes_print_wrapped(view, "        ", "%s %s", label, text);
+}
+
+/* The hint and each end go on lines of their own. */
 static void print_event(const struct view *view, const struct rdma_event *event)
 {
 	const struct row row = { .owner = event->owner, .qp = event->qp };
@@ -151,8 +197,10 @@ static void print_event(const struct view *view, const struct rdma_event *event)
 	free(details);
 	if (event->hint) {
 		text_escape(text, sizeof(text), event->hint, TEXT_TERMINAL);
-		fprintf(out, "%*s hint: %s\n", TIME_WIDTH, "", text);
+		print_indented(view, "hint:", text);
 	}
+	if (event->comparison)
+		print_comparison(view, event->comparison, print_indented);
 }
 
 void events_print_wrapped(const struct view *view, const struct rdma_event *event)
@@ -163,6 +211,8 @@ void events_print_wrapped(const struct view *view, const struct rdma_event *even
 	notes_print_wrapped(view, units_clock(clock, event->time, false), "%s%s", event->name,
 			    details);
 	notes_print_wrapped(view, "   hint:", "%s", event->hint ?: "");
+	if (event->comparison)
+		print_comparison(view, event->comparison, print_wrapped);
 	free(details);
 }
 
@@ -194,6 +244,11 @@ json_object *events_json(const struct rdma_event *event, const char *host)
 	json_put_row(object, &(struct row){ .owner = event->owner, .qp = event->qp }, IN_EVENT);
 	for (size_t i = 0; i < event->detail_count; i++)
 		put_detail(object, &event->details[i]);
+	if (event->comparison) {
+		put_text(object, "mismatch", event->comparison->mismatch);
+		put(object, "this_end", json_of_own_end(event->comparison));
+		put(object, "other_end", json_of_other_end(event->comparison));
+	}
 	return object;
 }
 

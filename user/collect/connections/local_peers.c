@@ -15,11 +15,6 @@
 /* In one report. */
 #define MAX_QUERIES 64
 
-struct local_address {
-	const struct device *device;
-	char gid[INET6_ADDRSTRLEN];
-};
-
 struct local_qp {
 	uint32_t device;
 	uint32_t qpn;
@@ -37,12 +32,12 @@ static void add_addresses(struct local_peers *peers, const struct device *device
 		peers->addresses =
 			must_grow(peers->addresses, peers->address_count, sizeof(*address));
 		address = &peers->addresses[peers->address_count++];
-		address->device = device;
-		string_copy(address->gid, gid.address);
+		*address = (struct local_address){ device, ENDPOINT_UNKNOWN };
+		string_copy(address->address.gid, gid.address);
 	}
 }
 
-static void read_addresses(struct local_peers *peers)
+void local_peers_read_addresses(struct local_peers *peers)
 {
 	const struct device *device;
 
@@ -69,9 +64,22 @@ static bool has_peer_address(const struct local_peers *peers, const struct devic
 		return true;
 	for (size_t i = 0; i < peers->address_count; i++)
 		if (peers->addresses[i].device == device &&
-		    !strcmp(peers->addresses[i].gid, peer->gid))
+		    !strcmp(peers->addresses[i].address.gid, peer->gid))
 			return true;
 	return false;
+}
+
+const struct device *local_peer_device(struct local_peers *peers, const struct qp *qp)
+{
+	const struct device *device;
+
+	local_peers_read_addresses(peers);
+	if (has_peer_address(peers, qp->device, qp))
+		return qp->device;
+	LIST_FOREACH(device, &peers->registry->devices.list, link)
+		if (device->listed && has_peer_address(peers, device, qp))
+			return device;
+	return NULL;
 }
 
 static int compare_qps(const void *first, const void *second)
@@ -120,7 +128,7 @@ bool local_peer_is_gone(struct local_peers *peers, const struct qp *qp, bool *wa
 	if (qp->identity.is_devx || (qp->type != QP_TYPE_RC && qp->type != QP_TYPE_UC) ||
 	    qp->identity.peer.qpn <= 1 || !qp->device || qp->device->info.iwarp)
 		return false;
-	read_addresses(peers);
+	local_peers_read_addresses(peers);
 	LIST_FOREACH(device, &peers->registry->devices.list, link) {
 		if (!device->listed || !has_peer_address(peers, device, qp))
 			continue;

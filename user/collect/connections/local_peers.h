@@ -5,6 +5,11 @@
 
 #include "collect/registry/registry.h"
 
+struct local_address {
+	const struct device *device;
+	struct endpoint address;
+};
+
 /* Set `registry`, and leave the rest zero. */
 struct local_peers {
 	struct registry *registry;
@@ -20,6 +25,10 @@ struct local_peers {
 /* True only if that is certain. Sets `*was_asked` if it took a query. */
 bool local_peer_is_gone(struct local_peers *peers, const struct qp *qp, bool *was_asked);
 void local_peers_end_report(struct local_peers *peers);
+/* Reads `addresses` from the devices' GID tables, unless that was done lately. */
+void local_peers_read_addresses(struct local_peers *peers);
+/* A device of this host that has the address of the QP's peer, or NULL. */
+const struct device *local_peer_device(struct local_peers *peers, const struct qp *qp);
 void local_peers_clear(struct local_peers *peers);
 
 #endif

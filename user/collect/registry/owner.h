@@ -16,7 +16,7 @@ struct usage {
 	struct control_figures figures;
 };
 
-#define MAX_OBSERVERS 8
+#define MAX_OBSERVERS 9
 
 /* What observers keep for a QP or an owner, each in its own slot. */
 struct extensions {

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/mismatch.h"
 #include "model/names.h"
 #include "model/why/rules.h"
 #include "util/text.h"
@@ -248,6 +249,36 @@ static void blame_failed(struct inquiry *inquiry, const struct end *end)
 		       end->now->error ?: "");
 }
 
+static struct qp_end attributes_of_end(const struct end *end)
+{
+	const struct connection *now = end->now;
+
+	return (struct qp_end){ now->owner.pid, now->qp.local, now->qp.peer, STAGE_CONNECTED,
+				end->history->attributes };
+}
+
+/* Returns false unless the QP has failed, and a mismatch with its peer explains that. */
+static bool blame_mismatch(struct inquiry *inquiry, const struct end *end)
+{
+	char causes[EVENT_HINT_SIZE];
+	struct qp_end own, other;
+
+	if (!end->now->error || !end->peer || end->process->has_just_moved)
+		return false;
+	own = attributes_of_end(end);
+	other = attributes_of_end(end->peer);
+	if (!mismatch_describe(causes, end->now->error, &own, &other))
+		return false;
+	if (!end->process->is_named)
+		findings_blame(inquiry->diagnosis, CAUSE_FAILED, end->process->owner,
+			       "Its QP %" PRId64
+			       " on %s has failed with %s, and does not match that of %s: %s",
+			       end->now->qp.local.qpn, end->now->qp.device, end->now->error,
+			       LABEL(end->peer), causes);
+	end->process->is_named = true;
+	return true;
+}
+
 /* A message that finds no receive is retried, perhaps for ever. NCCL's credits rule that out. */
 static bool may_lack_receive(const struct end *end)
 {
@@ -329,6 +360,8 @@ bool judge_faults(struct diagnosis *diagnosis, struct job *job)
 	blame_unpolled(&inquiry);
 	blame_gone(&inquiry);
 	FOR_EACH_END(end, job) {
+		if (blame_mismatch(&inquiry, end))
+			continue;
 		if (is_unanswered(end))
 			follow_unanswered(&inquiry, end);
 		else if (end->now->error && !end->process->has_just_moved)

@@ -64,12 +64,16 @@ static void carry(struct history *history, double until)
 static void add_connection(struct watch *watch, struct watched_file *file,
 			   const struct connection *now, double start)
 {
-	struct history like = {
-		.last = *now, .file = file, .running_at = start, .known_rq_psn = UNKNOWN
-	};
+	struct history like = { .last = *now,
+				.attributes = now->attributes,
+				.file = file,
+				.running_at = start,
+				.known_rq_psn = UNKNOWN };
 	struct history *history = index_keep(&file->histories, &like, sizeof(like));
 	bool is_new = !history->step_count;
 
+	if (qp_attributes_are_known(&now->attributes))
+		history->attributes = now->attributes;
 	if (!is_new && connection_is_unchanged(now, &history->last))
 		return;
 	if (!is_new)

@@ -45,7 +45,8 @@ struct step {
 
 /* A connection as it last was, with its recent past. Times are its file's. */
 struct history {
-	struct connection last; /* before it ended, if it has */
+	struct qp_attributes attributes; /* the latest that were recorded */
+	struct connection last;		 /* before it ended, if it has */
 	const struct watched_file *file;
 	double recorded_at;
 	double until;	      /* the end of the time that is judged */
