@@ -23,10 +23,12 @@ def files(tmp_path, error, attributes, later=()):
     failure = end(1, event="completion_error", error=error, hint=HINT, this_end=POSTED)
     del failure["serial"]
     return [write(tmp_path / "own.jsonl", [{"connections": [end(1, attributes=POSTED)]}, *[[]] * 3,
-                                           [failure], {"connections": [end(1, error=error)]}],
+                                           [failure], {"connections": [end(1, error=error)],
+                                                       "connections_of": "all"}],
                   step=1),
             write(tmp_path / "peers.jsonl",
-                  [{"connections": [end(2, attributes={**ATTRIBUTES, **attributes})]}, *later],
+                  [{"connections": [end(2, attributes={**ATTRIBUTES, **attributes})],
+                    "connections_of": "all"}, *later],
                   host="node2", gid="192.0.2.2", step=7)]
 
 

@@ -181,7 +181,8 @@ static void addresses_and_numbers_must_mirror(void **state)
 	other = end_of("192.0.2.2", 18, "192.0.2.1", 40);
 	other.attributes.first_rq_psn = 1;
 	assert_blames("RETRY_EXC_ERR", "dest_qp_num");
-	assert_string_equal(hint, "its dest_qp_num is 40, but this QP's number is 17");
+	assert_contains(hint, "its dest_qp_num is 40, but this QP's number is 17");
+	assert_null(strstr(hint, "PSN"));
 }
 
 static void a_cause_at_its_own_end_gives_way_only_to_a_mismatch(void **state)

@@ -216,7 +216,7 @@ static int take_traffic(struct collector *self, struct snapshot *snapshot, bool 
 	self->interval.closing_ns = clock_ns();
 	self->inventory.queries.reserve = ports_demand(self->ports);
 	inventory_query_round(&self->inventory);
-	if (self->comparer)
+	if (self->settings->wants.events)
 		comparer_query_peers(self->comparer);
 	work(self);
 	discovery_ask_addresses(&self->inventory.discovery);

@@ -103,6 +103,10 @@ static enum finding try_access(struct trial *trial)
 		SAY(trial, "%s%s", joint, rights[i].name);
 		joint = " and ";
 	}
+	/* A query of an older QP on mlx5 shows the one just as it does the other. */
+	if (responder->first_rq_psn == UNKNOWN && responder->max_dest_rd_atomic == 1 &&
+	    responder->access == ACCESS_REMOTE_WRITE)
+		SAY(trial, " (or its max_dest_rd_atomic is 0)");
 	return worst;
 }
 
@@ -172,7 +176,9 @@ static enum finding try_numbers(struct trial *trial)
 	if (numbers_mirror(trial) || other->peer.qpn == UNKNOWN)
 		return RULED_OUT;
 	if (own->peer.qpn == other->local.qpn)
-		SAY(trial, "its dest_qp_num is %" PRId64 ", but this QP's number is %" PRId64,
+		SAY(trial,
+		    "its dest_qp_num is %" PRId64 ", but this QP's number is %" PRId64
+		    "; one end was given a wrong number, or the QP that it meant has gone",
 		    other->peer.qpn, own->local.qpn);
 	else
 		SAY(trial,
