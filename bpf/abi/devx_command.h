@@ -252,7 +252,7 @@ DEVX_INLINE void devx_describe(struct kernel_update *update, const struct devx_c
 	update->gid_index = context->gid_index;
 	update->access = context->access;
 	update->access_given = update->kind == UPDATE_QUERIED || update->state == QP_STATE_INIT ?
-				       ACCESS_REMOTE :
+				       ACCESS_REMOTE_ALL :
 				       context->optional_access;
 	update->max_rd_atomic = context->max_rd_atomic;
 	update->max_dest_rd_atomic = context->max_dest_rd_atomic;

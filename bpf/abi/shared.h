@@ -19,7 +19,7 @@
 #define ACCESS_REMOTE_WRITE (1 << 1)
 #define ACCESS_REMOTE_READ (1 << 2)
 #define ACCESS_REMOTE_ATOMIC (1 << 3)
-#define ACCESS_REMOTE (ACCESS_REMOTE_WRITE | ACCESS_REMOTE_READ | ACCESS_REMOTE_ATOMIC)
+#define ACCESS_REMOTE_ALL (ACCESS_REMOTE_WRITE | ACCESS_REMOTE_READ | ACCESS_REMOTE_ATOMIC)
 
 #define ATOMIC_BYTES 8
 /* The byte count of a UD receive includes the space for the GRH. */
@@ -300,7 +300,7 @@ struct kernel_update {
 	__u8 peer_gid[GID_SIZE];
 	__u8 gid_type;
 	__u8 access;
-	__u8 access_given; /* those of ACCESS_REMOTE that `access` is about */
+	__u8 access_given; /* those of ACCESS_REMOTE_ALL that `access` is about */
 	__u8 max_rd_atomic;
 	__u8 max_dest_rd_atomic;
 	__u32 outstanding;

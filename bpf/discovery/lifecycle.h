@@ -74,7 +74,7 @@ static __always_inline void update_add_rights(struct kernel_update *update, __u3
 {
 	update->has |= (mask & IB_QP_MAX_QP_RD_ATOMIC ? HAS_RD_ATOMIC : 0) |
 		       (mask & IB_QP_MAX_DEST_RD_ATOMIC ? HAS_DEST_RD_ATOMIC : 0);
-	update->access_given = mask & IB_QP_ACCESS_FLAGS ? ACCESS_REMOTE : 0;
+	update->access_given = mask & IB_QP_ACCESS_FLAGS ? ACCESS_REMOTE_ALL : 0;
 	update->access = access;
 	update->max_rd_atomic = rd_atomic;
 	update->max_dest_rd_atomic = dest_rd_atomic;

@@ -14,7 +14,8 @@ HINT = "what one end can tell"
 
 def end(number, **fields):
     return {"pid": number, "start": 1, "comm": "job", "device": "mlx5_0", "port": 1, "serial": 0,
-            "qp_type": "RC", "state": "RTS", "local": {"qpn": 16 + number, "gid": f"192.0.2.{number}"},
+            "qp_type": "RC", "state": "RTS",
+            "local": {"qpn": 16 + number, "gid": f"192.0.2.{number}"},
             "peer": {"qpn": 19 - number, "gid": f"192.0.2.{3 - number}"}, **fields}
 
 

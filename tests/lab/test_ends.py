@@ -86,8 +86,8 @@ class Case:
         return found and found[0]
 
     def check(self, event):
-        assert event["other_end"], event
-        assert (event["mismatch"], event["other_end"]["qpn"]) == (self.mismatch, self.peer_qpn), event
+        assert event["other_end"] and event["mismatch"] == self.mismatch, json.dumps(event)
+        assert event["other_end"]["qpn"] == self.peer_qpn
         assert self.hint.format(self) in event["hint"]
         assert [name for name, word in WORDS.items()
                 if word in event["hint"] and name != self.mismatch] == [], event["hint"]
@@ -237,7 +237,8 @@ def test_ends_that_are_gone_unconnected_devx_or_connected_by_rdma_cm(lab):
     assert "the path MTU is 512 here and 1024 at the peer" in event["hint"]
 
     qpn = requester.ask("cm", MLX5_ADDRESS, 0)
-    assert requester.ask("post", qpn, READ, 1, 64, requester.ask("rkey")) == STATUS["REM_ACCESS_ERR"]
+    rkey = requester.ask("rkey")
+    assert requester.ask("post", qpn, READ, 1, 64, rkey) == STATUS["REM_ACCESS_ERR"]
     event = snoop.event(pid=requester.pid, qpn=qpn, error="REM_ACCESS_ERR")
     assert (event["mismatch"], event["other_end"]["max_dest_rd_atomic"]) == ("read_depth", 0)
     assert event["this_end"]["first_sq_psn"] == event["other_end"]["first_rq_psn"] is not None

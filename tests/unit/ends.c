@@ -27,7 +27,7 @@ static struct qp_end end_of(const char *gid, int64_t qpn, const char *peer_gid, 
 	end.attributes.path_mtu = 1024;
 	end.attributes.first_sq_psn = end.attributes.first_rq_psn = 500;
 	end.attributes.gid_type = GID_ROCE_V2;
-	end.attributes.access = ACCESS_REMOTE;
+	end.attributes.access = ACCESS_REMOTE_ALL;
 	end.attributes.max_rd_atomic = end.attributes.max_dest_rd_atomic = 4;
 	return end;
 }

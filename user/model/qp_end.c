@@ -25,7 +25,7 @@ static const char *const accesses[] = {
 	[ACCESS_REMOTE_ATOMIC] = "atomic",
 	[ACCESS_REMOTE_WRITE | ACCESS_REMOTE_ATOMIC] = "write+atomic",
 	[ACCESS_REMOTE_READ | ACCESS_REMOTE_ATOMIC] = "read+atomic",
-	[ACCESS_REMOTE] = "write+read+atomic",
+	[ACCESS_REMOTE_ALL] = "write+read+atomic",
 };
 
 #define AT(member) offsetof(struct qp_attributes, member)
@@ -35,7 +35,7 @@ const struct qp_attribute qp_attribute_table[QP_ATTRIBUTES] = {
 	{ "first_sq_psn", AT(first_sq_psn), .max = MAX_PSN },
 	{ "first_rq_psn", AT(first_rq_psn), .max = MAX_PSN },
 	{ "gid_type", AT(gid_type), .words = gid_types, .max = GID_ROCE_V2 },
-	{ "remote_access", AT(access), .words = accesses, .max = ACCESS_REMOTE },
+	{ "remote_access", AT(access), .words = accesses, .max = ACCESS_REMOTE_ALL },
 	{ "max_rd_atomic", AT(max_rd_atomic), .max = UINT8_MAX },
 	{ "max_dest_rd_atomic", AT(max_dest_rd_atomic), .max = UINT8_MAX },
 	{ "writes_up_to", AT(posted[OP_WRITE]), .max = INT32_MAX },

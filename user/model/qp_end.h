@@ -19,7 +19,7 @@ struct qp_attributes {
 	int32_t first_sq_psn;
 	int32_t first_rq_psn;
 	int32_t gid_type;
-	int32_t access; /* of ACCESS_REMOTE */
+	int32_t access; /* of ACCESS_REMOTE_ALL */
 	int32_t max_rd_atomic;
 	int32_t max_dest_rd_atomic;
 	/* For each operation that it was seen to post, the longest WR, rounded up to a power of 2.

@@ -86,9 +86,9 @@ static void take_gid_index(struct attributes *attributes, struct kept_end *kept,
 
 static void take_rights(struct qp_attributes *all, struct rights rights)
 {
-	if (all->access != UNKNOWN || rights.access_given == ACCESS_REMOTE)
-		all->access = (all->access & ACCESS_REMOTE & ~rights.access_given) |
-			      (rights.access & rights.access_given & ACCESS_REMOTE);
+	if (all->access != UNKNOWN || rights.access_given == ACCESS_REMOTE_ALL)
+		all->access = (all->access & ACCESS_REMOTE_ALL & ~rights.access_given) |
+			      (rights.access & rights.access_given & ACCESS_REMOTE_ALL);
 	if (rights.max_rd_atomic != UNKNOWN)
 		all->max_rd_atomic = rights.max_rd_atomic;
 	if (rights.max_dest_rd_atomic != UNKNOWN)
@@ -110,7 +110,7 @@ static void take_found_rights(struct qp_attributes *all, const struct device *de
 	if (state == QP_STATE_RTR)
 		found.max_rd_atomic = UNKNOWN;
 	if (!all->max_dest_rd_atomic && found.max_dest_rd_atomic == 1 &&
-	    !(found.access & ~ACCESS_REMOTE_WRITE & ACCESS_REMOTE))
+	    !(found.access & ~ACCESS_REMOTE_WRITE & ACCESS_REMOTE_ALL))
 		found.max_dest_rd_atomic = 0;
 	take_rights(all, found);
 }
@@ -125,8 +125,8 @@ static void take_answer(struct qp_attributes *all, const struct device *device,
 	take_gid_type(all, path->gid_type);
 	if (path->has_rights)
 		take_found_rights(all, device, answer->resource.state,
-				  (struct rights){ path->access, ACCESS_REMOTE, path->max_rd_atomic,
-						   path->max_dest_rd_atomic });
+				  (struct rights){ path->access, ACCESS_REMOTE_ALL,
+						   path->max_rd_atomic, path->max_dest_rd_atomic });
 }
 
 static enum end_stage stage_of(int64_t state)
