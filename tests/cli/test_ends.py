@@ -6,7 +6,7 @@ import pytest
 from program import output, rdmasnoop
 from recordings import write
 
-ATTRIBUTES = {"path_mtu": 1024, "first_sq_psn": 5, "first_rq_psn": 5, "gid_type": "RoCE v2",
+ATTRIBUTES = {"mtu": 1024, "first_sq_psn": 5, "first_rq_psn": 5, "gid_type": "RoCE v2",
               "remote_access": "write", "max_rd_atomic": 1, "max_dest_rd_atomic": 1}
 POSTED = {**ATTRIBUTES, "writes_up_to": 16384, "all_posts_seen": True}
 HINT = "what one end can tell"
@@ -38,20 +38,20 @@ def failure_in(*paths):
 
 
 def test_the_other_end_is_found_whatever_the_order_and_the_filter(tmp_path):
-    own, peers = files(tmp_path, "REM_INV_REQ_ERR", {"path_mtu": 512})
+    own, peers = files(tmp_path, "REM_INV_REQ_ERR", {"mtu": 512})
     assert (failure_in(own)["hint"], failure_in(own)["other_end"]) == (HINT, None)
     for event in failure_in(own, peers), failure_in("-p", 1, peers, own):
         assert (event["mismatch"], event["other_end"]["pid"]) == ("path_mtu", 2)
         assert "the path MTU is 1024 here and 512 at the peer" in event["hint"]
     text = output("report", own, peers)
-    assert " this end: path_mtu=1024 first_sq_psn=5 " in text
+    assert " this end: mtu=1024 first_sq_psn=5 " in text
     assert " other end: pid=2 qpn=18 gid=192.0.2.2 dest_qpn=17 dest_gid=192.0.2.1 " in text
     assert "512 at the peer" in output("report", "--format", "perfetto", own, peers)
 
 
 def test_ends_that_match_narrow_the_hint(tmp_path):
-    event = failure_in(*files(tmp_path, "RETRY_EXC_ERR", {"path_mtu": 512}, later=[[]]))
-    assert event["mismatch"] is None and event["other_end"]["path_mtu"] == 512
+    event = failure_in(*files(tmp_path, "RETRY_EXC_ERR", {"mtu": 512}, later=[[]]))
+    assert event["mismatch"] is None and event["other_end"]["mtu"] == 512
     assert event["hint"].startswith("the peer 192.0.2.2:18 acknowledged nothing")
     assert "MTU" not in event["hint"] and "psn" not in event["hint"]
 
@@ -63,7 +63,7 @@ def test_why_puts_a_time_out_down_to_the_mismatch_and_not_to_the_path(tmp_path):
     assert "began at PSN 5 (sq_psn), but the peer expected 9" in suspect["evidence"]
 
 
-@pytest.mark.parametrize("attributes", [{"path_mtu": "big"}, {"max_rd_atomic": 2**31},
+@pytest.mark.parametrize("attributes", [{"mtu": "big"}, {"max_rd_atomic": 2**31},
                                         {"first_rq_psn": -1}, {"gid_type": 7}])
 def test_attributes_out_of_range_are_damage(tmp_path, attributes):
     result = rdmasnoop("report", "-j", "--failed", *files(tmp_path, "RETRY_EXC_ERR", attributes))

@@ -92,9 +92,9 @@ class Case:
         assert [name for name, word in WORDS.items()
                 if word in event["hint"] and name != self.mismatch] == [], event["hint"]
         assert not self.mismatch or "; or " not in event["hint"]
-        assert event["this_end"]["path_mtu"] == self.own.get("mtu", 1024)
+        assert event["this_end"]["mtu"] == self.own.get("mtu", 1024)
         if not self.peer.get("stays_in_init"):
-            assert event["other_end"]["path_mtu"] == self.peer.get("mtu", 1024)
+            assert event["other_end"]["mtu"] == self.peer.get("mtu", 1024)
 
 
 def mtu_case():
@@ -290,6 +290,9 @@ def test_each_mismatch_is_named_from_the_recordings_of_two_hosts(lab, other):
     for case in cases:
         case.connect(requester, responder)
         case.fail()
+    # `why` blames no process that has only just moved data.
+    seen = paths[0].read_text().count('"type":"interval"')
+    wait_for(lambda: paths[0].read_text().count('"type":"interval"') > seen + 10, "two seconds")
     for recorder in recorders:
         recorder.stop()
     alone, together = failures(paths[0]), failures(*paths)

@@ -31,7 +31,7 @@ static const char *const accesses[] = {
 #define AT(member) offsetof(struct qp_attributes, member)
 
 const struct qp_attribute qp_attribute_table[QP_ATTRIBUTES] = {
-	{ "path_mtu", AT(path_mtu), .max = INT32_MAX },
+	{ "mtu", AT(path_mtu), .max = INT32_MAX },
 	{ "first_sq_psn", AT(first_sq_psn), .max = MAX_PSN },
 	{ "first_rq_psn", AT(first_rq_psn), .max = MAX_PSN },
 	{ "gid_type", AT(gid_type), .words = gid_types, .max = GID_ROCE_V2 },
