@@ -247,7 +247,7 @@ test-fuzz: $(FUZZERS)
 	build/fuzz/queues $(FUZZ) -max_len=512 $(or $(FUZZ_OPTIONS),-seed=1 -runs=60000)
 	rm -rf build/fuzz/corpus && mkdir build/fuzz/corpus
 	build/fuzz/recording $(FUZZ) -max_len=16384 $(or $(FUZZ_OPTIONS),-seed=1 -runs=2000) \
-		build/fuzz/corpus tests/recordings
+		build/fuzz/corpus tests/recordings tests/fuzz/seeds
 
 PYTEST := $(PYTHON) -B -m pytest
 

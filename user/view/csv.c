@@ -88,12 +88,17 @@ const char *const csv_port_columns[] = {
 	"member.congestion", NULL,
 };
 
+#define END(end) \
+	end ".mtu", end ".first_sq_psn", end ".first_rq_psn", end ".gid_type", end ".remote_access", \
+	end ".max_rd_atomic", end ".max_dest_rd_atomic"
+
 const char *const csv_event_columns[] = {
 	"time", "host", "event", "error", "hint", "count", "duration_ns", OWNER, "user", QP,
 	"from", "to", "gid_index", "gid_type", "address", "length", "access", "dmabuf",
 	"memlock_limit", "pinned_bytes", "peer_memory", "name", "object", "src", "dst", "status",
 	"reason", "vendor_err", "found_at_end",
-	"command", "opcode", "op_mod", "syndrome", "folded", "bytes", "devx", NULL,
+	"command", "opcode", "op_mod", "syndrome", "folded", "bytes", "devx",
+	"mismatch", END("this_end"), END("other_end"), "other_end.pid", "other_end.stage", NULL,
 };
 
 const char *const csv_doctor_columns[] = {
