@@ -8,6 +8,12 @@
 /* Plus an enum op, the kind of a `counts` cell of timed WRs. Its `bytes` are nanoseconds. */
 #define CELL_LATENCY 0x200
 
+/* The one value of the `last_interval` map, which user space sets as each interval closes. */
+struct interval_span {
+	__u64 start_ns;
+	__u64 end_ns;
+};
+
 struct post_key {
 	struct qp_id qp;
 	__u64 name; /* a kernel ULP's wr_id, or the position of a WQE in rxe's send queue */
@@ -20,11 +26,11 @@ struct post {
 	__u32 wrs;
 	__u8 op;
 	/* The rest is for kernel ULPs. */
-	__u8 is_unflagged;  /* so it gets a CQE only if its QP signals all WRs */
-	__u8 has_completed; /* its wr_id has, but that may have been an earlier WR */
-	__u8 is_shared;	    /* its wr_id has completed twice with no post in between */
-	__u64 returned_ns;  /* of the call that posted it; zero if that is not known */
-	__u64 earlier_ns;   /* by then, one with the same wr_id was posted that has not completed */
+	__u8 is_unflagged; /* so it gets a CQE only if its QP signals all WRs */
+	__u8 completions;  /* of its wr_id, that may have been earlier WRs'; see post_is_shared() */
+	__u8 rounds; /* how often in a row one post of its wr_id was followed by one of those */
+	__u64 returned_ns; /* of the call that posted it; zero if that is not known */
+	__u64 earlier_ns;  /* by then, one with the same wr_id was posted that has not completed */
 };
 
 /* Why a successful completion was not timed, or a WR is missing from `posts`. */
@@ -40,8 +46,16 @@ struct timed_qp {
 	/* These only grow. A WR adds to the first as it completes, for the interval under way. */
 	__u64 depth_ns;
 	__u64 untimed[UNTIMED_CAUSES];
+	/* The same for the interval that ended at `late_for_ns`, from WRs that have completed
+	 * since. */
+	__u64 late_depth_ns;
+	__u64 late_for_ns;
+	/* The latest WR that found no room in `posts` is done once `completed_ns` or `freed` is
+	 * this. */
+	__u64 unrecorded;
 
 	/* Of a kernel ULP's QP. */
+	__u64 presumed;	    /* how often it was presumed that a completion had been missed */
 	__u64 completed_ns; /* when the latest WR to complete was posted */
 	__s64 unsignaled;   /* since the latest signaled WR */
 	__u32 sets_flag;    /* it has posted a WR with IB_SEND_SIGNALED */
@@ -82,6 +96,14 @@ static inline bool post_is_overtaken(const struct post *post, const struct timed
 static inline bool post_is_ambiguous(const struct post *post, const struct timed_qp *qp)
 {
 	return post->earlier_ns && post->earlier_ns >= qp->completed_ns;
+}
+
+#define SHARED_COMPLETIONS 2
+
+/* Its wr_id has completed twice with no post in between, which no missed completion explains. */
+static inline bool post_is_shared(const struct post *post)
+{
+	return post->completions >= SHARED_COMPLETIONS;
 }
 
 #endif

@@ -29,12 +29,11 @@ struct {
 	__type(value, struct timed_qp);
 } timed_qps SEC(".maps");
 
-/* Its one value is when the interval under way began. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__type(key, __u32);
-	__type(value, __u64);
-} interval_start SEC(".maps");
+	__type(value, struct interval_span);
+} last_interval SEC(".maps");
 
 /* Losing the race to another CPU is fine: the lookup finds its entry. */
 __verified_alone int timed_qp_add(__u64 address, __u64 born_ns, __u64 freed, __u64 first)
@@ -63,15 +62,24 @@ static __always_inline void count_untimed(struct timed_qp *timed, enum untimed c
 	__sync_fetch_and_add(&timed->untimed[cause], 1);
 }
 
+/* Call it once the WR has left `posts`, so that user space cannot count it twice. */
 static __always_inline void count_depth(struct timed_qp *timed, __u64 wrs, __u64 from_ns,
 					__u64 now_ns)
 {
 	__u32 zero = 0;
-	const __u64 *start_ns = bpf_map_lookup_elem(&interval_start, &zero);
+	const struct interval_span *last = bpf_map_lookup_elem(&last_interval, &zero);
+	__u64 end_ns;
 
-	if (start_ns)
-		__sync_fetch_and_add(&timed->depth_ns,
-				     wrs * time_within(from_ns, now_ns, *start_ns));
+	if (!last)
+		return;
+	end_ns = last->end_ns;
+	__sync_fetch_and_add(&timed->depth_ns, wrs * time_within(from_ns, now_ns, end_ns));
+	if (from_ns >= end_ns)
+		return;
+	if (timed->late_for_ns != end_ns)
+		timed->late_depth_ns = 0;
+	timed->late_for_ns = end_ns;
+	timed->late_depth_ns += wrs * time_within(from_ns, end_ns, last->start_ns);
 }
 
 static __always_inline void count_latency(const struct qp_id *id, const struct post *post,

@@ -39,8 +39,10 @@ __verified_alone int time_wqe(__u64 address, __u64 born_ns, __u64 position, __u6
 		return 0;
 	post.posted_ns = bpf_ktime_get_ns();
 	if (bpf_map_update_elem(&posts, &key, &post, BPF_NOEXIST) &&
-	    !bpf_map_lookup_elem(&posts, &key) && position >= timed->freed)
+	    !bpf_map_lookup_elem(&posts, &key) && position >= timed->freed) {
 		count_untimed(timed, UNTIMED_NO_ROOM);
+		timed->unrecorded = position + 1;
+	}
 	return 0;
 }
 
@@ -49,19 +51,21 @@ __verified_alone int free_wqe(__u64 address, __u64 born_ns)
 {
 	struct post_key key = { .qp = { address, born_ns } };
 	struct timed_qp *timed = times_wrs ? timed_qp_find(&key.qp) : NULL;
-	const struct post *post;
+	const struct post *found;
 	__u64 now_ns;
 
 	if (!timed || timed->freed >= timed->to_free)
 		return 1;
 	key.name = timed->freed++;
 	now_ns = bpf_ktime_get_ns();
-	post = bpf_map_lookup_elem(&posts, &key);
-	if (post) {
-		count_depth(timed, 1, post->posted_ns, now_ns);
-		if (timed->freed == timed->with_cqe)
-			count_latency(&key.qp, post, now_ns);
+	found = bpf_map_lookup_elem(&posts, &key);
+	if (found) {
+		struct post post = *found;
+
 		bpf_map_delete_elem(&posts, &key);
+		count_depth(timed, 1, post.posted_ns, now_ns);
+		if (timed->freed == timed->with_cqe)
+			count_latency(&key.qp, &post, now_ns);
 	} else {
 		if (key.name < timed->first)
 			count_depth(timed, 1, timed->began_ns, now_ns);

@@ -6,7 +6,9 @@
  *
  * Several outstanding WRs may share a wr_id, and a skipped poll makes it look as if they did. The
  * two cannot be told apart, so a completion is timed only if the order of the others shows that
- * every earlier WR with its wr_id is done.
+ * every earlier WR with its wr_id is done. A QP with one WR at a time may use no other wr_id, and
+ * would then never be timed again. So if the posts and completions of a wr_id keep taking turns, a
+ * missed completion is presumed. User space discards the QP's times unless a hook was skipped.
  *
  * No portable field says that a QP signals all its WRs. So those without IB_SEND_SIGNALED are
  * recorded too until the QP first sets that flag, and for good if one of them completes before.
@@ -19,6 +21,8 @@
 
 #define SEND_SIGNALED (1 << 1)
 #define WC_RECV (1 << 7)
+/* This many WRs go untimed before a missed completion is presumed. */
+#define ROUNDS_TO_PRESUME 4
 
 struct wr_signal {
 	__u64 wr_id;
@@ -49,18 +53,31 @@ static __always_inline __u32 take_unsignaled(struct timed_qp *timed)
 	return wrs;
 }
 
+static __always_inline void post_follow(struct post *post, const struct post *earlier,
+					struct timed_qp *timed)
+{
+	post->earlier_ns = earlier->returned_ns ?: post->posted_ns;
+	if (post_is_shared(earlier))
+		post->completions = SHARED_COMPLETIONS;
+	else if (earlier->completions)
+		post->rounds = earlier->rounds + 1;
+	if (post->rounds == ROUNDS_TO_PRESUME) {
+		post->earlier_ns = post->rounds = 0;
+		__sync_fetch_and_add(&timed->presumed, 1);
+	}
+}
+
 static __always_inline void post_record(struct timed_qp *timed, const struct post_key *key,
 					struct post *post)
 {
 	const struct post *earlier = bpf_map_lookup_elem(&posts, key);
 
-	if (earlier && !post_is_unsignaled(earlier, timed)) {
-		post->earlier_ns = earlier->returned_ns ?: post->posted_ns;
-		post->is_shared = earlier->is_shared;
-	}
+	if (earlier && !post_is_unsignaled(earlier, timed))
+		post_follow(post, earlier, timed);
 	if (bpf_map_update_elem(&posts, key, post, BPF_ANY)) {
 		bpf_map_delete_elem(&posts, key);
 		count_untimed(timed, UNTIMED_NO_ROOM);
+		timed->unrecorded = post->posted_ns;
 	}
 }
 
@@ -159,8 +176,8 @@ static __always_inline enum untimed post_take(struct post *post, const struct po
 		return UNTIMED_NO_POST;
 	*post = *found;
 	if (post_is_ambiguous(post, timed)) {
-		found->is_shared |= post->has_completed;
-		found->has_completed = true;
+		if (!post_is_shared(post))
+			found->completions++;
 		return UNTIMED_SHARED_ID;
 	}
 	bpf_map_delete_elem(&posts, key);

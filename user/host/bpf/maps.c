@@ -33,7 +33,7 @@
 static const char *const names[MAP_COUNT] = { "state",	       "qps",	 "aliases",    "counts",
 					      "trap_counters", "made",	 "made_order", "places",
 					      "devx_calls",    "events", "posts",      "timed_qps",
-					      "interval_start" };
+					      "last_interval" };
 
 struct shape {
 	enum bpf_map_type type;
@@ -138,7 +138,7 @@ int maps_add_timing(struct maps *maps, uint32_t max_qps)
 		  MAX(POSTS_PER_QP * max_qps, MIN_POSTS) },
 		/* An ended QP stays until it has been reported. */
 		{ BPF_MAP_TYPE_HASH, sizeof(struct qp_id), sizeof(struct timed_qp), 2 * max_qps },
-		{ BPF_MAP_TYPE_ARRAY, sizeof(uint32_t), sizeof(uint64_t), 1 },
+		{ BPF_MAP_TYPE_ARRAY, sizeof(uint32_t), sizeof(struct interval_span), 1 },
 	};
 
 	return make_maps(maps, MAP_POSTS, shapes, ARRAY_SIZE(shapes));
@@ -146,7 +146,7 @@ int maps_add_timing(struct maps *maps, uint32_t max_qps)
 
 bool maps_can_time(const struct maps *maps)
 {
-	return maps->fds[MAP_INTERVAL_START] >= 0;
+	return maps->fds[MAP_LAST_INTERVAL] >= 0;
 }
 
 void maps_destroy(struct maps *maps)

@@ -23,7 +23,7 @@ enum map_name {
 	/* These are made only by maps_add_timing(). */
 	MAP_POSTS,
 	MAP_TIMED_QPS,
-	MAP_INTERVAL_START,
+	MAP_LAST_INTERVAL,
 	MAP_COUNT,
 };
 

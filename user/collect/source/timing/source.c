@@ -12,11 +12,16 @@
 #include "collect/source/timing/tally.h"
 #include "util/util.h"
 
+/* How often the maps are read for one report, at most. */
+#define MAX_READS 3
+
 struct timing {
 	struct registry *registry;
 	const struct trace_settings *settings;
 	unsigned int slot;
 	struct interval_span span; /* of the latest report */
+	bool has_qps;		   /* in `timed_qps`, without which there are no posts either */
+	bool is_torn;		   /* one of its WRs completed while the maps were read */
 };
 
 static int fd_of(const struct timing *self, enum map_name name)
@@ -74,9 +79,10 @@ static void timing_stop(void *context)
 
 static void take_qp(void *context, const void *key, const void *timed)
 {
-	const struct timing *self = context;
+	struct timing *self = context;
 	struct qp *qp = registry_find_id(self->registry, key);
 
+	self->has_qps = true;
 	if (qp)
 		tally_take_qp(tally_of(self, qp), qp, timed, self->span);
 	else if (source_is_orphan(key))
@@ -95,15 +101,32 @@ static void take_post(void *context, const void *map_key, const void *post)
 		entries_remove(fd_of(self, MAP_POSTS), key);
 }
 
-static int each_post(struct timing *self, void (*take)(void *, const void *, const void *))
+static void check_qp(void *context, const void *key, const void *value)
 {
-	return entries_each(fd_of(self, MAP_POSTS), sizeof(struct post_key), sizeof(struct post),
-			    take, self);
+	const struct timed_qp *timed = value;
+	struct timing *self = context;
+	struct qp *qp = registry_find_id(self->registry, key);
+	const struct timed_qp *taken = qp ? &tally_of(self, qp)->timed : timed;
+
+	self->is_torn |= timed->late_for_ns != taken->late_for_ns ||
+			 timed->late_depth_ns != taken->late_depth_ns;
+}
+
+static void each_qp(struct timing *self, void (*take)(void *, const void *, const void *))
+{
+	entries_each(fd_of(self, MAP_TIMED_QPS), sizeof(struct qp_id), sizeof(struct timed_qp),
+		     take, self);
+}
+
+static void each_post(struct timing *self, void (*take)(void *, const void *, const void *))
+{
+	entries_each(fd_of(self, MAP_POSTS), sizeof(struct post_key), sizeof(struct post), take,
+		     self);
 }
 
 /*
- * From here on, a WR that completes adds to the depth only its time in the next interval. Its time
- * in this one is added from the `posts` map, or left out if it completes before that is read.
+ * A WR that is outstanding as the interval ends is then in `posts`, or else in its QP's late depth.
+ * One that completes between the reads of those two is in neither, so they are read again.
  */
 static void timing_collect(void *context, bool last)
 {
@@ -114,10 +137,17 @@ static void timing_collect(void *context, bool last)
 	if (!self || !maps_can_time(self->registry->maps))
 		return;
 	self->span = (struct interval_span){ self->span.end_ns, clock_ns() };
-	entries_put(fd_of(self, MAP_INTERVAL_START), &zero, &self->span.end_ns, BPF_ANY);
-	entries_each(fd_of(self, MAP_TIMED_QPS), sizeof(struct qp_id), sizeof(struct timed_qp),
-		     take_qp, self);
-	each_post(self, take_post);
+	entries_put(fd_of(self, MAP_LAST_INTERVAL), &zero, &self->span, BPF_ANY);
+	self->is_torn = true;
+	for (int i = 0; i < MAX_READS && self->is_torn; i++) {
+		self->has_qps = false;
+		each_qp(self, take_qp);
+		if (!self->has_qps)
+			break;
+		each_post(self, take_post);
+		self->is_torn = false;
+		each_qp(self, check_qp);
+	}
 }
 
 static bool timing_take_cell(void *context, const struct cell_key *key, struct cell cell)

@@ -41,6 +41,8 @@ void tally_take_qp(struct tally *tally, const struct qp *qp, const struct timed_
 		   struct interval_span span)
 {
 	tally->timed = *timed;
+	tally->outstanding_ns = 0;
+	tally->reasons = 0;
 	if (timed->first > timed->freed && !was_emptied_since(qp, timed->began_ns))
 		tally->outstanding_ns +=
 			(timed->first - timed->freed) * outstanding_for(qp, timed->began_ns, span);
@@ -63,7 +65,7 @@ void tally_take_post(struct tally *tally, const struct qp *qp, uint64_t name,
 		tally->has_leftovers = true;
 	} else if (post_is_ambiguous(post, &tally->timed)) {
 		tally->reasons |= REASON(wr_id_shared);
-		tally->has_leftovers |= !post->is_shared;
+		tally->has_leftovers |= !post_is_shared(post);
 	} else if (post->posted_ns < tally->doubted_ns) {
 		tally->reasons |= REASON(completion_unseen);
 	} else if (qp->binding.user ? !was_emptied_since(qp, post->posted_ns) :
@@ -87,12 +89,22 @@ void tally_take_cell(struct tally *tally, const struct cell_key *key, struct cel
 	tally->cells[i].total = cell;
 }
 
+/* The programs presumed that a completion was missed, and neither a skip nor a reset explains it.
+ */
+static bool presumed_wrongly(const struct tally *tally, const struct qp *qp)
+{
+	return tally->timed.presumed != tally->reported.presumed && !tally->doubted_ns &&
+	       qp->epoch.serial == 1;
+}
+
 static void report_cells(struct tally *tally, struct latency *latency)
 {
+	bool discards = tally->is_mismatched || latency->quality.accuracy == ACCURACY_UNSEEN;
+
 	for (size_t i = 0; i < tally->cell_count; i++) {
 		struct latency_cell *cell = &tally->cells[i];
 
-		if (latency->quality.accuracy != ACCURACY_UNSEEN)
+		if (!discards)
 			latency_count(latency, cell->op, cell->bucket,
 				      cell->total.count - cell->reported.count,
 				      cell->total.bytes - cell->reported.bytes);
@@ -107,6 +119,8 @@ void tally_report(struct tally *tally, const struct qp *qp, const struct row *ro
 	reason_set reasons =
 		row->sends.reasons | (row->receives.reasons & MISSES_COMPLETIONS) | tally->reasons;
 
+	if (tally->timed.late_for_ns == span.end_ns)
+		depth_ns += tally->timed.late_depth_ns;
 	if (!qp->binding.user && reasons & MISSES_COMPLETIONS)
 		tally->doubted_ns = span.end_ns;
 	else
@@ -114,21 +128,24 @@ void tally_report(struct tally *tally, const struct qp *qp, const struct row *ro
 	for (int cause = 0; cause < UNTIMED_CAUSES; cause++)
 		if (tally->timed.untimed[cause] != tally->reported.untimed[cause])
 			reasons |= untimed_reasons[cause];
+	if (tally->timed.unrecorded > MAX(tally->timed.completed_ns, tally->timed.freed))
+		reasons |= REASON(tracking_map_full);
+	tally->is_mismatched |= presumed_wrongly(tally, qp);
+	if (tally->is_mismatched)
+		reasons |= REASON(wr_id_shared);
 	latency->quality = quality_judge(true, reasons);
 	if (latency->quality.accuracy != ACCURACY_UNSEEN)
 		latency->depth_seconds = (double)depth_ns / NS_PER_SECOND;
 	report_cells(tally, latency);
 	tally->reported = tally->timed;
-	tally->outstanding_ns = 0;
-	tally->reasons = 0;
 }
 
-/* A wr_id that only looks shared, since a completion went missing, would never be timed again. */
+/* That includes one whose wr_id may only look shared, because a completion went missing. */
 bool tally_is_leftover(const struct tally *tally, const struct qp *qp, uint64_t name,
 		       const struct post *post)
 {
 	if (qp->ended || is_done(tally, qp, name, post))
 		return true;
-	return post_is_ambiguous(post, &tally->timed) && !post->is_shared &&
+	return post_is_ambiguous(post, &tally->timed) && !post_is_shared(post) &&
 	       post->earlier_ns < MAX(qp->epoch.began_ns, tally->doubted_ns);
 }

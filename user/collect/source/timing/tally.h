@@ -8,11 +8,6 @@
 #include "model/latency.h"
 #include "model/row.h"
 
-struct interval_span {
-	uint64_t start_ns;
-	uint64_t end_ns;
-};
-
 /* It starts as zeros. */
 struct tally {
 	struct timed_qp timed;
@@ -26,6 +21,8 @@ struct tally {
 	size_t cell_count;
 	uint64_t
 		doubted_ns; /* a ULP's WRs that were posted before this may have completed unseen */
+	bool is_mismatched; /* its completions may have been matched to the wrong posts ever since
+			     */
 
 	/* Of the interval under way, from the WRs that were outstanding at its end. */
 	uint64_t outstanding_ns;
@@ -35,7 +32,8 @@ struct tally {
 
 void tally_clear(struct tally *tally);
 
-/* At each report these are called in this order, each for all that its map has of the QP. */
+/* At each report these are called in this order, each for all that its map has of the QP. The first
+ * two may be repeated. */
 void tally_take_qp(struct tally *tally, const struct qp *qp, const struct timed_qp *timed,
 		   struct interval_span span);
 void tally_take_post(struct tally *tally, const struct qp *qp, uint64_t name,
