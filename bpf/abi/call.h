@@ -89,10 +89,25 @@ struct call_input {
 	struct ib_uverbs_attr attributes[CALL_MAX_ATTRIBUTES];
 };
 
+/* The mapping at an address that could not be pinned. It is empty if there is none. */
+struct call_mapping {
+	__u64 start;
+	__u64 end;   /* zero if it is not known, unless it ends at a hole */
+	__u32 flags; /* the kernel's VM_* */
+	__u16 ends_at_hole;
+	/* Of its file, if it has one. */
+	__u16 mode;
+	__u64 page_offset;
+	__u64 file_size;
+	__u64 file_system; /* its magic number */
+	char name[48];
+};
+
 /* This follows the raw event of a command that failed, in the same record. */
 struct call_failure {
 	struct call_input input;
 	struct call_pinning pinning;
+	struct call_mapping mapping;
 	struct device_limits limits; /* as the kernel has told them to this process */
 };
 

@@ -5,6 +5,7 @@
  * ib_core's tracepoints show of kernel ULPs. It cannot see memory keys that are created through
  * DEVX.
  */
+#include "events/expected.h"
 #include "events/failure.h"
 #include "lib/cgroup.h"
 #include "lib/count.h"
@@ -116,7 +117,8 @@ __verified_alone int report_call(int error)
 	struct command *command = current_command();
 	struct raw_event *raw;
 
-	if (!command)
+	/* Before Linux 6.8 this function is verified even where nothing calls it. */
+	if (!events_wanted || !command)
 		return 0;
 	if (error) {
 		raw = raw_event_start_longer(RAW_EVENT_CALL, true, sizeof(struct call_failure));
@@ -177,6 +179,8 @@ __verified_alone int finish(long result)
 		if (events_wanted >= (error ? EVENTS_FAILURES : EVENTS_ALL))
 			report_call(error);
 	}
+	if (!error)
+		expected_note_success(command);
 	if (events_wanted && !error)
 		limits_note(command);
 	if (command->changes_pd)

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * Gathers what user space needs to explain a failed uverbs command, since its process may be gone
- * by then: the start of its input, its limits on pinning, and the device's limits.
+ * by then: the start of its input, its limits on pinning, the mapping that it could not
+ * pin, and the device's limits.
  */
 #ifndef BPF_EVENTS_FAILURE_H
 #define BPF_EVENTS_FAILURE_H
 
 #include "events/command.h"
+#include "events/mapping.h"
 
 #define RLIMIT_MEMLOCK 8
 #define CAP_IPC_LOCK 14
@@ -175,6 +177,9 @@ static __always_inline void failure_describe(struct call_failure *failure,
 	if (limits)
 		bpf_probe_read_kernel(&failure->limits, sizeof(*limits), limits);
 	describe_pinning(&failure->pinning, command);
+	if (error == EFAULT)
+		mapping_describe(&failure->mapping,
+				 command->facts.mr.address ?: command->pin_address);
 	failure->input.by_ioctl = command->by_ioctl;
 	if (command->facts.name.command == NO_COMMAND)
 		copy_method(&failure->input, command, error);

@@ -162,6 +162,7 @@ static struct ibv_qp *make_qp(struct ibv_srq *srq)
 	struct ibv_qp *qp;
 
 	TAKE(attr, qp_type);
+	TAKE(attr, sq_sig_all);
 	TAKE(attr.cap, max_send_wr);
 	TAKE(attr.cap, max_recv_wr);
 	TAKE(attr.cap, max_send_sge);
@@ -254,9 +255,11 @@ static int modify_qp(void)
 static int join_or_leave(int (*call)(struct ibv_qp *, const union ibv_gid *, uint16_t))
 {
 	struct ibv_qp *qp = make_qp(NULL);
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT, .port_num = 1 };
 	union ibv_gid gid;
 
-	NEED(qp && inet_pton(AF_INET6, text("mgid"), &gid) == 1);
+	NEED(qp && !ibv_modify_qp(qp, &attr, mask_for(qp, IBV_QPS_INIT)));
+	NEED(inet_pton(AF_INET6, text("mgid"), &gid) == 1);
 	return call(qp, &gid, number("mlid", 0xc001));
 }
 
@@ -278,6 +281,7 @@ static char *map(void)
 			    fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, fd, 0);
 
 	NEED(memory != MAP_FAILED);
+	NEED(!text("unmap") || !munmap(memory + number("unmap", 0), 4096));
 	printf("\"address\":\"%p\",", memory);
 	return memory;
 }

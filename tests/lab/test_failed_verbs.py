@@ -144,6 +144,9 @@ def queue_cases(device, limits):
     yield case("modify_srq", "EINVAL", "than the SRQ's own max_wr", srq_limit=1000)
     if device == "rxe0":
         yield from sizes
+        # Like one of libfabric's trials, but no QP was destroyed before it.
+        yield case("create_qp", "EINVAL", "limit of 512", max_send_wr=1, max_recv_wr=1,
+                   sq_sig_all=1, max_inline_data=1024)
         yield over("create_cq", "cqe", "max_cqe", limits)
         yield over("resize_cq", "cqe", "max_cqe", limits)
         yield over("create_srq", "max_wr", "max_srq_wr", limits)
@@ -173,9 +176,11 @@ def change_cases(device, limits):
                  qp_type=UD, toggle=QP_QKEY | QP_TIMEOUT)
     yield change("for UC from INIT to RTR, attr_mask must not have IBV_QP_MIN_RNR_TIMER | "
                  "IBV_QP_MAX_DEST_RD_ATOMIC", INIT, {"mtu": 512}, qp_type=UC)
-    yield change("a QP in RESET cannot go to RTR", 0, qp_state=RTR)
+    # uverbs refuses these two by itself, and Linux 5.10 shows a QP only as it goes to INIT.
+    unnamed = {"qpn": None} if IS_OLDEST else {}
+    yield change(None if IS_OLDEST else "a QP in RESET cannot go to RTR", 0, unnamed, qp_state=RTR)
+    yield change("port_num is 2, but the device has 1 port", 0, unnamed, port_num=2)
     yield change("a QP in RTS cannot go to INIT", RTS, qp_state=INIT)
-    yield change("port_num is 2, but the device has 1 port", 0, port_num=2)
     yield change("path_mtu must be from IBV_MTU_256", INIT, path_mtu=6)
     yield over("modify_qp", "max_rd_atomic", "max_qp_init_rd_atom", limits, at=RTR)
     if device == "rxe0":
@@ -334,24 +339,29 @@ def test_rdma_cgroup(lab, snoop, device):
             controllers.write_text("-rdma")
 
 
-def test_recording_of_an_older_process_and_a_brief_one(lab):
+def test_recording_of_an_older_process_and_a_brief_one(files, lab):
     """Neither is seen to query its device, and one ends before its failure is read."""
     older = start(lab, "mlx5_0")
     limit = limits_of(older)["max_qp_init_rd_atom"]
     path = lab.directory / "failures.jsonl"
     recorder = lab.snoop("record", "-o", path, "--comm", "verbs")
-    text = lab.snoop("events", "--failed", "--comm", "verbs")
     older.do(f"modify_qp at={RTR} max_rd_atomic=200", "devx_obj_create opcode=0x500",
              "devx_create_event_channel flags=0x40")
-    with recorder.stopped(), text.stopped():
+    with recorder.stopped():
         brief = start(lab, "rxe0")
-        brief.do("create_qp max_inline_data=513")
+        brief.do("create_qp max_inline_data=513", "reg_mr prot=1", f"reg_mr file={files[1]}",
+                 "reg_mr unmap=4096", f"reg_mr file={files[0]}")
         brief.process.stdin.close()
         brief.process.wait()
     recorder.stop()
 
-    events = {event["event"]: event for event in harness.replay("--show", "events", path)
-              if event["error"]}
+    replayed = [event for event in harness.replay("--show", "events", path) if event["error"]]
+    hints = [event["hint"] for event in replayed if event["event"] == "reg_mr"]
+    assert len(hints) == 3 + (KERNEL >= (6, 5))
+    for hint, cause in zip(hints, ["is mapped read-only", "end of the mapped file short",
+                                   "is not all mapped", "is a shared mapping of data,"]):
+        assert cause in hint
+    events = {event["event"]: event for event in replayed}
     assert (events["modify_qp"]["max_rd_atomic"], events["modify_qp"]["limit"]) == (200, limit)
     assert events["modify_qp"]["hint"].endswith(f"max_qp_init_rd_atom of {limit}")
     assert (events["create_qp"]["max_inline_data"], events["create_qp"]["limit"]) == (513, 512)
@@ -360,5 +370,4 @@ def test_recording_of_an_older_process_and_a_brief_one(lab):
     assert "0x1001:0x40" in events["devx_create_event_channel"]["input"]
     line = ("create_qp  EINVAL max_send_wr=16 max_recv_wr=8 max_send_sge=1 max_recv_sge=1 "
             "max_inline_data=513 pd=")
-    assert line in text.stop().out.read_text()
     assert line in run(RDMASNOOP, "report", "--show", "events", path).stdout

@@ -2,9 +2,11 @@
 /* Failed uverbs commands: their arguments, hints that the lab cannot provoke, and facts that rule
  * one out. */
 #include <arpa/inet.h>
+#include <linux/magic.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "collect/events/verbs/hint.h"
@@ -117,14 +119,43 @@ static void a_fault_is_explained_by_what_is_mapped(void **state)
 	assert_contains(hint_for(ended), "not mapped or is a GPU's");
 }
 
+static const struct call_mapping shared_file = { 0x4000, 0x9000,	   0xb, true, S_IFREG, 0,
+						 MIB,	 EXT4_SUPER_MAGIC, "a" };
+
+static const char *hint_after_unmapping(struct call_mapping mapping, uint64_t length)
+{
+	struct failure failure = faulting(PLAIN, 0x5000, NULL);
+
+	failure.refuses_file_pins = true;
+	memory_correct_range(&failure.range, &mapping, 0x5000, length);
+	return hint_for(failure);
+}
+
+static void the_mapping_at_the_failure_overrides_what_is_found_later(void **state)
+{
+	struct call_mapping mapping = shared_file;
+
+	assert_contains(hint_after_unmapping(mapping, 0x4000), "is a shared mapping of a,");
+	assert_contains(hint_after_unmapping(mapping, 0x4001), "has nothing at 0x9000");
+	assert_contains(hint_after_unmapping((struct call_mapping){}, 1), "has nothing at 0x5000");
+	mapping.file_system = TMPFS_MAGIC;
+	assert_string_equal(hint_after_unmapping(mapping, 0x4000), "");
+	mapping.file_size = 1;
+	assert_contains(hint_after_unmapping(mapping, 0x4000),
+			"beyond the end of the mapped file a");
+	mapping.flags |= 0x400;
+	mapping.mode = S_IFCHR;
+	assert_contains(hint_after_unmapping(mapping, 0x4000), "is mapped from the device a,");
+	string_copy(mapping.name, "nvidia0");
+	assert_contains(hint_after_unmapping(mapping, 0x4000), "is a GPU's memory");
+}
+
 static void a_file_on_disk_is_blamed_only_for_writing_on_a_kernel_that_refuses(void **state)
 {
 	struct failure failure =
 		faulting("4000-9000 rw-s 00003000 08:01 7 /data/a\n", 0x5000, NULL);
 
-	assert_true(failure.range.file.is_shared);
-	assert_int_equal(failure.range.file.needed, 0x6000);
-	failure.range.file.is_written_back = true;
+	memory_correct_range(&failure.range, &shared_file, 0x5000, 0x2000);
 	assert_no_hint(failure);
 	failure.refuses_file_pins = true;
 	assert_contains(hint_for(failure), "is a shared mapping of /data/a,");
@@ -379,6 +410,7 @@ int main(void)
 		cmocka_unit_test(a_fault_is_explained_by_what_is_mapped),
 		cmocka_unit_test(
 			a_file_on_disk_is_blamed_only_for_writing_on_a_kernel_that_refuses),
+		cmocka_unit_test(the_mapping_at_the_failure_overrides_what_is_found_later),
 		cmocka_unit_test(an_implicit_mr_does_not_wrap),
 		cmocka_unit_test(infiniband_needs_no_grh),
 		cmocka_unit_test(addresses_are_blamed_only_where_the_kernel_resolves_them),

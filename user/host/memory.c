@@ -2,13 +2,10 @@
 #include "host/memory.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "host/proc.h"
@@ -17,42 +14,48 @@
 #include "util/text.h"
 #include "util/util.h"
 
-static bool is_gpu(const char *path)
+/* The kernel's flags of a mapping. */
+#define VM_READ 0x1
+#define VM_WRITE 0x2
+#define VM_SHARED 0x8
+#define VM_PFNMAP 0x400
+#define VM_IO 0x4000
+
+static uint64_t end_of(uint64_t address, uint64_t length)
 {
-	return text_after(path, "/dev/nvidia") || text_after(path, "/dev/kfd") ||
-	       text_after(path, "/dev/dri/");
+	return address + length < address ? UINT64_MAX : address + length;
 }
 
-static void note_file(struct mapped_file *file, const struct proc_maps *maps, uint64_t end)
+/* By the name of a device. */
+static bool is_gpu(const char *name)
 {
-	const struct proc_code *mapping = &maps->range;
+	return text_after(name, "nvidia") || text_after(name, "kfd") ||
+	       text_after(name, "renderD") || text_after(name, "card");
+}
 
-	if (file->path[0] || !maps->path[0])
-		return;
-	string_copy(file->path, maps->path);
-	file->start = mapping->start;
-	file->end = mapping->end;
-	file->needed = mapping->offset + MIN(end, mapping->end) - mapping->start;
-	file->is_shared =
-		text_after(maps->permissions, "rw-s") || text_after(maps->permissions, "rwxs");
+static bool is_gpu_path(const char *path)
+{
+	return text_after(path, "/dev/") && !text_after(path, "/dev/shm/") &&
+	       is_gpu(basename(path));
 }
 
 struct memory_range memory_parse_range(FILE *file, uint64_t address, uint64_t length)
 {
-	uint64_t end = address + length < address ? UINT64_MAX : address + length;
+	uint64_t end = end_of(address, length);
 	struct memory_range range = {};
 	struct proc_maps maps = { .file = file };
 
 	/* `address` advances for as long as the mappings are contiguous. */
 	while (proc_maps_next(&maps)) {
 		range.known = true;
-		range.uses_gpu |= is_gpu(maps.path);
+		range.uses_gpu |= is_gpu_path(maps.path);
 		if (address >= end || maps.range.start > address || maps.range.end <= address)
 			continue;
-		range.gpu |= is_gpu(maps.path);
+		range.gpu |= is_gpu_path(maps.path);
 		range.no_access |= text_after(maps.permissions, "--") != NULL;
 		range.read_only |= text_after(maps.permissions, "r-") != NULL;
-		note_file(&range.file, &maps, end);
+		if (!range.file.path[0])
+			string_copy(range.file.path, maps.path);
 		address = maps.range.end;
 	}
 	proc_maps_close(&maps);
@@ -61,24 +64,48 @@ struct memory_range memory_parse_range(FILE *file, uint64_t address, uint64_t le
 	return range;
 }
 
-static void examine_file(struct mapped_file *file, pid_t thread)
+static bool is_only_memory(uint64_t file_system)
 {
-	struct statfs system;
-	struct stat status;
-	char path[80];
+	return file_system == TMPFS_MAGIC || file_system == HUGETLBFS_MAGIC ||
+	       file_system == RAMFS_MAGIC || file_system == SECRETMEM_MAGIC;
+}
 
-	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, thread, file->start,
-		 file->end);
-	if (!file->path[0] || stat(path, &status) || statfs(path, &system))
+static void describe_file(struct mapped_file *file, const struct call_mapping *mapping,
+			  uint64_t end)
+{
+	uint64_t page = getpagesize();
+	char name[sizeof(mapping->name)];
+
+	string_copy(name, mapping->name);
+	if (strcmp(basename(file->path), name) != 0)
+		string_copy(file->path, name);
+	file->is_device = mapping->flags & (VM_IO | VM_PFNMAP);
+	if (file->is_device || !S_ISREG(mapping->mode))
 		return;
-	/* A private mapping of /dev/zero is plain memory. */
-	file->is_device = S_ISCHR(status.st_mode) && status.st_rdev != makedev(1, 5);
-	if (!S_ISREG(status.st_mode))
+	file->is_too_short = mapping->page_offset * page + MIN(end, mapping->end) - mapping->start >
+			     roundup(mapping->file_size, page);
+	file->is_written_back = mapping->flags & VM_SHARED && !is_only_memory(mapping->file_system);
+}
+
+void memory_correct_range(struct memory_range *range, const struct call_mapping *mapping,
+			  uint64_t address, uint64_t length)
+{
+	uint64_t end = end_of(address, length);
+	bool has_hole = mapping->ends_at_hole && end > mapping->end;
+
+	if (address < mapping->start || address > mapping->end || (!mapping->end && !has_hole))
 		return;
-	file->is_too_short = file->needed > roundup((uint64_t)status.st_size, getpagesize());
-	file->is_written_back = file->is_shared && system.f_type != TMPFS_MAGIC &&
-				system.f_type != HUGETLBFS_MAGIC && system.f_type != RAMFS_MAGIC &&
-				system.f_type != SYSFS_MAGIC && system.f_type != SECRETMEM_MAGIC;
+	describe_file(&range->file, mapping, end);
+	/* Of a range that has several mappings, only the first is described. */
+	if (end > mapping->end && !has_hole)
+		return;
+	range->uses_gpu |= !range->known;
+	range->known = true;
+	range->hole = has_hole;
+	range->hole_address = mapping->end;
+	range->no_access = !(mapping->flags & (VM_READ | VM_WRITE));
+	range->read_only = (mapping->flags & (VM_READ | VM_WRITE)) == VM_READ;
+	range->gpu = S_ISCHR(mapping->mode) && is_gpu(basename(range->file.path));
 }
 
 struct range_lookup {
@@ -94,7 +121,6 @@ static void run_range_lookup(void *data)
 
 	lookup->range = memory_parse_range(proc_open(lookup->thread, "maps"), lookup->address,
 					   lookup->length);
-	examine_file(&lookup->range.file, lookup->thread);
 }
 
 struct memory_range memory_look_up(pid_t thread, uint64_t address, uint64_t length)

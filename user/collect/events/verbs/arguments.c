@@ -2,6 +2,7 @@
 #include "collect/events/verbs/arguments.h"
 
 #include <inttypes.h>
+#include <rdma/ib_user_ioctl_verbs.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -9,6 +10,7 @@
 #include "model/names.h"
 #include "util/text.h"
 
+#define SIGNAL_ALL IB_UVERBS_QP_CREATE_SQ_SIG_ALL
 #define LARGEST_MTU_CODE 5
 /* Enough for most methods' attributes, and for a line that can still be read. */
 #define RAW_TEXT_SIZE 256
@@ -95,7 +97,7 @@ static void read_member(struct arguments *arguments, const struct field *field,
 	    read_number(at, field->size, field->place == IN_BODY_BIG_ENDIAN));
 }
 
-/* Drops what the kernel ignores, and puts the MTU in bytes. */
+/* Drops what the kernel ignores or is said twice, and puts the MTU in bytes. */
 static void normalise(struct arguments *arguments)
 {
 	static const enum argument of_grh[] = { ARG_dgid, ARG_gid_index, ARG_hop_limit,
@@ -107,6 +109,13 @@ static void normalise(struct arguments *arguments)
 			unset(arguments, of_grh[i]);
 	if (arguments->has[ARG_is_srq] && !arguments->of[ARG_is_srq])
 		unset(arguments, ARG_srq);
+	if (arguments->has[ARG_address] && arguments->of[ARG_iova] == arguments->of[ARG_address])
+		unset(arguments, ARG_iova);
+	/* The method has it among its flags. */
+	if (arguments->has[ARG_qp_type] && !arguments->has[ARG_sq_sig_all]) {
+		set(arguments, ARG_sq_sig_all, !!(arguments->of[ARG_flags] & SIGNAL_ALL));
+		arguments->of[ARG_flags] &= ~(uint64_t)SIGNAL_ALL;
+	}
 	if (mtu && mtu <= LARGEST_MTU_CODE) {
 		set(arguments, ARG_mtu, 128U << mtu);
 		unset(arguments, ARG_path_mtu);

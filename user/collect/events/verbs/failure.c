@@ -96,13 +96,16 @@ static void gather_device(struct failure *failure, const struct event_meta *meta
 		gather_cgroup(failure, meta, registry->owners.name_cache.root);
 }
 
-static void gather_mappings(struct failure *failure, pid_t thread)
+static void gather_mappings(struct failure *failure, const struct call_mapping *mapping,
+			    pid_t thread)
 {
+	uint64_t address = failure->asked.of[ARG_address], length = failure->asked.of[ARG_length];
+
 	failure->peer_memory = memory_peer_module();
 	failure->refuses_file_pins = !system_kernel_is_before(6, 5);
 	if (thread)
-		failure->range = memory_look_up(thread, failure->asked.of[ARG_address],
-						failure->asked.of[ARG_length]);
+		failure->range = memory_look_up(thread, address, length);
+	memory_correct_range(&failure->range, mapping, address, length);
 }
 
 void failure_gather(struct failure *failure, const struct call_failure *record,
@@ -115,5 +118,5 @@ void failure_gather(struct failure *failure, const struct call_failure *record,
 	if (meta->device)
 		gather_device(failure, meta, registry);
 	if (failure->error == EFAULT && failure->asked.has[ARG_address])
-		gather_mappings(failure, live_thread(meta->owner));
+		gather_mappings(failure, &record->mapping, live_thread(meta->owner));
 }
