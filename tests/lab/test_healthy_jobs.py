@@ -1,4 +1,4 @@
-"""Healthy runs of other people's programs, from their start to their exit, give no failure event."""
+"""Healthy runs of other people's programs, from start to exit, give no failure event."""
 import os
 
 import pytest
@@ -8,7 +8,8 @@ from harness import (ADDRESS, DEVICES, MLX5_ADDRESS, gid_options, is_listening,
 from mpi import RENDEZVOUS, SMALL, MpiJob, needs_mpi
 from test_tally import UCX_PERFTEST, needs_ucx
 
-pytestmark = [pytest.mark.every_stack, pytest.mark.vendor, pytest.mark.parametrize("device", DEVICES)]
+pytestmark = [pytest.mark.every_stack, pytest.mark.vendor,
+              pytest.mark.parametrize("device", DEVICES)]
 ADDRESSES = {"rxe0": ADDRESS, "mlx5_0": MLX5_ADDRESS}
 
 
