@@ -85,6 +85,7 @@ static void events_are_printed_in_three_formats(void **state)
 			"\"address\":\"0xabc\",\"length\":2048,\"peer_memory\":null}\n");
 	assert_contains(print(FORMAT_CSV), ",reg_mr,EFAULT,on eth\\x07,1,,7,\"'=a\\x0a\"\"\",");
 	assert_contains(print(FORMAT_CSV), ",,,,0xabc,2048,,,,");
+	assert_contains(print(FORMAT_CSV), ",EFAULT address=0xabc length=2KiB");
 }
 
 int main(void)

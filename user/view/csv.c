@@ -98,7 +98,8 @@ const char *const csv_event_columns[] = {
 	"memlock_limit", "pinned_bytes", "peer_memory", "name", "object", "src", "dst", "status",
 	"reason", "vendor_err", "found_at_end",
 	"command", "opcode", "op_mod", "syndrome", "folded", "bytes", "devx",
-	"mismatch", END("this_end"), END("other_end"), "other_end.pid", "other_end.stage", NULL,
+	"mismatch", END("this_end"), END("other_end"), "other_end.pid", "other_end.stage",
+	"details", NULL,
 };
 
 const char *const csv_doctor_columns[] = {

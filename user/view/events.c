@@ -252,6 +252,16 @@ json_object *events_json(const struct rdma_event *event, const char *host)
 	return object;
 }
 
+/* Most of a failed command's arguments have no column, so one column has the text's details. */
+static void print_csv(const struct view *view, const struct rdma_event *event, json_object *object)
+{
+	char *details = format_details(event, &(struct row){ .owner = OWNER_UNKNOWN });
+
+	put_text(object, "details", details + (details[0] == ' '));
+	csv_row(view->out, NULL, object, csv_event_columns);
+	free(details);
+}
+
 void view_events(struct view *view, const struct snapshot *snapshot)
 {
 	if (!view->started && view->format == FORMAT_TEXT)
@@ -270,7 +280,7 @@ void view_events(struct view *view, const struct snapshot *snapshot)
 		if (view->format == FORMAT_JSON)
 			fprintf(view->out, "%s\n", format_object(object));
 		else
-			csv_row(view->out, NULL, object, csv_event_columns);
+			print_csv(view, &snapshot->events[i], object);
 		json_object_put(object);
 	}
 }
