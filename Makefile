@@ -182,7 +182,7 @@ build/properties: $(PROPERTY_SOURCES:%.c=build/sanitized/%.o) \
 
 # What reads recordings and traces, and all that is then printed of them.
 REPLAY_CODE := $(wildcard user/view/*.c) $(addprefix user/recording/,chrome_merge.c connections.c decode.c \
-	filter.c hosts.c input.c json_get.c reader.c replay.c)
+	encode.c filter.c hosts.c input.c json_get.c other_ends.c ports.c qp_end.c reader.c replay.c)
 COMMON_CODE := $(wildcard user/model/*.c user/model/*/*.c user/util/*.c)
 
 build/fuzzed/%.o: %.c
