@@ -51,7 +51,7 @@ static __always_inline void sq_begin(struct qp_binding *qp, bool from_the_start)
 	qp->sq_mask = BPF_CORE_READ(queue, index_mask);
 	qp->sq_shift = BPF_CORE_READ(queue, log2_elem_size);
 	/* This is read first, so that it cannot have passed the producer index. */
-	consumer = from_the_start ? 0 : sq_consumer(qp);
+	consumer = from_the_start || !times_wrs ? 0 : sq_consumer(qp);
 	first = SQ_BEGUN + (from_the_start ? 0 : sq_producer(qp));
 	time_queue(qp, first, consumer);
 	__sync_val_compare_and_swap(&qp->sq_position, position, first);
@@ -81,8 +81,7 @@ __verified_alone int sq_take_one(struct qp_binding *qp)
 	      ((position & qp->sq_mask) << qp->sq_shift);
 	op = op_of(BPF_CORE_READ(wqe, wr.opcode));
 	size = op_size(op, BPF_CORE_READ(wqe, dma.length));
-	if (times_wrs)
-		time_wqe(id.address, id.born_ns, position, op, qp->sq_mask);
+	time_wqe(id.address, id.born_ns, position, op, qp->sq_mask);
 	if (__sync_val_compare_and_swap(&qp->sq_position, position, position + 1) == position)
 		count_add(&id, op, size_bucket(size), 1, size);
 	return waiting == 1;

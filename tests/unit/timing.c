@@ -28,6 +28,7 @@ struct batch {
 static bool wr_read(struct work_request *request, __u64 address);
 static struct batch *batch_find(__u64 unused, __u64 cpu);
 
+#define TIMES_WRS
 #include "source/timing/rxe.h"
 #include "source/timing/ulp.h"
 
@@ -37,7 +38,6 @@ static struct batch *batch_find(__u64 unused, __u64 cpu);
 #define WC_SEND 0
 
 struct host host;
-const volatile bool times_wrs = true;
 
 struct wr {
 	uint64_t wr_id;

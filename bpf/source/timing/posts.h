@@ -3,7 +3,7 @@
  * Keeps each WR's time of posting until it completes, and then counts its latency. A WR that is
  * outstanding at a report is added to that interval's depth by user space, which reads `posts`.
  *
- * The maps exist only if `times_wrs` is set, so every global function begins by testing that.
+ * Only the objects that are built with TIMES_WRS have any of this, so that the others stay small.
  */
 #ifndef BPF_SOURCE_TIMING_POSTS_H
 #define BPF_SOURCE_TIMING_POSTS_H
@@ -12,10 +12,10 @@
 #include "lib/count.h"
 #include "lib/repeat.h"
 
-const volatile bool times_wrs;
-
-/* The verifier is spared the loop unless WRs are timed. */
-#define REPEAT_IF_TIMED(name, step, times) REPEAT(name, step, times_wrs ? (times) : 0)
+#ifndef TIMES_WRS
+static const bool times_wrs = false;
+#else
+static const bool times_wrs = true;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -38,12 +38,9 @@ struct {
 /* Losing the race to another CPU is fine: the lookup finds its entry. */
 __verified_alone int timed_qp_add(__u64 address, __u64 born_ns, __u64 freed, __u64 first)
 {
-	struct timed_qp timed = { .freed = freed, .first = first };
+	struct timed_qp timed = { .freed = freed, .first = first, .began_ns = bpf_ktime_get_ns() };
 	struct qp_id id = { address, born_ns };
 
-	if (!times_wrs)
-		return 0;
-	timed.began_ns = bpf_ktime_get_ns();
 	bpf_map_update_elem(&timed_qps, &id, &timed, BPF_NOEXIST);
 	return 0;
 }
@@ -90,4 +87,5 @@ static __always_inline void count_latency(const struct qp_id *id, const struct p
 	count_add(id, CELL_LATENCY + post->op, size_bucket(ns), 1, ns);
 }
 
+#endif
 #endif

@@ -10,6 +10,12 @@
 
 #include "source/timing/posts.h"
 
+#ifndef TIMES_WRS
+#define time_queue(qp, position, consumer) (void)(consumer)
+#define time_wqe(...) (void)0
+#define time_freed(...) (void)0
+#else
+
 /* WQEs are freed in three nested loops of this length. */
 #define FREE_STRIDE 32
 
@@ -22,16 +28,14 @@ static __always_inline __u64 oldest_held(const struct qp_binding *qp, __u64 posi
 
 static __always_inline void time_queue(const struct qp_binding *qp, __u64 position, __u32 consumer)
 {
-	if (times_wrs)
-		timed_qp_add(qp->id.address, qp->id.born_ns, oldest_held(qp, position, consumer),
-			     position);
+	timed_qp_add(qp->id.address, qp->id.born_ns, oldest_held(qp, position, consumer), position);
 }
 
 /* Runs that race for a WQE all come here first, so it is recorded before it can complete. */
 __verified_alone int time_wqe(__u64 address, __u64 born_ns, __u64 position, __u64 op, __u64 mask)
 {
 	struct post_key key = { { address, born_ns }, position };
-	struct timed_qp *timed = times_wrs ? timed_qp_find(&key.qp) : NULL;
+	struct timed_qp *timed = timed_qp_find(&key.qp);
 	struct post post = { .wrs = 1, .op = op };
 
 	/* A process that writes its own indices is not to fill the map. */
@@ -50,7 +54,7 @@ __verified_alone int time_wqe(__u64 address, __u64 born_ns, __u64 position, __u6
 __verified_alone int free_wqe(__u64 address, __u64 born_ns)
 {
 	struct post_key key = { .qp = { address, born_ns } };
-	struct timed_qp *timed = times_wrs ? timed_qp_find(&key.qp) : NULL;
+	struct timed_qp *timed = timed_qp_find(&key.qp);
 	const struct post *found;
 	__u64 now_ns;
 
@@ -74,9 +78,9 @@ __verified_alone int free_wqe(__u64 address, __u64 born_ns)
 	}
 	return timed->freed >= timed->to_free;
 }
-REPEAT_IF_TIMED(free_some_wqes, free_wqe, FREE_STRIDE)
-REPEAT_IF_TIMED(free_many_wqes, free_some_wqes, FREE_STRIDE)
-REPEAT_IF_TIMED(free_wqes, free_many_wqes, FREE_STRIDE)
+REPEAT(free_some_wqes, free_wqe, FREE_STRIDE)
+REPEAT(free_many_wqes, free_some_wqes, FREE_STRIDE)
+REPEAT(free_wqes, free_many_wqes, FREE_STRIDE)
 
 /* Ends the WQEs that the queue no longer holds. `has_cqe` is about the last of them. */
 static __always_inline void time_freed(const struct qp_binding *qp, __u32 consumer, bool has_cqe)
@@ -94,4 +98,5 @@ static __always_inline void time_freed(const struct qp_binding *qp, __u32 consum
 		count_untimed(timed, UNTIMED_NO_POST);
 }
 
+#endif
 #endif

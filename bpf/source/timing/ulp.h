@@ -30,7 +30,13 @@ struct wr_signal {
 };
 
 /* The includer defines this too, for a WR that wr_read() has read. */
-static void wr_read_signal(struct wr_signal *signal, __u64 address);
+static __attribute__((unused)) void wr_read_signal(struct wr_signal *signal, __u64 address);
+
+#ifndef TIMES_WRS
+#define time_post(...) (void)0
+#define time_post_done(...) (void)0
+#define time_completion(...) (void)0
+#else
 
 static __always_inline struct timed_qp *ulp_timed_qp(const struct qp_id *id)
 {
@@ -120,7 +126,7 @@ static __always_inline void wr_withdraw(struct timed_qp *timed, struct batch *ba
 /* Takes the WR at the batch's cursor, and returns nonzero if there is no other. */
 __verified_alone int time_wr(__u64 bad_wr, __u64 is_refused)
 {
-	struct batch *batch = times_wrs ? batch_find(0, bad_wr) : NULL;
+	struct batch *batch = batch_find(0, bad_wr);
 	struct work_request request;
 	struct wr_signal signal;
 	struct timed_qp *timed;
@@ -138,13 +144,11 @@ __verified_alone int time_wr(__u64 bad_wr, __u64 is_refused)
 	batch->cursor = request.next;
 	return !request.next;
 }
-REPEAT_IF_TIMED(time_some_wrs, time_wr, WR_LIST_STRIDE)
-REPEAT_IF_TIMED(time_wr_list, time_some_wrs, WR_LIST_STRIDE)
+REPEAT(time_some_wrs, time_wr, WR_LIST_STRIDE)
+REPEAT(time_wr_list, time_some_wrs, WR_LIST_STRIDE)
 
 static __always_inline void time_post(struct batch *batch, __u64 bad_wr)
 {
-	if (!times_wrs)
-		return;
 	batch->cursor = batch->first;
 	batch->posted_ns = bpf_ktime_get_ns();
 	time_wr_list(bad_wr, false);
@@ -156,8 +160,6 @@ static __always_inline void time_post_done(struct batch *batch, __u64 bad_wr, __
 	struct post_key key = { batch->qp, batch->last_wr_id };
 	struct post *post;
 
-	if (!times_wrs)
-		return;
 	batch->cursor = refused;
 	if (refused)
 		time_wr_list(bad_wr, true);
@@ -189,7 +191,7 @@ static __always_inline enum untimed post_take(struct post *post, const struct po
 __verified_alone int time_wr_completion(__u64 address, __u64 born_ns, __u64 wr_id, __u64 has_failed)
 {
 	struct post_key key = { { address, born_ns }, wr_id };
-	struct timed_qp *timed = times_wrs ? ulp_timed_qp(&key.qp) : NULL;
+	struct timed_qp *timed = ulp_timed_qp(&key.qp);
 	struct post post = {};
 	enum untimed cause;
 	__u64 now_ns;
@@ -220,8 +222,9 @@ __verified_alone int time_wr_completion(__u64 address, __u64 born_ns, __u64 wr_i
 static __always_inline void time_completion(const struct qp_id *qp, __u64 wr_id, __u32 status,
 					    __u32 opcode)
 {
-	if (times_wrs && (status || !(opcode & WC_RECV)))
+	if (status || !(opcode & WC_RECV))
 		time_wr_completion(qp->address, qp->born_ns, wr_id, status);
 }
 
+#endif
 #endif

@@ -122,7 +122,7 @@ int maps_create(struct maps **created, uint32_t max_qps, bool for_all_events)
 	maps->backlog_bytes = MAX(max_qps * sizeof(struct kernel_update), maps->ring_bytes);
 	maps->trap_counter_count = shapes[MAP_TRAP_COUNTERS].entries;
 	for (int i = 0; i < MAP_COUNT; i++)
-		maps->fds[i] = -ENODATA;
+		maps->fds[i] = -ENOENT;
 	err = make_maps(maps, 0, shapes, ARRAY_SIZE(shapes)) ?: introduce_reader(maps);
 	if (err)
 		maps_destroy(maps);

@@ -46,7 +46,7 @@ int maps_create(struct maps **maps, uint32_t max_qps, bool for_all_events);
 int maps_add_timing(struct maps *maps, uint32_t max_qps);
 bool maps_can_time(const struct maps *maps);
 void maps_destroy(struct maps *maps);
-/* The descriptor of the shared map of this name; -ENODATA if it has not been made; or -ENOENT. */
+/* The descriptor of the shared map of this name, or -ENOENT. */
 int maps_find(const struct maps *maps, const char *name);
 
 /* For QPs that existed before the BPF programs, which add and remove later ones themselves. */

@@ -236,9 +236,7 @@ int object_load_for(struct bpf_object_skeleton *skeleton, const struct maps *map
 	bpf_object__for_each_map(map, *skeleton->obj) {
 		int fd = maps_find(maps, bpf_map__name(map));
 
-		if (fd == -ENODATA)
-			bpf_map__set_autocreate(map, false);
-		else if (fd < 0)
+		if (fd < 0)
 			allocate_on_demand(map);
 		else if (!err)
 			err = bpf_map__reuse_fd(map, fd);

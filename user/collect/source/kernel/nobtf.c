@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "abi/ulp.h"
+#include "collect/source/kernel/objects.h"
 #include "host/system.h"
 #include "kernel_nobtf.skel.h"
 #include "util/util.h"
@@ -16,7 +17,6 @@ static int attach(struct kernel_nobtf_bpf *object, const struct driver *driver,
 	int err;
 
 	object->rodata->post_send_arguments += driver->extra_arguments;
-	object->rodata->times_wrs = maps_can_time(maps);
 	bpf_program__set_autoload(object->progs.post_send, wants_sends);
 	bpf_program__set_autoload(object->progs.post_send_done, wants_sends);
 	object_use_kprobes(object->obj);
@@ -35,7 +35,7 @@ void nobtf_hooks_start(struct nobtf_hooks *hooks, const struct driver *driver,
 
 	if (hooks->object || hooks->reasons)
 		return;
-	hooks->object = kernel_nobtf_bpf__open_opts(object_options());
+	hooks->object = kernel_nobtf_object_open(maps);
 	err = hooks->object ? attach(hooks->object, driver, maps, wants_sends) : -errno;
 	if (err) {
 		log_line("cannot hook %s: %s; -v says more", driver->module, strerror(-err));

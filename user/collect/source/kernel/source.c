@@ -12,6 +12,7 @@
 #include "collect/source/kernel/busy.h"
 #include "collect/source/kernel/clients.h"
 #include "collect/source/kernel/nobtf.h"
+#include "collect/source/kernel/objects.h"
 #include "collect/source/source.h"
 #include "host/bpf/object.h"
 #include "host/system.h"
@@ -95,11 +96,10 @@ static int attach(const struct kernel *self, const struct driver *driver, struct
 	object->rodata->post_send_arguments += driver->extra_arguments;
 	bpf_program__set_autoload(object->progs.rxe_cq_post_done, driver->id == RDMA_DRIVER_RXE);
 	object->rodata->hooked_ns = clock_ns();
-	object->rodata->times_wrs = maps_can_time(registry->maps);
 	bpf_program__set_autoload(object->progs.rxe_doorbell, reads_queues);
 	bpf_program__set_autoload(object->progs.rxe_complete, reads_queues);
 	bpf_program__set_autoload(object->progs.rxe_complete_done,
-				  reads_queues && object->rodata->times_wrs);
+				  reads_queues && maps_can_time(registry->maps));
 	bpf_program__set_autoload(object->progs.rxe_skip_to_end, reads_queues);
 	bpf_program__set_autoload(object->progs.post_send, sends);
 	bpf_program__set_autoload(object->progs.post_send_done, sends);
@@ -119,7 +119,7 @@ static int try_hooks(const struct kernel *self, const struct driver *driver, str
 
 	while (hook_next_method(use, self->registry->hooked_by, &method)) {
 		bool uncounted = method == HOOK_KPROBES && system_kernel_is_before(6, 7);
-		struct kernel_bpf *object = kernel_bpf__open_opts(object_options());
+		struct kernel_bpf *object = kernel_object_open(self->registry->maps);
 
 		err = object ? attach(self, driver, object, method, reads_queues) : -errno;
 		if (!err) {
