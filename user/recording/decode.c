@@ -369,7 +369,7 @@ static void get_detail(struct json_reader *json, json_object *object, const char
 		"count",    "duration_ns", "pid",   "start", "comm",	  "uid",      "user",
 		"rank",	    "container",   "pod",   "job",   "device",	  "port",     "qpn",
 		"qp_type",  "state",	   "local", "peer",  "peer_host", "this_end", "other_end",
-		"mismatch", "own_cause",   NULL,
+		"mismatch", "own_cause",   "line",  NULL,
 	};
 	static const char *const sizes[] = { "length", "bytes", "memlock_limit", "pinned_bytes",
 					     NULL };
