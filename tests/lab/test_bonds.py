@@ -12,6 +12,7 @@ import metrics
 from harness import IS_INFINIBAND, RDMASNOOP, SANITIZED, bring_up, run, wait_for
 from model import Model
 from tenants import NOBODY, PAIR
+from trees import Tree, link, write
 
 pytestmark = pytest.mark.skipif(IS_INFINIBAND, reason="these are Ethernet's")
 
@@ -96,20 +97,45 @@ def test_the_table_leaves_ethtool_alone(lab, model):
     assert not any(command.object == PFCC for command in model.log(start))
 
 
+def made_up_interface(directory, name):
+    """It passes for the real one, to rdmasnoop under the launcher that is returned too."""
+    write(directory / name, **{file: (NET / name / file).read_text().strip()
+                               for file in ("ifindex", "address")})
+    return directory / name, ["unshare", "--mount", "sh", "-c",
+                              f'mount --bind {directory} {NET} && exec "$@"', "-"]
+
+
 @pytest.mark.skipif(not HAS_STANDARD_STATISTICS, reason="ethtool has no standard statistics")
 def test_another_driver_has_the_standard_statistics(lab, model, tmp_path):
-    name = netdev_of("mlx5_0")
-    (tmp_path / name / "device").mkdir(parents=True)
-    (tmp_path / name / "device/driver").symlink_to("../newcomer")
-    for file in "ifindex", "address":
-        (tmp_path / name / file).write_text((NET / name / file).read_text())
-    launcher = ["unshare", "--mount", "sh", "-c", f'mount --bind {tmp_path} {NET} && exec "$@"',
-                "-"]
+    interface, launcher = made_up_interface(tmp_path / "net", netdev_of("mlx5_0"))
+    link(interface / "device/driver", tmp_path / "newcomer")
     snoop = lab.snoop("ports", "-j", "-d", "mlx5_0", "600", launcher=launcher, program=SANITIZED)
     model.add_faults(pauses=9, fcs=4)
     [row] = snoop.stop().rows()
     assert row["changes"] == {"rx_pause_frames": 9, "FrameCheckSequenceErrors": 4}
     assert health([row]) == [0, 4, 9]
+
+
+@pytest.mark.every_stack
+def test_a_members_traffic_is_that_of_its_physical_port(lab, model, tmp_path):
+    """The bond is made up, as a real one needs two models. Linux 5.10 has only `ethtool -S`."""
+    name, bond = netdev_of("mlx5_0"), tmp_path / "net/bond0"
+    interface, launcher = made_up_interface(bond.parent, name)
+    (interface / "device").symlink_to((NET / name / "device").resolve())
+    link(bond.parent / "other/device/driver", tmp_path / "mlx5_core")
+    write(bond / "bonding")
+    for member in interface, bond.parent / "other":
+        Tree.enslave(bond, member)
+    load = lab.workload(*PAIR)
+    snoop = lab.snoop("ports", "-j", "-d", "mlx5_0", "0.3", launcher=launcher, program=SANITIZED)
+    before = model.port()
+    load.do("chain 300")
+    snoop.next_report()
+    rows = members(snoop.stop().rows(), name)
+    for ours, theirs in ("tx_bytes", "bytes"), ("rx_packets", "rx_packets"):
+        assert sum(row[ours] or 0 for row in rows) == model.port()[theirs] - before[theirs] > 0
+    source = "OctetsTransmittedOK" if HAS_STANDARD_STATISTICS else "tx_bytes_phy"
+    assert source in rows[-1]["counters"]
 
 
 def test_a_container_reads_its_hosts_interface_and_not_its_own():
