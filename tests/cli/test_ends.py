@@ -56,6 +56,12 @@ def test_ends_that_match_narrow_the_hint(tmp_path):
     assert "MTU" not in event["hint"] and "psn" not in event["hint"]
 
 
+def test_a_later_connection_of_the_same_qps_is_not_compared(tmp_path):
+    again = {"connections": [end(2, attributes={**ATTRIBUTES, "first_rq_psn": 9})]}
+    event = failure_in(*files(tmp_path, "RETRY_EXC_ERR", {}, later=[again]))
+    assert (event["mismatch"], event["other_end"]["first_rq_psn"]) == (None, 5)
+
+
 def test_why_puts_a_time_out_down_to_the_mismatch_and_not_to_the_path(tmp_path):
     paths = files(tmp_path, "RETRY_EXC_ERR", {"first_rq_psn": 9})
     [suspect] = json.loads(output("why", "-j", *paths))["suspects"]

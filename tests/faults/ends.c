@@ -84,7 +84,7 @@ static struct ibv_qp_init_attr new_queues(void)
 	CHECK(cq);
 	return (struct ibv_qp_init_attr){ .send_cq = cq,
 					  .recv_cq = cq,
-					  .cap = { 4 * MAX_WRS, MAX_WRS, 1, 1 },
+					  .cap = { 4 * MAX_WRS, MAX_WRS, 1, 1, 0 },
 					  .qp_type = IBV_QPT_RC,
 					  .sq_sig_all = true };
 }

@@ -153,6 +153,7 @@ void comparer_report(struct comparer *comparer, struct snapshot *snapshot)
 		const struct kept_end *latest =
 			attributes_at(&comparer->attributes, qp, UINT64_MAX);
 		struct kept_end *kept = attributes_of(&comparer->attributes, qp);
+		bool is_second = kept && kept == latest && kept->was_reset;
 		struct connection *connection;
 
 		if (kept)
@@ -163,5 +164,8 @@ void comparer_report(struct comparer *comparer, struct snapshot *snapshot)
 		connection = &snapshot->connections[next++];
 		if (latest)
 			connection->attributes = latest->seen.end.attributes;
+		/* A failure in this interval may be that of the connection before. */
+		if (is_second)
+			connection->attributes.first_rq_psn = UNKNOWN;
 	}
 }

@@ -247,17 +247,17 @@ static enum finding try_unconnected(struct trial *trial)
 	return trial->other->stage == STAGE_UNCONNECTED ? CERTAIN : RULED_OUT;
 }
 
+static enum finding try_gone(struct trial *trial)
+{
+	SAY(trial, "its QP has gone, for it was destroyed or reset");
+	return trial->other->stage == STAGE_GONE ? CERTAIN : RULED_OUT;
+}
+
 static enum finding try_stage(struct trial *trial)
 {
-	static const char *const texts[STAGES] = {
-		[STAGE_UNKNOWN] = "its QP has gone, failed or is not in RTR yet",
-		[STAGE_CONNECTED] = "its QP has failed",
-		[STAGE_GONE] = "its QP has gone, for it was destroyed or reset",
-	};
-
-	if (!texts[trial->other->stage])
-		return RULED_OUT;
-	SAY(trial, "%s", texts[trial->other->stage]);
+	SAY(trial, "its QP has %s",
+	    trial->other->stage == STAGE_CONNECTED ? "failed" :
+						     "gone, failed or is not in RTR yet");
 	return POSSIBLE;
 }
 
@@ -265,14 +265,14 @@ static enum finding try_path(struct trial *trial)
 {
 	SAY(trial, "packets do not get through%s%s", trial->own->local.gid[0] ? " from " : "",
 	    trial->own->local.gid);
-	return trial->other->stage == STAGE_GONE ? RULED_OUT : POSSIBLE;
+	return POSSIBLE;
 }
 
 struct cause {
 	const char *name; /* NULL unless it is a mismatch */
 	enum finding (*try)(struct trial *trial);
-	unsigned int ops;   /* zero: it does not depend on what was posted */
 	const char *text;   /* without `try`, the cause; else its fix, if that needs saying */
+	unsigned int ops;   /* zero: it does not depend on what was posted */
 	bool is_reversed;   /* the end that is otherwise the responder is the requester */
 	bool ends_the_list; /* if it is certain, the other end is not this one's to compare with */
 };
@@ -283,7 +283,7 @@ struct cause {
 /* clang-format off */
 static const struct cause invalid_request[] = {
 	{ "remote_access", try_access, .ops = WRITES | READS | ATOMICS },
-	{ "path_mtu", try_mtu, WRITES | SENDS, .text = MTU_FIX },
+	{ "path_mtu", try_mtu, MTU_FIX, .ops = WRITES | SENDS },
 	{ "read_depth", try_no_depth, .ops = READS | ATOMICS },
 	{ "read_depth", try_depth, .ops = READS | ATOMICS },
 	{ .ops = SENDS, .text = "the message is longer than its receive buffer" },
@@ -310,25 +310,26 @@ static const struct cause own_access[] = {
 static const struct cause no_answer[] = {
 	{ "dest_qp_num", try_numbers, .ends_the_list = true },
 	{ NULL, try_unconnected, .ends_the_list = true },
+	{ .try = try_stage },
+	{ .try = try_path },
 	{ "ip_version", try_ip_version, .text = GID_FIX },
 	{ "gid_type", try_gid_type, .text = GID_FIX },
 	{ "address", .try = try_addresses },
 	{ "psn", .try = try_psns },
-	{ "path_mtu", try_mtu, READS, .text = MTU_FIX },
-	{ .try = try_stage },
-	{ .try = try_path },
+	{ "path_mtu", try_mtu, MTU_FIX, .ops = READS },
+	{ .try = try_gone },
 	{},
 };
 
 static const struct cause wrong_length[] = {
-	{ "path_mtu", try_mtu, READS, .text = MTU_FIX },
-	{ "path_mtu", try_mtu, SENDS, MTU_FIX, .is_reversed = true },
+	{ "path_mtu", try_mtu, MTU_FIX, .ops = READS },
+	{ "path_mtu", try_mtu, MTU_FIX, SENDS, .is_reversed = true },
 	{ .text = "a message was longer than the receive buffer, or than the port allows" },
 	{},
 };
 
 static const struct cause bad_response[] = {
-	{ "path_mtu", try_mtu, READS, .text = MTU_FIX },
+	{ "path_mtu", try_mtu, MTU_FIX, .ops = READS },
 	{ .text = "its opcode does not fit the request" },
 	{},
 };

@@ -41,9 +41,9 @@ extern const struct qp_attributes qp_attributes_unknown;
 struct qp_attribute {
 	const char *name;
 	size_t offset;
-	bool is_flag;
 	const char *const *words; /* by value, if it is not shown as a number; some may be NULL */
 	int32_t max;
+	bool is_flag;
 };
 
 #define QP_ATTRIBUTES (sizeof(struct qp_attributes) / sizeof(int32_t))

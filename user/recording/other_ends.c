@@ -52,10 +52,10 @@ static void take_device(struct scan *scan, struct json_reader *json, json_object
 	}
 }
 
-static bool is_same_end(const struct qp_end *end, const struct qp_identity *qp)
+static bool is_same_end(const struct qp_end *a, const struct qp_end *b)
 {
-	return !endpoint_compare(&end->local, &qp->local) &&
-	       !endpoint_compare(&end->peer, &qp->peer);
+	return !endpoint_compare(&a->local, &b->local) && !endpoint_compare(&a->peer, &b->peer) &&
+	       a->attributes.first_rq_psn == b->attributes.first_rq_psn;
 }
 
 static void close_end(struct scan *scan, struct open_end *open, uint64_t time_ns)
@@ -75,7 +75,7 @@ static void take_connection(struct scan *scan, const struct connection *now, uin
 				 .since_ns = start_ns };
 
 	if (qp_attributes_are_known(&now->attributes) && now->qp.peer.qpn != UNKNOWN) {
-		if (open && is_same_end(&open->seen->end, &now->qp)) {
+		if (open && is_same_end(&open->seen->end, &seen.end)) {
 			open->seen->end = seen.end;
 		} else {
 			if (open)

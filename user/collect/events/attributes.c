@@ -219,8 +219,7 @@ static void take_identity(struct kept_end *kept, const struct qp *qp)
 		string_copy(end->local.gid, local->gid);
 	if (end->stage == STAGE_CONNECTED)
 		end->peer = qp->identity.peer;
-	if (end->attributes.first_rq_psn != UNKNOWN && qp->psns.arrived.begun &&
-	    qp->psns.arrived.furthest != (uint32_t)end->attributes.first_rq_psn)
+	if (qp->psns.arrived.moved)
 		end->attributes.has_received = true;
 }
 
@@ -255,12 +254,14 @@ static void updated(void *context, const struct update *update)
 		kept = extension_get(&qp->extensions, attributes->slot, sizeof(*kept));
 		begin(kept, qp, false);
 	} else if (kernel && kernel->has & HAS_RESET) {
+		bool was_connected = kept->was_reset || kept->seen.end.peer.qpn != UNKNOWN;
+
 		retire(attributes, kept, kernel->time_ns);
-		begin(kept, qp, true);
+		begin(kept, qp, was_connected);
 	}
 	kept->device = qp->device;
-	if (update->kind == UPDATE_MODIFY || update->kind == UPDATE_QUERIED)
-		take_hook(attributes, kept, qp, update->kernel);
+	if (kernel && (kernel->kind == UPDATE_MODIFY || kernel->kind == UPDATE_QUERIED))
+		take_hook(attributes, kept, qp, kernel);
 	if (is_current_answer(update)) {
 		kept->seen.end.stage = stage_of(update->answer.resource.state);
 		take_answer(&kept->seen.end.attributes, qp->device, &update->answer);
