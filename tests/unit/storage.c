@@ -154,9 +154,9 @@ static void a_buffer_that_is_only_offered_counts_as_far_as_packets_show(void **s
 	post(CELL_TO_BE_READ, 5, 8 * KIB);
 	answer(10, 3000);
 	answer(5, 8 * KIB);
-	assert_int_equal(report()->io_bytes[RX], 10 * 3 * MTU);
+	assert_int_equal(report()->io_bytes[RX], 3 * MTU * 10);
 	assert_int_equal(client.row.io_bytes[TX], 40 * KIB);
-	assert_in_range(10 * 3000 + 15 * RESPONSE, row_flow(&client.row, RX).low,
+	assert_in_range(30000 + 15 * RESPONSE, row_flow(&client.row, RX).low,
 			flow_most(row_flow(&client.row, RX)));
 
 	/* What was left of those buffers does not get the last packets of odd writes. */
