@@ -14,8 +14,6 @@ from harness import ADDRESS, MLX5_ADDRESS, RDMASNOOP, replayed_rows, run, wait_f
 TOLERANCE = 0.02
 # The sizes of NVMe's capsules, which cross the wire besides fio's data.
 COMMAND, RESPONSE = 64, 16
-# No keep-alive falls within a test.
-QUIET = ["--keep-alive-tmo", 3600]
 # The mode, the block sizes and the bytes. A write of up to 4 KiB goes inside its command.
 MIXED = ("randrw", "512-128k", "8m")
 LOADS = [("randread", "512-512", "128k"), ("randwrite", "4k-4k", "1m"),
@@ -23,6 +21,13 @@ LOADS = [("randread", "512-512", "128k"), ("randwrite", "4k-4k", "1m"),
          ("randrw", "512-8k", "1m"), MIXED]
 BUSY = ("a process's I/O counts for the kernel ULP that carries it, and these are busy: "
         "[nvme_rdma], [nvmet_rdma]; see `rdmasnoop --comm nvme_rdma`")
+
+
+def connect(address, run=run):
+    """Each of fio's I/Os is then one command, and no keep-alive falls within a test."""
+    disk = nvme.connect(address, "--keep-alive-tmo", 3600, run=run)
+    run("sh", "-c", "echo 2 | tee /sys/block/nvme*/queue/nomerges")
+    return disk
 
 
 def fio_command(path, mode, sizes, *options):
@@ -100,13 +105,13 @@ def check_loads(host, disk, loads, run=run):
     pytest.param(ADDRESS, LOADS[:-1], id="rxe-other-loads", marks=pytest.mark.long)])
 def test_an_nvme_host_sees_its_bytes_without_its_target(lab, address, loads):
     with nvme.target(address):
-        check_loads(lab, nvme.connect(address, *QUIET), loads)
+        check_loads(lab, connect(address), loads)
 
 
 @pytest.mark.two_hosts
 def test_an_nvme_host_sees_its_bytes_with_the_target_on_another_host(lab, other):
     with nvme.target(MLX5_ADDRESS):
-        disk = nvme.connect(MLX5_ADDRESS, *QUIET, run=other.run)
+        disk = connect(MLX5_ADDRESS, other.run)
         try:
             check_loads(other, disk, [MIXED], other.run)
         finally:
@@ -117,7 +122,7 @@ def test_an_nvme_host_sees_its_bytes_with_the_target_on_another_host(lab, other)
 def test_every_view_has_the_bytes_once(lab):
     alone, both = lab.directory / "alone.jsonl", lab.directory / "both.jsonl"
     with nvme.target(MLX5_ADDRESS):
-        disk = nvme.connect(MLX5_ADDRESS, *QUIET)
+        disk = connect(MLX5_ADDRESS)
         recorders = [lab.snoop("record", "-o", alone, "--comm", "nvme_rdma"),
                      lab.snoop("record", "-o", both)]
         lab.snoop("serve", "--comm", "nvme_rdma", "0.25")
@@ -139,7 +144,7 @@ def test_every_view_has_the_bytes_once(lab):
 def test_a_read_that_the_target_refuses_moves_nothing(lab):
     size, beyond_the_disk = 256 * 1024, 1 << 30
     with nvme.target(MLX5_ADDRESS):
-        disk = nvme.connect(MLX5_ADDRESS, *QUIET)
+        disk = connect(MLX5_ADDRESS)
         result, rows = traced(trace_client(lab, "nvme_rdma"), lambda: run(
             "nvme", "io-passthru", disk, "--opcode=2", "--namespace-id=1", "--read",
             f"--data-len={size}", f"--cdw10={beyond_the_disk}", f"--cdw12={size // 512 - 1}",
