@@ -23,6 +23,7 @@
 #define MR_WORDS 10
 /* A request, a scsi_cmnd and what SRP puts before its ib_cqe are shorter than this together. */
 #define MAX_REQUEST_WORDS 160
+#define REQUEST_STRIDE 16
 #define DISTANCE_BITS 8
 #define DISTANCE_SLOTS 64
 
@@ -74,12 +75,22 @@ __verified_alone int is_request(__u64 address, __u32 length)
 	return is_kernel_pointer((__u64)queue) && BPF_CORE_READ(request, mq_hctx, queue) == queue;
 }
 
+/* The search is in two nested loops, which keeps verification short. */
+__verified_alone __u64 search_stride(__u64 cqe, __u32 length, __u64 first)
+{
+	for (__u64 i = 1; i <= REQUEST_STRIDE; i++)
+		if (is_request(cqe - (first + i) * sizeof(__u64), length))
+			return first + i;
+	return 0;
+}
+
 __verified_alone __u64 search_request(__u64 cqe, __u32 length)
 {
-	for (__u64 words = 1; words < MAX_REQUEST_WORDS; words++)
-		if (is_request(cqe - words * sizeof(__u64), length))
-			return words;
-	return 0;
+	__u64 words = 0;
+
+	for (__u64 first = 0; first < MAX_REQUEST_WORDS && !words; first += REQUEST_STRIDE)
+		words = search_stride(cqe, length, first);
+	return words;
 }
 
 /* Searches once for each ULP. Returns zero if there is none. */
