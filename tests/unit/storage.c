@@ -20,6 +20,7 @@ struct client {
 	struct qp qp;
 	struct io_buffers pending;
 	uint64_t packets; /* of the interval under way */
+	uint64_t sent_packets;
 	bool lacks_psns;
 	reason_set reasons;
 	struct row row; /* the latest */
@@ -56,6 +57,7 @@ static void post(uint32_t kind, uint64_t ios, uint64_t size)
 {
 	count(kind, ios, size);
 	count(OP_SEND, ios, COMMAND);
+	client.sent_packets += ios;
 }
 
 /* The target moves this much for each, and responds. */
@@ -77,6 +79,7 @@ static const struct row *report(void)
 	row->sends = row->receives = quality_judge(true, client.reasons);
 	row->rq_psns = client.lacks_psns ? (struct psn_total){} :
 					   (struct psn_total){ client.packets, true };
+	row->sq_psns = (struct psn_total){ client.sent_packets, !client.lacks_psns };
 	for (struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++)
 		if (cell->kind < OP_COUNT)
 			row_count(row, cell->kind, cell->index, cell_fresh(cell).count,
@@ -85,7 +88,7 @@ static const struct row *report(void)
 	storage_judge(qp, &client.pending, row);
 	for (size_t i = 0; i < qp->cell_count; i++)
 		qp->cells[i].reported = qp->cells[i].total;
-	client.packets = 0;
+	client.packets = client.sent_packets = 0;
 	row_merge(&client.total, row, PART_TRAFFIC, MERGE_MEMBER);
 	client.total.owner = row->owner;
 	return row;
@@ -199,6 +202,14 @@ static void uncounted_messages_leave_an_estimate(void **state)
 	answer(90, 512);
 	client.packets += 20;
 	assert_int_equal(report()->io_bytes[RX], 100 * 512);
+
+	assert_bounds(&client.row, RX, 90 * RESPONSE, 90 * RESPONSE + 110 * MTU);
+
+	/* Two commands are missed, which could have held data. */
+	post(CELL_TO_BE_READ, 8, MTU);
+	client.sent_packets += 2;
+	answer(8, MTU);
+	assert_bounds(report(), TX, 8 * COMMAND, 8 * COMMAND + 10 * MTU);
 
 	/* Other members of a group may lack any amount. */
 	client.total.owner.comm[0] = '\0';

@@ -280,6 +280,9 @@ struct flow row_flow(const struct row *row, int way)
 		return uncredited_flow(row, way, sum);
 	if (!sum.bytes && !(way == SUM_TX_BYTES ? own : theirs).is_seen)
 		return FLOW_UNSEEN;
+	/* A client's credit has room for any WRs of its own that were missed. */
+	if (rests_on_io(row, way, theirs) && !row->credit.posted[way].is_seen && !theirs.missing)
+		return flow_estimate(sum.bytes, sum.low, sum.high);
 	/* A figure that holds an estimate of its own WRs is no lower bound, whatever it lacks. */
 	if ((own.is_estimate && own.bytes) || rests_on_io(row, way, theirs))
 		return flow_estimate(sum.bytes, sum.low, flow_most(sum));

@@ -195,6 +195,18 @@ static bool estimate_by_packets(const struct io_interval *io, struct io_buffers 
 	return true;
 }
 
+/* The most that the commands which were not counted can have held. */
+static double missed_command_bytes(const struct qp *qp, const struct row *row)
+{
+	double counted = (double)row_op(row, OP_SEND)->count;
+
+	if (row->sends.accuracy == ACCURACY_EXACT)
+		return 0;
+	if (!row->sq_psns.whole || !qp->mtu)
+		return INFINITY;
+	return MAX((double)row->sq_psns.count - counted, 0) * qp->mtu;
+}
+
 static uint64_t whole_bytes(double bytes)
 {
 	return bytes < (double)FLOW_UNBOUNDED ? (uint64_t)MAX(round(bytes), 0) : FLOW_UNBOUNDED;
@@ -206,8 +218,8 @@ static void credit(struct row *row, int way, const struct io_estimate *moved, bo
 	struct flow flow = flow_exact(0);
 
 	if (moved->high > 0 || !is_counted)
-		flow = flow_estimate(whole_bytes(moved->bytes), whole_bytes(moved->low),
-				     whole_bytes(moved->high));
+		flow = flow_estimate(whole_bytes(moved->bytes), whole_bytes(floor(moved->low)),
+				     whole_bytes(ceil(moved->high)));
 	flow.missing = whole_bytes(moved->missing);
 	row->io_bytes[way] = flow.bytes;
 	row->passive = flow.bytes ? PASSIVE_YES : row->passive;
@@ -235,6 +247,7 @@ void storage_judge(const struct qp *qp, struct io_buffers *pending, struct row *
 		is_estimated = estimate_by_packets(&io, pending, moved);
 	else
 		move_unconfirmed(&io, pending, moved);
+	moved[SUM_TX_BYTES].high += missed_command_bytes(qp, row);
 	if (!is_estimated || !io.mtu || (!io.packets && !row_posted_wrs(row)))
 		*pending = (struct io_buffers){};
 	for (int way = 0; is_estimated && way < DIRECTIONS; way++)
