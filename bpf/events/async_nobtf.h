@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Reports asynchronous events and port events without BTF. It cannot see the events of kernel ULPs,
+ * Reports the asynchronous events of objects without BTF. It cannot see the events of kernel ULPs,
  * or the owner of an object other than a QP that was created before tracing.
  */
 #ifndef BPF_EVENTS_ASYNC_NOBTF_H
@@ -11,26 +11,22 @@
 #include <asm/ptrace.h>
 #include <bpf/bpf_tracing.h>
 
-__verified_alone int report_nobtf(__u64 address, __u32 kind, __u32 object)
+__verified_alone int report_nobtf(__u64 address, __u32 object)
 {
-	struct uobject_info *created = NULL;
+	struct uobject_info *created;
 	struct nobtf_event event;
 	struct raw_event *raw;
 
 	if (bpf_probe_read_kernel(&event, sizeof(event), (const void *)address))
 		return 0;
-	if (kind == RAW_EVENT_ASYNC)
-		created = made_as(uobject_of(event.element));
-	raw = raw_event_start(kind, true);
+	created = made_as(uobject_of(event.element));
+	raw = raw_event_start(RAW_EVENT_ASYNC, true);
 	if (!raw)
 		return 0;
 	if (created)
 		raw->owner = created->owner;
 	raw->device = event.device;
-	if (kind == RAW_EVENT_PORT)
-		raw->port = (__u8)event.element;
-	raw->async = (struct async_facts){ kind == RAW_EVENT_PORT ? 0 : event.element, object,
-					   event.type };
+	raw->async = (struct async_facts){ event.element, object, .type = event.type };
 	raw_event_send(raw);
 	return 0;
 }
@@ -38,31 +34,25 @@ __verified_alone int report_nobtf(__u64 address, __u32 kind, __u32 object)
 SEC("kprobe/ib_uverbs_qp_event_handler")
 int nobtf_qp_event(struct pt_regs *ctx)
 {
-	return report_nobtf(PT_REGS_PARM1(ctx), RAW_EVENT_ASYNC, ASYNC_QP);
+	return report_nobtf(PT_REGS_PARM1(ctx), ASYNC_QP);
 }
 
 SEC("kprobe/ib_uverbs_cq_event_handler")
 int nobtf_cq_event(struct pt_regs *ctx)
 {
-	return report_nobtf(PT_REGS_PARM1(ctx), RAW_EVENT_ASYNC, ASYNC_CQ);
+	return report_nobtf(PT_REGS_PARM1(ctx), ASYNC_CQ);
 }
 
 SEC("kprobe/ib_uverbs_srq_event_handler")
 int nobtf_srq_event(struct pt_regs *ctx)
 {
-	return report_nobtf(PT_REGS_PARM1(ctx), RAW_EVENT_ASYNC, ASYNC_SRQ);
+	return report_nobtf(PT_REGS_PARM1(ctx), ASYNC_SRQ);
 }
 
 SEC("kprobe/ib_uverbs_wq_event_handler")
 int nobtf_wq_event(struct pt_regs *ctx)
 {
-	return report_nobtf(PT_REGS_PARM1(ctx), RAW_EVENT_ASYNC, ASYNC_WQ);
-}
-
-SEC("kprobe/ib_dispatch_event")
-int nobtf_port_event(struct pt_regs *ctx)
-{
-	return report_nobtf(PT_REGS_PARM1(ctx), RAW_EVENT_PORT, 0);
+	return report_nobtf(PT_REGS_PARM1(ctx), ASYNC_WQ);
 }
 
 #endif

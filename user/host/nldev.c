@@ -77,6 +77,11 @@ int nldev_open(struct nldev **nldev, const char *host_root)
 	return 0;
 }
 
+const char *nldev_host_root(const struct nldev *nldev)
+{
+	return nldev->host_root;
+}
+
 void nldev_close(struct nldev *nldev)
 {
 	if (!nldev)
@@ -86,13 +91,15 @@ void nldev_close(struct nldev *nldev)
 	free(nldev);
 }
 
-static void parse_address(char *to, const struct nlattr *attribute)
+/* Returns its port. */
+static uint16_t parse_address(char *to, const struct nlattr *attribute)
 {
-	uint16_t port;
+	uint16_t port = 0;
 
 	to[0] = '\0';
 	if (attribute && mnl_attr_get_payload_len(attribute) >= sizeof(struct sockaddr_in6))
 		name_socket(to, &port, mnl_attr_get_payload(attribute));
+	return port;
 }
 
 /* NULL if the device is in our own namespace. */
@@ -180,7 +187,9 @@ static void parse_resource(void *item, const struct attributes *attributes)
 	resource->length = reply_number(attributes, RDMA_NLDEV_ATTR_RES_MRLEN);
 	resource->thread = reply_number(attributes, RDMA_NLDEV_ATTR_RES_PID);
 	string_copy(resource->kernel_name, reply_text(attributes, RDMA_NLDEV_ATTR_RES_KERN_NAME));
-	parse_address(resource->local_address, attributes->of[RDMA_NLDEV_ATTR_RES_SRC_ADDR]);
+	resource->port_space = reply_number(attributes, RDMA_NLDEV_ATTR_RES_PS);
+	resource->local_port = parse_address(resource->local_address,
+					     attributes->of[RDMA_NLDEV_ATTR_RES_SRC_ADDR]);
 	parse_address(resource->peer_address, attributes->of[RDMA_NLDEV_ATTR_RES_DST_ADDR]);
 }
 

@@ -40,6 +40,8 @@ struct nldev_resource {
 	char kernel_name[KERNEL_NAME_SIZE];
 	char local_address[INET6_ADDRSTRLEN];
 	char peer_address[INET6_ADDRSTRLEN];
+	uint16_t local_port;
+	uint16_t port_space;
 };
 
 struct nldev_resources {
@@ -88,6 +90,7 @@ struct nldev_page {
 /* Returns -ENODEV if the kernel has no RDMA core loaded. `host_root` may be NULL. */
 int nldev_open(struct nldev **nldev, const char *host_root);
 void nldev_close(struct nldev *nldev);
+const char *nldev_host_root(const struct nldev *nldev);
 
 /* Whether each device is seen only from its own network namespace. */
 bool nldev_is_exclusive(struct nldev *nldev);

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Failed completions. They are counted in a QP's cells, and logged at each report. */
 #include <infiniband/verbs.h>
+#include <rdma/ib_user_ioctl_verbs.h>
 #include <sys/param.h>
 
+#include "collect/events/causes.h"
 #include "collect/events/events.h"
 #include "collect/registry/cells.h"
 #include "model/names.h"
@@ -12,30 +14,6 @@
 #define GATHER_NS (500 * NS_PER_MS)
 /* A driver flushes before the call that asks for it returns. */
 #define DRAIN_NS NS_PER_SECOND
-
-/* What the status itself says. Those with `by_peer` follow the peer's name. */
-static const struct {
-	bool by_peer;
-	const char *text;
-} causes[] = {
-	[IBV_WC_LOC_LEN_ERR] = { false,
-				 "a message was longer than the receive buffer, or than the port allows" },
-	[IBV_WC_LOC_QP_OP_ERR] = { false,
-				   "a WR does not suit this QP: its opcode, scatter list or inline size" },
-	[IBV_WC_LOC_PROT_ERR] = { false,
-				  "a local buffer is not inside the MR that its lkey names, or that MR is another PD's or not writable" },
-	[IBV_WC_LOC_ACCESS_ERR] = { true,
-				    "wrote with immediate data to memory that it may not write" },
-	[IBV_WC_REM_INV_REQ_ERR] = { true,
-				     "refused a request: its QP does not allow that operation, or the message is longer than its receive buffer" },
-	[IBV_WC_REM_ACCESS_ERR] = { true,
-				    "refused access to its memory: the rkey is wrong or stale, the range is outside that MR, or the MR lacks the remote access flag" },
-	[IBV_WC_REM_OP_ERR] = { true, "failed at its own end; its completion there says why" },
-	[IBV_WC_RETRY_EXC_ERR] = { true,
-				   "acknowledged nothing through all the retries: its QP has gone, failed or is not in RTR yet, or packets do not get through" },
-	[IBV_WC_RNR_RETRY_EXC_ERR] = { true,
-				       "had no receive posted through all the RNR retries; post receives sooner, or raise rnr_retry (7 never gives up)" },
-};
 
 static bool is_port_down(struct registry *registry, const struct qp *qp)
 {
@@ -47,21 +25,46 @@ static bool is_port_down(struct registry *registry, const struct qp *qp)
 	return state != UNKNOWN && state != PORT_ACTIVE;
 }
 
-static void hint(struct registry *registry, struct rdma_event *event, const struct qp *qp,
-		 uint32_t status)
+/* Whether the counts of the interval under way may lack a WR that the QP posted. */
+static bool may_miss_posts(const struct registry *registry, const struct qp *qp)
 {
-	char peer[ENDPOINT_NAME_SIZE];
+	const struct coverage *sends = &qp->sends;
 
-	if (status >= ARRAY_SIZE(causes) || !causes[status].text)
-		return;
-	name_endpoint(peer, &qp->identity.peer);
-	if (causes[status].by_peer)
-		rdma_event_hint(event, "the peer %s%s", peer, peer[0] ? " " : "");
-	rdma_event_hint(event, "%s", causes[status].text);
-	if (status == IBV_WC_RETRY_EXC_ERR && qp->identity.local.gid[0])
-		rdma_event_hint(event, " from %s", qp->identity.local.gid);
-	if (status == IBV_WC_RETRY_EXC_ERR && is_port_down(registry, qp))
-		rdma_event_hint(event, "; this port is down");
+	return qp->created_ns == LONG_AGO || !sends->sees_all || !sends->since_ns ||
+	       sends->since_ns > qp->ready_ns || sends->standing || sends->reasons ||
+	       sends->unread_entries || sends->sampled ||
+	       registry->maps->state->lost[LOSS_COUNTS_MAP];
+}
+
+static void find_posts(const struct qp *qp, struct completion_facts *facts)
+{
+	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
+		if (cell->kind == CELL_MISSED && cell->total.count)
+			facts->posts_known = false;
+		else if (cell_is_sent(cell) && cell->total.count)
+			facts->longest[cell->kind] =
+				MAX(facts->longest[cell->kind], MAX(bucket_max(cell->index), 1));
+	}
+}
+
+static struct completion_facts facts_of(struct event_log *event_log, struct qp *qp, uint32_t status,
+					uint64_t time_ns)
+{
+	const struct qp_history *history = history_of(event_log, qp);
+	struct completion_facts facts = {
+		.status = status,
+		.mtu = qp->mtu,
+		.is_datagram = verbs_is_datagram(qp->type),
+		.is_rxe = qp->device && qp->device->driver == RDMA_DRIVER_RXE,
+		.port_down =
+			status == IBV_WC_RETRY_EXC_ERR && is_port_down(event_log->registry, qp),
+		.gid_lost =
+			history->gid_lost_ns > qp->epoch.began_ns && history->gid_lost_ns < time_ns,
+		.posts_known = !history->has_unseen_posts,
+	};
+
+	find_posts(qp, &facts);
+	return facts;
 }
 
 static struct rdma_event *add(struct event_log *event_log, const struct qp *qp, uint64_t time_ns,
@@ -79,10 +82,11 @@ static struct rdma_event *add(struct event_log *event_log, const struct qp *qp, 
 	return &item->event;
 }
 
-static struct rdma_event *add_failure(struct event_log *event_log, const struct qp *qp,
-				      uint32_t index, uint64_t count, uint64_t time_ns)
+static struct rdma_event *add_failure(struct event_log *event_log, struct qp *qp, uint32_t index,
+				      uint64_t count, uint64_t time_ns)
 {
 	uint32_t status = cell_status(index);
+	struct completion_facts facts = facts_of(event_log, qp, status, time_ns);
 	struct rdma_event *event =
 		add(event_log, qp, time_ns, "completion_error", name_of_status(status), count);
 
@@ -90,7 +94,7 @@ static struct rdma_event *add_failure(struct event_log *event_log, const struct 
 		return NULL;
 	rdma_event_add(event, "status", DETAIL_NUMBER, status);
 	rdma_event_add(event, "vendor_err", DETAIL_NUMBER, index >> ERROR_STATUS_BITS);
-	hint(event_log->registry, event, qp, status);
+	hint_completion(event, &facts);
 	return event;
 }
 
@@ -105,9 +109,11 @@ static void add_cell_failure(struct event_log *event_log, struct qp *qp, const s
 		rdma_event_add(event, "found_at_end", DETAIL_FLAG, true);
 }
 
-static void add_flushes(struct event_log *event_log, const struct qp *qp,
+static void add_flushes(struct event_log *event_log, struct qp *qp,
 			const struct qp_history *history)
 {
+	struct completion_facts facts =
+		facts_of(event_log, qp, STATUS_FLUSHED, history->flushes_ns);
 	struct failure cause = cells_latest_failure(qp, false);
 	/* After their cause, and after all that has been printed while they waited. */
 	uint64_t time_ns = MAX(MAX(history->flushes_ns, cause.time_ns), event_log->closed_ns);
@@ -126,10 +132,10 @@ static void add_flushes(struct event_log *event_log, const struct qp *qp,
 	if (!event)
 		return;
 	rdma_event_add(event, "status", DETAIL_NUMBER, STATUS_FLUSHED);
-	if (caused)
+	if (caused || history->async_error_ns > qp->epoch.began_ns)
 		rdma_event_hint(event, "these only follow from this QP's %s",
-				name_of_status(cause.status));
-	else
+				caused ? name_of_status(cause.status) : history->async_error);
+	else if (!hint_lost_gid(event, &facts))
 		rdma_event_hint(
 			event,
 			"the QP had failed, with no other completion seen to say why; look for an async event here, or an error at the peer");
@@ -139,6 +145,8 @@ void describe_completions(struct event_log *event_log, struct qp *qp, uint64_t n
 {
 	struct qp_history *history = history_of(event_log, qp);
 
+	if (qp->ready_ns || cells_have_posts(qp) || cells_latest_failure(qp, false).time_ns)
+		history->has_unseen_posts |= may_miss_posts(event_log->registry, qp);
 	for (const struct qp_cell *cell = qp->cells; cell < qp->cells + qp->cell_count; cell++) {
 		if (cell->kind != CELL_ERROR || !cell_fresh(cell).count)
 			continue;

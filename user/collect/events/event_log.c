@@ -11,11 +11,18 @@
 #define MAX_EVENTS 32768
 /* A command's raw event follows its QP's update with few other events between. */
 #define MAX_SEARCHED 256
+/* An event that repeats is held until it has paused for this long, or for two seconds in all. */
+#define REPEAT_PAUSE_NS (250 * NS_PER_MS)
+#define MAX_HELD_NS (2 * NS_PER_SECOND)
+/* Each can read all of /proc, and enter every network namespace. */
+#define LOOK_UPS_PER_SECOND 2
+#define MAX_LOOK_UPS 32
 
 void event_log_init(struct event_log *event_log, struct registry *registry,
 		    enum events_wanted wanted, uint32_t limit)
 {
 	*event_log = (struct event_log){ .registry = registry, .wanted = wanted };
+	event_log->look_ups = token_bucket_new(LOOK_UPS_PER_SECOND, MAX_LOOK_UPS, clock_ns());
 	folds_init(&event_log->folds, limit);
 }
 
@@ -71,7 +78,9 @@ static bool is_folded(struct event_log *event_log, const struct event_meta *meta
 struct logged_event *event_log_add(struct event_log *event_log, const struct event_meta *meta,
 				   const char *name, const char *error)
 {
-	if (!is_wanted(event_log, meta, error) || is_folded(event_log, meta, name, error))
+	bool is_trouble = error || !strcmp(name, "lost");
+
+	if (!is_wanted(event_log, meta, is_trouble) || is_folded(event_log, meta, name, error))
 		return NULL;
 	/* The last half of the room is kept for failures. */
 	if (event_log->count >= (error ? MAX_EVENTS : MAX_EVENTS / 2)) {
@@ -79,6 +88,39 @@ struct logged_event *event_log_add(struct event_log *event_log, const struct eve
 		return NULL;
 	}
 	return append(event_log, meta, name, error);
+}
+
+static struct logged_event *find_subject(struct event_log *event_log, const struct event_meta *meta,
+					 uint64_t object)
+{
+	for (size_t back = 1; back <= event_log->count && back <= MAX_SEARCHED; back++) {
+		struct logged_event *item = &event_log->items[event_log->count - back];
+
+		if (item->latest_ns && item->subject.object == object &&
+		    item->meta.owner == meta->owner && item->meta.device == meta->device &&
+		    item->meta.port == meta->port)
+			return item;
+	}
+	return NULL;
+}
+
+struct logged_event *event_log_add_repeat(struct event_log *event_log,
+					  const struct event_meta *meta, const char *name,
+					  const char *error, struct event_subject subject)
+{
+	struct logged_event *item = find_subject(event_log, meta, subject.object);
+
+	if (item && item->subject.type == subject.type) {
+		item->event.count++;
+		item->latest_ns = meta->time_ns;
+		return NULL;
+	}
+	item = event_log_add(event_log, meta, name, error);
+	if (item) {
+		item->subject = subject;
+		item->first_ns = item->latest_ns = meta->time_ns;
+	}
+	return item;
 }
 
 struct logged_event *event_log_find(struct event_log *event_log, uint32_t thread, const char *name,
@@ -159,10 +201,20 @@ static int compare_times(const void *first, const void *second)
 	return COMPARE(a->meta.time_ns, b->meta.time_ns) ?: COMPARE(a->serial, b->serial);
 }
 
+/* An owner that has ended is about to be freed. */
+static bool may_repeat(const struct logged_event *item, uint64_t now_ns)
+{
+	return item->latest_ns && (item->event.count > 1 || item->subject.comes_in_bursts) &&
+	       now_ns < item->latest_ns + REPEAT_PAUSE_NS &&
+	       now_ns < item->first_ns + MAX_HELD_NS && item->meta.owner &&
+	       !item->meta.owner->ended;
+}
+
 void event_log_close(struct event_log *event_log, struct snapshot *snapshot, uint64_t now_ns,
 		     bool last)
 {
 	uint64_t wall_ns = ns_of(snapshot->time);
+	size_t held = 0;
 
 	if (!event_log->wanted)
 		return;
@@ -174,10 +226,17 @@ void event_log_close(struct event_log *event_log, struct snapshot *snapshot, uin
 	for (size_t i = 0; i < event_log->count; i++) {
 		struct logged_event *item = &event_log->items[i];
 
+		if (!last && may_repeat(item, now_ns)) {
+			/* It is then printed after all that was printed while it waited. */
+			item->meta.time_ns = MAX(item->meta.time_ns, now_ns);
+			item->serial = held;
+			event_log->items[held++] = *item;
+			continue;
+		}
 		complete(event_log, item);
 		item->event.time = timespec_of(wall_ns - now_ns + item->meta.time_ns);
 		snapshot_add_event(snapshot, &item->event);
 	}
-	event_log->count = 0;
+	event_log->count = held;
 	event_log->closed_ns = now_ns;
 }

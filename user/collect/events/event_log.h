@@ -5,6 +5,7 @@
 
 #include "abi/raw_event.h"
 #include "collect/registry/update.h"
+#include "util/token_bucket.h"
 
 /* A flood of like events, which is folded into one count each second. */
 struct fold {
@@ -53,11 +54,22 @@ struct event_meta {
 	bool is_count;	 /* it stands for several already, and is never folded */
 };
 
+/* What an event that can repeat is about, besides its owner, device and port. */
+struct event_subject {
+	uint64_t object;
+	uint32_t type;
+	bool comes_in_bursts; /* so that even the first is held back for the rest */
+};
+
 struct logged_event {
 	struct rdma_event event;
 	struct event_meta meta;
 	struct qp_id qp; /* zero: none */
 	size_t serial;
+	struct event_subject subject;
+	/* Of the events that it counts. Both are zero unless it has a subject. */
+	uint64_t first_ns;
+	uint64_t latest_ns;
 };
 
 struct event_log {
@@ -68,6 +80,7 @@ struct event_log {
 	struct logged_event *items;
 	size_t count;
 	uint64_t dropped;
+	struct token_bucket look_ups; /* of addresses on the host, for hints */
 	/* As of the latest report. */
 	uint64_t closed_ns;
 	uint64_t lost_raw_events;
@@ -80,12 +93,19 @@ void event_log_clear(struct event_log *event_log);
 /* NULL if it is not wanted, or has been folded. `error` may be NULL. Earlier events may move. */
 struct logged_event *event_log_add(struct event_log *event_log, const struct event_meta *meta,
 				   const char *name, const char *error);
+/* Likewise, but if the subject's latest event is the same, that counts it, and this gives NULL. */
+struct logged_event *event_log_add_repeat(struct event_log *event_log,
+					  const struct event_meta *meta, const char *name,
+					  const char *error, struct event_subject subject);
 /* Returns the thread's latest event of that name since `since_ns`, or NULL. */
 struct logged_event *event_log_find(struct event_log *event_log, uint32_t thread, const char *name,
 				    uint64_t since_ns);
 void logged_event_set_qp(struct logged_event *item, const struct qp *qp);
 
-/* Moves the events to a snapshot that is otherwise complete, and that was closed at `now_ns`. */
+/*
+ * Moves the events to a snapshot that is otherwise complete, and that was closed at `now_ns`. One
+ * that may still be repeating stays for the next.
+ */
 void event_log_close(struct event_log *event_log, struct snapshot *snapshot, uint64_t now_ns,
 		     bool last);
 

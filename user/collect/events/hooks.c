@@ -9,7 +9,7 @@
 #include "util/text.h"
 #include "util/util.h"
 
-/* How many IDs, and threads, the connection manager's hooks can track without BTF. */
+/* How many IDs, and threads, the connection manager's hooks can track. */
 #define MAX_CM_IDS 16384
 
 enum need {
@@ -23,7 +23,8 @@ struct hook {
 	struct bpf_link **link;
 	const char *module;
 	enum need need;
-	const char *events; /* NULL: it only adds to others */
+	const char *events;	  /* NULL: it only adds to others */
+	struct bpf_link **better; /* if this has been attached, the hook is not needed */
 };
 
 static void note_missing(struct hooks_missing *missing, const char *events)
@@ -39,9 +40,9 @@ static bool applies(const struct hook *hook, const struct registry *registry)
 	       system_has_module(hook->module);
 }
 
-#define HOOK(name, ...)                                              \
-	{                                                            \
-		object->progs.name, &object->links.name, __VA_ARGS__ \
+#define HOOK(name, ...)                                                         \
+	{                                                                       \
+		.program = object->progs.name, &object->links.name, __VA_ARGS__ \
 	}
 
 /* Returns whether it loaded. */
@@ -54,16 +55,28 @@ static bool attach(struct async_bpf *object, const struct registry *registry, bo
 		HOOK(srq_event, "ib_uverbs", WITH_BTF, "async"),
 		HOOK(wq_event, "ib_uverbs", WITH_BTF, "async"),
 		HOOK(kernel_qp_event, "ib_core", WITH_BTF, NULL),
-		HOOK(port_event, "ib_core", WITH_BTF, "port"),
 		HOOK(cm_event, "rdma_cm", WITH_BTF, "cm"),
 		HOOK(cm_reject, "rdma_cm", WITH_BTF, "cm"),
 		HOOK(nobtf_qp_event, "ib_uverbs", WITHOUT_BTF, "async"),
 		HOOK(nobtf_cq_event, "ib_uverbs", WITHOUT_BTF, "async"),
 		HOOK(nobtf_srq_event, "ib_uverbs", WITHOUT_BTF, "async"),
 		HOOK(nobtf_wq_event, "ib_uverbs", WITHOUT_BTF, "async"),
-		HOOK(nobtf_port_event, "ib_core", WITHOUT_BTF, "port"),
-		HOOK(nobtf_cm_done, "rdma_ucm", WITHOUT_BTF, "cm"),
-		HOOK(nobtf_cm_begun, "rdma_ucm", WITHOUT_BTF, "cm"),
+		HOOK(port_event, "ib_core", EITHER_WAY, "port"),
+		HOOK(gid_event, "ib_core", EITHER_WAY, "port"),
+		HOOK(gid_added, "ib_core", EITHER_WAY, NULL),
+		HOOK(gid_removed, "ib_core", EITHER_WAY, NULL),
+		HOOK(removal_event, "ib_uverbs", EITHER_WAY, NULL),
+		HOOK(device_removed, "ib_uverbs", EITHER_WAY, NULL),
+		HOOK(devx_event, "mlx5_ib", EITHER_WAY, NULL),
+		/* Each return is hooked before its entry. */
+		HOOK(cm_done, "rdma_ucm", WITH_BTF, NULL),
+		HOOK(nobtf_cm_done, "rdma_ucm", EITHER_WAY, "cm", &object->links.cm_done),
+		HOOK(cm_begun, "rdma_ucm", EITHER_WAY, "cm"),
+		HOOK(ulp_bind_done, "rdma_cm", EITHER_WAY, NULL),
+		HOOK(ulp_resolve_done, "rdma_cm", EITHER_WAY, NULL),
+		HOOK(ulp_bind_begun, "rdma_cm", EITHER_WAY, NULL),
+		HOOK(ulp_resolve_begun, "rdma_cm", EITHER_WAY, NULL),
+		HOOK(ulp_id_created, "rdma_cm", EITHER_WAY, NULL),
 		HOOK(firmware, "mlx5_core", EITHER_WAY, "firmware"),
 	};
 	bool loaded;
@@ -73,13 +86,16 @@ static bool attach(struct async_bpf *object, const struct registry *registry, bo
 			hook->program,
 			applies(hook, registry) && (extras || hook->events) &&
 				(hook->need != WITH_BTF || system_module_has_btf(hook->module)));
-	if (!registry->has_btf) {
-		bpf_map__set_max_entries(object->maps.cm_routes, MAX_CM_IDS);
-		bpf_map__set_max_entries(object->maps.cm_commands, MAX_CM_IDS);
-	}
+	bpf_map__set_max_entries(object->maps.cm_ids, MAX_CM_IDS);
+	bpf_map__set_max_entries(object->maps.cm_commands, MAX_CM_IDS);
+	object->rodata->has_btf = registry->has_btf;
+	object->rodata->has_mlx5_btf = registry->has_btf && system_module_has_btf("mlx5_ib");
+	object->rodata->reports_cm_events = !bpf_program__autoload(object->progs.cm_event);
 	*missing = (struct hooks_missing){};
 	loaded = !object_load(object->skeleton, registry->maps);
 	for (const struct hook *hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++) {
+		if (hook->better && *hook->better)
+			continue;
 		if (loaded && bpf_program__autoload(hook->program))
 			*hook->link = bpf_program__attach(hook->program);
 		if (!*hook->link && applies(hook, registry))
