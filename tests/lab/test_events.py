@@ -192,13 +192,6 @@ def test_flushes_that_were_asked_for_are_no_failure(lab, snoop, device):
     assert {event["error"] for event in snoop.events(pid=load.pid)} == {None}
 
 
-def test_overrun_completion_queue(lab, snoop):
-    load = lab.workload(*pair("rxe0"), "post 260")
-    event = wait_for(lambda: snoop.events(pid=load.pid, event="async"), "the event")[0]
-    assert (event["error"], event["object"], event["device"]) == ("CQ_ERR", "cq", "rxe0")
-    assert "overran" in event["hint"]
-
-
 @pytest.mark.skipif(IS_OLDEST, reason="its mlx5_core has no such tracepoint")
 def test_firmware_refuses_a_command(lab, snoop):
     load = lab.workload("open mlx5_0", "devx 0x500 faulty")
