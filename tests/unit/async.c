@@ -32,9 +32,8 @@ static void a_refused_request_has_the_causes_that_its_wrs_allow(void **state)
 			"in flight than it allows, or an atomic's address");
 	assert_contains(HINT(REM_INV_REQ_ERR, .longest[OP_WRITE] = 255), "MTU differs");
 	assert_contains(HINT(REM_INV_REQ_ERR, .longest[OP_WRITE] = 255), "a send is longer");
-	assert_contains(
-		HINT(REM_INV_REQ_ERR, .is_rxe = true, .posts_known = true),
-		"this QP refused a send: the peer's path MTU");
+	assert_contains(HINT(REM_INV_REQ_ERR, .is_rxe = true, .posts_known = true),
+			"this QP refused a send: the peer's path MTU");
 }
 
 static void a_wrong_length_blames_a_wr_only_if_one_was_long_enough(void **state)

@@ -19,12 +19,20 @@ struct interval_qp {
 	bool held_over;
 };
 
+static void release_qp(void *context, struct qp *qp)
+{
+	const struct interval *interval = context;
+	struct interval_qp *state = qp->extensions.of[interval->slot];
+
+	analysis_clear(&state->analysis);
+}
+
 void interval_init(struct interval *interval, struct inventory *inventory, struct sources *sources,
 		   struct event_log *event_log)
 {
 	*interval = (struct interval){ inventory, sources, .event_log = event_log };
-	interval->slot =
-		registry_observe(&inventory->registry, (struct observer){ .context = interval });
+	interval->slot = registry_observe(&inventory->registry,
+					  (struct observer){ interval, .release_qp = release_qp });
 }
 
 /* Returns how much `*total` has grown. */

@@ -2,7 +2,10 @@
 /* Turns a QP's counts and PSNs for one interval into the figures of its row. */
 #include "collect/analysis/analysis.h"
 
+#include <stdlib.h>
+
 #include "model/names.h"
+#include "util/util.h"
 
 static void add_counts(struct row *row, const struct qp *qp)
 {
@@ -42,7 +45,9 @@ void analysis_judge(struct qp *qp, struct qp_analysis *analysis, const struct in
 	add_reasons(&row->sends, sends_judge(qp, &analysis->backlog, facts, row));
 	add_reasons(&row->receives, receives_judge(qp, &analysis->arrivals, facts, row));
 	add_reasons(&row->receives, passive_judge(qp, &analysis->early_packets, row));
-	storage_judge(qp, &analysis->pending_io, row);
+	if (qp->sends.registers_io && !analysis->pending_io)
+		analysis->pending_io = must_alloc(sizeof(*analysis->pending_io));
+	storage_judge(qp, analysis->pending_io, row);
 	row_drop_uncertain(row);
 	protocol_judge(qp, row);
 	stall_judge(qp, &analysis->stall, row, facts->closing_ns, facts->now_ns);
@@ -53,4 +58,9 @@ void analysis_reported(struct qp *qp, const struct interval_facts *facts)
 	accuracy_reported(qp, facts->now_ns);
 	psn_counter_reported(&qp->psns.sent, facts->closing_ns);
 	psn_counter_reported(&qp->psns.arrived, facts->closing_ns);
+}
+
+void analysis_clear(struct qp_analysis *analysis)
+{
+	free(analysis->pending_io);
 }

@@ -62,7 +62,7 @@ struct qp_analysis {
 	struct backlog backlog;
 	struct arrivals arrivals;
 	double early_packets; /* of receives that were counted before their PSNs were read */
-	struct io_buffers pending_io; /* whose packets have not arrived */
+	struct io_buffers *pending_io; /* a storage client's, whose packets have not arrived */
 	struct stall_state stall;
 };
 
@@ -74,8 +74,9 @@ void analysis_judge(struct qp *qp, struct qp_analysis *analysis, const struct in
 		    struct row *row);
 /* Moves on to the next interval, whether or not the QP was judged. */
 void analysis_reported(struct qp *qp, const struct interval_facts *facts);
+void analysis_clear(struct qp_analysis *analysis);
 
-/* The rest are the steps of those two. */
+/* The rest are the steps of judging and moving on. */
 
 struct quality accuracy_of_sends(const struct qp *qp, const struct interval_facts *facts);
 struct quality accuracy_of_receives(const struct qp *qp, const struct interval_facts *facts);
