@@ -69,5 +69,7 @@ def test_text_of_failures_alone(lab):
     assert re.fullmatch(r"\d\d:\d\d:\d\d\.\d{3}", time) and re.fullmatch(r"took=[\d.]+[um]s", took)
     sender, receiver = (end["qpn"] for end in load.ends)
     assert cells == [str(load.pid), r"\x1b[2Jx", "rxe0/1", str(sender), "modify_qp", "EINVAL",
-                     "INIT->RTR", f"peer=?:{receiver}"]
+                     "INIT->RTR", "attr_mask=0x129181", "mtu=1024", "rq_psn=1000",
+                     "max_dest_rd_atomic=16", "min_rnr_timer=12", "ah_port_num=1",
+                     f"peer=?:{receiver}"]
     assert hint.split()[:5] == "hint: RoCE needs a GRH,".split()
