@@ -107,8 +107,12 @@ int gid_added(struct pt_regs *ctx)
 static __always_inline __u64 gid_attributes_at(__u64 table, __u32 index)
 {
 	__u64 locks = bpf_core_type_size(struct mutex) + bpf_core_type_size(rwlock_t);
-	__u64 entries = word_at(table + sizeof(__u64) + ((locks + 7) & ~7ULL));
+	__u64 after_locks = table + sizeof(__u64) + ((locks + 7) & ~7ULL);
+	__u64 entries = word_at(after_locks);
 
+	/* Newer kernels have a 32-bit mask there, and then the array itself. */
+	if (!is_kernel_pointer(entries))
+		entries = after_locks + sizeof(__u64);
 	return word_at(entries + index * sizeof(__u64)) + sizeof(__u64) +
 	       bpf_core_type_size(struct work_struct);
 }

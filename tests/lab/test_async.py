@@ -126,7 +126,7 @@ def test_rxe_fails_the_receive_too(lab, snoop):
     pair = Pair(lab, "rxe0", mtu=512)
     assert STATUSES[pair.ask("send", 16384)] == "REM_INV_REQ_ERR"
     hint = snoop.event(pid=pair.pid, qpn=pair.receiver, error="REM_INV_REQ_ERR")["hint"]
-    assert "MTU" in hint and not hint.startswith("the peer 192")
+    assert "MTU" in hint and "this QP refused" in hint
 
 
 def test_a_qps_wrs_rule_causes_out(lab, snoop):
