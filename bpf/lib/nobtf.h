@@ -11,9 +11,9 @@
  *   ib_qp_attr           as struct peeked_attributes
  *   ib_gid_attr          as struct peeked_gid
  *   ib_event             as struct nobtf_event
- *   ib_gid_table         a size, a mutex and an rwlock, then its entries' addresses in one of two
- * ways ib_gid_table_entry   a kref and a work_struct, then an ib_gid_attr rdma_cm_id three
- * pointers, then its event handler
+ *   ib_gid_table         a size, a mutex and an rwlock, then an array or a pointer to one
+ *   ib_gid_table_entry   a kref and a work_struct, then an ib_gid_attr
+ *   rdma_cm_id           three pointers, then its event handler
  *
  * Any other field is searched for. source/kernel_nobtf.bpf.c proves what it assumes of WRs and
  * completions, and discovery/targets.h that qp_type follows qp_num as it always has.
