@@ -234,8 +234,9 @@ def memory_cases(device, files):
         yield case("rereg_mr", "EINVAL", "REMOTE_WRITE needs", access=REMOTE_WRITE)
         yield case("rereg_mr", "EFAULT", "is mapped read-only", prot=1)
     if device == "mlx5_0" and not IS_OLDEST:
-        yield case("reg_mr", "EOPNOTSUPP", "does not support on-demand paging",
-                   access=LOCAL_WRITE | ON_DEMAND)
+        # Linux 6.1's errno has other causes too.
+        outcome = ("EOPNOTSUPP", "on-demand paging") if KERNEL > (6, 1) else ("EINVAL", None)
+        yield case("reg_mr", *outcome, access=LOCAL_WRITE | ON_DEMAND)
 
 
 def object_cases():
