@@ -191,14 +191,15 @@ def test_what_is_not_timed(lab):
 
     load = lab.workload("open rxe0", "create rc post 16", "connect")
     wait_for(lambda: not has_map(), "the maps of earlier tests to go")
-    table = lab.snoop("-d", "rxe0", "60")
+    table = lab.snoop("-j", "-d", "rxe0", "60")
     hist = ["hist", "--of", "latency", "-j", "-p", load.pid]
     ring = lab.snoop(*hist, "--source", "ring")
     assert not has_map()
     probed = lab.snoop(*hist, *(["--source", "probe"] if HAS_BTF else []))
     assert has_map()
     load.do("sends 3")
-    table.stop()
+    assert {tuple(row["latency_reasons"]) for row in table.stop().rows(pid=load.pid)} == {
+        ("timing_not_asked",)}
     for snoop, reason in (ring, "data_path_not_hooked"), (probed, "rxe_queue_not_read"):
         [row] = snoop.stop().rows()
         assert (row["accuracy"], row["reasons"], row["wrs"]) == ("unseen", [reason], None)

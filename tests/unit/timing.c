@@ -255,6 +255,21 @@ static void a_stuck_qp_has_a_depth_in_each_interval(void **unused)
 	assert_int_equal(posts_held(), 0);
 }
 
+static void an_older_qp_may_be_stuck_until_a_later_wr_completes(void **unused)
+{
+	rig.qp.created_ns = LONG_AGO;
+	rig.qp.type = QP_TYPE_RC;
+	pass(100);
+	report(0);
+	assert_int_equal(latency_quality_of_means(&rig.latency).accuracy, ACCURACY_ESTIMATED);
+	assert_int_equal(latency_quality_of_counts(&rig.latency).accuracy, ACCURACY_EXACT);
+	post(1);
+	pass(20);
+	complete(1);
+	report(0);
+	expect(1, 20, 20, 0);
+}
+
 static void a_wr_may_complete_just_before_the_maps_are_read(void **unused)
 {
 	post(1);
@@ -548,6 +563,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(each_signaled_wr_of_a_list_is_timed),
 		TEST(a_stuck_qp_has_a_depth_in_each_interval),
+		TEST(an_older_qp_may_be_stuck_until_a_later_wr_completes),
 		TEST(a_wr_may_complete_just_before_the_maps_are_read),
 		TEST(an_unsignaled_wr_may_have_a_signaled_ones_wr_id),
 		TEST(a_qp_may_signal_all_wrs),

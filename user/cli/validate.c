@@ -197,7 +197,7 @@ static struct trace_wants wants_of(const struct options *options)
 	bool control = all || options->table_view == TABLE_CONTROL || sort >= COLUMN_MRS;
 	bool stalls = all || options->table_view == TABLE_STALLS ||
 		      (sort >= COLUMN_OUT && sort <= COLUMN_LAST_ERROR);
-	bool latency = all || options->table_view == TABLE_LATENCY || column_is_of_latency(sort);
+	bool latency = options->table_view == TABLE_LATENCY || column_is_of_latency(sort);
 
 	switch (options->command) {
 	case COMMAND_EVENTS:
@@ -211,6 +211,7 @@ static struct trace_wants wants_of(const struct options *options)
 					     .outstanding = true,
 					     .connections = true,
 					     .latency = true,
+					     .kernel_timing = true,
 					     .origins = true,
 					     .events = EVENTS_ALL };
 	case COMMAND_WHY:
@@ -223,17 +224,21 @@ static struct trace_wants wants_of(const struct options *options)
 					     .mrs = control,
 					     .outstanding = stalls,
 					     .latency = true,
+					     .kernel_timing = true,
 					     .events = EVENTS_FAILURES };
 	case COMMAND_HIST:
 		return (struct trace_wants){ .sends = !is_of_owners(options),
 					     .calls = is_of_owners(options),
-					     .latency = options->measure == MEASURE_LATENCY };
+					     .latency = options->measure == MEASURE_LATENCY,
+					     .kernel_timing = options->measure == MEASURE_LATENCY };
 	default:
 		return (struct trace_wants){ .sends = true,
 					     .calls = control,
 					     .mrs = control,
 					     .outstanding = stalls,
-					     .latency = latency,
+					     .latency = all || latency,
+					     .kernel_timing =
+						     latency || options->command == COMMAND_SERVE,
 					     .connections = options->command == COMMAND_SERVE };
 	}
 }

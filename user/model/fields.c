@@ -240,7 +240,9 @@ static enum accuracy of_depth(const struct row *row)
 
 static enum accuracy of_latency(const struct row *row)
 {
-	return mean_latency_ns(row) ? of_depth(row) : ACCURACY_UNSEEN;
+	if (!mean_latency_ns(row))
+		return ACCURACY_UNSEEN;
+	return of_timing(row) == ACCURACY_EXACT ? ACCURACY_EXACT : of_depth(row);
 }
 
 /* For a field that is derived, or that means something only before or after merging. */

@@ -58,7 +58,8 @@ bool latency_is_busy(const struct latency *latency)
 
 bool latency_is_idle(const struct latency *latency)
 {
-	return latency && !latency_is_busy(latency) && latency->quality.accuracy == ACCURACY_EXACT;
+	return latency && !latency_is_busy(latency) &&
+	       latency_quality_of_counts(latency).accuracy == ACCURACY_EXACT;
 }
 
 static bool is_polled(const struct latency *latency)
@@ -72,6 +73,8 @@ struct quality latency_quality_of_counts(const struct latency *latency)
 
 	if (latency)
 		quality = latency->quality;
+	if (quality.reasons == REASON(depth_unproven))
+		return quality_judge(true, 0);
 	/* With an estimate in it, a figure is no lower bound. */
 	if (quality.accuracy == ACCURACY_PARTIAL && is_polled(latency))
 		quality.accuracy = ACCURACY_ESTIMATED;
@@ -92,7 +95,7 @@ static bool is_mostly_chance(const struct latency *latency)
 
 struct quality latency_quality_of_means(const struct latency *latency)
 {
-	struct quality quality = latency_quality_of_counts(latency);
+	struct quality quality = latency ? latency->quality : latency_quality_of_counts(NULL);
 
 	if (quality.accuracy != ACCURACY_UNSEEN && is_mostly_chance(latency))
 		return quality_judge(false, REASON(too_few_sightings));

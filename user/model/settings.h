@@ -43,9 +43,11 @@ struct trace_wants {
 	bool mrs; /* with `calls`: what owners hold, and kernel ULPs' polls */
 	bool outstanding;
 	bool origins;
-	bool connections;	   /* with `sends` and `outstanding` */
-	bool latency;		   /* with `sends` */
-	bool ucx;		   /* with `sends` */
+	bool connections;   /* with `sends` and `outstanding` */
+	bool latency;	    /* with `sends` */
+	bool kernel_timing; /* with `latency`: also where that costs the job, in the kernel's hooks
+			     */
+	bool ucx;	    /* with `sends` */
 	enum events_wanted events; /* with `calls` */
 };
 

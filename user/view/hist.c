@@ -109,14 +109,15 @@ static void print_registrations(const struct view *view, const struct row *row)
 		      &control->buckets[view->measure]);
 }
 
-static void print_times(const struct view *view, const struct latency *latency, enum op op)
+static void print_times(const struct view *view, const struct row *row, enum op op)
 {
+	const struct latency *latency = row->latency;
 	const struct histogram *times = &latency->ops[op];
 	uint64_t resolved = histogram_count_to(times, SIZE_BUCKETS);
 	char mean[UNITS_SIZE], period[UNITS_SIZE];
 
 	column_format(mean, times->sum ? (double)times->sum / (double)times->count : UNKNOWN,
-		      latency_quality_of_means(latency).accuracy, UNIT_NANOSECONDS, 1);
+		      field_accuracy(row, FIELD_LATENCY), UNIT_NANOSECONDS, 1);
 	fprintf(view->out, "%s: %s%" PRIu64 " completion%s, mean %s\n", name_of_op(op),
 		column_mark(latency_quality_of_counts(latency).accuracy), times->count,
 		times->count == 1 ? "" : "s", mean);
@@ -144,7 +145,7 @@ void hist_print_latency(const struct view *view, const struct row *row)
 	}
 	for (int op = 0; op < OP_COUNT; op++)
 		if (latency->ops[op].count)
-			print_times(view, latency, op);
+			print_times(view, row, op);
 }
 
 void hist_print_row(const struct view *view, const struct row *row)

@@ -55,7 +55,7 @@ static int timing_start(void **started, struct registry *registry,
 	struct timing *self;
 	int err = 0;
 
-	if (!settings->wants.latency)
+	if (!settings->wants.kernel_timing)
 		return 0;
 	self = must_alloc(sizeof(*self));
 	*self = (struct timing){ .registry = registry, .settings = settings };
@@ -178,7 +178,9 @@ static bool timing_report(void *context, struct qp *qp, const struct row *row, r
 	(void)lost;
 	if (qp->binding.user && (!qp->device || qp->device->driver != RDMA_DRIVER_RXE))
 		return false;
-	if (qp->binding.user && !self->registry->maps->state->reads_rxe_queues)
+	if (!self)
+		latency->quality = quality_judge(false, REASON(timing_not_asked));
+	else if (qp->binding.user && !self->registry->maps->state->reads_rxe_queues)
 		latency->quality = quality_judge(false, why_unread(self));
 	else
 		tally_report(tally_of(self, qp), qp, row, self->span, latency);

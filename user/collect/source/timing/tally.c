@@ -97,6 +97,13 @@ static bool presumed_wrongly(const struct tally *tally, const struct qp *qp)
 	       qp->epoch.serial == 1;
 }
 
+/* A ULP's queue cannot be read. Its earlier WRs are known to be done once a later one is. */
+static bool may_await_earlier_wrs(const struct tally *tally, const struct qp *qp)
+{
+	return !qp->binding.user && qp->created_ns == LONG_AGO && qp->epoch.serial == 1 &&
+	       !verbs_is_datagram(qp->type) && !tally->cell_count && !was_emptied_since(qp, 0);
+}
+
 static void report_cells(struct tally *tally, struct latency *latency)
 {
 	bool discards = tally->is_mismatched || latency->quality.accuracy == ACCURACY_UNSEEN;
@@ -130,6 +137,8 @@ void tally_report(struct tally *tally, const struct qp *qp, const struct row *ro
 			reasons |= untimed_reasons[cause];
 	if (tally->timed.unrecorded > MAX(tally->timed.completed_ns, tally->timed.freed))
 		reasons |= REASON(tracking_map_full);
+	if (may_await_earlier_wrs(tally, qp))
+		reasons |= REASON(depth_unproven);
 	tally->is_mismatched |= presumed_wrongly(tally, qp);
 	if (tally->is_mismatched)
 		reasons |= REASON(wr_id_shared);
