@@ -105,6 +105,7 @@ READER_FLAGS := -fno-strict-aliasing -Wno-unknown-pragmas -Wno-unused-parameter 
 READER_UNITS := connections latency ring stalls jobs devx_commands devx_search
 
 build/sanitized/tests/reader/%.o build/fuzzed/tests/reader/%.o: WARNINGS += $(READER_FLAGS)
+$(addsuffix /tests/unit/timing.o,build/sanitized $(OUT)): WARNINGS += -fno-strict-aliasing
 $(addprefix build/unit/,$(READER_UNITS)): $(READER_SOURCES:%.c=build/sanitized/%.o)
 
 build/sanitized/rdmasnoop: $(SANITIZED)

@@ -39,12 +39,13 @@ HAS_BTF = Path("/sys/kernel/btf/ib_core").exists()
 # Whether the RDMA modules' structures differ from the kernel's own: scripts/lab --vendor.
 IS_VENDOR = os.environ.get("LAB_STACK") == "vendor"
 # See "What older kernels lack" in docs/install.md.
+KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 IS_OLDEST = os.uname().release.startswith("5.10.")
 # Its kretprobes follow one call for each CPU. With more threads in uverbs commands at once, such as
 # a job's and two tools' DEVX queries, some calls are reported as lost. No traffic is.
 MISSES_RETURNS = IS_OLDEST
 # Of kprobes, which are all that can count kernel ULPs without module BTF.
-MISSES_GO_UNCOUNTED = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 7)
+MISSES_GO_UNCOUNTED = KERNEL < (6, 7)
 # Only reached by a test that is failing; emulation on a busy machine is slow.
 PATIENCE = int(os.environ.get("PATIENCE", 90))
 socket.setdefaulttimeout(PATIENCE)

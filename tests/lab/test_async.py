@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import DEVICES, GID_INDEX, HAS_BTF, SANITIZED, TOP, run, wait_for
+from harness import DEVICES, GID_INDEX, HAS_BTF, KERNEL, SANITIZED, TOP, run, wait_for
 
 pytestmark = [pytest.mark.every_kernel, pytest.mark.every_stack, pytest.mark.vendor]
 
@@ -122,6 +122,7 @@ def test_path_mtus_that_differ(lab, snoop, device):
 
 
 @pytest.mark.skipif(not HAS_BTF, reason="rxe's completions are unseen")
+@pytest.mark.skipif(KERNEL <= (6, 1), reason="its rxe answers that send with REM_OP_ERR")
 def test_rxe_fails_the_receive_too(lab, snoop):
     pair = Pair(lab, "rxe0", mtu=512)
     assert STATUSES[pair.ask("send", 16384)] == "REM_INV_REQ_ERR"

@@ -323,9 +323,11 @@ def test_every_view(lab, model):
     load.do("devx-pairs 1", "devx-fail pair=2", "devx-close pair=2")
     qpn = load.ends[4]["qpn"]
     assert events.event(qpn=qpn, event="completion_error", error="REM_ACCESS_ERR")["devx"]
+    # A QP that has an SRQ gets this as it fails.
+    assert events.event(qpn=qpn, event="async")["name"] == "QP_LAST_WQE_REACHED"
     assert [(event["event"], event.get("to")) for event in events.stop().events(qpn=qpn)
-            if not event["error"]] == [("create_qp", None), ("modify_qp", "INIT"),
-                                       ("modify_qp", "RTR"), ("modify_qp", "RTS"),
-                                       ("destroy_qp", None)]
+            if not event["error"] and event["event"] != "async"] == [
+        ("create_qp", None), ("modify_qp", "INIT"), ("modify_qp", "RTR"), ("modify_qp", "RTS"),
+        ("destroy_qp", None)]
     # The other tools' queries are no events.
     assert {event["pid"] for event in events.reports()} == {load.pid}

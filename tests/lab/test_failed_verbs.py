@@ -1,19 +1,17 @@
 """Verbs calls that fail for real (tests/faults/verbs.c), each with its arguments and its hint."""
 import collections
 import errno
-import os
 from pathlib import Path
 
 import pytest
 
 import harness
-from harness import (DEVICES, GID_INDEX, IS_INFINIBAND, IS_OLDEST, RDMASNOOP, SANITIZED, TOP, run,
-                     wait_for)
+from harness import (DEVICES, GID_INDEX, IS_INFINIBAND, IS_OLDEST, KERNEL, RDMASNOOP, SANITIZED,
+                     TOP, run, wait_for)
 from tenants import CGROUPS, inside
 
 pytestmark = [pytest.mark.every_kernel, pytest.mark.every_stack, pytest.mark.vendor]
 PROGRAM = TOP / "build/faults/verbs"
-KERNEL = tuple(map(int, os.uname().release.split(".")[:2]))
 INIT, RTR, RTS = 1, 2, 3
 UC, UD, RAW_PACKET = 3, 4, 8
 QP_QKEY, QP_PATH_MTU, QP_TIMEOUT, QP_ALT_PATH, QP_MIN_RNR_TIMER = (

@@ -8,10 +8,10 @@ from harness import RDMASNOOP, replay, run, wait_for
 from metrics import page, total
 from screen import Screen
 
-# In the middle of the bucket from 2^25 ns, and long beside what emulation adds.
-DELAY = 0.048
-PEAK = 1 << 25
-WRS = 120
+# In the middle of the bucket from 2^27 ns. A busy host adds some 8 ms to each delay.
+DELAY = 0.2
+PEAK = 1 << 27
+WRS = 30
 
 
 def delayed(lab, model, *commands):
@@ -87,13 +87,13 @@ def test_metrics(lab, model):
 def test_top_and_the_table_show_them(lab, model):
     load = delayed(lab, model, "name slow", "create rc post 64", "connect")
     load.begin("repeat 100000 sends 1")
-    figures = r"~[01]\.\d\d +~[3-6]\d\.\dms"
+    figures = r"~[01]\.\d\d +~[12]\d\dms"
     table = lab.snoop("--view", "latency", "-p", load.pid)
     wait_for(lambda: re.search(figures, table.out.read_text()), "the table's figures")
     assert "estimated by polling" in " ".join(table.stop().out.read_text().split())
     with Screen(lab.directory, RDMASNOOP, "top", "-p", load.pid, size=(80, 40)) as screen:
         wait_for(lambda: re.search(figures, screen.text()), "top's figures")
         screen.press("Enter", "Enter")
-        wait_for(lambda: re.search(r"send: ~\d+ completions, mean ~[3-6]\d\.\dms", screen.text()),
+        wait_for(lambda: re.search(r"send: ~\d+ completions, mean ~[12]\d\dms", screen.text()),
                  "the QP's latency")
         print(screen.text())

@@ -244,8 +244,10 @@ const char *column_format(char cell[UNITS_SIZE], double value, enum accuracy acc
 		units_bit_rate(text, value / (unit == UNIT_PEAK ? 1 : seconds));
 	else if (unit == UNIT_SIZE || unit == UNIT_SIZE_PER_WR)
 		units_size(text, value);
-	else if (unit == UNIT_SECONDS || unit == UNIT_NANOSECONDS)
-		units_time(text, value / (unit == UNIT_SECONDS ? 1 : NS_PER_SECOND));
+	else if (unit == UNIT_SECONDS)
+		units_time(text, value);
+	else if (unit == UNIT_NANOSECONDS)
+		units_time(text, value / NS_PER_SECOND);
 	else if (unit == UNIT_TIME_AVERAGE)
 		units_count(text, value / NS_PER_SECOND / seconds);
 	else

@@ -92,6 +92,7 @@ const char *const csv_port_columns[] = {
 	end ".mtu", end ".first_sq_psn", end ".first_rq_psn", end ".gid_type", end ".remote_access", \
 	end ".max_rd_atomic", end ".max_dest_rd_atomic"
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): END joins literals on purpose. */
 const char *const csv_event_columns[] = {
 	"time", "host", "event", "error", "hint", "count", "duration_ns", OWNER, "user", QP,
 	"from", "to", "gid_index", "gid_type", "address", "length", "access", "dmabuf",
@@ -101,6 +102,7 @@ const char *const csv_event_columns[] = {
 	"mismatch", END("this_end"), END("other_end"), "other_end.pid", "other_end.stage",
 	"details", NULL,
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 const char *const csv_doctor_columns[] = {
 	"time", "host", "check", "subject", "status", "detail", "fix", NULL,
