@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "collect/events/verbs/hint.h"
@@ -313,8 +314,12 @@ static const char *cgroup_hint(int root, const char *cgroups, const char *verb, 
 static void the_fullest_cgroup_is_named(void **state)
 {
 	char top[] = "/tmp/cgroups-XXXXXX", command[64];
-	int root = root_open(mkdtemp(top));
+	int root;
 
+	/* QEMU 7.2, which runs the arm64 build, does not pass this call on. */
+	if (syscall(SYS_openat2, -1, NULL, NULL, 0) && errno == ENOSYS)
+		skip();
+	root = root_open(mkdtemp(top));
 	put_cgroup(top, "", "", "");
 	put_cgroup(top, "/a", "mlx5_10 hca_object=1\\nmlx5_1 hca_handle=max hca_object=90\\n",
 		   "mlx5_1 hca_handle=2 hca_object=90\\n");

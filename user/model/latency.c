@@ -75,6 +75,7 @@ struct quality latency_quality_of_counts(const struct latency *latency)
 		quality = latency->quality;
 	if (quality.reasons == REASON(depth_unproven))
 		return quality_judge(true, 0);
+	quality.reasons &= ~REASON(depth_unproven);
 	/* With an estimate in it, a figure is no lower bound. */
 	if (quality.accuracy == ACCURACY_PARTIAL && is_polled(latency))
 		quality.accuracy = ACCURACY_ESTIMATED;
