@@ -332,6 +332,8 @@ def test_rdma_cgroup(lab, snoop, device):
         assert "allows hca_handle=1 on this device, and all are in use" in event["hint"]
     finally:
         lab.close()
+        # If a cgroup is removed with a limit set, Linux panics when the device is later removed.
+        (parent / "rdma.max").write_text(f"{device} hca_handle=max hca_object=max")
         for directory in parent / "job", parent:
             directory.rmdir()
         if not had_controller:
