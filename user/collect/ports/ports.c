@@ -286,6 +286,7 @@ static void warn_of_cache(const struct ports *ports)
 				"they will move in steps, unless you lower hw_counters/lifespan");
 }
 
+/* Not while tracing: in `top` the message would stay, and take the room of the histograms. */
 static void warn_of_period(const struct ports *ports)
 {
 	const struct port_settings *settings = ports->sources.settings;
@@ -293,7 +294,7 @@ static void warn_of_period(const struct ports *ports)
 
 	for (size_t i = 0; i < ports->count; i++)
 		uses_ethtool |= bond_uses_ethtool(ports->readers[i]);
-	if (uses_ethtool && !settings->health_period_ns &&
+	if (uses_ethtool && ports->devices == &ports->own_devices && !settings->health_period_ns &&
 	    settings->interval_ns < INTERFACE_PERIOD_NS)
 		log_line("pauses and link errors are read only once a second, and count in the "
 			 "interval of that reading");
