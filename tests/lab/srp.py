@@ -21,7 +21,9 @@ def log_in():
 
 @contextlib.contextmanager
 def disk():
-    run("modprobe", "-a", "ib_srpt", "ib_srp", "target_core_iblock", "sd_mod", "brd")
+    run("modprobe", "-a", "ib_srpt", "target_core_iblock", "sd_mod", "brd")
+    # Else a command would carry the last 8 KiB of a write that the block layer has split.
+    run("modprobe", "ib_srp", "use_imm_data=0")
     if not os.path.ismount(CONFIGFS):
         run("mount", "-t", "configfs", "configfs", CONFIGFS)
     guid = Path("/sys/class/infiniband/rxe0/ports/1/gids/0").read_text().strip().split(":", 4)[4]
