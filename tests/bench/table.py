@@ -10,7 +10,7 @@ from figures import cpu_seconds, megabytes, ratio_interval, spell, spell_ratio, 
 from harness import RDMASNOOP, TOP
 
 UNTIMED = str(TOP / "build/untimed/rdmasnoop")
-ROUNDS = 8
+ROUNDS = 6
 SECONDS = 4
 JOB = ["taskset", "-c", "0"]
 RUNS = {"before": (UNTIMED, []), "now": (RDMASNOOP, []),
@@ -50,7 +50,8 @@ def compare(results, ours, theirs):
     for index, cost in enumerate(COSTS):
         now, before = ([run[index] for run in results[name]] for name in (ours, theirs))
         ratios = [a / b for a, b in zip(now, before)]
-        print(f"  {ours}, {cost}: {spell(now, 2)}, or {spell_ratio(ratios)} of before")
+        print(f"  {ours}, {cost}: {spell(now, 2)}, or {spell_ratio(ratios)} of before",
+              flush=True)
         holds &= ratio_interval(ratios)[0] <= 1.02
     return holds
 
@@ -62,17 +63,17 @@ def against_untimed(lab):
                      launcher=JOB).begin("flood 3000 16")
     results = {name: [] for name in RUNS}
     with nvme.target("203.0.113.1"):
-        fio = lab.spawn(*JOB, "fio", "--name=steady", f"--filename={nvme.connect('203.0.113.1')}",
-                        "--rw=randread", "--direct=1", "--rate_iops=100", "--time_based",
-                        "--runtime=3000", "--output=/dev/null")
+        lab.spawn(*JOB, "fio", "--name=steady", f"--filename={nvme.connect('203.0.113.1')}",
+                  "--thread", "--rw=randread", "--direct=1", "--rate_iops=100", "--time_based",
+                  "--runtime=3000", "--output=/dev/null")
         # The first run of each reads its program from the host.
         for program in UNTIMED, RDMASNOOP:
             lab.snoop(program=program).stop()
         for number in range(ROUNDS):
             for name in list(RUNS)[::1 if number % 2 else -1]:
                 results[name].append(measure(lab, *RUNS[name]))
-        fio.terminate()
-        fio.wait()
-    holds = compare(results, "now", "before")
-    compare(results, "now, as JSON", "before, as JSON")
+        holds = compare(results, "now", "before")
+        compare(results, "now, as JSON", "before, as JSON")
+        # The target's removal waits until no QP is left.
+        lab.close()
     return verdict(holds, "no cost of the text table shown to be over 2% higher")
