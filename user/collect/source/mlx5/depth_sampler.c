@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "collect/source/mlx5/latency_estimator.h"
+#include "collect/source/source.h"
 #include "util/thread.h"
 #include "util/token_bucket.h"
 #include "util/util.h"
@@ -26,8 +27,6 @@ static const struct pace_limits for_histograms = { 100000, 0.1 };
 /* Once no queue has moved for this long, the rounds slow down, or stop if none has WRs. */
 #define QUIET_NS (5 * NS_PER_SECOND)
 #define QUIET_PERIOD_NS (50 * NS_PER_MS)
-/* A QP can be sampled before its update is applied. After this long, that update was lost. */
-#define ORPHAN_AGE_NS (10 * NS_PER_SECOND)
 
 struct sampled_qp {
 	struct qp_id id; /* first, for the index */
@@ -226,8 +225,7 @@ void depth_sampler_collect(struct depth_sampler *self, const struct registry *re
 		qp->is_unknown = !latency_estimator_take(&qp->estimator, &qp->closed);
 		if (latency_is_busy(&qp->closed))
 			qp->closed.poll_period_ns = period_ns;
-		if (registry_find_id(registry, &qp->id) ||
-		    qp->id.born_ns + ORPHAN_AGE_NS > self->before_ns)
+		if (registry_find_id(registry, &qp->id) || !source_is_orphan(&qp->id))
 			continue;
 		index_remove(&self->by_id, qp);
 		LIST_REMOVE(qp, link);
