@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The causes that a completion's hint offers, and the counting of events that repeat. */
+/* The causes that a completion's hint offers, events that repeat, and events that come late. */
 #include <infiniband/verbs.h>
 
 #include "collect/events/causes.h"
@@ -73,6 +73,8 @@ static int start(void **state)
 	rig->maps.state = &rig->state;
 	rig->registry.maps = &rig->maps;
 	event_log_init(&rig->log, &rig->registry, EVENTS_ALL, 500);
+	rig->log.slot = registry_observe(
+		&rig->registry, (struct observer){ &rig->log, .updated = describe_update });
 	return 0;
 }
 
@@ -143,6 +145,105 @@ static void a_flapping_link_keeps_its_order(void **state)
 	assert_string_equal(counts_at(*state, 5, false), "x2x1x1");
 }
 
+#define QP_ADDRESS 0x1000
+#define DEVICE_INDEX 1
+
+static void change_qp(struct rig *rig, uint64_t ms, enum update_kind kind, uint32_t qpn)
+{
+	struct kernel_update record = {
+		.kind = kind,
+		.has = HAS_IDENTITY,
+		.time_ns = ms * NS_PER_MS,
+		.binding = { .id.address = QP_ADDRESS, .type = QP_TYPE_RC },
+		.device = DEVICE_INDEX,
+		.kernel_name = "ulp",
+		.qpn = qpn,
+	};
+	struct update update;
+
+	assert_true(update_from_record(&update, &record, sizeof(record)));
+	registry_apply(&rig->registry, &update);
+}
+
+static void create_and_destroy(struct rig *rig, uint64_t ms, uint32_t qpn, bool is_devx)
+{
+	struct device *device = LIST_FIRST(&rig->registry.devices.list);
+
+	if (!device) {
+		device = must_alloc(sizeof(*device));
+		*device = (struct device){ .info.index = DEVICE_INDEX,
+					   .listed = true,
+					   .wanted = true };
+		LIST_INSERT_HEAD(&rig->registry.devices.list, device, link);
+	}
+	/* So that the registry has no maps to bind the QP to. */
+	rig->registry.maps = NULL;
+	change_qp(rig, ms, UPDATE_CREATE, qpn);
+	LIST_FIRST(&rig->registry.qps)->identity.is_devx = is_devx;
+	change_qp(rig, ms, UPDATE_DESTROY, qpn);
+	rig->registry.maps = &rig->maps;
+}
+
+/* Returns the QPN of the event that is printed for it, or zero if none is. */
+static int64_t qpn_of_event(struct rig *rig, uint64_t ms, struct async_facts facts)
+{
+	struct snapshot snapshot = { .time.tv_sec = 100 };
+	int64_t qpn = 0;
+
+	describe_async(&rig->log, &(struct raw_event){ .kind = RAW_EVENT_ASYNC,
+						       .time_ns = ms * NS_PER_MS,
+						       .device = DEVICE_INDEX,
+						       .kernel_name = "ulp",
+						       .async = facts });
+	event_log_close(&rig->log, &snapshot, ms * NS_PER_MS, false);
+	for (size_t i = 0; i < snapshot.event_count; i++)
+		if (!strcmp(snapshot.events[i].name, "async"))
+			qpn = snapshot.events[i].qp.local.qpn;
+	snapshot_clear(&snapshot);
+	registry_remove_ended(&rig->registry);
+	return qpn;
+}
+
+static void an_event_during_its_qps_destruction_names_that_qp(void **state)
+{
+	const struct async_facts refusal = { QP_ADDRESS, ASYNC_QP, .type = IBV_EVENT_QP_REQ_ERR };
+	struct rig *rig = *state;
+
+	create_and_destroy(rig, 10, 7, false);
+	assert_int_equal(qpn_of_event(rig, 11, refusal), 7);
+	/* A report has come between. */
+	assert_int_equal(rig->registry.count, 0);
+	assert_int_equal(qpn_of_event(rig, 12, refusal), 7);
+	create_and_destroy(rig, 20, 8, false);
+	assert_int_equal(qpn_of_event(rig, 21, refusal), 8);
+	assert_int_equal(qpn_of_event(rig, 5000, refusal), UNKNOWN);
+}
+
+static void an_eqe_during_a_devx_qps_destruction_is_not_dropped(void **state)
+{
+	struct async_facts eqe = { 7, ASYNC_EQE, .type = EQE_ACCESS_ERROR };
+	struct rig *rig = *state;
+
+	create_and_destroy(rig, 10, 7, true);
+	create_and_destroy(rig, 10, 8, false);
+	assert_int_equal(qpn_of_event(rig, 11, eqe), 7);
+	assert_int_equal(qpn_of_event(rig, 12, eqe), 7);
+	/* The core reports this one's. */
+	eqe.address = 8;
+	assert_int_equal(qpn_of_event(rig, 13, eqe), 0);
+}
+
+static void a_destroyed_qp_is_forgotten_with_its_owner(void **state)
+{
+	const struct async_facts eqe = { 7, ASYNC_EQE, .type = EQE_ACCESS_ERROR };
+	struct rig *rig = *state;
+
+	create_and_destroy(rig, 10, 7, true);
+	LIST_FIRST(&rig->registry.qps)->owner->ended = true;
+	assert_int_equal(qpn_of_event(rig, 11, eqe), 7);
+	assert_int_equal(qpn_of_event(rig, 12, eqe), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -154,6 +255,12 @@ int main(void)
 		cmocka_unit_test_setup_teardown(an_endless_overrun_is_printed_in_the_end, start,
 						finish),
 		cmocka_unit_test_setup_teardown(a_flapping_link_keeps_its_order, start, finish),
+		cmocka_unit_test_setup_teardown(an_event_during_its_qps_destruction_names_that_qp,
+						start, finish),
+		cmocka_unit_test_setup_teardown(an_eqe_during_a_devx_qps_destruction_is_not_dropped,
+						start, finish),
+		cmocka_unit_test_setup_teardown(a_destroyed_qp_is_forgotten_with_its_owner, start,
+						finish),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

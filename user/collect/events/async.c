@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Asynchronous events of QPs, CQs, SRQs, WQs, ports and devices. */
 #include <infiniband/verbs.h>
+#include <sys/param.h>
 
 #include "collect/events/causes.h"
 #include "collect/events/events.h"
@@ -58,25 +59,27 @@ static struct logged_event *add(struct event_log *event_log, const struct event_
 	return item;
 }
 
-void describe_qp_event(struct event_log *event_log, struct qp *qp, uint32_t type,
+void describe_qp_event(struct event_log *event_log, const struct event_qp *about, uint32_t type,
 		       const struct async_kind *own_kind, uint64_t time_ns)
 {
-	struct async_facts facts = { .address = (uintptr_t)qp, .type = type };
+	struct async_facts facts = { .address = (uint64_t)about->identity.serial, .type = type };
+	struct event_meta meta = { about->owner, about->device, MAX(about->identity.port, 0),
+				   .time_ns = time_ns };
 	struct async_kind kind = own_kind ? *own_kind : kind_of(type);
-	struct qp_history *history = history_of(event_log, qp);
-	struct event_meta meta = meta_of_qp(qp, time_ns);
 	struct logged_event *item = add(event_log, &meta, "async", &facts, kind);
+	struct qp *qp = registry_find_id(event_log->registry, &about->id);
 
-	if (kind.hint) {
-		history->async_error = kind.name;
-		history->async_error_ns = time_ns;
+	if (qp && kind.hint) {
+		history_of(event_log, qp)->async_error = kind.name;
+		history_of(event_log, qp)->async_error_ns = time_ns;
 	}
 	if (!item)
 		return;
-	logged_event_set_qp(item, qp);
+	item->qp = about->id;
+	item->event.qp = about->identity;
 	rdma_event_add_text(&item->event, "object", "qp");
 	if (type == IBV_EVENT_QP_REQ_ERR)
-		hint_refused_request(&item->event, qp->mtu);
+		hint_refused_request(&item->event, about->mtu);
 }
 
 static void describe_object_event(struct event_log *event_log, const struct raw_event *raw)
@@ -110,17 +113,34 @@ static void describe_port_event(struct event_log *event_log, const struct raw_ev
 		add(event_log, &meta, "port", facts, kind);
 }
 
+static bool has_address(const struct event_qp *qp, const void *facts)
+{
+	return qp->id.address == ((const struct async_facts *)facts)->address;
+}
+
+static bool find_qp(const struct event_log *event_log, const struct raw_event *raw,
+		    struct event_qp *found)
+{
+	const struct qp *live =
+		registry_find_live(event_log->registry, qp_key_of_address(raw->async.address));
+	const struct event_qp *destroyed =
+		destroyed_find(&event_log->destroyed, raw->time_ns, has_address, &raw->async);
+
+	if (live || destroyed)
+		*found = live ? event_qp_of(live) : *destroyed;
+	return live || destroyed;
+}
+
 void describe_async(struct event_log *event_log, const struct raw_event *raw)
 {
-	struct qp *qp =
-		registry_find_live(event_log->registry, qp_key_of_address(raw->async.address));
+	struct event_qp qp;
 
 	if (raw->kind == RAW_EVENT_PORT)
 		describe_port_event(event_log, raw);
 	else if (raw->async.object == ASYNC_EQE)
 		mlx5_describe_eqe(event_log, raw);
-	else if (qp)
-		describe_qp_event(event_log, qp, raw->async.type, NULL, raw->time_ns);
+	else if (raw->async.object == ASYNC_QP && find_qp(event_log, raw, &qp))
+		describe_qp_event(event_log, &qp, raw->async.type, NULL, raw->time_ns);
 	else
 		describe_object_event(event_log, raw);
 }

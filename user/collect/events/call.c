@@ -356,6 +356,8 @@ void describe_update(void *context, const struct update *update)
 	note_handle(history_of(event_log, update->qp), update);
 	if (update->kind == UPDATE_MODIFY)
 		note_change(history_of(event_log, update->qp), update);
+	if (update->kind == UPDATE_DESTROY)
+		destroyed_add(&event_log->destroyed, update->qp, update->time_ns);
 	if (update->kind <= UPDATE_DESTROY)
 		describe_step(event_log, update->qp, update->kernel);
 }

@@ -32,6 +32,7 @@ void event_log_clear(struct event_log *event_log)
 		rdma_event_free(&event_log->items[i].event);
 	free(event_log->items);
 	folds_clear(&event_log->folds);
+	destroyed_clear(&event_log->destroyed);
 }
 
 static bool is_wanted(const struct event_log *event_log, const struct event_meta *meta,
@@ -219,6 +220,7 @@ void event_log_close(struct event_log *event_log, struct snapshot *snapshot, uin
 	if (!event_log->wanted)
 		return;
 	folds_close(&event_log->folds, now_ns, last, add_fold, event_log);
+	destroyed_forget_owners(&event_log->destroyed);
 	add_losses(event_log, snapshot, now_ns);
 	if (event_log->count)
 		qsort(event_log->items, event_log->count, sizeof(struct logged_event),

@@ -4,6 +4,7 @@
 #define COLLECT_EVENTS_EVENT_LOG_H
 
 #include "abi/raw_event.h"
+#include "collect/events/destroyed.h"
 #include "collect/registry/update.h"
 #include "util/token_bucket.h"
 
@@ -77,6 +78,7 @@ struct event_log {
 	enum events_wanted wanted;
 	unsigned int slot; /* as an observer, if any events are wanted */
 	struct folds folds;
+	struct destroyed_qps destroyed;
 	struct logged_event *items;
 	size_t count;
 	uint64_t dropped;

@@ -44,7 +44,7 @@ void describe_update(void *context, const struct update *update);
 /* An asynchronous event of an object or a port. */
 void describe_async(struct event_log *event_log, const struct raw_event *raw);
 /* `type` is an enum ibv_event_type. `own_kind` is NULL unless verbs has no such type. */
-void describe_qp_event(struct event_log *event_log, struct qp *qp, uint32_t type,
+void describe_qp_event(struct event_log *event_log, const struct event_qp *about, uint32_t type,
 		       const struct async_kind *own_kind, uint64_t time_ns);
 void describe_gid_change(struct event_log *event_log, const struct event_meta *meta,
 			 const struct async_facts *facts);

@@ -22,18 +22,41 @@ static struct device *find_device(struct devices *devices, uint64_t key)
 	return nearest ?: devices_find_only(devices, RDMA_DRIVER_MLX5);
 }
 
-/* The events of other QPs come through the core as well. */
-static struct qp *find_qp(struct registry *registry, const struct raw_event *raw)
-{
-	const struct device *device = find_device(&registry->devices, raw->device);
-	struct qp *qp;
+struct eqe_subject {
+	const struct device *device;
+	int64_t qpn;
+};
 
-	LIST_FOREACH(qp, &registry->qps, link)
-		if (device && qp->device == device && !qp->ended &&
-		    qp->identity.local.qpn == (int64_t)raw->async.address &&
-		    (qp->identity.is_devx || qp->type == QP_TYPE_DCT))
-			break;
-	return qp;
+/* The events of other QPs come through the core as well. */
+static bool is_subject(const struct event_qp *qp, const void *key)
+{
+	const struct eqe_subject *subject = key;
+
+	return qp->device == subject->device && qp->identity.local.qpn == subject->qpn &&
+	       (qp->identity.is_devx || qp->type == QP_TYPE_DCT);
+}
+
+static bool find_qp(struct event_log *event_log, const struct raw_event *raw,
+		    struct event_qp *found)
+{
+	struct eqe_subject subject = { find_device(&event_log->registry->devices, raw->device),
+				       (int64_t)raw->async.address };
+	const struct event_qp *destroyed;
+	const struct qp *qp;
+
+	if (!subject.device)
+		return false;
+	LIST_FOREACH(qp, &event_log->registry->qps, link) {
+		if (qp->ended || qp->device != subject.device ||
+		    qp->identity.local.qpn != subject.qpn)
+			continue;
+		*found = event_qp_of(qp);
+		return is_subject(found, &subject);
+	}
+	destroyed = destroyed_find(&event_log->destroyed, raw->time_ns, is_subject, &subject);
+	if (destroyed)
+		*found = *destroyed;
+	return destroyed;
 }
 
 void mlx5_describe_eqe(struct event_log *event_log, const struct raw_event *raw)
@@ -56,10 +79,12 @@ void mlx5_describe_eqe(struct event_log *event_log, const struct raw_event *raw)
 		{ EQE_LAST_WQE, IBV_EVENT_QP_LAST_WQE_REACHED, NULL },
 		{ EQE_DCT_KEY_VIOLATION, UINT32_MAX, &key_violation },
 	};
-	struct qp *qp = find_qp(event_log->registry, raw);
+	struct event_qp qp;
 
-	for (size_t i = 0; qp && i < ARRAY_SIZE(types); i++)
+	if (!find_qp(event_log, raw, &qp))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
 		if (types[i].eqe == raw->async.type)
-			describe_qp_event(event_log, qp, types[i].type, types[i].own_kind,
+			describe_qp_event(event_log, &qp, types[i].type, types[i].own_kind,
 					  raw->time_ns);
 }
