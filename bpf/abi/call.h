@@ -59,8 +59,9 @@ struct call_pinning {
 #define NO_HANDLE (~0U)
 struct call_facts {
 	struct call_name name;
-	__u32 usage;  /* what it counts as if it succeeds, or USAGE_KINDS */
-	__u32 handle; /* of the QP that it is about, in `file` */
+	__u16 usage;	   /* what it counts as if it succeeds, or USAGE_KINDS */
+	__u16 has_failure; /* a struct call_failure follows the raw event */
+	__u32 handle;	   /* of the QP that it is about, in `file` */
 	__u64 file;
 	__u64 duration_ns; /* zero if the kernel did this without a command */
 	struct call_mr mr;
@@ -103,7 +104,7 @@ struct call_mapping {
 	char name[48];
 };
 
-/* This follows the raw event of a command that failed, in the same record. */
+/* This follows the raw event of a command that failed, in the same record, except in a flood. */
 struct call_failure {
 	struct call_input input;
 	struct call_pinning pinning;

@@ -120,13 +120,14 @@ __verified_alone int report_call(int error)
 	/* Before Linux 6.8 this function is verified even where nothing calls it. */
 	if (!events_wanted || !command)
 		return 0;
-	if (error) {
+	command->facts.has_failure = error && !failure_is_in_flood(command, error);
+	if (command->facts.has_failure) {
 		raw = raw_event_start_longer(RAW_EVENT_CALL, true, sizeof(struct call_failure));
 		if (!raw)
 			return 0;
 		failure_describe((struct call_failure *)(raw + 1), command, error);
 	} else {
-		raw = raw_event_start(RAW_EVENT_CALL, false);
+		raw = raw_event_start(RAW_EVENT_CALL, error);
 		if (!raw)
 			return 0;
 	}

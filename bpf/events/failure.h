@@ -12,6 +12,7 @@
 
 #define RLIMIT_MEMLOCK 8
 #define CAP_IPC_LOCK 14
+#define FLOOD_NS 1000000000ULL
 
 struct told_key {
 	__u64 process;
@@ -29,11 +30,47 @@ struct {
 	__type(value, struct device_limits);
 } told_limits SEC(".maps");
 
+struct flood_key {
+	struct told_key source;
+	struct call_name name;
+	__u64 error;
+};
+
+/* Failures that are alike, in the second since `began_ns`. */
+struct flood {
+	__u64 began_ns;
+	__u64 count;
+};
+
+/* User space sizes it. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1);
+	__type(key, struct flood_key);
+	__type(value, struct flood);
+} floods SEC(".maps");
+
+/* After this many like failures in a second, user space is sure to fold the rest. */
+const volatile __u32 max_described;
+
 static const struct call_failure blank_failure;
 
 static __always_inline struct told_key told_key_of(const struct command *command)
 {
 	return (struct told_key){ bpf_get_current_pid_tgid() >> 32, command->device };
+}
+
+/* A loop of failures would fill the ring buffer with descriptions that nobody reads. */
+static __always_inline bool failure_is_in_flood(const struct command *command, int error)
+{
+	struct flood_key key = { told_key_of(command), command->facts.name, error };
+	struct flood *flood = bpf_map_lookup_elem(&floods, &key);
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	if (flood && now_ns - flood->began_ns < FLOOD_NS)
+		return ++flood->count > max_described;
+	bpf_map_update_elem(&floods, &key, &(struct flood){ now_ns, 1 }, BPF_ANY);
+	return false;
 }
 
 /* Where the answer to a numbered command is. Both forms of write() have that after the header. */

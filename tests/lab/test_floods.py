@@ -42,6 +42,20 @@ def test_default_buffer_holds_a_burst_that_comes_while_the_tool_has_no_cpu(lab):
     assert sum(event["count"] for event in snoop.events()) == 3000
 
 
+def test_a_loop_of_failures_leaves_room_for_other_events(lab):
+    churner, failer = lab.workload("open mlx5_0"), lab.workload("open mlx5_0", "memlock 4096")
+    snoop = lab.snoop("events", "-j", "--max-events", 100, "--max-qps", 16384)
+    with snoop.stopped():
+        failer.do("churn 1500 8192")
+        churner.do("churn 100 8192")
+
+    assert not snoop.stop().events(event="lost")
+    assert sum(event["count"] for event in snoop.events(pid=churner.pid)) == 200
+    shown = snoop.events(pid=failer.pid, folded=None)
+    assert len(shown) == 10 and all("pd" in event and "MEMLOCK" in event["hint"] for event in shown)
+    assert sum(event["count"] for event in snoop.events(pid=failer.pid)) == 1500
+
+
 @pytest.mark.long
 def test_drops_are_reported_and_spare_failures(lab):
     load = lab.workload("open mlx5_0")

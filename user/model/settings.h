@@ -57,6 +57,12 @@ static inline bool wants_send_queues(const struct trace_wants *wants)
 	return wants->sends || wants->events;
 }
 
+/* How many like failures in a second get an event each, if `max_events` successes do. */
+static inline uint32_t max_failures(uint32_t max_events)
+{
+	return max_events / 10 ?: 1;
+}
+
 struct trace_settings {
 	struct filter filter;
 	struct trace_wants wants;

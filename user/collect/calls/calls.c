@@ -17,6 +17,8 @@
 #define MIN_CELLS 4096
 /* One for each process and device. The kernel is asked for those that do not fit. */
 #define MAX_TOLD_LIMITS 512
+/* One for each process, command and errno. The failures of those that do not fit take more room. */
+#define MAX_FLOODS 1024
 
 /* What a cell of the map held when it was last read. */
 struct seen {
@@ -109,10 +111,13 @@ static int start(struct calls *calls, enum hook_method method)
 		return -errno;
 	choose_programs(calls, object, method);
 	object->rodata->events_wanted = calls->settings->wants.events;
+	/* Any second overlaps two of those by which events are folded. */
+	object->rodata->max_described = 2 * max_failures(calls->settings->max_events);
 	err = bpf_map__set_max_entries(object->maps.usage,
 				       MAX(CELLS_PER_QP * calls->settings->max_qps, MIN_CELLS));
 	if (!err && calls->settings->wants.events)
-		err = bpf_map__set_max_entries(object->maps.told_limits, MAX_TOLD_LIMITS);
+		err = bpf_map__set_max_entries(object->maps.told_limits, MAX_TOLD_LIMITS) ?:
+			      bpf_map__set_max_entries(object->maps.floods, MAX_FLOODS);
 	if (!err)
 		err = object_start(object->skeleton, calls->registry->maps);
 	if (!err)

@@ -329,9 +329,9 @@ static void describe_call(struct event_log *event_log, const struct raw_event *r
 	if (!call->duration_ns)
 		return;
 	item->event.duration_ns = (int64_t)call->duration_ns;
-	if (error)
+	if (call->has_failure)
 		add_failure(event_log, item, raw);
-	else if (call->usage == USAGE_MODIFY_QP)
+	else if (!error && call->usage == USAGE_MODIFY_QP)
 		add_attributes(event_log, item, raw);
 }
 

@@ -2,12 +2,10 @@
 /* Folds a flood of like events into one count each second. No I/O. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "collect/events/event_log.h"
+#include "model/settings.h"
 #include "util/util.h"
-
-#define FAILURE_DIVISOR 10
 
 static int compare(const void *first, const void *second)
 {
@@ -26,7 +24,7 @@ void folds_init(struct folds *folds, uint32_t limit)
 
 static uint64_t limit_of(const struct folds *folds, const struct fold *fold)
 {
-	return fold->error[0] ? MAX(folds->limit / FAILURE_DIVISOR, 1) : folds->limit;
+	return fold->error[0] ? max_failures(folds->limit) : folds->limit;
 }
 
 bool folds_admit(struct folds *folds, const struct fold *like, uint64_t time_ns, uint64_t bytes)

@@ -18,7 +18,7 @@
 #define CELLS_PER_QP 8
 #define MIN_RING_BYTES (1U << 20)
 #define RING_BYTES_PER_QP 64
-/* By default, this leaves room for a burst of 4,000 successful calls while the reader waits. */
+/* By default, this leaves room for a burst of 3,600 successful calls while the reader waits. */
 #define RING_BYTES_PER_QP_FOR_ALL_EVENTS 256
 /* A QP and its CQ, each under two keys. */
 #define MADE_PER_QP 4
