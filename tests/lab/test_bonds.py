@@ -97,6 +97,22 @@ def test_the_table_leaves_ethtool_alone(lab, model):
     assert not any(command.object == PFCC for command in model.log(start))
 
 
+def test_reports_go_on_while_ethtool_hangs(lab, model):
+    snoop = lab.snoop("ports", "-j", "-d", "mlx5_0", "0.1", program=SANITIZED)
+    model.add_faults(pauses=70)
+    wait_for(lambda: health(snoop.rows()) == [0, 0, 70], "the pauses")
+    model.hold("ACCESS_REG", 50, number=PFCC, times=1)
+    wait_for(model.held, "ethtool to hang")
+    for _ in range(3):
+        [row] = snoop.next_report()["rows"]
+    assert model.held() and "congestion" in row["partial"]
+    model.release("ACCESS_REG")
+    wait_for(lambda: not snoop.rows()[-1]["partial"], "a reading")
+    model.add_faults(pauses=5)
+    wait_for(lambda: health(snoop.rows()) == [0, 0, 75], "more pauses")
+    snoop.stop()
+
+
 def made_up_interface(directory, name):
     """It passes for the real one, to rdmasnoop under the launcher that is returned too."""
     write(directory / name, **{file: (NET / name / file).read_text().strip()

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "host/proc.h"
+#include "util/job.h"
 #include "util/util.h"
 
 /*
@@ -23,6 +24,8 @@
  */
 #define MAX_COUNTERS (1 << 18)
 #define BUFFER_SIZE (sizeof(struct ethtool_gstrings) + (size_t)MAX_COUNTERS * ETH_GSTRING_LEN)
+/* A reading takes milliseconds, unless the firmware hangs or something else holds the RTNL. */
+#define READ_TIMEOUT_NS (2 * NS_PER_SECOND)
 
 int ethtool_open(const struct ethtool_device *device)
 {
@@ -100,7 +103,7 @@ static int read_names(struct nldev_counters *counters, const struct ethtool_devi
 	return 0;
 }
 
-int ethtool_read(struct nldev_counters *counters, const struct ethtool_device *device)
+static void read_all(struct nldev_counters *counters, const struct ethtool_device *device)
 {
 	void *buffer =
 		mmap(NULL, BUFFER_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -122,7 +125,44 @@ int ethtool_read(struct nldev_counters *counters, const struct ethtool_device *d
 	if (err)
 		ethtool_clear(counters);
 	munmap(buffer, BUFFER_SIZE);
-	return err;
+}
+
+struct reading {
+	struct ethtool_device device;
+	enum ethtool_set set;
+	struct nldev_counters counters;
+};
+
+static void run_reading(void *data)
+{
+	struct reading *reading = data;
+
+	if (reading->set == ETHTOOL_SET_DRIVER)
+		read_all(&reading->counters, &reading->device);
+	else
+		reading->counters =
+			ethtool_ask_standard(&reading->device, reading->set == ETHTOOL_SET_MAC);
+}
+
+static void discard_reading(void *data)
+{
+	ethtool_clear(&((struct reading *)data)->counters);
+}
+
+bool ethtool_read(struct nldev_counters *counters, const struct ethtool_device *device,
+		  enum ethtool_set set)
+{
+	static const struct job_kind kind = { JOB_RTNL, sizeof(struct reading), run_reading,
+					      discard_reading };
+	struct reading reading = { *device, set, *counters };
+	struct job *job = job_is_stuck(JOB_RTNL, 0) ? NULL : job_start(&kind, 0, &reading);
+	const struct reading *done = job_await_until(job, clock_ns() + READ_TIMEOUT_NS);
+
+	if (!job)
+		discard_reading(&reading);
+	*counters = done ? done->counters : (struct nldev_counters){};
+	job_release(job);
+	return done;
 }
 
 const uint64_t *ethtool_find(const struct nldev_counters *counters, const char *name)

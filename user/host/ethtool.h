@@ -20,16 +20,21 @@ bool ethtool_locate(struct ethtool_device *device, const char *name, int64_t ind
 /* A generic netlink socket in its namespace, which also takes ioctls; or a negative errno. */
 int ethtool_open(const struct ethtool_device *device);
 
+enum ethtool_set {
+	ETHTOOL_SET_DRIVER,   /* what `ethtool -S` shows */
+	ETHTOOL_SET_MAC,      /* the standard statistics of the MAC */
+	ETHTOOL_SET_STANDARD, /* those, and those of the PHY and of pause frames */
+};
+
 /*
- * What `ethtool -S` shows. `counters` holds the last reading, or zeros. Names are reread only if
- * their number changes.
+ * Gives those that the kernel and the driver support, or none if the reading fails. Returns false,
+ * also with none, if it is blocked. `counters` holds zeros, or the last reading of
+ * ETHTOOL_SET_DRIVER, whose names are then reread only if their number changes.
  */
-int ethtool_read(struct nldev_counters *counters, const struct ethtool_device *device);
-/*
- * The standard statistics of the MAC, and unless `mac_only` those of the PHY and of pause frames.
- * The list has those that the kernel and the driver support.
- */
-struct nldev_counters ethtool_read_standard(const struct ethtool_device *device, bool mac_only);
+bool ethtool_read(struct nldev_counters *counters, const struct ethtool_device *device,
+		  enum ethtool_set set);
+/* For ethtool_read(). It can block. */
+struct nldev_counters ethtool_ask_standard(const struct ethtool_device *device, bool mac_only);
 /* The value of the counter with that name, or NULL. */
 const uint64_t *ethtool_find(const struct nldev_counters *counters, const char *name);
 void ethtool_clear(struct nldev_counters *counters);

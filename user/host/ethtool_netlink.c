@@ -131,7 +131,7 @@ static void put_groups(struct nlmsghdr *request, uint32_t groups)
 	mnl_attr_nest_end(request, nest);
 }
 
-struct nldev_counters ethtool_read_standard(const struct ethtool_device *device, bool mac_only)
+struct nldev_counters ethtool_ask_standard(const struct ethtool_device *device, bool mac_only)
 {
 	int fd = ethtool_open(device);
 	struct mnl_socket *socket = fd < 0 ? NULL : must_have(mnl_socket_fdopen(fd));

@@ -18,6 +18,7 @@ enum job_subject {
 	JOB_PROCESS_MEMORY, /* mmap_lock, a page fault, or the file system of a mapped file */
 	JOB_PROCESS_ROOT,   /* the file system that a process has as its root */
 	JOB_UVERBS_FILE,    /* the firmware, or the closing of a process's uverbs file */
+	JOB_RTNL, /* the kernel's one lock for network interfaces, or the firmware under it */
 	JOB_CONTAINER_NAME,
 	JOB_USER_NAME,
 };

@@ -177,12 +177,12 @@ unsigned int interface_cost(const struct port_reader *reader, const struct inter
 static struct nldev_counters fetch(struct interface *interface, enum tier tier, uint64_t now_ns)
 {
 	enum counter_origin origin = origin_to_fetch(interface, tier);
+	enum ethtool_set standard = tier == TIER_MEMBERS ? ETHTOOL_SET_MAC : ETHTOOL_SET_STANDARD;
 	struct nldev_counters list = {};
 
-	if (origin == ORIGIN_ETHTOOL)
-		ethtool_read(&list, &interface->ethtool);
-	else
-		list = ethtool_read_standard(&interface->ethtool, tier == TIER_MEMBERS);
+	if (!ethtool_read(&list, &interface->ethtool,
+			  origin == ORIGIN_ETHTOOL ? ETHTOOL_SET_DRIVER : standard))
+		return list;
 	backoff_note(tier == TIER_MEMBERS ? &interface->traffic_backoff :
 					    &interface->health_backoff,
 		     now_ns, list.count);

@@ -78,11 +78,10 @@ static void ask_ethtool(struct port_reader *reader, uint64_t now_ns)
 	struct ethtool_device device = {};
 
 	string_copy(device.name, reader->port.netdev);
-	if (ours && reader->port.netdev[0] && backoff_allows(&reader->ethtool_backoff, now_ns))
-		backoff_note(&reader->ethtool_backoff, now_ns,
-			     !ethtool_read(&reader->ethtool, &device));
-	else
+	if (!ours || !reader->port.netdev[0] || !backoff_allows(&reader->ethtool_backoff, now_ns))
 		ethtool_clear(&reader->ethtool);
+	else if (ethtool_read(&reader->ethtool, &device, ETHTOOL_SET_DRIVER))
+		backoff_note(&reader->ethtool_backoff, now_ns, reader->ethtool.count);
 }
 
 /* Another namespace's sysfs has a port without its counters. InfiniBand's always have some. */
