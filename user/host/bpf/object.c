@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "host/bpf/kernel_btf.h"
 #include "host/system.h"
@@ -225,6 +226,16 @@ static int load_alone(struct bpf_object_skeleton *skeleton, const struct hook_ta
 	return err;
 }
 
+/* libbpf has copied what it needs from the embedded ELF file, whose pages would stay resident. */
+static void release_image(const struct bpf_object_skeleton *skeleton)
+{
+	size_t page = getpagesize(), before = -(uintptr_t)skeleton->data % page;
+
+	if (skeleton->data_sz > before)
+		madvise((char *)skeleton->data + before, (skeleton->data_sz - before) / page * page,
+			MADV_DONTNEED);
+}
+
 int object_load_for(struct bpf_object_skeleton *skeleton, const struct maps *maps,
 		    const struct hook_targets *targets)
 {
@@ -233,6 +244,7 @@ int object_load_for(struct bpf_object_skeleton *skeleton, const struct maps *map
 	struct bpf_map *map;
 	int err = 0;
 
+	release_image(skeleton);
 	bpf_object__for_each_map(map, *skeleton->obj) {
 		int fd = maps_find(maps, bpf_map__name(map));
 
