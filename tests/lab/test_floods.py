@@ -52,7 +52,7 @@ def test_a_loop_of_failures_leaves_room_for_other_events(lab):
     assert not snoop.stop().events(event="lost")
     assert sum(event["count"] for event in snoop.events(pid=churner.pid)) == 200
     shown = snoop.events(pid=failer.pid, folded=None)
-    assert len(shown) == 10 and all("pd" in event and "MEMLOCK" in event["hint"] for event in shown)
+    assert len(shown) == 10 and all(event["memlock_limit"] == 4096 for event in shown)
     assert sum(event["count"] for event in snoop.events(pid=failer.pid)) == 1500
 
 
