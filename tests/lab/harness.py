@@ -350,6 +350,18 @@ class StalledSnoop(Snoop):
         return super().finish()
 
 
+@contextlib.contextmanager
+def watching_events(directory, *options):
+    """One sanitized `events -j` for all the tests of a module. It must lose nothing."""
+    lab = Lab(directory)
+    try:
+        snoop = lab.snoop("events", "-j", *options, program=SANITIZED)
+        yield snoop
+        assert not snoop.stop().events(event="lost")
+    finally:
+        lab.close()
+
+
 def add_up(rows):
     """{op: (WRs, bytes)} over rows of intervals, or over a workload's ends."""
     wrs, size = collections.Counter(), collections.Counter()

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import DEVICES, GID_INDEX, HAS_BTF, KERNEL, SANITIZED, TOP, run, wait_for
+from harness import DEVICES, GID_INDEX, HAS_BTF, KERNEL, TOP, run, wait_for
 
 pytestmark = [pytest.mark.every_kernel, pytest.mark.every_stack, pytest.mark.vendor]
 
@@ -21,13 +21,8 @@ COMPLETING = DEVICES if HAS_BTF else ["mlx5_0"]
 
 @pytest.fixture(scope="module")
 def snoop(tmp_path_factory):
-    lab = harness.Lab(tmp_path_factory.mktemp("async"), ["--max-qps", 2048])
-    try:
-        snoop = lab.snoop("events", "-j", program=SANITIZED)
+    with harness.watching_events(tmp_path_factory.mktemp("async"), "--max-qps", 2048) as snoop:
         yield snoop
-        assert not snoop.stop().events(event="lost")
-    finally:
-        lab.close()
 
 
 class Pair:

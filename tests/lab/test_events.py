@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import (ADDRESS, DEVICES, HAS_BTF, IS_OLDEST, PATIENCE, PEER, SANITIZED, gid_options,
+from harness import (ADDRESS, DEVICES, HAS_BTF, IS_OLDEST, PATIENCE, PEER, gid_options,
                      run, wait_for)
 from tenants import NOBODY, Pod, inside
 
@@ -16,13 +16,8 @@ MIB = 1 << 20
 
 @pytest.fixture(scope="module")
 def snoop(tmp_path_factory):
-    lab = harness.Lab(tmp_path_factory.mktemp("events"))
-    try:
-        snoop = lab.snoop("events", "-j", program=SANITIZED)
+    with harness.watching_events(tmp_path_factory.mktemp("events")) as snoop:
         yield snoop
-        assert not snoop.stop().events(event="lost")
-    finally:
-        lab.close()
 
 
 def pair(device, *before):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import (DEVICES, GID_INDEX, IS_INFINIBAND, IS_OLDEST, KERNEL, RDMASNOOP, SANITIZED,
+from harness import (DEVICES, GID_INDEX, IS_INFINIBAND, IS_OLDEST, KERNEL, RDMASNOOP,
                      TOP, run, wait_for)
 from tenants import CGROUPS, inside
 
@@ -34,13 +34,9 @@ def case(call, error, hint, shown=None, **asked):
 
 @pytest.fixture(scope="module")
 def snoop(tmp_path_factory):
-    lab = harness.Lab(tmp_path_factory.mktemp("verbs"), ["--max-qps", 2048])
-    try:
-        snoop = lab.snoop("events", "-j", "--max-events", 100000, program=SANITIZED)
+    with harness.watching_events(tmp_path_factory.mktemp("verbs"), "--max-qps", 2048,
+                                 "--max-events", 100000) as snoop:
         yield snoop
-        assert not snoop.stop().events(event="lost")
-    finally:
-        lab.close()
 
 
 @pytest.fixture(scope="module")
