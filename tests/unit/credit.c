@@ -165,6 +165,8 @@ static void only_the_port_gives_bare_packets_a_direction(void **state)
 		{ { 108000, 600, 100, 10 }, { 100 * MTU, 0 }, ACCURACY_ESTIMATED },
 		{ { 600, 7000, 10, 100 }, { 0, 7000 }, ACCURACY_ESTIMATED },
 		{ { 108000, 108000, 110, 110 }, { 0, 0 }, ACCURACY_PARTIAL },
+		/* The port, which is read later, had most of them in its interval before. */
+		{ { 11000, 11000, 30, 30 }, { 0, 0 }, ACCURACY_PARTIAL },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -186,20 +186,27 @@ static bool awaits_direction(const struct row *row)
 	       arrived->missing < FLOW_UNBOUNDED;
 }
 
+static bool had_too_few_packets(const struct port *port, int way, const struct row *row)
+{
+	const struct port_figure *packets = &port->sums[SUM_TX_PACKETS + way];
+
+	return packets->known && !packets->partial && packets->value < row->rq_psns.count / 2;
+}
+
 /*
  * Each packet of a write arrives at the port, and each of a read leaves it. So a port that had far
  * fewer packets one way shows that they went the other. Other users only make that less likely.
+ * If it had too few both ways, it counted them in another interval.
  */
 static void place_packets(struct row *row, const struct port *port, double room)
 {
 	for (int way = 0; way < DIRECTIONS; way++) {
 		int other = DIRECTIONS - 1 - way;
-		const struct port_figure *packets = &port->sums[SUM_TX_PACKETS + other];
 		const struct port_figure *rest = &port->account.unaccounted[way];
 		uint64_t most = row->credit.moved[way].missing;
 
-		if (!packets->known || packets->partial || !rest->known || !rest->value ||
-		    packets->value >= row->rq_psns.count / 2)
+		if (!rest->known || !rest->value || !had_too_few_packets(port, other, row) ||
+		    had_too_few_packets(port, way, row))
 			continue;
 		row->credit.moved[way] = flow_estimate(
 			(uint64_t)((double)most * MIN((double)rest->value / room, 1)), 0, most);
