@@ -216,6 +216,24 @@ static void uncounted_messages_leave_an_estimate(void **state)
 	assert_int_equal(flow_accuracy(row_flow(&client.total, RX)), ACCURACY_PARTIAL);
 }
 
+/* The PSN is queried before the counts are read, so the last packets of a load come alone. */
+static void packets_that_trail_missed_responses_are_still_the_loads(void **state)
+{
+	for (uint64_t missed = 0; missed <= 100; missed += 5) {
+		start(state);
+		client.reasons = REASON(hook_skipped);
+		post(CELL_TO_BE_WRITTEN, 100, 512);
+		answer(100 - missed, 512);
+		client.packets = 180;
+		report();
+		client.reasons = 0;
+		client.packets = 20;
+		assert_int_equal(flow_value(row_flow(report(), TX)), 0);
+		assert_int_equal(client.total.io_bytes[RX], 100 * 512);
+		assert_true(flow_accuracy(row_flow(&client.row, RX)) <= ACCURACY_ESTIMATED);
+	}
+}
+
 static void assert_left_to_packets(void)
 {
 	answer(10, 64 * KIB);
@@ -322,6 +340,40 @@ static void random_loads_are_within_their_bounds(void **state)
 	}
 }
 
+#define READS 256
+
+/* Each report's PSN lacks the latest reads, and some responses are missed. */
+static void run_reads_with_skips(unsigned int seed)
+{
+	uint64_t size = 512 << seed % 8, left = READS, late = 0;
+
+	srand48(seed);
+	while (left || late) {
+		uint64_t most = 1 + lrand48() % 150, ios = MIN(most, left);
+		uint64_t missed = lrand48() % 3 ? lrand48() % (ios + 1) : 0;
+		uint64_t packets = ios * (howmany(size, MTU) + 1) + late;
+
+		post(CELL_TO_BE_WRITTEN, ios, size);
+		answer(ios - missed, size);
+		late = lrand48() % (packets - late + 1);
+		client.packets = packets - late;
+		client.reasons = missed ? REASON(hook_skipped) : 0;
+		report();
+		left -= ios;
+	}
+	assert_in_range(client.total.io_bytes[RX], READS * size * 99 / 100,
+			READS * size * 101 / 100);
+	assert_int_equal(client.total.io_bytes[TX], 0);
+}
+
+static void reads_are_whole_despite_skips_and_late_packets(void **state)
+{
+	for (unsigned int seed = 0; seed < 1000; seed++) {
+		start(state);
+		run_reads_with_skips(seed);
+	}
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start, finish)
 
 int main(void)
@@ -333,9 +385,11 @@ int main(void)
 		TEST(a_buffer_that_is_only_offered_counts_as_far_as_packets_show),
 		TEST(registrations_serve_without_psns),
 		TEST(uncounted_messages_leave_an_estimate),
+		TEST(packets_that_trail_missed_responses_are_still_the_loads),
 		TEST(registrations_that_do_not_tell_give_no_figure),
 		TEST(a_counted_target_replaces_the_estimate),
 		TEST(random_loads_are_within_their_bounds),
+		TEST(reads_are_whole_despite_skips_and_late_packets),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -55,6 +55,11 @@ struct io_size {
 
 struct io_buffers {
 	struct io_size of[IO_EXTENTS][DIRECTIONS];
+	/*
+	 * The packets of data and of replies that can still arrive for the commands so far. Those
+	 * of missed replies are taken for data, so the buffers can be used up before then.
+	 */
+	double due_packets;
 };
 
 /* What is kept of a QP from one report to the next. It starts as zeros. */

@@ -19,6 +19,7 @@ struct io_interval {
 	struct io_buffers fresh;
 	double likely_packets[IO_EXTENTS]; /* of those, if they are used in full */
 	struct packets replies;
+	double commands;
 	double packets; /* that arrived */
 	double mtu;	/* zero unless those are all known */
 	bool is_counted;
@@ -182,12 +183,14 @@ static bool estimate_by_packets(const struct io_interval *io, struct io_buffers 
 	const struct io_buffers before = *pending;
 	double offered = all_of(&io->fresh).max_packets + all_of(pending).max_packets;
 	double explained = offered + io->replies.max, surplus = MAX(io->packets - explained, 0);
-	bool is_unexplained = surplus > explained;
+	bool is_unexplained = surplus > explained + before.due_packets;
+	double asked = all_of(&io->fresh).max_packets + io->commands;
 
-	if (io->is_counted ? offered <= 0 || is_unexplained :
+	if (io->is_counted ? offered + before.due_packets <= 0 || is_unexplained :
 			     is_unexplained && !all_of(&io->fresh).mrs)
 		return false;
 	move_by_packets(io, pending, moved);
+	pending->due_packets = MAX(before.due_packets + asked - io->packets, 0);
 	if (io->has_gap)
 		add_missed(io, surplus, moved);
 	for (int way = 0; way < DIRECTIONS; way++)
@@ -234,6 +237,7 @@ void storage_judge(const struct qp *qp, struct io_buffers *pending, struct row *
 {
 	enum accuracy accuracy = MAX(row->sends.accuracy, row->receives.accuracy);
 	struct io_interval io = { .packets = (double)row->rq_psns.count,
+				  .commands = (double)row_op(row, OP_SEND)->count,
 				  .mtu = row->rq_psns.whole ? qp->mtu : 0,
 				  .is_counted = accuracy == ACCURACY_EXACT,
 				  .has_gap = (row->sends.reasons & ~SKIPS) != 0 };
