@@ -23,7 +23,9 @@ struct wrs {
 #define NO_WRS ((const struct wrs[]){ {} })
 
 /* Adds the row of an RC QP that had these WRs, and at which this many packets arrived. */
-static struct row *judged(struct snapshot *snapshot, const struct wrs *wrs, uint64_t packets)
+/* `early` goes from one interval of a QP to its next. */
+static struct row *judged_after(double *early, struct snapshot *snapshot, const struct wrs *wrs,
+				uint64_t packets)
 {
 	struct qp qp = { .type = QP_TYPE_RC, .mtu = MTU, .identity = QP_IDENTITY_UNKNOWN };
 	struct row *row = snapshot_add_row(snapshot);
@@ -40,10 +42,15 @@ static struct row *judged(struct snapshot *snapshot, const struct wrs *wrs, uint
 			row_count(row, wrs->kind, bucket_of(wrs->size), wrs->count,
 				  wrs->count * wrs->size);
 	}
-	row->receives = quality_judge(true, passive_judge(&qp, &(double){ 0 }, row));
+	row->receives = quality_judge(true, passive_judge(&qp, early, row));
 	protocol_judge(&qp, row);
 	free(qp.cells);
 	return row;
+}
+
+static struct row *judged(struct snapshot *snapshot, const struct wrs *wrs, uint64_t packets)
+{
+	return judged_after(&(double){ 0 }, snapshot, wrs, packets);
 }
 
 static void join_first_two(struct snapshot *snapshot)
@@ -180,6 +187,23 @@ static void only_the_port_gives_bare_packets_a_direction(void **state)
 	}
 }
 
+/* The PSN is queried before the receives are counted. */
+static void late_packets_of_receives_are_not_writes(void **state)
+{
+	struct snapshot snapshot = {};
+	double early = 0;
+
+	judged_after(&early, &snapshot, WRS({ OP_RECV, 100, 16 }), 50);
+	judged_after(&early, &snapshot, WRS({ OP_RECV, 150, 16 }), 100);
+	snapshot_clear(&snapshot);
+	assert_int_not_equal(judged_after(&early, &snapshot, NO_WRS, 100)->passive, PASSIVE_YES);
+	add_port(&snapshot, (uint64_t[]){ 600, 7000, 10, 100 });
+	assert_flow(snapshot.rows, RX, 0, ACCURACY_ESTIMATED);
+	/* Those were all that was due. */
+	assert_int_equal(judged_after(&early, &snapshot, NO_WRS, 100)->passive, PASSIVE_YES);
+	snapshot_clear(&snapshot);
+}
+
 static void a_lower_bound_keeps_no_estimate(void **state)
 {
 	struct flow sum = flow_plus(flow_estimate(1000, 30, 2000), flow_at_least(5));
@@ -224,6 +248,7 @@ int main(void)
 		cmocka_unit_test(packets_before_empty_immediates_are_an_estimate_of_writes),
 		cmocka_unit_test(receives_that_explain_every_packet_are_exact),
 		cmocka_unit_test(only_the_port_gives_bare_packets_a_direction),
+		cmocka_unit_test(late_packets_of_receives_are_not_writes),
 		cmocka_unit_test(a_lower_bound_keeps_no_estimate),
 		cmocka_unit_test(only_nccls_patterns_are_left_out_of_the_mean),
 	};

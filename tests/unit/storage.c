@@ -234,6 +234,18 @@ static void packets_that_trail_missed_responses_are_still_the_loads(void **state
 	}
 }
 
+/* Short writes go inside their commands, and register nothing. */
+static void late_packets_of_responses_are_no_data(void **state)
+{
+	count(OP_SEND, 100, 4 * KIB + COMMAND);
+	count(OP_RECV, 100, RESPONSE);
+	client.packets = 20;
+	report();
+	client.packets = 80;
+	assert_flow(report(), RX, 0, ACCURACY_ESTIMATED);
+	assert_int_equal(client.row.credit.moved[RX].missing, 0);
+}
+
 static void assert_left_to_packets(void)
 {
 	answer(10, 64 * KIB);
@@ -386,6 +398,7 @@ int main(void)
 		TEST(registrations_serve_without_psns),
 		TEST(uncounted_messages_leave_an_estimate),
 		TEST(packets_that_trail_missed_responses_are_still_the_loads),
+		TEST(late_packets_of_responses_are_no_data),
 		TEST(registrations_that_do_not_tell_give_no_figure),
 		TEST(a_counted_target_replaces_the_estimate),
 		TEST(random_loads_are_within_their_bounds),

@@ -41,8 +41,8 @@ static bool is_only_written(const struct qp *qp, bool unexplained)
  * The packets that no receive explains hold up to an MTU each, and may hold nothing. Those of a
  * message that is still arriving count too, so that a sum of the bounds holds.
  */
-static void credit_packets(const struct qp *qp, struct packets explained, bool unexplained,
-			   struct row *row)
+static void credit_packets(const struct qp *qp, struct packets explained, double early,
+			   bool unexplained, struct row *row)
 {
 	double count = (double)row->rq_psns.count, coverage = row_coverage(row, OP_RECV);
 	struct flow receives = row_receives(row), *moved = row->credit.moved;
@@ -58,7 +58,7 @@ static void credit_packets(const struct qp *qp, struct packets explained, bool u
 		if (most)
 			moved[SUM_RX_BYTES] =
 				flow_plus(receives, flow_estimate((uint64_t)likely, 0, most));
-	} else if (unexplained || (!receives.bytes && !protocol_is_receiver(qp))) {
+	} else if (unexplained || (!receives.bytes && count > early && !protocol_is_receiver(qp))) {
 		moved[SUM_TX_BYTES].missing = moved[SUM_RX_BYTES].missing = most;
 	} else if (count != explained.min) {
 		moved[SUM_TX_BYTES] = flow_estimate(0, 0, most);
@@ -80,8 +80,11 @@ reason_set passive_judge(const struct qp *qp, double *early_packets, struct row 
 	/* A message may still be arriving. With no sample, any packet may be a receive's. */
 	unexplained = (accuracy == ACCURACY_EXACT || (accuracy == ACCURACY_ESTIMATED && read)) &&
 		      count > max + early + cells_most_packets(qp, SIDE_RECEIVES);
-	/* Receives are counted just after the query, so some of their packets show in the next. */
-	*early_packets = MAX(max - count, 0);
+	/*
+	 * Receives are counted just after the query, so some of their packets show in the next.
+	 * Where their number is not certain, the margin must not add up over intervals.
+	 */
+	*early_packets = MAX(max - (max == explained.min ? MAX(count - early, 0) : count), 0);
 	row->passive = unexplained || writes_with_immediate(qp) ? PASSIVE_YES : PASSIVE_UNKNOWN;
 	if (verbs_is_datagram(qp->type) || qp->type == QP_TYPE_RAW_PACKET ||
 	    (row->passive == PASSIVE_UNKNOWN && row->rq_psns.whole &&
@@ -89,6 +92,6 @@ reason_set passive_judge(const struct qp *qp, double *early_packets, struct row 
 		row->passive = PASSIVE_NO;
 	if ((row->passive == PASSIVE_YES || row_may_be_target(row)) && row->rq_psns.whole &&
 	    qp->mtu && accuracy <= ACCURACY_ESTIMATED && (read || accuracy == ACCURACY_EXACT))
-		credit_packets(qp, explained, unexplained, row);
+		credit_packets(qp, explained, early, unexplained, row);
 	return unexplained && are_mostly_signals(qp, receives) ? REASON(empty_immediates) : 0;
 }

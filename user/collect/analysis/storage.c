@@ -186,7 +186,7 @@ static bool estimate_by_packets(const struct io_interval *io, struct io_buffers 
 	bool is_unexplained = surplus > explained + before.due_packets;
 	double asked = all_of(&io->fresh).max_packets + io->commands;
 
-	if (io->is_counted ? offered + before.due_packets <= 0 || is_unexplained :
+	if (io->is_counted ? offered + asked + before.due_packets <= 0 || is_unexplained :
 			     is_unexplained && !all_of(&io->fresh).mrs)
 		return false;
 	move_by_packets(io, pending, moved);
