@@ -183,7 +183,9 @@ def test_each_mismatch_is_named_live_though_the_filter_leaves_the_peer_out(lab):
                       ",".join(str(requester.pid) for requester, _ in sides.values()))
     for case, device in newer:
         case.connect(*sides[device])
-    fail_and_check(snoop, [case for case, _ in older + newer])
+    fail_and_check(snoop, [case for case, _ in newer])
+    # Until the first report, an older QP's failure may be that of a WR from before tracing began.
+    fail_and_check(snoop, [case for case, _ in older])
 
     for case, _ in older:
         event = case.event_in(snoop.reports())
