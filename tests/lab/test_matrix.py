@@ -65,7 +65,9 @@ def test_receivers_of_a_collective_are_credited(lab, adaptive):
             "exact", sent[before, rank] + control[after], sent[rank, after] + control[rank])
     _, _, headings, *lines = run(RDMASNOOP, "report", path).stdout.splitlines()
     assert headings.split()[:3] == ["PID", "COMM", "RANK"]
-    assert [(line.split()[2], line.split()[-2]) for line in lines[:3]] == [
+    # Latency's columns follow if there is room, which depends on the width of the pids.
+    end = headings.index(" ERR") + len(" ERR")
+    assert [(line.split()[2], line[:end].split()[-2]) for line in lines[:3]] == [
         ("2", "32KiB"), ("1", "256KiB"), ("0", "16KiB")]
     assert run(RDMASNOOP, "report", "--sort", "tx", path).stdout.splitlines()[3].split()[2] == "1"
 
