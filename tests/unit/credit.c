@@ -22,8 +22,10 @@ struct wrs {
 #define WRS(...) ((const struct wrs[]){ __VA_ARGS__, {} })
 #define NO_WRS ((const struct wrs[]){ {} })
 
-/* Adds the row of an RC QP that had these WRs, and at which this many packets arrived. */
-/* `early` goes from one interval of a QP to its next. */
+/*
+ * Adds the row of an RC QP that had these WRs, and at which this many packets arrived. `early` goes
+ * from one interval of a QP to its next.
+ */
 static struct row *judged_after(double *early, struct snapshot *snapshot, const struct wrs *wrs,
 				uint64_t packets)
 {

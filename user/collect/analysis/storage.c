@@ -181,13 +181,14 @@ static bool estimate_by_packets(const struct io_interval *io, struct io_buffers 
 				struct io_estimate *moved)
 {
 	const struct io_buffers before = *pending;
-	double offered = all_of(&io->fresh).max_packets + all_of(pending).max_packets;
+	const struct io_size fresh = all_of(&io->fresh);
+	double offered = fresh.max_packets + all_of(pending).max_packets;
 	double explained = offered + io->replies.max, surplus = MAX(io->packets - explained, 0);
 	bool is_unexplained = surplus > explained + before.due_packets;
-	double asked = all_of(&io->fresh).max_packets + io->commands;
+	double asked = fresh.max_packets + io->commands;
 
 	if (io->is_counted ? offered + asked + before.due_packets <= 0 || is_unexplained :
-			     is_unexplained && !all_of(&io->fresh).mrs)
+			     is_unexplained && !fresh.mrs)
 		return false;
 	move_by_packets(io, pending, moved);
 	pending->due_packets = MAX(before.due_packets + asked - io->packets, 0);

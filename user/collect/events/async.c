@@ -123,12 +123,12 @@ static bool find_qp(const struct event_log *event_log, const struct raw_event *r
 {
 	const struct qp *live =
 		registry_find_live(event_log->registry, qp_key_of_address(raw->async.address));
-	const struct event_qp *destroyed =
-		destroyed_find(&event_log->destroyed, raw->time_ns, has_address, &raw->async);
 
-	if (live || destroyed)
-		*found = live ? event_qp_of(live) : *destroyed;
-	return live || destroyed;
+	if (!live)
+		return destroyed_find(&event_log->destroyed, raw->time_ns, has_address, &raw->async,
+				      found);
+	*found = event_qp_of(live);
+	return true;
 }
 
 void describe_async(struct event_log *event_log, const struct raw_event *raw)

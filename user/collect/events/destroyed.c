@@ -29,19 +29,21 @@ void destroyed_add(struct destroyed_qps *destroyed, const struct qp *qp, uint64_
 		(struct destroyed_qp){ event_qp_of(qp), time_ns };
 }
 
-const struct event_qp *destroyed_find(const struct destroyed_qps *destroyed, uint64_t time_ns,
-				      bool (*matches)(const struct event_qp *qp, const void *key),
-				      const void *key)
+bool destroyed_find(const struct destroyed_qps *destroyed, uint64_t time_ns,
+		    bool (*matches)(const struct event_qp *qp, const void *key), const void *key,
+		    struct event_qp *found)
 {
 	for (size_t back = 1; back <= MIN(destroyed->count, MAX_KEPT); back++) {
 		const struct destroyed_qp *kept =
 			&destroyed->latest[(destroyed->count - back) % MAX_KEPT];
 
 		if (kept->qp.owner && time_ns < kept->time_ns + MAX_LATE_NS &&
-		    matches(&kept->qp, key))
-			return &kept->qp;
+		    matches(&kept->qp, key)) {
+			*found = kept->qp;
+			return true;
+		}
 	}
-	return NULL;
+	return false;
 }
 
 void destroyed_forget_owners(struct destroyed_qps *destroyed)

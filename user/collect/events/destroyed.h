@@ -26,10 +26,10 @@ struct destroyed_qps {
 struct event_qp event_qp_of(const struct qp *qp);
 
 void destroyed_add(struct destroyed_qps *destroyed, const struct qp *qp, uint64_t time_ns);
-/* Returns the latest that `matches`, unless an event at `time_ns` is too late to be its. */
-const struct event_qp *destroyed_find(const struct destroyed_qps *destroyed, uint64_t time_ns,
-				      bool (*matches)(const struct event_qp *qp, const void *key),
-				      const void *key);
+/* Finds the latest that `matches`, unless an event at `time_ns` is too late to be its. */
+bool destroyed_find(const struct destroyed_qps *destroyed, uint64_t time_ns,
+		    bool (*matches)(const struct event_qp *qp, const void *key), const void *key,
+		    struct event_qp *found);
 /* Call it at each report, after which the owners that have ended are freed. */
 void destroyed_forget_owners(struct destroyed_qps *destroyed);
 void destroyed_clear(struct destroyed_qps *destroyed);

@@ -41,7 +41,6 @@ static bool find_qp(struct event_log *event_log, const struct raw_event *raw,
 {
 	struct eqe_subject subject = { find_device(&event_log->registry->devices, raw->device),
 				       (int64_t)raw->async.address };
-	const struct event_qp *destroyed;
 	const struct qp *qp;
 
 	if (!subject.device)
@@ -53,10 +52,7 @@ static bool find_qp(struct event_log *event_log, const struct raw_event *raw,
 		*found = event_qp_of(qp);
 		return is_subject(found, &subject);
 	}
-	destroyed = destroyed_find(&event_log->destroyed, raw->time_ns, is_subject, &subject);
-	if (destroyed)
-		*found = *destroyed;
-	return destroyed;
+	return destroyed_find(&event_log->destroyed, raw->time_ns, is_subject, &subject, found);
 }
 
 void mlx5_describe_eqe(struct event_log *event_log, const struct raw_event *raw)
