@@ -21,6 +21,7 @@ enum show {
 	SHOW_HIST,
 	SHOW_EVENTS,
 	SHOW_MATRIX,
+	SHOW_SUMMARY,
 };
 
 /* option_table.c says which option sets which member. */
