@@ -3,13 +3,13 @@
 #ifndef MODEL_TOPOLOGY_H
 #define MODEL_TOPOLOGY_H
 
+#include "model/gpu.h"
 #include "model/snapshot.h"
 #include "util/cpus.h"
 
-/* A domain can have 32 bits. */
-#define PCI_ADDRESS_SIZE 20
 #define MAX_PCI_BRIDGES 16
 #define VENDOR_NVIDIA 0x10de
+#define VENDOR_AMD 0x1002
 
 struct numa_node {
 	int64_t id;
