@@ -8,6 +8,7 @@
 
 #include "model/connection.h"
 #include "model/event.h"
+#include "model/gpu.h"
 #include "model/port.h"
 #include "model/row.h"
 #include "util/index.h"
@@ -34,6 +35,7 @@ struct snapshot {
 	struct index texts; /* the tags of the rows and of the events, each text once */
 	struct port *ports; /* in the order of port_compare() */
 	size_t port_count;
+	struct gpu_list gpus;
 	struct origin *origins; /* if wanted: of new processes, and those that changed cgroup */
 	size_t origin_count;
 	/* A recording leaves out those that are unchanged; see connection_carry(). */
