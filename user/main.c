@@ -39,6 +39,7 @@ static int run(const struct options *options)
 		.table_view = options->table_view,
 		.measure = options->measure,
 		.sort = options->sort,
+		.is_verbose = options->all,
 		.show_idle = options->all || filter_names_processes(filter),
 		.names_processes = filter->pid_count == 1 && !filter->children,
 		.hides_helpers = !options->all && filter_names_tenants(filter),

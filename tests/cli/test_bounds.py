@@ -73,5 +73,5 @@ def test_only_what_is_known_to_be_idle_is_hidden(tmp_path):
     path = write(tmp_path / "job.jsonl", [[row(1, 0, 0, rq_psns=None, passive=None),
                                            row(2, 0, 0, rq_psns=0, passive=False)]])
     lines = output("report", "--show", "intervals", path).splitlines()
-    assert lines[2].split()[:5] == ["1", "rank1", "1", ">0", ">0"]
-    assert "(1 more with no requests; --all shows them)" in lines
+    assert lines[2].split()[:5] == ["1", "rank1", "1", "?", "?"]
+    assert lines[0].endswith("  1 idle, shown by --all   ? not seen: peers' reads and writes")

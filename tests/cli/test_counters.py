@@ -68,8 +68,9 @@ def test_a_healthy_port_is_quiet_and_a_new_counter_is_not(tmp_path):
     changes["efa"].update(wedged_lanes=2, idle_novelty=0)
     lines = moved(tmp_path, changes).splitlines()
     assert {tuple(line.split()[-3:]) for line in lines[2:2 + len(DRIVERS)]} == {("-", "-", "-")}
-    assert lines[2 + len(DRIVERS):] == ["? efa/1, not classified: wedged_lanes=+2",
-                                        "- bnxt_re/1 and 10 more: the driver has no byte counter"]
+    assert lines[2 + len(DRIVERS):] == [
+        "* efa/1, not classified: wedged_lanes=+2",
+        "? unknown for bnxt_re/1 and 10 more: the driver has no byte counter"]
 
 
 @pytest.mark.parametrize("counts, errors", [

@@ -52,7 +52,7 @@ def test_the_other_end_is_found_whatever_the_order_and_the_filter(tmp_path):
 def test_ends_that_match_narrow_the_hint(tmp_path):
     event = failure_in(*files(tmp_path, "RETRY_EXC_ERR", {"mtu": 512}, later=[[]]))
     assert event["mismatch"] is None and event["other_end"]["mtu"] == 512
-    assert event["hint"].startswith("the peer 192.0.2.2:18 acknowledged nothing")
+    assert event["hint"].startswith("the peer 192.0.2.2 (QP 18) acknowledged nothing")
     assert "MTU" not in event["hint"] and "psn" not in event["hint"]
 
 

@@ -48,9 +48,9 @@ def test_intervals_with_too_few_sightings_add_up_to_a_mean(tmp_path):
     assert (*means(interval), interval["latency_reasons"]) == (
         None, None, "unseen", ["too_few_sightings"])
     assert means(report("report", "--show", "totals", path)["rows"][0]) == (0.06, 6e-6, "estimated")
-    assert output("report", "--of", "latency", path).splitlines()[1:] == [
-        "write: ~4000 completions, mean ~6.00us",
-        "(4000 in no bucket: too brief for polls every 2.00ms)", "~ polled"]
+    assert output("report", "--of", "latency", path).splitlines() == [
+        "~ estimated from polling", "PID 1  COMM rank1", "write: ~4000 completions, mean ~6.00us",
+        "(4000 in no bucket: too brief for polls every 2.00ms)"]
 
 
 def test_an_older_recording_has_none(tmp_path):

@@ -224,9 +224,9 @@ def test_text_of_a_gpu_server(tmp_path):
     assert [line.split()[0] for line in lines[:8]] == [f"mlx5_{n}/1" for n in range(8)]
     assert lines[0].split()[1:] == ["ACTIVE", "400Gb/s"] + ["0"] * 7
     assert lines[3].split()[3].endswith("b/s") and lines[3].split()[7:] == ["0", "2", "1.50k"]
-    assert lines[8].split() == [r"x\x1b[2J/1", "ACTIVE", "400Gb/s"] + ["-"] * 7
+    assert lines[8].split() == [r"x\x1b[2J/1", "ACTIVE", "400Gb/s", "?", "?"] + ["-"] * 5
     assert lines[9:] == ["! mlx5_3/1: port_xmit_wait=+1500, symbol_error=+2",
-                         r"- x\x1b[2J/1: the driver has no byte counter"]
+                         r"? unknown for x\x1b[2J/1: the driver has no byte counter"]
     assert max(map(len, text.splitlines())) <= 80
 
 

@@ -33,16 +33,14 @@ def test_text_table_and_histogram(lab):
     load.do("exit")
     sender, receiver = (str(end["qpn"]) for end in load.ends)
 
-    clock, headings, first, second, *_ = table.out.read_text().splitlines()
+    clock, headings, first, second = table.out.read_text().splitlines()
     assert re.fullmatch(r"\d\d:\d\d:\d\d", clock)
-    assert headings.split() == "DEVICE QPN TYPE PEER TX RX WR/s AVG SIZE IN PKT/s ERR".split()
+    assert headings.split() == "DEVICE QPN TYPE PEER RQPN TX RX WR/s AVG SIZE ERR".split()
     cells = first.split()
-    assert cells[:4] == ["rxe0/1", sender, "RC", f"192.0.2.1:{receiver}"]
-    assert cells[4].endswith("b/s") and cells[7:] == ["100B", "0", "0"]
-    rate = cells[4]
-    *cells, packets, errors = second.split()
-    assert cells == ["rxe0/1", receiver, "RC", f"192.0.2.1:{sender}", "0", rate, "0", "-"]
-    assert float(packets.rstrip("k")) > 0 and errors == "0"
+    assert cells[:5] == ["rxe0/1", sender, "RC", "192.0.2.1", receiver]
+    assert cells[5].endswith("b/s") and cells[8:] == ["100B", "0"]
+    assert second.split() == ["rxe0/1", receiver, "RC", "192.0.2.1", sender, "0", cells[5], "0",
+                              "-", "0"]
 
     assert posted(load.ends) == {"write": (100, 10000)}
     assert hist.finish().out.read_text().splitlines() == [

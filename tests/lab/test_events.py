@@ -126,7 +126,7 @@ def check_completion(snoop, load, error, hint, flushes):
     peer = PEER[first["device"]]
     assert (first["event"], first["count"], first["peer"]["qpn"]) == (
         "completion_error", 1, receiver["qpn"])
-    assert first["hint"].startswith(f"the peer {peer}:{receiver['qpn']} {hint}")
+    assert first["hint"].startswith(f"the peer {peer} (QP {receiver['qpn']}) {hint}")
     assert "length" not in first and "opcode" not in first
     assert sender["errors"] == 1 + flushes
     if flushes:

@@ -90,7 +90,7 @@ def test_top_and_the_table_show_them(lab, model):
     figures = r"~[01]\.\d\d +~[12]\d\dms"
     table = lab.snoop("--view", "latency", "-p", load.pid)
     wait_for(lambda: re.search(figures, table.out.read_text()), "the table's figures")
-    assert "estimated by polling" in " ".join(table.stop().out.read_text().split())
+    assert "~ estimated from polling" in " ".join(table.stop().out.read_text().split())
     with Screen(lab.directory, RDMASNOOP, "top", "-p", load.pid, size=(80, 40)) as screen:
         wait_for(lambda: re.search(figures, screen.text()), "top's figures")
         screen.press("Enter", "Enter")

@@ -39,7 +39,7 @@ def test_each_noisy_neighbour_tops_its_own_column(lab):
 
     assert [tops(table)["COMM"] for table in tables] == ["churner", "atomics", "bulk"]
     assert all(len(line) <= 80 for line in tables[0].out.read_text().splitlines())
-    assert [tops(tables[0])[name] for name in ("QPS", "MRS", "MR-SIZE", "TX")] == [
+    assert [tops(tables[0])[name] for name in ("#QPs", "MRS", "MR-SIZE", "TX")] == [
         "0", "2", "168KiB", "0"]
     assert calls(snoop.rows(comm="churner")) == {
         "reg_mr": CHURNS, "dereg_mr": CHURNS, "reg_mr_bytes": CHURNS * CHURNED}

@@ -191,7 +191,7 @@ def test_table_and_metrics(lab):
 
     load.do(UNSEEN_WRITES)
     await_total("bytes_from_port_total", UNSEEN_BYTES)
-    await_lines(rf"^ *{load.pid} alone .* ~[\d.]+[MG]b/s +~[\d.]+[MG]b/s +- ")
+    await_lines(rf"^ *{load.pid} alone .* ~[\d.]+[MG]b/s +~[\d.]+[MG]b/s +\? ")
     load.do("exit")
     wait_for(lambda: metrics.total(metrics.page(), "unseen_owners") == 0, "its end")
     # With two, the port's bytes can be given to neither.
@@ -201,7 +201,7 @@ def test_table_and_metrics(lab):
     wait_for(lambda: table.out.read_text().count("\n\n") > shown + 1, "the table")
     load.do(UNSEEN_WRITES)
     await_total("port_unaccounted_bytes_total", UNSEEN_BYTES)
-    await_lines(r"^mlx5_0/1 +([\d.]+[MG]b/s) +~\1 +100% +\1 +~\1 +100%$")
+    await_lines(r"^mlx5_0/1 +([\d.]+[MG]b/s) +~\1 +~100% +\1 +~\1 +~100%$")
 
     page = metrics.page()
     words = run("cat", "/sys/class/infiniband/mlx5_0/ports/1/counters/port_xmit_data").stdout

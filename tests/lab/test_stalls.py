@@ -58,7 +58,7 @@ def test_longest_stuck_comes_first(lab):
     assert max(len(line) for line in lines) <= 80
     rows = [dict(zip(headings.split(), line.replace("lid ", "lid").split())) for line in lines[:3]]
     assert [(row["PID"], row["QPN"], row["PEER"], row["OUT"]) for row in rows[:2]] == [
-        (str(load.pid), str(load.ends[2]["qpn"]), f"{peer}:{load.ends[3]['qpn']}", count)
+        (str(load.pid), str(load.ends[2]["qpn"]), peer, count)
         for load, peer, count in ((early, PEER["mlx5_0"].replace(" ", ""), "2"),
                                   (late, PEER["rxe0"], "9"))]
     assert [row["STUCK"].endswith("s") for row in rows] == [True, True, False]

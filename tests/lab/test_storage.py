@@ -137,7 +137,7 @@ def test_every_view_has_the_bytes_once(lab):
         rows = replayed_rows("--show", "totals", "--comm", "nvme_rdma", path)
         assert_sees_nvme(rows, written, read, ios)
     text = " ".join(run(RDMASNOOP, "report", "--show", "totals", alone).stdout.split())
-    assert "~ what a storage client's target read or wrote is estimated" in text
+    assert "each I/O" in text
 
 
 @pytest.mark.long

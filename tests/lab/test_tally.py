@@ -327,7 +327,7 @@ def test_failure_of_ucx_is_reported_though_it_never_advances_its_cq(lab, model, 
     for events in watchers:
         event = events.event(**failure)
         assert event["devx"] == (devx == "yes") and "acknowledged nothing" in event["hint"]
-        assert f"{MLX5_ADDRESS}:{model.tally()[failed[0]]['peer']} " in event["hint"]
+        assert f"{MLX5_ADDRESS} (QP {model.tally()[failed[0]]['peer']}) " in event["hint"]
 
 
 @pytest.fixture

@@ -66,8 +66,8 @@ def test_from_ports_down_to_a_failure(lab):
             screen.press("s", "Enter")
             # With QP numbers of four digits, 80 columns have no room for the type.
             screen.expect(rf"^process {trainer.pid} trainer > \[qp\]",
-                          rf"^mlx5_0/1 +{sender} (RC +)?{peer}:{receiver} +{RATE}.*\n"
-                          rf"mlx5_0/1 +{receiver} (RC +)?{peer}:{sender} ")
+                          rf"^mlx5_0/1 +{sender} (RC +)?{peer} +({receiver} +)?{RATE}.*\n"
+                          rf"mlx5_0/1 +{receiver} (RC +)?{peer} ")
             screen.press("Tab")
             screen.expect(r"\[peer\].* 1/1$", rf"^{peer} .* {RATE}")
             screen.press("Tab", "j")

@@ -199,7 +199,7 @@ static void a_cause_at_its_own_end_gives_way_only_to_a_mismatch(void **state)
 	mismatch_explain(&event);
 	assert_contains(
 		event.hint,
-		"the peer 192.0.2.2:18 acknowledged nothing through all the retries: this QP began");
+		"the peer 192.0.2.2 (QP 18) acknowledged nothing through all the retries: this QP began");
 	rdma_event_free(&event);
 }
 

@@ -82,15 +82,17 @@ static void table_marks_what_is_not_exact(void **state)
 		(struct quality){ REASON(unspecified), "came late", ACCURACY_PARTIAL };
 	add_qp(&snapshot, 4121, "trainer", 44000);
 	assert_string_equal(print(view_interval, &snapshot, FORMAT_TEXT, BY_PROCESS),
-			    "00:00:00\n"
-			    " PID COMM    QPS        TX       RX  WR/s AVG SIZE IN PKT/s ERR\n"
-			    "4121 trainer   1  92.3Gb/s        0 22.0k   512KiB        0   0\n"
-			    "   9 slow      1 >4.19Mb/s       >0    >1  ~512KiB        0   0\n"
-			    "   8 hidden    1         -        -     -        -        -   -\n"
-			    "> came late\n"
-			    "- no way in\n"
-			    "! 3 updates were lost\n"
-			    "(1 more with no requests; --all shows them)\n");
+			    "00:00:00   1 idle, shown by --all\n"
+			    " PID COMM    #QPs        TX       RX  WR/s AVG SIZE ERR\n"
+			    "4121 trainer    1  92.3Gb/s        0 22.0k   512KiB   0\n"
+			    "   9 slow       1 >4.19Mb/s        ?    >1  ~512KiB   0\n"
+			    "   8 hidden     1         ?        ?     ?        -   ?\n"
+			    "~ estimated: it is the mean of the WRs that were counted\n"
+			    "> at least: came late\n"
+			    "? unknown:\n"
+			    "  - RX of 9 (slow): came late\n"
+			    "  - TX, RX, WR/s, ERR of 8 (hidden): no way in\n"
+			    "! 3 updates were lost\n");
 }
 
 static void add_sampled_and_passive(struct snapshot *snapshot)
@@ -114,11 +116,12 @@ static void estimates_and_targets_are_explained(void **state)
 	assert_string_equal(
 		print(view_interval, &snapshot, FORMAT_TEXT, BY_QP),
 		"00:00:00\n"
-		"PID COMM DEVICE   QPN PEER                TX       RX  WR/s IN PKT/s ERR\n"
-		"  5 a    mlx5_0/1 311 192.0.2.7:95 ~2.10Gb/s       ~0  ~500        0   0\n"
-		"  5 a    mlx5_0/1 312 192.0.2.7:96        >0       >0     0    2.90M   0\n"
-		"~ estimated from 4% of the requests: lapped\n"
-		"> the peer reads or writes this memory directly; those bytes are not counted\n");
+		"PID COMM DEVICE   QPN PEER             TX       RX  WR/s AVG SIZE IN PKT/s ERR\n"
+		"  5 a    mlx5_0/1 311 192.0.2.7 ~2.10Gb/s        -  ~500  ~512KiB        0   0\n"
+		"  5 a    mlx5_0/1 312 192.0.2.7         ?        ?     0        -    2.90M   0\n"
+		"~ estimated from 4% of the WRs: lapped\n"
+		"? unknown: the peer may have read or written this memory directly, and its WRs\n"
+		"  were not all counted; record both hosts, and give report both files\n");
 
 	add_sampled_and_passive(&snapshot);
 	add_qp(&snapshot, 5, "a", 1000);
@@ -137,7 +140,7 @@ static void table_fits_80_columns_and_keeps_the_end_of_a_peer(void **state)
 	string_copy(row->qp.peer.gid, "2001:db8:1111:2222:3333:4444:5555:6666");
 	string_copy(row->qp.device, "rocep129s0f0v12");
 	copy = text = strdup(print(view_interval, &snapshot, FORMAT_TEXT, BY_QP));
-	assert_contains(text, "6666]:95 ");
+	assert_contains(text, ":5555:6666 ");
 	assert_contains(text, " \\x1b[2J");
 	for (char *line; (line = strsep(&text, "\n"));)
 		assert_in_range(text_width(line), 0, 80);
@@ -235,9 +238,9 @@ static void tables_keep_what_tells_rows_apart(void **state)
 {
 	const enum group_key keys[] = { BY_POD, BY_PROCESS, BY_QP };
 	const char *const lines[] = {
-		"\n+and-experimental-llm-worker-7   1 92.3Gb/s ",
-		"\n4120 python trainer   +m-worker-7 42.0    0 92.3Gb/s ",
-		"\n4120 python mlx5_0/1 311 192.0.2.7:95 ",
+		"\n+/a-long-and-experimental-llm-worker-7    1 92.3Gb/s ",
+		"\n4120 python +a-long-and-e+7 42.0    0 92.3Gb/s ",
+		"\n4120 python mlx5_0/1 311 192.0.2.7   95 ",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
@@ -368,13 +371,13 @@ static void stalls_come_before_failures_and_rest(void **state)
 	add_qp(&snapshot, 5, "trainer", 0)->progress = (struct progress){ 1, 61, 61, false };
 	assert_contains(
 		print(view_interval, &snapshot, FORMAT_TEXT, BY_QP),
-		"PID COMM    DEVICE   QPN STATE LOCAL PEER         OUT STUCK  IDLE LAST ERROR\n"
-		"  5 trainer mlx5_0/1 315 -     -     192.0.2.7:99   1   61s   61s -\n"
-		"  4 trainer mlx5_0/1 314 -     -     192.0.2.7:98   9 2.50s     0 -\n"
-		"  3 trainer mlx5_0/1 313 -     -     192.0.2.7:97   0     0    3s RETRY_EXC_ERR\n"
-		"  2 trainer mlx5_0/1 312 -     -     192.0.2.7:96  50     0  >15m -\n"
-		"  1 trainer mlx5_0/1 311 -     -     192.0.2.7:95   -     -     - -\n"
-		"> it has not moved since tracing began");
+		"PID COMM    DEVICE   QPN STATE PEER      RQPN OUT STUCK  IDLE LAST ERROR\n"
+		"  5 trainer mlx5_0/1 315 -     192.0.2.7   99   1   61s   61s -\n"
+		"  4 trainer mlx5_0/1 314 -     192.0.2.7   98   9 2.50s     0 -\n"
+		"  3 trainer mlx5_0/1 313 -     192.0.2.7   97   0     0    3s RETRY_EXC_ERR\n"
+		"  2 trainer mlx5_0/1 312 -     192.0.2.7   96  50     0  >15m -\n"
+		"  1 trainer mlx5_0/1 311 -     192.0.2.7   95   ?     -     - -\n"
+		"> at least: it has not moved since tracing began");
 }
 
 static void histograms_add_up_over_intervals(void **state)

@@ -4,6 +4,7 @@
 #define CLI_COMMANDS_H
 
 #include "cli/options.h"
+#include "view/legend.h"
 
 /* Each explains its own failure and returns a negative errno, or else returns the exit status. */
 #define COMMAND(id, function, ...) int function(const struct options *options, struct view *view);
@@ -32,6 +33,7 @@ struct command_spec {
 	const char *summary;	   /* NULL hides the command */
 	const char *description;
 	const char *examples;
+	unsigned int legend; /* the `enum legend_table` of its text, if it has one */
 };
 
 extern const struct command_spec commands[COMMAND_COUNT];

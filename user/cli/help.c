@@ -71,6 +71,17 @@ static void print_options(FILE *out, enum command command)
 	}
 }
 
+static void print_legend(FILE *out, unsigned int table)
+{
+	for (const struct legend_entry *entry = legend; entry->tables; entry++) {
+		if (entry->tables & table && entry->term)
+			print_wrapped(out, fprintf(out, "  %s", entry->term), HELP_COLUMN,
+				      entry->text);
+		else if (entry->tables & table)
+			fprintf(out, "\n%s:\n", entry->text);
+	}
+}
+
 static void print_commands(FILE *out)
 {
 	fputs("Usage: rdmasnoop [COMMAND] [OPTIONS] [ARGUMENTS]\n", out);
@@ -95,6 +106,7 @@ int command_help(const struct options *options, struct view *view)
 		fprintf(view->out, "Usage: rdmasnoop %s [OPTIONS]%s\n", command->name,
 			argument_names[command->arguments]);
 	print_options(view->out, options->help_topic);
+	print_legend(view->out, command->legend);
 	fprintf(view->out, "\nExamples:\n%s", command->examples);
 	return run_flush(view);
 }

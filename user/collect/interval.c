@@ -231,6 +231,7 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 	ends_join(registry, snapshot);
 	sources_finish(interval->sources, snapshot);
 	credit_by_ports(snapshot);
+	credit_allow_for_peers(snapshot);
 	interval->start_ns = now_ns;
 	if (!interval->trace_start_ns)
 		interval->trace_start_ns = now_ns;

@@ -242,6 +242,33 @@ void credit_by_ports(struct snapshot *snapshot)
 	}
 }
 
+/* What peers can have moved beyond row_counted_bytes(). */
+static uint64_t most_uncounted(const struct row *row, int way)
+{
+	struct credit credit = row_credit(row);
+	uint64_t most = flow_most(credit.moved[way]);
+	uint64_t counted =
+		add_capped(way == SUM_RX_BYTES ? row_op(row, OP_RECV)->sum : 0, row->io_bytes[way]);
+
+	/* Of a QP that is unseen itself, the port's bytes are all that is known. */
+	if (credit.posted[way].is_seen || row->sends.accuracy == ACCURACY_UNSEEN || row->from_port)
+		return 0;
+	most = MIN(most, MIN(row->rq_psns.count, UINT64_MAX / MAX_MTU) * MAX_MTU);
+	return most - MIN(most, counted);
+}
+
+void credit_allow_for_peers(struct snapshot *snapshot)
+{
+	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
+	     row++) {
+		struct port *port = snapshot_find_port(snapshot, row->qp.device, row->qp.port);
+
+		for (int way = 0; port && row->rq_psns.count && way < DIRECTIONS; way++)
+			port->account.of_peers[way] =
+				add_capped(port->account.of_peers[way], most_uncounted(row, way));
+	}
+}
+
 struct flow row_own_flow(const struct row *row, int way)
 {
 	struct flow own = flow_of_op(row, way == SUM_TX_BYTES ? OP_WRITE : OP_READ);

@@ -39,6 +39,9 @@ void credit_rows(struct snapshot *snapshot);
 /* Places the packets whose direction the reconciled ports' counters show. */
 void credit_by_ports(struct snapshot *snapshot);
 
+/* Notes in each port how much of what it has left unaccounted can be peers' reads and writes. */
+void credit_allow_for_peers(struct snapshot *snapshot);
+
 /* `way` is SUM_TX_BYTES for what left, and SUM_RX_BYTES for what arrived. */
 struct flow row_flow(const struct row *row, int way);
 /* The mark that what peers did, and not its receives, gives it. */

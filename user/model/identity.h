@@ -14,6 +14,9 @@
 /* A process's name, or a kernel module's in brackets. */
 #define OWNER_NAME_SIZE (KERNEL_NAME_SIZE + 2)
 
+#define MIN_MTU 256
+#define MAX_MTU 4096
+
 struct owner_identity {
 	int64_t pid;
 	int64_t start; /* tells apart processes that had the same pid */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "util/text.h"
 #include "util/util.h"
 
 #define LOOK_UP(names, number) \
@@ -99,18 +100,20 @@ const char *name_of_physical_state(int64_t state)
 	return (uint64_t)state < ARRAY_SIZE(states) ? states[state] : NULL;
 }
 
+const char *name_address(char text[ENDPOINT_NAME_SIZE], const struct endpoint *end)
+{
+	if (end->lid != UNKNOWN)
+		snprintf(text, ENDPOINT_NAME_SIZE, "lid %" PRId64, end->lid);
+	else
+		snprintf(text, ENDPOINT_NAME_SIZE, "%s", end->gid);
+	return text;
+}
+
 const char *name_endpoint(char text[ENDPOINT_NAME_SIZE], const struct endpoint *end)
 {
-	bool bracket = end->qpn != UNKNOWN && strchr(end->gid, ':');
-	int length;
-
-	if (end->lid != UNKNOWN)
-		length = snprintf(text, ENDPOINT_NAME_SIZE, "lid %" PRId64, end->lid);
-	else if (end->gid[0])
-		length = snprintf(text, ENDPOINT_NAME_SIZE, bracket ? "[%s]" : "%s", end->gid);
-	else
-		length = snprintf(text, ENDPOINT_NAME_SIZE, "%s", end->qpn != UNKNOWN ? "?" : "");
+	name_address(text, end);
 	if (end->qpn != UNKNOWN)
-		snprintf(text + length, ENDPOINT_NAME_SIZE - length, ":%" PRId64, end->qpn);
+		text_append(text, ENDPOINT_NAME_SIZE, text[0] ? " (QP %" PRId64 ")" : "QP %" PRId64,
+			    end->qpn);
 	return text;
 }

@@ -19,7 +19,9 @@ const char *name_of_qp_type(int64_t type);
 const char *name_of_qp_state(int64_t state);
 
 #define ENDPOINT_NAME_SIZE (INET6_ADDRSTRLEN + 32)
-/* As ADDRESS:QPN, or whichever is known. Returns `text`, which may be empty. */
+/* These return `text`, which may be empty. The first gives the LID, or else the GID. */
+const char *name_address(char text[ENDPOINT_NAME_SIZE], const struct endpoint *end);
+/* As "ADDRESS (QP N)", or whichever is known. */
 const char *name_endpoint(char text[ENDPOINT_NAME_SIZE], const struct endpoint *end);
 
 #endif

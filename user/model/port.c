@@ -4,9 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/text.h"
 #include "util/util.h"
+
+/* Less than this share of a port's bytes may only have been counted in another interval. */
+#define NOTABLE_SHARE 0.1
 
 static struct port copy_one(const struct port *port)
 {
@@ -128,4 +132,16 @@ const char *port_label(char text[PORT_NAME_SIZE], const struct port *port)
 double port_seconds(const struct port *port, double seconds)
 {
 	return port->seconds > 0 ? port->seconds : seconds;
+}
+
+uint64_t port_other_bytes(const struct port *port, int way)
+{
+	const struct port_figure *rest = &port->account.unaccounted[way];
+	uint64_t other = rest->value - MIN(rest->value, port->account.of_peers[way]);
+	double headers = (double)port->sums[SUM_TX_PACKETS + way].value * MAX_HEADER_BYTES;
+
+	if (!rest->known ||
+	    (double)other - headers <= NOTABLE_SHARE * (double)port->sums[way].value)
+		return 0;
+	return other;
 }

@@ -12,6 +12,8 @@
 #define PORT_NAME_SIZE (DEVICE_NAME_SIZE + 16 + IF_NAMESIZE)
 /* Of a bond. A NIC offloads up to eight. */
 #define MAX_MEMBERS 16
+/* Those of a RoCE v2 write over IPv6 with a VLAN tag, and an acknowledgement's share. */
+#define MAX_HEADER_BYTES 128
 
 struct port_figure {
 	uint64_t value;
@@ -24,7 +26,8 @@ struct port_account {
 	uint64_t owned[DIRECTIONS];
 	struct port_figure unaccounted[DIRECTIONS];
 	uint64_t unaccounted_so_far[DIRECTIONS];
-	bool has_owners;
+	/* The most of those that peers can have read or written, by the QPs' packets. */
+	uint64_t of_peers[DIRECTIONS];
 };
 
 /*
@@ -95,6 +98,11 @@ bool port_has_no_link(const struct port *port);
 const char *port_name(char text[PORT_NAME_SIZE], const struct port *port);
 /* The same, but a member has only its interface, indented, for the line below its port's. */
 const char *port_label(char text[PORT_NAME_SIZE], const struct port *port);
+/*
+ * Its unaccounted bytes that peers' reads and writes do not explain. It is zero unless they are
+ * well over what headers can be.
+ */
+uint64_t port_other_bytes(const struct port *port, int way);
 /* The time that its bytes and packets cover, in an interval of that length. */
 double port_seconds(const struct port *port, double seconds);
 

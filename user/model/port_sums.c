@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/bounds.h"
 #include "util/text.h"
 #include "util/util.h"
 
@@ -233,6 +234,8 @@ static void add_earlier(struct port *port, const struct port *earlier)
 		add_figure(&port->sums[sum], &earlier->sums[sum]);
 	for (int way = 0; way < DIRECTIONS; way++) {
 		port->account.owned[way] += earlier->account.owned[way];
+		port->account.of_peers[way] =
+			add_capped(port->account.of_peers[way], earlier->account.of_peers[way]);
 		add_figure(&port->account.unaccounted[way], &earlier->account.unaccounted[way]);
 	}
 	for (size_t i = 0; i < port->counter_count; i++) {

@@ -11,8 +11,6 @@
 
 /* No transport has a shorter header for a message than InfiniBand's BTH. */
 #define MIN_HEADER_BYTES 12
-/* Those of a RoCE v2 write over IPv6 with a VLAN tag, and an acknowledgement's share. */
-#define MAX_HEADER_BYTES 128
 /* By how much a port may differ from an estimate that it confirms. */
 #define SAMPLE_TOLERANCE 0.1
 
@@ -123,7 +121,6 @@ static void add_owners(struct snapshot *snapshot)
 
 		if (!port)
 			continue;
-		port->account.has_owners = true;
 		for (int way = 0; way < DIRECTIONS; way++)
 			port->account.owned[way] += row_counted_bytes(row, way);
 	}
@@ -210,7 +207,6 @@ static void give_rest(struct snapshot *snapshot, struct port *port, int64_t pid)
 	row->qp.port = port->number;
 	row_take_from_port(row);
 	row_set_bounds(row, SIDE_SENDS, (struct bounds){ .high = most_carried(port) });
-	port->account.has_owners = true;
 	for (int way = 0; way < DIRECTIONS; way++) {
 		row->port_bytes[way] = port->account.unaccounted[way].value;
 		port->account.owned[way] += row->port_bytes[way];

@@ -132,6 +132,11 @@ bool row_is_aside(const struct row *row)
 	return row->kind == ROW_UCX || row->kind == ROW_CALLS;
 }
 
+bool row_is_management(const struct row *row)
+{
+	return row->owner.pid == UNKNOWN && !strcmp(row->owner.comm, "[ib_core]");
+}
+
 bool row_is_idle(const struct row *row)
 {
 	if (row->estimate && row->estimate->margins[SIDE_RECEIVES].above.wrs)

@@ -89,7 +89,6 @@ void decode_port(struct json_reader *json, struct snapshot *snapshot, json_objec
 	for (int way = 0; way < DIRECTIONS; way++) {
 		port.account.owned[way] = get_figure(json, owned, way).value;
 		port.account.unaccounted[way] = get_figure(json, rest, way);
-		port.account.has_owners |= port.account.owned[way] > 0;
 	}
 	for (size_t i = 0; i < get_length(members); i++)
 		get_member(json, &port, get_item(json, members, i, json_type_object));

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "model/credit.h"
 #include "recording/format.h"
 #include "util/util.h"
 
@@ -215,6 +216,7 @@ static void take_ports(struct recording *recording, struct json_reader *json, js
 	for (size_t i = 0; i < ports->port_count; i++)
 		snapshot_add_port(snapshot, &ports->ports[i]);
 	snapshot->has_accounts = true;
+	credit_allow_for_peers(snapshot);
 }
 
 /* Returns whether that was the interval's last line. */

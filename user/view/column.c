@@ -7,8 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "model/names.h"
+#include "view/marks.h"
 
 static const struct {
 	const char *heading;
@@ -22,6 +24,11 @@ static const struct {
 const char *column_heading(enum column column)
 {
 	return columns[column].heading;
+}
+
+enum field_id column_field(enum column column)
+{
+	return columns[column].field;
 }
 
 bool column_is_numeric(enum column column)
@@ -107,8 +114,8 @@ void column_add_all(struct column_list *list, const enum column *more)
 
 void column_add_keys(struct column_list *list, const struct grouping *by)
 {
-	static const enum column keys[GROUP_KEYS][5] = {
-		[BY_QP] = { COLUMN_DEVICE, COLUMN_QPN, COLUMN_TYPE, COLUMN_PEER },
+	static const enum column keys[GROUP_KEYS][6] = {
+		[BY_QP] = { COLUMN_DEVICE, COLUMN_QPN, COLUMN_TYPE, COLUMN_PEER, COLUMN_PEER_QPN },
 		[BY_PROCESS] = { COLUMN_PID, COLUMN_COMM },
 		[BY_CONTAINER] = { COLUMN_CONTAINER },
 		[BY_POD] = { COLUMN_POD },
@@ -186,8 +193,6 @@ static const char *join_tags(char text[CELL_SIZE], const struct tags *tags, enum
 /* Not escaped, and empty if it is not known. It may be in `room`. */
 static const char *name_of(char room[CELL_SIZE], enum column column, const struct row *row)
 {
-	struct endpoint address = row->qp.local;
-
 	switch (column) {
 	case COLUMN_COMM:
 		return row->owner.comm;
@@ -200,13 +205,14 @@ static const char *name_of(char room[CELL_SIZE], enum column column, const struc
 	case COLUMN_JOB:
 		return join_tags(room, &row->owner.tags, TAG_JOB_ID, ".", TAG_JOB_STEP);
 	case COLUMN_DEVICE:
+		if (!row->qp.device[0])
+			return row->qps > 1 ? "several" : "";
 		snprintf(room, CELL_SIZE, "%s/%" PRId64, row->qp.device, row->qp.port);
-		return row->qp.device[0] && row->qp.port != UNKNOWN ? room : row->qp.device;
+		return row->qp.port != UNKNOWN ? room : row->qp.device;
 	case COLUMN_PEER:
-		return name_endpoint(room, &row->qp.peer);
+		return name_address(room, &row->qp.peer);
 	case COLUMN_LOCAL:
-		address.qpn = UNKNOWN;
-		return name_endpoint(room, &address);
+		return name_address(room, &row->qp.local);
 	case COLUMN_LAST_ERROR:
 		return row->root_error.status ?: row->last_error.status ?: "";
 	default:
@@ -231,12 +237,37 @@ const char *column_mark(enum accuracy accuracy)
 	return accuracy == ACCURACY_ESTIMATED ? "~" : ">";
 }
 
+char column_mark_of(enum column column, const struct row *row)
+{
+	enum field_id field = columns[column].field;
+	enum accuracy accuracy = field_accuracy(row, field);
+	double value;
+
+	if (column == COLUMN_OUT && row->qps && row->progress.outstanding == UNKNOWN)
+		return MARK_UNKNOWN;
+	if (column == COLUMN_LAST_ERROR)
+		return (char)(row->last_error.status || row->receives.accuracy != ACCURACY_UNSEEN ||
+					      !row->receives.note ?
+				      '\0' :
+				      MARK_UNKNOWN);
+	if (accuracy == ACCURACY_EXACT || !column_is_numeric(column) ||
+	    columns[column].unit == UNIT_ID)
+		return '\0';
+	if (accuracy == ACCURACY_UNSEEN)
+		return mark_cause_of_field(row, field).text ? MARK_UNKNOWN : '\0';
+	value = value_of(column, row);
+	return (char)(value < 0 ? '\0' : mark_of_figure(value == 0, accuracy));
+}
+
 const char *column_format(char cell[UNITS_SIZE], double value, enum accuracy accuracy,
 			  enum unit unit, double seconds)
 {
 	char text[UNITS_SIZE];
 
-	if (value < 0 || accuracy == ACCURACY_UNSEEN)
+	if ((value >= 0 || accuracy == ACCURACY_UNSEEN) &&
+	    mark_of_figure(value == 0, accuracy) == MARK_UNKNOWN)
+		return memcpy(cell, "?", sizeof("?"));
+	if (value < 0 || (value == 0 && accuracy != ACCURACY_EXACT))
 		return memcpy(cell, "-", sizeof("-"));
 	if (unit == UNIT_COUNT || unit == UNIT_RATE)
 		units_count(text, value / (unit == UNIT_RATE ? seconds : 1));
@@ -259,16 +290,42 @@ const char *column_format(char cell[UNITS_SIZE], double value, enum accuracy acc
 const char *column_cell(char cell[CELL_SIZE], enum column column, const struct row *row,
 			double seconds)
 {
+	enum accuracy accuracy;
 	char room[CELL_SIZE];
 	const char *name;
 
-	if (column_is_numeric(column))
-		return column_format(cell, value_of(column, row),
-				     field_accuracy(row, columns[column].field),
-				     columns[column].unit, seconds);
+	if (column_mark_of(column, row) == MARK_UNKNOWN)
+		return memcpy(cell, "?", sizeof("?"));
+	if (column_is_numeric(column)) {
+		/* Whatever else is unseen does not apply to the row. */
+		accuracy = MIN(field_accuracy(row, columns[column].field), ACCURACY_PARTIAL);
+		return column_format(cell, value_of(column, row), accuracy, columns[column].unit,
+				     seconds);
+	}
 	name = name_of(room, column, row);
 	text_escape(cell, CELL_SIZE, name[0] ? name : "-", TEXT_TERMINAL);
 	return cell;
+}
+
+void column_name_row(char *text, size_t size, const struct grouping *by, const struct row *row)
+{
+	struct column_list keys = {};
+	char cell[CELL_SIZE];
+
+	text[0] = '\0';
+	if (grouping_has(by, BY_QP) && row->qp.local.qpn != UNKNOWN) {
+		text_append(text, size, "QP %" PRId64, row->qp.local.qpn);
+	} else if (grouping_has(by, BY_QP) || grouping_has(by, BY_PROCESS)) {
+		if (row->owner.pid == UNKNOWN)
+			text_append(text, size, "%s", row->owner.comm[0] ? row->owner.comm : "-");
+		else
+			text_append(text, size, "%" PRId64 " (%s)", row->owner.pid,
+				    row->owner.comm);
+	} else {
+		column_add_keys(&keys, by);
+		text_append(text, size, "%s %s", group_key_name(by->keys[0]),
+			    column_cell(cell, keys.columns[0], row, 1));
+	}
 }
 
 static int compare_column(const struct row *a, const struct row *b, enum column column)

@@ -3,6 +3,7 @@
 #ifndef VIEW_COLUMN_H
 #define VIEW_COLUMN_H
 
+#include "model/fields.h"
 #include "model/group.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -38,6 +39,7 @@ struct column_list {
 #define CELL_SIZE TEXT_ESCAPED_SIZE(2 * TAG_SIZE)
 
 const char *column_heading(enum column column);
+enum field_id column_field(enum column column);
 bool column_is_numeric(enum column column);
 bool column_is_of_latency(enum column column);
 /* By its heading or its name in JSON, whatever the letter case and punctuation; else -ENOENT. */
@@ -57,14 +59,22 @@ void column_add_peer_owner(struct column_list *list, const struct row *rows, siz
 /* Adds those of USER, CONTAINER, POD, JOB and RANK for which some row has a value. */
 void column_add_tenants(struct column_list *list, const struct row *rows, size_t count);
 
-/* Safe for a terminal; "-" for what is not known. */
+/* Safe for a terminal; "?" for a figure that is not known, and "-" for what does not apply. */
 const char *column_cell(char cell[CELL_SIZE], enum column column, const struct row *row,
 			double seconds);
-/* A value over a period of `seconds`, with its mark and unit; "-" if it is unseen or UNKNOWN. */
+/* The mark that the cell has, or zero. */
+char column_mark_of(enum column column, const struct row *row);
+/*
+ * A value over a period of `seconds`, with its mark and unit. It is "?" if it is unseen or a lower
+ * bound of zero, and "-" if it is UNKNOWN or an estimate of zero.
+ */
 const char *column_format(char cell[UNITS_SIZE], double value, enum accuracy accuracy,
 			  enum unit unit, double seconds);
 /* What stands before a figure of this accuracy: ">", "~" or nothing. */
 const char *column_mark(enum accuracy accuracy);
+
+/* A few words that tell a row from the others of a table, for a note. */
+void column_name_row(char *text, size_t size, const struct grouping *by, const struct row *row);
 
 /* Amounts sort highest first; names and ids ascend. */
 void column_sort(struct snapshot *snapshot, enum column column);

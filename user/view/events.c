@@ -96,7 +96,10 @@ static void print_ends(FILE *out, const struct rdma_event *event)
 		return;
 	if (event->qp.local.gid[0] && event->error[0])
 		print_pair(out, "local", event->qp.local.gid);
-	print_pair(out, "peer", peer);
+	if (name_address(peer, &event->qp.peer)[0])
+		print_pair(out, "peer", peer);
+	if (event->qp.peer.qpn != UNKNOWN)
+		fprintf(out, " rqpn=%" PRId64, event->qp.peer.qpn);
 }
 
 static void print_tenant(FILE *out, const struct row *row)

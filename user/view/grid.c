@@ -1,25 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "view/grid.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "view/column.h"
+#include "view/shorten.h"
 
 void grid_cut(char *cell, int width, enum align align)
 {
-	int excess = text_width(cell) - width;
-	size_t length;
-
-	if (excess > 0 && align == ALIGN_LEFT_KEEP_END) {
-		length = text_fit(cell, excess + 1);
-		memmove(cell + 1, cell + length, strlen(cell + length) + 1);
-		cell[0] = '+';
-	} else if (excess > 0 && align == ALIGN_LEFT) {
-		memcpy(cell + text_fit(cell, width - 1), "+", sizeof("+"));
-	}
+	if (align != ALIGN_RIGHT)
+		shorten_name(cell, (struct long_name){ .text = cell }, width,
+			     align == ALIGN_LEFT_KEEP_END);
 }
 
 void grid_add(struct grid *grid, const char *format, ...)
@@ -53,20 +48,48 @@ void grid_add_all(struct grid *grid, const char *cells)
 	}
 }
 
-void grid_print(struct grid *grid, FILE *out)
+/* Flags where the names of a column differ, if any must be shortened. The heading is no name. */
+static void compare_names(const struct grid *grid, size_t column, bool *differs)
+{
+	size_t columns = strlen(grid->aligns), count = 0;
+	struct long_name *names = must_alloc((grid->count / columns + 1) * sizeof(*names));
+	const char *cell = grid->cells;
+	bool is_too_wide = false;
+
+	for (size_t i = 0; i < grid->count; i++, cell += strlen(cell) + 1) {
+		if (i < columns || i % columns != column || !strcmp(cell, "-"))
+			continue;
+		names[count++] = (struct long_name){ cell, differs + (cell - grid->cells) };
+		is_too_wide |= (int)strlen(cell) > grid->widths[column];
+	}
+	if (is_too_wide)
+		shorten_compare(names, count);
+	free(names);
+}
+
+void grid_print_lines(const struct grid *grid, FILE *out, size_t first, size_t count)
 {
 	size_t columns = strlen(grid->aligns);
+	bool *differs = must_alloc(grid->size + 1);
 	int owed = 0; /* spaces, held back so that no line ends in them */
-	char *next = grid->cells;
+	const char *whole = grid->cells;
 
-	for (size_t i = 0; i < grid->count; i++) {
+	for (size_t column = 0; grid->count && column < columns; column++)
+		if (grid->widths[column] && grid->aligns[column] != ALIGN_RIGHT)
+			compare_names(grid, column, differs);
+	for (size_t i = 0; i < grid->count; i++, whole += strlen(whole) + 1) {
 		enum align align = (enum align)grid->aligns[i % columns];
 		int width = grid->widths[i % columns], padding;
-		char *cell = next;
+		size_t line = i / columns;
+		char cell[CELL_SIZE];
 
-		next += strlen(cell) + 1;
+		if (line && (line <= first || line - first > count))
+			continue;
 		if (width) {
-			grid_cut(cell, width, align);
+			shorten_name(cell,
+				     (struct long_name){ whole, differs + (whole - grid->cells) },
+				     align == ALIGN_RIGHT ? INT_MAX : width,
+				     align == ALIGN_LEFT_KEEP_END);
 			padding = width - text_width(cell);
 			fprintf(out, "%*s%s", owed + (align == ALIGN_RIGHT ? padding : 0), "",
 				cell);
@@ -77,6 +100,12 @@ void grid_print(struct grid *grid, FILE *out)
 			owed = 0;
 		}
 	}
+	free(differs);
+}
+
+void grid_print(struct grid *grid, FILE *out)
+{
+	grid_print_lines(grid, out, 0, SIZE_MAX);
 	grid_clear(grid);
 }
 

@@ -6,10 +6,10 @@
 
 #include <stdio.h>
 
-/* A cell that is too wide is cut, and a '+' stands for what is missing. */
+/* A name that is too wide is shortened where it agrees with the others of its column. */
 enum align {
 	ALIGN_LEFT = 'l',
-	ALIGN_LEFT_KEEP_END = 'e', /* for names that differ at their ends */
+	ALIGN_LEFT_KEEP_END = 'e', /* for names whose ends say most, such as addresses */
 	ALIGN_RIGHT = 'r',
 };
 
@@ -28,6 +28,8 @@ void grid_cut(char *cell, int width, enum align align);
 void grid_add(struct grid *grid, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Adds a cell for each part of `cells`, which tabs separate. Their blanks make room. */
 void grid_add_all(struct grid *grid, const char *cells);
+/* Prints the headings, and `count` of the lines below them. */
+void grid_print_lines(const struct grid *grid, FILE *out, size_t first, size_t count);
 /* Prints it, unless it has no cells, and empties it. */
 void grid_print(struct grid *grid, FILE *out);
 void grid_clear(struct grid *grid);

@@ -3,6 +3,7 @@
 #include "view/text.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 
 #include "model/names.h"
@@ -66,6 +67,27 @@ static void print_sizes(FILE *out, const char *name, const char *noun,
 	print_buckets(out, "bytes", sizes);
 }
 
+static void print_none(FILE *out, const char *what, enum accuracy accuracy)
+{
+	char none[UNITS_SIZE];
+
+	fprintf(out, "%s: %s\n", what, column_format(none, 0, accuracy, UNIT_COUNT, 1));
+}
+
+static bool has_no_wrs(const struct row *row)
+{
+	return row_wr_accuracy(row) == ACCURACY_UNSEEN ||
+	       (!row_is_aside(row) && !row_posted_wrs(row) && !row_op(row, OP_RECV)->count);
+}
+
+/* Where nothing at all is known, one line says so. */
+static bool lacks_receives(const struct row *row)
+{
+	return row->receives.accuracy >= ACCURACY_PARTIAL && row->receives.note &&
+	       !row_op(row, OP_RECV)->count &&
+	       !(has_no_wrs(row) && row_wr_accuracy(row) >= ACCURACY_PARTIAL);
+}
+
 static void print_ucx(FILE *out, const struct ucx_figures *ucx)
 {
 	char name[UCX_OP_SIZE];
@@ -76,21 +98,19 @@ static void print_ucx(FILE *out, const struct ucx_figures *ucx)
 			    &ucx->quality);
 		calls += ucx->calls[function].count;
 	}
-	if (ucx->quality.accuracy == ACCURACY_UNSEEN)
-		fputs("UCX calls: -\n", out);
-	else if (!calls)
-		fprintf(out, "UCX calls: %s0\n", column_mark(ucx->quality.accuracy));
+	if (!calls)
+		print_none(out, "UCX calls", ucx->quality.accuracy);
 }
 
 void hist_print_wrs(const struct view *view, const struct row *row)
 {
-	if (row_wr_accuracy(row) == ACCURACY_UNSEEN)
-		fputs("requests: -\n", view->out);
-	else if (!row_is_aside(row) && !row_posted_wrs(row) && !row_op(row, OP_RECV)->count)
-		fprintf(view->out, "requests: %s0\n", column_mark(row->sends.accuracy));
+	if (has_no_wrs(row))
+		print_none(view->out, "requests", row_wr_accuracy(row));
 	for (int op = 0; op < OP_COUNT; op++)
 		print_sizes(view->out, name_of_op(op), "request", row_op(row, op),
 			    row_quality(row, op));
+	if (lacks_receives(row))
+		print_none(view->out, "receives", row->receives.accuracy);
 	if (row->ucx)
 		print_ucx(view->out, row->ucx);
 }
@@ -132,15 +152,13 @@ static void print_times(const struct view *view, const struct row *row, enum op 
 void hist_print_latency(const struct view *view, const struct row *row)
 {
 	const struct latency *latency = row->latency;
-	char none[UNITS_SIZE];
 
 	if (!latency) {
 		fputs("completions: - (latency was not recorded)\n", view->out);
 		return;
 	}
 	if (!latency->wrs) {
-		fprintf(view->out, "completions: %s\n",
-			column_format(none, 0, field_accuracy(row, FIELD_TIMING), UNIT_COUNT, 1));
+		print_none(view->out, "completions", field_accuracy(row, FIELD_TIMING));
 		return;
 	}
 	for (int op = 0; op < OP_COUNT; op++)
@@ -159,12 +177,54 @@ void hist_print_row(const struct view *view, const struct row *row)
 		print_registrations(view, row);
 }
 
-/* Where there is a count but no mean, the note on the mean says more. */
-static struct quality latency_quality_of_hist(const struct latency *latency)
+static void add_mark(struct notes *notes, const struct view *view, const struct row *row,
+		     const char *what, bool is_zero, struct quality quality)
 {
-	struct quality of_means = latency_quality_of_means(latency);
+	notes_add_row(notes, mark_of_figure(is_zero, quality.accuracy),
+		      mark_cause_of_quality(&quality), what, row, &view->by);
+}
 
-	return of_means.accuracy == ACCURACY_UNSEEN ? of_means : latency_quality_of_counts(latency);
+static void add_marks_of_sizes(struct notes *notes, const struct view *view, const struct row *row)
+{
+	uint64_t calls = 0;
+
+	if (has_no_wrs(row) || row_posted_wrs(row))
+		notes_add_row(notes,
+			      mark_of_figure(!row_posted_wrs(row), row_posted_wrs(row) ?
+									   row->sends.accuracy :
+									   row_wr_accuracy(row)),
+			      mark_cause_of_wrs(row, OP_SEND), "requests", row, &view->by);
+	if (row_op(row, OP_RECV)->count || lacks_receives(row))
+		notes_add_row(notes,
+			      mark_of_figure(!row_op(row, OP_RECV)->count, row->receives.accuracy),
+			      mark_cause_of_wrs(row, OP_RECV), "receives", row, &view->by);
+	for (int function = 0; row->ucx && function < UCX_FUNCTIONS; function++)
+		calls += row->ucx->calls[function].count;
+	if (row->ucx)
+		add_mark(notes, view, row, "UCX calls", !calls, row->ucx->quality);
+}
+
+static void add_marks_of_latency(struct notes *notes, const struct view *view,
+				 const struct row *row)
+{
+	if (!row->latency)
+		return;
+	add_mark(notes, view, row, "completions", !row->latency->wrs,
+		 latency_quality_of_counts(row->latency));
+	if (row->latency->wrs && field_accuracy(row, FIELD_LATENCY) != ACCURACY_EXACT)
+		add_mark(notes, view, row, "the mean", false,
+			 latency_quality_of_means(row->latency));
+}
+
+void hist_add_marks(struct notes *notes, const struct view *view, const struct row *row,
+		    enum measure measure)
+{
+	if (measure == MEASURE_SIZE)
+		add_marks_of_sizes(notes, view, row);
+	else if (measure == MEASURE_LATENCY)
+		add_marks_of_latency(notes, view, row);
+	else
+		add_mark(notes, view, row, "registrations", false, row->control_quality);
 }
 
 void hist_print(const struct view *view, const struct snapshot *snapshot)
@@ -173,7 +233,14 @@ void hist_print(const struct view *view, const struct snapshot *snapshot)
 						       "memory was registered",
 						       "memory was registered",
 						       "requests completed" };
+	char caption[NOTE_SIZE] = "";
+	struct notes notes = {};
 
+	for (size_t i = 0; i < snapshot->count; i++)
+		hist_add_marks(&notes, view, &snapshot->rows[i], view->measure);
+	if (!view->is_verbose)
+		notes_take_caption(&notes, caption, INT_MAX);
+	notes_print_wrapped(view, "", "%s", caption);
 	if (!snapshot->count)
 		fprintf(view->out, "No %s in %.1f s.\n", nothing[view->measure], snapshot->seconds);
 	for (size_t i = 0; i < snapshot->count; i++) {
@@ -181,10 +248,6 @@ void hist_print(const struct view *view, const struct snapshot *snapshot)
 			fputc('\n', view->out);
 		hist_print_row(view, &snapshot->rows[i]);
 	}
-	if (view->measure == MEASURE_SIZE)
-		notes_print(view, snapshot, true);
-	else if (view->measure == MEASURE_LATENCY)
-		notes_print_latency(view, snapshot, latency_quality_of_hist);
-	else
-		notes_print_control(view, snapshot, false);
+	notes_print(&notes, view);
+	notes_print_remarks(view, snapshot, true);
 }

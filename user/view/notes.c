@@ -1,28 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The notes under a text report, which explain its marks. Each is printed once. */
-#include "view/text.h"
+#include "view/notes.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "model/credit.h"
 #include "util/util.h"
 
-/* More than the number of different notes. */
-#define MAX_NOTES 64
+/* Old recordings can hold any number of different notes. Further ones share the last part. */
+#define MAX_PARTS 32
 
-struct printed {
-	const struct snapshot *snapshot;
-	struct quality notes[MAX_NOTES];
-	size_t count;
-};
+/* What each mark means: before a note, and before what a caption lists. */
+static const struct {
+	const char *note;
+	const char *caption;
+} leads[] = { { "estimated", "estimated from" },
+	      { "at least", "plus" },
+	      { "unknown", "not seen:" } };
+
+_Static_assert(ARRAY_SIZE(leads) == sizeof(MARKS) - 1, "each mark has its words");
 
 void notes_print_wrapped(const struct view *view, const char *mark, const char *format, ...)
 {
 	char raw[NOTE_SIZE], escaped[TEXT_ESCAPED_SIZE(NOTE_SIZE)];
-	int indent = (int)strlen(mark);
+	int indent = mark[0] ? (int)strlen(mark) + 1 : 0;
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -30,65 +33,229 @@ void notes_print_wrapped(const struct view *view, const char *mark, const char *
 	va_end(arguments);
 	text_escape(escaped, sizeof(escaped), raw, TEXT_TERMINAL);
 	for (const char *text = escaped; *text; mark = "") {
-		size_t length = text_fit(text, view->width - indent - 1);
+		size_t length = text_fit(text, view->width - indent);
 		const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
 
 		if (space)
 			length = space - text;
-		fprintf(view->out, "%*s %.*s\n", indent, mark, (int)length, text);
+		fprintf(view->out, "%-*s%.*s\n", indent, mark, (int)length, text);
 		text += length + strspn(text + length, " ");
 	}
 }
 
-static bool is_same(const struct quality *a, const struct quality *b)
+static struct note_part *part_for(struct notes *notes, char mark, struct mark_cause cause)
 {
-	return a->accuracy == b->accuracy && a->note && b->note && !strcmp(a->note, b->note);
+	if (notes->count >= MAX_PARTS)
+		cause = (struct mark_cause){ .text = "further reasons, which -j lists" };
+	for (struct note_part *part = notes->parts; part < notes->parts + notes->count; part++) {
+		if (part->mark != mark || strcmp(part->cause.text, cause.text) != 0)
+			continue;
+		if (!cause.brief)
+			part->cause.brief = NULL;
+		return part;
+	}
+	notes->parts = must_grow(notes->parts, notes->count, sizeof(*notes->parts));
+	notes->parts[notes->count] =
+		(struct note_part){ .mark = mark,
+				    .cause = { .text = cause.text, .brief = cause.brief } };
+	return &notes->parts[notes->count++];
 }
 
-/* The share of WRs that were read, over all the rows that have this note. */
-static double coverage_of(const struct snapshot *snapshot, const struct quality *quality,
-			  enum op op)
+/* The list has the form "A, B, C". */
+static void list_once(char *list, size_t size, const char *item)
 {
-	struct row all = {};
-	double coverage;
+	size_t length = strlen(item);
 
-	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count; row++)
-		if (is_same(row_quality(row, op), quality))
-			row_merge(&all, row, PART_TRAFFIC, MERGE_MEMBER);
-	coverage = row_coverage(&all, op);
-	row_free(&all);
-	return coverage;
+	for (const char *at = list; at && *at; at = text_after(strstr(at, ", ") ?: "", ", "))
+		if (!strncmp(at, item, length) && (!at[length] || at[length] == ','))
+			return;
+	text_append(list, size, "%s%s", list[0] ? ", " : "", item);
 }
 
-static bool is_new(struct printed *printed, const struct quality *quality)
+/* Returns the part if this is its first row, which then needs a name. */
+static struct note_part *add_cell(struct notes *notes, char mark, struct mark_cause cause,
+				  const char *heading, const void *row)
 {
-	if (!quality->note || printed->count == MAX_NOTES)
-		return false;
-	for (size_t i = 0; i < printed->count; i++)
-		if (is_same(&printed->notes[i], quality))
-			return false;
-	printed->notes[printed->count++] = *quality;
-	return true;
+	struct note_part *part;
+
+	if (!mark)
+		return NULL;
+	cause.text = cause.text ?: "it was not counted in every interval";
+	part = part_for(notes, mark, cause);
+	if (heading)
+		list_once(part->headings, sizeof(part->headings), heading);
+	if (part->rows && part->last_row == row)
+		return NULL;
+	part->last_row = row;
+	part->cause.wrs += cause.wrs;
+	part->cause.read += cause.read;
+	return part->rows++ ? NULL : part;
 }
 
-/* `op` says which WRs the quality is of; it is OP_COUNT for calls, which have no coverage. */
-static void print_once(const struct view *view, struct printed *printed,
-		       const struct quality *quality, enum op op)
+void notes_add(struct notes *notes, char mark, struct mark_cause cause, const char *heading,
+	       const void *row, const char *name)
 {
-	const char *mark = quality->accuracy == ACCURACY_UNSEEN ? "-" :
-			   quality->accuracy == ACCURACY_EXACT	? "*" :
-								  column_mark(quality->accuracy);
-	double percent;
+	struct note_part *part = add_cell(notes, mark, cause, heading, row);
 
-	if (!is_new(printed, quality))
-		return;
-	percent = op == OP_COUNT ? 100 : 100 * coverage_of(printed->snapshot, quality, op);
-	if (quality->accuracy == ACCURACY_ESTIMATED && percent > 0 && percent < 100)
-		notes_print_wrapped(view, mark, "estimated from %.2g%% of the %s: %s",
-				    MAX(MIN(percent, 99), 0.01),
-				    op == OP_RECV ? "receives" : "requests", quality->note);
+	if (part)
+		string_copy(part->first_name, name);
+}
+
+void notes_add_row(struct notes *notes, char mark, struct mark_cause cause, const char *heading,
+		   const struct row *row, const struct grouping *by)
+{
+	struct note_part *part = add_cell(notes, mark, cause, heading, row);
+
+	if (part)
+		column_name_row(part->first_name, sizeof(part->first_name), by, row);
+}
+
+bool notes_have_text(const struct notes *notes, const char *text)
+{
+	for (size_t i = 0; i < notes->count; i++)
+		if (!strcmp(notes->parts[i].cause.text, text))
+			return true;
+	return false;
+}
+
+/* Zero unless it is estimated from a sample. */
+static double percent_read(const struct mark_cause *cause)
+{
+	if (!(cause->read > 0 && cause->read < cause->wrs))
+		return 0;
+	return MAX(MIN(100 * cause->read / cause->wrs, 99), 0.01);
+}
+
+/* Returns whether the mark is used. */
+static bool list_briefly(const struct notes *notes, char mark, char list[NOTE_SIZE])
+{
+	struct mark_cause samples = {};
+	bool has_sample = false;
+
+	for (size_t i = 0; i < notes->count; i++) {
+		const struct mark_cause *cause = &notes->parts[i].cause;
+
+		if (notes->parts[i].mark != mark)
+			continue;
+		if (mark == MARK_ESTIMATE && !strcmp(cause->brief, MARK_SAMPLE)) {
+			has_sample = true;
+			samples.wrs += cause->wrs;
+			samples.read += cause->read;
+		} else {
+			list_once(list, NOTE_SIZE, cause->brief);
+		}
+	}
+	if (has_sample && !(percent_read(&samples) > 0))
+		list_once(list, NOTE_SIZE, MARK_SAMPLE);
+	else if (has_sample)
+		text_append(list, NOTE_SIZE, "%s%.2g%% of the WRs", list[0] ? ", " : "",
+			    percent_read(&samples));
+	return list[0];
+}
+
+static void drop_mark(struct notes *notes, char mark)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < notes->count; i++)
+		if (notes->parts[i].mark != mark)
+			notes->parts[kept++] = notes->parts[i];
+	notes->count = kept;
+}
+
+void notes_take_caption(struct notes *notes, char caption[NOTE_SIZE], int room)
+{
+	for (size_t i = 0; i < notes->count; i++)
+		if (!notes->parts[i].cause.brief)
+			return;
+	for (size_t i = 0; i < ARRAY_SIZE(leads); i++) {
+		size_t length = strlen(caption);
+		char list[NOTE_SIZE] = "";
+
+		if (!list_briefly(notes, MARKS[i], list))
+			continue;
+		text_append(caption, NOTE_SIZE, "%s%c %s %s", length ? "   " : "", MARKS[i],
+			    leads[i].caption, list);
+		if ((int)strlen(caption) > room)
+			caption[length] = '\0';
+		else
+			drop_mark(notes, MARKS[i]);
+	}
+}
+
+/* As "TX, RX of 12 (a) and 3 more". */
+static const char *name_cells(char text[NOTE_SIZE], const struct note_part *part)
+{
+	snprintf(text, NOTE_SIZE, "%s%s%s", part->headings, part->headings[0] ? " of " : "",
+		 part->first_name);
+	if (part->rows > 1)
+		text_append(text, NOTE_SIZE, " and %zu more", part->rows - 1);
+	return text;
+}
+
+static const char *name_sample(char text[UNITS_SIZE * 2], const struct note_part *part,
+			       const char *joint)
+{
+	double percent = part->mark == MARK_ESTIMATE ? percent_read(&part->cause) : 0;
+
+	text[0] = '\0';
+	if (percent > 0)
+		snprintf(text, (size_t)UNITS_SIZE * 2, "%s from %.2g%% of the WRs", joint, percent);
+	return text;
+}
+
+/* With one cause, the mark itself shows which cells are meant. */
+static void print_only_part(const struct view *view, const char *lead, const struct note_part *part,
+			    const char *said)
+{
+	char mark[] = { part->mark, '\0' }, cells[NOTE_SIZE], sample[UNITS_SIZE * 2];
+
+	if (said && !strcmp(said, part->cause.text))
+		notes_print_wrapped(view, mark, "%s, for the same reason", lead);
+	else if (!part->headings[0])
+		notes_print_wrapped(view, mark, "%s for %s: %s", lead, name_cells(cells, part),
+				    part->cause.text);
 	else
-		notes_print_wrapped(view, mark, "%s", quality->note);
+		notes_print_wrapped(view, mark, "%s%s: %s", lead, name_sample(sample, part, ""),
+				    part->cause.text);
+}
+
+static void print_parts(const struct notes *notes, const struct view *view, char mark,
+			const char *lead)
+{
+	char cells[NOTE_SIZE], sample[UNITS_SIZE * 2];
+
+	fprintf(view->out, "%c %s:\n", mark, lead);
+	for (const struct note_part *part = notes->parts; part < notes->parts + notes->count;
+	     part++)
+		if (part->mark == mark)
+			notes_print_wrapped(view, "  -", "%s%s: %s", name_cells(cells, part),
+					    name_sample(sample, part, ","), part->cause.text);
+}
+
+void notes_print(struct notes *notes, const struct view *view)
+{
+	const char *said = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(leads); i++) {
+		const struct note_part *last = NULL;
+		size_t count = 0;
+
+		for (size_t k = 0; k < notes->count; k++) {
+			if (notes->parts[k].mark == MARKS[i]) {
+				last = &notes->parts[k];
+				count++;
+			}
+		}
+		if (count == 1)
+			print_only_part(view, leads[i].note, last, said);
+		else if (count)
+			print_parts(notes, view, MARKS[i], leads[i].note);
+		if (count)
+			said = count == 1 ? last->cause.text : NULL;
+	}
+	free(notes->parts);
+	*notes = (struct notes){};
 }
 
 /* One line for each reason, since a container or a job can have many such processes. */
@@ -126,133 +293,27 @@ static void print_statuses(const struct view *view, const struct snapshot *snaps
 	}
 }
 
-static void print_lost(const struct view *view, const struct snapshot *snapshot)
+/* An exact figure can have a note too, as when a process's I/O counts for a kernel ULP. */
+static void print_advice(const struct view *view, const struct snapshot *snapshot,
+			 bool idle_rows_too)
 {
+	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
+	     row++) {
+		if (row->sends.accuracy == ACCURACY_EXACT && row->sends.note &&
+		    (idle_rows_too || !row_is_known_idle(row))) {
+			notes_print_wrapped(view, "*", "%s", row->sends.note);
+			return;
+		}
+	}
+}
+
+void notes_print_remarks(const struct view *view, const struct snapshot *snapshot,
+			 bool idle_rows_too)
+{
+	/* A process can make calls without having a QP. */
+	if (view->table_view != TABLE_CONTROL)
+		print_statuses(view, snapshot, idle_rows_too);
+	print_advice(view, snapshot, idle_rows_too);
 	if (snapshot->lost)
 		notes_print_wrapped(view, "!", "%" PRIu64 " updates were lost", snapshot->lost);
-}
-
-/* The bytes that its receives lack have been credited to it. */
-static bool is_made_up_for(const struct row *row)
-{
-	return row->receives.reasons == REASON(empty_immediates) &&
-	       field_accuracy(row, FIELD_IN_BYTES) < ACCURACY_PARTIAL;
-}
-
-static void print_traffic(const struct view *view, struct printed *printed, const struct row *row)
-{
-	print_once(view, printed, &row->sends, OP_SEND);
-	/* The note on a port's bytes ends with why their owner is unseen. */
-	if (!is_made_up_for(row) &&
-	    (!row->from_port ||
-	     row->receives.reasons & (~row->sends.reasons | REASON(unspecified))))
-		print_once(view, printed, &row->receives, OP_RECV);
-	if (row->ucx)
-		print_once(view, printed, &row->ucx->quality, OP_COUNT);
-}
-
-void notes_print(const struct view *view, const struct snapshot *snapshot, bool idle_rows_too)
-{
-	struct printed printed = { .snapshot = snapshot };
-
-	print_statuses(view, snapshot, idle_rows_too);
-	for (size_t i = 0; i < snapshot->count; i++)
-		if (idle_rows_too || !row_is_known_idle(&snapshot->rows[i]))
-			print_traffic(view, &printed, &snapshot->rows[i]);
-	print_lost(view, snapshot);
-}
-
-void notes_print_control(const struct view *view, const struct snapshot *snapshot, bool traffic_too)
-{
-	struct printed printed = { .snapshot = snapshot };
-
-	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
-	     row++) {
-		print_once(view, &printed, &row->control_quality, OP_COUNT);
-		if (traffic_too)
-			print_traffic(view, &printed, row);
-	}
-	print_lost(view, snapshot);
-}
-
-void notes_print_stalls(const struct view *view, const struct snapshot *snapshot)
-{
-	struct printed printed = { .snapshot = snapshot };
-	bool early = false, unknown = false;
-
-	print_statuses(view, snapshot, true);
-	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
-	     row++) {
-		early |= row->progress.since_start && row->progress.idle_seconds > 0;
-		unknown |= row->progress.outstanding == UNKNOWN;
-		if (row->receives.accuracy == ACCURACY_UNSEEN)
-			print_once(view, &printed, &row->receives, OP_RECV);
-	}
-	if (early)
-		notes_print_wrapped(view, ">",
-				    "it has not moved since tracing began, and maybe for longer");
-	if (unknown)
-		notes_print_wrapped(
-			view, "-",
-			"outstanding WRs are known on rxe within --max-queries, and for processes on mlx5 whose last CQE can be read");
-	print_lost(view, snapshot);
-}
-
-void notes_print_latency(const struct view *view, const struct snapshot *snapshot,
-			 struct quality (*quality_of)(const struct latency *latency))
-{
-	struct printed printed = { .snapshot = snapshot };
-
-	for (size_t i = 0; i < snapshot->count; i++) {
-		const struct row *row = &snapshot->rows[i];
-		struct quality quality = quality_of(row->latency);
-
-		if (view->show_idle || row_has_histogram(row, MEASURE_LATENCY))
-			print_once(view, &printed, &quality, OP_COUNT);
-	}
-}
-
-void notes_print_targets(const struct view *view, const struct snapshot *snapshot)
-{
-	bool certain = false, possible = false, uncounted = false, estimated = false,
-	     registered = false, lacking = false;
-
-	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
-	     row++) {
-		enum accuracy accuracy = MAX(row_credit_accuracy(row, SUM_TX_BYTES),
-					     row_credit_accuracy(row, SUM_RX_BYTES));
-		bool is_short = accuracy == ACCURACY_PARTIAL;
-		bool has_posts = row->credit.posted[SUM_RX_BYTES].is_seen;
-		bool has_io = field_accuracy(row, FIELD_IO_TX) != ACCURACY_UNSEEN;
-
-		estimated |= accuracy == ACCURACY_ESTIMATED && !has_io;
-		registered |= accuracy == ACCURACY_ESTIMATED && has_io;
-		lacking |= is_short && has_posts;
-		certain |= is_short && !has_posts && row->passive == PASSIVE_YES;
-		uncounted |= view->table_view != TABLE_TOTALS && row->rq_psns.count &&
-			     !row->rq_psns.whole;
-		possible |= is_short && !has_posts && row->sends.accuracy == ACCURACY_EXACT &&
-			    row->passive != PASSIVE_YES && row_may_be_target(row);
-	}
-	if (estimated)
-		notes_print_wrapped(
-			view, "~",
-			"what a peer read or wrote directly is estimated, from packets, or from WRs that were sampled or failed");
-	if (registered)
-		notes_print_wrapped(view, "~", "%s", reasons_note(REASON(registered_io)));
-	if (lacking)
-		notes_print_wrapped(view, ">",
-				    "not all that peers read or wrote directly was counted");
-	if (certain)
-		notes_print_wrapped(
-			view, ">",
-			"the peer reads or writes this memory directly; those bytes are not counted");
-	if (uncounted)
-		notes_print_wrapped(
-			view, ">",
-			"not every packet is known: some QPs ended, have no PSN, or were past --max-queries");
-	if (possible)
-		notes_print_wrapped(
-			view, ">",
-			"a peer may be reading or writing this memory; that is counted at the peer");
 }

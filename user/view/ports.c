@@ -9,9 +9,34 @@
 #include "util/util.h"
 #include "view/grid.h"
 
-const char *ports_format_figure(char text[UNITS_SIZE], const struct port_figure *figure,
+static bool has_counter_for(const struct port *port, enum port_sum sum)
+{
+	for (size_t i = 0; i < port->counter_count; i++)
+		if (port->counters[i].sum == sum)
+			return true;
+	return false;
+}
+
+/* A counter that the port does not have needs no explanation, unless it is of its bytes. */
+static char mark_of_sum(const struct port *port, enum port_sum sum)
+{
+	const struct port_figure *figure = &port->sums[sum];
+
+	if (figure->known)
+		return mark_of_figure(!figure->value,
+				      figure->partial ? ACCURACY_PARTIAL : ACCURACY_EXACT);
+	if (port->note[0] && (sum < DIRECTIONS || figure->partial || has_counter_for(port, sum)))
+		return MARK_UNKNOWN;
+	return '\0';
+}
+
+const char *ports_format_figure(char text[UNITS_SIZE], const struct port *port, enum port_sum sum,
 				enum unit unit, double seconds)
 {
+	const struct port_figure *figure = &port->sums[sum];
+
+	if (mark_of_sum(port, sum) == MARK_UNKNOWN)
+		return memcpy(text, "?", sizeof("?"));
 	return column_format(text, figure->known ? (double)figure->value : UNKNOWN,
 			     figure->partial ? ACCURACY_PARTIAL : ACCURACY_EXACT, unit, seconds);
 }
@@ -21,7 +46,7 @@ const char *ports_format_sum(char text[UNITS_SIZE], const struct port *port, enu
 {
 	enum unit unit = sum < TRAFFIC_SUMS ? UNIT_RATE : UNIT_COUNT;
 
-	return ports_format_figure(text, &port->sums[sum], sum < DIRECTIONS ? UNIT_BIT_RATE : unit,
+	return ports_format_figure(text, port, sum, sum < DIRECTIONS ? UNIT_BIT_RATE : unit,
 				   port_seconds(port, seconds));
 }
 
@@ -33,51 +58,49 @@ const char *ports_format_rate(char text[UNITS_SIZE], const struct port *port)
 	return text;
 }
 
-const char *ports_format_unaccounted(char text[UNITS_SIZE], const struct port *port, int way,
-				     double seconds)
+const char *ports_format_other(char text[UNITS_SIZE], const struct port *port, int way,
+			       double seconds)
 {
-	const struct port_figure *rest = &port->account.unaccounted[way];
-
-	return column_format(text, rest->known ? (double)rest->value : UNKNOWN,
-			     port->sums[way].value ? ACCURACY_ESTIMATED : ACCURACY_EXACT,
+	return column_format(text, (double)port_other_bytes(port, way), ACCURACY_ESTIMATED,
 			     UNIT_BIT_RATE, seconds);
 }
 
-const char *ports_format_unaccounted_share(char text[UNITS_SIZE], const struct port *port, int way)
+const char *ports_format_other_share(char text[UNITS_SIZE], const struct port *port, int way)
 {
-	const struct port_figure *rest = &port->account.unaccounted[way];
+	uint64_t other = port_other_bytes(port, way);
 
-	if (!rest->known || !port->sums[way].value)
+	if (!other)
 		return memcpy(text, "-", sizeof("-"));
-	snprintf(text, UNITS_SIZE, "%.0f%%",
-		 100 * (double)rest->value / (double)port->sums[way].value);
+	snprintf(text, UNITS_SIZE, "~%.0f%%", 100 * (double)other / (double)port->sums[way].value);
 	return text;
 }
 
-void ports_print_notes(const struct view *view, const struct snapshot *snapshot)
+static char mark_of_counter(const struct counter *counter)
+{
+	if (counter->state == COUNTER_STUCK)
+		return MARK_AT_LEAST;
+	return counter->chosen && !counter_has_value(counter) ? MARK_UNKNOWN : '\0';
+}
+
+void ports_add_mark(struct notes *notes, const struct port *port, char mark)
+{
+	struct mark_cause cause = { .text = port->note[0] ? port->note :
+							    "some counters are missing" };
+	char name[PORT_NAME_SIZE];
+
+	notes_add(notes, mark, cause, NULL, port, port_name(name, port));
+}
+
+void ports_add_marks(struct notes *notes, const struct snapshot *snapshot, int sums)
 {
 	size_t count;
 	const struct port **list = snapshot_list_ports(snapshot, &count);
 
 	for (size_t i = 0; i < count; i++) {
-		const struct port *port = list[i];
-		char name[PORT_NAME_SIZE];
-		size_t first = 0, others = 0;
-
-		if (!port->note[0])
-			continue;
-		while (strcmp(list[first]->note, port->note) != 0)
-			first++;
-		if (first < i)
-			continue;
-		for (size_t k = i + 1; k < count; k++)
-			others += !strcmp(list[k]->note, port->note);
-		port_name(name, port);
-		if (others)
-			notes_print_wrapped(view, "-", "%s and %zu more: %s", name, others,
-					    port->note);
-		else
-			notes_print_wrapped(view, "-", "%s: %s", name, port->note);
+		for (int sum = 0; sum < sums; sum++)
+			ports_add_mark(notes, list[i], mark_of_sum(list[i], sum));
+		for (size_t k = 0; !sums && k < list[i]->counter_count; k++)
+			ports_add_mark(notes, list[i], mark_of_counter(&list[i]->counters[k]));
 	}
 	free(list);
 }
@@ -111,7 +134,7 @@ static void print_changes(const struct view *view, const struct snapshot *snapsh
 
 	for (size_t i = 0; i < count; i++) {
 		print_moved(view, list[i], "!", ":", is_of_health);
-		print_moved(view, list[i], "?", ", not classified:", counter_is_unclassified);
+		print_moved(view, list[i], "*", ", not classified:", counter_is_unclassified);
 	}
 	free(list);
 }
@@ -150,7 +173,7 @@ static void add_counter(struct grid *grid, const struct port *port, const char *
 		grid_add(grid, "%s%" PRIu64, counter->state == COUNTER_STUCK ? ">" : "",
 			 counter->value);
 	else
-		grid_add(grid, "-");
+		grid_add(grid, counter && mark_of_counter(counter) ? "?" : "-");
 	if (counter && counter->state == COUNTER_GOOD) {
 		grid_add(grid, "%" PRIu64, counter->change);
 		grid_add(grid, "%s",
@@ -190,60 +213,103 @@ void ports_print_counters(const struct view *view, const struct snapshot *snapsh
 	free(list);
 }
 
+/* A port may have a note and no mark, as when its counters are read less often. */
+static void print_unmarked_notes(const struct view *view, const struct snapshot *snapshot,
+				 const struct notes *marked)
+{
+	const char *said = "";
+	size_t count;
+	const struct port **list = snapshot_list_ports(snapshot, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		const char *note = list[i]->note;
+		char name[PORT_NAME_SIZE];
+		size_t others = 0;
+
+		if (!note[0] || notes_have_text(marked, note) || !strcmp(note, said))
+			continue;
+		said = note;
+		for (size_t k = i + 1;
+		     k < count && !strcmp(list[k]->note[0] ? list[k]->note : note, note); k++)
+			others += list[k]->note[0] != 0;
+		port_name(name, list[i]);
+		if (others)
+			notes_print_wrapped(view, "*", "%s and %zu more: %s", name, others, note);
+		else
+			notes_print_wrapped(view, "*", "%s: %s", name, note);
+	}
+	free(list);
+}
+
 void ports_print(const struct view *view, const struct snapshot *snapshot)
 {
-	view_print_clock(view, snapshot);
+	struct notes notes = {};
+
+	view_print_clock(view, snapshot, "");
 	if (view->counter_count) {
 		ports_print_counters(view, snapshot, "");
 	} else {
 		print_sums(view, snapshot);
 		print_changes(view, snapshot);
 	}
-	ports_print_notes(view, snapshot);
+	ports_add_marks(&notes, snapshot, view->counter_count ? 0 : PORT_SUMS);
+	print_unmarked_notes(view, snapshot, &notes);
+	notes_print(&notes, view);
 	if (view->show_idle && !view->counter_count) {
 		fputc('\n', view->out);
 		ports_print_counters(view, snapshot, "");
 	}
 }
 
-static bool is_worth_a_line(const struct view *view, const struct port *port)
+static bool has_other_traffic(const struct port *port)
 {
-	return (port->sums[SUM_TX_BYTES].value || port->sums[SUM_RX_BYTES].value) &&
-	       (port->account.has_owners || !view->is_filtered);
+	return port_other_bytes(port, SUM_TX_BYTES) || port_other_bytes(port, SUM_RX_BYTES);
 }
 
-void ports_print_accounts(const struct view *view, const struct snapshot *snapshot)
+void ports_add_other_traffic_mark(struct notes *notes, const struct port *port, bool is_filtered)
 {
-	struct grid grid = { .aligns = "lrrrrrr" };
+	static const struct mark_cause causes[] = {
+		{ .text = "OTHER is what the port's counters show and no row has: traffic that is unseen, or that was sent again" },
+		{ .text = "OTHER is what the port's counters show and no row has, such as the traffic of owners that the filters leave out",
+		  .brief = "port counters" },
+	};
+	char name[PORT_NAME_SIZE];
+
+	if (has_other_traffic(port))
+		notes_add(notes, MARK_ESTIMATE, causes[is_filtered], NULL, port,
+			  port_name(name, port));
+}
+
+/* Under a filter, other traffic is only to be expected. */
+static bool is_worth_a_line(const struct view *view, const struct port *port)
+{
+	if (view->is_verbose)
+		return port->sums[SUM_TX_BYTES].value || port->sums[SUM_RX_BYTES].value;
+	return !view->is_filtered && has_other_traffic(port);
+}
+
+void ports_lay_out_other_traffic(struct grid *grid, struct notes *notes, const struct view *view,
+				 const struct snapshot *snapshot)
+{
 	char name[PORT_NAME_SIZE], text[UNITS_SIZE];
 
+	*grid = (struct grid){ .aligns = "lrrrrrr" };
 	for (size_t i = 0; i < snapshot->port_count; i++) {
 		const struct port *port = &snapshot->ports[i];
 
 		if (!is_worth_a_line(view, port))
 			continue;
-		if (!grid.count)
-			grid_add_all(&grid, "PORT\t      TX\tUNACCOUNTED\tSHARE\t"
-					    "        RX\tUNACCOUNTED\tSHARE");
-		grid_add(&grid, "%s", port_name(name, port));
+		if (!grid->count)
+			grid_add_all(grid, "PORT\t      TX\t    OTHER\tSHARE\t"
+					   "        RX\t    OTHER\tSHARE");
+		grid_add(grid, "%s", port_name(name, port));
 		for (int way = 0; way < DIRECTIONS; way++) {
-			grid_add(&grid, "%s", ports_format_sum(text, port, way, snapshot->seconds));
-			grid_add(&grid, "%s",
-				 ports_format_unaccounted(text, port, way, snapshot->seconds));
-			grid_add(&grid, "%s", ports_format_unaccounted_share(text, port, way));
+			grid_add(grid, "%s", ports_format_sum(text, port, way, snapshot->seconds));
+			grid_add(grid, "%s",
+				 ports_format_other(text, port, way, snapshot->seconds));
+			grid_add(grid, "%s", ports_format_other_share(text, port, way));
+			ports_add_mark(notes, port, mark_of_sum(port, way));
 		}
+		ports_add_other_traffic_mark(notes, port, view->is_filtered);
 	}
-	if (!grid.count)
-		return;
-	grid_print(&grid, view->out);
-	ports_explain_accounts(view);
-}
-
-void ports_explain_accounts(const struct view *view)
-{
-	notes_print_wrapped(
-		view, "~",
-		view->is_filtered ?
-			"unaccounted: other owners, headers, peers' reads and writes, what is unseen" :
-			"unaccounted: headers, peers' reads and writes, and what is unseen");
 }

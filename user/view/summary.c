@@ -37,7 +37,7 @@ static void add_port(struct grid *grid, const struct port *port, const char *hos
 	grid_add(grid, "%s", port_label(text, port));
 	for (int sum = 0; sum < PORT_SUMS; sum++)
 		grid_add(grid, "%s",
-			 ports_format_figure(text, &port->sums[sum],
+			 ports_format_figure(text, port, sum,
 					     sum < DIRECTIONS ? UNIT_SIZE : UNIT_COUNT, 1));
 }
 
@@ -45,6 +45,7 @@ static void print_ports(const struct view *view, const struct snapshot *sum)
 {
 	struct grid grid = { .aligns = "llrrrrrrr" };
 	struct snapshot shown = {};
+	struct notes notes = {};
 
 	for (size_t i = 0; i < sum->port_count; i++)
 		if (has_moved(&sum->ports[i]))
@@ -57,7 +58,8 @@ static void print_ports(const struct view *view, const struct snapshot *sum)
 		for (size_t k = 0; k <= shown.ports[i].member_count; k++)
 			add_port(&grid, port_or_member(&shown.ports[i], k), shown.ports[i].host);
 	grid_print(&grid, view->out);
-	ports_print_notes(view, &shown);
+	ports_add_marks(&notes, &shown, PORT_SUMS);
+	notes_print(&notes, view);
 	snapshot_clear(&shown);
 }
 

@@ -157,11 +157,17 @@ void view_ports(struct view *view, const struct snapshot *snapshot)
 	view->started = true;
 }
 
-void view_print_clock(const struct view *view, const struct snapshot *snapshot)
+void view_print_clock(const struct view *view, const struct snapshot *snapshot, const char *caption)
 {
 	char clock[UNITS_SIZE], host[CELL_SIZE];
 
-	text_escape(host, sizeof(host), view->has_hosts ? view->host : "", TEXT_TERMINAL);
-	fprintf(view->out, "%s%s%s%s\n", view->started ? "\n" : "",
-		units_clock(clock, snapshot->time, view->is_rapid), host[0] ? " " : "", host);
+	if (view->started)
+		fputc('\n', view->out);
+	units_clock(clock, snapshot->time, view->is_rapid);
+	snprintf(host, sizeof(host), "%s%s", view->has_hosts ? view->host : "",
+		 caption[0] ? "  " : "");
+	if (host[0])
+		notes_print_wrapped(view, clock, "%s%s", host, caption);
+	else
+		fprintf(view->out, "%s\n", clock);
 }

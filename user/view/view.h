@@ -36,6 +36,7 @@ struct view {
 	enum measure measure; /* of hist */
 	enum column sort;
 	bool show_idle;		     /* in text; the other formats always do */
+	bool is_verbose;	     /* in text: with every column, port and note in full */
 	bool names_processes;	     /* the user chose the processes, so PID may be left out */
 	bool hides_helpers;	     /* in text: processes with no QP, as long as another has one */
 	bool is_filtered;	     /* some owners may have no row */
@@ -59,8 +60,9 @@ void view_qps(struct view *view, struct snapshot *snapshot);
 void view_events(struct view *view, const struct snapshot *snapshot);
 void view_ports(struct view *view, const struct snapshot *snapshot);
 
-/* The line that starts a text report. */
-void view_print_clock(const struct view *view, const struct snapshot *snapshot);
+/* The line that starts a text report. The caption may be empty. */
+void view_print_clock(const struct view *view, const struct snapshot *snapshot,
+		      const char *caption);
 
 void doctor_report_print(const struct view *view, const struct doctor_report *report,
 			 struct timespec time);

@@ -24,6 +24,12 @@ struct sheet {
 	int count; /* of lines */
 };
 
+/* What is drawn in one part of the screen and explained in another. */
+struct body {
+	struct table table;
+	struct notes notes;
+};
+
 static void sheet_open(struct sheet *sheet, const struct top_state *state,
 		       const struct screen *screen)
 {
@@ -45,7 +51,8 @@ static const char *sheet_next(struct sheet *sheet)
 	return strsep(&sheet->rest, "\n") ?: "";
 }
 
-static void draw_title(const struct top_state *state, const struct screen *screen)
+/* Returns where it ends. */
+static int draw_title(const struct top_state *state, const struct screen *screen)
 {
 	char host[CELL_SIZE], clock[UNITS_SIZE], text[256] = "";
 	int x;
@@ -63,7 +70,8 @@ static void draw_title(const struct top_state *state, const struct screen *scree
 	x = terminal_put(0, x, STYLE_PLAIN, host) + (host[0] ? 2 : 1);
 	x = terminal_put(0, x, STYLE_PLAIN, text);
 	if (state->paused)
-		terminal_put(0, x + 2, STYLE_WARNING, "PAUSED");
+		x = terminal_put(0, x + 2, STYLE_WARNING, "PAUSED");
+	return x;
 }
 
 /* In brackets too, for a terminal with no attributes. */
@@ -103,7 +111,8 @@ static void draw_tabs(const struct top_state *state, const struct screen *screen
 	terminal_put(y, MAX(x + 2, screen->width - text_width(text)), STYLE_PLAIN, text);
 }
 
-static void draw_rows(struct top_state *state, const struct screen *screen, int y, size_t room)
+static void draw_rows(struct top_state *state, const struct screen *screen, struct body *body,
+		      int y, size_t room)
 {
 	size_t all = state->shown.count, count = MIN(all, room);
 	struct sheet sheet;
@@ -112,7 +121,7 @@ static void draw_rows(struct top_state *state, const struct screen *screen, int 
 	if (state->cursor >= state->first_row + room)
 		state->first_row = state->cursor + 1 - room;
 	sheet_open(&sheet, state, screen);
-	table_print_part(&sheet.view, &state->shown, state->first_row, count);
+	grid_print_lines(&body->table.grid, sheet.view.out, state->first_row, count);
 	sheet_close(&sheet);
 	terminal_put_line(y++, STYLE_HEADING, sheet_next(&sheet));
 	for (size_t i = state->first_row; i < state->first_row + count; i++)
@@ -129,14 +138,15 @@ static void draw_rows(struct top_state *state, const struct screen *screen, int 
 }
 
 /* Its first line is its headings, and stays. */
-static void draw_text(struct top_state *state, const struct screen *screen, int y, size_t room)
+static void draw_text(struct top_state *state, const struct screen *screen, struct body *body,
+		      int y, size_t room)
 {
 	struct sheet sheet;
 	char place[64];
 	size_t all;
 
 	sheet_open(&sheet, state, screen);
-	panes_print(state, &sheet.view);
+	panes_print(state, &sheet.view, &body->table, &body->notes);
 	sheet_close(&sheet);
 	all = sheet.count - 1;
 	state->first_line = MIN(state->first_line, all - MIN(all, room));
@@ -156,7 +166,8 @@ static void draw_text(struct top_state *state, const struct screen *screen, int 
 }
 
 /* Draws up from above line `end`, in at most `room` lines. Returns its first. */
-static int draw_notes(const struct top_state *state, const struct screen *screen, int end, int room)
+static int draw_notes(const struct top_state *state, const struct screen *screen,
+		      struct notes *notes, int end, int room)
 {
 	struct sheet sheet;
 	long warnings_end;
@@ -165,7 +176,7 @@ static int draw_notes(const struct top_state *state, const struct screen *screen
 	sheet_open(&sheet, state, screen);
 	panes_print_warnings(state, &sheet.view);
 	warnings_end = ftell(sheet.view.out);
-	panes_print_notes(state, &sheet.view);
+	panes_print_notes(state, &sheet.view, notes);
 	sheet_close(&sheet);
 	count = MIN(sheet.count, room);
 	for (int y = end - count; y < end; y++) {
@@ -210,32 +221,49 @@ static void draw_keys(const struct top_state *state, const struct screen *screen
 	}
 }
 
-static void draw_body(struct top_state *state, const struct screen *screen)
+static void draw_caption(const struct screen *screen, struct notes *notes, int title_end)
 {
-	int y = 1, end = screen->height - 1;
+	char caption[NOTE_SIZE] = "";
 
+	notes_take_caption(notes, caption, screen->width - title_end - 2);
+	terminal_put(0, screen->width - text_width(caption), STYLE_FAINT, caption);
+}
+
+static void draw_body(struct top_state *state, const struct screen *screen, int title_end)
+{
+	struct view view = top_view(state, NULL, MAX(screen->width, MIN_TEXT_WIDTH));
+	int y = 1, end = screen->height - 1;
+	struct body body = {};
+
+	panes_lay_out(state, &view, &body.table, &body.notes);
 	if (state->pane != PANE_HELP) {
-		y = gauges_draw(state, screen, y, (screen->height - MIN_HEIGHT) / 2 + 1);
-		end = draw_notes(state, screen, end, MIN(screen->height / 5, end - y - 3));
+		y = gauges_draw(state, screen, &body.notes, y,
+				(screen->height - MIN_HEIGHT) / 2 + 1);
+		draw_caption(screen, &body.notes, title_end);
+		end = draw_notes(state, screen, &body.notes, end,
+				 MIN(screen->height / 5, end - y - 3));
+	} else {
+		ports_add_marks(&body.notes, &state->shown, PORT_SUMS);
 	}
 	/* A blank line, if one can be spared. */
 	y += end - y > MIN_HEIGHT;
 	state->page = end - y - 2;
 	draw_tabs(state, screen, y);
-	(top_has_cursor(state) ? draw_rows : draw_text)(state, screen, y + 1, state->page);
+	(top_has_cursor(state) ? draw_rows : draw_text)(state, screen, &body, y + 1, state->page);
+	grid_clear(&body.table.grid);
 }
 
 void draw_screen(struct top_state *state)
 {
 	struct screen screen = terminal_begin();
+	int title_end = draw_title(state, &screen);
 
-	draw_title(state, &screen);
 	if (screen.height < MIN_HEIGHT)
 		terminal_put(1, 0, STYLE_PLAIN, "Too few lines.");
 	else if (!state->window.count)
 		terminal_put(2, 0, STYLE_PLAIN, "Starting...");
 	else
-		draw_body(state, &screen);
+		draw_body(state, &screen, title_end);
 	if (screen.height > 2)
 		draw_keys(state, &screen);
 	terminal_show();

@@ -15,8 +15,6 @@
 #define LONGEST_BAR 52
 #define MIN_GRAPHS 11
 #define SPARK_LEVELS 8
-/* Below this share, what is unaccounted may well be headers. */
-#define NOTABLE_SHARE 0.1
 
 enum gauge {
 	GAUGE_RATE,
@@ -24,7 +22,7 @@ enum gauge {
 	GAUGE_LOAD,
 	GAUGE_SPARK,
 	GAUGE_PACKETS,
-	GAUGE_UNACCOUNTED,
+	GAUGE_OTHER,
 	GAUGE_SHARE,
 	GAUGES,
 };
@@ -32,6 +30,7 @@ enum gauge {
 struct layout {
 	const struct top_state *state;
 	const struct screen *screen;
+	struct notes *notes;
 	bool side_by_side;
 	int name;
 	int link;
@@ -108,8 +107,6 @@ static void put_direction(struct pen *pen, const struct layout *layout, const st
 	double seconds = layout->state->shown.seconds, load = load_of(port, way, seconds);
 	enum style style = way == SUM_TX_BYTES ? STYLE_TX : STYLE_RX;
 	enum port_sum sum = history_sum(port, way);
-	bool notable = (double)port->account.unaccounted[way].value >
-		       NOTABLE_SHARE * (double)port->sums[way].value;
 	const int *widths = layout->widths;
 	char text[UNITS_SIZE];
 
@@ -117,16 +114,21 @@ static void put_direction(struct pen *pen, const struct layout *layout, const st
 	if (sum >= DIRECTIONS && port->sums[sum].known)
 		text_append(text, sizeof(text), "p/s");
 	put(pen, widths[GAUGE_RATE], true, STYLE_STRONG, text);
+	ports_add_mark(layout->notes, port, mark_of_cell(text));
 	put_bar(pen, widths[GAUGE_BAR], style, load);
 	snprintf(text, sizeof(text), "%.0f%%", MIN(100 * load, 999));
 	put(pen, widths[GAUGE_LOAD], true, STYLE_PLAIN, load >= 0 ? text : "-");
 	put_spark(pen, layout, style, history->rates[way]);
 	put(pen, widths[GAUGE_PACKETS], true, STYLE_PLAIN,
 	    ports_format_sum(text, port, SUM_TX_PACKETS + way, seconds));
-	style = notable ? STYLE_WARNING : STYLE_PLAIN;
-	put(pen, widths[GAUGE_UNACCOUNTED], true, style,
-	    ports_format_unaccounted(text, port, way, seconds));
-	put(pen, widths[GAUGE_SHARE], true, style, ports_format_unaccounted_share(text, port, way));
+	if (widths[GAUGE_PACKETS])
+		ports_add_mark(layout->notes, port, mark_of_cell(text));
+	style = port_other_bytes(port, way) && !layout->state->is_filtered ? STYLE_WARNING :
+									     STYLE_PLAIN;
+	put(pen, widths[GAUGE_OTHER], true, style, ports_format_other(text, port, way, seconds));
+	put(pen, widths[GAUGE_SHARE], true, style, ports_format_other_share(text, port, way));
+	if (widths[GAUGE_SHARE])
+		ports_add_other_traffic_mark(layout->notes, port, layout->state->is_filtered);
 }
 
 /* Drops and errors together, or else congestion. */
@@ -147,7 +149,9 @@ static void put_errors(struct pen *pen, const struct layout *layout, const struc
 	    !figure.value ? STYLE_PLAIN :
 	    congestion	  ? STYLE_WARNING :
 			    STYLE_ALARM,
-	    ports_format_figure(text, &figure, UNIT_COUNT, 1));
+	    column_format(text, figure.known ? (double)figure.value : UNKNOWN,
+			  figure.partial ? ACCURACY_PARTIAL : ACCURACY_EXACT, UNIT_COUNT, 1));
+	ports_add_mark(layout->notes, port, mark_of_cell(text));
 }
 
 /* A port warns of a member that is down, as there may be no room for the member's line. */
@@ -207,9 +211,9 @@ static void draw_headings(const struct layout *layout, int y)
 		put(&pen, widths[GAUGE_LOAD], true, STYLE_HEADING, "");
 		put(&pen, widths[GAUGE_SPARK], false, STYLE_HEADING, "PAST");
 		put(&pen, widths[GAUGE_PACKETS], true, STYLE_HEADING, "PKT/s");
-		put(&pen, widths[GAUGE_UNACCOUNTED], true, STYLE_HEADING, "UNACCOUNTED");
+		put(&pen, widths[GAUGE_OTHER], true, STYLE_HEADING, "OTHER");
 		put(&pen, widths[GAUGE_SHARE], true, STYLE_HEADING,
-		    widths[GAUGE_UNACCOUNTED] ? "" : "UNACC");
+		    widths[GAUGE_OTHER] ? "" : "OTHER");
 	}
 	if (beside)
 		put(&pen, layout->errors, true, STYLE_HEADING, "ERR");
@@ -225,7 +229,7 @@ static void share_width(struct layout *layout)
 	} wishes[] = { { GAUGE_RATE, 9, -100 },
 		       { GAUGE_SHARE, 5, MIN_GRAPHS },
 		       { GAUGE_LOAD, 4, 20 },
-		       { GAUGE_UNACCOUNTED, 11, 30 },
+		       { GAUGE_OTHER, 9, 30 },
 		       { GAUGE_PACKETS, 6, 30 } };
 	int left = layout->screen->width + 1 - (layout->name + 1) - (layout->link + 1) -
 		   (layout->errors + 1);
@@ -234,7 +238,7 @@ static void share_width(struct layout *layout)
 	/* With a line for each direction, the labels of the direction and the errors take room. */
 	left = (layout->side_by_side ? left / DIRECTIONS : left - 8) - 2;
 	for (size_t i = 0; i < ARRAY_SIZE(wishes); i++) {
-		if ((wishes[i].gauge < GAUGE_UNACCOUNTED || layout->state->shown.has_accounts) &&
+		if ((wishes[i].gauge < GAUGE_OTHER || layout->state->shown.has_accounts) &&
 		    left - wishes[i].width - 1 >= wishes[i].graphs) {
 			widths[wishes[i].gauge] = wishes[i].width;
 			left -= wishes[i].width + 1;
@@ -288,7 +292,8 @@ static size_t choose_ports(const struct top_state *state, const struct port **li
 	return kept;
 }
 
-int gauges_draw(const struct top_state *state, const struct screen *screen, int y, int room)
+int gauges_draw(const struct top_state *state, const struct screen *screen, struct notes *notes,
+		int y, int room)
 {
 	size_t listed;
 	const struct port **list = snapshot_list_ports(&state->shown, &listed);
@@ -296,6 +301,7 @@ int gauges_draw(const struct top_state *state, const struct screen *screen, int 
 	int count = all < room ? all : MAX(room - 2, 0);
 	struct layout layout = { .state = state,
 				 .screen = screen,
+				 .notes = notes,
 				 .side_by_side = DIRECTIONS * all >= room,
 				 .name = (int)strlen("PORT"),
 				 .errors = 5 };

@@ -25,7 +25,7 @@ const char keys_help[] =
 	"< >              a shorter or a longer interval\n"
 	"a                rolling average; + and - change its span, and the histogram's\n"
 	"c                every counter of the ports that is not zero\n"
-	"? h F1           this help, with all the notes\n"
+	"? h F1           this help, with all the notes, and what the columns mean\n"
 	"q F10            quit\n";
 
 static void move_by(struct top_state *state, long lines)

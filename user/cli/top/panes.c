@@ -7,9 +7,12 @@
 #include "cli/top/terminal.h"
 #include "util/util.h"
 #include "view/events.h"
+#include "view/legend.h"
 #include "view/text.h"
 
 #define FAILURES_SHOWN 5
+/* That of the keys in the help. */
+#define TERM_WIDTH 16
 
 void panes_name_path(const struct top_state *state, char *text, size_t size)
 {
@@ -53,11 +56,12 @@ static void print_failures(const struct top_state *state, const struct view *vie
 			events_print_wrapped(view, &failures->events[i]);
 }
 
-static void print_detail(const struct top_state *state, const struct view *view)
+static void print_detail(const struct top_state *state, const struct view *view,
+			 const struct table *table)
 {
 	const struct snapshot *shown = &state->shown;
 
-	table_print_part(view, shown, 0, shown->count);
+	grid_print_lines(&table->grid, view->out, 0, shown->count);
 	if (!shown->count)
 		fputs("It has ended.\n", view->out);
 	if (state->kind != COLLECT_TRAFFIC)
@@ -74,17 +78,54 @@ static void print_detail(const struct top_state *state, const struct view *view)
 	hist_print_latency(view, shown->rows);
 }
 
-void panes_print(const struct top_state *state, const struct view *view)
+void panes_lay_out(const struct top_state *state, const struct view *view, struct table *table,
+		   struct notes *notes)
 {
+	const struct snapshot *shown = &state->shown;
+
+	*table = (struct table){ .grid.aligns = "l" };
 	if (state->pane == PANE_COUNTERS) {
-		ports_print_counters(view, &state->shown, state->filter);
-	} else if (state->pane == PANE_ROWS) {
-		print_detail(state, view);
-	} else {
-		fprintf(view->out, "KEYS             WHAT THEY DO\n%s\n", keys_help);
-		panes_print_warnings(state, view);
-		panes_print_notes(state, view);
+		ports_add_marks(notes, shown, 0);
+		return;
 	}
+	table_lay_out(table, notes, view, shown);
+	if (state->kind != COLLECT_TRAFFIC || state->level != LEVEL_DETAIL || !shown->count)
+		return;
+	hist_add_marks(notes, view, shown->rows, MEASURE_SIZE);
+	hist_add_marks(notes, view, shown->rows, MEASURE_LATENCY);
+}
+
+static void print_help(const struct top_state *state, const struct view *view, struct notes *notes)
+{
+	char term[TERM_WIDTH + 1];
+
+	fprintf(view->out, "KEYS             WHAT THEY DO\n%s\n", keys_help);
+	panes_print_warnings(state, view);
+	panes_print_notes(state, view, notes);
+	for (const struct legend_entry *entry = legend; entry->tables; entry++) {
+		if (!(entry->tables & LEGEND_TOP))
+			continue;
+		if (!entry->term) {
+			fprintf(view->out, "\n%s:\n", entry->text);
+			continue;
+		}
+		if (strlen(entry->term) > TERM_WIDTH)
+			fprintf(view->out, "%s\n", entry->term);
+		snprintf(term, sizeof(term), "%-*s", TERM_WIDTH,
+			 strlen(entry->term) > TERM_WIDTH ? "" : entry->term);
+		notes_print_wrapped(view, term, "%s", entry->text);
+	}
+}
+
+void panes_print(const struct top_state *state, const struct view *view, const struct table *table,
+		 struct notes *notes)
+{
+	if (state->pane == PANE_COUNTERS)
+		ports_print_counters(view, &state->shown, state->filter);
+	else if (state->pane == PANE_ROWS)
+		print_detail(state, view, table);
+	else
+		print_help(state, view, notes);
 }
 
 void panes_print_warnings(const struct top_state *state, const struct view *view)
@@ -102,11 +143,9 @@ void panes_print_warnings(const struct top_state *state, const struct view *view
 	notes_print_wrapped(view, "!", "%s", text_after(message, "rdmasnoop: ") ?: message);
 }
 
-void panes_print_notes(const struct top_state *state, const struct view *view)
+void panes_print_notes(const struct top_state *state, const struct view *view, struct notes *notes)
 {
+	notes_print(notes, view);
 	if (state->kind == COLLECT_TRAFFIC && state->pane != PANE_COUNTERS)
-		table_print_notes(view, &state->shown);
-	ports_print_notes(view, &state->shown);
-	if (state->shown.has_accounts && state->pane == PANE_HELP)
-		ports_explain_accounts(view);
+		notes_print_remarks(view, &state->shown, true);
 }

@@ -6,20 +6,26 @@
 #include "cli/top/state.h"
 #include "cli/top/terminal.h"
 #include "collect/collect.h"
+#include "view/table.h"
 
 void draw_screen(struct top_state *state);
 
 /* Draws from line `y`, in at most `room` lines. Returns the line after its last. */
-int gauges_draw(const struct top_state *state, const struct screen *screen, int y, int room);
+int gauges_draw(const struct top_state *state, const struct screen *screen, struct notes *notes,
+		int y, int room);
 
 /* Where the user is, as a line's text that is escaped for the terminal. */
 void panes_name_path(const struct top_state *state, char *text, size_t size);
 
-/* Prints a pane that has no cursor. */
-void panes_print(const struct top_state *state, const struct view *view);
+/* Lays out the table, if the pane has one or explains one, and adds the pane's marks. */
+void panes_lay_out(const struct top_state *state, const struct view *view, struct table *table,
+		   struct notes *notes);
+/* Prints a pane that has no cursor. The help takes the notes. */
+void panes_print(const struct top_state *state, const struct view *view, const struct table *table,
+		 struct notes *notes);
 /* What the user should act on, and what explains the marks. */
 void panes_print_warnings(const struct top_state *state, const struct view *view);
-void panes_print_notes(const struct top_state *state, const struct view *view);
+void panes_print_notes(const struct top_state *state, const struct view *view, struct notes *notes);
 
 /* The keys, as the help pane lists them. */
 extern const char keys_help[];

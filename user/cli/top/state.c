@@ -77,7 +77,7 @@ static bool matches_filter(const struct row *row, const void *filter)
 {
 	char cell[CELL_SIZE];
 
-	for (int column = COLUMN_PID; column <= COLUMN_PEER; column++) {
+	for (int column = COLUMN_PID; column <= COLUMN_PEER_QPN; column++) {
 		column_cell(cell, column, row, 1);
 		if (column != COLUMN_QPS && strcasestr(cell, filter))
 			return true;

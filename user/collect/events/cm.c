@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "collect/events/events.h"
+#include "util/text.h"
 
 #define REJECT_TIMEOUT 4
 #define REJECT_NO_LISTENER 8
@@ -19,9 +20,9 @@
 /* A sockaddr_ib has its GID where a sockaddr_in6 has its address, and ends with the port. */
 struct cm_address cm_address_of(const uint8_t raw[SOCKET_ADDRESS_SIZE])
 {
-	struct endpoint end = ENDPOINT_UNKNOWN;
 	struct cm_address address = {};
 	struct sockaddr_in6 socket;
+	const char *host;
 
 	memcpy(&socket, raw, sizeof(socket));
 	address.family = socket.sin6_family;
@@ -38,11 +39,9 @@ struct cm_address cm_address_of(const uint8_t raw[SOCKET_ADDRESS_SIZE])
 			      IN6_IS_ADDR_LINKLOCAL(&socket.sin6_addr) && !socket.sin6_scope_id;
 	if (!address.host[0] && !address.port)
 		return address;
-	string_copy(end.gid, address.host[0]	       ? address.host :
-			     address.family == AF_INET ? "0.0.0.0" :
-							 "::");
-	end.qpn = address.port;
-	name_endpoint(address.text, &end);
+	host = address.host[0] ? address.host : address.family == AF_INET ? "0.0.0.0" : "::";
+	text_append(address.text, sizeof(address.text), strchr(host, ':') ? "[%s]:%u" : "%s:%u",
+		    host, (unsigned int)address.port);
 	return address;
 }
 

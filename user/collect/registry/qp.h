@@ -13,9 +13,6 @@
 /* Stands for a time before the tool started. */
 #define LONG_AGO 1
 
-#define MIN_MTU 256
-#define MAX_MTU 4096
-
 /*
  * Names a live QP. That is by the address of the kernel's object where there is one and it is
  * known. Otherwise it is by number: netlink gives no address. For a DEVX QP, the object is its
