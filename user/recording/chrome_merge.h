@@ -8,12 +8,22 @@
 #include "recording/input.h"
 #include "util/index.h"
 
+/* What a trace's times count from. */
+enum chrome_clock {
+	CHROME_SINCE_BASE,  /* the time that it states, or else 1970 */
+	CHROME_SINCE_BOOT,  /* VizTracer's, which may state when that was */
+	CHROME_SINCE_START, /* JAX's, whose pids are made up too */
+};
+
 struct chrome_merge {
 	struct input input;
-	uint64_t base_ns; /* the time on the wall clock from which its events count */
-	double first_us;  /* of those; higher than the last if there are none */
+	enum chrome_clock clock;
+	int64_t base_ns; /* the time on the wall clock from which its events count */
+	bool is_placed_by_user;
+	double first_us; /* of its events; higher than the last if there are none */
 	double last_us;
 	struct index pids;   /* of int64_t */
+	int64_t highest_id;  /* of its pids and tids, apart from huge ones */
 	uint64_t events_end; /* the offset of the bracket that closes its events */
 	bool needs_comma;
 };

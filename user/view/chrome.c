@@ -7,14 +7,18 @@
 #include "util/util.h"
 #include "view/json_put.h"
 
-/* A double has too few digits for the nanoseconds since 1970. */
-static void put_microseconds(json_object *event, const char *name, uint64_t ns, uint64_t since_ns)
+/* Perfetto drops an event with a negative time, so what began earlier begins at zero. */
+static uint64_t since_base(const struct chrome *chrome, uint64_t ns)
 {
-	uint64_t distance = ns < since_ns ? since_ns - ns : ns - since_ns;
+	return (int64_t)ns > chrome->base_ns ? ns - chrome->base_ns : 0;
+}
+
+/* A double has too few digits for the nanoseconds since 1970. */
+static void put_microseconds(json_object *event, const char *name, uint64_t ns)
+{
 	char text[32];
 
-	snprintf(text, sizeof(text), "%s%" PRIu64 ".%03" PRIu64, ns < since_ns ? "-" : "",
-		 distance / 1000, distance % 1000);
+	snprintf(text, sizeof(text), "%" PRIu64 ".%03" PRIu64, ns / 1000, ns % 1000);
 	put(event, name, must_have(json_object_new_double_s(0, text)));
 }
 
@@ -53,7 +57,7 @@ void chrome_counter(struct chrome *chrome, int64_t pid, const char *name, uint64
 	json_object *event = new_event("C", name, (struct chrome_track){ pid, pid }),
 		    *arguments = new_object();
 
-	put_microseconds(event, "ts", time_ns, chrome->base_ns);
+	put_microseconds(event, "ts", since_base(chrome, time_ns));
 	put(arguments, unit, value);
 	print(chrome, event, arguments);
 }
@@ -63,7 +67,7 @@ void chrome_instant(struct chrome *chrome, struct chrome_track track, const char
 {
 	json_object *event = new_event("i", name, track);
 
-	put_microseconds(event, "ts", time_ns, chrome->base_ns);
+	put_microseconds(event, "ts", since_base(chrome, time_ns));
 	put_text(event, "s", "t");
 	print(chrome, event, arguments);
 }
@@ -73,7 +77,7 @@ void chrome_slice(struct chrome *chrome, struct chrome_track track, const char *
 {
 	json_object *event = new_event("X", name, track);
 
-	put_microseconds(event, "ts", start_ns, chrome->base_ns);
-	put_microseconds(event, "dur", end_ns, start_ns);
+	put_microseconds(event, "ts", since_base(chrome, start_ns));
+	put_microseconds(event, "dur", since_base(chrome, end_ns) - since_base(chrome, start_ns));
 	print(chrome, event, arguments);
 }

@@ -201,7 +201,7 @@ struct timeline *timeline_new(const struct timeline_settings *settings)
 				       .processes.compare = compare_processes,
 				       .tracks.compare = compare_tracks,
 				       .levels = { .on_change = print_rates, .context = timeline },
-				       .next_id = FIRST_ID };
+				       .next_id = MAX(FIRST_ID, settings->highest_id + 1) };
 	return timeline;
 }
 
@@ -397,6 +397,8 @@ static void add_event(struct timeline *timeline, const struct rdma_event *event)
 
 void timeline_add(struct timeline *timeline, struct frame *frame)
 {
+	if ((int64_t)frame->end_ns <= timeline->chrome->base_ns)
+		return;
 	if (frame->kind == FRAME_EVENT)
 		add_event(timeline, frame->snapshot.events);
 	else

@@ -16,7 +16,7 @@
 
 struct chrome {
 	FILE *out;
-	uint64_t base_ns; /* the time on the wall clock from which events count */
+	int64_t base_ns; /* the time on the wall clock from which events count */
 	bool needs_comma;
 };
 
@@ -40,17 +40,16 @@ void chrome_slice(struct chrome *chrome, struct chrome_track track, const char *
 struct timeline_settings {
 	struct chrome chrome;
 	bool has_qps; /* each QP gets tracks of its own */
-	/*
-	 * This host's processes keep their pids, so their tracks join those of a trace made there.
-	 */
+	/* This host's processes keep their pids, to join those of a trace made there; or NULL. */
 	const char *home;
 	const struct index *named_pids; /* of int64_t: those that this trace has named; or NULL */
+	int64_t highest_id;		/* of that trace's pids and tids; new ones are higher */
 };
 
 struct timeline;
 
 struct timeline *timeline_new(const struct timeline_settings *settings);
-/* Takes frames in the order of their starts, and groups their rows. */
+/* Takes frames in the order of their starts, and groups their rows. Skips those before the base. */
 void timeline_add(struct timeline *timeline, struct frame *frame);
 /* Prints what is left, and frees it. */
 void timeline_finish(struct timeline *timeline);
