@@ -182,8 +182,9 @@ build/properties: $(PROPERTY_SOURCES:%.c=build/sanitized/%.o) \
 	$(CC) $(SANITIZE) $^ -libverbs -lmlx5 -o $@
 
 # What reads recordings and traces, and all that is then printed of them.
-REPLAY_CODE := $(wildcard user/view/*.c) $(addprefix user/recording/,chrome_merge.c connections.c decode.c \
-	encode.c filter.c hosts.c input.c json_get.c other_ends.c ports.c qp_end.c reader.c replay.c)
+REPLAY_CODE := $(wildcard user/view/*.c) $(addprefix user/recording/,chrome_clock.c \
+	chrome_merge.c connections.c decode.c encode.c filter.c hosts.c input.c json_get.c \
+	other_ends.c ports.c qp_end.c reader.c replay.c)
 COMMON_CODE := $(wildcard user/model/*.c user/model/*/*.c user/util/*.c)
 
 build/fuzzed/%.o: %.c

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "cli/trace_start.h"
 #include "recording/sink.h"
 
 #define MAX_QPS (1 << 20)
@@ -112,8 +113,11 @@ const struct option_spec option_table[] = {
 	{ "csv", 0, PRINTING & ~(TOPO | WHY), NULL, "short for --format csv",
 	  SETS(format, parse_keyword), FORMATS, .implied = "csv", .ignored_by = ALL },
 	{ "merge", 0, REPORT, "FILE",
-	  "print this torch.profiler trace, with the recordings' tracks added",
+	  "print this trace of PyTorch, VizTracer, JAX or Ray, with the recordings' tracks added",
 	  SETS(merge, parse_text) },
+	{ "trace-start", 0, REPORT, "TIME",
+	  "when that trace starts, which JAX's do not say: seconds since 1970, an ISO date, or +SECONDS into the recordings",
+	  SETS(trace_start, parse_trace_start) },
 	{ "output", 'o', RECORD | REPORT, "FILE", "write to this file; .gz is compressed",
 	  SETS(output, parse_text),
 	  .except = { { RECORD,

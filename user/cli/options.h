@@ -5,6 +5,7 @@
 
 #include "cli/serve/server.h"
 #include "collect/collect.h"
+#include "recording/chrome_clock.h"
 #include "view/view.h"
 
 enum command {
@@ -62,6 +63,7 @@ struct options {
 	bool allows_untraced;
 	enum show show;
 	const char *merge;
+	struct trace_start trace_start;
 	bool has_files; /* for `why` */
 
 	/* For `serve`. */

@@ -10,7 +10,7 @@
 #include "cli/run.h"
 #include "host/system.h"
 #include "model/totals.h"
-#include "recording/chrome_merge.h"
+#include "recording/chrome_clock.h"
 #include "recording/other_ends.h"
 #include "recording/reader.h"
 #include "recording/replay.h"
@@ -154,8 +154,11 @@ static int print_tracks(struct report *report)
 		.chrome = { report->view->out, merge ? merge->base_ns : 0,
 			    merge && merge->needs_comma },
 		.has_qps = grouping_has(&report->view->by, BY_QP),
-		.home = replay_facts(report->replay).first_host,
+		.home = merge && merge->clock == CHROME_SINCE_START ?
+				NULL :
+				replay_facts(report->replay).first_host,
 		.named_pids = merge ? &merge->pids : NULL,
+		.highest_id = merge ? merge->highest_id : 0,
 	});
 	err = play(report);
 	timeline_finish(report->timeline);
@@ -165,15 +168,12 @@ static int print_tracks(struct report *report)
 static int print_merged(struct report *report)
 {
 	struct chrome_merge *merge = report->merge;
-	double base_us = (double)merge->base_ns / 1000;
 	int err = chrome_merge_copy(merge, report->view->out, merge->events_end) ?:
 			  print_tracks(report)					 ?:
 			  chrome_merge_copy(merge, report->view->out, UINT64_MAX);
 
-	if (!err && (base_us + merge->last_us < (double)report->start_ns / 1000 ||
-		     base_us + merge->first_us > (double)report->end_ns / 1000))
-		log_line("%s and the recordings have no time in common; are they of the same run?",
-			 merge->input.path);
+	if (!err)
+		chrome_clock_check(merge, report->start_ns, report->end_ns);
 	return err;
 }
 
@@ -276,8 +276,12 @@ int command_report(const struct options *options, struct view *view)
 	err = replay_open(&report.replay, options->words, &options->trace.filter,
 			  lists ? REPLAY_TO_LIST : REPLAY_TO_SUM);
 	if (!err && options->merge) {
+		struct replay_facts facts = replay_facts(report.replay);
+
 		report.merge = &merge;
-		err = chrome_merge_open(&merge, options->merge);
+		err = chrome_merge_open(&merge, options->merge) ?:
+			      chrome_clock_align(&merge, options->trace_start, facts.start_ns,
+						 facts.first_boot_ns);
 	}
 	if (!err) {
 		adapt_view(view, options, replay_facts(report.replay));

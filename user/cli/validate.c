@@ -128,6 +128,8 @@ static const char *report_conflict(const struct options *options)
 
 	if (!options->words[0])
 		return "report needs a file that `rdmasnoop record` wrote, or - for standard input";
+	if (GIVEN(trace_start) && !options->merge)
+		return "--trace-start is of the trace that --merge names; add --merge, or leave it out";
 	if (options->merge && GIVEN(format) && options->format != FORMAT_PERFETTO)
 		return "--merge writes a trace; leave the format out";
 	if ((options->merge || options->format == FORMAT_PERFETTO) && (GIVEN(show) || implying))

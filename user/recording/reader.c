@@ -110,6 +110,7 @@ static int take_header(struct recording *recording, json_object *header)
 	int64_t version =
 		MAX(get_number(&json, header, "version"), get_number(&json, header, "schema"));
 	json_object *devices = get_typed(&json, header, "devices", json_type_array);
+	json_object *clock = get_inner(&json, header, "clock");
 	const char *path = recording->input.path;
 	char host[TAG_SIZE];
 
@@ -122,8 +123,10 @@ static int take_header(struct recording *recording, json_object *header)
 	recording->host = hosts_name(recording->hosts, get_into(&json, header, "host", host));
 	recording->usual_seconds = MAX(get_seconds(&json, header, "interval"), 0);
 	recording->pid = get_number(&json, header, "pid");
-	recording->synchronized =
-		get_flag(&json, get_inner(&json, header, "clock"), "synchronized");
+	recording->synchronized = get_flag(&json, clock, "synchronized");
+	if (get_has(clock, "realtime_ns") && get_has(clock, "monotonic_ns"))
+		recording->boot_ns = get_count(&json, clock, "realtime_ns") -
+				     get_count(&json, clock, "monotonic_ns");
 	for (size_t i = 0; i < get_length(devices); i++)
 		take_addresses(recording, &json, get_item(&json, devices, i, json_type_object));
 	if (!json.failed && version > 0)

@@ -15,6 +15,7 @@ struct recording {
 	const char *host;     /* as `hosts` has it */
 	double usual_seconds; /* 0 if the header does not say */
 	int64_t pid;	      /* of the command, or UNKNOWN */
+	uint64_t boot_ns;     /* when its monotonic clock was zero; 0 if the header does not say */
 	bool synchronized;
 
 	uint64_t damaged; /* lines that were left out, or are missing */

@@ -33,6 +33,7 @@ struct replay {
 	enum replay_order order;
 	struct replay_file **files;
 	size_t count;
+	uint64_t start_ns;
 	struct index queue; /* the files that have more */
 	struct index words;
 	struct hosts hosts;
@@ -214,8 +215,12 @@ int replay_open(struct replay **opened, char *const *paths, const struct filter 
 		return err;
 	}
 	for (size_t i = 0; i < replay->count; i++) {
-		read_ahead(replay, replay->files[i]);
-		enqueue(replay, replay->files[i]);
+		struct replay_file *file = replay->files[i];
+
+		read_ahead(replay, file);
+		enqueue(replay, file);
+		if (file->has_next && (!replay->start_ns || file->next.start_ns < replay->start_ns))
+			replay->start_ns = file->next.start_ns;
 	}
 	*opened = replay;
 	return 0;
@@ -310,7 +315,9 @@ struct replay_facts replay_facts(const struct replay *replay)
 {
 	struct replay_facts facts = { .files = replay->count,
 				      .hosts = replay->hosts.names.count,
-				      .first_host = replay->files[0]->recording.host };
+				      .first_host = replay->files[0]->recording.host,
+				      .first_boot_ns = replay->files[0]->recording.boot_ns,
+				      .start_ns = replay->start_ns };
 
 	for (size_t i = 0; i < replay->count; i++) {
 		facts.has_loose_clock |= !replay->files[i]->recording.synchronized;

@@ -18,8 +18,10 @@ struct replay_facts {
 	size_t files;
 	size_t hosts;
 	const char *first_host;
-	bool has_loose_clock; /* some host's clock was not synchronized */
-	bool has_damage;      /* so far */
+	uint64_t first_boot_ns; /* that file's `boot_ns` */
+	uint64_t start_ns;	/* of the earliest frame; zero if there is none */
+	bool has_loose_clock;	/* some host's clock was not synchronized */
+	bool has_damage;	/* so far */
 };
 
 struct replay;
