@@ -7,7 +7,7 @@
 
 /* A domain can have 32 bits. */
 #define PCI_ADDRESS_SIZE 20
-#define MAX_GPUS 256
+#define MAX_LINKED_GPUS 256
 #define GPU_NAME_SIZE 24
 #define GPU_TEXT_SIZE 96
 #define GPU_NOTE_SIZE 192
