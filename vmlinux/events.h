@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The types and fields that only events/async.bpf.c reads. */
+/*
+ * The types and fields that only events/async.bpf.c reads. No structure may be empty, since newer
+ * versions of clang crash on a relocation of such a member.
+ */
 #ifndef VMLINUX_EVENTS_H
 #define VMLINUX_EVENTS_H
 
@@ -34,6 +37,7 @@ struct work_struct {
 };
 
 typedef struct {
+	char unused;
 } rwlock_t;
 
 /* The rest needs the modules' BTF. */
@@ -46,6 +50,7 @@ struct rdma_addr___events {
 };
 
 struct mlx5_devx_event_table {
+	char unused;
 };
 
 struct mlx5_ib_dev___events {

@@ -43,7 +43,7 @@ static struct ib_qp *real_qp(struct ib_qp *handle)
 /* The kernel creates an XRC target in its own name, since processes can share it. */
 static bool is_user_qp(struct ib_qp *qp)
 {
-	return BPF_CORE_READ(qp, res.task) || BPF_CORE_READ(qp, qp_type) == QP_TYPE_XRC_TGT;
+	return BPF_CORE_READ(qp, res.task) || (__u32)BPF_CORE_READ(qp, qp_type) == QP_TYPE_XRC_TGT;
 }
 
 static void binding_describe(struct qp_binding *binding, struct ib_qp *handle,

@@ -72,7 +72,7 @@ static __always_inline void mlx5_place_sq(struct mlx5_places *all, struct mlx5_i
 	if (!all->sq_wqebbs)
 		return;
 	all->mm = (__u64)BPF_CORE_READ(page, umem, owning_mm);
-	all->separate_sq = BPF_CORE_READ(qp, type) == QP_TYPE_RAW_PACKET ||
+	all->separate_sq = (__u32)BPF_CORE_READ(qp, type) == QP_TYPE_RAW_PACKET ||
 			   BPF_CORE_READ(qp, flags) & IB_QP_CREATE_SOURCE_QPN;
 	if (all->separate_sq)
 		all->sq = BPF_CORE_READ(qp, raw_packet_qp.sq.ubuffer.buf_addr);

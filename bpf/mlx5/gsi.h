@@ -27,7 +27,7 @@ static inline struct qp_binding *mlx5_gsi_of_inner(struct ib_qp *inner, __u64 cq
 {
 	struct qp_alias alias;
 
-	if (BPF_CORE_READ(inner, qp_type) != QP_TYPE_MLX5_HW_GSI ||
+	if ((__u32)BPF_CORE_READ(inner, qp_type) != QP_TYPE_MLX5_HW_GSI ||
 	    (__u64)BPF_CORE_READ(inner, recv_cq) != cq)
 		return NULL;
 	alias = gsi_alias(inner);

@@ -30,7 +30,7 @@ static const struct {
 	[RDMA_DRIVER_QIB] = { "ib_qib", "libipathverbs", DRIVER_DOORBELL_BY_WRITE },
 	[RDMA_DRIVER_EFA] = { "efa", "libefa", 0 },
 	[RDMA_DRIVER_SIW] = { "siw", "libsiw", DRIVER_SOFTWARE | DRIVER_DOORBELL_BY_WRITE },
-	[RDMA_DRIVER_ERDMA] = { "erdma", "liberdma", 0 },
+	[DRIVER_ID_ERDMA] = { "erdma", "liberdma", 0 },
 };
 
 bool driver_has(uint32_t id, enum driver_trait trait)

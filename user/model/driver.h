@@ -8,6 +8,9 @@
 
 #include "abi/shared.h"
 
+/* RDMA_DRIVER_ERDMA, which RHEL 9's headers lack. */
+#define DRIVER_ID_ERDMA (RDMA_DRIVER_SIW + 1)
+
 #define SUMMARY_MAX_PORTS 8
 
 /* A device, as the header of a recording describes it. */

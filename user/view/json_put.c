@@ -13,7 +13,8 @@
 
 json_object *put(json_object *object, const char *name, json_object *value)
 {
-	json_object_object_add_ex(object, name, value, JSON_C_OBJECT_ADD_CONSTANT_KEY);
+	/* RHEL 9 has json-c 0.14, which knows the flag only by this name. */
+	json_object_object_add_ex(object, name, value, JSON_C_OBJECT_KEY_IS_CONSTANT);
 	return value;
 }
 

@@ -97,8 +97,7 @@ static void follow_path(const struct sysfs *sysfs, struct place *place, char *pa
 		string_copy_sized(path, SYSFS_PATH_SIZE, above);
 }
 
-struct place place_read(const struct sysfs *sysfs, const struct numa_nodes *nodes,
-			char path[SYSFS_PATH_SIZE])
+struct place place_read(const struct sysfs *sysfs, const struct numa_nodes *nodes, char *path)
 {
 	struct place place = {};
 
@@ -111,7 +110,7 @@ struct place place_read(const struct sysfs *sysfs, const struct numa_nodes *node
 }
 
 struct place place_read_nic(const struct sysfs *sysfs, const struct numa_nodes *nodes,
-			    const char *name, char path[SYSFS_PATH_SIZE])
+			    const char *name, char *path)
 {
 	char own[SYSFS_PATH_SIZE];
 	const char *parent_end;

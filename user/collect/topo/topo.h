@@ -13,12 +13,14 @@
 /* The list's items are the caller's to free. */
 struct numa_nodes place_read_nodes(const struct sysfs *sysfs);
 
-/* `path` is the device's directory, with no symlinks. It is changed to that of the PCI function. */
-struct place place_read(const struct sysfs *sysfs, const struct numa_nodes *nodes,
-			char path[SYSFS_PATH_SIZE]);
+/*
+ * `path` is the device's directory, with no symlinks, in SYSFS_PATH_SIZE bytes. It is changed to
+ * that of the PCI function. GCC 11 checks the wrong argument if it is declared as an array.
+ */
+struct place place_read(const struct sysfs *sysfs, const struct numa_nodes *nodes, char *path);
 /* The same for an RDMA device by its name. `path` is left empty if it has no parent device. */
 struct place place_read_nic(const struct sysfs *sysfs, const struct numa_nodes *nodes,
-			    const char *name, char path[SYSFS_PATH_SIZE]);
+			    const char *name, char *path);
 
 #define AFFINITY_FIX "bind it there (numactl --cpunodebind), or have it use a nearer NIC"
 

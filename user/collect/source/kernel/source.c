@@ -17,6 +17,7 @@
 #include "host/bpf/object.h"
 #include "host/system.h"
 #include "kernel.skel.h"
+#include "model/driver.h"
 #include "rxe_sample.skel.h"
 #include "util/util.h"
 
@@ -26,7 +27,7 @@ static const struct driver drivers[] = {
 	{ RDMA_DRIVER_MLX4, 0, "mlx4_ib", "mlx4_ib_post_send", "mlx4_ib_poll_cq" },
 	{ RDMA_DRIVER_BNXT_RE, 0, "bnxt_re", "bnxt_re_post_send", "bnxt_re_poll_cq" },
 	{ RDMA_DRIVER_CXGB4, 0, "iw_cxgb4", "c4iw_post_send", "c4iw_poll_cq" },
-	{ RDMA_DRIVER_ERDMA, 0, "erdma", "erdma_post_send", "erdma_poll_cq" },
+	{ DRIVER_ID_ERDMA, 0, "erdma", "erdma_post_send", "erdma_poll_cq" },
 	{ RDMA_DRIVER_HFI1, 0, "rdmavt", "rvt_post_send", "rvt_poll_cq" },
 	{ RDMA_DRIVER_HNS, 0, "hns_roce_hw_v2", "hns_roce_v2_post_send", "hns_roce_v2_poll_cq" },
 	{ RDMA_DRIVER_IRDMA, 0, "irdma", "irdma_post_send", "irdma_poll_cq" },
