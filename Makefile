@@ -4,7 +4,7 @@
 #   make test    install what is missing and run the tests
 #   make bench   install what is missing and measure the overhead
 #   make lint    install the linters and run them
-#   make install, uninstall, static, deb, rpm    see docs/install.md, also for CROSS_COMPILE
+#   make install, uninstall, portable, static, deb, rpm    see docs/install.md, also for CROSS_COMPILE
 
 VERSION := 0.1.0
 
@@ -18,28 +18,57 @@ SYSROOT_FLAGS := --sysroot=$(abspath $(SYSROOT))
 PKG_CONFIG ?= env PKG_CONFIG_SYSROOT_DIR=$(abspath $(SYSROOT)) \
 	PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/$(TRIPLET)/pkgconfig:$(SYSROOT)/usr/lib/pkgconfig pkg-config
 else
-TRIPLET = $(shell $(CC) -print-multiarch)
 MACHINE := $(shell uname -m)
+TRIPLET := $(MACHINE)-linux-gnu
 OUT := build
 override SYSROOT :=
 endif
 
+# The targets that need Debian 12, and what scripts/setup installs for each.
+SETUP.demo := build lab demo
+SETUP.test := build lab test fuzz
+SETUP.test-long := $(SETUP.test) arm64 package vendor
+SETUP.test-all := $(SETUP.test-long)
+SETUP.ci := $(SETUP.test-long) lint
+SETUP.bench := build lab bench
+SETUP.lint := build lab lint
+SETUP.portable := build package
+SETUP.test-packages := build package
+SETUP.test-arm64 := build arm64
+# These install nothing on the host itself.
+$(foreach goal,static deb rpm,$(eval SETUP.$(goal) := $(SETUP.portable)))
+$(foreach goal,test-unit test-fuzz test-cli,$(eval SETUP.$(goal) := $(SETUP.test)))
+SETUP.format := $(SETUP.lint)
+
+# On any other host they are made in a Debian 12 root, by the route that VIA names or by any.
+VIA ?= $(shell . "$${OS_RELEASE:-/etc/os-release}" && \
+	[ "$$ID $$VERSION_ID" = "debian 12" ] && echo native)
+ROOT_GOALS := $(strip $(foreach goal,$(MAKECMDGOALS),$(if $(SETUP.$(goal)),$(goal))))
+
+ifneq ($(if $(filter native,$(VIA)),,$(ROOT_GOALS)),)
+include scripts/root/rules.mk
+else # To the end of the file.
+
 CLANG ?= clang
-BPFTOOL ?= $(firstword $(shell PATH=$$PATH:/usr/sbin:/sbin command -v bpftool) bpftool)
+ifndef BPFTOOL
+BPFTOOL := $(shell scripts/find-bpftool)
+endif
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 # Debian's own Python, which has its packaged pytest and flake8.
 PYTHON ?= /usr/bin/python3
 
 LIBRARIES := libbpf libelf zlib libmnl json-c libevent_core libevent_extra ncursesw
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
+WARNINGS := -Wall -Wextra $(WERROR) -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' $(WARNINGS) -pthread \
 	$(SYSROOT_FLAGS) -Iuser -Ibpf -I$(OUT)/skeleton $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
 USER_LIBS = $(SYSROOT_FLAGS) -pthread -lm $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
 BPF_ARCH := $(subst aarch64,arm64,$(subst x86_64,x86,$(MACHINE)))
-BPF_FLAGS = -target bpf -O2 -g -std=gnu11 -Wall -Wextra -Werror -Wno-unused-parameter \
+# libbpf's BPF_CORE_READ declares a const variable with no value, of which clang 21 and later warn.
+BPF_FLAGS = -target bpf -O2 -g -std=gnu11 -Wall -Wextra $(WERROR) -Wno-unused-parameter \
+	-Wno-unknown-warning-option -Wno-default-const-init-var-unsafe \
 	-D__TARGET_ARCH_$(BPF_ARCH) -Ibpf -Ivmlinux $(shell $(PKG_CONFIG) --cflags libbpf) \
 	$(SYSROOT_FLAGS) -idirafter $(SYSROOT)/usr/include/$(TRIPLET)
 
@@ -64,15 +93,15 @@ FUZZERS := $(FUZZ_SOURCES:tests/%.c=build/%)
 SIMULATOR := $(if $(SIMULATOR_SOURCES),build/job-simulator)
 
 .PHONY: all demo test test-long test-all ci test-programs lab-programs test-unit test-fuzz \
-	test-cli bench lint run-linters format clean dependencies
+	test-cli bench lint run-linters format clean clean-root dependencies
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(OUT)/rdmasnoop
 
 dependencies:
-	@CC='$(CC)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' PKG_CONFIG='$(PKG_CONFIG)' \
-		scripts/check-dependencies
+	@CC='$(CC)' FLAGS='$(SYSROOT_FLAGS) $(CPPFLAGS)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' \
+		PKG_CONFIG='$(PKG_CONFIG)' scripts/check-dependencies
 
 vpath %.bpf.c $(sort $(dir $(BPF_SOURCES)))
 
@@ -204,14 +233,14 @@ build/fuzz/%: build/fuzzed/tests/fuzz/%.o $(COMMON_CODE:%.c=build/fuzzed/%.o)
 	$(CLANG) $(SANITIZE) -fsanitize=fuzzer $^ $(USER_LIBS) -o $@
 
 demo:
-	scripts/setup build lab demo
+	scripts/setup $(SETUP.$@)
 	$(MAKE) -j$$(nproc) all build/workload build/collective
 	scripts/lab --fast scripts/guest/demo
 
-# $(call lanes,SUITES,PURPOSES) installs and builds for the suites of scripts/lanes, and runs them.
+# $(call lanes,SUITES) installs and builds for the suites of scripts/lanes, and runs them.
 # All the installing comes first, since two lanes cannot use apt at once.
 define lanes
-	scripts/setup build lab test fuzz $(2)
+	scripts/setup $(SETUP.$@)
 	$(MAKE) -j$$(nproc) test-programs lab-programs
 	scripts/lanes $(1)
 endef
@@ -220,14 +249,17 @@ test:
 	$(call lanes,test)
 
 test-long:
-	$(call lanes,long,arm64 package vendor)
+	$(call lanes,long)
 
 test-all: FRAMEWORKS := frameworks
 test-all:
-	$(call lanes,all,arm64 package vendor)
+	$(call lanes,all)
 
+# Only here is a warning an error. Whatever was compiled before may have had one, so it goes.
+ci: export WERROR := -Werror
 ci:
-	$(call lanes,lint test long,lint arm64 package vendor)
+	rm -rf $(filter-out $(addprefix build/,lab debian fresh foreign),$(wildcard build/*))
+	$(call lanes,lint test long)
 
 export FRAMEWORKS
 lab-programs:
@@ -261,7 +293,7 @@ BENCHMARKS ?= mlx5 rxe table reader exact-rate estimates probes idle memory memo
 
 # The last needs no guest.
 bench:
-	scripts/setup build lab bench
+	scripts/setup $(SETUP.$@)
 	$(MAKE) -j$$(nproc) all build/workload build/baseline/rdmasnoop build/untimed/rdmasnoop \
 		$(SIMULATOR)
 	@missed=0; for name in $(BENCHMARKS); do \
@@ -283,9 +315,10 @@ PYTHON_SCRIPTS := scripts/check-includes scripts/hardware-check scripts/lanes \
 	scripts/reasons-table
 
 lint:
-	scripts/setup build lab lint
+	scripts/setup $(SETUP.$@)
 	$(MAKE) run-linters
 
+run-linters: WERROR := -Werror
 run-linters: $(SKELETONS) $(MLX5_IFC)
 	clang-format --dry-run -Werror $(C_FILES)
 	scripts/check-includes
@@ -296,7 +329,7 @@ run-linters: $(SKELETONS) $(MLX5_IFC)
 	printf '%s\n' $(USER_SOURCES) $(UNIT_SOURCES) $(WORKLOAD_SOURCES) $(PROPERTY_SOURCES) \
 		$(MODEL_SOURCES) $(UCX_SOURCES) $(FUZZ_SOURCES) tests/preload/*.c tests/golden/metrics.c \
 		$(COLLECTIVE_SOURCES) $(SIMULATOR_SOURCES) $(FAULT_SOURCES) \
-		$(READER_SOURCES) scripts/package/static.c $(if $(wildcard $(MPI)),$(MPI_SOURCES)) | \
+		$(READER_SOURCES) scripts/package/*.c $(if $(wildcard $(MPI)),$(MPI_SOURCES)) | \
 		xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)
 	clang-tidy --quiet $(BPF_SOURCES) -- $(BPF_FLAGS)
 	clang-tidy --quiet tests/cross/abi.bpf.c -- $(BPF_FLAGS) $(GLIBC_DEFINES)
@@ -305,10 +338,15 @@ format:
 	clang-format -i $(C_FILES)
 
 clean:
-	rm -rf build
+	rm -rf --one-file-system build
+
+clean-root:
+	VIA='$(filter-out native,$(VIA))' scripts/debian-root --remove
 
 # The container image is built without them.
 -include scripts/package/rules.mk tests/bench/baseline.mk
 
 -include $(wildcard $(OUT)/bpf/*.d $(OBJECTS:.o=.d) $(SANITIZED:.o=.d) build/sanitized/tests/*/*.d \
 	build/tests/*/*.d) $(if $(wildcard build/fuzzed),$(shell find build/fuzzed -name '*.d'))
+
+endif

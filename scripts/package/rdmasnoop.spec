@@ -1,11 +1,12 @@
-# `make rpm` packs the files that it has put in %%{_topdir}/root, with the static program.
+# `make rpm` packs the files that it has put in %%{_topdir}/root, with the portable program.
 Name: rdmasnoop
 Version: %{version}
 Release: 1
 Summary: Show which process, queue pair and container moves RDMA traffic
 License: GPL-2.0-only OR BSD-2-Clause
-# Only rdmasnoop-hardware-check needs anything.
+# Only rdmasnoop-hardware-check needs more.
 AutoReqProv: no
+Requires: libc.so.6(GLIBC_%{glibc})(64bit)
 Suggests: perftest, python3
 
 %global _rpmdir %{_topdir}

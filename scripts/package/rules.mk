@@ -8,17 +8,24 @@ MANDIR ?= $(DATADIR)/man
 DOCDIR ?= $(DATADIR)/doc/rdmasnoop
 COMPLETIONDIR ?= $(DATADIR)/bash-completion/completions
 UNITDIR ?= $(PREFIX)/lib/systemd/system
-STRIP ?= $(CROSS_COMPILE)strip
 
 STATIC := $(OUT)/static/rdmasnoop
+PORTABLE := $(OUT)/portable/rdmasnoop
 PROGRAM := $(OUT)/rdmasnoop
 MANUAL := $(wildcard docs/*.md)
 EXAMPLES := $(wildcard scripts/deploy/*.json scripts/deploy/*.y*ml)
 
-.PHONY: install uninstall static deb rpm test-packages test-arm64 test-cross test-fresh
+.PHONY: install uninstall portable static deb rpm test-packages test-arm64 test-cross test-fresh \
+	test-foreign
 
-install: $(PROGRAM)
-	install -D $(PROGRAM) '$(DESTDIR)$(BINDIR)/rdmasnoop'
+# A host that has made only the portable program may well be unable to build another.
+ONLY_PORTABLE := $(if $(wildcard $(PROGRAM)),,$(wildcard $(PORTABLE)))
+INSTALLED := $(or $(ONLY_PORTABLE),$(PROGRAM))
+
+install: $(filter-out $(ONLY_PORTABLE),$(INSTALLED))
+	$(if $(ONLY_PORTABLE),@[ -z "$$(find bpf user vmlinux -type f -newer $(INSTALLED))" ] || \
+		{ echo "$(INSTALLED) is older than its sources; run make portable" >&2; exit 1; })
+	install -D $(INSTALLED) '$(DESTDIR)$(BINDIR)/rdmasnoop'
 	install -D scripts/hardware-check '$(DESTDIR)$(BINDIR)/rdmasnoop-hardware-check'
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man8' docs/*.8
 	install -D -m 644 scripts/package/completion.bash '$(DESTDIR)$(COMPLETIONDIR)/rdmasnoop'
@@ -45,40 +52,63 @@ REPLACED := dlopen setlocale getpwnam getpwuid getpwuid_r getgrouplist getaddrin
 	getprotobynumber getservbyname
 # Debian 12 has no static libmnl, and Debian 13 has.
 STATIC_MNL = $(if $(filter /%,$(shell $(CC) $(SYSROOT_FLAGS) -print-file-name=libmnl.a)),,$(OUT)/libmnl)
+ARCHIVES = $(STATIC_MNL:%=-L%/usr/lib/$(TRIPLET)) $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES))
 
 $(OUT)/libmnl:
 	scripts/package/unpack --alone $@ trixie $(TRIPLET) libmnl-dev
 
+# Whether it is needed is known only once there is a sysroot.
+.PHONY: static-mnl
+static-mnl: | dependencies
+	$(if $(STATIC_MNL),@$(MAKE) -s $(STATIC_MNL))
+
+$(STATIC) $(PORTABLE): | static-mnl
+
 $(STATIC): $(OBJECTS) $(OUT)/scripts/package/static.o
 	@mkdir -p $(@D)
-	$(if $(STATIC_MNL),@$(MAKE) -s $(STATIC_MNL))
 	$(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s -Wl,--fatal-warnings $(REPLACED:%=-Wl,--wrap=%) $^ \
-		$(STATIC_MNL:%=-L%/usr/lib/$(TRIPLET)) $(USER_LIBS) \
-		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -o $@
+		$(USER_LIBS) $(ARCHIVES) -o $@
 
-# $(call stage,PROGRAM,UNITDIR) fills the target's directory with a package's files, under root.
+# portable.c replaces these, which would need a later glibc than Ubuntu 22.04's and RHEL 9's.
+TOO_NEW := arc4random arc4random_buf hypot
+
+# All is linked in but glibc, so that it can still load the host's libraries, such as NVML.
+$(PORTABLE): $(OBJECTS) $(OUT)/scripts/package/portable.o
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(SYSROOT_FLAGS) -s $(TOO_NEW:%=-Wl,--wrap=%) $^ \
+		-Wl,-Bstatic $(filter-out -ldl -lm -lpthread,$(ARCHIVES)) -Wl,-Bdynamic -pthread -lm -o $@
+
+# It runs a parallel make of its own, which must not race with another goal.
+ifneq ($(filter portable,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+portable:
+	scripts/setup $(SETUP.$@)
+	$(MAKE) -j$$(nproc) $(PORTABLE)
+	$(MAKE) deb rpm
+
+# $(call stage,UNITDIR) fills the target's directory with a package's files, under root.
 define stage
 	rm -rf $(OUT)/$@ && mkdir -p $(OUT)/$@
-	umask 022 && $(MAKE) -s install PROGRAM=$(1) DESTDIR=$(OUT)/$@/root PREFIX=/usr UNITDIR=$(2)
-	$(STRIP) $(OUT)/$@/root/usr/bin/rdmasnoop
+	+umask 022 && $(MAKE) -s install INSTALLED=$< DESTDIR=$(OUT)/$@/root PREFIX=/usr UNITDIR=$(1)
 	gzip -9n $(OUT)/$@/root/usr/share/man/man8/*
 endef
 
-# dpkg can work out the dependencies only of a program for this machine.
-deb: $(if $(CROSS_COMPILE),$(STATIC),$(PROGRAM))
-	$(call stage,$<,/lib/systemd/system)
+deb: $(PORTABLE)
+	$(call stage,/lib/systemd/system)
 	scripts/package/deb $(OUT)/$@ $(VERSION) $(TRIPLET)
 
-rpm: $(STATIC)
-	$(call stage,$<,/usr/lib/systemd/system)
+rpm: $(PORTABLE)
+	$(call stage,/usr/lib/systemd/system)
 	rpmbuild --quiet -bb --target $(MACHINE) -D 'version $(VERSION)' \
+		-D "glibc $$(scripts/package/glibc-version $<)" \
 		-D '_topdir $(abspath $(OUT)/$@)' scripts/package/rdmasnoop.spec
 
 # What tests/lab/test_installed.py installs. The clone has only what is committed.
 test-packages:
-	scripts/setup build package
-	$(MAKE) -j$$(nproc) all static
-	$(MAKE) -j1 deb rpm
+	scripts/setup $(SETUP.$@)
+	$(MAKE) -j$$(nproc) all static deb rpm
 	rm -rf build/clone
 	git clone -q 'file://$(CURDIR)' build/clone
 	$(MAKE) -s -C build/clone -j$$(nproc)
@@ -86,7 +116,7 @@ test-packages:
 REPLAY := report -j tests/recordings/v1.jsonl
 
 test-arm64:
-	scripts/setup build arm64
+	scripts/setup $(SETUP.$@)
 	$(MAKE) -j$$(nproc) all
 	$(MAKE) -j$$(nproc) CROSS_COMPILE=aarch64-linux-gnu- test-cross
 	build/rdmasnoop $(REPLAY) | cmp - build/aarch64/report.json
@@ -96,6 +126,12 @@ FRESH ?= 'make demo' 'make test'
 test-fresh:
 	scripts/setup fresh
 	scripts/fresh-root $(FRESH)
+
+FOREIGN ?= bullseye trixie
+
+test-foreign:
+	scripts/setup fresh
+	scripts/foreign-root $(FOREIGN)
 
 # For glibc's headers to lay structures out for the machine, though the target is BPF.
 GLIBC_DEFINES := -D__$(MACHINE)__ $(if $(filter aarch64,$(MACHINE)),-D__AARCH64EL__)
@@ -119,11 +155,12 @@ $(OUT)/tests/%.o: WARNINGS += -Wno-unused-parameter
 $(OUT)/unit-%: $(OUT)/tests/unit/%.o $(filter-out %/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(USER_LIBS) -lcmocka -o $@
 
-test-cross: $(PROGRAM) $(STATIC) $(CROSS_UNITS)
+test-cross: $(PROGRAM) $(STATIC) $(PORTABLE) $(CROSS_UNITS)
 	$(CLANG) $(BPF_FLAGS) $(GLIBC_DEFINES) -fsyntax-only tests/cross/abi.bpf.c
 	@set -e; for unit in $(CROSS_UNITS); do $(EMULATE) $$unit; done
 	$(EMULATE) $(PROGRAM) $(REPLAY) >$(OUT)/report.json
 	$(EMULATE) $(STATIC) $(REPLAY) | cmp - $(OUT)/report.json
+	$(EMULATE) $(PORTABLE) $(REPLAY) | cmp - $(OUT)/report.json
 endif
 
 -include $(wildcard $(OUT)/scripts/package/*.d $(OUT)/tests/unit/*.d)

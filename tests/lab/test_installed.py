@@ -2,6 +2,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import socket
 import urllib.request
@@ -29,18 +30,22 @@ def from_deb(directory):
     [package] = BUILD.glob("deb/*.deb")
     # Debian's slim images leave documentation out, and man-db's trigger takes minutes here.
     run("dpkg", "--no-triggers", "--path-include=*", "-i", package)
-    assert "libbpf1" in run("dpkg-query", "-W", "-f", "${Depends}", "rdmasnoop").stdout
+    assert run("dpkg-query", "-W", "-f", "${Depends}", "rdmasnoop").stdout == "libc6 (>= 2.34)"
+    assert run("ar", "t", package).stdout.split()[1:] == ["control.tar.xz", "data.tar.xz"]
     yield Path("/usr")
     run("dpkg", "--no-triggers", "--purge", "rdmasnoop")
 
 
 @contextlib.contextmanager
 def from_rpm(directory):
-    """The database is empty, so the package must depend on nothing."""
     [package] = BUILD.glob("rpm/*.rpm")
     rpm = ["rpm", "--dbpath", directory / "rpm"]
-    run(*rpm, "-i", package)
-    run(*rpm, "--verify", "rdmasnoop")
+    needs = run(*rpm, "-qp", "--requires", package).stdout.splitlines()
+    assert [need for need in needs if not need.startswith("rpmlib(")] == [
+        "libc.so.6(GLIBC_2.34)(64bit)"]
+    # The database is empty, and so knows of no glibc.
+    run(*rpm, "-i", "--nodeps", package)
+    run(*rpm, "--verify", "--nodeps", "rdmasnoop")
     yield Path("/usr")
     run(*rpm, "-e", "rdmasnoop")
 
@@ -83,6 +88,14 @@ def test_installed_program_counts_traffic(lab, installation):
         assert "choose from mlx5_0/1, rxe0/1" in refusal.stderr
     assert not list(prefix.glob("bin/rdmasnoop*")) and not unit.exists()
     assert not (prefix / "share/doc/rdmasnoop").exists()
+
+
+def test_portable_program_needs_only_the_glibc_of_rhel_9():
+    headers = run("objdump", "-p", BUILD / "portable/rdmasnoop").stdout
+    assert set(re.findall(r"NEEDED +(lib\S+)", headers)) == {"libc.so.6", "libm.so.6"}
+    versions = [tuple(map(int, version.split("."))) for version in
+                re.findall(r"GLIBC_(\S+)", headers)]
+    assert max(versions) == (2, 34)
 
 
 def test_static_program_counts_traffic_with_no_library_in_reach(lab):
