@@ -24,6 +24,10 @@ def freezer():
     run("umount", top)
 
 
+def slurm_job(number, step, allocation=None):
+    return {"id": number, "step": step, "scheduler": "slurm", "allocation": allocation}
+
+
 def test_rows_and_groups_name_their_tenants(lab, freezer):
     pod = Pod("research", "llm-0", "trainer")
     unique_id = CGROUPS / "system.slice/slurmstepd.scope/s0123456789ABC/step_batch/user/task_0"
@@ -48,9 +52,9 @@ def test_rows_and_groups_name_their_tenants(lab, freezer):
 
     assert (rows[None]["pod"], rows[None]["container"]) == (pod.pod, pod.container)
     assert (rows[None]["rank"], rows[None]["user"]) == (12, "root")
-    assert rows["42"]["job"] == {"id": "42", "step": None}
+    assert rows["42"]["job"] == slurm_job("42", None)
     assert (rows["42"]["rank"], rows["42"]["user"], rows["42"]["qps"]) == (None, None, 4)
-    assert rows["43"]["job"] == {"id": "43", "step": "batch"}
+    assert rows["43"]["job"] == slurm_job("43", "batch", "s0123456789ABC")
     assert {job: posted([row]) for job, row in rows.items()} == {
         None: posted(in_pod.ends), "42": posted(first.ends + second.ends),
         "43": posted(by_unique_id.ends)}
@@ -59,7 +63,7 @@ def test_rows_and_groups_name_their_tenants(lab, freezer):
     listing = run(*inside(slurm_step(42, 0)), "unshare", "--cgroup", RDMASNOOP, "qps", "-j")
     listed = {row["pid"]: row for row in json.loads(listing.stdout)["rows"]}
     assert [listed[first.pid][field] for field in ("user", "rank", "job")] == [
-        "nobody", 0, {"id": "42", "step": "0"}]
+        "nobody", 0, slurm_job("42", "0")]
     assert (listed[second.pid]["rank"], listed[second.pid]["job"]["step"]) == (1, "1")
     assert (listed[in_node.pid]["pod"], listed[in_node.pid]["container"]) == (
         nested.pod, nested.container)

@@ -21,6 +21,11 @@ static const char *const shapes[][6] = {
 	{ "5:pids:/system.slice/docker-" ID ".scope\n", "docker", ID },
 	{ "0::/../../system.slice/docker-" ID ".scope/init.scope", "docker", ID },
 	{ "2:cpu:/docker/" ID "/docker/" ID "/system.slice/containerd.service", "docker", ID },
+	{ "4:memory:/ecs/" HASH "/" ID "\n", "docker", ID },
+	{ "4:memory:/ecs/a-cluster/" UID "/" ID "\n", "docker", ID },
+	{ "0::/ecstasks.slice/ecstasks-" HASH ".slice/docker-" ID ".scope\n", "docker", ID },
+	{ "4:memory:/ecs/" HASH "/" OUTER "/kubepods/pod" UID "/" ID "\n", "cri", ID, UID },
+	{ "0::/ecs/" ID "\n", "containerd", ID },
 	{ "0::/machine.slice/libpod-" ID ".scope/container\n", "podman", ID },
 	{ "0::/system.slice/a.service/libpod-payload-" ID "\n", "podman", ID },
 	{ "0::/libpod_parent/" OUTER "/libpod-" ID "\n", "podman", ID },
@@ -151,25 +156,17 @@ static void filters_take_names_and_short_ids(void **state)
 	};
 	const struct owner_identity kernel = { .pid = UNKNOWN, .comm = "[nvme_rdma]" };
 	const struct filter match[] = {
-		{ .container = "trainer" },
-		{ .container = "FFEE" },
-		{ .container = OUTER },
-		{ .pod = "LLM-0" },
-		{ .pod = "1a2b3c4d" },
-		{ .pod = "llm-0", .namespace = "team" },
-		{ .job = "0x2a", .job_number = 42 },
-		{ .job = "42", .step = "BATCH" },
+		{ .container = "trainer" }, { .container = "FFEE" },
+		{ .container = OUTER },	    { .pod = "LLM-0" },
+		{ .pod = "1a2b3c4d" },	    { .pod = "llm-0", .namespace = "team" },
+		{ .job = "0x2a" },	    { .job = "42.BATCH" },
 		{ .cgroup = "/a" },
 	};
 	const struct filter miss[] = {
-		{ .container = "train" },
-		{ .container = "ff" },
-		{ .pod = "llm" },
-		{ .pod = "llm-0", .namespace = "other" },
-		{ .job = "4", .job_number = 4 },
-		{ .job = "42", .step = "0" },
-		{ .cgroup = "/b" },
-		{ .container = "trainer", .comm = "python" },
+		{ .container = "train" }, { .container = "ff" },
+		{ .pod = "llm" },	  { .pod = "llm-0", .namespace = "other" },
+		{ .job = "4" },		  { .job = "42.0" },
+		{ .cgroup = "/b" },	  { .container = "trainer", .comm = "python" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(match); i++) {

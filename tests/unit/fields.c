@@ -74,7 +74,7 @@ static struct row full_row(bool second)
 	row.kind = second ? ROW_QP : ROW_CALLS;
 	row.passive = second ? PASSIVE_YES : PASSIVE_NO;
 	row.owner.tags = (struct tags){ { "ada", "c", "torch", "cri", "p", "llm", "ml", "42",
-					  second ? "1" : "0" } };
+					  second ? "1" : "0", "nomad", second ? "b" : "a" } };
 	row_count(&row, OP_READ, 10, 3, 2000);
 	row.credit = (struct credit){ { flow_exact(5), flow_estimate(70, 6, 900) },
 				      { FLOW_UNSEEN, flow_at_least(8) },
@@ -276,6 +276,7 @@ static struct row expected_group(void)
 	}
 	sum.owner.tags = more.owner.tags;
 	sum.owner.tags.of[TAG_JOB_STEP] = NULL;
+	sum.owner.tags.of[TAG_ALLOCATION] = NULL;
 	sum.qp.is_devx = true;
 	sum.kind = ROW_QP;
 	sum.passive = PASSIVE_YES;

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Finding names in a made-up host's files, and ranks and jobs in real processes' environments. */
+/* Finding names in a made-up host's files. */
 #include <ftw.h>
 #include <limits.h>
-#include <signal.h>
-#include <spawn.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "model/cgroup.h"
@@ -216,54 +213,40 @@ static void users_are_the_hosts(void **state)
 	name_cache_close(name_cache);
 }
 
-/* "RANK JOB.STEP" of a process with these variables, in these cgroups. */
-static const char *job_of(char *const *variables, const char *cgroup)
+static void dockers_files_correct_the_runtime(void **state)
 {
-	static char text[3 * TAG_SIZE];
-	struct environment environment = { .rank = UNKNOWN };
+	struct name_cache *name_cache = open_roster();
 	struct tags tags = {};
-	pid_t pid;
-	int status;
 
-	/* It stops itself, so that its exec is known to be over. */
-	assert_int_equal(posix_spawn(&pid, "/bin/sh", NULL, NULL,
-				     (char *[]){ "sh", "-c", "kill -STOP $$", NULL }, variables),
-			 0);
-	waitpid(pid, &status, WUNTRACED);
-	environment_read(&environment, pid);
-	kill(pid, SIGKILL);
-	waitpid(pid, &status, 0);
-	/* It has gone, which takes nothing away. */
-	environment_read(&environment, pid);
-
-	cgroup_read(&tags, cgroup);
-	environment_apply(&environment, &tags);
-	snprintf(text, sizeof(text), "%d %s.%s", (int)environment.rank, tags.of[TAG_JOB_ID] ?: "",
-		 tags.of[TAG_JOB_STEP] ?: "");
-	tags_clear(&environment.tags);
+	put(DOCKER_FILE, "{\"Name\":\"/job.123\"}");
+	cgroup_read(&tags, "4:memory:/lsf/cluster1/job.123.800.1700000000/" ID);
+	name_cache_name(name_cache, &tags, 0);
+	assert_string_equal(tags.of[TAG_RUNTIME], "docker");
 	tags_clear(&tags);
-	return text;
+	name_cache_close(name_cache);
 }
 
-static void environments_give_ranks_and_never_overrule_cgroups(void **state)
+/* NULL outside a container. */
+static const char *enroot_name_of(const char *mounts)
 {
-	char *slurm[] = { "SLURM_PROCID=2", "SLURM_JOB_ID=77", "SLURM_STEP_ID=5", NULL };
-	char *mpirun[] = { "SLURM_PROCID=2", "PMI_RANK=3", "PMIX_RANK=4", "OMPI_COMM_WORLD_RANK=5",
-			   NULL };
-	char *torch[] = { "LOCAL_RANK=1", "SLURM_PROCID=2", "RANK=30", NULL };
-	char *junk[] = { "RANK=-1", "SLURM_PROCID=99999999999999999999", "PMI_RANK=0",
-			 "SLURM_JOB_ID=7\"}", NULL };
+	static char name[TAG_SIZE];
+	FILE *file = fmemopen((char *)mounts, strlen(mounts), "r");
+	bool found = enroot_read_mounts(file, name);
 
-	assert_string_equal(job_of(slurm, "0::/"), "2 77.5");
-	assert_string_equal(job_of(slurm, "0::/slurm/uid_0/job_42/step_0"), "2 42.0");
-	assert_string_equal(job_of(slurm, "0::/slurmstepd.scope/s0123456789ABC/step_1"), "2 77.1");
-	assert_string_equal(job_of(torch, "0::/slurmstepd.scope/s0123456789ABC/step_1"),
-			    "30 s0123456789ABC.1");
-	/* Each in turn gives way to the one before it. */
-	for (int last = 3; last > 0; mpirun[last--] = NULL)
-		assert_int_equal(strtol(job_of(mpirun, "0::/"), NULL, 10), 2 + last);
-	assert_string_equal(job_of(junk, "0::/"), "0 .");
-	assert_string_equal(job_of((char *[]){ NULL }, "0::/"), "-1 .");
+	fclose(file);
+	return found ? name : NULL;
+}
+
+static void enroots_lock_file_names_its_container(void **state)
+{
+#define MOUNT(source, target) "911 854 259:2 " source " " target " ro,nosuid - ext4 /dev/md0 rw\n"
+	assert_string_equal(enroot_name_of(MOUNT("/enroot/user-7/pyxis_42.0", "/") MOUNT(
+				    "/enroot/user-7/pyxis_42.0/.lock", "/.lock")),
+			    "pyxis_42.0");
+	assert_string_equal(enroot_name_of(MOUNT("/my\\040image/.lock", "/.lock")), "my image");
+	assert_string_equal(enroot_name_of(MOUNT("/.lock", "/.lock")), "");
+	assert_null(enroot_name_of(MOUNT("/a/.lock", "/.locks") MOUNT("/a/.lock", "/a/.lock")
+					   MOUNT("/null", "/.lock") "1 2\n\n"));
 }
 
 #define with_host(test) cmocka_unit_test_setup_teardown(test, make_top, remove_top)
@@ -277,7 +260,8 @@ int main(void)
 		with_host(bad_files_leave_the_short_id),
 		with_host(names_are_retried_kept_and_forgotten),
 		with_host(users_are_the_hosts),
-		cmocka_unit_test(environments_give_ranks_and_never_overrule_cgroups),
+		with_host(dockers_files_correct_the_runtime),
+		cmocka_unit_test(enroots_lock_file_names_its_container),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -56,15 +56,16 @@ static void input_is_taken_as_typed(void **state)
 
 static void tenants_are_taken_as_typed(void **state)
 {
-	char line[] = "-c|containerd://0aF3\n|--pod| team/llm-0|--job|0x2A.batch|--cgroup|0::/a/b";
+	char line[] =
+		"-c|containerd://0aF3\n|--pod| team/llm-0|--job|Slurm:0x2A.batch|--cgroup|0::/a/b";
 	struct options options = parse(line);
 	struct filter filter = options.trace.filter;
 
 	assert_string_equal(filter.container, "0aF3");
 	assert_string_equal(filter.namespace, "team");
 	assert_string_equal(filter.pod, "llm-0");
-	assert_int_equal(filter.job_number, 42);
-	assert_string_equal(filter.step, "batch");
+	assert_string_equal(filter.scheduler, "slurm");
+	assert_string_equal(filter.job, "0x2A.batch");
 	assert_string_equal(filter.cgroup, "/a/b");
 	options_free(&options);
 }

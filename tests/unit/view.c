@@ -212,8 +212,8 @@ static struct row *add_rank(struct snapshot *snapshot, int rank, char *pod, char
 
 	row->owner.uid = 1000;
 	row->owner.rank = rank;
-	row->owner.tags =
-		(struct tags){ { "ada", pod, "trainer", "cri", pod, pod, "research", "42", step } };
+	row->owner.tags = (struct tags){ { "ada", pod, "trainer", "cri", pod, pod, "research", "42",
+					   step, "slurm" } };
 	return row;
 }
 
@@ -225,13 +225,13 @@ static void groups_keep_the_tenant_that_they_share(void **state)
 	add_rank(&snapshot, 1, "llm-1", "1");
 	assert_contains(
 		print(view_interval, &snapshot, FORMAT_JSON, BY_JOB),
-		"\"user\":\"ada\",\"rank\":null,\"container\":null,\"pod\":null,\"job\":{\"id\":\"42\",\"step\":null}");
+		"\"user\":\"ada\",\"rank\":null,\"container\":null,\"pod\":null,\"job\":{\"id\":\"42\",\"step\":null,\"scheduler\":\"slurm\",");
 
 	add_rank(&snapshot, 0, "llm-0", "0")->owner.tags.of[TAG_CONTAINER_NAME] = NULL;
 	add_rank(&snapshot, 1, "llm-0", "0");
 	assert_contains(
 		print(view_interval, &snapshot, FORMAT_JSON, BY_POD),
-		"\"name\":\"trainer\",\"runtime\":\"cri\"},\"pod\":{\"uid\":\"llm-0\",\"name\":\"llm-0\",\"namespace\":\"research\"},\"job\":{\"id\":\"42\",\"step\":\"0\"}");
+		"\"name\":\"trainer\",\"runtime\":\"cri\"},\"pod\":{\"uid\":\"llm-0\",\"name\":\"llm-0\",\"namespace\":\"research\"},\"job\":{\"id\":\"42\",\"step\":\"0\",\"scheduler\":\"slurm\",");
 }
 
 static void tables_keep_what_tells_rows_apart(void **state)
@@ -394,10 +394,11 @@ static void histograms_add_up_over_intervals(void **state)
 	text = print(view_hist, &total, FORMAT_CSV, BY_PROCESS);
 	assert_contains(
 		text,
-		",op,wrs,bytes,buckets.min,buckets.max,buckets.count,coverage,user,of,duration_ns,peer_host,reasons,recv_reasons,bounds.wrs.low,bounds.wrs.high,bounds.bytes.low,bounds.bytes.high,devx,peer.host,peer.pid,peer.rank,latency_seconds,unresolved_wrs,poll_period_ns\r\n");
+		",op,wrs,bytes,buckets.min,buckets.max,buckets.count,coverage,user,of,duration_ns,peer_host,reasons,recv_reasons,bounds.wrs.low,bounds.wrs.high,bounds.bytes.low,bounds.bytes.high,devx,peer.host,peer.pid,peer.rank,latency_seconds,unresolved_wrs,poll_period_ns,job.scheduler,job.allocation\r\n");
 	assert_contains(text, ",node,6.000000,0,5,a,");
-	assert_contains(text, ",write,33,1572864,0,0,30,,,size,,,,,,,,,false,,,,,,\r\n");
-	assert_contains(text, ",write,33,1572864,524288,1048575,3,,,size,,,,,,,,,false,,,,,,\r\n");
+	assert_contains(text, ",write,33,1572864,0,0,30,,,size,,,,,,,,,false,,,,,,,,\r\n");
+	assert_contains(text,
+			",write,33,1572864,524288,1048575,3,,,size,,,,,,,,,false,,,,,,,,\r\n");
 	assert_null(strstr(text, "idle"));
 }
 

@@ -3,11 +3,12 @@
 
 #include <ctype.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/option_table.h"
-#include "model/cgroup.h"
+#include "model/job_id.h"
 #include "util/text.h"
 
 #define BLANKS " \t\r\n"
@@ -201,23 +202,54 @@ int parse_pod(const struct value *value)
 	return set_text_once(value, slash + 1);
 }
 
+/* Nomad's jobs may have any name, so only what starts with a number is checked. */
+static int check_job(const char *job)
+{
+	const char *rest = job + strspn(job, TEXT_DIGITS);
+	char head[TAG_SIZE];
+	struct numbered_id id;
+
+	snprintf(head, sizeof(head), "%.*s", (int)strcspn(job, "."), job);
+	if (text_ends_with(job, "."))
+		return usage_error("--job has no step after its dot; try 42, 42.0 or 42.batch");
+	if (rest > job && (rest[0] == '_' || rest[0] == '+') && isdigit((unsigned char)rest[1]))
+		return usage_error(
+			"'%s' is part of a Slurm array or heterogeneous job; give its own number, which `squeue -o %%A` shows",
+			head);
+	if (rest > job && rest[0] == '[' && !job_id_parse(head, &id))
+		return usage_error(
+			"'%s' is not one job of an array, such as 123[4]; 123 matches them all",
+			job);
+	if (rest > job && (rest[0] == ',' || rest[0] == ' '))
+		return usage_error(
+			"'%s' is several jobs; --job takes one, and --by tells many apart", job);
+	return 0;
+}
+
 int parse_job(const struct value *value)
 {
-	char *step = trim(value->text), *job = strsep(&step, ".");
-	uint64_t number = 0;
+	static const char *const schedulers[] = {
+		SCHEDULER_SLURM, SCHEDULER_PBS,	 SCHEDULER_TORQUE,
+		SCHEDULER_LSF,	 SCHEDULER_FLUX, SCHEDULER_NOMAD
+	};
+	struct filter *filter = &value->options->trace.filter;
+	char *job = trim(value->text);
+	size_t length = strcspn(job, ":.");
 
-	if (strpbrk(job, "_+"))
+	if (job[length] != ':')
+		return check_job(job) ?: set_text_once(value, job);
+	job[length] = '\0';
+	for (size_t i = 0; i < ARRAY_SIZE(schedulers); i++)
+		if (!strcasecmp(job, schedulers[i]))
+			filter->scheduler = schedulers[i];
+	if (!filter->scheduler)
 		return usage_error(
-			"'%s' is part of an array or a heterogeneous job; give its own number, which `squeue -o %%A` shows",
+			"'%s' is not a scheduler; write slurm, pbs, torque, lsf, flux or nomad before the colon",
 			job);
-	if (!value_number(job, UINT32_MAX, &number) && !cgroup_job_is_sluid(job))
-		return usage_error("'%s' is not a Slurm job's id, such as 42, 42.0 or 42.batch",
-				   job);
-	if (step && !step[0])
-		return usage_error("--job has no step after its dot; try 42, 42.0 or 42.batch");
-	value->options->trace.filter.job_number = number;
-	value->options->trace.filter.step = step;
-	return set_text_once(value, job);
+	job += length + 1;
+	if (!strcmp(filter->scheduler, SCHEDULER_NOMAD))
+		return set_text_once(value, job);
+	return check_job(job) ?: set_text_once(value, job);
 }
 
 /* The path may have been copied from /proc/PID/cgroup with its prefix. */

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "model/cgroup_job.h"
+#include "model/job_id.h"
 #include "util/text.h"
 #include "util/util.h"
 
@@ -11,15 +13,13 @@
 #define ID_LENGTH 64
 /* A static pod's UID is a hash, with no dashes. */
 #define HASH_UID_LENGTH 32
-#define DASHED_UID_LENGTH 36
-/* After its 's', in Crockford's base 32. */
-#define SLUID_LENGTH 13
 
 /* One hierarchy's path, read from the root down, so that the innermost of each kind stays. */
 struct reading {
 	struct tags tags;
-	int depth; /* the containers and pods on the way */
-	bool in_slurm;
+	int depth;	       /* the containers and pods on the way */
+	const char *scheduler; /* whose own cgroup is on the way */
+	bool in_ecs;
 };
 
 /* What may stand before an id, in the same path component. Monitors (conmon) match none. */
@@ -27,12 +27,9 @@ static const struct {
 	const char *prefix;
 	const char *runtime;
 } prefixes[] = {
-	{ "docker-", "docker" },
-	{ "libpod-", RUNTIME_PODMAN },
-	{ "libpod-payload-", RUNTIME_PODMAN },
-	{ "cri-containerd-", "containerd" },
-	{ "nerdctl-", "containerd" },
-	{ "crio-", "cri-o" },
+	{ "docker-", RUNTIME_DOCKER },	       { "libpod-", RUNTIME_PODMAN },
+	{ "libpod-payload-", RUNTIME_PODMAN }, { "cri-containerd-", RUNTIME_CONTAINERD },
+	{ "nerdctl-", RUNTIME_CONTAINERD },    { "crio-", "cri-o" },
 };
 
 bool cgroup_id_is_hex(const char *id)
@@ -40,23 +37,17 @@ bool cgroup_id_is_hex(const char *id)
 	return text_is_made_of(id, HEX_DIGITS) && strlen(id) == ID_LENGTH;
 }
 
-bool cgroup_job_is_sluid(const char *id)
-{
-	return id && id[0] == 's' && strlen(id + 1) == SLUID_LENGTH &&
-	       text_is_made_of(id + 1, TEXT_DIGITS "ABCDEFGHJKMNPQRSTVWXYZ");
-}
-
 /* Under the cgroupfs drivers the id stands alone, and the component before it tells more. */
-static const char *runtime_of_parent(const char *parent)
+static const char *runtime_of_parent(const struct reading *reading, const char *parent)
 {
-	if (!strcmp(parent, "docker"))
-		return "docker";
+	if (!strcmp(parent, "docker") || reading->in_ecs)
+		return RUNTIME_DOCKER;
 	if (!strcmp(parent, "crio"))
 		return "cri-o";
 	if (text_after(parent, "pod"))
 		return "cri";
 	/* containerd's namespaces, which may have any name. */
-	return strcmp(parent, "..") != 0 && parent[0] ? "containerd" : NULL;
+	return strcmp(parent, "..") != 0 && parent[0] ? RUNTIME_CONTAINERD : NULL;
 }
 
 static void set_container(struct reading *reading, const char *id, const char *runtime)
@@ -71,11 +62,13 @@ static void read_oci(struct reading *reading, const char *name, const char *pare
 {
 	/* Directly under Podman's parent, a bare id is a pod's, and holds the monitors too. */
 	if (cgroup_id_is_hex(name) && strcmp(parent, "libpod_parent") != 0)
-		set_container(reading, name, runtime_of_parent(parent));
+		set_container(reading, name, runtime_of_parent(reading, parent));
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (cgroup_id_is_hex(text_after(name, prefixes[i].prefix)))
 			set_container(reading, name + strlen(prefixes[i].prefix),
 				      prefixes[i].runtime);
+	/* ECS's agent puts a task's Docker containers in /ecs/TASK. */
+	reading->in_ecs = !reading->depth && (reading->in_ecs || !strcmp(parent, "ecs"));
 }
 
 static void read_lxc(struct reading *reading, const char *name, const char *parent)
@@ -107,30 +100,12 @@ static void read_pod(struct reading *reading, const char *name)
 	char *uid;
 
 	if (!(length == HASH_UID_LENGTH && text_is_made_of(start, HEX_DIGITS)) &&
-	    !(length == DASHED_UID_LENGTH && text_is_made_of(start, HEX_DIGITS "-_")))
+	    !(length == UUID_LENGTH && text_is_made_of(start, HEX_DIGITS "-_")))
 		return;
 	tags_set(&reading->tags, TAG_POD_UID, start);
 	for (uid = reading->tags.of[TAG_POD_UID]; (uid = strchr(uid, '_'));)
 		*uid = '-';
 	reading->depth++;
-}
-
-/* A job's user may make cgroups below it, so here the outermost stays. */
-static void read_slurm(struct reading *reading, const char *name, const char *parent)
-{
-	const char *job = reading->tags.of[TAG_JOB_ID];
-
-	if (job) {
-		if (!strcmp(text_after(parent, "job_") ?: parent, job))
-			tags_offer(&reading->tags, TAG_JOB_STEP, text_after(name, "step_"));
-	} else if (!reading->in_slurm) {
-		reading->in_slurm = !strcmp(name, "slurm") || text_after(name, "slurm_") ||
-				    strstr(name, "slurmstepd");
-	} else if (text_is_made_of(text_after(name, "job_"), TEXT_DIGITS)) {
-		tags_set(&reading->tags, TAG_JOB_ID, text_after(name, "job_"));
-	} else if (cgroup_job_is_sluid(name)) {
-		tags_set(&reading->tags, TAG_JOB_ID, name);
-	}
 }
 
 static void strip_unit_type(char *name)
@@ -156,7 +131,7 @@ static void read_path(struct reading *reading, const char *path)
 		read_lxc(reading, name, parent);
 		read_apptainer(reading, name, parent);
 		read_pod(reading, name);
-		read_slurm(reading, name, parent);
+		cgroup_job_read(&reading->tags, &reading->scheduler, name, parent);
 		path += length + (path[length] == '/' || path[length] == ':');
 	}
 }
@@ -178,10 +153,13 @@ static const char *next_path(const char **text, const char **controllers)
 	return NULL;
 }
 
-static void take(struct tags *tags, const struct reading *reading, enum tag first, enum tag last)
+/* On a hybrid host, users can make cgroups in the unified hierarchy, which /proc lists last. */
+static bool says_more(const struct tags *found, const struct tags *known)
 {
-	for (enum tag tag = first; tag <= last; tag++)
-		tags_set(tags, tag, reading->tags.of[tag]);
+	if (!found->of[TAG_JOB_ID] || known->of[TAG_JOB_STEP])
+		return false;
+	return !known->of[TAG_JOB_ID] || job_is_under(known, SCHEDULER_NOMAD) ||
+	       !tags_compare(found, known, TAG_JOB_ID);
 }
 
 /* With cgroup v1, some hierarchies stop short of the container or the step. The deepest wins. */
@@ -196,10 +174,10 @@ void cgroup_read(struct tags *tags, const char *text)
 		read_path(&reading, path);
 		if (reading.depth > deepest) {
 			deepest = reading.depth;
-			take(tags, &reading, TAG_CONTAINER_ID, TAG_POD_UID);
+			tags_copy(tags, &reading.tags, TAG_CONTAINER_ID, TAG_POD_UID);
 		}
-		if (reading.tags.of[TAG_JOB_ID] && !tags->of[TAG_JOB_STEP])
-			take(tags, &reading, TAG_JOB_ID, TAG_JOB_STEP);
+		if (says_more(&reading.tags, tags))
+			tags_copy(tags, &reading.tags, TAG_JOB_ID, TAG_ALLOCATION);
 		tags_clear(&reading.tags);
 	}
 }

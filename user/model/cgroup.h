@@ -6,14 +6,15 @@
 #include "model/tags.h"
 
 #define RUNTIME_APPTAINER "apptainer"
+#define RUNTIME_CONTAINERD "containerd"
+#define RUNTIME_DOCKER "docker"
+#define RUNTIME_ENROOT "enroot"
 #define RUNTIME_PODMAN "podman"
 
 /* Sets, in empty tags, the ids of the container, the pod and the job that the paths name. */
 void cgroup_read(struct tags *tags, const char *text);
 /* Whether the container's id is the usual 64 hex digits, and not a name or a pid. */
 bool cgroup_id_is_hex(const char *id);
-/* Whether a job's id is one of Slurm's unique ids, which do not hold its number. */
-bool cgroup_job_is_sluid(const char *id);
 
 /* Whether the process is in or below `path`, which may start at /sys/fs/cgroup. */
 bool cgroup_is_under(const char *text, const char *path);

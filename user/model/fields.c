@@ -389,7 +389,8 @@ static void same_tags(void *sum, const void *more)
 
 	for (int tag = 0; tag < TAG_COUNT; tag++) {
 		if (tags_compare(&before, member, tag_names[tag].id) ||
-		    (tag == TAG_JOB_STEP && tags_compare(&before, member, tag)))
+		    ((tag == TAG_JOB_STEP || tag == TAG_ALLOCATION) &&
+		     tags_compare(&before, member, tag)))
 			group->of[tag] = NULL;
 		else if (!group->of[tag])
 			group->of[tag] = member->of[tag];

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "model/filter.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "model/cgroup.h"
+#include "model/job_filter.h"
+#include "util/text.h"
 
 /* Fewer digits would let a name such as "db" match one id in 256. */
 #define SHORTEST_ID 4
@@ -36,28 +37,32 @@ static bool starts_id(const char *wanted, const char *id)
 	return id && length >= SHORTEST_ID && !strncasecmp(wanted, id, length);
 }
 
-static bool matches_container(const char *wanted, char *const *tags)
+/* Pyxis turns --container-name=NAME into pyxis_NAME, or pyxis_JOB_NAME. */
+static bool matches_pyxis(const char *wanted, const struct tags *tags)
 {
-	const char *id = tags[TAG_CONTAINER_ID];
+	const char *name = text_after(tags->of[TAG_CONTAINER_NAME] ?: "", "pyxis_"), *in_job;
 
-	return is(wanted, tags[TAG_CONTAINER_NAME]) || is(wanted, id) ||
-	       (cgroup_id_is_hex(id) && starts_id(wanted, id));
+	if (!name || !tags_is(tags, TAG_RUNTIME, RUNTIME_ENROOT))
+		return false;
+	in_job = text_after(name, tags->of[TAG_JOB_ID] ?: "");
+	return is(wanted, name) || (in_job && is(wanted, text_after(in_job, "_")));
 }
 
-static bool matches_job(const struct filter *filter, const char *id)
+static bool matches_container(const char *wanted, const struct tags *tags)
 {
-	return is(filter->job, id) ||
-	       (id && filter->job_number && strtoull(id, NULL, 10) == filter->job_number);
+	const char *id = tags->of[TAG_CONTAINER_ID];
+
+	return is(wanted, tags->of[TAG_CONTAINER_NAME]) || is(wanted, id) ||
+	       (cgroup_id_is_hex(id) && starts_id(wanted, id)) || matches_pyxis(wanted, tags);
 }
 
 bool filter_matches_tenant(const struct filter *filter, const struct tags *tags, const char *cgroup)
 {
-	return matches_container(filter->container, tags->of) &&
+	return matches_container(filter->container, tags) &&
 	       (is(filter->pod, tags->of[TAG_POD_NAME]) ||
 		starts_id(filter->pod, tags->of[TAG_POD_UID])) &&
 	       is(filter->namespace, tags->of[TAG_NAMESPACE]) &&
-	       matches_job(filter, tags->of[TAG_JOB_ID]) &&
-	       is(filter->step, tags->of[TAG_JOB_STEP]) &&
+	       (!filter->job || job_filter_matches(filter->scheduler, filter->job, tags)) &&
 	       (!filter->cgroup || (cgroup && cgroup_is_under(cgroup, filter->cgroup)));
 }
 

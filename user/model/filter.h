@@ -14,9 +14,8 @@ struct filter {
 	const char *container; /* its name, or the start of its id */
 	const char *pod;       /* likewise */
 	const char *namespace; /* only with `pod` */
-	const char *job;
-	uint32_t job_number; /* `job` as a number; zero if it is one of Slurm's other ids */
-	const char *step;    /* only with `job` */
+	const char *job;       /* as it was typed, with any step */
+	const char *scheduler; /* only with `job` */
 	const char *cgroup;
 	const char *device;
 	uint32_t port; /* zero: any */

@@ -79,8 +79,7 @@ static struct matrix_node *far_node_of(struct builder *builder, const struct end
 
 	if (end->peer)
 		return node_of(builder, &end->peer->owner, true);
-	owner.tags.of[TAG_JOB_ID] = end->owner.tags.of[TAG_JOB_ID];
-	owner.tags.of[TAG_JOB_STEP] = end->owner.tags.of[TAG_JOB_STEP];
+	tags_share_job(&owner.tags, &end->owner.tags);
 	return peer->host ? node_of(builder, &owner, false) : NULL;
 }
 

@@ -21,6 +21,8 @@ const struct tag_name tag_names[TAG_COUNT] = {
 	[TAG_NAMESPACE] = { "pod", "namespace", TAG_POD_UID },
 	[TAG_JOB_ID] = { "job", "id", TAG_JOB_ID },
 	[TAG_JOB_STEP] = { "job", "step", TAG_JOB_ID },
+	[TAG_SCHEDULER] = { "job", "scheduler", TAG_JOB_ID },
+	[TAG_ALLOCATION] = { "job", "allocation", TAG_JOB_ID },
 };
 
 void tags_set(struct tags *tags, enum tag tag, const char *text)
@@ -37,15 +39,39 @@ void tags_offer(struct tags *tags, enum tag tag, const char *text)
 		tags_set(tags, tag, text);
 }
 
+void tags_copy(struct tags *to, const struct tags *from, enum tag first, enum tag last)
+{
+	for (enum tag tag = first; tag <= last; tag++)
+		tags_set(to, tag, from->of[tag]);
+}
+
 void tags_clear(struct tags *tags)
 {
 	for (int tag = 0; tag < TAG_COUNT; tag++)
 		tags_set(tags, tag, NULL);
 }
 
-int tags_compare(const struct tags *a, const struct tags *b, enum tag tag)
+void tags_share_job(struct tags *to, const struct tags *from)
+{
+	for (enum tag tag = TAG_JOB_ID; tag <= TAG_SCHEDULER; tag++)
+		to->of[tag] = from->of[tag];
+}
+
+bool tags_is(const struct tags *tags, enum tag tag, const char *text)
+{
+	return tags->of[tag] && text && !strcmp(tags->of[tag], text);
+}
+
+static int compare_texts(const struct tags *a, const struct tags *b, enum tag tag)
 {
 	return strcmp(a->of[tag] ?: "", b->of[tag] ?: "");
+}
+
+int tags_compare(const struct tags *a, const struct tags *b, enum tag tag)
+{
+	int order = compare_texts(a, b, tag);
+
+	return order || tag != TAG_JOB_ID ? order : compare_texts(a, b, TAG_SCHEDULER);
 }
 
 const char *tags_show(const struct tags *tags, enum tag tag, char room[TAG_SIZE])

@@ -19,6 +19,8 @@ enum tag {
 	TAG_NAMESPACE,
 	TAG_JOB_ID,
 	TAG_JOB_STEP,
+	TAG_SCHEDULER,
+	TAG_ALLOCATION, /* Nomad's, or Slurm's SLUID */
 	TAG_COUNT,
 };
 
@@ -38,9 +40,15 @@ struct tags {
 void tags_set(struct tags *tags, enum tag tag, const char *text);
 /* Sets the tag only if it is unknown. */
 void tags_offer(struct tags *tags, enum tag tag, const char *text);
+void tags_copy(struct tags *to, const struct tags *from, enum tag first, enum tag last);
 void tags_clear(struct tags *tags);
 
-/* Unknown comes first. */
+/* For tags that do not own their texts: points to the job, with its step and its scheduler. */
+void tags_share_job(struct tags *to, const struct tags *from);
+
+/* False if either is unknown. */
+bool tags_is(const struct tags *tags, enum tag tag, const char *text);
+/* Unknown comes first. Two schedulers' jobs differ even if they have the same id. */
 int tags_compare(const struct tags *a, const struct tags *b, enum tag tag);
 /* As users see it: the short id stands in for an unknown container's or pod's name. May be "". */
 const char *tags_show(const struct tags *tags, enum tag tag, char room[TAG_SIZE]);

@@ -12,6 +12,7 @@
 #define OWNER \
 	"pid", "comm", "uid", "rank", "container.id", "container.name", "container.runtime", \
 	"pod.uid", "pod.name", "pod.namespace", "job.id", "job.step"
+#define SCHEDULER "job.scheduler", "job.allocation"
 #define QP \
 	"device", "port", "qpn", "qp_type", "state", \
 	"local.qpn", "local.gid", "local.lid", "peer.qpn", "peer.gid", "peer.lid"
@@ -50,14 +51,14 @@ const char *const csv_interval_columns[] = {
 	"user", "root_error", "stalled_seconds", "idle_since_start", "live_qps", "active_qps",
 	CALLS, "mrs", "mr_bytes", "cq_polls", "cq_completions", "control_accuracy", "control_note",
 	UCX, "peer_host", REASONS, BOUNDS, RECV_BOUNDS, "devx", PEER_OWNER, CREDIT,
-	"process_state", LATENCY, NULL,
+	"process_state", LATENCY, SCHEDULER, NULL,
 };
 
 const char *const csv_totals_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, "user", "peer_host", OPS, "tx_bytes", "rx_bytes",
 	"peak_tx_bps", "peak_rx_bps", "errors", "last_error", "root_error", "passive", QUALITY,
 	"coverage", CALLS, "control_accuracy", "control_note", UCX, REASONS,
-	BOUNDS, RECV_BOUNDS, "devx", PEER_OWNER, CREDIT, LATENCY, NULL,
+	BOUNDS, RECV_BOUNDS, "devx", PEER_OWNER, CREDIT, LATENCY, SCHEDULER, NULL,
 };
 
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
@@ -66,10 +67,12 @@ const char *const csv_hist_columns[] = {
 	"time", "host", "seconds", "lost", IDENTITY, QUALITY,
 	"op", "wrs", "bytes", "buckets.min", "buckets.max", "buckets.count", "coverage", "user",
 	"of", "duration_ns", "peer_host", "reasons", "recv_reasons", BOUNDS, "devx",
-	PEER_OWNER, "latency_seconds", "unresolved_wrs", "poll_period_ns", NULL,
+	PEER_OWNER, "latency_seconds", "unresolved_wrs", "poll_period_ns", SCHEDULER, NULL,
 };
 
-const char *const csv_qps_columns[] = { "time", "host", IDENTITY, "qps", "user", "devx", NULL };
+const char *const csv_qps_columns[] = {
+	"time", "host", IDENTITY, "qps", "user", "devx", SCHEDULER, NULL,
+};
 
 const char *const csv_matrix_columns[] = {
 	"time", "host", "seconds", "lost", "from.host", "from.pid", "from.rank",
@@ -100,7 +103,7 @@ const char *const csv_event_columns[] = {
 	"reason", "vendor_err", "found_at_end",
 	"command", "opcode", "op_mod", "syndrome", "folded", "bytes", "devx",
 	"mismatch", END("this_end"), END("other_end"), "other_end.pid", "other_end.stage",
-	"details", NULL,
+	"details", SCHEDULER, NULL,
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 

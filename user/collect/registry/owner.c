@@ -8,6 +8,7 @@
 
 #include "host/proc.h"
 #include "model/cgroup.h"
+#include "model/job_id.h"
 #include "util/job.h"
 #include "util/util.h"
 
@@ -277,7 +278,7 @@ static bool may_be_tenant(struct owners *owners, pid_t pid)
 	if (filter->container || filter->pod)
 		name_cache_name(&owners->name_cache, &tags, pid);
 	may = filter_matches_tenant(filter, &tags, cgroup) ||
-	      (filter->job && cgroup_job_is_sluid(tags.of[TAG_JOB_ID]));
+	      (filter->job && job_is_unnamed(&tags));
 	tags_clear(&tags);
 	free(cgroup);
 	return may;

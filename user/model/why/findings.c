@@ -69,8 +69,7 @@ struct owner_identity findings_host_of(const struct owner_identity *owner)
 	struct owner_identity host = OWNER_UNKNOWN;
 
 	host.host = owner->host;
-	host.tags.of[TAG_JOB_ID] = owner->tags.of[TAG_JOB_ID];
-	host.tags.of[TAG_JOB_STEP] = owner->tags.of[TAG_JOB_STEP];
+	tags_share_job(&host.tags, &owner->tags);
 	return host;
 }
 

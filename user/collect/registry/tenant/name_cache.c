@@ -138,6 +138,10 @@ static void offer_names(struct tags *to, const struct tags *from)
 {
 	for (int tag = TAG_CONTAINER_ID; tag <= TAG_NAMESPACE; tag++)
 		tags_offer(to, tag, from->of[tag]);
+	/* containerd is only the guess for a bare id, which Docker's --cgroup-parent gives too. */
+	if (tags_is(to, TAG_RUNTIME, RUNTIME_CONTAINERD) &&
+	    tags_is(from, TAG_RUNTIME, RUNTIME_DOCKER))
+		tags_set(to, TAG_RUNTIME, RUNTIME_DOCKER);
 }
 
 static struct name_cache_entry *get_entry(struct name_cache *name_cache, const struct tags *tags)

@@ -7,6 +7,7 @@
 #define COLLECT_REGISTRY_TENANT_NAME_CACHE_H
 
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/queue.h>
 #include <sys/types.h>
 
@@ -42,7 +43,18 @@ bool name_cache_user(struct name_cache *name_cache, int64_t uid, const char **na
 /* Forgets the containers and pods that nobody has asked about since the last call. */
 void name_cache_expire(struct name_cache *name_cache);
 
+struct enroot {
+	ino_t mounts; /* the container's namespace; zero if the process is in none */
+	char name[TAG_SIZE];
+};
+
+void enroot_set_tags(const struct enroot *enroot, struct tags *tags);
+
 /* The rest but the last can block, and are for jobs. */
+
+void enroot_find(struct enroot *enroot, pid_t thread);
+/* Whether a list in the form of /proc/PID/mountinfo is a container's. Its name may be empty. */
+bool enroot_read_mounts(FILE *mounts, char name[TAG_SIZE]);
 
 /* Adds what it finds for the container in `tags`, whose id must be hex. */
 void runtime_find_names(int root, struct tags *tags);

@@ -126,6 +126,8 @@ static bool try_docker(const struct search *search)
 			config = load(search, "%s/containers/%s/config.v2.json", directories[i],
 				      search->id);
 	found = config;
+	if (found)
+		tags_set(search->tags, TAG_RUNTIME, RUNTIME_DOCKER);
 	/* Under Kubernetes, Docker's own name for it is a compound of these. */
 	if (search->tags->of[TAG_POD_UID])
 		read_annotations(search->tags, member(member(config, "Config"), "Labels"));
@@ -164,7 +166,7 @@ void runtime_find_names(int root, struct tags *tags)
 {
 	struct search search = { root, tags, tags->of[TAG_CONTAINER_ID], NULL };
 
-	if (!strcmp(tags->of[TAG_RUNTIME] ?: "", RUNTIME_PODMAN))
+	if (tags_is(tags, TAG_RUNTIME, RUNTIME_PODMAN))
 		root_each(root, STORAGE, try_podman_driver, &search);
 	else if (!try_docker(&search) && !try_containerd(&search))
 		read_bundle(&search, load(&search, CRI_O_BUNDLE, search.id));

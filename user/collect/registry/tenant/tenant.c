@@ -18,7 +18,7 @@ void tenant_init(struct tenant *tenant)
 void tenant_clear(struct tenant *tenant, struct owner_identity *identity)
 {
 	free(tenant->cgroup);
-	tags_clear(&tenant->environment.tags);
+	environment_clear(&tenant->environment);
 	tags_clear(&identity->tags);
 }
 
@@ -29,12 +29,12 @@ static void set_ids(struct tenant *tenant, struct owner_identity *identity)
 
 	*tags = (struct tags){};
 	cgroup_read(tags, tenant->cgroup);
-	environment_apply(&tenant->environment, tags);
-	identity->rank = tenant->environment.rank;
-	identity->world_size = tenant->environment.world_size;
+	environment_apply(&tenant->environment, identity);
 	tags_set(tags, TAG_USER, former.of[TAG_USER]);
-	if (!tags_compare(tags, &former, TAG_CONTAINER_ID))
+	if (!tags_compare(tags, &former, TAG_CONTAINER_ID)) {
 		tags_offer(tags, TAG_CONTAINER_NAME, former.of[TAG_CONTAINER_NAME]);
+		tags_set(tags, TAG_RUNTIME, former.of[TAG_RUNTIME]);
+	}
 	if (!tags_compare(tags, &former, TAG_POD_UID)) {
 		tags_offer(tags, TAG_POD_NAME, former.of[TAG_POD_NAME]);
 		tags_offer(tags, TAG_NAMESPACE, former.of[TAG_NAMESPACE]);

@@ -13,7 +13,9 @@
 struct environment {
 	int64_t rank; /* starts as UNKNOWN */
 	uint64_t world_size;
-	struct tags tags; /* a job with its step, and an Apptainer container */
+	const char *rank_scheduler; /* NULL if the rank is from a launcher that runs under any */
+	struct tags tags;	    /* a job, and an Apptainer or Enroot container */
+	char *flux_jobs;	    /* outermost first, with slashes between; NULL outside Flux */
 };
 
 /*
@@ -21,8 +23,9 @@ struct environment {
  * Returns -EAGAIN if the process is stalled.
  */
 int environment_read(struct environment *environment, pid_t thread);
-/* Adds to the tags that came from the cgroups, which take precedence. */
-void environment_apply(const struct environment *environment, struct tags *tags);
+/* Sets the rank, and adds to the tags that came from the cgroups, which take precedence. */
+void environment_apply(const struct environment *environment, struct owner_identity *identity);
+void environment_clear(struct environment *environment);
 
 struct tenant {
 	char *cgroup; /* in the form of /proc/PID/cgroup; NULL while unknown */
