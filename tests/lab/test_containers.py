@@ -129,7 +129,8 @@ def test_prometheus_scrapes_rdmasnoop_in_a_container(lab, running):
              f"{by_container}")
     assert prometheus.by("pod", expression.format("pod")) == {
         "llm-1": sent["trainer"], None: sum(sent.values()) - sent["trainer"]}
-    assert prometheus.by("slurm_job_id", expression.format("slurm_job_id"))["77"] == sent["job"]
+    for label in "slurm_job_id", "job_id":
+        assert prometheus.by(label, expression.format(label))["77"] == sent["job"]
     assert prometheus.by("comm", 'sum by (comm) (rdmasnoop_work_request_size_bytes_count'
                          '{op="write"})')["workload"] == add_up(loads["bare"].ends)["write"][0]
 

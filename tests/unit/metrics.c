@@ -3,7 +3,8 @@
 #include "unit.h"
 #include "view/prometheus.h"
 
-#define NO_TENANT "container=\"\",pod=\"\",pod_uid=\"\",namespace=\"\",slurm_job_id=\"\""
+#define NO_JOB "slurm_job_id=\"\",job_id=\"\",scheduler=\"\""
+#define NO_TENANT "container=\"\",pod=\"\",pod_uid=\"\",namespace=\"\"," NO_JOB
 #define PORT "{device=\"mlx5_0\",port=\"1\","
 #define BYTES "\nrdmasnoop_bytes_total"
 #define WRITES ",op=\"write\",accuracy=\"exact\"} "
@@ -158,10 +159,11 @@ static void labels_follow_the_keys_and_stay_text(void **state)
 	row->owner.tags = (struct tags){ { [TAG_CONTAINER_ID] = "0123456789abcdef",
 					   [TAG_POD_UID] = "u",
 					   [TAG_POD_NAME] = "=\"\\\n\x1b\xff",
-					   [TAG_JOB_ID] = "42" } };
+					   [TAG_JOB_ID] = "42",
+					   [TAG_SCHEDULER] = "slurm" } };
 	row->qp.local.qpn = 17;
 #define POD "pod=\"=\\\"\\\\\\\\x0a\\\\x1b\\\\xff\",pod_uid=\"u\",namespace=\"\""
-	assert_labels(row, BY_POD, "container=\"\"," POD ",slurm_job_id=\"\",comm=\"\"");
+	assert_labels(row, BY_POD, "container=\"\"," POD "," NO_JOB ",comm=\"\"");
 	assert_labels(row, BY_DEVICE, NO_TENANT ",comm=\"py\"");
 	row->owner.uid = 1000;
 	assert_labels(row, BY_USER, NO_TENANT ",comm=\"py\",user=\"1000\"");
@@ -169,7 +171,12 @@ static void labels_follow_the_keys_and_stay_text(void **state)
 	assert_labels(row, BY_USER, NO_TENANT ",comm=\"py\",user=\"a\\\"da\"");
 	assert_labels(row, BY_QP,
 		      "container=\"0123456789ab\"," POD
-		      ",slurm_job_id=\"42\",comm=\"py\",pid=\"9\",rank=\"\",qpn=\"17\"");
+		      ",slurm_job_id=\"42\",job_id=\"42\",scheduler=\"slurm\","
+		      "comm=\"py\",pid=\"9\",rank=\"\",qpn=\"17\"");
+	row->owner.tags.of[TAG_SCHEDULER] = "lsf";
+	assert_labels(row, BY_JOB,
+		      "container=\"\",pod=\"\",pod_uid=\"\",namespace=\"\",slurm_job_id=\"\","
+		      "job_id=\"42\",scheduler=\"lsf\",comm=\"\"");
 	snapshot_clear(&interval);
 }
 

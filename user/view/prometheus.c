@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/job_id.h"
 #include "model/names.h"
 #include "util/text.h"
 
@@ -65,14 +66,17 @@ static void put_owner_labels(FILE *out, const struct owner_identity *owner,
 	bool container = process || grouping_has(by, BY_CONTAINER);
 	/* A container's name is unique only in its pod. */
 	bool pod = container || grouping_has(by, BY_POD);
+	bool job = process || grouping_has(by, BY_JOB);
 	bool named = put_tag_label(out, "container", &owner->tags, TAG_CONTAINER_NAME, container);
 	char room[TAG_SIZE];
 
 	named |= put_tag_label(out, "pod", &owner->tags, TAG_POD_NAME, pod);
 	put_tag_label(out, "pod_uid", &owner->tags, TAG_POD_UID, pod);
 	put_tag_label(out, "namespace", &owner->tags, TAG_NAMESPACE, pod);
-	named |= put_tag_label(out, "slurm_job_id", &owner->tags, TAG_JOB_ID,
-			       process || grouping_has(by, BY_JOB));
+	put_tag_label(out, "slurm_job_id", &owner->tags, TAG_JOB_ID,
+		      job && job_is_under(&owner->tags, SCHEDULER_SLURM));
+	named |= put_tag_label(out, "job_id", &owner->tags, TAG_JOB_ID, job);
+	put_tag_label(out, "scheduler", &owner->tags, TAG_SCHEDULER, job);
 	put_label(out, "comm", process || !named ? owner->comm : "");
 	if (grouping_has(by, BY_USER))
 		put_label(out, "user", owner_show_user(owner, room));
