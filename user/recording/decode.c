@@ -299,6 +299,9 @@ static void get_row(struct json_reader *json, struct snapshot *snapshot, json_ob
 		if (get_into(json, inner, tag_names[tag].name, text)[0])
 			row->owner.tags.of[tag] = index_keep_text(&snapshot->texts, text);
 	}
+	/* The format takes a job with no scheduler to be Slurm's. */
+	if (row->owner.tags.of[TAG_JOB_ID] && !row->owner.tags.of[TAG_SCHEDULER])
+		row->owner.tags.of[TAG_SCHEDULER] = index_keep_text(&snapshot->texts, "slurm");
 }
 
 /* The format has no field for the kind, which follows from the others. */
