@@ -39,7 +39,7 @@ const struct option_spec option_table[] = {
 	  FILTER(container, parse_container) },
 	{ "pod", 0, WITH_OWNERS, "[NS/]NAME", "a Kubernetes pod's processes",
 	  FILTER(pod, parse_pod) },
-	{ "job", 0, WITH_OWNERS, "ID[.STEP]", "the processes of a Slurm job, or of one step",
+	{ "job", 0, WITH_OWNERS, "ID[.STEP]", "the processes of a scheduler's job, or of one step",
 	  FILTER(job, parse_job) },
 	{ "cgroup", 0, WITH_OWNERS, "DIR", "the processes in this cgroup or below it",
 	  FILTER(cgroup, parse_cgroup) },
