@@ -1,6 +1,5 @@
 # shellcheck shell=bash
 # Making and entering a root with debootstrap. Scripts source this.
-PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin
 # shellcheck source=scripts/root/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 # shellcheck source=scripts/package/mirror.sh

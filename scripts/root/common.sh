@@ -1,6 +1,8 @@
 # shellcheck shell=bash disable=SC2034 # The scripts that source this use the variables.
 # What every way into a Debian root has in common.
 
+# Users often lack these. Tests name a directory of stand-ins instead.
+PATH=$PATH:${SBIN:-/usr/local/sbin:/usr/sbin:/sbin}
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 # Where the root has the checkout, whatever characters its path has here.
 CHECKOUT=/src/rdmasnoop
