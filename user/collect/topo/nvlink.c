@@ -15,12 +15,12 @@
 #define TIMEOUT_SECONDS 30
 /* Its matrix has a line and a column for each NIC too. */
 #define MAX_TEXT (8 << 20)
-#define MAX_GPUS 128
+#define MAX_LISTED_GPUS 128
 #define BLANKS " \t\r"
 
 /* The number of NVLinks between each two GPUs, as nvidia-smi numbers them. */
 struct matrix {
-	uint8_t links[MAX_GPUS][MAX_GPUS];
+	uint8_t links[MAX_LISTED_GPUS][MAX_LISTED_GPUS];
 	size_t count;
 };
 
@@ -35,14 +35,14 @@ static int64_t number_after(const char *word, const char *prefix)
 /* A GPU's line has an X in that GPU's own column, which the headings and the legend have not. */
 static void parse_line(struct matrix *matrix, char *line)
 {
-	uint8_t links[MAX_GPUS] = {};
+	uint8_t links[MAX_LISTED_GPUS] = {};
 	bool has_self = false;
 	char *rest, *word;
 
-	if (matrix->count == MAX_GPUS ||
+	if (matrix->count == MAX_LISTED_GPUS ||
 	    number_after(strtok_r(line, BLANKS, &rest), "GPU") != (int64_t)matrix->count)
 		return;
-	for (size_t i = 0; i < MAX_GPUS && (word = strtok_r(NULL, BLANKS, &rest)); i++) {
+	for (size_t i = 0; i < MAX_LISTED_GPUS && (word = strtok_r(NULL, BLANKS, &rest)); i++) {
 		int64_t count = number_after(word, "NV");
 
 		has_self |= i == matrix->count && !strcmp(word, "X");
@@ -104,7 +104,7 @@ static bool find_places(const struct topology *topology, size_t count, size_t *p
 static void parse_output(struct topology *topology, char *text)
 {
 	struct matrix matrix = {};
-	size_t places[MAX_GPUS];
+	size_t places[MAX_LISTED_GPUS];
 
 	parse_matrix(&matrix, text);
 	if (matrix.count == topology->nvidia_count) {
