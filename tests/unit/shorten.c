@@ -39,19 +39,19 @@ static void names_keep_the_words_in_which_they_differ(void **state)
 			  NAMES("model-a-pipeline-0", "model-b-pipeline-0", "model-a-pipeline-1")),
 		"mode+a+0\nmode+b+0\nmode+a+1\n");
 	assert_string_equal(column_of("e", 11, NAMES("2001:db8:a::1:2:3:4", "2001:db8:b::1:2:3:4")),
-			    "+a+:1:2:3:4\n+b+:1:2:3:4\n");
+			    "+a::1:2:3:4\n+b::1:2:3:4\n");
 }
 
 static void a_name_that_fits_is_whole(void **state)
 {
-	assert_string_equal(column_of("l", 9, NAMES("ml/worker", "research/workers-union")),
-			    "ml/worker\nr+worker+\n");
+	assert_string_equal(column_of("l", 9, NAMES("ml/worker", "ml/worker-of-the-union")),
+			    "ml/worker\n+wor+-of+\n");
 }
 
 static void wide_letters_are_not_split(void **state)
 {
 	assert_string_equal(column_of("l", 8, NAMES("訓練訓練訓練-甲", "訓練訓練訓練-乙")),
-			    "訓練+-甲\n訓練+-乙\n");
+			    "訓練+甲\n訓練+乙\n");
 }
 
 /* Every name of this pattern, at every width that can hold its three places and their gaps. */

@@ -102,7 +102,8 @@ static void keep_word_around(struct cut *cut, int at)
 
 	while (last - first + 1 < WORD_LENGTH && is_in_word(cut, last + 1) && keep(cut, last + 1))
 		last++;
-	while (last - first + 1 < WORD_LENGTH && is_in_word(cut, first - 1) && keep(cut, first - 1))
+	while (last - first + 1 < WORD_LENGTH && is_in_word(cut, first) &&
+	       is_in_word(cut, first - 1) && keep(cut, first - 1))
 		first--;
 }
 
