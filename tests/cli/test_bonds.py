@@ -118,5 +118,5 @@ def test_report_sums_each_member(tmp_path):
     assert port["tx_bytes"] == 6045
     assert [pick(member, ["netdev", "state", "tx_bytes"]) for member in port["members"]] == [
         ["a", "ACTIVE", 4005], ["b", "DOWN", 2000], ["c", "ACTIVE", 40]]
-    assert [line.split()[1] for line in output("report", path).splitlines()
-            if line.startswith("node1 ")] == ["mlx5_0/1", "a", "b", "c"]
+    table = output("report", "--show", "totals", path).split("who used them:\n")[1]
+    assert [line.split()[0] for line in table.splitlines()[1:5]] == ["mlx5_0/1", "a", "b", "c"]

@@ -43,7 +43,8 @@ def test_the_other_end_is_found_whatever_the_order_and_the_filter(tmp_path):
     for event in failure_in(own, peers), failure_in("-p", 1, peers, own):
         assert (event["mismatch"], event["other_end"]["pid"]) == ("path_mtu", 2)
         assert "the path MTU is 1024 here and 512 at the peer" in event["hint"]
-    text = output("report", own, peers)
+    assert "512 at the peer" in " ".join(output("report", own, peers).split())
+    text = output("report", "--show", "totals", own, peers)
     assert " this end: mtu=1024 first_sq_psn=5 " in text
     assert " other end: pid=2 qpn=18 gid=192.0.2.2 dest_qpn=17 dest_gid=192.0.2.1 " in text
     assert "512 at the peer" in output("report", "--format", "perfetto", own, peers)

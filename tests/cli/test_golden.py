@@ -28,7 +28,8 @@ REPORTS = {
     "perfetto.json": "--format perfetto",
     "matrix.json": "-j --show matrix",
     "matrix.csv": "--csv --show matrix",
-    "totals.txt": "",
+    "summary.txt": "",
+    "totals.txt": "--show totals",
     "qps.txt": "--show intervals --by qp",
     "control.txt": "--show intervals --view control",
 }

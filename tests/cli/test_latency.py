@@ -30,7 +30,9 @@ def test_means_are_over_all_wrs_and_the_whole_time(tmp_path):
     first, second = (json.loads(line)["rows"] for line in output("report", "-j", path).splitlines())
     assert [means(first[0]), means(second[0])] == [(8, 0.002, "exact"), (2, 0.002, "exact")]
     assert means(report("report", "--show", "totals", path)["rows"][0]) == (5, 0.002, "exact")
-    assert output("report", path).splitlines()[3].split()[-2:] == ["5", "2.00ms"]
+    [line] = [line for line in output("report", "--show", "totals", path).splitlines()
+              if " rank1 " in line]
+    assert line.split()[-2:] == ["5", "2.00ms"]
 
     [histogram] = report("report", "--of", "latency", path)["rows"]
     assert (histogram["op"], histogram["wrs"], histogram["duration_ns"]) == ("write", 500, 10**9)
@@ -56,7 +58,7 @@ def test_intervals_with_too_few_sightings_add_up_to_a_mean(tmp_path):
 def test_an_older_recording_has_none(tmp_path):
     path = write(tmp_path / "job.jsonl", [[row(1, 10, 100)]])
     assert means(report("report", path)["rows"][0]) == (None, None, "unseen")
-    assert "LATENCY" not in output("report", path)
+    assert "LATENCY" not in output("report", "--show", "totals", path)
     assert "latency was not recorded" in output("report", "--of", "latency", path)
 
 

@@ -104,8 +104,7 @@ def test_payload_counts_once_in_the_direction_that_it_moved(tmp_path):
     assert by_rank(rows, "tx_bytes", "rx_bytes", "out_bytes", "in_bytes", "peer_read_bytes",
                    "peer_written_bytes", "out_accuracy", "in_accuracy")[1] == (
         0, 730, 5000, 730, 5000, 700, "exact", "exact")
-    assert output("report", *paths).splitlines()[4].split()[:7] == (
-        "node1 101 train 1 4.88KiB 730B >400kb/s".split())
+    assert "node1 101 train 1 4.88KiB 730B >400kb/s" in " ".join(output("report", *paths).split())
     # The peers' posts count although the filter leaves their rows out.
     assert by_rank(totals("-p", 101, *paths), "out_bytes") == {1: (5000,)}
     assert set(cells("-p", 100, *paths)) == {(1, 0)}

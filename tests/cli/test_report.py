@@ -33,12 +33,12 @@ def job(tmp_path):
     ])
 
 
-def test_text_has_totals_peaks_histograms_and_failures(job):
-    text = output("report", job)
-    assert text.splitlines()[3].split() == (
-        "1 rank1 ml/llm-0 - mlx5_0/1 16.6KiB 0B 1.20Mb/s 0 35 0".split())
-    assert "512 -> 1023       : 15 " in text
+def test_text_has_totals_peaks_and_failures_and_leaves_histograms_to_hist(job):
+    text = output("report", "--show", "totals", job)
+    assert "mlx5_0/1 16.6KiB 0B 1.20Mb/s 0 35 " in " ".join(text.split())
     assert "RETRY_EXC_ERR" in text and "hint: the peer is silent" in text
+    assert " -> " not in text and "512 -> 1023       : 15 " in output(
+        "report", "--show", "hist", job)
 
 
 def test_json_and_csv_are_intervals(job):

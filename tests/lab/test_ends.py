@@ -277,7 +277,7 @@ def test_a_second_recording_has_what_the_first_recorder_came_too_late_for(lab):
         event = case.event_in(alone)
         assert event["mismatch"] is None and "sq_psn was not the peer's rq_psn" in event["hint"]
         case.check(case.event_in(together))
-    text = run(RDMASNOOP, "report", own, peers).stdout
+    text = run(RDMASNOOP, "report", "--failed", own, peers).stdout
     assert "but the peer expected 7" in text and " first_rq_psn=7 " in text
 
 

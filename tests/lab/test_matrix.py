@@ -21,6 +21,14 @@ def total(rows, field):
 
 
 @needs_mpi
+def summary_cells(path, *headings, options=()):
+    """Of each process's row, for columns that are aligned to the right."""
+    lines = run("env", "COLUMNS=160", RDMASNOOP, "report", *options, path).stdout.splitlines()
+    [top] = [line for line in lines if " COMM " in line]
+    return [tuple(line[:top.index(name) + len(name)].split()[-1] for name in headings)
+            for line in lines if " collective " in line]
+
+
 def test_matrix_of_open_mpi_is_what_it_sent(lab, model):
     job = MpiJob(lab, model, ranks=3, environment={"UCX_RNDV_THRESH": "16384"})
     # UCX connects the ranks first.
@@ -63,13 +71,9 @@ def test_receivers_of_a_collective_are_credited(lab, adaptive):
         flushed = row["ops"]["read"]["bytes"]
         assert (row["in_accuracy"], row["in_bytes"] - flushed, row["out_bytes"] - flushed) == (
             "exact", sent[before, rank] + control[after], sent[rank, after] + control[rank])
-    _, _, headings, *lines = run(RDMASNOOP, "report", path).stdout.splitlines()
-    assert headings.split()[:3] == ["PID", "COMM", "RANK"]
-    # Latency's columns follow if there is room, which depends on the width of the pids.
-    end = headings.index(" ERR") + len(" ERR")
-    assert [(line.split()[2], line[:end].split()[-2]) for line in lines[:3]] == [
+    assert summary_cells(path, "RANK", "AVG SIZE") == [
         ("2", "32KiB"), ("1", "256KiB"), ("0", "16KiB")]
-    assert run(RDMASNOOP, "report", "--sort", "tx", path).stdout.splitlines()[3].split()[2] == "1"
+    assert summary_cells(path, "RANK", options=["--sort", "tx"])[0] == ("1",)
 
     # Rank 1 is not selected now, so only its packets are known. One interval has whole messages.
     alone = lab.snoop("-j", "-p", job.pids[2], "600")

@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* rdmasnoop report [--format FORMAT] [--merge TRACE] [-o OUT] FILE... */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/option_table.h"
 #include "cli/output.h"
 #include "cli/run.h"
 #include "host/system.h"
+#include "model/bounds.h"
 #include "model/totals.h"
 #include "recording/chrome_clock.h"
 #include "recording/other_ends.h"
@@ -16,6 +19,7 @@
 #include "recording/replay.h"
 #include "util/util.h"
 #include "view/matrix.h"
+#include "view/summary.h"
 #include "view/text.h"
 #include "view/timeline.h"
 
@@ -28,6 +32,10 @@ struct report {
 	/* At most one of these takes the frames. With neither, they are printed as they come. */
 	struct totals *totals;
 	struct timeline *timeline;
+	/* For the summary. The stalls view has the states too. */
+	struct qp_states states;
+	struct watch watch;
+	struct summary summary;
 	/* The time that the intervals so far span. */
 	uint64_t start_ns;
 	uint64_t end_ns;
@@ -41,11 +49,42 @@ static bool is_active_or_unseen(const struct row *row, const void *unused)
 	return !row_is_quiet(row) || row->receives.accuracy == ACCURACY_UNSEEN;
 }
 
-static void take_frame(const struct report *report, struct frame *frame)
+/* JSON and CSV have the totals in its place. */
+static bool shows_summary(const struct options *options)
+{
+	return options->show == SHOW_SUMMARY && options->format == FORMAT_TEXT;
+}
+
+/* Nobody looks for a hang in ten tables a second, so text has only the last unless asked. */
+static bool shows_last_stalls(const struct options *options)
+{
+	return options->table_view == TABLE_STALLS && options->format == FORMAT_TEXT &&
+	       !option_is_given(options, &options->show);
+}
+
+static void add_to_summary(struct report *report, const struct frame *frame)
+{
+	const struct rdma_event *event = frame->snapshot.events;
+
+	qp_states_add(&report->states, frame);
+	watch_add(&report->watch, frame);
+	if (frame->kind == FRAME_EVENT && event->error[0])
+		report->summary.failures = add_capped(report->summary.failures, event->count);
+	else if (frame->kind == FRAME_EVENT && rdma_event_is_trouble(event))
+		report->summary.lacks_events = true;
+}
+
+static void take_frame(struct report *report, struct frame *frame)
 {
 	struct snapshot *snapshot = &frame->snapshot;
 	struct view *view = report->view;
 
+	if (shows_summary(report->options))
+		add_to_summary(report, frame);
+	else if (view->table_view == TABLE_STALLS)
+		qp_states_add(&report->states, frame);
+	if (shows_last_stalls(report->options))
+		return;
 	if (!report->timeline && grouping_splits_owners(&view->by))
 		snapshot_filter(snapshot, is_active_or_unseen, NULL);
 	if (report->timeline) {
@@ -54,6 +93,8 @@ static void take_frame(const struct report *report, struct frame *frame)
 		totals_add(report->totals, frame);
 	} else if (report->options->show == SHOW_INTERVALS && frame->kind == FRAME_INTERVAL) {
 		view->host = frame->host;
+		if (view->table_view == TABLE_STALLS)
+			qp_states_fill(&report->states, frame);
 		group_rows(snapshot, &view->by);
 		view_interval(view, snapshot);
 	} else if (report->options->show == SHOW_EVENTS && frame->kind == FRAME_EVENT &&
@@ -67,7 +108,8 @@ static bool shows_failures(const struct report *report)
 	enum show show = report->options->show;
 
 	return report->timeline || show == SHOW_EVENTS ||
-	       (show == SHOW_TOTALS && report->view->format == FORMAT_TEXT);
+	       ((show == SHOW_TOTALS || show == SHOW_SUMMARY) &&
+		report->view->format == FORMAT_TEXT);
 }
 
 /* Takes each frame, until the output fails. */
@@ -98,6 +140,43 @@ static bool needs_join(const struct report *report)
 	return replay_facts(report->replay).files > 1;
 }
 
+static void print_summary(struct report *report, struct snapshot *sum, struct replay_facts facts)
+{
+	const struct filter *filter = &report->options->trace.filter;
+	struct summary *summary = &report->summary;
+	struct recorded_command *ran = replay_commands(report->replay, &summary->command_count);
+	struct diagnosis diagnosis;
+
+	diagnose(&diagnosis, &report->watch);
+	summary->sum = sum;
+	summary->hosts = facts.hosts;
+	summary->has_loose_clock = facts.has_loose_clock;
+	summary->is_incomplete = facts.has_damage || facts.is_cut_off;
+	summary->commands = ran;
+	summary->diagnosis = &diagnosis;
+	summary->ending = qp_states_finish(&report->states, NULL);
+	summary->paths = report->options->words;
+	summary->is_filtered = filter_names_processes(filter) || filter->device;
+	summary_print_screen(report->view, summary);
+	diagnosis_clear(&diagnosis);
+	free(ran);
+}
+
+static int print_last_stalls(struct report *report)
+{
+	int err = play(report);
+	struct snapshot qps = { timespec_of(report->end_ns), 1, .lost = report->lost };
+	struct ending ending = qp_states_finish(&report->states, &qps);
+
+	group_rows(&qps, &report->view->by);
+	if (report->end_ns)
+		totals_print_stalls(report->view, &qps, &ending);
+	else
+		summary_print_period(report->view, &(struct snapshot){});
+	snapshot_clear(&qps);
+	return err;
+}
+
 static int print_totals(struct report *report)
 {
 	struct view *view = report->view;
@@ -118,10 +197,13 @@ static int print_totals(struct report *report)
 	if (report->options->show == SHOW_HIST) {
 		snapshot_filter(&sum, has_histogram, &view->measure);
 		view_hist(view, &sum);
+	} else if (shows_summary(report->options)) {
+		print_summary(report, &sum, facts);
 	} else {
 		view_totals(view, &sum);
 	}
-	if (view->format == FORMAT_TEXT && facts.hosts > 1 && facts.has_loose_clock)
+	if (view->format == FORMAT_TEXT && !shows_summary(report->options) && facts.hosts > 1 &&
+	    facts.has_loose_clock)
 		notes_print_wrapped(
 			view, "*",
 			"not every host's clock was synchronized, so their times may not line up");
@@ -183,7 +265,9 @@ static int print(struct report *report)
 	struct view *view = report->view;
 	int err;
 
-	if (grouping_splits_owners(&view->by) && needs_join(report))
+	/* Only a join names the peers of QPs that never moved. */
+	if (grouping_splits_owners(&view->by) &&
+	    (needs_join(report) || view->table_view == TABLE_STALLS))
 		replay_survey(report->replay);
 	if (report->merge) {
 		err = print_merged(report);
@@ -193,12 +277,14 @@ static int print(struct report *report)
 		fputs(CHROME_TAIL, view->out);
 	} else if (show == SHOW_MATRIX) {
 		err = print_matrix(report);
+	} else if (shows_last_stalls(report->options)) {
+		err = print_last_stalls(report);
 	} else {
 		/* Print the heading even if there are no events. */
 		if (show == SHOW_EVENTS)
 			view_events(view, &(struct snapshot){});
-		err = show == SHOW_TOTALS || show == SHOW_HIST ? print_totals(report) :
-								 play(report);
+		err = show == SHOW_INTERVALS || show == SHOW_EVENTS ? play(report) :
+								      print_totals(report);
 	}
 	return err ?: run_flush(view);
 }
@@ -259,7 +345,7 @@ static void adapt_view(struct view *view, const struct options *options, struct 
 	view->is_filtered = true;
 	view->names_processes &= !view->has_hosts;
 	/* Each interval is printed with its own host. */
-	if (view->has_hosts && options->show != SHOW_INTERVALS)
+	if (view->has_hosts && (options->show != SHOW_INTERVALS || shows_last_stalls(options)))
 		tell_hosts_apart(&view->by);
 }
 
@@ -268,7 +354,7 @@ int command_report(const struct options *options, struct view *view)
 	bool lists = view->format != FORMAT_PERFETTO &&
 		     (options->show == SHOW_INTERVALS || options->show == SHOW_EVENTS);
 	struct report report = { options, view, .other_ends.paths = options->words,
-				 .start_ns = UINT64_MAX };
+				 .watch.seconds = WATCH_SECONDS, .start_ns = UINT64_MAX };
 	struct chrome_merge merge = {};
 	int err;
 
@@ -290,6 +376,8 @@ int command_report(const struct options *options, struct view *view)
 	if (!err && replay_facts(report.replay).has_damage)
 		err = -EBADMSG;
 	chrome_merge_close(&merge);
+	qp_states_clear(&report.states);
+	watch_clear(&report.watch);
 	other_ends_clear(&report.other_ends);
 	replay_close(report.replay);
 	return err;

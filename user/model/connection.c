@@ -10,11 +10,18 @@ const struct connection connection_blank = {
 	.credits.count = UNKNOWN,
 	.in_flight.count = UNKNOWN,
 	.unpolled.count = UNKNOWN,
+	.progress = { UNKNOWN, UNKNOWN, UNKNOWN, false },
 	.receives = UNKNOWN,
 	.delivered = UNKNOWN,
 	.sq_psn = UNKNOWN,
 	.rq_psn = UNKNOWN,
 };
+
+bool connection_is_seen(const struct connection *connection)
+{
+	return connection->in_flight.count != UNKNOWN || connection->unpolled.count != UNKNOWN ||
+	       connection->receives != UNKNOWN;
+}
 
 static bool is_same_word(const char *a, const char *b)
 {

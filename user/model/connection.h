@@ -7,6 +7,7 @@
 #define MODEL_CONNECTION_H
 
 #include "model/qp_end.h"
+#include "model/row.h"
 
 /* Counts of messages wrap here, as a receive queue's index does. */
 #define MESSAGE_SPAN 65536
@@ -52,6 +53,7 @@ struct connection {
 	struct pending in_flight;
 	/* CQEs in its CQs, of any QP, that the process has not polled. */
 	struct pending unpolled;
+	struct progress progress; /* as its row has it, which a recording lacks while it is idle */
 	bool has_unpolled_receives;
 	bool needs_receive; /* a WR that is in flight takes one of the peer's receives */
 	/* The rest may be UNKNOWN too. */
@@ -77,6 +79,8 @@ struct connection {
 /* One of which nothing is known. */
 extern const struct connection connection_blank;
 
+/* Whether any of its queues could be read. */
+bool connection_is_seen(const struct connection *connection);
 /* Whether it says nothing that its record of the interval before does not imply. */
 bool connection_is_unchanged(const struct connection *now, const struct connection *before);
 /* Makes it what it would be after an interval in which it was unchanged. */

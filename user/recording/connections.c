@@ -40,6 +40,8 @@ static const struct member {
 	PENDING("credits", credits),
 	PENDING("in_flight", in_flight),
 	PENDING("unpolled", unpolled),
+	MEMBER("outstanding", NUMBER, progress.outstanding),
+	MEMBER("idle_since_start", FLAG, progress.since_start),
 	MEMBER("has_unpolled_receives", FLAG, has_unpolled_receives),
 	MEMBER("needs_receive", FLAG, needs_receive),
 	MEMBER("receives", NUMBER, receives),
@@ -86,6 +88,8 @@ json_object *encode_connection(const struct connection *connection)
 	     member++)
 		put(object, member->name,
 		    new_member(member, (const char *)connection + member->offset));
+	put_seconds(object, "stalled_seconds", connection->progress.stalled_seconds);
+	put_seconds(object, "idle_seconds", connection->progress.idle_seconds);
 	if (qp_attributes_are_known(&connection->attributes))
 		put(object, "attributes",
 		    encode_without_nulls(
@@ -144,6 +148,8 @@ void decode_connection(struct json_reader *json, struct snapshot *snapshot, json
 	for (const struct member *member = members; member < members + ARRAY_SIZE(members);
 	     member++)
 		get_member(json, object, member, (char *)&connection + member->offset);
+	connection.progress.stalled_seconds = get_seconds(json, object, "stalled_seconds");
+	connection.progress.idle_seconds = get_seconds(json, object, "idle_seconds");
 	snapshot_add_connection(snapshot, &connection);
 }
 

@@ -122,7 +122,10 @@ static int take_header(struct recording *recording, json_object *header)
 	}
 	recording->host = hosts_name(recording->hosts, get_into(&json, header, "host", host));
 	recording->usual_seconds = MAX(get_seconds(&json, header, "interval"), 0);
-	recording->pid = get_number(&json, header, "pid");
+	recording->command =
+		(struct recorded_command){ recording->host, .pid = get_number(&json, header, "pid"),
+					   .exit_status = UNKNOWN, .signal = UNKNOWN };
+	get_into(&json, header, "command", recording->command.name);
 	recording->synchronized = get_flag(&json, clock, "synchronized");
 	if (get_has(clock, "realtime_ns") && get_has(clock, "monotonic_ns"))
 		recording->boot_ns = get_count(&json, clock, "realtime_ns") -
@@ -262,16 +265,35 @@ static bool take_interval(struct recording *recording, struct json_reader *json,
 	return true;
 }
 
+static void take_remark(struct recording *recording, struct json_reader *json, json_object *object)
+{
+	struct remarks_heard *heard = recording->heard;
+	size_t before = heard->texts.count;
+	char text[EVENT_HINT_SIZE];
+
+	index_keep_text(&heard->texts, get_into(json, object, "text", text));
+	if (heard->texts.count > before)
+		log_line("%s: the recorder said: %s", recording->input.path, text);
+	else
+		heard->repeats++;
+}
+
+static void take_end(struct recording *recording, struct json_reader *json, json_object *object)
+{
+	recording->has_end = true;
+	recording->command.exit_status = get_number(json, object, "exit_status");
+	recording->command.signal = get_number(json, object, "signal");
+	recording->command.end_ns = recording->end_ns;
+}
+
 /* Returns whether the frame is complete. A type that is not known is a later release's. */
 static bool take_line(struct recording *recording, struct json_reader *json, json_object *object,
 		      struct frame *frame)
 {
-	char text[EVENT_HINT_SIZE];
-
-	recording->has_end |= has_type(object, "end");
+	if (has_type(object, "end"))
+		take_end(recording, json, object);
 	if (has_type(object, "remark") && !recording->is_silent)
-		log_line("%s: the recorder said: %s", recording->input.path,
-			 get_into(json, object, "text", text));
+		take_remark(recording, json, object);
 	if (!has_type(object, "interval") && !has_type(object, "event")) {
 		json->failed |= !get_has(object, "type");
 		return false;

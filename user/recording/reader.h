@@ -3,26 +3,34 @@
 #ifndef RECORDING_READER_H
 #define RECORDING_READER_H
 
+#include "model/command.h"
 #include "model/snapshot.h"
 #include "recording/hosts.h"
 #include "recording/input.h"
 #include "recording/json_get.h"
 
+/* The recorders of a cluster all make the same remarks, and each is passed on once. */
+struct remarks_heard {
+	struct index texts;
+	size_t repeats;
+};
+
 struct recording {
 	struct input input;
 
 	/* From its header. */
-	const char *host;     /* as `hosts` has it */
-	double usual_seconds; /* 0 if the header does not say */
-	int64_t pid;	      /* of the command, or UNKNOWN */
-	uint64_t boot_ns;     /* when its monotonic clock was zero; 0 if the header does not say */
+	const char *host;		 /* as `hosts` has it */
+	double usual_seconds;		 /* 0 if the header does not say */
+	struct recorded_command command; /* its last line adds the outcome */
+	uint64_t boot_ns; /* when its monotonic clock was zero; 0 if the header does not say */
 	bool synchronized;
 
 	uint64_t damaged; /* lines that were left out, or are missing */
 	bool is_silent;	  /* set it to log nothing about what follows the header */
 
 	struct index *words;
-	struct hosts *hosts; /* learns the host and its addresses from the header */
+	struct remarks_heard *heard; /* set it unless `is_silent` */
+	struct hosts *hosts;	     /* learns the host and its addresses from the header */
 	struct input_line line;
 	uint64_t line_number;
 	uint64_t first_damaged;

@@ -36,6 +36,7 @@ struct replay {
 	uint64_t start_ns;
 	struct index queue; /* the files that have more */
 	struct index words;
+	struct remarks_heard heard;
 	struct hosts hosts;
 	struct replay_filter replay_filter;
 	struct index port_claims;
@@ -119,16 +120,24 @@ static void set_all_hosts(const struct replay *replay, struct frame *frame)
 			  &snapshot->connections[i].qp);
 }
 
+static void set_peer_owner(const struct join *survey, const struct frame *frame,
+			   const struct owner_identity *owner, struct qp_identity *qp)
+{
+	const struct end_total *end = join_find(survey, frame->file, owner, qp);
+
+	if (end && end->peer)
+		qp->peer_owner = end->qp.peer_owner;
+}
+
 static void set_peer_owners(const struct join *survey, struct frame *frame)
 {
 	struct snapshot *snapshot = &frame->snapshot;
 
-	for (struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count; row++) {
-		const struct end_total *end = join_find(survey, frame->file, &row->owner, &row->qp);
-
-		if (end && end->peer)
-			row->qp.peer_owner = end->qp.peer_owner;
-	}
+	for (size_t i = 0; i < snapshot->count; i++)
+		set_peer_owner(survey, frame, &snapshot->rows[i].owner, &snapshot->rows[i].qp);
+	for (size_t i = 0; i < snapshot->connection_count; i++)
+		set_peer_owner(survey, frame, &snapshot->connections[i].owner,
+			       &snapshot->connections[i].qp);
 }
 
 static void survey_file(struct replay *replay, const struct replay_file *file)
@@ -192,6 +201,7 @@ static int add_file(struct replay *replay, const char *path, bool is_alone)
 		free(file);
 		return err == -ENODATA && !is_alone ? 0 : err;
 	}
+	recording->heard = &replay->heard;
 	file->number = replay->count;
 	replay->files = must_grow(replay->files, replay->count, sizeof(struct replay_file *));
 	replay->files[replay->count++] = file;
@@ -241,6 +251,7 @@ void replay_close(struct replay *replay)
 	join_free(replay->survey);
 	join_free(replay->join);
 	index_destroy(&replay->words, free);
+	index_destroy(&replay->heard.texts, free);
 	hosts_clear(&replay->hosts);
 	index_destroy(&replay->replay_filter.admitted, free);
 	index_destroy(&replay->port_claims, free);
@@ -273,7 +284,7 @@ static void prepare(struct replay *replay, const struct replay_file *file, struc
 	/* What a peer did counts even if the filter leaves that peer out. */
 	if (replay->join)
 		join_add(replay->join, frame);
-	replay_filter_apply(&replay->replay_filter, frame, file->recording.pid);
+	replay_filter_apply(&replay->replay_filter, frame, file->recording.command.pid);
 	if (replay->join)
 		join_select(replay->join, frame);
 	for (struct port *port = snapshot->ports; port < snapshot->ports + snapshot->port_count;
@@ -307,6 +318,10 @@ bool replay_next(struct replay *replay, struct frame *frame)
 		if (frame->kind != FRAME_EVENT || frame->snapshot.event_count)
 			return true;
 	}
+	if (replay->heard.repeats)
+		log_line("%zu repeat%s of what the recorder said %s left out",
+			 replay->heard.repeats, replay->heard.repeats == 1 ? "" : "s",
+			 replay->heard.repeats == 1 ? "is" : "are");
 	replay_filter_explain(&replay->replay_filter);
 	return false;
 }
@@ -322,6 +337,18 @@ struct replay_facts replay_facts(const struct replay *replay)
 	for (size_t i = 0; i < replay->count; i++) {
 		facts.has_loose_clock |= !replay->files[i]->recording.synchronized;
 		facts.has_damage |= replay->files[i]->recording.damaged > 0;
+		facts.is_cut_off |= !replay->files[i]->recording.has_end;
 	}
 	return facts;
+}
+
+struct recorded_command *replay_commands(const struct replay *replay, size_t *count)
+{
+	struct recorded_command *commands = must_alloc(replay->count * sizeof(*commands));
+
+	*count = 0;
+	for (size_t i = 0; i < replay->count; i++)
+		if (replay->files[i]->recording.command.name[0])
+			commands[(*count)++] = replay->files[i]->recording.command;
+	return commands;
 }

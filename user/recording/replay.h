@@ -5,6 +5,7 @@
 
 #include <sys/stat.h>
 
+#include "model/command.h"
 #include "model/filter.h"
 #include "model/join.h"
 #include "model/snapshot.h"
@@ -22,6 +23,7 @@ struct replay_facts {
 	uint64_t start_ns;	/* of the earliest frame; zero if there is none */
 	bool has_loose_clock;	/* some host's clock was not synchronized */
 	bool has_damage;	/* so far */
+	bool is_cut_off;	/* once they have been read: some file has no last line */
 };
 
 struct replay;
@@ -44,6 +46,8 @@ struct join *replay_join(struct replay *replay);
 /* The frame's snapshot is the caller's to clear. Returns false at the end. */
 bool replay_next(struct replay *replay, struct frame *frame);
 struct replay_facts replay_facts(const struct replay *replay);
+/* Those of the files that have one, once they have been read. The caller frees the array. */
+struct recorded_command *replay_commands(const struct replay *replay, size_t *count);
 /* Whether that is one of its files. */
 bool replay_reads(const struct replay *replay, const struct stat *status);
 

@@ -20,6 +20,11 @@ struct owner_summary {
 	bool is_busy;
 };
 
+struct kept_connection {
+	struct connection last; /* first, for compare_serials(); its tags are never read */
+	bool told_idling;	/* its latest record says for how long it has been idle */
+};
+
 /* An interval's line, as it is being printed. */
 struct line {
 	struct writer *writer;
@@ -61,7 +66,8 @@ static bool has_changed(const struct owner_summary *now, const struct owner_summ
 {
 	return now->is_busy || !before || strcmp(now->rdma_status, before->rdma_status) != 0 ||
 	       now->receives_unseen != before->receives_unseen || now->has_ucx != before->has_ucx ||
-	       strcmp(now->owner.comm, before->owner.comm) != 0;
+	       strcmp(now->owner.comm, before->owner.comm) != 0 ||
+	       strcmp(now->owner.state ?: "", before->owner.state ?: "") != 0;
 }
 
 /* Groups the quiet rows of each owner that has changed by port, so that its sums are complete. */
@@ -120,20 +126,37 @@ static bool has_same_attributes(const struct connection *now, const struct conne
 	       !endpoint_compare(&now->qp.peer, &before->qp.peer);
 }
 
-static void print_connection(struct line *line, const struct connection *now,
-			     const struct connection *before)
+/*
+ * Whether a reader that lets the times run on would be right. Where QPs are queried in turn, the
+ * idle time is known for only one interval now and then, which is not worth two records.
+ */
+static bool has_same_progress(const struct progress *now, const struct kept_connection *kept)
+{
+	const struct progress *before = &kept->last.progress;
+
+	if (now->outstanding != before->outstanding || now->idle_seconds == 0 ||
+	    (now->stalled_seconds > 0) != (before->stalled_seconds > 0))
+		return false;
+	return now->idle_seconds < 0 ? !kept->told_idling :
+				       kept->told_idling || before->idle_seconds < 0;
+}
+
+/* Returns false if it needed no record. */
+static bool print_connection(struct line *line, const struct connection *now,
+			     const struct kept_connection *kept)
 {
 	struct connection written = *now;
 
-	if (before && has_same_attributes(now, before)) {
-		if (connection_is_unchanged(now, before))
-			return;
+	if (kept && has_same_attributes(now, &kept->last)) {
+		if (connection_is_unchanged(now, &kept->last) &&
+		    has_same_progress(&now->progress, kept))
+			return false;
 		written.attributes = qp_attributes_unknown;
 	}
 	print_item(line, "connections", encode_without_nulls(encode_connection(&written)));
+	return true;
 }
 
-/* The copies that are kept are never asked for their tags, which the snapshot owns. */
 static void print_connections(struct line *line, const struct snapshot *snapshot)
 {
 	struct index *kept = &line->writer->connections;
@@ -141,14 +164,16 @@ static void print_connections(struct line *line, const struct snapshot *snapshot
 	kept->compare = compare_serials;
 	for (size_t i = 0; i < snapshot->connection_count; i++) {
 		const struct connection *now = &snapshot->connections[i];
-		struct connection *before = index_find(kept, now);
+		struct kept_connection *before = index_find(kept, now), next = { .last = *now };
 
-		print_connection(line, now, before);
+		next.told_idling = print_connection(line, now, before) ?
+					   now->progress.idle_seconds >= 0 :
+					   before->told_idling;
 		if (before && now->has_ended) {
 			index_remove(kept, before);
 			free(before);
 		} else if (!now->has_ended) {
-			*(struct connection *)index_keep(kept, now, sizeof(*now)) = *now;
+			*(struct kept_connection *)index_keep(kept, &next, sizeof(next)) = next;
 		}
 	}
 }

@@ -11,6 +11,8 @@ void why_print_json(const struct view *view, const struct diagnosis *diagnosis,
 		    struct timespec time);
 void why_print_dot(const struct view *view, const struct diagnosis *diagnosis);
 
+/* The verdict's sentence, such as "rank 2 is stopped". Returns `text`. */
+const char *why_claim(char text[EVIDENCE_SIZE], const struct diagnosis *diagnosis);
 /* What to do about a suspect. Returns `text`. */
 const char *why_advice(char text[EVIDENCE_SIZE], const struct suspect *suspect);
 

@@ -74,7 +74,8 @@ static void append_party(char text[NOTE_SIZE], const struct party *party)
 				    tags_show(&owner->tags, tenants[i].tag, room));
 }
 
-static void append_claim(char text[NOTE_SIZE], const struct suspect *suspect, enum verdict verdict)
+static void append_claim(char text[EVIDENCE_SIZE], const struct suspect *suspect,
+			 enum verdict verdict)
 {
 	static const char *const claims[] = {
 		[CAUSE_STOPPED] = "is stopped",		[CAUSE_GONE] = "has gone",
@@ -85,19 +86,19 @@ static void append_claim(char text[NOTE_SIZE], const struct suspect *suspect, en
 
 	owner_label(label, &suspect->party.owner);
 	if (suspect->cause != CAUSE_PATH) {
-		text_append(text, NOTE_SIZE, "%s %s", label, claims[suspect->cause]);
+		text_append(text, EVIDENCE_SIZE, "%s %s", label, claims[suspect->cause]);
 		return;
 	}
 	if (suspect->peer.owner.host)
-		text_append(text, NOTE_SIZE, "the path between %s and %s", label,
+		text_append(text, EVIDENCE_SIZE, "the path between %s and %s", label,
 			    owner_label(peer, &suspect->peer.owner));
 	else
-		text_append(text, NOTE_SIZE, "the link of %s on %s", suspect->party.device,
+		text_append(text, EVIDENCE_SIZE, "the link of %s on %s", suspect->party.device,
 			    suspect->party.owner.host);
-	text_append(text, NOTE_SIZE, verdict == VERDICT_HUNG ? " is at fault" : " is slow");
+	text_append(text, EVIDENCE_SIZE, verdict == VERDICT_HUNG ? " is at fault" : " is slow");
 }
 
-static void print_verdict(const struct view *view, const struct diagnosis *diagnosis)
+const char *why_claim(char text[EVIDENCE_SIZE], const struct diagnosis *diagnosis)
 {
 	static const char *const plain[] = {
 		[VERDICT_IDLE] = "nothing moves, and nobody is seen to wait on RDMA",
@@ -105,18 +106,25 @@ static void print_verdict(const struct view *view, const struct diagnosis *diagn
 		[VERDICT_UNKNOWN] = "what was seen is not enough for a verdict",
 		[VERDICT_HUNG] = "some waits never ended, and their cause is unknown",
 	};
-	char text[NOTE_SIZE] = "", mark[16], seconds[UNITS_SIZE];
 
+	text[0] = '\0';
 	if (diagnosis->suspect_count)
 		append_claim(text, diagnosis->suspects, diagnosis->verdict);
 	else
-		string_copy(text, plain[diagnosis->verdict]);
+		string_copy_sized(text, EVIDENCE_SIZE, plain[diagnosis->verdict]);
 	if (diagnosis->suspect_count > 1)
-		text_append(text, sizeof(text), ", and there %s %zu more",
+		text_append(text, EVIDENCE_SIZE, ", and there %s %zu more suspect%s",
 			    diagnosis->suspect_count == 2 ? "is" : "are",
-			    diagnosis->suspect_count - 1);
+			    diagnosis->suspect_count - 1, diagnosis->suspect_count == 2 ? "" : "s");
+	return text;
+}
+
+static void print_verdict(const struct view *view, const struct diagnosis *diagnosis)
+{
+	char text[EVIDENCE_SIZE], mark[16], seconds[UNITS_SIZE];
+
 	snprintf(mark, sizeof(mark), "%s:", name_of_verdict(diagnosis->verdict));
-	notes_print_wrapped(view, mark, "%s.", text);
+	notes_print_wrapped(view, mark, "%s.", why_claim(text, diagnosis));
 	if (diagnosis->host_count)
 		fprintf(view->out,
 			"  watched:  %zu process%s with connections, on %zu host%s, for %s\n",

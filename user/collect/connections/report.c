@@ -104,6 +104,7 @@ static struct connection connection_of(struct connections *self, struct followed
 	connection.qp = qp_identify(qp);
 	tracker_report(&followed->tracker, &connection);
 	connection.has_moved |= row->active_qps != 0;
+	connection.progress = row->progress;
 	connection.wrs = row_posted_wrs(row);
 	connection.bytes = row_posted_bytes(row);
 	/* One from before a reset was another connection's. */

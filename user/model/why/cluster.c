@@ -147,8 +147,7 @@ static void add_end(struct cluster *cluster, const struct history *history)
 		history->data_at && history->until - history->data_at < MIN_HANG_SECONDS;
 	process->receives_nccl |= now->role == NCCL_RECEIVER;
 	process->has_failed_qp |= now->error || end_is_in_state(end, "ERR");
-	process->is_blind &= now->in_flight.count == UNKNOWN && now->unpolled.count == UNKNOWN &&
-			     now->receives == UNKNOWN;
+	process->is_blind &= !connection_is_seen(now);
 }
 
 static bool is_point_to_point(const struct qp_identity *qp)

@@ -61,6 +61,29 @@ static void carry(struct history *history, double until)
 	history->recorded_at = history->until = until;
 }
 
+/*
+ * The poll of a QP that is being destroyed fails, and its end is reported in the next interval. It
+ * is then judged by the poll before.
+ */
+static void bridge_last_poll(struct history *history, const struct connection *now, double start)
+{
+	struct connection *last = &history->last;
+	const struct queues *seen = &history->last_seen;
+
+	if (now->has_ended && history->unseen_at && history->unseen_at == start) {
+		last->credits = seen->credits;
+		last->in_flight = seen->in_flight;
+		last->unpolled = seen->unpolled;
+		last->receives = seen->receives;
+		last->delivered = seen->delivered;
+	} else if (connection_is_seen(last) && !connection_is_seen(now)) {
+		history->last_seen =
+			(struct queues){ last->credits, last->in_flight, last->unpolled,
+					 last->receives, last->delivered };
+		history->unseen_at = history->file->seconds;
+	}
+}
+
 static void add_connection(struct watch *watch, struct watched_file *file,
 			   const struct connection *now, double start)
 {
@@ -78,6 +101,7 @@ static void add_connection(struct watch *watch, struct watched_file *file,
 		return;
 	if (!is_new)
 		carry(history, start);
+	bridge_last_poll(history, now, start);
 	history->has_ended = now->has_ended;
 	if (now->has_ended && !is_new)
 		return;

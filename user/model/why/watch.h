@@ -8,6 +8,9 @@
 
 #include "model/snapshot.h"
 
+/* Unless the user says otherwise. */
+#define WATCH_SECONDS 5
+
 /* One recording, or the live host. */
 struct watched_file {
 	const char *host;
@@ -43,10 +46,21 @@ struct step {
 	int32_t delivered;
 };
 
+/* What a connection's queues held. */
+struct queues {
+	struct pending credits;
+	struct pending in_flight;
+	struct pending unpolled;
+	int64_t receives;
+	int64_t delivered;
+};
+
 /* A connection as it last was, with its recent past. Times are its file's. */
 struct history {
 	struct qp_attributes attributes; /* the latest that were recorded */
 	struct connection last;		 /* before it ended, if it has */
+	struct queues last_seen;	 /* if they can no longer be read */
+	double unseen_at;		 /* the end of the interval in which that began, or zero */
 	const struct watched_file *file;
 	double recorded_at;
 	double until;	      /* the end of the time that is judged */
