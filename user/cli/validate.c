@@ -103,7 +103,9 @@ static enum show implied_show(const struct options *options)
 		return SHOW_EVENTS;
 	if (GIVEN(measure))
 		return SHOW_HIST;
-	return GIVEN(table_view) || options->format != FORMAT_TEXT ? SHOW_INTERVALS : SHOW_TOTALS;
+	if (GIVEN(table_view) || options->format != FORMAT_TEXT)
+		return SHOW_INTERVALS;
+	return GIVEN(by) || options->all ? SHOW_TOTALS : SHOW_SUMMARY;
 }
 
 /* These three return why the options do not go together, or NULL. */
