@@ -291,19 +291,30 @@ static int start_programs(struct collector *self, const struct trace_settings *s
 	return err ?: sources_start(&self->sources, self->registry, settings);
 }
 
+static const char *name_owners(size_t count, size_t ulps)
+{
+	if (count && ulps == count)
+		return count == 1 ? "kernel ULP is" : "kernel ULPs are";
+	if (count && !ulps)
+		return count == 1 ? "process is" : "processes are";
+	return "processes or kernel ULPs are";
+}
+
 static void say_matches(const struct registry *registry)
 {
 	const struct owner *owner;
-	size_t count = 0;
+	size_t count = 0, ulps = 0;
 
-	LIST_FOREACH(owner, &registry->owners.list, link)
+	LIST_FOREACH(owner, &registry->owners.list, link) {
 		count += owner->selected && !owner->ended;
+		ulps += owner->selected && !owner->ended && !owner_is_process(owner);
+	}
 	if (filter_names_tenants(registry->filter))
 		log_line("%zu process%s now; later ones are included too", count,
 			 count == 1 ? " matches" : "es match");
 	else
-		log_line("%zu process%s named '%s' now; later ones are included too", count,
-			 count == 1 ? " is" : "es are", registry->filter->comm);
+		log_line("%zu %s named '%s' now; later ones are included too", count,
+			 name_owners(count, ulps), registry->filter->comm);
 }
 
 static void find_older_qps(struct collector *self, const struct trace_settings *settings)

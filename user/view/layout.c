@@ -157,6 +157,7 @@ struct column_list layout_choose_for_qps(const struct view *view, const struct s
 struct fit {
 	const struct view *view;
 	bool has_peer_ranks; /* of every connected QP, which makes their addresses less useful */
+	bool has_ulps;	     /* which have nothing but COMM to name them */
 	int widths[COLUMN_COUNT]; /* zero: left out */
 };
 
@@ -217,8 +218,10 @@ static void fit_stalls(struct fit *fit)
 	give_up(fit, COLUMNS(COLUMN_PEER_QPN, COLUMN_IDLE));
 	if (fit->widths[COLUMN_POD] || has_ranks)
 		give_up(fit, COLUMNS(COLUMN_CONTAINER));
+	if (has_ranks && !fit->has_ulps)
+		give_up(fit, COLUMNS(COLUMN_COMM));
 	if (has_ranks)
-		give_up(fit, COLUMNS(COLUMN_COMM, COLUMN_POD));
+		give_up(fit, COLUMNS(COLUMN_POD));
 	if (fit->has_peer_ranks)
 		give_up(fit, COLUMNS(COLUMN_PEER));
 }
@@ -282,6 +285,9 @@ void layout_fit(const struct view *view, const struct snapshot *snapshot,
 	};
 	struct fit fit = { .view = view, .has_peer_ranks = has_peer_ranks(snapshot) };
 
+	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count; row++)
+		fit.has_ulps |= row->owner.pid == UNKNOWN && row->owner.comm[0] &&
+				(view->show_idle || !row_is_management(row));
 	for (size_t i = 0; i < list->count; i++)
 		fit.widths[list->columns[i]] = MAX(widths[i], usual[list->columns[i]]);
 	fit_columns(&fit);
