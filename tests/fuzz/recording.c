@@ -11,7 +11,7 @@
 #include "model/totals.h"
 #include "recording/other_ends.h"
 #include "recording/replay.h"
-#include "recording/chrome_merge.h"
+#include "recording/chrome_clock.h"
 #include "util/util.h"
 #include "view/matrix.h"
 #include "view/timeline.h"
@@ -166,10 +166,14 @@ static void merge(const char *path, size_t size)
 	char *copy;
 	FILE *out = open_memstream(&copy, &length);
 
-	if (!chrome_merge_open(&merge, path))
+	if (!chrome_merge_open(&merge, path)) {
+		chrome_clock_align(&merge, (struct trace_start){ size % 3, NS_PER_SECOND },
+				   NS_PER_SECOND, size % 2);
+		chrome_clock_check(&merge, NS_PER_SECOND, 2 * NS_PER_SECOND);
 		REQUIRE(!chrome_merge_copy(&merge, out, merge.events_end) &&
 			!chrome_merge_copy(&merge, out, UINT64_MAX) && !fflush(out) &&
 			(length + strlen("BOM") >= size || !gzdirect(merge.input.file)));
+	}
 	chrome_merge_close(&merge);
 	fclose(out);
 	free(copy);
