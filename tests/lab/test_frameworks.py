@@ -1,4 +1,4 @@
-"""The real Ray and PyTorch. Their Python posts through build/workload.so."""
+"""The real Ray, PyTorch, VizTracer and JAX. Their Python posts through build/workload.so."""
 import gzip
 import json
 import os
@@ -11,7 +11,7 @@ from harness import RDMASNOOP, TOP, posted, run
 
 PYTHON = TOP / "build/lab/python/bin/python"
 pytestmark = [pytest.mark.long, pytest.mark.frameworks,
-              pytest.mark.skipif(not PYTHON.exists(), reason="Ray and PyTorch were not fetched")]
+              pytest.mark.skipif(not PYTHON.exists(), reason="the frameworks were not fetched")]
 # Under emulation, each takes minutes to start.
 TIMEOUT = 1200
 REQUESTS, SIZE = 192, 64
@@ -32,19 +32,38 @@ def post(*commands):
 """
 
 TRAINER = f"""
-import sys, time, torch
-post("open " + sys.argv[1], "create rc post 1024", "connect")
-with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profiler:
-    with torch.profiler.record_function("compute"):
-        torch.ones(8, 8) @ torch.ones(8, 8)
+import contextlib, sys, time
+def train(span=lambda name: contextlib.nullcontext()):
+    with span("compute"):
         time.sleep(1)
-    with torch.profiler.record_function("exchange"):
-        time.sleep(0.3)
-        post("burst {REQUESTS} 1")
-        time.sleep(0.3)
+    with span("exchange"):
+        exchange_data()
     time.sleep(1)
-profiler.export_chrome_trace(sys.argv[2])
-post("close")
+
+def exchange_data():
+    time.sleep(0.3)
+    post("burst {REQUESTS} 1")
+    time.sleep(0.3)
+
+post("open mlx5_0", "create rc post 1024", "connect")
+"""
+
+TORCH = """
+import torch
+with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profiler:
+    torch.ones(8, 8) @ torch.ones(8, 8)
+    train(torch.profiler.record_function)
+profiler.export_chrome_trace(sys.argv[1])
+"""
+
+JAX = """
+import jax
+jax.profiler.start_trace("profile")
+start = time.time()
+train(jax.profiler.TraceAnnotation)
+jax.profiler.stop_trace()
+with open("start", "w") as file:
+    print(start, file=file)
 """
 
 DRIVER = f"""
@@ -70,33 +89,62 @@ open("pid", "w").write(str(pid))
 def run_script(lab, launcher, text, *arguments, **variables):
     script = lab.directory / "script.py"
     script.write_text(POSTING + text)
-    process = lab.spawn(*launcher, PYTHON, script, *arguments, cwd=lab.directory, stdout=None,
+    process = lab.spawn(*launcher, script, *arguments, cwd=lab.directory, stdout=None,
                         stdin=subprocess.DEVNULL, env={**os.environ, **variables})
     assert process.wait(TIMEOUT) == 0
 
 
-def test_burst_lands_inside_the_span_that_caused_it(lab):
-    path, trace = lab.directory / "run.jsonl", lab.directory / "trace.json.gz"
-    run_script(lab, lab.recorder(path, "-i", "10ms"), TRAINER, "mlx5_0", trace)
+def train(lab, text, *arguments, python_options=()):
+    run_script(lab, [*lab.recorder(lab.directory / "run.jsonl", "-i", "10ms"), PYTHON,
+                     *python_options], TRAINER + text + '\npost("close")', *arguments)
+
+
+def check_merge(lab, trace, span_name, *options):
+    """Returns the pids of the span and of the traffic, which must lie inside it."""
     packed = trace.read_bytes()
-    merged = json.loads(run(RDMASNOOP, "report", "--merge", trace, path).stdout)
+    merged = json.loads(run(RDMASNOOP, "report", "--merge", trace, *options,
+                            lab.directory / "run.jsonl").stdout)
 
     original = json.loads(gzip.decompress(packed))
     count = len(original["traceEvents"])
     assert trace.read_bytes() == packed
     assert {**merged, "traceEvents": merged["traceEvents"][:count]} == original
-    [span] = [event for event in original["traceEvents"] if event["name"] == "exchange"]
-    steps = [(event["ts"], event["args"]["Gb/s"]) for event in merged["traceEvents"]
-             if (event["pid"], event["name"]) == (span["pid"], "RDMA TX")]
+    [span] = [event for event in original["traceEvents"]
+              if event.get("name", "").split(" (")[0] == span_name]
+    counters = [event for event in merged["traceEvents"] if event.get("name") == "RDMA TX"]
+    steps = [(event["ts"], event["args"]["Gb/s"]) for event in counters]
     assert span["ts"] < steps[0][0] < steps[-1][0] < span["ts"] + span["dur"]
     area = sum((end - start) * rate for (start, rate), (end, _) in zip(steps, steps[1:]))
     assert area * 1000 / 8 == pytest.approx(REQUESTS * SIZE, rel=0.02)
+    return span["pid"], counters[0]["pid"]
+
+
+def test_burst_lands_inside_pytorchs_span(lab):
+    trace = lab.directory / "trace.json.gz"
+    train(lab, TORCH, trace)
+    span_pid, pid = check_merge(lab, trace, "exchange")
+    assert span_pid == pid
+
+
+def test_burst_lands_inside_viztracers_span(lab):
+    trace = lab.directory / "trace.json.gz"
+    train(lab, "train()", python_options=["-m", "viztracer", "-o", trace])
+    span_pid, pid = check_merge(lab, trace, "exchange_data")
+    assert span_pid == pid
+
+
+def test_burst_lands_inside_jaxs_span(lab):
+    train(lab, JAX)
+    [trace] = lab.directory.glob("profile/plugins/profile/*/*.trace.json.gz")
+    span_pid, pid = check_merge(lab, trace, "exchange", "--trace-start",
+                                (lab.directory / "start").read_text())
+    assert span_pid != pid
 
 
 def test_ray_worker_runs_under_py_executable(lab):
     wrapper = shlex.join(map(str, [
         *lab.recorder(lab.directory / "worker_%h_%p.jsonl", "--overhead", "100"), PYTHON]))
-    run_script(lab, [], DRIVER, wrapper, **RAY_SETTINGS)
+    run_script(lab, [PYTHON], DRIVER, wrapper, **RAY_SETTINGS)
 
     pid = int((lab.directory / "pid").read_text())
     rows = json.loads(run(RDMASNOOP, "report", "-j", "--show", "totals", "-p", pid,
