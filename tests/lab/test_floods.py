@@ -85,5 +85,5 @@ def test_text_of_failures_alone(lab):
     assert cells == [str(load.pid), r"\x1b[2Jx", "rxe0/1", str(sender), "modify_qp", "EINVAL",
                      "INIT->RTR", "attr_mask=0x129181", "mtu=1024", "rq_psn=1000",
                      "max_dest_rd_atomic=16", "min_rnr_timer=12", "ah_port_num=1",
-                     f"peer=?:{receiver}"]
+                     f"rqpn={receiver}"]
     assert hint.split()[:5] == "hint: RoCE needs a GRH,".split()
