@@ -18,13 +18,17 @@ EXAMPLES := $(wildcard scripts/deploy/*.json scripts/deploy/*.y*ml)
 .PHONY: install uninstall portable static deb rpm test-packages test-arm64 test-cross test-fresh \
 	test-foreign
 
-# A host that has made only the portable program may well be unable to build another.
-ONLY_PORTABLE := $(if $(wildcard $(PROGRAM)),,$(wildcard $(PORTABLE)))
-INSTALLED := $(or $(ONLY_PORTABLE),$(PROGRAM))
+# A host that has built only in the Debian root may be unable to build by itself. It installs the
+# first of those programs that runs on its glibc.
+ifeq ($(filter native,$(VIA))$(CROSS_COMPILE)$(wildcard $(PROGRAM)),)
+PREBUILT := $(firstword $(foreach program,$(wildcard $(PORTABLE) $(STATIC)), \
+	$(shell $(program) -V >/dev/null 2>&1 && echo $(program))))
+endif
+INSTALLED := $(or $(PREBUILT),$(PROGRAM))
 
-install: $(filter-out $(ONLY_PORTABLE),$(INSTALLED))
-	$(if $(ONLY_PORTABLE),@[ -z "$$(find bpf user vmlinux -type f -newer $(INSTALLED))" ] || \
-		{ echo "$(INSTALLED) is older than its sources; run make portable" >&2; exit 1; })
+install: $(filter-out $(PREBUILT),$(INSTALLED))
+	$(if $(PREBUILT),@[ -z "$$(find bpf user vmlinux -type f -newer $(PREBUILT))" ] || \
+		{ echo "$(PREBUILT) is older than its sources; run make portable" >&2; exit 1; })
 	install -D $(INSTALLED) '$(DESTDIR)$(BINDIR)/rdmasnoop'
 	install -D scripts/hardware-check '$(DESTDIR)$(BINDIR)/rdmasnoop-hardware-check'
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man8' docs/*.8
@@ -85,7 +89,7 @@ endif
 
 portable:
 	scripts/setup $(SETUP.$@)
-	$(MAKE) -j$$(nproc) $(PORTABLE)
+	$(MAKE) -j$$(nproc) $(PORTABLE) $(STATIC)
 	$(MAKE) deb rpm
 
 # $(call stage,UNITDIR) fills the target's directory with a package's files, under root.

@@ -8,7 +8,7 @@
 RESULTS.static := static/rdmasnoop
 RESULTS.deb := deb/*.deb
 RESULTS.rpm := rpm/*.rpm
-RESULTS.portable := portable/rdmasnoop $(RESULTS.deb) $(RESULTS.rpm)
+RESULTS.portable := portable/rdmasnoop $(RESULTS.static) $(RESULTS.deb) $(RESULTS.rpm)
 THERE := $(OUT:build%=build/debian%)
 
 $(ROOT_GOALS):

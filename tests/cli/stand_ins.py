@@ -12,7 +12,8 @@ RELATIVES = {"ubuntu": "debian", "rhel": "fedora", "rocky": "rhel centos fedora"
 
 class Host:
     def __init__(self, directory, system, checkout="checkout"):
-        self.home, self.bin, self.checkout = (directory / name for name in ("home", "bin", checkout))
+        self.home, self.bin = directory / "home", directory / "bin"
+        self.checkout = directory / checkout
         for each in self.home, self.bin, self.checkout:
             each.mkdir()
         name, version = system.split()

@@ -111,16 +111,18 @@ def test_root_has_a_build_directory_of_its_own(tmp_path, name, option, mount):
 def test_portable_results_are_copied_and_then_installed(host):
     host.add("podman", ENGINE)
     build = host.checkout / "build"
-    names = ["portable/rdmasnoop", "deb/new.deb", "rpm/new.rpm"]
+    names = ["portable/rdmasnoop", "static/rdmasnoop", "deb/new.deb", "rpm/new.rpm"]
     for path in *(build / "debian" / name for name in names), build / "deb/old.deb":
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(path.name)
+        path.write_text(f'#!/bin/sh\n[ -z "$OLD_GLIBC" ] || [ {path.parent.name} = static ]\n')
+        path.chmod(0o755)
     assert host.make("portable").stdout.split() == [f"build/{name}" for name in names]
     assert not (build / "deb/old.deb").exists()
 
     install = ["install", f"DESTDIR={host.home}"]
-    assert host.make(*install).returncode == 0
-    assert (host.home / "usr/local/bin/rdmasnoop").read_text() == "rdmasnoop"
+    for old_glibc, kind in ("", "portable"), ("yes", "static"):
+        assert host.make(*install, OLD_GLIBC=old_glibc).returncode == 0
+        assert f"[ {kind} =" in (host.home / "usr/local/bin/rdmasnoop").read_text()
     os.utime(build / names[0], (0, 0))
     assert "older than its sources; run make portable" in host.make(*install).stderr
 
