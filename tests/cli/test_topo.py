@@ -67,6 +67,41 @@ def test_mooncake_leaves_out_what_is_down(tmp_path):
         for key, near in preferred.items()}
 
 
+@pytest.mark.parametrize("fabric", ["InfiniBand", "Ethernet"])
+def test_mooncake_prefers_the_fabric_to_a_front_end(tmp_path, fabric):
+    tree = gpu_server(tmp_path)
+    for name in NICS:
+        write(tree.sys / f"class/infiniband/{name}/ports/1", link_layer=fabric)
+    write(tree.sys / "class/infiniband/mlx5_0/ports/1", state="1: DOWN")
+    # It is on GPU0's switch, and so nearer to it than any working NIC of the fabric.
+    switch = (tree.sys / "class/infiniband/mlx5_0/device").resolve().parts[-6:-1]
+    tree.nic("mlx5_an0", tree.pci(*switch, "0000:16:00.1", node=0), link_layer="Ethernet",
+             rate="100 Gb/sec (2X HDR)")
+    matrix = mooncake(tree.sys)
+    assert (matrix["cpu:0"][0], matrix["cuda:0"][0]) == (NICS[1:4], ["mlx5_1"])
+    assert all(others[-1] == "mlx5_an0" for _, others in matrix.values())
+
+
+def test_mooncake_numbers_amd_gpus_as_hip_does(tmp_path):
+    tree = gpu_server(tmp_path)
+    buses = []
+    for gpu in report("topo", "--sysfs", tree.sys)["gpus"]:
+        write(tree.sys / "bus/pci/devices" / gpu["pci"], vendor="0x1002")
+        buses.append(int(gpu["pci"].split(":")[1], 16))
+
+    def preferred():
+        return {key: near for key, (near, _) in mooncake(tree.sys).items() if "cpu" not in key}
+
+    assert preferred() == {f"hip:{n}": [NICS[n]] for n in range(8)}
+    # After a CPU come the GPUs out of PCI's order, the last of them in four partitions.
+    order, nodes = [3, 2, 0, 1, 7, 6, 4, 5, 5, 5, 5], tree.sys / "class/kfd/kfd/topology/nodes"
+    write(nodes / "0", properties="cpu_cores_count 56\nsimd_count 0\nlocation_id 0\ndomain 0")
+    for node, n in enumerate(order):
+        write(nodes / str(node + 1), properties="cpu_cores_count 0\nsimd_count 1216\n"
+              f"location_id {buses[n] << 8 | max(node - 7, 0)}\ndomain 0")
+    assert preferred() == {f"hip:{number}": [NICS[n]] for number, n in enumerate(order)}
+
+
 def test_flat_vm_is_unknown(tmp_path):
     tree = Tree(tmp_path, ["0-7"])
     tree.pci("0000:00:02.0", kind=0x030000, vendor=0x1d0f)
@@ -83,7 +118,7 @@ def test_flat_vm_is_unknown(tmp_path):
     assert [(nic["software"], nic["pci"], nic["capabilities"]) for nic in found["nics"]] == [
         (False, "0000:00:06.0", ["efa"]), (True, None, ["roce-v2"])]
     assert mooncake(tree.sys) == dict.fromkeys(["cpu:0", "cuda:0", "cuda:1"],
-                                               [[], ["rdmap0s6", "rxe0"]])
+                                               [["rdmap0s6"], ["rxe0"]])
     lines = [line.split() for line in output("topo", "--sysfs", tree.sys).splitlines()]
     assert "GPU0 X ? ? ?".split() in lines
     assert "NIC1 rxe0/1 Ethernet ACTIVE 400Gb/s software - -".split() in lines

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "collect/collect.h"
+#include "collect/survey.h"
 
 #include <errno.h>
 #include <rdma/ib_user_verbs.h>
@@ -7,7 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collect/collect.h"
 #include "collect/ports/ports.h"
+#include "collect/topo/hip.h"
 #include "collect/topo/topo.h"
 #include "util/text.h"
 #include "util/util.h"
@@ -47,7 +49,7 @@ static bool is_mere_display(int64_t vendor, int64_t model)
 		if (vendor == makers[i])
 			return true;
 	/* ATI's ES1000 and Rage XL. */
-	return vendor == 0x1002 && (model == 0x515e || model == 0x4752);
+	return vendor == VENDOR_AMD && (model == 0x515e || model == 0x4752);
 }
 
 static bool is_gpu(const struct sysfs *sysfs, const char *path)
@@ -103,7 +105,7 @@ static int compare_gpus(const void *first, const void *second)
 		       strcmp(a->place.address, b->place.address);
 }
 
-static void add_gpus(struct topology *topology, const struct sysfs *sysfs)
+void survey_add_gpus(struct topology *topology, const struct sysfs *sysfs)
 {
 	struct sysfs_list list = sysfs_list(sysfs, SYSFS_PCI, ".");
 	char path[SYSFS_PATH_SIZE];
@@ -222,9 +224,11 @@ int survey_take(struct topology *topology, const struct trace_settings *settings
 	if (err)
 		return err;
 	topology->nodes = place_read_nodes(ports_sysfs(ports));
-	add_gpus(topology, ports_sysfs(ports));
+	survey_add_gpus(topology, ports_sysfs(ports));
+	hip_number_gpus(topology, ports_sysfs(ports));
 	add_nics(topology, ports);
 	ports_close(ports);
+	topology_find_fabric(topology);
 	topology->ports.time = clock_wall();
 	if (topology->count <= MAX_PARTS)
 		return 0;

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/util.h"
 
@@ -19,6 +20,7 @@ void topology_clear(struct topology *topology)
 	free(topology->parts);
 	free(topology->nodes.items);
 	free(topology->nvlinks);
+	free(topology->hip_gpus);
 	snapshot_clear(&topology->ports);
 	*topology = (struct topology){};
 }
@@ -75,6 +77,52 @@ bool part_is_active(const struct part *nic)
 	return false;
 }
 
+enum network {
+	NETWORK_SOFTWARE,
+	NETWORK_ETHERNET,
+	NETWORK_OTHER, /* InfiniBand, Omni-Path or EFA */
+	NETWORKS,
+};
+
+static enum network network_of(const struct part *nic)
+{
+	if (nic->software)
+		return NETWORK_SOFTWARE;
+	return !strcmp(nic->ports->link_layer, "Ethernet") ? NETWORK_ETHERNET : NETWORK_OTHER;
+}
+
+/* Of its active ports. One whose rate is not known counts for almost nothing. */
+static double rate_of(const struct part *nic)
+{
+	double rate = 0;
+
+	for (size_t i = 0; i < nic->port_count; i++)
+		if (port_is_active(&nic->ports[i]))
+			rate += (double)MAX(nic->ports[i].rate_bps, 1);
+	return rate;
+}
+
+/* A guest cannot tell a virtual function from a whole NIC, so the rates decide. */
+void topology_find_fabric(struct topology *topology)
+{
+	struct part *first = topology->parts + topology->gpu_count;
+	struct part *end = topology->parts + topology->count;
+	double sums[NETWORKS] = {}, fastest[NETWORKS] = {};
+	enum network fabric = NETWORK_SOFTWARE;
+
+	for (struct part *nic = first; nic < end; nic++) {
+		sums[network_of(nic)] += rate_of(nic);
+		fastest[network_of(nic)] = MAX(fastest[network_of(nic)], rate_of(nic));
+	}
+	if (sums[NETWORK_ETHERNET] > sums[NETWORK_OTHER])
+		fabric = NETWORK_ETHERNET;
+	else if (sums[NETWORK_OTHER] > 0)
+		fabric = NETWORK_OTHER;
+	for (struct part *nic = first; nic < end; nic++)
+		nic->on_fabric = part_is_active(nic) && network_of(nic) == fabric &&
+				 (fabric != NETWORK_ETHERNET || 2 * rate_of(nic) > fastest[fabric]);
+}
+
 /* Orders by distance, and among those behind several switches, by the bridges on the way. */
 static size_t remoteness(const struct part *gpu, const struct part *nic)
 {
@@ -90,7 +138,7 @@ bool topology_is_nearest(const struct topology *topology, const struct part *gpu
 			 const struct part *nic)
 {
 	for (size_t i = topology->gpu_count; i < topology->count; i++)
-		if (part_is_active(&topology->parts[i]) &&
+		if (topology->parts[i].on_fabric &&
 		    remoteness(gpu, &topology->parts[i]) < remoteness(gpu, nic))
 			return false;
 	return topology_distance(gpu, nic) < DISTANCE_SYS;

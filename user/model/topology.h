@@ -66,6 +66,7 @@ struct part {
 
 	/* Of a NIC. */
 	bool software;
+	bool on_fabric;		   /* see topology_find_fabric() */
 	unsigned int capabilities; /* a bit for each */
 	const struct port *ports;
 	size_t port_count;
@@ -76,6 +77,8 @@ struct topology {
 	size_t count;
 	size_t gpu_count;
 	size_t nvidia_count;
+	size_t *hip_gpus; /* the part that each of HIP's devices is, or is a partition of */
+	size_t hip_count;
 	struct numa_nodes nodes;
 	uint8_t *nvlinks; /* how many join each two of NVIDIA's GPUs; NULL if that is not known */
 	struct snapshot ports;
@@ -100,7 +103,9 @@ void topology_clear(struct topology *topology);
 enum distance topology_distance(const struct part *a, const struct part *b);
 /* Zero if there is none, or if that is not known. */
 unsigned int topology_nvlinks(const struct topology *topology, size_t a, size_t b);
-/* Whether no usable NIC is nearer to the GPU than this one, and it is within the GPU's node. */
+/* Marks the active NICs of the cluster's fast network, as against a front-end's. */
+void topology_find_fabric(struct topology *topology);
+/* Whether no NIC of the fabric is nearer to the GPU, and this one is within the GPU's node. */
 bool topology_is_nearest(const struct topology *topology, const struct part *gpu,
 			 const struct part *nic);
 bool part_is_active(const struct part *nic);

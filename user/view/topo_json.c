@@ -129,38 +129,74 @@ void topo_print_json(const struct view *view, const struct topology *topology)
 	print_object(view->out, report);
 }
 
-/* For the GPU of that number, or else for the CPUs of that node. */
-static void put_priorities(json_object *matrix, const struct topology *topology, bool gpu,
-			   int64_t number)
+/* Memory that Mooncake knows by a name such as cpu:0. */
+struct location {
+	const char *kind;
+	int64_t number;
+	const struct part *gpu; /* NULL for a NUMA node's */
+};
+
+static bool is_near(const struct topology *topology, struct location location,
+		    const struct part *nic)
+{
+	return nic->on_fabric && (location.gpu ? topology_is_nearest(topology, location.gpu, nic) :
+						 nic->place.node == location.number);
+}
+
+/* Where none is preferred Mooncake picks among all the rest, a front-end's NIC included. */
+static bool prefers_whole_fabric(const struct topology *topology, struct location location)
+{
+	bool has_others = false;
+
+	for (size_t i = topology->gpu_count; i < topology->count; i++) {
+		const struct part *nic = &topology->parts[i];
+
+		if (is_near(topology, location, nic))
+			return false;
+		has_others |= part_is_active(nic) && !nic->on_fabric;
+	}
+	return has_others;
+}
+
+static void put_priorities(json_object *matrix, const struct topology *topology,
+			   struct location location)
 {
 	json_object *both = new_array(), *preferred = new_array(), *others = new_array();
+	bool prefers_all = prefers_whole_fabric(topology, location);
 	char key[32];
 
 	for (size_t i = topology->gpu_count; i < topology->count; i++) {
 		const struct part *nic = &topology->parts[i];
-		bool near = gpu ? topology_is_nearest(topology, &topology->parts[number], nic) :
-				  nic->place.node == number;
+		bool near = prefers_all ? nic->on_fabric : is_near(topology, location, nic);
 
 		if (part_is_active(nic))
 			append_text(near ? preferred : others, nic->name);
 	}
 	json_object_array_add(both, preferred);
 	json_object_array_add(both, others);
-	snprintf(key, sizeof(key), "%s:%" PRId64, gpu ? "cuda" : "cpu", number);
+	snprintf(key, sizeof(key), "%s:%" PRId64, location.kind, location.number);
 	put_named(matrix, key, both);
 }
 
 /* Mooncake takes every key for a place, so there is no `type` or `schema`. */
 void topo_print_mooncake(const struct view *view, const struct topology *topology)
 {
+	bool is_hip = topology->hip_count && !topology->nvidia_count;
+	size_t gpus = topology->nvidia_count ?: topology->hip_count ?: topology->gpu_count;
 	json_object *matrix = new_object();
 
 	for (size_t i = 0; i < topology->nodes.count; i++)
 		if (!cpus_is_empty(&topology->nodes.items[i].cpus))
-			put_priorities(matrix, topology, false, topology->nodes.items[i].id);
+			put_priorities(
+				matrix, topology,
+				(struct location){ "cpu", topology->nodes.items[i].id, NULL });
 	if (!json_object_object_length(matrix))
-		put_priorities(matrix, topology, false, 0);
-	for (size_t i = 0; i < (topology->nvidia_count ?: topology->gpu_count); i++)
-		put_priorities(matrix, topology, true, (int64_t)i);
+		put_priorities(matrix, topology, (struct location){ "cpu", 0, NULL });
+	for (size_t i = 0; i < gpus; i++) {
+		const struct part *gpu = &topology->parts[is_hip ? topology->hip_gpus[i] : i];
+
+		put_priorities(matrix, topology,
+			       (struct location){ is_hip ? "hip" : "cuda", (int64_t)i, gpu });
+	}
 	print_object(view->out, matrix);
 }
