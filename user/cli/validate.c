@@ -155,6 +155,10 @@ static const char *common_conflict(const struct options *options)
 	if (trace->ports.sysfs &&
 	    (filter_names_processes(&trace->filter) || GIVEN(by) || GIVEN(sort)))
 		return "a copy of /sys has no processes; with --sysfs leave out --by, --sort and every filter but -d";
+	if (trace->gpus.choice == GPUS_ALWAYS && options->format == FORMAT_CSV)
+		return "CSV has either ports or GPUs; for the GPUs use --gpus only";
+	if (trace->gpus.choice == GPUS_ONLY && (trace->filter.device || trace->ports.chosen_count))
+		return "--gpus only reads no port; leave out -d and --counter, or use --gpus always";
 	if (counts_ucx && trace->source == SOURCE_RING)
 		return "--ucx needs probes, and --source ring allows none; leave one of them out";
 	if (counts_ucx && options->measure != MEASURE_SIZE)
@@ -259,6 +263,25 @@ static enum port_wants port_wants_of(const struct options *options)
 	return ports && text && !options->all ? PORTS_HEALTH : commands[options->command].ports;
 }
 
+/* A line of CSV must be a port's, and a choice of ports or counters leaves the GPUs out. */
+static bool wants_gpus(const struct options *options)
+{
+	const struct trace_settings *trace = &options->trace;
+	bool ports = options->command == COMMAND_PORTS;
+
+	if (trace->gpus.choice != GPUS_AUTO)
+		return trace->gpus.choice != GPUS_NEVER;
+	return commands[options->command].ports >= PORTS_HEALTH && !trace->filter.device &&
+	       !(ports && (options->format == FORMAT_CSV || trace->ports.chosen_count));
+}
+
+/* Whether it may be left running, between jobs too. */
+static bool is_service(const struct options *options)
+{
+	return options->command == COMMAND_SERVE ||
+	       (options->command == COMMAND_RECORD && !options_wrap_command(options));
+}
+
 int validate_options(struct options *options)
 {
 	const char *conflict = options->command == COMMAND_RECORD ? record_conflict(options) :
@@ -282,6 +305,8 @@ int validate_options(struct options *options)
 	trace->polls_finely = options->measure == MEASURE_LATENCY;
 	trace->awaits_listing = options->ready_file;
 	trace->ports.wants = port_wants_of(options);
+	trace->gpus.wanted = wants_gpus(options);
+	trace->gpus.follows_cuda = trace->gpus.choice == GPUS_AUTO && is_service(options);
 	trace->ports.interval_ns = options->interval_ns;
 	trace->ports.health_period_ns = commands[options->command].health_period_ns;
 	return 0;

@@ -38,6 +38,9 @@ int collector_take(struct collector *collector, struct snapshot *snapshot, bool 
 /* For COLLECT_TRAFFIC. Returns how many there are; the caller frees the array. */
 size_t collector_devices(const struct collector *collector, struct device_summary **summaries);
 
+/* The process that a collector starts to read GPUs. Takes the arguments that it was given. */
+int collector_serve_gpus(char *const *arguments);
+
 /* A listing has the QPs that exist now, with no counts and no uprobes. */
 struct listing;
 

@@ -5,6 +5,7 @@
  */
 #include "collect/collect.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,10 +15,13 @@
 #include "collect/connections/connections.h"
 #include "collect/discovery/children.h"
 #include "collect/events/events.h"
+#include "collect/gpu/gpus.h"
+#include "collect/gpu/reader.h"
 #include "collect/interval.h"
 #include "collect/inventory.h"
 #include "collect/ports/ports.h"
 #include "collect/registry/psn.h"
+#include "collect/survey.h"
 #include "host/bpf/object.h"
 #include "host/firmware.h"
 #include "host/system.h"
@@ -52,6 +56,8 @@ static const struct {
 
 struct collector {
 	struct ports *ports;	 /* NULL if they are not wanted */
+	struct gpus *gpus;	 /* likewise, or if there are none */
+	uint64_t taken_ns;	 /* only with no ports */
 	struct listing *listing; /* only for COLLECT_QP_LIST */
 	struct snapshot listed;
 	/* The rest is only for COLLECT_TRAFFIC. */
@@ -334,6 +340,30 @@ static void find_older_qps(struct collector *self, const struct trace_settings *
 	firmware_await_report(ports_demand(self->ports) + queries_demand(&self->inventory.queries));
 }
 
+/* It comes before the ports, since their first interval would include the wait for NVML. */
+static int open_gpus(struct collector *self, const struct trace_settings *settings)
+{
+	struct topology topology = {};
+	struct sysfs sysfs;
+	int err;
+
+	if (!settings->gpus.wanted)
+		return 0;
+	err = sysfs_open(&sysfs, settings->ports.sysfs, settings->host_root);
+	if (err)
+		return err;
+	survey_add_gpus(&topology, &sysfs);
+	self->gpus = gpus_open(&topology, &sysfs, settings);
+	topology_clear(&topology);
+	return 0;
+}
+
+int collector_serve_gpus(char *const *arguments)
+{
+	return arguments[0] && arguments[1] ? gpu_reader_serve(arguments[0], arguments[1]) :
+					      -EINVAL;
+}
+
 /* On return every QP is being counted, unless listing them is slow: then reports say so. */
 static int start_traffic(struct collector *self, const struct trace_settings *settings)
 {
@@ -348,7 +378,7 @@ static int start_traffic(struct collector *self, const struct trace_settings *se
 	event_log_init(&self->event_log, self->registry, settings->wants.events,
 		       settings->max_events);
 	interval_init(&self->interval, &self->inventory, &self->sources, &self->event_log);
-	err = preflight(self->registry, settings->host_root, true);
+	err = preflight(self->registry, settings->host_root, true) ?: open_gpus(self, settings);
 	if (!err && settings->ports.wants)
 		err = ports_open(&self->ports, &settings->ports, &settings->filter,
 				 settings->host_root, &self->registry->devices);
@@ -373,9 +403,13 @@ int collector_start(struct collector **started, enum collector_mode mode,
 
 	if (mode == COLLECT_TRAFFIC) {
 		err = start_traffic(self, settings);
+	} else if (settings->gpus.choice == GPUS_ONLY) {
+		err = open_gpus(self, settings) ?: gpus_require_one(self->gpus);
+		self->taken_ns = clock_ns();
 	} else {
 		if (mode == COLLECT_QP_LIST)
 			err = listing_open(&self->listing, settings);
+		err = err ?: open_gpus(self, settings);
 		if (!err)
 			err = ports_open(&self->ports, &settings->ports, &settings->filter,
 					 settings->host_root, NULL);
@@ -392,6 +426,7 @@ void collector_stop(struct collector *self)
 {
 	if (!self)
 		return;
+	gpus_close(self->gpus);
 	ports_close(self->ports);
 	if (self->registry) {
 		struct teardown teardown = teardown_begin();
@@ -442,16 +477,17 @@ enum wake_reason collector_wait(struct collector *self, uint64_t deadline_ns, in
 	if (self->registry)
 		records_watch(self->inventory.queue.records, &fds[1]);
 	do {
-		uint64_t wake_ns = deadline_ns, now_ns;
+		uint64_t wake_ns = gpus_poll(self->gpus, deadline_ns), now_ns;
 		struct timespec delay;
 
+		wake_ns = MIN(wake_ns, deadline_ns);
 		if (self->registry) {
 			uint64_t query_ns = inventory_query_due(&self->inventory);
 			uint64_t work_ns = work(self);
 
 			if (named_have_ended(self))
 				return WAKE_ENDED;
-			wake_ns = MIN(MIN(work_ns, query_ns), deadline_ns);
+			wake_ns = MIN(MIN(work_ns, query_ns), wake_ns);
 			if (self->connections)
 				wake_ns = MIN(wake_ns, connections_poll(self->connections));
 			if (self->registry->filter->pid_count)
@@ -480,15 +516,29 @@ static void add_listed(struct collector *self, struct snapshot *snapshot)
 		snapshot_copy_row(snapshot, &self->listed.rows[i]);
 }
 
-int collector_take(struct collector *self, struct snapshot *snapshot, bool last)
+static void take_ports(struct collector *self, struct snapshot *snapshot, bool last)
 {
-	if (self->registry)
-		return take_traffic(self, snapshot, last);
-	if (last)
-		ports_make_due(self->ports);
-	snapshot->seconds = ports_read(self->ports, snapshot);
+	if (self->ports) {
+		if (last)
+			ports_make_due(self->ports);
+		snapshot->seconds = ports_read(self->ports, snapshot);
+	} else {
+		snapshot->seconds = (double)(clock_ns() - self->taken_ns) / NS_PER_SECOND;
+		self->taken_ns = clock_ns();
+	}
 	snapshot->time = clock_wall();
 	if (self->listing)
 		add_listed(self, snapshot);
-	return 0;
+}
+
+int collector_take(struct collector *self, struct snapshot *snapshot, bool last)
+{
+	int err = 0;
+
+	if (self->registry)
+		err = take_traffic(self, snapshot, last);
+	else
+		take_ports(self, snapshot, last);
+	gpus_read(self->gpus, snapshot, last);
+	return err;
 }

@@ -183,6 +183,7 @@ void series_add(struct series_set *set, struct snapshot *interval)
 	snapshot_clear(&set->ports);
 	for (size_t i = 0; i < interval->port_count; i++)
 		snapshot_add_port(&set->ports, &interval->ports[i]);
+	gpu_list_add_all(&set->ports.gpus, &interval->gpus);
 	TAILQ_FOREACH(series, &set->list, link)
 		start_interval(series);
 	start_interval(&set->overflow);

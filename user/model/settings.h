@@ -29,6 +29,20 @@ struct port_settings {
 	uint64_t health_period_ns; /* the least between two readings of those; zero: no limit */
 };
 
+/* --gpus */
+enum gpu_choice {
+	GPUS_AUTO,
+	GPUS_ALWAYS, /* even those that have no link up, or cannot be read */
+	GPUS_NEVER,
+	GPUS_ONLY, /* the same as always, and no ports */
+};
+
+struct gpu_settings {
+	enum gpu_choice choice;
+	bool wanted;
+	bool follows_cuda; /* NVML is kept open only while some process uses CUDA */
+};
+
 /* --source: how the sends of processes are counted. */
 enum source_choice {
 	SOURCE_AUTO,  /* read queues where possible, else uprobes on a budget */
@@ -67,6 +81,7 @@ struct trace_settings {
 	struct filter filter;
 	struct trace_wants wants;
 	struct port_settings ports;
+	struct gpu_settings gpus;
 	uint32_t max_events;   /* of a kind, from one owner in a second */
 	const char *host_root; /* where the host's files are; NULL if they are ours */
 	uint32_t max_qps;

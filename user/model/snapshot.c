@@ -139,6 +139,7 @@ void snapshot_clear(struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->port_count; i++)
 		port_free(&snapshot->ports[i]);
 	free(snapshot->ports);
+	gpu_list_clear(&snapshot->gpus);
 	for (size_t i = 0; i < snapshot->origin_count; i++)
 		free(snapshot->origins[i].cgroup);
 	free(snapshot->origins);

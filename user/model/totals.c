@@ -168,6 +168,7 @@ static void add_interval(struct totals *totals, struct frame *frame)
 	}
 	for (size_t i = 0; i < interval->port_count; i++)
 		add_port(totals, &interval->ports[i]);
+	gpu_list_add_later(&totals->sum.gpus, &interval->gpus);
 }
 
 static void add_event(struct totals *totals, struct rdma_event *event)
@@ -323,6 +324,8 @@ void totals_finish(struct totals *totals, struct snapshot *sum, reason_set reaso
 	}
 	for (size_t i = 0; reasons && i < sum->port_count; i++)
 		port_mark_partial(&sum->ports[i], reasons_note(reasons));
+	if (reasons)
+		gpu_list_mark_partial(&sum->gpus, reasons_note(reasons));
 	index_destroy(&totals->groups, free);
 	index_destroy(&totals->ports, free);
 	free(totals);

@@ -114,12 +114,14 @@ void window_sum(const struct window *window, double seconds, struct snapshot *su
 		snapshot_copy_row(sum, &latest->rows[i]);
 	for (size_t i = 0; i < latest->port_count; i++)
 		snapshot_add_port(sum, &latest->ports[i]);
+	gpu_list_add_all(&sum->gpus, &latest->gpus);
 	if (sum->count)
 		qsort(sum->rows, sum->count, sizeof(struct row), compare_rows);
 
 	for (size_t i = first_needed(window, seconds); i < window->count - 1; i++) {
 		add_rows(sum, latest->count, &window->intervals[i]);
 		add_ports(sum, &window->intervals[i]);
+		gpu_list_add_earlier(&sum->gpus, &window->intervals[i].gpus);
 		sum->seconds += window->intervals[i].seconds;
 		sum->lost += window->intervals[i].lost;
 	}

@@ -117,6 +117,8 @@ void replay_filter_apply(struct replay_filter *scope, struct frame *frame, int64
 		else
 			port_free(&snapshot->ports[i]);
 	snapshot->port_count = kept;
+	if (scope->filter->device)
+		gpu_list_clear(&snapshot->gpus);
 	scope->has_matched |= kept && !filter_names_processes(scope->filter);
 	if (frame->kind == FRAME_EVENT && !passes_event(scope, snapshot->events))
 		snapshot_clear(snapshot);

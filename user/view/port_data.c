@@ -3,6 +3,7 @@
 #include "view/json.h"
 
 #include "view/csv.h"
+#include "view/json_gpus.h"
 #include "view/json_put.h"
 
 static void put_figure(json_object *object, enum port_sum sum, const struct port_figure *figure)
@@ -134,6 +135,7 @@ void port_data_print(const struct view *view, const struct snapshot *snapshot)
 		for (size_t k = 0; chosen && k < view->counter_count; k++)
 			put_chosen(append_object(chosen), &snapshot->ports[i], view->counters[k]);
 	}
+	json_put_gpus(report, &snapshot->gpus, false);
 	json_print_report(view, report, csv_port_columns);
 }
 

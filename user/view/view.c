@@ -7,7 +7,9 @@
 #include "model/names.h"
 #include "util/units.h"
 #include "view/csv.h"
+#include "view/gpus.h"
 #include "view/json.h"
+#include "view/json_gpus.h"
 #include "view/json_put.h"
 #include "view/text.h"
 
@@ -81,6 +83,7 @@ static void print_data(const struct view *view, const struct snapshot *snapshot,
 		put_text(heading, "of", name_of_measure(view->measure));
 	if (snapshot->has_accounts || view->table_view == TABLE_TOTALS)
 		port_data_put_all(heading, snapshot);
+	json_put_gpus(heading, &snapshot->gpus, view->table_view == TABLE_TOTALS);
 	text = format_object(heading);
 	/* The rows go before the heading's closing brace. */
 	if (view->format == FORMAT_JSON)
@@ -151,9 +154,26 @@ void view_qps(struct view *view, struct snapshot *snapshot)
 	print(view, snapshot, (struct report){ "qps", IN_QPS, table_qps, csv_qps_columns });
 }
 
+static void print_links(const struct view *view, const struct snapshot *snapshot)
+{
+	if (view->hides_ports) {
+		view_print_clock(view, snapshot, "");
+	} else {
+		ports_print(view, snapshot);
+		if (snapshot->gpus.count)
+			fputc('\n', view->out);
+	}
+	gpus_print(view, &snapshot->gpus);
+}
+
 void view_ports(struct view *view, const struct snapshot *snapshot)
 {
-	(view->format == FORMAT_TEXT ? ports_print : port_data_print)(view, snapshot);
+	if (view->format == FORMAT_TEXT)
+		print_links(view, snapshot);
+	else if (view->format == FORMAT_CSV && view->hides_ports)
+		gpu_data_print_csv(view, snapshot);
+	else
+		port_data_print(view, snapshot);
 	view->started = true;
 }
 

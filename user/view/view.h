@@ -39,6 +39,7 @@ struct view {
 	bool is_verbose;	     /* in text: with every column, port and note in full */
 	bool names_processes;	     /* the user chose the processes, so PID may be left out */
 	bool hides_helpers;	     /* in text: processes with no QP, as long as another has one */
+	bool hides_ports;	     /* `ports` shows only the GPUs */
 	bool is_filtered;	     /* some owners may have no row */
 	bool adds_latency;	     /* to the table of traffic, where there is room */
 	bool is_rapid;		     /* its clock shows milliseconds */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* From the top: a title, the ports, the tabs, a pane, the notes and the keys. */
+/* From the top: a title, the ports, the GPUs, the tabs, a pane, the notes and the keys. */
 #include "cli/top/screen.h"
 
 #include <stdlib.h>
@@ -9,6 +9,7 @@
 #include "cli/top/terminal.h"
 #include "util/units.h"
 #include "util/util.h"
+#include "view/gpus.h"
 #include "view/text.h"
 
 /* Narrower screens get text of this width, cut off. */
@@ -229,6 +230,17 @@ static void draw_caption(const struct screen *screen, struct notes *notes, int t
 	terminal_put(0, screen->width - text_width(caption), STYLE_FAINT, caption);
 }
 
+/* The ports get half of the screen, less what the GPUs need. With GPUs, both get two thirds. */
+static int draw_links(const struct top_state *state, const struct screen *screen,
+		      struct notes *notes, int y)
+{
+	int spare = screen->height - MIN_HEIGHT, both = spare * 2 / 3 + 1, end = y + both;
+	int least = MIN(gpus_min_lines(state, screen), both / 2);
+
+	y = gauges_draw(state, screen, notes, y, MIN(spare / 2 + 1, both - least));
+	return gpus_draw(state, screen, notes, y, MAX(least, end - y - 1));
+}
+
 static void draw_body(struct top_state *state, const struct screen *screen, int title_end)
 {
 	struct view view = top_view(state, NULL, MAX(screen->width, MIN_TEXT_WIDTH));
@@ -237,13 +249,13 @@ static void draw_body(struct top_state *state, const struct screen *screen, int 
 
 	panes_lay_out(state, &view, &body.table, &body.notes);
 	if (state->pane != PANE_HELP) {
-		y = gauges_draw(state, screen, &body.notes, y,
-				(screen->height - MIN_HEIGHT) / 2 + 1);
+		y = draw_links(state, screen, &body.notes, y);
 		draw_caption(screen, &body.notes, title_end);
 		end = draw_notes(state, screen, &body.notes, end,
 				 MIN(screen->height / 5, end - y - 3));
 	} else {
 		ports_add_marks(&body.notes, &state->shown, PORT_SUMS);
+		gpus_add_marks(&body.notes, &state->shown.gpus);
 	}
 	/* A blank line, if one can be spared. */
 	y += end - y > MIN_HEIGHT;

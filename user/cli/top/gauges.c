@@ -2,19 +2,17 @@
 /* A port has a line for each direction. Where that is too many, the two go side by side. */
 #include "cli/top/screen.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "cli/top/pen.h"
 #include "util/util.h"
-#include "view/grid.h"
 #include "view/text.h"
 
 #define LONGEST_NAME 16
 #define LONGEST_BAR 52
 #define MIN_GRAPHS 11
-#define SPARK_LEVELS 8
 
 enum gauge {
 	GAUGE_RATE,
@@ -38,24 +36,6 @@ struct layout {
 	int errors;
 };
 
-/* Where the next cell goes. */
-struct pen {
-	int y;
-	int x;
-};
-
-static void put(struct pen *pen, int width, bool right, enum style style, const char *raw)
-{
-	char text[TEXT_ESCAPED_SIZE(PORT_NAME_SIZE)];
-
-	if (!width)
-		return;
-	text_escape(text, sizeof(text), raw, TEXT_TERMINAL);
-	grid_cut(text, width, right ? ALIGN_RIGHT : ALIGN_LEFT_KEEP_END);
-	terminal_put(pen->y, pen->x + (right ? MAX(width - text_width(text), 0) : 0), style, text);
-	pen->x += width + 1;
-}
-
 /* It can be above one: a bond reports the rate of a single link. */
 static double load_of(const struct port *port, int way, double seconds)
 {
@@ -65,45 +45,12 @@ static double load_of(const struct port *port, int way, double seconds)
 	       (double)port->rate_bps;
 }
 
-static void put_bar(struct pen *pen, int width, enum style style, double load)
-{
-	int inside = width - 2, filled = (int)MIN(round(load * inside), inside);
-
-	if (width && load >= 0) {
-		terminal_put(pen->y, pen->x, STYLE_FAINT, "[");
-		for (int i = 0; i < MAX(filled, load > 0); i++)
-			terminal_put(pen->y, pen->x + 1 + i, style, "|");
-		terminal_put(pen->y, pen->x + width - 1, STYLE_FAINT, "]");
-	}
-	pen->x += width ? width + 1 : 0;
-}
-
-/* Scaled to its own highest. Only zero has the lowest level, and the unknown is blank. */
-static void put_spark(struct pen *pen, const struct layout *layout, enum style style,
-		      const double *history)
-{
-	static const char *const blocks[SPARK_LEVELS] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
-	static const char *const signs[SPARK_LEVELS] = { "_", ".", ":", "-", "=", "+", "*", "#" };
-	int width = layout->widths[GAUGE_SPARK];
-	const double *rates = history + HISTORY_LENGTH - width;
-	double most = 0;
-
-	for (int i = 0; i < width; i++)
-		most = MAX(most, rates[i]);
-	for (int i = 0; i < width; i++) {
-		int level = rates[i] > 0 ? (int)ceil(rates[i] / most * (SPARK_LEVELS - 1)) : 0;
-
-		if (rates[i] >= 0)
-			terminal_put(pen->y, pen->x + i, level ? style : STYLE_FAINT,
-				     (layout->screen->has_blocks ? blocks : signs)[level]);
-	}
-	pen->x += width ? width + 1 : 0;
-}
-
 static void put_direction(struct pen *pen, const struct layout *layout, const struct port *port,
 			  int way)
 {
-	const struct history *history = histories_find(&layout->state->histories, port);
+	char name[PORT_NAME_SIZE];
+	const struct history *history =
+		histories_find(&layout->state->histories, port_name(name, port));
 	double seconds = layout->state->shown.seconds, load = load_of(port, way, seconds);
 	enum style style = way == SUM_TX_BYTES ? STYLE_TX : STYLE_RX;
 	enum port_sum sum = history_sum(port, way);
@@ -113,20 +60,20 @@ static void put_direction(struct pen *pen, const struct layout *layout, const st
 	ports_format_sum(text, port, sum, seconds);
 	if (sum >= DIRECTIONS && port->sums[sum].known)
 		text_append(text, sizeof(text), "p/s");
-	put(pen, widths[GAUGE_RATE], true, STYLE_STRONG, text);
+	pen_put(pen, widths[GAUGE_RATE], true, STYLE_STRONG, text);
 	ports_add_mark(layout->notes, port, mark_of_cell(text));
-	put_bar(pen, widths[GAUGE_BAR], style, load);
-	snprintf(text, sizeof(text), "%.0f%%", MIN(100 * load, 999));
-	put(pen, widths[GAUGE_LOAD], true, STYLE_PLAIN, load >= 0 ? text : "-");
-	put_spark(pen, layout, style, history->rates[way]);
-	put(pen, widths[GAUGE_PACKETS], true, STYLE_PLAIN,
-	    ports_format_sum(text, port, SUM_TX_PACKETS + way, seconds));
+	pen_put_bar(pen, widths[GAUGE_BAR], style, load);
+	pen_put_load(pen, widths[GAUGE_LOAD], load);
+	pen_put_spark(pen, widths[GAUGE_SPARK], style, layout->screen, history->rates[way]);
+	pen_put(pen, widths[GAUGE_PACKETS], true, STYLE_PLAIN,
+		ports_format_sum(text, port, SUM_TX_PACKETS + way, seconds));
 	if (widths[GAUGE_PACKETS])
 		ports_add_mark(layout->notes, port, mark_of_cell(text));
 	style = port_other_bytes(port, way) && !layout->state->is_filtered ? STYLE_WARNING :
 									     STYLE_PLAIN;
-	put(pen, widths[GAUGE_OTHER], true, style, ports_format_other(text, port, way, seconds));
-	put(pen, widths[GAUGE_SHARE], true, style, ports_format_other_share(text, port, way));
+	pen_put(pen, widths[GAUGE_OTHER], true, style,
+		ports_format_other(text, port, way, seconds));
+	pen_put(pen, widths[GAUGE_SHARE], true, style, ports_format_other_share(text, port, way));
 	if (widths[GAUGE_SHARE])
 		ports_add_other_traffic_mark(layout->notes, port, layout->state->is_filtered);
 }
@@ -144,13 +91,13 @@ static void put_errors(struct pen *pen, const struct layout *layout, const struc
 					       figure.known || drops->known,
 					       figure.partial || drops->partial };
 	if (!layout->side_by_side)
-		put(pen, 4, false, STYLE_FAINT, congestion ? "cong" : "err");
-	put(pen, layout->errors, true,
-	    !figure.value ? STYLE_PLAIN :
-	    congestion	  ? STYLE_WARNING :
-			    STYLE_ALARM,
-	    column_format(text, figure.known ? (double)figure.value : UNKNOWN,
-			  figure.partial ? ACCURACY_PARTIAL : ACCURACY_EXACT, UNIT_COUNT, 1));
+		pen_put(pen, 4, false, STYLE_FAINT, congestion ? "cong" : "err");
+	pen_put(pen, layout->errors, true,
+		!figure.value ? STYLE_PLAIN :
+		congestion    ? STYLE_WARNING :
+				STYLE_ALARM,
+		column_format(text, figure.known ? (double)figure.value : UNKNOWN,
+			      figure.partial ? ACCURACY_PARTIAL : ACCURACY_EXACT, UNIT_COUNT, 1));
 	ports_add_mark(layout->notes, port, mark_of_cell(text));
 }
 
@@ -173,11 +120,11 @@ static void draw_port(const struct layout *layout, const struct port *port, int 
 	struct pen pen = { y, 0 };
 
 	ports_format_rate(rate, port);
-	put(&pen, layout->name, false, port->is_member ? STYLE_PLAIN : STYLE_STRONG,
-	    port_label(name, port));
+	pen_put(&pen, layout->name, false, port->is_member ? STYLE_PLAIN : STYLE_STRONG,
+		port_label(name, port));
 	if (layout->side_by_side) {
 		rate[strcspn(rate, "b")] = '\0';
-		put(&pen, layout->link, false, health, port_is_active(port) ? rate : state);
+		pen_put(&pen, layout->link, false, health, port_is_active(port) ? rate : state);
 		for (int way = 0; way < DIRECTIONS; way++)
 			put_direction(&pen, layout, port, way);
 		put_errors(&pen, layout, port, false);
@@ -185,8 +132,8 @@ static void draw_port(const struct layout *layout, const struct port *port, int 
 	}
 	for (int way = 0; way < DIRECTIONS; way++) {
 		pen = (struct pen){ y + way, layout->name + 1 };
-		put(&pen, layout->link, false, way ? health : STYLE_PLAIN, way ? state : rate);
-		put(&pen, 2, false, STYLE_PLAIN, way ? "RX" : "TX");
+		pen_put(&pen, layout->link, false, way ? health : STYLE_PLAIN, way ? state : rate);
+		pen_put(&pen, 2, false, STYLE_PLAIN, way ? "RX" : "TX");
 		put_direction(&pen, layout, port, way);
 		put_errors(&pen, layout, port, way);
 	}
@@ -199,24 +146,24 @@ static void draw_headings(const struct layout *layout, int y)
 	struct pen pen = { y, 0 };
 
 	terminal_put_line(y, STYLE_HEADING, "");
-	put(&pen, layout->name, false, STYLE_HEADING, "PORT");
-	put(&pen, layout->link, false, STYLE_HEADING, "LINK");
+	pen_put(&pen, layout->name, false, STYLE_HEADING, "PORT");
+	pen_put(&pen, layout->link, false, STYLE_HEADING, "LINK");
 	pen.x += beside ? 0 : 3;
 	for (int way = 0; way < (beside ? DIRECTIONS : 1); way++) {
-		put(&pen, widths[GAUGE_RATE], true, STYLE_HEADING,
-		    !beside ? "RATE" :
-		    way	    ? "RX" :
-			      "TX");
-		put(&pen, widths[GAUGE_BAR], false, STYLE_HEADING, "OF LINK");
-		put(&pen, widths[GAUGE_LOAD], true, STYLE_HEADING, "");
-		put(&pen, widths[GAUGE_SPARK], false, STYLE_HEADING, "PAST");
-		put(&pen, widths[GAUGE_PACKETS], true, STYLE_HEADING, "PKT/s");
-		put(&pen, widths[GAUGE_OTHER], true, STYLE_HEADING, "OTHER");
-		put(&pen, widths[GAUGE_SHARE], true, STYLE_HEADING,
-		    widths[GAUGE_OTHER] ? "" : "OTHER");
+		pen_put(&pen, widths[GAUGE_RATE], true, STYLE_HEADING,
+			!beside ? "RATE" :
+			way	? "RX" :
+				  "TX");
+		pen_put(&pen, widths[GAUGE_BAR], false, STYLE_HEADING, "OF LINK");
+		pen_put(&pen, widths[GAUGE_LOAD], true, STYLE_HEADING, "");
+		pen_put(&pen, widths[GAUGE_SPARK], false, STYLE_HEADING, "PAST");
+		pen_put(&pen, widths[GAUGE_PACKETS], true, STYLE_HEADING, "PKT/s");
+		pen_put(&pen, widths[GAUGE_OTHER], true, STYLE_HEADING, "OTHER");
+		pen_put(&pen, widths[GAUGE_SHARE], true, STYLE_HEADING,
+			widths[GAUGE_OTHER] ? "" : "OTHER");
 	}
 	if (beside)
-		put(&pen, layout->errors, true, STYLE_HEADING, "ERR");
+		pen_put(&pen, layout->errors, true, STYLE_HEADING, "ERR");
 }
 
 /* The figures get their room first, the most useful first, and the graphs share the rest. */

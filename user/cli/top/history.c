@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Each port's recent rates, for its sparklines. */
+/* Each port's and each GPU's recent rates, for its sparklines. */
 #include "cli/top/state.h"
 
 #include <stdlib.h>
@@ -15,38 +15,47 @@ enum port_sum history_sum(const struct port *port, int way)
 	return has_bytes ? way : SUM_TX_PACKETS + way;
 }
 
-const struct history *histories_find(const struct histories *histories, const struct port *port)
+const struct history *histories_find(const struct histories *histories, const char *name)
 {
-	char name[PORT_NAME_SIZE];
-
-	port_name(name, port);
 	for (size_t i = 0; i < histories->count; i++)
 		if (!strcmp(histories->items[i].name, name))
 			return &histories->items[i];
 	return NULL;
 }
 
+/* `history` has its name. */
+static void extend(struct history *history, const struct histories *before, const double *latest)
+{
+	const struct history *former = histories_find(before, history->name);
+
+	for (int way = 0; way < DIRECTIONS; way++) {
+		for (int k = 1; k < HISTORY_LENGTH; k++)
+			history->rates[way][k - 1] = former ? former->rates[way][k] : UNKNOWN;
+		history->rates[way][HISTORY_LENGTH - 1] = latest[way];
+	}
+}
+
 void histories_extend(struct histories *histories, const struct snapshot *interval)
 {
 	size_t count;
 	const struct port **list = snapshot_list_ports(interval, &count);
-	struct history *items = must_resize(NULL, count, sizeof(*items));
+	struct history *items = must_resize(NULL, count + interval->gpus.count, sizeof(*items));
 
 	for (size_t i = 0; i < count; i++) {
 		const struct port *port = list[i];
-		double seconds = port_seconds(port, interval->seconds);
-		const struct history *former = histories_find(histories, port);
+		double seconds = port_seconds(port, interval->seconds), rates[DIRECTIONS];
 
-		port_name(items[i].name, port);
 		for (int way = 0; way < DIRECTIONS; way++) {
 			const struct port_figure *figure = &port->sums[history_sum(port, way)];
-			double *rates = items[i].rates[way];
 
-			for (int k = 1; k < HISTORY_LENGTH; k++)
-				rates[k - 1] = former ? former->rates[way][k] : UNKNOWN;
-			rates[HISTORY_LENGTH - 1] =
-				figure->known ? (double)figure->value / seconds : UNKNOWN;
+			rates[way] = figure->known ? (double)figure->value / seconds : UNKNOWN;
 		}
+		port_name(items[i].name, port);
+		extend(&items[i], histories, rates);
+	}
+	for (size_t i = 0; i < interval->gpus.count; i++, count++) {
+		gpu_name(items[count].name, &interval->gpus.items[i]);
+		extend(&items[count], histories, interval->gpus.items[i].rates);
 	}
 	free(histories->items);
 	*histories = (struct histories){ items, count };

@@ -7,6 +7,7 @@
 #include "cli/top/terminal.h"
 #include "util/util.h"
 #include "view/events.h"
+#include "view/gpus.h"
 #include "view/legend.h"
 #include "view/text.h"
 
@@ -137,6 +138,7 @@ void panes_print_warnings(const struct top_state *state, const struct view *view
 		notes_print_wrapped(
 			view, "!",
 			"not root: sudo would add each owner's traffic, sizes and failures");
+	gpus_print_warnings(view, &state->shown.gpus);
 	string_copy(remarks, state->remarks);
 	for (const char *line; (line = strsep(&rest, "\n"));)
 		notes_print_wrapped(view, "!", "%s", line);

@@ -13,6 +13,11 @@ void draw_screen(struct top_state *state);
 /* Draws from line `y`, in at most `room` lines. Returns the line after its last. */
 int gauges_draw(const struct top_state *state, const struct screen *screen, struct notes *notes,
 		int y, int room);
+/* The same for the GPUs. */
+int gpus_draw(const struct top_state *state, const struct screen *screen, struct notes *notes,
+	      int y, int room);
+/* The fewest lines that they all fit in; zero if there are none to draw. */
+int gpus_min_lines(const struct top_state *state, const struct screen *screen);
 
 /* Where the user is, as a line's text that is escaped for the terminal. */
 void panes_name_path(const struct top_state *state, char *text, size_t size);

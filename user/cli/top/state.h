@@ -22,9 +22,10 @@ struct histories {
 	size_t count;
 };
 
-/* Forgets the ports that the interval does not have. */
+/* Forgets the ports and GPUs that the interval does not have. */
 void histories_extend(struct histories *histories, const struct snapshot *interval);
-const struct history *histories_find(const struct histories *histories, const struct port *port);
+/* By port_name() or gpu_name(). */
+const struct history *histories_find(const struct histories *histories, const char *name);
 
 /* The sum that best shows a port's traffic in a direction. */
 enum port_sum history_sum(const struct port *port, int way);
