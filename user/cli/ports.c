@@ -12,5 +12,13 @@ static int report(void *context, struct snapshot *snapshot, bool last)
 
 int command_ports(const struct options *options, struct view *view)
 {
+	view->hides_ports = options->trace.gpus.choice == GPUS_ONLY;
 	return run_collector(options, COLLECT_PORTS, NULL, report, view);
+}
+
+/* Only rdmasnoop itself runs this. */
+int command_read_gpus(const struct options *options, struct view *view)
+{
+	(void)view;
+	return collector_serve_gpus(options->words);
 }
