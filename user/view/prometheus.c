@@ -8,6 +8,7 @@
 #include "model/job_id.h"
 #include "model/names.h"
 #include "util/text.h"
+#include "view/gpus.h"
 
 #define PREFIX "rdmasnoop_"
 
@@ -24,7 +25,7 @@ static const char *const directions[DIRECTIONS] = { "tx", "rx" };
  * A label with no value is written too. That keeps a scrape with honor_labels from giving the
  * host's own processes the `pod` and `namespace` of the pod that we run in.
  */
-static void put_label(FILE *out, const char *name, const char *raw)
+void put_label(FILE *out, const char *name, const char *raw)
 {
 	char text[TEXT_ESCAPED_SIZE(TAG_SIZE)];
 
@@ -419,7 +420,7 @@ static const struct metric member_metrics[] = {
 	  "A member's rate in each direction.", 0 },
 };
 
-static void print_heading(FILE *out, const char *name, const char *type, const char *help)
+void print_heading(FILE *out, const char *name, const char *type, const char *help)
 {
 	fprintf(out, "# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s %s\n", name, help, name, type);
 }
@@ -502,6 +503,7 @@ void prometheus_print(FILE *out, const struct series_set *set)
 				&(struct sample){ out, metric, overflow, &set->overflow, NULL });
 	}
 	print_ports(out, &set->ports);
+	gpu_metrics_print(out, &set->ports.gpus);
 	print_own(out, set);
 	free(overflow);
 }

@@ -13,4 +13,8 @@ series_labels_fn prometheus_labels;
 /* What is not known has no series. */
 void prometheus_print(FILE *out, const struct series_set *set);
 
+/* For the GPUs' metrics. Each label but `device` is written after a comma. */
+void put_label(FILE *out, const char *name, const char *raw);
+void print_heading(FILE *out, const char *name, const char *type, const char *help);
+
 #endif
