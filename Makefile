@@ -202,6 +202,15 @@ build/mpi-steps: $(MPI_SOURCES)
 	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) -idirafter $(MPI)/include $^ \
 		$(MPI)/lib/libmpi.so -Wl,-rpath,$(realpath $(MPI))/lib -o $@
 
+# And NVML's header.
+NVML_HEADER := build/lab/nvml/targets/x86_64-linux/include/nvml.h
+NVML := build/nvml/libnvidia-ml.so.1
+
+$(NVML): tests/nvml/library.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) -isystem $(dir $(NVML_HEADER)) \
+		-shared -fPIC $< -o $@
+
 build/no-fentry.so: tests/preload/no_fentry.c
 build/misplace.so: tests/preload/misplace.c
 build/no-fentry.so build/misplace.so:
@@ -213,7 +222,7 @@ build/properties: $(PROPERTY_SOURCES:%.c=build/sanitized/%.o) \
 
 # What reads recordings and traces, and all that is then printed of them.
 REPLAY_CODE := $(wildcard user/view/*.c) $(addprefix user/recording/,chrome_clock.c \
-	chrome_merge.c connections.c decode.c encode.c filter.c hosts.c input.c json_get.c \
+	chrome_merge.c connections.c decode.c encode.c filter.c gpus.c hosts.c input.c json_get.c \
 	other_ends.c ports.c qp_end.c reader.c replay.c)
 COMMON_CODE := $(wildcard user/model/*.c user/model/*/*.c user/util/*.c)
 
@@ -266,6 +275,7 @@ export FRAMEWORKS
 lab-programs:
 	scripts/lab-programs $(FRAMEWORKS)
 	[ ! -d $(MPI) ] || $(MAKE) build/mpi-steps
+	[ ! -f $(NVML_HEADER) ] || $(MAKE) $(NVML)
 
 test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload build/workload.so \
 	build/sanitized/connectx build/no-fentry.so build/misplace.so build/ucx-calls \

@@ -10,6 +10,7 @@
 
 #include "model/credit.h"
 #include "recording/format.h"
+#include "recording/gpus.h"
 #include "util/util.h"
 
 /* An interval's length and its end come from two clocks, which are read a moment apart. */
@@ -193,6 +194,7 @@ void recording_close(struct recording *recording)
 	input_close(&recording->input);
 	free(recording->line.text);
 	snapshot_clear(&recording->ports);
+	gpu_list_clear(&recording->gpus);
 }
 
 static void decode_list(struct json_reader *json, struct snapshot *snapshot, json_object *list,
@@ -245,6 +247,7 @@ static bool take_interval(struct recording *recording, struct json_reader *json,
 	if (get_flag(json, object, "more"))
 		return false;
 	take_ports(recording, json, object, snapshot);
+	decode_gpus(json, object, &recording->gpus, &snapshot->gpus);
 	snapshot->lost = get_count(json, object, "lost");
 	if (json->failed)
 		return false;

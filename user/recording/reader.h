@@ -40,6 +40,7 @@ struct recording {
 	uint64_t unreported;  /* damaged lines since the last interval */
 	uint64_t end_ns;      /* of that interval */
 	struct snapshot ports;
+	struct gpu_list gpus;
 	bool is_numbered;
 	bool has_end;
 	bool is_over;

@@ -273,6 +273,20 @@ static bool claim_port(struct replay *replay, const struct frame *frame, struct 
 	return true;
 }
 
+/* A host's GPUs are claimed together, as a port with no name. */
+static void prepare_gpus(struct replay *replay, struct frame *frame)
+{
+	struct gpu_list *gpus = &frame->snapshot.gpus;
+	struct port all = { .host = frame->host };
+
+	for (size_t i = 0; i < gpus->count; i++)
+		gpus->items[i].host = frame->host;
+	if (gpus->count && replay->order != REPLAY_TO_LIST && !claim_port(replay, frame, &all))
+		gpu_list_clear(gpus);
+	if (all.note[0])
+		gpu_list_mark_partial(gpus, all.note);
+}
+
 static void prepare(struct replay *replay, const struct replay_file *file, struct frame *frame)
 {
 	struct snapshot *snapshot = &frame->snapshot;
@@ -296,6 +310,7 @@ static void prepare(struct replay *replay, const struct replay_file *file, struc
 			port_free(port);
 	}
 	snapshot->port_count = kept;
+	prepare_gpus(replay, frame);
 }
 
 bool replay_next(struct replay *replay, struct frame *frame)

@@ -8,6 +8,7 @@
 
 #include "model/group.h"
 #include "recording/format.h"
+#include "recording/gpus.h"
 #include "util/util.h"
 #include "view/json_put.h"
 
@@ -219,6 +220,7 @@ void writer_print_interval(struct writer *writer, FILE *out, const struct snapsh
 	print_connections(&line, snapshot);
 	fputc(']', out);
 	print_ports(writer, out, snapshot);
+	encode_gpus(out, &snapshot->gpus, &writer->gpus);
 	fputs("}\n", out);
 	json_object_put(heading);
 	snapshot_clear(&quiet);
@@ -249,4 +251,5 @@ void writer_clear(struct writer *writer)
 	index_destroy(&writer->summaries, free);
 	index_destroy(&writer->connections, free);
 	free(writer->ports);
+	free(writer->gpus);
 }

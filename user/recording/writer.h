@@ -30,6 +30,7 @@ struct writer {
 	struct index summaries;
 	struct index connections;
 	char *ports;
+	char *gpus;
 };
 
 /* Releases the object. */

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "view/gpus.h"
 #include "view/summary.h"
 #include "view/text.h"
 #include "view/why.h"
@@ -281,6 +282,14 @@ static void print_sizes(const struct view *view, const struct snapshot *sum)
 	print_fact(view, "Sizes", 1, text);
 }
 
+static void print_gpus(const struct view *view, const struct snapshot *sum)
+{
+	char text[NOTE_SIZE];
+
+	if (gpus_describe_totals(text, sizeof(text), &sum->gpus))
+		print_fact(view, "GPUs", 1, text);
+}
+
 void summary_print_facts(const struct view *view, const struct summary *summary, size_t hint_lines)
 {
 	print_period(view, summary);
@@ -289,6 +298,7 @@ void summary_print_facts(const struct view *view, const struct summary *summary,
 	if (summary->sum->seconds > 0)
 		print_ending(view, summary);
 	print_sizes(view, summary->sum);
+	print_gpus(view, summary->sum);
 }
 
 /* As a shell takes them, or a placeholder if they need more than `room` columns. */

@@ -12,6 +12,7 @@
 #include "util/text.h"
 #include "util/util.h"
 #include "view/events.h"
+#include "view/gpu_tracks.h"
 #include "view/json_put.h"
 
 /* Above any pid that a kernel gives. */
@@ -68,6 +69,7 @@ struct timeline {
 	struct chrome *chrome;
 	struct index processes;
 	struct index tracks; /* those that are above zero */
+	struct index gpu_tracks;
 	struct levels levels;
 	int64_t next_id;
 };
@@ -340,6 +342,9 @@ static void add_interval(struct timeline *timeline, struct frame *frame)
 	}
 	for (size_t i = 0; i < snapshot->port_count; i++)
 		add_port(timeline, frame, &snapshot->ports[i]);
+	if (snapshot->gpus.count)
+		gpu_tracks_add(&timeline->gpu_tracks, timeline->chrome,
+			       process_of_host(timeline, frame->host)->id, frame);
 	group_rows(snapshot, &by_process);
 	for (const struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count;
 	     row++) {
@@ -416,6 +421,7 @@ static void finish_process(void *process, void *timeline)
 void timeline_finish(struct timeline *timeline)
 {
 	levels_finish(&timeline->levels);
+	gpu_tracks_finish(&timeline->gpu_tracks, timeline->chrome);
 	index_each(&timeline->processes, finish_process, timeline);
 	index_destroy(&timeline->processes, free);
 	index_destroy(&timeline->tracks, free);

@@ -4,6 +4,7 @@
 
 #include "model/fields.h"
 #include "util/util.h"
+#include "view/gpus.h"
 #include "view/grid.h"
 #include "view/summary.h"
 #include "view/text.h"
@@ -105,6 +106,7 @@ void summary_print(const struct view *view, const struct snapshot *sum)
 		own.adds_latency |= field_accuracy(&sum->rows[i], FIELD_LATENCY) != ACCURACY_UNSEEN;
 	table_totals(&own, sum);
 	print_ports(view, sum);
+	gpus_print_totals(view, &sum->gpus);
 	fputs(sum->event_count ? "\nFailures:\n" : "\nNo failure was seen.\n", view->out);
 	own.started = false; /* so that they get their heading */
 	if (sum->event_count)
