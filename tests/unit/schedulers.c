@@ -178,6 +178,7 @@ static void the_innermost_launcher_gives_the_rank_and_the_size(void **state)
 	      { "0::/", "", "- - - -" });
 }
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): the lists are pieced together on purpose. */
 /* The job's id, step, scheduler and allocation; what matches it; and what does not. */
 static const char *const typed[][6] = {
 	{ "42", "0", "slurm", NULL, "42 042 0x2A 42.0 slurm:42.0",
@@ -207,6 +208,7 @@ static const char *const typed[][6] = {
 	  "etl etl@ml etl/dispatch-1700000000-0a1b2c3d etl@ml.g",
 	  "et etl@default etl/dispatch-17" },
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static void assert_matches(const struct tags *tags, const char *list, bool expected)
 {
