@@ -70,10 +70,11 @@ static void add_sums(struct gpu *gpu, const struct gpu *other)
 void gpu_list_add_earlier(struct gpu_list *list, const struct gpu_list *earlier)
 {
 	for (size_t i = 0; i < list->count; i++) {
-		const struct gpu *former = find(earlier, &list->items[i]);
+		struct gpu *gpu = &list->items[i];
+		const struct gpu *former = find(earlier, gpu);
 
-		if (former)
-			add_sums(&list->items[i], former);
+		if (former && !gpu_is_unseen(gpu))
+			add_sums(gpu, former);
 	}
 }
 
@@ -82,8 +83,9 @@ void gpu_list_add_later(struct gpu_list *totals, const struct gpu_list *later)
 	for (size_t i = 0; i < later->count; i++) {
 		struct gpu latest = later->items[i], *total = find(totals, &latest);
 
-		/* It is of one moment. */
+		/* The one is of a moment, and a recording has the other only for busy GPUs. */
 		latest.busy_percent = UNKNOWN;
+		latest.seconds = 0;
 		if (!total) {
 			gpu_list_add(totals, &latest);
 			qsort(totals->items, totals->count, sizeof(latest), compare_gpus);
@@ -113,6 +115,11 @@ void gpu_list_mark_partial(struct gpu_list *list, const char *why)
 bool gpu_counts_later(const struct gpu *gpu)
 {
 	return !gpu->sums[GPU_TX_BYTES].known && !gpu->note[0];
+}
+
+bool gpu_is_unseen(const struct gpu *gpu)
+{
+	return !gpu->sums[GPU_TX_BYTES].known && gpu->note[0];
 }
 
 double gpu_load(const struct gpu *gpu, int way)

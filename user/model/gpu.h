@@ -61,7 +61,7 @@ struct gpu *gpu_list_add(struct gpu_list *list, const struct gpu *gpu);
 /* Appends a copy of each. */
 void gpu_list_add_all(struct gpu_list *list, const struct gpu_list *from);
 void gpu_list_clear(struct gpu_list *list);
-/* Adds to each GPU what it did in an earlier interval. */
+/* Adds what each GPU did in an earlier interval, unless it is unseen now. */
 void gpu_list_add_earlier(struct gpu_list *list, const struct gpu_list *earlier);
 /* Adds a later interval to the totals of recordings, which stay in the order of hosts and GPUs. */
 void gpu_list_add_later(struct gpu_list *totals, const struct gpu_list *later);
@@ -69,6 +69,8 @@ void gpu_list_mark_partial(struct gpu_list *list, const char *why);
 
 /* Whether its bytes are unknown only because it was not read in this interval. */
 bool gpu_counts_later(const struct gpu *gpu);
+/* Whether they are unknown for a reason, which is its note. */
+bool gpu_is_unseen(const struct gpu *gpu);
 /* The share of its links' rate that it uses, or UNKNOWN. */
 double gpu_load(const struct gpu *gpu, int way);
 bool gpu_has_lost_links(const struct gpu *gpu);

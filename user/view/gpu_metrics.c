@@ -70,9 +70,7 @@ static void print_busy(const struct sample *sample)
 
 static void print_unseen(const struct sample *sample)
 {
-	const struct gpu *gpu = sample->gpu;
-
-	print_gauge(sample, !gpu->sums[GPU_TX_BYTES].known && !gpu_counts_later(gpu), 1);
+	print_gauge(sample, gpu_is_unseen(sample->gpu), 1);
 }
 
 static void print_info(const struct sample *sample)

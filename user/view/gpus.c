@@ -153,7 +153,7 @@ static bool is_worth_a_line(const struct gpu *gpu)
 	for (int sum = 0; sum < GPU_SUMS; sum++)
 		if (gpu->sums[sum].value)
 			return true;
-	return !gpu->sums[GPU_TX_BYTES].known && gpu->note[0];
+	return gpu_is_unseen(gpu);
 }
 
 void gpus_print_totals(const struct view *view, const struct gpu_list *gpus)
@@ -198,7 +198,7 @@ bool gpus_describe_totals(char *text, size_t size, const struct gpu_list *gpus)
 		used += bytes->value || gpu->sums[GPU_RX_BYTES].value;
 		inexact += bytes->partial || !bytes->known;
 	}
-	snprintf(text, size, "%zu sent %s%s and received %s over their links", used,
+	snprintf(text, size, "%zu GPU%s sent %s%s and received %s", used, used == 1 ? "" : "s",
 		 inexact ? "at least " : "", units_size(tx, sums[GPU_TX_BYTES]),
 		 units_size(rx, sums[GPU_RX_BYTES]));
 	if (sums[GPU_ERRORS] > 0)

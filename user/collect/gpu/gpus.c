@@ -32,6 +32,7 @@ struct vendor {
 	enum gpu_link link;
 	struct gpu_reader reader;
 	uint64_t asked_ns;
+	uint64_t heard_ns; /* its latest answer, or else that request */
 	uint64_t health_due_ns;
 	uint64_t start_due_ns;
 	uint64_t reading_ns;	/* how long its readings have lately taken */
@@ -52,17 +53,20 @@ struct gpus {
 
 static const char *const sources[GPU_LINK_KINDS] = { "NVML", "amdgpu" };
 
-static void suspend_all(struct gpus *gpus, const struct vendor *vendor, const char *why)
+/* All of the vendor's GPUs that have not been read since then. */
+static void suspend(struct gpus *gpus, const struct vendor *vendor, uint64_t since_ns,
+		    const char *why)
 {
 	for (size_t i = 0; i < gpus->count; i++)
-		if (gpus->tallies[i].gpu.link == vendor->link)
+		if (gpus->tallies[i].gpu.link == vendor->link &&
+		    gpus->tallies[i].read_ns < since_ns)
 			gpu_tally_suspend(&gpus->tallies[i], why);
 }
 
 static void give_up(struct gpus *gpus, struct vendor *vendor, const char *why)
 {
 	gpu_reader_stop(&vendor->reader);
-	suspend_all(gpus, vendor, why);
+	suspend(gpus, vendor, UINT64_MAX, why);
 	vendor->start_due_ns = clock_ns() + RETRY_NS;
 }
 
@@ -84,6 +88,7 @@ static void receive(struct gpus *gpus, struct vendor *vendor)
 			vendor->reading_ns =
 				MAX(vendor->reading_ns, reading.time_ns - vendor->asked_ns);
 		gpu_tally_add(tally, &reading);
+		vendor->heard_ns = clock_ns();
 	}
 	if (result < 0) {
 		snprintf(why, sizeof(why),
@@ -95,20 +100,18 @@ static void receive(struct gpus *gpus, struct vendor *vendor)
 
 static bool is_stuck(const struct vendor *vendor, uint64_t for_ns)
 {
-	return vendor->reader.pending && clock_ns() - vendor->asked_ns >= for_ns;
+	return vendor->reader.pending && clock_ns() - vendor->heard_ns >= for_ns;
 }
 
-static void check_silence(struct gpus *gpus, struct vendor *vendor, uint64_t patience_ns)
+static void note_silence(struct gpus *gpus, struct vendor *vendor, uint64_t since_ns)
 {
 	char why[GPU_NOTE_SIZE];
 
-	if (!is_stuck(vendor, patience_ns))
-		return;
-	snprintf(why, sizeof(why), "%s does not answer", sources[vendor->link]);
+	snprintf(why, sizeof(why), "%s has not answered yet", sources[vendor->link]);
 	if (is_stuck(vendor, RETRY_NS))
 		give_up(gpus, vendor, why);
 	else
-		suspend_all(gpus, vendor, why);
+		suspend(gpus, vendor, since_ns, why);
 }
 
 /* A suspended GPU moves nothing, and a reading would wake it. */
@@ -155,7 +158,7 @@ static void ask(struct gpus *gpus, struct vendor *vendor)
 	uint64_t now_ns = clock_ns();
 
 	vendor->was_asked = true;
-	vendor->asked_ns = now_ns;
+	vendor->asked_ns = vendor->heard_ns = now_ns;
 	vendor->reading_ns -= vendor->reading_ns / 16;
 	for (size_t i = 0; i < gpus->count; i++) {
 		struct gpu_tally *tally = &gpus->tallies[i];
@@ -214,7 +217,7 @@ static uint64_t let_go(struct gpus *gpus, struct vendor *vendor)
 	if (vendor->reader.is_running && clock_ns() < vendor->idle_since_ns + CUDA_PERIOD_NS)
 		return vendor->idle_since_ns + CUDA_PERIOD_NS;
 	if (vendor->reader.is_running)
-		suspend_all(gpus, vendor, "");
+		suspend(gpus, vendor, UINT64_MAX, "");
 	gpu_reader_stop(&vendor->reader);
 	vendor->is_of_no_use = false;
 	return UINT64_MAX;
@@ -270,7 +273,7 @@ static void await(struct gpus *gpus, struct vendor *vendor, uint64_t deadline_ns
 /* Takes a whole reading now, unless the reader is known to be stuck. */
 static void read_now(struct gpus *gpus, struct vendor *vendor, uint64_t wait_ns)
 {
-	uint64_t deadline_ns = clock_ns() + wait_ns;
+	uint64_t start_ns = clock_ns(), deadline_ns = start_ns + wait_ns;
 
 	if (!is_stuck(vendor, STUCK_NS))
 		await(gpus, vendor, deadline_ns);
@@ -279,7 +282,8 @@ static void read_now(struct gpus *gpus, struct vendor *vendor, uint64_t wait_ns)
 		ask(gpus, vendor);
 		await(gpus, vendor, deadline_ns);
 	}
-	check_silence(gpus, vendor, 0);
+	if (vendor->reader.pending)
+		note_silence(gpus, vendor, start_ns);
 }
 
 static bool is_insisted_on(const struct gpus *gpus)
@@ -328,7 +332,8 @@ void gpus_read(struct gpus *gpus, struct snapshot *snapshot, bool last)
 		receive(gpus, vendor);
 		if (last)
 			read_now(gpus, vendor, LAST_WAIT_NS);
-		check_silence(gpus, vendor, STUCK_NS);
+		if (is_stuck(vendor, STUCK_NS))
+			note_silence(gpus, vendor, UINT64_MAX);
 		vendor->was_asked = false;
 	}
 	explain_absence(gpus);

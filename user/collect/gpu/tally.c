@@ -93,7 +93,8 @@ static void add_health(struct gpu_tally *tally, const struct gpu_reading *readin
 		gpu->links = reading->links;
 	gpu->links_up = reading->links_up;
 	gpu->busy_percent = reading->busy_percent;
-	tally->link_bps = reading->link_bps;
+	if (reading->link_bps > 0)
+		tally->link_bps = reading->link_bps;
 	if (carrying <= 0)
 		gpu->rate_bps = carrying;
 	else if (reading->link_bps <= 0 ||
@@ -122,6 +123,9 @@ void gpu_tally_suspend(struct gpu_tally *tally, const char *why)
 	struct gpu *gpu = &tally->gpu;
 
 	string_copy(tally->failure, why);
+	/* What this interval's readings have shown is still true. */
+	if (why[0] && gpu->sums[GPU_TX_BYTES].known)
+		return;
 	gpu->links_up = gpu->rate_bps = gpu->busy_percent = UNKNOWN;
 	gpu->rates[GPU_TX_BYTES] = gpu->rates[GPU_RX_BYTES] = UNKNOWN;
 	tally->has_errors &= !why[0];
