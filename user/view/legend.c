@@ -39,6 +39,9 @@ const struct legend_entry legend[] = {
 	{ LEGEND_PORTS, "TX, RX", "all that the port sent and received, with headers" },
 	{ LEGEND_PORTS, "DROP, ERR, CONG",
 	  "drops, errors and signs of congestion in the interval; a line with ! names the counters" },
+	{ LEGEND_TOP | LEGEND_PORTS, "LINKS, UP",
+	  "a GPU's kind of link, and how many are up; its TX, RX and ERR are of all of them" },
+	{ LEGEND_TOP | LEGEND_PORTS, "BUSY", "the share of the time that the GPU was busy" },
 
 	{ LEGEND_LIVE, NULL, "With --view stalls" },
 	{ LEGEND_LIVE, "PROCESS", "whether the process is running, sleeping or stopped" },

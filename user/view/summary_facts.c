@@ -287,7 +287,7 @@ static void print_gpus(const struct view *view, const struct snapshot *sum)
 	char text[NOTE_SIZE];
 
 	if (gpus_describe_totals(text, sizeof(text), &sum->gpus))
-		print_fact(view, "GPUs", 1, text);
+		print_fact(view, "GPU links", 1, text);
 }
 
 void summary_print_facts(const struct view *view, const struct summary *summary, size_t hint_lines)
