@@ -149,6 +149,32 @@ struct matrix matrix_build(const struct join *join, bool is_damaged)
 	return *matrix;
 }
 
+static bool is_management(const struct matrix_node *node)
+{
+	return node && row_is_management(&(struct row){ .owner = node->owner });
+}
+
+void matrix_drop_management(struct matrix *matrix)
+{
+	size_t cells = 0, nodes = 0;
+
+	for (size_t i = 0; i < matrix->cell_count; i++) {
+		if (is_management(matrix->cells[i]->from) || is_management(matrix->cells[i]->to))
+			free(matrix->cells[i]);
+		else
+			matrix->cells[cells++] = matrix->cells[i];
+	}
+	for (size_t i = 0; i < matrix->node_count; i++) {
+		matrix->nodes[i]->number = nodes;
+		if (is_management(matrix->nodes[i]))
+			free(matrix->nodes[i]);
+		else
+			matrix->nodes[nodes++] = matrix->nodes[i];
+	}
+	matrix->cell_count = cells;
+	matrix->node_count = nodes;
+}
+
 void matrix_clear(struct matrix *matrix)
 {
 	for (size_t i = 0; i < matrix->node_count; i++)

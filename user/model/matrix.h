@@ -32,6 +32,8 @@ struct matrix {
 
 /* It points to the join's texts. If `is_damaged`, every cell is a lower bound. */
 struct matrix matrix_build(const struct join *join, bool is_damaged);
+/* Drops the RDMA core's own QPs, whose management datagrams are no job's payload. */
+void matrix_drop_management(struct matrix *matrix);
 void matrix_clear(struct matrix *matrix);
 /* Whether it is of datagram or DC QPs, or a port's bytes, which the far end may have counted too.
  */

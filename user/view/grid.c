@@ -10,6 +10,8 @@
 #include "view/column.h"
 #include "view/shorten.h"
 
+#define MIN_FITTED_WIDTH 9
+
 void grid_cut(char *cell, int width, enum align align)
 {
 	if (align != ALIGN_RIGHT)
@@ -107,6 +109,23 @@ void grid_print(struct grid *grid, FILE *out)
 {
 	grid_print_lines(grid, out, 0, SIZE_MAX);
 	grid_clear(grid);
+}
+
+void grid_fit(struct grid *grid, int width)
+{
+	for (;;) {
+		int total = -1, *widest = NULL;
+
+		for (size_t i = 0; grid->aligns[i]; i++) {
+			total += grid->widths[i] ? grid->widths[i] + 1 : 0;
+			if (grid->aligns[i] != ALIGN_RIGHT &&
+			    grid->widths[i] > (widest ? *widest : MIN_FITTED_WIDTH))
+				widest = &grid->widths[i];
+		}
+		if (total <= width || !widest)
+			return;
+		(*widest)--;
+	}
 }
 
 void grid_clear(struct grid *grid)

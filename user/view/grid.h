@@ -28,6 +28,8 @@ void grid_cut(char *cell, int width, enum align align);
 void grid_add(struct grid *grid, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Adds a cell for each part of `cells`, which tabs separate. Their blanks make room. */
 void grid_add_all(struct grid *grid, const char *cells);
+/* Narrows the widest names until the lines fit in `width` columns, if they can. */
+void grid_fit(struct grid *grid, int width);
 /* Prints the headings, and `count` of the lines below them. */
 void grid_print_lines(const struct grid *grid, FILE *out, size_t first, size_t count);
 /* Prints it, unless it has no cells, and empties it. */

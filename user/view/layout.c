@@ -222,7 +222,7 @@ static void fit_stalls(struct fit *fit)
 		give_up(fit, COLUMNS(COLUMN_COMM));
 	if (has_ranks)
 		give_up(fit, COLUMNS(COLUMN_POD));
-	if (fit->has_peer_ranks)
+	if (fit->has_peer_ranks || (has_ranks && fit->has_ulps))
 		give_up(fit, COLUMNS(COLUMN_PEER));
 }
 

@@ -64,6 +64,22 @@ static void print_rows(const struct view *view, const struct snapshot *snapshot,
 	free(columns);
 }
 
+static void put_commands(json_object *heading, const struct view *view)
+{
+	json_object *list = view->command_count ? put_array(heading, "commands") : NULL;
+
+	for (size_t i = 0; i < view->command_count; i++) {
+		const struct recorded_command *command = &view->commands[i];
+		json_object *object = append_object(list);
+
+		put_text(object, "host", command->host);
+		put_text(object, "command", command->name);
+		put_number(object, "pid", command->pid);
+		put_number(object, "exit_status", command->exit_status);
+		put_number(object, "signal", command->signal);
+	}
+}
+
 /* CSV is made by flattening the JSON. */
 static void print_data(const struct view *view, const struct snapshot *snapshot,
 		       const struct report *report)
@@ -84,6 +100,8 @@ static void print_data(const struct view *view, const struct snapshot *snapshot,
 	if (snapshot->has_accounts || view->table_view == TABLE_TOTALS)
 		port_data_put_all(heading, snapshot);
 	json_put_gpus(heading, &snapshot->gpus, view->table_view == TABLE_TOTALS);
+	if (report->output == IN_TOTALS)
+		put_commands(heading, view);
 	text = format_object(heading);
 	/* The rows go before the heading's closing brace. */
 	if (view->format == FORMAT_JSON)

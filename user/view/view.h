@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "model/command.h"
 #include "model/doctor_report.h"
 #include "model/group.h"
 #include "model/topology.h"
@@ -45,6 +46,8 @@ struct view {
 	bool is_rapid;		     /* its clock shows milliseconds */
 	const char *const *counters; /* chosen with --counter */
 	size_t counter_count;
+	const struct recorded_command *commands; /* for the totals of recordings */
+	size_t command_count;
 	int width;
 	const char *host; /* NULL for the totals of several */
 	bool has_hosts;	  /* the report covers several hosts */
