@@ -93,3 +93,14 @@ def test_recording_with_no_connections_says_what_it_lacks(tmp_path):
     path = write(tmp_path / "job.jsonl", [[row(1, 1, 8, live_qps=1)], []])
     assert "did not record idle QPs" in output("report", "--view", "stalls", path)
     assert "did not record waits" in output("report", path)
+
+
+def test_process_that_has_only_destroyed_a_qp_has_not_gone(tmp_path):
+    other = connection(2, 19, 20)
+    path = write(tmp_path / "job.jsonl", [
+        interval(connection(1, 17, 18), connection(2, 18, 17), other, connection(1, 20, 19)),
+        interval(connection(2, 18, 17, ended=True)),
+        *(interval({**STUCK, "in_flight": 7, "in_flight_stuck_seconds": 1.0 + waited})
+          for waited in range(6))], step=1)
+    assert output("why", path).startswith(
+        "hung: rank 2 has destroyed a QP that its peer still uses.")

@@ -28,6 +28,8 @@ const char *why_advice(char text[EVIDENCE_SIZE], const struct suspect *suspect)
 	const struct owner_identity *owner = &suspect->party.owner;
 	const char *what = advice[suspect->cause] ?: stack;
 
+	if (suspect->lives_on)
+		what = "look in its log for why it closed the connection";
 	if (what == stack && owner->pid == UNKNOWN)
 		what = "compare the stacks of the job's ranks, with `py-spy dump` or `gdb`, and check `nvidia-smi`";
 	snprintf(text, EVIDENCE_SIZE, "On %s", owner->host);
@@ -86,7 +88,9 @@ static void append_claim(char text[EVIDENCE_SIZE], const struct suspect *suspect
 
 	owner_label(label, &suspect->party.owner);
 	if (suspect->cause != CAUSE_PATH) {
-		text_append(text, EVIDENCE_SIZE, "%s %s", label, claims[suspect->cause]);
+		text_append(text, EVIDENCE_SIZE, "%s %s", label,
+			    suspect->lives_on ? "has destroyed a QP that its peer still uses" :
+						claims[suspect->cause]);
 		return;
 	}
 	if (suspect->peer.owner.host)

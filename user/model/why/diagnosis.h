@@ -38,6 +38,7 @@ struct suspect {
 	enum cause cause;
 	struct party party; /* its pid and its rank are UNKNOWN if only the host can be named */
 	struct party peer;  /* if a path's fault can be at either end */
+	bool lives_on;	    /* with CAUSE_GONE: only its QP has, since it has others */
 	char evidence[EVIDENCE_SIZE];
 };
 

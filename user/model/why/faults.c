@@ -204,6 +204,15 @@ static bool misses_peer(const struct inquiry *inquiry, const struct end *end)
 		is_unanswered(end) || (inquiry->has_stuck_wait && is_to_rank(inquiry->job, end)));
 }
 
+static bool has_connections(const struct job *job, const struct owner_identity *owner)
+{
+	FOR_EACH_PROCESS(process, job)
+		if (process->owner->host == owner->host &&
+		    !owner_identity_compare(process->owner, owner))
+			return true;
+	return false;
+}
+
 static void blame_gone(struct inquiry *inquiry)
 {
 	struct diagnosis *diagnosis = inquiry->diagnosis;
@@ -225,7 +234,8 @@ static void blame_gone(struct inquiry *inquiry)
 				       "QP %" PRId64
 				       " of %s is connected to %s, which no longer exists",
 				       end->now->qp.local.qpn, LABEL(end),
-				       name_endpoint(address, &end->now->qp.peer));
+				       name_endpoint(address, &end->now->qp.peer))
+				->lives_on = end->ghost && has_connections(inquiry->job, &owner);
 	}
 	if (is_rank && diagnosis->suspect_count == before + 1) {
 		struct suspect *suspect = &diagnosis->suspects[before];
