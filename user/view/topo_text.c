@@ -138,6 +138,33 @@ static void print_block(const struct view *view, const struct topology *topology
 	free(aligns);
 }
 
+/* Of what the matrix has. */
+static void print_legend(const struct view *view, const struct topology *topology)
+{
+	static const char *const meanings[] = {
+		[DISTANCE_SELF] = "NV#: that many NVLinks", /* X needs no legend */
+		[DISTANCE_PIX] = "PIX: one PCIe switch",
+		[DISTANCE_PXB] = "PXB: several PCIe switches",
+		[DISTANCE_PHB] = "PHB: a host bridge",
+		[DISTANCE_NODE] = "NODE: within a NUMA node",
+		[DISTANCE_SYS] = "SYS: across NUMA nodes",
+		[DISTANCE_UNKNOWN] = "?: not known, as in a virtual machine",
+	};
+	bool is_used[ARRAY_SIZE(meanings)] = {};
+	char text[NOTE_SIZE] = "";
+
+	for (size_t a = 0; a < topology->count; a++)
+		for (size_t b = 0; b < a; b++)
+			is_used[topology_nvlinks(topology, a, b) ?
+					DISTANCE_SELF :
+					topology_distance(&topology->parts[a],
+							  &topology->parts[b])] = true;
+	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
+		if (is_used[i])
+			text_append(text, sizeof(text), "%s%s", text[0] ? "; " : "", meanings[i]);
+	notes_print_wrapped(view, "", "%s", text);
+}
+
 /* In blocks of as many columns as fit, and of about the same number. */
 static void print_matrix(const struct view *view, const struct topology *topology)
 {
@@ -150,11 +177,9 @@ static void print_matrix(const struct view *view, const struct topology *topolog
 		print_block(view, topology, first, MIN(first + step, count));
 		fputc('\n', view->out);
 	}
-	notes_print_wrapped(
-		view, "*",
-		"PIX: one PCIe switch; PXB: several; PHB: a host bridge; NODE: within a NUMA node; SYS: across nodes; NV#: that many NVLinks; ?: not known, as in a virtual machine");
+	print_legend(view, topology);
 	if (topology->nvidia_count > 1 && !topology->nvlinks)
-		notes_print_wrapped(view, "*",
+		notes_print_wrapped(view, "",
 				    "NVLink is not shown: it needs nvidia-smi, or --nvlink");
 }
 
