@@ -131,8 +131,8 @@ def test_ends_that_were_not_seen_are_null(tmp_path):
         (me, None, None, False, 9, "exact"), (me, None, gid(1), True, 40, "exact"),
         (me, None, gid(2), True, 0, "partial"), (None, me, gid(2), True, 300, "partial")]
     assert by_rank(totals(*paths), "peer_read_bytes", "peer_written_bytes") == {0: (None, None)}
-    text = output("report", "--show", "matrix", *paths)
-    assert "no single peer" in text and "record its host too" in text
+    text = " ".join(output("report", "--show", "matrix", *paths).split())
+    assert "no single peer" in text and "record their hosts too" in text
 
 
 def test_cells_keep_the_accuracy_of_the_posts(tmp_path):
@@ -206,7 +206,7 @@ def test_owners_with_no_rank_and_hostile_names_stay_text(tmp_path):
     text, table = (output("report", "--show", "matrix", *options, *paths)
                    for options in ([], ["--csv"]))
     assert "\x1b" not in text + table and ",'=a" in table
-    assert "#2" in text and "\\x1b]0;1\\x07 pid 101" in text
+    assert "#2" in text and "pid 101 on \\x1b]0;1\\x07" in text
 
 
 @pytest.mark.parametrize("option", ["--by=qp", "--sort=tx"])

@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from connections import connection
-from program import output, rdmasnoop
+from program import output, rdmasnoop, report
 from recordings import port, recording, row, write
 
 NARROW = {**os.environ, "TZ": "UTC", "COLUMNS": "80"}
@@ -72,6 +72,9 @@ def test_small_job_is_shown_whole(tmp_path):
 def test_command_has_its_outcome(tmp_path, outcome, text):
     path = write_command(tmp_path / "job.jsonl", [[row(1, 1, 8)]], outcome)
     assert facts(summary(path))["Command"] == f"train (pid 99) {text}"
+    assert report("report", "--show", "totals", path)["commands"] == [{
+        "host": "node1", "command": "/opt/bin/train", "pid": 99, "exit_status": None,
+        "signal": None, **outcome}]
 
 
 def test_command_that_fails_first_is_named(tmp_path):

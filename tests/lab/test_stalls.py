@@ -1,7 +1,11 @@
 """Finding the QP that a hung job waits for."""
+import json
+
 import pytest
 
-from harness import DEVICES, PEER, wait_for
+import nvme
+from collective import CollectiveJob
+from harness import DEVICES, MLX5_ADDRESS, PEER, RDMASNOOP, run, wait_for
 
 
 def hang(device):
@@ -62,3 +66,53 @@ def test_longest_stuck_comes_first(lab):
         for load, peer, count in ((early, PEER["mlx5_0"].replace(" ", ""), "2"),
                                   (late, PEER["rxe0"], "9"))]
     assert [row["STUCK"].endswith("s") for row in rows] == [True, True, False]
+
+
+@pytest.mark.every_stack
+def test_recording_keeps_the_qps_of_a_job_that_hangs_and_is_then_killed(lab):
+    path = lab.directory / "run.jsonl"
+
+    def report(*options):
+        return run("env", "COLUMNS=80", RDMASNOOP, "report", *options, path).stdout
+
+    def latest():
+        lines = run(RDMASNOOP, "report", "-j", "--view", "stalls", "-d", "mlx5_0", path).stdout
+        return {row["qpn"]: row for line in lines.splitlines()[-1:]
+                for row in json.loads(line)["rows"]}
+
+    with nvme.target(MLX5_ADDRESS):
+        nvme.connect(MLX5_ADDRESS, "--keep-alive-tmo", 3600)
+        older = lab.workload(*hang("mlx5_0"))
+        job = CollectiveJob([lab] * 2, compute=0.05, environment={"SLURM_JOB_ID": 42})
+        recorder = lab.snoop("record", "-o", path, "-i", 0.25)
+        job.start()
+        job.stop(1)
+        job.await_rest()
+        qpns = {qpn: rank for rank in job.ranks for qpn in job.qpns(rank)}
+
+        def once_hung():
+            rows = latest()
+            return all((rows.get(qpn, {}).get("idle_seconds") or 0) > 2 for qpn in qpns) and rows
+
+        rows = wait_for(once_hung, "the hang to be recorded")
+        for qpn, rank in qpns.items():
+            assert (rows[qpn]["rank"], rows[qpn]["job"]["id"], rows[qpn]["peer"]["rank"],
+                    rows[qpn]["process_state"] == "stopped") == (rank, "42", 1 - rank, rank == 1)
+        stuck, quiet = (rows[older.ends[i]["qpn"]] for i in (4, 0))
+        assert (stuck["outstanding"], quiet["outstanding"], quiet["stalled_seconds"]) == (7, 20, 0)
+        assert stuck["stalled_seconds"] > 2 and quiet["idle_since_start"]
+        live = lab.snoop("--view", "stalls", 0.1, 1, launcher=["env", "COLUMNS=80"]).finish()
+        for text in report("--view", "stalls"), live.out.read_text():
+            assert {"[nvme_rdma]", "[nvmet_rdma]", "RANK", "42", "stopped"} <= set(text.split())
+        ulp = lab.snoop("--comm", "nvme_rdma", 0.1, 1).finish()
+        assert "1 kernel ULP is named 'nvme_rdma'" in ulp.err.read_text()
+
+        for rank in job.ranks:
+            job.kill(rank)
+        wait_for(lambda: not set(qpns) & set(latest()), "the job's QPs to go")
+        recorder.stop()
+        older.process.kill()
+    title, _, *lines = report("--view", "stalls", "--job", 42).splitlines()
+    assert "before it was destroyed" in title
+    assert sum(" stopped " in line for line in lines) == len(job.qpns(1))
+    assert "stopped" in report("--job", 42) and "rdmasnoop why" in report("--job", 42)

@@ -40,6 +40,7 @@ struct report {
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint64_t lost;
+	size_t idle_intervals; /* that text left out */
 };
 
 /* An owner's idle QPs were recorded as one row, which belongs to no single QP or peer. */
@@ -74,6 +75,33 @@ static void add_to_summary(struct report *report, const struct frame *frame)
 		report->summary.lacks_events = true;
 }
 
+/* Nothing but its headings would be printed. */
+static bool is_blank(const struct view *view, const struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->count; i++)
+		if (!row_is_management(&snapshot->rows[i]) || snapshot->rows[i].sizes)
+			return false;
+	for (size_t i = 0; view->table_view == TABLE_TRAFFIC && i < snapshot->port_count; i++)
+		if (totals_has_port(&snapshot->ports[i]))
+			return false;
+	return !snapshot->lost;
+}
+
+static void print_interval(struct report *report, struct frame *frame)
+{
+	struct view *view = report->view;
+
+	if (view->table_view == TABLE_STALLS)
+		qp_states_fill(&report->states, frame);
+	if (view->format == FORMAT_TEXT && !view->show_idle && is_blank(view, &frame->snapshot)) {
+		report->idle_intervals++;
+		return;
+	}
+	view->host = frame->host;
+	group_rows(&frame->snapshot, &view->by);
+	view_interval(view, &frame->snapshot);
+}
+
 static void take_frame(struct report *report, struct frame *frame)
 {
 	struct snapshot *snapshot = &frame->snapshot;
@@ -92,11 +120,7 @@ static void take_frame(struct report *report, struct frame *frame)
 	} else if (report->totals) {
 		totals_add(report->totals, frame);
 	} else if (report->options->show == SHOW_INTERVALS && frame->kind == FRAME_INTERVAL) {
-		view->host = frame->host;
-		if (view->table_view == TABLE_STALLS)
-			qp_states_fill(&report->states, frame);
-		group_rows(snapshot, &view->by);
-		view_interval(view, snapshot);
+		print_interval(report, frame);
 	} else if (report->options->show == SHOW_EVENTS && frame->kind == FRAME_EVENT &&
 		   (!report->options->failed || rdma_event_is_trouble(snapshot->events))) {
 		view_events(view, snapshot);
@@ -144,7 +168,6 @@ static void print_summary(struct report *report, struct snapshot *sum, struct re
 {
 	const struct filter *filter = &report->options->trace.filter;
 	struct summary *summary = &report->summary;
-	struct recorded_command *ran = replay_commands(report->replay, &summary->command_count);
 	struct diagnosis diagnosis;
 
 	diagnose(&diagnosis, &report->watch);
@@ -152,14 +175,12 @@ static void print_summary(struct report *report, struct snapshot *sum, struct re
 	summary->hosts = facts.hosts;
 	summary->has_loose_clock = facts.has_loose_clock;
 	summary->is_incomplete = facts.has_damage || facts.is_cut_off;
-	summary->commands = ran;
 	summary->diagnosis = &diagnosis;
 	summary->ending = qp_states_finish(&report->states, NULL);
 	summary->paths = report->options->words;
 	summary->is_filtered = filter_names_processes(filter) || filter->device;
 	summary_print_screen(report->view, summary);
 	diagnosis_clear(&diagnosis);
-	free(ran);
 }
 
 static int print_last_stalls(struct report *report)
@@ -182,6 +203,7 @@ static int print_totals(struct report *report)
 	struct view *view = report->view;
 	bool joins = report->options->show != SHOW_HIST && needs_join(report);
 	struct join *join = joins ? replay_join(report->replay) : NULL;
+	struct recorded_command *ran;
 	struct replay_facts facts;
 	struct snapshot sum;
 	int err;
@@ -189,6 +211,7 @@ static int print_totals(struct report *report)
 	report->totals = totals_new(&view->by);
 	err = play(report);
 	facts = replay_facts(report->replay);
+	view->commands = ran = replay_commands(report->replay, &view->command_count);
 	if (join) {
 		join_finish(join);
 		totals_credit(report->totals, join);
@@ -208,6 +231,8 @@ static int print_totals(struct report *report)
 			view, "*",
 			"not every host's clock was synchronized, so their times may not line up");
 	snapshot_clear(&sum);
+	view->command_count = 0;
+	free(ran);
 	return err;
 }
 
@@ -222,6 +247,8 @@ static int print_matrix(struct report *report)
 
 	join_finish(join);
 	matrix = matrix_build(join, replay_facts(report->replay).has_damage);
+	if (report->view->format == FORMAT_TEXT && !report->view->show_idle)
+		matrix_drop_management(&matrix);
 	matrix_print(report->view, &matrix, &period);
 	matrix_clear(&matrix);
 	return err;
@@ -286,6 +313,10 @@ static int print(struct report *report)
 		err = show == SHOW_INTERVALS || show == SHOW_EVENTS ? play(report) :
 								      print_totals(report);
 	}
+	if (report->idle_intervals)
+		fprintf(view->out, "%s%zu idle interval%s, shown by --all\n",
+			view->started ? "\n" : "", report->idle_intervals,
+			report->idle_intervals == 1 ? "" : "s");
 	return err ?: run_flush(view);
 }
 

@@ -2,9 +2,11 @@
 #include "view/events.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "model/names.h"
 #include "util/units.h"
@@ -19,14 +21,16 @@
 static const struct {
 	enum column column;
 	int width;
-} leading[] = { { COLUMN_PID, 7 }, { COLUMN_COMM, 12 }, { COLUMN_DEVICE, 10 }, { COLUMN_QPN, 5 } };
+} leading[] = { { COLUMN_PID, 7 }, { COLUMN_COMM, 12 }, { COLUMN_DEVICE, 9 }, { COLUMN_QPN, 5 } };
 
 #define TIME_WIDTH 12
 #define EVENT_WIDTH 10
 
-static void print_leading(FILE *out, const struct row *row)
+/* Returns how many columns it took. */
+static int print_leading(FILE *out, const struct row *row)
 {
 	char cell[CELL_SIZE];
+	int used = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(leading); i++) {
 		if (row)
@@ -34,7 +38,9 @@ static void print_leading(FILE *out, const struct row *row)
 		else
 			string_copy(cell, column_heading(leading[i].column));
 		fprintf(out, " %s%*s", cell, MAX(leading[i].width - text_width(cell), 0), "");
+		used += 1 + MAX(leading[i].width, text_width(cell));
 	}
+	return used;
 }
 
 static void print_heading(const struct view *view)
@@ -172,9 +178,48 @@ static void print_comparison(const struct view *view, const struct comparison *c
 	free(other);
 }
 
+/* In a pipe an event stays on one line, for grep, unless a width is asked for. */
+static bool wraps(const struct view *view)
+{
+	return isatty(fileno(view->out)) || getenv("COLUMNS");
+}
+
+/* With the space before it. A value in quotes is part of one word. */
+static size_t word_length(const char *text)
+{
+	size_t length = 1 + strcspn(text + 1, " \"");
+
+	if (text[length] == '"')
+		length += 1 + strcspn(text + length + 1, "\"");
+	return length + strcspn(text + length, " ");
+}
+
+/* Ends a line that has `used` columns with the words, each of which has a space before it. */
+static void print_words(const struct view *view, int used, int indent, const char *text)
+{
+	int width = wraps(view) ? view->width : INT_MAX;
+	char word[TEXT_ESCAPED_SIZE(EVENT_HINT_SIZE)];
+
+	for (size_t length; *text; text += length) {
+		length = word_length(text);
+		snprintf(word, sizeof(word), "%.*s", (int)length, text);
+		if (used > indent && used + text_width(word) > width) {
+			fprintf(view->out, "\n%*s", indent, "");
+			used = indent;
+		}
+		fputs(word, view->out);
+		used += text_width(word);
+	}
+	fputc('\n', view->out);
+}
+
 static void print_indented(const struct view *view, const char *label, const char *text)
 {
-	fprintf(view->out, "%*s %s %s\n", TIME_WIDTH, "", label, text);
+	int used = fprintf(view->out, "%*s %s", TIME_WIDTH, "", label);
+	char words[TEXT_ESCAPED_SIZE(NOTE_SIZE)];
+
+	snprintf(words, sizeof(words), " %s", text);
+	print_words(view, used, TIME_WIDTH + 2, words);
 }
 
 static void print_wrapped(const struct view *view, const char *label, const char *text)
@@ -182,22 +227,39 @@ static void print_wrapped(const struct view *view, const char *label, const char
 	notes_print_wrapped(view, "        ", "%s %s", label, text);
 }
 
-/* The hint and each end go on lines of their own. */
-static void print_event(const struct view *view, const struct rdma_event *event)
+/* What follows the event's name, as for format_details(). */
+static char *format_rest(const struct view *view, const struct rdma_event *event,
+			 const struct row *row)
 {
-	const struct row row = { .owner = event->owner, .qp = event->qp };
-	char text[TEXT_ESCAPED_SIZE(EVENT_HINT_SIZE)], *details = format_details(event, &row);
-	FILE *out = view->out;
+	char *details = format_details(event, row), *text = NULL;
+	size_t size;
+	FILE *out = must_have(open_memstream(&text, &size));
 
-	fputs(units_clock(text, event->time, true), out);
-	print_leading(out, &row);
-	fprintf(out, " %-*s%s", details[0] ? EVENT_WIDTH : 0, event->name, details);
+	fputs(details, out);
 	if (view->has_hosts && event->owner.host)
 		print_pair(out, "host", event->owner.host);
 	if (view->has_hosts && event->qp.peer_host)
 		print_pair(out, "peer_host", event->qp.peer_host);
-	fputc('\n', out);
+	fclose(out);
 	free(details);
+	return must_have(text);
+}
+
+/* The hint and each end go on lines of their own. */
+static void print_event(const struct view *view, const struct rdma_event *event)
+{
+	const struct row row = { .owner = event->owner, .qp = event->qp };
+	char text[TEXT_ESCAPED_SIZE(EVENT_HINT_SIZE)], *rest = format_rest(view, event, &row);
+	int used = fprintf(view->out, "%s", units_clock(text, event->time, true));
+	bool is_padded;
+
+	used += print_leading(view->out, &row);
+	/* The name is padded only if something follows it on its line. */
+	is_padded = rest[0] && (!wraps(view) ||
+				used + 1 + EVENT_WIDTH + (int)word_length(rest) <= view->width);
+	used += fprintf(view->out, " %-*s", is_padded ? EVENT_WIDTH : 0, event->name);
+	print_words(view, used, TIME_WIDTH, rest);
+	free(rest);
 	if (event->hint) {
 		text_escape(text, sizeof(text), event->hint, TEXT_TERMINAL);
 		print_indented(view, "hint:", text);

@@ -16,6 +16,7 @@ static void print_owner(const struct view *view, const struct row *row)
 {
 	struct column_list list = {};
 	char cell[CELL_SIZE];
+	int used = 0;
 
 	if (grouping_has(&view->by, BY_QP)) {
 		column_add(&list, COLUMN_PID);
@@ -24,9 +25,22 @@ static void print_owner(const struct view *view, const struct row *row)
 	column_add_keys(&list, &view->by);
 	column_add_peer_host(&list, row, 1);
 	column_add_tenants(&list, row, 1);
-	for (size_t i = 0; i < list.count; i++)
-		fprintf(view->out, "%s%s %s", i ? "  " : "", column_heading(list.columns[i]),
-			column_cell(cell, list.columns[i], row, 1));
+	for (size_t i = 0; i < list.count; i++) {
+		const char *heading = column_heading(list.columns[i]);
+		int width = (int)strlen(heading) + 1 +
+			    text_width(column_cell(cell, list.columns[i], row, 1));
+
+		/* A kernel ULP has only its name. */
+		if (list.columns[i] == COLUMN_PID && row->owner.pid == UNKNOWN &&
+		    row->owner.comm[0])
+			continue;
+		if (used && used + 2 + width > view->width) {
+			fputc('\n', view->out);
+			used = 0;
+		}
+		fprintf(view->out, "%s%s %s", used ? "  " : "", heading, cell);
+		used += width + (used ? 2 : 0);
+	}
 	fputc('\n', view->out);
 }
 
@@ -154,7 +168,7 @@ void hist_print_latency(const struct view *view, const struct row *row)
 	const struct latency *latency = row->latency;
 
 	if (!latency) {
-		fputs("completions: - (latency was not recorded)\n", view->out);
+		fputs("completions: not known, as latency was not recorded\n", view->out);
 		return;
 	}
 	if (!latency->wrs) {
@@ -227,6 +241,12 @@ void hist_add_marks(struct notes *notes, const struct view *view, const struct r
 		add_mark(notes, view, row, "registrations", false, row->control_quality);
 }
 
+/* Every host has the RDMA core's QPs, and without BTF nothing is ever known of them. */
+static bool is_background(const struct view *view, const struct row *row)
+{
+	return row_is_management(row) && !view->show_idle && row->sends.accuracy == ACCURACY_UNSEEN;
+}
+
 void hist_print(const struct view *view, const struct snapshot *snapshot)
 {
 	static const char *const nothing[MEASURES] = { "requests were posted",
@@ -235,16 +255,23 @@ void hist_print(const struct view *view, const struct snapshot *snapshot)
 						       "requests completed" };
 	char caption[NOTE_SIZE] = "";
 	struct notes notes = {};
+	size_t count = 0;
 
-	for (size_t i = 0; i < snapshot->count; i++)
+	for (size_t i = 0; i < snapshot->count; i++) {
+		if (is_background(view, &snapshot->rows[i]))
+			continue;
 		hist_add_marks(&notes, view, &snapshot->rows[i], view->measure);
+		count++;
+	}
 	if (!view->is_verbose)
 		notes_take_caption(&notes, caption, INT_MAX);
 	notes_print_wrapped(view, "", "%s", caption);
-	if (!snapshot->count)
+	if (!count)
 		fprintf(view->out, "No %s in %.1f s.\n", nothing[view->measure], snapshot->seconds);
-	for (size_t i = 0; i < snapshot->count; i++) {
-		if (i)
+	for (size_t i = 0, printed = 0; i < snapshot->count; i++) {
+		if (is_background(view, &snapshot->rows[i]))
+			continue;
+		if (printed++)
 			fputc('\n', view->out);
 		hist_print_row(view, &snapshot->rows[i]);
 	}

@@ -24,7 +24,7 @@
 #define FIGURE_WIDTH 7
 #define LABEL_SIZE 48
 #define TICK_SPACING 8
-#define UNSEEN_LABEL "?"
+#define UNSEEN_LABEL "*"
 
 struct picture {
 	const struct view *view;
@@ -121,8 +121,10 @@ static const char *shade_of(const struct picture *picture, struct flow flow)
 {
 	int shade = SHADES;
 
+	if (flow_is_none(flow))
+		return picture->shades[0];
 	if (!flow.bytes)
-		return flow_is_none(flow) ? picture->shades[0] : "-";
+		return flow_accuracy(flow) == ACCURACY_ESTIMATED ? "-" : "?";
 	while ((double)flow.bytes <= least_of_shade(picture, shade))
 		shade--;
 	return picture->shades[shade];
@@ -148,8 +150,10 @@ static void print_square(const struct picture *picture, struct flow flow)
 
 	if (picture->square_width < FIGURE_WIDTH) {
 		fprintf(out, "%s%s", shade, picture->square_width == 2 ? shade : "");
-	} else if (flow_is_none(flow) || !flow.is_seen) {
+	} else if (!flow.bytes) {
 		fprintf(out, "%*s%s", FIGURE_WIDTH - 1, "", shade);
+	} else if (!flow_value(flow)) {
+		fprintf(out, "%*s%s", FIGURE_WIDTH - 1, "?", shade);
 	} else {
 		snprintf(figure, sizeof(figure), "%s%s", column_mark(flow_accuracy(flow)),
 			 short_size(size, (double)flow_value(flow)));
@@ -210,54 +214,69 @@ static void print_legend(const struct picture *picture)
 	fputc('\n', out);
 }
 
-static void add_owner(struct grid *grid, const struct matrix_node *node)
+static struct row row_of(const struct matrix_node *node)
 {
-	static const enum column columns[] = { COLUMN_RANK, COLUMN_HOST, COLUMN_PID, COLUMN_COMM,
-					       COLUMN_JOB };
 	struct row row = { .owner = node->owner };
-	char cell[CELL_SIZE];
 
 	if (!node->is_recorded)
 		row.owner.tags = (struct tags){};
-	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-		grid_add(grid, "%s", column_cell(cell, columns[i], &row, 1));
+	return row;
 }
 
 /* Many ranks need no list. Of many other owners, the first of each row is listed. */
 static void print_owners(const struct picture *picture)
 {
+	static const enum column columns[] = { COLUMN_RANK,	COLUMN_HOST, COLUMN_PID,
+					       COLUMN_COMM,	COLUMN_JOB,  COLUMN_POD,
+					       COLUMN_CONTAINER };
 	const struct matrix *matrix = picture->matrix;
-	struct grid grid = { .aligns = "rrlrll" };
-	char label[LABEL_SIZE];
+	struct grid grid = { .aligns = "rrlrllll" };
+	bool is_used[ARRAY_SIZE(columns)] = {};
+	char cell[CELL_SIZE];
 
 	if (picture->has_ranks && matrix->node_count > MAX_LISTED_OWNERS)
 		return;
 	fputc('\n', picture->view->out);
-	grid_add_all(&grid, "#\tRANK\tHOST\tPID\tCOMM\tJOB");
+	grid_add(&grid, "#");
+	for (size_t k = 0; k < ARRAY_SIZE(columns); k++)
+		grid_add(&grid, "%s", column_heading(columns[k]));
 	for (size_t i = 0; i < matrix->node_count; i += picture->block) {
-		grid_add(&grid, "%s", label_of_node(label, picture, i));
-		add_owner(&grid, matrix->nodes[i]);
+		struct row row = row_of(matrix->nodes[i]);
+
+		grid_add(&grid, "%s", label_of_node(cell, picture, i));
+		for (size_t k = 0; k < ARRAY_SIZE(columns); k++) {
+			grid_add(&grid, "%s", column_cell(cell, columns[k], &row, 1));
+			is_used[k] |= strcmp(cell, "-") != 0;
+		}
 	}
+	for (size_t k = 0; k < ARRAY_SIZE(columns); k++)
+		grid.widths[k + 1] *= is_used[k];
 	if (picture->has_ranks)
 		grid.widths[0] = 0;
+	grid_fit(&grid, picture->view->width);
 	grid_print(&grid, picture->view->out);
 }
 
-static void add_party(struct grid *grid, const struct matrix_cell *cell,
-		      const struct matrix_node *node)
+static void add_party(struct grid *grid, const struct picture *picture,
+		      const struct matrix_cell *cell, const struct matrix_node *node)
 {
-	char name[ENDPOINT_NAME_SIZE], rank[LABEL_SIZE] = "";
+	char text[CELL_SIZE] = "", address[ENDPOINT_NAME_SIZE];
 
-	if (node && node->owner.rank != UNKNOWN)
-		snprintf(rank, sizeof(rank), "rank %" PRId64 ", ", node->owner.rank);
-	if (node && node->owner.pid != UNKNOWN)
-		grid_add(grid, "%s%s pid %" PRId64, rank, node->owner.host, node->owner.pid);
-	else if (node)
-		grid_add(grid, "%s%s %s", rank, node->owner.host, node->owner.comm);
-	else if (matrix_cell_is_unconnected(cell))
-		grid_add(grid, UNSEEN_LABEL " no single peer");
-	else
-		grid_add(grid, UNSEEN_LABEL " %s", name_endpoint(name, &cell->address));
+	if (!node) {
+		grid_add(grid, UNSEEN_LABEL " %s",
+			 matrix_cell_is_unconnected(cell) ? "no single peer" :
+							    name_endpoint(address, &cell->address));
+		return;
+	}
+	text_append(text, sizeof(text), "%s%s", picture->has_ranks ? "rank " : "",
+		    label_of_node(address, picture, node->number));
+	if (!picture->has_ranks && node->owner.comm[0])
+		text_append(text, sizeof(text), " %s", node->owner.comm);
+	if (node->owner.pid != UNKNOWN)
+		text_append(text, sizeof(text), ", pid %" PRId64, node->owner.pid);
+	if (picture->view->has_hosts)
+		text_append(text, sizeof(text), " on %s", node->owner.host);
+	grid_add(grid, "%s", text);
 }
 
 static void print_largest(const struct picture *picture)
@@ -283,45 +302,52 @@ static void print_largest(const struct picture *picture)
 	fputs("\nThe largest pairs:\n", picture->view->out);
 	grid_add_all(&grid, "FROM\tTO\tBYTES");
 	for (size_t i = 0; i < count; i++) {
-		add_party(&grid, largest[i], largest[i]->from);
-		add_party(&grid, largest[i], largest[i]->to);
+		add_party(&grid, picture, largest[i], largest[i]->from);
+		add_party(&grid, picture, largest[i], largest[i]->to);
 		grid_add(&grid, "%s",
 			 column_format(size, (double)flow_value(largest[i]->flow),
 				       flow_accuracy(largest[i]->flow), UNIT_SIZE, 1));
 	}
+	grid_fit(&grid, picture->view->width);
 	grid_print(&grid, picture->view->out);
 }
 
 static void print_notes(const struct view *view, const struct matrix *matrix)
 {
 	static const char *const meanings[][2] = {
-		[ACCURACY_ESTIMATED] = { "~", "estimates, from samples or from packets" },
-		[ACCURACY_PARTIAL] = { ">", "lower bounds, as one end was not counted in full" },
-		[ACCURACY_UNSEEN] = { "-", "figures that were not counted at all" },
+		{ "~", "estimated, from samples or from packets" },
+		{ ">", "at least, as one end was not counted in full" },
+		{ "?", "unknown, as neither end was counted in full" },
+		{ "-", "nothing in what was sampled" },
 	};
-	size_t counts[ACCURACY_UNSEEN + 1] = {};
+	size_t counts[ARRAY_SIZE(meanings)] = {};
+	char size[UNITS_SIZE];
 	bool unrecorded = false, unconnected = false;
 
 	for (size_t i = 0; i < matrix->cell_count; i++) {
 		const struct matrix_cell *cell = matrix->cells[i];
+		char mark = column_format(size, (double)flow_value(cell->flow),
+					  flow_accuracy(cell->flow), UNIT_SIZE, 1)[0];
 
-		counts[flow_accuracy(cell->flow)]++;
+		for (size_t k = 0; k < ARRAY_SIZE(meanings); k++)
+			counts[k] += mark == meanings[k][0][0];
 		unconnected |= matrix_cell_is_unconnected(cell);
 		unrecorded |= !(cell->from && cell->to) && !matrix_cell_is_unconnected(cell);
 	}
-	for (int accuracy = ACCURACY_ESTIMATED; accuracy <= ACCURACY_UNSEEN; accuracy++)
-		if (counts[accuracy])
-			notes_print_wrapped(view, meanings[accuracy][0], "%s: %zu of the %zu pairs",
-					    meanings[accuracy][1], counts[accuracy],
-					    matrix->cell_count);
-	if (unrecorded)
+	for (size_t k = 0; k < ARRAY_SIZE(meanings); k++)
+		if (counts[k])
+			notes_print_wrapped(view, meanings[k][0], "%s: %zu of the %zu pairs",
+					    meanings[k][1], counts[k], matrix->cell_count);
+	if (unrecorded || unconnected)
 		notes_print_wrapped(
-			view, UNSEEN_LABEL,
-			"the other end is in none of these recordings; record its host too");
-	if (unconnected)
-		notes_print_wrapped(
-			view, UNSEEN_LABEL,
-			"datagram and DC QPs, and a port's bytes, have no single peer, so what one owner sent there may also be in what another received");
+			view, UNSEEN_LABEL, "%s%s%s",
+			unrecorded ?
+				"ends that are in none of these recordings (record their hosts too)" :
+				"",
+			unrecorded && unconnected ? "; and " : "",
+			unconnected ?
+				"traffic with no single peer, such as that of UD and DC QPs, which counts at both of its ends" :
+				"");
 }
 
 void matrix_print_text(const struct view *view, const struct matrix *matrix,

@@ -3,7 +3,6 @@
 #ifndef VIEW_SUMMARY_H
 #define VIEW_SUMMARY_H
 
-#include "model/command.h"
 #include "model/qp_states.h"
 #include "model/why/diagnosis.h"
 #include "view/view.h"
@@ -13,8 +12,6 @@ struct summary {
 	size_t hosts;
 	bool has_loose_clock;
 	bool is_incomplete; /* some recording is damaged or cut off */
-	const struct recorded_command *commands;
-	size_t command_count;
 	uint64_t failures;
 	bool lacks_events; /* some were lost */
 	const struct diagnosis *diagnosis;

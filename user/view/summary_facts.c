@@ -83,18 +83,18 @@ static void append_outcome(char text[NOTE_SIZE], const struct recorded_command *
 
 static void print_commands(const struct view *view, const struct summary *summary)
 {
-	const struct recorded_command *shown = summary->commands;
-	size_t count = summary->command_count, failed = 0, unknown = 0;
+	const struct recorded_command *shown = view->commands;
+	size_t count = view->command_count, failed = 0, unknown = 0;
 	char text[NOTE_SIZE];
 	const char *slash;
 
 	if (!count)
 		return;
 	for (size_t i = 0; i < count; i++) {
-		failed += has_failed(&summary->commands[i]);
-		unknown += !has_outcome(&summary->commands[i]);
-		if (says_more(&summary->commands[i], shown))
-			shown = &summary->commands[i];
+		failed += has_failed(&view->commands[i]);
+		unknown += !has_outcome(&view->commands[i]);
+		if (says_more(&view->commands[i], shown))
+			shown = &view->commands[i];
 	}
 	slash = strrchr(shown->name, '/');
 	snprintf(text, sizeof(text), "%.40s", slash && slash[1] ? slash + 1 : shown->name);

@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The totals of recordings as text: every owner and port, and the first failures. */
-#include <sys/param.h>
-
 #include "model/fields.h"
 #include "util/util.h"
 #include "view/gpus.h"
 #include "view/grid.h"
 #include "view/summary.h"
 #include "view/text.h"
-
-#define MIN_HOST_WIDTH 8
 
 void totals_describe_period(char *text, size_t size, const struct view *view,
 			    const struct snapshot *sum, size_t hosts)
@@ -64,18 +60,14 @@ static void add_port(struct grid *grid, const struct port *port, const char *hos
 void totals_print_ports(const struct view *view, const struct snapshot *ports)
 {
 	struct grid grid = { .aligns = "llrrrrrrr" };
-	int width = -1;
 
 	grid_add_all(&grid, "HOST\tPORT\tTX BYTES\tRX BYTES\tTX PKTS\tRX PKTS\tDROP\tERR\tCONG");
 	for (size_t i = 0; i < ports->port_count; i++)
 		for (size_t k = 0; k <= ports->ports[i].member_count; k++)
 			add_port(&grid, port_or_member(&ports->ports[i], k), ports->ports[i].host);
-	for (size_t i = 0; grid.aligns[i]; i++)
-		width += grid.widths[i] + 1;
 	if (!view->has_hosts)
 		grid.widths[0] = 0;
-	else if (width > view->width)
-		grid.widths[0] = MAX(grid.widths[0] - (width - view->width), MIN_HOST_WIDTH);
+	grid_fit(&grid, view->width);
 	grid_print(&grid, view->out);
 }
 
@@ -98,13 +90,16 @@ static void print_ports(const struct view *view, const struct snapshot *sum)
 
 void summary_print(const struct view *view, const struct snapshot *sum)
 {
+	struct snapshot owners = *sum;
 	struct view own = *view;
 
 	if (!summary_print_period(view, sum))
 		return;
 	for (size_t i = 0; i < sum->count; i++)
 		own.adds_latency |= field_accuracy(&sum->rows[i], FIELD_LATENCY) != ACCURACY_UNSEEN;
-	table_totals(&own, sum);
+	/* A port that nobody used is no reason for a DEVICE column. */
+	owners.port_count = 0;
+	table_totals(&own, &owners);
 	print_ports(view, sum);
 	gpus_print_totals(view, &sum->gpus);
 	fputs(sum->event_count ? "\nFailures:\n" : "\nNo failure was seen.\n", view->out);
