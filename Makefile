@@ -66,7 +66,7 @@ USER_LIBS = $(SYSROOT_FLAGS) -pthread -lm $(shell $(PKG_CONFIG) --libs $(LIBRARI
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
 BPF_ARCH := $(subst aarch64,arm64,$(subst x86_64,x86,$(MACHINE)))
-# clang 20 and later default to v3, whose 32-bit registers the verifier of Linux 5.10 tracks poorly.
+# Newer clang defaults to the v3 instruction set, with which Linux 5.10 refuses the programs.
 # libbpf's BPF_CORE_READ declares a const variable with no value, of which clang 21 and later warn.
 BPF_FLAGS = -target bpf -mcpu=v1 -O2 -g -std=gnu11 -Wall -Wextra $(WERROR) -Wno-unused-parameter \
 	-Wno-unknown-warning-option -Wno-default-const-init-var-unsafe \
