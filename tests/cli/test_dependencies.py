@@ -1,4 +1,4 @@
-"""What make says of missing and old dependencies, on stand-ins for other distributions."""
+"""What make says of warnings and of missing and old dependencies, on stand-ins for hosts."""
 import pytest
 
 from stand_ins import Host
@@ -63,3 +63,15 @@ def test_package_is_advised_only_if_it_is_new_enough(tmp_path, found, offered, r
 def test_unknown_distribution_gets_no_package_names(tmp_path):
     line, last = advice(Host(tmp_path, "arch rolling"), {"libmnl": None})
     assert line == "  libmnl: not found" and "'make portable'" in last
+
+
+def test_only_ci_fails_on_a_warning_and_it_compiles_everything_anew(tmp_path):
+    host = Host(tmp_path, "debian 12")
+    advice(host)
+    (host.checkout / "scripts/setup").write_text("#!/bin/sh\nmake -n build/user/main.o; exit 1\n")
+    assert "-Wall" in host.make("lint").stdout and "-Werror" not in host.make("lint").stdout
+    for name in "user/main.o", "lab/kernel":
+        (host.checkout / "build" / name).parent.mkdir(parents=True)
+        (host.checkout / "build" / name).touch()
+    assert " -Werror " in host.make("ci").stdout
+    assert (host.checkout / "build/lab/kernel").exists()

@@ -270,7 +270,8 @@ static __always_inline void receives_complete(struct receives *receives, const s
 static __always_inline void member_count_sends(struct member *member, const struct cqe_end *cqe,
 					       __u32 count)
 {
-	__u32 known = wqe_ops[bpf_ntohl(cqe->s_wqe_opcode_qpn) >> 24];
+	/* As a byte: newer clang leaves the verifier no bound on a swapped and shifted word. */
+	__u32 known = wqe_ops[*(const __u8 *)&cqe->s_wqe_opcode_qpn];
 	__u32 op = cqe_is_failure(cqe) ? COMPLETED_FAILED : known ? known - 1 : OP_OTHER;
 
 	member->completed_ops |= 1U << op;
