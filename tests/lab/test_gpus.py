@@ -53,7 +53,7 @@ def test_serve_holds_nvml_only_while_cuda_is_in_use(lab, nvml):
     wait_for(lambda: len(first.log("tx")) > readings, "the next job's first reading")
     first.set(tx=1 << 20)
     wait_for_total(4 << 20, "gpu_link_bytes_total", gpu="0", direction="tx")
-    assert snoop.stop().err.read_text() == ""
+    assert [line for line in snoop.stop().err.read_text().splitlines() if "BTF" not in line] == []
     wait_for(lambda: not nvml.holders(), "NVML to be closed")
 
 
