@@ -137,6 +137,12 @@ bool row_is_management(const struct row *row)
 	return row->owner.pid == UNKNOWN && !strcmp(row->owner.comm, "[ib_core]");
 }
 
+bool row_is_background(const struct row *row)
+{
+	return row_is_management(row) && !row->sizes && !row->errors &&
+	       !control_calls(&row->control);
+}
+
 bool row_is_idle(const struct row *row)
 {
 	if (row->estimate && row->estimate->margins[SIDE_RECEIVES].above.wrs)

@@ -165,6 +165,8 @@ double row_coverage(const struct row *row, enum op op);
 bool row_is_aside(const struct row *row);
 /* It has the QPs that the RDMA core keeps on every port, for management datagrams. */
 bool row_is_management(const struct row *row);
+/* It has those, and they were not seen to do anything. */
+bool row_is_background(const struct row *row);
 /* Nothing happened, and no WR can have gone unnoticed. */
 bool row_is_idle(const struct row *row);
 /* It has no WRs, but nothing shows that the peer left its memory alone. */

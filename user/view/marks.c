@@ -62,23 +62,25 @@ struct mark_cause mark_cause_of_wrs(const struct row *row, enum op op)
 
 static struct mark_cause cause_of_credit(const struct row *row, int way, enum accuracy accuracy)
 {
-	if (accuracy == ACCURACY_ESTIMATED && row->io_bytes[way] &&
-	    !row->credit.posted[way].is_seen)
-		return (struct mark_cause){ .text = reasons_note(REASON(registered_io)),
-					    .brief = "each I/O's registration" };
-	if (accuracy == ACCURACY_ESTIMATED && row->credit.posted[way].is_estimate)
+	struct flow posted = row->credit.posted[way];
+
+	if (accuracy != ACCURACY_ESTIMATED)
+		return (struct mark_cause){ .text = reasons_note(REASON(one_sided)),
+					    .brief = BY_PEERS };
+	if (posted.is_estimate)
 		return (struct mark_cause){ .text = "only a sample of the peer's WRs was read",
 					    .brief = MARK_SAMPLE };
-	if (accuracy == ACCURACY_ESTIMATED && row->credit.posted[way].is_seen)
+	if (posted.is_seen && !posted.missing)
 		return (struct mark_cause){
-			.text = "it includes WRs of the peer that were sampled, or may have failed"
+			.text = "it includes WRs of the peer that may have failed"
 		};
-	if (accuracy == ACCURACY_ESTIMATED)
-		return (struct mark_cause){
-			.text = "what the peer read or wrote directly is worked out from its packets",
-			.brief = "packets"
-		};
-	return (struct mark_cause){ .text = reasons_note(REASON(one_sided)), .brief = BY_PEERS };
+	if (row->io_bytes[way])
+		return (struct mark_cause){ .text = reasons_note(REASON(registered_io)),
+					    .brief = "each I/O's registration" };
+	return (struct mark_cause){
+		.text = "what a peer read or wrote directly is worked out from its packets",
+		.brief = "packets"
+	};
 }
 
 /* Whether a part of a sum, of accuracy `part`, can be what gives the sum its own. */
@@ -131,7 +133,7 @@ static struct mark_cause cause_by_part(const struct row *row, enum field_id fiel
 	}
 }
 
-static struct mark_cause cause_of(const struct row *row, enum field_id field)
+struct mark_cause mark_cause_of_field(const struct row *row, enum field_id field)
 {
 	enum accuracy accuracy = field_accuracy(row, field);
 
@@ -167,14 +169,4 @@ static struct mark_cause cause_of(const struct row *row, enum field_id field)
 	default:
 		return cause_by_part(row, field);
 	}
-}
-
-struct mark_cause mark_cause_of_field(const struct row *row, enum field_id field)
-{
-	struct mark_cause cause = cause_of(row, field);
-
-	if (row_is_management(row))
-		cause.brief = field_accuracy(row, field) == ACCURACY_ESTIMATED ? cause.brief :
-										 row->owner.comm;
-	return cause;
 }

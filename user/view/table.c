@@ -21,11 +21,9 @@ static bool has_only_ucx(const struct row *row)
 	return row_is_aside(row) && row->ucx && !control_calls(&row->control) && !row->control.mrs;
 }
 
-/* Every host has these QPs, and they are of no interest until they are seen to do something. */
 static bool is_background(const struct view *view, const struct row *row)
 {
-	return row_is_management(row) && !view->show_idle && !row->sizes && !row->errors &&
-	       !control_calls(&row->control);
+	return !view->show_idle && row_is_background(row);
 }
 
 static bool is_shown(const struct view *view, const struct column_list *list, const struct row *row)

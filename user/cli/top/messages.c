@@ -12,6 +12,7 @@ static int real_stderr = -1;
 static int held = -1; /* a pipe's end. What does not fit the pipe is dropped, and stalls nobody. */
 static char kept[16384];
 static size_t kept_size;
+static uint64_t latest_ns;
 
 void messages_hold(void)
 {
@@ -34,6 +35,7 @@ static void read_held(void)
 
 	while (held >= 0 && (length = read(held, kept + kept_size, sizeof(kept) - kept_size)) > 0) {
 		kept_size += length;
+		latest_ns = clock_ns();
 		if (kept_size == sizeof(kept)) {
 			kept_size /= 2;
 			memmove(kept, kept + kept_size, kept_size);
@@ -56,12 +58,14 @@ void messages_release(void)
 	(void)ignored;
 }
 
-const char *messages_latest(void)
+const char *messages_latest(uint64_t max_age_ns)
 {
 	static char line[1024];
 	size_t end, start;
 
 	read_held();
+	if (clock_ns() - latest_ns > max_age_ns)
+		return "";
 	end = kept_size - (kept_size && kept[kept_size - 1] == '\n');
 	for (start = end; start && kept[start - 1] != '\n';)
 		start--;

@@ -12,6 +12,8 @@
 #include "view/text.h"
 
 #define FAILURES_SHOWN 5
+/* After this long a message stays only in the help. */
+#define MESSAGE_NS (15 * NS_PER_SECOND)
 /* That of the keys in the help. */
 #define TERM_WIDTH 16
 
@@ -132,7 +134,7 @@ void panes_print(const struct top_state *state, const struct view *view, const s
 void panes_print_warnings(const struct top_state *state, const struct view *view)
 {
 	char remarks[sizeof(state->remarks)], *rest = remarks;
-	const char *message = messages_latest();
+	const char *message = messages_latest(state->pane == PANE_HELP ? UINT64_MAX : MESSAGE_NS);
 
 	if (state->kind == COLLECT_QP_LIST)
 		notes_print_wrapped(

@@ -85,6 +85,14 @@ static bool matches_filter(const struct row *row, const void *filter)
 	return false;
 }
 
+/* Without module BTF those QPs are always unseen, and their row would only add a note. */
+static bool says_something(const struct row *row, const void *unused)
+{
+	(void)unused;
+	return !row_is_background(row) || row->sends.accuracy != ACCURACY_UNSEEN ||
+	       !row->sends.note;
+}
+
 static void invert(struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < snapshot->count / 2; i++) {
@@ -120,6 +128,7 @@ void top_arrange(struct top_state *state)
 
 	snapshot_clear(shown);
 	window_sum(&state->window, summed ? state->span_seconds : 0, shown);
+	snapshot_filter(shown, says_something, NULL);
 	snapshot_filter(shown, is_under_chosen, state);
 	group_rows(shown, &by);
 	if (!top_has_cursor(state))

@@ -4,6 +4,7 @@
 #define CLI_TOP_TERMINAL_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum style {
 	STYLE_PLAIN,
@@ -47,6 +48,6 @@ void messages_hold(void);
 void messages_release(void);
 
 /* The latest line, not escaped; or the empty text. It lasts until the next call. */
-const char *messages_latest(void);
+const char *messages_latest(uint64_t max_age_ns);
 
 #endif
