@@ -20,7 +20,6 @@ def test_healthy_writes_get_no_footnote_and_no_line_for_the_port(lab, model, oth
              "the writes")
 
     text = other.run(RDMASNOOP, 2, 2).stdout
-    print(text)
     clock, _, line = text.split("\n\n")[-1].splitlines()
     assert clock.endswith("  ~ estimated from packets")
     assert re.match(rf" *{server.pid} ib_write_bw .* - +~[\d.]+[kMG]b/s ", line)

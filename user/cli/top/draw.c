@@ -2,6 +2,7 @@
 /* From the top: a title, the ports, the GPUs, the tabs, a pane, the notes and the keys. */
 #include "cli/top/screen.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -171,12 +172,16 @@ static int draw_notes(const struct top_state *state, const struct screen *screen
 		      struct notes *notes, int end, int room)
 {
 	struct sheet sheet;
+	char caption[NOTE_SIZE] = "";
 	long warnings_end;
 	int count;
 
 	sheet_open(&sheet, state, screen);
 	panes_print_warnings(state, &sheet.view);
 	warnings_end = ftell(sheet.view.out);
+	/* What the title had no room for. */
+	notes_take_caption(notes, caption, INT_MAX);
+	notes_print_wrapped(&sheet.view, "", "%s", caption);
 	panes_print_notes(state, &sheet.view, notes);
 	sheet_close(&sheet);
 	count = MIN(sheet.count, room);
