@@ -14,6 +14,7 @@
 #include "recording/chrome_clock.h"
 #include "util/util.h"
 #include "view/matrix.h"
+#include "view/summary.h"
 #include "view/timeline.h"
 #include "view/view.h"
 #include "view/why.h"
@@ -110,11 +111,37 @@ static void end_drawing(void *timeline, struct join *join)
 struct inquiry {
 	struct view *view;
 	struct watch watch;
+	struct qp_states states;
+	struct totals *totals;
 };
 
-static void watch(void *inquiry, struct frame *frame)
+static void watch(void *context, struct frame *frame)
 {
-	watch_add(&((struct inquiry *)inquiry)->watch, frame);
+	struct inquiry *inquiry = context;
+
+	watch_add(&inquiry->watch, frame);
+	qp_states_add(&inquiry->states, frame);
+	if (frame->kind == FRAME_INTERVAL)
+		qp_states_fill(&inquiry->states, frame);
+	totals_add(inquiry->totals, frame);
+}
+
+static void print_summary(struct inquiry *inquiry, const struct diagnosis *diagnosis)
+{
+	struct snapshot sum, qps = { .seconds = 1 };
+	struct summary summary = { &sum,
+				   .hosts = 2,
+				   .failures = 1,
+				   .diagnosis = diagnosis,
+				   .ending = qp_states_finish(&inquiry->states, &qps),
+				   .paths = (char *[]){ "file", NULL } };
+
+	totals_finish(inquiry->totals, &sum, 0);
+	summary_print(inquiry->view, &summary);
+	totals_print_stalls(inquiry->view, &qps, &summary.ending);
+	snapshot_clear(&sum);
+	snapshot_clear(&qps);
+	qp_states_clear(&inquiry->states);
 }
 
 static void print_verdict(void *context, struct join *join)
@@ -127,6 +154,7 @@ static void print_verdict(void *context, struct join *join)
 	why_print_text(inquiry->view, &diagnosis);
 	why_print_json(inquiry->view, &diagnosis, (struct timespec){});
 	why_print_dot(inquiry->view, &diagnosis);
+	print_summary(inquiry, &diagnosis);
 	diagnosis_clear(&diagnosis);
 	watch_clear(&inquiry->watch);
 }
@@ -155,7 +183,9 @@ static void report(char *path, size_t choice, FILE *out)
 	play(path, &filter, REPLAY_TO_SUM, draw,
 	     timeline_new(&(struct timeline_settings){ .chrome.out = out, .has_qps = true }),
 	     end_drawing);
-	play(path, &filter, REPLAY_TO_LIST, watch, &(struct inquiry){ &view, { .seconds = 5 } },
+	play(path, &filter, REPLAY_TO_SUM, watch,
+	     &(struct inquiry){
+		     &view, { .seconds = WATCH_SECONDS }, .totals = totals_new(&view.by) },
 	     print_verdict);
 }
 

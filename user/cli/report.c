@@ -179,7 +179,7 @@ static void print_summary(struct report *report, struct snapshot *sum, struct re
 	summary->ending = qp_states_finish(&report->states, NULL);
 	summary->paths = report->options->words;
 	summary->is_filtered = filter_names_processes(filter) || filter->device;
-	summary_print_screen(report->view, summary);
+	summary_print(report->view, summary);
 	diagnosis_clear(&diagnosis);
 }
 
@@ -193,7 +193,7 @@ static int print_last_stalls(struct report *report)
 	if (report->end_ns)
 		totals_print_stalls(report->view, &qps, &ending);
 	else
-		summary_print_period(report->view, &(struct snapshot){});
+		totals_print_period(report->view, &(struct snapshot){});
 	snapshot_clear(&qps);
 	return err;
 }

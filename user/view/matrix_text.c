@@ -357,7 +357,7 @@ void matrix_print_text(const struct view *view, const struct matrix *matrix,
 	static const char *const letters[] = { ".", ":", "+", "#", "@" };
 	struct picture picture = { view, matrix, .has_ranks = ranks_are_unique(matrix) };
 
-	if (!summary_print_period(view, period))
+	if (!totals_print_period(view, period))
 		return;
 	if (!matrix->cell_count) {
 		fputs("No payload moved.\n", view->out);

@@ -263,7 +263,7 @@ static void fit(struct screen *screen)
 	}
 }
 
-void summary_print_screen(const struct view *view, const struct summary *summary)
+void summary_print(const struct view *view, const struct summary *summary)
 {
 	struct screen screen = { *view, summary,
 				 .limits = { SCREEN_LINES, SCREEN_LINES, 1, SCREEN_LINES, GAPS } };

@@ -21,7 +21,7 @@ struct summary {
 };
 
 /* Sorts the rows, and prints at most 23 lines. */
-void summary_print_screen(const struct view *view, const struct summary *summary);
+void summary_print(const struct view *view, const struct summary *summary);
 
 /* Its labeled lines. The first failure's hint is cut to that many lines. */
 void summary_print_facts(const struct view *view, const struct summary *summary, size_t hint_lines);

@@ -48,8 +48,8 @@ const char *ports_format_other(char text[UNITS_SIZE], const struct port *port, i
 const char *ports_format_other_share(char text[UNITS_SIZE], const struct port *port, int way);
 
 /* Says how long the recordings are. Returns false if they have no interval. */
-bool summary_print_period(const struct view *view, const struct snapshot *sum);
+bool totals_print_period(const struct view *view, const struct snapshot *sum);
 /* The rows must be sorted. */
-void summary_print(const struct view *view, const struct snapshot *sum);
+void totals_print(const struct view *view, const struct snapshot *sum);
 
 #endif

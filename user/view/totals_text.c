@@ -23,7 +23,7 @@ void totals_describe_period(char *text, size_t size, const struct view *view,
 	text_append(text, size, ", from %s", date);
 }
 
-bool summary_print_period(const struct view *view, const struct snapshot *sum)
+bool totals_print_period(const struct view *view, const struct snapshot *sum)
 {
 	char raw[NOTE_SIZE], text[TEXT_ESCAPED_SIZE(NOTE_SIZE)];
 
@@ -88,12 +88,12 @@ static void print_ports(const struct view *view, const struct snapshot *sum)
 	snapshot_clear(&shown);
 }
 
-void summary_print(const struct view *view, const struct snapshot *sum)
+void totals_print(const struct view *view, const struct snapshot *sum)
 {
 	struct snapshot owners = *sum;
 	struct view own = *view;
 
-	if (!summary_print_period(view, sum))
+	if (!totals_print_period(view, sum))
 		return;
 	for (size_t i = 0; i < sum->count; i++)
 		own.adds_latency |= field_accuracy(&sum->rows[i], FIELD_LATENCY) != ACCURACY_UNSEEN;

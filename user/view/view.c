@@ -164,7 +164,7 @@ void view_hist(struct view *view, struct snapshot *snapshot)
 void view_totals(struct view *view, struct snapshot *sum)
 {
 	view->table_view = TABLE_TOTALS;
-	print(view, sum, (struct report){ "totals", IN_TOTALS, summary_print, csv_totals_columns });
+	print(view, sum, (struct report){ "totals", IN_TOTALS, totals_print, csv_totals_columns });
 }
 
 void view_qps(struct view *view, struct snapshot *snapshot)
