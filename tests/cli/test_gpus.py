@@ -234,7 +234,7 @@ def test_gpus_with_no_link_up_have_no_rows(nvml):
 
 @pytest.mark.parametrize("fault, why", [
     ("mismatch", "differ in version"), ("crash", "died"), ("old", "has no nvmlInit_v2"),
-    ("missing", "cannot open shared object file")])
+    ("stub", "finds no driver"), ("missing", "cannot open shared object file")])
 def test_unusable_library_is_explained_once(nvml, tmp_path, fault, why):
     if fault == "missing" and ctypes.util.find_library("nvidia-ml"):
         pytest.skip("this host has NVML")
@@ -252,7 +252,7 @@ def test_unusable_library_is_explained_once(nvml, tmp_path, fault, why):
     assert [list(json.loads(line))[-1] for line in out.splitlines()] == ["rows"] * 4
     [line] = err.splitlines()
     assert line.startswith("rdmasnoop: NVLink is unseen on GPU0: ") and why in line
-    assert len(nvml.log("init")) == (fault in ("mismatch", "crash"))
+    assert len(nvml.log("init")) == (fault not in ("old", "missing"))
 
 
 def test_hung_start_holds_up_neither_reports_nor_exit(nvml):

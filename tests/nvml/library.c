@@ -74,6 +74,7 @@ static nvmlReturn_t fault(nvmlDevice_t device)
 		       { "blocked", NVML_ERROR_OPERATING_SYSTEM },
 		       { "absent", NVML_ERROR_NOT_FOUND },
 		       { "mismatch", NVML_ERROR_LIB_RM_VERSION_MISMATCH },
+		       { "stub", NVML_ERROR_DRIVER_NOT_LOADED },
 		       { "reset", NVML_ERROR_RESET_REQUIRED } };
 
 	if (is(device, "fault", "crash"))

@@ -23,6 +23,7 @@ enum nvml_return {
 	NVML_NOT_SUPPORTED = 3,
 	NVML_NO_PERMISSION = 4,
 	NVML_NOT_FOUND = 6,
+	NVML_DRIVER_NOT_LOADED = 9,
 	NVML_GPU_IS_LOST = 15,
 	NVML_BLOCKED_BY_OS = 17,
 	NVML_VERSION_MISMATCH = 18,
@@ -106,6 +107,10 @@ static void explain(struct gpu_reading *reading, enum nvml_return result)
 	else if (result == NVML_NOT_FOUND)
 		READING_FAIL(reading,
 			     "NVML does not list it: it is outside this container, or has failed");
+	else if (result == NVML_DRIVER_NOT_LOADED)
+		READING_FAIL(
+			reading,
+			"NVML finds no driver: /dev/nvidiactl is missing, or LD_LIBRARY_PATH has CUDA's stubs");
 	else if (result == NVML_GPU_IS_LOST)
 		READING_FAIL(reading, "it has fallen off the bus; dmesg has its Xid");
 	else if (result == NVML_VERSION_MISMATCH)
