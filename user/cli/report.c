@@ -167,19 +167,19 @@ static bool needs_join(const struct report *report)
 static void print_summary(struct report *report, struct snapshot *sum, struct replay_facts facts)
 {
 	const struct filter *filter = &report->options->trace.filter;
-	struct summary *summary = &report->summary;
+	struct summary summary = report->summary;
 	struct diagnosis diagnosis;
 
 	diagnose(&diagnosis, &report->watch);
-	summary->sum = sum;
-	summary->hosts = facts.hosts;
-	summary->has_loose_clock = facts.has_loose_clock;
-	summary->is_incomplete = facts.has_damage || facts.is_cut_off;
-	summary->diagnosis = &diagnosis;
-	summary->ending = qp_states_finish(&report->states, NULL);
-	summary->paths = report->options->words;
-	summary->is_filtered = filter_names_processes(filter) || filter->device;
-	summary_print(report->view, summary);
+	summary.sum = sum;
+	summary.hosts = facts.hosts;
+	summary.has_loose_clock = facts.has_loose_clock;
+	summary.is_incomplete = facts.has_damage || facts.is_cut_off;
+	summary.diagnosis = &diagnosis;
+	summary.ending = qp_states_finish(&report->states, NULL);
+	summary.paths = report->options->words;
+	summary.is_filtered = filter_names_processes(filter) || filter->device;
+	summary_print(report->view, &summary);
 	diagnosis_clear(&diagnosis);
 }
 

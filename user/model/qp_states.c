@@ -219,8 +219,6 @@ static void add_idle_row(struct snapshot *snapshot, const struct qp_state *state
 	row->qps = row->live_qps = 1;
 	row->sends = quality_judge(true, 0);
 	row->receives = process->receives;
-	row->passive = progress.idle_seconds > 0 ? PASSIVE_NO : PASSIVE_UNKNOWN;
-	row->sq_psns.whole = row->rq_psns.whole = progress.idle_seconds > 0;
 	row->progress = progress;
 	row->last_error = state->last_error.status ? state->last_error : state->root_error;
 	row->root_error = state->root_error;

@@ -21,11 +21,6 @@ struct owner_summary {
 	bool is_busy;
 };
 
-struct kept_connection {
-	struct connection last; /* first, for compare_serials(); its tags are never read */
-	bool told_idling;	/* its latest record says for how long it has been idle */
-};
-
 /* An interval's line, as it is being printed. */
 struct line {
 	struct writer *writer;
@@ -128,36 +123,30 @@ static bool has_same_attributes(const struct connection *now, const struct conne
 }
 
 /*
- * Whether a reader that lets the times run on would be right. Where QPs are queried in turn, the
- * idle time is known for only one interval now and then, which is not worth two records.
+ * Whether a reader can let the times run on. Where QPs are queried in turn, the idle time is known
+ * for only one interval now and then, which is worth no record.
  */
-static bool has_same_progress(const struct progress *now, const struct kept_connection *kept)
+static bool has_same_progress(const struct progress *now, const struct progress *before)
 {
-	const struct progress *before = &kept->last.progress;
-
-	if (now->outstanding != before->outstanding || now->idle_seconds == 0 ||
-	    (now->stalled_seconds > 0) != (before->stalled_seconds > 0))
-		return false;
-	return now->idle_seconds < 0 ? !kept->told_idling :
-				       kept->told_idling || before->idle_seconds < 0;
+	return now->outstanding == before->outstanding && now->idle_seconds != 0 &&
+	       (now->stalled_seconds > 0) == (before->stalled_seconds > 0);
 }
 
-/* Returns false if it needed no record. */
-static bool print_connection(struct line *line, const struct connection *now,
-			     const struct kept_connection *kept)
+static void print_connection(struct line *line, const struct connection *now,
+			     const struct connection *before)
 {
 	struct connection written = *now;
 
-	if (kept && has_same_attributes(now, &kept->last)) {
-		if (connection_is_unchanged(now, &kept->last) &&
-		    has_same_progress(&now->progress, kept))
-			return false;
+	if (before && has_same_attributes(now, before)) {
+		if (connection_is_unchanged(now, before) &&
+		    has_same_progress(&now->progress, &before->progress))
+			return;
 		written.attributes = qp_attributes_unknown;
 	}
 	print_item(line, "connections", encode_without_nulls(encode_connection(&written)));
-	return true;
 }
 
+/* The copies that are kept are never asked for their tags, which the snapshot owns. */
 static void print_connections(struct line *line, const struct snapshot *snapshot)
 {
 	struct index *kept = &line->writer->connections;
@@ -165,16 +154,14 @@ static void print_connections(struct line *line, const struct snapshot *snapshot
 	kept->compare = compare_serials;
 	for (size_t i = 0; i < snapshot->connection_count; i++) {
 		const struct connection *now = &snapshot->connections[i];
-		struct kept_connection *before = index_find(kept, now), next = { .last = *now };
+		struct connection *before = index_find(kept, now);
 
-		next.told_idling = print_connection(line, now, before) ?
-					   now->progress.idle_seconds >= 0 :
-					   before->told_idling;
+		print_connection(line, now, before);
 		if (before && now->has_ended) {
 			index_remove(kept, before);
 			free(before);
 		} else if (!now->has_ended) {
-			*(struct kept_connection *)index_keep(kept, &next, sizeof(next)) = next;
+			*(struct connection *)index_keep(kept, now, sizeof(*now)) = *now;
 		}
 	}
 }
