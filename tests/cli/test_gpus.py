@@ -132,6 +132,20 @@ def test_slow_nvml_loses_no_bytes_and_has_its_own_seconds(nvml):
             <= named[-1] - counted[0] + 1e-4)
 
 
+def test_text_does_not_repeat_an_old_rate(nvml):
+    def next_rate():
+        return next(line for line in process.stdout if line.startswith("GPU0")).split()[4]
+
+    nvml.gpus[0].set(tx_rate=GB)
+    with running(nvml.sys, "--gpus", "only", "2.2", env=nvml.env) as process:
+        while not next_rate().endswith("b/s"):
+            pass
+        nvml.gpus[0].set(fault="hang")
+        rates = list(iter(next_rate, "?"))
+    # Each rate that is shown needs a reading of its own, besides the first.
+    assert 1 + sum(rate != "-" for rate in rates) < len(nvml.gpus[0].log("tx"))
+
+
 def test_last_report_keeps_the_gpus_that_answer(nvml):
     nvml.gpus[0].set(tx_rate=GB)
     rows = gpus_across(nvml.sys, lambda: nvml.gpus[1].set(fault="hang"), env=nvml.env)

@@ -18,6 +18,8 @@
 #define MIN_HEALTH_PERIOD_NS (900 * NS_PER_MS)
 /* How long before a report its reading is asked for, besides the time that readings take. */
 #define LEAD_NS (50 * NS_PER_MS)
+/* What they are taken to need until they have been timed. */
+#define FIRST_READING_NS (100 * NS_PER_MS)
 /* NVML takes seconds to start without persistence mode. A ready file promises that it has. */
 #define FIRST_WAIT_NS (2 * NS_PER_SECOND)
 #define READY_WAIT_NS (20 * NS_PER_SECOND)
@@ -324,6 +326,15 @@ static int64_t usual_links_up(const struct gpus *gpus, const struct gpu_tally *t
 	return most;
 }
 
+/* Text repeats a GPU's latest rate while a reading is awaited, but not one from long ago. */
+static void forget_old_rates(struct gpus *gpus, const struct vendor *vendor)
+{
+	for (struct gpu_tally *tally = gpus->tallies; tally < gpus->tallies + gpus->count; tally++)
+		if (tally->gpu.link == vendor->link && !tally->gpu.sums[GPU_TX_BYTES].known &&
+		    tally->read_ns + STUCK_NS < clock_ns())
+			tally->gpu.rates[GPU_TX_BYTES] = tally->gpu.rates[GPU_RX_BYTES] = UNKNOWN;
+}
+
 void gpus_read(struct gpus *gpus, struct snapshot *snapshot, bool last)
 {
 	if (!gpus)
@@ -334,6 +345,8 @@ void gpus_read(struct gpus *gpus, struct snapshot *snapshot, bool last)
 			read_now(gpus, vendor, LAST_WAIT_NS);
 		if (is_stuck(vendor, STUCK_NS))
 			note_silence(gpus, vendor, UINT64_MAX);
+		else if (vendor->reader.pending)
+			forget_old_rates(gpus, vendor);
 		vendor->was_asked = false;
 	}
 	explain_absence(gpus);
@@ -382,6 +395,7 @@ struct gpus *gpus_open(const struct topology *topology, struct sysfs *sysfs,
 		return NULL;
 	}
 	for (struct vendor *vendor = gpus->vendors; vendor < gpus->vendors_end; vendor++) {
+		vendor->reading_ns = FIRST_READING_NS;
 		read_now(gpus, vendor, settings->awaits_listing ? READY_WAIT_NS : FIRST_WAIT_NS);
 		vendor->was_asked = false;
 	}
