@@ -47,6 +47,11 @@ def test_idle_qps_stay_and_their_times_run_on(tmp_path):
     assert reports[-1][17]["peer"]["rank"] == 2
 
 
+def test_idle_time_runs_on_through_a_record_that_lacks_it(tmp_path):
+    path = write(tmp_path / "job.jsonl", [*HANG, interval({**STUCK, "idle_seconds": None})], step=1)
+    assert stalls(path)[-1][17]["idle_seconds"] == 3.5
+
+
 def test_text_has_the_end_with_the_owners_names(tmp_path):
     path = write(tmp_path / "job.jsonl", HANG, step=1)
     title, rows = table(path)
@@ -82,6 +87,14 @@ def test_job_that_hung_and_was_killed_is_shown_as_it_last_was(tmp_path, last_pol
     assert "a QP of rank 1 had waited 3.50s for a completion" in " ".join(
         output("report", path).split())
     assert "cannot be read" not in output("why", "--job", 42, path)
+
+
+@pytest.mark.parametrize("wrs", [0, 1])
+def test_stopped_process_that_wakes_only_to_die_was_stopped(tmp_path, wrs):
+    path = write(tmp_path / "job.jsonl", [
+        interval(connection(2, 18, 17, stopped=True)), interval(connection(2, 18, 17, wrs=wrs)),
+        interval(), interval(connection(2, 18, 17, ended=True))], step=1)
+    assert ("rank 2 was stopped" in output("report", path)) == (not wrs)
 
 
 def test_hosts_share_one_table(tmp_path):

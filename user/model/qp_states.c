@@ -12,6 +12,7 @@ struct process_state {
 	struct owner_identity owner; /* first, for compare_processes() */
 	struct quality receives;     /* of its idle QPs */
 	bool is_stopped;
+	uint64_t woken_ns; /* when it last ceased to be, unless it has posted since */
 };
 
 struct wait_state {
@@ -104,6 +105,20 @@ static struct wait_state carried(struct wait_state wait, uint64_t until_ns)
 	return wait;
 }
 
+/* A QP that was not queried in an interval has an unknown idle time there, so the last one runs on.
+ */
+static void set_progress(struct qp_state *state, struct progress progress, uint64_t time_ns)
+{
+	struct progress so_far = carried(state->now, time_ns).progress;
+
+	if (progress.idle_seconds < 0) {
+		progress.idle_seconds = so_far.idle_seconds;
+		progress.since_start |= so_far.since_start;
+	}
+	state->now.progress = progress;
+	state->now.time_ns = time_ns;
+}
+
 /* The poll of a QP that is being destroyed can fail, so its last interval but one may be unknown.
  */
 static void end(struct file_states *file, struct qp_state *state, uint64_t start_ns)
@@ -112,6 +127,25 @@ static void end(struct file_states *file, struct qp_state *state, uint64_t start
 	    state->before.progress.outstanding > 0)
 		state->now = state->before;
 	file->ended_ns = state->ended_ns = start_ns ?: 1;
+}
+
+static void note_stop(struct process_state *process, const struct connection *connection,
+		      uint64_t time_ns)
+{
+	if (process->is_stopped && !connection->is_stopped)
+		process->woken_ns = time_ns;
+	if (connection->wrs)
+		process->woken_ns = 0;
+	process->is_stopped = connection->is_stopped;
+}
+
+/* SIGKILL wakes a stopped process, which then runs for a while before its QPs are destroyed. */
+static bool was_stopped(const struct qp_state *state)
+{
+	const struct process_state *process = state->process;
+
+	return process->is_stopped || (state->ended_ns && process->woken_ns &&
+				       process->woken_ns + EXIT_NS > state->ended_ns);
 }
 
 static void add_connection(struct qp_states *states, struct file_states *file,
@@ -128,12 +162,11 @@ static void add_connection(struct qp_states *states, struct file_states *file,
 	state->is_connected = true;
 	state->ended_ns = 0;
 	state->before = carried(state->now, frame->start_ns);
-	state->now = (struct wait_state){
-		connection->progress,
-		connection->credits.count > 0 ? connection->credits.stuck_seconds : 0, frame->end_ns
-	};
+	set_progress(state, connection->progress, frame->end_ns);
+	state->now.credit_seconds =
+		connection->credits.count > 0 ? connection->credits.stuck_seconds : 0;
 	state->root_error = (struct cqe_error){ .status = connection->error };
-	state->process->is_stopped = connection->is_stopped;
+	note_stop(state->process, connection, frame->start_ns);
 }
 
 static void add_row(struct qp_states *states, struct file_states *file, const struct row *row)
@@ -144,8 +177,8 @@ static void add_row(struct qp_states *states, struct file_states *file, const st
 	    !row_is_quiet(row)) {
 		struct qp_state *state = keep(states, file, &row->owner, &row->qp);
 
-		state->row_ns = state->now.time_ns = file->end_ns;
-		state->now.progress = row->progress;
+		state->row_ns = file->end_ns;
+		set_progress(state, row->progress, file->end_ns);
 		state->last_error = row->last_error;
 		if (row->root_error.status)
 			state->root_error = row->root_error;
@@ -211,7 +244,7 @@ static void add_idle_row(struct snapshot *snapshot, const struct qp_state *state
 	const struct process_state *process = state->process;
 	struct row *row = snapshot_add_owner(snapshot, &process->owner);
 
-	if (process->is_stopped)
+	if (was_stopped(state))
 		row->owner.state = "stopped";
 	row->kind = ROW_QP;
 	row->qp = state->qp;
@@ -272,7 +305,7 @@ static void take_last_state(void *item, void *context)
 		return;
 	if (walk->snapshot)
 		add_idle_row(walk->snapshot, state, wait.progress);
-	if (state->process->is_stopped && !index_find(&walk->kept, state->process)) {
+	if (was_stopped(state) && !index_find(&walk->kept, state->process)) {
 		index_add(&walk->kept, state->process);
 		note_symptom(ending, SYMPTOM_STOPPED, state, 0);
 	}
