@@ -5,10 +5,10 @@
 #include <sys/param.h>
 
 #include "collect/analysis/analysis.h"
+#include "collect/analysis/hold_over.h"
 #include "collect/comparison.h"
 #include "collect/ends.h"
 #include "collect/events/events.h"
-#include "collect/registry/cells.h"
 #include "collect/rows.h"
 #include "model/credit.h"
 #include "util/util.h"
@@ -16,7 +16,8 @@
 /* A QP's extension. */
 struct interval_qp {
 	struct qp_analysis analysis;
-	bool held_over;
+	bool was_held_over; /* which happens only once */
+	bool is_held_over;
 };
 
 static void release_qp(void *context, struct qp *qp)
@@ -97,21 +98,6 @@ static void judge_calls(const struct interval *interval, struct snapshot *snapsh
 	}
 }
 
-/*
- * Counts are read after updates, so a new QP can have traffic before it is known to be connected.
- * That traffic came after the interval's end, so it waits for the next report, which knows the
- * peer.
- */
-static bool hold_over(const struct qp *qp, struct interval_qp *state)
-{
-	if (state->held_over || qp->ended || qp->epoch.serial > 1 || qp->epoch.ended_ns ||
-	    (qp->state != QP_STATE_RESET && qp->state != QP_STATE_INIT))
-		return false;
-	for (size_t i = 0; i < qp->cell_count; i++)
-		state->held_over |= qp->cells[i].kind < OP_COUNT && cell_fresh(&qp->cells[i]).count;
-	return state->held_over;
-}
-
 static void add_qp(const struct interval *interval, struct snapshot *snapshot, struct qp *qp,
 		   struct qp_analysis *analysis, struct interval_facts facts)
 {
@@ -174,6 +160,30 @@ static void note_link_rates(const struct devices *devices, const struct snapshot
 	}
 }
 
+static struct interval_qp *state_of(const struct interval *interval, struct qp *qp)
+{
+	return extension_get(&qp->extensions, interval->slot, sizeof(struct interval_qp));
+}
+
+/* All are decided first, since reporting a QP leaves it no fresh counts. */
+static void choose_held_over(const struct interval *interval, bool last)
+{
+	struct registry *registry = &interval->inventory->registry;
+	struct unconnected unconnected = {};
+	struct qp *qp;
+
+	LIST_FOREACH(qp, &registry->qps, link)
+		unconnected_offer(&unconnected, qp);
+	LIST_FOREACH(qp, &registry->qps, link) {
+		struct interval_qp *state = state_of(interval, qp);
+
+		state->is_held_over =
+			!last && !state->was_held_over && hold_over_is_due(&unconnected, qp);
+		state->was_held_over |= state->is_held_over;
+	}
+	unconnected_clear(&unconnected);
+}
+
 int interval_close(struct interval *interval, struct snapshot *snapshot, bool last)
 {
 	struct registry *registry = &interval->inventory->registry;
@@ -203,11 +213,11 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 		add_losses(snapshot, calls_read(interval->calls), REASON(calls_lost));
 	owners_name_tenants(&registry->owners);
 
+	choose_held_over(interval, last);
 	LIST_FOREACH(qp, &registry->qps, link) {
-		struct interval_qp *state =
-			extension_get(&qp->extensions, interval->slot, sizeof(*state));
+		struct interval_qp *state = state_of(interval, qp);
 
-		if (!last && hold_over(qp, state))
+		if (state->is_held_over)
 			continue;
 		if (registry_is_shown(registry, qp))
 			add_qp(interval, snapshot, qp, &state->analysis, facts);
