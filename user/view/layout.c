@@ -215,7 +215,7 @@ static void fit_stalls(struct fit *fit)
 
 	give_up(fit, COLUMNS(COLUMN_USER, COLUMN_TYPE, COLUMN_LOCAL, COLUMN_PEER_PID));
 	narrow_names(fit, IPV4_WIDTH);
-	give_up(fit, COLUMNS(COLUMN_PEER_QPN, COLUMN_IDLE));
+	give_up(fit, COLUMNS(COLUMN_PEER_QPN));
 	if (fit->widths[COLUMN_POD] || has_ranks)
 		give_up(fit, COLUMNS(COLUMN_CONTAINER));
 	if (has_ranks && !fit->has_ulps)
@@ -224,6 +224,7 @@ static void fit_stalls(struct fit *fit)
 		give_up(fit, COLUMNS(COLUMN_POD));
 	if (fit->has_peer_ranks || (has_ranks && fit->has_ulps))
 		give_up(fit, COLUMNS(COLUMN_PEER));
+	give_up(fit, COLUMNS(COLUMN_IDLE));
 }
 
 /* A QP's columns and its figures leave little room for its tenant's. */
@@ -247,8 +248,10 @@ static void fit_columns(struct fit *fit)
 		fit_stalls(fit);
 	else if (grouping_has(&view->by, BY_QP))
 		fit_qps(fit);
-	give_up(fit, COLUMNS(COLUMN_USER, COLUMN_TYPE, COLUMN_QPS, COLUMN_PEER_PID,
-			     COLUMN_PEER_RANK, COLUMN_REG_BYTES, COLUMN_POLLS));
+	give_up(fit, COLUMNS(COLUMN_USER, COLUMN_TYPE, COLUMN_QPS, COLUMN_PEER_PID));
+	if (fit->widths[COLUMN_PEER])
+		give_up(fit, COLUMNS(COLUMN_PEER_RANK));
+	give_up(fit, COLUMNS(COLUMN_REG_BYTES, COLUMN_POLLS));
 	if (view->table_view == TABLE_CONTROL)
 		give_up(fit, COLUMNS(COLUMN_WRS, COLUMN_DEREG, COLUMN_QP_CALLS, COLUMN_DEVICE));
 	narrow_names(fit, IPV4_WIDTH);
