@@ -20,7 +20,9 @@ def reports(path, *options, width=80):
     result = rdmasnoop("report", "--show", "intervals", *options, path,
                        env={**os.environ, "COLUMNS": str(width)})
     assert result.returncode == 0
-    return [report.splitlines() for report in result.stdout.split("\n\n")]
+    # The last line may count the intervals that were left out.
+    return [report.splitlines() for report in result.stdout.split("\n\n")
+            if re.match(r"\d\d:", report)]
 
 
 def split(lines):
@@ -36,7 +38,9 @@ def split(lines):
 def test_each_mark_has_one_note_and_each_note_a_mark(path, width):
     for options in ([], ["--by", "qp"], ["--all"], ["--view", "control"], ["--view", "stalls"],
                     ["--view", "latency"]):
-        for lines in reports(path, *options, width=width):
+        intervals = reports(path, *options, width=width)
+        assert intervals
+        for lines in intervals:
             caption, table, notes = split(lines)
             cells = [cell for line in table for cell in line.split()]
             explained = [*re.findall(r" ([~>?]) ", caption),

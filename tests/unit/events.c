@@ -79,7 +79,7 @@ static void events_are_printed_in_three_formats(void **state)
 {
 	assert_contains(
 		print(FORMAT_TEXT),
-		" 7       =a\\x0a\"      -          -     reg_mr     EFAULT address=0xabc length=2KiB container=web\\x1b\n"
+		" 7       =a\\x0a\"      -         -     reg_mr     EFAULT address=0xabc length=2KiB container=web\\x1b\n"
 		"             hint: on eth\\x07\n");
 	assert_contains(print(FORMAT_JSON),
 			"\"address\":\"0xabc\",\"length\":2048,\"peer_memory\":null}\n");

@@ -72,11 +72,14 @@ static void compare_names(const struct grid *grid, size_t column, bool *differs)
 void grid_print_lines(const struct grid *grid, FILE *out, size_t first, size_t count)
 {
 	size_t columns = strlen(grid->aligns);
-	bool *differs = must_alloc(grid->size + 1);
 	int owed = 0; /* spaces, held back so that no line ends in them */
 	const char *whole = grid->cells;
+	bool *differs;
 
-	for (size_t column = 0; grid->count && column < columns; column++)
+	if (!grid->count || !columns)
+		return;
+	differs = must_alloc(grid->size);
+	for (size_t column = 0; column < columns; column++)
 		if (grid->widths[column] && grid->aligns[column] != ALIGN_RIGHT)
 			compare_names(grid, column, differs);
 	for (size_t i = 0; i < grid->count; i++, whole += strlen(whole) + 1) {

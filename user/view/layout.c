@@ -249,7 +249,7 @@ static void fit_columns(struct fit *fit)
 	else if (grouping_has(&view->by, BY_QP))
 		fit_qps(fit);
 	give_up(fit, COLUMNS(COLUMN_USER, COLUMN_TYPE, COLUMN_QPS, COLUMN_PEER_PID));
-	if (fit->widths[COLUMN_PEER])
+	if (fit->widths[COLUMN_PEER] || fit->has_ulps)
 		give_up(fit, COLUMNS(COLUMN_PEER_RANK));
 	give_up(fit, COLUMNS(COLUMN_REG_BYTES, COLUMN_POLLS));
 	if (view->table_view == TABLE_CONTROL)

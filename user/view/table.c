@@ -23,6 +23,10 @@ static bool has_only_ucx(const struct row *row)
 
 static bool is_background(const struct view *view, const struct row *row)
 {
+	/* A driver that only holds MRs cannot stall. */
+	if (view->table_view == TABLE_STALLS && row->owner.pid == UNKNOWN && !row->qps &&
+	    row->owner.comm[0])
+		return !view->show_idle;
 	return !view->show_idle && row_is_background(row);
 }
 
