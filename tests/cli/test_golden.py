@@ -47,8 +47,10 @@ def compare(name, printed):
 @pytest.mark.parametrize("name", REPORTS)
 def test_report(recordings, name):
     environment = {**os.environ, "TZ": "UTC", "COLUMNS": "160"}
+    # The summary repeats the paths.
+    paths = [path.relative_to(TOP) for path in RECORDINGS[recordings]]
     compare(f"{recordings}-{name}",
-            output("report", *REPORTS[name].split(), *RECORDINGS[recordings], env=environment))
+            output("report", *REPORTS[name].split(), *paths, env=environment, cwd=TOP))
 
 
 @pytest.mark.parametrize("recording", [path for paths in RECORDINGS.values() for path in paths],

@@ -286,7 +286,7 @@ def test_pci_tree_of_a_real_server(tmp_path):
     found, matrix = report("topo", "--sysfs", tree.sys), mooncake(tree.sys)
     assert [gpu["pci"] for gpu in found["gpus"]] == list(pairs) and len(pairs) == 8
     for n, gpu in enumerate(found["gpus"]):
-        assert matrix[f"cuda:{n}"][0] == [pairs[gpu["pci"]]]
+        assert matrix[f"hip:{n}"][0] == [pairs[gpu["pci"]]]
         assert sorted(found["distances"][gpu["name"]][nic] for nic in pairs.values()) == [
             "NODE"] * 3 + ["PXB"] + ["SYS"] * 4
     assert len(drawn("--sysfs", tree.sys)[0]) == 2 + 8 + 24 + 16
