@@ -213,7 +213,8 @@ $(NVML): tests/nvml/library.c
 
 build/no-fentry.so: tests/preload/no_fentry.c
 build/misplace.so: tests/preload/misplace.c
-build/no-fentry.so build/misplace.so:
+build/listen-first.so: tests/preload/listen_first.c
+build/no-fentry.so build/misplace.so build/listen-first.so:
 	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) -shared -fPIC $< -o $@
 
 build/properties: $(PROPERTY_SOURCES:%.c=build/sanitized/%.o) \
@@ -278,9 +279,9 @@ lab-programs:
 	[ ! -f $(NVML_HEADER) ] || $(MAKE) $(NVML)
 
 test-programs: build/rdmasnoop build/sanitized/rdmasnoop build/workload build/workload.so \
-	build/sanitized/connectx build/no-fentry.so build/misplace.so build/ucx-calls \
-	build/properties build/golden-metrics build/collective $(SIMULATOR) $(FUZZERS) $(UNITS) \
-	$(FAULT_SOURCES:tests/%.c=build/%)
+	build/sanitized/connectx build/no-fentry.so build/misplace.so build/listen-first.so \
+	build/ucx-calls build/properties build/golden-metrics build/collective $(SIMULATOR) \
+	$(FUZZERS) $(UNITS) $(FAULT_SOURCES:tests/%.c=build/%)
 
 test-unit: $(UNITS)
 	@set -e; for unit in $(UNITS); do $$unit; done

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from harness import (ADDRESS, DEVICES, MLX5_ADDRESS, gid_options, is_listening,
+from harness import (ADDRESS, DEVICES, MLX5_ADDRESS, TOP, gid_options, is_listening,
                      resources, wait_for)
 from mpi import RENDEZVOUS, SMALL, MpiJob, needs_mpi
 from test_tally import UCX_PERFTEST, needs_ucx
@@ -45,7 +45,9 @@ def test_perftest(lab, device, succeed):
              *gid_options(device)]
     succeed(run_pair(lab, by_ud, [*by_ud, "127.0.0.1"], lambda _: is_listening(18791)) +
             run_pair(lab, by_cm, [*by_cm, ADDRESSES[device]],
-                     lambda server: resources("cm_id", "pid", server.pid, "state", "LISTEN")))
+                     lambda server: resources("cm_id", "pid", server.pid, "state", "LISTEN"),
+                     LD_PRELOAD=str(TOP / "build/listen-first.so"),
+                     LISTENS=str(lab.directory / "listens")))
 
 
 def test_libfabric(lab, device, succeed):
