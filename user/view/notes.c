@@ -310,8 +310,9 @@ static void print_advice(const struct view *view, const struct snapshot *snapsho
 void notes_print_remarks(const struct view *view, const struct snapshot *snapshot,
 			 bool idle_rows_too)
 {
-	/* A process can make calls without having a QP. */
-	if (view->table_view != TABLE_CONTROL)
+	/* A process can make calls, and register memory, without having a QP. */
+	if (view->table_view != TABLE_CONTROL && view->measure != MEASURE_MR_SIZE &&
+	    view->measure != MEASURE_REG_LATENCY)
 		print_statuses(view, snapshot, idle_rows_too);
 	print_advice(view, snapshot, idle_rows_too);
 	if (snapshot->lost)
