@@ -217,8 +217,11 @@ int interval_close(struct interval *interval, struct snapshot *snapshot, bool la
 	LIST_FOREACH(qp, &registry->qps, link) {
 		struct interval_qp *state = state_of(interval, qp);
 
-		if (state->is_held_over)
+		if (state->is_held_over) {
+			/* A row with no QP would say that its owner had no traffic to show. */
+			qp->owner->has_rows |= registry_is_shown(registry, qp);
 			continue;
+		}
 		if (registry_is_shown(registry, qp))
 			add_qp(interval, snapshot, qp, &state->analysis, facts);
 		if (qp->selected && interval->event_log->wanted)
