@@ -21,6 +21,11 @@ die() {
 	exit 1
 }
 
+# Whether a group gives access to KVM. The user is never put in root's group for it.
+has_kvm_group() {
+	[[ -c /dev/kvm && $(stat -c %g /dev/kvm) != 0 ]]
+}
+
 # Prints NAME=VALUE for each of the variables that is set, each ending in a NUL.
 assignments() {
 	local name
