@@ -20,7 +20,6 @@ def total(rows, field):
     return sum(row[field] for row in rows)
 
 
-@needs_mpi
 def summary_cells(path, *headings, options=()):
     """Of each process's row, for columns that are aligned to the right."""
     lines = run("env", "COLUMNS=160", RDMASNOOP, "report", *options, path).stdout.splitlines()
@@ -29,6 +28,7 @@ def summary_cells(path, *headings, options=()):
             for line in lines if " collective " in line]
 
 
+@needs_mpi
 def test_matrix_of_open_mpi_is_what_it_sent(lab, model):
     job = MpiJob(lab, model, ranks=3, environment={"UCX_RNDV_THRESH": "16384"})
     # UCX connects the ranks first.
