@@ -102,17 +102,22 @@ static bool lacks_receives(const struct row *row)
 	       !(has_no_wrs(row) && row_wr_accuracy(row) >= ACCURACY_PARTIAL);
 }
 
+static bool has_calls(const struct ucx_figures *ucx)
+{
+	for (int function = 0; function < UCX_FUNCTIONS; function++)
+		if (ucx->calls[function].count)
+			return true;
+	return false;
+}
+
 static void print_ucx(FILE *out, const struct ucx_figures *ucx)
 {
 	char name[UCX_OP_SIZE];
-	uint64_t calls = 0;
 
-	for (int function = 0; function < UCX_FUNCTIONS; function++) {
+	for (int function = 0; function < UCX_FUNCTIONS; function++)
 		print_sizes(out, ucx_op(name, function), "call", &ucx->calls[function],
 			    &ucx->quality);
-		calls += ucx->calls[function].count;
-	}
-	if (!calls)
+	if (!has_calls(ucx))
 		print_none(out, "UCX calls", ucx->quality.accuracy);
 }
 
@@ -200,8 +205,6 @@ static void add_mark(struct notes *notes, const struct view *view, const struct 
 
 static void add_marks_of_sizes(struct notes *notes, const struct view *view, const struct row *row)
 {
-	uint64_t calls = 0;
-
 	if (has_no_wrs(row) || row_posted_wrs(row))
 		notes_add_row(notes,
 			      mark_of_figure(!row_posted_wrs(row), row_posted_wrs(row) ?
@@ -212,10 +215,8 @@ static void add_marks_of_sizes(struct notes *notes, const struct view *view, con
 		notes_add_row(notes,
 			      mark_of_figure(!row_op(row, OP_RECV)->count, row->receives.accuracy),
 			      mark_cause_of_wrs(row, OP_RECV), "receives", row, &view->by);
-	for (int function = 0; row->ucx && function < UCX_FUNCTIONS; function++)
-		calls += row->ucx->calls[function].count;
 	if (row->ucx)
-		add_mark(notes, view, row, "UCX calls", !calls, row->ucx->quality);
+		add_mark(notes, view, row, "UCX calls", !has_calls(row->ucx), row->ucx->quality);
 }
 
 static void add_marks_of_latency(struct notes *notes, const struct view *view,

@@ -88,7 +88,8 @@ void ports_add_mark(struct notes *notes, const struct port *port, char mark)
 							    "some counters are missing" };
 	char name[PORT_NAME_SIZE];
 
-	notes_add(notes, mark, cause, NULL, port, port_name(name, port));
+	if (mark)
+		notes_add(notes, mark, cause, NULL, port, port_name(name, port));
 }
 
 void ports_add_marks(struct notes *notes, const struct snapshot *snapshot, int sums)

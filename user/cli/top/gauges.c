@@ -11,7 +11,6 @@
 #include "view/text.h"
 
 #define LONGEST_NAME 16
-#define LONGEST_BAR 52
 #define MIN_GRAPHS 11
 
 enum gauge {

@@ -12,7 +12,6 @@
 #define RATE_WIDTH 8
 /* Without "b/s", which is then in the heading. */
 #define SHORT_RATE_WIDTH 5
-#define LONGEST_BAR 52
 #define MIN_BAR 7
 #define GAP 2
 
@@ -105,11 +104,6 @@ static void draw_gpu(struct pen pen, const struct widths *widths, const struct t
 	pen_put(&pen, widths->busy, true, STYLE_PLAIN, gpus_format_busy(text, gpu));
 }
 
-static int divide_up(int count, int by)
-{
-	return (count + by - 1) / by;
-}
-
 int gpus_min_lines(const struct top_state *state, const struct screen *screen)
 {
 	const struct gpu_list *gpus = &state->shown.gpus;
@@ -119,7 +113,7 @@ int gpus_min_lines(const struct top_state *state, const struct screen *screen)
 	if (!gpus->count || (state->pane == PANE_ROWS && state->level == LEVEL_DETAIL))
 		return 0;
 	narrowest = width_of_names(gpus) + DIRECTIONS * (SHORT_RATE_WIDTH + 1) + GAP;
-	return 1 + divide_up((int)gpus->count, MAX((screen->width + GAP) / narrowest, 1));
+	return 1 + howmany((int)gpus->count, MAX((screen->width + GAP) / narrowest, 1));
 }
 
 int gpus_draw(const struct top_state *state, const struct screen *screen, struct notes *notes,
@@ -135,8 +129,8 @@ int gpus_draw(const struct top_state *state, const struct screen *screen, struct
 		terminal_put(y, 0, STYLE_FAINT, "The GPUs do not fit; `rdmasnoop ports` has them");
 		return y + 1;
 	}
-	across = divide_up(count, room - 1);
-	lines = divide_up(count, across);
+	across = howmany(count, room - 1);
+	lines = howmany(count, across);
 	step = (screen->width + GAP) / across;
 	widths = share_width(width_of_names(gpus), step - GAP);
 	terminal_put_line(y, STYLE_HEADING, "");

@@ -5,6 +5,8 @@
 
 #include "cli/top/terminal.h"
 
+#define LONGEST_BAR 52
+
 /* Where the next cell goes. */
 struct pen {
 	int y;
