@@ -119,6 +119,7 @@ def test_an_nvme_host_sees_its_bytes_with_the_target_on_another_host(lab, other)
 
 
 @pytest.mark.long
+@pytest.mark.vendor
 def test_every_view_has_the_bytes_once(lab):
     alone, both = lab.directory / "alone.jsonl", lab.directory / "both.jsonl"
     with nvme.target(MLX5_ADDRESS):

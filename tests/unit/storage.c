@@ -286,6 +286,35 @@ static void a_counted_target_replaces_the_estimate(void **state)
 	assert_int_equal(row_counted_bytes(&client.row, RX), 10 * (64 * KIB + RESPONSE));
 }
 
+/* The PSN is read before the counts, so half of the packets are seen an interval late. */
+static void a_target_with_skipped_hooks_is_credited_once(void **state)
+{
+	for (int skipping = 0; skipping < 2; skipping++) {
+		uint64_t credited = 0, late = 0;
+
+		start(state);
+		for (int interval = 0; interval < 2; interval++) {
+			uint64_t ios = interval ? 0 : 10;
+			struct row rows[2] = { row_blank, row_blank };
+
+			post(CELL_TO_BE_READ, ios, 64 * KIB);
+			answer(ios, 64 * KIB);
+			client.packets = interval ? late : (late = client.packets / 2);
+			rows[0] = *report();
+			rows[0].peer_row = 2;
+			rows[1].sends = rows[1].receives = quality_judge(
+				true, interval == skipping ? REASON(hook_skipped) : 0);
+			row_count(&rows[1], OP_READ, bucket_of(64 * KIB), ios, ios * 64 * KIB);
+			credit_rows(&(struct snapshot){ .rows = rows, .count = 2 });
+			credited += rows[0].credit.moved[TX].bytes;
+			assert_true(row_flow_reasons(&rows[0], TX) ==
+				    (interval == skipping ? REASON(one_sided) : 0));
+			row_free(&rows[1]);
+		}
+		assert_int_equal(credited, 640 * KIB);
+	}
+}
+
 #define DEPTH 32
 
 struct io {
@@ -401,6 +430,7 @@ int main(void)
 		TEST(late_packets_of_responses_are_no_data),
 		TEST(registrations_that_do_not_tell_give_no_figure),
 		TEST(a_counted_target_replaces_the_estimate),
+		TEST(a_target_with_skipped_hooks_is_credited_once),
 		TEST(random_loads_are_within_their_bounds),
 		TEST(reads_are_whole_despite_skips_and_late_packets),
 	};

@@ -162,6 +162,17 @@ void credit_lower(struct credit *credit)
 		credit->moved[way].missing = credit->posted[way].missing = FLOW_UNBOUNDED;
 }
 
+/*
+ * Packets are counted at another moment than posts. If an estimate from packets stood in whenever a
+ * hook was skipped, the bytes between those moments would count twice or not at all.
+ */
+static void drop_estimates(struct credit *credit)
+{
+	for (int way = 0; way < DIRECTIONS; way++)
+		if (flow_accuracy(credit->moved[way]) == ACCURACY_ESTIMATED)
+			credit->moved[way] = FLOW_UNSEEN;
+}
+
 void credit_rows(struct snapshot *snapshot)
 {
 	for (struct row *row = snapshot->rows; row < snapshot->rows + snapshot->count; row++) {
@@ -172,6 +183,8 @@ void credit_rows(struct snapshot *snapshot)
 			continue;
 		posts = row_posts(peer);
 		row->credit = row_credit(row);
+		if (peer->sends.reasons && !(peer->sends.reasons & ~REASONS_OF_SKIPS))
+			drop_estimates(&row->credit);
 		credit_posts(&row->credit, row_receives(row), &posts);
 	}
 }
@@ -342,12 +355,15 @@ enum accuracy row_credit_accuracy(const struct row *row, int way)
 reason_set row_flow_reasons(const struct row *row, int way)
 {
 	reason_set own = row->sends.reasons | (way == SUM_RX_BYTES ? row->receives.reasons : 0);
+	bool is_of_posts = row->credit.posted[way].is_seen &&
+			   flow_accuracy(row->credit.moved[way]) == ACCURACY_PARTIAL;
 
 	if (flow_accuracy(row_flow(row, way)) == ACCURACY_EXACT)
 		return 0;
 	if (own && row_credit_accuracy(row, way) == ACCURACY_EXACT)
 		return own;
-	return own | (row->io_bytes[way] ? REASON(registered_io) : REASON(one_sided));
+	return own |
+	       (row->io_bytes[way] && !is_of_posts ? REASON(registered_io) : REASON(one_sided));
 }
 
 uint64_t row_counted_bytes(const struct row *row, int way)

@@ -33,6 +33,8 @@ enum reason {
 /* A bit for each reason. */
 typedef unsigned __int128 reason_set __attribute__((aligned(8)));
 #define REASON(code) ((reason_set)1 << REASON_##code)
+/* These mostly lose polls, which run in softirqs, and few posts. */
+#define REASONS_OF_SKIPS (REASON(hook_skipped) | REASON(kprobe_misses))
 
 struct quality {
 	reason_set reasons; /* none if it is exact */

@@ -11,9 +11,6 @@
 #include "collect/registry/cells.h"
 #include "model/credit.h"
 
-/* These mostly lose polls, which run in softirqs. The packets of those replies are not data. */
-#define SKIPS (REASON(hook_skipped) | REASON(kprobe_misses))
-
 /* One interval of a client's QP. */
 struct io_interval {
 	struct io_buffers fresh;
@@ -23,7 +20,7 @@ struct io_interval {
 	double packets; /* that arrived */
 	double mtu;	/* zero unless those are all known */
 	bool is_counted;
-	bool has_gap; /* many posts may be missing */
+	bool has_gap; /* many posts may be missing, and not only the polls of replies */
 };
 
 /* What moved one way. */
@@ -241,7 +238,7 @@ void storage_judge(const struct qp *qp, struct io_buffers *pending, struct row *
 				  .commands = (double)row_op(row, OP_SEND)->count,
 				  .mtu = row->rq_psns.whole ? qp->mtu : 0,
 				  .is_counted = accuracy == ACCURACY_EXACT,
-				  .has_gap = (row->sends.reasons & ~SKIPS) != 0 };
+				  .has_gap = (row->sends.reasons & ~REASONS_OF_SKIPS) != 0 };
 	struct io_estimate moved[DIRECTIONS] = {};
 	bool is_estimated = true;
 
