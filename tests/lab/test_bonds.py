@@ -91,6 +91,24 @@ def test_pauses_and_link_errors_count_once(lab, model, tmp_path):
     assert 0 < asked <= 8 * (1.3 * (end.time - start.time) + 4)
 
 
+@pytest.mark.every_stack
+def test_the_last_report_waits_for_faults_that_exceed_the_limit(lab, model, tmp_path):
+    """One port's counters take more than this limit, as eight ports' take more than the default."""
+    load = lab.workload(*PAIR)
+    recorder = lab.snoop("record", "-o", tmp_path / "run.jsonl", "--max-queries", 50, "-p", load.pid)
+    load.do("chain 300")
+    model.add_faults(pauses=70, fcs=5, discards=300)
+    load.do("exit")
+    recorder.finish()
+
+    port = recorded(tmp_path / "run.jsonl", "mlx5_0")
+    assert (health([port]), port["partial"]) == ([300, 5, 70], [])
+    lines = map(json.loads, (tmp_path / "run.jsonl").read_text().splitlines())
+    last = [line for line in lines if line["type"] == "interval"][-1]
+    assert [port["unaccounted"]["tx_bytes"] is not None for port in last["ports"]
+            if port["device"] == "mlx5_0"] == [True]
+
+
 def test_the_table_leaves_ethtool_alone(lab, model):
     start = model.mark()
     lab.snoop("-j", "0.2").next_report()

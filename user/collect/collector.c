@@ -540,5 +540,7 @@ int collector_take(struct collector *self, struct snapshot *snapshot, bool last)
 	else
 		take_ports(self, snapshot, last);
 	gpus_read(self->gpus, snapshot, last);
+	if (!err)
+		ports_finish(self->ports, snapshot);
 	return err;
 }

@@ -15,8 +15,11 @@
 #define LISTING_PERIOD_NS (50 * NS_PER_MS)
 #define MAX_PORTS 4096
 #define HIGHEST_PORT 65535
-/* How long the first reading waits for the firmware rate limit. Ports left over are added later. */
-#define FIRST_READ_TIMEOUT_NS (5 * NS_PER_SECOND)
+/*
+ * How long the first and the last reading wait for the firmware rate limit. Ports that the first
+ * leaves over are added later.
+ */
+#define READ_TIMEOUT_NS (5 * NS_PER_SECOND)
 
 struct ports {
 	struct port_sources sources;
@@ -195,6 +198,23 @@ void ports_make_due(struct ports *ports)
 	ports->schedule.is_final = true;
 }
 
+void ports_finish(struct ports *ports, struct snapshot *snapshot)
+{
+	if (!ports || !ports->schedule.is_final)
+		return;
+	schedule_finish(&ports->schedule, ports->readers, ports->count,
+			clock_ns() + READ_TIMEOUT_NS);
+	for (size_t i = 0; i < ports->count; i++) {
+		struct port *port = &snapshot->ports[i];
+		struct port_account account = port->account;
+
+		port_free(port);
+		*port = port_copy(&ports->readers[i]->port);
+		port_reader_report(ports->readers[i], port);
+		port->account = account;
+	}
+}
+
 unsigned int ports_demand(const struct ports *ports)
 {
 	return ports ? ports->schedule.demand : 0;
@@ -206,7 +226,7 @@ static void read_first(struct ports *ports)
 	const struct port_settings *settings = ports->sources.settings;
 	bool once = settings->wants == PORTS_STATE && !settings->chosen_count;
 
-	ports->schedule.wait_until_ns = once ? UINT64_MAX : clock_ns() + FIRST_READ_TIMEOUT_NS;
+	ports->schedule.wait_until_ns = once ? UINT64_MAX : clock_ns() + READ_TIMEOUT_NS;
 	read_all(ports);
 	ports->schedule.wait_until_ns = 0;
 	if (ports->has_deferred)

@@ -23,6 +23,11 @@ void ports_close(struct ports *ports);
 double ports_read(struct ports *ports, struct snapshot *snapshot);
 /* Makes the next reading the last, which takes every counter however recently it was read. */
 void ports_make_due(struct ports *ports);
+/*
+ * Adds the drops, errors and congestion to the ports of that last reading. It can wait seconds for
+ * the firmware rate limit, so call it when all else has been read. Accepts NULL.
+ */
+void ports_finish(struct ports *ports, struct snapshot *snapshot);
 /* The number of firmware commands that the next reading will need. Accepts NULL. */
 unsigned int ports_demand(const struct ports *ports);
 

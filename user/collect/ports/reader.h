@@ -119,7 +119,11 @@ struct schedule {
 
 /* For a read outside a report's share, such as of a port that is new. */
 bool schedule_take(const struct schedule *schedule, unsigned int cost);
+/* A final reading leaves drops, errors and congestion to schedule_finish(). */
 void schedule_read(struct schedule *schedule, struct port_reader **readers, size_t count,
 		   uint64_t now_ns);
+/* Waits for the rate limit until then, if it must. */
+void schedule_finish(struct schedule *schedule, struct port_reader **readers, size_t count,
+		     uint64_t until_ns);
 
 #endif

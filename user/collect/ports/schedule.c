@@ -66,8 +66,14 @@ static bool take_for_slow(struct reading *reading, unsigned int cost, int tier)
 	struct schedule *schedule = reading->schedule;
 	double *credit = tier == TIER_INTERFACES ? &schedule->interface_credit : &schedule->credit;
 
-	if (!cost || schedule->wait_until_ns)
-		return schedule_take(schedule, cost);
+	if (!cost)
+		return true;
+	if (schedule->wait_until_ns) {
+		bool allowed = schedule_take(schedule, cost);
+
+		reading->now_ns = clock_ns();
+		return allowed;
+	}
 	if (schedule->is_final)
 		return firmware_take(cost, 0);
 	if (*credit <= 0 || !firmware_take(cost, reading->traffic_cost)) {
@@ -189,6 +195,15 @@ static void save_for_interfaces(const struct reading *reading, double most)
 	}
 }
 
+static void read_faults(struct reading *reading)
+{
+	read_tier(reading, TIER_HEALTH);
+	save_for_interfaces(reading, reading->schedule->credit);
+	read_tier(reading, TIER_INTERFACES);
+	for (size_t i = 0; i < reading->count; i++)
+		port_reader_finish(reading->readers[i]);
+}
+
 void schedule_read(struct schedule *schedule, struct port_reader **readers, size_t count,
 		   uint64_t now_ns)
 {
@@ -205,13 +220,18 @@ void schedule_read(struct schedule *schedule, struct port_reader **readers, size
 	credit = schedule->credit = MIN(schedule->credit + income, income);
 	save_for_interfaces(&reading, income * INTERFACE_PART);
 	read_tier(&reading, LINKS);
-	read_tier(&reading, TIER_HEALTH);
-	save_for_interfaces(&reading, schedule->credit);
-	read_tier(&reading, TIER_INTERFACES);
-	for (size_t i = 0; i < count; i++)
-		port_reader_finish(readers[i]);
+	if (!schedule->is_final)
+		read_faults(&reading);
 
 	if (!reading.slow_was_refused)
 		income = MIN(income, credit - schedule->credit);
 	schedule->demand = (unsigned int)ceil(MIN(reading.traffic_cost + income, share));
+}
+
+void schedule_finish(struct schedule *schedule, struct port_reader **readers, size_t count,
+		     uint64_t until_ns)
+{
+	schedule->wait_until_ns = until_ns;
+	schedule->demand = 0;
+	read_faults(&(struct reading){ schedule, readers, count, clock_ns(), 0, false });
 }
