@@ -151,7 +151,10 @@ def test_a_rank_that_is_seen_to_end_has_its_pid(cluster, hung):
 def test_a_job_that_was_killed_at_the_end_is_judged_as_it_last_was(cluster, hung):
     for end in cluster.ends:
         end["ended"] = lambda now: now == SECONDS
-    assert blamed(cluster.why()) == ("hung", [("not_sending", "h2", 2)])
+    verdict = cluster.why()
+    assert blamed(verdict) == ("hung", [("not_sending", "h2", 2)])
+    [suspect] = verdict["suspects"]
+    assert "logs" in suspect["next"] and str(suspect["pid"]) not in suspect["next"]
 
 
 def test_unpolled_cqes_outweigh_a_ranks_own_waits(cluster, hung):

@@ -30,6 +30,10 @@ const char *why_advice(char text[EVIDENCE_SIZE], const struct suspect *suspect)
 
 	if (suspect->lives_on)
 		what = "look in its log for why it closed the connection";
+	if (suspect->has_ended && suspect->cause == CAUSE_STOPPED)
+		what = "look in its log and the scheduler's for the debugger, signal or freezer that held it";
+	if (suspect->has_ended && what == stack)
+		what = "look in the job's logs for what it did last, and in `dmesg` for a GPU's Xid";
 	if (what == stack && owner->pid == UNKNOWN)
 		what = "compare the stacks of the job's ranks, with `py-spy dump` or `gdb`, and check `nvidia-smi`";
 	snprintf(text, EVIDENCE_SIZE, "On %s", owner->host);

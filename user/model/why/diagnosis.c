@@ -204,5 +204,7 @@ void diagnose(struct diagnosis *diagnosis, struct watch *watch)
 		findings_note(diagnosis, "It takes a watch of a second or more to tell a hang.");
 	}
 	drop_repeats(diagnosis);
+	for (size_t i = 0; i < diagnosis->suspect_count; i++)
+		diagnosis->suspects[i].has_ended = cluster.has_ended;
 	cluster_clear(&cluster);
 }

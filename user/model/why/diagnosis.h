@@ -39,6 +39,7 @@ struct suspect {
 	struct party party; /* its pid and its rank are UNKNOWN if only the host can be named */
 	struct party peer;  /* if a path's fault can be at either end */
 	bool lives_on;	    /* with CAUSE_GONE: only its QP has, since it has others */
+	bool has_ended;	    /* the whole job has by now, so there is no process to examine */
 	char evidence[EVIDENCE_SIZE];
 };
 
