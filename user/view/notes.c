@@ -11,6 +11,7 @@
 
 /* Old recordings can hold any number of different notes. Further ones share the last part. */
 #define MAX_PARTS 32
+#define ELLIPSIS " ..."
 
 /* What each mark means: before a note, and before what a caption lists. */
 static const struct {
@@ -22,25 +23,35 @@ static const struct {
 
 _Static_assert(ARRAY_SIZE(leads) == sizeof(MARKS) - 1, "each mark has its words");
 
+void notes_print_lines(const struct view *view, const char *label, int indent, size_t lines,
+		       const char *raw)
+{
+	char escaped[TEXT_ESCAPED_SIZE(NOTE_SIZE)];
+	int room = view->width - indent;
+
+	text_escape(escaped, sizeof(escaped), raw, TEXT_TERMINAL);
+	for (const char *text = escaped; *text && lines--; label = "") {
+		bool is_cut = !lines && text_width(text) > room;
+		size_t length = text_fit(text, is_cut ? room - (int)strlen(ELLIPSIS) : room);
+		const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+
+		if (space)
+			length = space - text;
+		fprintf(view->out, "%-*s%.*s%s\n", indent, label, (int)length, text,
+			is_cut ? ELLIPSIS : "");
+		text += length + strspn(text + length, " ");
+	}
+}
+
 void notes_print_wrapped(const struct view *view, const char *mark, const char *format, ...)
 {
-	char raw[NOTE_SIZE], escaped[TEXT_ESCAPED_SIZE(NOTE_SIZE)];
-	int indent = mark[0] ? (int)strlen(mark) + 1 : 0;
+	char raw[NOTE_SIZE];
 	va_list arguments;
 
 	va_start(arguments, format);
 	vsnprintf(raw, sizeof(raw), format, arguments);
 	va_end(arguments);
-	text_escape(escaped, sizeof(escaped), raw, TEXT_TERMINAL);
-	for (const char *text = escaped; *text; mark = "") {
-		size_t length = text_fit(text, view->width - indent);
-		const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
-
-		if (space)
-			length = space - text;
-		fprintf(view->out, "%-*s%.*s\n", indent, mark, (int)length, text);
-		text += length + strspn(text + length, " ");
-	}
+	notes_print_lines(view, mark, mark[0] ? (int)strlen(mark) + 1 : 0, SIZE_MAX, raw);
 }
 
 static struct note_part *part_for(struct notes *notes, char mark, struct mark_cause cause)

@@ -52,7 +52,10 @@ void notes_print(struct notes *notes, const struct view *view);
 void notes_print_remarks(const struct view *view, const struct snapshot *snapshot,
 			 bool idle_rows_too);
 
-/* Escapes the text for the terminal, and wraps it. Further lines are indented past the mark. */
+/* Escapes the text for the terminal, wraps it beside the label, and cuts it after so many lines. */
+void notes_print_lines(const struct view *view, const char *label, int indent, size_t lines,
+		       const char *raw);
+/* The same with no cut. Further lines are indented past the mark. */
 void notes_print_wrapped(const struct view *view, const char *mark, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 

@@ -11,29 +11,13 @@
 #include "view/why.h"
 
 #define LABEL_WIDTH 10
-#define ELLIPSIS " ..."
 #define SHOWN_BUCKETS 2
 #define PLAIN_IN_SHELL \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" TEXT_DIGITS "_-+.,:/@%="
 
-/* Wraps the text, and cuts it after that many lines. */
-static void print_fact(const struct view *view, const char *label, size_t lines, const char *raw)
+static void print_fact(const struct view *view, const char *label, size_t lines, const char *text)
 {
-	char escaped[TEXT_ESCAPED_SIZE(NOTE_SIZE)];
-	int room = view->width - LABEL_WIDTH;
-
-	text_escape(escaped, sizeof(escaped), raw, TEXT_TERMINAL);
-	for (const char *text = escaped; *text && lines--; label = "") {
-		bool is_cut = !lines && text_width(text) > room;
-		size_t length = text_fit(text, is_cut ? room - (int)strlen(ELLIPSIS) : room);
-		const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
-
-		if (space)
-			length = space - text;
-		fprintf(view->out, "%-*s%.*s%s\n", LABEL_WIDTH, label, (int)length, text,
-			is_cut ? ELLIPSIS : "");
-		text += length + strspn(text + length, " ");
-	}
+	notes_print_lines(view, label, LABEL_WIDTH, lines, text);
 }
 
 static void print_period(const struct view *view, const struct summary *summary)
