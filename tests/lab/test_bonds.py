@@ -95,15 +95,16 @@ def test_pauses_and_link_errors_count_once(lab, model, tmp_path):
 def test_the_last_report_waits_for_faults_that_exceed_the_limit(lab, model, tmp_path):
     """One port's counters take more than this limit, as eight ports' take more than the default."""
     load = lab.workload(*PAIR)
-    recorder = lab.snoop("record", "-o", tmp_path / "run.jsonl", "--max-queries", 50, "-p", load.pid)
+    path = tmp_path / "run.jsonl"
+    recorder = lab.snoop("record", "-o", path, "--max-queries", 50, "-p", load.pid)
     load.do("chain 300")
     model.add_faults(pauses=70, fcs=5, discards=300)
     load.do("exit")
     recorder.finish()
 
-    port = recorded(tmp_path / "run.jsonl", "mlx5_0")
+    port = recorded(path, "mlx5_0")
     assert (health([port]), port["partial"]) == ([300, 5, 70], [])
-    lines = map(json.loads, (tmp_path / "run.jsonl").read_text().splitlines())
+    lines = map(json.loads, path.read_text().splitlines())
     last = [line for line in lines if line["type"] == "interval"][-1]
     assert [port["unaccounted"]["tx_bytes"] is not None for port in last["ports"]
             if port["device"] == "mlx5_0"] == [True]
