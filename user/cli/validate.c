@@ -218,14 +218,15 @@ static struct trace_wants wants_of(const struct options *options)
 					     .mrs = true,
 					     .outstanding = true,
 					     .connections = true,
+					     .attributes = true,
 					     .latency = true,
 					     .kernel_timing = true,
 					     .origins = true,
 					     .events = EVENTS_ALL };
 	case COMMAND_WHY:
-		return (struct trace_wants){ .sends = true,
-					     .outstanding = true,
-					     .connections = true };
+		return (struct trace_wants){
+			.sends = true, .outstanding = true, .connections = true, .attributes = true
+		};
 	case COMMAND_TOP:
 		return (struct trace_wants){ .sends = true,
 					     .calls = true,

@@ -67,7 +67,7 @@ struct collector {
 	struct children_bpf *children;
 	struct sources sources;
 	struct connections *connections; /* NULL if they are not wanted */
-	struct comparer *comparer;	 /* NULL unless they or events are */
+	struct comparer *comparer;	 /* NULL unless their attributes or events are */
 	struct calls calls;
 	struct async_bpf *async;
 	struct event_log event_log;
@@ -286,7 +286,7 @@ static int start_programs(struct collector *self, const struct trace_settings *s
 			self->registry->why_no_btf);
 	if (settings->wants.calls)
 		start_calls(self);
-	if (settings->wants.events || settings->wants.connections)
+	if (settings->wants.events || settings->wants.attributes)
 		self->interval.comparer = self->comparer = comparer_start(&self->inventory);
 	if (settings->wants.connections)
 		self->connections = connections_start(self->registry, settings,

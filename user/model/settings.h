@@ -58,6 +58,7 @@ struct trace_wants {
 	bool outstanding;
 	bool origins;
 	bool connections;   /* with `sends` and `outstanding` */
+	bool attributes;    /* with `connections`: what a QP's two ends must agree on */
 	bool latency;	    /* with `sends` */
 	bool kernel_timing; /* with `latency`: also where that costs the job, in the kernel's hooks
 			     */
