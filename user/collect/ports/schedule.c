@@ -232,6 +232,5 @@ void schedule_finish(struct schedule *schedule, struct port_reader **readers, si
 		     uint64_t until_ns)
 {
 	schedule->wait_until_ns = until_ns;
-	schedule->demand = 0;
 	read_faults(&(struct reading){ schedule, readers, count, clock_ns(), 0, false });
 }
