@@ -132,7 +132,7 @@ build/sanitized/tests/%.o: WARNINGS += -Wno-unused-parameter
 
 # tests/reader builds BPF code for the host.
 READER_FLAGS := -fno-strict-aliasing -Wno-unknown-pragmas -Wno-unused-parameter -Wno-unused-function
-READER_UNITS := connections latency ring stalls jobs devx_commands devx_search
+READER_UNITS := backoff connections latency ring stalls jobs devx_commands devx_search
 
 build/sanitized/tests/reader/%.o build/fuzzed/tests/reader/%.o: WARNINGS += $(READER_FLAGS)
 $(addsuffix /tests/unit/timing.o,build/sanitized $(OUT)): WARNINGS += -fno-strict-aliasing

@@ -3,7 +3,7 @@
 #ifndef BPF_ABI_DEPTH_H
 #define BPF_ABI_DEPTH_H
 
-#include "abi/shared.h"
+#include "abi/reader.h"
 
 /* No send WQE is a receive, so that place counts the CQEs of those that failed or were flushed. */
 #define COMPLETED_FAILED OP_RECV
@@ -43,6 +43,7 @@ struct depth_sample {
 struct depth_round {
 	__u32 cursor; /* zero at first, and again when the round is over */
 	__u32 count;  /* of this run's samples */
+	struct backoff backoff;
 	struct depth_sample samples[DEPTHS_IN_RUN];
 };
 

@@ -79,6 +79,18 @@ enum throttle {
 	THROTTLE_DBRECS,  /* it reads only doorbell records, so that none wraps unnoticed */
 };
 
+/*
+ * A program cannot sleep, so it would keep its CPU from the job while it waited for a lock. Those
+ * that user space runs return instead if they find one held, and are run again after a pause. They
+ * do that this often in one pass, round or request, so that no process can hold them up for long.
+ */
+#define MAX_BACKOFFS 256
+
+struct backoff {
+	__u32 count;
+	__u32 is_due; /* user space clears it as it pauses */
+};
+
 /* A pass takes several runs of the program if it is long, so that no run holds its CPU for long. */
 struct pass {
 	__u32 kind;
@@ -89,6 +101,7 @@ struct pass {
 	/* How soon the next pass is due: to keep up, and before a doorbell record can wrap. */
 	__u64 due_ns;
 	__u64 urgent_ns;
+	struct backoff backoff;
 };
 
 enum reader_command {
@@ -109,6 +122,7 @@ struct reader_request {
 	/* The answer to READER_FOLLOW or READER_CHECK. */
 	__u32 faults;	/* a bit for each enum queue_fault */
 	__u64 since_ns; /* since when it is being read, or zero if it is not */
+	struct backoff backoff;
 };
 
 #endif

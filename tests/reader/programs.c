@@ -82,11 +82,30 @@ void programs_verbs_cq_of_devx_resized(uint64_t mm, uint64_t object)
 	cq_give_up(mm, object);
 }
 
+void programs_set_lock(const struct qp_id *qp, bool of_cq, bool is_held)
+{
+	__u32 slot = slot_named(0, qp->address);
+
+	watch_at(of_cq ? queue_at(slot)->sq.cqs[0].slot : slot)->lock = is_held;
+}
+
+static bool back_off(struct backoff *backoff)
+{
+	if (!backoff->is_due)
+		return false;
+	backoff->is_due = false;
+	if (host.on_backoff)
+		host.on_backoff();
+	return true;
+}
+
 struct reader_request programs_ask(enum reader_command command, const struct qp_id *qp,
 				   uint32_t qpn)
 {
 	request = (struct reader_request){ .qp = *qp, .qpn = qpn };
-	run_command(command);
+	do
+		run_command(command);
+	while (back_off(&request.backoff));
 	return request;
 }
 
@@ -95,7 +114,7 @@ struct pass programs_pass(enum pass_kind kind, enum throttle throttle)
 	pass = (struct pass){ kind, throttle, .due_ns = IDLE_PERIOD_NS, .urgent_ns = UINT32_MAX };
 	do
 		run_command(READER_PASS);
-	while (pass.cursor);
+	while (back_off(&pass.backoff) || pass.cursor);
 	return pass;
 }
 
@@ -108,18 +127,22 @@ void programs_report(enum throttle throttle)
 struct qp_sample programs_sample(const struct qp_id *qp, bool wants_profile)
 {
 	samples[0] = (struct qp_sample){ .qp = *qp, .wants_profile = wants_profile };
-	samples_take(1);
+	samples_backoff = (struct backoff){};
+	do
+		samples_take(1);
+	while (back_off(&samples_backoff));
 	return samples[0];
 }
 
 void programs_sample_depths(void (*take)(void *context, const struct depth_sample *sample),
 			    void *context)
 {
+	depth_round.backoff = (struct backoff){};
 	do {
 		run_command(READER_DEPTHS);
 		for (size_t i = 0; i < depth_round.count; i++)
 			take(context, &depth_round.samples[i]);
-	} while (depth_round.cursor);
+	} while (back_off(&depth_round.backoff) || depth_round.cursor);
 }
 
 void programs_each_cell(void (*take)(void *context, const struct cell_key *key, struct cell cell),

@@ -21,6 +21,8 @@ struct host {
 	void (*on_read)(void);
 	/* Likewise before each use of a map. */
 	void (*on_map)(void);
+	/* Is called in place of the pause after a program has found a lock held. */
+	void (*on_backoff)(void);
 	/* Is told of all that is added to a cell. */
 	void (*on_count)(const struct cell_key *key, struct cell added);
 	uint64_t unpinned; /* an address in a page that is not pinned, or zero */
@@ -41,6 +43,9 @@ void programs_qp_has_ended(const struct qp_id *qp, uint64_t began_ns, bool at_re
 void programs_qp_ends(const struct qp_id *qp, bool at_rest);
 void programs_cq_resized(uint64_t mm, uint64_t object, uint64_t address, uint32_t entries);
 void programs_verbs_cq_of_devx_resized(uint64_t mm, uint64_t object);
+
+/* As a program on another CPU does, to the lock of a QP or to that of its send CQ. */
+void programs_set_lock(const struct qp_id *qp, bool of_cq, bool is_held);
 
 /* What user space asks for. */
 struct reader_request programs_ask(enum reader_command command, const struct qp_id *qp,

@@ -175,6 +175,10 @@ __verified_alone int depth_step(void)
 
 	if (!walk || !watch || !mark)
 		return 1;
+	if (queue && !queue->is_cq && queue_backs_off(queue, &depth_round.backoff)) {
+		depth_round.cursor = slot;
+		return 1;
+	}
 	*mark = mark_of(watch);
 	if (queue && !queue->is_cq && slot_lock(slot)) {
 		queue = queue_at(slot);

@@ -176,10 +176,12 @@ static __always_inline void run_command(__u32 command)
 {
 	if (command == READER_PASS)
 		pass_run();
-	else if (command == READER_IGNORE)
-		ignore_request();
 	else if (wants_depths && command == READER_DEPTHS)
 		depths_run();
+	else if (queue_backs_off(queue_at(slot_named(0, request.qp.address)), &request.backoff))
+		return;
+	else if (command == READER_IGNORE)
+		ignore_request();
 	else
 		follow_request(command == READER_FOLLOW);
 }

@@ -160,7 +160,8 @@ static __always_inline void slot_report(__u32 slot, struct walk *walk)
 {
 	struct queue *queue = queue_at(slot);
 
-	if (!queue || queue->is_cq != (pass.kind == PASS_REPORT_CQS) || !slot_lock(slot))
+	if (!queue || queue->is_cq != (pass.kind == PASS_REPORT_CQS) ||
+	    queue_backs_off(queue, &pass.backoff) || !slot_lock(slot))
 		return;
 	queue = queue_at(slot);
 	if (queue && queue->is_cq && !queue->cq.users) {
@@ -242,7 +243,10 @@ __verified_alone int pass_step(void)
 		return 1;
 	}
 	if (pass.kind > PASS_FAST) {
-		slot_report(pass.cursor++, walk);
+		slot_report(pass.cursor, walk);
+		if (pass.backoff.is_due)
+			return 1;
+		pass.cursor++;
 		return walk->work > WORK_IN_RUN;
 	}
 	slot = pass_next_busy();

@@ -249,6 +249,27 @@ __verified_alone int slot_lock(__u32 slot)
 	return result == LOCK_TAKEN;
 }
 
+static __always_inline bool slot_is_locked(__u32 slot)
+{
+	const struct watch *watch = watch_at(slot);
+
+	return watch && *(volatile const __u32 *)&watch->lock;
+}
+
+/* Whether the run should end here, because the lock of this queue or of its QP's CQ is held. */
+static __always_inline bool queue_backs_off(const struct queue *queue, struct backoff *backoff)
+{
+	if (!queue || backoff->count >= MAX_BACKOFFS)
+		return false;
+	if (!slot_is_locked(queue->slot) &&
+	    (queue->is_cq ||
+	     (!slot_is_locked(queue->sq.cqs[0].slot) && !slot_is_locked(queue->sq.cqs[1].slot))))
+		return false;
+	backoff->count++;
+	backoff->is_due = true;
+	return true;
+}
+
 /* Whoever inserts a queue under a slot's number has that slot. */
 __verified_alone int slot_try_claim(void)
 {

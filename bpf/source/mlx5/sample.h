@@ -13,6 +13,7 @@
 #define PROFILE_WQEBBS 64
 
 struct qp_sample samples[SAMPLES_IN_RUN];
+struct backoff samples_backoff;
 
 static __always_inline struct qp_sample *sample_at(__u64 which)
 {
@@ -273,8 +274,18 @@ __verified_alone int sample_one(__u64 which)
 	return 0;
 }
 
+__verified_alone int sample_backs_off(__u64 which)
+{
+	return queue_backs_off(queue_at(slot_named(0, sample_at(which)->qp.address)),
+			       &samples_backoff);
+}
+
+/* Takes all of them, or none if it backs off. */
 static __always_inline void samples_take(__u64 count)
 {
+	for (__u64 i = 0; i < SAMPLES_IN_RUN && i < count; i++)
+		if (sample_backs_off(i))
+			return;
 	for (__u64 i = 0; i < SAMPLES_IN_RUN && i < count; i++)
 		sample_one(i);
 }

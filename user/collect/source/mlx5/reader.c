@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "abi/mlx5.h"
 #include "host/bpf/layout.h"
@@ -37,6 +38,8 @@
 /* A chunk lists 64 KiB of a queue's pages. */
 #define CHUNKS_PER_QP 4
 #define MIN_CHUNKS 8192
+
+#define BACKOFF_US 100
 
 #define MAX_LINKS 9
 #define DEVX_START_HOOKS 2
@@ -71,6 +74,16 @@ static int run(const struct reader *reader, enum reader_command command)
 	return bpf_prog_test_run_opts(bpf_program__fd(reader->object->progs.command), &options);
 }
 
+/* Returns whether the program found a lock held, and so has to be run again. */
+static bool back_off(struct backoff *backoff)
+{
+	if (!backoff->is_due)
+		return false;
+	backoff->is_due = false;
+	usleep(BACKOFF_US);
+	return true;
+}
+
 static struct pass run_pass(const struct reader *reader, enum pass_kind kind,
 			    enum throttle throttle)
 {
@@ -78,7 +91,7 @@ static struct pass run_pass(const struct reader *reader, enum pass_kind kind,
 
 	*pass = (struct pass){ kind, throttle, .due_ns = IDLE_PERIOD_NS, .urgent_ns = UINT32_MAX };
 	while (!run(reader, READER_PASS) && pass->cursor)
-		;
+		back_off(&pass->backoff);
 	return *pass;
 }
 
@@ -342,14 +355,20 @@ struct reader_request reader_ask(struct reader *reader, enum reader_command comm
 
 	/* The thread's passes use no variable that a request does. */
 	*request = (struct reader_request){ .qp = *qp, .qpn = qpn };
-	run(reader, command);
+	while (!run(reader, command) && back_off(&request->backoff))
+		;
 	return *request;
 }
 
 void reader_sample(struct reader *reader, struct qp_sample *samples, size_t count)
 {
-	object_run_on(reader->object->progs.sample, reader->object->bss->samples, samples, count,
-		      sizeof(*samples));
+	struct backoff *backoff = &reader->object->bss->samples_backoff;
+
+	*backoff = (struct backoff){};
+	do
+		object_run_on(reader->object->progs.sample, reader->object->bss->samples, samples,
+			      count, sizeof(*samples));
+	while (back_off(backoff));
 }
 
 void reader_sample_depths(struct reader *reader,
@@ -359,11 +378,13 @@ void reader_sample_depths(struct reader *reader,
 	struct depth_round *round = &reader->object->bss->depth_round;
 
 	round->cursor = 0;
+	round->backoff = (struct backoff){};
 	while (!run(reader, READER_DEPTHS)) {
 		for (size_t i = 0; i < round->count; i++)
 			take(context, &round->samples[i]);
 		if (!round->cursor)
 			break;
+		back_off(&round->backoff);
 	}
 }
 
